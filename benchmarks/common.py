@@ -1,0 +1,28 @@
+"""What the benchmark scripts share. docs/benchmarks.md states the protocol."""
+
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+if "REGRETOPT_DATA" not in os.environ:
+    sys.exit("set REGRETOPT_DATA to the folder of third-party data")
+DATA = Path(os.environ["REGRETOPT_DATA"]).resolve()
+CASES = DATA.parent / "cases"
+
+
+def timed(action):
+    started = time.perf_counter()
+    return action(), time.perf_counter() - started
+
+
+def in_new_process(*words):
+    """Runs Python afresh. Returns its output, wall seconds and peak megabytes."""
+    started = time.perf_counter()
+    child = subprocess.Popen([sys.executable, *map(str, words)], stdout=subprocess.PIPE, text=True)
+    output = child.stdout.read()
+    _, status, usage = os.wait4(child.pid, 0)
+    if status:
+        sys.exit(f"{words} failed")
+    return output, time.perf_counter() - started, usage.ru_maxrss / 1024

@@ -1,0 +1,161 @@
+\* Source Pyomo model name=master *\
+
+min 
+objective:
++1 regret
+
+s.t.
+
+c_u_witnesses_1_:
+-1 regret
+-1 option_0_f_0_price
++1.333333333333333 serves_0_0
+<= 0.33333333333333304
+
+c_u_witnesses_2_:
+-1 regret
+-0.25 option_0_f_0_price
+-0.75 option_0_f_1_protein
++0.5 serves_1_0
+<= -0.25
+
+c_u_witnesses_3_:
+-1 regret
++0.5 serves_1_1
+-0.25 option_1_f_0_price
+-0.75 option_1_f_1_protein
+<= -0.25
+
+c_u_witnesses_4_:
+-1 regret
+-0.5 option_0_f_0_price
+-0.5 option_0_f_1_protein
++0.05303030303030298 serves_2_0
+<= -0.446969696969697
+
+c_u_witnesses_5_:
+-1 regret
++0.05303030303030298 serves_2_1
+-0.5 option_1_f_0_price
+-0.5 option_1_f_1_protein
+<= -0.446969696969697
+
+c_e_served_0_:
++1 serves_0_0
+= 1
+
+c_e_served_1_:
++1 serves_1_0
++1 serves_1_1
+= 1
+
+c_e_served_2_:
++1 serves_2_0
++1 serves_2_1
+= 1
+
+c_e_option_0_rules_1_:
++1 option_0_x_0_main_soup
++1 option_0_x_1_main_curry
++1 option_0_x_2_main_fish
+= 1.0
+
+c_u_option_0_rules_2_:
+-1.0 option_0_x_1_main_curry
+-1.0 option_0_x_2_main_fish
++1 option_0_x_3_side_beans
+<= 0
+
+c_u_option_0_rules_3_:
++5.0 option_0_x_0_main_soup
++8.0 option_0_x_1_main_curry
++11.0 option_0_x_2_main_fish
++2.0 option_0_x_3_side_beans
+<= 11.0
+
+c_e_option_0_measure_0_:
++1 option_0_f_0_price
++0.8333333333333333 option_0_x_0_main_soup
++1.3333333333333333 option_0_x_1_main_curry
++1.8333333333333333 option_0_x_2_main_fish
++0.3333333333333333 option_0_x_3_side_beans
+= 1.8333333333333333
+
+c_e_option_0_measure_1_:
++1 option_0_f_1_protein
+-0.36363636363636365 option_0_x_0_main_soup
+-0.8181818181818182 option_0_x_1_main_curry
+-1.3636363636363638 option_0_x_2_main_fish
+-0.2727272727272727 option_0_x_3_side_beans
+= -0.36363636363636365
+
+c_e_option_1_rules_1_:
++1 option_1_x_0_main_soup
++1 option_1_x_1_main_curry
++1 option_1_x_2_main_fish
+= 1.0
+
+c_u_option_1_rules_2_:
+-1.0 option_1_x_1_main_curry
+-1.0 option_1_x_2_main_fish
++1 option_1_x_3_side_beans
+<= 0
+
+c_u_option_1_rules_3_:
++5.0 option_1_x_0_main_soup
++8.0 option_1_x_1_main_curry
++11.0 option_1_x_2_main_fish
++2.0 option_1_x_3_side_beans
+<= 11.0
+
+c_e_option_1_measure_0_:
++1 option_1_f_0_price
++0.8333333333333333 option_1_x_0_main_soup
++1.3333333333333333 option_1_x_1_main_curry
++1.8333333333333333 option_1_x_2_main_fish
++0.3333333333333333 option_1_x_3_side_beans
+= 1.8333333333333333
+
+c_e_option_1_measure_1_:
++1 option_1_f_1_protein
+-0.36363636363636365 option_1_x_0_main_soup
+-0.8181818181818182 option_1_x_1_main_curry
+-1.3636363636363638 option_1_x_2_main_fish
+-0.2727272727272727 option_1_x_3_side_beans
+= -0.36363636363636365
+
+bounds
+   0 <= regret <= +inf
+   -inf <= option_0_f_0_price <= +inf
+   -inf <= option_0_f_1_protein <= +inf
+   0 <= serves_0_0 <= 1
+   0 <= serves_1_0 <= 1
+   0 <= serves_1_1 <= 1
+   0 <= serves_2_0 <= 1
+   0 <= serves_2_1 <= 1
+   -inf <= option_1_f_0_price <= +inf
+   -inf <= option_1_f_1_protein <= +inf
+   0 <= option_0_x_0_main_soup <= 1
+   0 <= option_0_x_1_main_curry <= 1
+   0 <= option_0_x_2_main_fish <= 1
+   0 <= option_0_x_3_side_beans <= 1
+   0 <= option_1_x_0_main_soup <= 1
+   0 <= option_1_x_1_main_curry <= 1
+   0 <= option_1_x_2_main_fish <= 1
+   0 <= option_1_x_3_side_beans <= 1
+general
+  option_0_x_0_main_soup
+  option_0_x_1_main_curry
+  option_0_x_2_main_fish
+  option_0_x_3_side_beans
+  option_1_x_0_main_soup
+  option_1_x_1_main_curry
+  option_1_x_2_main_fish
+  option_1_x_3_side_beans
+binary
+  serves_0_0
+  serves_1_0
+  serves_1_1
+  serves_2_0
+  serves_2_1
+end

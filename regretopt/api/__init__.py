@@ -1,0 +1,1 @@
+"""The operations behind the commands: load, solve, evaluate, check and export."""

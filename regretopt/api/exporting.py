@@ -1,0 +1,48 @@
+"""A problem's MIPs as text for other solvers."""
+
+from typing import Any
+
+import numpy as np
+
+from regretopt.api.settings import Settings
+from regretopt.deadline import Deadline
+from regretopt.errors import one_of
+from regretopt.mip.solver import Solver
+from regretopt.problem.polytope import WeightSet
+from regretopt.regret.minimax import minimax
+from regretopt.regret.search import RegretSearch
+from regretopt.search.pool import Pool
+from regretopt.space.base import stack
+from regretopt.space.problem import Problem
+
+MODELS = ("master", "adversary", "space", "weights")
+
+
+def export(problem: Problem, model: str = "master", k: int = 1, format: str = "lp", time_limit: float = 60) -> str:
+    """The master has the witnesses of a finished search, and the adversary faces the set that it found.
+
+    Both then have the minimax regret as their optimum, in units of `problem.scale.unit`.
+    """
+    from regretopt.mip import adversary, blocks, master
+    from regretopt.mip.export import FORMATS, model_text
+
+    one_of("model", model, MODELS)
+    one_of("format", format, FORMATS)
+    Settings(k, time_limit=time_limit)
+    problem.require_criteria()
+    space, polytope = problem.mip_space(Solver()), problem.weights
+    middle = (polytope.lower + polytope.upper) / 2
+    built: Any
+    if model == "space":
+        built = blocks.space_model(space.encoding, middle)
+    elif model == "weights":
+        built = blocks.weights_model(polytope, np.eye(polytope.dimension)[0])
+    else:
+        search = RegretSearch.over(Pool(problem.space, problem.signs), WeightSet(polytope), Deadline(time_limit))
+        found, witnesses = minimax(search, k), search.witnesses()
+        if model == "adversary":
+            built = adversary.adversary_model(space.encoding, polytope, stack(found.points))
+        else:
+            best = (witnesses @ search.pool.features.T).max(axis=1)
+            built = master.master_model(space.encoding, k, witnesses, best, -space.relaxation.ceiling(-witnesses))
+    return model_text(built, format, space.encoding, problem.parameters)

@@ -1,0 +1,27 @@
+"""The command line. Each command imports what it needs when it runs, so that --help is instant."""
+
+import sys
+
+import typer
+
+from regretopt.cli import ask, check, evaluate, export, solve
+from regretopt.cli.console import plain
+from regretopt.errors import RegretoptError
+
+app = typer.Typer(
+    help="Find the best option for someone whose trade-offs are unknown, with a proven bound on what could be lost.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (solve.solve, ask.ask, evaluate.evaluate, check.check, export.export):
+    app.command()(command)
+
+
+def main() -> None:
+    try:
+        app(prog_name="regretopt")
+    except RegretoptError as error:
+        print(f"error: {plain(str(error), keep_lines=True)}", file=sys.stderr)
+        sys.exit(error.exit_code)

@@ -1,0 +1,44 @@
+"""regretopt ask"""
+
+import sys
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from regretopt.cli import flags
+from regretopt.cli.console import open_problem, print_json, say
+
+
+def ask(
+    file: flags.File,
+    k: Annotated[int, Option("--k", help="Options in each question.")] = 2,
+    strategy: flags.StrategyName = "default",
+    tolerance: flags.Tolerance = None,
+    mistakes: flags.Mistakes = 0,
+    shortlist: Annotated[int, Option(help="How many options to recommend at the end.")] = 1,
+    save: Annotated[Path | None, Option(help="Keep the interview in this file, and resume it if it exists.")] = None,
+    seed: flags.Seed = 0,
+    json: flags.Json = False,
+) -> None:
+    """Answer a few questions and get a recommendation."""
+    from regretopt import limits
+    from regretopt.cli.dialogue import Dialogue
+    from regretopt.interview.interview import Interview
+
+    limits.whole("shortlist", shortlist, 1, limits.SET_SIZE)
+    problem = open_problem(file)
+    with redirect_stdout(sys.stderr if json else sys.stdout):
+        if save and save.exists():
+            interview = Interview.load(save, problem)
+            say(f"Resuming after {len(interview.answers)} answers, with the settings saved in {save}.")
+            if tolerance is not None:
+                interview.go_on(tolerance)
+        else:
+            interview = Interview(problem, k, seed, strategy=strategy, tolerance=tolerance, mistakes=mistakes)
+        best = Dialogue(interview, save).run(shortlist)
+    if json:
+        print_json(
+            {"answers": len(interview.answers), "stop_reason": interview.stop_reason, "recommendation": best.to_dict()}
+        )

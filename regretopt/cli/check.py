@@ -1,0 +1,28 @@
+"""regretopt check"""
+
+from regretopt.cli import flags
+from regretopt.cli.console import open_problem, print_json, print_table, say
+from regretopt.errors import listing
+
+
+def check(file: flags.File, time_limit: flags.TimeLimit = 60, json: flags.Json = False) -> None:
+    """Validate an instance, count its options and show each criterion's scale."""
+    from regretopt.api import checking
+    from regretopt.cli.wording import amount
+
+    report = checking.check(open_problem(file, show_notes=False), time_limit)
+    if json:
+        print_json(report.to_dict())
+        return
+    count = (
+        "its options could not be counted" if report.count is None else f"{report.count:,} options satisfy the rules"
+    )
+    say(f"{report.name} is valid; {count}.", "bold")
+    rows = [
+        [c.label, c.prefer, " to ".join(amount(end, c.unit) for end in c.range) if c.range else listing(c.levels or ())]
+        for c in report.criteria
+    ]
+    if rows:
+        print_table(["criterion", "prefer", "scale"], rows, justify="left")
+    for note in report.notes:
+        say(f"note: {note}")

@@ -1,0 +1,73 @@
+"""Printing. Whatever came from a user's file is shown as text, never as markup or terminal codes."""
+
+from __future__ import annotations
+
+import json
+import re
+import sys
+import time
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from rich.console import Console
+from rich.text import Text
+
+if TYPE_CHECKING:
+    from regretopt.space.problem import Problem
+
+CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def plain(text: str, keep_lines: bool = False) -> str:
+    return CONTROL.sub("\ufffd", text if keep_lines else text.replace("\n", " "))
+
+
+def console(stderr: bool = False) -> Console:
+    return Console(stderr=stderr, markup=False, highlight=False, emoji=False)
+
+
+def say(text: str = "", style: str = "") -> None:
+    console().print(Text(plain(text, keep_lines=True), style))
+
+
+def note(text: str) -> None:
+    print(plain(text), file=sys.stderr)
+
+
+def print_json(data: dict[str, Any]) -> None:
+    print(json.dumps(data, allow_nan=False))
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[str | Text]], justify: Any = "right") -> None:
+    from rich import box
+    from rich.table import Table
+
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
+    for at, title in enumerate(header):
+        table.add_column(Text(plain(title)), justify=justify if at else "left", overflow="fold")
+    for row in rows:
+        table.add_row(*(cell if isinstance(cell, Text) else Text(plain(cell)) for cell in row))
+    console().print(table)
+
+
+def open_problem(file: Path, show_notes: bool = True) -> Problem:
+    from regretopt.api.loading import load
+
+    problem = load(file)
+    for text in problem.notes if show_notes else ():
+        note(f"note: {text}")
+    return problem
+
+
+def bounds_log() -> Callable[[float, float], None]:
+    """Logs both bounds to standard error, at most once a second, so a quick solve stays silent."""
+    started = last = time.perf_counter()
+
+    def show(lower: float, upper: float) -> None:
+        nonlocal last
+        if (now := time.perf_counter()) - last >= 1:
+            last = now
+            note(f"{now - started:7.1f} s   lower {lower:<12.6g} upper {upper:<12.6g} gap {upper - lower:.3g}")
+
+    return show

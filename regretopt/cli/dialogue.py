@@ -1,0 +1,143 @@
+"""An interview in the terminal."""
+
+import sys
+from pathlib import Path
+
+from regretopt.cli import wording
+from regretopt.cli.console import plain, print_table, say
+from regretopt.errors import InputError, RegretoptError, listing
+from regretopt.interview.interview import Interview
+from regretopt.interview.log import Question
+from regretopt.interview.recommendation import Recommendation
+from regretopt.interview.stopping import STOP_REASONS
+
+HELP = """\
+  1, 2, ...       the option that you prefer
+  t, tie          they are about equally good
+  n, none         never offer these again
+  s, skip         ask something else
+  u, undo         take back your last step
+  change N        answer question N again
+  require RULE    such as: require price <= 1500
+  assume RULE     about weights, such as: assume price >= mass
+  possible NAME   the values that are still on offer
+  b, best         the recommendation so far
+  q, quit         stop here"""
+
+WORDS = {"t": "tie", "n": "none", "s": "skip", "u": "undo", "b": "best", "q": "quit", "?": "help", "h": "help"}
+
+
+class Dialogue:
+    def __init__(self, interview: Interview, path: Path | None) -> None:
+        self.interview, self.problem, self._path = interview, interview.problem, path
+
+    def run(self, shortlist: int) -> Recommendation:
+        say(self.problem.name, "bold")
+        say("Type the number of the option that you prefer, or ? for everything else that you can do.")
+        try:
+            while question := self.interview.ask():
+                self._save()
+                self._put(question)
+        except (EOFError, KeyboardInterrupt):
+            say()
+        self._save()
+        say()
+        if reason := self.interview.stop_reason:
+            say(STOP_REASONS[reason])
+        return self._recommend(shortlist)
+
+    def _save(self) -> None:
+        if self._path:
+            self.interview.save(self._path)
+
+    def _put(self, question: Question) -> None:
+        say()
+        say(f"Question {len(self.interview.answers) + 1}. Which do you prefer?", "bold")
+        wording.print_options(self.problem, question.options, numbered=True)
+        while True:
+            try:
+                if self._obey(question, _read("> ")):
+                    break
+            except RegretoptError as error:
+                say(str(error), "red")
+        self._save()
+        best = self.interview.recommend()
+        say(
+            f"The best option so far loses at most {wording.loss(self.problem, best.max_regret)}, {_condition(best)}.",
+            "dim",
+        )
+
+    def _obey(self, question: Question, line: str) -> bool:
+        """Whether the line moved the interview on."""
+        word, _, rest = line.partition(" ")
+        match WORDS.get(word.lower(), word.lower()):
+            case "quit":
+                raise EOFError
+            case "undo":
+                self.interview.undo()
+            case "require":
+                self.interview.require(rest)
+            case "assume":
+                self.interview.assume(rest)
+            case "change":
+                self._change(rest.strip())
+            case "possible":
+                say(listing(map(wording.amount, self.interview.possible(rest.strip(" `"))), 40))
+                return False
+            case "best":
+                self._recommend(1)
+                return False
+            case "help" | "":
+                say(HELP)
+                return False
+            case _:
+                self.interview.tell(question, _choice(line, question))
+        return True
+
+    def _change(self, number: str) -> None:
+        answers = {str(at): answer for at, answer in enumerate(self.interview.answers, 1)}
+        if number not in answers:
+            raise InputError(f"you have answered {len(answers)} questions; type change and one of their numbers")
+        question, choice = answers[number].question, answers[number].choice
+        wording.print_options(self.problem, question.options, numbered=True)
+        line = _read(f"You said {choice + 1 if isinstance(choice, int) else choice}. And now? ")
+        if line and _choice(line, question) != choice:
+            self.interview.revise(question, _choice(line, question))
+
+    def _recommend(self, shortlist: int) -> Recommendation:
+        best, problem = self.interview.recommend(shortlist), self.problem
+        say("Recommended" + (", best first" if len(best.options) > 1 else ""), "bold")
+        wording.print_options(problem, best.options)
+        in_money = f", or {wording.money(problem, best.max_regret_money)}" if best.max_regret_money else ""
+        say(f"At worst it loses {wording.loss(problem, best.max_regret)}{in_money}, {_condition(best)}.")
+        if len(best.options) > 1:
+            bound = wording.loss(problem, best.shortlist_max_regret)
+            say(f"Your favourite of the {len(best.options)} loses at most {bound}.")
+        wording.explain_scale(problem)
+        if best.witness:
+            say()
+            wording.explain_witness(problem, best.witness)
+        rows = [[name, *(wording.weight(problem, end) for end in ends)] for name, ends in best.weight_ranges.items()]
+        print_table(["your weight for", "at least", "at most"], rows)
+        return best
+
+
+def _read(prompt: str) -> str:
+    line = input(prompt).strip()
+    if not sys.stdin.isatty():
+        print(plain(line))
+    return line
+
+
+def _choice(line: str, question: Question) -> int | str:
+    word = WORDS.get(line.lower(), line.lower())
+    numbers = {str(at + 1): at for at in range(len(question.options))}
+    if word not in (*numbers, "tie", "none", "skip"):
+        raise InputError(f"type a number from 1 to {len(numbers)}, or ? for help")
+    return numbers.get(word, word)
+
+
+def _condition(best: Recommendation) -> str:
+    if not best.mistakes:
+        return "if every answer was right"
+    return f"if at most {best.mistakes} of your answers {'was' if best.mistakes == 1 else 'were'} wrong"

@@ -1,0 +1,35 @@
+"""regretopt export"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from regretopt.cli import flags
+from regretopt.cli.console import open_problem, print_json
+
+
+def export(
+    file: flags.File,
+    model: Annotated[str, Option(help="master, adversary, space or weights; see models/.")] = "master",
+    k: flags.SetSize = 1,
+    file_format: Annotated[str | None, Option("--format", help="lp or mps. Default: as --output ends, or lp.")] = None,
+    output: Annotated[Path | None, Option("--output", "-o", help="Write here, not to standard output.")] = None,
+    time_limit: Annotated[float, Option(help="Seconds to spend finding the witnesses or the set.")] = 60,
+    json: flags.Json = False,
+) -> None:
+    """Write one of the problem's MIPs as LP or MPS."""
+    from regretopt.api import exporting
+    from regretopt.formats.saving import write_text
+
+    problem = open_problem(file)
+    file_format = file_format or ("mps" if output and output.suffix.lower() == ".mps" else "lp")
+    text = exporting.export(problem, model, k, file_format, time_limit)
+    if output:
+        write_text(output, text)
+    if json:
+        print_json(
+            {"model": model, "format": file_format, "unit": problem.scale.unit, "text": None if output else text}
+        )
+    elif not output:
+        print(text, end="")

@@ -1,0 +1,16 @@
+"""Arguments that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+File = Annotated[Path, Argument(metavar="FILE", help="An instance file, or example:NAME for a shipped one.")]
+Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
+Seed = Annotated[int, Option(help="Seeds everything random.")]
+SetSize = Annotated[int, Option("--k", help="How many options.")]
+SolverName = Annotated[str, Option(help="highs, ortools, or any solver that Pyomo knows by name.")]
+TimeLimit = Annotated[float | None, Option(help="Stop after this many seconds with the best answer so far.")]
+Mistakes = Annotated[int, Option(help="Make the bound hold even if this many answers are wrong.")]
+StrategyName = Annotated[str, Option(help="How questions are chosen; see docs/interviews.md.")]
+Tolerance = Annotated[float | None, Option(help="Go on until the worst case is proven to be at most this.")]

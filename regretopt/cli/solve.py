@@ -1,0 +1,74 @@
+"""regretopt solve"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from regretopt.cli import flags
+from regretopt.cli.console import bounds_log, open_problem, print_json, say
+
+if TYPE_CHECKING:
+    from regretopt.search.result import Result
+    from regretopt.space.problem import Problem
+
+ENDINGS = {"time_limit": "Time ran out", "interrupted": "Interrupted", "heuristic": "This method proves no optimum"}
+
+
+def solve(
+    file: flags.File,
+    k: flags.SetSize = 1,
+    objective: Annotated[str, Option(help="regret or wr.")] = "regret",
+    method: Annotated[str, Option(help="exact, mip, iteration or greedy.")] = "exact",
+    solver: flags.SolverName = "highs",
+    time_limit: flags.TimeLimit = None,
+    gap: Annotated[float, Option(help="Stop once the bounds are within this share of each other.")] = 0.0,
+    threads: Annotated[int, Option(help="Threads for the MIP solver.")] = 1,
+    start: Annotated[str | None, Option(help="Where iteration starts: current, greedy, sampled or random.")] = None,
+    seed: flags.Seed = 0,
+    json: flags.Json = False,
+) -> None:
+    """Find the best set of k options."""
+    from regretopt.api import solving
+
+    problem = open_problem(file)
+    result = solving.solve(
+        problem,
+        k,
+        objective=objective,
+        method=method,
+        solver=solver,
+        time_limit=time_limit,
+        gap=gap,
+        threads=threads,
+        start=start,
+        seed=seed,
+        progress=bounds_log(),
+    )
+    if json:
+        print_json(result.to_dict())
+    else:
+        _print_regret(problem, result)
+
+
+def _print_regret(problem: Problem, result: Result) -> None:
+    from regretopt.cli import wording
+
+    size = len(result.options)
+    say(f"{problem.name}: the safest {'option' if size == 1 else f'{size} options'}", "bold")
+    wording.print_options(problem, result.options)
+    taking = "taking it" if size == 1 else "taking your favourite of these"
+    if result.objective == "wr":
+        taking = "naming your favourite of these and taking what is then recommended"
+    in_money = f", or {wording.money(problem, result.money)}" if result.money else ""
+    say(f"Whatever your weights, {taking} loses at most {wording.loss(problem, result.value)}{in_money}.")
+    if result.status == "optimal" and result.upper - result.lower <= 1e-6 * problem.scale.unit:
+        say(f"No other choice of {size} can promise less (proven in {result.seconds['solve']:.2g} s).")
+    else:
+        ending = ENDINGS.get(result.status, "Within the gap")
+        say(f"{ending}: the best possible promise is no less than about {wording.loss(problem, result.lower)}.")
+    wording.explain_scale(problem)
+    if result.witness and result.witness.regret > 1e-9 * problem.scale.unit:
+        say()
+        wording.explain_witness(problem, result.witness)

@@ -1,0 +1,53 @@
+"""When a search must stop: a time limit, or Ctrl-C."""
+
+import math
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+class Deadline:
+    def __init__(self, seconds: float | None = None) -> None:
+        self._end = math.inf if seconds is None else time.perf_counter() + seconds
+        self._interrupted = threading.Event()
+
+    @property
+    def interrupted(self) -> bool:
+        return self._interrupted.is_set()
+
+    @property
+    def remaining(self) -> float:
+        return 0.0 if self.interrupted else max(self._end - time.perf_counter(), 0.0)
+
+    @property
+    def expired(self) -> bool:
+        return self.remaining == 0
+
+    def share(self, fraction: float) -> "Deadline":
+        """A deadline for one step, which leaves time for the steps after it."""
+        step = Deadline(self.remaining * fraction)
+        step._interrupted = self._interrupted
+        return step
+
+    @contextmanager
+    def catching_interrupt(self) -> Iterator[None]:
+        """The first Ctrl-C ends the search with its best answer; the second raises as usual."""
+        in_main_thread = threading.current_thread() is threading.main_thread()
+        if not in_main_thread or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+            yield
+            return
+
+        def stop(*_: object) -> None:
+            self._interrupted.set()
+            signal.signal(signal.SIGINT, signal.default_int_handler)
+
+        signal.signal(signal.SIGINT, stop)
+        try:
+            yield
+        finally:
+            signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+NEVER = Deadline()

@@ -1,0 +1,58 @@
+"""The errors that users see. Each message is complete on its own."""
+
+import difflib
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
+
+class RegretoptError(Exception):
+    exit_code = 1
+
+
+class InputError(RegretoptError, ValueError):
+    """A file, rule or argument is wrong."""
+
+    exit_code = 2
+
+
+class InfeasibleError(RegretoptError):
+    """No option, or no weights, satisfy the rules. Dropping any one rule of `conflict` resolves that conflict."""
+
+    exit_code = 3
+
+    def __init__(self, message: str, conflict: Sequence[str] = ()) -> None:
+        super().__init__(message + "".join(f"\n  {rule}" for rule in conflict))
+        self.conflict = tuple(conflict)
+
+
+class SolverError(RegretoptError):
+    """A solver failed, or returned an answer that did not survive checking."""
+
+
+@contextmanager
+def located(place: object) -> Iterator[None]:
+    """Prefix errors raised inside with where they happened."""
+    try:
+        yield
+    except RegretoptError as error:
+        error.args = (f"{place}: {error}",)
+        raise
+
+
+def listing(items: Iterable[object], most: int = 8) -> str:
+    names = [str(item) for item in items]
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+
+
+def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
+    names = {candidate.casefold(): candidate for candidate in known}
+    nearest = difflib.get_close_matches(name.casefold(), list(names)[:20_000], n=1, cutoff=0.5)
+    hint = f"did you mean {names[nearest[0]]!r}?" if nearest else f"known: {listing(names.values()) or 'none'}"
+    return InputError(f"unknown {kind} {name!r}; {hint}")
+
+
+def one_of(kind: str, name: str, known: Iterable[str]) -> str:
+    names = list(known)
+    if name not in names:
+        raise unknown(kind, str(name), names)
+    return name

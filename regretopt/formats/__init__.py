@@ -1,0 +1,1 @@
+"""Readers: each turns one file format into the terms of regretopt.problem."""

@@ -1,0 +1,49 @@
+"""Versioned JSON records: written whole or not at all, and checked when read."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from regretopt.errors import InputError
+from regretopt.formats.schema import explain
+
+Record = TypeVar("Record", bound=BaseModel)
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[Path]:
+    """A temporary path that replaces `path` once it is complete and on disk."""
+    try:
+        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".regretopt-") as folder:
+            draft = Path(folder, path.name)
+            yield draft
+            with draft.open("r+b") as written:
+                os.fsync(written.fileno())
+            draft.replace(path.resolve())
+    except OSError as error:
+        raise InputError(f"{path}: cannot be written: {error.strerror}") from None
+
+
+def write_text(path: Path, text: str) -> None:
+    with writing(path) as draft:
+        draft.write_text(text, encoding="utf-8", newline="")
+
+
+def read_record(data: object, shape: type[Record]) -> Record:
+    """`shape` has the fields `format` and `version`, whose defaults are what this release writes."""
+    kind, version = shape.model_fields["format"].default, shape.model_fields["version"].default
+    if not isinstance(data, dict) or data.get("format") != kind:
+        raise InputError(f"this is not a saved {kind}")
+    if data.get("version") != version:
+        raise InputError(
+            f"its format version is {data.get('version')}, and this release reads {version}; upgrade regretopt"
+        )
+    try:
+        return shape.model_validate(data)
+    except ValidationError as error:
+        raise explain(error) from None

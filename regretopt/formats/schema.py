@@ -1,0 +1,126 @@
+"""The shape of an instance file."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from regretopt.errors import InputError, unknown
+from regretopt.problem.names import fold
+
+Number = Annotated[float, Field(strict=True, allow_inf_nan=False)]
+Level = str | bool | int | Number
+Interval = tuple[Number, Number]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True, populate_by_name=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, data: Any) -> Any:
+        known = [field.alias or name for name, field in cls.model_fields.items()]
+        for key in data if isinstance(data, dict) else ():
+            if key not in known:
+                raise unknown("key", str(key), known)
+        return data
+
+
+class CatalogSection(Section):
+    file: str | None = None
+    """A CSV, TSV or xlsx file with one option a row, relative to the instance file."""
+    id: str | None = None
+    """The column that identifies a row. Default: its number."""
+    title: str | None = None
+    """The column that names an option on screen."""
+    image: str | None = None
+    """The column with the address of a picture."""
+    link: str | None = None
+    """The column with the address of the product's page."""
+    show: list[str] = []
+    """Columns to display besides the criteria."""
+
+
+class CriterionSection(Section):
+    prefer: Literal["high", "low", "any"] = "high"
+    """Whether more or less is better, or "any" for a matter of taste."""
+    order: Annotated[list[Level], Field(min_length=2)] | None = None
+    """Named levels from worst to best, evenly spaced."""
+    breaks: Annotated[list[Number], Field(min_length=1)] | None = None
+    """Where the slope of the value may change."""
+    value: str | None = None
+    """An expression to use in place of the column or property of this name."""
+    weight: Interval | None = None
+    """Bounds on the weight."""
+    range: Interval | None = None
+    """The ends of the scale, in place of the observed ones."""
+    label: str | None = None
+    """The name to display."""
+    unit: str | None = None
+    """The unit to display."""
+    money: Annotated[bool, Field(strict=True)] = False
+    """Also give losses in this criterion's unit."""
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.prefer == "any" and (self.order or self.breaks or self.value or self.range or self.money):
+            raise InputError('prefer = "any" cannot go with order, breaks, value, range or money')
+        if self.order and (self.breaks or self.value or self.range or self.money or self.prefer == "low"):
+            raise InputError('order runs from worst to best, and cannot go with breaks, value, range, money or "low"')
+        if self.order and len({fold(level) for level in self.order}) < len(self.order):
+            raise InputError("order repeats a level")
+        if self.breaks and sorted(set(self.breaks)) != self.breaks:
+            raise InputError("breaks must increase")
+        if self.weight and self.weight[0] > self.weight[1]:
+            raise InputError("weight must be [lowest, highest]")
+        if self.range and self.range[0] >= self.range[1]:
+            raise InputError("range must be [lowest, highest]")
+        return self
+
+
+class WeightsSection(Section):
+    scale: Literal["relative", "absolute"] = "relative"
+    """relative: criteria run from 0 to 1 and weights sum to 1. absolute: values are used as they are."""
+    known: list[str] = []
+    """Linear constraints on the weights."""
+
+
+class InstanceFile(Section):
+    """A regretopt instance: options, rules, criteria and what is known of the weights."""
+
+    name: str | None = None
+    rules: list[str] = []
+    """Conditions that every recommended option satisfies."""
+    catalog: CatalogSection | None = None
+    attributes: dict[str, list[Level] | dict[str, dict[str, Number]]] | None = None
+    """For each attribute, its values: a list, or a table of each value's properties."""
+    criteria: dict[str, CriterionSection] = {}
+    weights: WeightsSection = WeightsSection()
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if sum(source is not None for source in (self.catalog, self.attributes)) != 1:
+            raise InputError("the options must come from exactly one of [catalog] and [attributes]")
+        for name, criterion in self.criteria.items():
+            if self.weights.scale == "absolute" and criterion.weight is None:
+                raise InputError(f'criteria.{name}: scale = "absolute" needs weight = [lowest, highest]')
+        if len(money := [name for name, criterion in self.criteria.items() if criterion.money]) > 1:
+            raise InputError(f"only one criterion can be money, not {' and '.join(money)}")
+        return self
+
+
+def validate(data: object) -> InstanceFile:
+    try:
+        return InstanceFile.model_validate(data)
+    except ValidationError as error:
+        raise explain(error) from None
+
+
+def explain(error: ValidationError) -> InputError:
+    """The one fault that says most. Where a value fits no branch of a union, that is the deepest."""
+    faults = error.errors()
+    fault = max((other for other in faults if other["loc"][:2] == faults[0]["loc"][:2]), key=lambda f: len(f["loc"]))
+    place = ".".join(str(part) for part in fault["loc"] if "[" not in str(part))
+    cause = str(fault["ctx"]["error"]) if fault["type"] == "value_error" else fault["msg"].lower()
+    if fault["type"] == "model_type":
+        cause = "expected a table of keys"
+    return InputError(f"{place}: {cause}" if place else cause)

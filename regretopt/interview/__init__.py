@@ -1,0 +1,1 @@
+"""Interviews: a log of events, from which questions, recommendations and stop rules are derived."""

@@ -1,0 +1,59 @@
+"""Whether answers can all be right, and if not, how few must be wrong and which few conflict.
+
+Weights that are indifferent to everything satisfy any choices. So answers are consistent only when
+some weights satisfy every strict choice by a positive margin.
+"""
+
+from collections.abc import Iterable, Sequence
+
+from regretopt.deadline import Deadline
+from regretopt.mip.hitting_set import smallest_hitting_set
+from regretopt.mip.lp import widest_margin
+from regretopt.problem.conflicts import minimal_conflict
+from regretopt.problem.polytope import Cut, Polytope
+
+LEAST_MARGIN = 1e-8
+
+
+class Consistency:
+    def __init__(self, polytope: Polytope, cuts: Sequence[Cut]) -> None:
+        self._polytope, self._cuts = polytope, cuts
+        self._everything = range(len(cuts))
+
+    def _holds(self, kept: Iterable[int]) -> bool:
+        widest = widest_margin(self._polytope, [self._cuts[at] for at in kept])
+        return widest is not None and widest[0] > LEAST_MARGIN
+
+    def _grown(self, kept: Iterable[int]) -> list[int]:
+        """A consistent set, with every other answer that fits."""
+        grown = list(kept)
+        for at in self._everything:
+            if at not in grown and self._holds([*grown, at]):
+                grown.append(at)
+        return grown
+
+    def fewest_mistakes(self, deadline: Deadline) -> int:
+        """The answers to give up must meet every conflict. Out of time, a number that is enough."""
+        conflicts: list[list[int]] = []
+        dropped: list[int] = []
+        while not self._holds(kept := [at for at in self._everything if at not in dropped]):
+            if deadline.expired:
+                return len(self._cuts) - len(self._grown([]))
+            conflicts.append(minimal_conflict(kept, self._holds))
+            dropped = smallest_hitting_set(conflicts, len(self._cuts))
+        return len(dropped)
+
+    def smallest_conflict(self, deadline: Deadline) -> list[int]:
+        """A conflict must meet whatever each consistent set leaves out. Out of time, one that is only minimal."""
+        if self._holds(self._everything):
+            return []
+        minimal = minimal_conflict(self._everything, self._holds)
+        left_out: list[list[int]] = []
+        candidate: list[int] = []
+        while len(candidate) < len(minimal) and not deadline.expired:
+            if not self._holds(candidate):
+                return candidate
+            grown = self._grown(candidate)
+            left_out.append([at for at in self._everything if at not in grown])
+            candidate = smallest_hitting_set(left_out, len(self._cuts))
+        return minimal

@@ -1,0 +1,31 @@
+"""Stated limits on input, set above real use."""
+
+from regretopt.errors import InputError
+
+FILE_BYTES = 500_000_000
+ROWS = 2_000_000
+CRITERIA = 1_000
+PARAMETERS = 2_000
+SET_SIZE = 20
+NESTING = 60
+RULE_CHARACTERS = 100_000
+SAMPLES = 1_000_000
+MISTAKES = 5
+QUESTIONS = 200
+
+
+def at_most(count: float, limit: int, what: str) -> None:
+    if count > limit:
+        raise InputError(f"too many {what}: {count:,}, and the limit is {limit:,}")
+
+
+def within(name: str, value: float, lowest: float, highest: float = float("inf")) -> None:
+    if not lowest <= value <= highest:
+        allowed = f"at least {lowest:,}" if highest == float("inf") else f"between {lowest:,} and {highest:,}"
+        raise InputError(f"{name} must be {allowed}, not {value}")
+
+
+def whole(name: str, value: int, lowest: int, highest: float = float("inf")) -> None:
+    if isinstance(value, bool) or not hasattr(value, "__index__"):
+        raise InputError(f"{name} must be a whole number, not {value!r}")
+    within(name, value, lowest, highest)

@@ -1,0 +1,35 @@
+"""The master problem: the k options with the least regret against known witnesses. See models/master.md.
+
+    minimise    d
+    subject to  d >= best_g - w_g . f(x_j) - M_g (1 - I_gj)    for each witness g and copy j
+                sum_j I_gj = 1
+
+weights (G, d), best (G,) attained utilities, worst (G,) proven lower bounds on utility; M_g = best_g - worst_g.
+"""
+
+from typing import Any
+
+import pyomo.environ as pyo
+
+from regretopt.arrays import Floats
+from regretopt.mip.blocks import add_copies, dot
+from regretopt.mip.encoding import Encoding
+
+
+def master_model(encoding: Encoding, k: int, weights: Floats, best: Floats, worst: Floats) -> Any:
+    model = pyo.ConcreteModel("master")
+    add_copies(model, encoding, k)
+    model.regret = pyo.Var(bounds=(0, None))
+    # Copies are interchangeable, so number them in the order in which the witnesses first use them.
+    pairs = [(g, j) for g in range(len(weights)) for j in range(min(k, g + 1))]
+    model.serves = pyo.Var(pairs if k > 1 else [], domain=pyo.Binary)
+    model.witnesses = pyo.ConstraintList()
+    for g, j in pairs:
+        excuse = float(best[g] - worst[g]) * (1 - model.serves[g, j]) if k > 1 else 0
+        model.witnesses.add(model.regret >= float(best[g]) - dot(weights[g], model.option[j].f) - excuse)
+    if k > 1:
+        model.served = pyo.Constraint(
+            range(len(weights)), rule=lambda _, g: sum(model.serves[g, j] for j in range(min(k, g + 1))) == 1
+        )
+    model.objective = pyo.Objective(expr=model.regret)
+    return model

@@ -1,0 +1,90 @@
+"""A mixed-integer program as sparse matrices: the form that every back end takes.
+
+Minimise cost @ x + offset subject to row_lower <= matrix @ x <= row_upper and lower <= x <= upper.
+"""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from regretopt.arrays import Bools, Floats
+from regretopt.errors import InputError
+
+FEASIBILITY = 1e-8
+"""The tolerance asked of every solver."""
+
+_COMPILER_LOCK = threading.Lock()  # the compiler's first use is not thread-safe
+
+
+@dataclass(frozen=True, eq=False)
+class Program:
+    cost: Floats
+    offset: float
+    matrix: Any  # scipy.sparse.csr_array
+    row_lower: Floats
+    row_upper: Floats
+    lower: Floats
+    upper: Floats
+    integer: Bools
+    variables: list[Any]
+    """The Pyomo variable behind each column."""
+
+    @classmethod
+    def compile(cls, model: Any) -> Program:
+        """Maximisation is negated. Every variable gets a column, even one that no row uses."""
+        import pyomo.environ as pyo
+        from pyomo.repn.plugins.standard_form import LinearStandardFormCompiler, StandardFormFormat
+
+        with _COMPILER_LOCK:
+            form = LinearStandardFormCompiler().write(model, format=StandardFormFormat.MIXED_STANDARD_FORM)
+        used = {id(variable) for variable in form.columns}
+        variables = [*form.columns, *(v for v in model.component_data_objects(pyo.Var) if id(v) not in used)]
+        bounds = np.array([(v.value, v.value) if v.fixed else v.bounds for v in variables], float).reshape(-1, 2)
+        sides, rhs = np.array([int(row.bound_type) for row in form.rows]), np.array(form.rhs, float)
+        matrix = form.A.tocsr()
+        matrix.resize((len(rhs), len(variables)))
+        cost = np.zeros(len(variables))
+        if form.c.shape[0]:
+            cost[: len(used)] = form.c.toarray()[0]
+        return cls(
+            cost,
+            float(form.c_offset[0]) if form.c.shape[0] else 0.0,
+            matrix,
+            np.where(sides <= 0, rhs, -np.inf),
+            np.where(sides >= 0, rhs, np.inf),
+            np.where(np.isnan(bounds[:, 0]), -np.inf, bounds[:, 0]),
+            np.where(np.isnan(bounds[:, 1]), np.inf, bounds[:, 1]),
+            np.array([variable.is_integer() for variable in variables], bool),
+            variables,
+        )
+
+    def rows(self) -> Iterator[tuple[float, float, list[int], list[float]]]:
+        """Each row's lower and upper limit, columns and coefficients."""
+        starts, columns, values = self.matrix.indptr.tolist(), self.matrix.indices.tolist(), self.matrix.data.tolist()
+        for row, limits in enumerate(zip(self.row_lower.tolist(), self.row_upper.tolist(), strict=True)):
+            yield *limits, columns[starts[row] : starts[row + 1]], values[starts[row] : starts[row + 1]]
+
+    def columns_of(self, variables: Iterable[Any]) -> list[int]:
+        position = {id(variable): at for at, variable in enumerate(self.variables)}
+        return [position[id(variable)] for variable in variables]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """The best solution found, if any, and a proven lower bound: infinite when there is no solution."""
+
+    values: Floats | None
+    bound: float
+
+
+INFEASIBLE = Outcome(None, np.inf)
+UNKNOWN = Outcome(None, -np.inf)
+
+
+def unbounded() -> InputError:
+    return InputError("a criterion has no best value: give its variables bounds")

@@ -1,0 +1,33 @@
+"""Chooses the back end that solves a program."""
+
+from dataclasses import dataclass
+
+from regretopt.deadline import NEVER, Deadline
+from regretopt.mip.program import UNKNOWN, Outcome, Program
+
+
+@dataclass(frozen=True)
+class Solver:
+    name: str = "highs"
+    threads: int = 1
+
+    def check_available(self) -> None:
+        if self.name not in ("highs", "ortools"):
+            from regretopt.mip import backend_pyomo
+
+            backend_pyomo.open_solver(self.name)
+
+    def solve(self, program: Program, deadline: Deadline = NEVER) -> Outcome:
+        if deadline.expired:
+            return UNKNOWN
+        if self.name == "highs":
+            from regretopt.mip import backend_highs
+
+            return backend_highs.solve(program, deadline, self.threads)
+        if self.name == "ortools":
+            from regretopt.mip import backend_ortools
+
+            return backend_ortools.solve(program, deadline, self.threads)
+        from regretopt.mip import backend_pyomo
+
+        return backend_pyomo.solve(program, deadline, self.name)

@@ -1,0 +1,97 @@
+"""The meaning of terms: their values over many options at once."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from regretopt.arrays import Bools, Floats, Ints
+from regretopt.problem.terms import (
+    ITSELF,
+    AllOf,
+    AnyOf,
+    Compare,
+    Feature,
+    Formula,
+    Linear,
+    Member,
+    Not,
+    Table,
+    Variable,
+)
+
+ROUNDING = 1e-13
+"""Relative slack in comparisons, so that 0.1 + 0.2 <= 0.3."""
+
+
+class Evaluator:
+    """`states(variable)` gives the variable's state in each of `size` options."""
+
+    def __init__(self, size: int, states: Callable[[Variable], Floats | Ints], rounding: float = ROUNDING) -> None:
+        self.size = size
+        self._states = states
+        self._rounding = rounding
+        self._hidden: dict[Variable, Ints] = {}
+
+    def indices(self, variable: Variable) -> Ints:
+        if variable.definition is None:
+            return self._states(variable).astype(np.intp, copy=False)
+        if variable not in self._hidden:
+            self._hidden[variable] = self.holds(variable.definition).astype(np.int8)
+        return self._hidden[variable]
+
+    def value(self, linear: Linear) -> Floats:
+        return self._value_and_magnitude(linear)[0]
+
+    def features(self, features: Sequence[Feature]) -> Floats:
+        """Shape (size, len(features))."""
+        matrix = np.empty((self.size, len(features)))
+        for column, feature in enumerate(features):
+            held = np.clip(self.value(feature.linear), feature.floor, feature.ceiling)
+            matrix[:, column] = held * feature.slope + feature.offset
+        return matrix
+
+    def holds(self, formula: Formula) -> Bools:
+        match formula:
+            case Member():
+                wanted = np.zeros(len(formula.variable.values), bool)
+                wanted[list(formula.indices)] = True
+                return wanted[self.indices(formula.variable)]
+            case Not():
+                return ~self.holds(formula.part)
+            case AllOf() | AnyOf():
+                conjunction = isinstance(formula, AllOf)
+                combine = np.logical_and if conjunction else np.logical_or
+                result = np.full(self.size, conjunction)
+                for part in formula.parts:
+                    combine(result, self.holds(part), out=result)
+                return result
+            case Compare():
+                value, magnitude = self._value_and_magnitude(formula.linear)
+                slack = self._rounding * magnitude
+                if formula.operator == "==":
+                    return np.abs(value) <= slack
+                return value <= slack if formula.operator == "<=" else value < -ROUNDING * magnitude
+            case Table():
+                taken = np.column_stack([self.indices(variable) for variable in formula.variables])
+                return np.isin(row_keys(taken), row_keys(formula.rows))
+
+    def _value_and_magnitude(self, linear: Linear) -> tuple[Floats, Floats]:
+        value = np.full(self.size, linear.constant, float)
+        magnitude = np.abs(value)
+        for variable, parts in linear.by_variable().items():
+            term: Floats
+            if variable.values:
+                worth = np.zeros(len(variable.values))
+                worth[list(parts)] = list(parts.values())
+                term = worth[self.indices(variable)]
+            else:
+                term = parts[ITSELF] * self._states(variable)
+            value += term
+            magnitude += np.abs(term)
+        return value, magnitude
+
+
+def row_keys(rows: Ints) -> np.ndarray:
+    """Each row as one sortable item."""
+    packed = np.ascontiguousarray(rows, np.int32)
+    return packed.view(np.dtype((np.void, 4 * packed.shape[1]))).ravel()

@@ -1,0 +1,87 @@
+"""The grammar of rules. Text becomes a tree here and is never evaluated as Python."""
+
+from functools import cache
+
+from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken
+
+from regretopt import limits
+from regretopt.errors import InputError
+
+Node = Tree[Token]
+
+GRAMMAR = r"""
+?start: implication
+?implication: disjunction ("->" implication)?
+?disjunction: conjunction ("or" conjunction)*
+?conjunction: negation ("and" negation)*
+?negation: comparison | "not" negation -> negated
+?comparison: sum (COMPARATOR sum)*
+    | sum "in" values -> among
+    | sum "not" "in" values -> not_among
+    | sum "contains" STRING -> contains
+values: "[" (sum ("," sum)* ","?)? "]"
+?sum: product ((PLUS | MINUS) product)*
+?product: signed (MULTIPLIER signed)*
+?signed: atom | MINUS signed -> negative
+?atom: NUMBER -> number
+    | STRING -> text
+    | (NAME | QUOTED_NAME) -> name
+    | "true" -> true
+    | "false" -> false
+    | "(" implication ")"
+
+COMPARATOR: "==" | "!=" | "<=" | ">=" | "<" | ">"
+PLUS: "+"
+MINUS: "-"
+MULTIPLIER: "*" | "/"
+NUMBER: /([0-9]+(_[0-9]+)*(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?/
+STRING: /'([^']|'')*'/ | /"([^"]|"")*"/
+NAME: /[^\W\d][\w.]*((?<!\bin)\[[^\]]+\])?/
+QUOTED_NAME: /`([^`]|``)+`/
+%ignore /\s+/
+"""
+
+
+@cache
+def _parser() -> Lark:
+    return Lark(GRAMMAR, parser="lalr", lexer="basic")
+
+
+def parse(text: str) -> Node:
+    limits.at_most(len(text), limits.RULE_CHARACTERS, "characters in a rule")
+    try:
+        tree = _parser().parse(text)
+    except UnexpectedCharacters as error:
+        hints = {"=": "; write == to compare", "&": "; write and", "|": "; write or", "!": "; write not"}
+        hint = "; the quote is not closed" if error.char in "'\"`" else hints.get(error.char, "")
+        raise InputError(f"unexpected {error.char!r} at character {error.column}{hint}") from None
+    except UnexpectedToken as error:
+        if error.token.type == "$END":
+            raise InputError("the expression ends too early") from None
+        hint = "; a name with spaces goes in backticks" if error.token.type == "NAME" else ""
+        raise InputError(f"unexpected {str(error.token)!r} at character {error.column}{hint}") from None
+    check_nesting(tree)
+    return tree
+
+
+def check_nesting(tree: Node) -> None:
+    level = [tree]
+    for _ in range(limits.NESTING):
+        level = [child for node in level for child in node.children if isinstance(child, Tree)]
+        if not level:
+            return
+    raise InputError(f"the expression is nested too deeply: the limit is {limits.NESTING} levels")
+
+
+def unquote(token: object) -> str:
+    text = str(token)
+    return text[1:-1].replace(text[0] * 2, text[0]) if text[0] in "'\"`" else text
+
+
+def quote(text: str, mark: str = "'") -> str:
+    """Text as a string in a rule, or with a backtick as a name."""
+    return mark + text.replace(mark, mark * 2) + mark
+
+
+def names_in(text: str) -> list[str]:
+    return list(dict.fromkeys(unquote(node.children[0]) for node in parse(text).find_data("name")))

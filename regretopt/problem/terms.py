@@ -1,0 +1,198 @@
+"""Typed variables, and the linear and logical terms over them that every format reduces to."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from regretopt.arrays import Ints
+
+Value = str | bool | int | float
+
+
+@dataclass(frozen=True, eq=False)
+class Variable:
+    """A choice among `values` (its state is the index), or with no values a number (its state is itself).
+
+    A variable with a `definition` is a hidden Boolean that is true exactly when that formula is.
+    """
+
+    name: str
+    values: tuple[Value, ...] = ()
+    lower: float = -math.inf
+    upper: float = math.inf
+    integer: bool = False
+    definition: Formula | None = field(default=None, repr=False)
+
+    @property
+    def is_boolean(self) -> bool:
+        return len(self.values) == 2 and self.values[0] is False
+
+
+ITSELF = -1
+Atom = tuple[Variable, int]
+"""1 when the variable takes the value of that index, else 0; with ITSELF, a numeric variable's number."""
+
+
+@dataclass(frozen=True, eq=False)
+class Linear:
+    terms: Mapping[Atom, float] = field(default_factory=dict)
+    constant: float = 0.0
+
+    def __add__(self, other: Linear | float) -> Linear:
+        return total([self, other if isinstance(other, Linear) else Linear({}, other)])
+
+    def __sub__(self, other: Linear | float) -> Linear:
+        return self + other * -1.0
+
+    def __mul__(self, factor: float) -> Linear:
+        terms = {atom: factor * coefficient for atom, coefficient in self.terms.items() if factor}
+        return Linear(terms, factor * self.constant)
+
+    def by_variable(self) -> dict[Variable, dict[int, float]]:
+        grouped: dict[Variable, dict[int, float]] = {}
+        for (variable, index), coefficient in self.terms.items():
+            grouped.setdefault(variable, {})[index] = coefficient
+        return grouped
+
+    def span(self) -> tuple[float, float]:
+        """The least and greatest value, ignoring all constraints."""
+        low = high = self.constant
+        for variable, parts in self.by_variable().items():
+            if variable.values:
+                reach = [*parts.values(), *([0.0] if len(parts) < len(variable.values) else [])]
+            else:
+                reach = [parts[ITSELF] * variable.lower, parts[ITSELF] * variable.upper]
+            low, high = low + min(reach), high + max(reach)
+        return low, high
+
+
+@dataclass(frozen=True, eq=False)
+class Member:
+    variable: Variable
+    indices: frozenset[int]
+
+
+@dataclass(frozen=True, eq=False)
+class Not:
+    part: Formula
+
+
+@dataclass(frozen=True, eq=False)
+class AllOf:
+    parts: tuple[Formula, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class AnyOf:
+    parts: tuple[Formula, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Compare:
+    """`linear` compared with zero."""
+
+    linear: Linear
+    operator: Literal["<=", "<", "=="]
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """The variables' value indices form one of `rows`."""
+
+    variables: tuple[Variable, ...]
+    rows: Ints
+
+
+Formula = Member | Not | AllOf | AnyOf | Compare | Table
+TRUE = AllOf(())
+FALSE = AnyOf(())
+
+
+@dataclass(frozen=True, eq=False)
+class Constraint:
+    """`name` is how messages refer to it: the rule's text, or its line in a model file."""
+
+    name: str
+    formula: Formula
+
+
+@dataclass(frozen=True, eq=False)
+class Feature:
+    """One coordinate of an option: `linear`, held between `floor` and `ceiling`, then scaled and shifted."""
+
+    linear: Linear
+    slope: float = 1.0
+    offset: float = 0.0
+    floor: float = -math.inf
+    ceiling: float = math.inf
+
+
+def boolean(name: str) -> Variable:
+    return Variable(name, (False, True))
+
+
+def equals(variable: Variable, index: int = 1) -> Member:
+    return Member(variable, frozenset([index]))
+
+
+def number(variable: Variable) -> Linear:
+    """A numeric variable, or a choice among numbers or truth values, as a number."""
+    if not variable.values:
+        return Linear({(variable, ITSELF): 1.0})
+    return Linear({(variable, index): float(value) for index, value in enumerate(variable.values) if float(value)})
+
+
+def total(parts: Iterable[Linear]) -> Linear:
+    terms: dict[Atom, float] = {}
+    constant = 0.0
+    for part in parts:
+        constant += part.constant
+        for atom, coefficient in part.terms.items():
+            terms[atom] = terms.get(atom, 0.0) + coefficient
+    return Linear({atom: coefficient for atom, coefficient in terms.items() if coefficient}, constant)
+
+
+def indicator(formula: Formula) -> Linear:
+    """1 where the formula holds, else 0."""
+    if isinstance(formula, Member):
+        return Linear({(formula.variable, index): 1.0 for index in sorted(formula.indices)})
+    if isinstance(formula, Not):
+        return indicator(formula.part) * -1.0 + 1.0
+    return number(Variable("condition", (False, True), definition=formula))
+
+
+def implies(condition: Formula, consequence: Formula) -> Formula:
+    return AnyOf((Not(condition), consequence))
+
+
+def equivalent(left: Formula, right: Formula) -> Formula:
+    return Compare(indicator(left) - indicator(right), "==")
+
+
+def compare(left: Linear, operator: str, right: Linear | float) -> Formula:
+    difference = left - right if operator[0] != ">" else (left - right) * -1.0
+    if operator in ("==", "!="):
+        return Compare(difference, "==") if operator == "==" else Not(Compare(difference, "=="))
+    return Compare(difference, "<=" if operator.endswith("=") else "<")
+
+
+def variables_in(term: Formula | Linear) -> Iterator[Variable]:
+    """The variables that a term depends on, looking through hidden ones. May repeat."""
+    match term:
+        case Member():
+            yield from variables_in(term.variable.definition) if term.variable.definition else [term.variable]
+        case Linear():
+            for variable in term.by_variable():
+                yield from variables_in(variable.definition) if variable.definition else [variable]
+        case Not():
+            yield from variables_in(term.part)
+        case AllOf() | AnyOf():
+            for part in term.parts:
+                yield from variables_in(part)
+        case Compare():
+            yield from variables_in(term.linear)
+        case Table():
+            yield from term.variables

@@ -1,0 +1,67 @@
+"""The adversary as one mixed-integer program, for any number of criteria."""
+
+import numpy as np
+
+from regretopt.arrays import Floats
+from regretopt.deadline import Deadline
+from regretopt.errors import SolverError
+from regretopt.mip.lp import some_point
+from regretopt.mip.program import Program
+from regretopt.problem.polytope import Polytope
+from regretopt.regret.adversary import Adversary, WorstCase, duel
+from regretopt.search.pool import Pool
+from regretopt.space.mip import BOUND_PADDING, MipSpace
+
+
+class MipAdversary(Adversary):
+    def __init__(self, pool: Pool) -> None:
+        super().__init__(pool)
+        assert isinstance(pool.space, MipSpace)
+        self.space = pool.space
+
+    def in_polytope(self, polytope: Polytope, members: Floats, deadline: Deadline) -> WorstCase | None:
+        if self._has_closed_form(polytope, members):
+            return self._closed_form(polytope, members[0], deadline)
+        inside = some_point(polytope)
+        if inside is None:
+            return None
+        rivals = self.space.estimate(inside[None], deadline).points
+        bound = self._box_bound(polytope, members)
+        if not deadline.expired:
+            from regretopt.mip.adversary import adversary_model
+
+            model = adversary_model(self.space.encoding, polytope, members)
+            program = Program.compile(model)
+            outcome = self.space.solver.solve(program, deadline)
+            if outcome.bound == np.inf:
+                raise SolverError(f"{self.space.solver.name} found no rival, though there is one")
+            bound = min(bound, BOUND_PADDING - outcome.bound)
+            if outcome.values is not None:
+                values = outcome.values[program.columns_of(model.x.values())]
+                rivals += self.space.checked([self.space.encoding.decode(values)])
+        # An LP finds the weights again, free of the MIP solver's tolerances.
+        case = max(filter(None, (duel(rival, polytope, members) for rival in rivals)), key=lambda case: case.attained)
+        return case._replace(bound=max(bound, case.attained))
+
+    def _box_bound(self, polytope: Polytope, members: Floats) -> float:
+        """The regret against a rival that is extreme on every feature."""
+        relaxation = self.space.relaxation
+        gains = np.where(polytope.upper > 0, relaxation.highest - members, 0)
+        if (polytope.lower >= 0).all():
+            return float(polytope.ceiling(gains).min())
+        losses = np.where(polytope.lower < 0, relaxation.lowest - members, 0)
+        return float(np.maximum(gains * polytope.upper, losses * polytope.lower).sum(axis=1).min())
+
+    def _has_closed_form(self, polytope: Polytope, members: Floats) -> bool:
+        """With independent intervals and one member that is extreme on every feature, no product arises."""
+        ends = self.space.relaxation.lowest, self.space.relaxation.highest
+        return polytope.is_box and len(members) == 1 and bool(np.all(np.min(np.abs(ends - members), axis=0) < 1e-14))
+
+    def _closed_form(self, polytope: Polytope, member: Floats, deadline: Deadline) -> WorstCase:
+        middle = (self.space.relaxation.lowest + self.space.relaxation.highest) / 2
+        worst = np.where(member > middle, polytope.lower, polytope.upper)
+        (rival,), _, (bound,) = self.space.best(worst[None], deadline)
+        # Where the two agree any weight will do. The one that flatters the rival cuts off more sets in the master.
+        flattering = np.where(rival.features > middle, polytope.upper, polytope.lower)
+        weights = np.where(rival.features == member, flattering, worst)
+        return WorstCase(float(weights @ (rival.features - member)), float(bound - worst @ member), weights, rival)

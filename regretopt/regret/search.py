@@ -1,0 +1,77 @@
+"""The state that regret searches share: where the weights may lie, what is known, and when to stop."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from regretopt.arrays import Floats
+from regretopt.deadline import NEVER, Deadline
+from regretopt.errors import InfeasibleError
+from regretopt.problem.polytope import Cut, WeightSet
+from regretopt.regret.adversary import Adversary, WorstCase
+from regretopt.regret.mip_adversary import MipAdversary
+from regretopt.regret.rival_scan import RivalScan
+from regretopt.regret.union import greatest, over_union
+from regretopt.regret.vertex_scan import VertexScan
+from regretopt.search.pool import Pool
+from regretopt.space.base import Point, stack
+
+
+@dataclass(frozen=True)
+class RegretSearch:
+    weights: WeightSet
+    adversary: Adversary
+    deadline: Deadline = NEVER
+    only_mip: bool = False
+    """Use the MIP formulations throughout."""
+    prove: bool = True
+    """Whether to prove optimality on an unlisted space. A question needs only a good set and a valid bound."""
+
+    @classmethod
+    def over(
+        cls, pool: Pool, weights: WeightSet, deadline: Deadline = NEVER, only_mip: bool = False, prove: bool = True
+    ) -> RegretSearch:
+        adversary = RivalScan(pool) if pool.complete else MipAdversary(pool) if only_mip else VertexScan(pool)
+        return cls(weights, adversary, deadline, only_mip, prove)
+
+    @property
+    def pool(self) -> Pool:
+        return self.adversary.pool
+
+    def worst_case(self, members: list[Point]) -> WorstCase:
+        """SMR, from both sides."""
+        self.pool.add(members)
+        return self.against(stack(members))
+
+    def against(self, features: Floats) -> WorstCase:
+        case = over_union(
+            self.weights, lambda part: self.adversary.in_polytope(part, features, self.deadline), self.deadline
+        )
+        if case is None:
+            raise InfeasibleError("no weights are left")
+        self.pool.add([case.rival])
+        self.pool.add_witnesses(case.weights[None])
+        return case._replace(bound=max(case.bound, 0.0))
+
+    def regions(self, members: list[Point]) -> list[RegretSearch]:
+        """One search for each answer that some weights could give."""
+        parts = [self.weights.cut(Cut.best_of(stack(members), at)) for at in range(len(members))]
+        nowhere = np.zeros(self.weights.certain.dimension)
+        return [replace(self, weights=part) for part in parts if greatest(part, nowhere) > -np.inf]
+
+    def witnesses(self) -> Floats:
+        """The pool's witnesses that are still possible. There is always one."""
+        witnesses = self.pool.witnesses_in(self.weights)
+        if len(witnesses):
+            return witnesses
+        certain = self.weights.certain
+        corners = np.eye(certain.dimension)[certain.simplex]
+        if self.pool.complete:
+            self.pool.add_witnesses(corners[self.weights.contains(corners)])
+        if not len(self.pool.features):
+            self.pool.add(self.pool.space.estimate(((certain.lower + certain.upper) / 2)[None], self.deadline).points)
+        first = self.worst_case([self.pool.point(int(self.pool.features.sum(axis=1).argmax()))])
+        witnesses = self.pool.witnesses_in(self.weights)
+        return witnesses if len(witnesses) else first.weights[None]

@@ -1,0 +1,84 @@
+"""Maximises over the weights that break at most m answers: a union of too many polytopes to list.
+
+Branch and bound. A node enforces some answers, has given up others, and relaxes the rest. If its optimum
+breaks no more answers than allowed, it lies in the union. Otherwise one of those that it breaks must hold.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from regretopt.arrays import Floats
+from regretopt.deadline import NEVER, Deadline
+from regretopt.problem.polytope import Polytope, WeightSet
+from regretopt.regret.adversary import CLOSED, WorstCase, duel
+from regretopt.space.base import Point
+
+
+class _Node(NamedTuple):
+    bound: float
+    kept: tuple[int, ...]
+    dropped: tuple[int, ...]
+    broken: list[int]
+
+
+def over_union(
+    weights: WeightSet, in_polytope: Callable[[Polytope], WorstCase | None], deadline: Deadline = NEVER
+) -> WorstCase | None:
+    """None if the union is empty."""
+    doubted = weights.doubted
+    nodes: list[_Node] = []
+    best: WorstCase | None = None
+    settled = -np.inf
+
+    def visit(kept: tuple[int, ...], dropped: tuple[int, ...], parent_bound: float) -> None:
+        nonlocal best, settled
+        spare = weights.mistakes - len(dropped)
+        if not spare:
+            kept = tuple(at for at in range(len(doubted)) if at not in dropped)
+        case = in_polytope(weights.certain.cut(*(doubted[at] for at in kept)))
+        if case is None:
+            return
+        bound = min(case.bound, parent_bound)
+        broken = [at for at, cut in enumerate(doubted) if at not in kept + dropped and not cut.holds(case.weights)]
+        if len(broken) > spare:
+            broken.sort(key=lambda at: -(doubted[at].rows @ case.weights - doubted[at].limits).max())
+            nodes.append(_Node(bound, kept, dropped, broken[: spare + 1]))
+            return
+        settled = max(settled, bound)
+        if best is None or case.attained > best.attained:
+            best = case
+
+    visit((), (), np.inf)
+    while nodes:
+        top = max(range(len(nodes)), key=lambda at: nodes[at].bound)
+        if best is not None and (nodes[top].bound <= settled + CLOSED or deadline.expired):
+            break
+        # Out of time with no witness yet, dive for one.
+        node = nodes.pop(-1 if deadline.expired else top)
+        for place, cut in enumerate(node.broken):
+            visit((*node.kept, cut), (*node.dropped, *node.broken[:place]), node.bound)
+    if best is None:
+        return None
+    return best._replace(bound=float(max(settled, best.attained, *(node.bound for node in nodes))))
+
+
+def greatest_lead(weights: WeightSet, features: Floats, others: Floats, deadline: Deadline = NEVER) -> float:
+    """A bound on how far these features can be ahead of all the others (k, d). Minus infinity with no weights."""
+    case = over_union(weights, lambda polytope: duel(Point(None, features), polytope, others), deadline)
+    return -np.inf if case is None else case.bound
+
+
+def greatest(weights: WeightSet, direction: Floats, deadline: Deadline = NEVER) -> float:
+    """A bound on max direction.w."""
+    return greatest_lead(weights, direction, np.zeros((1, len(direction))), deadline)
+
+
+def money_rate(weights: WeightSet, slopes: Floats, deadline: Deadline = NEVER) -> float | None:
+    """The most money that one unit of inner utility can be worth, if that is bounded."""
+    sizes = np.abs(slopes).max(axis=1, initial=0.0)
+    if not len(slopes) or not sizes.all():
+        return None
+    least = np.array([-greatest(weights, -slope, deadline) for slope in slopes / sizes[:, None]])
+    return float(1 / (least * sizes).min()) if least.min() > 1e-9 else None

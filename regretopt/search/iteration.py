@@ -1,0 +1,25 @@
+"""Query iteration: replace each member by the best option for those who would choose it, until nothing gains."""
+
+from collections.abc import Callable
+
+from regretopt.deadline import Deadline
+from regretopt.space.base import Point
+
+LEAST_GAIN = 1e-12
+
+
+def iterate(
+    start: list[Point],
+    transform: Callable[[list[Point]], list[Point]],
+    loss: Callable[[list[Point]], float],
+    deadline: Deadline,
+) -> list[Point]:
+    """`transform` is the framework's operator T."""
+    current, current_loss = start, loss(start)
+    while not deadline.expired:
+        following = transform(current)
+        following_loss = loss(following)
+        if following_loss >= current_loss - LEAST_GAIN:
+            break
+        current, current_loss = following, following_loss
+    return current

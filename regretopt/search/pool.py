@@ -1,0 +1,66 @@
+"""Options and witnesses worth remembering from one search to the next.
+
+Only the weight vectors of witnesses are kept. Their best utility is always recomputed from options
+that are feasible now, so no requirement or answer can leave a stale value behind.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from regretopt.arrays import Floats
+from regretopt.problem.polytope import WeightSet
+from regretopt.space.base import Point, Space, stack
+from regretopt.space.listed import ListedSpace, Signs
+
+
+class Pool:
+    def __init__(self, space: Space, signs: Signs) -> None:
+        self.space = space
+        self.signs = signs
+        self.witnesses: Floats = np.empty((0, len(space.features)))
+        self.ceilings: list[tuple[Floats, float]] = []
+        """Weight vectors, each with a proven bound on its best utility."""
+        self._points: dict[Point, None] = {}
+        self._order: list[Point] = []
+        self.features: Floats = self.witnesses
+        if isinstance(space, ListedSpace):
+            self._front = space.front(signs)
+            self.features = space.matrix[self._front]
+
+    @property
+    def complete(self) -> bool:
+        """Whether every undominated option is here. If not, a search over the pool alone proves nothing."""
+        return isinstance(self.space, ListedSpace)
+
+    def point(self, index: int) -> Point:
+        return self.space.point(self._front[index]) if isinstance(self.space, ListedSpace) else self._order[index]
+
+    def add(self, points: Iterable[Point]) -> None:
+        new = [] if self.complete else [point for point in dict.fromkeys(points) if point not in self._points]
+        if new:
+            self._points.update(dict.fromkeys(new))
+            self._order += new
+            self.features = np.vstack([self.features, stack(new)])
+
+    def add_witnesses(self, weights: Floats) -> None:
+        for vector in weights:
+            if not (self.witnesses == vector).all(axis=1).any():
+                self.witnesses = np.vstack([self.witnesses, vector])
+
+    def witnesses_in(self, weights: WeightSet) -> Floats:
+        return self.witnesses[weights.contains(self.witnesses)]
+
+    def regrets(self, witnesses: Floats) -> Floats:
+        """(witnesses, options): how far each option falls short of the pool's best."""
+        utilities = witnesses @ self.features.T
+        return np.subtract(utilities.max(axis=1, keepdims=True), utilities, out=utilities)
+
+    def narrowed(self, space: Space) -> Pool:
+        """What still holds in a space with fewer options."""
+        pool = Pool(space, self.signs)
+        pool.witnesses, pool.ceilings = self.witnesses, list(self.ceilings)
+        pool.add(space.admitted(self._order))
+        return pool

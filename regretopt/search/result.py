@@ -1,0 +1,59 @@
+"""What a search returns."""
+
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal
+
+from regretopt.deadline import Deadline
+from regretopt.problem.names import Option
+from regretopt.space.base import Point
+
+Status = Literal["optimal", "time_limit", "interrupted", "heuristic"]
+Progress = Callable[[float, float], None]
+"""Called with the lower and the upper bound whenever either moves."""
+
+
+def no_progress(lower: float, upper: float) -> None:
+    """The default: tell nobody."""
+
+
+def is_closed(lower: float, upper: float, gap: float, deadline: Deadline) -> bool:
+    """Whether bounds in inner units prove a set optimal. A finished MIP is allowed its solver's tolerance."""
+    return upper - lower <= gap * abs(upper) + (1e-12 if deadline.expired else 1e-6)
+
+
+@dataclass(frozen=True)
+class Found:
+    """A set with bounds on the optimum, in inner units."""
+
+    points: list[Point]
+    lower: float
+    upper: float
+
+
+@dataclass(frozen=True)
+class Witness:
+    """Weights under which the rival beats everything in the set, and by how much."""
+
+    weights: dict[str, float]
+    rival: Option
+    regret: float
+
+
+@dataclass(frozen=True)
+class Result:
+    """The optimum lies in [lower, upper], and `options` is proven to achieve `value`."""
+
+    status: Status
+    objective: str
+    value: float
+    lower: float
+    upper: float
+    options: tuple[Option, ...]
+    witness: Witness | None = None
+    money: float | None = None
+    """A bound on the regret in the unit of the money criterion, where one exists."""
+    seconds: dict[str, float] = field(default_factory=dict)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"set" if key == "options" else key: value for key, value in asdict(self).items()}

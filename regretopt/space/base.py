@@ -1,0 +1,94 @@
+"""What every space of options can do."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from regretopt.arrays import Floats
+from regretopt.deadline import NEVER, Deadline
+from regretopt.problem.names import Option
+from regretopt.problem.terms import Constraint, Feature, Variable
+
+
+@dataclass(frozen=True)
+class Point:
+    """A feasible option as the algorithms see it. Only its space can read the key."""
+
+    key: Hashable
+    features: Floats = field(compare=False)
+
+
+class Optima(NamedTuple):
+    """For each of m weight vectors: a good option, its utility, and a proven bound on the best utility."""
+
+    points: list[Point]
+    values: Floats
+    bounds: Floats
+
+
+def stack(points: Iterable[Point]) -> Floats:
+    return np.array([point.features for point in points])
+
+
+def distinct(points: Iterable[Point]) -> list[Point]:
+    return list(dict.fromkeys(points))
+
+
+class Space(ABC):
+    """Immutable: narrowing a space returns another."""
+
+    features: tuple[Feature, ...]
+
+    @abstractmethod
+    def measured(self, features: Sequence[Feature]) -> Space:
+        """The same options with other features."""
+
+    @abstractmethod
+    def restricted(self, constraints: Sequence[Constraint]) -> Space:
+        """The options that also satisfy the constraints. There may be none."""
+
+    @abstractmethod
+    def without(self, ids: Iterable[str]) -> Space: ...
+
+    @abstractmethod
+    def is_empty(self) -> bool: ...
+
+    @abstractmethod
+    def count(self, deadline: Deadline = NEVER) -> int | None:
+        """The exact number of options, or None if it cannot be had."""
+
+    @abstractmethod
+    def possible(self, variable: Variable) -> list[int]:
+        """The indices of the values that some option has."""
+
+    @abstractmethod
+    def best(self, weights: Floats, deadline: Deadline = NEVER) -> Optima:
+        """The best option for each row of `weights` (m, d). Values meet bounds unless time runs out."""
+
+    def estimate(self, weights: Floats, deadline: Deadline = NEVER) -> Optima:
+        """Like `best` but always quick, at the price of a gap between values and bounds."""
+        return self.best(weights, deadline)
+
+    @abstractmethod
+    def sample(self, size: int, rng: np.random.Generator) -> list[Point]:
+        """At most `size` distinct random options."""
+
+    @abstractmethod
+    def filled(self, points: Sequence[Point], size: int) -> list[Point]:
+        """`points`, then other options until there are `size` or none is left."""
+
+    @abstractmethod
+    def admitted(self, points: Sequence[Point]) -> list[Point]:
+        """Those points of a space that this one was narrowed from which are still feasible."""
+
+    @abstractmethod
+    def option(self, point: Point) -> Option: ...
+
+    @abstractmethod
+    def find(self, option_id: str) -> Point | None:
+        """The feasible option with this id."""

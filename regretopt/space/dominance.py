@@ -1,0 +1,57 @@
+"""Drops rows that another row equals or beats on every column."""
+
+import numpy as np
+
+from regretopt.arrays import Bools, Floats, Ints
+
+FIRST_BLOCK, LARGEST_BLOCK = 64, 1024
+CHUNK = 16_384
+
+
+def undominated(features: Floats, rises: Bools, falls: Bools) -> Ints:
+    """Indices of the rows of (n, d) that can be the only best one. Of equal rows, the first is kept.
+
+    `rises[i]` says that weight i can be positive and `falls[i]` that it can be negative.
+    Where both hold, only a row with the same value can dominate.
+    """
+    signed = np.column_stack([features[:, rises], -features[:, falls]])
+    if not signed.size:
+        return np.arange(min(len(features), 1))
+    spread = np.ptp(signed, axis=0)
+    # A row's dominators have a larger sum, so they come before it.
+    rest = np.argsort(-(signed / np.where(spread > 0, spread, 1)).sum(axis=1), kind="stable")
+    kept, size = [], FIRST_BLOCK
+    while len(rest):
+        block, rest = rest[:size], rest[size:]
+        judge = _Judge(signed[block])
+        kept.append(block[~(judge.at_least(signed[block]) & judge.earlier()).any(axis=1)])
+        chunks = [rest[start : start + CHUNK] for start in range(0, len(rest), CHUNK)]
+        rest = np.concatenate([rest[:0], *(chunk[~judge.at_least(signed[chunk]).any(axis=1)] for chunk in chunks)])
+        size = min(2 * size, LARGEST_BLOCK)
+    return np.sort(np.concatenate(kept))
+
+
+class _Judge:
+    """Compares many rows with a block at once: one binary search and one AND of bitsets a column."""
+
+    def __init__(self, block: Floats) -> None:
+        places = np.arange(len(block))
+        self._bits = np.zeros((len(block), (len(block) + 63) // 64), np.uint64)
+        self._bits[places, places // 64] = np.uint64(1) << (places % 64).astype(np.uint64)
+        order = np.argsort(-block, axis=0)
+        self._descending = -np.take_along_axis(block, order, axis=0).T
+        self._leaders = [self._prefixes(self._bits[column]) for column in order.T]
+
+    @staticmethod
+    def _prefixes(bits: Ints) -> Ints:
+        return np.vstack([np.zeros_like(bits[:1]), np.bitwise_or.accumulate(bits)])
+
+    def earlier(self) -> Ints:
+        return self._prefixes(self._bits)[:-1]
+
+    def at_least(self, rows: Floats) -> Ints:
+        """For each row, the bitset of block rows that are at least as large on every column."""
+        found = np.full((len(rows), self._bits.shape[1]), ~np.uint64(0))
+        for descending, leaders, column in zip(self._descending, self._leaders, rows.T, strict=True):
+            found &= leaders.take(np.searchsorted(descending, -column, side="right"), axis=0)
+        return found

@@ -1,0 +1,114 @@
+"""A space whose options are all in memory: a catalog, or a small model's configurations."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import cast
+
+import numpy as np
+
+from regretopt.arrays import Bools, Floats, Ints
+from regretopt.deadline import NEVER, Deadline
+from regretopt.problem.catalog import Catalog
+from regretopt.problem.names import Option
+from regretopt.problem.terms import Constraint, Feature, Variable
+from regretopt.space.base import Optima, Point, Space, distinct
+from regretopt.space.dominance import undominated
+from regretopt.space.enumeration import Enumeration
+
+PRODUCT_CELLS = 4_000_000
+"""Utilities are computed in blocks of this size, to bound memory."""
+
+Signs = tuple[Bools, Bools]
+"""For each weight, whether it can be positive and whether it can be negative."""
+
+
+def signs_of(weights: Floats) -> Signs:
+    return weights.max(axis=0) > 0, weights.min(axis=0) < 0
+
+
+def best_rows(features: Floats, weights: Floats) -> Ints:
+    """For each weight vector (m, d), the best of the rows (n, d)."""
+    step = max(PRODUCT_CELLS // len(features), 1)
+    return np.concatenate(
+        [(weights[at : at + step] @ features.T).argmax(axis=1) for at in range(0, len(weights), step)]
+    )
+
+
+class ListedSpace(Space):
+    def __init__(self, listing: Catalog | Enumeration, rows: Ints | None = None, features: Sequence[Feature] = ()):
+        self.listing = listing
+        self.rows: Ints = np.arange(len(listing)) if rows is None else rows
+        self.features = tuple(features)
+        self._fronts: list[tuple[Signs, Ints]] = []
+
+    @cached_property
+    def matrix(self) -> Floats:
+        return self.listing.evaluator(self.rows).features(self.features)
+
+    def front(self, signs: Signs) -> Ints:
+        """Positions that include a best option for every weight vector with these signs."""
+        for (rises, falls), front in self._fronts:
+            if (rises >= signs[0]).all() and (falls >= signs[1]).all():
+                return front
+        self._fronts.append((signs, undominated(self.matrix, *signs)))
+        return self._fronts[-1][1]
+
+    def point(self, position: int) -> Point:
+        return Point(int(self.rows[position]), self.matrix[position])
+
+    def measured(self, features: Sequence[Feature]) -> ListedSpace:
+        return ListedSpace(self.listing, self.rows, features)
+
+    def restricted(self, constraints: Sequence[Constraint]) -> ListedSpace:
+        rows = self.rows
+        for constraint in constraints:
+            rows = rows[self.listing.evaluator(rows).holds(constraint.formula)]
+        return ListedSpace(self.listing, rows, self.features)
+
+    def without(self, ids: Iterable[str]) -> ListedSpace:
+        excluded = [row for row in map(self.listing.row_of, ids) if row is not None]
+        return ListedSpace(self.listing, self.rows[~np.isin(self.rows, excluded)], self.features)
+
+    def is_empty(self) -> bool:
+        return not len(self.rows)
+
+    def count(self, deadline: Deadline = NEVER) -> int:
+        return len(self.rows)
+
+    def possible(self, variable: Variable) -> list[int]:
+        return np.unique(self.listing.evaluator(self.rows).indices(variable)).tolist()
+
+    def best(self, weights: Floats, deadline: Deadline = NEVER) -> Optima:
+        # For a few vectors a scan is cheaper than finding a new front, but may return a dominated tie.
+        signs = signs_of(weights)
+        two_sided = (signs[0] & signs[1]).any()
+        among = np.arange(len(self.rows)) if two_sided else self.front(signs)
+        positions = among[best_rows(self.matrix[among], weights)]
+        values = np.einsum("md,md->m", weights, self.matrix[positions])
+        return Optima([self.point(position) for position in positions.tolist()], values, values)
+
+    def sample(self, size: int, rng: np.random.Generator) -> list[Point]:
+        return [self.point(at) for at in rng.choice(len(self.rows), min(size, len(self.rows)), replace=False)]
+
+    def filled(self, points: Sequence[Point], size: int) -> list[Point]:
+        if len(points) >= size:
+            return list(points)
+        all_round = np.argsort(-self.matrix.sum(axis=1), kind="stable")[: 2 * size]
+        return distinct([*points, *map(self.point, all_round.tolist())])[:size]
+
+    def admitted(self, points: Sequence[Point]) -> list[Point]:
+        return [point for point in points if self._position(cast(int, point.key)) is not None]
+
+    def option(self, point: Point) -> Option:
+        return self.listing.option(cast(int, point.key))
+
+    def find(self, option_id: str) -> Point | None:
+        row = self.listing.row_of(option_id)
+        position = None if row is None else self._position(row)
+        return None if position is None else self.point(position)
+
+    def _position(self, row: int) -> int | None:
+        at = int(np.searchsorted(self.rows, row))
+        return at if at < len(self.rows) and self.rows[at] == row else None

@@ -1,0 +1,170 @@
+"""A space that is never listed: each question about it is a mixed-integer program."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, Self, cast
+
+import numpy as np
+
+from regretopt.arrays import Floats
+from regretopt.deadline import NEVER, Deadline
+from regretopt.errors import SolverError
+from regretopt.mip.encoding import Encoding
+from regretopt.mip.program import Program
+from regretopt.mip.solver import Solver
+from regretopt.problem.model import Model
+from regretopt.problem.names import Option
+from regretopt.problem.terms import Constraint, Feature, Member, Not, Variable, equals, indicator, total
+from regretopt.space.base import Optima, Point, Space, distinct
+from regretopt.space.relaxation import Relaxation
+
+BOUND_PADDING = 2e-9
+"""Added to a solver's bound, since it may ignore differences this small."""
+
+
+class MipSpace(Space):
+    def __init__(self, model: Model, features: Sequence[Feature] = (), solver: Solver = Solver()) -> None:
+        self.model = model
+        self.features = tuple(features)
+        self.solver = solver
+
+    def _like(self, model: Model, features: Sequence[Feature]) -> Self:
+        return type(self)(model, features, self.solver)
+
+    def using(self, solver: Solver) -> Self:
+        if solver == self.solver:
+            return self
+        other = copy.copy(self)
+        other.solver = solver
+        return other
+
+    @cached_property
+    def encoding(self) -> Encoding:
+        return Encoding(self.model, self.features)
+
+    @cached_property
+    def relaxation(self) -> Relaxation:
+        relaxation = Relaxation(self.features)
+        # A variable with no bounds of its own may still be held in by the rules.
+        for i in np.flatnonzero(np.isinf(relaxation.highest - relaxation.lowest)):
+            direction = np.eye(len(self.features))[i]
+            relaxation.highest[i] = self._maximise(direction, NEVER)[1]
+            relaxation.lowest[i] = -self._maximise(-direction, NEVER)[1]
+        return relaxation
+
+    @cached_property
+    def _program(self) -> tuple[Program, list[int], Any, Floats]:
+        """The compiled space, the place of each encoding column in it, and features as a matrix and constants."""
+        from scipy.sparse import dok_array
+
+        from regretopt.mip.blocks import space_model
+
+        pyomo_model = space_model(self.encoding, np.zeros(len(self.features)))
+        program = Program.compile(pyomo_model)
+        columns = program.columns_of(pyomo_model.x.values())
+        effects = dok_array((len(program.cost), len(self.features)))
+        for i, feature in enumerate(self.encoding.features):
+            for at, coefficient in feature.terms.items():
+                effects[columns[at], i] = coefficient
+        return program, columns, effects.tocsr(), np.array([feature.constant for feature in self.encoding.features])
+
+    def points(self, states: Floats) -> list[Point]:
+        features = self.model.evaluator(states).features(self.features)
+        return [Point((state + 0.0).tobytes(), row) for state, row in zip(states, features, strict=True)]
+
+    def state(self, point: Point) -> Floats:
+        return np.frombuffer(cast(bytes, point.key))
+
+    def checked(self, states: Sequence[Floats]) -> list[Point]:
+        """A solver's configurations, re-evaluated against the rules without it."""
+        points = self.points(np.array(states))
+        if len(self.admitted(points)) < len(points):
+            raise SolverError(f"{self.solver.name} returned an option that breaks a rule; use smaller numbers in rules")
+        return points
+
+    def _maximise(self, weights: Floats, deadline: Deadline) -> tuple[Point | None, float]:
+        program, columns, effects, constants = self._program
+        cost = -(effects @ weights)
+        size = np.abs(cost).max() or 1.0
+        outcome = self.solver.solve(replace(program, cost=cost / size, offset=0.0), deadline)
+        found = None if outcome.values is None else self.checked([self.encoding.decode(outcome.values[columns])])[0]
+        return found, float((BOUND_PADDING - outcome.bound) * size + weights @ constants)
+
+    @cached_property
+    def _any(self) -> Point | None:
+        return self._maximise(np.zeros(len(self.features)), NEVER)[0]
+
+    def measured(self, features: Sequence[Feature]) -> Self:
+        return self._like(self.model, features)
+
+    def restricted(self, constraints: Sequence[Constraint]) -> Self:
+        return self._like(replace(self.model, constraints=(*self.model.constraints, *constraints)), self.features)
+
+    def without(self, ids: Iterable[str]) -> Self:
+        return self._excluding(state for state in map(self.model.state_of, ids) if state is not None)
+
+    def _excluding(self, states: Iterable[Floats]) -> Self:
+        return self.restricted([Constraint("an option was ruled out", Not(self.model.is_exactly(s))) for s in states])
+
+    def is_empty(self) -> bool:
+        return self._any is None
+
+    def count(self, deadline: Deadline = NEVER) -> int | None:
+        return None
+
+    def possible(self, variable: Variable) -> list[int]:
+        found: list[int] = []
+        while True:
+            unseen = Constraint(variable.name, Not(Member(variable, frozenset(found))))
+            point = self.measured(()).restricted([unseen])._any
+            if point is None:
+                return sorted(found)
+            found.append(int(self.state(point)[self.model.position[variable]]))
+
+    def best(self, weights: Floats, deadline: Deadline = NEVER) -> Optima:
+        points, values, bounds = self.estimate(weights, deadline)
+        for at, vector in enumerate(weights):
+            if bounds[at] > values[at] + BOUND_PADDING and not deadline.expired:
+                found, bound = self._maximise(vector, deadline)
+                if found is not None and vector @ found.features >= values[at]:
+                    points[at], values[at] = found, vector @ found.features
+                bounds[at] = max(min(bounds[at], bound), values[at])
+        return Optima(points, values, bounds)
+
+    def estimate(self, weights: Floats, deadline: Deadline = NEVER) -> Optima:
+        points = [cast(Point, self._any)] * len(weights)
+        return Optima(points, weights @ points[0].features, self.relaxation.ceiling(weights))
+
+    def sample(self, size: int, rng: np.random.Generator) -> list[Point]:
+        """Optima of random objectives: varied, though not uniform."""
+        picks = [indicator(equals(v, at)) for v in self.model.variables for at in range(1, len(v.values))]
+        scores = [Feature(total(pick * rng.normal() for pick in picks)) for _ in range(size)]
+        scored = self.measured(scores)
+        states = [scored.state(point) for point in scored.best(np.eye(size)).points]
+        return self.filled(distinct(self.points(np.array(states))), size)
+
+    def filled(self, points: Sequence[Point], size: int) -> list[Point]:
+        chosen = list(points)
+        while len(chosen) < size and not (rest := self._excluding(map(self.state, chosen))).is_empty():
+            chosen += rest.best(np.ones((1, len(self.features)))).points
+        return chosen
+
+    def admitted(self, points: Sequence[Point]) -> list[Point]:
+        if not points:
+            return []
+        evaluator = self.model.evaluator(np.array([self.state(point) for point in points]))
+        feasible = np.ones(len(points), bool)
+        for constraint in self.model.constraints:
+            feasible &= evaluator.holds(constraint.formula)
+        return [point for point, keep in zip(points, feasible, strict=True) if keep]
+
+    def option(self, point: Point) -> Option:
+        return self.model.option(self.state(point))
+
+    def find(self, option_id: str) -> Point | None:
+        state = self.model.state_of(option_id)
+        return None if state is None else next(iter(self.admitted(self.points(state[None]))), None)

@@ -1,0 +1,172 @@
+"""The scale of each criterion, fixed once, and the parameters that it expands to.
+
+Users see weights w and features f. Inside, both are of order 1, so that one tolerance fits every problem:
+
+    inner weight = w / weight_unit        inner feature = (f - origin) * weight_unit / unit
+
+Differences of inner utility times `unit` are differences of utility. On a relative scale nothing changes.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from regretopt import limits
+from regretopt.arrays import Bools, Floats
+from regretopt.errors import InputError, located
+from regretopt.problem.criteria import Criterion
+from regretopt.problem.names import Names, fold, label, level_indices
+from regretopt.problem.terms import Feature, Linear, Member, indicator
+from regretopt.space.base import Space, stack
+
+
+@dataclass(frozen=True)
+class Axis:
+    """The ends of one criterion's raw values, or for a matter of taste its levels."""
+
+    low: float = 0.0
+    high: float = 1.0
+    levels: tuple[str, ...] | None = None
+
+    @property
+    def is_constant(self) -> bool:
+        return self.low == self.high
+
+
+class Parameter(NamedTuple):
+    """A `share` counts towards its criterion's weight; a `worth` lies between 0 and that weight."""
+
+    name: str
+    criterion: int
+    role: Literal["share", "worth"] = "share"
+    level: str | None = None
+    segment: tuple[float, float] | None = None
+
+
+@dataclass(frozen=True)
+class Scale:
+    criteria: tuple[Criterion, ...]
+    axes: tuple[Axis, ...]
+    relative: bool
+
+    @classmethod
+    def observe(cls, criteria: Sequence[Criterion], relative: bool, names: Names, space: Space) -> Scale:
+        """From the options that satisfy the rules."""
+        graded = [criterion for criterion in criteria if criterion.prefer != "any"]
+        raw = space.measured([Feature(criterion.quantity(names)) for criterion in graded])
+        axes = {}
+        if graded:
+            extremes = stack(raw.best(np.vstack([np.eye(len(graded)), -np.eye(len(graded))])).points)
+            for criterion, low, high in zip(graded, extremes.min(axis=0), extremes.max(axis=0), strict=True):
+                observed = (low, low) if math.isclose(low, high, rel_tol=1e-13) else (low, high)
+                low, high = criterion.range or observed
+                axes[criterion.name] = Axis(float(low), float(high))
+        for criterion in criteria:
+            if criterion.order:
+                variable = names.choice(criterion.name)
+                criterion.check_order_covers(variable, space.possible(variable))
+            elif criterion.prefer == "any":
+                with located(f"criteria.{criterion.name}"):
+                    variable = names.choice(criterion.name)
+                levels = tuple(label(variable.values[at]) for at in space.possible(variable))
+                axes[criterion.name] = Axis(0.0, float(len(levels) > 1), levels)
+        scale = cls(tuple(criteria), tuple(axes[criterion.name] for criterion in criteria), relative)
+        limits.at_most(len(scale.parameters), limits.PARAMETERS, "parameters")
+        return scale
+
+    def with_levels_of(self, other: Scale) -> Scale:
+        """A level that appeared later gets a worth of its own. Nothing else moves."""
+
+        def grown(axis: Axis, later: Axis) -> Axis:
+            if axis.levels is None or later.levels is None:
+                return axis
+            known = {fold(level) for level in axis.levels}
+            return replace(axis, levels=axis.levels + tuple(new for new in later.levels if fold(new) not in known))
+
+        return replace(self, axes=tuple(map(grown, self.axes, other.axes)))
+
+    @cached_property
+    def parameters(self) -> tuple[Parameter, ...]:
+        found = []
+        for at, (criterion, axis) in enumerate(zip(self.criteria, self.axes, strict=True)):
+            inner = [knot for knot in criterion.breaks or () if axis.low < knot < axis.high]
+            if inner:
+                for low, high in pairwise([axis.low, *inner, axis.high]):
+                    found.append(Parameter(f"{criterion.name}[{label(low)}..{label(high)}]", at, segment=(low, high)))
+            else:
+                found.append(Parameter(criterion.name, at))
+            found += [Parameter(f"{criterion.name}[{level}]", at, "worth", level) for level in axis.levels or ()]
+        if len({parameter.name for parameter in found}) < len(found):
+            raise InputError("criteria: two parameters have the same name")
+        return tuple(found)
+
+    @cached_property
+    def names(self) -> list[str]:
+        return [parameter.name for parameter in self.parameters]
+
+    @cached_property
+    def shares(self) -> Bools:
+        """(criteria, parameters): which parameters add up to each criterion's weight."""
+        owners = np.array([p.criterion if p.role == "share" else -1 for p in self.parameters])
+        return np.arange(len(self.criteria))[:, None] == owners
+
+    @cached_property
+    def weight_unit(self) -> Floats:
+        if self.relative:
+            return np.ones(len(self.parameters))
+        return np.array([max(map(abs, self.criteria[p.criterion].weight or ())) or 1.0 for p in self.parameters])
+
+    @cached_property
+    def _spans(self) -> Floats:
+        """How far each feature moves, in users' terms."""
+        widths = [self.axes[p.criterion].high - self.axes[p.criterion].low for p in self.parameters]
+        return np.ones(len(widths)) if self.relative else np.array(widths)
+
+    @cached_property
+    def unit(self) -> float:
+        return float((self._spans * self.weight_unit).max(initial=0.0)) or 1.0
+
+    @cached_property
+    def origin(self) -> Floats:
+        """The features, in users' terms, of an option that is worst on everything."""
+        if self.relative:
+            return np.zeros(len(self.parameters))
+        ends = [(self.criteria[p.criterion].prefer, self.axes[p.criterion]) for p in self.parameters]
+        return np.array([-axis.high if prefer == "low" else axis.low for prefer, axis in ends])
+
+    def features(self, names: Names) -> list[Feature]:
+        """The inner features."""
+        quantities = {at: c.quantity(names) for at, c in enumerate(self.criteria) if c.prefer != "any"}
+        features = []
+        for parameter, size in zip(self.parameters, self._spans * self.weight_unit / self.unit, strict=True):
+            criterion, axis = self.criteria[parameter.criterion], self.axes[parameter.criterion]
+            if parameter.level is not None:
+                variable = names.choice(criterion.name)
+                features.append(Feature(indicator(Member(variable, level_indices(variable, parameter.level))), size))
+            elif criterion.prefer == "any" or (axis.is_constant and self.relative):
+                features.append(Feature(Linear()))
+            else:
+                low, high = parameter.segment or (axis.low, axis.high)
+                slope = size / (high - low) if high > low else self.weight_unit[len(features)] / self.unit
+                worst, sign = (high, -1) if criterion.prefer == "low" else (low, 1)
+                # The outer segments run on, for options that a changed catalog puts beyond the scale.
+                floor, ceiling = (
+                    low - worst if low > axis.low else -np.inf,
+                    high - worst if high < axis.high else np.inf,
+                )
+                features.append(Feature(quantities[parameter.criterion] - worst, sign * slope, 0.0, floor, ceiling))
+        return features
+
+    def named(self, inner_weights: Floats) -> dict[str, float]:
+        return dict(zip(self.names, (inner_weights * self.weight_unit + 0.0).tolist(), strict=True))
+
+    def baseline(self, inner_weights: Floats) -> Floats:
+        """The utility that an inner utility of 0 stands for."""
+        return inner_weights @ (self.weight_unit * self.origin)

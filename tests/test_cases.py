@@ -1,0 +1,30 @@
+"""Real data, against values that were published or computed by other programs."""
+
+import csv
+import json
+import os
+import shlex
+from pathlib import Path
+
+import pytest
+from typer.testing import CliRunner
+
+from regretopt.cli import app
+
+GROUPS = ("regret", "mip")
+
+
+def expected():
+    if "REGRETOPT_DATA" not in os.environ:
+        return [None]
+    with (Path(os.environ["REGRETOPT_DATA"]).parent / "cases" / "expected.csv").open(newline="") as table:
+        return [pytest.param(row, id=row["command"][:80]) for row in csv.DictReader(table) if row["group"] in GROUPS]
+
+
+@pytest.mark.parametrize("row", expected())
+def test_case(cases, row):
+    words = [str(cases / word) if (cases / word).is_file() else word for word in shlex.split(row["command"])]
+    answer = json.loads(CliRunner().invoke(app, [*words, "--json"], catch_exceptions=False).stdout)
+    wanted = json.loads(row["expected"])
+    assert answer[row["field"]] == (wanted if row["field"] == "count" else pytest.approx(wanted, rel=1e-5, abs=1e-5))
+    assert words[0] != "solve" or answer["status"] == "optimal"
