@@ -11,7 +11,7 @@ from regretopt.regret import queries
 from regretopt.regret.adversary import WorstCase
 from regretopt.regret.minimax import Minimax, minimax
 from regretopt.regret.search import RegretSearch
-from regretopt.regret.union import money_rate
+from regretopt.regret.money import money_bound
 from regretopt.search.pool import Pool
 from regretopt.search.result import Progress, Result, Witness, is_closed
 from regretopt.space.base import Space, stack
@@ -46,7 +46,7 @@ def solve_regret(problem: Problem, settings: Settings, deadline: Deadline, progr
         upper = min(upper, case.bound)
     if settings.objective == "wr" and not exact:
         upper = min(upper, queries.worst_case_regret(search, found.points)[1])
-    lower, rate = min(found.lower, upper), money_rate(search.weights, problem.money_slopes)
+    lower = min(found.lower, upper)
     return Result(
         "optimal" if exact and is_closed(lower, upper, settings.gap, deadline) else "heuristic",
         settings.objective,
@@ -55,7 +55,7 @@ def solve_regret(problem: Problem, settings: Settings, deadline: Deadline, progr
         upper * unit,
         tuple(map(problem.space.option, filled)),
         witness_of(problem, space, case),
-        None if rate is None else upper * rate,
+        money_bound(search, stack(filled), case, problem.money_slopes),
     )
 
 

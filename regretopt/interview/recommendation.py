@@ -7,7 +7,9 @@ from typing import Any
 from regretopt.interview.knowledge import Knowledge
 from regretopt.problem.names import Option
 from regretopt.regret.minimax import Minimax, minimax
-from regretopt.regret.union import greatest, money_rate
+from regretopt.regret.union import greatest
+from regretopt.regret.money import money_bound
+from regretopt.space.base import stack
 from regretopt.search.result import Witness
 
 
@@ -58,7 +60,7 @@ class Advice:
                 0.0 - size * greatest(weights, -share, deadline),
                 size * greatest(weights, share, deadline),
             )
-        rate = money_rate(weights, knowledge.problem.money_slopes, deadline)
+        in_money = money_bound(knowledge.regret(deadline), stack(shortlist[:1]), case, knowledge.problem.money_slopes)
         witness = Witness(scale.named(case.weights), space.option(case.rival), case.attained * scale.unit)
         options = tuple(map(space.option, shortlist))
         return Recommendation(
@@ -67,7 +69,7 @@ class Advice:
             mistakes=weights.mistakes,
             witness=witness if case.attained > 1e-9 else None,
             weight_ranges=ranges,
-            max_regret_money=None if rate is None else rate * case.bound,
+            max_regret_money=in_money,
             options=options,
             shortlist_max_regret=shortlist_bound * scale.unit,
         )

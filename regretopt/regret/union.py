@@ -73,12 +73,3 @@ def greatest_lead(weights: WeightSet, features: Floats, others: Floats, deadline
 def greatest(weights: WeightSet, direction: Floats, deadline: Deadline = NEVER) -> float:
     """A bound on max direction.w."""
     return greatest_lead(weights, direction, np.zeros((1, len(direction))), deadline)
-
-
-def money_rate(weights: WeightSet, slopes: Floats, deadline: Deadline = NEVER) -> float | None:
-    """The most money that one unit of inner utility can be worth, if that is bounded."""
-    sizes = np.abs(slopes).max(axis=1, initial=0.0)
-    if not len(slopes) or not sizes.all():
-        return None
-    least = np.array([-greatest(weights, -slope, deadline) for slope in slopes / sizes[:, None]])
-    return float(1 / (least * sizes).min()) if least.min() > 1e-9 else None
