@@ -6,6 +6,7 @@ import sys
 import time
 from pathlib import Path
 
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 if "REGRETOPT_DATA" not in os.environ:
     sys.exit("set REGRETOPT_DATA to the folder of third-party data")
 DATA = Path(os.environ["REGRETOPT_DATA"]).resolve()

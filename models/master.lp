@@ -9,19 +9,19 @@ s.t.
 c_u_witnesses_1_:
 -1 regret
 -1 option_0_f_0_price
-+1.333333333333333 serves_0_0
++1.333333333333333 takes_0_0
 <= 0.33333333333333304
 
 c_u_witnesses_2_:
 -1 regret
 -0.25 option_0_f_0_price
 -0.75 option_0_f_1_protein
-+0.5 serves_1_0
++0.5 takes_1_0
 <= -0.25
 
 c_u_witnesses_3_:
 -1 regret
-+0.5 serves_1_1
++0.5 takes_1_1
 -0.25 option_1_f_0_price
 -0.75 option_1_f_1_protein
 <= -0.25
@@ -30,28 +30,28 @@ c_u_witnesses_4_:
 -1 regret
 -0.5 option_0_f_0_price
 -0.5 option_0_f_1_protein
-+0.05303030303030298 serves_2_0
++0.05303030303030298 takes_2_0
 <= -0.446969696969697
 
 c_u_witnesses_5_:
 -1 regret
-+0.05303030303030298 serves_2_1
++0.05303030303030298 takes_2_1
 -0.5 option_1_f_0_price
 -0.5 option_1_f_1_protein
 <= -0.446969696969697
 
-c_e_served_0_:
-+1 serves_0_0
+c_e_one_each_0_:
++1 takes_0_0
 = 1
 
-c_e_served_1_:
-+1 serves_1_0
-+1 serves_1_1
+c_e_one_each_1_:
++1 takes_1_0
++1 takes_1_1
 = 1
 
-c_e_served_2_:
-+1 serves_2_0
-+1 serves_2_1
+c_e_one_each_2_:
++1 takes_2_0
++1 takes_2_1
 = 1
 
 c_e_option_0_rules_1_:
@@ -128,11 +128,11 @@ bounds
    0 <= regret <= +inf
    -inf <= option_0_f_0_price <= +inf
    -inf <= option_0_f_1_protein <= +inf
-   0 <= serves_0_0 <= 1
-   0 <= serves_1_0 <= 1
-   0 <= serves_1_1 <= 1
-   0 <= serves_2_0 <= 1
-   0 <= serves_2_1 <= 1
+   0 <= takes_0_0 <= 1
+   0 <= takes_1_0 <= 1
+   0 <= takes_1_1 <= 1
+   0 <= takes_2_0 <= 1
+   0 <= takes_2_1 <= 1
    -inf <= option_1_f_0_price <= +inf
    -inf <= option_1_f_1_protein <= +inf
    0 <= option_0_x_0_main_soup <= 1
@@ -153,9 +153,9 @@ general
   option_1_x_2_main_fish
   option_1_x_3_side_beans
 binary
-  serves_0_0
-  serves_1_0
-  serves_1_1
-  serves_2_0
-  serves_2_1
+  takes_0_0
+  takes_1_0
+  takes_1_1
+  takes_2_0
+  takes_2_1
 end

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from regretopt.api.loading import examples as examples
     from regretopt.api.loading import load as load
     from regretopt.api.solving import solve as solve
+    from regretopt.bench.simulation import simulate as simulate
     from regretopt.errors import InfeasibleError as InfeasibleError
     from regretopt.errors import InputError as InputError
     from regretopt.errors import RegretoptError as RegretoptError
@@ -28,6 +29,7 @@ _EXPORTS = {
     "api.exporting": ["export"],
     "api.loading": ["examples", "load"],
     "api.solving": ["solve"],
+    "bench.simulation": ["simulate"],
     "errors": ["InfeasibleError", "InputError", "RegretoptError", "SolverError"],
     "interview.interview": ["Interview"],
     "interview.log": ["Question"],

@@ -13,7 +13,12 @@ PAGES = Path(__file__).parents[1] / "models"
 
 
 def example(model):
-    return regretopt.export(regretopt.load("example:lunch"), model, k=2)
+    return regretopt.export(
+        regretopt.load("example:lunch"),
+        model,
+        k=2,
+        **({"scenarios": [[0.3, 0.7], [0.5, 0.5], [0.9, 0.1]]} if model == "scenario" else {}),
+    )
 
 
 def optimum(text, path):

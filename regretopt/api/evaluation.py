@@ -1,10 +1,12 @@
 """How good a given set is."""
 
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
+from functools import partial
 from typing import Any
 
 from regretopt import limits
+from regretopt.api.bayes_sets import bayes_search, in_user_units
 from regretopt.api.regret_sets import regret_search, witness_of
 from regretopt.api.settings import Settings
 from regretopt.deadline import Deadline
@@ -26,21 +28,32 @@ class Evaluation:
     worst_case_regret: float
     """WR: the most that is lost after asking the set as a question and recommending anew."""
     witness: Witness
+    eus: float | None = None
+    epu: float | None = None
+    evoi: float | None = None
 
     def to_dict(self) -> dict[str, Any]:
         return {"set" if key == "options" else key: value for key, value in asdict(self).items()}
 
 
-def evaluate(
-    problem: Problem, options: Iterable[str | Option], *, solver: str = "highs", time_limit: float | None = None
-) -> Evaluation:
-    """`options` are ids, or options from a result."""
+def evaluate(problem: Problem, options: Iterable[str | Option], **keywords: Any) -> Evaluation:
+    """`options` are ids, or options from a result. Keywords are those of `solve`.
+
+    With `scenarios`, `samples` or `prior`, the expected utilities are given too.
+    """
     problem.require_criteria()
     points = distinct(problem.point(option.id if isinstance(option, Option) else str(option)) for option in options)
     limits.within("the number of options", len(points), 1, limits.SET_SIZE)
-    deadline, unit = Deadline(time_limit), problem.scale.unit
-    search = regret_search(problem, Settings(solver=solver, time_limit=time_limit), deadline)
+    expects = any(keywords.get(key) is not None for key in ("scenarios", "samples", "prior"))
+    settings = Settings.of(len(points), keywords | {"objective": "eus" if expects else "regret"})
+    deadline, unit, expected = Deadline(settings.time_limit), problem.scale.unit, {}
+    search = regret_search(problem, replace(settings, method="exact"), deadline)
     with deadline.catching_interrupt():
+        if expects:
+            bayes = bayes_search(problem, replace(settings, method="exact"), deadline)
+            epu, eu = bayes.epu(points), bayes.epu(points[:1])
+            shown = partial(in_user_units, problem, bayes.sample)
+            expected = {"eus": shown(bayes.eus(points)), "epu": shown(epu), "evoi": max(epu - eu, 0.0) * unit}
         case = search.worst_case(points)
         lower, upper = worst_case_regret(search, points)
     closed = is_closed(case.attained, case.bound, 0, deadline) and is_closed(lower, upper, 0, deadline)
@@ -50,4 +63,5 @@ def evaluate(
         case.bound * unit,
         min(upper, case.bound) * unit,
         witness_of(problem, problem.space, case),
+        **expected,
     )

@@ -1,10 +1,12 @@
 """A problem's MIPs as text for other solvers."""
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
+from regretopt.api.bayes_sets import bayes_search
 from regretopt.api.settings import Settings
+from regretopt.bayes.optimum import scenario_program
 from regretopt.deadline import Deadline
 from regretopt.errors import one_of
 from regretopt.mip.solver import Solver
@@ -13,28 +15,36 @@ from regretopt.regret.minimax import minimax
 from regretopt.regret.search import RegretSearch
 from regretopt.search.pool import Pool
 from regretopt.space.base import stack
+from regretopt.space.mip import MipSpace
 from regretopt.space.problem import Problem
 
-MODELS = ("master", "adversary", "space", "weights")
+MODELS = ("master", "adversary", "scenario", "space", "weights")
 
 
-def export(problem: Problem, model: str = "master", k: int = 1, format: str = "lp", time_limit: float = 60) -> str:
+def export(
+    problem: Problem, model: str = "master", k: int = 1, format: str = "lp", time_limit: float = 60, **sampling: Any
+) -> str:
     """The master has the witnesses of a finished search, and the adversary faces the set that it found.
 
     Both then have the minimax regret as their optimum, in units of `problem.scale.unit`.
+    The scenario MIP takes `samples`, `scenarios`, `prior` and `seed` as `solve` does.
     """
     from regretopt.mip import adversary, blocks, master
     from regretopt.mip.export import FORMATS, model_text
 
     one_of("model", model, MODELS)
     one_of("format", format, FORMATS)
-    Settings(k, time_limit=time_limit)
+    objective = "eus" if model == "scenario" else "regret"
+    settings = Settings.of(k, {"objective": objective, "method": "mip", "time_limit": time_limit, **sampling})
     problem.require_criteria()
     space, polytope = problem.mip_space(Solver()), problem.weights
     middle = (polytope.lower + polytope.upper) / 2
     built: Any
     if model == "space":
         built = blocks.space_model(space.encoding, middle)
+    elif model == "scenario":
+        bayes = bayes_search(problem, settings, Deadline(time_limit))
+        built, space = scenario_program(bayes, k), cast(MipSpace, bayes.pool.space)
     elif model == "weights":
         built = blocks.weights_model(polytope, np.eye(polytope.dimension)[0])
     else:

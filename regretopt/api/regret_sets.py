@@ -10,8 +10,8 @@ from regretopt.problem.polytope import WeightSet
 from regretopt.regret import queries
 from regretopt.regret.adversary import WorstCase
 from regretopt.regret.minimax import Minimax, minimax
-from regretopt.regret.search import RegretSearch
 from regretopt.regret.money import money_bound
+from regretopt.regret.search import RegretSearch
 from regretopt.search.pool import Pool
 from regretopt.search.result import Progress, Result, Witness, is_closed
 from regretopt.space.base import Space, stack
@@ -38,7 +38,7 @@ def solve_regret(problem: Problem, settings: Settings, deadline: Deadline, progr
     else:
         found = _heuristic(search, settings)
     space, upper, case = search.pool.space, found.upper, found.case
-    points = found.points if space is problem.space else [problem.point(space.option(p).id) for p in found.points]
+    points = problem.adopted(space, found.points)
     filled = problem.space.filled(points, settings.k)
     if len(filled) > len(points):
         # The added options may serve the witness, which must then be found again.

@@ -1,6 +1,7 @@
 """The settings of a solve, checked once."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from typing import Any
 
 from regretopt import limits
 from regretopt.errors import InputError, one_of
@@ -10,8 +11,8 @@ from regretopt.space.listed import Signs
 from regretopt.space.mip import MipSpace
 from regretopt.space.problem import Problem
 
-OBJECTIVES = ("regret", "wr")
-METHODS = ("exact", "mip", "iteration", "greedy")
+OBJECTIVES = ("regret", "wr", "eus", "epu")
+METHODS = ("exact", "mip", "iteration", "greedy", "exhaustive")
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,16 @@ class Settings:
     threads: int = 1
     start: str | None = None
     seed: int = 0
+    samples: int | None = None
+    scenarios: Any = None
+    prior: Any = None
+    response: str = "noiseless"
+
+    @classmethod
+    def of(cls, k: int, keywords: dict[str, Any]) -> "Settings":
+        for keyword in keywords:
+            one_of("keyword", keyword, (field.name for field in fields(cls)))
+        return cls(k, **keywords)
 
     def __post_init__(self) -> None:
         limits.whole("k", self.k, 1, limits.SET_SIZE)
@@ -36,7 +47,19 @@ class Settings:
         one_of("method", self.method, METHODS)
         if self.start is not None and self.method != "iteration":
             raise InputError("start applies only to the method iteration")
+        if self.samples is not None:
+            limits.whole("samples", self.samples, 1, limits.SAMPLES)
+        drawn = self.samples is not None or self.prior is not None
+        if drawn and self.scenarios is not None:
+            raise InputError("give either scenarios, or samples from a prior")
+        expects = drawn or self.scenarios is not None or self.response != "noiseless" or self.method == "exhaustive"
+        if expects and not self.is_bayesian:
+            raise InputError("samples, scenarios, prior, response and exhaustive need the objective eus or epu")
         self.back_end.check_available()
+
+    @property
+    def is_bayesian(self) -> bool:
+        return self.objective in ("eus", "epu")
 
     @property
     def back_end(self) -> Solver:

@@ -1,13 +1,13 @@
 """The best set of options."""
 
 import time
-from dataclasses import fields, replace
+from dataclasses import replace
 from typing import Any
 
+from regretopt.api.bayes_sets import solve_bayes
 from regretopt.api.regret_sets import solve_regret
 from regretopt.api.settings import Settings
 from regretopt.deadline import Deadline
-from regretopt.errors import one_of
 from regretopt.search.result import Progress, Result, no_progress
 from regretopt.space.problem import Problem
 
@@ -17,13 +17,11 @@ def solve(problem: Problem, k: int = 1, *, progress: Progress = no_progress, **k
 
     A time limit or Ctrl-C returns the best set so far, with bounds that still hold.
     """
-    for keyword in keywords:
-        one_of("keyword", keyword, (field.name for field in fields(Settings)))
-    settings = Settings(k, **keywords)
+    settings = Settings.of(k, keywords)
     problem.require_criteria()
     started, deadline = time.perf_counter(), Deadline(settings.time_limit)
     with deadline.catching_interrupt():
-        result = solve_regret(problem, settings, deadline, progress)
+        result = (solve_bayes if settings.is_bayesian else solve_regret)(problem, settings, deadline, progress)
     if result.status != "optimal" and deadline.expired:
         result = replace(result, status="interrupted" if deadline.interrupted else "time_limit")
     return replace(result, seconds={"load": problem.load_seconds, "solve": time.perf_counter() - started})

@@ -1,10 +1,11 @@
 """The command line. Each command imports what it needs when it runs, so that --help is instant."""
 
+import os
 import sys
 
 import typer
 
-from regretopt.cli import ask, check, evaluate, export, solve
+from regretopt.cli import ask, check, evaluate, export, simulate, solve
 from regretopt.cli.console import plain
 from regretopt.errors import RegretoptError
 
@@ -15,11 +16,13 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (solve.solve, ask.ask, evaluate.evaluate, check.check, export.export):
+for command in (solve.solve, ask.ask, evaluate.evaluate, check.check, simulate.simulate, export.export):
     app.command()(command)
 
 
 def main() -> None:
+    # The matrices here are small, and more threads only fight over them.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         app(prog_name="regretopt")
     except RegretoptError as error:

@@ -13,8 +13,9 @@ from regretopt.cli.console import open_problem, print_json, say
 
 def ask(
     file: flags.File,
-    k: Annotated[int, Option("--k", help="Options in each question.")] = 2,
+    k: flags.QuestionSize = 2,
     strategy: flags.StrategyName = "default",
+    prior: flags.Prior = None,
     tolerance: flags.Tolerance = None,
     mistakes: flags.Mistakes = 0,
     shortlist: Annotated[int, Option(help="How many options to recommend at the end.")] = 1,
@@ -36,7 +37,9 @@ def ask(
             if tolerance is not None:
                 interview.go_on(tolerance)
         else:
-            interview = Interview(problem, k, seed, strategy=strategy, tolerance=tolerance, mistakes=mistakes)
+            interview = Interview(
+                problem, k, seed, strategy=strategy, prior=prior, tolerance=tolerance, mistakes=mistakes
+            )
         best = Dialogue(interview, save).run(shortlist)
     if json:
         print_json(

@@ -6,7 +6,7 @@ from pathlib import Path
 from regretopt.cli import wording
 from regretopt.cli.console import plain, print_table, say
 from regretopt.errors import InputError, RegretoptError, listing
-from regretopt.interview.interview import Interview
+from regretopt.interview.interview import Answer, Interview
 from regretopt.interview.log import Question
 from regretopt.interview.recommendation import Recommendation
 from regretopt.interview.stopping import STOP_REASONS
@@ -30,21 +30,51 @@ WORDS = {"t": "tie", "n": "none", "s": "skip", "u": "undo", "b": "best", "q": "q
 class Dialogue:
     def __init__(self, interview: Interview, path: Path | None) -> None:
         self.interview, self.problem, self._path = interview, interview.problem, path
+        self._conflict: list[Answer] = []
 
     def run(self, shortlist: int) -> Recommendation:
         say(self.problem.name, "bold")
         say("Type the number of the option that you prefer, or ? for everything else that you can do.")
         try:
-            while question := self.interview.ask():
-                self._save()
-                self._put(question)
+            while True:
+                while question := self.interview.ask():
+                    self._save()
+                    self._put(question)
+                best = self._conclude(shortlist)
+                if not self._wants_proof(best):
+                    return best
+                self.interview.go_on()
         except (EOFError, KeyboardInterrupt):
             say()
+            return self._conclude(shortlist)
+
+    def _conclude(self, shortlist: int) -> Recommendation:
         self._save()
         say()
         if reason := self.interview.stop_reason:
             say(STOP_REASONS[reason])
         return self._recommend(shortlist)
+
+    def _wants_proof(self, best: Recommendation) -> bool:
+        if best.witness is None or self.interview.stop_reason == "exhausted":
+            return False
+        try:
+            return _read("Go on until nothing can be better? [y/N] ").lower() in ("y", "yes")
+        except (EOFError, KeyboardInterrupt):
+            say()
+            return False
+
+    def _point_out_conflict(self) -> None:
+        conflict = self.interview.conflict
+        if conflict and conflict != self._conflict:
+            numbers = [at for at, answer in enumerate(self.interview.answers, 1) if answer in conflict]
+            claim = (
+                f"Answers {listing(numbers, 30)} cannot all hold."
+                if len(numbers) > 1
+                else f"Answer {numbers[0]} cannot hold."
+            )
+            say(f"{claim} Type, say, change {numbers[-1]} to look again, or just carry on.", "yellow")
+        self._conflict = conflict
 
     def _save(self) -> None:
         if self._path:
@@ -61,11 +91,10 @@ class Dialogue:
             except RegretoptError as error:
                 say(str(error), "red")
         self._save()
+        self._point_out_conflict()
         best = self.interview.recommend()
-        say(
-            f"The best option so far loses at most {wording.loss(self.problem, best.max_regret)}, {_condition(best)}.",
-            "dim",
-        )
+        likely, worst = (wording.loss(self.problem, value) for value in (best.expected_loss, best.max_regret))
+        say(f"The best so far probably loses {likely}; at most {worst}, {_condition(best)}.", "dim")
 
     def _obey(self, question: Question, line: str) -> bool:
         """Whether the line moved the interview on."""
@@ -108,6 +137,12 @@ class Dialogue:
         best, problem = self.interview.recommend(shortlist), self.problem
         say("Recommended" + (", best first" if len(best.options) > 1 else ""), "bold")
         wording.print_options(problem, best.options)
+        about = (
+            f" (an estimated {wording.money(problem, best.expected_loss_money)})" if best.expected_loss_money else ""
+        )
+        say(
+            f"Compared with your ideal option, expect to lose about {wording.loss(problem, best.expected_loss)}{about}."
+        )
         in_money = f", or {wording.money(problem, best.max_regret_money)}" if best.max_regret_money else ""
         say(f"At worst it loses {wording.loss(problem, best.max_regret)}{in_money}, {_condition(best)}.")
         if len(best.options) > 1:
@@ -117,8 +152,9 @@ class Dialogue:
         if best.witness:
             say()
             wording.explain_witness(problem, best.witness)
-        rows = [[name, *(wording.weight(problem, end) for end in ends)] for name, ends in best.weight_ranges.items()]
-        print_table(["your weight for", "at least", "at most"], rows)
+        ranges = {name: (low, best.expected_weights[name], high) for name, (low, high) in best.weight_ranges.items()}
+        rows = [[c.title, *(wording.weight(problem, end) for end in ranges[c.name])] for c in problem.scale.criteria]
+        print_table(["your weight for", "at least", "probably", "at most"], rows)
         return best
 
 

@@ -14,6 +14,11 @@ def evaluate(
     file: flags.File,
     ids: Annotated[list[str] | None, Option("--id", help="An option of the set. Repeat it for each.")] = None,
     saved: Annotated[Path | None, Option("--set", help="The output of solve --json.")] = None,
+    samples: flags.Samples = None,
+    scenarios: flags.Scenarios = None,
+    prior: flags.Prior = None,
+    response: flags.ResponseModel = "noiseless",
+    seed: flags.Seed = 0,
     solver: flags.SolverName = "highs",
     time_limit: flags.TimeLimit = None,
     json: flags.Json = False,
@@ -25,7 +30,17 @@ def evaluate(
     if bool(ids) == bool(saved):
         raise InputError("give the set either by --id or by --set")
     problem = open_problem(file)
-    result = evaluation.evaluate(problem, _ids_in(saved) if saved else ids or [], solver=solver, time_limit=time_limit)
+    result = evaluation.evaluate(
+        problem,
+        _ids_in(saved) if saved else ids or [],
+        solver=solver,
+        time_limit=time_limit,
+        samples=samples,
+        scenarios=scenarios,
+        prior=prior,
+        response=response,
+        seed=seed,
+    )
     if json:
         print_json(result.to_dict())
         return
@@ -33,6 +48,11 @@ def evaluate(
     say(f"Taking your favourite of these loses at most {wording.loss(problem, result.max_regret)}.")
     left = wording.loss(problem, result.worst_case_regret)
     say(f"Naming your favourite, then taking what is recommended, loses at most {left}.")
+    if result.eus is not None:
+        say(f"What people pick has a mean utility of {result.eus:.6g} (EUS).")
+        say(
+            f"As a question it leads to {result.epu:.6g} (EPU), a gain of {result.evoi:.3g} over asking nothing (EVOI)."
+        )
     if result.status != "optimal":
         say("The search was cut short, so these bounds may be loose.")
     wording.explain_scale(problem)

@@ -11,11 +11,15 @@ from regretopt.cli.console import open_problem, print_json
 
 def export(
     file: flags.File,
-    model: Annotated[str, Option(help="master, adversary, space or weights; see models/.")] = "master",
+    model: Annotated[str, Option(help="master, adversary, scenario, space or weights; see models/.")] = "master",
     k: flags.SetSize = 1,
     file_format: Annotated[str | None, Option("--format", help="lp or mps. Default: as --output ends, or lp.")] = None,
     output: Annotated[Path | None, Option("--output", "-o", help="Write here, not to standard output.")] = None,
     time_limit: Annotated[float, Option(help="Seconds to spend finding the witnesses or the set.")] = 60,
+    samples: flags.Samples = None,
+    scenarios: flags.Scenarios = None,
+    prior: flags.Prior = None,
+    seed: flags.Seed = 0,
     json: flags.Json = False,
 ) -> None:
     """Write one of the problem's MIPs as LP or MPS."""
@@ -24,7 +28,9 @@ def export(
 
     problem = open_problem(file)
     file_format = file_format or ("mps" if output and output.suffix.lower() == ".mps" else "lp")
-    text = exporting.export(problem, model, k, file_format, time_limit)
+    text = exporting.export(
+        problem, model, k, file_format, time_limit, samples=samples, scenarios=scenarios, prior=prior, seed=seed
+    )
     if output:
         write_text(output, text)
     if json:

@@ -10,7 +10,7 @@ from regretopt.cli import flags
 from regretopt.cli.console import bounds_log, open_problem, print_json, say
 
 if TYPE_CHECKING:
-    from regretopt.search.result import Result
+    from regretopt.search.result import Result, SampleNote
     from regretopt.space.problem import Problem
 
 ENDINGS = {"time_limit": "Time ran out", "interrupted": "Interrupted", "heuristic": "This method proves no optimum"}
@@ -19,13 +19,17 @@ ENDINGS = {"time_limit": "Time ran out", "interrupted": "Interrupted", "heuristi
 def solve(
     file: flags.File,
     k: flags.SetSize = 1,
-    objective: Annotated[str, Option(help="regret or wr.")] = "regret",
-    method: Annotated[str, Option(help="exact, mip, iteration or greedy.")] = "exact",
+    objective: Annotated[str, Option(help="regret, wr, eus or epu.")] = "regret",
+    method: Annotated[str, Option(help="exact, mip, iteration, greedy or exhaustive.")] = "exact",
     solver: flags.SolverName = "highs",
     time_limit: flags.TimeLimit = None,
     gap: Annotated[float, Option(help="Stop once the bounds are within this share of each other.")] = 0.0,
     threads: Annotated[int, Option(help="Threads for the MIP solver.")] = 1,
     start: Annotated[str | None, Option(help="Where iteration starts: current, greedy, sampled or random.")] = None,
+    samples: flags.Samples = None,
+    scenarios: flags.Scenarios = None,
+    prior: flags.Prior = None,
+    response: flags.ResponseModel = "noiseless",
     seed: flags.Seed = 0,
     json: flags.Json = False,
 ) -> None:
@@ -43,11 +47,17 @@ def solve(
         gap=gap,
         threads=threads,
         start=start,
+        samples=samples,
+        scenarios=scenarios,
+        prior=prior,
+        response=response,
         seed=seed,
         progress=bounds_log(),
     )
     if json:
         print_json(result.to_dict())
+    elif result.sample:
+        _print_expected(problem, result, result.sample)
     else:
         _print_regret(problem, result)
 
@@ -72,3 +82,19 @@ def _print_regret(problem: Problem, result: Result) -> None:
     if result.witness and result.witness.regret > 1e-9 * problem.scale.unit:
         say()
         wording.explain_witness(problem, result.witness)
+
+
+def _print_expected(problem: Problem, result: Result, sample: SampleNote) -> None:
+    from regretopt.cli import wording
+
+    size = len(result.options)
+    say(f"{problem.name}: the best {'option' if size == 1 else f'{size} options'} on average", "bold")
+    wording.print_options(problem, result.options)
+    taken = "what is recommended after this question" if result.objective == "epu" else "what people pick"
+    say(f"Over a sample of {sample.size:,} weight vectors, {taken} has a mean utility of {result.value:.6g}.")
+    if result.status == "optimal" and result.upper - result.lower <= 1e-6 * problem.scale.unit:
+        say(f"No other choice does better on that sample (proven in {result.seconds['solve']:.2g} s).")
+    else:
+        say(f"{ENDINGS.get(result.status, 'Within the gap')}: on that sample, no choice exceeds {result.upper:.6g}.")
+    if sample.out_of_sample is not None:
+        say(f"On a fresh sample the estimate is {sample.out_of_sample:.4g} ± {sample.standard_error:.2g}.")

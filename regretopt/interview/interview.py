@@ -13,6 +13,7 @@ import numpy as np
 from pydantic import ValidationError
 
 from regretopt import limits
+from regretopt.bayes.priors import read_prior
 from regretopt.errors import InputError, located, one_of
 from regretopt.formats.documents import read_json
 from regretopt.formats.saving import read_record, write_text
@@ -53,6 +54,8 @@ class Interview:
         seed: int = 0,
         *,
         strategy: str = "default",
+        prior: Any = None,
+        response: str | None = None,
         tolerance: float | None = None,
         mistakes: int = 0,
         tie_margin: float | None = None,
@@ -64,6 +67,8 @@ class Interview:
                 k=k,
                 seed=seed,
                 strategy=strategy,
+                prior=read_prior(prior, problem.scale),
+                response=response,
                 tolerance=tolerance,
                 mistakes=mistakes,
                 tie_margin=TIE_SHARE * problem.scale.unit if tie_margin is None else tie_margin,
@@ -99,7 +104,9 @@ class Interview:
         pending = self._history.pending
         if pending is not None and self._still_offered(pending):
             return pending.question
-        points = None if self._exhausted or stop_reason(self._advice) else next_question(self._knowledge)
+        if self._exhausted or stop_reason(self._advice):
+            return None
+        points = next_question(self._advice)
         if points is None:
             self._exhausted = True
             return None
@@ -186,7 +193,7 @@ class Interview:
         """The name of the stop rule that holds, if one does."""
         if self._history.pending is not None and self._still_offered(self._history.pending):
             return None
-        return stop_reason(self._advice) or ("exhausted" if self._exhausted else None)
+        return stop_reason(self._advice, self._exhausted)
 
     @property
     def answers(self) -> list[Answer]:

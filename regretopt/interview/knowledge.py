@@ -8,8 +8,12 @@ from functools import cached_property
 import numpy as np
 
 from regretopt.arrays import Floats
+from regretopt.bayes.likelihood import Observation
+from regretopt.bayes.posterior import Posterior
+from regretopt.bayes.search import BayesSearch
 from regretopt.deadline import Deadline
 from regretopt.errors import InfeasibleError
+from regretopt.interview.belief import Belief
 from regretopt.interview.consistency import Consistency
 from regretopt.interview.log import Asked, Choice, History
 from regretopt.interview.record import Settings
@@ -30,6 +34,10 @@ class Knowledge:
         self._narrowing = (tuple(history.rules), frozenset(history.ruled_out()))
         self.pool = self._pool(earlier)
         self.certain: Polytope = narrowed(problem.weights, [read_relation(r, problem.scale) for r in history.relations])
+        same_relations = earlier is not None and earlier.history.relations == history.relations
+        self._belief: Belief = (
+            earlier._belief if earlier and same_relations else Belief(settings, self.certain, problem.scale)
+        )
 
     def _pool(self, earlier: Knowledge | None) -> Pool:
         rules, ruled_out = self._narrowing
@@ -100,5 +108,20 @@ class Knowledge:
     def weights(self) -> WeightSet:
         return WeightSet.of(self.certain, self.cuts, max(self.settings.mistakes, self.forced_mistakes))
 
+    @cached_property
+    def posterior(self) -> Posterior:
+        observations = []
+        for cut in self.cuts:
+            choice, features = self.history.answers[cut.name], self.features(self.history.questions[cut.name])
+            observations.append(Observation(features, choice if isinstance(choice, int) else None, cut))
+        return self._belief.given(
+            observations, conflicting=self.settings.response is not None and self.forced_mistakes > 0
+        )
+
     def regret(self, deadline: Deadline) -> RegretSearch:
-        return RegretSearch.over(self.pool, self.weights, deadline, prove=False)
+        # Listed options are searched afresh in milliseconds, and then the same log always gives the same question.
+        pool = Pool(self.space, self.pool.signs) if self.pool.complete else self.pool
+        return RegretSearch.over(pool, self.weights, deadline, prove=False)
+
+    def bayes(self, deadline: Deadline) -> BayesSearch:
+        return BayesSearch(self.pool, self.posterior.sample, deadline=deadline, prove=False)

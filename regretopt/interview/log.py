@@ -84,6 +84,7 @@ class History:
     relations: list[str] = field(default_factory=list)
     pending: Asked | None = None
     tolerance: float | None = None
+    answers_before_going_on: int = 0
     steps: int = 0
     """How many steps can be undone."""
 
@@ -126,7 +127,7 @@ class History:
             case Assumed():
                 self.relations.append(event.relation)
             case Continued():
-                self.tolerance = event.tolerance
+                self.tolerance, self.answers_before_going_on = event.tolerance, len(self.answers)
 
     def answered(self) -> list[tuple[Asked, Choice]]:
         return [(self.questions[question], choice) for question, choice in self.answers.items()]

@@ -4,18 +4,35 @@ from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
+from regretopt.bayes import selection
+from regretopt.bayes.search import SCOUTED_SCENARIOS, BayesSearch
+from regretopt.bayes.value import Sample
+from regretopt.deadline import Deadline
 from regretopt.interview.knowledge import Knowledge
 from regretopt.problem.names import Option
 from regretopt.regret.minimax import Minimax, minimax
-from regretopt.regret.union import greatest
 from regretopt.regret.money import money_bound
-from regretopt.space.base import stack
+from regretopt.regret.union import greatest
 from regretopt.search.result import Witness
+from regretopt.space.base import Point, distinct, stack
+from regretopt.space.listed import best_rows
+
+PROOF_SLACK = 2e-8
+"""Rounding that a proof of "no regret" is allowed, in inner units."""
+
+CONFIDENT_LOSS = 0.002
+"""As a share of the way from worst on everything to best on everything."""
+
+MINIMAX_STRATEGIES = ("regret", "regret-iteration", "current")
 
 
 @dataclass(frozen=True)
 class Recommendation:
     option: Option
+    expected_loss: float
+    """An estimate under the prior, allowing for slips."""
     max_regret: float
     """Proven for `option`, if at most `mistakes` answers were wrong."""
     mistakes: int
@@ -23,9 +40,14 @@ class Recommendation:
     """The rival that could still beat `option`, and under which weights. None when nothing can."""
     weight_ranges: dict[str, tuple[float, float]]
     """What is left for each criterion's weight, on the same condition as `max_regret`."""
+    expected_weights: dict[str, float]
     max_regret_money: float | None
+    """`max_regret` in the money criterion's unit, where a bound exists."""
+    expected_loss_money: float | None
+    """An estimate: `expected_loss` at the expected worth of money."""
     options: tuple[Option, ...]
     """The shortlist, `option` first."""
+    shortlist_expected_loss: float
     shortlist_max_regret: float
     """Proven for the best of `options`."""
 
@@ -34,42 +56,111 @@ class Recommendation:
 
 
 class Advice:
-    """The parts of a recommendation, each computed only when a stop rule or a caller needs it."""
+    """The parts of a recommendation, each computed only when a stop rule, a strategy or a caller needs it."""
 
     def __init__(self, knowledge: Knowledge) -> None:
         self.knowledge = knowledge
+        self._scouted = False
+        self._recommendations: dict[int, Recommendation] = {}
+
+    def scouted(self, search: BayesSearch) -> BayesSearch:
+        if not self._scouted:
+            search.scout()
+            self._scouted = True
+        return search
+
+    @cached_property
+    def _search(self) -> BayesSearch:
+        return self.scouted(self.knowledge.bayes(self.knowledge.deadline(0.2)))
+
+    @cached_property
+    def _favourite(self) -> Point:
+        """The option with the best expected utility."""
+        pool = self._search.pool
+        return pool.point(int(best_rows(pool.features, self._search.sample.mean[None])[0]))
+
+    @cached_property
+    def _safest(self) -> Minimax:
+        return minimax(self.knowledge.regret(self.knowledge.deadline(0.3)), 1)
 
     @cached_property
     def choice(self) -> Minimax:
-        return minimax(self.knowledge.regret(self.knowledge.deadline(0.5)), 1)
+        knowledge = self.knowledge
+        if knowledge.settings.strategy in MINIMAX_STRATEGIES:
+            return self._safest
+        favourite = Minimax([self._favourite], knowledge.regret(knowledge.deadline(0.3)).worst_case([self._favourite]))
+        if knowledge.tolerance is None or favourite.upper <= knowledge.tolerance + PROOF_SLACK:
+            return favourite
+        # Someone who asked for a proof gets the option that has one. The pool shows cheaply if any could.
+        search, enough = knowledge.regret(knowledge.deadline(0.1)), knowledge.tolerance + PROOF_SLACK
+        witnesses = np.vstack([search.pool.witnesses_in(knowledge.weights), favourite.case.weights])
+        hopeless = search.pool.regrets(witnesses).max(axis=0).min() > enough
+        return favourite if hopeless or self._safest.upper > enough else self._safest
+
+    @cached_property
+    def _judged_by(self) -> tuple[Sample, float]:
+        """The scenarios whose best option is known, and the mean utility of that option."""
+        pool, sample = self._search.pool, self._search.sample
+        sample = sample if pool.complete else sample.first(SCOUTED_SCENARIOS)
+        best = pool.features[best_rows(pool.features, sample.weights)]
+        return sample, float(sample.chances @ (best * sample.weights).sum(axis=1))
+
+    def expected_loss(self, members: list[Point]) -> float:
+        sample, ideal = self._judged_by
+        return max(ideal - float(sample.utilities(stack(members)).max(axis=0).sum()), 0.0)
+
+    @cached_property
+    def is_confident(self) -> bool:
+        is_minimax = self.knowledge.settings.strategy in MINIMAX_STRATEGIES
+        loss = self.expected_loss(self._safest.points if is_minimax else [self._favourite])
+        return loss <= CONFIDENT_LOSS * self.knowledge.problem.scale.whole_way
 
     def recommendation(self, k: int) -> Recommendation:
+        if k not in self._recommendations:
+            self._recommendations[k] = self._recommend(k)
+        return self._recommendations[k]
+
+    def _recommend(self, k: int) -> Recommendation:
         knowledge, scale = self.knowledge, self.knowledge.problem.scale
-        space, weights, case = knowledge.space, knowledge.weights, self.choice.case
-        deadline = knowledge.deadline(0.5)
-        shortlist, shortlist_bound = self.choice.points, case.bound
-        while len(shortlist) < k and (more := knowledge.regret(deadline).worst_case(shortlist)).attained > 1e-9:
-            shortlist = [*shortlist, more.rival]
-        if k > 1:
-            shortlist = space.filled(shortlist, k)
-            shortlist_bound = min(case.bound, knowledge.regret(deadline).worst_case(shortlist).bound)
+        points, case, slopes = self.choice.points, self.choice.case, knowledge.problem.money_slopes
+        deadline, mean = knowledge.deadline(0.2), self._search.sample.mean
+        shortlist = self._shortlist(k, deadline) if k > 1 else points
+        shortlist_case = knowledge.regret(deadline).worst_case(shortlist) if k > 1 else case
+        witness = Witness(scale.named(case.weights), knowledge.space.option(case.rival), case.attained * scale.unit)
+        options, expected_loss = tuple(map(knowledge.space.option, shortlist)), self.expected_loss(points)
+        worth_of_money = float((slopes @ mean).mean()) if len(slopes) else 0.0
+        return Recommendation(
+            option=options[0],
+            expected_loss=expected_loss * scale.unit,
+            max_regret=case.bound * scale.unit,
+            mistakes=knowledge.weights.mistakes,
+            witness=witness if case.attained > PROOF_SLACK else None,
+            weight_ranges=self._weight_ranges(deadline),
+            expected_weights={
+                criterion.name: float(share @ (mean * scale.weight_unit))
+                for criterion, share in zip(scale.criteria, scale.shares, strict=True)
+            },
+            max_regret_money=money_bound(knowledge.regret(deadline), stack(points), case, slopes),
+            expected_loss_money=expected_loss / worth_of_money if worth_of_money > 0 else None,
+            options=options,
+            shortlist_expected_loss=self.expected_loss(shortlist) * scale.unit,
+            shortlist_max_regret=min(case.bound, shortlist_case.bound) * scale.unit,
+        )
+
+    def _shortlist(self, k: int, deadline: Deadline) -> list[Point]:
+        """What adds most expected utility; then, once nothing does, the runners-up."""
+        search, first = self._search, self.choice.points[0]
+        rows, utilities = search.candidates()
+        utilities = np.vstack([search.sample.utilities(first.features[None]), utilities])
+        ranked = [*selection.lazy_greedy(utilities, k, [0]), *np.argsort(-utilities.sum(axis=1))[: k + 1].tolist()]
+        points = distinct(search.pool.point(rows[at - 1]) if at else first for at in ranked)
+        return self.knowledge.space.filled(points[:k], k)
+
+    def _weight_ranges(self, deadline: Deadline) -> dict[str, tuple[float, float]]:
+        scale, weights = self.knowledge.problem.scale, self.knowledge.weights
         ranges = {}
         for criterion, share in zip(scale.criteria, scale.shares * 1.0, strict=True):
             size = float((share * scale.weight_unit).max())
-            ranges[criterion.name] = (
-                0.0 - size * greatest(weights, -share, deadline),
-                size * greatest(weights, share, deadline),
-            )
-        in_money = money_bound(knowledge.regret(deadline), stack(shortlist[:1]), case, knowledge.problem.money_slopes)
-        witness = Witness(scale.named(case.weights), space.option(case.rival), case.attained * scale.unit)
-        options = tuple(map(space.option, shortlist))
-        return Recommendation(
-            option=options[0],
-            max_regret=case.bound * scale.unit,
-            mistakes=weights.mistakes,
-            witness=witness if case.attained > 1e-9 else None,
-            weight_ranges=ranges,
-            max_regret_money=in_money,
-            options=options,
-            shortlist_max_regret=shortlist_bound * scale.unit,
-        )
+            low, high = (sign * size * greatest(weights, sign * share, deadline) + 0.0 for sign in (-1, 1))
+            ranges[criterion.name] = (low, high)
+        return ranges

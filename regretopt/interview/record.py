@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from regretopt import limits
+from regretopt.bayes.priors import Prior
 from regretopt.interview.log import Event
 from regretopt.space.saved_scale import SavedScale, Stored
 
@@ -13,6 +14,8 @@ class Settings(Stored):
     k: Annotated[int, Field(ge=2, le=limits.SET_SIZE)]
     seed: Annotated[int, Field(ge=0)]
     strategy: str
+    prior: Prior
+    response: str | None
     tolerance: Annotated[float, Field(ge=0)] | None
     mistakes: Annotated[int, Field(ge=0, le=limits.MISTAKES)]
     tie_margin: Annotated[float, Field(gt=0)]

@@ -6,63 +6,100 @@ from itertools import chain
 import numpy as np
 
 from regretopt.arrays import Floats
+from regretopt.bayes import selection
 from regretopt.deadline import Deadline
-from regretopt.interview.knowledge import Knowledge
+from regretopt.interview.recommendation import PROOF_SLACK, Advice
 from regretopt.regret import queries
 from regretopt.regret.minimax import minimax
 from regretopt.regret.union import greatest_lead
 from regretopt.space.base import Point, distinct, stack
 
 Sets = Iterator[list[Point]]
-Strategy = Callable[[Knowledge, Deadline, np.random.Generator], Sets]
+Strategy = Callable[[Advice, Deadline, np.random.Generator], Sets]
 
-RANDOM_TRIES = 50
+OPENING_EUS_QUESTIONS = 5
+FALLBACKS = 50
 LEAST_LEAD = 1e-9
+QUESTION_CELLS = 1_500_000
+"""The largest utility matrix, options by particles, that is searched for a question."""
 
 
-def _undecided(knowledge: Knowledge, members: list[Point], deadline: Deadline) -> list[Point]:
+def _undecided(advice: Advice, members: list[Point], deadline: Deadline) -> list[Point]:
     """The members that the person might strictly prefer. A question teaches nothing unless there are two."""
-    kept = list(members)
+    kept, weights = list(members), advice.knowledge.weights
     for member in reversed(members):
         others = [other for other in kept if other != member]
-        if others and greatest_lead(knowledge.weights, member.features, stack(others), deadline) <= LEAST_LEAD:
+        if others and greatest_lead(weights, member.features, stack(others), deadline) <= LEAST_LEAD:
             kept = others
     return kept
 
 
-def _random(knowledge: Knowledge, deadline: Deadline, rng: np.random.Generator) -> Sets:
-    for _ in range(RANDOM_TRIES):
-        yield knowledge.space.sample(knowledge.settings.k, rng)
+def _random(advice: Advice, deadline: Deadline, rng: np.random.Generator) -> Sets:
+    for _ in range(FALLBACKS):
+        yield advice.knowledge.space.sample(advice.knowledge.settings.k, rng)
 
 
-def _current_solution(knowledge: Knowledge, deadline: Deadline, rng: np.random.Generator) -> Sets:
-    search = knowledge.regret(deadline)
-    members = queries.current_solution(search, knowledge.settings.k)
+def _current_solution(advice: Advice, deadline: Deadline, rng: np.random.Generator) -> Sets:
+    search = advice.knowledge.regret(deadline)
+    members = queries.current_solution(search, advice.knowledge.settings.k)
     yield members
     # Reached when that question was skipped: any two options that are each best somewhere will do.
-    witnesses = search.witnesses()
-    leaders = distinct(
-        [*members, *map(search.pool.point, (witnesses @ search.pool.features.T).argmax(axis=1).tolist())]
-    )
+    favourites = (search.witnesses() @ search.pool.features.T).argmax(axis=1)
+    leaders = distinct([*members, *map(search.pool.point, favourites.tolist())])
     for at, first in enumerate(leaders[:10]):
         for second in leaders[at + 1 :]:
-            yield _undecided(knowledge, [first, second], deadline)
+            yield _undecided(advice, [first, second], deadline)
 
 
-def _setwise_regret(knowledge: Knowledge, deadline: Deadline, rng: np.random.Generator) -> Sets:
-    yield _undecided(knowledge, minimax(knowledge.regret(deadline.share(0.8)), knowledge.settings.k).points, deadline)
-    yield from _current_solution(knowledge, deadline, rng)
+def _setwise_regret(advice: Advice, deadline: Deadline, rng: np.random.Generator) -> Sets:
+    knowledge = advice.knowledge
+    yield _undecided(advice, minimax(knowledge.regret(deadline.share(0.8)), knowledge.settings.k).points, deadline)
+    yield from _current_solution(advice, deadline, rng)
 
 
-def _regret_iteration(knowledge: Knowledge, deadline: Deadline, rng: np.random.Generator) -> Sets:
-    search = knowledge.regret(deadline.share(0.8))
-    start = queries.current_solution(search, knowledge.settings.k)
-    yield _undecided(knowledge, queries.query_iteration(search, start), deadline)
-    yield from _current_solution(knowledge, deadline, rng)
+def _regret_iteration(advice: Advice, deadline: Deadline, rng: np.random.Generator) -> Sets:
+    search = advice.knowledge.regret(deadline.share(0.8))
+    start = queries.current_solution(search, advice.knowledge.settings.k)
+    yield _undecided(advice, queries.query_iteration(search, start), deadline)
+    yield from _current_solution(advice, deadline, rng)
+
+
+def _eus(advice: Advice, deadline: Deadline, rng: np.random.Generator) -> Sets:
+    search, k = advice.scouted(advice.knowledge.bayes(deadline)), advice.knowledge.settings.k
+    rows, utilities = search.candidates(QUESTION_CELLS)
+    chosen = selection.lazy_greedy(utilities, k)
+    if len(chosen) == k:
+        to_beat = utilities[chosen].max(axis=0).sum()
+        better = selection.BranchAndBound(utilities, np.zeros(len(rows)), k, to_beat, deadline, 15 * QUESTION_CELLS)
+        chosen = better.chosen or chosen
+    yield search.query_iteration([search.pool.point(rows[at]) for at in chosen])
+    # Reached when that was asked before: keep all but the last member, and try the next best.
+    kept = chosen[: max(len(chosen) - 1, 1)]
+    gains = selection.gains(utilities, np.arange(len(rows)), utilities[kept].max(axis=0))
+    for last in np.argsort(-gains)[:FALLBACKS]:
+        if gains[last] > selection.CLOSED:
+            yield [search.pool.point(rows[at]) for at in (*kept, last)]
+
+
+def _eus_iteration(advice: Advice, deadline: Deadline, rng: np.random.Generator) -> Sets:
+    search = advice.knowledge.bayes(deadline)
+    found = [search.query_iteration(search.starting_set(advice.knowledge.settings.k, "sampled", rng)) for _ in range(5)]
+    yield from sorted(found, key=search.eus, reverse=True)
+    yield from _eus(advice, deadline, rng)
+
+
+def _default(advice: Advice, deadline: Deadline, rng: np.random.Generator) -> Sets:
+    """Bayesian questions find the best option and notice slips; regret questions prove it."""
+    learned = len(advice.knowledge.cuts) - OPENING_EUS_QUESTIONS
+    proving = learned >= 0 and (learned % 2 == 0 or advice.is_confident)
+    first, second = (_setwise_regret, _eus) if proving else (_eus, _setwise_regret)
+    return chain(first(advice, deadline, rng), second(advice, deadline, rng))
 
 
 STRATEGIES: dict[str, Strategy] = {
-    "default": _setwise_regret,
+    "default": _default,
+    "eus": _eus,
+    "eus-iteration": _eus_iteration,
     "regret": _setwise_regret,
     "regret-iteration": _regret_iteration,
     "current": _current_solution,
@@ -70,16 +107,24 @@ STRATEGIES: dict[str, Strategy] = {
 }
 
 
-def next_question(knowledge: Knowledge) -> list[Point] | None:
+def _last_resorts(advice: Advice, deadline: Deadline, rng: np.random.Generator) -> Sets:
+    if advice.choice.upper > PROOF_SLACK:
+        yield from _current_solution(advice, deadline, rng)
+        for members in _random(advice, deadline, rng):
+            yield _undecided(advice, members, deadline)
+
+
+def next_question(advice: Advice) -> list[Point] | None:
     """None when every question worth asking has been asked."""
+    knowledge = advice.knowledge
     settings, history = knowledge.settings, knowledge.history
-    rng, deadline = np.random.default_rng([settings.seed, history.steps]), knowledge.deadline(0.5)
+    rng, deadline = np.random.default_rng([settings.seed, 2, history.steps]), knowledge.deadline(0.4)
     # Only a repeated answer can outvote a mistake.
     barred = [asked for asked, choice in history.answered() if choice == "skip" or not settings.mistakes]
     seen = {_content(knowledge.features(asked)) for asked in barred}
     seen_ids = {frozenset(shown.id for shown in asked.options) for asked in barred}
-    for offered in chain(STRATEGIES[settings.strategy](knowledge, deadline, rng), _random(knowledge, deadline, rng)):
-        members = list({point.features.round(12).tobytes(): point for point in offered}.values())
+    for offered in chain(STRATEGIES[settings.strategy](advice, deadline, rng), _last_resorts(advice, deadline, rng)):
+        members = list({_content(point.features[None]): point for point in offered}.values())
         if len(members) < 2 or _content(stack(members)) in seen:
             continue
         if frozenset(knowledge.space.option(point).id for point in members) not in seen_ids:

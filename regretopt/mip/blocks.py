@@ -38,6 +38,19 @@ def add_copies(model: Any, encoding: Encoding, k: int) -> None:
     model.option = pyo.Block(range(k), rule=copy)
 
 
+def add_assignment(model: Any, people: int, k: int) -> list[tuple[int, int, Any]]:
+    """Each person g takes one copy j. Returns (g, j, an expression that is 1 if they take another, else 0)."""
+    if k == 1:
+        return [(g, 0, 0) for g in range(people)]
+    # Copies are interchangeable, so number them in the order in which people first take them.
+    pairs = [(g, j) for g in range(people) for j in range(min(k, g + 1))]
+    model.takes = pyo.Var(pairs, domain=pyo.Binary)
+    model.one_each = pyo.Constraint(
+        range(people), rule=lambda _, g: sum(model.takes[g, j] for j in range(min(k, g + 1))) == 1
+    )
+    return [(g, j, 1 - model.takes[g, j]) for g, j in pairs]
+
+
 def read_copies(model: Any, encoding: Encoding, program: Program, values: Floats) -> list[Floats]:
     return [encoding.decode(values[program.columns_of(block.x.values())]) for block in model.option.values()]
 

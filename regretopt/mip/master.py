@@ -12,7 +12,7 @@ from typing import Any
 import pyomo.environ as pyo
 
 from regretopt.arrays import Floats
-from regretopt.mip.blocks import add_copies, dot
+from regretopt.mip.blocks import add_assignment, add_copies, dot
 from regretopt.mip.encoding import Encoding
 
 
@@ -20,16 +20,9 @@ def master_model(encoding: Encoding, k: int, weights: Floats, best: Floats, wors
     model = pyo.ConcreteModel("master")
     add_copies(model, encoding, k)
     model.regret = pyo.Var(bounds=(0, None))
-    # Copies are interchangeable, so number them in the order in which the witnesses first use them.
-    pairs = [(g, j) for g in range(len(weights)) for j in range(min(k, g + 1))]
-    model.serves = pyo.Var(pairs if k > 1 else [], domain=pyo.Binary)
     model.witnesses = pyo.ConstraintList()
-    for g, j in pairs:
-        excuse = float(best[g] - worst[g]) * (1 - model.serves[g, j]) if k > 1 else 0
+    for g, j, elsewhere in add_assignment(model, len(weights), k):
+        excuse = float(best[g] - worst[g]) * elsewhere
         model.witnesses.add(model.regret >= float(best[g]) - dot(weights[g], model.option[j].f) - excuse)
-    if k > 1:
-        model.served = pyo.Constraint(
-            range(len(weights)), rule=lambda _, g: sum(model.serves[g, j] for j in range(min(k, g + 1))) == 1
-        )
     model.objective = pyo.Objective(expr=model.regret)
     return model

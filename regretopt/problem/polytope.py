@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -67,12 +68,17 @@ class Polytope:
         rows = np.vstack([self.rows, *(cut.rows for cut in cuts)])
         return replace(self, rows=rows, limits=np.concatenate([self.limits, *(cut.limits for cut in cuts)]))
 
-    def contains(self, weights: Floats) -> Bools:
-        slack = MEMBERSHIP_SLACK
-        inside = np.all((weights >= self.lower - slack) & (weights <= self.upper + slack), axis=-1)
-        if self.simplex.any():
-            inside &= np.abs(weights @ self.simplex - 1) <= 10 * slack
-        return inside & Cut(self.rows, self.limits).holds(weights)
+    @cached_property
+    def _half_spaces(self) -> tuple[Floats, Floats]:
+        """Every condition as a row, so that one product tests them all."""
+        sums = np.array([self.simplex, -1.0 * self.simplex])[: 2 * self.simplex.any()]
+        identity, boxed = np.eye(self.dimension), ~self.simplex
+        rows = np.vstack([self.rows, sums, -identity, identity[boxed]])
+        return rows, np.concatenate([self.limits, [1, -1][: len(sums)], -self.lower, self.upper[boxed]])
+
+    def contains(self, weights: Floats, slack: float = MEMBERSHIP_SLACK) -> Bools:
+        rows, limits = self._half_spaces
+        return np.asarray((limits + slack >= (rows @ weights.T).T).all(axis=-1))
 
     def ceiling(self, directions: Floats) -> Floats:
         """For each direction c of (n, d), a bound on max c.w that ignores `rows`, and is exact without them."""

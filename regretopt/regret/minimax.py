@@ -4,7 +4,6 @@ The master proposes a set that does well against the witnesses so far; its optim
 The adversary finds that set's true SMR, an upper bound, and with it a new witness.
 """
 
-import time
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,7 +18,7 @@ from regretopt.search.result import Progress, no_progress
 from regretopt.space.base import Point, distinct, stack
 from regretopt.space.mip import BOUND_PADDING, MipSpace
 
-FIRST_PROOF_SECONDS = 0.1
+FIRST_PROOF_ROUND = 25
 
 
 @dataclass(frozen=True)
@@ -57,8 +56,7 @@ class _Master:
     def __init__(self, search: RegretSearch, k: int) -> None:
         self.search, self.pool, self.k = search, search.pool, k
         self.lower = 0.0
-        self._started = time.perf_counter()
-        self._next_proof = FIRST_PROOF_SECONDS
+        self._round, self._next_proof = 0, FIRST_PROOF_ROUND
 
     def first_guess(self) -> list[Point]:
         regrets = self.pool.regrets(self.search.witnesses())
@@ -84,10 +82,11 @@ class _Master:
                 self.lower = max(self.lower, float(regrets[regrets >= target].min()))
             return None
         # Any set below the target moves the search on. Only now and then is the lower bound worth its cost.
-        if self.pool.complete and (self.k == 1 or time.perf_counter() - self._started > self._next_proof):
+        self._round += 1
+        if self.pool.complete and (self.k == 1 or self._round in (1, self._next_proof)):
             chosen, optimum = best_cover(regrets, self.k, chosen, deadline)
             self.lower = max(self.lower, optimum)
-            self._next_proof = 1.5 * (time.perf_counter() - self._started)
+            self._next_proof = max(self._round * 4 // 3, FIRST_PROOF_ROUND)
         return [self.pool.point(column) for column in polished(regrets, chosen, self.k)[0]]
 
     def _from_mip(self, witnesses: Floats, target: float) -> list[Point] | None:

@@ -41,6 +41,15 @@ class Witness:
 
 
 @dataclass(frozen=True)
+class SampleNote:
+    """The bounds are for a sample of this size. Where it was drawn from a prior, a fresh one checks the value."""
+
+    size: int
+    out_of_sample: float | None = None
+    standard_error: float | None = None
+
+
+@dataclass(frozen=True)
 class Result:
     """The optimum lies in [lower, upper], and `options` is proven to achieve `value`."""
 
@@ -53,6 +62,7 @@ class Result:
     witness: Witness | None = None
     money: float | None = None
     """A bound on the regret in the unit of the money criterion, where one exists."""
+    sample: SampleNote | None = None
     seconds: dict[str, float] = field(default_factory=dict)
 
     def to_dict(self) -> dict[str, Any]:

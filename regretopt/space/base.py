@@ -74,6 +74,10 @@ class Space(ABC):
         """Like `best` but always quick, at the price of a gap between values and bounds."""
         return self.best(weights, deadline)
 
+    def propose(self, weights: Floats, deadline: Deadline = NEVER) -> list[Point]:
+        """Good options for as many of the weight vectors, from the first, as can be had quickly."""
+        return self.estimate(weights, deadline).points
+
     @abstractmethod
     def sample(self, size: int, rng: np.random.Generator) -> list[Point]:
         """At most `size` distinct random options."""

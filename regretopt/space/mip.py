@@ -22,6 +22,7 @@ from regretopt.problem.terms import Constraint, Feature, Member, Not, Variable, 
 from regretopt.space.base import Optima, Point, Space, distinct
 from regretopt.space.relaxation import Relaxation
 
+PROPOSALS = 12
 BOUND_PADDING = 2e-9
 """Added to a solver's bound, since it may ignore differences this small."""
 
@@ -138,6 +139,9 @@ class MipSpace(Space):
     def estimate(self, weights: Floats, deadline: Deadline = NEVER) -> Optima:
         points = [cast(Point, self._any)] * len(weights)
         return Optima(points, weights @ points[0].features, self.relaxation.ceiling(weights))
+
+    def propose(self, weights: Floats, deadline: Deadline = NEVER) -> list[Point]:
+        return self.best(weights[:PROPOSALS], deadline).points
 
     def sample(self, size: int, rng: np.random.Generator) -> list[Point]:
         """Optima of random objectives: varied, though not uniform."""

@@ -97,6 +97,10 @@ class Problem:
             raise InputError(f"no option that satisfies the rules has the id {option_id!r}")
         return point
 
+    def adopted(self, space: Space, points: Sequence[Point]) -> list[Point]:
+        """Points of another form of this problem's space, as its own."""
+        return list(points) if space is self.space else [self.point(space.option(point).id) for point in points]
+
     def values_in(self, space: Space, name: str) -> list[Value]:
         """The values of an attribute or column that some option of a narrowed space has."""
         options = self.instance.options

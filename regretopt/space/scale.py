@@ -134,6 +134,12 @@ class Scale:
         return float((self._spans * self.weight_unit).max(initial=0.0)) or 1.0
 
     @cached_property
+    def whole_way(self) -> float:
+        """The inner utility from worst on everything to best on everything, at the largest weights."""
+        sizes = self._spans * self.weight_unit / self.unit
+        return 1.0 if self.relative else float(sizes[self.shares.argmax(axis=1)].sum())
+
+    @cached_property
     def origin(self) -> Floats:
         """The features, in users' terms, of an option that is worst on everything."""
         if self.relative:

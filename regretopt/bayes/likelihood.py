@@ -1,0 +1,66 @@
+"""How probable a person's answers are, for each weight vector."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from regretopt.arrays import Floats
+from regretopt.bayes.responses import Response
+from regretopt.problem.polytope import Cut
+
+ERROR_RATES = np.array([0.0, 0.05, 0.2])
+ERROR_RATE_PRIOR = np.array([0.5, 0.3, 0.2])
+
+STEEP = 1e12
+"""Stands in for an impossible answer: a slope, not a cliff, so that tempering can lead particles down it."""
+
+
+class Observation(NamedTuple):
+    features: Floats
+    """(k, d)"""
+    chosen: int | None
+    """None for a tie."""
+    cut: Cut
+    """The weights under which the answer is right."""
+
+
+class Likelihood:
+    """With no response model, the person errs at one of ERROR_RATES, and the answers show which."""
+
+    def __init__(self, observations: Sequence[Observation], response: Response | None) -> None:
+        self._response = response
+        self._observations = [seen for seen in observations if len(seen.cut.rows)]
+        cuts = [seen.cut for seen in self._observations]
+        if cuts:
+            self._rows = np.vstack([cut.rows for cut in cuts])
+            self._limits = np.concatenate([cut.limits for cut in cuts])[:, None]
+            self._starts = np.cumsum([0, *(len(cut.rows) for cut in cuts[:-1])])
+        self._others = np.array([len(seen.features) - 1.0 for seen in self._observations])
+
+    def __call__(self, weights: Floats) -> Floats:
+        """The logarithm, up to a constant."""
+        response = self._response
+        if not self._observations:
+            return np.zeros(len(weights))
+        if response is not None and response.is_logistic:
+            return np.sum([_logistic(seen, weights, response) for seen in self._observations], axis=0)
+        excess = self._rows @ weights.T - self._limits
+        if len(excess) > len(self._starts):
+            excess = np.maximum.reduceat(excess, self._starts)
+        if response is None:
+            wrong, count = excess > 0, np.arange(len(excess) + 1)[:, None]
+            by_count = np.log((ERROR_RATES**count * (1 - ERROR_RATES) ** count[::-1]) @ ERROR_RATE_PRIOR)
+            return by_count[wrong.sum(axis=0)] - (np.log(self._others) @ wrong if self._others.max() > 1 else 0)
+        if response.kind == "constant":
+            return np.log(response.level / (1 - response.level * self._others)) @ (excess > 0)
+        return -STEEP * np.maximum(excess, 0).sum(axis=0)
+
+
+def _logistic(seen: Observation, weights: Floats, response: Response) -> Floats:
+    utilities = response.level * (seen.features @ weights.T)
+    behind = utilities - utilities.max(axis=0)
+    if seen.chosen is None:
+        return behind.min(axis=0)
+    chosen = behind[seen.chosen] - np.log(np.exp(behind).sum(axis=0))
+    return chosen + np.log(1e-12 - np.expm1(behind.min(axis=0))) if response.kind == "indifferent" else chosen

@@ -1,0 +1,47 @@
+"""Tables of weight vectors: one column a parameter, one vector a row."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from regretopt import limits
+from regretopt.arrays import Floats
+from regretopt.errors import InputError, listing, located
+from regretopt.formats.table import frame_table, read_table
+from regretopt.problem.catalog import refuse_missing
+from regretopt.problem.names import resolve
+from regretopt.space.scale import Scale
+
+
+def read_scenarios(source: Any, scale: Scale) -> Floats:
+    """Inner weights from a file, a data frame, or an array with the parameters in order."""
+    if isinstance(source, str | os.PathLike) or hasattr(source, "columns"):
+        is_frame = hasattr(source, "columns")
+        table = frame_table(source) if is_frame else read_table(Path(source))
+        with located("scenarios" if is_frame else source):
+            for column in table.values():
+                refuse_missing(column)
+            return inner_weights({name: column.numbers() for name, column in table.items()}, scale)
+    rows = np.asarray(source, float)
+    if rows.ndim != 2 or not len(rows) or rows.shape[1] != len(scale.names) or not np.isfinite(rows).all():
+        raise InputError(f"scenarios need a row of {len(scale.names)} numbers each: {listing(scale.names)}")
+    return rows / scale.weight_unit
+
+
+def inner_weights(columns: Mapping[str, Floats | Sequence[float]], scale: Scale) -> Floats:
+    """A parameter that multiplies nothing may be left out: a taste's own weight, or a constant criterion's."""
+    given = {resolve("parameter", name, scale.names): np.asarray(values, float) for name, values in columns.items()}
+    size = len(next(iter(given.values())))
+    limits.at_most(size, limits.SAMPLES, "scenarios")
+    for at, (criterion, axis) in enumerate(zip(scale.criteria, scale.axes, strict=True)):
+        own = [parameter.name for parameter in scale.parameters if parameter.criterion == at]
+        if scale.relative and axis.is_constant:
+            given = dict.fromkeys(own, np.zeros(size)) | given
+        elif axis.levels and all(name in given for name in own[1:]):
+            given.setdefault(criterion.name, np.max([given[name] for name in own[1:]], axis=0))
+    if missing := [name for name in scale.names if name not in given]:
+        raise InputError(f"there is no column for {listing(missing)}")
+    return np.column_stack([given[name] for name in scale.names]) / scale.weight_unit

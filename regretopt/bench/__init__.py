@@ -1,0 +1,1 @@
+"""Simulated users, benchmark runs and their reports."""

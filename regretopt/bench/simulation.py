@@ -1,0 +1,115 @@
+"""Interviews with simulated users, whose true weights show what each recommendation really loses."""
+
+import time
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from regretopt import limits
+from regretopt.arrays import Floats
+from regretopt.bayes.posterior import Posterior
+from regretopt.bayes.priors import Default
+from regretopt.bayes.responses import Response
+from regretopt.bayes.scenarios import read_scenarios
+from regretopt.errors import InputError, listing
+from regretopt.interview.belief import ROUNDED_SCENARIOS
+from regretopt.interview.interview import Interview
+from regretopt.space.problem import Problem
+
+MEASURES = ("loss", "max_regret", "expected_loss")
+
+
+@dataclass(frozen=True)
+class Run:
+    """One user. Each list has an entry before any answer and one after each."""
+
+    loss: list[float]
+    max_regret: list[float]
+    expected_loss: list[float]
+    seconds: list[float]
+    """From an answer to the next question and the recommendation."""
+    stop_reason: str | None
+
+
+@dataclass(frozen=True)
+class Simulation:
+    runs: list[Run]
+
+    def curve(self, measure: str) -> Floats:
+        """The mean after 0, 1, 2, ... questions. A user who has stopped keeps their last value."""
+        series = [getattr(run, measure) for run in self.runs]
+        longest = max(map(len, series))
+        return np.mean([np.pad(values, (0, longest - len(values)), "edge") for values in series], axis=0)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "users": len(self.runs),
+            "questions": float(np.mean([len(run.loss) - 1 for run in self.runs])),
+            "median_seconds": float(np.median([seconds for run in self.runs for seconds in run.seconds])),
+            "final": {measure: float(self.curve(measure)[-1]) for measure in MEASURES},
+            "curves": {measure: self.curve(measure).tolist() for measure in MEASURES},
+            "runs": [asdict(run) for run in self.runs],
+        }
+
+
+def simulate(
+    problem: Problem,
+    users: Any = 20,
+    response: str = "noiseless",
+    seed: int = 0,
+    *,
+    assumed_response: str | None = None,
+    progress: Callable[[int, int], None] = lambda done, total: None,
+    **settings: Any,
+) -> Simulation:
+    """`users` is how many to draw from the default prior, or their weights as for scenarios.
+
+    `response` is how they answer, and `assumed_response` what the interview believes. Other keywords go to Interview.
+    """
+    settings["response"] = assumed_response
+    k = Interview(problem, seed=seed, **settings).settings.k
+    behaviour = Response.parse(response, k).in_inner_units(problem.scale.unit)
+    people = user_weights(problem, users, seed)
+    runs = []
+    for run in map(partial(interview_user, problem, behaviour, settings, seed), enumerate(people)):
+        runs.append(run)
+        progress(len(runs), len(people))
+    return Simulation(runs)
+
+
+def user_weights(problem: Problem, users: Any, seed: int) -> Floats:
+    if isinstance(users, int):
+        limits.whole("users", users, 1, limits.SAMPLES)
+        rng = np.random.default_rng([seed, 3])
+        return Posterior.before_answers(Default(), problem.weights, problem.scale, users, rng).weights
+    weights = read_scenarios(users, problem.scale)
+    if problem.weights.simplex.any():
+        weights /= np.maximum(weights @ problem.weights.simplex, 1e-300)[:, None]
+    if len(strays := np.flatnonzero(~problem.weights.contains(weights, ROUNDED_SCENARIOS))):
+        raise InputError(f"the weights of user {listing(strays + 1)} break the instance's own bounds or known lines")
+    return weights
+
+
+def interview_user(
+    problem: Problem, response: Response, settings: dict[str, Any], seed: int, user: tuple[int, Floats]
+) -> Run:
+    number, weights = user
+    rng, unit = np.random.default_rng([seed, 4, number]), problem.scale.unit
+    ideal = problem.space.best(weights[None]).values[0]
+    steps = []
+    started = time.perf_counter()
+    interview = Interview(problem, seed=int(rng.integers(2**31)), **settings)
+    while True:
+        question, best = interview.ask(), interview.recommend()
+        seconds = time.perf_counter() - started
+        loss = max(float(ideal - weights @ problem.point(best.option.id).features), 0.0) * unit
+        steps.append((loss, best.max_regret, best.expected_loss, seconds))
+        if question is None:
+            losses, bounds, estimates, times = map(list, zip(*steps, strict=True))
+            return Run(losses, bounds, estimates, times, interview.stop_reason)
+        choice = response.answer(np.array([problem.point(o.id).features for o in question.options]) @ weights, rng)
+        started = time.perf_counter()
+        interview.tell(question, choice)

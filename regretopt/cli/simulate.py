@@ -1,0 +1,66 @@
+"""regretopt simulate"""
+
+from typing import Annotated
+
+from typer import Option
+
+from regretopt.cli import flags
+from regretopt.cli.console import open_problem, print_json, print_table, progress_bar, say
+
+NAMES = {"loss": "true loss", "expected_loss": "expected loss", "max_regret": "proven bound"}
+
+
+def simulate(
+    file: flags.File,
+    users: Annotated[str, Option(help="How many random users, or a table of their weights.")] = "20",
+    response: Annotated[
+        str, Option(help="How they answer: noiseless, constant:P, logistic:G or indifferent:G.")
+    ] = "noiseless",
+    assume: Annotated[
+        str | None, Option(help="The response model that the interview believes. Default: it learns.")
+    ] = None,
+    questions: Annotated[int | None, Option(help="The most questions for each user.")] = None,
+    k: flags.QuestionSize = 2,
+    strategy: flags.StrategyName = "default",
+    prior: flags.Prior = None,
+    tolerance: flags.Tolerance = None,
+    mistakes: flags.Mistakes = 0,
+    plot: flags.Plot = None,
+    seed: flags.Seed = 0,
+    json: flags.Json = False,
+) -> None:
+    """Interview simulated users, and show loss and bound against the number of questions."""
+    from regretopt.bench import plots, simulation
+
+    plots.check_plot_path(plot)
+    problem = open_problem(file)
+    with progress_bar("users") as progress:
+        result = simulation.simulate(
+            problem,
+            int(users) if users.removeprefix("-").isdecimal() else users,
+            response,
+            seed,
+            assumed_response=assume,
+            progress=progress,
+            max_questions=questions,
+            k=k,
+            strategy=strategy,
+            prior=prior,
+            tolerance=tolerance,
+            mistakes=mistakes,
+        )
+    summary = result.to_dict()
+    curves = {name: summary["curves"][measure] for measure, name in NAMES.items()}
+    if json:
+        print_json(summary)
+    else:
+        say(f"{problem.name}: means over {summary['users']} users", "bold")
+        rows = enumerate(zip(*curves.values(), strict=True))
+        print_table(["questions", *curves], ([str(at), *(f"{value:.4f}" for value in row)] for at, row in rows))
+        say(f"They answered {summary['questions']:.1f} questions; the median took {summary['median_seconds']:.3f} s.")
+    if plot:
+        lines = {name: (range(len(curve)), curve) for name, curve in curves.items()}
+        figure = plots.chart(lines, problem.name, "questions", "mean loss")
+        figure.axes[0].set_yscale("symlog", linthresh=1e-3 * problem.scale.unit)
+        figure.axes[0].set_ylim(bottom=0)
+        plots.save_chart(figure, plot)
