@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 
 from regretopt.cli import app
 
-GROUPS = ("regret", "mip", "eus")
+GROUPS = ("regret", "mip", "eus", "models")
 
 
 def expected():

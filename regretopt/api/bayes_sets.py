@@ -15,8 +15,7 @@ from regretopt.bayes.value import Sample
 from regretopt.deadline import Deadline
 from regretopt.search.pool import Pool
 from regretopt.search.result import Found, Progress, Result, SampleNote, is_closed
-from regretopt.space.base import Point, stack
-from regretopt.space.listed import signs_of
+from regretopt.space.base import Point, signs_of, stack
 from regretopt.space.problem import Problem
 
 DEFAULT_SAMPLES, FRESH_SAMPLES = 1_000, 5_000
@@ -75,7 +74,7 @@ def solve_bayes(problem: Problem, settings: Settings, deadline: Deadline, progre
         shown(lower),
         shown(lower),
         shown(upper),
-        tuple(map(problem.space.option, points)),
+        tuple(map(problem.space.option, problem.readable(problem.space, points, deadline))),
         sample=_out_of_sample(problem, settings, search, points, found.points),
     )
 

@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Mapping
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,30 +11,40 @@ from typing import Any
 from regretopt.errors import InputError, located
 from regretopt.formats.documents import read_document
 from regretopt.formats.instance import build_instance
+from regretopt.formats.linear_programs import read_pyomo
+from regretopt.formats.model_files import SUFFIXES, read_model
 from regretopt.formats.table import frame_table
+from regretopt.problem.instance import Instance
+from regretopt.space.feasibility import MEMORY_MB
 from regretopt.space.problem import Problem
 
 
-def load(source: Any, **sections: Any) -> Problem:
-    """From an instance file, a dict of the same shape, or a data frame with one option a row.
+def load(source: Any, *, space: str = "auto", memory_mb: float = MEMORY_MB, **sections: Any) -> Problem:
+    """From an instance file, a dict of the same shape, a bare model file, a data frame, or a Pyomo model.
 
-    Keywords add or replace top-level keys, as in `load(frame, criteria={"price": {"prefer": "low"}})`.
+    Other keywords add or replace top-level keys, as in `load(frame, criteria={"price": {"prefer": "low"}})`.
+    `space` is "listed", "compiled" or "mip"; by default, the first of those that fits in `memory_mb`.
     """
     started = time.perf_counter()
-    if isinstance(source, str | os.PathLike):
-        path = locate(Path(source))
-        with located(path):
-            data = read_document(path)
-            problem = Problem.of(
-                build_instance(data | sections if isinstance(data, dict) else data, path.parent, path.stem)
-            )
-    elif isinstance(source, Mapping):
-        problem = Problem.of(build_instance({**source, **sections}, Path(), "problem"))
-    elif hasattr(source, "columns"):
-        problem = Problem.of(build_instance({"catalog": {}, **sections}, Path(), "catalog", frame_table(source)))
-    else:
-        raise InputError(f"cannot load a {type(source).__name__}: give a path, a dict or a data frame")
+    path = locate(Path(source)) if isinstance(source, str | os.PathLike) else None
+    with located(path) if path else nullcontext():
+        problem = Problem.of(_instance(path or source, sections), space, memory_mb)
     return replace(problem, load_seconds=time.perf_counter() - started)
+
+
+def _instance(source: Any, sections: dict[str, Any]) -> Instance:
+    if isinstance(source, Path):
+        if source.suffix.lower() in SUFFIXES:
+            return build_instance({"model": {}, **sections}, source.parent, source.stem, read_model(source))
+        data = read_document(source)
+        return build_instance(data | sections if isinstance(data, dict) else data, source.parent, source.stem)
+    if isinstance(source, Mapping):
+        return build_instance({**source, **sections}, Path(), "problem")
+    if hasattr(source, "component_data_objects"):
+        return build_instance({"model": {}, **sections}, Path(), source.name, read_pyomo(source))
+    if hasattr(source, "columns"):
+        return build_instance({"catalog": {}, **sections}, Path(), "catalog", frame_table(source))
+    raise InputError(f"cannot load a {type(source).__name__}: give a path, a dict, a data frame or a Pyomo model")
 
 
 def examples() -> dict[str, Path]:

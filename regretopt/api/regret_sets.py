@@ -53,7 +53,7 @@ def solve_regret(problem: Problem, settings: Settings, deadline: Deadline, progr
         upper * unit,
         lower * unit,
         upper * unit,
-        tuple(map(problem.space.option, filled)),
+        tuple(map(problem.space.option, problem.readable(problem.space, filled, deadline))),
         witness_of(problem, space, case),
         money_bound(search, stack(filled), case, problem.money_slopes),
     )

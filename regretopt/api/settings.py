@@ -6,8 +6,7 @@ from typing import Any
 from regretopt import limits
 from regretopt.errors import InputError, one_of
 from regretopt.mip.solver import Solver
-from regretopt.space.base import Space
-from regretopt.space.listed import Signs
+from regretopt.space.base import Signs, Space
 from regretopt.space.mip import MipSpace
 from regretopt.space.problem import Problem
 

@@ -94,7 +94,7 @@ def _by_mip(search: BayesSearch, size: int, to_beat: float) -> tuple[list[Point]
 
     space = search.pool.space
     assert isinstance(space, MipSpace)
-    if search.deadline.expired:
+    if not space.has_time_for_mip(search.deadline):
         return [], np.inf
     model = scenario_program(search, size)
     program = Program.compile(model)

@@ -14,8 +14,7 @@ from regretopt.deadline import NEVER, Deadline
 from regretopt.errors import one_of
 from regretopt.search.iteration import iterate
 from regretopt.search.pool import Pool
-from regretopt.space.base import Point, distinct, stack
-from regretopt.space.listed import best_rows
+from regretopt.space.base import Point, best_rows, distinct, stack
 
 STARTS = ("greedy", "sampled", "random")
 SCOUTED_SCENARIOS = 300
@@ -49,7 +48,9 @@ class BayesSearch:
         """Pool indices and their utility matrix. If that would be too large, only the scenarios' own favourites."""
         features, rows = self.pool.features, np.arange(len(self.pool.features))
         if len(rows) * len(self.sample.chances) > most_cells:
-            winners, wins = np.unique(best_rows(features, self.sample.weights[:2000]), return_counts=True)
+            winners, wins = np.unique(
+                best_rows(features, self.sample.weights[: max(MATRIX_CELLS // len(rows), 200)]), return_counts=True
+            )
             favourites = winners[np.argsort(-wins, kind="stable")[: max(most_cells // len(self.sample.chances), 50)]]
             rows = np.union1d(favourites, best_rows(features, self.sample.mean[None]))
         return rows, self.sample.utilities(features[rows])

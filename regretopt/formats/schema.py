@@ -40,6 +40,13 @@ class CatalogSection(Section):
     """Columns to display besides the criteria."""
 
 
+class ModelSection(Section):
+    file: str | None = None
+    """A UVL, DIMACS, FeatureIDE, XCSP 2.1, LP or MPS file, relative to the instance file."""
+    properties: str | None = None
+    """A table: the option's name, then one column a property."""
+
+
 class CriterionSection(Section):
     prefer: Literal["high", "low", "any"] = "high"
     """Whether more or less is better, or "any" for a matter of taste."""
@@ -93,13 +100,14 @@ class InstanceFile(Section):
     catalog: CatalogSection | None = None
     attributes: dict[str, list[Level] | dict[str, dict[str, Number]]] | None = None
     """For each attribute, its values: a list, or a table of each value's properties."""
+    model: ModelSection | None = None
     criteria: dict[str, CriterionSection] = {}
     weights: WeightsSection = WeightsSection()
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if sum(source is not None for source in (self.catalog, self.attributes)) != 1:
-            raise InputError("the options must come from exactly one of [catalog] and [attributes]")
+        if sum(source is not None for source in (self.catalog, self.attributes, self.model)) != 1:
+            raise InputError("the options must come from exactly one of [catalog], [attributes] and [model]")
         for name, criterion in self.criteria.items():
             if self.weights.scale == "absolute" and criterion.weight is None:
                 raise InputError(f'criteria.{name}: scale = "absolute" needs weight = [lowest, highest]')

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass
 from numbers import Integral
 from pathlib import Path
@@ -14,7 +15,7 @@ from pydantic import ValidationError
 
 from regretopt import limits
 from regretopt.bayes.priors import read_prior
-from regretopt.errors import InputError, located, one_of
+from regretopt.errors import InfeasibleError, InputError, located, one_of
 from regretopt.formats.documents import read_json
 from regretopt.formats.saving import read_record, write_text
 from regretopt.formats.schema import explain
@@ -25,7 +26,7 @@ from regretopt.interview.recommendation import Advice, Recommendation
 from regretopt.interview.record import Record, Settings
 from regretopt.interview.stopping import stop_reason
 from regretopt.interview.strategies import STRATEGIES, next_question
-from regretopt.problem.rules import read_rule
+from regretopt.problem.rules import read_rule, value_rule
 from regretopt.problem.terms import Value
 from regretopt.space.base import Point
 from regretopt.space.problem import Problem
@@ -179,9 +180,38 @@ class Interview:
             raise InputError("there is nothing to undo")
         self._step(log.Undone())
 
+    def fix(self, name: str, value: Value = True) -> None:
+        self.require(value_rule(name, "==", value))
+
+    def forbid(self, name: str, value: Value = True) -> None:
+        self.require(value_rule(name, "!=", value))
+
     def possible(self, name: str) -> list[Value]:
         """The values of an attribute or column that some remaining option has."""
         return self.problem.values_in(self._knowledge.space, name)
+
+    def _supposing(self, choice: str | Mapping[str, Value]) -> Knowledge:
+        rules = (
+            [choice] if isinstance(choice, str) else [value_rule(name, "==", value) for name, value in choice.items()]
+        )
+        for rule in rules:
+            read_rule(rule, self.problem.instance.options)
+        history = History.of([*self._events, *(log.Required(rule=rule) for rule in rules)])
+        knowledge = Knowledge(self.problem, self.settings, history, self._knowledge)
+        knowledge.require_options()
+        return knowledge
+
+    def complete(self, choice: str | Mapping[str, Value]) -> Recommendation:
+        """The least-regret option among those that fit a partial choice, or a rule. Nothing is recorded."""
+        return Advice(self._supposing(choice), safest=True).recommendation(1)
+
+    def why_not(self, choice: str | Mapping[str, Value]) -> list[str]:
+        """A minimal set of rules that makes a partial choice impossible; empty if it is possible."""
+        try:
+            self._supposing(choice)
+        except InfeasibleError as error:
+            return list(error.conflict)
+        return []
 
     def recommend(self, k: int = 1) -> Recommendation:
         limits.whole("k", k, 1, limits.SET_SIZE)

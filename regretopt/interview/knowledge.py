@@ -22,7 +22,8 @@ from regretopt.problem.rules import read_rule
 from regretopt.regret.search import RegretSearch
 from regretopt.search.pool import Pool
 from regretopt.space.base import Space
-from regretopt.space.problem import Problem, no_option_error
+from regretopt.space.feasibility import no_option_error
+from regretopt.space.problem import Problem
 from regretopt.space.weights import narrowed, read_relation
 
 

@@ -1,6 +1,6 @@
 """What to recommend, and what can be claimed for it."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -16,8 +16,7 @@ from regretopt.regret.minimax import Minimax, minimax
 from regretopt.regret.money import money_bound
 from regretopt.regret.union import greatest
 from regretopt.search.result import Witness
-from regretopt.space.base import Point, distinct, stack
-from regretopt.space.listed import best_rows
+from regretopt.space.base import Point, best_rows, distinct, stack
 
 PROOF_SLACK = 2e-8
 """Rounding that a proof of "no regret" is allowed, in inner units."""
@@ -58,8 +57,10 @@ class Recommendation:
 class Advice:
     """The parts of a recommendation, each computed only when a stop rule, a strategy or a caller needs it."""
 
-    def __init__(self, knowledge: Knowledge) -> None:
+    def __init__(self, knowledge: Knowledge, safest: bool = False) -> None:
         self.knowledge = knowledge
+        self._prove_safest = safest
+        self._by_regret = safest or knowledge.settings.strategy in MINIMAX_STRATEGIES
         self._scouted = False
         self._recommendations: dict[int, Recommendation] = {}
 
@@ -81,12 +82,12 @@ class Advice:
 
     @cached_property
     def _safest(self) -> Minimax:
-        return minimax(self.knowledge.regret(self.knowledge.deadline(0.3)), 1)
+        return minimax(replace(self.knowledge.regret(self.knowledge.deadline(0.3)), prove=self._prove_safest), 1)
 
     @cached_property
     def choice(self) -> Minimax:
         knowledge = self.knowledge
-        if knowledge.settings.strategy in MINIMAX_STRATEGIES:
+        if self._by_regret:
             return self._safest
         favourite = Minimax([self._favourite], knowledge.regret(knowledge.deadline(0.3)).worst_case([self._favourite]))
         if knowledge.tolerance is None or favourite.upper <= knowledge.tolerance + PROOF_SLACK:
@@ -101,7 +102,7 @@ class Advice:
     def _judged_by(self) -> tuple[Sample, float]:
         """The scenarios whose best option is known, and the mean utility of that option."""
         pool, sample = self._search.pool, self._search.sample
-        sample = sample if pool.complete else sample.first(SCOUTED_SCENARIOS)
+        sample = sample if pool.complete and len(pool.features) < 10_000 else sample.first(SCOUTED_SCENARIOS)
         best = pool.features[best_rows(pool.features, sample.weights)]
         return sample, float(sample.chances @ (best * sample.weights).sum(axis=1))
 
@@ -111,9 +112,12 @@ class Advice:
 
     @cached_property
     def is_confident(self) -> bool:
-        is_minimax = self.knowledge.settings.strategy in MINIMAX_STRATEGIES
-        loss = self.expected_loss(self._safest.points if is_minimax else [self._favourite])
+        loss = self.expected_loss(self._safest.points if self._by_regret else [self._favourite])
         return loss <= CONFIDENT_LOSS * self.knowledge.problem.scale.whole_way
+
+    @cached_property
+    def _plain_choice(self) -> list[Point]:
+        return self.knowledge.problem.readable(self.knowledge.space, self.choice.points, self.knowledge.deadline(0.2))
 
     def recommendation(self, k: int) -> Recommendation:
         if k not in self._recommendations:
@@ -127,7 +131,15 @@ class Advice:
         shortlist = self._shortlist(k, deadline) if k > 1 else points
         shortlist_case = knowledge.regret(deadline).worst_case(shortlist) if k > 1 else case
         witness = Witness(scale.named(case.weights), knowledge.space.option(case.rival), case.attained * scale.unit)
-        options, expected_loss = tuple(map(knowledge.space.option, shortlist)), self.expected_loss(points)
+        readable = (
+            self._plain_choice
+            if k == 1
+            else self._plain_choice + knowledge.problem.readable(knowledge.space, shortlist, deadline)[1:]
+        )
+        options, expected_loss = (
+            tuple(map(knowledge.space.option, readable if len(set(readable)) == len(shortlist) else shortlist)),
+            self.expected_loss(points),
+        )
         worth_of_money = float((slopes @ mean).mean()) if len(slopes) else 0.0
         return Recommendation(
             option=options[0],

@@ -127,6 +127,7 @@ def next_question(advice: Advice) -> list[Point] | None:
         members = list({_content(point.features[None]): point for point in offered}.values())
         if len(members) < 2 or _content(stack(members)) in seen:
             continue
+        members = knowledge.problem.readable(knowledge.space, members, knowledge.deadline(0.3))
         if frozenset(knowledge.space.option(point).id for point in members) not in seen_ids:
             # People favour the first option, so it must not always be the current best.
             return [members[at] for at in rng.permutation(len(members))]

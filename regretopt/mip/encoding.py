@@ -31,8 +31,8 @@ from regretopt.problem.terms import (
     Table,
     Variable,
     compare,
-    equals,
     indicator,
+    push_negation,
 )
 
 STRICT_MARGIN = 1e-6
@@ -139,7 +139,7 @@ class Encoding:
         return combine([*parts, (linear.constant, ONE)])
 
     def _enforce(self, formula: Formula, gate: Affine) -> None:
-        formula = _push_negation(formula)
+        formula = push_negation(formula)
         match formula:
             case AllOf():
                 for part in formula.parts:
@@ -156,7 +156,7 @@ class Encoding:
     def _enforce_any(self, formula: AnyOf, gate: Affine) -> None:
         pending, literals, compound = list(formula.parts), [], []
         while pending:
-            part = _push_negation(pending.pop())
+            part = push_negation(pending.pop())
             if isinstance(part, AnyOf):
                 pending += part.parts
             elif isinstance(part, Member):
@@ -222,23 +222,3 @@ class Encoding:
             self._row((-1, product), (1, column), (-high, ONE), (high, switch))
             parts.append((coefficient, product))
         return combine(parts)
-
-
-def _push_negation(formula: Formula) -> Member | AllOf | AnyOf | Compare | Table:
-    if not isinstance(formula, Not):
-        return formula
-    match part := formula.part:
-        case Not():
-            return _push_negation(part.part)
-        case Member():
-            return Member(part.variable, frozenset(range(len(part.variable.values))) - part.indices)
-        case AllOf():
-            return AnyOf(tuple(map(Not, part.parts)))
-        case AnyOf():
-            return AllOf(tuple(map(Not, part.parts)))
-        case Compare(operator="=="):
-            return AnyOf((Compare(part.linear, "<"), Compare(part.linear * -1.0, "<")))
-        case Compare():
-            return Compare(part.linear * -1.0, "<" if part.operator == "<=" else "<=")
-        case Table():
-            return AllOf(tuple(Not(AllOf(tuple(map(equals, part.variables, row)))) for row in part.rows.tolist()))

@@ -1,6 +1,6 @@
 """The meaning of terms: their values over many options at once."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
@@ -46,8 +46,7 @@ class Evaluator:
         """Shape (size, len(features))."""
         matrix = np.empty((self.size, len(features)))
         for column, feature in enumerate(features):
-            held = np.clip(self.value(feature.linear), feature.floor, feature.ceiling)
-            matrix[:, column] = held * feature.slope + feature.offset
+            matrix[:, column] = feature.of(self.value(feature.linear))
         return matrix
 
     def holds(self, formula: Formula) -> Bools:
@@ -89,6 +88,21 @@ class Evaluator:
             value += term
             magnitude += np.abs(term)
         return value, magnitude
+
+
+class MatrixEvaluator(Evaluator):
+    """Over states of shape (options, variables). A sum over thousands of choices is one lookup."""
+
+    def __init__(self, states: Floats | Ints, position: Mapping[Variable, int], rounding: float) -> None:
+        super().__init__(len(states), lambda variable: states[:, position[variable]], rounding)
+        self._matrix, self._position = states, position
+
+    def _value_and_magnitude(self, linear: Linear) -> tuple[Floats, Floats]:
+        if len(linear.terms) < 16 or self.size > 2_000 or linear.lookup is None:
+            return super()._value_and_magnitude(linear)
+        variables, starts, worths = linear.lookup
+        terms = worths[self._matrix[:, [self._position[variable] for variable in variables]].astype(np.intp) + starts]
+        return terms.sum(axis=1) + linear.constant, np.abs(terms).sum(axis=1) + abs(linear.constant)
 
 
 def row_keys(rows: Ints) -> np.ndarray:

@@ -1,11 +1,12 @@
 """Everything that an instance file says."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from regretopt.problem.catalog import Catalog
 from regretopt.problem.criteria import Criterion
 from regretopt.problem.model import Model
-from regretopt.problem.terms import Constraint
+from regretopt.problem.terms import Constraint, Linear
 
 
 @dataclass(frozen=True)
@@ -27,3 +28,8 @@ class Instance:
     relative: bool = True
     known: tuple[str, ...] = ()
     display: Display = Display()
+
+    @cached_property
+    def quantities(self) -> dict[str, Linear]:
+        """The raw value of each criterion that has one. Read once, since conditions in them are new variables."""
+        return {c.name: c.quantity(self.options) for c in self.criteria if c.prefer != "any"}

@@ -5,14 +5,14 @@ import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import quote, unquote
 
 import numpy as np
 
 from regretopt.arrays import Floats, Ints
 from regretopt.errors import InputError
-from regretopt.problem.evaluation import ROUNDING, Evaluator
+from regretopt.problem.evaluation import ROUNDING, Evaluator, MatrixEvaluator
 from regretopt.problem.names import Names, Option, label, resolve
 from regretopt.problem.terms import (
     AllOf,
@@ -31,6 +31,14 @@ CONTINUOUS_ROUNDING = 1e-7
 """Solvers place continuous variables on a boundary only this precisely."""
 
 
+class Group(NamedTuple):
+    """Part of a feature tree: with the parent come at least `least` of the children."""
+
+    parent: Variable
+    children: tuple[Variable, ...]
+    least: int
+
+
 @dataclass(frozen=True, eq=False)
 class Model(Names):
     """A configuration is a vector with one state for each of `variables`."""
@@ -39,6 +47,7 @@ class Model(Names):
     constraints: tuple[Constraint, ...] = ()
     properties: Mapping[str, Linear] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    groups: tuple[Group, ...] = ()
 
     @cached_property
     def position(self) -> dict[Variable, int]:
@@ -80,7 +89,7 @@ class Model(Names):
 
     def evaluator(self, states: Floats | Ints) -> Evaluator:
         """Over configurations of shape (n, variables)."""
-        return Evaluator(len(states), lambda variable: states[:, self.position[variable]], self._rounding)
+        return MatrixEvaluator(states, self.position, self._rounding)
 
     def option(self, state: Floats | Ints) -> Option:
         attributes: dict[str, Any] = {

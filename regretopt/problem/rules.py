@@ -17,6 +17,7 @@ from regretopt.problem.terms import (
     Linear,
     Member,
     Not,
+    Value,
     compare,
     implies,
     indicator,
@@ -33,6 +34,13 @@ def read_rule(text: str, names: Names, *, levels_must_exist: bool = True) -> Con
 def read_expression(text: str, names: Names) -> Linear:
     with located(f"expression {text[:200]!r}"):
         return _Binder(names, levels_must_exist=True).quantity(syntax.parse(text))
+
+
+def value_rule(name: str, operator: str, value: Value) -> str:
+    """The text of a rule that compares a name with a value, whatever characters either holds."""
+    written = syntax.quote(value) if isinstance(value, str) else str(value).lower()
+    is_plain = name.isidentifier() and name not in syntax.KEYWORDS
+    return f"{name if is_plain else syntax.quote(name, '`')} {operator} {written}"
 
 
 def multiply(left: Linear, operator: str, right: Linear) -> Linear:

@@ -9,6 +9,8 @@ from regretopt.errors import InputError
 
 Node = Tree[Token]
 
+KEYWORDS = ("and", "or", "not", "in", "contains", "true", "false")
+
 GRAMMAR = r"""
 ?start: implication
 ?implication: disjunction ("->" implication)?

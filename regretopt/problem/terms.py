@@ -5,9 +5,12 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal
 
-from regretopt.arrays import Ints
+import numpy as np
+
+from regretopt.arrays import Floats, Ints
 
 Value = str | bool | int | float
 
@@ -48,8 +51,17 @@ class Linear:
         return self + other * -1.0
 
     def __mul__(self, factor: float) -> Linear:
-        terms = {atom: factor * coefficient for atom, coefficient in self.terms.items() if factor}
+        terms = {atom: factor * coefficient for atom, coefficient in self.terms.items() if factor * coefficient}
         return Linear(terms, factor * self.constant)
+
+    @cached_property
+    def lookup(self) -> tuple[list[Variable], Ints, Floats] | None:
+        """Its variables, where each one's values start in a table of worths, and that table. For plain choices only."""
+        grouped = self.by_variable()
+        if any(not variable.values or variable.definition for variable in grouped):
+            return None
+        worths = [parts.get(at, 0.0) for variable, parts in grouped.items() for at in range(len(variable.values))]
+        return list(grouped), np.cumsum([0, *(len(variable.values) for variable in grouped)])[:-1], np.array(worths)
 
     def by_variable(self) -> dict[Variable, dict[int, float]]:
         grouped: dict[Variable, dict[int, float]] = {}
@@ -129,6 +141,9 @@ class Feature:
     floor: float = -math.inf
     ceiling: float = math.inf
 
+    def of(self, linear_values: Floats) -> Floats:
+        return np.clip(linear_values, self.floor, self.ceiling) * self.slope + self.offset
+
 
 def boolean(name: str) -> Variable:
     return Variable(name, (False, True))
@@ -196,3 +211,23 @@ def variables_in(term: Formula | Linear) -> Iterator[Variable]:
             yield from variables_in(term.linear)
         case Table():
             yield from term.variables
+
+
+def push_negation(formula: Formula) -> Member | AllOf | AnyOf | Compare | Table:
+    if not isinstance(formula, Not):
+        return formula
+    match part := formula.part:
+        case Not():
+            return push_negation(part.part)
+        case Member():
+            return Member(part.variable, frozenset(range(len(part.variable.values))) - part.indices)
+        case AllOf():
+            return AnyOf(tuple(map(Not, part.parts)))
+        case AnyOf():
+            return AllOf(tuple(map(Not, part.parts)))
+        case Compare(operator="=="):
+            return AnyOf((Compare(part.linear, "<"), Compare(part.linear * -1.0, "<")))
+        case Compare():
+            return Compare(part.linear * -1.0, "<" if part.operator == "<=" else "<=")
+        case Table():
+            return AllOf(tuple(Not(AllOf(tuple(map(equals, part.variables, row)))) for row in part.rows.tolist()))

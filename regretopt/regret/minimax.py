@@ -95,6 +95,8 @@ class _Master:
 
         space = self.pool.space
         assert isinstance(space, MipSpace)
+        if not space.has_time_for_mip(self.search.deadline):
+            return None
         best = (witnesses @ self.pool.features.T).max(axis=1)
         model = master_model(space.encoding, self.k, witnesses, best, -space.relaxation.ceiling(-witnesses))
         program = Program.compile(model)

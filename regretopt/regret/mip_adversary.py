@@ -27,7 +27,7 @@ class MipAdversary(Adversary):
             return None
         rivals = self.space.estimate(inside[None], deadline).points
         bound = self._box_bound(polytope, members)
-        if not deadline.expired:
+        if self.space.has_time_for_mip(deadline):
             from regretopt.mip.adversary import adversary_model
 
             model = adversary_model(self.space.encoding, polytope, members)

@@ -12,8 +12,7 @@ import numpy as np
 
 from regretopt.arrays import Floats
 from regretopt.problem.polytope import WeightSet
-from regretopt.space.base import Point, Space, stack
-from regretopt.space.listed import ListedSpace, Signs
+from regretopt.space.base import Point, Signs, Space, stack
 
 
 class Pool:
@@ -25,18 +24,16 @@ class Pool:
         """Weight vectors, each with a proven bound on its best utility."""
         self._points: dict[Point, None] = {}
         self._order: list[Point] = []
-        self.features: Floats = self.witnesses
-        if isinstance(space, ListedSpace):
-            self._front = space.front(signs)
-            self.features = space.matrix[self._front]
+        self._front = space.undominated(signs)
+        self.features: Floats = self.witnesses if self._front is None else self._front.features
 
     @property
     def complete(self) -> bool:
         """Whether every undominated option is here. If not, a search over the pool alone proves nothing."""
-        return isinstance(self.space, ListedSpace)
+        return self._front is not None
 
     def point(self, index: int) -> Point:
-        return self.space.point(self._front[index]) if isinstance(self.space, ListedSpace) else self._order[index]
+        return self._order[index] if self._front is None else self._front.point(index)
 
     def add(self, points: Iterable[Point]) -> None:
         new = [] if self.complete else [point for point in dict.fromkeys(points) if point not in self._points]

@@ -3,16 +3,34 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
-from regretopt.arrays import Floats
+from regretopt.arrays import Bools, Floats, Ints
 from regretopt.deadline import NEVER, Deadline
 from regretopt.problem.names import Option
 from regretopt.problem.terms import Constraint, Feature, Variable
+
+PRODUCT_CELLS = 4_000_000
+"""Utilities are computed in blocks of this size, to bound memory."""
+
+Signs = tuple[Bools, Bools]
+"""For each weight, whether it can be positive and whether it can be negative."""
+
+
+def signs_of(weights: Floats) -> Signs:
+    return weights.max(axis=0) > 0, weights.min(axis=0) < 0
+
+
+def best_rows(features: Floats, weights: Floats) -> Ints:
+    """For each weight vector (m, d), the best of the rows (n, d)."""
+    step = max(PRODUCT_CELLS // len(features), 1)
+    return np.concatenate(
+        [(weights[at : at + step] @ features.T).argmax(axis=1) for at in range(0, len(weights), step)]
+    )
 
 
 @dataclass(frozen=True)
@@ -29,6 +47,19 @@ class Optima(NamedTuple):
     points: list[Point]
     values: Floats
     bounds: Floats
+
+
+class Front(NamedTuple):
+    """A best option for every weight vector of given signs: their features (n, d), and each as a point."""
+
+    features: Floats
+    point: Callable[[int], Point]
+
+    def best(self, weights: Floats) -> Optima:
+        rows = best_rows(self.features, weights)
+        points = {row: self.point(row) for row in set(rows.tolist())}
+        values = np.einsum("md,md->m", weights, self.features[rows])
+        return Optima([points[row] for row in rows.tolist()], values, values)
 
 
 def stack(points: Iterable[Point]) -> Floats:
@@ -65,6 +96,10 @@ class Space(ABC):
     @abstractmethod
     def possible(self, variable: Variable) -> list[int]:
         """The indices of the values that some option has."""
+
+    def undominated(self, signs: Signs) -> Front | None:
+        """None where they are too many to list."""
+        return None
 
     @abstractmethod
     def best(self, weights: Floats, deadline: Deadline = NEVER) -> Optima:

@@ -12,7 +12,8 @@ from regretopt.problem.names import Option
 from regretopt.problem.terms import Formula, variables_in
 
 MOST_CONFIGURATIONS = 200_000
-MOST_CELLS = 10_000_000
+BYTES_A_CELL = 50
+"""Counting the copies made on the way."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +38,7 @@ class Enumeration:
         return rows[0] if rows else None
 
 
-def enumerate_model(model: Model) -> Enumeration | None:
+def enumerate_model(model: Model, memory_bytes: float) -> Enumeration | None:
     """Extends partial configurations one variable at a time. None if they become too many."""
     due: defaultdict[int, list[Formula]] = defaultdict(list)
     for constraint in model.constraints:
@@ -48,7 +49,7 @@ def enumerate_model(model: Model) -> Enumeration | None:
             return None
         first, last = (0, len(variable.values) - 1) if variable.values else (int(variable.lower), int(variable.upper))
         size = len(states) * (last - first + 1)
-        if size > MOST_CONFIGURATIONS or size * len(model.variables) > MOST_CELLS:
+        if size > MOST_CONFIGURATIONS or size * len(model.variables) * BYTES_A_CELL > memory_bytes:
             return None
         domain = np.arange(first, last + 1, dtype=np.int32)
         states = np.column_stack([np.repeat(states, len(domain), axis=0), np.tile(domain, len(states))])

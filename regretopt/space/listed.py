@@ -8,32 +8,14 @@ from typing import cast
 
 import numpy as np
 
-from regretopt.arrays import Bools, Floats, Ints
+from regretopt.arrays import Floats, Ints
 from regretopt.deadline import NEVER, Deadline
 from regretopt.problem.catalog import Catalog
 from regretopt.problem.names import Option
 from regretopt.problem.terms import Constraint, Feature, Variable
-from regretopt.space.base import Optima, Point, Space, distinct
+from regretopt.space.base import Front, Optima, Point, Signs, Space, distinct, signs_of
 from regretopt.space.dominance import undominated
 from regretopt.space.enumeration import Enumeration
-
-PRODUCT_CELLS = 4_000_000
-"""Utilities are computed in blocks of this size, to bound memory."""
-
-Signs = tuple[Bools, Bools]
-"""For each weight, whether it can be positive and whether it can be negative."""
-
-
-def signs_of(weights: Floats) -> Signs:
-    return weights.max(axis=0) > 0, weights.min(axis=0) < 0
-
-
-def best_rows(features: Floats, weights: Floats) -> Ints:
-    """For each weight vector (m, d), the best of the rows (n, d)."""
-    step = max(PRODUCT_CELLS // len(features), 1)
-    return np.concatenate(
-        [(weights[at : at + step] @ features.T).argmax(axis=1) for at in range(0, len(weights), step)]
-    )
 
 
 class ListedSpace(Space):
@@ -54,6 +36,10 @@ class ListedSpace(Space):
                 return front
         self._fronts.append((signs, undominated(self.matrix, *signs)))
         return self._fronts[-1][1]
+
+    def undominated(self, signs: Signs) -> Front:
+        positions = self.front(signs)
+        return Front(self.matrix[positions], lambda at: self.point(int(positions[at])))
 
     def point(self, position: int) -> Point:
         return Point(int(self.rows[position]), self.matrix[position])
@@ -81,13 +67,10 @@ class ListedSpace(Space):
         return np.unique(self.listing.evaluator(self.rows).indices(variable)).tolist()
 
     def best(self, weights: Floats, deadline: Deadline = NEVER) -> Optima:
-        # For a few vectors a scan is cheaper than finding a new front, but may return a dominated tie.
         signs = signs_of(weights)
-        two_sided = (signs[0] & signs[1]).any()
-        among = np.arange(len(self.rows)) if two_sided else self.front(signs)
-        positions = among[best_rows(self.matrix[among], weights)]
-        values = np.einsum("md,md->m", weights, self.matrix[positions])
-        return Optima([self.point(position) for position in positions.tolist()], values, values)
+        # With weights of both signs hardly anything is dominated, so finding out would not pay.
+        front = Front(self.matrix, self.point) if (signs[0] & signs[1]).any() else self.undominated(signs)
+        return front.best(weights)
 
     def sample(self, size: int, rng: np.random.Generator) -> list[Point]:
         return [self.point(at) for at in rng.choice(len(self.rows), min(size, len(self.rows)), replace=False)]

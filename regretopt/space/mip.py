@@ -18,11 +18,12 @@ from regretopt.mip.program import Program
 from regretopt.mip.solver import Solver
 from regretopt.problem.model import Model
 from regretopt.problem.names import Option
-from regretopt.problem.terms import Constraint, Feature, Member, Not, Variable, equals, indicator, total
+from regretopt.problem.terms import Constraint, Feature, Member, Not, Table, Variable, equals, indicator, total
 from regretopt.space.base import Optima, Point, Space, distinct
 from regretopt.space.relaxation import Relaxation
 
 PROPOSALS = 12
+SECONDS_A_CONSTRAINT = 2e-4
 BOUND_PADDING = 2e-9
 """Added to a solver's bound, since it may ignore differences this small."""
 
@@ -32,9 +33,6 @@ class MipSpace(Space):
         self.model = model
         self.features = tuple(features)
         self.solver = solver
-
-    def _like(self, model: Model, features: Sequence[Feature]) -> Self:
-        return type(self)(model, features, self.solver)
 
     def using(self, solver: Solver) -> Self:
         if solver == self.solver:
@@ -75,10 +73,17 @@ class MipSpace(Space):
 
     def points(self, states: Floats) -> list[Point]:
         features = self.model.evaluator(states).features(self.features)
-        return [Point((state + 0.0).tobytes(), row) for state, row in zip(states, features, strict=True)]
+        keys = (states + 0.0).astype(self._key_type)
+        return [Point(key.tobytes(), row) for key, row in zip(keys, features, strict=True)]
+
+    @cached_property
+    def _key_type(self) -> np.dtype[Any]:
+        """Pools hold thousands of configurations of thousands of variables."""
+        sizes = [len(variable.values) for variable in self.model.variables]
+        return np.min_scalar_type(max(sizes)) if all(sizes) else np.dtype(float)
 
     def state(self, point: Point) -> Floats:
-        return np.frombuffer(cast(bytes, point.key))
+        return np.frombuffer(cast(bytes, point.key), self._key_type).astype(float)
 
     def checked(self, states: Sequence[Floats]) -> list[Point]:
         """A solver's configurations, re-evaluated against the rules without it."""
@@ -99,17 +104,30 @@ class MipSpace(Space):
     def _any(self) -> Point | None:
         return self._maximise(np.zeros(len(self.features)), NEVER)[0]
 
-    def measured(self, features: Sequence[Feature]) -> Self:
-        return self._like(self.model, features)
+    def measured(self, features: Sequence[Feature]) -> MipSpace:
+        return MipSpace(self.model, features, self.solver)
 
-    def restricted(self, constraints: Sequence[Constraint]) -> Self:
-        return self._like(replace(self.model, constraints=(*self.model.constraints, *constraints)), self.features)
+    def restricted(self, constraints: Sequence[Constraint]) -> MipSpace:
+        model = replace(self.model, constraints=(*self.model.constraints, *constraints))
+        return MipSpace(model, self.features, self.solver)
 
-    def without(self, ids: Iterable[str]) -> Self:
+    def without(self, ids: Iterable[str]) -> MipSpace:
         return self._excluding(state for state in map(self.model.state_of, ids) if state is not None)
 
-    def _excluding(self, states: Iterable[Floats]) -> Self:
-        return self.restricted([Constraint("an option was ruled out", Not(self.model.is_exactly(s))) for s in states])
+    def _excluding(self, states: Iterable[Floats]) -> MipSpace:
+        return self.restricted(self._no_goods(states))
+
+    def _no_goods(self, states: Iterable[Floats]) -> list[Constraint]:
+        return [Constraint("an option was ruled out", Not(self.model.is_exactly(state))) for state in states]
+
+    @cached_property
+    def _build_seconds(self) -> float:
+        tables = (c.formula.rows.size for c in self.model.constraints if isinstance(c.formula, Table))
+        return SECONDS_A_CONSTRAINT * (len(self.model.constraints) + sum(tables) / 10)
+
+    def has_time_for_mip(self, deadline: Deadline) -> bool:
+        """Building a program cannot be interrupted, so it is not begun unless it should finish."""
+        return deadline.remaining > self._build_seconds
 
     def is_empty(self) -> bool:
         return self._any is None
@@ -127,9 +145,14 @@ class MipSpace(Space):
             found.append(int(self.state(point)[self.model.position[variable]]))
 
     def best(self, weights: Floats, deadline: Deadline = NEVER) -> Optima:
-        points, values, bounds = self.estimate(weights, deadline)
+        return self._solved(self.estimate(weights, deadline), weights, deadline)
+
+    def _solved(self, rough: Optima, weights: Floats, deadline: Deadline) -> Optima:
+        points, values, bounds = rough
         for at, vector in enumerate(weights):
-            if bounds[at] > values[at] + BOUND_PADDING and not deadline.expired:
+            if bounds[at] > values[at] + BOUND_PADDING and (
+                "_program" in vars(self) or self.has_time_for_mip(deadline)
+            ):
                 found, bound = self._maximise(vector, deadline)
                 if found is not None and vector @ found.features >= values[at]:
                     points[at], values[at] = found, vector @ found.features

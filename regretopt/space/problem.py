@@ -3,26 +3,28 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from regretopt.arrays import Floats
-from regretopt.errors import InfeasibleError, InputError
+from regretopt.deadline import Deadline
+from regretopt.errors import InputError
 from regretopt.mip.solver import Solver
 from regretopt.problem.catalog import Catalog
-from regretopt.problem.conflicts import minimal_conflict
 from regretopt.problem.criteria import Criterion
 from regretopt.problem.instance import Instance
 from regretopt.problem.model import Model, tidy
 from regretopt.problem.names import Option
 from regretopt.problem.polytope import Polytope
-from regretopt.problem.terms import Constraint, Feature, Linear, Value, Variable
-from regretopt.space.base import Point, Space
-from regretopt.space.enumeration import enumerate_model
-from regretopt.space.listed import ListedSpace, Signs
+from regretopt.problem.terms import Feature, Linear, Value, Variable
+from regretopt.space.base import Point, Signs, Space
+from regretopt.space.feasibility import MEMORY_MB, feasible_space
+from regretopt.space.harmony import Harmony
+from regretopt.space.listed import ListedSpace
 from regretopt.space.mip import MipSpace
+from regretopt.space.oddities import oddities
 from regretopt.space.scale import Scale
 from regretopt.space.weights import weight_polytope
 
@@ -38,18 +40,16 @@ class Problem:
     load_seconds: float = 0.0
 
     @classmethod
-    def of(cls, instance: Instance) -> Problem:
-        space = _feasible_space(instance)
-        return cls._measured(
-            instance, Scale.observe(instance.criteria, instance.relative, instance.options, space), space
-        )
+    def of(cls, instance: Instance, form: str = "auto", memory_mb: float = MEMORY_MB) -> Problem:
+        space = feasible_space(instance, form, memory_mb)
+        return cls._measured(instance, Scale.observe(instance, space), space)
 
     @classmethod
     def _measured(cls, instance: Instance, scale: Scale, space: Space) -> Problem:
         weights = weight_polytope(scale, instance.known)
-        problem = cls(instance, scale, space.measured(scale.features(instance.options)), weights)
-        if isinstance(problem.space, ListedSpace):
-            problem.space.front(problem.signs)
+        problem = cls(instance, scale, space.measured(scale.features(instance)), weights)
+        if scale.criteria:
+            problem.space.undominated(problem.signs)  # cached, and better found now than at the first question
         return problem
 
     def on_scale(self, scale: Scale) -> Problem:
@@ -74,7 +74,7 @@ class Problem:
         """What the author of the instance should know."""
         axes = zip(self.scale.criteria, self.scale.axes, strict=True)
         constant = [f"{c.name} is the same for every option, so it decides nothing" for c, a in axes if a.is_constant]
-        return [*self.instance.options.notes, *constant]
+        return [*self.instance.options.notes, *oddities(self.instance), *constant]
 
     @property
     def signs(self) -> Signs:
@@ -100,6 +100,15 @@ class Problem:
     def adopted(self, space: Space, points: Sequence[Point]) -> list[Point]:
         """Points of another form of this problem's space, as its own."""
         return list(points) if space is self.space else [self.point(space.option(point).id) for point in points]
+
+    @cached_property
+    def _harmony(self) -> Harmony | None:
+        options = self.instance.options
+        return Harmony(options, self.space.features) if isinstance(options, Model) else None
+
+    def readable(self, space: Space, points: Sequence[Point], deadline: Deadline) -> list[Point]:
+        """Options with the same features that differ in as little else as could be found."""
+        return self._harmony.aligned(space, points, deadline) if self._harmony else list(points)
 
     def values_in(self, space: Space, name: str) -> list[Value]:
         """The values of an attribute or column that some option of a narrowed space has."""
@@ -136,29 +145,3 @@ class _RowChoice(Model):
     def option(self, state: np.ndarray) -> Option:
         assert self.catalog is not None
         return self.catalog.option(self.catalog.row_of(str(self.variables[0].values[int(state[0])])) or 0)
-
-
-def _feasible_space(instance: Instance) -> Space:
-    options = instance.options
-    if isinstance(options, Catalog):
-        space: Space = ListedSpace(options).restricted(instance.rules)
-    else:
-        model = replace(options, constraints=(*options.constraints, *instance.rules))
-        listed = enumerate_model(model)
-        space = MipSpace(model) if listed is None else ListedSpace(listed)
-    if space.is_empty():
-        raise no_option_error(instance, ())
-    return space
-
-
-def no_option_error(instance: Instance, requirements: Sequence[Constraint]) -> InfeasibleError:
-    """Names a minimal set of rules that leaves no option."""
-    options, rules = instance.options, [*requirements, *instance.rules]
-    if isinstance(options, Catalog):
-        everything: Space = ListedSpace(options)
-    else:
-        everything = MipSpace(replace(options, constraints=()))
-        rules += options.constraints
-    conflict = minimal_conflict(rules, lambda some: not everything.restricted(some).is_empty())
-    message = "no option satisfies " + ("this rule:" if len(conflict) == 1 else "these rules together:")
-    return InfeasibleError(message, [rule.name for rule in conflict])

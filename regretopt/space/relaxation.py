@@ -11,7 +11,7 @@ from regretopt.problem.terms import ITSELF, Feature, Variable
 class Relaxation:
     def __init__(self, features: Sequence[Feature]) -> None:
         d = len(features)
-        spans = np.array([np.clip(f.linear.span(), f.floor, f.ceiling) * f.slope + f.offset for f in features])
+        spans = np.array([f.of(np.array(f.linear.span())) for f in features])
         self.lowest, self.highest = np.sort(spans.reshape(d, 2), axis=1).T
         self._constant = np.zeros(d)
         self._bent = np.array([np.isfinite([f.floor, f.ceiling]).any() for f in features], bool)

@@ -10,7 +10,6 @@ Differences of inner utility times `unit` are differences of utility. On a relat
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
@@ -22,7 +21,8 @@ from regretopt import limits
 from regretopt.arrays import Bools, Floats
 from regretopt.errors import InputError, located
 from regretopt.problem.criteria import Criterion
-from regretopt.problem.names import Names, fold, label, level_indices
+from regretopt.problem.instance import Instance
+from regretopt.problem.names import fold, label, level_indices
 from regretopt.problem.terms import Feature, Linear, Member, indicator
 from regretopt.space.base import Space, stack
 
@@ -57,10 +57,11 @@ class Scale:
     relative: bool
 
     @classmethod
-    def observe(cls, criteria: Sequence[Criterion], relative: bool, names: Names, space: Space) -> Scale:
+    def observe(cls, instance: Instance, space: Space) -> Scale:
         """From the options that satisfy the rules."""
+        criteria, relative, names = instance.criteria, instance.relative, instance.options
         graded = [criterion for criterion in criteria if criterion.prefer != "any"]
-        raw = space.measured([Feature(criterion.quantity(names)) for criterion in graded])
+        raw = space.measured([Feature(instance.quantities[criterion.name]) for criterion in graded])
         axes = {}
         if graded:
             extremes = stack(raw.best(np.vstack([np.eye(len(graded)), -np.eye(len(graded))])).points)
@@ -147,9 +148,9 @@ class Scale:
         ends = [(self.criteria[p.criterion].prefer, self.axes[p.criterion]) for p in self.parameters]
         return np.array([-axis.high if prefer == "low" else axis.low for prefer, axis in ends])
 
-    def features(self, names: Names) -> list[Feature]:
+    def features(self, instance: Instance) -> list[Feature]:
         """The inner features."""
-        quantities = {at: c.quantity(names) for at, c in enumerate(self.criteria) if c.prefer != "any"}
+        names, quantities = instance.options, instance.quantities
         features = []
         for parameter, size in zip(self.parameters, self._spans * self.weight_unit / self.unit, strict=True):
             criterion, axis = self.criteria[parameter.criterion], self.axes[parameter.criterion]
@@ -167,7 +168,7 @@ class Scale:
                     low - worst if low > axis.low else -np.inf,
                     high - worst if high < axis.high else np.inf,
                 )
-                features.append(Feature(quantities[parameter.criterion] - worst, sign * slope, 0.0, floor, ceiling))
+                features.append(Feature(quantities[criterion.name] - worst, sign * slope, 0.0, floor, ceiling))
         return features
 
     def named(self, inner_weights: Floats) -> dict[str, float]:

@@ -1,0 +1,77 @@
+"""The [model] section: picks the reader for a model file, and adds a table of properties."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from regretopt.errors import InputError, listing, located, unknown
+from regretopt.formats.files import read_bytes, read_text
+from regretopt.formats.table import Table
+from regretopt.problem.model import Model
+from regretopt.problem.names import fold, label
+from regretopt.problem.terms import ITSELF, Atom, Linear
+
+SUFFIXES = (".uvl", ".dimacs", ".cnf", ".xml", ".lp", ".mps")
+
+
+def read_model(path: Path) -> Model:
+    model = _read(path)
+    if not model.variables:
+        raise InputError("the model has no variables")
+    return model
+
+
+def _read(path: Path) -> Model:
+    from regretopt.formats import dimacs, featureide, linear_programs, xcsp, xml_tree
+    from regretopt.formats.uvl.reader import read_uvl
+
+    match path.suffix.lower():
+        case ".uvl":
+            return read_uvl(path)
+        case ".dimacs" | ".cnf":
+            return dimacs.read_dimacs(read_text(path), path.name)
+        case ".lp" | ".mps":
+            return linear_programs.read_linear_program(read_text(path), path)
+        case ".xml":
+            document = xml_tree.parse_xml(read_bytes(path))
+            if document.tag in ("featureModel", "extendedFeatureModel"):
+                return featureide.read_featureide(document, path.name)
+            if document.tag == "instance" and "format" not in document.attributes:
+                return xcsp.read_xcsp(document, path.name)
+            raise document.error("this is neither a FeatureIDE model nor XCSP 2.1")
+    raise InputError(f"a model file's name ends in one of {listing(SUFFIXES)}")
+
+
+def with_properties(model: Model, table: Table) -> Model:
+    """The first column names a feature, a number (amounts are then per unit), or `variable=value`.
+
+    A filled cell overrides the model's own attribute, and an empty one leaves it.
+    """
+    names, *columns = table.values()
+    atoms: dict[str, Atom] = {}
+    for variable in model.variables:
+        atoms |= {f"{variable.name}={label(value)}": (variable, at) for at, value in enumerate(variable.values)}
+        if variable.is_boolean or not variable.values:
+            atoms[variable.name] = (variable, 1 if variable.values else ITSELF)
+    loose: dict[str, list[Atom]] = {}
+    for name, atom in atoms.items():
+        loose.setdefault(fold(name), []).append(atom)
+    rows: dict[Atom, None] = {}
+    for row, line in enumerate(names.lines):
+        with located(f"row {line}"):
+            name = names.text(row)
+            matches = [atoms[name]] if name in atoms else loose.get(fold(name), [])
+            if len(matches) != 1:
+                raise unknown("option", name, atoms)
+            if matches[0] in rows:
+                raise InputError(f"{name} is listed twice")
+            rows[matches[0]] = None
+    properties, spelling = dict(model.properties), {fold(name): name for name in model.properties}
+    for column in columns:
+        given = {
+            atom: amount for atom, amount in zip(rows, column.numbers().tolist(), strict=True) if not np.isnan(amount)
+        }
+        own = properties.get(name := spelling.get(fold(column.name), column.name), Linear())
+        properties[name] = Linear({**own.terms, **given}, own.constant)
+    return replace(model, properties=properties)

@@ -1,0 +1,296 @@
+"""A space whose rules are compiled. What the circuit cannot answer is left to the MIP."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import cast
+
+import numpy as np
+
+from regretopt.arrays import Bools, Floats
+from regretopt.deadline import NEVER, Deadline
+from regretopt.mip.solver import Solver
+from regretopt.problem.evaluation import Evaluator
+from regretopt.problem.model import Model
+from regretopt.problem.terms import Constraint, Feature, Formula, Linear, Variable, equals, variables_in
+from regretopt.space.base import Front, Optima, Point, Signs, distinct, signs_of
+from regretopt.space.compiled import budgets
+from regretopt.space.compiled.circuit import Circuit
+from regretopt.space.compiled.compiler import compile_network
+from regretopt.space.compiled.frontier import Frontier, TooWide
+from regretopt.space.compiled.layers import Layers
+from regretopt.space.compiled.network import Network, NotCompilable, as_budget, conjuncts, domain_of, worths_of
+from regretopt.space.mip import MipSpace
+
+FRONT_EFFORT = 1.5e6
+"""How many partial sums may be formed in trying to list the undominated options."""
+
+
+@dataclass(frozen=True, eq=False)
+class Compiled:
+    """A circuit with the meaning of its literals. Spaces that differ only in features or budgets share one."""
+
+    circuit: Circuit
+    index: dict[Variable, int]
+    watched: tuple[Linear, ...]
+    memory_bytes: float
+
+    @cached_property
+    def layers(self) -> Layers:
+        return Layers(self.circuit)
+
+    @cached_property
+    def first_literal(self) -> dict[Variable, int]:
+        return dict(zip(self.index, itertools.accumulate(self.circuit.sizes, initial=0), strict=False))
+
+    def knows(self, linear: Linear) -> bool:
+        return all(variable in self.index for variable, _ in linear.terms)
+
+    def term_worths(self, linears: Sequence[Linear]) -> Floats:
+        """(T, len(linears)). Constants go to the root's terms, of which every solution uses one."""
+        literals = np.zeros((sum(self.circuit.sizes), len(linears)))
+        for column, linear in enumerate(linears):
+            for variable, parts in linear.by_variable().items():
+                worths, first = worths_of(variable, parts), self.first_literal[variable]
+                literals[first : first + len(worths), column] = worths
+        terms = self.layers.literals @ literals
+        terms[self.layers.first_term[-2] :] += [linear.constant for linear in linears]
+        return terms
+
+
+def compiled_space(model: Model, watched: Sequence[Linear], memory_bytes: float) -> CompiledSpace:
+    """Raises NotCompilable. `watched` are the terms that features will be made of."""
+    network = Network(model, watched)
+    compiled = Compiled(compile_network(network, memory_bytes), network.index, tuple(watched), memory_bytes)
+    return CompiledSpace(model, (), Solver(), compiled, tuple(network.budgets))
+
+
+class CompiledSpace(MipSpace):
+    def __init__(
+        self, model: Model, features: Sequence[Feature], solver: Solver, compiled: Compiled, limits: tuple[Linear, ...]
+    ) -> None:
+        super().__init__(model, features, solver)
+        self.compiled, self._budgets = compiled, limits
+        self._fronts: list[tuple[Signs, Front]] = []
+        self._may_list = True
+
+    def _changed(
+        self, constraints: Sequence[Constraint], compiled: Compiled, limits: tuple[Linear, ...]
+    ) -> CompiledSpace:
+        model = replace(self.model, constraints=(*self.model.constraints, *constraints))
+        space = CompiledSpace(model, self.features, self.solver, compiled, limits)
+        space._may_list = self._may_list
+        return space
+
+    def measured(self, features: Sequence[Feature]) -> CompiledSpace:
+        return CompiledSpace(self.model, features, self.solver, self.compiled, self._budgets)
+
+    def restricted(self, constraints: Sequence[Constraint]) -> MipSpace:
+        """Fixing values and adding budgets are quick. Any other rule means compiling again."""
+        compiled, limits, forbidden = self.compiled, self._budgets, set[int]()
+        for part in (part for constraint in constraints for part in conjuncts(constraint.formula)):
+            if len(scope := set(variables_in(part))) == 1:
+                forbidden.update(self._literals_against(part, scope.pop()))
+            elif (budget := as_budget(part, counts_too=True)) and compiled.knows(budget):
+                limits += (budget,)
+            else:
+                return self._recompiled(super().restricted(constraints))
+        if forbidden:
+            compiled = replace(compiled, circuit=compiled.circuit.forbidding(forbidden))
+        return self._changed(constraints, compiled, limits)
+
+    def _literals_against(self, formula: Formula, variable: Variable) -> list[int]:
+        states = np.array(domain_of(variable))
+        broken = np.flatnonzero(~Evaluator(len(states), lambda _: states).holds(formula))
+        return (self.compiled.first_literal[variable] + broken).tolist()
+
+    def _recompiled(self, plain: MipSpace) -> MipSpace:
+        try:
+            space = compiled_space(plain.model, self.compiled.watched, self.compiled.memory_bytes)
+        except NotCompilable:
+            return plain
+        return self._changed(plain.model.constraints[len(self.model.constraints) :], space.compiled, space._budgets)
+
+    def _excluding(self, states: Iterable[Floats]) -> CompiledSpace:
+        circuit, excluded = self.compiled.circuit, list(states)
+        for state in excluded:
+            circuit = circuit.without(self._literals_of(state[None])[0].tolist())
+        return self._changed(self._no_goods(excluded), replace(self.compiled, circuit=circuit), self._budgets)
+
+    @cached_property
+    def _lowest_states(self) -> Floats:
+        return np.array([domain_of(variable).start for variable in self.model.variables], float)
+
+    def _literals_of(self, states: Floats) -> np.ndarray:
+        """(n, variables), hidden ones included."""
+        evaluator, hidden = self.model.evaluator(states), list(self.compiled.index)[len(self.model.variables) :]
+        values = np.column_stack([states - self._lowest_states, *map(evaluator.indices, hidden)])
+        return values.astype(np.intp) + np.array(list(self.compiled.first_literal.values()))
+
+    def _points_of(self, solutions: Bools) -> list[Point]:
+        keys = [column.tobytes() for column in np.packbits(solutions.T, axis=1)]
+        first = {key: at for at, key in enumerate(keys)}
+        values = self.compiled.layers.values(solutions[:, list(first.values())])
+        states = values[:, : len(self.model.variables)] + self._lowest_states
+        points = dict(zip(first, self.points(states), strict=True))
+        return [points[key] for key in keys]
+
+    @cached_property
+    def _room(self) -> Floats:
+        """(T, b), for the budgets that some solution of the circuit breaks."""
+        room = -self.compiled.term_worths(self._budgets)
+        return room[:, self.compiled.layers.totals(-room)[1][-1] > 0]
+
+    @cached_property
+    def _raw(self) -> Floats | None:
+        """(T, d): each feature's linear part. None if one reads a condition that was not compiled."""
+        linears = [feature.linear for feature in self.features]
+        return self.compiled.term_worths(linears) if all(map(self.compiled.knows, linears)) else None
+
+    @cached_property
+    def _effects(self) -> Floats | None:
+        """(T, d), if every feature is a plain sum over terms."""
+        if self._raw is None or any(np.isfinite([f.floor, f.ceiling]).any() for f in self.features):
+            return None
+        effects = self._raw * [feature.slope for feature in self.features]
+        effects[self.compiled.layers.first_term[-2] :] += [feature.offset for feature in self.features]
+        return effects
+
+    @cached_property
+    def _some_solution(self) -> Bools | None:
+        if not self.compiled.circuit.nodes:
+            return None
+        layers, room = self.compiled.layers, self._room
+        blend = room / np.maximum(np.abs(room).max(axis=0), 1)
+        most, found = layers.best(np.column_stack([blend.sum(axis=1), room]))
+        fitting = np.flatnonzero((found.T @ room >= 0).all(axis=1))
+        if len(fitting) or (most[1:] < 0).any():
+            return found[:, fitting[0]] if len(fitting) else None
+        try:
+            frontier = Frontier(layers, room, np.zeros(room.shape[1]), budgets.EXACT_EFFORT, NEVER, budgets.BEAMS[1])
+            fitting = np.flatnonzero((frontier.sums >= 0).all(axis=1))
+            if len(fitting) or frontier.exact:
+                return frontier.solution(fitting[0]) if len(fitting) else None
+        except TooWide:
+            pass
+        point = self._maximise(np.zeros(len(self.features)), NEVER)[0]
+        return None if point is None else self._match(self.state(point)[None])[1][:, 0]
+
+    def _match(self, states: Floats) -> tuple[Bools, Bools]:
+        """Whether each configuration is a solution of the circuit, and if so which."""
+        strays = np.ones((sum(self.compiled.circuit.sizes), len(states)))
+        strays[self._literals_of(states).T, np.arange(len(states))] = 0
+        fewest, solutions = self.compiled.layers.best(-(self.compiled.layers.literals @ strays))
+        return fewest == 0, solutions
+
+    @cached_property
+    def _any(self) -> Point | None:
+        return None if self._some_solution is None else self._points_of(self._some_solution[:, None])[0]
+
+    def is_empty(self) -> bool:
+        return self._some_solution is None
+
+    def admitted(self, points: Sequence[Point]) -> list[Point]:
+        kept: list[Point] = []
+        for at in range(0, len(points) if self.compiled.circuit.nodes else 0, 200):
+            matched, solutions = self._match(np.array([self.state(point) for point in points[at : at + 200]]))
+            kept += itertools.compress(points[at : at + 200], matched & (solutions.T @ self._room >= 0).all(axis=1))
+        return kept
+
+    def count(self, deadline: Deadline = NEVER) -> int | None:
+        if self.is_empty() or not self._room.shape[1]:
+            return 0 if self.is_empty() else self.compiled.circuit.count
+        if self._room.shape[1] > 1:
+            return None
+        return budgets.count_within(self.compiled.layers, self._room[:, 0], self.compiled.circuit.count, deadline)
+
+    @cached_property
+    def _live_literals(self) -> Bools:
+        """Those that some solution within each budget, taken alone, uses."""
+        _, nodes, shortfall = self.compiled.layers.shortfalls(self._room)
+        return (shortfall <= nodes[-1]).all(axis=1) @ self.compiled.layers.literals > 0
+
+    def possible(self, variable: Variable) -> list[int]:
+        if self.is_empty():
+            return []
+        first = self.compiled.first_literal[variable]
+        hopeful = np.flatnonzero(self._live_literals[first : first + len(variable.values)]).tolist()
+        if self._room.shape[1] < 2:
+            return hopeful
+        seen = self._varied_states[:, self.model.position[variable]]
+        return [
+            at for at in hopeful if at in seen or not self.restricted([Constraint("", equals(variable, at))]).is_empty()
+        ]
+
+    @cached_property
+    def _varied_states(self) -> Floats:
+        return np.array([self.state(point) for point in self.sample(200, np.random.default_rng(0))])
+
+    def sample(self, size: int, rng: np.random.Generator) -> list[Point]:
+        """Uniform, as long as the budgets admit a fair share of the circuit's solutions."""
+        layers = self.compiled.layers
+        drawn = layers.sample(min(size * (10 if self._room.size else 1) + 4, max(layers.batch, size)), rng)
+        drawn = drawn[:, (drawn.T @ self._room >= 0).all(axis=1)]
+        if drawn.shape[1] < size:
+            drawn = np.hstack([drawn, self._priced(rng.normal(size=(len(layers.owner), size)), NEVER).solutions])
+        return distinct(self._points_of(drawn))[:size]
+
+    def undominated(self, signs: Signs) -> Front | None:
+        """Few criteria often leave few undominated options, however many configurations there are."""
+        known = self._known_front(signs)
+        if known is not None or not self._may_list or self.is_empty() or self._raw is None:
+            return known
+        rising = np.array([feature.slope >= 0 for feature in self.features], bool)
+        ups, downs = np.where(rising, *signs), np.where(rising, *signs[::-1])
+        columns = np.column_stack([self._raw[:, ups], -self._raw[:, downs], self._room, np.zeros(len(self._raw))])
+        floors = np.array([-np.inf] * (ups.sum() + downs.sum()) + [0.0] * (self._room.shape[1] + 1))
+        try:
+            frontier = Frontier(self.compiled.layers, columns, floors, FRONT_EFFORT, NEVER)
+        except TooWide:
+            self._may_list = False
+            return None
+        rows = np.flatnonzero((frontier.sums >= floors).all(axis=1))
+        raw = np.zeros((len(rows), len(self.features)))
+        raw[:, ups] = frontier.sums[rows, : ups.sum()]
+        raw[:, downs] = -frontier.sums[rows, ups.sum() : ups.sum() + downs.sum()]
+        features = np.column_stack([feature.of(column) for feature, column in zip(self.features, raw.T, strict=True)])
+        front = Front(features, lambda at: self._points_of(frontier.solution(int(rows[at]))[:, None])[0])
+        self._fronts.append((signs, front))
+        return front
+
+    def _known_front(self, signs: Signs) -> Front | None:
+        return next((front for known, front in self._fronts if np.all(np.array(known) >= signs)), None)
+
+    def _priced(self, worths: Floats, deadline: Deadline) -> budgets.Priced:
+        return budgets.priced(self.compiled.layers, worths, self._room, cast(Bools, self._some_solution), deadline)
+
+    def estimate(self, weights: Floats, deadline: Deadline = NEVER) -> Optima:
+        return self._optima(weights, deadline, exact=False)
+
+    def propose(self, weights: Floats, deadline: Deadline = NEVER) -> list[Point]:
+        return super().propose(weights, deadline) if self._effects is None else self.estimate(weights, deadline).points
+
+    def best(self, weights: Floats, deadline: Deadline = NEVER) -> Optima:
+        return self._solved(self._optima(weights, deadline, exact=True), weights, deadline)
+
+    def _optima(self, weights: Floats, deadline: Deadline, exact: bool) -> Optima:
+        if self._effects is None:
+            front = self._known_front(signs_of(weights))
+            return super().estimate(weights, deadline) if front is None else front.best(weights)
+        layers, points, bounds = self.compiled.layers, [], []
+        for start in range(0, len(weights), layers.batch):
+            worths = self._effects @ weights[start : start + layers.batch].T
+            found = self._priced(worths, deadline)
+            for at in np.flatnonzero(exact & (found.bounds > found.values + budgets.CLOSED)):
+                one = budgets.Priced(
+                    found.solutions[:, [at]], found.values[[at]], found.bounds[[at]], found.prices[[at]]
+                )
+                one = budgets.closed(layers, worths[:, at], self._room, one, deadline)
+                found.solutions[:, at], found.bounds[at] = one.solutions[:, 0], one.bounds[0]
+            points += self._points_of(found.solutions)
+            bounds += found.bounds.tolist()
+        values = np.einsum("md,md->m", weights, np.array([point.features for point in points]))
+        return Optima(points, values, np.maximum(bounds, values))

@@ -1,0 +1,94 @@
+"""Chooses the form of a problem's space, and explains an empty one."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+from regretopt.errors import InfeasibleError, InputError, one_of
+from regretopt.problem.catalog import Catalog
+from regretopt.problem.conflicts import minimal_conflict
+from regretopt.problem.instance import Instance
+from regretopt.problem.model import Model
+from regretopt.problem.terms import Constraint, Variable, variables_in
+from regretopt.space.base import Space
+from regretopt.space.enumeration import enumerate_model
+from regretopt.space.listed import ListedSpace
+from regretopt.space.mip import MipSpace
+
+FORMS = ("auto", "listed", "compiled", "mip")
+MEMORY_MB = 500
+
+
+def feasible_space(instance: Instance, form: str = "auto", memory_mb: float = MEMORY_MB) -> Space:
+    """`auto` lists the options if they are few, else compiles them if that fits, else leaves them to a MIP."""
+    one_of("space", form, FORMS)
+    options = instance.options
+    if isinstance(options, Catalog):
+        if form not in ("auto", "listed"):
+            raise InputError("a catalog's options are always listed")
+        space: Space = ListedSpace(options).restricted(instance.rules)
+    else:
+        space = _model_space(
+            instance, replace(options, constraints=(*options.constraints, *instance.rules)), form, memory_mb
+        )
+    if space.is_empty():
+        raise no_option_error(instance, ())
+    return space
+
+
+def _model_space(instance: Instance, model: Model, form: str, memory_mb: float) -> Space:
+    if form in ("auto", "listed") and (listed := enumerate_model(model, memory_mb * 1e6)) is not None:
+        return ListedSpace(listed)
+    if form == "listed":
+        raise InputError("the configurations are too many to list")
+    if form != "mip":
+        from regretopt.space.compiled.network import NotCompilable
+        from regretopt.space.compiled.space import compiled_space
+
+        try:
+            return compiled_space(model, list(instance.quantities.values()), memory_mb * 1e6)
+        except NotCompilable as reason:
+            if form == "compiled":
+                raise InputError(f"the model cannot be compiled: {reason}") from None
+    return MipSpace(model)
+
+
+def no_option_error(instance: Instance, requirements: Sequence[Constraint]) -> InfeasibleError:
+    """Names a minimal set of rules that leaves no option, preferring the latest requirement."""
+    options, rules = instance.options, [*reversed(requirements), *instance.rules]
+    if isinstance(options, Catalog):
+        conflict = minimal_conflict(rules, lambda some: not ListedSpace(options).restricted(some).is_empty())
+    else:
+        conflict = _model_conflict(options, rules)
+    message = "no option satisfies " + ("this rule:" if len(conflict) == 1 else "these rules together:")
+    return InfeasibleError(message, [rule.name for rule in conflict])
+
+
+def _model_conflict(model: Model, rules: list[Constraint]) -> list[Constraint]:
+    """A conflict is usually local, so the model's constraints are tried nearest first, in growing numbers."""
+    scopes = {constraint: set(variables_in(constraint.formula)) for constraint in (*rules, *model.constraints)}
+    touching: defaultdict[Variable, list[Constraint]] = defaultdict(list)
+    for constraint in model.constraints:
+        for variable in scopes[constraint]:
+            touching[variable].append(constraint)
+    # A budget touches everything, so it says nothing about what is near.
+    order = [rule for rule in rules if len(scopes[rule]) <= 20]
+    seen = set(order)
+    for constraint in order:
+        for variable in sorted(scopes[constraint], key=model.position.__getitem__):
+            order += (fresh := [other for other in touching.pop(variable, []) if other not in seen])
+            seen.update(fresh)
+    order = list(dict.fromkeys([*rules, *order, *model.constraints]))
+
+    def satisfiable(some: list[Constraint]) -> bool:
+        used = sorted(set().union(*map(scopes.__getitem__, some)), key=model.position.__getitem__)
+        return not _quick_space(Model(tuple(used) or model.variables[:1], tuple(some))).is_empty()
+
+    size = len(rules) + 8
+    while size < len(order) and satisfiable(order[:size]):
+        size *= 2
+    return minimal_conflict(order[:size], satisfiable)
+
+
+def _quick_space(model: Model) -> Space:
+    return _model_space(Instance("", model), model, "auto", memory_mb=2)

@@ -1,0 +1,68 @@
+"""Makes configurations easy to compare: parts that no criterion cares about stay the same, and few are added."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from regretopt.arrays import Floats
+from regretopt.deadline import Deadline
+from regretopt.problem.model import Model
+from regretopt.problem.terms import Constraint, Feature, Linear, Member, Variable, compare, number, variables_in
+from regretopt.space.base import Point, Space
+
+
+class Harmony:
+    def __init__(self, model: Model, features: Sequence[Feature]) -> None:
+        self._model = model
+        self._effects: dict[Variable, list[tuple[object, ...]]] = {}
+        for column, feature in enumerate(features):
+            for variable, parts in feature.linear.by_variable().items():
+                if variable.definition is None and variable.values:
+                    self._note(variable, [(column, parts.get(at, 0.0)) for at in range(len(variable.values))])
+                else:
+                    for inner in variables_in(number(variable)):
+                        self._note(inner, list(range(len(inner.values))))
+        self._loose = [v for v in model.variables if v.values and len(set(self._effects.get(v, [()]))) < len(v.values)]
+
+    def _note(self, variable: Variable, effects: Sequence[object]) -> None:
+        earlier = self._effects.get(variable, [()] * len(effects))
+        self._effects[variable] = [(*before, effect) for before, effect in zip(earlier, effects, strict=True)]
+
+    def aligned(self, space: Space, points: Sequence[Point], deadline: Deadline) -> list[Point]:
+        """Options with the same features as these."""
+        if not self._loose or deadline.expired:
+            return list(points)
+        states = [self._state(space, point) for point in points]
+        twins = [space.restricted(self._same_features(state)) for state in states]
+        # The first becomes plain, the others follow it, and then each meets the others half way.
+        for turn, at in enumerate([*range(len(points))] * (2 if len(points) > 1 else 1)):
+            others = states[:at] if turn < len(points) else states[:at] + states[at + 1 :]
+            if not deadline.expired:
+                scored = twins[at].measured([Feature(self._agreement(others))])
+                states[at] = self._state(scored, scored.best(np.ones((1, 1)), deadline).points[0])
+        aligned = [space.find(self._model.option(state).id) for state in states]
+        # Two members with equal features would become one.
+        return [point for point in aligned if point] if len(set(aligned) - {None}) == len(points) else list(points)
+
+    def _state(self, space: Space, point: Point) -> Floats:
+        state = self._model.state_of(space.option(point).id)
+        assert state is not None
+        return state
+
+    def _same_features(self, state: Floats) -> list[Constraint]:
+        constraints = []
+        for variable, effects in self._effects.items():
+            own = state[self._model.position[variable]]
+            alike = frozenset(at for at, effect in enumerate(effects) if effect == effects[int(own)])
+            same = Member(variable, alike) if variable.values else compare(number(variable), "==", float(own))
+            constraints.append(Constraint(variable.name, same))
+        return constraints
+
+    def _agreement(self, others: Sequence[Floats]) -> Linear:
+        """One point for each value shared; a fraction of a point for each optional part left out."""
+        terms = {(variable, 0): 0.5 / len(self._loose) for variable in self._loose}
+        for state in others:
+            for variable in self._loose:
+                atom = (variable, int(state[self._model.position[variable]]))
+                terms[atom] = terms.get(atom, 0.0) + 1.0
+        return Linear(terms)
