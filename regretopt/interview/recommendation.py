@@ -94,7 +94,8 @@ class Advice:
             return favourite
         # Someone who asked for a proof gets the option that has one. The pool shows cheaply if any could.
         search, enough = knowledge.regret(knowledge.deadline(0.1)), knowledge.tolerance + PROOF_SLACK
-        witnesses = np.vstack([search.pool.witnesses_in(knowledge.weights), favourite.case.weights])
+        likely = self._search.sample.weights[:200]
+        witnesses = np.vstack([likely[knowledge.weights.contains(likely)][:30], favourite.case.weights])
         hopeless = search.pool.regrets(witnesses).max(axis=0).min() > enough
         return favourite if hopeless or self._safest.upper > enough else self._safest
 

@@ -19,7 +19,7 @@ from regretopt.problem.terms import (
     Variable,
 )
 
-ROUNDING = 1e-13
+ROUNDING = 1e-12
 """Relative slack in comparisons, so that 0.1 + 0.2 <= 0.3."""
 
 

@@ -1,12 +1,13 @@
 """The master problem for listed options: a k-centre problem on the regret matrix (witnesses, options).
 
 A set has regret below a threshold when each witness is covered by a member whose regret there is below it.
-The search branches on the options that cover the hardest witness. An option is the bitset of what it covers.
+The search branches on the options that cover the hardest witness.
+The last two members are found at once: a pair covers everything when no witness is missed by both.
 """
 
 import numpy as np
 
-from regretopt.arrays import Floats
+from regretopt.arrays import Bools, Floats, Ints
 from regretopt.deadline import Deadline
 
 
@@ -19,40 +20,49 @@ def cover_below(regrets: Floats, k: int, threshold: float, deadline: Deadline) -
     if k == 1:
         worst = regrets.max(axis=0)
         return [int(worst.argmin())] if worst.min() < threshold else None
-    covers = regrets < threshold
-    # The hardest witness takes the lowest bit.
-    packed = np.packbits(covers[np.argsort(covers.sum(axis=1))].T, axis=1, bitorder="little")
-    data, width = packed.tobytes(), packed.shape[1]
-    columns = {data[at : at + width]: column for column, at in enumerate(range(0, len(data), width))}
-    options = {int.from_bytes(bits, "little"): column for bits, column in columns.items()}
-    found = _search(_maximal(list(options)), (1 << len(regrets)) - 1, k, deadline)
-    return None if found is None else [options[bits] for bits in found]
+    covers = (regrets < threshold).T
+    options = _maximal(covers)
+    found = _search(covers[options], k, deadline)
+    return None if found is None else options[found].tolist()
 
 
-def _maximal(options: list[int]) -> list[int]:
-    """Those that no other option contains."""
-    rest, kept = sorted(options, key=int.bit_count, reverse=True), []
-    while rest:
-        kept.append(top := rest[0])
-        rest = [bits for bits in rest if bits | top != top]
-    return kept
+def _maximal(covers: Bools) -> Ints:
+    """The options (rows) whose witnesses no earlier, larger option also covers."""
+    rest, kept, size = np.argsort(-covers.sum(axis=1), kind="stable"), [], 32
+    has = covers[rest].astype(np.float32)
+    while len(rest):
+        inside = has @ (1 - has[:size]).T == 0
+        kept.append(rest[:size][~np.tril(inside[:size], -1).any(axis=1)])
+        outside = size + np.flatnonzero(~inside[size:].any(axis=1))
+        rest, has, size = rest[outside], has[outside], min(2 * size, 256)
+    return np.concatenate(kept)
 
 
-def _search(options: list[int], uncovered: int, k: int, deadline: Deadline) -> list[int] | None:
-    if not uncovered:
+def _search(covers: Bools, k: int, deadline: Deadline) -> list[int] | None:
+    """For k >= 2. `covers` is (options, witnesses still uncovered)."""
+    if not covers.shape[1]:
         return []
-    hardest = uncovered & -uncovered
-    if k == 1:
-        return next(([bits] for bits in options if bits & uncovered == uncovered), None)
-    if deadline.expired:
-        raise OutOfTime
-    branches = {bits & uncovered: bits for bits in options if bits & hardest}
-    # A cover with two options on the hardest witness is found under whichever comes first.
-    for gain in _maximal(list(branches)):
-        found = _search(options, uncovered & ~gain, k - 1, deadline)
-        if found is not None:
-            return [branches[gain], *found]
-        options = [bits for bits in options if not bits & hardest or (bits & uncovered) | gain != gain]
+    branches = np.flatnonzero(covers[:, covers.sum(axis=0).argmin()])
+    if not len(branches):
+        return None
+    if k == 2:
+        misses = (~covers).astype(np.float32)
+        shared = misses[branches] @ misses.T
+        first, second = np.unravel_index(shared.argmin(), shared.shape)
+        return None if shared[first, second] else [int(branches[first]), int(second)]
+    untried = np.ones(len(covers), bool)
+    for branch in branches[np.argsort(-covers[branches].sum(axis=1), kind="stable")].tolist():
+        if deadline.expired:
+            raise OutOfTime
+        # A cover with two options on the hardest witness is found under whichever comes first.
+        options = np.flatnonzero(untried)
+        left = covers[options][:, ~covers[branch]]
+        if k > 3 or len(options) > 300:
+            useful = _maximal(left)
+            options, left = options[useful], left[useful]
+        if (found := _search(left, k - 1, deadline)) is not None:
+            return [branch, *options[found].tolist()]
+        untried[branch] = False
     return None
 
 

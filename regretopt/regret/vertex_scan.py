@@ -16,7 +16,7 @@ from regretopt.mip.lp import DenseLp
 from regretopt.problem.polytope import Cut, Polytope
 from regretopt.regret.adversary import WorstCase
 from regretopt.regret.mip_adversary import MipAdversary
-from regretopt.regret.vertices import TooManyVertices, Vertices
+from regretopt.regret.vertices import TooManyVertices, region_corners
 from regretopt.space.mip import BOUND_PADDING
 
 REMEMBERED_CEILINGS = 300
@@ -27,14 +27,11 @@ class VertexScan(MipAdversary):
         if self._has_closed_form(polytope, members):
             return super().in_polytope(polytope, members, deadline)
         try:
-            vertices = Vertices.of(polytope)
-            regions = [Cut.best_of(members, chosen) for chosen in range(len(members))]
-            corners = np.vstack([vertices.cut(region.rows, region.limits).points for region in regions])
+            corners = region_corners(polytope, members)
         except TooManyVertices:
             return super().in_polytope(polytope, members, deadline)
         if not len(corners):
             return None
-        corners = corners[np.unique(corners.round(13), axis=0, return_index=True)[1]]
         return self._scan(corners, (corners @ members.T).max(axis=1), deadline)
 
     def _scan(self, corners: Floats, own: Floats, deadline: Deadline) -> WorstCase:

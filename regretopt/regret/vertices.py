@@ -13,7 +13,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from regretopt.arrays import Bools, Floats
-from regretopt.problem.polytope import Polytope
+from regretopt.problem.polytope import Cut, Polytope
 
 MOST_VERTICES = 4_000
 ON_PLANE = 1e-11
@@ -77,3 +77,11 @@ class Vertices:
             raise TooManyVertices
         on_cut = np.concatenate([excess[kept] >= -ON_PLANE, np.ones(len(near), bool)])
         return Vertices(points, np.column_stack([np.vstack([self.tight[kept], shared]), on_cut]), self.freedom)
+
+
+def region_corners(polytope: Polytope, members: Floats) -> Floats:
+    """The vertices of each region in which one of the members (k, d) is the best. Raises TooManyVertices."""
+    vertices = Vertices.of(polytope)
+    regions = [Cut.best_of(members, chosen) for chosen in range(len(members))]
+    corners = np.vstack([vertices.cut(region.rows, region.limits).points for region in regions])
+    return corners[np.unique(corners.round(13), axis=0, return_index=True)[1]]

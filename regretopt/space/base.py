@@ -14,7 +14,7 @@ from regretopt.deadline import NEVER, Deadline
 from regretopt.problem.names import Option
 from regretopt.problem.terms import Constraint, Feature, Variable
 
-PRODUCT_CELLS = 4_000_000
+PRODUCT_CELLS = 1_000_000
 """Utilities are computed in blocks of this size, to bound memory."""
 
 Signs = tuple[Bools, Bools]

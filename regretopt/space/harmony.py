@@ -1,5 +1,6 @@
 """Makes configurations easy to compare: parts that no criterion cares about stay the same, and few are added."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -36,9 +37,10 @@ class Harmony:
         twins = [space.restricted(self._same_features(state)) for state in states]
         # The first becomes plain, the others follow it, and then each meets the others half way.
         for turn, at in enumerate([*range(len(points))] * (2 if len(points) > 1 else 1)):
-            others = states[:at] if turn < len(points) else states[:at] + states[at + 1 :]
+            others = [other for other in range(min(turn, len(points))) if other != at]
             if not deadline.expired:
-                scored = twins[at].measured([Feature(self._agreement(others))])
+                agreement = self._agreement(states[at], [(states[other], twins[other]) for other in others], deadline)
+                scored = twins[at].measured([Feature(agreement)])
                 states[at] = self._state(scored, scored.best(np.ones((1, 1)), deadline).points[0])
         aligned = [space.find(self._model.option(state).id) for state in states]
         # Two members with equal features would become one.
@@ -58,11 +60,16 @@ class Harmony:
             constraints.append(Constraint(variable.name, same))
         return constraints
 
-    def _agreement(self, others: Sequence[Floats]) -> Linear:
-        """One point for each value shared; a fraction of a point for each optional part left out."""
-        terms = {(variable, 0): 0.5 / len(self._loose) for variable in self._loose}
-        for state in others:
+    def _agreement(self, own: Floats, others: Sequence[tuple[Floats, Space]], deadline: Deadline) -> Linear:
+        """A point for each value shared, and a fraction for each optional part left out.
+
+        A value that another option could never share costs a point, which moves both to common ground.
+        """
+        terms = defaultdict(float, {(variable, 0): 0.5 / len(self._loose) for variable in self._loose})
+        for state, twins in others:
             for variable in self._loose:
-                atom = (variable, int(state[self._model.position[variable]]))
-                terms[atom] = terms.get(atom, 0.0) + 1.0
-        return Linear(terms)
+                mine, theirs = (int(each[self._model.position[variable]]) for each in (own, state))
+                terms[variable, theirs] += 1.0
+                if mine != theirs and not deadline.expired and mine not in twins.possible(variable):
+                    terms[variable, mine] -= 1.0
+        return Linear(dict(terms))

@@ -59,7 +59,7 @@ _NL: /(\n[\t ]*)+/
 %ignore /[\t ]+/
 """
 
-COMMENT = re.compile(r"""("[^"\n]*"|(?<![\w'])'[^'\n]*')|//[^\n]*|/\*.*?(?:\*/|\Z)""", re.DOTALL)
+COMMENT = re.compile(r"""("[^"\n]*"|(?<![\w'])'[^'\n]*')|//[^\n]*|/\*.*?(?:\*/|\Z)[ \t]*""", re.DOTALL)
 
 
 class _Indentation(Indenter):
@@ -79,9 +79,13 @@ class _Indentation(Indenter):
 
 def parse_uvl(text: str) -> Node:
     def blank(found: re.Match[str]) -> str:
-        if found[0].startswith("/*") and not found[0][2:].endswith("*/"):
+        if found[0].startswith("/*") and not found[0][2:].rstrip().endswith("*/"):
             raise InputError(f"line {text.count(chr(10), 0, found.start()) + 1}: this comment is never closed")
-        return found[1] or "\n" * found[0].count("\n")
+        if found[1]:
+            return found[1]
+        before = text[text.rfind("\n", 0, found.start()) + 1 : found.start()]
+        # What follows a comment that opens its line keeps that line's indentation.
+        return " " + "\n" * found[0].count("\n") if before.strip() else ("\n" + before) * found[0].count("\n")
 
     text = re.sub(r"\r\n?", "\n", text)
     try:
