@@ -150,3 +150,15 @@ def test_scenario_columns_are_matched_by_name(tmp_path):
 def test_bad_response_models(response):
     with pytest.raises(regretopt.InputError, match="response"):
         regretopt.solve(catalog([[1, 0], [0, 1]]), 2, objective="eus", response=response)
+
+
+def test_a_twin_changes_the_logistic_odds():
+    rows, weights = np.array([[1, 0], [1, 0], [0, 1]]), np.array([[0.6, 0.4], [0.6, 0.4], [0, 1]])
+    result = regretopt.solve(catalog(rows), 3, objective="eus", scenarios=weights, response="logistic:5")
+    assert result.value == approx(eus(rows, weights, "logistic:5"))
+
+
+def test_a_taste_with_one_level_keeps_its_absolute_worth():
+    criteria = {"q": {"weight": [1, 1]}, "brand": {"prefer": "any", "weight": [0, 100]}}
+    problem = catalog({"q": [1, 2], "brand": ["x", "x"]}, criteria, weights={"scale": "absolute"})
+    assert regretopt.solve(problem, objective="eus", scenarios=[[1, 100, 50]]).value == approx(52)

@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 
 from regretopt.cli import app
 
-GROUPS = ("regret", "mip", "eus", "models")
+GROUPS = ("regret", "mip", "eus", "models", "tables")
 
 
 def expected():

@@ -96,7 +96,7 @@ def test_ctrl_c_returns_the_best_set_so_far(tmp_path, flags):
 
 def test_ask_saves_and_resumes(run):
     first = run(
-        "ask", "example:headphones", "--save", "a.json", "--json", typed="1\nwhat\n2\nu\nrequire price <= 150\nq\n"
+        "ask", "example:headphones", "--save", "a.json", "--json", typed="400\n1\nwhat\n2\nu\nrequire price <= 150\nq\n"
     )
     assert "type a number from 1 to 2" in first.stderr
     assert json.loads(first.stdout)["answers"] == 1

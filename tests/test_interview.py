@@ -169,3 +169,10 @@ def test_a_record_is_refused_for_other_criteria():
     saved = Interview(catalog([[1, 0], [0, 1]])).to_dict()
     with pytest.raises(InputError, match="b changed"):
         Interview.from_dict(saved, catalog([[1, 0], [0, 1]], {"a": {}, "b": {"prefer": "low"}}))
+
+
+def test_none_follows_the_option_when_row_numbers_shift():
+    interview = Interview(catalog([[10, 0], [0, 10], [1, 1]]))
+    interview.tell(interview.ask(), "none")
+    resumed = Interview.from_dict(interview.to_dict(), catalog([[9, 9], [10, 0], [0, 10], [1, 1]]))
+    assert (resumed.possible("a"), resumed.recommend().option.attributes) == ([1, 9], {"a": 9, "b": 9})

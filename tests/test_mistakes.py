@@ -12,6 +12,7 @@ import regretopt
 from regretopt import Interview
 from regretopt.deadline import Deadline
 from regretopt.interview.consistency import Consistency
+from regretopt.mip.lp import DenseLp
 from regretopt.problem.polytope import Cut, Polytope
 
 
@@ -40,7 +41,7 @@ def test_conflicts_and_repairs_are_the_smallest(seed):
     subsets = [list(kept) for size in range(1, 9) for kept in itertools.combinations(range(8), size)]
     holds = [oracle.Region(3).lead(np.zeros(3), rows[kept]) > 1e-7 for kept in subsets]
     conflicts = [kept for kept, held in zip(subsets, holds, strict=True) if not held]
-    assert consistency.fewest_mistakes(Deadline()) == 8 - max(map(len, itertools.compress(subsets, holds)))
+    assert len(consistency.fewest_mistakes(Deadline())) == 8 - max(map(len, itertools.compress(subsets, holds)))
     found = consistency.smallest_conflict(Deadline())
     assert (sorted(found) in conflicts and len(found) == len(conflicts[0])) if conflicts else not found
 
@@ -125,3 +126,13 @@ def test_simulate_reports_and_plots(run, tmp_path):
     assert (tmp_path / "p.png").read_bytes().startswith(b"\x89PNG")
     (tmp_path / "users.csv").write_text("price,protein\n0.1,0.9\n")
     assert "user 1 break" in run("simulate", "example:lunch", "--users", "users.csv").stderr
+
+
+def test_many_conflicts_and_no_time_take_few_solves(monkeypatch):
+    interview = Interview(regretopt.load("example:headphones"), strategy="random", tolerance=0, time_budget=0)
+    for choice in np.random.default_rng(0).integers(2, size=40):
+        interview.tell(interview.ask(), choice)
+    solves, maximise = [], DenseLp.maximise
+    monkeypatch.setattr(DenseLp, "maximise", lambda *arguments: solves.append(1) or maximise(*arguments))
+    assert interview.recommend().mistakes > 3
+    assert len(solves) < 200

@@ -95,6 +95,7 @@ def test_uvl_constraints(load, constraint, count, space):
         ),
         ("features\n R\n  optional\n   A cardinality [2]\n    optional\n     B\n   D\nconstraints\n D => B", 5 + 3),
         ("features\n R\n  optional\n   Integer N {constraint N > 0 & N <= 4}\n   B\nconstraints\n N >= 3 => B", 2 + 6),
+        ("features\n R\n  optional\n   A cardinality [1..2]\nconstraints\n A", 2),
     ],
 )
 def test_uvl_trees(load, text, count):
@@ -117,7 +118,10 @@ XCSP = """<instance><domains><domain name="D">1..2 7</domain></domains>
 <constraints><constraint name="c" scope="x y" reference="%s"/></constraints></instance>"""
 IDE = """<featureModel><struct><or name="R"><feature name="A"/><feature name="B"/><feature name="C"/></or></struct>
 <constraints><rule><%s><var>A</var><var>B</var></%s></rule></constraints></featureModel>"""
-LP = "Maximize\n obj: 3 x + 2 y + b\nSubject To\n c1: x + y + 2 b <= 4\n%sBounds\n x <= 3\n y <= 3\nGeneral\n x y\nBinary\n b\n%sEnd\n"
+LP = (
+    "Maximize\n obj: 3 x + 2 y + b\nSubject To\n c1: x + y + 2 b <= 4\n%s"
+    "Bounds\n x <= 3\n y <= 3\nGeneral\n x y\nBinary\n b\n%sEnd\n"
+)
 
 
 @pytest.mark.parametrize(

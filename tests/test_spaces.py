@@ -177,3 +177,11 @@ def test_a_configurators_screen(car):
     assert completed.option.attributes["Medium"] and completed.option.attributes["Black"]
     assert completed.max_regret == approx(0.5, abs=1e-6)
     assert interview.requirements == ["Towbar == true", "Blue != true"]
+
+
+def test_a_requirement_that_empties_the_pool(monkeypatch):
+    monkeypatch.setattr(compiled_module, "FRONT_EFFORT", 0)
+    interview = Interview(regretopt.load(random_spec(0), space="compiled"))
+    interview.ask()
+    dearest = interview.problem.scale.axes[0].high
+    assert interview.complete(f"p >= {dearest - 0.01}").option.attributes["p"] == approx(dearest)

@@ -73,7 +73,7 @@ def test_a_cycle_of_choices_conflicts_though_indifference_satisfies_it():
     cuts = [Cut.best_of(options[[at, (at + 1) % 3]], 0) for at in range(3)]
     simplex = Polytope.box(np.zeros(3), np.ones(3), np.ones(3, bool))
     assert simplex.cut(*cuts).contains(np.full(3, 1 / 3))
-    assert Consistency(simplex, cuts).fewest_mistakes(Deadline()) == 1
+    assert len(Consistency(simplex, cuts).fewest_mistakes(Deadline())) == 1
     assert Consistency(simplex, cuts).smallest_conflict(Deadline()) == [0, 1, 2]
 
 

@@ -3,9 +3,15 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
+import numpy as np
+
 from regretopt.deadline import Deadline
+from regretopt.problem.catalog import Catalog
 from regretopt.problem.model import tidy
+from regretopt.space.listed import ListedSpace
 from regretopt.space.problem import Problem
+
+SQUEEZE = 0.25
 
 
 @dataclass(frozen=True)
@@ -46,4 +52,32 @@ def summarise_criteria(problem: Problem) -> list[CriterionSummary]:
 
 def check(problem: Problem, time_limit: float | None = 60) -> Report:
     count = problem.space.count(Deadline(time_limit))
-    return Report(problem.name, count, summarise_criteria(problem), problem.parameters, problem.notes)
+    return Report(
+        problem.name, count, summarise_criteria(problem), problem.parameters, [*problem.notes, *_catalog_notes(problem)]
+    )
+
+
+def _catalog_notes(problem: Problem) -> list[str]:
+    """The rows that each rule drops, and outliers that squeeze a scale."""
+    catalog, space, notes = problem.instance.options, problem.space, []
+    if not isinstance(catalog, Catalog) or not isinstance(space, ListedSpace):
+        return []
+    left = ListedSpace(catalog)
+    for rule in problem.instance.rules:
+        before, left = left.count(), left.restricted([rule])
+        notes.append(f"{before - left.count():,} dropped by the rule {rule.name}")
+    for criterion in problem.scale.criteria:
+        if criterion.name in problem.instance.quantities and not (
+            criterion.order or criterion.range or criterion.breaks
+        ):
+            values = catalog.evaluator(space.rows).value(problem.instance.quantities[criterion.name])
+            ordered, tail = np.sort(values), max(len(values) // 100, 1)
+            usual = ordered[tail:-tail]
+            if len(values) >= 8 and 0 < np.ptp(usual) < SQUEEZE * np.ptp(values):
+                row = int(np.abs(values - np.median(values)).argmax())
+                name, low, high = catalog.ids[space.rows[row]], tidy(usual[0]), tidy(usual[-1])
+                notes.append(
+                    f"{criterion.name} is {tidy(values[row])} for option {name}, while nearly all lie between {low} and"
+                    f" {high}. That squeezes the scale: correct it, exclude it by a rule, or set range or breaks"
+                )
+    return notes

@@ -45,7 +45,7 @@ def solve_regret(problem: Problem, settings: Settings, deadline: Deadline, progr
         case = search.against(stack(filled))
         upper = min(upper, case.bound)
     if settings.objective == "wr" and not exact:
-        upper = min(upper, queries.worst_case_regret(search, found.points)[1])
+        upper = min(upper, queries.worst_case_regret(search, filled)[1])
     lower = min(found.lower, upper)
     return Result(
         "optimal" if exact and is_closed(lower, upper, settings.gap, deadline) else "heuristic",

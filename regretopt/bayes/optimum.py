@@ -12,16 +12,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from regretopt.arrays import Ints
+from regretopt.arrays import Floats, Ints
 from regretopt.bayes import selection
 from regretopt.bayes.responses import Response
 from regretopt.bayes.search import SCOUTED_SCENARIOS, BayesSearch
 from regretopt.errors import InputError
-from regretopt.mip.program import Program
 from regretopt.search.result import Found, Progress
-from regretopt.space.base import Point, distinct
+from regretopt.space.base import Point
 from regretopt.space.listed import ListedSpace
-from regretopt.space.mip import BOUND_PADDING, MipSpace
+from regretopt.space.mip import MipSpace
 
 EXHAUSTIVE_CELLS = 3e8
 """`exact` tries every set under logistic noise while sets times scenarios stays below this."""
@@ -90,17 +89,10 @@ def _by_branching(search: BayesSearch, size: int, to_beat: float) -> tuple[list[
 
 
 def _by_mip(search: BayesSearch, size: int, to_beat: float) -> tuple[list[Point], float]:
-    from regretopt.mip.blocks import read_copies
-
     space = search.pool.space
     assert isinstance(space, MipSpace)
-    if not space.has_time_for_mip(search.deadline):
-        return [], np.inf
-    model = scenario_program(search, size)
-    program = Program.compile(model)
-    outcome = space.solver.solve(program, search.deadline)
-    states = [] if outcome.values is None else read_copies(model, space.encoding, program, outcome.values)
-    return distinct(space.checked(states)) if states else [], BOUND_PADDING - outcome.bound
+    members, negated_bound = space.solve_model(lambda: scenario_program(search, size), search.deadline)
+    return members, -negated_bound
 
 
 def scenario_program(search: BayesSearch, size: int) -> object:
@@ -125,9 +117,7 @@ def exhaustive(search: BayesSearch, k: int, objective: str) -> Found:
     space, (weights, chances) = search.pool.space, search.sample
     if not isinstance(space, ListedSpace):
         raise InputError("the method exhaustive needs options that can be listed")
-    positions: Ints = np.unique(space.matrix, axis=0, return_index=True)[1]
-    if not search.response.is_logistic:
-        positions = space.front(search.pool.signs)
+    positions = _few_of_each(space.matrix, k) if search.response.is_logistic else space.front(search.pool.signs)
     utilities, step = space.matrix[positions] @ weights.T, max(200_000 // len(chances), 1)
     best, best_value, finished = [0], -np.inf, True
     subsets = (itertools.combinations(range(len(positions)), size) for size in range(1, k + 1))
@@ -146,3 +136,10 @@ def exhaustive(search: BayesSearch, k: int, objective: str) -> Found:
             break
     members = [space.point(positions[at]) for at in best]
     return Found(members, best_value, best_value if finished else ceiling(search, members, k))
+
+
+def _few_of_each(rows: Floats, k: int) -> Ints:
+    """At most k of any equal rows. A twin changes the logistic odds, so one is not enough."""
+    kinds = np.unique(rows, axis=0, return_inverse=True)[1].ravel()
+    order = np.argsort(kinds, kind="stable")
+    return order[np.arange(len(rows)) - np.searchsorted(kinds[order], kinds[order]) < k]

@@ -11,29 +11,42 @@ from regretopt import limits
 from regretopt.arrays import Floats
 from regretopt.errors import InputError, listing, located
 from regretopt.formats.table import frame_table, read_table
-from regretopt.problem.catalog import refuse_missing
-from regretopt.problem.names import resolve
+from regretopt.problem.column import Column
+from regretopt.problem.names import fold, resolve
 from regretopt.space.scale import Scale
+
+ROW_LABELS = ("column 1", "id", "row", "rownames", "user", "scenario")
 
 
 def read_scenarios(source: Any, scale: Scale) -> Floats:
     """Inner weights from a file, a data frame, or an array with the parameters in order."""
     if isinstance(source, str | os.PathLike) or hasattr(source, "columns"):
         is_frame = hasattr(source, "columns")
-        table = frame_table(source) if is_frame else read_table(Path(source))
+        table = frame_table(source) if is_frame else read_table(Path(source), scale.names)
         with located("scenarios" if is_frame else source):
-            for column in table.values():
-                refuse_missing(column)
-            return inner_weights({name: column.numbers() for name, column in table.items()}, scale)
+            columns = [column for column in table.columns.values() if not _is_label(column, scale)]
+            for column in columns:
+                column.refuse_missing()
+            percent = {column.name: 100 if column.quantities.unit == "%" else 1 for column in columns}
+            return inner_weights({column.name: column.numbers() / percent[column.name] for column in columns}, scale)
     rows = np.asarray(source, float)
     if rows.ndim != 2 or not len(rows) or rows.shape[1] != len(scale.names) or not np.isfinite(rows).all():
         raise InputError(f"scenarios need a row of {len(scale.names)} numbers each: {listing(scale.names)}")
     return rows / scale.weight_unit
 
 
+def _is_label(column: Column, scale: Scale) -> bool:
+    """Remarks and row numbers. Any other column of numbers must be a parameter, or it would be ignored unnoticed."""
+    if fold(column.name) in map(fold, scale.names):
+        return False
+    return fold(column.name) in ROW_LABELS or column.quantities.fault is not None or bool(column.missing.all())
+
+
 def inner_weights(columns: Mapping[str, Floats | Sequence[float]], scale: Scale) -> Floats:
     """A parameter that multiplies nothing may be left out: a taste's own weight, or a constant criterion's."""
     given = {resolve("parameter", name, scale.names): np.asarray(values, float) for name, values in columns.items()}
+    if len(given) < len(columns) or not given:
+        raise InputError("give each parameter one column")
     size = len(next(iter(given.values())))
     limits.at_most(size, limits.SAMPLES, "scenarios")
     for at, (criterion, axis) in enumerate(zip(scale.criteria, scale.axes, strict=True)):

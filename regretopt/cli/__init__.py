@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from regretopt.cli import ask, check, evaluate, export, simulate, solve
+from regretopt.cli import ask, check, evaluate, export, init, schema, simulate, solve
 from regretopt.cli.console import plain
 from regretopt.errors import RegretoptError
 
@@ -16,7 +16,16 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (solve.solve, ask.ask, evaluate.evaluate, check.check, simulate.simulate, export.export):
+for command in (
+    init.init,
+    check.check,
+    ask.ask,
+    solve.solve,
+    evaluate.evaluate,
+    simulate.simulate,
+    export.export,
+    schema.schema,
+):
     app.command()(command)
 
 

@@ -1,8 +1,10 @@
 """An interview in the terminal."""
 
+import math
 import sys
 from pathlib import Path
 
+from regretopt.api.checking import summarise_criteria
 from regretopt.cli import wording
 from regretopt.cli.console import plain, print_table, say
 from regretopt.errors import InputError, RegretoptError, listing
@@ -10,6 +12,7 @@ from regretopt.interview.interview import Answer, Interview
 from regretopt.interview.log import Question
 from regretopt.interview.recommendation import Recommendation
 from regretopt.interview.stopping import STOP_REASONS
+from regretopt.problem.quantities import Habits, read_quantities
 
 HELP = """\
   1, 2, ...       the option that you prefer
@@ -18,6 +21,7 @@ HELP = """\
   s, skip         ask something else
   u, undo         take back your last step
   change N        answer question N again
+  budget AMOUNT   the most that you will pay
   require RULE    such as: require price <= 1500
   assume RULE     about weights, such as: assume price >= mass
   possible NAME   the values that are still on offer
@@ -36,6 +40,7 @@ class Dialogue:
         say(self.problem.name, "bold")
         say("Type the number of the option that you prefer, or ? for everything else that you can do.")
         try:
+            self._offer_budget()
             while True:
                 while question := self.interview.ask():
                     self._save()
@@ -47,6 +52,30 @@ class Dialogue:
         except (EOFError, KeyboardInterrupt):
             say()
             return self._conclude(shortlist)
+
+    def _offer_budget(self) -> None:
+        """A flat prior recommends luxury goods, so the first step is to say what is affordable."""
+        money = next((summary for summary in summarise_criteria(self.problem) if summary.money), None)
+        if money is None or money.range is None or self.interview.can_undo:
+            return
+        low, high = (wording.amount(end, money.unit) for end in money.range)
+        line = _read(f"{plain(f'{money.label} runs from {low} to {high}.')} Your budget, or Enter for none: ")
+        if line.lower() in ("q", "quit"):
+            raise EOFError
+        try:
+            if line:
+                self._set_budget(line)
+        except RegretoptError as error:
+            say(f"{error}\nGoing on without a budget. To set one, type budget and the amount.", "red")
+
+    def _set_budget(self, text: str) -> None:
+        money = next((criterion for criterion in self.problem.scale.criteria if criterion.money), None)
+        if money is None:
+            raise InputError("no criterion is marked as money; use require")
+        typed = read_quantities([text], Habits(), self.problem.unit_of(money) or "$")
+        if typed.fault or math.isnan(typed.values[0]):
+            raise InputError(f"{text!r} is not an amount; type only digits, such as 1500")
+        self.interview.require(money.at_most(float(typed.values[0])))
 
     def _conclude(self, shortlist: int) -> Recommendation:
         self._save()
@@ -106,6 +135,8 @@ class Dialogue:
                 self.interview.undo()
             case "require":
                 self.interview.require(rest)
+            case "budget":
+                self._set_budget(rest)
             case "assume":
                 self.interview.assume(rest)
             case "change":

@@ -6,6 +6,7 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
+from regretopt import limits
 from regretopt.errors import InputError
 from regretopt.formats.files import read_text
 
@@ -13,7 +14,7 @@ from regretopt.formats.files import read_text
 def read_document(path: Path) -> Any:
     if path.suffix.lower() == ".json":
         return read_json(path)
-    text = read_text(path)
+    text = read_text(path, most=limits.DOCUMENT_BYTES)
     try:
         return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
@@ -21,7 +22,7 @@ def read_document(path: Path) -> Any:
 
 
 def read_json(path: Path) -> Any:
-    text = read_text(path)
+    text = read_text(path, most=limits.DOCUMENT_BYTES)
     try:
         return json.loads(text, object_pairs_hook=_without_repeats)
     except (ValueError, RecursionError) as error:

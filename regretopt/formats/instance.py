@@ -1,15 +1,16 @@
 """Builds an instance from the data of an instance file."""
 
 from pathlib import Path
+from typing import Any
 
 from regretopt import limits
 from regretopt.errors import InputError, located
 from regretopt.formats import schema
 from regretopt.formats.attributes import attribute_model
-from regretopt.formats.catalog import build_catalog
+from regretopt.formats.catalog import build_catalog, display_of, read_catalog_table
 from regretopt.formats.model_files import read_model, with_properties
-from regretopt.formats.table import Table, read_table
-from regretopt.problem.catalog import Catalog
+from regretopt.formats.table import Layout, Table, read_table
+from regretopt.problem.catalog import MISSING_ADVICE, Catalog
 from regretopt.problem.criteria import Criterion
 from regretopt.problem.instance import Display, Instance
 from regretopt.problem.model import Model
@@ -20,28 +21,37 @@ def build_instance(data: object, folder: Path, default_name: str, given: Table |
     """`given` stands in for the file that the data would name."""
     spec = schema.validate(data)
     limits.at_most(len(spec.criteria), limits.CRITERIA, "criteria")
+    criteria = tuple(_criterion(name, section) for name, section in spec.criteria.items())
     options: Catalog | Model
     display = Display()
     if spec.catalog is not None:
-        table = given if isinstance(given, dict) else read_table(_path(folder, "catalog", spec.catalog.file))
-        options, display = build_catalog(table, spec.catalog)
+        if not isinstance(given, Table):
+            given = read_catalog_table(_path(folder, "catalog", spec.catalog.file), spec, spec.catalog)
+        options = build_catalog(given, spec, spec.catalog, criteria)
+        display = display_of(options, spec.catalog)
+        for criterion in criteria:
+            if criterion.value is None:
+                with located(f"criteria.{criterion.name}"):
+                    options.column(criterion.name).refuse_missing(options.live, MISSING_ADVICE)
     elif spec.model is not None:
         options = _model(spec.model, folder, given if isinstance(given, Model) else None)
     else:
         options = attribute_model(spec.attributes or {})
-    criteria = tuple(
-        Criterion(name, **{key: tuple(value) if isinstance(value, list) else value for key, value in section})  # type: ignore[arg-type]
-        for name, section in spec.criteria.items()
-    )
     rules = tuple(read_rule(text, options) for text in spec.rules)
     relative = spec.weights.scale == "relative"
     return Instance(spec.name or default_name, options, rules, criteria, relative, tuple(spec.weights.known), display)
 
 
+def _criterion(name: str, section: schema.CriterionSection) -> Criterion:
+    keys: dict[str, Any] = {key: tuple(value) if isinstance(value, list) else value for key, value in section}
+    del keys["missing"]
+    return Criterion(name, **keys)
+
+
 def _path(folder: Path, section: str, file: str | None) -> Path:
     if not file:
         raise InputError(f"{section}.file: name the file that holds the options")
-    return folder / file
+    return folder / file.replace("\\", "/")
 
 
 def _model(section: schema.ModelSection, folder: Path, model: Model | None) -> Model:
@@ -51,6 +61,6 @@ def _model(section: schema.ModelSection, folder: Path, model: Model | None) -> M
             model = read_model(path)
     if section.properties is None:
         return model
-    table = read_table(folder / section.properties)
+    table = read_table(folder / section.properties, layout=Layout(decimal=section.decimal))
     with located(folder / section.properties):
         return with_properties(model, table)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from regretopt import limits
 from regretopt.errors import InputError, listing, located, unknown
 from regretopt.formats.files import read_bytes, read_text
 from regretopt.formats.table import Table
@@ -34,7 +35,7 @@ def _read(path: Path) -> Model:
         case ".lp" | ".mps":
             return linear_programs.read_linear_program(read_text(path), path)
         case ".xml":
-            document = xml_tree.parse_xml(read_bytes(path))
+            document = xml_tree.parse_xml(read_bytes(path, limits.DOCUMENT_BYTES))
             if document.tag in ("featureModel", "extendedFeatureModel"):
                 return featureide.read_featureide(document, path.name)
             if document.tag == "instance" and "format" not in document.attributes:
@@ -48,7 +49,7 @@ def with_properties(model: Model, table: Table) -> Model:
 
     A filled cell overrides the model's own attribute, and an empty one leaves it.
     """
-    names, *columns = table.values()
+    names, *columns = table.columns.values()
     atoms: dict[str, Atom] = {}
     for variable in model.variables:
         atoms |= {f"{variable.name}={label(value)}": (variable, at) for at, value in enumerate(variable.values)}

@@ -9,6 +9,8 @@ from regretopt.problem.names import fold
 
 Number = Annotated[float, Field(strict=True, allow_inf_nan=False)]
 Level = str | bool | int | Number
+Missing = str | bool | Number
+Mark = Literal[".", ","]
 Interval = tuple[Number, Number]
 
 
@@ -38,6 +40,29 @@ class CatalogSection(Section):
     """The column with the address of the product's page."""
     show: list[str] = []
     """Columns to display besides the criteria."""
+    sheet: str | None = None
+    """The sheet of a workbook. Default: the one that has the criteria's columns."""
+    header: Annotated[int, Field(ge=1, strict=True)] | None = None
+    """The row of the header, from 1. Default: found."""
+    separator: Literal[",", ";", "\t", "|"] | None = None
+    """Between the cells of a text file. Default: found."""
+    encoding: str | None = None
+    """Of a text file, such as "cp1250". Default: found."""
+    decimal: Mark | None = None
+    """The decimal mark. Needed only where the numbers could be read both ways."""
+
+
+class ColumnSection(Section):
+    source: str | None = Field(None, alias="from")
+    """The column to read. Default: the one of this name."""
+    pattern: str | None = None
+    """A regular expression. The value is its first group, or the whole match."""
+    missing: Missing | None = None
+    """What an empty cell, or one with no match, means: "worst", "drop", or a value."""
+    unit: str | None = None
+    """The unit of bare numbers, to which other cells are converted."""
+    decimal: Mark | None = None
+    """This column's decimal mark."""
 
 
 class ModelSection(Section):
@@ -45,6 +70,8 @@ class ModelSection(Section):
     """A UVL, DIMACS, FeatureIDE, XCSP 2.1, LP or MPS file, relative to the instance file."""
     properties: str | None = None
     """A table: the option's name, then one column a property."""
+    decimal: Mark | None = None
+    """That table's decimal mark. Needed only where the numbers could be read both ways."""
 
 
 class CriterionSection(Section):
@@ -66,6 +93,8 @@ class CriterionSection(Section):
     """The unit to display."""
     money: Annotated[bool, Field(strict=True)] = False
     """Also give losses in this criterion's unit."""
+    missing: Missing | None = None
+    """What a missing value in a catalog means: "worst", "drop", or a value."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -94,12 +123,15 @@ class WeightsSection(Section):
 class InstanceFile(Section):
     """A regretopt instance: options, rules, criteria and what is known of the weights."""
 
+    json_schema_address: str | None = Field(None, alias="$schema")
     name: str | None = None
     rules: list[str] = []
     """Conditions that every recommended option satisfies."""
     catalog: CatalogSection | None = None
     attributes: dict[str, list[Level] | dict[str, dict[str, Number]]] | None = None
     """For each attribute, its values: a list, or a table of each value's properties."""
+    columns: dict[str, ColumnSection] = {}
+    """Catalog columns derived from others."""
     model: ModelSection | None = None
     criteria: dict[str, CriterionSection] = {}
     weights: WeightsSection = WeightsSection()
@@ -108,12 +140,20 @@ class InstanceFile(Section):
     def _consistent(self) -> Self:
         if sum(source is not None for source in (self.catalog, self.attributes, self.model)) != 1:
             raise InputError("the options must come from exactly one of [catalog], [attributes] and [model]")
+        if self.columns and self.catalog is None:
+            raise InputError("[columns] needs a [catalog]")
         for name, criterion in self.criteria.items():
+            if criterion.missing is not None and (self.catalog is None or criterion.value):
+                raise InputError(f"criteria.{name}: missing applies only to a catalog's column")
             if self.weights.scale == "absolute" and criterion.weight is None:
                 raise InputError(f'criteria.{name}: scale = "absolute" needs weight = [lowest, highest]')
         if len(money := [name for name, criterion in self.criteria.items() if criterion.money]) > 1:
             raise InputError(f"only one criterion can be money, not {' and '.join(money)}")
         return self
+
+
+def json_schema() -> dict[str, Any]:
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **InstanceFile.model_json_schema()}
 
 
 def validate(data: object) -> InstanceFile:

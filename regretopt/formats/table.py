@@ -1,58 +1,156 @@
-"""Tables from CSV and TSV files, workbooks and data frames."""
+"""Finds the table in a grid of cells: its header, its rows, and nothing that is only decoration."""
 
-import csv
-import io
+import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from regretopt import limits
-from regretopt.errors import InputError, listing, located
-from regretopt.formats.files import read_bytes, read_text
+from regretopt.errors import InputError, listing, located, unknown
+from regretopt.formats.grids import WORKBOOKS, Grid, frame_grid, text_grid, workbook_grids
 from regretopt.problem.column import Column, cell_text
-from regretopt.problem.quantities import Cell
+from regretopt.problem.names import fold, resolve
+from regretopt.problem.quantities import Cell, Habits, looks_numeric, marks_used
 
-Table = dict[str, Column]
+HEADER_SEARCH = 50
+SUMMARY = re.compile(r"(grand |sub)?(totals?|sum|average|mean|summe|gesamt)\s*:?")
 
 
-def read_table(path: Path) -> Table:
+@dataclass(frozen=True)
+class Layout:
+    """Settings for a file that does not speak for itself."""
+
+    sheet: str | None = None
+    header: int | None = None
+    separator: str | None = None
+    encoding: str | None = None
+    decimal: str | None = None
+
+
+@dataclass(frozen=True)
+class Table:
+    columns: dict[str, Column]
+    notes: tuple[str, ...] = ()
+    sheet: str | None = None
+
+    def __len__(self) -> int:
+        return len(next(iter(self.columns.values())).codes)
+
+    def __getitem__(self, name: str) -> Column:
+        return self.columns[resolve("column", name, self.columns)]
+
+
+def read_table(path: Path, expected: Collection[str] = (), layout: Layout = Layout()) -> Table:
+    """`expected` names help to find the sheet and the header."""
     with located(path):
-        if path.suffix.lower() == ".xlsx":
-            from python_calamine import CalamineWorkbook
-
-            sheet = CalamineWorkbook.from_filelike(io.BytesIO(read_bytes(path))).get_sheet_by_index(0)
-            return _table([_cell(value) for value in row] for row in sheet.to_python(skip_empty_area=False))
-        separator = "\t" if path.suffix.lower() == ".tsv" else ","
-        return _table(csv.reader(io.StringIO(read_text(path), newline=""), delimiter=separator))
+        wanted = {fold(name) for name in expected}
+        if path.suffix.lower() not in WORKBOOKS:
+            return _table(text_grid(path, layout.encoding, layout.separator), wanted, layout, path.name)
+        grids = {grid.sheet or "": grid for grid in workbook_grids(path)}
+        if layout.sheet is not None or not grids:
+            if layout.sheet not in grids:
+                raise unknown("sheet", layout.sheet or "", grids)
+            return _table(grids[layout.sheet], wanted, layout, path.name)
+        fits = {
+            name: max((_matches(row, wanted) for row in grid.rows[:HEADER_SEARCH]), default=0)
+            for name, grid in grids.items()
+        }
+        best = [name for name, fit in fits.items() if fit == max(fits.values())]
+        if len(best) > 1 and max(fits.values()):
+            raise InputError(f"the sheets {listing(best)} all have these columns; name one with sheet = ...")
+        table = _table(max(map(grids.__getitem__, best), key=lambda grid: len(grid.rows)), wanted, layout, path.name)
+        return table if len(grids) > 1 else replace(table, sheet=None)
 
 
 def frame_table(frame: Any) -> Table:
-    """From anything with `columns` and indexing by column, as pandas and Polars frames have."""
-    columns = [[name, *(_cell(value) for value in frame[name])] for name in frame.columns]
-    return _table(zip(*columns, strict=True))
+    return _table(frame_grid(frame), set(), Layout(header=1), "")
 
 
-def _cell(value: object) -> Cell:
-    if isinstance(value, bool | np.bool_):
-        return str(value).lower()
-    if isinstance(value, int | float | np.number):
-        return "" if np.isnan(value) else float(value)
-    return "" if value is None else str(value)
+def _filled(row: list[Cell]) -> list[Cell]:
+    return [cell for cell in row if cell_text(cell)]
 
 
-def _table(rows: Iterable[Sequence[Cell]]) -> Table:
-    numbered = [(line, row) for line, row in enumerate(rows, 1) if any(cell != "" for cell in row)]
-    if len(numbered) < 2:
+def _matches(row: list[Cell], wanted: set[str]) -> int:
+    return len(wanted.intersection(map(fold, row)))
+
+
+def _header_row(rows: list[list[Cell]], wanted: set[str]) -> int:
+    """The row with most of the expected names; without any, the first that spans the table and is not data."""
+    opening = [(at, cells) for at, row in enumerate(rows[: 4 * HEADER_SEARCH]) if (cells := _filled(row))][
+        :HEADER_SEARCH
+    ]
+    if not opening:
+        raise InputError("the table is empty")
+    width = max(len(cells) for _, cells in opening)
+    at, cells = max(opening, key=lambda entry: (_matches(entry[1], wanted), len(entry[1]) >= width - 1))
+    if _matches(cells, wanted) >= min(2, len(wanted)) > 0 and 2 * len(cells) > width - 1:
+        return at
+    wide = [(at, cells) for at, cells in opening if 2 * len(cells) > width]
+    first_data = next((at for at, cells in wide[1:] if any(map(looks_numeric, cells))), None)
+    above = [(at, cells) for at, cells in wide if first_data is None or at < first_data]
+    return max(above, key=lambda entry: len(entry[1]))[0]
+
+
+def _table(grid: Grid, wanted: set[str], layout: Layout, source: str) -> Table:
+    top = _header_row(grid.rows, wanted) if layout.header is None else layout.header - 1
+    header = [cell_text(cell) for cell in (grid.rows[top] if top < len(grid.rows) else [])]
+    limits.at_most(len(_filled(list(header))), limits.COLUMNS, "columns")
+    if repeated := [name for name, count in Counter(filter(None, header)).items() if count > 1]:
+        raise InputError(f"row {top + 1}: the header repeats {listing(map(repr, repeated))}")
+    lines, rows = _body(grid.rows, top, len(header))
+    notes = _drop_footers(lines, rows, len(_filled(list(header)))) if source else []
+    limits.at_most(len(rows), limits.ROWS, "rows")
+    if not rows:
         raise InputError("the table needs a header and at least one row")
-    limits.at_most(len(numbered) - 1, limits.ROWS, "rows")
-    header = [cell_text(name) for name in numbered[0][1]]
-    if repeated := [name for name, count in Counter(header).items() if count > 1]:
-        raise InputError(f"the header repeats {listing(map(repr, repeated))}")
-    for line, row in numbered:
-        if len(row) != len(header):
-            raise InputError(f"row {line} has {len(row)} cells, and the header has {len(header)}")
-    lines = np.array([line for line, _ in numbered[1:]])
-    return {name: Column.of(name, (row[at] for _, row in numbered[1:]), lines) for at, name in enumerate(header)}
+    columns: dict[str, Column] = {}
+    habits = Habits(
+        layout.decimal, grid.separator == "," or not source, lambda: marks_used(c.cells for c in columns.values())
+    )
+    for at, (name, cells) in enumerate(zip(header, zip(*rows, strict=True), strict=True)):
+        if name or any(map(cell_text, cells)):
+            name = name or f"column {at + 1}"
+            columns[name] = Column.of(name, cells, np.array(lines), habits, source)
+    if not columns:
+        raise InputError("the table is empty")
+    return Table(columns, tuple(notes), grid.sheet)
+
+
+def _body(grid: list[list[Cell]], top: int, width: int) -> tuple[list[int], list[list[Cell]]]:
+    """Row numbers and rows, without empty ones and copies of the header."""
+    header, rows = grid[top] if top < len(grid) else [], grid[top + 1 :]
+    keep = [row != header and any(map(_is_filled, row)) for row in rows]
+    lines = list(compress(range(top + 2, len(grid) + 1), keep))
+    rows = list(compress(rows, keep))
+    for line, row in zip(lines, rows, strict=True):
+        if len(row) != width:
+            if _filled(row[width:]):
+                raise InputError(f"row {line} has more cells than the header; is a separator in a cell not quoted?")
+            row[:] = (row + [""] * width)[:width]
+    return lines, rows
+
+
+def _is_filled(cell: Cell) -> bool:
+    return cell != "" and not (isinstance(cell, str) and cell.isspace())
+
+
+def _drop_footers(lines: list[int], rows: list[list[Cell]], width: int) -> list[str]:
+    """Totals, and remarks that stand apart below the table, are not options."""
+    notes = []
+    while len(rows) > 1:
+        cells = _filled(rows[-1])
+        is_total = SUMMARY.fullmatch(fold(cells[0])) and all(map(looks_numeric, cells[1:]))
+        lone = next((back for back in range(1, len(rows)) if len(_filled(rows[-1 - back])) > 1), None)
+        stands_apart = lone is not None and lines[-1] - lines[-1 - lone] > lone
+        if not is_total and not (
+            len(cells) == 1 < width and not looks_numeric(cells[0]) and (stands_apart or width > 2)
+        ):
+            break
+        kind = "total" if is_total else "remark"
+        notes.append(f"row {lines.pop()} ({cell_text(cells[0])[:40]!r}) is a {kind}, and is left out")
+        rows.pop()
+    return notes[::-1]

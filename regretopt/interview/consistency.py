@@ -32,16 +32,16 @@ class Consistency:
                 grown.append(at)
         return grown
 
-    def fewest_mistakes(self, deadline: Deadline) -> int:
-        """The answers to give up must meet every conflict. Out of time, a number that is enough."""
+    def fewest_mistakes(self, deadline: Deadline) -> list[int]:
+        """The answers to give up must meet every conflict. Out of time, some that are enough."""
         conflicts: list[list[int]] = []
         dropped: list[int] = []
         while not self._holds(kept := [at for at in self._everything if at not in dropped]):
             if deadline.expired:
-                return len(self._cuts) - len(self._grown([]))
+                return sorted(set(self._everything) - set(self._grown([])))
             conflicts.append(minimal_conflict(kept, self._holds))
             dropped = smallest_hitting_set(conflicts, len(self._cuts))
-        return len(dropped)
+        return dropped
 
     def smallest_conflict(self, deadline: Deadline) -> list[int]:
         """A conflict must meet whatever each consistent set leaves out. Out of time, one that is only minimal."""

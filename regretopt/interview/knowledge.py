@@ -32,7 +32,7 @@ class Knowledge:
 
     def __init__(self, problem: Problem, settings: Settings, history: History, earlier: Knowledge | None = None):
         self.problem, self.settings, self.history = problem, settings, history
-        self._narrowing = (tuple(history.rules), frozenset(history.ruled_out()))
+        self._narrowing = (tuple(history.rules), frozenset(problem.ids_now(history.ruled_out())))
         self.pool = self._pool(earlier)
         self.certain: Polytope = narrowed(problem.weights, [read_relation(r, problem.scale) for r in history.relations])
         same_relations = earlier is not None and earlier.history.relations == history.relations
@@ -93,13 +93,13 @@ class Knowledge:
         return Cut.of(differences, self.settings.tie_margin / self.problem.scale.unit, asked.id)
 
     @cached_property
-    def forced_mistakes(self) -> int:
+    def suspects(self) -> list[int]:
         return Consistency(self.certain, self.cuts).fewest_mistakes(self.deadline(0.25))
 
     @cached_property
     def conflict(self) -> tuple[str, ...]:
         """The ids of a smallest set of questions whose answers cannot all hold."""
-        if not self.forced_mistakes:
+        if not self.suspects:
             return ()
         return tuple(
             self.cuts[at].name for at in Consistency(self.certain, self.cuts).smallest_conflict(self.deadline())
@@ -107,7 +107,7 @@ class Knowledge:
 
     @cached_property
     def weights(self) -> WeightSet:
-        return WeightSet.of(self.certain, self.cuts, max(self.settings.mistakes, self.forced_mistakes))
+        return WeightSet.of(self.certain, self.cuts, max(self.settings.mistakes, len(self.suspects)), self.suspects)
 
     @cached_property
     def posterior(self) -> Posterior:
@@ -115,9 +115,7 @@ class Knowledge:
         for cut in self.cuts:
             choice, features = self.history.answers[cut.name], self.features(self.history.questions[cut.name])
             observations.append(Observation(features, choice if isinstance(choice, int) else None, cut))
-        return self._belief.given(
-            observations, conflicting=self.settings.response is not None and self.forced_mistakes > 0
-        )
+        return self._belief.given(observations, conflicting=self.settings.response is not None and bool(self.suspects))
 
     def regret(self, deadline: Deadline) -> RegretSearch:
         # Listed options are searched afresh in milliseconds, and then the same log always gives the same question.

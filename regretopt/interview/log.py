@@ -132,5 +132,5 @@ class History:
     def answered(self) -> list[tuple[Asked, Choice]]:
         return [(self.questions[question], choice) for question, choice in self.answers.items()]
 
-    def ruled_out(self) -> list[str]:
-        return [shown.id for asked, choice in self.answered() if choice == "none" for shown in asked.options]
+    def ruled_out(self) -> list[Option]:
+        return [option for asked, choice in self.answered() if choice == "none" for option in asked.question.options]

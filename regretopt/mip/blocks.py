@@ -8,7 +8,6 @@ import pyomo.environ as pyo
 
 from regretopt.arrays import Floats
 from regretopt.mip.encoding import Affine, Encoding, combine
-from regretopt.mip.program import Program
 from regretopt.problem.polytope import Polytope
 
 
@@ -49,10 +48,6 @@ def add_assignment(model: Any, people: int, k: int) -> list[tuple[int, int, Any]
         range(people), rule=lambda _, g: sum(model.takes[g, j] for j in range(min(k, g + 1))) == 1
     )
     return [(g, j, 1 - model.takes[g, j]) for g, j in pairs]
-
-
-def read_copies(model: Any, encoding: Encoding, program: Program, values: Floats) -> list[Floats]:
-    return [encoding.decode(values[program.columns_of(block.x.values())]) for block in model.option.values()]
 
 
 def add_weights(block: Any, polytope: Polytope) -> None:

@@ -16,9 +16,11 @@ import numpy as np
 
 from regretopt.arrays import Floats
 from regretopt.errors import InputError, located
+from regretopt.problem.bounds import implied_bounds
 from regretopt.problem.exact import whole_multiple
 from regretopt.problem.model import Model
 from regretopt.problem.terms import (
+    CONTINUOUS_RESOLUTION,
     ITSELF,
     AllOf,
     AnyOf,
@@ -34,9 +36,6 @@ from regretopt.problem.terms import (
     indicator,
     push_negation,
 )
-
-STRICT_MARGIN = 1e-6
-"""How far from the boundary a strict inequality keeps a row that is not integer-valued, relative to its size."""
 
 
 @dataclass(frozen=True)
@@ -74,7 +73,7 @@ class Row(NamedTuple):
 
 class Encoding:
     def __init__(self, model: Model, features: Sequence[Feature]) -> None:
-        self.model = model
+        self.model, self._bounds = model, implied_bounds(model)
         self.columns: list[Column] = []
         self.rows: list[Row] = []
         self.one_hot: list[list[int]] = []
@@ -83,8 +82,11 @@ class Encoding:
             self._declare(variable)
         for constraint in model.constraints:
             with located(constraint.name[:200]):
-                self._enforce(constraint.formula, ONE)
+                self.require(constraint.formula)
         self.features = [self._feature(feature) for feature in features]
+
+    def require(self, formula: Formula) -> None:
+        self._enforce(formula, ONE)
 
     def decode(self, values: Floats) -> Floats:
         """The configuration that a solver's column values stand for."""
@@ -115,7 +117,7 @@ class Encoding:
     def _declare(self, variable: Variable) -> None:
         first = self._first_column[variable] = len(self.columns)
         if not variable.values:
-            self._column(variable.name, variable.lower, variable.upper, variable.integer)
+            self._column(variable.name, *self._bounds.get(variable, (variable.lower, variable.upper)), variable.integer)
         elif len(variable.values) == 2:
             self._column(variable.name if variable.is_boolean else f"{variable.name}={variable.values[1]}")
         else:
@@ -176,14 +178,20 @@ class Encoding:
 
     def _enforce_comparison(self, formula: Compare, gate: Affine) -> None:
         whole = whole_multiple(formula.linear)
-        linear = whole or formula.linear * (1 / max(map(abs, formula.linear.terms.values()), default=1.0))
+        if whole:
+            linear, margin = whole, 1.0
+        elif resolution := formula.linear.resolution:
+            linear, margin = formula.linear * (CONTINUOUS_RESOLUTION / resolution), CONTINUOUS_RESOLUTION
+        else:
+            # Any margin could cut off an option that only just holds. One that only just fails is caught when checked.
+            linear, margin = formula.linear * (1 / max(map(abs, formula.linear.terms.values()), default=1.0)), 0.0
         if formula.operator == "<":
-            linear += 1.0 if whole else STRICT_MARGIN
+            linear += margin if linear.terms or linear.constant else 1.0
         if gate == ONE:
             self._row((1, self._affine(linear)), equality=formula.operator == "==")
             return
         for side in [linear, linear * -1.0] if formula.operator == "==" else [linear]:
-            big_m = side.span()[1]
+            big_m = side.span(self._bounds)[1]
             if math.isinf(big_m):
                 raise InputError("a condition on an unbounded number has no finite linear form; give it bounds")
             if big_m > 0:

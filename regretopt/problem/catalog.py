@@ -6,13 +6,15 @@ from functools import cached_property
 
 import numpy as np
 
-from regretopt.arrays import Floats, Ints
+from regretopt.arrays import Bools, Floats, Ints
 from regretopt.errors import InputError, listing
 from regretopt.problem.column import Column
 from regretopt.problem.evaluation import Evaluator
 from regretopt.problem.names import Names, Option, fold, resolve
+from regretopt.problem.quantities import MISSING
 from regretopt.problem.terms import Formula, Linear, Member, Variable, number
 
+MISSING_ADVICE = '; say what that means with missing = "worst", "drop" or a value, on its criterion or under [columns]'
 YES, NO = {"yes", "true", "y", "1"}, {"no", "false", "n", "0"}
 
 
@@ -21,6 +23,11 @@ class Catalog(Names):
     columns: Mapping[str, Column]
     ids: list[str]
     notes: tuple[str, ...] = ()
+    measured: frozenset[str] = frozenset()
+    """Columns that a criterion reads as numbers."""
+    live: Bools | None = None
+    """The rows that the rules let through. A value may be missing in the others."""
+    ids_are_positions: bool = False
     _states: dict[Variable, Floats | Ints] = field(default_factory=dict, init=False, repr=False)
     _numeric: dict[str, Variable] = field(default_factory=dict, init=False, repr=False)
 
@@ -33,12 +40,15 @@ class Catalog(Names):
     def is_numeric(self, name: str) -> bool:
         return self.column(name).quantities.fault is None
 
+    def shows_numbers(self, name: str) -> bool:
+        return self.column(name).name in self.measured or self.column(name).is_plain_numbers
+
     def number(self, name: str) -> Linear:
         column = self.column(name)
         if column.name not in self._numeric:
             values = column.numbers()
-            refuse_missing(column)
-            variable = Variable(column.name)
+            column.refuse_missing(self.live, MISSING_ADVICE)
+            variable = Variable(column.name, is_measured=True)
             self._states[variable] = values
             self._numeric.setdefault(column.name, variable)
         return number(self._numeric[column.name])
@@ -50,7 +60,8 @@ class Catalog(Names):
 
     def truth(self, name: str) -> Formula:
         variable = self.choice(name)
-        if others := [value for value in variable.values if fold(value) not in YES | NO]:
+        self.column(name).refuse_missing(self.live, MISSING_ADVICE)
+        if others := [value for value in variable.values if fold(value) not in YES | NO | MISSING]:
             raise InputError(f"{name} is not a yes-or-no column (it has {listing(map(repr, others), 3)}); compare it")
         return Member(variable, frozenset(at for at, value in enumerate(variable.values) if fold(value) in YES))
 
@@ -58,7 +69,9 @@ class Catalog(Names):
         return Evaluator(len(rows), lambda variable: self._states[variable][rows])
 
     def option(self, row: int) -> Option:
-        return Option(self.ids[row], {name: column.shown(row) for name, column in self.columns.items()})
+        return Option(
+            self.ids[row], {name: column.shown(row, name in self.measured) for name, column in self.columns.items()}
+        )
 
     @cached_property
     def _rows(self) -> dict[str, int]:
@@ -67,7 +80,18 @@ class Catalog(Names):
     def row_of(self, option_id: str) -> int | None:
         return self._rows.get(option_id)
 
+    def ids_now(self, shown: Option) -> list[str]:
+        """Of an option that was shown before the file may have changed. A row number says nothing then."""
+        if not self.ids_are_positions:
+            return [shown.id]
+        same = {name: value for name, value in shown.attributes.items() if name in self.columns}
 
-def refuse_missing(column: Column) -> None:
-    if np.any(column.missing):
-        raise InputError(f"{column.where(column.missing)}: the value is missing")
+        def matches(row: int) -> bool:
+            return same.items() <= self.option(row).attributes.items()
+
+        if (row := self.row_of(shown.id)) is not None and matches(row):
+            return [shown.id]
+        hopeful = np.ones(len(self), bool)
+        for name in self.measured & {name for name, value in same.items() if isinstance(value, int | float)}:
+            hopeful &= self.columns[name].numbers() == same[name]
+        return [self.ids[row] for row in np.flatnonzero(hopeful).tolist() if matches(row)]

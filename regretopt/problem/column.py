@@ -1,8 +1,10 @@
 """One column of a table, read as levels or as numbers when a rule or criterion asks."""
 
+from __future__ import annotations
+
 from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,43 +12,86 @@ import numpy as np
 from regretopt.arrays import Bools, Floats, Ints
 from regretopt.errors import InputError, listing
 from regretopt.problem.names import fold
-from regretopt.problem.quantities import Cell, Quantities, is_missing, read_quantities
+from regretopt.problem.quantities import Cell, Habits, Quantities, is_missing, read_quantities
 from regretopt.problem.terms import Value, Variable
 
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    """Row i holds `cells[codes[i]]`, and is row `lines[i]` of its file."""
+    """Row i holds `cells[codes[i]]`, and is row `lines[i]` of the file `source`."""
 
     name: str
     cells: list[Cell]
     codes: Ints
     lines: Ints
+    habits: Habits
+    source: str
+    unit: str | None = None
+    """The unit of bare numbers, to which other cells are converted."""
+    shown_unit: str | None = None
+    """The unit that a criterion displays. Cells are converted to it where they can be."""
+    levels_stated: tuple[Value, ...] = ()
+    """Levels that an order names. One such as "n/a" is then a level, not a gap."""
+    borrowed: Bools | None = None
+    """Rows whose value is missing, and stands in for the worst."""
 
     @classmethod
-    def of(cls, name: str, cells: Iterable[Cell], lines: Ints) -> "Column":
-        distinct: dict[Cell, int] = {}
-        codes = np.fromiter((distinct.setdefault(cell, len(distinct)) for cell in cells), np.int32, len(lines))
-        return cls(name, list(distinct), codes, lines)
+    def of(cls, name: str, cells: Sequence[Cell], lines: Ints, habits: Habits, source: str) -> Column:
+        distinct = list(dict.fromkeys(cells))
+        code = dict(zip(distinct, range(len(distinct)), strict=True))
+        return cls(
+            name, distinct, np.fromiter(map(code.__getitem__, cells), np.int32, len(cells)), lines, habits, source
+        )
+
+    def only(self, rows: Ints) -> Column:
+        used, codes = np.unique(self.codes[rows], return_inverse=True)
+        return replace(self, cells=[self.cells[at] for at in used], codes=codes, lines=self.lines[rows])
+
+    def with_value(self, value: Cell) -> Column:
+        """Where one is missing. A number is in the column's own unit."""
+        cell = value if isinstance(value, str) else float(value)
+        unit = self.unit or (None if isinstance(value, str) else self.quantities.unit or None)
+        return replace(
+            self, cells=[cell if gap else old for old, gap in zip(self.cells, self._gaps, strict=True)], unit=unit
+        )
+
+    def with_stand_ins(self, rows: Ints) -> Column:
+        """Each missing value becomes that of another row."""
+        return replace(self, codes=np.where(self.missing, self.codes[rows], self.codes), borrowed=self.missing)
 
     def text(self, row: int) -> str:
         return cell_text(self.cells[self.codes[row]])
 
     def where(self, rows: Bools) -> str:
-        return f"column {self.name}, row{'s' if rows.sum() > 1 else ''} {listing(self.lines[rows].tolist())}"
+        place = f"column {self.name}, row{'s' if rows.sum() > 1 else ''} {listing(self.lines[rows].tolist())}"
+        return f"{self.source}, {place}" if self.source else place
+
+    @cached_property
+    def _gaps(self) -> list[bool]:
+        stated = {fold(level) for level in self.levels_stated}
+        return [is_missing(cell) and fold(cell) not in stated for cell in self.cells]
 
     @cached_property
     def missing(self) -> Bools:
-        return np.array([is_missing(cell) for cell in self.cells], bool)[self.codes]
+        return np.array(self._gaps, bool)[self.codes]
+
+    def refuse_missing(self, among: Bools | None = None, advice: str = "") -> None:
+        if (gaps := self.missing if among is None else self.missing & among).any():
+            raise InputError(f"{self.where(gaps)}: the value is missing{advice}")
 
     @cached_property
     def quantities(self) -> Quantities:
-        return read_quantities(self.cells)
+        found = read_quantities(self.cells, self.habits, self.unit)
+        if self.shown_unit and found.unit not in ("", self.shown_unit) and not self.unit:
+            converted = read_quantities(self.cells, self.habits, self.shown_unit)
+            return found if converted.fault or found.fault else converted
+        return found
 
     def numbers(self) -> Floats:
         """NaN where the value is missing."""
         if fault := self.quantities.fault:
-            raise InputError(f"{self.where(self.codes == fault.cell)}: {fault.cause}")
+            rows = np.array([cell == self.cells[fault.cell] for cell in self.cells])[self.codes]
+            raise InputError(f"{self.where(rows)}: {fault.cause}")
         return self.quantities.values[self.codes]
 
     @cached_property
@@ -61,13 +106,22 @@ class Column:
         variable = Variable(self.name, tuple(counts.most_common(1)[0][0] for counts in spellings.values()))
         return variable, np.array([index[key] for key in keys], np.int32)[self.codes]
 
-    def shown(self, row: int) -> Value | None:
-        code = self.codes[row]
-        if self.quantities.fault:
+    @cached_property
+    def is_plain_numbers(self) -> bool:
+        """Not so for "4WD" or "007", which are names until a criterion says otherwise."""
+        padded = any(isinstance(cell, str) and cell[:1] == "0" and cell[1:2].isdigit() for cell in self.cells)
+        return not (self.quantities.fault or padded or (self.quantities.unit and not self.unit))
+
+    def shown(self, row: int, as_number: bool) -> Value | None:
+        if self.borrowed is not None and self.borrowed[row]:
+            return None
+        if not as_number and not self.is_plain_numbers:
             return self.text(row) or None
-        value = float(self.quantities.values[code])
+        value = float(self.quantities.values[self.codes[row]])
+        if abs(value) >= 1e15 and not as_number:
+            return self.text(row)
         return None if np.isnan(value) else int(value) if value.is_integer() and abs(value) < 1e15 else value
 
 
 def cell_text(cell: Cell) -> str:
-    return " ".join(cell.split()) if isinstance(cell, str) else f"{cell:.15g}"
+    return " ".join(cell.replace("\u200b", "").split()) if isinstance(cell, str) else f"{cell:.15g}"

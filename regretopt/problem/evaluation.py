@@ -19,17 +19,16 @@ from regretopt.problem.terms import (
     Variable,
 )
 
-ROUNDING = 1e-12
+ROUNDING = 4e-15
 """Relative slack in comparisons, so that 0.1 + 0.2 <= 0.3."""
 
 
 class Evaluator:
     """`states(variable)` gives the variable's state in each of `size` options."""
 
-    def __init__(self, size: int, states: Callable[[Variable], Floats | Ints], rounding: float = ROUNDING) -> None:
+    def __init__(self, size: int, states: Callable[[Variable], Floats | Ints]) -> None:
         self.size = size
         self._states = states
-        self._rounding = rounding
         self._hidden: dict[Variable, Ints] = {}
 
     def indices(self, variable: Variable) -> Ints:
@@ -40,7 +39,8 @@ class Evaluator:
         return self._hidden[variable]
 
     def value(self, linear: Linear) -> Floats:
-        return self._value_and_magnitude(linear)[0]
+        value, magnitude = self._value_and_magnitude(linear)
+        return np.where(np.abs(value) <= np.minimum(ROUNDING * magnitude, 0.25), 0.0, value)
 
     def features(self, features: Sequence[Feature]) -> Floats:
         """Shape (size, len(features))."""
@@ -66,10 +66,11 @@ class Evaluator:
                 return result
             case Compare():
                 value, magnitude = self._value_and_magnitude(formula.linear)
-                slack = self._rounding * magnitude
+                # The cap keeps large whole numbers, such as product codes, apart.
+                slack = np.minimum(ROUNDING * magnitude, 0.25) + formula.linear.resolution / 4
                 if formula.operator == "==":
                     return np.abs(value) <= slack
-                return value <= slack if formula.operator == "<=" else value < -ROUNDING * magnitude
+                return value <= slack if formula.operator == "<=" else value < -slack
             case Table():
                 taken = np.column_stack([self.indices(variable) for variable in formula.variables])
                 return np.isin(row_keys(taken), row_keys(formula.rows))
@@ -93,8 +94,8 @@ class Evaluator:
 class MatrixEvaluator(Evaluator):
     """Over states of shape (options, variables). A sum over thousands of choices is one lookup."""
 
-    def __init__(self, states: Floats | Ints, position: Mapping[Variable, int], rounding: float) -> None:
-        super().__init__(len(states), lambda variable: states[:, position[variable]], rounding)
+    def __init__(self, states: Floats | Ints, position: Mapping[Variable, int]) -> None:
+        super().__init__(len(states), lambda variable: states[:, position[variable]])
         self._matrix, self._position = states, position
 
     def _value_and_magnitude(self, linear: Linear) -> tuple[Floats, Floats]:

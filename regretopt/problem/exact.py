@@ -19,7 +19,7 @@ def whole_multiple(linear: Linear) -> Linear | None:
         if not float(value).is_integer():
             fraction = Fraction(value).limit_denominator(10**6)
             multiplier = math.lcm(multiplier, fraction.denominator)
-            if multiplier > LARGEST_MULTIPLIER or not math.isclose(fraction, value, rel_tol=1e-11):
+            if multiplier > LARGEST_MULTIPLIER or not math.isclose(fraction, value, rel_tol=2e-15):
                 return None
     whole = [round(value * multiplier) for value in values]
     divisor = math.gcd(*whole) or 1

@@ -2,7 +2,7 @@
 
 import base64
 import zlib
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -12,7 +12,7 @@ import numpy as np
 
 from regretopt.arrays import Floats, Ints
 from regretopt.errors import InputError
-from regretopt.problem.evaluation import ROUNDING, Evaluator, MatrixEvaluator
+from regretopt.problem.evaluation import Evaluator, MatrixEvaluator
 from regretopt.problem.names import Names, Option, label, resolve
 from regretopt.problem.terms import (
     AllOf,
@@ -27,8 +27,6 @@ from regretopt.problem.terms import (
 )
 
 READABLE_ID_VARIABLES = 64
-CONTINUOUS_ROUNDING = 1e-7
-"""Solvers place continuous variables on a boundary only this precisely."""
 
 
 class Group(NamedTuple):
@@ -82,14 +80,9 @@ class Model(Names):
             raise InputError(f"{name} is not true or false; compare it with a value")
         return equals(found)
 
-    @cached_property
-    def _rounding(self) -> float:
-        discrete = all(variable.values or variable.integer for variable in self.variables)
-        return ROUNDING if discrete else CONTINUOUS_ROUNDING
-
     def evaluator(self, states: Floats | Ints) -> Evaluator:
         """Over configurations of shape (n, variables)."""
-        return MatrixEvaluator(states, self.position, self._rounding)
+        return MatrixEvaluator(states, self.position)
 
     def option(self, state: Floats | Ints) -> Option:
         attributes: dict[str, Any] = {
@@ -99,11 +92,12 @@ class Model(Names):
         sums = {name: tidy(evaluator.value(linear)[0]) for name, linear in self.properties.items()}
         return Option(self._identify(state), sums | attributes)
 
-    def is_exactly(self, state: Floats | Ints) -> Formula:
+    def is_exactly(self, state: Floats | Ints, among: Collection[Variable] | None = None) -> Formula:
         return AllOf(
             tuple(
                 equals(variable, int(at)) if variable.values else compare(number(variable), "==", float(at))
                 for variable, at in zip(self.variables, state, strict=True)
+                if among is None or variable in among
             )
         )
 

@@ -1,5 +1,6 @@
 """What the names in a rule can stand for, and how typed names and levels are matched."""
 
+import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -42,7 +43,7 @@ def label(value: Value) -> str:
 
 def fold(value: Value) -> str:
     """The form in which stray spaces and letter case make no difference."""
-    return " ".join(label(value).split()).casefold()
+    return " ".join(unicodedata.normalize("NFKC", label(value)).replace("\u200b", "").split()).casefold()
 
 
 def resolve(kind: str, name: str, known: Collection[str]) -> str:

@@ -94,10 +94,12 @@ class WeightSet:
     certain: Polytope
     doubted: tuple[Cut, ...] = ()
     mistakes: int = 0
+    suspects: tuple[int, ...] = ()
+    """Cuts without which the rest are known to hold together: one piece to fall back on."""
 
     @classmethod
-    def of(cls, certain: Polytope, doubted: Sequence[Cut], mistakes: int) -> WeightSet:
-        return cls(certain, tuple(doubted), mistakes) if mistakes else cls(certain.cut(*doubted))
+    def of(cls, certain: Polytope, doubted: Sequence[Cut], mistakes: int, suspects: Sequence[int] = ()) -> WeightSet:
+        return cls(certain, tuple(doubted), mistakes, tuple(suspects)) if mistakes else cls(certain.cut(*doubted))
 
     def cut(self, *cuts: Cut) -> WeightSet:
         return replace(self, certain=self.certain.cut(*cuts))

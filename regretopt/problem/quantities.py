@@ -1,16 +1,35 @@
-"""Reads a column's cells as numbers."""
+"""Reads a column's cells as numbers, as people write them: with marks, units and currency signs.
 
-import math
-from collections.abc import Sequence
+A column is read as a whole, since one cell such as "1.5" shows what the mark means in "1.234".
+"""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from regretopt.arrays import Floats
+from regretopt.problem.units import CURRENCY, UnitClash, common_unit, currency_of
 
 Cell = str | float
-MISSING = frozenset(["", "na", "n/a", "#n/a", "nan", "null", "-", "–", "—", "?"])
+MISSING = frozenset(["", "na", "n/a", "n.a.", "#n/a", "nan", "null", "-", "--", "–", "—", "?"])
+LARGEST = 1e30
+
+CELL = re.compile(
+    rf"(?P<sign>[-+(])? ?(?P<before>{CURRENCY})? ?(?P<inner>-)?"
+    r"(?P<digits>[.,]?[0-9](?:[0-9.,']| (?=[0-9]{3}(?![0-9])))*(?:[eE][-+]?[0-9]{1,3})?)"
+    r"(?:(?<=[.,])-{1,2})? ?(?P<after>[^\s0-9()+.,:;_-][^\s()]{0,11}?)?(?P<end>[-)])?"
+)
+READINGS = {
+    mark: re.compile(rf"(?:[0-9]*|[1-9][0-9]{{0,2}}([{group} '])(?:[0-9]{{2}}\1)*[0-9]{{3}}(?:\1[0-9]{{3}})*)"
+                     rf"(?:[{mark}][0-9]*)?(?:[eE][-+]?[0-9]+)?")
+    for mark, group in ((".", ","), (",", "."))
+}  # fmt: skip
+TWO_WAYS = re.compile(r"[1-9][0-9]{0,2}[.,][0-9]{3}")
 
 
 class Fault(NamedTuple):
@@ -21,23 +40,145 @@ class Fault(NamedTuple):
 @dataclass(frozen=True)
 class Quantities:
     values: Floats
+    """NaN where a cell is missing."""
     unit: str = ""
     fault: Fault | None = None
+
+
+@dataclass(frozen=True)
+class Habits:
+    """What is known of a table's decimal mark: a setting, its being plain CSV, and what its other columns use."""
+
+    decimal: str | None = None
+    comma_separated: bool = True
+    survey: Callable[[], set[str]] = set
+
+    @cached_property
+    def marks(self) -> set[str]:
+        return self.survey()
+
+
+class _Written(NamedTuple):
+    negative: bool
+    digits: str
+    unit: str
 
 
 def is_missing(cell: Cell) -> bool:
     return isinstance(cell, str) and cell.strip().casefold() in MISSING
 
 
-def read_quantities(cells: Sequence[Cell]) -> Quantities:
+def _split(cell: str) -> _Written | None:
+    text = " ".join(unicodedata.normalize("NFKC", cell).split()).replace("−", "-").replace("–", "-").replace("’", "'")
+    # Spreadsheets keep numbers as text by writing '12 or ="12".
+    found = CELL.fullmatch(text[2:-1] if text.startswith('="') else text.removeprefix("'"))
+    if found is None or (found["sign"] == "(") != (found["end"] == ")"):
+        return None
+    minuses = (found["sign"] in ("-", "(")) + bool(found["inner"]) + (found["end"] == "-")
+    unit = " ".join(filter(None, (found["before"], found["after"])))
+    return None if minuses > 1 else _Written(minuses == 1, found["digits"], unit)
+
+
+def looks_numeric(cell: Cell) -> bool:
+    return not isinstance(cell, str) or _split(cell) is not None
+
+
+def _marks_of(digits: str) -> set[str]:
+    return {mark for mark, reading in READINGS.items() if reading.fullmatch(digits)}
+
+
+def marks_used(columns: Iterable[Sequence[Cell]]) -> set[str]:
+    """The decimal marks that some column of numbers certainly uses."""
+    used = set()
+    for cells in columns:
+        written = [_split(cell) for cell in cells[:500] if isinstance(cell, str) and not is_missing(cell)]
+        if written and all(written):
+            marks = set.intersection(*(_marks_of(each.digits) for each in written if each))
+            used |= marks if len(marks) == 1 else set()
+    return used
+
+
+class _Unreadable(Exception):
+    pass
+
+
+def read_quantities(cells: Sequence[Cell], habits: Habits, bare_unit: str | None = None) -> Quantities:
+    """`bare_unit` is the unit of cells that name none, and the one that the others are converted to."""
+    values = _plain(cells) if habits.decimal != "," else None
+    if values is not None:
+        return Quantities(values, bare_unit or "")
     values = np.full(len(cells), np.nan)
-    for at, cell in enumerate(cells):
-        if is_missing(cell):
-            continue
-        try:
-            values[at] = float(cell)
-        except ValueError:
-            values[at] = math.inf
-        if not math.isfinite(values[at]):
-            return Quantities(values, fault=Fault(at, f"{cell!r} is not a number"))
-    return Quantities(values)
+    written: dict[int, _Written] = {}
+    try:
+        for at, cell in enumerate(cells):
+            if not isinstance(cell, str):
+                values[at] = cell
+            elif not is_missing(cell):
+                if not (parts := _split(cell)):
+                    raise _Unreadable(at, f"{cell[:60]!r} is not a number")
+                written[at] = parts
+        mark = _decimal_mark(written, habits)
+        for at, (negative, digits, _) in written.items():
+            number = float(re.sub("[, ']" if mark == "." else "[. ']", "", digits).replace(",", "."))
+            values[at] = -number if negative else number
+        if (huge := np.flatnonzero(np.abs(values) > LARGEST)).size:
+            raise _Unreadable(int(huge[0]), f"{cells[huge[0]]!r} is too large")
+        units = {at: written[at].unit if at in written else "" for at in np.flatnonzero(values == values).tolist()}
+        unit, factors = common_unit({at: unit for at, unit in units.items() if unit or values[at]}, bare_unit)
+    except (_Unreadable, UnitClash) as error:
+        return Quantities(values, fault=Fault(*error.args))
+    for at, factor in factors.items():
+        values[at] = float(f"{values[at] * factor:.14g}")
+    return Quantities(values, unit)
+
+
+def _plain(cells: Sequence[Cell]) -> Floats | None:
+    """The quick way, for a column as a program would write it."""
+    try:
+        values = np.array(cells, float)
+    except ValueError:
+        return None
+    dotted = (cell.strip(" +-") for cell in cells if isinstance(cell, str) and "." in cell)
+    first = next(dotted, None)
+    two_ways = first is not None and TWO_WAYS.fullmatch(first) and all(map(TWO_WAYS.fullmatch, dotted))
+    underscored = any("_" in cell for cell in cells if isinstance(cell, str))
+    return None if two_ways or underscored or not np.all(np.abs(values) <= LARGEST) else values
+
+
+def _decimal_mark(written: dict[int, _Written], habits: Habits) -> str:
+    marks, witness = {habits.decimal} if habits.decimal else {".", ","}, ""
+    for at, (_, digits, _) in written.items():
+        if not (own := _marks_of(digits)):
+            raise _Unreadable(at, f"{digits!r} is not a number")
+        if not marks & own:
+            reason = repr(witness) if witness else f'decimal = "{habits.decimal}"'
+            raise _Unreadable(at, f"{digits!r} and {reason} disagree on the decimal mark")
+        witness = digits if not marks <= own else witness
+        marks &= own
+    doubtful = {at: each for at, each in written.items() if TWO_WAYS.fullmatch(each.digits)}
+    if len(marks) == 1 or not doubtful:
+        return max(marks)
+    at, example = next(iter(doubtful.items()))
+    used = {each.digits[-4] for each in doubtful.values()}
+    sign, other = example.digits[-4], ".,"[example.digits[-4] == "."]
+    whole = [int(each.digits) for each in written.values() if each.digits.isdigit() and len(each.digits) < 18]
+    # 1.299 beside 950 is hardly a decimal, and 1,250 beside 2 hardly a thousand, whatever other columns do.
+    like_thousands, like_decimals = any(100 <= n < 1000 for n in whole), any(0 < n < 10 for n in whole)
+    is_money = bool(currency_of(example.unit))
+    assumed = (
+        max(habits.marks) if len(habits.marks) == 1 else "." if habits.comma_separated and not habits.marks else None
+    )
+    if len(used) == 1:
+        if is_money and assumed != sign and not like_decimals:
+            return other
+        looks_wrong = (
+            (is_money or like_thousands) and not like_decimals
+            if assumed == sign
+            else like_decimals and not like_thousands
+        )
+        if assumed and not looks_wrong:
+            return assumed
+    readings = f"{example.digits.replace(sign, '')} or {example.digits.replace(sign, '.')}"
+    raise _Unreadable(
+        at, f'{example.digits!r} could be {readings}; say which mark is the decimal one with decimal = "." or ","'
+    )

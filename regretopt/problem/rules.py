@@ -39,8 +39,7 @@ def read_expression(text: str, names: Names) -> Linear:
 def value_rule(name: str, operator: str, value: Value) -> str:
     """The text of a rule that compares a name with a value, whatever characters either holds."""
     written = syntax.quote(value) if isinstance(value, str) else str(value).lower()
-    is_plain = name.isidentifier() and name not in syntax.KEYWORDS
-    return f"{name if is_plain else syntax.quote(name, '`')} {operator} {written}"
+    return f"{syntax.written_name(name)} {operator} {written}"
 
 
 def multiply(left: Linear, operator: str, right: Linear) -> Linear:

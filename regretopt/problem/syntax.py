@@ -85,5 +85,9 @@ def quote(text: str, mark: str = "'") -> str:
     return mark + text.replace(mark, mark * 2) + mark
 
 
+def written_name(name: str) -> str:
+    return name if name.isidentifier() and name not in KEYWORDS else quote(name, "`")
+
+
 def names_in(text: str) -> list[str]:
     return list(dict.fromkeys(unquote(node.children[0]) for node in parse(text).find_data("name")))

@@ -28,11 +28,16 @@ class Variable:
     upper: float = math.inf
     integer: bool = False
     definition: Formula | None = field(default=None, repr=False)
+    is_measured: bool = False
+    """A catalog's column: its values are given, not chosen by a solver."""
 
     @property
     def is_boolean(self) -> bool:
         return len(self.values) == 2 and self.values[0] is False
 
+
+CONTINUOUS_RESOLUTION = 1e-6
+"""Solvers cannot tell x < 5 from x <= 5, so the first means: by this share of the range of x."""
 
 ITSELF = -1
 Atom = tuple[Variable, int]
@@ -69,16 +74,24 @@ class Linear:
             grouped.setdefault(variable, {})[index] = coefficient
         return grouped
 
-    def span(self) -> tuple[float, float]:
-        """The least and greatest value, ignoring all constraints."""
+    def span(self, bounds: Mapping[Variable, tuple[float, float]] | None = None) -> tuple[float, float]:
+        """The least and greatest value, ignoring all constraints. `bounds` replace numeric variables' own."""
         low = high = self.constant
         for variable, parts in self.by_variable().items():
             if variable.values:
                 reach = [*parts.values(), *([0.0] if len(parts) < len(variable.values) else [])]
             else:
-                reach = [parts[ITSELF] * variable.lower, parts[ITSELF] * variable.upper]
+                ends = (bounds or {}).get(variable, (variable.lower, variable.upper))
+                reach = [parts[ITSELF] * end if parts[ITSELF] else 0.0 for end in ends]
             low, high = low + min(reach), high + max(reach)
         return low, high
+
+    @cached_property
+    def resolution(self) -> float:
+        """The least difference that counts in a comparison: 0, unless a variable is continuous."""
+        continuous = [(v, c) for (v, _), c in self.terms.items() if not (v.values or v.integer or v.is_measured)]
+        widths = (abs(c) * (v.upper - v.lower if 0 < v.upper - v.lower < math.inf else 1.0) for v, c in continuous)
+        return CONTINUOUS_RESOLUTION * sum(widths)
 
 
 @dataclass(frozen=True, eq=False)
@@ -161,13 +174,21 @@ def number(variable: Variable) -> Linear:
 
 
 def total(parts: Iterable[Linear]) -> Linear:
-    terms: dict[Atom, float] = {}
-    constant = 0.0
+    amounts: dict[Atom, list[float]] = {}
+    constants = []
     for part in parts:
-        constant += part.constant
+        constants.append(part.constant)
         for atom, coefficient in part.terms.items():
-            terms[atom] = terms.get(atom, 0.0) + coefficient
-    return Linear({atom: coefficient for atom, coefficient in terms.items() if coefficient}, constant)
+            amounts.setdefault(atom, []).append(coefficient)
+    return Linear({atom: c for atom, each in amounts.items() if (c := _decimal_sum(each))}, _decimal_sum(constants))
+
+
+def _decimal_sum(amounts: list[float]) -> float:
+    """Where amounts cancel, what is left of their binary rounding is dropped: 0.1 + 0.2 - 0.3 is 0."""
+    result, size = sum(amounts), sum(map(abs, amounts))
+    if not abs(result) < size / 8 < math.inf or float(result).is_integer():
+        return result
+    return round(result, 14 - math.ceil(math.log10(size)))
 
 
 def indicator(formula: Formula) -> Linear:
@@ -231,3 +252,8 @@ def push_negation(formula: Formula) -> Member | AllOf | AnyOf | Compare | Table:
             return Compare(part.linear * -1.0, "<" if part.operator == "<=" else "<=")
         case Table():
             return AllOf(tuple(Not(AllOf(tuple(map(equals, part.variables, row)))) for row in part.rows.tolist()))
+
+
+def conjuncts(formula: Formula) -> list[Formula]:
+    formula = push_negation(formula)
+    return [part for whole in formula.parts for part in conjuncts(whole)] if isinstance(formula, AllOf) else [formula]

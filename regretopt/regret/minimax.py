@@ -6,17 +6,13 @@ The adversary finds that set's true SMR, an upper bound, and with it a new witne
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from regretopt.arrays import Floats
-from regretopt.errors import SolverError
-from regretopt.mip.program import Program
 from regretopt.regret.adversary import CLOSED, WorstCase
 from regretopt.regret.cover import OutOfTime, best_cover, cover_below, polished
 from regretopt.regret.search import RegretSearch
 from regretopt.search.result import Progress, no_progress
-from regretopt.space.base import Point, distinct, stack
-from regretopt.space.mip import BOUND_PADDING, MipSpace
+from regretopt.space.base import Point, stack
+from regretopt.space.mip import MipSpace
 
 FIRST_PROOF_ROUND = 25
 
@@ -90,21 +86,15 @@ class _Master:
         return [self.pool.point(column) for column in polished(regrets, chosen, self.k)[0]]
 
     def _from_mip(self, witnesses: Floats, target: float) -> list[Point] | None:
-        from regretopt.mip.blocks import read_copies
-        from regretopt.mip.master import master_model
-
         space = self.pool.space
         assert isinstance(space, MipSpace)
-        if not space.has_time_for_mip(self.search.deadline):
-            return None
         best = (witnesses @ self.pool.features.T).max(axis=1)
-        model = master_model(space.encoding, self.k, witnesses, best, -space.relaxation.ceiling(-witnesses))
-        program = Program.compile(model)
-        outcome = space.solver.solve(program, self.search.deadline)
-        if outcome.bound == np.inf:
-            raise SolverError(f"{space.solver.name} found no set, though there is one")
-        self.lower = max(self.lower, outcome.bound - BOUND_PADDING)
-        if outcome.values is None:
-            return None
-        proposal = distinct(space.checked(read_copies(model, space.encoding, program, outcome.values)))
-        return proposal if (best - (witnesses @ stack(proposal).T).max(axis=1)).max() < target else None
+
+        def build() -> object:
+            from regretopt.mip.master import master_model
+
+            return master_model(space.encoding, self.k, witnesses, best, -space.relaxation.ceiling(-witnesses))
+
+        proposal, bound = space.solve_model(build, self.search.deadline)
+        self.lower = max(self.lower, bound)
+        return proposal if proposal and (best - (witnesses @ stack(proposal).T).max(axis=1)).max() < target else None

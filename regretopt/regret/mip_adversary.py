@@ -4,13 +4,11 @@ import numpy as np
 
 from regretopt.arrays import Floats
 from regretopt.deadline import Deadline
-from regretopt.errors import SolverError
 from regretopt.mip.lp import some_point
-from regretopt.mip.program import Program
 from regretopt.problem.polytope import Polytope
 from regretopt.regret.adversary import Adversary, WorstCase, duel
 from regretopt.search.pool import Pool
-from regretopt.space.mip import BOUND_PADDING, MipSpace
+from regretopt.space.mip import MipSpace
 
 
 class MipAdversary(Adversary):
@@ -25,20 +23,15 @@ class MipAdversary(Adversary):
         inside = some_point(polytope)
         if inside is None:
             return None
-        rivals = self.space.estimate(inside[None], deadline).points
-        bound = self._box_bound(polytope, members)
-        if self.space.has_time_for_mip(deadline):
+
+        def build() -> object:
             from regretopt.mip.adversary import adversary_model
 
-            model = adversary_model(self.space.encoding, polytope, members)
-            program = Program.compile(model)
-            outcome = self.space.solver.solve(program, deadline)
-            if outcome.bound == np.inf:
-                raise SolverError(f"{self.space.solver.name} found no rival, though there is one")
-            bound = min(bound, BOUND_PADDING - outcome.bound)
-            if outcome.values is not None:
-                values = outcome.values[program.columns_of(model.x.values())]
-                rivals += self.space.checked([self.space.encoding.decode(values)])
+            return adversary_model(self.space.encoding, polytope, members)
+
+        rivals, negated_bound = self.space.solve_model(build, deadline)
+        rivals += self.space.estimate(inside[None], deadline).points
+        bound = min(self._box_bound(polytope, members), -negated_bound)
         # An LP finds the weights again, free of the MIP solver's tolerances.
         case = max(filter(None, (duel(rival, polytope, members) for rival in rivals)), key=lambda case: case.attained)
         return case._replace(bound=max(bound, case.attained))

@@ -63,15 +63,15 @@ class RegretSearch:
 
     def witnesses(self) -> Floats:
         """The pool's witnesses that are still possible. There is always one."""
+        certain = self.weights.certain
+        if not len(self.pool.features):
+            self.pool.add(self.pool.space.estimate(((certain.lower + certain.upper) / 2)[None], self.deadline).points)
         witnesses = self.pool.witnesses_in(self.weights)
         if len(witnesses):
             return witnesses
-        certain = self.weights.certain
         corners = np.eye(certain.dimension)[certain.simplex]
         if self.pool.complete:
             self.pool.add_witnesses(corners[self.weights.contains(corners)])
-        if not len(self.pool.features):
-            self.pool.add(self.pool.space.estimate(((certain.lower + certain.upper) / 2)[None], self.deadline).points)
         first = self.worst_case([self.pool.point(int(self.pool.features.sum(axis=1).argmax()))])
         witnesses = self.pool.witnesses_in(self.weights)
         return witnesses if len(witnesses) else first.weights[None]

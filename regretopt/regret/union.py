@@ -51,7 +51,11 @@ def over_union(
             best = case
 
     visit((), (), np.inf)
+    fallback_tried = False
     while nodes:
+        if best is None and deadline.expired and not fallback_tried:
+            fallback_tried = True
+            visit(tuple(at for at in range(len(doubted)) if at not in weights.suspects), weights.suspects, np.inf)
         top = max(range(len(nodes)), key=lambda at: nodes[at].bound)
         if best is not None and (nodes[top].bound <= settled + CLOSED or deadline.expired):
             break

@@ -42,7 +42,7 @@ def compare_options(problem: Problem, options: Sequence[Option]) -> list[Line]:
     read = [resolve("name", name, known) for c in problem.scale.criteria if c.value for name in c.sources]
     if isinstance(source, Catalog):
         for name in [*read, *problem.instance.display.show]:
-            lines.setdefault(name, line(name, unit=source.column(name).quantities.unit or None))
+            lines.setdefault(name, line(name, unit=source.column(name).unit))
     else:
         names = [*read, *(variable.name for variable in source.variables)]
         parts = [

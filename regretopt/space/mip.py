@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self, cast
@@ -18,11 +18,23 @@ from regretopt.mip.program import Program
 from regretopt.mip.solver import Solver
 from regretopt.problem.model import Model
 from regretopt.problem.names import Option
-from regretopt.problem.terms import Constraint, Feature, Member, Not, Table, Variable, equals, indicator, total
+from regretopt.problem.terms import (
+    Constraint,
+    Feature,
+    Member,
+    Not,
+    Table,
+    Variable,
+    equals,
+    indicator,
+    total,
+    variables_in,
+)
 from regretopt.space.base import Optima, Point, Space, distinct
 from regretopt.space.relaxation import Relaxation
 
 PROPOSALS = 12
+REPAIRS = 100
 SECONDS_A_CONSTRAINT = 2e-4
 BOUND_PADDING = 2e-9
 """Added to a solver's bound, since it may ignore differences this small."""
@@ -85,20 +97,51 @@ class MipSpace(Space):
     def state(self, point: Point) -> Floats:
         return np.frombuffer(cast(bytes, point.key), self._key_type).astype(float)
 
-    def checked(self, states: Sequence[Floats]) -> list[Point]:
-        """A solver's configurations, re-evaluated against the rules without it."""
-        points = self.points(np.array(states))
-        if len(self.admitted(points)) < len(points):
-            raise SolverError(f"{self.solver.name} returned an option that breaks a rule; use smaller numbers in rules")
-        return points
+    def solve(
+        self, build: Callable[[], tuple[Program, list[list[int]]]], deadline: Deadline
+    ) -> tuple[list[Point], float]:
+        """The options in a program's solution, and its bound. `build` also gives each copy's columns.
+
+        The options are checked without the solver. What breaks a rule is forbidden, and the program built again.
+        """
+        for _ in range(REPAIRS):
+            program, copies = build()
+            outcome = self.solver.solve(program, deadline)
+            if outcome.values is None:
+                return [], outcome.bound
+            states = np.array([self.encoding.decode(outcome.values[columns]) for columns in copies])
+            if len(self.admitted(points := self.points(states))) == len(points):
+                return distinct(points), outcome.bound
+            evaluator = self.model.evaluator(states)
+            for constraint in self.model.constraints:
+                for state in states[~evaluator.holds(constraint.formula)]:
+                    self.encoding.require(Not(self.model.is_exactly(state, set(variables_in(constraint.formula)))))
+            vars(self).pop("_program", None)
+        raise SolverError(f"{self.solver.name} keeps returning options that break a rule; use rounder numbers in rules")
+
+    def solve_model(self, build: Callable[[], Any], deadline: Deadline) -> tuple[list[Point], float]:
+        """The same for a Pyomo model that holds copies of the space, and is known to have a solution."""
+
+        def compiled() -> tuple[Program, list[list[int]]]:
+            program = Program.compile(model := build())
+            blocks = model.option.values() if hasattr(model, "option") else [model]
+            return program, [program.columns_of(block.x.values()) for block in blocks]
+
+        points, bound = self.solve(compiled, deadline) if self.has_time_for_mip(deadline) else ([], -np.inf)
+        if bound == np.inf:
+            raise SolverError(f"{self.solver.name} found no solution, though there is one")
+        return points, bound - BOUND_PADDING
 
     def _maximise(self, weights: Floats, deadline: Deadline) -> tuple[Point | None, float]:
-        program, columns, effects, constants = self._program
-        cost = -(effects @ weights)
-        size = np.abs(cost).max() or 1.0
-        outcome = self.solver.solve(replace(program, cost=cost / size, offset=0.0), deadline)
-        found = None if outcome.values is None else self.checked([self.encoding.decode(outcome.values[columns])])[0]
-        return found, float((BOUND_PADDING - outcome.bound) * size + weights @ constants)
+        _, _, effects, constants = self._program
+        size = np.abs(effects @ weights).max() or 1.0
+
+        def build() -> tuple[Program, list[list[int]]]:
+            program, columns, effects, _ = self._program
+            return replace(program, cost=-(effects @ weights) / size, offset=0.0), [columns]
+
+        points, bound = self.solve(build, deadline)
+        return next(iter(points), None), float((BOUND_PADDING - bound) * size + weights @ constants)
 
     @cached_property
     def _any(self) -> Point | None:

@@ -73,7 +73,13 @@ class Problem:
     def notes(self) -> list[str]:
         """What the author of the instance should know."""
         axes = zip(self.scale.criteria, self.scale.axes, strict=True)
-        constant = [f"{c.name} is the same for every option, so it decides nothing" for c, a in axes if a.is_constant]
+        constant = [
+            f"{c.name} is the same for every option, so it counts as 0 in known lines"
+            if self.scale.relative
+            else f"{c.name} never varies"
+            for c, a in axes
+            if a.is_constant
+        ]
         return [*self.instance.options.notes, *oddities(self.instance), *constant]
 
     @property
@@ -83,9 +89,9 @@ class Problem:
     def unit_of(self, criterion: Criterion) -> str | None:
         """As stated, or else as its column's cells have it."""
         options = self.instance.options
-        if criterion.unit or criterion.value or not isinstance(options, Catalog):
+        if criterion.value or criterion.order or criterion.prefer == "any" or not isinstance(options, Catalog):
             return criterion.unit
-        return options.column(criterion.name).quantities.unit or None
+        return options.column(criterion.name).quantities.unit or criterion.unit
 
     def require_criteria(self) -> None:
         if not self.scale.criteria:
@@ -96,6 +102,10 @@ class Problem:
         if point is None:
             raise InputError(f"no option that satisfies the rules has the id {option_id!r}")
         return point
+
+    def ids_now(self, shown: Sequence[Option]) -> list[str]:
+        options = self.instance.options
+        return [name for old in shown for name in (options.ids_now(old) if isinstance(options, Catalog) else [old.id])]
 
     def adopted(self, space: Space, points: Sequence[Point]) -> list[Point]:
         """Points of another form of this problem's space, as its own."""
@@ -115,7 +125,7 @@ class Problem:
         options = self.instance.options
         variable = options.choice(name)
         values = [variable.values[at] for at in space.possible(variable)]
-        if not isinstance(options, Catalog) or not options.is_numeric(name):
+        if not isinstance(options, Catalog) or not options.shows_numbers(name):
             return values
         assert isinstance(space, ListedSpace)
         return [tidy(value) for value in np.unique(options.column(name).numbers()[space.rows]) if not np.isnan(value)]

@@ -22,9 +22,9 @@ class Relaxation:
             self._constant[i] = feature.linear.constant * feature.slope + feature.offset
             for (variable, index), coefficient in feature.linear.terms.items():
                 effect = self._effects.setdefault(variable, np.zeros((len(variable.values) or 2, d)))
-                if index == ITSELF:
+                if index == ITSELF and coefficient:
                     effect[:, i] = coefficient * feature.slope * np.array([variable.lower, variable.upper])
-                else:
+                elif index != ITSELF:
                     effect[index, i] = coefficient * feature.slope
 
     def ceiling(self, weights: Floats) -> Floats:

@@ -77,7 +77,7 @@ class Scale:
                 with located(f"criteria.{criterion.name}"):
                     variable = names.choice(criterion.name)
                 levels = tuple(label(variable.values[at]) for at in space.possible(variable))
-                axes[criterion.name] = Axis(0.0, float(len(levels) > 1), levels)
+                axes[criterion.name] = Axis(0.0, float(len(levels) > 1 or not relative), levels)
         scale = cls(tuple(criteria), tuple(axes[criterion.name] for criterion in criteria), relative)
         limits.at_most(len(scale.parameters), limits.PARAMETERS, "parameters")
         return scale

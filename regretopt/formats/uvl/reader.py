@@ -87,7 +87,7 @@ class _Expansion:
     def _add_value(self, feature: Declared, selected: Variable) -> None:
         if feature.kind == "String":
             raise InputError(f"{feature.place}: the String feature {feature.name} has no finite linear form")
-        low, high = self._bounds(feature)
+        low, high, is_open = self._bounds(feature)
         if not math.isfinite(high - low):
             cause = f"the {feature.kind} feature {feature.name} is unbounded, so it has no finite linear form"
             raise InputError(f"{feature.place}: {cause}; add a constraint such as x >= 0 & x <= 9")
@@ -95,14 +95,15 @@ class _Expansion:
         low, high = (math.ceil(low), math.floor(high)) if integer else (low, high)
         value = self.values[selected] = Variable(f"{selected.name}.value", (), low, max(high, low), integer)
         self.tree.variables.append(value)
-        resting = compare(number(value), "==", min(max(0, value.lower), value.upper))
+        rest = (low + high) / 2 if is_open and not integer else min(max(0, value.lower), value.upper)
+        resting = compare(number(value), "==", rest)
         self.tree.rule(
             feature.place, f"an absent {feature.name} has no value to choose", implies(equals(selected, 0), resting)
         )
 
-    def _bounds(self, feature: Declared) -> tuple[float, float]:
-        """From unconditional comparisons with a number."""
-        low, high = -math.inf, math.inf
+    def _bounds(self, feature: Declared) -> tuple[float, float, bool]:
+        """From unconditional comparisons with a number; and whether any of those is strict."""
+        low, high, is_open = -math.inf, math.inf, False
         for stated in self.outline.constraints:
             for node in _conjuncts(stated.node):
                 if node.data != "comparison":
@@ -112,16 +113,19 @@ class _Expansion:
                     limit = _literal(end)
                     if limit is None or name.data != "reference" or stated.prefix + dotted(name) != feature.name:
                         continue
+                    is_open |= operator in ("<", ">")
                     step = 1e-9 if feature.kind == "Integer" and operator in ("<", ">") else 0
                     low = max(low, limit + step) if operator in (">", ">=", "==") else low
                     high = min(high, limit - step) if operator in ("<", "<=", "==") else high
-        return low, high
+        return low, high, is_open
 
     def _constraint(self, stated: Stated) -> Formula:
         """A constraint that stays within one cloned subtree holds in each copy of it."""
         named = [self.named(stated.prefix + dotted(node)) for node in stated.node.find_data("reference")]
         lines = [[f for f in feature.lineage() if f.copies[1] > 1] if feature else [] for feature, _ in named]
         shared = [level[0] for level in zip(*lines, strict=False) if len(set(level)) == 1]
+        if shared and all(feature is shared[-1] for feature, _ in named):
+            shared.pop()  # it speaks of the feature as a whole
         if not shared:
             return _Reading(self, stated.prefix, ()).condition(stated.node)
         each = self.copies[shared[-1]].items()

@@ -23,8 +23,10 @@ DEPTH_WEIGHT = 2
 """How many open constraints on a variable make up for one level of the tree decomposition."""
 
 
-def compile_network(network: Network, memory_bytes: float) -> Circuit:
-    return _Compiler(network, memory_bytes / BYTES_A_STEP).run()
+def compile_network(network: Network, memory_bytes: float) -> tuple[Circuit, float]:
+    """With how much of the budget it took."""
+    compiler = _Compiler(network, memory_bytes / BYTES_A_STEP)
+    return compiler.run(), memory_bytes - compiler.steps_left * BYTES_A_STEP
 
 
 class _Compiler:

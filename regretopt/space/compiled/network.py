@@ -20,6 +20,7 @@ from regretopt.problem.terms import (
     Not,
     Table,
     Variable,
+    conjuncts,
     equals,
     indicator,
     push_negation,
@@ -47,11 +48,6 @@ def domain_of(variable: Variable) -> range:
 def worths_of(variable: Variable, parts: dict[int, float]) -> list[float]:
     """What each of the variable's states adds to a linear term."""
     return [parts.get(state, 0.0) if variable.values else parts[ITSELF] * state for state in domain_of(variable)]
-
-
-def conjuncts(formula: Formula) -> list[Formula]:
-    formula = push_negation(formula)
-    return [part for whole in formula.parts for part in conjuncts(whole)] if isinstance(formula, AllOf) else [formula]
 
 
 def as_budget(formula: Formula, counts_too: bool = False) -> Linear | None:

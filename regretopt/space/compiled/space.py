@@ -15,14 +15,14 @@ from regretopt.deadline import NEVER, Deadline
 from regretopt.mip.solver import Solver
 from regretopt.problem.evaluation import Evaluator
 from regretopt.problem.model import Model
-from regretopt.problem.terms import Constraint, Feature, Formula, Linear, Variable, equals, variables_in
+from regretopt.problem.terms import Constraint, Feature, Formula, Linear, Variable, conjuncts, equals, variables_in
 from regretopt.space.base import Front, Optima, Point, Signs, distinct, signs_of
 from regretopt.space.compiled import budgets
 from regretopt.space.compiled.circuit import Circuit
 from regretopt.space.compiled.compiler import compile_network
 from regretopt.space.compiled.frontier import Frontier, TooWide
 from regretopt.space.compiled.layers import Layers
-from regretopt.space.compiled.network import Network, NotCompilable, as_budget, conjuncts, domain_of, worths_of
+from regretopt.space.compiled.network import Network, NotCompilable, as_budget, domain_of, worths_of
 from regretopt.space.mip import MipSpace
 
 FRONT_EFFORT = 1.5e6
@@ -64,7 +64,9 @@ class Compiled:
 def compiled_space(model: Model, watched: Sequence[Linear], memory_bytes: float) -> CompiledSpace:
     """Raises NotCompilable. `watched` are the terms that features will be made of."""
     network = Network(model, watched)
-    compiled = Compiled(compile_network(network, memory_bytes), network.index, tuple(watched), memory_bytes)
+    circuit, used = compile_network(network, memory_bytes)
+    # Someone is waiting when a requirement is compiled, so it may not cost much more than the model did.
+    compiled = Compiled(circuit, network.index, tuple(watched), min(memory_bytes, 2 * used + 5e6))
     return CompiledSpace(model, (), Solver(), compiled, tuple(network.budgets))
 
 

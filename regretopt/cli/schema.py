@@ -1,0 +1,10 @@
+"""regretopt schema"""
+
+import json
+
+
+def schema() -> None:
+    """Print the JSON Schema of instance files, for editors."""
+    from regretopt.formats.schema import json_schema
+
+    print(json.dumps(json_schema(), indent=2))

@@ -1,0 +1,281 @@
+"""Tables as people save them give the clean file's result, or a message that names the cause."""
+
+import json
+import tomllib
+import zipfile
+from pathlib import Path
+
+import jsonschema
+import openpyxl
+import pytest
+
+import regretopt
+from regretopt import InputError, limits
+from regretopt.formats.csv_output import csv_text
+from regretopt.formats.schema import json_schema
+
+CLEAN = "name,price,mass,grade\nCafé £5,1299.5,1.25,good\nMüller,899,2.1,fair\nGamma,15000,0.99,good\n"
+TRUTH = {"Café £5": (1299.5, 1.25), "Müller": (899, 2.1), "Gamma": (15000, 0.99)}
+CRITERIA = {"price": {"prefer": "low"}, "mass": {}, "grade": {"order": ["fair", "good"]}}
+GERMAN = (
+    "name;price;mass;grade\nCafé £5;1.299,50 €;1,25 kg;good\nMüller;899,- €;2100 g;fair\nGamma;15.000 €;0,99 kg;good\n"
+)
+
+
+@pytest.fixture
+def load(tmp_path):
+    def load(content, criteria, catalog=None, name="t.csv", **sections):
+        if content is not None:
+            (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        return regretopt.load(
+            {"catalog": {"file": str(tmp_path / name), **(catalog or {})}, "criteria": criteria, **sections}
+        )
+
+    return load
+
+
+def options(problem):
+    return [problem.space.option(problem.space.point(at)) for at in range(problem.space.count())]
+
+
+def values(problem, name="x"):
+    return [option.attributes[name] for option in options(problem)]
+
+
+def assert_clean(problem):
+    read = {
+        option.id: [value for key, value in option.attributes.items() if key.lower() in ("price", "mass")]
+        for option in options(problem)
+    }
+    assert read == {name: list(row) for name, row in TRUTH.items()}
+    assert problem.space.matrix[:, 2].tolist() == [1, 0, 1]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        *(CLEAN.encode(encoding) for encoding in ("utf-8", "utf-8-sig", "utf-16", "cp1252")),
+        *(CLEAN.replace("\n", end) for end in ("\r\n", "\r", "\n\n", ",,\n", "\r\r\n")),
+        *(CLEAN.replace(",", separator) for separator in (";", "\t", "|", " , ")),
+        GERMAN,
+        GERMAN.encode("cp1252"),
+        "sep=;\n" + GERMAN,
+        "Price list, March 2024\n,,,\n\n" + CLEAN,
+        "Shop:,Ours,Date:,today\n" + CLEAN,
+        CLEAN + "Total,17198.5,4.34,\n",
+        CLEAN + "\nSource: our shop\n",
+        CLEAN.replace("Gamma", CLEAN.splitlines()[0] + "\nGamma"),
+        CLEAN.replace("name,price,mass", " Name ,PRICE,mass\u00a0").replace("fair", " Fair "),
+        CLEAN.replace("1299.5", '"$1,299.50"').replace("15000", "$15k").replace("899", "USD 899"),
+        CLEAN.replace("1299.5", "1\u202f299.5").replace("15000", "15'000").replace("899", '="899"'),
+        "".join(f"{at or ''},{line}\n" for at, line in enumerate(CLEAN.splitlines())),
+    ],
+)
+def test_the_same_table_saved_another_way(load, content):
+    assert_clean(load(content, CRITERIA, {"id": "name"}))
+
+
+@pytest.mark.parametrize(
+    ("word", "encoding"), [("Łódź żółty", "cp1250"), ("Ноутбук чёрный", "cp1251"), ("ノートパソコン", "cp932")]
+)
+def test_other_alphabets(load, word, encoding):
+    assert values(load(f"name,x\n{word},1\nB,2\n".encode(encoding), {"x": {}}), "name")[0] == word
+
+
+def test_a_late_accent_in_a_long_file(load):
+    text = "name,x\n" + "".join(f"item {at},{at}\n" for at in range(30_000)) + "Café,1\n"
+    for encoding in ("utf-8", "cp1252"):
+        assert load(text.encode(encoding), {"x": {}}, {"id": "name"}).point("Café")
+
+
+def test_a_workbook_with_a_cover_and_a_title(load, tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["Read me"])
+    sheet = book.create_sheet("Data")
+    for row in (["Prices"], [], [None, "name", "price", "mass", "grade"], [None, "Café £5", 1299.5, "1.25", "good"]):
+        sheet.append(row)
+    sheet.append([None, "Müller", 899, 2.1, "fair"])
+    sheet.append([None, "Gamma", "15,000.00", 0.99, "good"])
+    book.save(tmp_path / "t.xlsx")
+    assert_clean(load(None, CRITERIA, {"id": "name"}, "t.xlsx"))
+    book.copy_worksheet(sheet)
+    book.save(tmp_path / "t.xlsx")
+    with pytest.raises(InputError, match="name one with sheet"):
+        load(None, CRITERIA, name="t.xlsx")
+    assert_clean(load(None, CRITERIA, {"id": "name", "sheet": "Data"}, "t.xlsx"))
+
+
+def column(cells, separator=","):
+    return f"n{separator}x\n" + "".join(f'r{at}{separator}"{cell}"\n' for at, cell in enumerate(cells))
+
+
+@pytest.mark.parametrize(
+    ("cells", "separator", "numbers"),
+    [
+        (["512GB", "1TB", "256 gb", "128GB"], ",", [512, 1000, 256, 128]),
+        (["1.5 kg", "900g", "2kg", "0"], ",", [1.5, 0.9, 2, 0]),
+        (["₹37,999", "₹1,04,999", "₹999"], ",", [37999, 104999, 999]),
+        (["1,299", "950"], ",", [1299, 950]),
+        (["1.234", "2.345"], ",", [1.234, 2.345]),
+        (["1,234", "0,5"], ";", [1.234, 0.5]),
+        (["1.234", "1.234.567"], ";", [1234, 1234567]),
+        (["1.299 €", "950 €"], ";", [1299, 950]),
+        (["(12)", "−3", "4-", "+5", "1e3", ".5"], ",", [-12, -3, -4, 5, 1000, 0.5]),
+        (["45%", "7.5 %"], ",", [45, 7.5]),
+        (["4600\u2009mAh", "5000 mah"], ",", [4600, 5000]),
+    ],
+)
+def test_numbers(load, cells, separator, numbers):
+    assert values(load(column(cells, separator), {"x": {}})) == numbers
+
+
+@pytest.mark.parametrize(
+    ("cells", "separator", "message"),
+    [
+        (["1.234", "2.345"], ";", "row 2: '1.234' could be 1234 or 1.234; .* decimal ="),
+        (["1.299", "950"], ",", "could be"),
+        (["1,250", "2"], ",", "could be"),
+        (["1.5", "2,5"], ",", "row 3: '2,5' and '1.5' disagree"),
+        (["512GB", "1"], ",", "row 3: this number has no unit"),
+        (["45%", "0.3"], ",", "no unit"),
+        (["5 kg", "3 m"], ",", "cannot be converted"),
+        (["$5", "€7"], ",", "cannot be converted"),
+        (["10-20", "5"], ",", "not a number"),
+        (["128GB SSD", "256GB SSD"], ",", "not a number"),
+        (["2024-01-05", "2024-02-01"], ",", "not a number"),
+        (["1_000", "5"], ",", "not a number"),
+        (["inf", "5"], ",", "not a number"),
+        (["1", "", "n/a", "2"], ",", "rows 3, 4: the value is missing"),
+    ],
+)
+def test_what_is_ambiguous_is_refused_with_its_cell(load, cells, separator, message):
+    with pytest.raises(InputError, match=message):
+        load(column(cells, separator), {"x": {}})
+
+
+def test_settings_settle_it(load):
+    assert values(load(column(["1.299", "950"]), {"x": {}}, {"decimal": ","})) == [1299, 950]
+    assert values(load(column(["1TB", "512"]), {"x": {}}, columns={"x": {"unit": "GB"}})) == [1000, 512]
+    assert values(load("x;y\n1.234;0,5\n2.345;1\n", {"x": {}})) == [1234, 2345]
+
+
+def test_a_stated_unit_is_never_just_a_label_on_another(load):
+    assert values(load(column(["900 g", "1500 g"]), {"x": {"unit": "kg"}})) == [0.9, 1.5]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("id,x\na,1\nb,1,299\n", "row 3 has more cells"),
+        ('id,x\n"a,1\nb,2\nc,3\n', "quote is not closed"),
+        ("id,x\na,1\nb,2\na,3\n", "these repeat: 'a'.*rows 2, 4"),
+        ("id,x,x\na,1,2\n", "repeats 'x'"),
+        ("id,x\na long enough first name,1\n" * 9 + "b\0,2\n", "NUL byte"),
+        ("id,x\n", "at least one row"),
+        ("", "empty"),
+    ],
+)
+def test_broken_tables(load, content, message):
+    with pytest.raises(InputError, match=message):
+        load(content, {"x": {}}, {"id": "id"})
+
+
+GAPS = "kind,x\na,10\na,\na,30\nb,900\n"
+
+
+@pytest.mark.parametrize(("missing", "features"), [("drop", [1, 0]), ("worst", [1, 0, 0]), (15, [1, 0.75, 0])])
+def test_missing_values(load, missing, features):
+    problem = load(GAPS, {"x": {"prefer": "low", "missing": missing}}, rules=["kind == 'a'"])
+    assert problem.space.matrix[:, 0].tolist() == pytest.approx(features)
+    assert values(problem)[1] == {"drop": 30, "worst": None, 15: 15}[missing]
+    assert [option.id for option in options(problem)][-1] == "3"
+
+
+def test_a_missing_price_does_not_pass_a_budget(load):
+    assert load(GAPS, {"x": {"prefer": "low", "missing": "worst"}}, rules=["x <= 100"]).space.count() == 2
+
+
+def test_a_gap_in_a_row_that_is_ruled_out_needs_no_meaning(load):
+    assert load("kind,x\na,1\nb,\na,2\n", {"x": {}}, rules=["kind == 'a'", "x >= 0"]).space.count() == 2
+
+
+def test_patterns(load):
+    text = column(["8\u2009GB RAM, 64 GB inbuilt", "512 MB RAM", "No memory", "4 GB RAM"])
+    derived = {"ram": {"from": "x", "pattern": r"(\d+ [GM]B) RAM", "missing": "drop"}}
+    problem = load(text, {"ram": {}}, columns=derived)
+    assert values(problem, "ram") == [8, 0.512, 4]
+    assert "row 4" in problem.notes[0]
+    with pytest.raises(InputError, match="matches no cell"):
+        load(text, {"ram": {}}, columns={"ram": {"from": "x", "pattern": r"(\d+) mAh"}})
+
+
+def test_codes_stay_text(load):
+    problem = load("zip,drive,x\n007,4WD,1\n010,2WD,2\n", {"x": {}})
+    assert options(problem)[0].attributes == {"zip": "007", "drive": "4WD", "x": 1}
+
+
+def test_check_names_dropped_rows_and_an_outlier(load):
+    notes = regretopt.check(load(column([*range(10, 22), 21000, 0]), {"x": {}}, rules=["x > 0"])).notes
+    assert notes[0] == "1 dropped by the rule x > 0"
+    assert notes[1].startswith("x is 21000 for option 13")
+
+
+def test_limits(load, tmp_path, monkeypatch):
+    with pytest.raises(InputError, match="too many criteria"):
+        load(CLEAN, {f"c{at}": {} for at in range(limits.CRITERIA + 1)})
+    with zipfile.ZipFile(tmp_path / "t.xlsx", "w") as book:
+        book.writestr("xl/worksheets/sheet1.xml", '<worksheet><dimension ref="A1:XFD1048576"/>')
+    with pytest.raises(InputError, match="too many cells"):
+        load(None, CRITERIA, name="t.xlsx")
+    with (tmp_path / "big.csv").open("wb") as sparse:
+        sparse.truncate(limits.FILE_BYTES + 1)
+    with pytest.raises(InputError, match="too many bytes"):
+        load(None, CRITERIA, name="big.csv")
+    monkeypatch.setattr(limits, "ROWS", 2)
+    with pytest.raises(InputError, match="too many rows"):
+        load(CLEAN, CRITERIA)
+
+
+def test_scenarios_may_have_remarks_but_no_stray_numbers(load, tmp_path):
+    problem = load("a,b\n1,0\n0,1\n", {"a": {}, "b": {}})
+    (tmp_path / "w.csv").write_text("Remarks;A;b\nchecked;70%;30%\n")
+    assert regretopt.solve(problem, objective="eus", scenarios=tmp_path / "w.csv").value == pytest.approx(0.7)
+    (tmp_path / "w.csv").write_text("a,b,probability\n0.7,0.3,1\n")
+    with pytest.raises(InputError, match="unknown parameter 'probability'"):
+        regretopt.solve(problem, objective="eus", scenarios=tmp_path / "w.csv")
+
+
+def test_csv_output_holds_no_formula():
+    assert csv_text(["=a"], [["@SUM(1)"], [-2], ["x"]]).split() == ["'=a", "'@SUM(1)", "-2", "x"]
+
+
+def test_the_json_schema_is_current_and_fits_the_examples():
+    assert json.loads((Path(__file__).parents[1] / "docs/instance.schema.json").read_text()) == json_schema()
+    for path in regretopt.examples().values():
+        jsonschema.validate(tomllib.loads(path.read_text()), json_schema())
+    with pytest.raises(jsonschema.ValidationError):
+        jsonschema.validate({"criteria": {"x": {"prefer": "less"}}}, json_schema())
+
+
+def test_init_drafts_what_runs_and_ask_offers_a_budget(run, tmp_path):
+    rows = 'Model,Unit price,"odd ""`name\x1b",Specs,in stock\nA,$10,1,8 GB RAM,yes\nB,$25,,1 TB RAM,no\nC,$900,3,16 GB RAM,yes\n'
+    (tmp_path / "t.csv").write_text(rows + "".join(f"M{at},${20 + at},2,{at + 1} GB RAM,no\n" for at in range(9)))
+    assert run("init", "t.csv", "-o", "t.toml").returncode == 0
+    drafted = tomllib.loads((tmp_path / "t.toml").read_text())
+    assert drafted["criteria"]["Unit price"] == {"prefer": "low", "money": True}
+    assert len(drafted["weights"]["known"]) == len(drafted["criteria"]) - 1 == 3
+    done = run("ask", "t.toml", "--json", typed="$100\n" + "1\n" * 30)
+    assert "Your budget" in done.stderr
+    assert json.loads(done.stdout)["recommendation"]["option"]["id"] != "C"
+    assert "already exists" in run("init", "t.csv", "-o", "t.toml").stderr
+
+
+@pytest.mark.parametrize(
+    "name", ["cars93.csv", "electric_cars_poland.xlsx", "laptop_price.csv", "smartphones_smartprix.csv"]
+)
+def test_real_catalogs_go_from_init_to_a_recommendation(data, run, tmp_path, name):
+    (tmp_path / "t.toml").write_text(run("init", data / "catalogs" / name).stdout)
+    assert regretopt.simulate(regretopt.load(tmp_path / "t.toml"), 1).runs[0].stop_reason in (
+        "confident",
+        "max_questions",
+    )
