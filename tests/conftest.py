@@ -1,9 +1,12 @@
 import os
 import subprocess
 import sys
+import uuid
 from pathlib import Path
 
+import psycopg
 import pytest
+import sqlalchemy
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
@@ -29,3 +32,43 @@ def run(tmp_path):
         return subprocess.run(command, input=typed, capture_output=True, text=True, cwd=tmp_path, timeout=300)
 
     return run
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    """Makes empty databases on the server that REGRETOPT_TEST_POSTGRES names, and drops them afterwards."""
+    if "REGRETOPT_TEST_POSTGRES" not in os.environ:
+        pytest.skip("needs PostgreSQL: set REGRETOPT_TEST_POSTGRES to a URL")
+    url, names = sqlalchemy.make_url(os.environ["REGRETOPT_TEST_POSTGRES"]), []
+    with psycopg.connect(os.environ["REGRETOPT_TEST_POSTGRES"], autocommit=True) as admin:
+
+        def create():
+            names.append(f"regretopt_test_{uuid.uuid4().hex}")
+            admin.execute(f"CREATE DATABASE {names[-1]}")
+            return url.set(database=names[-1]).render_as_string(hide_password=False)
+
+        yield create
+        for name in names:
+            admin.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database(request, tmp_path):
+    return str(tmp_path / "test.db") if request.param == "sqlite" else request.getfixturevalue("postgres")()
+
+
+@pytest.fixture
+def serve(tmp_path):
+    """Starts servers on free loopback ports. Each is its process, with `.url`."""
+    servers = []
+
+    def serve(*words):
+        command = [sys.executable, "-m", "regretopt", "serve", "--port", "0", *map(str, words)]
+        servers.append(server := subprocess.Popen(command, stderr=subprocess.PIPE, text=True, cwd=tmp_path))
+        server.url = next(line for line in server.stderr if line.startswith("Serving")).split()[-1]
+        return server
+
+    yield serve
+    for server in servers:
+        server.kill()
+        server.communicate()

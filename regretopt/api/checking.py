@@ -23,6 +23,10 @@ class CriterionSummary:
     money: bool
     range: tuple[float, float] | None
     levels: tuple[Any, ...] | None
+    expression: str
+    """How a rule refers to it."""
+    is_column: bool
+    """False for a criterion that is an expression."""
 
 
 @dataclass(frozen=True)
@@ -44,9 +48,8 @@ def summarise_criteria(problem: Problem) -> list[CriterionSummary]:
         levels = criterion.order or axis.levels
         ends = None if levels else (tidy(axis.low), tidy(axis.high))
         unit = problem.unit_of(criterion)
-        summaries.append(
-            CriterionSummary(criterion.name, criterion.title, criterion.prefer, unit, criterion.money, ends, levels)
-        )
+        named = criterion.name, criterion.title, criterion.prefer, unit, criterion.money
+        summaries.append(CriterionSummary(*named, ends, levels, criterion.expression, criterion.value is None))
     return summaries
 
 

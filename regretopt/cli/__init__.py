@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from regretopt.cli import ask, check, evaluate, export, init, schema, simulate, solve
+from regretopt.cli import answers, ask, check, evaluate, export, init, schema, serve, simulate, solve
 from regretopt.cli.console import plain
 from regretopt.errors import RegretoptError
 
@@ -23,6 +23,8 @@ for command in (
     solve.solve,
     evaluate.evaluate,
     simulate.simulate,
+    serve.serve,
+    answers.answers,
     export.export,
     schema.schema,
 ):

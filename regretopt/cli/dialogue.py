@@ -75,7 +75,7 @@ class Dialogue:
         typed = read_quantities([text], Habits(), self.problem.unit_of(money) or "$")
         if typed.fault or math.isnan(typed.values[0]):
             raise InputError(f"{text!r} is not an amount; type only digits, such as 1500")
-        self.interview.require(money.at_most(float(typed.values[0])))
+        self.interview.require(f"{money.expression} <= {typed.values[0]:.15g}")
 
     def _conclude(self, shortlist: int) -> Recommendation:
         self._save()

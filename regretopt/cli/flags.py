@@ -1,9 +1,13 @@
 """Arguments that several commands share."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
+
+from regretopt.errors import InputError
 
 File = Annotated[Path, Argument(metavar="FILE", help="An instance file, or example:NAME for a shipped one.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
@@ -20,3 +24,16 @@ Samples = Annotated[int | None, Option(help="How many weight vectors to draw fro
 Scenarios = Annotated[Path | None, Option(help="A table of equally likely weight vectors, one column a parameter.")]
 ResponseModel = Annotated[str, Option(help="How people choose: noiseless, constant:P or logistic:G.")]
 Plot = Annotated[Path | None, Option(help="Draw the curves to this PNG, SVG or PDF file.")]
+Database = Annotated[str, Option(envvar="REGRETOPT_DATABASE", help="An SQLite file, or a postgresql:// URL.")]
+
+
+def problem_name(file: Path) -> str:
+    return file.stem.removeprefix("example:")
+
+
+@contextmanager
+def needing_server() -> Iterator[None]:
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise InputError(f"this command needs {error.name}: install regretopt[serve]") from None

@@ -36,7 +36,7 @@ def print_options(problem: Problem, options: Sequence[Option], numbered: bool = 
             )
             for at, value in enumerate(line.values)
         ]
-        for line in compare_options(problem, options)
+        for line in compare_options(problem, options, whole=not numbered)
     ]
     print_table(["", *header], rows)
 

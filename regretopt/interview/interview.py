@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from pydantic import ValidationError
+from pydantic import TypeAdapter, ValidationError
 
 from regretopt import limits
 from regretopt.bayes.priors import read_prior
@@ -33,6 +33,7 @@ from regretopt.space.problem import Problem
 from regretopt.space.saved_scale import SavedScale
 
 TIE_SHARE = 0.02
+EVENTS = TypeAdapter(list[Event])
 
 
 class StaleQuestionError(InputError):
@@ -43,6 +44,7 @@ class StaleQuestionError(InputError):
 class Answer:
     question: Question
     choice: Choice
+    max_regret_before: float
 
 
 class Interview:
@@ -56,6 +58,7 @@ class Interview:
         *,
         strategy: str = "default",
         prior: Any = None,
+        context: Mapping[str, Value] | None = None,
         response: str | None = None,
         tolerance: float | None = None,
         mistakes: int = 0,
@@ -69,6 +72,7 @@ class Interview:
                 seed=seed,
                 strategy=strategy,
                 prior=read_prior(prior, problem.scale),
+                context=dict(context or {}),
                 response=response,
                 tolerance=tolerance,
                 mistakes=mistakes,
@@ -92,12 +96,12 @@ class Interview:
     def _knowledge(self) -> Knowledge:
         return self._advice.knowledge
 
-    def _step(self, event: Event, must_leave_options: bool = False) -> None:
-        history = History.of([*self._events, event])
+    def _step(self, *events: Event, must_leave_options: bool = False) -> None:
+        history = History.of([*self._events, *events])
         knowledge = Knowledge(self.problem, self.settings, history, self._knowledge)
         if must_leave_options:
             knowledge.require_options()
-        self._events.append(event)
+        self._events += events
         self._history, self._advice, self._exhausted = history, Advice(knowledge), False
 
     def ask(self) -> Question | None:
@@ -112,7 +116,13 @@ class Interview:
             self._exhausted = True
             return None
         number = 1 + sum(isinstance(event, Asked) for event in self._events)
-        self._events.append(asked := Asked(id=f"q{number}", options=tuple(map(self._shown, points))))
+        self._events.append(
+            asked := Asked(
+                id=f"q{number}",
+                options=tuple(map(self._shown, points)),
+                max_regret=self._advice.choice.upper * self.problem.scale.unit,
+            )
+        )
         self._history = History.of(self._events)
         return asked.question
 
@@ -146,7 +156,8 @@ class Interview:
         answer = self._answer(question, choice)
         if answer.question not in self._history.answers:
             raise StaleQuestionError(f"question {answer.question!r} has no answer to change")
-        self._step(answer, must_leave_options=answer.choice == "none")
+        if self._history.answers[answer.question] != answer.choice:
+            self._step(answer, must_leave_options=answer.choice == "none")
 
     @staticmethod
     def _answer(question: Question | str, choice: Any) -> log.Answered:
@@ -179,6 +190,10 @@ class Interview:
         if not self._history.steps:
             raise InputError("there is nothing to undo")
         self._step(log.Undone())
+
+    def lift(self, rule: str) -> None:
+        """Drop any earlier requirement."""
+        self._step(log.Lifted(rule=rule))
 
     def fix(self, name: str, value: Value = True) -> None:
         self.require(value_rule(name, "==", value))
@@ -227,7 +242,7 @@ class Interview:
 
     @property
     def answers(self) -> list[Answer]:
-        return [Answer(asked.question, choice) for asked, choice in self._history.answered()]
+        return [Answer(asked.question, choice, asked.max_regret) for asked, choice in self._history.answered()]
 
     @property
     def requirements(self) -> list[str]:
@@ -245,6 +260,14 @@ class Interview:
     def conflict(self) -> list[Answer]:
         """A smallest set of answers that cannot all hold; empty when there is none."""
         return [answer for answer in self.answers if answer.question.id in self._knowledge.conflict]
+
+    @property
+    def events(self) -> tuple[Event, ...]:
+        return tuple(self._events)
+
+    def catch_up(self, events: Sequence[Mapping[str, Any]]) -> None:
+        """Take in events that another copy of this interview added to their shared log."""
+        self._step(*EVENTS.validate_python(events))
 
     def to_dict(self) -> dict[str, Any]:
         scale = SavedScale.of(self.problem.scale)

@@ -31,6 +31,8 @@ class Asked(Stored):
     event: Literal["asked"] = "asked"
     id: str
     options: Annotated[tuple[Shown, ...], Field(min_length=2)]
+    max_regret: float
+    """Of the recommendation at the time."""
 
     @property
     def question(self) -> Question:
@@ -55,6 +57,11 @@ class Required(Stored):
     rule: str
 
 
+class Lifted(Stored):
+    event: Literal["lifted"] = "lifted"
+    rule: str
+
+
 class Assumed(Stored):
     event: Literal["assumed"] = "assumed"
     relation: str
@@ -73,7 +80,9 @@ class Undone(Stored):
     event: Literal["undone"] = "undone"
 
 
-Event = Annotated[Asked | Answered | Withdrawn | Required | Assumed | Continued | Undone, Field(discriminator="event")]
+Event = Annotated[
+    Asked | Answered | Withdrawn | Required | Lifted | Assumed | Continued | Undone, Field(discriminator="event")
+]
 
 
 @dataclass
@@ -124,6 +133,10 @@ class History:
                 del self.answers[event.question]
             case Required():
                 self.rules.append(event.rule)
+            case Lifted():
+                if event.rule not in self.rules:
+                    raise InputError(f"{event.rule!r} is not a requirement")
+                self.rules.remove(event.rule)
             case Assumed():
                 self.relations.append(event.relation)
             case Continued():

@@ -15,6 +15,7 @@ class Settings(Stored):
     seed: Annotated[int, Field(ge=0)]
     strategy: str
     prior: Prior
+    context: dict[str, bool | float | str]
     response: str | None
     tolerance: Annotated[float, Field(ge=0)] | None
     mistakes: Annotated[int, Field(ge=0, le=limits.MISTAKES)]

@@ -32,9 +32,10 @@ class Criterion:
         """The columns, attributes or properties that it reads."""
         return syntax.names_in(self.value) if self.value else [self.name]
 
-    def at_most(self, amount: float) -> str:
-        """The text of a rule that caps it."""
-        return f"{f'({self.value})' if self.value else syntax.written_name(self.name)} <= {label(amount)}"
+    @property
+    def expression(self) -> str:
+        """How a rule refers to it."""
+        return f"({self.value})" if self.value else syntax.written_name(self.name)
 
     def quantity(self, names: Names) -> Linear:
         """Its raw value: the column, the expression, or the level's place in `order` from 0 to 1."""

@@ -20,7 +20,8 @@ class Line:
     """The options that are best on this line, where it is a criterion with a direction and they differ."""
 
 
-def compare_options(problem: Problem, options: Sequence[Option]) -> list[Line]:
+def compare_options(problem: Problem, options: Sequence[Option], whole: bool = False) -> list[Line]:
+    """`whole` adds the parts that configurations share, as someone about to order one needs."""
     known = options[0].attributes
     lines: dict[str, Line] = {}
 
@@ -45,9 +46,7 @@ def compare_options(problem: Problem, options: Sequence[Option]) -> list[Line]:
             lines.setdefault(name, line(name, unit=source.column(name).unit))
     else:
         names = [*read, *(variable.name for variable in source.variables)]
-        parts = [
-            part for part in map(line, names) if part.differs or (len(options) == 1 and part.values[0] is not False)
-        ]
+        parts = [part for part in map(line, names) if part.differs or (whole and part.values[0] is not False)]
         for part in parts:
             lines.setdefault(part.name, part)
     return list(lines.values())

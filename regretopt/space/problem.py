@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -55,7 +55,12 @@ class Problem:
     def on_scale(self, scale: Scale) -> Problem:
         """The same options on the scale that an interview or a prior was saved with."""
         scale = scale.with_levels_of(self.scale)
-        return self if scale == self.scale else self._measured(self.instance, scale, self.space)
+        return self if scale == self.scale else self._rescaled(scale)
+
+    @cached_property
+    def _rescaled(self) -> Callable[[Scale], Problem]:
+        """After a catalog changes, every open interview asks for the same old scale."""
+        return lru_cache(4)(lambda scale: self._measured(self.instance, scale, self.space))
 
     def __repr__(self) -> str:
         return f"<Problem {self.name!r} with {len(self.scale.criteria)} criteria>"

@@ -10,6 +10,7 @@ Differences of inner utility times `unit` are differences of utility. On a relat
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
@@ -148,28 +149,59 @@ class Scale:
         ends = [(self.criteria[p.criterion].prefer, self.axes[p.criterion]) for p in self.parameters]
         return np.array([-axis.high if prefer == "low" else axis.low for prefer, axis in ends])
 
+    @cached_property
+    def _sizes(self) -> Floats:
+        """How far each inner feature moves."""
+        return self._spans * self.weight_unit / self.unit
+
+    def _stretch(self, parameter: Parameter) -> tuple[float, float]:
+        return parameter.segment or (self.axes[parameter.criterion].low, self.axes[parameter.criterion].high)
+
     def features(self, instance: Instance) -> list[Feature]:
         """The inner features."""
-        names, quantities = instance.options, instance.quantities
         features = []
-        for parameter, size in zip(self.parameters, self._spans * self.weight_unit / self.unit, strict=True):
-            criterion, axis = self.criteria[parameter.criterion], self.axes[parameter.criterion]
+        for parameter, size in zip(self.parameters, self._sizes, strict=True):
+            criterion = self.criteria[parameter.criterion]
             if parameter.level is not None:
-                variable = names.choice(criterion.name)
+                variable = instance.options.choice(criterion.name)
                 features.append(Feature(indicator(Member(variable, level_indices(variable, parameter.level))), size))
-            elif criterion.prefer == "any" or (axis.is_constant and self.relative):
+            elif criterion.prefer == "any":
                 features.append(Feature(Linear()))
             else:
-                low, high = parameter.segment or (axis.low, axis.high)
-                slope = size / (high - low) if high > low else self.weight_unit[len(features)] / self.unit
-                worst, sign = (high, -1) if criterion.prefer == "low" else (low, 1)
-                # The outer segments run on, for options that a changed catalog puts beyond the scale.
-                floor, ceiling = (
-                    low - worst if low > axis.low else -np.inf,
-                    high - worst if high < axis.high else np.inf,
-                )
-                features.append(Feature(quantities[criterion.name] - worst, sign * slope, 0.0, floor, ceiling))
+                features.append(self._graded(parameter, instance.quantities[criterion.name], size))
         return features
+
+    def _graded(self, parameter: Parameter, raw: Linear, size: float) -> Feature:
+        axis, (low, high) = self.axes[parameter.criterion], self._stretch(parameter)
+        if axis.is_constant and self.relative:
+            return Feature(Linear())
+        slope = size / (high - low) if high > low else self.weight_unit[self.names.index(parameter.name)] / self.unit
+        worst, sign = (high, -1) if self.criteria[parameter.criterion].prefer == "low" else (low, 1)
+        # The outer segments run on, for options that a changed catalog puts beyond the scale.
+        floor, ceiling = low - worst if low > axis.low else -np.inf, high - worst if high < axis.high else np.inf
+        return Feature(raw - worst, sign * slope, 0.0, floor, ceiling)
+
+    def converted(self, features: Mapping[str, float], source: Scale) -> Floats:
+        """Inner features from another scale of the same criteria, on this one."""
+        if source == self:
+            return np.array([features.get(name, 0.0) for name in self.names])
+        from_worst, shares = np.zeros(len(self.criteria)), {}
+        for parameter, size in zip(source.parameters, source._sizes, strict=True):
+            shares[parameter.name] = features.get(parameter.name, 0.0) / size if size else 0.0
+            if parameter.role == "share":
+                low, high = source._stretch(parameter)
+                from_worst[parameter.criterion] += shares[parameter.name] * (high - low)
+        converted = []
+        for parameter, size in zip(self.parameters, self._sizes, strict=True):
+            criterion, then = self.criteria[parameter.criterion], source.axes[parameter.criterion]
+            gone = from_worst[parameter.criterion]
+            raw = Linear({}, then.high - gone if criterion.prefer == "low" else then.low + gone)
+            feature = self._graded(parameter, raw, size)
+            is_taste = criterion.prefer == "any"
+            converted.append(
+                shares.get(parameter.name, 0.0) * size if is_taste else feature.of(np.array(feature.linear.constant))
+            )
+        return np.array(converted)
 
     def named(self, inner_weights: Floats) -> dict[str, float]:
         return dict(zip(self.names, (inner_weights * self.weight_unit + 0.0).tolist(), strict=True))

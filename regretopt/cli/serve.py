@@ -1,0 +1,57 @@
+"""regretopt serve"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from regretopt.cli import flags
+from regretopt.cli.console import note, open_problem
+from regretopt.errors import InputError, one_of
+
+
+def serve(
+    files: Annotated[list[Path], Argument(metavar="FILE...", help="Instances. Each is served under its file's stem.")],
+    port: Annotated[int, Option(min=0, max=65535, help="0 takes any free one.")] = 8000,
+    host: Annotated[str, Option(help="The address to listen on.")] = "127.0.0.1",
+    database: flags.Database = "regretopt.db",
+    prior: Annotated[list[str] | None, Option(help="A prior's file; with several instances, NAME=FILE.")] = None,
+    allow_origin: Annotated[list[str] | None, Option(help="A site that may embed it: https://shop.example")] = None,
+    allow_host: Annotated[list[str] | None, Option(help="A name that a proxy reaches it by.")] = None,
+    wording: Annotated[Path | None, Option(help="A translation of the page's wording.json.")] = None,
+    queue: Annotated[int, Option(min=0, help="How many steps may wait before more are turned away.")] = 64,
+) -> None:
+    """Serve the HTTP API and the web page."""
+    import socket
+
+    with flags.needing_server():
+        import uvicorn
+
+        from regretopt.service.app import LOOPBACK_NAMES, create_app
+
+    problems = {flags.problem_name(file): open_problem(file) for file in files}
+    if len(problems) < len(files):
+        raise InputError("two instances have the same file name")
+    for origin in allow_origin or ():
+        if not origin.startswith(("http://", "https://")) or "/" in origin.partition("://")[2].rstrip("/"):
+            raise InputError(f"an origin is a scheme and a host, such as https://shop.example, not {origin!r}")
+    try:
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        raise InputError(f"cannot listen on {host} port {port}: {error.strerror}") from None
+    shown = f"[{host}]" if ":" in host else host
+    is_local = listener.getsockname()[0].startswith(("127.", "::1"))
+    hosts = [*LOOPBACK_NAMES, shown, *map(str.lower, allow_host or ())] if is_local or allow_host else None
+    priors = _priors(prior or [], list(problems))
+    app = create_app(
+        problems, database, priors=priors, origins=allow_origin or (), hosts=hosts, wording=wording, queue=queue
+    )
+    note(f"Serving {', '.join(problems)} at http://{shown}:{listener.getsockname()[1]}/")
+    # An access log would record the ids that open people's interviews.
+    uvicorn.Server(uvicorn.Config(app, log_level="warning", access_log=False)).run([listener])
+
+
+def _priors(given: list[str], names: list[str]) -> dict[str, str]:
+    if len(names) == 1 and len(given) == 1 and not given[0].startswith(f"{names[0]}="):
+        return {names[0]: given[0]}
+    return {one_of("problem", name, names): file for name, _, file in (text.partition("=") for text in given)}

@@ -1,0 +1,39 @@
+"""Saved interviews as one long table of choices, which `regretopt fit` reads."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from regretopt.formats.csv_output import csv_text
+from regretopt.formats.saving import read_record
+from regretopt.interview.log import History
+from regretopt.interview.record import Record
+from regretopt.space.problem import Problem
+
+CONTEXT_PREFIX = "context."
+
+
+def choices_csv(records: Iterable[Any], problem: Problem) -> str:
+    """A row for each option of each question answered with a choice. Features are on the problem's present scale.
+
+    People are numbered, since an interview's id would let the reader open it.
+    """
+    rows, contexts = [], []
+    for person, data in enumerate(records, 1):
+        record = read_record(data, Record)
+        then = record.scale.apply(problem).scale
+        for asked, choice in History.of(record.events).answered():
+            for at, shown in enumerate(asked.options if isinstance(choice, int) else ()):
+                features = (
+                    problem.scale.converted(shown.features, then) * problem.scale.unit / problem.scale.weight_unit
+                )
+                rows.append(
+                    [person, f"{person}-{asked.id}", shown.id, int(at == choice), *np.round(features, 12).tolist()]
+                )
+                contexts.append(record.settings.context)
+    known = list(dict.fromkeys(name for context in contexts for name in context))
+    own = ["person", "question", "option", "choice"]
+    header = [*(f"_{name}" if name in problem.parameters else name for name in own), *problem.parameters]
+    body = (row + [context.get(name, "") for name in known] for row, context in zip(rows, contexts, strict=True))
+    return csv_text([*header, *(CONTEXT_PREFIX + name for name in known)], body)

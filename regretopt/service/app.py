@@ -1,0 +1,81 @@
+"""Puts the service together."""
+
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import Any
+
+from fastapi import FastAPI, Response
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from starlette.middleware.cors import CORSMiddleware
+from starlette.responses import FileResponse
+from starlette.staticfiles import StaticFiles
+
+from regretopt.errors import InputError, located, one_of
+from regretopt.formats.documents import read_json
+from regretopt.interview.interview import Interview
+from regretopt.service.desk import Desk
+from regretopt.service.guard import Guard
+from regretopt.service.refusals import answer_errors_with_details
+from regretopt.service.routes import api_routes
+from regretopt.service.storage import Storage
+from regretopt.service.workers import Workers
+from regretopt.space.problem import Problem
+
+STATIC = Path(__file__).with_name("static")
+LOOPBACK_NAMES = ("localhost", "127.0.0.1", "[::1]")
+
+
+def create_app(
+    problems: Mapping[str, Problem],
+    database: str = "regretopt.db",
+    *,
+    priors: Mapping[str, Any] | None = None,
+    origins: Collection[str] = (),
+    hosts: Collection[str] | None = LOOPBACK_NAMES,
+    wording: Path | None = None,
+    queue: int = 64,
+) -> FastAPI:
+    """An ASGI application. `origins` are the other sites that may call it; `hosts` its own names, or None for any."""
+    for name, problem in problems.items():
+        with located(name):
+            Interview(problem, prior=(priors or {}).get(name))  # a fault should stop the start, not a customer
+    texts, storage, workers = _wording(wording), Storage(database), Workers(queue)
+    # The interactive API pages are off because they load scripts from other sites.
+    app = FastAPI(title="regretopt", docs_url=None, redoc_url=None)
+    app.include_router(api_routes(Desk(problems, storage), workers, priors or {}))
+
+    @app.get("/health")
+    def health() -> dict[str, str]:
+        storage.ping()
+        return {"status": "ok"}
+
+    @app.get("/metrics", response_class=Response)
+    async def metrics() -> Response:
+        return Response(generate_latest(workers.metrics), media_type=CONTENT_TYPE_LATEST)
+
+    @app.get("/", include_in_schema=False)
+    async def page() -> Response:
+        return FileResponse(STATIC / "index.html")
+
+    @app.get("/static/wording.json", include_in_schema=False)
+    async def page_wording() -> dict[str, str]:
+        return texts
+
+    app.mount("/static", StaticFiles(directory=STATIC))
+    answer_errors_with_details(app)
+    origins = [origin.rstrip("/").lower() for origin in origins]
+    app.add_middleware(CORSMiddleware, allow_origins=origins, allow_methods=["*"], expose_headers=["Retry-After"])
+    app.add_middleware(Guard, hosts=hosts, origins=origins)
+    return app
+
+
+def _wording(path: Path | None) -> dict[str, str]:
+    """A translation may leave keys out."""
+    texts = read_json(STATIC / "wording.json")
+    if path is None:
+        return texts
+    with located(path):
+        given = read_json(path)
+        if not isinstance(given, dict) or not all(isinstance(text, str) for text in given.values()):
+            raise InputError("the wording is one object of texts")
+        return texts | {one_of("key", key, texts): text for key, text in given.items()}

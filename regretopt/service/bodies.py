@@ -1,0 +1,70 @@
+"""What clients send."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, StrictBool, model_validator
+
+from regretopt import limits
+from regretopt.interview.log import Choice
+from regretopt.problem.rules import value_rule
+
+MOST_OPTIONS, MOST_RULES, MOST_MISTAKES = 6, 50, 2
+
+Text = Annotated[str, Field(max_length=500)]
+Value = StrictBool | int | float | Text
+Tolerance = Annotated[float, Field(ge=0)]
+
+
+class Body(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+
+class Start(Body):
+    problem: Text
+    k: Annotated[int, Field(ge=2, le=MOST_OPTIONS)] = 2
+    tolerance: Tolerance | None = None
+    require: Annotated[list[Text], Field(max_length=MOST_RULES)] | Text = []
+    context: Annotated[dict[Text, Value], Field(max_length=100)] = {}
+    mistakes: Annotated[int, Field(ge=0, le=MOST_MISTAKES)] = 0
+    strategy: Text = "default"
+    max_questions: Annotated[int, Field(ge=0, le=limits.QUESTIONS)] | None = None
+    seed: Annotated[int, Field(ge=0, lt=2**63)] = 0
+
+
+class Revision(Body):
+    choice: Choice
+
+
+class Answer(Revision):
+    question: Text
+
+
+class Requirement(Body):
+    """A rule, or a name to compare with a value."""
+
+    rule: Text | None = None
+    name: Text | None = None
+    operator: Literal["==", "!=", "<=", ">="] = "=="
+    value: Value = True
+
+    @model_validator(mode="after")
+    def _one_form(self) -> Self:
+        if (self.rule is None) == (self.name is None):
+            raise ValueError("give either rule, or name and value")
+        return self
+
+    @property
+    def text(self) -> str:
+        return value_rule(self.name, self.operator, self.value) if self.name is not None else str(self.rule)
+
+
+class Assumption(Body):
+    relation: Text
+
+
+class Continuation(Body):
+    tolerance: Tolerance = 0
+
+
+class PartialChoice(Body):
+    values: Annotated[dict[Text, Value], Field(max_length=200)]

@@ -1,0 +1,114 @@
+"""Runs one step of a stored interview. The database is the truth, and what is held here is only a cache."""
+
+import re
+import secrets
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from regretopt.errors import InputError
+from regretopt.interview.interview import Interview
+from regretopt.service.refusals import Refusal
+from regretopt.service.storage import Overtaken, Storage
+from regretopt.space.listed import ListedSpace
+from regretopt.space.problem import Problem
+
+View = TypeVar("View")
+
+MOST_EVENTS = 600
+MOST_CACHED, CACHE_BYTES = 200, 400e6
+RETRIES = 8
+
+
+@dataclass
+class _Seat:
+    lock: threading.Lock = field(default_factory=threading.Lock)
+    problem: str = ""
+    interview: Interview | None = None
+
+
+class Desk:
+    def __init__(self, problems: Mapping[str, Problem], storage: Storage) -> None:
+        self.problems, self.storage = problems, storage
+        self._seats: OrderedDict[str, _Seat] = OrderedDict()
+        self._lock = threading.Lock()
+        # An interview with a requirement holds its own copy of the options that are left.
+        sizes = [p.space.matrix.nbytes if isinstance(p.space, ListedSpace) else 1e7 for p in problems.values()]
+        self._capacity = int(min(MOST_CACHED, max(CACHE_BYTES / (1 + max(sizes)), 4)))
+
+    def problem(self, name: str) -> Problem:
+        if name not in self.problems:
+            raise Refusal(404, f"there is no problem {name!r}")
+        return self.problems[name]
+
+    def _seat(self, key: str) -> _Seat:
+        with self._lock:
+            seat = self._seats[key] = self._seats.pop(key, _Seat())
+            if len(self._seats) > self._capacity:
+                self._seats.popitem(last=False)
+            return seat
+
+    def _forget(self, key: str) -> None:
+        with self._lock:
+            self._seats.pop(key, None)
+
+    def begin(self, problem: str, interview: Interview) -> str:
+        key = secrets.token_urlsafe(24)
+        interview.ask()
+        self.storage.create(key, problem, interview.to_dict())
+        seat = self._seat(key)
+        seat.problem, seat.interview = problem, interview
+        return key
+
+    def step(self, key: str, act: Callable[[Interview], Any], view: Callable[[str, Interview], View]) -> View:
+        """Whatever `act` adds, and the question that follows, are committed before the view is made."""
+        seat = self._seat(_checked(key))
+        with seat.lock:
+            for _ in range(RETRIES):
+                interview = self._current(key, seat)
+                stored = len(interview.events)
+                try:
+                    act(interview)
+                    if len(interview.events) > max(stored, MOST_EVENTS):
+                        raise Refusal(429, "this interview has had too many steps; start a new one", retry_after=3600)
+                    interview.ask()
+                    self.storage.append(
+                        key, stored, [event.model_dump(mode="json") for event in interview.events[stored:]]
+                    )
+                except BaseException as error:
+                    if len(interview.events) > stored:
+                        seat.interview = None  # it is ahead of the database
+                    if not isinstance(error, Overtaken):
+                        raise
+                else:
+                    return view(seat.problem, interview)
+        raise Refusal(503, "this interview is being changed elsewhere", retry_after=1)
+
+    def _current(self, key: str, seat: _Seat) -> Interview:
+        found = self.storage.read(key, skip=len(seat.interview.events) if seat.interview else 0)
+        if found is None:
+            self._forget(key)
+            raise Refusal(404, "there is no such interview")
+        seat.problem, record = found
+        try:
+            if seat.interview is None:
+                seat.interview = Interview.from_dict(record, self.problem(seat.problem))
+            elif record["events"]:
+                seat.interview.catch_up(record["events"])
+        except InputError as error:
+            raise Refusal(409, f"this interview cannot go on: {error}") from None
+        return seat.interview
+
+    def delete(self, key: str) -> None:
+        self._forget(key)
+        if not self.storage.delete(_checked(key)):
+            raise Refusal(404, "there is no such interview")
+
+
+def _checked(key: str) -> str:
+    """A database may reject other characters with an error of its own."""
+    if not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", key):
+        raise Refusal(404, "there is no such interview")
+    return key

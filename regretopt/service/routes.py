@@ -1,0 +1,133 @@
+"""The routes under /api."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Annotated, Any, TypeVar
+
+from fastapi import APIRouter, Path, Query, Response
+
+from regretopt.interview.choices import choices_csv
+from regretopt.interview.interview import Interview
+from regretopt.service import bodies, views
+from regretopt.service.desk import Desk
+from regretopt.service.refusals import Refusal
+from regretopt.service.views import State
+from regretopt.service.workers import Workers
+
+View = TypeVar("View")
+Key = Annotated[str, Path(alias="id")]
+ONE = "/interviews/{id}"
+
+
+def api_routes(desk: Desk, workers: Workers, priors: Mapping[str, Any]) -> APIRouter:
+    api = APIRouter(prefix="/api")
+    described = {name: views.problem_view(name, problem) for name, problem in desk.problems.items()}
+
+    async def look(name: str, key: str, view: Callable[[Interview], View]) -> View:
+        return await workers.run(name, lambda: desk.step(key, lambda _: None, lambda _, interview: view(interview)))
+
+    async def step(name: str, key: str, act: Callable[[Interview], object]) -> State:
+        return await workers.run(name, lambda: desk.step(key, act, partial(views.state_view, key)))
+
+    @api.get("/problems")
+    async def list_problems() -> dict[str, str]:
+        """Each problem's name and title."""
+        return {name: view.title for name, view in described.items()}
+
+    @api.get("/problems/{name}")
+    async def describe_problem(name: str) -> views.ProblemView:
+        desk.problem(name)
+        return described[name]
+
+    @api.post("/interviews", status_code=201)
+    async def start_interview(body: bodies.Start, response: Response) -> State:
+        def start() -> State:
+            settings = body.model_dump(exclude={"problem", "require"})
+            interview = Interview(desk.problem(body.problem), prior=priors.get(body.problem), **settings)
+            for rule in [body.require] if isinstance(body.require, str) else body.require:
+                interview.require(rule)
+            return views.state_view(desk.begin(body.problem, interview), body.problem, interview)
+
+        state = await workers.run("start", start)
+        response.headers["Location"] = f"interviews/{state.id}"
+        return state
+
+    @api.get(ONE)
+    async def get_state(key: Key) -> State:
+        return await step("state", key, lambda _: None)
+
+    @api.delete(ONE, status_code=204)
+    async def delete_interview(key: Key) -> None:
+        await workers.run("delete", lambda: desk.delete(key))
+
+    @api.post(f"{ONE}/answers")
+    async def answer(key: Key, body: bodies.Answer) -> State:
+        """The same answer again changes nothing. Another answer to a past question is 409."""
+        return await step("answer", key, lambda interview: interview.tell(body.question, body.choice))
+
+    @api.put(f"{ONE}/answers/{{question}}")
+    async def change_answer(key: Key, question: str, body: bodies.Revision) -> State:
+        return await step("change", key, lambda interview: _answered(interview, question).revise(question, body.choice))
+
+    @api.delete(f"{ONE}/answers/{{question}}")
+    async def withdraw_answer(key: Key, question: str) -> State:
+        return await step("withdraw", key, lambda interview: _answered(interview, question).withdraw(question))
+
+    @api.post(f"{ONE}/requirements")
+    async def require(key: Key, body: bodies.Requirement) -> State:
+        """409, with the conflicting rules, if nothing would be left."""
+        return await step("require", key, lambda interview: _with_room(interview).require(body.text))
+
+    @api.delete(f"{ONE}/requirements")
+    async def lift_requirement(key: Key, rule: str) -> State:
+        return await step("lift", key, lambda interview: interview.lift(rule))
+
+    @api.post(f"{ONE}/assumptions")
+    async def assume(key: Key, body: bodies.Assumption) -> State:
+        return await step("assume", key, lambda interview: _with_room(interview).assume(body.relation))
+
+    @api.post(f"{ONE}/undo")
+    async def undo(key: Key) -> State:
+        return await step("undo", key, Interview.undo)
+
+    @api.post(f"{ONE}/continue")
+    async def go_on(key: Key, body: bodies.Continuation) -> State:
+        """Keep asking until the tolerance is proven."""
+        return await step("continue", key, lambda interview: interview.go_on(body.tolerance))
+
+    @api.get(f"{ONE}/possible")
+    async def possible(key: Key) -> dict[str, list[Any]]:
+        return await look(
+            "possible", key, lambda i: {name: i.possible(name) for name in views.attribute_names(i.problem)}
+        )
+
+    @api.get(f"{ONE}/recommendation")
+    async def shortlist(
+        key: Key, k: Annotated[int, Query(ge=1, le=bodies.MOST_OPTIONS)] = 1
+    ) -> views.RecommendationView:
+        return await look("shortlist", key, lambda i: views.recommendation_view(i.problem, i.recommend(k)))
+
+    @api.post(f"{ONE}/completion")
+    async def complete(key: Key, body: bodies.PartialChoice) -> views.RecommendationView:
+        """The least-regret option with these values, or 409 with the rules that forbid them. Records nothing."""
+        return await look("complete", key, lambda i: views.recommendation_view(i.problem, i.complete(body.values)))
+
+    @api.get(f"{ONE}/choices.csv", response_class=Response)
+    async def export_choices(key: Key) -> Response:
+        return Response(
+            await look("export", key, lambda i: choices_csv([i.to_dict()], i.problem)), media_type="text/csv"
+        )
+
+    return api
+
+
+def _answered(interview: Interview, question: str) -> Interview:
+    if all(answer.question.id != question for answer in interview.answers):
+        raise Refusal(404, f"question {question!r} has no answer")
+    return interview
+
+
+def _with_room(interview: Interview) -> Interview:
+    if len(interview.requirements) + len(interview.assumptions) >= bodies.MOST_RULES:
+        raise Refusal(422, f"an interview can hold {bodies.MOST_RULES} requirements and assumptions")
+    return interview

@@ -1,0 +1,128 @@
+"""Interviews in a database: a header, and events that are only ever appended.
+
+An event's position is part of its key. Of two workers that append at once, exactly one succeeds.
+"""
+
+import json
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+from alembic import command
+from alembic.config import Config
+from alembic.util import CommandError
+
+from regretopt.errors import InputError
+
+INTERVIEWS = sa.table("regretopt_interviews", *map(sa.column, ("id", "problem", "header", "created")))
+EVENTS = sa.table("regretopt_events", *map(sa.column, ("interview", "position", "body")))
+MIGRATION_LOCK = 7_265_677
+Json = dict[str, Any]
+
+
+class Overtaken(Exception):
+    """Another worker appended first, or the interview was deleted."""
+
+
+class Storage:
+    def __init__(self, address: str, create: bool = True) -> None:
+        """`address` is a postgresql:// or sqlite:/// URL, or the path of an SQLite file."""
+        try:
+            self._engine = _engine(
+                sa.make_url(address) if "://" in address else sa.URL.create("sqlite", database=address), create
+            )
+            self._migrate()
+        except (sa.exc.SQLAlchemyError, OSError, ValueError) as error:
+            cause = getattr(error, "orig", None) or (
+                "its URL is not valid" if isinstance(error, sa.exc.ArgumentError) else error
+            )
+            raise InputError(f"cannot open the database: {str(cause).splitlines()[0]}") from None
+        except CommandError:
+            raise InputError("the database was written by a later release; upgrade regretopt") from None
+
+    def _migrate(self) -> None:
+        with self._engine.begin() as connection:
+            # Workers that start together take turns.
+            if connection.dialect.name == "postgresql":
+                connection.execute(sa.select(sa.func.pg_advisory_xact_lock(MIGRATION_LOCK)))
+            else:
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            config = Config(attributes={"connection": connection})
+            config.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
+            command.upgrade(config, "head")
+
+    def create(self, interview: str, problem: str, record: Json) -> None:
+        header = json.dumps({key: value for key, value in record.items() if key != "events"})
+        with self._engine.begin() as connection:
+            connection.execute(INTERVIEWS.insert().values(id=interview, problem=problem, header=header))
+            _insert(connection, interview, 0, record["events"])
+
+    def append(self, interview: str, position: int, events: Sequence[Json]) -> None:
+        """Returns once they are on disk."""
+        try:
+            with self._engine.begin() as connection:
+                _insert(connection, interview, position, events)
+        except sa.exc.IntegrityError:
+            raise Overtaken from None
+
+    def read(self, interview: str, skip: int = 0) -> tuple[str, Json] | None:
+        """The problem's name and the record, without its first `skip` events."""
+        later = sa.and_(EVENTS.c.interview == INTERVIEWS.c.id, EVENTS.c.position >= skip)
+        query = sa.select(INTERVIEWS.c.problem, INTERVIEWS.c.header, EVENTS.c.body).select_from(
+            INTERVIEWS.outerjoin(EVENTS, later)
+        )
+        with self._engine.connect() as connection:
+            rows = connection.execute(query.where(INTERVIEWS.c.id == interview).order_by(EVENTS.c.position)).all()
+        if not rows:
+            return None
+        return rows[0].problem, json.loads(rows[0].header) | {
+            "events": [json.loads(row.body) for row in rows if row.body]
+        }
+
+    def records(self, problem: str) -> Iterator[Json]:
+        query = (
+            sa.select(INTERVIEWS.c.id)
+            .where(INTERVIEWS.c.problem == problem)
+            .order_by(INTERVIEWS.c.created, INTERVIEWS.c.id)
+        )
+        with self._engine.connect() as connection:
+            interviews = connection.scalars(query).all()
+        return (found[1] for found in map(self.read, interviews) if found)
+
+    def delete(self, interview: str) -> bool:
+        with self._engine.begin() as connection:
+            return bool(connection.execute(INTERVIEWS.delete().where(INTERVIEWS.c.id == interview)).rowcount)
+
+    def ping(self) -> None:
+        with self._engine.connect() as connection:
+            connection.execute(sa.select(1))
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+
+def _insert(connection: sa.Connection, interview: str, position: int, events: Sequence[Json]) -> None:
+    rows = [{"interview": interview, "position": at, "body": json.dumps(e)} for at, e in enumerate(events, position)]
+    if rows:
+        connection.execute(EVENTS.insert(), rows)
+
+
+def _engine(url: sa.URL, create: bool) -> sa.Engine:
+    if url.get_backend_name() in ("postgres", "postgresql"):
+        return sa.create_engine(url.set(drivername="postgresql+psycopg"), pool_pre_ping=True, hide_parameters=True)
+    if url.get_backend_name() != "sqlite" or url.database in (None, "", ":memory:"):
+        raise InputError("the database must be PostgreSQL, or an SQLite file")
+    path = Path(str(url.database))
+    if not path.exists():
+        if not create:
+            raise InputError(f"there is no database at {path}")
+        path.touch(0o600)  # it holds the ids that open people's interviews
+    engine = sa.create_engine(url, connect_args={"timeout": 30}, hide_parameters=True)
+
+    @sa.event.listens_for(engine, "connect")
+    def configure(connection: Any, _: object) -> None:
+        for setting in ("synchronous = FULL", "foreign_keys = ON", "secure_delete = ON"):
+            connection.execute(f"PRAGMA {setting}")
+
+    return engine

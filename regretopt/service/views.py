@@ -1,0 +1,159 @@
+"""What clients receive."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from regretopt.api.checking import CriterionSummary, summarise_criteria
+from regretopt.interview.interview import Interview
+from regretopt.interview.log import Choice, Question
+from regretopt.interview.recommendation import Recommendation
+from regretopt.problem.catalog import Catalog
+from regretopt.problem.names import Option
+from regretopt.space.comparison import Line, compare_options, title_of
+from regretopt.space.problem import Problem
+
+MOST_LISTED_VALUES = 100
+
+
+@dataclass
+class OptionView:
+    id: str
+    attributes: dict[str, Any]
+    title: str | None
+    image: str | None
+    link: str | None
+
+
+@dataclass
+class QuestionView:
+    id: str
+    options: list[OptionView]
+    lines: list[Line]
+    """The options side by side: the criteria, then what else differs."""
+
+
+@dataclass
+class AnswerView:
+    question: str
+    choice: Choice
+    options: list[str]
+    max_regret_before: float
+
+
+@dataclass
+class RecommendationView:
+    option: OptionView
+    expected_loss: float
+    max_regret: float
+    mistakes: int
+    expected_loss_money: float | None
+    max_regret_money: float | None
+    weight_ranges: dict[str, tuple[float, float]]
+    expected_weights: dict[str, float]
+    rival: OptionView | None
+    options: list[OptionView]
+    lines: list[Line]
+    shortlist_max_regret: float
+
+
+@dataclass
+class State:
+    id: str
+    problem: str
+    answers: list[AnswerView]
+    question: QuestionView | None
+    stop_reason: str | None
+    recommendation: RecommendationView | None
+    """Null only if a changed catalog has left no option."""
+    requirements: list[str]
+    assumptions: list[str]
+    conflict: list[QuestionView]
+    """A smallest set of answered questions whose answers cannot all hold."""
+    can_undo: bool
+
+
+@dataclass
+class ProblemView:
+    name: str
+    title: str
+    relative: bool
+    criteria: list[CriterionSummary]
+    attributes: dict[str, list[Any]]
+    choosable: list[str]
+    """The attributes that the page offers to fix."""
+
+
+def _options(problem: Problem, options: Sequence[Option]) -> list[OptionView]:
+    def address(option: Option, column: str | None) -> str | None:
+        value = option.attributes.get(column) if column else None
+        # Any other scheme, such as javascript:, could run on the shop's page.
+        return value if isinstance(value, str) and value.lower().startswith(("https://", "http://", "/")) else None
+
+    display = problem.instance.display
+    return [
+        OptionView(o.id, o.attributes, title_of(problem, o), address(o, display.image), address(o, display.link))
+        for o in options
+    ]
+
+
+def _question(problem: Problem, question: Question) -> QuestionView:
+    return QuestionView(question.id, _options(problem, question.options), compare_options(problem, question.options))
+
+
+def recommendation_view(problem: Problem, best: Recommendation) -> RecommendationView:
+    options = _options(problem, best.options)
+    return RecommendationView(
+        options[0],
+        best.expected_loss,
+        best.max_regret,
+        best.mistakes,
+        best.expected_loss_money,
+        best.max_regret_money,
+        best.weight_ranges,
+        best.expected_weights,
+        _options(problem, [best.witness.rival])[0] if best.witness else None,
+        options,
+        compare_options(problem, best.options, whole=True),
+        best.shortlist_max_regret,
+    )
+
+
+def state_view(key: str, name: str, interview: Interview) -> State:
+    """The interview's question has been asked and stored already."""
+    problem, question, reason = interview.problem, interview.ask(), interview.stop_reason
+    answers = [
+        AnswerView(a.question.id, a.choice, [option.id for option in a.question.options], a.max_regret_before)
+        for a in interview.answers
+    ]
+    return State(
+        key,
+        name,
+        answers,
+        _question(problem, question) if question else None,
+        reason,
+        None if reason == "no_options" else recommendation_view(problem, interview.recommend()),
+        interview.requirements,
+        interview.assumptions,
+        [_question(problem, answer.question) for answer in interview.conflict],
+        interview.can_undo,
+    )
+
+
+def attribute_names(problem: Problem) -> list[str]:
+    """Those with few enough values to list."""
+    options = problem.instance.options
+    if isinstance(options, Catalog):
+        return [name for name, column in options.columns.items() if len(column.cells) <= MOST_LISTED_VALUES]
+    return [variable.name for variable in options.variables if variable.values]
+
+
+def problem_view(name: str, problem: Problem) -> ProblemView:
+    attributes = {attribute: problem.values_in(problem.space, attribute) for attribute in attribute_names(problem)}
+    options, criteria = problem.instance.options, summarise_criteria(problem)
+    offered = list(attributes)
+    if isinstance(options, Catalog):
+        graded = [options.column(criterion.name).name for criterion in criteria if criterion.levels]
+        offered = list(dict.fromkeys([*graded, *problem.instance.display.show]))
+    choosable = [attribute for attribute in offered if len(attributes.get(attribute, ())) > 1]
+    return ProblemView(name, problem.name, problem.scale.relative, criteria, attributes, choosable)
