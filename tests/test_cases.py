@@ -11,14 +11,12 @@ from typer.testing import CliRunner
 
 from regretopt.cli import app
 
-GROUPS = ("regret", "mip", "eus", "models", "tables")
-
 
 def expected():
     if "REGRETOPT_DATA" not in os.environ:
         return [None]
     with (Path(os.environ["REGRETOPT_DATA"]).parent / "cases" / "expected.csv").open(newline="") as table:
-        return [pytest.param(row, id=row["command"][:80]) for row in csv.DictReader(table) if row["group"] in GROUPS]
+        return [pytest.param(row, id=row["command"][:80]) for row in csv.DictReader(table)]
 
 
 @pytest.mark.parametrize("row", expected())

@@ -8,7 +8,7 @@ from scipy.special import softmax
 
 from regretopt.bayes.likelihood import Observation
 from regretopt.bayes.posterior import Posterior, posterior_after
-from regretopt.bayes.priors import read_prior
+from regretopt.bayes.priors import open_prior
 from regretopt.bayes.responses import Response
 from regretopt.problem.polytope import Cut
 
@@ -17,7 +17,7 @@ DRAWS = 400_000
 
 def prior_of(problem, prior=None, size=3000):
     return Posterior.before_answers(
-        read_prior(prior, problem.scale), problem.weights, problem.scale, size, np.random.default_rng(0)
+        open_prior(prior, problem)[0], problem.weights, problem.scale, size, np.random.default_rng(0)
     )
 
 

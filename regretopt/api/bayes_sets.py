@@ -7,7 +7,7 @@ import numpy as np
 from regretopt.api.settings import Settings
 from regretopt.bayes import optimum, value
 from regretopt.bayes.posterior import Posterior
-from regretopt.bayes.priors import Scenarios, read_prior
+from regretopt.bayes.priors import Scenarios
 from regretopt.bayes.responses import Response
 from regretopt.bayes.scenarios import read_scenarios
 from regretopt.bayes.search import BayesSearch
@@ -25,7 +25,7 @@ def _sample(problem: Problem, settings: Settings, fresh: bool = False) -> Sample
     """A table of scenarios is the whole distribution, so there is no fresh sample of it."""
     if settings.scenarios is not None:
         return None if fresh else Sample.even(read_scenarios(settings.scenarios, problem.scale))
-    prior = read_prior(settings.prior, problem.scale)
+    prior = settings.prior
     if fresh and isinstance(prior, Scenarios):
         return None
     size = FRESH_SAMPLES if fresh else settings.samples or DEFAULT_SAMPLES

@@ -42,10 +42,12 @@ def evaluate(problem: Problem, options: Iterable[str | Option], **keywords: Any)
     With `scenarios`, `samples` or `prior`, the expected utilities are given too.
     """
     problem.require_criteria()
-    points = distinct(problem.point(option.id if isinstance(option, Option) else str(option)) for option in options)
-    limits.within("the number of options", len(points), 1, limits.SET_SIZE)
+    ids = list(dict.fromkeys(option.id if isinstance(option, Option) else str(option) for option in options))
+    limits.within("the number of options", len(ids), 1, limits.SET_SIZE)
     expects = any(keywords.get(key) is not None for key in ("scenarios", "samples", "prior"))
-    settings = Settings.of(len(points), keywords | {"objective": "eus" if expects else "regret"})
+    settings = Settings.of(len(ids), keywords | {"objective": "eus" if expects else "regret"})
+    settings, problem = settings.with_prior(problem)
+    points = distinct(map(problem.point, ids))
     deadline, unit, expected = Deadline(settings.time_limit), problem.scale.unit, {}
     search = regret_search(problem, replace(settings, method="exact"), deadline)
     with deadline.catching_interrupt():

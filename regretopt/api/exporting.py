@@ -36,6 +36,7 @@ def export(
     one_of("format", format, FORMATS)
     objective = "eus" if model == "scenario" else "regret"
     settings = Settings.of(k, {"objective": objective, "method": "mip", "time_limit": time_limit, **sampling})
+    settings, problem = settings.with_prior(problem)
     problem.require_criteria()
     space, polytope = problem.mip_space(Solver()), problem.weights
     middle = (polytope.lower + polytope.upper) / 2

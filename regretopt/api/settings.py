@@ -1,9 +1,10 @@
 """The settings of a solve, checked once."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from regretopt import limits
+from regretopt.bayes.priors import open_prior
 from regretopt.errors import InputError, one_of
 from regretopt.mip.solver import Solver
 from regretopt.space.base import Signs, Space
@@ -35,6 +36,13 @@ class Settings:
         for keyword in keywords:
             one_of("keyword", keyword, (field.name for field in fields(cls)))
         return cls(k, **keywords)
+
+    def with_prior(self, problem: Problem) -> tuple["Settings", Problem]:
+        """Reads the prior once, and puts the problem on its scale."""
+        if not self.is_bayesian or self.scenarios is not None:
+            return self, problem
+        prior, problem = open_prior(self.prior, problem)
+        return replace(self, prior=prior), problem
 
     def __post_init__(self) -> None:
         limits.whole("k", self.k, 1, limits.SET_SIZE)

@@ -17,7 +17,7 @@ def solve(problem: Problem, k: int = 1, *, progress: Progress = no_progress, **k
 
     A time limit or Ctrl-C returns the best set so far, with bounds that still hold.
     """
-    settings = Settings.of(k, keywords)
+    settings, problem = Settings.of(k, keywords).with_prior(problem)
     problem.require_criteria()
     started, deadline = time.perf_counter(), Deadline(settings.time_limit)
     with deadline.catching_interrupt():

@@ -13,7 +13,7 @@ import numpy as np
 
 from regretopt.arrays import Floats, Ints
 from regretopt.bayes.likelihood import STEEP, Likelihood, Observation
-from regretopt.bayes.priors import Default, Gaussian, Mixture, Part, Prior, Scenarios, Uniform
+from regretopt.bayes.priors import Default, Density, Mixture, Part, Prior, Scenarios, Uniform
 from regretopt.bayes.responses import Response
 from regretopt.bayes.scenarios import inner_weights
 from regretopt.bayes.value import Sample
@@ -33,7 +33,7 @@ class Posterior:
     scale: Scale
     walk: Walk | None
     """None for a table of scenarios, which is reweighted exactly."""
-    parts: tuple[Default | Uniform | Gaussian, ...]
+    parts: tuple[Density, ...]
     weights: Floats
     labels: Ints
     """The part of the prior that each particle came from."""
@@ -131,7 +131,7 @@ def _systematic(chances: Floats, size: int, rng: np.random.Generator) -> Ints:
     return np.minimum(np.searchsorted(np.cumsum(chances), (rng.random() + np.arange(size)) / size), len(chances) - 1)
 
 
-def _draw(prior: Default | Uniform | Gaussian, walk: Walk, scale: Scale, size: int, rng: np.random.Generator) -> Floats:
+def _draw(prior: Density, walk: Walk, scale: Scale, size: int, rng: np.random.Generator) -> Floats:
     """Exactly, by rejection, where the polytope leaves room; otherwise by a long walk."""
     if isinstance(prior, Default):
         kept = np.empty((0, len(scale.names)))

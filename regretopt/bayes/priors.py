@@ -6,6 +6,7 @@ Every prior except a table of scenarios is cut off at the edge of the weight pol
 from __future__ import annotations
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -13,13 +14,21 @@ import numpy as np
 from pydantic import Field, TypeAdapter, ValidationError
 
 from regretopt.arrays import Floats
+from regretopt.bayes.fitted import FittedPrior
+from regretopt.bayes.ratios import Block, Ratios
 from regretopt.bayes.scenarios import read_scenarios
 from regretopt.errors import InputError, listing, located
 from regretopt.formats.documents import read_document
+from regretopt.formats.saving import read_record
 from regretopt.formats.schema import explain
 from regretopt.problem.names import resolve
+from regretopt.problem.terms import Value
+from regretopt.space.problem import Problem
 from regretopt.space.saved_scale import Stored
 from regretopt.space.scale import Scale
+
+UNLIKE_OTHERS = 0.03
+"""The share of people for whom a fitted prior is taken to be wrong."""
 
 Positive = Annotated[float, Field(gt=0)]
 
@@ -73,9 +82,29 @@ class Gaussian(Stored):
             raise InputError("the covariance must be positive definite, with a row for each mean") from None
 
 
+class LogisticNormal(Stored):
+    """A Gaussian on the coordinates of ratios.py. Blocks that it does not name stay as in the default prior."""
+
+    kind: Literal["logistic-normal"] = "logistic-normal"
+    blocks: list[tuple[str, tuple[str, ...]]]
+    mean: list[float]
+    covariance: list[list[float]]
+
+    def log_density(self, weights: Floats, scale: Scale) -> Floats:
+        try:
+            coordinates, default_there = Ratios(scale, [Block(*block) for block in self.blocks]).coordinates(weights)
+            whitened = (coordinates - self.mean) @ np.linalg.inv(np.linalg.cholesky(self.covariance)).T
+        except (ValueError, KeyError):
+            raise InputError("the fitted prior is damaged, or is for other criteria") from None
+        return Default().log_density(weights, scale) - default_there - 0.5 * np.square(whitened).sum(axis=1)
+
+
+Density = Default | Uniform | Gaussian | LogisticNormal
+
+
 class Part(Stored):
     share: Positive
-    prior: Annotated[Default | Uniform | Gaussian, Field(discriminator="kind")]
+    prior: Annotated[Density, Field(discriminator="kind")]
 
 
 class Mixture(Stored):
@@ -92,18 +121,34 @@ class Scenarios(Stored):
     columns: Annotated[dict[str, Annotated[list[float], Field(min_length=1)]], Field(min_length=1)]
 
 
-Prior = Annotated[Default | Uniform | Gaussian | Mixture | Scenarios, Field(discriminator="kind")]
+Prior = Annotated[Density | Mixture | Scenarios, Field(discriminator="kind")]
 
 
-def read_prior(source: Any, scale: Scale) -> Prior:
-    """From "default" or "uniform", a dict, a TOML or JSON file of that dict, or a table of scenarios."""
-    if source is None or isinstance(source, Stored):
-        return source or Default()  # type: ignore[return-value]
-    if isinstance(source, str) and source in ("default", "uniform"):
-        source = {"kind": source}
+def open_prior(source: Any, problem: Problem, context: Mapping[str, Value] | None = None) -> tuple[Prior, Problem]:
+    """From "default" or "uniform", a dict, a TOML or JSON file, a table of scenarios, or what `fit` made.
+
+    A fitted prior brings the scale that it was fitted on, so the problem is returned too.
+    """
     if isinstance(source, str | os.PathLike) and Path(source).suffix.lower() in (".json", ".toml"):
         with located(source):
-            return read_prior(dict(read_document(Path(source))), scale)
+            if not isinstance(data := read_document(Path(source)), dict):
+                raise InputError("a prior is one table of keys")
+            return open_prior(data, problem, context)
+    if isinstance(source, dict) and "format" in source:
+        source = read_record(source, FittedPrior)
+    if not isinstance(source, FittedPrior):
+        return _stated(source, problem.scale), problem
+    mean, covariance = source.population.given(context or {})
+    like_others = LogisticNormal(blocks=source.blocks, mean=mean.tolist(), covariance=covariance.tolist())
+    parts = [Part(share=1 - UNLIKE_OTHERS, prior=like_others), Part(share=UNLIKE_OTHERS, prior=Default())]
+    return Mixture(parts=parts), source.scale.apply(problem)
+
+
+def _stated(source: Any, scale: Scale) -> Prior:
+    if source is None or isinstance(source, Density | Mixture | Scenarios):
+        return source or Default()
+    if isinstance(source, str) and source in ("default", "uniform"):
+        source = {"kind": source}
     if not isinstance(source, dict):
         weights = read_scenarios(source, scale) * scale.weight_unit
         return Scenarios(columns=dict(zip(scale.names, weights.T.tolist(), strict=True)))

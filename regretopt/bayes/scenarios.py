@@ -1,8 +1,6 @@
 """Tables of weight vectors: one column a parameter, one vector a row."""
 
-import os
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,20 +8,19 @@ import numpy as np
 from regretopt import limits
 from regretopt.arrays import Floats
 from regretopt.errors import InputError, listing, located
-from regretopt.formats.table import frame_table, read_table
+from regretopt.formats.table import as_table
 from regretopt.problem.column import Column
 from regretopt.problem.names import fold, resolve
 from regretopt.space.scale import Scale
 
+CONTEXT_PREFIX = "context."
 ROW_LABELS = ("column 1", "id", "row", "rownames", "user", "scenario")
 
 
 def read_scenarios(source: Any, scale: Scale) -> Floats:
     """Inner weights from a file, a data frame, or an array with the parameters in order."""
-    if isinstance(source, str | os.PathLike) or hasattr(source, "columns"):
-        is_frame = hasattr(source, "columns")
-        table = frame_table(source) if is_frame else read_table(Path(source), scale.names)
-        with located("scenarios" if is_frame else source):
+    if table := as_table(source, scale.names):
+        with located("scenarios"):
             columns = [column for column in table.columns.values() if not _is_label(column, scale)]
             for column in columns:
                 column.refuse_missing()
@@ -39,7 +36,12 @@ def _is_label(column: Column, scale: Scale) -> bool:
     """Remarks and row numbers. Any other column of numbers must be a parameter, or it would be ignored unnoticed."""
     if fold(column.name) in map(fold, scale.names):
         return False
-    return fold(column.name) in ROW_LABELS or column.quantities.fault is not None or bool(column.missing.all())
+    return (
+        column.name.startswith(CONTEXT_PREFIX)
+        or fold(column.name) in ROW_LABELS
+        or column.quantities.fault is not None
+        or bool(column.missing.all())
+    )
 
 
 def inner_weights(columns: Mapping[str, Floats | Sequence[float]], scale: Scale) -> Floats:

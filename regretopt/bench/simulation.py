@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
@@ -13,9 +13,11 @@ from regretopt.arrays import Floats
 from regretopt.bayes.posterior import Posterior
 from regretopt.bayes.priors import Default
 from regretopt.bayes.responses import Response
-from regretopt.bayes.scenarios import read_scenarios
+from regretopt.bayes.scenarios import CONTEXT_PREFIX, read_scenarios
 from regretopt.errors import InputError, listing
+from regretopt.formats.table import as_table
 from regretopt.interview.belief import ROUNDED_SCENARIOS
+from regretopt.interview.choices import choices_csv
 from regretopt.interview.interview import Interview
 from regretopt.space.problem import Problem
 
@@ -32,11 +34,17 @@ class Run:
     seconds: list[float]
     """From an answer to the next question and the recommendation."""
     stop_reason: str | None
+    record: dict[str, Any] = field(repr=False)
 
 
 @dataclass(frozen=True)
 class Simulation:
+    problem: Problem
     runs: list[Run]
+
+    def choices(self) -> str:
+        """What the users chose, as CSV for `fit`."""
+        return choices_csv((run.record for run in self.runs), self.problem)
 
     def curve(self, measure: str) -> Floats:
         """The mean after 0, 1, 2, ... questions. A user who has stopped keeps their last value."""
@@ -51,7 +59,7 @@ class Simulation:
             "median_seconds": float(np.median([seconds for run in self.runs for seconds in run.seconds])),
             "final": {measure: float(self.curve(measure)[-1]) for measure in MEASURES},
             "curves": {measure: self.curve(measure).tolist() for measure in MEASURES},
-            "runs": [asdict(run) for run in self.runs],
+            "runs": [{key: value for key, value in vars(run).items() if key != "record"} for run in self.runs],
         }
 
 
@@ -65,19 +73,21 @@ def simulate(
     progress: Callable[[int, int], None] = lambda done, total: None,
     **settings: Any,
 ) -> Simulation:
-    """`users` is how many to draw from the default prior, or their weights as for scenarios.
+    """`users` is how many to draw from the default prior, or a table of their weights and `context.` columns.
 
     `response` is how they answer, and `assumed_response` what the interview believes. Other keywords go to Interview.
     """
     settings["response"] = assumed_response
-    k = Interview(problem, seed=seed, **settings).settings.k
+    trial = Interview(problem, seed=seed, **settings)
+    problem, k = trial.problem, trial.settings.k
     behaviour = Response.parse(response, k).in_inner_units(problem.scale.unit)
-    people = user_weights(problem, users, seed)
+    weights = user_weights(problem, users, seed)
+    people = list(zip(range(len(weights)), weights, _contexts(users, len(weights)), strict=True))
     runs = []
-    for run in map(partial(interview_user, problem, behaviour, settings, seed), enumerate(people)):
+    for run in map(partial(interview_user, problem, behaviour, settings, seed), people):
         runs.append(run)
         progress(len(runs), len(people))
-    return Simulation(runs)
+    return Simulation(problem, runs)
 
 
 def user_weights(problem: Problem, users: Any, seed: int) -> Floats:
@@ -93,15 +103,24 @@ def user_weights(problem: Problem, users: Any, seed: int) -> Floats:
     return weights
 
 
+def _contexts(users: Any, count: int) -> list[dict[str, Any]]:
+    table = as_table(users)
+    columns = [column for name, column in (table.columns if table else {}).items() if name.startswith(CONTEXT_PREFIX)]
+    return [
+        {c.name.removeprefix(CONTEXT_PREFIX): c.shown(row, as_number=False) for c in columns if not c.missing[row]}
+        for row in range(count)
+    ]
+
+
 def interview_user(
-    problem: Problem, response: Response, settings: dict[str, Any], seed: int, user: tuple[int, Floats]
+    problem: Problem, response: Response, settings: dict[str, Any], seed: int, user: tuple[int, Floats, dict[str, Any]]
 ) -> Run:
-    number, weights = user
+    number, weights, context = user
     rng, unit = np.random.default_rng([seed, 4, number]), problem.scale.unit
     ideal = problem.space.best(weights[None]).values[0]
     steps = []
     started = time.perf_counter()
-    interview = Interview(problem, seed=int(rng.integers(2**31)), **settings)
+    interview = Interview(problem, seed=int(rng.integers(2**31)), context=context, **settings)
     while True:
         question, best = interview.ask(), interview.recommend()
         seconds = time.perf_counter() - started
@@ -109,7 +128,7 @@ def interview_user(
         steps.append((loss, best.max_regret, best.expected_loss, seconds))
         if question is None:
             losses, bounds, estimates, times = map(list, zip(*steps, strict=True))
-            return Run(losses, bounds, estimates, times, interview.stop_reason)
+            return Run(losses, bounds, estimates, times, interview.stop_reason, interview.to_dict())
         choice = response.answer(np.array([problem.point(o.id).features for o in question.options]) @ weights, rng)
         started = time.perf_counter()
         interview.tell(question, choice)

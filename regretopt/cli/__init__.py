@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from regretopt.cli import answers, ask, check, evaluate, export, init, schema, serve, simulate, solve
+from regretopt.cli import answers, ask, check, evaluate, export, fit, init, schema, serve, simulate, solve, study
 from regretopt.cli.console import plain
 from regretopt.errors import RegretoptError
 
@@ -25,10 +25,12 @@ for command in (
     simulate.simulate,
     serve.serve,
     answers.answers,
+    fit.fit,
     export.export,
     schema.schema,
 ):
     app.command()(command)
+app.add_typer(study.study, name="study")
 
 
 def main() -> None:

@@ -16,6 +16,7 @@ def ask(
     k: flags.QuestionSize = 2,
     strategy: flags.StrategyName = "default",
     prior: flags.Prior = None,
+    context: Annotated[list[str] | None, Option(help="NAME=VALUE about the person, for a fitted prior.")] = None,
     tolerance: flags.Tolerance = None,
     mistakes: flags.Mistakes = 0,
     shortlist: Annotated[int, Option(help="How many options to recommend at the end.")] = 1,
@@ -38,7 +39,14 @@ def ask(
                 interview.go_on(tolerance)
         else:
             interview = Interview(
-                problem, k, seed, strategy=strategy, prior=prior, tolerance=tolerance, mistakes=mistakes
+                problem,
+                k,
+                seed,
+                strategy=strategy,
+                prior=prior,
+                context={name: value for name, _, value in (text.partition("=") for text in context or ())},
+                tolerance=tolerance,
+                mistakes=mistakes,
             )
         best = Dialogue(interview, save).run(shortlist)
     if json:

@@ -40,6 +40,12 @@ def print_json(data: dict[str, Any]) -> None:
     print(json.dumps(data, allow_nan=False))
 
 
+def print_csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    from regretopt.formats.csv_output import csv_text
+
+    print(csv_text(header, ([plain(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)), end="")
+
+
 def print_table(header: Sequence[str], rows: Iterable[Sequence[str | Text]], justify: Any = "right") -> None:
     from rich import box
     from rich.table import Table

@@ -1,5 +1,6 @@
 """regretopt simulate"""
 
+from pathlib import Path
 from typing import Annotated
 
 from typer import Option
@@ -25,12 +26,14 @@ def simulate(
     prior: flags.Prior = None,
     tolerance: flags.Tolerance = None,
     mistakes: flags.Mistakes = 0,
+    choices: Annotated[Path | None, Option(help="Write what they chose here, as CSV for fit.")] = None,
     plot: flags.Plot = None,
     seed: flags.Seed = 0,
     json: flags.Json = False,
 ) -> None:
     """Interview simulated users, and show loss and bound against the number of questions."""
     from regretopt.bench import plots, simulation
+    from regretopt.formats.saving import write_text
 
     plots.check_plot_path(plot)
     problem = open_problem(file)
@@ -58,6 +61,8 @@ def simulate(
         rows = enumerate(zip(*curves.values(), strict=True))
         print_table(["questions", *curves], ([str(at), *(f"{value:.4f}" for value in row)] for at, row in rows))
         say(f"They answered {summary['questions']:.1f} questions; the median took {summary['median_seconds']:.3f} s.")
+    if choices:
+        write_text(choices, result.choices())
     if plot:
         lines = {name: (range(len(curve)), curve) for name, curve in curves.items()}
         figure = plots.chart(lines, problem.name, "questions", "mean loss")

@@ -21,8 +21,8 @@ def read_document(path: Path) -> Any:
         raise InputError(f"not valid TOML: {error}") from None
 
 
-def read_json(path: Path) -> Any:
-    text = read_text(path, most=limits.DOCUMENT_BYTES)
+def read_json(path: Path, most: int = limits.DOCUMENT_BYTES) -> Any:
+    text = read_text(path, most=most)
     try:
         return json.loads(text, object_pairs_hook=_without_repeats)
     except (ValueError, RecursionError) as error:

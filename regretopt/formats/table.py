@@ -1,5 +1,6 @@
 """Finds the table in a grid of cells: its header, its rows, and nothing that is only decoration."""
 
+import os
 import re
 from collections import Counter
 from collections.abc import Collection
@@ -65,6 +66,13 @@ def read_table(path: Path, expected: Collection[str] = (), layout: Layout = Layo
             raise InputError(f"the sheets {listing(best)} all have these columns; name one with sheet = ...")
         table = _table(max(map(grids.__getitem__, best), key=lambda grid: len(grid.rows)), wanted, layout, path.name)
         return table if len(grids) > 1 else replace(table, sheet=None)
+
+
+def as_table(source: Any, expected: Collection[str] = ()) -> Table | None:
+    """From a file or a data frame. None for anything else."""
+    if isinstance(source, str | os.PathLike):
+        return read_table(Path(source), expected)
+    return frame_table(source) if hasattr(source, "columns") else None
 
 
 def frame_table(frame: Any) -> Table:

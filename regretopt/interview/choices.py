@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from regretopt.bayes.scenarios import CONTEXT_PREFIX
 from regretopt.formats.csv_output import csv_text
 from regretopt.formats.saving import read_record
 from regretopt.interview.log import History
 from regretopt.interview.record import Record
 from regretopt.space.problem import Problem
 
-CONTEXT_PREFIX = "context."
+OWN_COLUMNS = ("person", "question", "option", "choice")
 
 
 def choices_csv(records: Iterable[Any], problem: Problem) -> str:
@@ -33,7 +34,6 @@ def choices_csv(records: Iterable[Any], problem: Problem) -> str:
                 )
                 contexts.append(record.settings.context)
     known = list(dict.fromkeys(name for context in contexts for name in context))
-    own = ["person", "question", "option", "choice"]
-    header = [*(f"_{name}" if name in problem.parameters else name for name in own), *problem.parameters]
+    header = [*(f"_{name}" if name in problem.parameters else name for name in OWN_COLUMNS), *problem.parameters]
     body = (row + [context.get(name, "") for name in known] for row, context in zip(rows, contexts, strict=True))
     return csv_text([*header, *(CONTEXT_PREFIX + name for name in known)], body)

@@ -14,7 +14,7 @@ import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
 from regretopt import limits
-from regretopt.bayes.priors import read_prior
+from regretopt.bayes.priors import open_prior
 from regretopt.errors import InfeasibleError, InputError, located, one_of
 from regretopt.formats.documents import read_json
 from regretopt.formats.saving import read_record, write_text
@@ -66,12 +66,13 @@ class Interview:
         max_questions: int | None = None,
         time_budget: float | None = 2.0,
     ) -> None:
+        prior, problem = open_prior(prior, problem, context)
         try:
             settings = Settings(
                 k=k,
                 seed=seed,
                 strategy=strategy,
-                prior=read_prior(prior, problem.scale),
+                prior=prior,
                 context=dict(context or {}),
                 response=response,
                 tolerance=tolerance,

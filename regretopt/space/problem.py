@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -60,7 +60,9 @@ class Problem:
     @cached_property
     def _rescaled(self) -> Callable[[Scale], Problem]:
         """After a catalog changes, every open interview asks for the same old scale."""
-        return lru_cache(4)(lambda scale: self._measured(self.instance, scale, self.space))
+        return lru_cache(4)(
+            lambda scale: replace(self._measured(self.instance, scale, self.space), load_seconds=self.load_seconds)
+        )
 
     def __repr__(self) -> str:
         return f"<Problem {self.name!r} with {len(self.scale.criteria)} criteria>"

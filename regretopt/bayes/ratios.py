@@ -1,0 +1,94 @@
+"""Weights as unconstrained coordinates, so that a Gaussian can describe people.
+
+Weights are built from blocks of shares that each sum to 1: the criteria; the segments of a criterion with
+breaks; and, as a block of two, a level's worth within its criterion or an absolute weight within its bounds.
+A block of m shares has m - 1 coordinates: orthonormal contrasts of the shares' logarithms. The default
+prior is uniform on every block.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from regretopt.arrays import Floats
+from regretopt.space.scale import Scale
+
+SMALLEST = 1e-12
+
+
+class Block(NamedTuple):
+    kind: str
+    """criteria, bounds, segments or worth."""
+    members: tuple[str, ...]
+
+    @property
+    def size(self) -> int:
+        return len(self.members) if self.kind in ("criteria", "segments") else 2
+
+
+def blocks_of(scale: Scale) -> list[Block]:
+    """Outer blocks come first."""
+    varying = [
+        c for c, axis in zip(scale.criteria, scale.axes, strict=True) if not (scale.relative and axis.is_constant)
+    ]
+    blocks = [Block("criteria", tuple(c.name for c in varying))] if scale.relative else []
+    blocks += [
+        Block("bounds", (c.name,)) for c in varying if not scale.relative and c.weight and c.weight[0] < c.weight[1]
+    ]
+    for criterion in varying:
+        own = [parameter for parameter in scale.parameters if scale.criteria[parameter.criterion] is criterion]
+        blocks.append(Block("segments", tuple(parameter.name for parameter in own if parameter.segment)))
+        blocks += [Block("worth", (parameter.name,)) for parameter in own if parameter.role == "worth"]
+    return [block for block in blocks if block.size > 1]
+
+
+def _contrasts(size: int) -> Floats:
+    """Helmert's (size - 1, size)."""
+    rows = np.tril(np.ones((size - 1, size))) - np.eye(size - 1, size, 1) * np.arange(1, size)[:, None]
+    return rows / np.linalg.norm(rows, axis=1, keepdims=True)
+
+
+class Ratios:
+    def __init__(self, scale: Scale, blocks: Sequence[Block]) -> None:
+        self._scale, self._blocks = scale, blocks
+        self._contrasts = [_contrasts(block.size) for block in blocks]
+        self.dimension = sum(map(len, self._contrasts))
+        self._criterion = {criterion.name: at for at, criterion in enumerate(scale.criteria)}
+        self._owner = np.array([parameter.criterion for parameter in scale.parameters])
+        ends = np.array([(0, 1) if scale.relative else criterion.weight for criterion in scale.criteria], float)
+        self._ends = ends / scale.weight_unit[scale.shares.argmax(axis=1), None]
+
+    def _places(self, block: Block) -> list[int]:
+        is_outer = block.kind in ("criteria", "bounds")
+        return [self._criterion[name] if is_outer else self._scale.names.index(name) for name in block.members]
+
+    def coordinates(self, weights: Floats) -> tuple[Floats, Floats]:
+        """Of inner weights (n, d); and the log of the density that the default prior has there, up to a constant."""
+        totals, parts, density = weights @ self._scale.shares.T, [], np.zeros(len(weights))
+        for block, contrasts in zip(self._blocks, self._contrasts, strict=True):
+            places = self._places(block)
+            if block.kind == "criteria":
+                shares = totals[:, places]
+            elif block.kind == "bounds":
+                shares = (totals[:, places] - self._ends[places, 0]) / np.ptp(self._ends[places])
+            else:
+                shares = weights[:, places] / np.maximum(totals[:, self._owner[places]], SMALLEST)
+            logs = np.log(np.maximum(shares if shares.shape[1] > 1 else np.hstack([shares, 1 - shares]), SMALLEST))
+            parts.append(logs @ contrasts.T)
+            density += logs.sum(axis=1)
+        return np.hstack(parts), density
+
+    def weights(self, coordinates: Floats) -> Floats:
+        totals, within = np.tile(self._ends[:, 0], (len(coordinates), 1)), np.ones((len(coordinates), len(self._owner)))
+        columns = np.split(coordinates, np.cumsum([len(contrasts) for contrasts in self._contrasts])[:-1], axis=1)
+        if self._scale.relative and not any(block.kind == "criteria" for block in self._blocks):
+            totals[:] = [not axis.is_constant for axis in self._scale.axes]
+        for block, contrasts, own in zip(self._blocks, self._contrasts, columns, strict=True):
+            odds = np.exp(np.clip(own @ contrasts, -200, 200))
+            shares, places = (odds / odds.sum(axis=1, keepdims=True))[:, : len(block.members)], self._places(block)
+            if block.kind in ("criteria", "bounds"):
+                totals[:, places] += shares * np.ptp(self._ends[places], axis=1)
+            else:
+                within[:, places] = shares
+        return totals[:, self._owner] * within

@@ -1,0 +1,68 @@
+"""regretopt fit"""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from regretopt.cli import flags
+from regretopt.cli.console import note, open_problem, print_json, print_table, say
+from regretopt.errors import InputError
+
+
+def fit(
+    table: Annotated[Path, Argument(help="Recorded choices: a long or wide survey table, or the service's export.")],
+    choice: Annotated[str, Option(help="The column that says what was chosen.")] = "choice",
+    question: Annotated[str | None, Option(help="In a long table, the column that tells questions apart.")] = None,
+    person: Annotated[str | None, Option(help="The column that tells people apart.")] = None,
+    features: Annotated[str | None, Option(help="The columns that describe options, as a,b.")] = None,
+    context: Annotated[str | None, Option(help="The columns that describe people, as a,b.")] = None,
+    instance: Annotated[Path | None, Option(help="Use this instance's criteria as the features.")] = None,
+    output: Annotated[Path | None, Option("--output", "-o", help="Write a prior for the instance here.")] = None,
+    seed: flags.Seed = 0,
+    json: flags.Json = False,
+) -> None:
+    """Fit a logit, a population and a response model to recorded choices."""
+    from regretopt.context import fitting
+
+    if output and not instance:
+        raise InputError("a prior needs the instance that it is for: add --instance FILE")
+    problem = open_problem(instance) if instance else None
+    fitted = fitting.fit(
+        table,
+        choice,
+        question,
+        person,
+        _names(features or ""),
+        None if context is None else _names(context),
+        problem,
+        seed,
+    )
+    if output:
+        fitted.save(output)
+        note(f"Wrote {output}. Use it with --prior.")
+    (print_json if json else _print)(fitted.to_dict())
+
+
+def _names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",") if name.strip()]
+
+
+def _print(summary: dict[str, Any]) -> None:
+    def rows(*columns: dict[str, float | None]) -> list[list[str]]:
+        return [[name, *("-" if c[name] is None else f"{c[name]:.4g}" for c in columns)] for name in columns[0]]
+
+    say(f"{summary['questions']:,} choices by {summary['people']:,} people", "bold")
+    table = rows(summary["coefficients"], summary["standard_errors"], *summary["population"].values())
+    print_table(["", "logit", "standard error", "people's mean", "their spread"], table)
+    say(f"The plain logit's log-likelihood is {summary['log_likelihood']:.4f}.")
+    response = summary["response"]
+    say(f"People respond like {response['model']}: about {response['error_rate']:.1%} of choices were not their best.")
+    clear = {name: effect["change"] for name, effect in summary["context"].items() if effect["clear"]}
+    if clear:
+        say("The mean changes by this much for one standard deviation of context:")
+        print_table(["", *clear], rows(*clear.values()))
+    if unclear := [name for name in summary["context"] if name not in clear]:
+        say(f"No clear effect: {', '.join(unclear)}.")
+    for text in summary["notes"]:
+        say(f"note: {text}")
