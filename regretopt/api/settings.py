@@ -1,11 +1,14 @@
 """The settings of a solve, checked once."""
 
 from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from regretopt import limits
 from regretopt.bayes.priors import open_prior
 from regretopt.errors import InputError, one_of
+from regretopt.mip.journal import Journal
 from regretopt.mip.solver import Solver
 from regretopt.space.base import Signs, Space
 from regretopt.space.mip import MipSpace
@@ -30,6 +33,7 @@ class Settings:
     scenarios: Any = None
     prior: Any = None
     response: str = "noiseless"
+    export_mips: Any = None
 
     @classmethod
     def of(cls, k: int, keywords: dict[str, Any]) -> "Settings":
@@ -68,9 +72,9 @@ class Settings:
     def is_bayesian(self) -> bool:
         return self.objective in ("eus", "epu")
 
-    @property
+    @cached_property
     def back_end(self) -> Solver:
-        return Solver(self.solver, self.threads)
+        return Solver(self.solver, self.threads, Journal(Path(self.export_mips) if self.export_mips else None))
 
     def space(self, problem: Problem, signs: Signs | None = None) -> Space:
         """The problem's options in the form that the method asks for."""

@@ -27,4 +27,5 @@ def solve(problem: Problem, k: int = 1, *, progress: Progress = no_progress, **k
     )
     if result.status != "optimal" and (deadline.expired or gave_up):
         result = replace(result, status="interrupted" if deadline.interrupted else "time_limit")
-    return replace(result, seconds={"load": problem.load_seconds, "solve": time.perf_counter() - started})
+    spent = {"solve": time.perf_counter() - started, "build": settings.back_end.journal.build_seconds}
+    return replace(result, seconds={"load": problem.load_seconds, **spent})

@@ -124,16 +124,22 @@ class Scenarios(Stored):
 Prior = Annotated[Density | Mixture | Scenarios, Field(discriminator="kind")]
 
 
+def prior_data(source: Any) -> Any:
+    """A TOML or JSON file's contents, so that many interviews read it only once. Anything else as it is."""
+    if not isinstance(source, str | os.PathLike) or Path(source).suffix.lower() not in (".json", ".toml"):
+        return source
+    with located(source):
+        if not isinstance(data := read_document(Path(source)), dict):
+            raise InputError("a prior is one table of keys")
+    return data
+
+
 def open_prior(source: Any, problem: Problem, context: Mapping[str, Value] | None = None) -> tuple[Prior, Problem]:
     """From "default" or "uniform", a dict, a TOML or JSON file, a table of scenarios, or what `fit` made.
 
     A fitted prior brings the scale that it was fitted on, so the problem is returned too.
     """
-    if isinstance(source, str | os.PathLike) and Path(source).suffix.lower() in (".json", ".toml"):
-        with located(source):
-            if not isinstance(data := read_document(Path(source)), dict):
-                raise InputError("a prior is one table of keys")
-            return open_prior(data, problem, context)
+    source = prior_data(source)
     if isinstance(source, dict) and "format" in source:
         source = read_record(source, FittedPrior)
     if not isinstance(source, FittedPrior):

@@ -1,7 +1,6 @@
 """Interviews with simulated users, whose true weights show what each recommendation really loses."""
 
 import time
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -11,9 +10,10 @@ import numpy as np
 from regretopt import limits
 from regretopt.arrays import Floats
 from regretopt.bayes.posterior import Posterior
-from regretopt.bayes.priors import Default
+from regretopt.bayes.priors import Default, prior_data
 from regretopt.bayes.responses import Response
 from regretopt.bayes.scenarios import CONTEXT_PREFIX, read_scenarios
+from regretopt.bench.executor import Executor
 from regretopt.errors import InputError, listing
 from regretopt.formats.table import as_table
 from regretopt.interview.belief import ROUNDED_SCENARIOS
@@ -22,6 +22,12 @@ from regretopt.interview.interview import Interview
 from regretopt.space.problem import Problem
 
 MEASURES = ("loss", "max_regret", "expected_loss")
+
+
+def mean_curve(series: list[list[float]]) -> Floats:
+    """A user who has stopped keeps their last value."""
+    longest = max(map(len, series))
+    return np.mean([np.pad(values, (0, longest - len(values)), "edge") for values in series], axis=0)
 
 
 @dataclass(frozen=True)
@@ -47,10 +53,8 @@ class Simulation:
         return choices_csv((run.record for run in self.runs), self.problem)
 
     def curve(self, measure: str) -> Floats:
-        """The mean after 0, 1, 2, ... questions. A user who has stopped keeps their last value."""
-        series = [getattr(run, measure) for run in self.runs]
-        longest = max(map(len, series))
-        return np.mean([np.pad(values, (0, longest - len(values)), "edge") for values in series], axis=0)
+        """The mean after 0, 1, 2, ... questions."""
+        return mean_curve([getattr(run, measure) for run in self.runs])
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -70,24 +74,20 @@ def simulate(
     seed: int = 0,
     *,
     assumed_response: str | None = None,
-    progress: Callable[[int, int], None] = lambda done, total: None,
+    executor: Executor = Executor(),
     **settings: Any,
 ) -> Simulation:
     """`users` is how many to draw from the default prior, or a table of their weights and `context.` columns.
 
     `response` is how they answer, and `assumed_response` what the interview believes. Other keywords go to Interview.
     """
-    settings["response"] = assumed_response
+    settings |= {"response": assumed_response, "prior": prior_data(settings.get("prior"))}
     trial = Interview(problem, seed=seed, **settings)
     problem, k = trial.problem, trial.settings.k
     behaviour = Response.parse(response, k).in_inner_units(problem.scale.unit)
     weights = user_weights(problem, users, seed)
     people = list(zip(range(len(weights)), weights, _contexts(users, len(weights)), strict=True))
-    runs = []
-    for run in map(partial(interview_user, problem, behaviour, settings, seed), people):
-        runs.append(run)
-        progress(len(runs), len(people))
-    return Simulation(problem, runs)
+    return Simulation(problem, executor.map(partial(interview_user, problem, behaviour, settings, seed), people))
 
 
 def user_weights(problem: Problem, users: Any, seed: int) -> Floats:

@@ -2,13 +2,14 @@
 
 import itertools
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from regretopt import limits
 from regretopt.arrays import Floats
+from regretopt.bench.executor import Executor
 from regretopt.bench.investors import PERIOD, Investors, investors
 from regretopt.context.choice_models import MeanVariance, Observed, surprise
 from regretopt.context.point import PointNetworks
@@ -79,7 +80,7 @@ def compare_methods(
     source: str,
     methods: Sequence[str],
     seeds: int,
-    progress: Callable[[int, int], None] = lambda done, total: None,
+    executor: Executor = Executor(),
     **settings: Any,
 ) -> dict[str, Any]:
     """For each method, the mean and the standard deviation of every score over the seeds."""
@@ -88,10 +89,7 @@ def compare_methods(
     runs = [StudyRun(source, method, seed, **settings) for method, seed in itertools.product(names, range(seeds))]
     one_of("scoring", runs[0].scoring, SCORINGS)
     limits.whole("periods", runs[0].periods, 1, len(investors(source, 0).train_context) // PERIOD)
-    results = []
-    for result in map(run_study, runs):
-        results.append(result)
-        progress(len(results), len(runs))
+    results = executor.map(run_study, runs)
     summary = {}
     for name in names:
         own = [result for result in results if result["method"] == name]

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from regretopt.cli import answers, ask, check, evaluate, export, fit, init, schema, serve, simulate, solve, study
+from regretopt.cli import answers, ask, bench, check, evaluate, export, fit, init, schema, serve, simulate, solve, study
 from regretopt.cli.console import plain
 from regretopt.errors import RegretoptError
 
@@ -26,6 +26,7 @@ for command in (
     serve.serve,
     answers.answers,
     fit.fit,
+    bench.bench,
     export.export,
     schema.schema,
 ):

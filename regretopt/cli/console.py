@@ -15,6 +15,7 @@ from rich.console import Console
 from rich.text import Text
 
 if TYPE_CHECKING:
+    from regretopt.bench.executor import Executor
     from regretopt.space.problem import Problem
 
 CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -81,11 +82,14 @@ def bounds_log() -> Callable[[float, float], None]:
 
 
 @contextmanager
-def progress_bar(what: str) -> Iterator[Callable[[int, int], None]]:
+def executing(what: str, workers: int | None, scheduler: str | None) -> Iterator[Executor]:
+    """With a progress bar."""
     from rich.progress import MofNCompleteColumn, Progress
+
+    from regretopt.bench.executor import Executor
 
     errors = console(stderr=True)
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
     with Progress(*columns, console=errors, transient=True, disable=not errors.is_terminal) as bar:
         task = bar.add_task(what, total=None)
-        yield lambda done, total: bar.update(task, completed=done, total=total)
+        yield Executor(workers, scheduler, lambda done, total: bar.update(task, completed=done, total=total))

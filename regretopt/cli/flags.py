@@ -24,6 +24,8 @@ Samples = Annotated[int | None, Option(help="How many weight vectors to draw fro
 Scenarios = Annotated[Path | None, Option(help="A table of equally likely weight vectors, one column a parameter.")]
 ResponseModel = Annotated[str, Option(help="How people choose: noiseless, constant:P or logistic:G.")]
 Plot = Annotated[Path | None, Option(help="Draw the curves to this PNG, SVG or PDF file.")]
+Workers = Annotated[int | None, Option(min=1, help="Local processes. Default: one for each core.")]
+Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster.")]
 Database = Annotated[str, Option(envvar="REGRETOPT_DATABASE", help="An SQLite file, or a postgresql:// URL.")]
 
 

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from regretopt.cli import flags
-from regretopt.cli.console import open_problem, print_json, print_table, progress_bar, say
+from regretopt.cli.console import executing, open_problem, print_json, print_table, say
 
 NAMES = {"loss": "true loss", "expected_loss": "expected loss", "max_regret": "proven bound"}
 
@@ -28,6 +28,8 @@ def simulate(
     mistakes: flags.Mistakes = 0,
     choices: Annotated[Path | None, Option(help="Write what they chose here, as CSV for fit.")] = None,
     plot: flags.Plot = None,
+    workers: flags.Workers = None,
+    scheduler: flags.Scheduler = None,
     seed: flags.Seed = 0,
     json: flags.Json = False,
 ) -> None:
@@ -37,14 +39,14 @@ def simulate(
 
     plots.check_plot_path(plot)
     problem = open_problem(file)
-    with progress_bar("users") as progress:
+    with executing("users", workers, scheduler) as executor:
         result = simulation.simulate(
             problem,
             int(users) if users.removeprefix("-").isdecimal() else users,
             response,
             seed,
             assumed_response=assume,
-            progress=progress,
+            executor=executor,
             max_questions=questions,
             k=k,
             strategy=strategy,

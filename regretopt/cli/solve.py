@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
@@ -30,6 +31,7 @@ def solve(
     scenarios: flags.Scenarios = None,
     prior: flags.Prior = None,
     response: flags.ResponseModel = "noiseless",
+    export_mips: Annotated[Path | None, Option(help="Write each MIP of the run to this folder as MPS.")] = None,
     seed: flags.Seed = 0,
     json: flags.Json = False,
 ) -> None:
@@ -51,6 +53,7 @@ def solve(
         scenarios=scenarios,
         prior=prior,
         response=response,
+        export_mips=export_mips,
         seed=seed,
         progress=bounds_log(),
     )

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Context, Option, Typer
 
 from regretopt.cli import flags
-from regretopt.cli.console import note, print_csv, print_json, print_table, progress_bar, say
+from regretopt.cli.console import executing, note, print_csv, print_json, print_table, say
 
 study = Typer(rich_markup_mode=None)
 
@@ -27,6 +27,8 @@ def simulate(
     scoring: Annotated[str, Option(help="own predictions, the paper's fresh network, or both.")] = "both",
     personal: Personal = False,
     plot: flags.Plot = None,
+    workers: flags.Workers = None,
+    scheduler: flags.Scheduler = None,
     json: flags.Json = False,
 ) -> None:
     """Design experiments that learn preferences from context. With no command, compare methods in simulation."""
@@ -38,8 +40,8 @@ def simulate(
     plots.check_plot_path(plot)
     methods = list(METHODS) if method == ["all"] else method or ["default", "Random"]
     settings = {"periods": periods, "scoring": scoring, "personal": personal, "curve": plot is not None}
-    with progress_bar("runs") as progress:
-        result = studies.compare_methods(data, methods, seeds, progress, **settings)
+    with executing("runs", workers, scheduler) as executor:
+        result = studies.compare_methods(data, methods, seeds, executor, **settings)
     summary = result["methods"]
     if json:
         print_json(result)

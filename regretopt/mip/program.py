@@ -33,6 +33,7 @@ class Program:
     integer: Bools
     variables: list[Any]
     """The Pyomo variable behind each column."""
+    name: str
 
     @classmethod
     def compile(cls, model: Any) -> Program:
@@ -61,6 +62,7 @@ class Program:
             np.where(np.isnan(bounds[:, 1]), np.inf, bounds[:, 1]),
             np.array([variable.is_integer() for variable in variables], bool),
             variables,
+            model.name,
         )
 
     def rows(self) -> Iterator[tuple[float, float, list[int], list[float]]]:

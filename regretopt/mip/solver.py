@@ -1,8 +1,9 @@
 """Chooses the back end that solves a program."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from regretopt.deadline import NEVER, Deadline
+from regretopt.mip.journal import Journal
 from regretopt.mip.program import UNKNOWN, Outcome, Program
 
 
@@ -10,6 +11,7 @@ from regretopt.mip.program import UNKNOWN, Outcome, Program
 class Solver:
     name: str = "highs"
     threads: int = 1
+    journal: Journal = field(default_factory=Journal)
 
     def check_available(self) -> None:
         if self.name not in ("highs", "ortools"):
@@ -18,8 +20,11 @@ class Solver:
             backend_pyomo.open_solver(self.name)
 
     def solve(self, program: Program, deadline: Deadline = NEVER) -> Outcome:
-        if deadline.expired:
-            return UNKNOWN
+        outcome = UNKNOWN if deadline.expired else self._solve(program, deadline)
+        self.journal.note(program, outcome)
+        return outcome
+
+    def _solve(self, program: Program, deadline: Deadline) -> Outcome:
         if self.name == "highs":
             from regretopt.mip import backend_highs
 

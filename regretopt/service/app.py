@@ -10,8 +10,9 @@ from starlette.middleware.cors import CORSMiddleware
 from starlette.responses import FileResponse
 from starlette.staticfiles import StaticFiles
 
+from regretopt.bayes.priors import prior_data
 from regretopt.errors import InputError, located, one_of
-from regretopt.formats.documents import read_document, read_json
+from regretopt.formats.documents import read_json
 from regretopt.interview.interview import Interview
 from regretopt.service.desk import Desk
 from regretopt.service.guard import Guard
@@ -36,7 +37,7 @@ def create_app(
     queue: int = 64,
 ) -> FastAPI:
     """An ASGI application. `origins` are the other sites that may call it; `hosts` its own names, or None for any."""
-    priors = {name: _prior_data(source) for name, source in (priors or {}).items()}
+    priors = {name: prior_data(source) for name, source in (priors or {}).items()}
     for name, problem in problems.items():
         with located(name):
             Interview(problem, prior=priors.get(name))  # a fault should stop the start, not a customer
@@ -68,14 +69,6 @@ def create_app(
     app.add_middleware(CORSMiddleware, allow_origins=origins, allow_methods=["*"], expose_headers=["Retry-After"])
     app.add_middleware(Guard, hosts=hosts, origins=origins)
     return app
-
-
-def _prior_data(source: Any) -> Any:
-    """A file is read once, so that replacing it cannot disturb a running server."""
-    if isinstance(source, str) and source.lower().endswith((".json", ".toml")):
-        with located(source):
-            return read_document(Path(source))
-    return source
 
 
 def _wording(path: Path | None) -> dict[str, str]:

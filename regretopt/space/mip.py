@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -47,8 +48,6 @@ class MipSpace(Space):
         self.solver = solver
 
     def using(self, solver: Solver) -> Self:
-        if solver == self.solver:
-            return self
         other = copy.copy(self)
         other.solver = solver
         return other
@@ -105,7 +104,9 @@ class MipSpace(Space):
         The options are checked without the solver. What breaks a rule is forbidden, and the program built again.
         """
         for _ in range(REPAIRS):
+            started = time.perf_counter()
             program, copies = build()
+            self.solver.journal.build_seconds += time.perf_counter() - started
             outcome = self.solver.solve(program, deadline)
             if outcome.values is None:
                 return [], outcome.bound
