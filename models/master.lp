@@ -125,7 +125,7 @@ c_e_option_1_measure_1_:
 = -0.36363636363636365
 
 bounds
-   0 <= regret <= +inf
+   0.0 <= regret <= +inf
    -inf <= option_0_f_0_price <= +inf
    -inf <= option_0_f_1_protein <= +inf
    0 <= takes_0_0 <= 1

@@ -112,7 +112,7 @@ def posterior_after(start: Posterior, observations: Sequence[Observation], seed:
 
 
 def _steps(walk: Walk) -> int:
-    return min(12 + 5 * walk.freedom, 200)
+    return min(max(10 + 3 * walk.freedom, 6 * walk.freedom - 30), 200)
 
 
 def _normalised(logarithms: Floats) -> Floats:

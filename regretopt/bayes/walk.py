@@ -40,22 +40,29 @@ class Walk:
             stretch = np.log(np.maximum(points[:, owners], 1e-300)).sum(axis=1) if owners else 0.0
             return np.where(self.polytope.contains(points), log_target(points) + stretch, -np.inf)
 
-        weights, places = weights.copy(), weights.copy()
-        places[:, worths] /= np.maximum(weights[:, owners], 1e-300)
+        # Coordinates run along the first axis, so that every operation is over a long contiguous row.
+        places = weights.T.copy()
+        places[worths] /= np.maximum(places[owners], 1e-300)
+
+        def unfolded(points: Floats) -> Floats:
+            if owners:
+                points = points.copy()
+                points[worths] *= points[owners]
+            return points.T
+
         heights, reach = height(weights), 1 / self.freedom
         for step in range(steps):
             if step % 8 == 0:
-                differences = (places - places[rng.permutation(size)]) @ self._projection
-            lengths = reach * rng.standard_normal((size, 1))
-            moved = places + lengths * np.roll(differences, rng.integers(1, size), axis=0)
-            proposed = moved.copy() if owners else moved
-            proposed[:, worths] *= moved[:, owners]
-            proposed_heights = height(proposed)
-            accepted = np.flatnonzero(proposed_heights > heights - rng.standard_exponential(size))
-            weights[accepted], places[accepted] = proposed[accepted], moved[accepted]
-            heights[accepted] = proposed_heights[accepted]
-            reach *= np.exp(len(accepted) / size - ACCEPTANCE)
-        return weights
+                differences = np.tile(self._projection @ (places - places[:, rng.permutation(size)]), 2)
+            shift = rng.integers(size)
+            moves = differences[:, shift : shift + size] * rng.uniform(-2 * reach, 2 * reach, size)
+            proposed = height(unfolded(places + moves))
+            accepted = proposed > heights - rng.standard_exponential(size)
+            moves *= accepted
+            places += moves
+            heights = np.where(accepted, proposed, heights)
+            reach *= np.exp(np.count_nonzero(accepted) / size - ACCEPTANCE)
+        return np.ascontiguousarray(unfolded(places))
 
 
 def _spanning_corners(polytope: Polytope) -> tuple[Floats, Floats]:

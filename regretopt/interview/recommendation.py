@@ -14,11 +14,11 @@ from regretopt.interview.knowledge import Knowledge
 from regretopt.problem.names import Option
 from regretopt.regret.minimax import Minimax, minimax
 from regretopt.regret.money import money_bound
-from regretopt.regret.union import greatest
+from regretopt.regret.union import reach
 from regretopt.search.result import Witness
 from regretopt.space.base import Point, best_rows, distinct, stack
 
-PROOF_SLACK = 2e-8
+PROOF_SLACK = 5e-8
 """Rounding that a proof of "no regret" is allowed, in inner units."""
 
 CONFIDENT_LOSS = 0.002
@@ -171,9 +171,6 @@ class Advice:
 
     def _weight_ranges(self, deadline: Deadline) -> dict[str, tuple[float, float]]:
         scale, weights = self.knowledge.problem.scale, self.knowledge.weights
-        ranges = {}
-        for criterion, share in zip(scale.criteria, scale.shares * 1.0, strict=True):
-            size = float((share * scale.weight_unit).max())
-            low, high = (sign * size * greatest(weights, sign * share, deadline) + 0.0 for sign in (-1, 1))
-            ranges[criterion.name] = (low, high)
-        return ranges
+        sizes, shares = (scale.shares * scale.weight_unit).max(axis=1), scale.shares * 1.0
+        lows, highs = (sign * sizes * reach(weights, sign * shares, deadline) + 0.0 for sign in (-1, 1))
+        return {c.name: (float(low), float(high)) for c, low, high in zip(scale.criteria, lows, highs, strict=True)}

@@ -26,7 +26,7 @@ Choice = list[tuple[Any, Floats]]
 """Binaries of which exactly one is 1, each with what it adds to the features."""
 
 
-def adversary_model(encoding: Encoding, polytope: Polytope, members: Floats) -> Any:
+def adversary_model(encoding: Encoding, polytope: Polytope, members: Floats, least: float | None = None) -> Any:
     model = pyo.ConcreteModel("adversary")
     add_space(model, encoding)
     add_weights(model, polytope)
@@ -37,7 +37,7 @@ def adversary_model(encoding: Encoding, polytope: Polytope, members: Floats) -> 
     gains = [_weighted(model, polytope, choice) for choice in _choices(model, encoding, constant)]
     model.utility = pyo.Var()
     model.rival = pyo.Constraint(expr=model.utility == dot(constant, model.w) + pyo.quicksum(gains))
-    model.regret = pyo.Var()
+    model.regret = pyo.Var(bounds=(least, None))
     model.members = pyo.ConstraintList()
     for member in members:
         model.members.add(model.regret <= model.utility - dot(member, model.w))

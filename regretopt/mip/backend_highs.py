@@ -11,6 +11,13 @@ from regretopt.mip.program import FEASIBILITY, INFEASIBLE, Outcome, Program, unb
 
 Status = highspy.HighsModelStatus
 
+FOR_PROOFS = {
+    **{f"mip_heuristic_run_{name}": False for name in ("feasibility_jump", "rins", "rens", "root_reduced_cost")},
+    **dict.fromkeys(("mip_allow_restart", "mip_detect_symmetry", "mip_allow_cut_separation_at_nodes"), False),
+    "mip_pscost_minreliable": 0,
+}
+"""Most programs here are small and only prove an incumbent, so plain branching beats the search for better ones."""
+
 
 def quiet_highs(**options: object) -> Any:
     highs = highspy.Highs()
@@ -52,6 +59,7 @@ def solve(program: Program, deadline: Deadline, threads: int) -> Outcome:
         primal_feasibility_tolerance=FEASIBILITY,
         dual_feasibility_tolerance=FEASIBILITY / 10,
         small_matrix_value=1e-12,
+        **FOR_PROOFS,
     )
     pass_program(highs, program)
     # Python runs its Ctrl-C handler only when called back.

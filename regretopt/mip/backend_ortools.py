@@ -14,7 +14,15 @@ from regretopt.mip.program import FEASIBILITY, INFEASIBLE, UNKNOWN, Outcome, Pro
 CP_SAT_LARGEST_BOUND = 1e7
 """CP-SAT silently clips variables to this range (its mip_max_bound)."""
 
-SCIP_SETTINGS = f"misc/catchctrlc = FALSE\nnumerics/feastol = {FEASIBILITY}\n"
+# Most programs here are small and only prove an incumbent, so plain branching beats cuts and probing.
+SCIP_SETTINGS = f"""
+misc/catchctrlc = FALSE
+numerics/feastol = {FEASIBILITY}
+separating/maxroundsroot = 1
+separating/maxrounds = 0
+presolving/maxrestarts = 0
+propagating/probing/maxprerounds = 0
+"""
 CP_SAT_SETTINGS = (
     "catch_sigint_signal:false absolute_gap_limit:0 relative_gap_limit:0 mip_wanted_precision:1e-10 num_workers:{}"
 )

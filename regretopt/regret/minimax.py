@@ -4,14 +4,18 @@ The master proposes a set that does well against the witnesses so far; its optim
 The adversary finds that set's true SMR, an upper bound, and with it a new witness.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from regretopt.arrays import Floats
+import numpy as np
+
 from regretopt.regret.adversary import CLOSED, WorstCase
 from regretopt.regret.cover import OutOfTime, best_cover, cover_below, polished
+from regretopt.regret.mip_master import MipMaster
+from regretopt.regret.rival_scan import RivalScan
 from regretopt.regret.search import RegretSearch
 from regretopt.search.result import Progress, no_progress
-from regretopt.space.base import Point, stack
+from regretopt.space.base import Point, distinct, stack
+from regretopt.space.dominance import undominated
 from regretopt.space.mip import MipSpace
 
 FIRST_PROOF_ROUND = 25
@@ -30,7 +34,11 @@ class Minimax:
 
 def minimax(search: RegretSearch, k: int, gap: float = 0.0, progress: Progress = no_progress) -> Minimax:
     """Stops when no set is better by more than the share `gap`, or at the deadline."""
-    master = _Master(search, k)
+    master = _CoverMaster(search, k) if search.pool.complete else _GrowingMaster(search, k)
+    return _generate(search, master, gap, progress)
+
+
+def _generate(search: RegretSearch, master: "_CoverMaster", gap: float, progress: Progress) -> Minimax:
     members = master.first_guess()
     best = Minimax(members, search.worst_case(members))
     tried, attained = {frozenset(members)}, best.case.attained
@@ -48,7 +56,9 @@ def minimax(search: RegretSearch, k: int, gap: float = 0.0, progress: Progress =
     return Minimax(best.points, best.case, min(master.lower, best.upper))
 
 
-class _Master:
+class _CoverMaster:
+    """Chooses from the pool. Its lower bound is the problem's only if the pool is complete."""
+
     def __init__(self, search: RegretSearch, k: int) -> None:
         self.search, self.pool, self.k = search, search.pool, k
         self.lower = 0.0
@@ -61,40 +71,64 @@ class _Master:
 
     def below(self, target: float) -> list[Point] | None:
         """A set with less than this regret against every witness. Raises `lower` by what it proves."""
-        witnesses = self.search.witnesses()
+        regrets, deadline = self.pool.regrets(self.search.witnesses()), self.search.deadline
+        self._round += 1
         try:
-            proposal = None if self.search.only_mip else self._from_pool(witnesses, target)
+            if (chosen := cover_below(regrets, self.k, target, deadline)) is None:
+                self.lower = max(self.lower, float(regrets[regrets >= target].min()))
+                return None
+            # Any set below the target moves the search on. Only now and then is the lower bound worth its cost.
+            if self.k == 1 or self._round in (1, self._next_proof):
+                chosen, optimum = best_cover(regrets, self.k, chosen, deadline)
+                self.lower, self._next_proof = max(self.lower, optimum), max(self._round * 4 // 3, FIRST_PROOF_ROUND)
         except OutOfTime:
             return None
-        if proposal is None and not self.pool.complete and self.search.prove:
-            return self._from_mip(witnesses, target)
-        return proposal
-
-    def _from_pool(self, witnesses: Floats, target: float) -> list[Point] | None:
-        regrets, deadline = self.pool.regrets(witnesses), self.search.deadline
-        chosen = cover_below(regrets, self.k, target, deadline)
-        if chosen is None:
-            if self.pool.complete:
-                self.lower = max(self.lower, float(regrets[regrets >= target].min()))
-            return None
-        # Any set below the target moves the search on. Only now and then is the lower bound worth its cost.
-        self._round += 1
-        if self.pool.complete and (self.k == 1 or self._round in (1, self._next_proof)):
-            chosen, optimum = best_cover(regrets, self.k, chosen, deadline)
-            self.lower = max(self.lower, optimum)
-            self._next_proof = max(self._round * 4 // 3, FIRST_PROOF_ROUND)
         return [self.pool.point(column) for column in polished(regrets, chosen, self.k)[0]]
 
-    def _from_mip(self, witnesses: Floats, target: float) -> list[Point] | None:
-        space = self.pool.space
+
+class _GrowingMaster(_CoverMaster):
+    """For unlisted options. The whole problem is first rehearsed on the pool, where it takes milliseconds.
+
+    That yields many witnesses a round, and leaves to the MIP only what the pool cannot settle.
+    """
+
+    def __init__(self, search: RegretSearch, k: int) -> None:
+        super().__init__(search, k)
+        self._rehearsal = replace(search, adversary=RivalScan(self.pool))
+        self._mip, self._seen = MipMaster(search, k), set[Point]()
+
+    def first_guess(self) -> list[Point]:
+        self.search.stock_pool()
+        return self.below(np.inf) or [self.pool.point(0)]
+
+    def below(self, target: float) -> list[Point] | None:
+        while not self.search.deadline.expired:
+            rehearsed = _generate(self._rehearsal, _CoverMaster(self._rehearsal, self.k), 0.0, no_progress)
+            if self.search.prove and self._explored(rehearsed.points):
+                continue
+            if rehearsed.case.attained < target - CLOSED:
+                return rehearsed.points
+            if not self.search.prove:
+                return None
+            found, self.lower = self._mip.below(self.lower, target)
+            known = len(self.pool.features)
+            self.pool.add(found)
+            if len(self.pool.features) == known:
+                return None
+        return None
+
+    def _explored(self, members: list[Point]) -> bool:
+        """Looks near the members and their rivals, which is far cheaper than a MIP. Whether the pool grew."""
+        space, pool = self.pool.space, self.pool
         assert isinstance(space, MipSpace)
-        best = (witnesses @ self.pool.features.T).max(axis=1)
-
-        def build() -> object:
-            from regretopt.mip.master import master_model
-
-            return master_model(space.encoding, self.k, witnesses, best, -space.relaxation.ceiling(-witnesses))
-
-        proposal, bound = space.solve_model(build, self.search.deadline)
-        self.lower = max(self.lower, bound)
-        return proposal if proposal and (best - (witnesses @ stack(proposal).T).max(axis=1)).max() < target else None
+        cases = [region.worst_case(members) for region in self._rehearsal.regions(members)]
+        fresh = [point for point in distinct([*members, *(case.rival for case in cases)]) if point not in self._seen]
+        if not fresh:
+            return False
+        self._seen.update(fresh)
+        near = [neighbour for point in fresh for neighbour in space.neighbours(point)]
+        near += space.best(np.array([case.weights for case in cases]), self.search.deadline).points
+        before = len(pool.features)
+        kept = undominated(np.vstack([pool.features, stack(near)]), *pool.signs) - before
+        pool.add(near[at] for at in kept[kept >= 0])
+        return len(pool.features) > before

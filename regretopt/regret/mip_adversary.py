@@ -1,14 +1,17 @@
 """The adversary as one mixed-integer program, for any number of criteria."""
 
+from functools import partial
+
 import numpy as np
 
 from regretopt.arrays import Floats
-from regretopt.deadline import Deadline
+from regretopt.deadline import NEVER, Deadline
 from regretopt.mip.lp import some_point
-from regretopt.problem.polytope import Polytope
-from regretopt.regret.adversary import Adversary, WorstCase, duel
+from regretopt.problem.polytope import Cut, Polytope
+from regretopt.regret.adversary import Adversary, WorstCase
+from regretopt.regret.rival_scan import RivalScan
 from regretopt.search.pool import Pool
-from regretopt.space.mip import MipSpace
+from regretopt.space.mip import MARGIN, MipSpace
 
 
 class MipAdversary(Adversary):
@@ -23,18 +26,33 @@ class MipAdversary(Adversary):
         inside = some_point(polytope)
         if inside is None:
             return None
+        self.pool.add(self.space.estimate(inside[None], deadline).points)
+        case, bounds = self._among_known(polytope, members), []
+        # One program a region: with w split over that smaller polytope, the relaxation is far tighter.
+        for at in range(len(members)):
+            region = polytope.cut(Cut.best_of(members, at))
+            if some_point(region) is not None:
+                least = case.attained + MARGIN
+                rivals, negated = self.space.solve_model(
+                    partial(self._model, region, members[[at]], least), deadline, solvable=False
+                )
+                bounds.append(max(-negated, least))
+                self.pool.add(rivals)
+                case = self._among_known(polytope, members) if rivals else case
+        return case._replace(
+            bound=max(min(max(bounds, default=np.inf), self._box_bound(polytope, members)), case.attained)
+        )
 
-        def build() -> object:
-            from regretopt.mip.adversary import adversary_model
+    def _model(self, region: Polytope, member: Floats, least: float) -> object:
+        from regretopt.mip.adversary import adversary_model
 
-            return adversary_model(self.space.encoding, polytope, members)
+        return adversary_model(self.space.encoding, region, member, least)
 
-        rivals, negated_bound = self.space.solve_model(build, deadline)
-        rivals += self.space.estimate(inside[None], deadline).points
-        bound = min(self._box_bound(polytope, members), -negated_bound)
-        # An LP finds the weights again, free of the MIP solver's tolerances.
-        case = max(filter(None, (duel(rival, polytope, members) for rival in rivals)), key=lambda case: case.attained)
-        return case._replace(bound=max(bound, case.attained))
+    def _among_known(self, polytope: Polytope, members: Floats) -> WorstCase:
+        """By LPs, so the weights are free of the MIP solver's tolerances."""
+        case = RivalScan(self.pool).in_polytope(polytope, members, NEVER)
+        assert case is not None
+        return case
 
     def _box_bound(self, polytope: Polytope, members: Floats) -> float:
         """The regret against a rival that is extreme on every feature."""

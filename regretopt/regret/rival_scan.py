@@ -1,4 +1,4 @@
-"""The adversary for listed options: one small LP for each rival that could be the worst.
+"""The adversary among the pool's options: one small LP for each rival that could be the worst.
 
 Against rival y, the set's regret is  max over w in W of  min over s of  w.(y - s).
 For any mixture m of the members and any prices p >= 0 on W's rows A w <= b, that is at most

@@ -24,8 +24,6 @@ class RegretSearch:
     weights: WeightSet
     adversary: Adversary
     deadline: Deadline = NEVER
-    only_mip: bool = False
-    """Use the MIP formulations throughout."""
     prove: bool = True
     """Whether to prove optimality on an unlisted space. A question needs only a good set and a valid bound."""
 
@@ -34,7 +32,7 @@ class RegretSearch:
         cls, pool: Pool, weights: WeightSet, deadline: Deadline = NEVER, only_mip: bool = False, prove: bool = True
     ) -> RegretSearch:
         adversary = RivalScan(pool) if pool.complete else MipAdversary(pool) if only_mip else VertexScan(pool)
-        return cls(weights, adversary, deadline, only_mip, prove)
+        return cls(weights, adversary, deadline, prove)
 
     @property
     def pool(self) -> Pool:
@@ -61,11 +59,16 @@ class RegretSearch:
         nowhere = np.zeros(self.weights.certain.dimension)
         return [replace(self, weights=part) for part in parts if greatest(part, nowhere) > -np.inf]
 
+    def stock_pool(self) -> None:
+        """An unlisted space's pool starts empty, and a requirement can empty it again."""
+        if not len(self.pool.features):
+            middle = (self.weights.certain.lower + self.weights.certain.upper) / 2
+            self.pool.add(self.pool.space.estimate(middle[None], self.deadline).points)
+
     def witnesses(self) -> Floats:
         """The pool's witnesses that are still possible. There is always one."""
         certain = self.weights.certain
-        if not len(self.pool.features):
-            self.pool.add(self.pool.space.estimate(((certain.lower + certain.upper) / 2)[None], self.deadline).points)
+        self.stock_pool()
         witnesses = self.pool.witnesses_in(self.weights)
         if len(witnesses):
             return witnesses

@@ -11,6 +11,7 @@ import numpy as np
 
 from regretopt.arrays import Floats
 from regretopt.deadline import NEVER, Deadline
+from regretopt.mip.lp import DenseLp
 from regretopt.problem.polytope import Polytope, WeightSet
 from regretopt.regret.adversary import CLOSED, WorstCase, duel
 from regretopt.space.base import Point
@@ -77,3 +78,11 @@ def greatest_lead(weights: WeightSet, features: Floats, others: Floats, deadline
 def greatest(weights: WeightSet, direction: Floats, deadline: Deadline = NEVER) -> float:
     """A bound on max direction.w."""
     return greatest_lead(weights, direction, np.zeros((1, len(direction))), deadline)
+
+
+def reach(weights: WeightSet, directions: Floats, deadline: Deadline = NEVER) -> Floats:
+    """`greatest` for each direction (n, d). One polytope, which must not be empty, needs only one warm LP."""
+    if weights.mistakes:
+        return np.array([greatest(weights, direction, deadline) for direction in directions])
+    lp = DenseLp(weights.certain)
+    return np.array([lp.bound(direction) for direction in directions])

@@ -34,7 +34,10 @@ from regretopt.problem.terms import (
 from regretopt.space.base import Optima, Point, Space, distinct
 from regretopt.space.relaxation import Relaxation
 
+MARGIN = 3e-8
+"""A program that must beat an incumbent must do so by this much, or the solver's tolerance would return it."""
 PROPOSALS = 12
+MOST_NEIGHBOURS = 1_500
 REPAIRS = 100
 SECONDS_A_CONSTRAINT = 2e-4
 BOUND_PADDING = 2e-9
@@ -120,8 +123,10 @@ class MipSpace(Space):
             vars(self).pop("_program", None)
         raise SolverError(f"{self.solver.name} keeps returning options that break a rule; use rounder numbers in rules")
 
-    def solve_model(self, build: Callable[[], Any], deadline: Deadline) -> tuple[list[Point], float]:
-        """The same for a Pyomo model that holds copies of the space, and is known to have a solution."""
+    def solve_model(
+        self, build: Callable[[], Any], deadline: Deadline, solvable: bool = True
+    ) -> tuple[list[Point], float]:
+        """The same for a Pyomo model that holds copies of the space."""
 
         def compiled() -> tuple[Program, list[list[int]]]:
             program = Program.compile(model := build())
@@ -129,7 +134,7 @@ class MipSpace(Space):
             return program, [program.columns_of(block.x.values()) for block in blocks]
 
         points, bound = self.solve(compiled, deadline) if self.has_time_for_mip(deadline) else ([], -np.inf)
-        if bound == np.inf:
+        if solvable and bound == np.inf:
             raise SolverError(f"{self.solver.name} found no solution, though there is one")
         return points, bound - BOUND_PADDING
 
@@ -217,6 +222,22 @@ class MipSpace(Space):
         scored = self.measured(scores)
         states = [scored.state(point) for point in scored.best(np.eye(size)).points]
         return self.filled(distinct(self.points(np.array(states))), size)
+
+    def neighbours(self, point: Point) -> list[Point]:
+        """Feasible options that differ from this one in one choice, or where those are few, in two."""
+        state = self.state(point)
+        changes = [
+            (at, v) for at, each in enumerate(self.model.variables) for v in range(len(each.values)) if v != state[at]
+        ]
+        if not 0 < len(changes) <= MOST_NEIGHBOURS:
+            return []
+        places, values = np.array(changes).T
+        paired = len(changes) ** 2 <= 2 * MOST_NEIGHBOURS
+        first, second = np.nonzero(np.eye(len(changes), dtype=bool) | (paired & (places[:, None] < places)))
+        states = np.tile(state, (len(first), 1))
+        for change in (first, second):
+            states[np.arange(len(states)), places[change]] = values[change]
+        return self.admitted(self.points(states))
 
     def filled(self, points: Sequence[Point], size: int) -> list[Point]:
         chosen = list(points)
