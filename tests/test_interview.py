@@ -23,7 +23,10 @@ def test_the_bound_holds_at_every_question(strategy, seed):
     sample = random_catalog(6 * seed, rows=25) if seed < 3 else random_configurator(seed)
     weights = np.random.default_rng(seed).dirichlet(np.ones(3))
     problem = sample.problem if seed < 3 else unlisted(sample.problem)
-    interview, asked = Interview(problem, k=2 + seed % 2, seed=seed, strategy=strategy, tolerance=0), set()
+    interview, asked = (
+        Interview(problem, k=2 + seed % 2, seed=seed, strategy=strategy, tolerance=0, time_budget=None),
+        set(),
+    )
     while True:
         best = interview.recommend()
         assert (sample.matrix @ weights).max() - sample.features[best.option.id] @ weights <= best.max_regret + 1e-9
@@ -80,7 +83,7 @@ def test_a_bad_answer_changes_nothing(phones, choice):
 
 
 def test_none_rules_out_and_skip_says_nothing(phones):
-    interview = Interview(phones, tolerance=0, mistakes=1)
+    interview = Interview(phones, tolerance=0, time_budget=None, mistakes=1)
     skipped, before = interview.ask(), interview.recommend().max_regret
     interview.tell(skipped, "skip")
     assert interview.recommend().max_regret == approx(before)

@@ -21,7 +21,7 @@ from regretopt.problem.polytope import Cut, Polytope
 def test_the_bound_survives_as_many_wrong_answers_as_it_allows(seed, mistakes):
     sample, rng = random_catalog(6 * seed, rows=30), np.random.default_rng(seed)
     weights, slips = rng.dirichlet(np.ones(3)), rng.choice(5, mistakes, replace=False)
-    interview = Interview(sample.problem, seed=seed, tolerance=0, mistakes=mistakes, max_questions=40)
+    interview = Interview(sample.problem, seed=seed, tolerance=0, time_budget=None, mistakes=mistakes, max_questions=40)
     while question := interview.ask():
         utilities = sample.of(question.options) @ weights
         interview.tell(question, utilities.argmin() if len(interview.answers) in slips else utilities.argmax())
@@ -91,7 +91,10 @@ def test_the_default_recovers_from_a_wrong_first_answer():
 
 def test_the_log_alone_decides_the_next_question():
     problem = regretopt.load("example:headphones")
-    plain, resumed = Interview(problem, seed=3, tolerance=0), Interview(problem, seed=3, tolerance=0)
+    plain, resumed = (
+        Interview(problem, seed=3, tolerance=0, time_budget=None),
+        Interview(problem, seed=3, tolerance=0, time_budget=None),
+    )
     for _ in range(9):
         resumed = Interview.from_dict(json.loads(json.dumps(resumed.to_dict())), problem)
         resumed.recommend(3)

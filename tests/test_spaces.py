@@ -163,7 +163,7 @@ def test_parts_that_nothing_cares_about_stay_the_same(car):
 
 
 def test_a_configurators_screen(car):
-    interview = Interview(car)
+    interview = Interview(car, time_budget=None)
     interview.fix("Towbar")
     interview.forbid("Blue")
     assert (interview.possible("Small"), interview.possible("Large")) == ([False], [False, True])

@@ -42,7 +42,7 @@ def test_the_worst_weights_of_a_pair_are_no_vertex_of_the_polytope():
 @pytest.mark.parametrize("seed", range(3))
 def test_old_witnesses_and_options_do_not_outlive_answers_and_requirements(form, seed):
     sample = random_configurator(seed)
-    interview = regretopt.Interview(form(sample.problem), strategy="regret")
+    interview = regretopt.Interview(form(sample.problem), strategy="regret", time_budget=None)
     question = interview.ask()
     interview.tell(question, 0)
     shown, banned = sample.of(question.options), interview.recommend().option.attributes["x"]

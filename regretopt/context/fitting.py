@@ -104,7 +104,8 @@ class Fit:
         self, offered: Any, earlier: Sequence[tuple[Any, int]] = (), context: Mapping[str, Value] | None = None
     ) -> Floats:
         """One person's probabilities for options (K, features), after their earlier (options, index chosen)."""
-        weights, (sharpness, slip) = self._people(*self.population.given(context or {})), self.hierarchy[4:6]
+        weights = self._people(*self.population.given(context or {}))
+        sharpness, slip = self.hierarchy.sharpness, self.hierarchy.slip
 
         def chances(options: Any) -> Floats:
             inner = np.asarray(options, float) * (self.problem.scale.weight_unit if self.problem else 1) / self._unit
@@ -127,7 +128,7 @@ class Fit:
     @property
     def response(self) -> dict[str, Any]:
         """`model` is the simplest one that fits: slips alone, or errors that grow as options get closer."""
-        sharpness, slip, errors = self.hierarchy[4:]
+        sharpness, slip, errors = self.hierarchy.sharpness, self.hierarchy.slip, self.hierarchy.error_rate
         size = float(self.recorded.offered.sum(axis=1).mean())
         slips_alone = self.problem is not None and slip * (1 - 1 / size) > errors / 2
         model = f"constant:{errors / (size - 1):.3g}" if slips_alone else f"logistic:{sharpness / self._unit:.3g}"
@@ -141,7 +142,9 @@ class Fit:
     def to_dict(self) -> dict[str, Any]:
         mean, covariance = self.population.given({})
         people, effects = self._people(mean, covariance), {}
-        for regressor, effect, error in zip(self.recorded.regressors, *self.hierarchy[1:3], strict=True):
+        for regressor, effect, error in zip(
+            self.recorded.regressors, self.hierarchy.effects, self.hierarchy.effect_errors, strict=True
+        ):
             higher, lower = (
                 self._people(mean + sign * effect / 2, self.hierarchy.covariance).mean(axis=0) for sign in (1, -1)
             )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import cast
 
@@ -18,47 +18,14 @@ from regretopt.problem.model import Model
 from regretopt.problem.terms import Constraint, Feature, Formula, Linear, Variable, conjuncts, equals, variables_in
 from regretopt.space.base import Front, Optima, Point, Signs, distinct, signs_of
 from regretopt.space.compiled import budgets
-from regretopt.space.compiled.circuit import Circuit
 from regretopt.space.compiled.compiler import compile_network
 from regretopt.space.compiled.frontier import Frontier, TooWide
-from regretopt.space.compiled.layers import Layers
-from regretopt.space.compiled.network import Network, NotCompilable, as_budget, domain_of, worths_of
+from regretopt.space.compiled.meaning import Compiled
+from regretopt.space.compiled.network import Network, NotCompilable, as_budget, domain_of
 from regretopt.space.mip import MipSpace
 
 FRONT_EFFORT = 1.5e6
 """How many partial sums may be formed in trying to list the undominated options."""
-
-
-@dataclass(frozen=True, eq=False)
-class Compiled:
-    """A circuit with the meaning of its literals. Spaces that differ only in features or budgets share one."""
-
-    circuit: Circuit
-    index: dict[Variable, int]
-    watched: tuple[Linear, ...]
-    memory_bytes: float
-
-    @cached_property
-    def layers(self) -> Layers:
-        return Layers(self.circuit)
-
-    @cached_property
-    def first_literal(self) -> dict[Variable, int]:
-        return dict(zip(self.index, itertools.accumulate(self.circuit.sizes, initial=0), strict=False))
-
-    def knows(self, linear: Linear) -> bool:
-        return all(variable in self.index for variable, _ in linear.terms)
-
-    def term_worths(self, linears: Sequence[Linear]) -> Floats:
-        """(T, len(linears)). Constants go to the root's terms, of which every solution uses one."""
-        literals = np.zeros((sum(self.circuit.sizes), len(linears)))
-        for column, linear in enumerate(linears):
-            for variable, parts in linear.by_variable().items():
-                worths, first = worths_of(variable, parts), self.first_literal[variable]
-                literals[first : first + len(worths), column] = worths
-        terms = self.layers.literals @ literals
-        terms[self.layers.first_term[-2] :] += [linear.constant for linear in linears]
-        return terms
 
 
 def compiled_space(model: Model, watched: Sequence[Linear], memory_bytes: float) -> CompiledSpace:
