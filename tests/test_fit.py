@@ -174,3 +174,36 @@ def test_a_version_1_prior_opens():
         Interview(problem, prior=FIXTURES / "prior_v1.json", context={"age": age}).recommend() for age in (25, 65)
     )
     assert young.expected_weights["price"] > old.expected_weights["price"] + 0.1
+
+
+def test_a_surveys_units_are_converted_to_the_instances():
+    problem = catalog({"a": ["1 kg", "2 kg"], "b": [0, 1]})
+    table = pd.DataFrame({"question": [1, 1], "choice": [1, 0], "a": ["1500 g", "1000 g"], "b": [0, 1]})
+    assert fit(table, problem=problem).recorded.features == approx(np.array([[[0.5, 0], [0, 1]]]))
+
+
+def test_stray_text_in_numeric_context_is_a_gap_and_equal_options_are_refused():
+    table = survey(40, 1)
+    fitted = fit(
+        table.assign(age=table.age.astype(object).where(table.person > 0, "unknown")), features=["a"], context=["age"]
+    )
+    assert ([regressor.label for regressor in fitted.recorded.regressors], fitted.recorded.contexts[0, 0]) == (
+        ["age"],
+        0,
+    )
+    with pytest.raises(InputError, match="nothing to learn"):
+        fit(table.assign(a=1), features=["a"])
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ("fit", "c.csv", "--instance", "example:lunch", "-o"),
+        ("simulate", "example:lunch", "--choices"),
+        ("export", "example:lunch", "-o"),
+    ],
+)
+def test_an_output_never_replaces_other_data(run, tmp_path, words):
+    (tmp_path / "c.csv").write_text("name,price\n")
+    assert "already holds something else" in run(*words, "c.csv").stderr
+    assert (tmp_path / "c.csv").read_text() == "name,price\n"

@@ -13,7 +13,7 @@ from scipy.stats import entropy
 
 from regretopt import InputError
 from regretopt.bench.studies import StudyRun, run_study
-from regretopt.context import METHODS, Study
+from regretopt.context import METHODS, Study, fieldwork
 from regretopt.context.choice_models import LinearUtility, MeanVariance, Observed, log_softmax
 from regretopt.context.information import information_gain
 from regretopt.context.laplace import Laplace
@@ -173,3 +173,20 @@ def test_a_version_1_study_opens():
     study = Study.load(Path(__file__).with_name("fixtures") / "study_v1.json")
     assert (study.method, study.data.choices.tolist(), study.notes["context"]) == ("default", [0, 1], ["age"])
     assert study.predict([[40]], [[0, 0], [5, 5]]).shape == (1, 2)
+
+
+def test_later_periods_keep_the_studys_units_and_shape(tmp_path):
+    def write(name, text):
+        (tmp_path / name).write_text(text)
+        return tmp_path / name
+
+    study, people = Study(), write("p.csv", "person,mass\nA,70 kg\nB,90 kg\n")
+    with pytest.raises(InputError, match="in order"):
+        fieldwork.assign(study, people, write("d.csv", "design,option,mean,variance\ns,2,4,3\ns,1,0,0\n"), False)
+    designs = write("d.csv", "design,mean,variance\nsafe,0,0\nsafe,4,3\naverage,0,0\naverage,5,5\n")
+    assert fieldwork.assign(study, people, designs, True) == {"A": "safe", "B": "average"}
+    fieldwork.record(study, write("c.csv", "person,choice\nA,1\nB,2\n"))
+    assert fieldwork.read_people(study, write("p.csv", "person,mass\nC,80000 g\n"))[1].tolist() == [[80]]
+    with pytest.raises(InputError, match="2 options each"):
+        fieldwork.assign(study, people, write("d.csv", "design,mean,variance\ns,0,0\ns,1,1\ns,2,2\n"), False)
+    assert "pending" not in study.notes

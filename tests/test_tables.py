@@ -12,7 +12,9 @@ import pytest
 import regretopt
 from regretopt import InputError, limits
 from regretopt.formats.csv_output import csv_text
+from regretopt.formats.drafting import draft
 from regretopt.formats.schema import json_schema
+from regretopt.formats.table import read_table
 
 CLEAN = "name,price,mass,grade\nCafé £5,1299.5,1.25,good\nMüller,899,2.1,fair\nGamma,15000,0.99,good\n"
 TRUTH = {"Café £5": (1299.5, 1.25), "Müller": (899, 2.1), "Gamma": (15000, 0.99)}
@@ -63,6 +65,9 @@ def assert_clean(problem):
         "Price list, March 2024\n,,,\n\n" + CLEAN,
         "Shop:,Ours,Date:,today\n" + CLEAN,
         CLEAN + "Total,17198.5,4.34,\n",
+        CLEAN + ",17198.5,4.34,\n",
+        CLEAN + "Total (3 items),17198.5,-,\nAverage,5732.83,1.447,\n",
+        CLEAN.replace("Gamma", "Subtotal,2198.5,3.35,\nGamma"),
         CLEAN + "\nSource: our shop\n",
         CLEAN.replace("Gamma", CLEAN.splitlines()[0] + "\nGamma"),
         CLEAN.replace("name,price,mass", " Name ,PRICE,mass\u00a0").replace("fair", " Fair "),
@@ -121,6 +126,12 @@ def column(cells, separator=","):
         (["1.234", "1.234.567"], ";", [1234, 1234567]),
         (["1.299 €", "950 €"], ";", [1299, 950]),
         (["(12)", "−3", "4-", "+5", "1e3", ".5"], ",", [-12, -3, -4, 5, 1000, 0.5]),
+        (["1.2k", "0.9k"], ",", [1200, 900]),
+        (["1.2M", "900k"], ",", [1_200_000, 900_000]),
+        (["$1.2m", "$900k"], ",", [1_200_000, 900_000]),
+        (["$10/mo", "$12/mo"], ",", [10, 12]),
+        (["2.4 GHz", "3 GHz", "900 Mhz"], ",", [2.4, 3, 0.9]),
+        (["5 m", "2 m"], ",", [5, 2]),
         (["45%", "7.5 %"], ",", [45, 7.5]),
         (["4600\u2009mAh", "5000 mah"], ",", [4600, 5000]),
     ],
@@ -138,6 +149,9 @@ def test_numbers(load, cells, separator, numbers):
         (["1.5", "2,5"], ",", "row 3: '2,5' and '1.5' disagree"),
         (["512GB", "1"], ",", "row 3: this number has no unit"),
         (["45%", "0.3"], ",", "no unit"),
+        (["100 MB/s", "800 Mb/s"], ",", "cannot be converted"),
+        (["$10/mo", "$90/yr"], ",", "cannot be converted"),
+        (["1,250 kg", "900 g"], ",", "could be"),
         (["5 kg", "3 m"], ",", "cannot be converted"),
         (["$5", "€7"], ",", "cannot be converted"),
         (["10-20", "5"], ",", "not a number"),
@@ -169,6 +183,8 @@ def test_a_stated_unit_is_never_just_a_label_on_another(load):
         ("id,x\na,1\nb,1,299\n", "row 3 has more cells"),
         ('id,x\n"a,1\nb,2\nc,3\n', "quote is not closed"),
         ("id,x\na,1\nb,2\na,3\n", "these repeat: 'a'.*rows 2, 4"),
+        ('id, x, note\na, 1, ok\nb, 2, "big\nc, 3, ok\n', "row 3: a quote is not closed"),
+        ('id,x,note\na,1,"big\nb,2,ok\nc,3,"small"\nd,4,ok\n', "row 2: a quote is not closed"),
         ("id,x,x\na,1,2\n", "repeats 'x'"),
         ("id,x\na long enough first name,1\n" * 9 + "b\0,2\n", "NUL byte"),
         ("id,x\n", "at least one row"),
@@ -279,3 +295,28 @@ def test_real_catalogs_go_from_init_to_a_recommendation(data, run, tmp_path, nam
         "confident",
         "max_questions",
     )
+
+
+def test_rows_that_only_look_like_decoration_stay(load):
+    assert values(load("grade,x\nGood,90\nPoor,10\nAverage,70\n", {"x": {}})) == [90, 10, 70]
+    assert values(load('x,note\n1,"line one\nweighs 1,200 g"\n2,y\n', {"x": {}})) == [1, 2]
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        (",color,wifi\nA,red,yes\nB,blue,no\n", ["column 1", "color", "wifi"]),
+        ("Shop,Acme\nYear,2024\n\nname,price,ram\nA,1,2\nB,3,4\n", ["name", "price", "ram"]),
+    ],
+)
+def test_the_header_is_found_without_hints(tmp_path, text, names):
+    (tmp_path / "t.csv").write_text(text)
+    assert list(read_table(tmp_path / "t.csv").columns) == names
+
+
+def test_init_keeps_the_price_or_says_why_not(tmp_path):
+    rows = "".join(f"M{at},${100 + at},${at + 1},{at}\n" for at in range(20))
+    (tmp_path / "t.csv").write_text("name,Price,Tax,ram\n" + rows)
+    assert draft(read_table(tmp_path / "t.csv"), "t", "t.csv").chosen[0].name == "Price"
+    (tmp_path / "t.csv").write_text("name,Price,Tax,ram\n" + rows + "X,on request,$1,2\n")
+    assert "column Price, row 22: 'on request'" in draft(read_table(tmp_path / "t.csv"), "t", "t.csv").remarks[0]

@@ -51,9 +51,15 @@ class Population(Stored):
         known: Sequence[str] = [regressor.name for regressor in self.regressors]
         for name in context if known else ():
             one_of("context", name, known)
+        # A level that nobody had before says nothing yet.
+        understood = {
+            r.name
+            for r in self.regressors
+            if r.name in context and (r.level is None or fold(r.level) == fold(context[r.name]))
+        }
         mean, covariance = np.array(self.mean), np.array(self.covariance)
         for regressor, effect in zip(self.regressors, np.array(self.effects), strict=True):
-            if regressor.name in context:
+            if regressor.name in understood:
                 mean += regressor.of(context[regressor.name]) * effect
             else:
                 covariance += np.outer(effect, effect)

@@ -9,6 +9,7 @@ from typer import Option
 
 from regretopt.cli import flags
 from regretopt.cli.console import open_problem, print_json, say
+from regretopt.errors import InputError
 
 
 def ask(
@@ -30,6 +31,8 @@ def ask(
     from regretopt.interview.interview import Interview
 
     limits.whole("shortlist", shortlist, 1, limits.SET_SIZE)
+    if any("=" not in text for text in context or ()):
+        raise InputError("write context as NAME=VALUE")
     problem = open_problem(file)
     with redirect_stdout(sys.stderr if json else sys.stdout):
         if save and save.exists():

@@ -24,8 +24,9 @@ def export(
 ) -> None:
     """Write one of the problem's MIPs as LP or MPS."""
     from regretopt.api import exporting
-    from regretopt.formats.saving import write_text
+    from regretopt.formats.saving import check_replaceable, write_text
 
+    check_replaceable(output, "* Source")
     problem = open_problem(file)
     file_format = file_format or ("mps" if output and output.suffix.lower() == ".mps" else "lp")
     text = exporting.export(

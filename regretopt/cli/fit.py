@@ -24,7 +24,9 @@ def fit(
 ) -> None:
     """Fit a logit, a population and a response model to recorded choices."""
     from regretopt.context import fitting
+    from regretopt.formats.saving import check_replaceable
 
+    check_replaceable(output, "regretopt prior")
     if output and not instance:
         raise InputError("a prior needs the instance that it is for: add --instance FILE")
     problem = open_problem(instance) if instance else None

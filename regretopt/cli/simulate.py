@@ -35,8 +35,9 @@ def simulate(
 ) -> None:
     """Interview simulated users, and show loss and bound against the number of questions."""
     from regretopt.bench import plots, simulation
-    from regretopt.formats.saving import write_text
+    from regretopt.formats.saving import check_replaceable, write_text
 
+    check_replaceable(choices, "question,")
     plots.check_plot_path(plot)
     problem = open_problem(file)
     with executing("users", workers, scheduler) as executor:

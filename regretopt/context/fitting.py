@@ -52,8 +52,8 @@ def fit(
     else:
         ratios = Ratios(problem.scale, blocks_of(problem.scale))
         start, link = np.zeros(ratios.dimension), ratios.weights
-    if not len(start) or np.isnan(logit.coefficients).all():
-        raise InputError("there is nothing to learn: the options in each question do not differ, or no weight is free")
+    if not len(start):
+        raise InputError("there is nothing to learn: no weight is free")
     return Fit(recorded, logit, fit_hierarchy(recorded, link, start, 0.5, problem is not None, rng), link, problem)
 
 
@@ -166,7 +166,7 @@ class Fit:
             "population": {"mean": self._named(people.mean(axis=0)), "sd": self._named(people.std(axis=0))},
             "response": self.response,
             "context": effects,
-            "notes": notes
+            "notes": [*self.recorded.notes, *notes]
             + ["some feature predicts the choices perfectly, so the logit has no finite estimate"]
             * (not self.logit.converged),
         }

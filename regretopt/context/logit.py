@@ -7,6 +7,7 @@ import numpy as np
 from regretopt.arrays import Floats
 from regretopt.context.choice_models import log_softmax
 from regretopt.context.recorded import Recorded
+from regretopt.errors import InputError
 
 MOST_STEPS = 60
 
@@ -29,6 +30,8 @@ def fit_logit(recorded: Recorded) -> Logit:
     differences, padding = leads(recorded), np.where(recorded.offered, 0, -1e300)
     sizes = np.sqrt(np.square(differences).mean(axis=(0, 1)))
     used = _identified(differences.reshape(-1, len(sizes)) / np.where(sizes > 0, sizes, 1))
+    if not used:
+        raise InputError("there is nothing to learn: the options within each question do not differ")
     scaled, chosen = differences[..., used] / sizes[used], (np.arange(len(padding)), recorded.chosen)
 
     def log_likelihood(at: Floats) -> float:

@@ -17,6 +17,7 @@ from regretopt.interview.choices import OWN_COLUMNS
 from regretopt.problem.catalog import NO, YES, Catalog
 from regretopt.problem.column import Column
 from regretopt.problem.names import fold
+from regretopt.problem.quantities import looks_numeric
 from regretopt.space.problem import Problem
 
 MOST_LEVELS = 30
@@ -36,6 +37,7 @@ class Recorded:
     regressors: list[Regressor]
     contexts: Floats
     """(P, regressors), standardised. 0 where a value is missing."""
+    notes: tuple[str, ...]
 
 
 def read_recorded(
@@ -82,7 +84,7 @@ def read_recorded(
         table[name if fold(name) in has else CONTEXT_PREFIX + name if fold(CONTEXT_PREFIX + name) in has else name]
         for name in context
     ]
-    return Recorded(names, shaped, grid >= 0, chosen, who, *_contexts(about, origin[first]))
+    return Recorded(names, shaped, grid >= 0, chosen, who, *_contexts(about, origin[first]), table.notes)
 
 
 def _default_features(table: Table, problem: Problem | None, exported: bool) -> list[str]:
@@ -157,6 +159,9 @@ def _wide(table: Table, names: list[str], choice: Column) -> tuple[dict[str, Col
 
 def _measured(columns: dict[str, Column], rows: Ints, problem: Problem | None) -> Floats:
     """Raw numbers; or with a problem, its inner features."""
+    for criterion in problem.scale.criteria if problem else ():
+        if problem and criterion.name in columns and columns[criterion.name].quantities.unit and not criterion.order:
+            columns[criterion.name] = replace(columns[criterion.name], unit=problem.unit_of(criterion))
     catalog = Catalog(columns, [""] * len(next(iter(columns.values())).codes))
     if problem is None:
         return np.column_stack([catalog.evaluator(rows).value(catalog.number(name)) for name in columns])
@@ -171,6 +176,8 @@ def _contexts(columns: list[Column], rows: Ints) -> tuple[list[Regressor], Float
     """From each person's first row. A column that is not numbers becomes one regressor a level."""
     regressors, values = [], [np.empty((len(rows), 0))]
     for column in columns:
+        if not column.missing.all() and column.is_mostly_numbers:  # a stray "unknown" among ages is a gap
+            column = replace(column, cells=[cell if looks_numeric(cell) else "" for cell in column.cells])
         variable, codes = column.levels
         parts: dict[str | None, Floats]
         if column.quantities.fault and "is not a number" in column.quantities.fault.cause:

@@ -89,7 +89,7 @@ def draft(table: Table, name: str, file: str) -> Draft:
         if column.name not in roles.values() and len(column.levels[0].values) > 1 + column.missing.any():
             guesses += _guesses(column, table, remarks)
     prices = [guess for guess in guesses if guess.rank == 0]
-    for extra in sorted(prices, key=lambda guess: len(guess.name))[1:]:
+    for extra in sorted(prices, key=lambda guess: (not PRICE.search(_spoken(guess.name)), len(guess.name)))[1:]:
         extra.rank, extra.remark = 3, "another price"
         del extra.keys["money"]
     guesses.sort(key=lambda guess: guess.rank)
@@ -139,8 +139,8 @@ def _guesses(column: Column, table: Table, remarks: list[str]) -> list[Guess]:
     fault = column.quantities.fault
     if fault is None:
         return [] if ID.search(_spoken(column.name)) else [_numeric(column.name, column.quantities.unit, bool(gaps))]
-    if "is not a number" not in fault.cause:
-        remarks.append(f"{column.name} is left out: {fault.cause}")
+    if "is not a number" not in fault.cause or column.is_mostly_numbers:
+        remarks.append(f"left out until this is settled: {column.where(column.codes == fault.cell)}: {fault.cause}")
     elif len(levels) <= MOST_TASTES:
         keys = {"prefer": "any", **({"missing": "unknown"} if gaps else {})}
         return [Guess(column.name, keys, f"a matter of taste, or give an order of: {', '.join(levels.values())}", 4)]

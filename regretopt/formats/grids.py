@@ -16,6 +16,8 @@ from regretopt.formats.files import read_bytes, read_text
 from regretopt.problem.quantities import Cell
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+END = "\x03"
+"""Read as a last row of its own, unless a quote is still open."""
 SNIFFED_LINES = 60
 SHEET_SIZE = re.compile(rb'<dimension ref="[A-Z]+[0-9]+:([A-Z]{1,3})([0-9]{1,9})"')
 
@@ -41,7 +43,7 @@ def text_grid(path: Path, encoding: str | None, separator: str | None) -> Grid:
         sample = "\n".join(line[:2_000] for line in text[:200_000].lstrip().split("\n")[:SNIFFED_LINES])
         dialect = Detector().detect(sample, delimiters=[",", ";", "\t", "|"]) if sample else None
         separator = (dialect and dialect.delimiter) or ("\t" if path.suffix.lower() == ".tsv" else ",")
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+    reader = csv.reader(io.StringIO(f"{text}\n{END}"), delimiter=separator, skipinitialspace=True)
     rows: list[Any] = []
     line = 0
     try:
@@ -52,13 +54,19 @@ def text_grid(path: Path, encoding: str | None, separator: str | None) -> Grid:
             line = reader.line_num
     except csv.Error as error:
         raise InputError(f"row {len(rows) + 1}: {error}; is a quote not closed?") from None
+    if rows.pop() != [END]:
+        raise InputError(f"row {len(rows) + 1}: a quote is not closed, so the rows after it became one cell")
     return Grid(rows, None, separator)
 
 
 def _swallowed_rows(row: list[str], separator: str) -> bool:
-    """Whether a cell of several lines holds what look like rows: as many separators, and no prose."""
-    later_lines = (line for cell in row for line in cell.split("\n")[1:])
-    return any(line.count(separator) >= max(len(row) - 1, 1) and ", " not in line for line in later_lines)
+    """A stray quote that a later one closed leaves a cell with whole rows in it, and often that later quote."""
+    for cell in row:
+        later = cell.split("\n")[1:]
+        like_rows = sum(line.count(separator) >= max(len(row) - 1, 1) for line in later[:-1])
+        if (later and like_rows == len(later) - 1 > 0) or (later and cell.count('"') % 2 and separator in cell):
+            return True
+    return False
 
 
 def workbook_grids(path: Path) -> Iterator[Grid]:

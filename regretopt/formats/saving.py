@@ -34,6 +34,14 @@ def write_text(path: Path, text: str) -> None:
         draft.write_text(text, encoding="utf-8", newline="")
 
 
+def check_replaceable(path: Path | None, opening: str) -> None:
+    """An output may replace an earlier one of its kind, which opens with these words, but nothing else."""
+    if path is not None and path.is_file() and path.stat().st_size:
+        with path.open("rb") as file:
+            if opening.encode() not in file.read(200):
+                raise InputError(f"{path} already holds something else; name another file")
+
+
 def read_record(data: object, shape: type[Record]) -> Record:
     """`shape` has the fields `format` and `version`, whose defaults are what this release writes."""
     kind, version = shape.model_fields["format"].default, shape.model_fields["version"].default

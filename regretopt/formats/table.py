@@ -1,7 +1,6 @@
 """Finds the table in a grid of cells: its header, its rows, and nothing that is only decoration."""
 
 import os
-import re
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, replace
@@ -13,13 +12,13 @@ import numpy as np
 
 from regretopt import limits
 from regretopt.errors import InputError, listing, located, unknown
+from regretopt.formats.footers import drop_footers
 from regretopt.formats.grids import WORKBOOKS, Grid, frame_grid, text_grid, workbook_grids
 from regretopt.problem.column import Column, cell_text
 from regretopt.problem.names import fold, resolve
 from regretopt.problem.quantities import Cell, Habits, looks_numeric, marks_used
 
 HEADER_SEARCH = 50
-SUMMARY = re.compile(r"(grand |sub)?(totals?|sum|average|mean|summe|gesamt)\s*:?")
 
 
 @dataclass(frozen=True)
@@ -99,9 +98,11 @@ def _header_row(rows: list[list[Cell]], wanted: set[str]) -> int:
     if _matches(cells, wanted) >= min(2, len(wanted)) > 0 and 2 * len(cells) > width - 1:
         return at
     wide = [(at, cells) for at, cells in opening if 2 * len(cells) > width]
-    first_data = next((at for at, cells in wide[1:] if any(map(looks_numeric, cells))), None)
+    usual = Counter(len(cells) for _, cells in reversed(wide)).most_common(1)[0][0]
+    first_data = next((at for at, cells in wide[1:] if len(cells) >= usual and any(map(looks_numeric, cells))), None)
     above = [(at, cells) for at, cells in wide if first_data is None or at < first_data]
-    return max(above, key=lambda entry: len(entry[1]))[0]
+    # R and pandas leave the heading of their row names empty.
+    return max(above, key=lambda entry: min(len(entry[1]) + (rows[entry[0]][0] == ""), width))[0]
 
 
 def _table(grid: Grid, wanted: set[str], layout: Layout, source: str) -> Table:
@@ -111,7 +112,7 @@ def _table(grid: Grid, wanted: set[str], layout: Layout, source: str) -> Table:
     if repeated := [name for name, count in Counter(filter(None, header)).items() if count > 1]:
         raise InputError(f"row {top + 1}: the header repeats {listing(map(repr, repeated))}")
     lines, rows = _body(grid.rows, top, len(header))
-    notes = _drop_footers(lines, rows, len(_filled(list(header)))) if source else []
+    notes = drop_footers(lines, rows, len(_filled(list(header)))) if source else []
     limits.at_most(len(rows), limits.ROWS, "rows")
     if not rows:
         raise InputError("the table needs a header and at least one row")
@@ -144,21 +145,3 @@ def _body(grid: list[list[Cell]], top: int, width: int) -> tuple[list[int], list
 
 def _is_filled(cell: Cell) -> bool:
     return cell != "" and not (isinstance(cell, str) and cell.isspace())
-
-
-def _drop_footers(lines: list[int], rows: list[list[Cell]], width: int) -> list[str]:
-    """Totals, and remarks that stand apart below the table, are not options."""
-    notes = []
-    while len(rows) > 1:
-        cells = _filled(rows[-1])
-        is_total = SUMMARY.fullmatch(fold(cells[0])) and all(map(looks_numeric, cells[1:]))
-        lone = next((back for back in range(1, len(rows)) if len(_filled(rows[-1 - back])) > 1), None)
-        stands_apart = lone is not None and lines[-1] - lines[-1 - lone] > lone
-        if not is_total and not (
-            len(cells) == 1 < width and not looks_numeric(cells[0]) and (stands_apart or width > 2)
-        ):
-            break
-        kind = "total" if is_total else "remark"
-        notes.append(f"row {lines.pop()} ({cell_text(cells[0])[:40]!r}) is a {kind}, and is left out")
-        rows.pop()
-    return notes[::-1]

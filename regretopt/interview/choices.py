@@ -32,8 +32,18 @@ def choices_csv(records: Iterable[Any], problem: Problem) -> str:
                 rows.append(
                     [person, f"{person}-{asked.id}", shown.id, int(at == choice), *np.round(features, 12).tolist()]
                 )
-                contexts.append(record.settings.context)
+                contexts.append(
+                    {
+                        _tidied(name): _tidied(v) if isinstance(v, str) else v
+                        for name, v in record.settings.context.items()
+                    }
+                )
     known = list(dict.fromkeys(name for context in contexts for name in context))
     header = [*(f"_{name}" if name in problem.parameters else name for name in OWN_COLUMNS), *problem.parameters]
     body = (row + [context.get(name, "") for name in known] for row, context in zip(rows, contexts, strict=True))
     return csv_text([*header, *(CONTEXT_PREFIX + name for name in known)], body)
+
+
+def _tidied(text: str) -> str:
+    """Context comes from customers, and one odd character must not spoil the whole table."""
+    return " ".join("".join(character if character.isprintable() else " " for character in text).split())

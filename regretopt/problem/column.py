@@ -12,7 +12,7 @@ import numpy as np
 from regretopt.arrays import Bools, Floats, Ints
 from regretopt.errors import InputError, listing
 from regretopt.problem.names import fold
-from regretopt.problem.quantities import Cell, Habits, Quantities, is_missing, read_quantities
+from regretopt.problem.quantities import Cell, Habits, Quantities, is_missing, looks_numeric, read_quantities
 from regretopt.problem.terms import Value, Variable
 
 
@@ -111,6 +111,10 @@ class Column:
         """Not so for "4WD" or "007", which are names until a criterion says otherwise."""
         padded = any(isinstance(cell, str) and cell[:1] == "0" and cell[1:2].isdigit() for cell in self.cells)
         return not (self.quantities.fault or padded or (self.quantities.unit and not self.unit))
+
+    @property
+    def is_mostly_numbers(self) -> bool:
+        return bool(np.array([looks_numeric(cell) for cell in self.cells])[self.codes[~self.missing]].mean() > 0.8)
 
     def shown(self, row: int, as_number: bool) -> Value | None:
         if self.borrowed is not None and self.borrowed[row]:

@@ -161,14 +161,18 @@ def _decimal_mark(written: dict[int, _Written], habits: Habits) -> str:
     at, example = next(iter(doubtful.items()))
     used = {each.digits[-4] for each in doubtful.values()}
     sign, other = example.digits[-4], ".,"[example.digits[-4] == "."]
-    whole = [int(each.digits) for each in written.values() if each.digits.isdigit() and len(each.digits) < 18]
+    whole = [
+        int(each.digits)
+        for each in written.values()
+        if each.unit == example.unit and each.digits.isdigit() and len(each.digits) < 18
+    ]
     # 1.299 beside 950 is hardly a decimal, and 1,250 beside 2 hardly a thousand, whatever other columns do.
     like_thousands, like_decimals = any(100 <= n < 1000 for n in whole), any(0 < n < 10 for n in whole)
     is_money = bool(currency_of(example.unit))
     assumed = (
         max(habits.marks) if len(habits.marks) == 1 else "." if habits.comma_separated and not habits.marks else None
     )
-    if len(used) == 1:
+    if len(used) == 1 and (is_money or len({each.unit.casefold() for each in written.values()}) == 1 or sign == "."):
         if is_money and assumed != sign and not like_decimals:
             return other
         looks_wrong = (

@@ -18,7 +18,10 @@ SIGNS = {
 }
 CODES = "USD EUR GBP INR PLN JPY CNY CHF CAD AUD NZD SEK NOK DKK CZK HUF BRL MXN ZAR KRW RUB TRY SGD HKD".split()  # noqa: SIM905
 CURRENCY = rf"[A-Z]{{0,2}}[$£¥\u20a0-\u20bf]|(?i:{'|'.join(CODES)}|rs\.?|kr\.?|zł|kč)"
-SPELLINGS = {"k": "1000", "K": "1000", '"': "inch", "''": "inch", "kph": "km/h", "hrs": "hour"}
+MULTIPLES = {"": 1.0, "k": 1e3, "K": 1e3, "m": 1e6, "M": 1e6}
+USUAL_CASE = {unit.casefold(): unit for unit in "kB MB GB TB kg g cm km lb lbs oz in kHz MHz GHz Wh kWh kW mAh".split()}  # noqa: SIM905
+"""Shops mean these, however they spell them."""
+SPELLINGS = {'"': "inch", "''": "inch", "kph": "km/h", "hrs": "hour"}
 
 
 class UnitClash(Exception):
@@ -36,9 +39,13 @@ def common_unit(units: dict[int, str], stated: str | None) -> tuple[str, dict[in
     if not spellings:
         return stated or "", {}
     target = stated or min(spellings, key=lambda unit: (" " in unit, -spellings[unit]))
-    if currency_of(target):
+    if currency_of(target) and target.partition(" ")[2] in MULTIPLES:
         target = target.partition(" ")[0]
-    elif not stated and target in ("k", "K") and "" in units.values():
+    elif (
+        not stated
+        and target in MULTIPLES
+        and (target == "k" or "k" in spellings or (target == "K" and "" in units.values()))
+    ):
         target = ""
     factors = {}
     for at, unit in units.items():
@@ -57,18 +64,19 @@ def common_unit(units: dict[int, str], stated: str | None) -> tuple[str, dict[in
 
 
 def _factor(unit: str, target: str) -> float | None:
-    if unit in ("k", "K") and (not target or currency_of(target)):
-        return 1000.0
+    if unit == target:
+        return 1.0
+    if unit in MULTIPLES and unit != "m" and (not target or currency_of(target)):
+        return MULTIPLES[unit]
     if currency_of(unit) or currency_of(target):
-        multiple = {"": 1.0, "k": 1e3, "K": 1e3, "M": 1e6}.get(unit.partition(" ")[2])
+        multiple = MULTIPLES.get(unit.partition(" ")[2]) if " " not in target else None
         is_repeated = currency_of(unit.partition(" ")[2]) == currency_of(unit)
         return (1.0 if is_repeated else multiple) if currency_of(unit) == currency_of(target) else None
-    unit, target = _tidy(unit), _tidy(target)
-    # Case is a typing habit, except where it tells milli from mega.
-    if unit.casefold() == target.casefold() and (
-        unit[0] == target[0] or unit[0] not in "mM" or unit.casefold() == "mah"
-    ):
+    # Case is a typing habit, except where it tells milli from mega or bits from bytes.
+    differing = {a.casefold() for a, b in zip(unit, target, strict=False) if a != b}
+    if unit.casefold() == target.casefold() and not differing & {"m", "b"}:
         return 1.0
+    unit, target = _tidy(unit), _tidy(target)
     try:
         converted = [_registry().Quantity(amount, unit).to(target).magnitude for amount in (0.0, 1.0)]
     except Exception:  # Pint raises many kinds of error on text that is no unit
@@ -78,9 +86,7 @@ def _factor(unit: str, target: str) -> float | None:
 
 def _tidy(unit: str) -> str:
     unit = SPELLINGS.get(unit, unit.rstrip("."))
-    if re.fullmatch("[kmgt]b", unit, re.IGNORECASE):
-        return unit.upper().replace("K", "k")  # shops mean bytes, however they spell it
-    unit = unit.lower() if unit.upper() in ("KG", "G", "CM", "KM", "LB", "LBS", "OZ", "IN") else unit
+    unit = USUAL_CASE.get(unit.casefold(), unit)
     # Only plain names reach Pint, which would otherwise evaluate the cell as arithmetic.
     return (
         re.sub(r"(?<=[a-z])([23])$", r"**\1", unit)
