@@ -186,7 +186,7 @@ def test_a_pyomo_model_and_its_mps_file(tmp_path):
 
 def test_the_properties_table_overrides_the_model(tmp_path):
     (tmp_path / "m.uvl").write_text(TREE + "A & B & !C")
-    (tmp_path / "p.csv").write_text("option,p,r\nA,10,\nB,,7\n")
+    (tmp_path / "p.csv").write_text("Our prices\noption;p;r;remark\n a ;10,00 €;;new\nB;;7;\n")
     spec = {"model": {"file": str(tmp_path / "m.uvl"), "properties": str(tmp_path / "p.csv")}, "criteria": {"p": {}}}
     assert regretopt.solve(regretopt.load(spec)).options[0].attributes.items() >= {"p": 15, "q": 3, "r": 7}.items()
     (tmp_path / "p.csv").write_text("option,p\nA,1\nZ,2\n")

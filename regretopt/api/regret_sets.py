@@ -40,7 +40,12 @@ def solve_regret(problem: Problem, settings: Settings, deadline: Deadline, progr
     space, upper, case = search.pool.space, found.upper, found.case
     points = problem.adopted(space, found.points)
     filled = problem.space.filled(points, settings.k)
-    if len(filled) > len(points):
+    if settings.method == "mip" and deadline.expired and problem.space.undominated(problem.signs):
+        # An adversary MIP that was cut short proves little, and listed options can be judged in a moment.
+        search = regret_search(problem, replace(settings, method="exact"), Deadline(1))
+        space, case = problem.space, search.worst_case(filled)
+        upper = min(upper, case.bound)
+    elif len(filled) > len(points):
         # The added options may serve the witness, which must then be found again.
         case = search.against(stack(filled))
         upper = min(upper, case.bound)

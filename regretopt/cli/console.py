@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -68,17 +69,27 @@ def open_problem(file: Path, show_notes: bool = True) -> Problem:
     return problem
 
 
-def bounds_log() -> Callable[[float, float], None]:
-    """Logs both bounds to standard error, at most once a second, so a quick solve stays silent."""
-    started = last = time.perf_counter()
+@contextmanager
+def bounds_log() -> Iterator[Callable[[float, float], None]]:
+    """Logs the latest bounds to standard error, at most once a second, so a quick solve stays silent."""
+    started, done, latest = time.perf_counter(), threading.Event(), list[tuple[float, float]]()
 
-    def show(lower: float, upper: float) -> None:
-        nonlocal last
-        if (now := time.perf_counter()) - last >= 1:
-            last = now
-            note(f"{now - started:7.1f} s   lower {lower:<12.6g} upper {upper:<12.6g} gap {upper - lower:.3g}")
+    def watch() -> None:
+        shown = None
+        while not done.wait(1):
+            if latest and latest[0] != shown:
+                lower, upper = shown = latest[0]
+                seconds = time.perf_counter() - started
+                note(f"{seconds:7.1f} s   lower {lower:<12.6g} upper {upper:<12.6g} gap {upper - lower:.3g}")
 
-    return show
+    def update(lower: float, upper: float) -> None:
+        latest[:] = [(lower, upper)]
+
+    threading.Thread(target=watch, daemon=True).start()
+    try:
+        yield update
+    finally:
+        done.set()
 
 
 @contextmanager

@@ -39,24 +39,25 @@ def solve(
     from regretopt.api import solving
 
     problem = open_problem(file)
-    result = solving.solve(
-        problem,
-        k,
-        objective=objective,
-        method=method,
-        solver=solver,
-        time_limit=time_limit,
-        gap=gap,
-        threads=threads,
-        start=start,
-        samples=samples,
-        scenarios=scenarios,
-        prior=prior,
-        response=response,
-        export_mips=export_mips,
-        seed=seed,
-        progress=bounds_log(),
-    )
+    with bounds_log() as progress:
+        result = solving.solve(
+            problem,
+            k,
+            objective=objective,
+            method=method,
+            solver=solver,
+            time_limit=time_limit,
+            gap=gap,
+            threads=threads,
+            start=start,
+            samples=samples,
+            scenarios=scenarios,
+            prior=prior,
+            response=response,
+            export_mips=export_mips,
+            seed=seed,
+            progress=progress,
+        )
     if json:
         print_json(result.to_dict())
     elif result.sample:

@@ -11,6 +11,7 @@ from regretopt.formats.files import read_bytes, read_text
 from regretopt.formats.table import Table
 from regretopt.problem.model import Model
 from regretopt.problem.names import fold, label
+from regretopt.problem.quantities import looks_numeric
 from regretopt.problem.terms import ITSELF, Atom, Linear
 
 SUFFIXES = (".uvl", ".dimacs", ".cnf", ".xml", ".lp", ".mps")
@@ -69,10 +70,12 @@ def with_properties(model: Model, table: Table) -> Model:
                 raise InputError(f"{name} is listed twice")
             rows[matches[0]] = None
     properties, spelling = dict(model.properties), {fold(name): name for name in model.properties}
-    for column in columns:
+    remarks = [column for column in columns if not any(map(looks_numeric, column.cells))]
+    notes = [f"the column {column.name} of the properties holds no numbers, and is left out" for column in remarks]
+    for column in (column for column in columns if column not in remarks):
         given = {
             atom: amount for atom, amount in zip(rows, column.numbers().tolist(), strict=True) if not np.isnan(amount)
         }
         own = properties.get(name := spelling.get(fold(column.name), column.name), Linear())
         properties[name] = Linear({**own.terms, **given}, own.constant)
-    return replace(model, properties=properties)
+    return replace(model, properties=properties, notes=(*model.notes, *table.notes, *notes))

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from regretopt.deadline import Deadline
 from regretopt.regret.adversary import CLOSED, WorstCase
 from regretopt.regret.cover import OutOfTime, best_cover, cover_below, polished
 from regretopt.regret.mip_master import MipMaster
@@ -16,9 +17,11 @@ from regretopt.regret.search import RegretSearch
 from regretopt.search.result import Progress, no_progress
 from regretopt.space.base import Point, distinct, stack
 from regretopt.space.dominance import undominated
-from regretopt.space.mip import MipSpace
+from regretopt.space.mip import MARGIN, MipSpace
 
 FIRST_PROOF_ROUND = 25
+REHEARSAL_ROUNDS = 40
+"""A longer rehearsal is broken off, so that the real bounds keep moving."""
 
 
 @dataclass(frozen=True)
@@ -38,11 +41,16 @@ def minimax(search: RegretSearch, k: int, gap: float = 0.0, progress: Progress =
     return _generate(search, master, gap, progress)
 
 
-def _generate(search: RegretSearch, master: "_CoverMaster", gap: float, progress: Progress) -> Minimax:
+def _generate(
+    search: RegretSearch, master: "_CoverMaster", gap: float, progress: Progress, rounds: float = np.inf
+) -> Minimax:
     members = master.first_guess()
+    if progress is not no_progress and not search.pool.complete:
+        # The first real bound may take a solver long, so show a rough one.
+        progress(0.0, replace(search, deadline=Deadline(0)).worst_case(members).bound)
     best = Minimax(members, search.worst_case(members))
     tried, attained = {frozenset(members)}, best.case.attained
-    while not search.deadline.expired:
+    while not search.deadline.expired and len(tried) < rounds:
         progress(min(master.lower, best.upper), best.upper)
         target = attained * (1 - gap) - CLOSED
         proposal = master.below(target) if master.lower < target else None
@@ -96,26 +104,32 @@ class _GrowingMaster(_CoverMaster):
         super().__init__(search, k)
         self._rehearsal = replace(search, adversary=RivalScan(self.pool))
         self._mip, self._seen = MipMaster(search, k), set[Point]()
+        self._witnesses = 0
 
     def first_guess(self) -> list[Point]:
         self.search.stock_pool()
         return self.below(np.inf) or [self.pool.point(0)]
 
     def below(self, target: float) -> list[Point] | None:
-        while not self.search.deadline.expired:
-            rehearsed = _generate(self._rehearsal, _CoverMaster(self._rehearsal, self.k), 0.0, no_progress)
-            if self.search.prove and self._explored(rehearsed.points):
+        while True:
+            rehearsed = _generate(
+                self._rehearsal, _CoverMaster(self._rehearsal, self.k), 0.0, no_progress, REHEARSAL_ROUNDS
+            )
+            out_of_time = self.search.deadline.expired
+            finished = rehearsed.lower >= rehearsed.case.attained - MARGIN
+            if finished and self.search.prove and not out_of_time and self._explored(rehearsed.points):
                 continue
             if rehearsed.case.attained < target - CLOSED:
                 return rehearsed.points
-            if not self.search.prove:
+            if out_of_time or not self.search.prove:
                 return None
-            found, self.lower = self._mip.below(self.lower, target)
-            known = len(self.pool.features)
+            # The MIP is asked only to confirm what the pool has shown.
+            known, witnesses = len(self.pool.features), len(self.pool.witnesses)
+            found, self.lower = self._mip.below(self.lower, target if finished else min(target, rehearsed.lower))
             self.pool.add(found)
-            if len(self.pool.features) == known:
+            if len(self.pool.features) == known and (finished or witnesses == self._witnesses):
                 return None
-        return None
+            self._witnesses = witnesses
 
     def _explored(self, members: list[Point]) -> bool:
         """Looks near the members and their rivals, which is far cheaper than a MIP. Whether the pool grew."""
