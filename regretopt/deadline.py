@@ -11,11 +11,11 @@ from contextlib import contextmanager
 class Deadline:
     def __init__(self, seconds: float | None = None) -> None:
         self._end = math.inf if seconds is None else time.perf_counter() + seconds
-        self._interrupted = threading.Event()
+        self._interrupted = [False]  # shared with its steps; unlike an Event, it can be sent to a worker
 
     @property
     def interrupted(self) -> bool:
-        return self._interrupted.is_set()
+        return self._interrupted[0]
 
     @property
     def remaining(self) -> float:
@@ -40,7 +40,7 @@ class Deadline:
             return
 
         def stop(*_: object) -> None:
-            self._interrupted.set()
+            self._interrupted[0] = True
             signal.signal(signal.SIGINT, signal.default_int_handler)
 
         signal.signal(signal.SIGINT, stop)
