@@ -172,4 +172,6 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_results(tmp_path, run):
 def test_unlisted_problems_can_be_sent_to_workers(space):
     problem = regretopt.load("example:lunch", space=space)
     regretopt.solve(problem, 2)
-    assert regretopt.simulate(problem, 2, tolerance=0, time_budget=None, executor=Executor(2)).curve("loss")[-1] == approx(0)
+    assert regretopt.simulate(problem, 2, tolerance=0, time_budget=None, executor=Executor(2)).curve("loss")[
+        -1
+    ] == approx(0)
