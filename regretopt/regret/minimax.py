@@ -37,8 +37,11 @@ class Minimax:
 
 def minimax(search: RegretSearch, k: int, gap: float = 0.0, progress: Progress = no_progress) -> Minimax:
     """Stops when no set is better by more than the share `gap`, or at the deadline."""
-    master = _CoverMaster(search, k) if search.pool.complete else _GrowingMaster(search, k)
-    return _generate(search, master, gap, progress)
+    if search.pool.complete:
+        return _generate(search, _CoverMaster(search, k), gap, progress)
+    # With one member and independent intervals the true adversary is usually one cheap solve, with the deepest cuts.
+    is_direct = k == 1 and search.weights.certain.is_box and search.prove
+    return _generate(search, (_DirectMaster if is_direct else _GrowingMaster)(search, k), gap, progress)
 
 
 def _generate(
@@ -92,6 +95,14 @@ class _CoverMaster:
         except OutOfTime:
             return None
         return [self.pool.point(column) for column in polished(regrets, chosen, self.k)[0]]
+
+
+class _DirectMaster(_CoverMaster):
+    """For unlisted options: every proposal comes from the MIP."""
+
+    def below(self, target: float) -> list[Point] | None:
+        found, self.lower = MipMaster(self.search, self.k).below(self.lower, target)
+        return found or None
 
 
 class _GrowingMaster(_CoverMaster):

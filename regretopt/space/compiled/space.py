@@ -24,6 +24,8 @@ from regretopt.space.compiled.meaning import Compiled
 from regretopt.space.compiled.network import Network, NotCompilable, as_budget, domain_of
 from regretopt.space.mip import MipSpace
 
+FRONT_FEATURES = 12
+"""With more, hardly anything is dominated, and finding that out is slow."""
 FRONT_EFFORT = 1.5e6
 """How many partial sums may be formed in trying to list the undominated options."""
 
@@ -210,7 +212,13 @@ class CompiledSpace(MipSpace):
     def undominated(self, signs: Signs) -> Front | None:
         """Few criteria often leave few undominated options, however many configurations there are."""
         known = self._known_front(signs)
-        if known is not None or not self._may_list or self.is_empty() or self._raw is None:
+        if (
+            known is not None
+            or not self._may_list
+            or len(self.features) > FRONT_FEATURES
+            or self.is_empty()
+            or self._raw is None
+        ):
             return known
         rising = np.array([feature.slope >= 0 for feature in self.features], bool)
         ups, downs = np.where(rising, *signs), np.where(rising, *signs[::-1])
