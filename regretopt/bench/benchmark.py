@@ -2,13 +2,12 @@
 
 import json
 import os
-from collections import defaultdict
 from contextlib import suppress
 from pathlib import Path
 
 from regretopt.bench.executor import Executor
 from regretopt.bench.isolation import Row, run_isolated
-from regretopt.bench.report import html_report, results_csv
+from regretopt.bench.report import grouped, html_report, results_csv
 from regretopt.bench.suite import read_jobs
 from regretopt.errors import InputError
 from regretopt.formats.saving import write_text
@@ -43,11 +42,9 @@ def run_suite(suite: Path, folder: Path, executor: Executor) -> list[Row]:
 
 def cross_checked(rows: list[Row]) -> list[Row]:
     """Bounds on one optimum must overlap. Of two that do not, the one that clashes with more runs disagrees."""
-    groups: defaultdict[object, list[Row]] = defaultdict(list)
-    for row in rows:
-        if "lower" in row:
-            # WR has the optimum of regret, and EPU that of EUS on the same sample.
-            groups[row["instance"], row["k"], row["samples"], row["samples"] and row["seed"]].append(row)
+    bounded = (row for row in rows if "lower" in row)
+    # WR has the optimum of regret, and EPU that of EUS on the same sample.
+    groups = grouped(bounded, lambda row: (row["instance"], row["k"], row["samples"], row["samples"] and row["seed"]))
     flagged = set()
     for group in groups.values():
         clashes = {row["key"]: [other["key"] for other in group if _apart(row, other)] for row in group}

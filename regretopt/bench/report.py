@@ -29,7 +29,7 @@ img { width: 34rem; max-width: 100% }
 """
 
 
-def _grouped(rows: Iterable[Row], key: Callable[[Row], Any]) -> dict[Any, list[Row]]:
+def grouped(rows: Iterable[Row], key: Callable[[Row], Any]) -> dict[Any, list[Row]]:
     groups: defaultdict[Any, list[Row]] = defaultdict(list)
     for row in rows:
         groups[key(row)].append(row)
@@ -52,7 +52,7 @@ def _answered(row: Row) -> bool:
 def summary(rows: Sequence[Row]) -> list[dict[str, Any]]:
     """For each configuration. A run with no answer counts as its time limit."""
     lines = []
-    for name, own in _grouped((row for row in rows if row["kind"] == "solve"), _configuration).items():
+    for name, own in grouped((row for row in rows if row["kind"] == "solve"), _configuration).items():
         seconds = np.array([row["seconds"] if _answered(row) else row["time_limit"] for row in own])
         counts = {
             "runs": len(own),
@@ -102,12 +102,12 @@ def _picture(figure: Any) -> str:
 def _profile(solves: list[Row]) -> Iterator[str]:
     """The share of tasks that each configuration proves within a factor of the fastest proof."""
     proven = [row for row in solves if row["status"] == "optimal" and not row["disagrees"]]
-    fastest = {task: min(row["seconds"] for row in own) for task, own in _grouped(proven, _task).items()}
+    fastest = {task: min(row["seconds"] for row in own) for task, own in grouped(proven, _task).items()}
     ratios = {
         name: sorted(r["seconds"] / fastest[_task(r)] for r in own)
-        for name, own in _grouped(proven, _configuration).items()
+        for name, own in grouped(proven, _configuration).items()
     }
-    tasks, end = _grouped(solves, _configuration), 1.5 * max((each[-1] for each in ratios.values()), default=1)
+    tasks, end = grouped(solves, _configuration), 1.5 * max((each[-1] for each in ratios.values()), default=1)
     lines = {
         name: ([1, *each, end], [n / len(tasks[name]) for n in (*range(len(each) + 1), len(each))])
         for name, each in ratios.items()
@@ -120,7 +120,7 @@ def _profile(solves: list[Row]) -> Iterator[str]:
 
 
 def _bounds(solves: list[Row]) -> Iterator[str]:
-    tasks = _grouped((row for row in solves if len(row["trace"]) > 1), _task)
+    tasks = grouped((row for row in solves if len(row["trace"]) > 1), _task)
     if tasks:
         yield "<h2>Bounds against time, on the slowest tasks</h2>"
     for task in sorted(tasks, key=lambda task: -max(row["trace"][-1][0] for row in tasks[task]))[:MOST_BOUND_CHARTS]:
@@ -131,12 +131,12 @@ def _bounds(solves: list[Row]) -> Iterator[str]:
 
 
 def _losses(rows: Sequence[Row]) -> Iterator[str]:
-    instances = _grouped((row for row in rows if "curves" in row), lambda row: row["instance"])
+    instances = grouped((row for row in rows if "curves" in row), lambda row: row["instance"])
     if instances:
         yield "<h2>Loss against questions</h2>"
     for instance, own in instances.items():
         lines = {}
-        for strategy, runs in _grouped(own, lambda row: row["strategy"]).items():
+        for strategy, runs in grouped(own, lambda row: row["strategy"]).items():
             curve = mean_curve([run["curves"]["loss"] for run in runs])
             lines[strategy] = (range(len(curve)), curve.tolist())
         yield _picture(chart(lines, instance, "questions", "mean true loss"))
