@@ -1,5 +1,6 @@
 """Builds an instance from the data of an instance file."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -8,12 +9,15 @@ from regretopt.errors import InputError, located
 from regretopt.formats import schema
 from regretopt.formats.attributes import attribute_model
 from regretopt.formats.catalog import build_catalog, display_of, read_catalog_table
+from regretopt.formats.model_display import model_display
 from regretopt.formats.model_files import read_model, with_properties
 from regretopt.formats.table import Layout, Table, read_table
+from regretopt.problem import syntax
 from regretopt.problem.catalog import MISSING_ADVICE, Catalog
 from regretopt.problem.criteria import Criterion
-from regretopt.problem.instance import Display, Instance
+from regretopt.problem.instance import Instance
 from regretopt.problem.model import Model
+from regretopt.problem.names import fold
 from regretopt.problem.rules import read_rule
 
 
@@ -21,10 +25,9 @@ def build_instance(data: object, folder: Path, default_name: str, given: Table |
     """`given` stands in for the file that the data would name."""
     spec = schema.validate(data)
     limits.at_most(len(spec.criteria), limits.CRITERIA, "criteria")
-    criteria = tuple(_criterion(name, section) for name, section in spec.criteria.items())
     options: Catalog | Model
-    display = Display()
     if spec.catalog is not None:
+        criteria = _criteria(spec, {})
         if not isinstance(given, Table):
             given = read_catalog_table(_path(folder, "catalog", spec.catalog.file), spec, spec.catalog)
         options = build_catalog(given, spec, spec.catalog, criteria)
@@ -33,19 +36,29 @@ def build_instance(data: object, folder: Path, default_name: str, given: Table |
             if criterion.value is None:
                 with located(f"criteria.{criterion.name}"):
                     options.column(criterion.name).refuse_missing(options.live, MISSING_ADVICE)
-    elif spec.model is not None:
-        options = _model(spec.model, folder, given if isinstance(given, Model) else None)
     else:
-        options = attribute_model(spec.attributes or {})
+        if spec.model is not None:
+            options = _model(spec.model, folder, given if isinstance(given, Model) else None)
+        else:
+            options = attribute_model(spec.attributes or {})
+        criteria = _criteria(spec, options.senses)
+        display = model_display(options, spec.model or spec.display or schema.DisplaySection())
     rules = tuple(read_rule(text, options) for text in spec.rules)
     relative = spec.weights.scale == "relative"
     return Instance(spec.name or default_name, options, rules, criteria, relative, tuple(spec.weights.known), display)
 
 
-def _criterion(name: str, section: schema.CriterionSection) -> Criterion:
-    keys: dict[str, Any] = {key: tuple(value) if isinstance(value, list) else value for key, value in section}
-    del keys["missing"]
-    return Criterion(name, **keys)
+def _criteria(spec: schema.InstanceFile, senses: Mapping[str, str]) -> tuple[Criterion, ...]:
+    """Where `prefer` is unstated, an objective's own sense holds."""
+    own_sense = {fold(name): sense for name, sense in senses.items()}
+    criteria = []
+    for name, section in spec.criteria.items():
+        keys: dict[str, Any] = {key: tuple(value) if isinstance(value, list) else value for key, value in section}
+        del keys["missing"]
+        source = syntax.unquote(section.value.strip() or " ") if section.value else name
+        keys["prefer"] = section.prefer or senses.get(source) or own_sense.get(fold(source), "high")
+        criteria.append(Criterion(name, **keys))
+    return tuple(criteria)
 
 
 def _path(folder: Path, section: str, file: str | None) -> Path:

@@ -65,7 +65,18 @@ class ColumnSection(Section):
     """This column's decimal mark."""
 
 
-class ModelSection(Section):
+class DisplaySection(Section):
+    show: list[str] = []
+    """Properties that customers see besides the criteria."""
+    hide: list[str] = []
+    """Parts that customers do not see."""
+    labels: dict[str, str] = {}
+    """What to call a part, a property or `variable=value` on screen."""
+    groups: dict[str, list[str]] = {}
+    """Headings, each with the parts that are listed under it."""
+
+
+class ModelSection(DisplaySection):
     file: str | None = None
     """A UVL, DIMACS, FeatureIDE, XCSP 2.1, LP or MPS file, relative to the instance file."""
     properties: str | None = None
@@ -75,8 +86,8 @@ class ModelSection(Section):
 
 
 class CriterionSection(Section):
-    prefer: Literal["high", "low", "any"] = "high"
-    """Whether more or less is better, or "any" for a matter of taste."""
+    prefer: Literal["high", "low", "any"] | None = None
+    """Whether more or less is better, or "any" for a matter of taste. Default: an objective's own sense, else high."""
     order: Annotated[list[Level], Field(min_length=2)] | None = None
     """Named levels from worst to best, evenly spaced."""
     breaks: Annotated[list[Number], Field(min_length=1)] | None = None
@@ -130,6 +141,8 @@ class InstanceFile(Section):
     catalog: CatalogSection | None = None
     attributes: dict[str, list[Level] | dict[str, dict[str, Number]]] | None = None
     """For each attribute, its values: a list, or a table of each value's properties."""
+    display: DisplaySection | None = None
+    """What customers see of [attributes]."""
     columns: dict[str, ColumnSection] = {}
     """Catalog columns derived from others."""
     model: ModelSection | None = None
@@ -142,6 +155,8 @@ class InstanceFile(Section):
             raise InputError("the options must come from exactly one of [catalog], [attributes] and [model]")
         if self.columns and self.catalog is None:
             raise InputError("[columns] needs a [catalog]")
+        if self.display and self.attributes is None:
+            raise InputError("[display] goes with [attributes]; [catalog] and [model] hold those keys themselves")
         for name, criterion in self.criteria.items():
             if criterion.missing is not None and (self.catalog is None or criterion.value):
                 raise InputError(f"criteria.{name}: missing applies only to a catalog's column")

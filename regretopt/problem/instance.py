@@ -1,6 +1,7 @@
 """Everything that an instance file says."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from regretopt.problem.catalog import Catalog
@@ -11,12 +12,15 @@ from regretopt.problem.terms import Constraint, Linear
 
 @dataclass(frozen=True)
 class Display:
-    """Catalog columns with a role on screen."""
+    """What customers see besides the criteria."""
 
     title: str | None = None
     image: str | None = None
     link: str | None = None
     show: tuple[str, ...] = ()
+    hide: tuple[str, ...] = ()
+    labels: Mapping[str, str] = field(default_factory=dict)
+    groups: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -27,7 +31,7 @@ class Instance:
     criteria: tuple[Criterion, ...] = ()
     relative: bool = True
     known: tuple[str, ...] = ()
-    display: Display = Display()
+    display: Display = field(default_factory=Display)
 
     @cached_property
     def quantities(self) -> dict[str, Linear]:

@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 from urllib.parse import quote, unquote
 
 import numpy as np
@@ -46,6 +46,8 @@ class Model(Names):
     properties: Mapping[str, Linear] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     groups: tuple[Group, ...] = ()
+    senses: Mapping[str, Literal["high", "low"]] = field(default_factory=dict)
+    """The properties that are objectives, each with the direction that the model itself states."""
 
     @cached_property
     def position(self) -> dict[Variable, int]:
