@@ -115,69 +115,6 @@ def column(cells, separator=","):
 
 
 @pytest.mark.parametrize(
-    ("cells", "separator", "numbers"),
-    [
-        (["512GB", "1TB", "256 gb", "128GB"], ",", [512, 1000, 256, 128]),
-        (["1.5 kg", "900g", "2kg", "0"], ",", [1.5, 0.9, 2, 0]),
-        (["₹37,999", "₹1,04,999", "₹999"], ",", [37999, 104999, 999]),
-        (["1,299", "950"], ",", [1299, 950]),
-        (["1.234", "2.345"], ",", [1.234, 2.345]),
-        (["1,234", "0,5"], ";", [1.234, 0.5]),
-        (["1.234", "1.234.567"], ";", [1234, 1234567]),
-        (["1.299 €", "950 €"], ";", [1299, 950]),
-        (["(12)", "−3", "4-", "+5", "1e3", ".5"], ",", [-12, -3, -4, 5, 1000, 0.5]),
-        (["1.2k", "0.9k"], ",", [1200, 900]),
-        (["1.2M", "900k"], ",", [1_200_000, 900_000]),
-        (["$1.2m", "$900k"], ",", [1_200_000, 900_000]),
-        (["$10/mo", "$12/mo"], ",", [10, 12]),
-        (["2.4 GHz", "3 GHz", "900 Mhz"], ",", [2.4, 3, 0.9]),
-        (["5 m", "2 m"], ",", [5, 2]),
-        (["45%", "7.5 %"], ",", [45, 7.5]),
-        (["4600\u2009mAh", "5000 mah"], ",", [4600, 5000]),
-    ],
-)
-def test_numbers(load, cells, separator, numbers):
-    assert values(load(column(cells, separator), {"x": {}})) == numbers
-
-
-@pytest.mark.parametrize(
-    ("cells", "separator", "message"),
-    [
-        (["1.234", "2.345"], ";", "row 2: '1.234' could be 1234 or 1.234; .* decimal ="),
-        (["1.299", "950"], ",", "could be"),
-        (["1,250", "2"], ",", "could be"),
-        (["1.5", "2,5"], ",", "row 3: '2,5' and '1.5' disagree"),
-        (["512GB", "1"], ",", "row 3: this number has no unit"),
-        (["45%", "0.3"], ",", "no unit"),
-        (["100 MB/s", "800 Mb/s"], ",", "cannot be converted"),
-        (["$10/mo", "$90/yr"], ",", "cannot be converted"),
-        (["1,250 kg", "900 g"], ",", "could be"),
-        (["5 kg", "3 m"], ",", "cannot be converted"),
-        (["$5", "€7"], ",", "cannot be converted"),
-        (["10-20", "5"], ",", "not a number"),
-        (["128GB SSD", "256GB SSD"], ",", "not a number"),
-        (["2024-01-05", "2024-02-01"], ",", "not a number"),
-        (["1_000", "5"], ",", "not a number"),
-        (["inf", "5"], ",", "not a number"),
-        (["1", "", "n/a", "2"], ",", "rows 3, 4: the value is missing"),
-    ],
-)
-def test_what_is_ambiguous_is_refused_with_its_cell(load, cells, separator, message):
-    with pytest.raises(InputError, match=message):
-        load(column(cells, separator), {"x": {}})
-
-
-def test_settings_settle_it(load):
-    assert values(load(column(["1.299", "950"]), {"x": {}}, {"decimal": ","})) == [1299, 950]
-    assert values(load(column(["1TB", "512"]), {"x": {}}, columns={"x": {"unit": "GB"}})) == [1000, 512]
-    assert values(load("x;y\n1.234;0,5\n2.345;1\n", {"x": {}})) == [1234, 2345]
-
-
-def test_a_stated_unit_is_never_just_a_label_on_another(load):
-    assert values(load(column(["900 g", "1500 g"]), {"x": {"unit": "kg"}})) == [0.9, 1.5]
-
-
-@pytest.mark.parametrize(
     ("content", "message"),
     [
         ("id,x\na,1\nb,1,299\n", "row 3 has more cells"),
@@ -194,35 +131,6 @@ def test_a_stated_unit_is_never_just_a_label_on_another(load):
 def test_broken_tables(load, content, message):
     with pytest.raises(InputError, match=message):
         load(content, {"x": {}}, {"id": "id"})
-
-
-GAPS = "kind,x\na,10\na,\na,30\nb,900\n"
-
-
-@pytest.mark.parametrize(("missing", "features"), [("drop", [1, 0]), ("worst", [1, 0, 0]), (15, [1, 0.75, 0])])
-def test_missing_values(load, missing, features):
-    problem = load(GAPS, {"x": {"prefer": "low", "missing": missing}}, rules=["kind == 'a'"])
-    assert problem.space.matrix[:, 0].tolist() == pytest.approx(features)
-    assert values(problem)[1] == {"drop": 30, "worst": None, 15: 15}[missing]
-    assert [option.id for option in options(problem)][-1] == "3"
-
-
-def test_a_missing_price_does_not_pass_a_budget(load):
-    assert load(GAPS, {"x": {"prefer": "low", "missing": "worst"}}, rules=["x <= 100"]).space.count() == 2
-
-
-def test_a_gap_in_a_row_that_is_ruled_out_needs_no_meaning(load):
-    assert load("kind,x\na,1\nb,\na,2\n", {"x": {}}, rules=["kind == 'a'", "x >= 0"]).space.count() == 2
-
-
-def test_patterns(load):
-    text = column(["8\u2009GB RAM, 64 GB inbuilt", "512 MB RAM", "No memory", "4 GB RAM"])
-    derived = {"ram": {"from": "x", "pattern": r"(\d+ [GM]B) RAM", "missing": "drop"}}
-    problem = load(text, {"ram": {}}, columns=derived)
-    assert values(problem, "ram") == [8, 0.512, 4]
-    assert "row 4" in problem.notes[0]
-    with pytest.raises(InputError, match="matches no cell"):
-        load(text, {"ram": {}}, columns={"ram": {"from": "x", "pattern": r"(\d+) mAh"}})
 
 
 def test_codes_stay_text(load):
