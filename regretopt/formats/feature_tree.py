@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from regretopt import limits
+from regretopt.errors import InputError
 from regretopt.problem.model import Group, Model
 from regretopt.problem.terms import (
     AllOf,
@@ -67,6 +68,8 @@ class FeatureTree:
         self.rule(place, f"{parent.name} has {amount} of its options, and they need it", formula)
 
     def model(self, notes: Sequence[str] = ()) -> Model:
+        if clashes := [variable.name for variable in self.variables if variable.name in self._amounts]:
+            raise InputError(f"{clashes[0]!r} names both a feature and a numeric attribute; rename one")
         # A stated 0 is kept, since it differs from a forgotten price.
         properties = {name: Linear(dict(amounts)) for name, amounts in self._amounts.items()}
         return Model(tuple(self.variables), tuple(self.constraints), properties, tuple(notes), tuple(self.groups))

@@ -1,133 +1,137 @@
-"""Linear programs as models: LP and MPS files, and a user's own Pyomo model."""
+"""A user's own linear program, built in Pyomo, as a model. The original is left as it is."""
 
 import math
-import re
-import tempfile
-from pathlib import Path
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from regretopt.errors import InputError
+from regretopt.formats.program_parts import Column, Objective, Program, Row, Sense, Sum
 from regretopt.problem.model import Model
-from regretopt.problem.terms import AllOf, Constraint, Linear, Variable, boolean, compare, number, total
 
-UNSUPPORTED = re.compile(
-    r"^\s*(sos|semi-continuous|semis?|quadobj|qmatrix|qsection|qcmatrix|csection|indicators|gencons|pwlobj"
-    r"|general constraints|lazy constraints|user cuts|lazycons|usercuts)\s*$|^(qcmatrix|qsection|csection)\b",
-    re.IGNORECASE,
+FIXED_TOLERANCE = 1e-5
+"""Values are often fixed where a solver left them, and solvers are this loose about whole numbers and bounds."""
+SUPPORTED = (
+    *("Var", "Constraint", "Expression", "Objective"),
+    *("Param", "Set", "RangeSet", "SetOf", "Block", "Suffix", "BuildAction", "BuildCheck"),
 )
-UNSUPPORTED_IN_LP = {"a quadratic term": re.compile(r"(^|\s)\[.*[\^*]"), "an indicator": re.compile(r"= *[01] *<?->")}
-
-
-def read_linear_program(text: str, path: Path) -> Model:
-    """The objective becomes the property `objective`."""
-    import highspy
-    from scipy.sparse import csc_array
-
-    from regretopt.mip.backend_highs import quiet_highs
-
-    _refuse_extensions(text, path.suffix.lower())
-    highs = quiet_highs(small_matrix_value=1e-12)
-    with tempfile.TemporaryDirectory() as folder:
-        copy = Path(folder, f"model{path.suffix.lower()}")
-        copy.write_text("\n".join(text.splitlines()) + "\n", encoding="utf-8")
-        status = highs.readModel(str(copy))
-    lp = highs.getLp()
-    if status == highspy.HighsStatus.kError or not lp.num_col_:
-        raise InputError(f"HiGHS cannot read this as {path.suffix[1:].upper()}")
-    kinds = lp.integrality_ or [highspy.HighsVarType.kContinuous] * lp.num_col_
-    if highs.getHessianNumNz() or set(kinds) - {highspy.HighsVarType.kContinuous, highspy.HighsVarType.kInteger}:
-        raise InputError("quadratic terms and semi-continuous variables are not supported")
-    columns = zip(lp.col_names_, lp.col_lower_, lp.col_upper_, kinds, strict=True)
-    variables = [_variable(name, low, high, kind == highspy.HighsVarType.kInteger) for name, low, high, kind in columns]
-    stored = lp.a_matrix_
-    matrix = csc_array((stored.value_, stored.index_, stored.start_), shape=(lp.num_row_, lp.num_col_)).tocsr()
-    constraints = []
-    for row, (name, low, high) in enumerate(zip(lp.row_names_, lp.row_lower_, lp.row_upper_, strict=True)):
-        entries = slice(*matrix.indptr[row : row + 2])
-        pairs = zip(matrix.indices[entries], matrix.data[entries].tolist(), strict=True)
-        constraints.append(
-            _row(f"{path.name} row {name}", total(number(variables[at]) * c for at, c in pairs), low, high)
-        )
-    objective = total(number(v) * float(cost) for v, cost in zip(variables, lp.col_cost_, strict=True)) + lp.offset_
-    return Model(tuple(variables), tuple(constraints), {"objective": objective})
-
-
-def _refuse_extensions(text: str, suffix: str) -> None:
-    for at, line in enumerate(text.splitlines(), 1):
-        line = line.partition("\\")[0] if suffix == ".lp" else line
-        # HiGHS writes the heading for semi-continuous variables even when nothing is under it.
-        if (found := UNSUPPORTED.match(line)) and not found[0].strip().lower().startswith("semi"):
-            raise InputError(f"line {at}: the section {found[0].strip()} is not supported")
-        for construct, pattern in UNSUPPORTED_IN_LP.items() if suffix == ".lp" else ():
-            if pattern.search(line):
-                raise InputError(f"line {at}: {construct} is not supported")
 
 
 def read_pyomo(source: Any) -> Model:
-    """Each linear Expression and Objective becomes a property of its name."""
+    """Each Expression and Objective outside deactivated blocks becomes a property of its name."""
     import pyomo.environ as pyo
-    from pyomo.repn import generate_standard_repn
 
-    inert = (
-        pyo.Var,
-        pyo.Param,
-        pyo.Set,
-        pyo.RangeSet,
-        pyo.SetOf,
-        pyo.Block,
-        pyo.Suffix,
-        pyo.BuildAction,
-        pyo.BuildCheck,
-    )
-    if not source.is_constructed():
+    _refuse_unsupported(source)
+    reader = _Reader(source)
+    program = reader.program
+    for var in _in_active_blocks(source, pyo.Var):
+        reader.column(var)
+    for row in source.component_data_objects(pyo.Constraint, active=True):
+        with _evaluating(row):
+            program.rows.append(Row(row.name, reader.sum(row, row.body), *_interval(row.lb, row.ub)))
+    for goal in _in_active_blocks(source, pyo.Objective):
+        if goal.expr is not None:
+            sense: Sense = "low" if goal.is_minimizing() else "high"
+            program.objectives[goal.name] = Objective(reader.sum(goal, goal.expr), sense)
+    named = _in_active_blocks(source, pyo.Expression)
+    expressions = {part.name: reader.sum(part, part.expr) for part in named if part.expr is not None}
+    if not program.columns:
+        raise InputError("the model has no variables")
+    if clashes := expressions.keys() & program.columns.keys():
+        raise InputError(f"{min(clashes)} names both an Expression and a variable of another model")
+    return program.model(next(iter(program.objectives)) if len(program.objectives) == 1 else None, expressions)
+
+
+def _refuse_unsupported(source: Any) -> None:
+    from pyomo.core.base.block import BlockData
+
+    if not isinstance(source, BlockData):
+        raise InputError("give a ConcreteModel or one Block; pyomo.kernel is not supported")
+    if not source.parent_component().is_constructed():
         raise InputError("this Pyomo model is abstract: call create_instance first")
+    if not source.active:
+        raise InputError("this Pyomo model is deactivated")
     for component in source.component_objects(active=True):
-        if component.ctype not in (*inert, pyo.Constraint, pyo.Expression, pyo.Objective):
-            raise InputError(f"{component.name}: a {component.ctype.__name__} is not supported; transform it to a MIP")
-    variables: dict[int, Variable] = {}
-
-    def variable(var: Any) -> Variable:
-        if id(var) not in variables:
-            if not (var.is_integer() or var.is_continuous()):
-                raise InputError(f"{var.name}: its domain is neither whole numbers nor an interval")
-            low, high = (var.value, var.value) if var.fixed else var.bounds
-            ends = (-math.inf if low is None else low, math.inf if high is None else high)
-            variables[id(var)] = _variable(var.name, *ends, var.is_integer())
-        return variables[id(var)]
-
-    def linear(component: Any, expression: Any) -> Linear:
-        form = generate_standard_repn(expression, quadratic=False)
-        if not form.is_linear():
-            raise InputError(f"{component.name} is not linear")
-        pairs = zip(form.linear_vars, form.linear_coefs, strict=True)
-        return total(number(variable(var)) * float(c) for var, c in pairs) + float(form.constant)
-
-    for var in source.component_data_objects(pyo.Var, active=True):
-        variable(var)
-    constraints = [
-        _row(
-            row.name,
-            linear(row, row.body),
-            -math.inf if row.lb is None else row.lb,
-            math.inf if row.ub is None else row.ub,
-        )
-        for row in source.component_data_objects(pyo.Constraint, active=True)
-    ]
-    named = source.component_data_objects((pyo.Expression, pyo.Objective))
-    properties = {component.name: linear(component, component.expr) for component in named}
-    return Model(tuple(variables.values()), tuple(constraints), properties)
+        kind = component.ctype.__name__
+        if kind not in SUPPORTED:
+            raise InputError(f"{component.name}: a {kind} is not supported; transform it to a MIP")
+        if kind == "Suffix" and component.local_name == "sosno" and len(component):
+            raise InputError(f"{component.name}: SOS constraints are not supported")
 
 
-def _variable(name: str, lower: float, upper: float, integer: bool) -> Variable:
-    if integer:
-        lower, upper = (
-            round_(end) if math.isfinite(end) else end for round_, end in ((math.ceil, lower), (math.floor, upper))
-        )
-    if lower > upper:
-        raise InputError(f"no value lies within the bounds of {name}")
-    return boolean(name) if integer and (lower, upper) == (0, 1) else Variable(name, (), lower, upper, integer)
+def _in_active_blocks(source: Any, kind: Any) -> Iterator[Any]:
+    """Whether or not they are active themselves. A Reference does not bring back what a deactivated block holds."""
+    for block in source.block_data_objects(active=True):
+        for data in block.component_data_objects(kind, descend_into=False):
+            owner = data.parent_block()
+            while owner is not None and owner is not source and owner.active:
+                owner = owner.parent_block()
+            if owner is None or owner is source:
+                yield data
 
 
-def _row(name: str, body: Linear, lower: float, upper: float) -> Constraint:
-    sides = [("==", lower)] if lower == upper else [(">=", lower), ("<=", upper)]
-    return Constraint(name, AllOf(tuple(compare(body, sign, float(end)) for sign, end in sides if math.isfinite(end))))
+@contextmanager
+def _evaluating(component: Any) -> Iterator[None]:
+    """Pyomo raises plain errors for a Param with no value, a division by zero and the like."""
+    from pyomo.common.errors import PyomoException
+
+    try:
+        yield
+    except InputError:
+        raise
+    except (ValueError, TypeError, ArithmeticError, AttributeError, LookupError, RuntimeError, PyomoException) as error:
+        raise InputError(f"{component.name} cannot be evaluated: {' '.join(str(error).split())}") from None
+
+
+def _interval(lower: float | None, upper: float | None) -> tuple[float, float]:
+    return -math.inf if lower is None else float(lower), math.inf if upper is None else float(upper)
+
+
+def _column(var: Any) -> Column:
+    with _evaluating(var):
+        start, _, step = var.domain.get_interval()
+        lower, upper = _interval(*var.bounds)
+        if step not in (0, 1) or (step == 1 and start is not None and start % 1):
+            raise InputError(f"{var.name}: its domain is neither a run of whole numbers nor an interval")
+        if not var.fixed:
+            return Column(lower, upper, step == 1)
+        if var.value is None:
+            raise InputError(f"{var.name} is fixed, but has no value")
+        value = float(round(var.value) if step == 1 else var.value)
+        if not (abs(value - var.value) <= FIXED_TOLERANCE >= max(lower - value, value - upper)):
+            raise InputError(f"{var.name} is fixed at {var.value}, outside its bounds or domain")
+        return Column(value, value, step == 1)
+
+
+class _Reader:
+    def __init__(self, source: Any) -> None:
+        import pyomo.environ as pyo
+
+        self.program = Program()
+        self.names: dict[int, str] = {}
+        self.rounded = {
+            id(var): round(var.value)
+            for var in source.component_data_objects(pyo.Var)
+            if var.fixed and var.value is not None and var.is_integer()
+            if 0 < min(var.value % 1, -var.value % 1) <= FIXED_TOLERANCE
+        }
+
+    def column(self, var: Any) -> str:
+        if id(var) not in self.names:
+            if (name := var.name) in self.program.columns:
+                raise InputError(f"two variables are named {name!r}; one belongs to another model, or was replaced")
+            self.names[id(var)], self.program.columns[name] = name, _column(var)
+        return self.names[id(var)]
+
+    def sum(self, component: Any, expression: Any) -> Sum:
+        from pyomo.core.expr import replace_expressions
+        from pyomo.repn import generate_standard_repn
+
+        with _evaluating(component):
+            if self.rounded:
+                expression = replace_expressions(expression, self.rounded)
+            form = generate_standard_repn(expression, quadratic=False)
+            if not form.is_linear():
+                raise InputError(f"{component.name} is not linear")
+            pairs = zip(form.linear_vars, form.linear_coefs, strict=True)
+            return Sum({self.column(var): float(amount) for var, amount in pairs}, float(form.constant))

@@ -14,7 +14,7 @@ from regretopt.problem.names import fold, label
 from regretopt.problem.quantities import looks_numeric
 from regretopt.problem.terms import ITSELF, Atom, Linear
 
-SUFFIXES = (".uvl", ".dimacs", ".cnf", ".xml", ".lp", ".mps")
+SUFFIXES = (".uvl", ".dimacs", ".cnf", ".xml", ".lp", ".mps", ".mop")
 
 
 def read_model(path: Path) -> Model:
@@ -25,7 +25,7 @@ def read_model(path: Path) -> Model:
 
 
 def _read(path: Path) -> Model:
-    from regretopt.formats import dimacs, featureide, linear_programs, xcsp, xml_tree
+    from regretopt.formats import dimacs, featureide, lp, mps, xcsp, xml_tree
     from regretopt.formats.uvl.reader import read_uvl
 
     match path.suffix.lower():
@@ -33,8 +33,10 @@ def _read(path: Path) -> Model:
             return read_uvl(path)
         case ".dimacs" | ".cnf":
             return dimacs.read_dimacs(read_text(path), path.name)
-        case ".lp" | ".mps":
-            return linear_programs.read_linear_program(read_text(path), path)
+        case ".lp":
+            return lp.read_lp(read_text(path), path.name)
+        case ".mps" | ".mop":
+            return mps.read_mps(read_text(path), path.name)
         case ".xml":
             document = xml_tree.parse_xml(read_bytes(path, limits.DOCUMENT_BYTES))
             if document.tag in ("featureModel", "extendedFeatureModel"):
@@ -72,10 +74,19 @@ def with_properties(model: Model, table: Table) -> Model:
     properties, spelling = dict(model.properties), {fold(name): name for name in model.properties}
     remarks = [column for column in columns if not any(map(looks_numeric, column.cells))]
     notes = [f"the column {column.name} of the properties holds no numbers, and is left out" for column in remarks]
+    variables, filled = {variable.name for variable in model.variables}, set()
     for column in (column for column in columns if column not in remarks):
+        name = column.name if column.name in properties else spelling.get(fold(column.name), column.name)
+        if name in variables:
+            raise InputError(f"the column {column.name} has the name of a variable of the model; rename it")
+        if name in filled:
+            raise InputError(f"two columns give the property {name}")
         given = {
             atom: amount for atom, amount in zip(rows, column.numbers().tolist(), strict=True) if not np.isnan(amount)
         }
-        own = properties.get(name := spelling.get(fold(column.name), column.name), Linear())
-        properties[name] = Linear({**own.terms, **given}, own.constant)
+        own = properties.get(name, Linear())
+        # An objective may go by two names.
+        aliases = [name, *(other for other, linear in properties.items() if linear is own)]
+        properties |= dict.fromkeys(aliases, Linear({**own.terms, **given}, own.constant))
+        filled.update(aliases)
     return replace(model, properties=properties, notes=(*model.notes, *table.notes, *notes))

@@ -15,15 +15,20 @@ def read_xcsp(document: Element, file_name: str) -> Model:
             raise element.error(f"<{element.tag}> is not supported")
         if element.tag == "presentation" and element.attributes.get("type", "CSP") != "CSP":
             raise element.error(f"the type {element['type']} is not supported, only CSP")
-    domains = {element["name"]: _domain(element) for element in document.within("domains")}
+        if element.tag == "constraints":
+            element.allow_attributes("nbConstraints")
+    domains = {name: _domain(element) for name, element in _members(document, "domain").items()}
     variables: dict[str, Variable] = {}
-    for element in document.within("variables"):
-        if element["domain"] not in domains or element["name"] in variables:
-            raise element.error(f"variable {element['name']} is repeated, or its domain is unknown")
+    for element in _members(document, "variable").values():
+        if element["domain"] not in domains:
+            raise element.error(f"the domain of the variable {element['name']} is unknown")
         variables[element["name"]] = Variable(element["name"], domains[element["domain"]])
-    relations = {element["name"]: element for element in document.within("relations")}
+    relations = _members(document, "relation")
+    for element in document.within("predicates"):
+        if element["name"] in relations:
+            raise element.error(f"{element['name']} names both a predicate and a relation")
     constraints = []
-    for element in document.within("constraints"):
+    for element in _listed(document, "constraint"):
         if element["reference"] not in relations:
             raise element.error(
                 f"{element['reference']} is a predicate or global constraint; only tables are supported"
@@ -31,6 +36,8 @@ def read_xcsp(document: Element, file_name: str) -> Model:
         scope = element["scope"].split()
         if not scope or not all(name in variables for name in scope):
             raise element.error(f"the scope of {element['name']} is empty or has an unknown variable")
+        element.allow_children()
+        _check_count(element, "arity", len(scope))
         formula = _table(relations[element["reference"]], [variables[name] for name in scope])
         constraints.append(
             Constraint(f"{file_name} line {element.line}: {element['name']} on {element['scope']}", formula)
@@ -38,16 +45,43 @@ def read_xcsp(document: Element, file_name: str) -> Model:
     return Model(tuple(variables.values()), tuple(constraints))
 
 
+def _check_count(element: Element, attribute: str, count: int) -> None:
+    if (stated := element.attributes.get(attribute, str(count)).strip()) != str(count):
+        raise element.error(f"{attribute} promises {stated}, and there are {count}")
+
+
+def _listed(document: Element, tag: str) -> list[Element]:
+    for section in document.children:
+        if section.tag == f"{tag}s":
+            section.allow_children(tag)
+            _check_count(section, f"nb{tag.title()}s", len(section.children))
+    return list(document.within(f"{tag}s"))
+
+
+def _members(document: Element, tag: str) -> dict[str, Element]:
+    members: dict[str, Element] = {}
+    for element in _listed(document, tag):
+        element.allow_children()
+        if members.setdefault(element["name"], element) is not element:
+            raise element.error(f"two {tag}s are named {element['name']!r}")
+    return members
+
+
 def _domain(element: Element) -> tuple[int, ...]:
     try:
-        spans = [range(int(word.split("..")[0]), int(word.split("..")[-1]) + 1) for word in element.text.split()]
+        ends = [word.split("..", 1) for word in element.text.split()]
+        spans = [range(int(end[0]), int(end[-1]) + 1) for end in ends]
         size = sum(map(len, spans))
         np.array([(span.start, span.stop) for span in spans], np.int64)
     except (ValueError, OverflowError):
         raise element.error("a domain is whole numbers and ranges such as 1..5") from None
+    if not all(spans):
+        raise element.error("a range in this domain runs backwards")
     if not 0 < size <= limits.DOMAIN:
         raise element.error(f"a domain needs between 1 and {limits.DOMAIN:,} values")
-    return tuple(sorted({value for span in spans for value in span}))
+    values = tuple(sorted({value for span in spans for value in span}))
+    _check_count(element, "nbValues", len(values))
+    return values
 
 
 def _table(relation: Element, scope: list[Variable]) -> Formula:
@@ -58,6 +92,8 @@ def _table(relation: Element, scope: list[Variable]) -> Formula:
         values = np.array(listed, np.int64).reshape(len(listed), len(scope))
     except (ValueError, OverflowError):
         raise relation.error(f"each tuple needs {len(scope)} whole numbers") from None
+    _check_count(relation, "arity", len(scope))
+    _check_count(relation, "nbTuples", len(listed))
     columns: dict[Variable, Ints] = {}
     possible = np.ones(len(values), bool)
     for variable, column in zip(scope, values.T, strict=True):

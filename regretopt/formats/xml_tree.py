@@ -32,6 +32,16 @@ class Element:
     def within(self, section: str) -> Iterator["Element"]:
         return (element for child in self.children if child.tag == section for element in child.children)
 
+    def allow_children(self, *tags: str) -> None:
+        for child in self.children:
+            if child.tag not in tags:
+                raise child.error(f"<{child.tag}> is not supported in <{self.tag}>")
+
+    def allow_attributes(self, *names: str) -> None:
+        for name in self.attributes:
+            if name not in names:
+                raise self.error(f"{name} is not supported in <{self.tag}>")
+
     def error(self, cause: str) -> InputError:
         return InputError(f"line {self.line}: {cause}")
 

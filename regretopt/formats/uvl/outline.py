@@ -33,6 +33,8 @@ class Declared:
     copies: tuple[int, int] = (1, 1)
     amounts: dict[str, float] = field(default_factory=dict)
     texts: dict[str, str] = field(default_factory=dict)
+    keys: set[str] = field(default_factory=set)
+    """Of all its attributes, whatever their values."""
     branches: list[Branch] = field(default_factory=list)
 
     def lineage(self) -> list[Declared]:
@@ -59,6 +61,10 @@ class Outline:
         self.notes: list[str] = []
         self.files_read = 0
         self.root = _File(self, path, "", ()).root(None, 0)
+        numeric = {key for feature in self.features.values() for key in feature.amounts}
+        for feature in self.features.values():
+            if odd := (feature.keys & numeric) - feature.amounts.keys():
+                raise InputError(f"{feature.place}: {min(odd)} is a number for other features, and not for this one")
 
 
 def cardinality(text: str) -> tuple[int, float]:
@@ -82,6 +88,8 @@ class _File:
             target = path.parent.joinpath(*dotted(source).split(".")[:-1], dotted(source).split(".")[-1] + ".uvl")
             if "/" in dotted(source) or "\0" in dotted(source) or not target.is_file():
                 raise InputError(f"line {first_line(line)}: cannot import {dotted(source)}: there is no {target}")
+            if dotted(alias or source) in self.imports:
+                raise InputError(f"line {first_line(line)}: two imports are named {dotted(alias or source)!r}")
             self.imports[dotted(alias or source)] = target, first_line(line)
 
     def _within(self, section: str) -> list[Node]:
@@ -133,6 +141,8 @@ class _File:
             self._attributes(feature, attributes, "", depth)
         for group in groups:
             keyword, *members = group.children
+            if keyword.type == "CARDINALITY" and cardinality(keyword)[0] > cardinality(keyword)[1]:
+                raise InputError(f"line {keyword.line}: the group cardinality {keyword} is empty")
             children = [self._feature(member, feature, depth + 1) for member in members]
             feature.branches.append(Branch(str(keyword), children, self._place(keyword.line)))
         return feature
@@ -157,6 +167,9 @@ class _File:
                 self._constraint(item)
                 continue
             key, value = within + item.children[0].strip('"'), item.children[1]
+            if key in feature.keys:
+                raise InputError(f"line {item.children[0].line}: {feature.name} has the attribute {key} twice")
+            feature.keys.add(key)
             if isinstance(value, Token) and value.type != "SIGNED":
                 feature.texts[key] = value[1:-1]
             elif isinstance(value, Token):
