@@ -16,17 +16,24 @@ class InputError(RegretoptError, ValueError):
 
 
 class InfeasibleError(RegretoptError):
-    """No option, or no weights, satisfy the rules. Dropping any one rule of `conflict` resolves that conflict."""
+    """No option, or no weights, satisfy the rules.
+
+    Dropping any one rule of `conflict` resolves that conflict, unless time ran out and `minimal` is false.
+    """
 
     exit_code = 3
 
-    def __init__(self, message: str, conflict: Sequence[str] = ()) -> None:
+    def __init__(self, message: str, conflict: Sequence[str] = (), minimal: bool = True) -> None:
         super().__init__(message + "".join(f"\n  {rule}" for rule in conflict))
-        self.conflict = tuple(conflict)
+        self.conflict, self.minimal = tuple(conflict), minimal
 
 
 class SolverError(RegretoptError):
     """A solver failed, or returned an answer that did not survive checking."""
+
+
+class OutOfTimeError(RegretoptError):
+    """A question that has no safe partial answer could not be settled before its deadline."""
 
 
 @contextmanager

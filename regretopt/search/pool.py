@@ -11,12 +11,13 @@ from collections.abc import Iterable
 import numpy as np
 
 from regretopt.arrays import Floats
+from regretopt.deadline import NEVER, Deadline
 from regretopt.problem.polytope import WeightSet
 from regretopt.space.base import Point, Signs, Space, stack
 
 
 class Pool:
-    def __init__(self, space: Space, signs: Signs) -> None:
+    def __init__(self, space: Space, signs: Signs, deadline: Deadline = NEVER) -> None:
         self.space = space
         self.signs = signs
         self.witnesses: Floats = np.empty((0, len(space.features)))
@@ -24,7 +25,7 @@ class Pool:
         """Weight vectors, each with a proven bound on its best utility."""
         self._points: dict[Point, None] = {}
         self._order: list[Point] = []
-        self._front = space.undominated(signs)
+        self._front = space.undominated(signs, deadline)
         self.features: Floats = self.witnesses if self._front is None else self._front.features
 
     @property
@@ -55,9 +56,10 @@ class Pool:
         utilities = witnesses @ self.features.T
         return np.subtract(utilities.max(axis=1, keepdims=True), utilities, out=utilities)
 
-    def narrowed(self, space: Space) -> Pool:
+    def narrowed(self, space: Space, deadline: Deadline = NEVER) -> Pool:
         """What still holds in a space with fewer options."""
-        pool = Pool(space, self.signs)
+        admitted = space.admitted(self._order)  # first, so that the space knows of an option
+        pool = Pool(space, self.signs, deadline)
         pool.witnesses, pool.ceilings = self.witnesses, list(self.ceilings)
-        pool.add(space.admitted(self._order))
+        pool.add(admitted)
         return pool

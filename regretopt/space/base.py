@@ -80,25 +80,26 @@ class Space(ABC):
         """The same options with other features."""
 
     @abstractmethod
-    def restricted(self, constraints: Sequence[Constraint]) -> Space:
-        """The options that also satisfy the constraints. There may be none."""
+    def restricted(self, constraints: Sequence[Constraint], deadline: Deadline = NEVER) -> Space:
+        """The options that also satisfy the constraints. There may be none. Haste costs only later speed."""
 
     @abstractmethod
     def without(self, ids: Iterable[str]) -> Space: ...
 
     @abstractmethod
-    def is_empty(self) -> bool: ...
+    def is_empty(self, deadline: Deadline = NEVER) -> bool:
+        """Raises OutOfTimeError if that could not be decided in time."""
 
     @abstractmethod
     def count(self, deadline: Deadline = NEVER) -> int | None:
         """The exact number of options, or None if it cannot be had."""
 
     @abstractmethod
-    def possible(self, variable: Variable) -> list[int]:
-        """The indices of the values that some option has."""
+    def possible(self, variable: Variable, deadline: Deadline = NEVER) -> list[int]:
+        """The indices of the values that some option has. Out of time, also those not yet ruled out."""
 
-    def undominated(self, signs: Signs) -> Front | None:
-        """None where they are too many to list."""
+    def undominated(self, signs: Signs, deadline: Deadline = NEVER) -> Front | None:
+        """None where they are too many to list in time. Listed options always have one, if a wider one."""
         return None
 
     @abstractmethod
@@ -114,16 +115,19 @@ class Space(ABC):
         return self.estimate(weights, deadline).points
 
     @abstractmethod
-    def sample(self, size: int, rng: np.random.Generator) -> list[Point]:
+    def sample(self, size: int, rng: np.random.Generator, deadline: Deadline = NEVER) -> list[Point]:
         """At most `size` distinct random options."""
 
     @abstractmethod
-    def filled(self, points: Sequence[Point], size: int) -> list[Point]:
-        """`points`, then other options until there are `size` or none is left."""
+    def filled(self, points: Sequence[Point], size: int, deadline: Deadline = NEVER) -> list[Point]:
+        """`points`, then other options until there are `size`, none is left or time runs out."""
 
     @abstractmethod
     def admitted(self, points: Sequence[Point]) -> list[Point]:
-        """Those points of a space that this one was narrowed from which are still feasible."""
+        """Those points of a space that this one was narrowed from which are still feasible.
+
+        The space remembers one, and then needs no search to have an option.
+        """
 
     @abstractmethod
     def option(self, point: Point) -> Option: ...

@@ -3,16 +3,17 @@
 import numpy as np
 
 from regretopt.arrays import Bools, Floats, Ints
+from regretopt.deadline import NEVER, Deadline
 
 FIRST_BLOCK, LARGEST_BLOCK = 64, 1024
 CHUNK = 16_384
 
 
-def undominated(features: Floats, rises: Bools, falls: Bools) -> Ints:
+def undominated(features: Floats, rises: Bools, falls: Bools, deadline: Deadline = NEVER) -> Ints:
     """Indices of the rows of (n, d) that can be the only best one. Of equal rows, the first is kept.
 
     `rises[i]` says that weight i can be positive and `falls[i]` that it can be negative.
-    Where both hold, only a row with the same value can dominate.
+    Where both hold, only a row with the same value can dominate. Rows not judged by the deadline are kept.
     """
     signed = np.column_stack([features[:, rises], -features[:, falls]])
     if not signed.size:
@@ -21,14 +22,14 @@ def undominated(features: Floats, rises: Bools, falls: Bools) -> Ints:
     # A row's dominators have a larger sum, so they come before it.
     rest = np.argsort(-(signed / np.where(spread > 0, spread, 1)).sum(axis=1), kind="stable")
     kept, size = [], FIRST_BLOCK
-    while len(rest):
+    while len(rest) and not (kept and deadline.expired):
         block, rest = rest[:size], rest[size:]
         judge = _Judge(signed[block])
         kept.append(block[~(judge.at_least(signed[block]) & judge.earlier()).any(axis=1)])
         chunks = [rest[start : start + CHUNK] for start in range(0, len(rest), CHUNK)]
         rest = np.concatenate([rest[:0], *(chunk[~judge.at_least(signed[chunk]).any(axis=1)] for chunk in chunks)])
         size = min(2 * size, LARGEST_BLOCK)
-    return np.sort(np.concatenate(kept))
+    return np.sort(np.concatenate([*kept, rest]))
 
 
 class _Judge:

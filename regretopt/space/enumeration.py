@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from regretopt.arrays import Ints
+from regretopt.deadline import NEVER, Deadline
 from regretopt.problem.evaluation import Evaluator
 from regretopt.problem.model import Model
 from regretopt.problem.names import Option
@@ -38,8 +39,8 @@ class Enumeration:
         return rows[0] if rows else None
 
 
-def enumerate_model(model: Model, memory_bytes: float) -> Enumeration | None:
-    """Extends partial configurations one variable at a time. None if they become too many."""
+def enumerate_model(model: Model, memory_bytes: float, deadline: Deadline = NEVER) -> Enumeration | None:
+    """Extends partial configurations one variable at a time. None if they become too many, or time runs out."""
     due: defaultdict[int, list[Formula]] = defaultdict(list)
     for constraint in model.constraints:
         due[max((model.position[v] for v in variables_in(constraint.formula)), default=0)].append(constraint.formula)
@@ -49,7 +50,7 @@ def enumerate_model(model: Model, memory_bytes: float) -> Enumeration | None:
             return None
         first, last = (0, len(variable.values) - 1) if variable.values else (int(variable.lower), int(variable.upper))
         size = len(states) * (last - first + 1)
-        if size > MOST_CONFIGURATIONS or size * len(model.variables) * BYTES_A_CELL > memory_bytes:
+        if size > MOST_CONFIGURATIONS or size * len(model.variables) * BYTES_A_CELL > memory_bytes or deadline.expired:
             return None
         domain = np.arange(first, last + 1, dtype=np.int32)
         states = np.column_stack([np.repeat(states, len(domain), axis=0), np.tile(domain, len(states))])

@@ -34,7 +34,11 @@ class Harmony:
         if not self._loose or deadline.expired:
             return list(points)
         states = [self._state(space, point) for point in points]
-        twins = [space.restricted(self._same_features(state)) for state in states]
+        twins = []
+        for point, state in zip(points, states, strict=True):
+            twins.append(space.restricted(self._same_features(state), deadline))
+            if deadline.expired or not twins[-1].admitted([point]):
+                return list(points)
         # The first becomes plain, the others follow it, and then each meets the others half way.
         for turn, at in enumerate([*range(len(points))] * (2 if len(points) > 1 else 1)):
             others = [other for other in range(min(turn, len(points))) if other != at]
@@ -70,6 +74,6 @@ class Harmony:
             for variable in self._loose:
                 mine, theirs = (int(each[self._model.position[variable]]) for each in (own, state))
                 terms[variable, theirs] += 1.0
-                if mine != theirs and not deadline.expired and mine not in twins.possible(variable):
+                if mine != theirs and not deadline.expired and mine not in twins.possible(variable, deadline):
                     terms[variable, mine] -= 1.0
         return Linear(dict(terms))

@@ -29,16 +29,18 @@ class ListedSpace(Space):
     def matrix(self) -> Floats:
         return self.listing.evaluator(self.rows).features(self.features)
 
-    def front(self, signs: Signs) -> Ints:
+    def front(self, signs: Signs, deadline: Deadline = NEVER) -> Ints:
         """Positions that include a best option for every weight vector with these signs."""
         for (rises, falls), front in self._fronts:
             if (rises >= signs[0]).all() and (falls >= signs[1]).all():
                 return front
-        self._fronts.append((signs, undominated(self.matrix, *signs)))
-        return self._fronts[-1][1]
+        front = undominated(self.matrix, *signs, deadline)
+        if not deadline.expired:
+            self._fronts.append((signs, front))
+        return front
 
-    def undominated(self, signs: Signs) -> Front:
-        positions = self.front(signs)
+    def undominated(self, signs: Signs, deadline: Deadline = NEVER) -> Front:
+        positions = self.front(signs, deadline)
         return Front(self.matrix[positions], lambda at: self.point(int(positions[at])))
 
     def point(self, position: int) -> Point:
@@ -47,7 +49,7 @@ class ListedSpace(Space):
     def measured(self, features: Sequence[Feature]) -> ListedSpace:
         return ListedSpace(self.listing, self.rows, features)
 
-    def restricted(self, constraints: Sequence[Constraint]) -> ListedSpace:
+    def restricted(self, constraints: Sequence[Constraint], deadline: Deadline = NEVER) -> ListedSpace:
         rows = self.rows
         for constraint in constraints:
             rows = rows[self.listing.evaluator(rows).holds(constraint.formula)]
@@ -57,25 +59,25 @@ class ListedSpace(Space):
         excluded = [row for row in map(self.listing.row_of, ids) if row is not None]
         return ListedSpace(self.listing, self.rows[~np.isin(self.rows, excluded)], self.features)
 
-    def is_empty(self) -> bool:
+    def is_empty(self, deadline: Deadline = NEVER) -> bool:
         return not len(self.rows)
 
     def count(self, deadline: Deadline = NEVER) -> int:
         return len(self.rows)
 
-    def possible(self, variable: Variable) -> list[int]:
+    def possible(self, variable: Variable, deadline: Deadline = NEVER) -> list[int]:
         return np.unique(self.listing.evaluator(self.rows).indices(variable)).tolist()
 
     def best(self, weights: Floats, deadline: Deadline = NEVER) -> Optima:
         signs = signs_of(weights)
         # With weights of both signs hardly anything is dominated, so finding out would not pay.
-        front = Front(self.matrix, self.point) if (signs[0] & signs[1]).any() else self.undominated(signs)
+        front = Front(self.matrix, self.point) if (signs[0] & signs[1]).any() else self.undominated(signs, deadline)
         return front.best(weights)
 
-    def sample(self, size: int, rng: np.random.Generator) -> list[Point]:
+    def sample(self, size: int, rng: np.random.Generator, deadline: Deadline = NEVER) -> list[Point]:
         return [self.point(at) for at in rng.choice(len(self.rows), min(size, len(self.rows)), replace=False)]
 
-    def filled(self, points: Sequence[Point], size: int) -> list[Point]:
+    def filled(self, points: Sequence[Point], size: int, deadline: Deadline = NEVER) -> list[Point]:
         if len(points) >= size:
             return list(points)
         all_round = np.argsort(-self.matrix.sum(axis=1), kind="stable")[: 2 * size]

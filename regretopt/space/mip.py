@@ -5,15 +5,16 @@ from __future__ import annotations
 import copy
 import time
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, Self, cast
+from typing import Any, Self, TypeVar, cast
 
 import numpy as np
 
 from regretopt.arrays import Floats
 from regretopt.deadline import NEVER, Deadline
-from regretopt.errors import SolverError
+from regretopt.errors import OutOfTimeError, SolverError
 from regretopt.mip.encoding import Encoding
 from regretopt.mip.program import Program
 from regretopt.mip.solver import Solver
@@ -43,12 +44,19 @@ SECONDS_A_CONSTRAINT = 2e-4
 BOUND_PADDING = 2e-9
 """Added to a solver's bound, since it may ignore differences this small."""
 
+Relative = TypeVar("Relative", bound="MipSpace")
+
 
 class MipSpace(Space):
     def __init__(self, model: Model, features: Sequence[Feature] = (), solver: Solver = Solver()) -> None:
         self.model = model
         self.features = tuple(features)
         self.solver = solver
+        self._known: Floats | None = None
+        """The state of an option."""
+        self._hints: list[Floats] = []
+        """States that are options of a related space, and worth checking before a search."""
+        self._proven_empty = False
 
     def using(self, solver: Solver) -> Self:
         other = copy.copy(self)
@@ -149,16 +157,40 @@ class MipSpace(Space):
         points, bound = self.solve(build, deadline)
         return next(iter(points), None), float((BOUND_PADDING - bound) * size + weights @ constants)
 
+    def _some_option(self, deadline: Deadline) -> Point | None:
+        """None if there is none. Raises OutOfTimeError, and remembers only a definite answer."""
+        if self._known is None and (hints := self._hints):
+            self.admitted(self.points(np.array(hints)))
+            self._hints = []
+        if self._known is None and not self._proven_empty:
+            self._known = self._search_option(deadline)
+            self._proven_empty = self._known is None
+        return None if self._known is None else self.points(self._known[None])[0]
+
+    def _search_option(self, deadline: Deadline) -> Floats | None:
+        if self._can_solve(deadline):
+            point, bound = self._maximise(np.zeros(len(self.features)), deadline)
+            if point is not None or bound == -np.inf:
+                return None if point is None else self.state(point)
+        raise OutOfTimeError("there was not enough time to find out whether any option is left")
+
     @cached_property
-    def _any(self) -> Point | None:
-        return self._maximise(np.zeros(len(self.features)), NEVER)[0]
+    def _any(self) -> Point:
+        """For searches, which need an option at any price. After `is_empty` or `admitted` it costs nothing."""
+        return cast(Point, self._some_option(NEVER))
+
+    def _hinting(self, other: Relative) -> Relative:
+        other._hints = self._hints if self._known is None else [self._known]
+        return other
 
     def measured(self, features: Sequence[Feature]) -> MipSpace:
-        return MipSpace(self.model, features, self.solver)
+        space = self._hinting(MipSpace(self.model, features, self.solver))
+        space._known = self._known
+        return space
 
-    def restricted(self, constraints: Sequence[Constraint]) -> MipSpace:
+    def restricted(self, constraints: Sequence[Constraint], deadline: Deadline = NEVER) -> MipSpace:
         model = replace(self.model, constraints=(*self.model.constraints, *constraints))
-        return MipSpace(model, self.features, self.solver)
+        return self._hinting(MipSpace(model, self.features, self.solver))
 
     def without(self, ids: Iterable[str]) -> MipSpace:
         return self._excluding(state for state in map(self.model.state_of, ids) if state is not None)
@@ -178,17 +210,23 @@ class MipSpace(Space):
         """Building a program cannot be interrupted, so it is not begun unless it should finish."""
         return deadline.remaining > self._build_seconds
 
-    def is_empty(self) -> bool:
-        return self._any is None
+    def _can_solve(self, deadline: Deadline) -> bool:
+        return not deadline.expired and ("_program" in vars(self) or self.has_time_for_mip(deadline))
+
+    def is_empty(self, deadline: Deadline = NEVER) -> bool:
+        return self._known is None and self._some_option(deadline) is None
 
     def count(self, deadline: Deadline = NEVER) -> int | None:
         return None
 
-    def possible(self, variable: Variable) -> list[int]:
+    def possible(self, variable: Variable, deadline: Deadline = NEVER) -> list[int]:
         found: list[int] = []
         while True:
             unseen = Constraint(variable.name, Not(Member(variable, frozenset(found))))
-            point = self.measured(()).restricted([unseen])._any
+            try:
+                point = self.measured(()).restricted([unseen])._some_option(deadline)
+            except OutOfTimeError:
+                return list(range(len(variable.values)))
             if point is None:
                 return sorted(found)
             found.append(int(self.state(point)[self.model.position[variable]]))
@@ -199,9 +237,7 @@ class MipSpace(Space):
     def _solved(self, rough: Optima, weights: Floats, deadline: Deadline) -> Optima:
         points, values, bounds = rough
         for at, vector in enumerate(weights):
-            if bounds[at] > values[at] + BOUND_PADDING and (
-                "_program" in vars(self) or self.has_time_for_mip(deadline)
-            ):
+            if bounds[at] > values[at] + BOUND_PADDING and self._can_solve(deadline):
                 found, bound = self._maximise(vector, deadline)
                 if found is not None and vector @ found.features >= values[at]:
                     points[at], values[at] = found, vector @ found.features
@@ -209,19 +245,19 @@ class MipSpace(Space):
         return Optima(points, values, bounds)
 
     def estimate(self, weights: Floats, deadline: Deadline = NEVER) -> Optima:
-        points = [cast(Point, self._any)] * len(weights)
+        points = [self._any] * len(weights)
         return Optima(points, weights @ points[0].features, self.relaxation.ceiling(weights))
 
     def propose(self, weights: Floats, deadline: Deadline = NEVER) -> list[Point]:
         return self.best(weights[:PROPOSALS], deadline).points
 
-    def sample(self, size: int, rng: np.random.Generator) -> list[Point]:
+    def sample(self, size: int, rng: np.random.Generator, deadline: Deadline = NEVER) -> list[Point]:
         """Optima of random objectives: varied, though not uniform."""
         picks = [indicator(equals(v, at)) for v in self.model.variables for at in range(1, len(v.values))]
         scores = [Feature(total(pick * rng.normal() for pick in picks)) for _ in range(size)]
         scored = self.measured(scores)
-        states = [scored.state(point) for point in scored.best(np.eye(size)).points]
-        return self.filled(distinct(self.points(np.array(states))), size)
+        states = [scored.state(point) for point in scored.best(np.eye(size), deadline).points]
+        return self.filled(distinct(self.points(np.array(states))), size, deadline)
 
     def neighbours(self, point: Point) -> list[Point]:
         """Feasible options that differ from this one in one choice, or where those are few, in two."""
@@ -239,13 +275,21 @@ class MipSpace(Space):
             states[np.arange(len(states)), places[change]] = values[change]
         return self.admitted(self.points(states))
 
-    def filled(self, points: Sequence[Point], size: int) -> list[Point]:
+    def filled(self, points: Sequence[Point], size: int, deadline: Deadline = NEVER) -> list[Point]:
         chosen = list(points)
-        while len(chosen) < size and not (rest := self._excluding(map(self.state, chosen))).is_empty():
-            chosen += rest.best(np.ones((1, len(self.features)))).points
-        return chosen
+        with suppress(OutOfTimeError):
+            while len(chosen) < size and not (rest := self._excluding(map(self.state, chosen))).is_empty(deadline):
+                chosen += rest.best(np.ones((1, len(self.features))), deadline).points
+            return chosen
+        return distinct([*chosen, *(self.neighbours(chosen[0]) if chosen else ())])[:size]
 
     def admitted(self, points: Sequence[Point]) -> list[Point]:
+        kept = self._feasible(points)
+        if kept and self._known is None:
+            self._known = self.state(kept[0])
+        return kept
+
+    def _feasible(self, points: Sequence[Point]) -> list[Point]:
         if not points:
             return []
         evaluator = self.model.evaluator(np.array([self.state(point) for point in points]))

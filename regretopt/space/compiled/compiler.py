@@ -8,8 +8,9 @@ import hashlib
 import marshal
 from collections.abc import Generator, Iterable
 
+from regretopt.deadline import NEVER, Deadline
 from regretopt.space.compiled.circuit import Builder, Circuit, Term
-from regretopt.space.compiled.network import Network, NotCompilable
+from regretopt.space.compiled.network import Network, NotCompilable, check_time
 from regretopt.space.compiled.propagators import Clause, values_of
 
 Part = tuple[set[int], set[int]]
@@ -23,14 +24,15 @@ DEPTH_WEIGHT = 2
 """How many open constraints on a variable make up for one level of the tree decomposition."""
 
 
-def compile_network(network: Network, memory_bytes: float) -> tuple[Circuit, float]:
+def compile_network(network: Network, memory_bytes: float, deadline: Deadline = NEVER) -> tuple[Circuit, float]:
     """With how much of the budget it took."""
-    compiler = _Compiler(network, memory_bytes / BYTES_A_STEP)
+    compiler = _Compiler(network, memory_bytes / BYTES_A_STEP, deadline)
     return compiler.run(), memory_bytes - compiler.steps_left * BYTES_A_STEP
 
 
 class _Compiler:
-    def __init__(self, network: Network, steps: float) -> None:
+    def __init__(self, network: Network, steps: float, deadline: Deadline) -> None:
+        self.deadline = deadline
         self.steps_left, self.propagators = steps, network.propagators
         self.builder = Builder(network.sizes)
         self.domains = [(1 << size) - 1 for size in network.sizes]
@@ -51,6 +53,7 @@ class _Compiler:
             return self.builder.circuit(None)
         literals, children, parts = self._split(set(range(len(self.domains))), active)
         for part in parts:
+            check_time(self.deadline)
             self._plan(part)
             if (node := self._drive(part)) is None:
                 return self.builder.circuit(None)
@@ -90,6 +93,7 @@ class _Compiler:
             self.steps_left -= 20 + len(variables) + len(constraints)
             if self.steps_left < 0:
                 raise NotCompilable("the circuit would not fit in the memory budget")
+            check_time(self.deadline)
             mark, active = len(self.trail), set(constraints)
             self.trail.append((decided, domains[decided]))
             domains[decided] = 1 << value

@@ -85,7 +85,7 @@ class Frontier:
             return np.array([0 if ahead.all() else 1])
         self._spend(len(sums))
         everything = np.ones(sums.shape[1], bool)
-        kept = undominated(sums, everything, ~everything)
+        kept = undominated(sums, everything, ~everything, self._deadline)
         if self._beam is None or len(kept) <= self._beam:
             return kept
         self.exact = False

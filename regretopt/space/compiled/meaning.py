@@ -24,6 +24,8 @@ class Compiled:
     index: dict[Variable, int]
     watched: tuple[Linear, ...]
     memory_bytes: float
+    seconds: float
+    """How long compiling took."""
 
     @cached_property
     def layers(self) -> Layers:

@@ -7,6 +7,7 @@ A budget has too many partial sums to compile, and is kept aside.
 import math
 from collections.abc import Sequence
 
+from regretopt.deadline import NEVER, Deadline
 from regretopt.problem.exact import whole_multiple
 from regretopt.problem.model import Model
 from regretopt.problem.terms import (
@@ -34,6 +35,11 @@ WIDEST_SUM = 12
 
 class NotCompilable(Exception):
     pass
+
+
+def check_time(deadline: Deadline) -> None:
+    if deadline.expired:
+        raise NotCompilable("time ran out")
 
 
 def domain_of(variable: Variable) -> range:
@@ -65,7 +71,7 @@ def as_budget(formula: Formula, counts_too: bool = False) -> Linear | None:
 
 
 class Network:
-    def __init__(self, model: Model, watched: Sequence[Linear]) -> None:
+    def __init__(self, model: Model, watched: Sequence[Linear], deadline: Deadline = NEVER) -> None:
         """`watched` terms will be optimised, so their hidden variables are needed too."""
         self.index: dict[Variable, int] = {}
         self.sizes: list[int] = []
@@ -74,6 +80,7 @@ class Network:
         for variable in model.variables:
             self._declare(variable)
         for constraint in model.constraints:
+            check_time(deadline)
             for part in conjuncts(constraint.formula):
                 if budget := as_budget(part):
                     self.budgets.append(budget)

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import itertools
+import time
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from typing import cast
@@ -12,6 +14,7 @@ import numpy as np
 
 from regretopt.arrays import Bools, Floats
 from regretopt.deadline import NEVER, Deadline
+from regretopt.errors import OutOfTimeError
 from regretopt.mip.solver import Solver
 from regretopt.problem.evaluation import Evaluator
 from regretopt.problem.model import Model
@@ -28,14 +31,21 @@ FRONT_FEATURES = 12
 """With more, hardly anything is dominated, and finding that out is slow."""
 FRONT_EFFORT = 1.5e6
 """How many partial sums may be formed in trying to list the undominated options."""
+HINTS = 30
+"""Random options handed to a space that could not be compiled, in the hope that one spares it a search."""
 
 
-def compiled_space(model: Model, watched: Sequence[Linear], memory_bytes: float) -> CompiledSpace:
+def compiled_space(
+    model: Model, watched: Sequence[Linear], memory_bytes: float, deadline: Deadline = NEVER
+) -> CompiledSpace:
     """Raises NotCompilable. `watched` are the terms that features will be made of."""
-    network = Network(model, watched)
-    circuit, used = compile_network(network, memory_bytes)
+    started = time.perf_counter()
+    network = Network(model, watched, deadline)
+    circuit, used = compile_network(network, memory_bytes, deadline)
     # Someone is waiting when a requirement is compiled, so it may not cost much more than the model did.
-    compiled = Compiled(circuit, network.index, tuple(watched), min(memory_bytes, 2 * used + 5e6))
+    compiled = Compiled(
+        circuit, network.index, tuple(watched), min(memory_bytes, 2 * used + 5e6), time.perf_counter() - started
+    )
     return CompiledSpace(model, (), Solver(), compiled, tuple(network.budgets))
 
 
@@ -47,6 +57,7 @@ class CompiledSpace(MipSpace):
         self.compiled, self._budgets = compiled, limits
         self._fronts: list[tuple[Signs, Front]] = []
         self._may_list = True
+        self._varied_states: Floats | None = None
 
     def _changed(
         self, constraints: Sequence[Constraint], compiled: Compiled, limits: tuple[Linear, ...]
@@ -54,12 +65,14 @@ class CompiledSpace(MipSpace):
         model = replace(self.model, constraints=(*self.model.constraints, *constraints))
         space = CompiledSpace(model, self.features, self.solver, compiled, limits)
         space._may_list = self._may_list
-        return space
+        return self._hinting(space)
 
     def measured(self, features: Sequence[Feature]) -> CompiledSpace:
-        return CompiledSpace(self.model, features, self.solver, self.compiled, self._budgets)
+        space = self._hinting(CompiledSpace(self.model, features, self.solver, self.compiled, self._budgets))
+        space._known = self._known
+        return space
 
-    def restricted(self, constraints: Sequence[Constraint]) -> MipSpace:
+    def restricted(self, constraints: Sequence[Constraint], deadline: Deadline = NEVER) -> MipSpace:
         """Fixing values and adding budgets are quick. Any other rule means compiling again."""
         compiled, limits, forbidden = self.compiled, self._budgets, set[int]()
         for part in (part for constraint in constraints for part in conjuncts(constraint.formula)):
@@ -68,7 +81,7 @@ class CompiledSpace(MipSpace):
             elif (budget := as_budget(part, counts_too=True)) and compiled.knows(budget):
                 limits += (budget,)
             else:
-                return self._recompiled(super().restricted(constraints))
+                return self._recompiled(super().restricted(constraints), deadline)
         if forbidden:
             compiled = replace(compiled, circuit=compiled.circuit.forbidding(forbidden))
         return self._changed(constraints, compiled, limits)
@@ -78,12 +91,16 @@ class CompiledSpace(MipSpace):
         broken = np.flatnonzero(~Evaluator(len(states), lambda _: states).holds(formula))
         return (self.compiled.first_literal[variable] + broken).tolist()
 
-    def _recompiled(self, plain: MipSpace) -> MipSpace:
-        try:
-            space = compiled_space(plain.model, self.compiled.watched, self.compiled.memory_bytes)
-        except NotCompilable:
-            return plain
-        return self._changed(plain.model.constraints[len(self.model.constraints) :], space.compiled, space._budgets)
+    def _recompiled(self, plain: MipSpace, deadline: Deadline) -> MipSpace:
+        """Parts of compiling cannot be interrupted, so it is not begun unless it should finish."""
+        if deadline.remaining > self.compiled.seconds:
+            with suppress(NotCompilable):
+                space = compiled_space(plain.model, self.compiled.watched, self.compiled.memory_bytes, deadline)
+                added = plain.model.constraints[len(self.model.constraints) :]
+                return self._changed(added, space.compiled, space._budgets)
+        if self._easy_solution is not None:
+            plain._hints = [*plain._hints, *map(self.state, self.sample(HINTS, np.random.default_rng(0), deadline))]
+        return plain
 
     def _excluding(self, states: Iterable[Floats]) -> CompiledSpace:
         circuit, excluded = self.compiled.circuit, list(states)
@@ -131,24 +148,43 @@ class CompiledSpace(MipSpace):
         return effects
 
     @cached_property
-    def _some_solution(self) -> Bools | None:
+    def _roomiest(self) -> tuple[Floats, Bools]:
+        """The most room that each budget alone can have, and solutions that leave much room in each or in all."""
+        blend = self._room / np.maximum(np.abs(self._room).max(axis=0), 1)
+        most, found = self.compiled.layers.best(np.column_stack([blend.sum(axis=1), self._room]))
+        return most[1:], found
+
+    @cached_property
+    def _easy_solution(self) -> Bools | None:
+        """One that takes no search. With at most one budget, there is one unless the space is empty."""
         if not self.compiled.circuit.nodes:
             return None
-        layers, room = self.compiled.layers, self._room
-        blend = room / np.maximum(np.abs(room).max(axis=0), 1)
-        most, found = layers.best(np.column_stack([blend.sum(axis=1), room]))
-        fitting = np.flatnonzero((found.T @ room >= 0).all(axis=1))
-        if len(fitting) or (most[1:] < 0).any():
-            return found[:, fitting[0]] if len(fitting) else None
-        try:
-            frontier = Frontier(layers, room, np.zeros(room.shape[1]), budgets.EXACT_EFFORT, NEVER, budgets.BEAMS[1])
-            fitting = np.flatnonzero((frontier.sums >= 0).all(axis=1))
-            if len(fitting) or frontier.exact:
-                return frontier.solution(fitting[0]) if len(fitting) else None
-        except TooWide:
-            pass
-        point = self._maximise(np.zeros(len(self.features)), NEVER)[0]
-        return None if point is None else self._match(self.state(point)[None])[1][:, 0]
+        found = self._roomiest[1]
+        fitting = np.flatnonzero((found.T @ self._room >= 0).all(axis=1))
+        return found[:, fitting[0]] if len(fitting) else None
+
+    @cached_property
+    def _some_solution(self) -> Bools:
+        easy = self._easy_solution
+        return self._match(self.state(self._any)[None])[1][:, 0] if easy is None else easy
+
+    def _some_option(self, deadline: Deadline) -> Point | None:
+        easy = self._easy_solution
+        return super()._some_option(deadline) if easy is None else self._points_of(easy[:, None])[0]
+
+    def _search_option(self, deadline: Deadline) -> Floats | None:
+        if not self.compiled.circuit.nodes or (self._roomiest[0] < 0).any():
+            return None
+        with suppress(TooWide):
+            floors = np.zeros(self._room.shape[1])
+            frontier = Frontier(
+                self.compiled.layers, self._room, floors, budgets.EXACT_EFFORT, deadline, budgets.BEAMS[1]
+            )
+            if len(fitting := np.flatnonzero((frontier.sums >= 0).all(axis=1))):
+                return self.state(self._points_of(frontier.solution(fitting[0])[:, None])[0])
+            if frontier.exact:
+                return None
+        return super()._search_option(deadline)
 
     def _match(self, states: Floats) -> tuple[Bools, Bools]:
         """Whether each configuration is a solution of the circuit, and if so which."""
@@ -157,23 +193,26 @@ class CompiledSpace(MipSpace):
         fewest, solutions = self.compiled.layers.best(-(self.compiled.layers.literals @ strays))
         return fewest == 0, solutions
 
-    @cached_property
-    def _any(self) -> Point | None:
-        return None if self._some_solution is None else self._points_of(self._some_solution[:, None])[0]
+    def is_empty(self, deadline: Deadline = NEVER) -> bool:
+        return self._easy_solution is None and super().is_empty(deadline)
 
-    def is_empty(self) -> bool:
-        return self._some_solution is None
-
-    def admitted(self, points: Sequence[Point]) -> list[Point]:
+    def _feasible(self, points: Sequence[Point]) -> list[Point]:
         kept: list[Point] = []
         for at in range(0, len(points) if self.compiled.circuit.nodes else 0, 200):
             matched, solutions = self._match(np.array([self.state(point) for point in points[at : at + 200]]))
             kept += itertools.compress(points[at : at + 200], matched & (solutions.T @ self._room >= 0).all(axis=1))
         return kept
 
+    def _may_have_options(self, deadline: Deadline) -> bool:
+        with suppress(OutOfTimeError):
+            return not self.is_empty(deadline)
+        return True
+
     def count(self, deadline: Deadline = NEVER) -> int | None:
-        if self.is_empty() or not self._room.shape[1]:
-            return 0 if self.is_empty() else self.compiled.circuit.count
+        if not self._may_have_options(deadline):
+            return 0
+        if not self._room.shape[1]:
+            return self.compiled.circuit.count
         if self._room.shape[1] > 1:
             return None
         return budgets.count_within(self.compiled.layers, self._room[:, 0], self.compiled.circuit.count, deadline)
@@ -184,39 +223,43 @@ class CompiledSpace(MipSpace):
         _, nodes, shortfall = self.compiled.layers.shortfalls(self._room)
         return (shortfall <= nodes[-1]).all(axis=1) @ self.compiled.layers.literals > 0
 
-    def possible(self, variable: Variable) -> list[int]:
-        if self.is_empty():
+    def possible(self, variable: Variable, deadline: Deadline = NEVER) -> list[int]:
+        if not self._may_have_options(deadline):
             return []
         first = self.compiled.first_literal[variable]
         hopeful = np.flatnonzero(self._live_literals[first : first + len(variable.values)]).tolist()
-        if self._room.shape[1] < 2:
+        if self._room.shape[1] < 2 or deadline.expired or (self._easy_solution is None and self._known is None):
             return hopeful
+        if self._varied_states is None:
+            varied = self.sample(200, np.random.default_rng(0), deadline)
+            self._varied_states = np.array([self.state(point) for point in varied])
         seen = self._varied_states[:, self.model.position[variable]]
         return [
-            at for at in hopeful if at in seen or not self.restricted([Constraint("", equals(variable, at))]).is_empty()
+            at
+            for at in hopeful
+            if at in seen
+            or deadline.expired
+            or cast(CompiledSpace, self.restricted([Constraint("", equals(variable, at))]))._may_have_options(deadline)
         ]
 
-    @cached_property
-    def _varied_states(self) -> Floats:
-        return np.array([self.state(point) for point in self.sample(200, np.random.default_rng(0))])
-
-    def sample(self, size: int, rng: np.random.Generator) -> list[Point]:
+    def sample(self, size: int, rng: np.random.Generator, deadline: Deadline = NEVER) -> list[Point]:
         """Uniform, as long as the budgets admit a fair share of the circuit's solutions."""
         layers = self.compiled.layers
         drawn = layers.sample(min(size * (10 if self._room.size else 1) + 4, max(layers.batch, size)), rng)
         drawn = drawn[:, (drawn.T @ self._room >= 0).all(axis=1)]
         if drawn.shape[1] < size:
-            drawn = np.hstack([drawn, self._priced(rng.normal(size=(len(layers.owner), size)), NEVER).solutions])
+            drawn = np.hstack([drawn, self._priced(rng.normal(size=(len(layers.owner), size)), deadline).solutions])
         return distinct(self._points_of(drawn))[:size]
 
-    def undominated(self, signs: Signs) -> Front | None:
+    def undominated(self, signs: Signs, deadline: Deadline = NEVER) -> Front | None:
         """Few criteria often leave few undominated options, however many configurations there are."""
         known = self._known_front(signs)
         if (
             known is not None
             or not self._may_list
             or len(self.features) > FRONT_FEATURES
-            or self.is_empty()
+            or deadline.expired
+            or not self._may_have_options(deadline)
             or self._raw is None
         ):
             return known
@@ -225,9 +268,9 @@ class CompiledSpace(MipSpace):
         columns = np.column_stack([self._raw[:, ups], -self._raw[:, downs], self._room, np.zeros(len(self._raw))])
         floors = np.array([-np.inf] * (ups.sum() + downs.sum()) + [0.0] * (self._room.shape[1] + 1))
         try:
-            frontier = Frontier(self.compiled.layers, columns, floors, FRONT_EFFORT, NEVER)
+            frontier = Frontier(self.compiled.layers, columns, floors, FRONT_EFFORT, deadline)
         except TooWide:
-            self._may_list = False
+            self._may_list = deadline.expired  # with more time it may succeed
             return None
         rows = np.flatnonzero((frontier.sums >= floors).all(axis=1))
         raw = np.zeros((len(rows), len(self.features)))
@@ -242,7 +285,7 @@ class CompiledSpace(MipSpace):
         return next((front for known, front in self._fronts if np.all(np.array(known) >= signs)), None)
 
     def _priced(self, worths: Floats, deadline: Deadline) -> budgets.Priced:
-        return budgets.priced(self.compiled.layers, worths, self._room, cast(Bools, self._some_solution), deadline)
+        return budgets.priced(self.compiled.layers, worths, self._room, self._some_solution, deadline)
 
     def estimate(self, weights: Floats, deadline: Deadline = NEVER) -> Optima:
         return self._optima(weights, deadline, exact=False)
