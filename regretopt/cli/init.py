@@ -1,6 +1,7 @@
 """regretopt init"""
 
 import os
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
@@ -12,22 +13,34 @@ from regretopt.errors import InputError
 
 
 def init(
-    table: Annotated[Path, Argument(help="A CSV, TSV or xlsx file with one option a row.")],
+    table: Annotated[Path, Argument(help="A CSV, TSV or xlsx file with one option a row, or one a column.")],
     output: Annotated[Path | None, Option("--output", "-o", help="Write a new file, not to standard output.")] = None,
     sheet: Annotated[str | None, Option(help="The sheet of a workbook. Default: the longest.")] = None,
+    header: Annotated[int | None, Option(help="The row of the header. Default: found.")] = None,
+    options: Annotated[str | None, Option(help="Whether the options are rows or columns. Default: found.")] = None,
+    directions: Annotated[int | None, Option(help="The row that says max or min; 0 for none. Default: found.")] = None,
+    units: Annotated[int | None, Option(help="The row that holds units; 0 for none. Default: found.")] = None,
+    weights: Annotated[int | None, Option(help="The row that holds weights; 0 for none. Default: found.")] = None,
+    separator: Annotated[str | None, Option(help="Between the cells of a text file. Default: found.")] = None,
+    encoding: Annotated[str | None, Option(help="Of a text file, such as cp1250. Default: found.")] = None,
+    decimal: Annotated[str | None, Option(help="The decimal mark. Default: found.")] = None,
     json: flags.Json = False,
 ) -> None:
     """Draft an instance file for a table."""
     from regretopt.formats.draft_text import draft_text
     from regretopt.formats.drafting import draft
     from regretopt.formats.saving import write_text
+    from regretopt.formats.schema import validate
     from regretopt.formats.table import Layout, read_table
 
     if output and output.exists():
         raise InputError(f"{output} already exists, and may hold your edits; name another file")
     # Standard output could be saved anywhere, so only an absolute path is sure to work there.
     file = Path(os.path.relpath(table.resolve(), output.resolve().parent)) if output else table.resolve()
-    drafted = draft(read_table(table, layout=Layout(sheet=sheet)), table.stem.replace("_", " "), file.as_posix())
+    layout = Layout(sheet, header, separator, encoding, decimal, units, options, directions, weights)
+    settings = {key: value for key, value in asdict(layout).items() if value is not None}
+    validate({"catalog": settings, "criteria": {"any": {}}})
+    drafted = draft(read_table(table, layout=layout), table.stem.replace("_", " "), file.as_posix(), settings)
     if not drafted.chosen:
         raise InputError(f"{table}: no column could be a criterion. {' '.join(drafted.remarks)}".strip())
     if output:

@@ -14,7 +14,7 @@ from regretopt.formats.files import read_text
 def read_document(path: Path) -> Any:
     if path.suffix.lower() == ".json":
         return read_json(path)
-    text = read_text(path, most=limits.DOCUMENT_BYTES)
+    text = read_text(path, "UTF-8", limits.DOCUMENT_BYTES, "; save it as UTF-8, which TOML requires")
     try:
         return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
@@ -22,7 +22,7 @@ def read_document(path: Path) -> Any:
 
 
 def read_json(path: Path, most: int = limits.DOCUMENT_BYTES) -> Any:
-    text = read_text(path, most=most)
+    text = read_text(path, "UTF-8", most, "; save it as UTF-8, which JSON requires")
     try:
         return json.loads(text, object_pairs_hook=_without_repeats)
     except (ValueError, RecursionError) as error:

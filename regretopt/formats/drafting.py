@@ -2,34 +2,26 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
+from regretopt.formats import column_names as names
+from regretopt.formats.column_names import ID, LESS, MORE, PRICE, TITLE, spoken
 from regretopt.formats.derived_columns import with_derived
 from regretopt.formats.schema import ColumnSection
 from regretopt.formats.table import Table
 from regretopt.problem.column import Column, cell_text
 from regretopt.problem.names import fold
+from regretopt.problem.quantities import looks_numeric
 from regretopt.problem.syntax import written_name
 from regretopt.problem.units import currency_of
 
 MOST_CRITERIA, MOST_SHOWN, MOST_TASTES = 8, 4, 8
 COMMON_SHARE = 0.6
-
-
-def _words(words: str) -> re.Pattern[str]:
-    return re.compile(rf"(?<![a-z])({words})(?![a-z])")
-
-
-PRICE = _words("price|cost|msrp|rent|fee|preis|prix|precio|cena")
-LESS = _words("weight|mass|consumption|emissions?|co2|noise|latency|delay|acceleration|age|mileage|distance|crime?|tax")
-MORE = _words(
-    "ram|memory|storage|inbuilt|ssd|hd|speed|power|horsepower|torque|range|capacity|battery|rating|score|carat|mpg"
-    "|screen|display|inches|camera|warranty|rooms?|seats|passengers|sound|quality"
-)
-ID, TITLE = _words("id|sku|rownames|code|column 1"), _words("name|title|product|model|make")
+TABLES_OWN = "the table gives this direction"
 ORDERS = [
     ["no", "yes"],
     ["n", "y"],
@@ -82,29 +74,75 @@ class Draft:
         }
 
 
-def draft(table: Table, name: str, file: str) -> Draft:
+def draft(table: Table, name: str, file: str, settings: Mapping[str, Any] | None = None) -> Draft:
+    """`settings` are the [catalog] keys that the table was read with."""
+    private = _shops_own(table)
+    remarks = list(table.notes)
+    if private:
+        remarks.append(f"kept from customers, as they look like the shop's own: {', '.join(private)}")
+    table = replace(table, columns={key: column for key, column in table.columns.items() if key not in private})
     roles, guesses = _roles(table), []
-    remarks: list[str] = []
     for column in table.columns.values():
         if column.name not in roles.values() and len(column.levels[0].values) > 1 + column.missing.any():
-            guesses += _guesses(column, table, remarks)
+            guesses += [_directed(guess, table) for guess in _guesses(column, table, remarks)]
     prices = [guess for guess in guesses if guess.rank == 0]
-    for extra in sorted(prices, key=lambda guess: (not PRICE.search(_spoken(guess.name)), len(guess.name)))[1:]:
-        extra.rank, extra.remark = 3, "another price"
+    for extra in sorted(prices, key=_doubt_as_price)[1:]:
+        extra.rank, extra.remark = (1, TABLES_OWN) if extra.name in table.directions else (3, "another price")
         del extra.keys["money"]
     guesses.sort(key=lambda guess: guess.rank)
     chosen = [guess for guess in guesses if guess.rank < 3][:MOST_CRITERIA] or guesses[:1]
     used = {*roles.values(), *(guess.column.get("from", guess.name) for guess in chosen)}
-    shown = [c.name for c in table.columns.values() if c.name not in used and c.quantities.fault][:MOST_SHOWN]
-    catalog = {"file": file, "sheet": table.sheet, **roles, "show": shown}
+    shown = [key for key in table.columns if key not in used and names.FOR_CUSTOMERS.fullmatch(spoken(key))]
+    layout = {"sheet": table.sheet, "options": "columns" if table.is_swapped else None, **(settings or {})}
+    catalog = {"file": file, **layout, **roles, "show": shown[:MOST_SHOWN] or None}
     has_price = bool(chosen) and chosen[0].rank == 0
     known = [f"{written_name(chosen[0].name)} >= {written_name(other.name)}" for other in chosen[1:] if has_price]
     spare = [guess for guess in guesses if guess not in chosen]
-    return Draft(name, {key: value for key, value in catalog.items() if value}, chosen, spare, known, remarks)
+    return Draft(
+        name, {key: value for key, value in catalog.items() if value is not None}, chosen, spare, known, remarks
+    )
 
 
-def _spoken(name: str) -> str:
-    return re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()
+def _shops_own(table: Table) -> list[str]:
+    """A column to which the table gives a direction is a criterion, whatever its name."""
+
+    def is_own(name: str) -> bool:
+        is_count = bool(names.STOCK.search(spoken(name))) and any(map(looks_numeric, table[name].cells))
+        return is_count or bool(names.SHOPS_OWN.search(spoken(name))) or name in table.hidden
+
+    own = {name for name in table.columns if is_own(name)}
+    paid = {name for name in table.columns if names.BUYING_PRICE.search(spoken(name))}
+    if any(names.SELLING_PRICE.search(spoken(name)) for name in table.columns.keys() - own - paid):
+        own |= {name for name in paid if not names.RUNNING_COST.search(spoken(name))}
+    elif any(names.SELLING_PRICE.search(spoken(name)) for name in paid):
+        own |= (
+            {name for name in paid if spoken(name) in ("cost", "unit cost", "cost price")} if len(paid) > 1 else set()
+        )
+    return [name for name in table.columns if name in own and name not in table.directions]
+
+
+def _doubt_as_price(guess: Guess) -> tuple[bool, bool, int]:
+    name = spoken(guess.name)
+    return not names.SELLING_PRICE.search(name), not PRICE.search(name), len(name)
+
+
+def _directed(guess: Guess, table: Table) -> Guess:
+    sense = table.directions.get(guess.name)
+    if sense and "order" in guess.keys:
+        guess.keys["order"] = guess.keys["order"][:: 1 if sense == "high" else -1]
+    elif sense and guess.keys["prefer"] != "any":
+        guess.keys["prefer"] = sense
+        if sense == "high" or guess.rank:
+            guess.keys.pop("money", None)
+            guess.rank, guess.remark = 1, TABLES_OWN
+    return guess
+
+
+def _stated_unit(column: Column) -> dict[str, str]:
+    """Where units are mixed, so that a rule's bare number keeps its meaning when rows change."""
+    spellings = {re.sub(r"^\W*?[\d\s.,']+", "", cell_text(cell)) for cell in column.cells if looks_numeric(cell)}
+    unit = column.quantities.unit
+    return {"unit": unit} if unit and not currency_of(unit) and len(spellings) > 1 else {}
 
 
 def _roles(table: Table) -> dict[str, str]:
@@ -117,11 +155,11 @@ def _roles(table: Table) -> dict[str, str]:
             is_picture = re.search(r"\.(png|jpe?g|webp|gif|svg)\b", str(max(column.cells, key=bool)), re.IGNORECASE)
             roles.setdefault("image" if is_picture else "link", column.name)
     texts = [c for c in columns if c.quantities.fault and c.name not in roles.values()]
-    titles = [c for c in texts if TITLE.search(_spoken(c.name))] or [c for c in texts if 2 * len(c.cells) > len(table)][
+    titles = [c for c in texts if TITLE.search(spoken(c.name))] or [c for c in texts if 2 * len(c.cells) > len(table)][
         :1
     ]
     title = max(titles, key=lambda column: len(column.cells), default=None)
-    candidates = [*(c for c in columns if ID.search(_spoken(c.name))), *([title] if title else [])]
+    candidates = [*(c for c in columns if ID.search(spoken(c.name))), *([title] if title else [])]
     unique = [c for c in candidates if len(c.levels[0].values) == len(table) and not c.missing.any()]
     return ({"id": unique[0].name} if unique else {}) | ({"title": title.name} if title else {}) | roles
 
@@ -138,7 +176,9 @@ def _guesses(column: Column, table: Table, remarks: list[str]) -> list[Guess]:
         return [Guess(column.name, keys, "check the order, worst first", 1 if len(order) > 2 else 2)]
     fault = column.quantities.fault
     if fault is None:
-        return [] if ID.search(_spoken(column.name)) else [_numeric(column.name, column.quantities.unit, bool(gaps))]
+        is_code = ID.search(spoken(column.name)) and column.name not in table.directions
+        guess = _numeric(column.name, column.quantities.unit, bool(gaps))
+        return [] if is_code else [replace(guess, column=_stated_unit(column))]
     if "is not a number" not in fault.cause or column.is_mostly_numbers:
         remarks.append(f"left out until this is settled: {column.where(column.codes == fault.cell)}: {fault.cause}")
     elif len(levels) <= MOST_TASTES:
@@ -148,11 +188,11 @@ def _guesses(column: Column, table: Table, remarks: list[str]) -> list[Guess]:
 
 
 def _numeric(name: str, unit: str, has_gaps: bool) -> Guess:
-    spoken, gaps = _spoken(name), {"missing": "worst"} if has_gaps else {}
-    if PRICE.search(spoken) or currency_of(unit):
+    words, gaps = spoken(name), {"missing": "worst"} if has_gaps else {}
+    if PRICE.search(words) or currency_of(unit):
         keys = {"prefer": "low", "money": True, **({"missing": "drop"} if has_gaps else {})}
         return Guess(name, keys, "check that this is the price", 0)
-    less, more = LESS.search(spoken), MORE.search(spoken)
+    less, more = LESS.search(words), MORE.search(words)
     remark = "check the direction" if less or more else "check the direction: the name gives no hint"
     return Guess(name, {"prefer": "low" if less else "high", **gaps}, remark, 1 if less or more else 2)
 
@@ -183,7 +223,7 @@ def _checked(table: Table, name: str, section: dict[str, str]) -> Guess | None:
         return None
     guess = _numeric(name, column.quantities.unit, bool(column.missing.any()))
     guess.column, guess.remark = (
-        section,
+        section | _stated_unit(column),
         f"check the direction and the pattern: {column.missing.sum():,} rows have no match",
     )
     return guess

@@ -7,13 +7,6 @@ import chardet
 from regretopt import limits
 from regretopt.errors import InputError
 
-COMMON_ENCODINGS = (
-    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *("cp1252", "cp1250", "cp1251", "cp932", "gb18030", "cp949"),
-)
-PRIOR = {"Windows-1250": 0.7}
-"""A few symbols fit it as well as the far commoner Western code page, and £ would become Ł."""
-
 
 def read_bytes(path: Path, most: int = limits.FILE_BYTES) -> bytes:
     try:
@@ -26,15 +19,23 @@ def read_bytes(path: Path, most: int = limits.FILE_BYTES) -> bytes:
     return data
 
 
-def read_text(path: Path, encoding: str | None = None, most: int = limits.FILE_BYTES) -> str:
-    """Every kind of line end becomes a newline."""
+def read_text(path: Path, encoding: str | None = None, most: int = limits.FILE_BYTES, advice: str = "") -> str:
+    """Every kind of line end becomes a newline. `advice` ends the message if the bytes are not such text."""
     data = read_bytes(path, most)
     if encoding is None:
-        guesses = chardet.detect_all(
-            data, ignore_threshold=True, include_encodings=COMMON_ENCODINGS, max_bytes=len(data) + 1
-        )
-        encoding = max(guesses, key=lambda g: g["confidence"] * PRIOR.get(g["encoding"] or "", 1))["encoding"]
+        encoding = chardet.detect(
+            data,
+            encoding_era=chardet.EncodingEra.MODERN_WEB,
+            prefer_superset=True,
+            max_bytes=len(data) + 1,
+            no_match_encoding=None,
+        )["encoding"]
+    if encoding is None:
+        raise InputError(f"cannot be read as text: its encoding is not recognised{advice}")
     try:
-        return data.decode(encoding or "utf-8").lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+        return data.decode(encoding).lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise InputError(f"cannot be read as text: line {line} is not {encoding}{advice}") from None
     except (UnicodeError, LookupError) as error:
         raise InputError(f"cannot be read as text: {error}") from None

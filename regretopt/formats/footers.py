@@ -4,21 +4,21 @@ import re
 
 import numpy as np
 
+from regretopt.formats.grids import Rows
 from regretopt.problem.column import cell_text
 from regretopt.problem.quantities import Cell, Habits, is_missing, looks_numeric, read_quantities
 
 TOTAL = re.compile(r"\s*(grand |sub-?)?(totals?|sum|summe|gesamt)\s*(\(.*\))?:?\s*", re.IGNORECASE)
 AVERAGE = re.compile(r"\s*(average|mean):?\s*", re.IGNORECASE)
-Rows = list[list[Cell]]
 
 
-def drop_footers(lines: list[int], rows: Rows, width: int) -> list[str]:
+def drop_footers(lines: list[int], rows: Rows, width: int, noun: str = "row") -> list[str]:
     """Removes them from both lists, and says so."""
     notes = {}
 
     def drop(at: int, kind: str) -> None:
         line, words = lines.pop(at), next(filter(None, map(cell_text, rows.pop(at))))
-        notes[line] = f"row {line} ({words[:40]!r}) is a {kind}, and is left out"
+        notes[line] = f"{noun} {line} ({words[:40]!r}) is a {kind}, and is left out"
 
     for at in reversed([at for at, row in enumerate(rows) if _is_labelled(row, TOTAL)]):
         drop(at, "total")

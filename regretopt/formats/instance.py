@@ -9,6 +9,7 @@ from regretopt.errors import InputError, located
 from regretopt.formats import schema
 from regretopt.formats.attributes import attribute_model
 from regretopt.formats.catalog import build_catalog, display_of, read_catalog_table
+from regretopt.formats.directions import criteria_directions
 from regretopt.formats.model_display import model_display
 from regretopt.formats.model_files import read_model, with_properties
 from regretopt.formats.table import Layout, Table, read_table
@@ -27,9 +28,9 @@ def build_instance(data: object, folder: Path, default_name: str, given: Table |
     limits.at_most(len(spec.criteria), limits.CRITERIA, "criteria")
     options: Catalog | Model
     if spec.catalog is not None:
-        criteria = _criteria(spec, {})
         if not isinstance(given, Table):
             given = read_catalog_table(_path(folder, "catalog", spec.catalog.file), spec, spec.catalog)
+        criteria = _criteria(spec, criteria_directions(given, spec))
         options = build_catalog(given, spec, spec.catalog, criteria)
         display = display_of(options, spec.catalog)
         for criterion in criteria:

@@ -50,6 +50,14 @@ class CatalogSection(Section):
     """Of a text file, such as "cp1250". Default: found."""
     decimal: Mark | None = None
     """The decimal mark. Needed only where the numbers could be read both ways."""
+    options: Literal["rows", "columns"] | None = None
+    """Whether each row or each column is an option. Default: found."""
+    directions: Annotated[int, Field(ge=0, strict=True)] | None = None
+    """The row that says max or min (the column, if options are columns), from 1; 0 for none. Default: found."""
+    units: Annotated[int, Field(ge=0, strict=True)] | None = None
+    """The row that holds units (the column, if options are columns), from 1; 0 for none. Default: found."""
+    weights: Annotated[int, Field(ge=0, strict=True)] | None = None
+    """The row that holds weights (the column, if options are columns), from 1; 0 for none. Default: found."""
 
 
 class ColumnSection(Section):
