@@ -17,6 +17,7 @@ from regretopt.problem.column import Column, cell_text
 from regretopt.problem.criteria import Criterion
 from regretopt.problem.instance import Display
 from regretopt.problem.names import fold
+from regretopt.problem.rule_units import mixed_units_error
 from regretopt.problem.rules import read_rule
 
 
@@ -51,9 +52,14 @@ def build_catalog(table: Table, spec: InstanceFile, section: CatalogSection, cri
     policies |= {name: own for name, c in by_column.items() if (own := spec.criteria[c.name].missing) is not None}
     catalog = Catalog(columns, ids, table.notes, frozenset(measured), ids_are_positions=not section.id)
     catalog = _filled(_dropping(catalog, [name for name, policy in policies.items() if policy == "drop"]), policies)
+    for name, criterion in by_column.items():
+        is_absolute = spec.weights.scale == "absolute" and name in measured
+        if key := "range" if criterion.range else "breaks" if criterion.breaks else "weight" if is_absolute else None:
+            with located(f"criteria.{criterion.name}.{key}"):
+                _refuse_mixed_units(catalog.columns[name])
     worst = [name for name, policy in policies.items() if policy == "worst"]
     live = np.ones(len(catalog), bool)
-    # Rules see a missing value as the worst in the table. The scale then sees it as the worst that they let through.
+    # A stand-in satisfies no rule. On the scale it is the worst value that the rules let through.
     ruled = _as_worst(catalog, worst, by_column, live)
     for text in spec.rules:
         ruled = replace(ruled, live=live)
@@ -62,7 +68,13 @@ def build_catalog(table: Table, spec: InstanceFile, section: CatalogSection, cri
     return replace(settled, live=live)
 
 
+def _refuse_mixed_units(column: Column) -> None:
+    if column.quantities.is_mixed:
+        raise mixed_units_error(column.name, column.number_unit)
+
+
 def _ids(column: Column) -> list[str]:
+    column.refuse_errors()
     texts = [cell_text(cell) for cell in column.cells]
     ids = [texts[code] for code in column.codes.tolist()]
     if "" in texts:
@@ -92,6 +104,9 @@ def _filled(catalog: Catalog, policies: dict[str, Missing]) -> Catalog:
     columns = dict(catalog.columns)
     for name, value in policies.items():
         if value not in ("drop", "worst"):
+            if value and not isinstance(value, str):
+                with located(f"missing = {value:g}"):
+                    _refuse_mixed_units(columns[name])
             columns[name] = columns[name].with_value(str(value).lower() if isinstance(value, bool) else value)
     return replace(catalog, columns=columns)
 

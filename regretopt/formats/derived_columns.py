@@ -1,13 +1,21 @@
 """The [columns] section: values picked out of longer text, and how a column's numbers are written."""
 
-import re
+import math
+import time
 from dataclasses import replace
+
+import regex
 
 from regretopt.errors import InputError, located
 from regretopt.formats.schema import ColumnSection
 from regretopt.formats.table import Table
 from regretopt.problem.column import Column, cell_text
 from regretopt.problem.names import fold
+from regretopt.problem.quantities import Cell, is_error
+
+SEARCH_SECONDS, SECONDS_A_CELL = 1.0, 2e-4
+"""The processor time that a pattern may take: on one cell, and for each cell on top of that over a column."""
+REPEATS = 100_000
 
 
 def with_derived(table: Table, sections: dict[str, ColumnSection]) -> Table:
@@ -15,6 +23,8 @@ def with_derived(table: Table, sections: dict[str, ColumnSection]) -> Table:
     for name, section in sections.items():
         with located(f"columns.{name}"):
             column = table[section.source or name]
+            if section.missing_words is not None:
+                column = replace(column, missing_words=tuple(section.missing_words))
             if section.pattern is not None:
                 column = _matched(column, section.pattern)
             habits = replace(column.habits, decimal=section.decimal) if section.decimal else column.habits
@@ -23,14 +33,35 @@ def with_derived(table: Table, sections: dict[str, ColumnSection]) -> Table:
     return replace(table, columns=columns)
 
 
-def _matched(column: Column, pattern: str) -> Column:
-    """The first group, or the whole match. A cell with no match is missing."""
+def _compiled(pattern: str) -> regex.Pattern[str]:
+    # Compiling writes out each counted repeat, and has no timeout.
+    counts = [(bool(group), int(count)) for group, count in regex.findall(r"(\)\s*)?\{([0-9]{1,30})[,}]", pattern)]
+    nested = math.prod(count or 1 for of_group, count in counts if of_group)
+    if nested * max(1, sum(count for of_group, count in counts if not of_group)) > REPEATS:
+        raise InputError(f"the pattern has too many counted repeats: the limit is {REPEATS:,}")
     try:
         # Cells have their spaces made plain, so a space pasted from one must be too.
-        search = re.compile(re.sub(r"\s", " ", pattern), re.IGNORECASE).search
-    except (re.error, OverflowError, RecursionError) as error:
+        return regex.compile(regex.sub(r"\s", " ", pattern), regex.IGNORECASE)
+    except (regex.error, ValueError, OverflowError, RecursionError) as error:
         raise InputError(f"the pattern is not valid: {error}") from None
-    matches = [search(cell_text(cell)) for cell in column.cells]
-    if not any(matches):
+
+
+def _matched(column: Column, pattern: str) -> Column:
+    """The first group, or the whole match. A cell with no match is missing, and an error stays one."""
+    search = _compiled(pattern).search
+    end = time.process_time() + SEARCH_SECONDS + SECONDS_A_CELL * len(column.cells)
+    cells: list[Cell] = []
+    has_match = False
+    for at, cell in enumerate(column.cells):
+        try:
+            match = search(cell_text(cell), timeout=min(SEARCH_SECONDS, max(end - time.process_time(), 0)))
+        except (TimeoutError, MemoryError):
+            raise InputError(
+                f"the pattern takes too long, at {column.where(column.codes == at)}; "
+                r"avoid a repeat inside a repeat, such as (\w+ ?)+"
+            ) from None
+        has_match |= match is not None
+        cells.append(cell if is_error(cell) else next(filter(None, match.groups()), match[0]) if match else "")
+    if not has_match:
         raise InputError(f"the pattern matches no cell of {column.name}, such as {column.text(0)[:60]!r}")
-    return replace(column, cells=[next(filter(None, match.groups()), match[0]) if match else "" for match in matches])
+    return replace(column, cells=cells)

@@ -14,7 +14,7 @@ from regretopt.formats.model_display import model_display
 from regretopt.formats.model_files import read_model, with_properties
 from regretopt.formats.table import Layout, Table, read_table
 from regretopt.problem import syntax
-from regretopt.problem.catalog import MISSING_ADVICE, Catalog
+from regretopt.problem.catalog import Catalog
 from regretopt.problem.criteria import Criterion
 from regretopt.problem.instance import Instance
 from regretopt.problem.model import Model
@@ -36,7 +36,7 @@ def build_instance(data: object, folder: Path, default_name: str, given: Table |
         for criterion in criteria:
             if criterion.value is None:
                 with located(f"criteria.{criterion.name}"):
-                    options.column(criterion.name).refuse_missing(options.live, MISSING_ADVICE)
+                    options.refuse_gaps(criterion.name)
     else:
         if spec.model is not None:
             options = _model(spec.model, folder, given if isinstance(given, Model) else None)
@@ -44,7 +44,8 @@ def build_instance(data: object, folder: Path, default_name: str, given: Table |
             options = attribute_model(spec.attributes or {})
         criteria = _criteria(spec, options.senses)
         display = model_display(options, spec.model or spec.display or schema.DisplaySection())
-    rules = tuple(read_rule(text, options) for text in spec.rules)
+    units = {c.name: c.unit for c in criteria if c.unit and not c.value and isinstance(options, Model)}
+    rules = tuple(read_rule(text, options, units=units) for text in spec.rules)
     relative = spec.weights.scale == "relative"
     return Instance(spec.name or default_name, options, rules, criteria, relative, tuple(spec.weights.known), display)
 

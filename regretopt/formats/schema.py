@@ -67,6 +67,8 @@ class ColumnSection(Section):
     """A regular expression. The value is its first group, or the whole match."""
     missing: Missing | None = None
     """What an empty cell, or one with no match, means: "worst", "drop", or a value."""
+    missing_words: list[Level] | None = None
+    """What stands for a missing value besides an empty cell, in place of NA, n/a, null, - and ?."""
     unit: str | None = None
     """The unit of bare numbers, to which other cells are converted."""
     decimal: Mark | None = None
@@ -109,7 +111,7 @@ class CriterionSection(Section):
     label: str | None = None
     """The name to display."""
     unit: str | None = None
-    """The unit to display."""
+    """The unit to display, and that of range, breaks and bare numbers in rules."""
     money: Annotated[bool, Field(strict=True)] = False
     """Also give losses in this criterion's unit."""
     missing: Missing | None = None

@@ -11,11 +11,17 @@ from regretopt.errors import InputError, listing
 from regretopt.problem.column import Column
 from regretopt.problem.evaluation import Evaluator
 from regretopt.problem.names import Names, Option, fold, resolve
-from regretopt.problem.quantities import MISSING
 from regretopt.problem.terms import Formula, Linear, Member, Variable, number
 
 MISSING_ADVICE = '; say what that means with missing = "worst", "drop" or a value, on its criterion or under [columns]'
 YES, NO = {"yes", "true", "y", "1"}, {"no", "false", "n", "0"}
+
+
+@dataclass(frozen=True, eq=False)
+class Computed(Variable):
+    """Carries its state in every row, so a catalog keeps nothing of the rules that are read against it."""
+
+    states: np.ndarray = field(kw_only=True, repr=False)
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +46,12 @@ class Catalog(Names):
     def is_numeric(self, name: str) -> bool:
         return self.column(name).quantities.fault is None
 
+    def unit_of(self, name: str) -> str:
+        return self.column(name).number_unit
+
+    def refuse_gaps(self, name: str) -> None:
+        self.column(name).refuse_missing(self.live, MISSING_ADVICE)
+
     def shows_numbers(self, name: str) -> bool:
         return self.column(name).name in self.measured or self.column(name).is_plain_numbers
 
@@ -47,7 +59,7 @@ class Catalog(Names):
         column = self.column(name)
         if column.name not in self._numeric:
             values = column.numbers()
-            column.refuse_missing(self.live, MISSING_ADVICE)
+            self.refuse_gaps(name)
             variable = Variable(column.name, is_measured=True)
             self._states[variable] = values
             self._numeric.setdefault(column.name, variable)
@@ -59,14 +71,17 @@ class Catalog(Names):
         return variable
 
     def truth(self, name: str) -> Formula:
-        variable = self.choice(name)
-        self.column(name).refuse_missing(self.live, MISSING_ADVICE)
-        if others := [value for value in variable.values if fold(value) not in YES | NO | MISSING]:
+        variable, column = self.choice(name), self.column(name)
+        known = [variable.values[at] for at in np.unique(column.levels[1][~column.unknown])]
+        if others := [value for value in known if fold(value) not in YES | NO]:
             raise InputError(f"{name} is not a yes-or-no column (it has {listing(map(repr, others), 3)}); compare it")
         return Member(variable, frozenset(at for at, value in enumerate(variable.values) if fold(value) in YES))
 
     def evaluator(self, rows: Ints) -> Evaluator:
-        return Evaluator(len(rows), lambda variable: self._states[variable][rows])
+        def states(variable: Variable) -> Floats | Ints:
+            return (variable.states if isinstance(variable, Computed) else self._states[variable])[rows]
+
+        return Evaluator(len(rows), states)
 
     def option(self, row: int) -> Option:
         return Option(

@@ -12,8 +12,18 @@ import numpy as np
 from regretopt.arrays import Bools, Floats, Ints
 from regretopt.errors import InputError, listing
 from regretopt.problem.names import fold
-from regretopt.problem.quantities import Cell, Habits, Quantities, is_missing, looks_numeric, read_quantities
+from regretopt.problem.quantities import (
+    Cell,
+    Habits,
+    Quantities,
+    error_cause,
+    is_error,
+    is_missing,
+    looks_numeric,
+    read_quantities,
+)
 from regretopt.problem.terms import Value, Variable
+from regretopt.problem.units import doubt, is_unit
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +44,8 @@ class Column:
     """Levels that an order names. One such as "n/a" is then a level, not a gap."""
     borrowed: Bools | None = None
     """Rows whose value is missing, and stands in for the worst."""
+    missing_words: tuple[Value, ...] | None = None
+    """What stands for a missing value besides an empty cell, in place of the usual words."""
 
     @classmethod
     def of(cls, name: str, cells: Sequence[Cell], lines: Ints, habits: Habits, source: str) -> Column:
@@ -50,9 +62,12 @@ class Column:
     def with_value(self, value: Cell) -> Column:
         """Where one is missing. A number is in the column's own unit."""
         cell = value if isinstance(value, str) else float(value)
-        unit = self.unit or (None if isinstance(value, str) else self.quantities.unit or None)
+        is_bare = not isinstance(value, str) and not self.has_mixed_units
         return replace(
-            self, cells=[cell if gap else old for old, gap in zip(self.cells, self._gaps, strict=True)], unit=unit
+            self,
+            cells=[cell if gap else old for old, gap in zip(self.cells, self._gaps, strict=True)],
+            unit=self.unit or (self.quantities.unit or None if is_bare else None),
+            levels_stated=(*self.levels_stated, cell),
         )
 
     def with_stand_ins(self, rows: Ints) -> Column:
@@ -69,30 +84,76 @@ class Column:
     @cached_property
     def _gaps(self) -> list[bool]:
         stated = {fold(level) for level in self.levels_stated}
-        return [is_missing(cell) and fold(cell) not in stated for cell in self.cells]
+        if self.missing_words is None:
+            return [is_missing(cell) and fold(cell) not in stated for cell in self.cells]
+        words = {"", *map(fold, self.missing_words)} - stated
+        return [fold(cell) in words for cell in self.cells]
+
+    @cached_property
+    def _errors(self) -> Bools:
+        return np.array([is_error(cell) for cell in self.cells], bool)[self.codes] & ~self.missing
+
+    @cached_property
+    def unknown(self) -> Bools:
+        """Rows whose value is missing, an error, or a stand-in."""
+        return self.missing | self._errors | (False if self.borrowed is None else self.borrowed)
 
     @cached_property
     def missing(self) -> Bools:
         return np.array(self._gaps, bool)[self.codes]
 
+    def refuse_errors(self, among: Bools | None = None) -> None:
+        if (errors := self._errors if among is None else self._errors & among).any():
+            raise InputError(f"{self.where(errors)}: {error_cause(self.text(int(errors.argmax())))}")
+
     def refuse_missing(self, among: Bools | None = None, advice: str = "") -> None:
+        self.refuse_errors(among)
         if (gaps := self.missing if among is None else self.missing & among).any():
             raise InputError(f"{self.where(gaps)}: the value is missing{advice}")
 
     @cached_property
     def quantities(self) -> Quantities:
-        found = read_quantities(self.cells, self.habits, self.unit)
-        if self.shown_unit and found.unit not in ("", self.shown_unit) and not self.unit:
-            converted = read_quantities(self.cells, self.habits, self.shown_unit)
-            return found if converted.fault or found.fault else converted
-        return found
+        return self._read(leniently=False)
 
-    def numbers(self) -> Floats:
-        """NaN where the value is missing."""
-        if fault := self.quantities.fault:
+    @cached_property
+    def readable_quantities(self) -> Quantities:
+        """Where at least half of the values are numbers, the others count as missing."""
+        if not self.quantities.fault:
+            return self.quantities
+        is_numeric = np.array([looks_numeric(cell) for cell in self.cells])[self.codes[~self.unknown]]
+        return self._read(leniently=True) if 2 * is_numeric.sum() >= len(is_numeric) else self.quantities
+
+    def _read(self, leniently: bool) -> Quantities:
+        found = read_quantities(self.cells, self.habits, self.unit, self._gaps, leniently)
+        if self.unit or not self.shown_unit or not found.unit:
+            return found
+        if found.unit == self.shown_unit:
+            return replace(found, is_mixed=False)
+        converted = read_quantities(self.cells, self.habits, self.shown_unit, self._gaps, leniently)
+        # A criterion's unit may be a mere label, such as "hours of play".
+        is_label = np.isnan(converted.values).all() or (
+            converted.fault and not (doubt(found.unit) and is_unit(self.shown_unit))
+        )
+        return found if is_label else converted
+
+    @property
+    def number_unit(self) -> str:
+        """The unit that its numbers are in, if that is known."""
+        found = self.readable_quantities
+        return "" if found.fault else found.unit or self.shown_unit or ""
+
+    @property
+    def has_mixed_units(self) -> bool:
+        """If so, and none is stated, the unit of its numbers depends on which rows exist."""
+        return self.readable_quantities.is_mixed
+
+    def numbers(self, leniently: bool = False) -> Floats:
+        """NaN where the value is missing or, `leniently`, is a stray among numbers."""
+        found = self.readable_quantities if leniently else self.quantities
+        if fault := found.fault:
             rows = np.array([cell == self.cells[fault.cell] for cell in self.cells])[self.codes]
             raise InputError(f"{self.where(rows)}: {fault.cause}")
-        return self.quantities.values[self.codes]
+        return found.values[self.codes]
 
     @cached_property
     def levels(self) -> tuple[Variable, Ints]:

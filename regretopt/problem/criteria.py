@@ -41,7 +41,7 @@ class Criterion:
         """Its raw value: the column, the expression, or the level's place in `order` from 0 to 1."""
         with located(f"criteria.{self.name}"):
             if self.value is not None:
-                return read_expression(self.value, names)
+                return read_expression(self.value, names, self.unit)
             if self.order is None:
                 return names.number(self.name)
             variable, steps = names.choice(self.name), len(self.order) - 1

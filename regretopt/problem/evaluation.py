@@ -23,6 +23,11 @@ ROUNDING = 4e-15
 """Relative slack in comparisons, so that 0.1 + 0.2 <= 0.3."""
 
 
+def rounding_slack(magnitude: Floats) -> Floats:
+    """The cap keeps large whole numbers, such as product codes, apart."""
+    return np.minimum(ROUNDING * magnitude, 0.25)
+
+
 class Evaluator:
     """`states(variable)` gives the variable's state in each of `size` options."""
 
@@ -40,7 +45,7 @@ class Evaluator:
 
     def value(self, linear: Linear) -> Floats:
         value, magnitude = self._value_and_magnitude(linear)
-        return np.where(np.abs(value) <= np.minimum(ROUNDING * magnitude, 0.25), 0.0, value)
+        return np.where(np.abs(value) <= rounding_slack(magnitude), 0.0, value)
 
     def features(self, features: Sequence[Feature]) -> Floats:
         """Shape (size, len(features))."""
@@ -66,8 +71,7 @@ class Evaluator:
                 return result
             case Compare():
                 value, magnitude = self._value_and_magnitude(formula.linear)
-                # The cap keeps large whole numbers, such as product codes, apart.
-                slack = np.minimum(ROUNDING * magnitude, 0.25) + formula.linear.resolution / 4
+                slack = rounding_slack(magnitude) + formula.linear.resolution / 4
                 if formula.operator == "==":
                     return np.abs(value) <= slack
                 return value <= slack if formula.operator == "<=" else value < -slack

@@ -4,7 +4,8 @@ import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 from regretopt.errors import unknown
 from regretopt.problem.terms import Formula, Linear, Value, Variable
@@ -34,6 +35,10 @@ class Names(ABC):
     @abstractmethod
     def is_numeric(self, name: str) -> bool: ...
 
+    def unit_of(self, name: str) -> str:
+        """The unit that the name's numbers are in, if that is known."""
+        return ""
+
 
 def label(value: Value) -> str:
     if isinstance(value, bool):
@@ -55,7 +60,30 @@ def resolve(kind: str, name: str, known: Collection[str]) -> str:
     return matches[0]
 
 
+class _Levels(NamedTuple):
+    folded: list[str]
+    by_label: dict[str, list[int]]
+    by_fold: dict[str, list[int]]
+
+
+_INDEXED: WeakKeyDictionary[Variable, _Levels] = WeakKeyDictionary()
+
+
+def _levels(variable: Variable) -> _Levels:
+    if (levels := _INDEXED.get(variable)) is None:
+        levels = _Levels([fold(value) for value in variable.values], {}, {})
+        for index, value in enumerate(variable.values):
+            levels.by_label.setdefault(label(value), []).append(index)
+            levels.by_fold.setdefault(levels.folded[index], []).append(index)
+        _INDEXED[variable] = levels
+    return levels
+
+
+def folded_levels(variable: Variable) -> list[str]:
+    return _levels(variable).folded
+
+
 def level_indices(variable: Variable, level: Value) -> frozenset[int]:
     """The values that a typed level means: itself, or else those that differ only in case and spaces."""
-    exact = frozenset(index for index, value in enumerate(variable.values) if label(value) == label(level))
-    return exact or frozenset(index for index, value in enumerate(variable.values) if fold(value) == fold(level))
+    levels = _levels(variable)
+    return frozenset(levels.by_label.get(label(level)) or levels.by_fold.get(fold(level), ()))

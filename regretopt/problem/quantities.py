@@ -13,16 +13,23 @@ from typing import NamedTuple
 import numpy as np
 
 from regretopt.arrays import Floats
-from regretopt.problem.units import CURRENCY, UnitClash, common_unit, currency_of
+from regretopt.problem.units import CURRENCY, cell_factors, clash, commonest, converted, currency_of, is_unit
 
 Cell = str | float
 MISSING = frozenset(["", "na", "n/a", "n.a.", "#n/a", "nan", "null", "-", "--", "–", "—", "?"])
+ERROR = re.compile(
+    r"#[¡¿]?(?:DIV/0|REF|VALUE|NAME|NUM|NULL|SPILL|CALC|FIELD|BLOCKED|CONNECT|BUSY|UNKNOWN|ERROR"
+    r"|WERT|BEZUG|ZAHL|VALEUR|NOM|NOMBRE|VALOR|VALORE|RIF|NOME|WAARDE|VERW|NAAM|DEEL/0|ARG|ADR|NAZWA|LICZBA|DZIEL/0)[!?]"
+    r"|#GETTING_DATA|Err:[0-9]{3}|#{4,}",
+    re.IGNORECASE,
+)
+"""What spreadsheets show for a formula that failed. #N/A only says that there is no value."""
 LARGEST = 1e30
 
 CELL = re.compile(
     rf"(?P<sign>[-+(])? ?(?P<before>{CURRENCY})? ?(?P<inner>-)?"
     r"(?P<digits>[.,]?[0-9](?:[0-9.,']| (?=[0-9]{3}(?![0-9])))*(?:[eE][-+]?[0-9]{1,3})?)"
-    r"(?:(?<=[.,])-{1,2})? ?(?P<after>[^\s0-9()+.,:;_-][^\s()]{0,11}?)?(?P<end>[-)])?"
+    r"(?:(?<=[.,])-{1,2})? ?(?P<after>[^\s0-9()+.,:;_-][^()]{0,31}?)?(?P<end>[-)])?"
 )
 READINGS = {
     mark: re.compile(rf"(?:[0-9]*|[1-9][0-9]{{0,2}}([{group} '])(?:[0-9]{{2}}\1)*[0-9]{{3}}(?:\1[0-9]{{3}})*)"
@@ -43,6 +50,8 @@ class Quantities:
     """NaN where a cell is missing."""
     unit: str = ""
     fault: Fault | None = None
+    is_mixed: bool = False
+    """The cells have different units, and the commonest was taken."""
 
 
 @dataclass(frozen=True)
@@ -68,11 +77,22 @@ def is_missing(cell: Cell) -> bool:
     return isinstance(cell, str) and cell.strip().casefold() in MISSING
 
 
+def is_error(cell: Cell) -> bool:
+    return isinstance(cell, str) and ERROR.fullmatch(cell.strip()) is not None
+
+
+def error_cause(cell: Cell) -> str:
+    return f"{cell} is a spreadsheet error; mend the formula, or list it in missing_words under [columns]"
+
+
 def _split(cell: str) -> _Written | None:
     text = " ".join(unicodedata.normalize("NFKC", cell).split()).replace("−", "-").replace("–", "-").replace("’", "'")
     # Spreadsheets keep numbers as text by writing '12 or ="12".
     found = CELL.fullmatch(text[2:-1] if text.startswith('="') else text.removeprefix("'"))
     if found is None or (found["sign"] == "(") != (found["end"] == ")"):
+        return None
+    after = found["after"] or ""
+    if (" " in after or len(after) > 12) and not is_unit(after):
         return None
     minuses = (found["sign"] in ("-", "(")) + bool(found["inner"]) + (found["end"] == "-")
     unit = " ".join(filter(None, (found["before"], found["after"])))
@@ -102,34 +122,65 @@ class _Unreadable(Exception):
     pass
 
 
-def read_quantities(cells: Sequence[Cell], habits: Habits, bare_unit: str | None = None) -> Quantities:
-    """`bare_unit` is the unit of cells that name none, and the one that the others are converted to."""
-    values = _plain(cells) if habits.decimal != "," else None
+def read_quantities(
+    cells: Sequence[Cell],
+    habits: Habits,
+    bare_unit: str | None = None,
+    gaps: Sequence[bool] | None = None,
+    leniently: bool = False,
+) -> Quantities:
+    """`bare_unit` is the unit of cells that name none, and the one that the others are converted to.
+
+    `gaps` marks the missing cells, if not the usual ones. `leniently`, a cell that cannot be read is missing too.
+    """
+    values = _plain(cells) if habits.decimal != "," and not any(gaps or ()) else None
     if values is not None:
         return Quantities(values, bare_unit or "")
     values = np.full(len(cells), np.nan)
     written: dict[int, _Written] = {}
     try:
         for at, cell in enumerate(cells):
+            if gaps[at] if gaps else is_missing(cell):
+                continue
             if not isinstance(cell, str):
                 values[at] = cell
-            elif not is_missing(cell):
-                if not (parts := _split(cell)):
-                    raise _Unreadable(at, f"{cell[:60]!r} is not a number")
+            elif (parts := _split(cell)) and (not leniently or _marks_of(parts.digits)):
                 written[at] = parts
+            elif not leniently:
+                raise _Unreadable(at, error_cause(cell) if is_error(cell) else f"{cell[:60]!r} is not a number")
         mark = _decimal_mark(written, habits)
         for at, (negative, digits, _) in written.items():
             number = float(re.sub("[, ']" if mark == "." else "[. ']", "", digits).replace(",", "."))
             values[at] = -number if negative else number
-        if (huge := np.flatnonzero(np.abs(values) > LARGEST)).size:
+        if (huge := np.flatnonzero(np.abs(values) > LARGEST)).size and not leniently:
             raise _Unreadable(int(huge[0]), f"{cells[huge[0]]!r} is too large")
+        values[huge] = np.nan
         units = {at: written[at].unit if at in written else "" for at in np.flatnonzero(values == values).tolist()}
-        unit, factors = common_unit({at: unit for at, unit in units.items() if unit or values[at]}, bare_unit)
-    except (_Unreadable, UnitClash) as error:
+        return _in_one_unit(
+            values, {at: unit for at, unit in units.items() if unit or values[at]}, bare_unit, leniently
+        )
+    except _Unreadable as error:
         return Quantities(values, fault=Fault(*error.args))
-    for at, factor in factors.items():
-        values[at] = float(f"{values[at] * factor:.14g}")
-    return Quantities(values, unit)
+
+
+def _in_one_unit(values: Floats, units: dict[int, str], stated: str | None, leniently: bool) -> Quantities:
+    named = [unit for unit in units.values() if unit]
+    target = stated or commonest(named, has_bare=len(named) < len(units))
+    factors = cell_factors(set(units.values()), target)
+    if stated or currency_of(target):
+        factors[""] = 1.0
+    for at, unit in units.items():
+        if (factor := factors[unit]) is None and not leniently:
+            if unit:
+                raise _Unreadable(at, clash(unit, target or "a plain number"))
+            advice = f'if it is too, say unit = "{target}" under [columns]'
+            raise _Unreadable(at, f"this number has no unit, and others are in {target}; {advice}")
+        if factor != 1:
+            values[at] = np.nan if factor is None else converted(values[at], factor)
+    # Thousands of a currency, or of nothing, are a way to write the number and not another unit.
+    is_scaled = bool(target) and not currency_of(target)
+    is_mixed = any(factor is None or (is_scaled and factor != 1) for unit, factor in factors.items() if unit)
+    return Quantities(values, target, is_mixed=is_mixed and not stated)
 
 
 def _plain(cells: Sequence[Cell]) -> Floats | None:

@@ -1,5 +1,6 @@
 """The grammar of rules. Text becomes a tree here and is never evaluated as Python."""
 
+import re
 from functools import cache
 
 from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken
@@ -10,6 +11,13 @@ from regretopt.errors import InputError
 Node = Tree[Token]
 
 KEYWORDS = ("and", "or", "not", "in", "contains", "true", "false")
+ARITHMETIC = ("number", "measure", "name", "negative", "sum", "product", "call")
+
+NUMBER = r"(?>([0-9]+(_[0-9]+)*(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?)"
+_SIGN = r"[A-Z]{0,2}[$£¥\u20a0-\u20bf]"
+_WORD = r"(?!(and|or|not|contains|true|false)\b|in\s*\[)[^\W\d_]\w*"
+UNIT = rf"({_SIGN}|%|°\w*|{_WORD})((\.? +| *\/ *|(?<=lb)-|(?<=ft)-|·){_WORD}){{0,3}}"
+MEASURE = rf"{NUMBER}(\x22| *({UNIT}|`([^`]|``)+`))|{_SIGN} *{NUMBER}([kKM]\b)?"
 
 GRAMMAR = r"""
 ?start: implication
@@ -26,6 +34,8 @@ values: "[" (sum ("," sum)* ","?)? "]"
 ?product: signed (MULTIPLIER signed)*
 ?signed: atom | MINUS signed -> negative
 ?atom: NUMBER -> number
+    | MEASURE -> measure
+    | NAME "(" implication ("," implication)* ")" -> call
     | STRING -> text
     | (NAME | QUOTED_NAME) -> name
     | "true" -> true
@@ -36,7 +46,6 @@ COMPARATOR: "==" | "!=" | "<=" | ">=" | "<" | ">"
 PLUS: "+"
 MINUS: "-"
 MULTIPLIER: "*" | "/"
-NUMBER: /([0-9]+(_[0-9]+)*(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?/
 STRING: /'([^']|'')*'/ | /"([^"]|"")*"/
 NAME: /[^\W\d][\w.]*((?<!\bin)\[[^\]]+\])?/
 QUOTED_NAME: /`([^`]|``)+`/
@@ -46,7 +55,7 @@ QUOTED_NAME: /`([^`]|``)+`/
 
 @cache
 def _parser() -> Lark:
-    return Lark(GRAMMAR, parser="lalr", lexer="basic")
+    return Lark(f"{GRAMMAR}NUMBER: /{NUMBER}/\nMEASURE.2: /{MEASURE}/", parser="lalr", lexer="basic")
 
 
 def parse(text: str) -> Node:
@@ -78,6 +87,20 @@ def check_nesting(tree: Node) -> None:
 def unquote(token: object) -> str:
     text = str(token)
     return text[1:-1].replace(text[0] * 2, text[0]) if text[0] in "'\"`" else text
+
+
+def measure(node: Node) -> tuple[float, str]:
+    """The number and the unit of a leaf such as 16GB or $500."""
+    text = str(node.children[0])
+    found = re.search(NUMBER, text)
+    assert found is not None
+    sign, unit = text[: found.start()].strip(), text[found.end() :].strip()
+    return float(found[0]), unquote(unit) if unit.startswith("`") else f"{sign} {unit}".strip()
+
+
+def written_measure(amount: float, unit: str) -> str:
+    """A number with its unit, if it has one, as a rule spells it."""
+    return f"{amount} {unit if not unit or re.fullmatch(UNIT, unit) else quote(unit, '`')}".strip()
 
 
 def quote(text: str, mark: str = "'") -> str:

@@ -217,19 +217,25 @@ def compare(left: Linear, operator: str, right: Linear | float) -> Formula:
 
 def variables_in(term: Formula | Linear) -> Iterator[Variable]:
     """The variables that a term depends on, looking through hidden ones. May repeat."""
+    return _variables_in(term, set())
+
+
+def _variables_in(term: Formula | Linear, opened: set[Variable]) -> Iterator[Variable]:
     match term:
-        case Member():
-            yield from variables_in(term.variable.definition) if term.variable.definition else [term.variable]
-        case Linear():
-            for variable in term.by_variable():
-                yield from variables_in(variable.definition) if variable.definition else [variable]
+        case Member() | Linear():
+            for variable in [term.variable] if isinstance(term, Member) else term.by_variable():
+                if variable.definition is None:
+                    yield variable
+                elif variable not in opened:
+                    opened.add(variable)
+                    yield from _variables_in(variable.definition, opened)
         case Not():
-            yield from variables_in(term.part)
+            yield from _variables_in(term.part, opened)
         case AllOf() | AnyOf():
             for part in term.parts:
-                yield from variables_in(part)
+                yield from _variables_in(part, opened)
         case Compare():
-            yield from variables_in(term.linear)
+            yield from _variables_in(term.linear, opened)
         case Table():
             yield from term.variables
 
