@@ -26,7 +26,7 @@ ResponseModel = Annotated[str, Option(help="How people choose: noiseless, consta
 Plot = Annotated[Path | None, Option(help="Draw the curves to this PNG, SVG or PDF file.")]
 Workers = Annotated[int | None, Option(min=1, help="Local processes. Default: one for each core.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster.")]
-Database = Annotated[str, Option(envvar="REGRETOPT_DATABASE", help="An SQLite file, or a postgresql:// URL.")]
+Database = Annotated[str, Option(envvar="REGRETOPT_DATABASE", help="An SQLite file, or PostgreSQL's URL or settings.")]
 
 
 def problem_name(file: Path) -> str:

@@ -22,6 +22,7 @@ def serve(
     queue: Annotated[int, Option(min=0, help="How many steps may wait before more are turned away.")] = 64,
 ) -> None:
     """Serve the HTTP API and the web page."""
+    import logging
     import socket
 
     with flags.needing_server():
@@ -32,21 +33,19 @@ def serve(
     problems = {flags.problem_name(file): open_problem(file) for file in files}
     if len(problems) < len(files):
         raise InputError("two instances have the same file name")
-    for origin in allow_origin or ():
-        if not origin.startswith(("http://", "https://")) or "/" in origin.partition("://")[2].rstrip("/"):
-            raise InputError(f"an origin is a scheme and a host, such as https://shop.example, not {origin!r}")
     try:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
         raise InputError(f"cannot listen on {host} port {port}: {error.strerror}") from None
     shown = f"[{host}]" if ":" in host else host
     is_local = listener.getsockname()[0].startswith(("127.", "::1"))
-    hosts = [*LOOPBACK_NAMES, shown, *map(str.lower, allow_host or ())] if is_local or allow_host else None
+    hosts = [*LOOPBACK_NAMES, shown or "localhost", *(allow_host or ())] if is_local or allow_host else None
     priors = _priors(prior or [], list(problems))
     app = create_app(
         problems, database, priors=priors, origins=allow_origin or (), hosts=hosts, wording=wording, queue=queue
     )
     note(f"Serving {', '.join(problems)} at http://{shown}:{listener.getsockname()[1]}/")
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     # An access log would record the ids that open people's interviews.
     uvicorn.Server(uvicorn.Config(app, log_level="warning", access_log=False)).run([listener])
 

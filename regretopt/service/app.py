@@ -14,8 +14,10 @@ from regretopt.bayes.priors import prior_data
 from regretopt.errors import InputError, located, one_of
 from regretopt.formats.documents import read_json
 from regretopt.interview.interview import Interview
+from regretopt.service import addresses
 from regretopt.service.desk import Desk
 from regretopt.service.guard import Guard
+from regretopt.service.health import Health
 from regretopt.service.refusals import answer_errors_with_details
 from regretopt.service.routes import api_routes
 from regretopt.service.storage import Storage
@@ -24,6 +26,17 @@ from regretopt.space.problem import Problem
 
 STATIC = Path(__file__).with_name("static")
 LOOPBACK_NAMES = ("localhost", "127.0.0.1", "[::1]")
+MEDIA_TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css"}
+
+
+class _PageFiles(StaticFiles):
+    """The system's own table of types may call a script text/plain, and a browser then refuses it."""
+
+    def file_response(self, full_path: Any, *arguments: Any, **settings: Any) -> Response:
+        response = super().file_response(full_path, *arguments, **settings)
+        if media_type := MEDIA_TYPES.get(Path(full_path).suffix):
+            response.headers["Content-Type"] = f"{media_type}; charset=utf-8"
+        return response
 
 
 def create_app(
@@ -37,18 +50,21 @@ def create_app(
     queue: int = 64,
 ) -> FastAPI:
     """An ASGI application. `origins` are the other sites that may call it; `hosts` its own names, or None for any."""
+    origins = [addresses.origin(origin) for origin in origins]
+    hosts = None if hosts is None else [addresses.host_name(host) for host in hosts]
     priors = {name: prior_data(source) for name, source in (priors or {}).items()}
     for name, problem in problems.items():
         with located(name):
             Interview(problem, prior=priors.get(name))  # a fault should stop the start, not a customer
     texts, storage, workers = _wording(wording), Storage(database), Workers(queue)
+    condition = Health(storage, workers)
     # The interactive API pages are off because they load scripts from other sites.
     app = FastAPI(title="regretopt", docs_url=None, redoc_url=None)
     app.include_router(api_routes(Desk(problems, storage), workers, priors))
 
     @app.get("/health")
-    def health() -> dict[str, str]:
-        storage.ping()
+    async def health() -> dict[str, str]:
+        await condition.check()
         return {"status": "ok"}
 
     @app.get("/metrics", response_class=Response)
@@ -57,15 +73,14 @@ def create_app(
 
     @app.get("/", include_in_schema=False)
     async def page() -> Response:
-        return FileResponse(STATIC / "index.html")
+        return FileResponse(STATIC / "index.html", media_type=MEDIA_TYPES[".html"])
 
     @app.get("/static/wording.json", include_in_schema=False)
     async def page_wording() -> dict[str, str]:
         return texts
 
-    app.mount("/static", StaticFiles(directory=STATIC))
+    app.mount("/static", _PageFiles(directory=STATIC))
     answer_errors_with_details(app)
-    origins = [origin.rstrip("/").lower() for origin in origins]
     app.add_middleware(CORSMiddleware, allow_origins=origins, allow_methods=["*"], expose_headers=["Retry-After"])
     app.add_middleware(Guard, hosts=hosts, origins=origins)
     return app

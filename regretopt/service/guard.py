@@ -1,10 +1,12 @@
 """What every request must pass, and the headers that every response gets."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from regretopt.errors import InputError
+from regretopt.service import addresses
 from regretopt.service.refusals import Refusal, details
 
 MOST_BODY_BYTES = 16_384
@@ -43,9 +45,17 @@ class Guard:
     def _refusal(self, headers: Headers) -> Refusal | None:
         host, origin = headers.get("host", "").lower(), headers.get("origin")
         # A site could otherwise reach a loopback server by pointing its own name at 127.0.0.1.
-        if self._hosts is not None and (host if host.endswith("]") else host.rsplit(":", 1)[0]) not in self._hosts:
+        if self._hosts is not None and _spelt(addresses.host_name, host) not in self._hosts:
             return Refusal(421, "this server does not answer to that name; add it with --allow-host")
-        is_own = headers.get("sec-fetch-site") == "same-origin" or (origin or "").partition("://")[2] == host
+        own = [_spelt(addresses.origin, f"{scheme}://{host}") for scheme in addresses.DEFAULT_PORTS]
+        is_own = headers.get("sec-fetch-site") == "same-origin" or origin in own
         if origin is not None and not is_own and origin not in self._origins:
             return Refusal(403, "requests from other sites are refused; name this one with --allow-origin")
+        return None
+
+
+def _spelt(spell: Callable[[str], str], text: str) -> str | None:
+    try:
+        return spell(text)
+    except InputError:
         return None

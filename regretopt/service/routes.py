@@ -24,10 +24,12 @@ def api_routes(desk: Desk, workers: Workers, priors: Mapping[str, Any]) -> APIRo
     described = {name: views.problem_view(name, problem) for name, problem in desk.problems.items()}
 
     async def look(name: str, key: str, view: Callable[[Interview], View]) -> View:
-        return await workers.run(name, lambda: desk.step(key, lambda _: None, lambda _, interview: view(interview)))
+        return await workers.run(
+            name, lambda: desk.step(key, lambda _: None, lambda _, interview: view(interview)), key
+        )
 
     async def step(name: str, key: str, act: Callable[[Interview], object]) -> State:
-        return await workers.run(name, lambda: desk.step(key, act, partial(views.state_view, key)))
+        return await workers.run(name, lambda: desk.step(key, act, partial(views.state_view, key)), key)
 
     @api.get("/problems")
     async def list_problems() -> dict[str, str]:
@@ -58,7 +60,7 @@ def api_routes(desk: Desk, workers: Workers, priors: Mapping[str, Any]) -> APIRo
 
     @api.delete(ONE, status_code=204)
     async def delete_interview(key: Key) -> None:
-        await workers.run("delete", lambda: desk.delete(key))
+        await workers.run("delete", lambda: desk.delete(key), key)
 
     @api.post(f"{ONE}/answers")
     async def answer(key: Key, body: bodies.Answer) -> State:

@@ -4,6 +4,7 @@ An event's position is part of its key. Of two workers that append at once, exac
 """
 
 import json
+import secrets
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -14,10 +15,12 @@ from alembic.config import Config
 from alembic.util import CommandError
 
 from regretopt.errors import InputError
+from regretopt.service.engines import open_engine
 
 INTERVIEWS = sa.table("regretopt_interviews", *map(sa.column, ("id", "problem", "header", "created")))
 EVENTS = sa.table("regretopt_events", *map(sa.column, ("interview", "position", "body")))
 MIGRATION_LOCK = 7_265_677
+PROBE_BYTES = 32_768
 Json = dict[str, Any]
 
 
@@ -27,17 +30,12 @@ class Overtaken(Exception):
 
 class Storage:
     def __init__(self, address: str, create: bool = True) -> None:
-        """`address` is a postgresql:// or sqlite:/// URL, or the path of an SQLite file."""
+        """`address` is a URL, PostgreSQL's keyword settings, or the path of an SQLite file."""
         try:
-            self._engine = _engine(
-                sa.make_url(address) if "://" in address else sa.URL.create("sqlite", database=address), create
-            )
+            self._engine = open_engine(address, create)
             self._migrate()
         except (sa.exc.SQLAlchemyError, OSError, ValueError) as error:
-            cause = getattr(error, "orig", None) or (
-                "its URL is not valid" if isinstance(error, sa.exc.ArgumentError) else error
-            )
-            raise InputError(f"cannot open the database: {str(cause).splitlines()[0]}") from None
+            raise InputError(f"cannot open the database: {cause_of(error)}") from None
         except CommandError:
             raise InputError("the database was written by a later release; upgrade regretopt") from None
 
@@ -60,6 +58,8 @@ class Storage:
 
     def append(self, interview: str, position: int, events: Sequence[Json]) -> None:
         """Returns once they are on disk."""
+        if not events:
+            return
         try:
             with self._engine.begin() as connection:
                 _insert(connection, interview, position, events)
@@ -94,35 +94,24 @@ class Storage:
         with self._engine.begin() as connection:
             return bool(connection.execute(INTERVIEWS.delete().where(INTERVIEWS.c.id == interview)).rowcount)
 
-    def ping(self) -> None:
-        with self._engine.connect() as connection:
-            connection.execute(sa.select(1))
+    def probe(self) -> None:
+        """Commits a write as large as a step's, which leaves nothing behind. A full disk still answers reads."""
+        interview = secrets.token_urlsafe(24)
+        with self._engine.begin() as connection:
+            connection.execute(INTERVIEWS.insert().values(id=interview, problem="", header="{}"))
+            _insert(connection, interview, 0, [{"padding": " " * PROBE_BYTES}])
+            connection.execute(INTERVIEWS.delete().where(INTERVIEWS.c.id == interview))
 
     def close(self) -> None:
         self._engine.dispose()
+
+
+def cause_of(error: Exception) -> str:
+    """The driver's first line. The others may quote a row."""
+    return str(getattr(error, "orig", None) or error).partition("\n")[0]
 
 
 def _insert(connection: sa.Connection, interview: str, position: int, events: Sequence[Json]) -> None:
     rows = [{"interview": interview, "position": at, "body": json.dumps(e)} for at, e in enumerate(events, position)]
     if rows:
         connection.execute(EVENTS.insert(), rows)
-
-
-def _engine(url: sa.URL, create: bool) -> sa.Engine:
-    if url.get_backend_name() in ("postgres", "postgresql"):
-        return sa.create_engine(url.set(drivername="postgresql+psycopg"), pool_pre_ping=True, hide_parameters=True)
-    if url.get_backend_name() != "sqlite" or url.database in (None, "", ":memory:"):
-        raise InputError("the database must be PostgreSQL, or an SQLite file")
-    path = Path(str(url.database))
-    if not path.exists():
-        if not create:
-            raise InputError(f"there is no database at {path}")
-        path.touch(0o600)  # it holds the ids that open people's interviews
-    engine = sa.create_engine(url, connect_args={"timeout": 30}, hide_parameters=True)
-
-    @sa.event.listens_for(engine, "connect")
-    def configure(connection: Any, _: object) -> None:
-        for setting in ("synchronous = FULL", "foreign_keys = ON", "secure_delete = ON"):
-            connection.execute(f"PRAGMA {setting}")
-
-    return engine
