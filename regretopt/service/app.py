@@ -21,6 +21,7 @@ from regretopt.service.health import Health
 from regretopt.service.refusals import answer_errors_with_details
 from regretopt.service.routes import api_routes
 from regretopt.service.storage import Storage
+from regretopt.service.storefront import Storefront
 from regretopt.service.workers import Workers
 from regretopt.space.problem import Problem
 
@@ -53,14 +54,16 @@ def create_app(
     origins = [addresses.origin(origin) for origin in origins]
     hosts = None if hosts is None else [addresses.host_name(host) for host in hosts]
     priors = {name: prior_data(source) for name, source in (priors or {}).items()}
+    fronts = {}
     for name, problem in problems.items():
         with located(name):
-            Interview(problem, prior=priors.get(name))  # a fault should stop the start, not a customer
+            fronts[name] = Storefront(problem)
+            Interview(fronts[name].problem, prior=priors.get(name))  # a fault should stop the start, not a customer
     texts, storage, workers = _wording(wording), Storage(database), Workers(queue)
     condition = Health(storage, workers)
     # The interactive API pages are off because they load scripts from other sites.
     app = FastAPI(title="regretopt", docs_url=None, redoc_url=None)
-    app.include_router(api_routes(Desk(problems, storage), workers, priors))
+    app.include_router(api_routes(Desk(fronts, storage), workers, priors))
 
     @app.get("/health")
     async def health() -> dict[str, str]:

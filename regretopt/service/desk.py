@@ -5,15 +5,15 @@ import secrets
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from regretopt.errors import InputError
 from regretopt.interview.interview import Interview
 from regretopt.service.refusals import Refusal
 from regretopt.service.storage import Overtaken, Storage
+from regretopt.service.storefront import Storefront
 from regretopt.space.listed import ListedSpace
-from regretopt.space.problem import Problem
 
 View = TypeVar("View")
 
@@ -24,24 +24,24 @@ RETRIES = 8
 
 @dataclass
 class _Seat:
-    lock: threading.Lock = field(default_factory=threading.Lock)
     problem: str = ""
     interview: Interview | None = None
 
 
 class Desk:
-    def __init__(self, problems: Mapping[str, Problem], storage: Storage) -> None:
-        self.problems, self.storage = problems, storage
+    def __init__(self, fronts: Mapping[str, Storefront], storage: Storage) -> None:
+        self.fronts, self.storage = fronts, storage
         self._seats: OrderedDict[str, _Seat] = OrderedDict()
         self._lock = threading.Lock()
         # An interview with a requirement holds its own copy of the options that are left.
-        sizes = [p.space.matrix.nbytes if isinstance(p.space, ListedSpace) else 1e7 for p in problems.values()]
+        spaces = [front.problem.space for front in fronts.values()]
+        sizes = [space.matrix.nbytes if isinstance(space, ListedSpace) else 1e7 for space in spaces]
         self._capacity = int(min(MOST_CACHED, max(CACHE_BYTES / (1 + max(sizes)), 4)))
 
-    def problem(self, name: str) -> Problem:
-        if name not in self.problems:
+    def front(self, name: str) -> Storefront:
+        if name not in self.fronts:
             raise Refusal(404, f"there is no problem {name!r}")
-        return self.problems[name]
+        return self.fronts[name]
 
     def _seat(self, key: str) -> _Seat:
         with self._lock:
@@ -63,27 +63,27 @@ class Desk:
         return key
 
     def step(self, key: str, act: Callable[[Interview], Any], view: Callable[[str, Interview], View]) -> View:
-        """Whatever `act` adds, and the question that follows, are committed before the view is made."""
+        """Whatever `act` adds, and the question that follows, are committed before the view is made.
+
+        The workers run one interview's steps in turn.
+        """
         seat = self._seat(_checked(key))
-        with seat.lock:
-            for _ in range(RETRIES):
-                interview = self._current(key, seat)
-                stored = len(interview.events)
-                try:
-                    act(interview)
-                    if len(interview.events) > max(stored, MOST_EVENTS):
-                        raise Refusal(429, "this interview has had too many steps; start a new one", retry_after=3600)
-                    interview.ask()
-                    self.storage.append(
-                        key, stored, [event.model_dump(mode="json") for event in interview.events[stored:]]
-                    )
-                except BaseException as error:
-                    if len(interview.events) > stored:
-                        seat.interview = None  # it is ahead of the database
-                    if not isinstance(error, Overtaken):
-                        raise
-                else:
-                    return view(seat.problem, interview)
+        for _ in range(RETRIES):
+            interview = self._current(key, seat)
+            stored = len(interview.events)
+            try:
+                act(interview)
+                if len(interview.events) > max(stored, MOST_EVENTS):
+                    raise Refusal(429, "this interview has had too many steps; start a new one", retry_after=3600)
+                interview.ask()
+                self.storage.append(key, stored, [event.model_dump(mode="json") for event in interview.events[stored:]])
+            except BaseException as error:
+                if len(interview.events) > stored:
+                    seat.interview = None  # it is ahead of the database
+                if not isinstance(error, Overtaken):
+                    raise
+            else:
+                return view(seat.problem, interview)
         raise Refusal(503, "this interview is being changed elsewhere", retry_after=1)
 
     def _current(self, key: str, seat: _Seat) -> Interview:
@@ -92,9 +92,11 @@ class Desk:
             self._forget(key)
             raise Refusal(404, "there is no such interview")
         seat.problem, record = found
+        front = self.front(seat.problem)
+        record["events"] = list(map(front.event, record["events"]))
         try:
             if seat.interview is None:
-                seat.interview = Interview.from_dict(record, self.problem(seat.problem))
+                seat.interview = Interview.from_dict(record, front.problem)
             elif record["events"]:
                 seat.interview.catch_up(record["events"])
         except InputError as error:

@@ -36,7 +36,9 @@ def details(error: Exception) -> Response:
             fault = error.errors()[0]
             status, detail = 422, f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}"
         case InfeasibleError():
-            status, detail, extra = 409, str(error), {"conflict": error.conflict}
+            # Private rules all go by one name, and their number is private too.
+            detail = "\n".join(dict.fromkeys(str(error).split("\n")))
+            status, extra = 409, {"conflict": list(dict.fromkeys(error.conflict))}
         case InputError():
             status, detail = 409 if isinstance(error, StaleQuestionError) else 422, str(error)
         case SQLAlchemyError():

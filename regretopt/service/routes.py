@@ -11,6 +11,7 @@ from regretopt.interview.interview import Interview
 from regretopt.service import bodies, views
 from regretopt.service.desk import Desk
 from regretopt.service.refusals import Refusal
+from regretopt.service.storefront import Storefront
 from regretopt.service.views import State
 from regretopt.service.workers import Workers
 
@@ -21,15 +22,19 @@ ONE = "/interviews/{id}"
 
 def api_routes(desk: Desk, workers: Workers, priors: Mapping[str, Any]) -> APIRouter:
     api = APIRouter(prefix="/api")
-    described = {name: views.problem_view(name, problem) for name, problem in desk.problems.items()}
+    described = {name: views.problem_view(name, front) for name, front in desk.fronts.items()}
 
-    async def look(name: str, key: str, view: Callable[[Interview], View]) -> View:
-        return await workers.run(
-            name, lambda: desk.step(key, lambda _: None, lambda _, interview: view(interview)), key
-        )
+    async def look(name: str, key: str, view: Callable[[Storefront, Interview], View]) -> View:
+        def seen(problem: str, interview: Interview) -> View:
+            return view(desk.front(problem), interview)
+
+        return await workers.run(name, lambda: desk.step(key, lambda _: None, seen), key)
+
+    def state_of(key: str, problem: str, interview: Interview) -> State:
+        return views.state_view(key, problem, desk.front(problem), interview)
 
     async def step(name: str, key: str, act: Callable[[Interview], object]) -> State:
-        return await workers.run(name, lambda: desk.step(key, act, partial(views.state_view, key)), key)
+        return await workers.run(name, lambda: desk.step(key, act, partial(state_of, key)), key)
 
     @api.get("/problems")
     async def list_problems() -> dict[str, str]:
@@ -38,17 +43,17 @@ def api_routes(desk: Desk, workers: Workers, priors: Mapping[str, Any]) -> APIRo
 
     @api.get("/problems/{name}")
     async def describe_problem(name: str) -> views.ProblemView:
-        desk.problem(name)
+        desk.front(name)
         return described[name]
 
     @api.post("/interviews", status_code=201)
     async def start_interview(body: bodies.Start, response: Response) -> State:
         def start() -> State:
             settings = body.model_dump(exclude={"problem", "require"})
-            interview = Interview(desk.problem(body.problem), prior=priors.get(body.problem), **settings)
+            interview = Interview(desk.front(body.problem).problem, prior=priors.get(body.problem), **settings)
             for rule in [body.require] if isinstance(body.require, str) else body.require:
                 interview.require(rule)
-            return views.state_view(desk.begin(body.problem, interview), body.problem, interview)
+            return state_of(desk.begin(body.problem, interview), body.problem, interview)
 
         state = await workers.run("start", start)
         response.headers["Location"] = f"interviews/{state.id}"
@@ -100,24 +105,25 @@ def api_routes(desk: Desk, workers: Workers, priors: Mapping[str, Any]) -> APIRo
     @api.get(f"{ONE}/possible")
     async def possible(key: Key) -> dict[str, list[Any]]:
         return await look(
-            "possible", key, lambda i: {name: i.possible(name) for name in views.attribute_names(i.problem)}
+            "possible", key, lambda _, i: {name: i.possible(name) for name in views.attribute_names(i.problem)}
         )
 
     @api.get(f"{ONE}/recommendation")
     async def shortlist(
         key: Key, k: Annotated[int, Query(ge=1, le=bodies.MOST_OPTIONS)] = 1
     ) -> views.RecommendationView:
-        return await look("shortlist", key, lambda i: views.recommendation_view(i.problem, i.recommend(k)))
+        return await look("shortlist", key, lambda front, i: views.recommendation_view(front, i.recommend(k)))
 
     @api.post(f"{ONE}/completion")
     async def complete(key: Key, body: bodies.PartialChoice) -> views.RecommendationView:
         """The least-regret option with these values, or 409 with the rules that forbid them. Records nothing."""
-        return await look("complete", key, lambda i: views.recommendation_view(i.problem, i.complete(body.values)))
+        return await look("complete", key, lambda front, i: views.recommendation_view(front, i.complete(body.values)))
 
     @api.get(f"{ONE}/choices.csv", response_class=Response)
     async def export_choices(key: Key) -> Response:
         return Response(
-            await look("export", key, lambda i: choices_csv([i.to_dict()], i.problem)), media_type="text/csv"
+            await look("export", key, lambda front, i: choices_csv([front.exported(i.to_dict())], i.problem)),
+            media_type="text/csv",
         )
 
     return api

@@ -1,8 +1,8 @@
 """What clients receive."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, cast
 
 from regretopt.api.checking import CriterionSummary, summarise_criteria
 from regretopt.interview.interview import Interview
@@ -10,6 +10,8 @@ from regretopt.interview.log import Choice, Question
 from regretopt.interview.recommendation import Recommendation
 from regretopt.problem.catalog import Catalog
 from regretopt.problem.names import Option
+from regretopt.service.storefront import Storefront
+from regretopt.service.storefront.models import PublicModel
 from regretopt.space.comparison import Line, compare_options, title_of
 from regretopt.space.problem import Problem
 
@@ -82,6 +84,10 @@ class ProblemView:
     attributes: dict[str, list[Any]]
     choosable: list[str]
     """The attributes that the page offers to fix."""
+    labels: dict[str, str]
+    """What to call a part, a property or `variable=value`."""
+    groups: dict[str, tuple[str, ...]]
+    """Headings, each with its parts."""
 
 
 def _options(problem: Problem, options: Sequence[Option]) -> list[OptionView]:
@@ -97,12 +103,14 @@ def _options(problem: Problem, options: Sequence[Option]) -> list[OptionView]:
     ]
 
 
-def _question(problem: Problem, question: Question) -> QuestionView:
-    return QuestionView(question.id, _options(problem, question.options), compare_options(problem, question.options))
+def _question(front: Storefront, question: Question) -> QuestionView:
+    problem, options = front.displayed, list(map(front.option, question.options))
+    return QuestionView(question.id, _options(problem, options), compare_options(problem, options))
 
 
-def recommendation_view(problem: Problem, best: Recommendation) -> RecommendationView:
-    options = _options(problem, best.options)
+def recommendation_view(front: Storefront, best: Recommendation) -> RecommendationView:
+    problem, shortlist = front.displayed, list(map(front.option, best.options))
+    options = _options(problem, shortlist)
     return RecommendationView(
         options[0],
         best.expected_loss,
@@ -112,30 +120,32 @@ def recommendation_view(problem: Problem, best: Recommendation) -> Recommendatio
         best.max_regret_money,
         best.weight_ranges,
         best.expected_weights,
-        _options(problem, [best.witness.rival])[0] if best.witness else None,
+        _options(problem, [front.option(best.witness.rival)])[0] if best.witness else None,
         options,
-        compare_options(problem, best.options, whole=True),
+        compare_options(problem, shortlist, whole=True),
         best.shortlist_max_regret,
     )
 
 
-def state_view(key: str, name: str, interview: Interview) -> State:
+def state_view(key: str, name: str, front: Storefront, interview: Interview) -> State:
     """The interview's question has been asked and stored already."""
-    problem, question, reason = interview.problem, interview.ask(), interview.stop_reason
+    question, reason = interview.ask(), interview.stop_reason
     answers = [
-        AnswerView(a.question.id, a.choice, [option.id for option in a.question.options], a.max_regret_before)
+        AnswerView(
+            a.question.id, a.choice, [front.option(option).id for option in a.question.options], a.max_regret_before
+        )
         for a in interview.answers
     ]
     return State(
         key,
         name,
         answers,
-        _question(problem, question) if question else None,
+        _question(front, question) if question else None,
         reason,
-        None if reason == "no_options" else recommendation_view(problem, interview.recommend()),
+        None if reason == "no_options" else recommendation_view(front, interview.recommend()),
         interview.requirements,
         interview.assumptions,
-        [_question(problem, answer.question) for answer in interview.conflict],
+        [_question(front, answer.question) for answer in interview.conflict],
         interview.can_undo,
     )
 
@@ -145,15 +155,20 @@ def attribute_names(problem: Problem) -> list[str]:
     options = problem.instance.options
     if isinstance(options, Catalog):
         return [name for name, column in options.columns.items() if len(column.cells) <= MOST_LISTED_VALUES]
-    return [variable.name for variable in options.variables if variable.values]
+    return [v.name for v in cast(PublicModel, options).visible if v.values]
 
 
-def problem_view(name: str, problem: Problem) -> ProblemView:
+def problem_view(name: str, front: Storefront) -> ProblemView:
+    problem, display = front.problem, front.problem.instance.display
     attributes = {attribute: problem.values_in(problem.space, attribute) for attribute in attribute_names(problem)}
-    options, criteria = problem.instance.options, summarise_criteria(problem)
+    options, criteria = problem.instance.options, []
+    for summary, shown in zip(summarise_criteria(problem), front.displayed.scale.criteria, strict=True):
+        title = shown.label or display.labels.get(shown.name, shown.name)
+        criteria.append(replace(summary, label=title, is_column=shown.name == summary.name))
     offered = list(attributes)
     if isinstance(options, Catalog):
         graded = [options.column(criterion.name).name for criterion in criteria if criterion.levels]
-        offered = list(dict.fromkeys([*graded, *problem.instance.display.show]))
+        offered = list(dict.fromkeys([*graded, *display.show]))
     choosable = [attribute for attribute in offered if len(attributes.get(attribute, ())) > 1]
-    return ProblemView(name, problem.name, problem.scale.relative, criteria, attributes, choosable)
+    labels, groups = dict(display.labels), dict(display.groups)
+    return ProblemView(name, problem.name, problem.scale.relative, criteria, attributes, choosable, labels, groups)

@@ -1,11 +1,11 @@
 """Options side by side, as a person should read them: criteria first, then only what differs."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from regretopt.problem.catalog import Catalog
-from regretopt.problem.names import Option, fold, resolve
+from regretopt.problem.names import Option, fold, label, resolve
 from regretopt.space.problem import Problem
 
 
@@ -18,37 +18,40 @@ class Line:
     differs: bool
     best: tuple[int, ...] = ()
     """The options that are best on this line, where it is a criterion with a direction and they differ."""
+    value_labels: tuple[str | None, ...] = ()
+    """What the instance calls each value, where it says."""
+    group: str | None = None
 
 
 def compare_options(problem: Problem, options: Sequence[Option], whole: bool = False) -> list[Line]:
     """`whole` adds the parts that configurations share, as someone about to order one needs."""
-    known = options[0].attributes
+    source, display = problem.instance.options, problem.instance.display
+    known = source.columns if isinstance(source, Catalog) else [*source.properties, *(v.name for v in source.variables)]
+    headings = {part: heading for heading, parts in display.groups.items() for part in parts}
     lines: dict[str, Line] = {}
 
-    def line(name: str, label: str | None = None, unit: str | None = None, ranks: Any = None) -> Line:
+    def line(name: str, title: str | None = None, unit: str | None = None, ranks: Any = None) -> Line:
         values = tuple(option.attributes.get(name) for option in options)
         differs = len(set(values)) > 1
         places = [ranks(value) for value in values] if ranks and differs else []
-        return Line(
-            name, label or name, unit, values, differs, tuple(i for i, p in enumerate(places) if p == max(places))
-        )
+        best = tuple(at for at, place in enumerate(places) if place == max(places))
+        called = tuple(None if value is None else display.labels.get(f"{name}={label(value)}") for value in values)
+        return Line(name, title or display.labels.get(name, name), unit, values, differs, best, called)
 
     for criterion in problem.scale.criteria:
         if criterion.value is None:
             name = resolve("name", criterion.name, known)
-            lines[name] = line(
-                name, criterion.title, problem.unit_of(criterion), _ranking(criterion.prefer, criterion.order)
-            )
-    source = problem.instance.options
+            title = criterion.label or display.labels.get(name, criterion.name)
+            lines[name] = line(name, title, problem.unit_of(criterion), _ranking(criterion.prefer, criterion.order))
     read = [resolve("name", name, known) for c in problem.scale.criteria if c.value for name in c.sources]
     if isinstance(source, Catalog):
-        for name in [*read, *problem.instance.display.show]:
+        for name in [*read, *display.show]:
             lines.setdefault(name, line(name, unit=source.column(name).unit))
-    else:
-        names = [*read, *(variable.name for variable in source.variables)]
-        parts = [part for part in map(line, names) if part.differs or (whole and part.values[0] is not False)]
-        for part in parts:
-            lines.setdefault(part.name, part)
+        return list(lines.values())
+    ungrouped = [name for name in [*read, *display.show, *(v.name for v in source.variables)] if name not in headings]
+    for part in map(line, [name for name in [*ungrouped, *headings] if name not in display.hide]):
+        if part.differs or part.name in display.show or (whole and part.values[0] is not False):
+            lines.setdefault(part.name, replace(part, group=headings.get(part.name)))
     return list(lines.values())
 
 

@@ -15,12 +15,13 @@ export function cards(words, { options, lines }, { action, badge } = {}) {
         badge && html("h4", {}, badge(at)),
         html("h3", {}, name),
       ),
-      lines.map((line) =>
+      lines.map((line, place) =>
         html(
           "div",
           { class: `line ${line.differs || options.length === 1 ? "" : "same"} ${line.best.includes(at) ? "best" : ""}` },
+          line.group && line.group !== lines[place - 1]?.group ? html("h4", { class: "group" }, line.group) : null,
           html("span", { class: "name" }, line.label),
-          html("span", { class: "value" }, words.amount(line.values[at], line.unit)),
+          html("span", { class: "value" }, line.value_labels[at] ?? words.amount(line.values[at], line.unit)),
           line.best.includes(at) && html("span", { class: "unseen" }, words.say("better")),
         ),
       ),

@@ -8,7 +8,7 @@ export function requirements(words, state, { add, remove, possible }) {
   const criterionOf = (name) => criteria.find((criterion) => criterion.name.toLowerCase() === name.toLowerCase());
   const subjects = [
     ...criteria.filter((criterion) => criterion.range && criterion.is_column),
-    ...choosable.map((name) => ({ name, label: criterionOf(name)?.label ?? name })),
+    ...choosable.map((name) => ({ name, label: criterionOf(name)?.label ?? words.name(name) })),
   ];
   const choices = (labels) => labels.map((label, at) => html("option", { value: at }, label));
   const what = html("select", { "aria-label": words.say("requirementWhat"), onchange: () => refresh() }, choices(subjects.map(({ label }) => label)));
@@ -23,7 +23,7 @@ export function requirements(words, state, { add, remove, possible }) {
     levels = subject.range ? null : words.problem.attributes[subject.name];
     const label = { "aria-label": words.say("requirementValue"), required: true };
     const next = levels
-      ? html("select", label, choices(levels.map((level) => words.amount(level))))
+      ? html("select", label, choices(levels.map((level) => words.level(subject.name, level))))
       : html("input", { ...label, type: "number", step: "any", placeholder: subject.range.map((end) => words.amount(end)).join("–") });
     field.replaceWith(next);
     field = next;

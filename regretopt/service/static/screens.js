@@ -58,7 +58,7 @@ function withSidebar(words, state, act, main, summary) {
 export function questionScreen(words, state, act) {
   const { question, recommendation: best } = state;
   const other = (choice) => button(words.say(choice), () => act.answer(choice), { "data-key": choice[0] });
-  const criteria = best.lines.slice(0, 3).map((line) => `${line.label} ${words.amount(line.values[0], line.unit)}`);
+  const criteria = best.lines.slice(0, 3).map((line) => `${line.label} ${line.value_labels[0] ?? words.amount(line.values[0], line.unit)}`);
   const summary = html(
     "section",
     { class: "panel" },

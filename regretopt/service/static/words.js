@@ -21,6 +21,14 @@ export class Words {
     return this.number(value, options) + (unit ? `\u00a0${unit}` : "");
   }
 
+  name(name) {
+    return Object.hasOwn(this.problem.labels, name) ? this.problem.labels[name] : name;
+  }
+
+  level(name, value, unit) {
+    return this.problem.labels[`${name}=${value}`] ?? this.amount(value, unit);
+  }
+
   // Rounded up, so that a bound stays a bound.
   loss(value) {
     const style = this.problem.relative ? "percent" : "decimal";
@@ -41,9 +49,9 @@ export class Words {
     const parts = /^(\w+|`(?:[^`]|``)+`) (<=|>=|==|!=) ('(?:[^']|'')*'|[-+\w.]+)$/u.exec(text);
     if (!parts) return text;
     const bare = (word) => (/^['`]/.test(word) ? word.slice(1, -1).replaceAll(word[0] + word[0], word[0]) : word);
-    const criterion = this.problem.criteria.find(({ name }) => name === bare(parts[1]));
+    const criterion = this.problem.criteria.find(({ name, expression }) => name === bare(parts[1]) || expression === parts[1]);
     const value = { true: true, false: false }[parts[3]] ?? (Number.isNaN(+parts[3]) ? bare(parts[3]) : +parts[3]);
-    return `${criterion?.label ?? bare(parts[1])} ${this.say(OPERATORS[parts[2]])} ${this.amount(value, criterion?.unit)}`;
+    return `${criterion?.label ?? this.name(bare(parts[1]))} ${this.say(OPERATORS[parts[2]])} ${this.level(bare(parts[1]), value, criterion?.unit)}`;
   }
 }
 

@@ -1,0 +1,86 @@
+"""A catalog of only the rows that pass the rules, and only the columns that the instance names."""
+
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+
+import numpy as np
+
+from regretopt.arrays import Bools, Floats, Ints
+from regretopt.problem.catalog import Catalog
+from regretopt.problem.column import Column
+from regretopt.problem.instance import Instance
+from regretopt.problem.quantities import Habits, Quantities
+from regretopt.service.storefront.criteria import Computed, public_criteria
+from regretopt.space.listed import ListedSpace
+from regretopt.space.problem import Problem
+
+
+@dataclass(frozen=True, eq=False)
+class _PublicColumn(Column):
+    already_read: Quantities | None = None
+    """From the whole table. Fewer rows might suggest another unit or decimal mark."""
+
+    @cached_property
+    def quantities(self) -> Quantities:
+        return self.already_read or super().quantities
+
+    def where(self, rows: Bools) -> str:
+        return f"column {self.name}"
+
+
+def public_catalog_problem(whole: Problem) -> Problem:
+    instance, catalog = whole.instance, whole.instance.options
+    assert isinstance(catalog, Catalog)
+    assert isinstance(whole.space, ListedSpace)
+    rows, criteria = whole.space.rows, public_criteria(instance.criteria, catalog.columns)
+    named = _named_columns(instance, catalog)
+    columns = {name: _excerpt(column, rows) for name, column in catalog.columns.items() if name in named}
+    computed = {
+        c.column: _of_numbers(c.column, catalog.evaluator(rows).value(instance.quantities[c.name]), c.unit)
+        for c in criteria
+        if isinstance(c, Computed)
+    }
+    public = Catalog(
+        columns | computed,
+        [catalog.ids[row] for row in rows.tolist()],
+        measured=catalog.measured | set(computed),
+        ids_are_positions=catalog.ids_are_positions,
+    )
+    return Problem.of(replace(instance, options=public, rules=(), criteria=criteria))
+
+
+def _named_columns(instance: Instance, catalog: Catalog) -> set[str]:
+    display = instance.display
+    named = {catalog.column(criterion.name).name for criterion in instance.criteria if criterion.value is None}
+    named.update(display.show, filter(None, (display.title, display.image, display.link)))
+    like_ids = [
+        name
+        for name, column in catalog.columns.items()
+        if not catalog.ids_are_positions and all(column.text(row) == own for row, own in enumerate(catalog.ids))
+    ]
+    # Of two columns that hold the ids, one may be private.
+    return named.union(like_ids) if len(like_ids) == 1 else named
+
+
+def _excerpt(column: Column, rows: Ints) -> Column:
+    """Cells are numbered afresh: their old order tells which of them came first in a hidden row."""
+    used = list(dict.fromkeys(column.codes[rows].tolist()))
+    renumbered = np.zeros(len(column.cells), np.int32)
+    renumbered[used] = np.arange(len(used))
+    read = column.quantities
+    return replace(
+        _PublicColumn(**{field.name: getattr(column, field.name) for field in fields(Column) if field.init}),
+        cells=[column.cells[at] for at in used],
+        codes=renumbered[column.codes[rows]],
+        lines=np.zeros(len(rows), int),
+        source="",
+        borrowed=None if column.borrowed is None else column.borrowed[rows],
+        # A fault may quote a hidden row's cell.
+        already_read=None if read.fault else replace(read, values=read.values[used]),
+    )
+
+
+def _of_numbers(name: str, values: Floats, unit: str | None) -> Column:
+    cells, codes = np.unique(values, return_inverse=True)
+    read = Quantities(cells, unit or "")
+    return _PublicColumn(name, cells.tolist(), codes, np.zeros(len(values), int), Habits(), "", already_read=read)

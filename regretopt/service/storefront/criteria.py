@@ -1,0 +1,49 @@
+"""A criterion with an expression becomes a column, since the expression and what it reads may be private."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+from regretopt.problem import syntax
+from regretopt.problem.criteria import Criterion
+from regretopt.problem.names import Names, fold
+from regretopt.problem.terms import Linear
+
+
+@dataclass(frozen=True)
+class Computed(Criterion):
+    """It keeps `value` only so that saved scales, and with them priors and interviews, still fit."""
+
+    column: str = ""
+
+    @property
+    def sources(self) -> list[str]:
+        return [self.column]
+
+    @property
+    def expression(self) -> str:
+        return syntax.written_name(self.column)
+
+    def quantity(self, names: Names) -> Linear:
+        return names.number(self.column)
+
+    def as_column(self) -> Criterion:
+        return replace(Criterion(**_stated(self)), name=self.column, label=self.title, value=None)
+
+
+def public_criteria(criteria: Sequence[Criterion], names: Iterable[str]) -> tuple[Criterion, ...]:
+    """A new column takes none of the `names`, or a stored rule or question would change its meaning."""
+    taken = set(map(fold, names))
+
+    def computed(criterion: Criterion) -> Computed:
+        column = criterion.name
+        while fold(column) in taken:
+            column += "_value"
+        taken.add(fold(column))
+        return Computed(**_stated(criterion), column=column)
+
+    return tuple(criterion if criterion.value is None else computed(criterion) for criterion in criteria)
+
+
+def _stated(criterion: Criterion) -> dict[str, Any]:
+    return {field.name: getattr(criterion, field.name) for field in fields(Criterion)}
