@@ -53,15 +53,16 @@ def _names(comments: Lines, header_line: int, count: int) -> dict[int, str]:
     for at, line in comments:
         if (found := NAME.fullmatch(line)) and 1 <= (index := int(found[1])) <= count:
             if at > header_line:
-                below.setdefault(index, found[3])
+                below |= {} if index in below or TALLY.match(found[3]) else {index: found[3]}
             elif index not in above or TALLY.match(above[index]):
                 above[index] = found[3]
             elif above[index] != found[3] and not TALLY.match(found[3]):
                 raise InputError(f"line {at}: variable {index} is named both {above[index]!r} and {found[3]!r}")
+    if len(above) < count:
+        above = {index: name for index, name in above.items() if not TALLY.match(name)}
     if len(below | above) == count:
         return below | above
-    words = {index: name for index, name in below.items() if len(name.split()) == 1}
-    return {index: name for index, name in (words | above).items() if not TALLY.match(name)}
+    return {index: name for index, name in below.items() if len(name.split()) == 1} | above
 
 
 def _clauses(body: Lines, count: int) -> list[tuple[int, list[int]]]:
