@@ -253,6 +253,12 @@ def test_partly_filled_components_are_read(m):
     assert (count(m), list(read_pyomo(m).properties)) == (2, ["e[1]"])
 
 
+def test_a_constraint_that_pyomo_calls_infeasible_is(m):
+    m.never = pyo.Constraint(expr=pyo.Constraint.Infeasible)
+    with pytest.raises(regretopt.InfeasibleError, match="never"):
+        count(m)
+
+
 def other_x():
     other = pyo.ConcreteModel()
     other.x = pyo.Var([1], domain=pyo.Binary)

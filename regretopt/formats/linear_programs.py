@@ -19,9 +19,16 @@ SUPPORTED = (
 
 def read_pyomo(source: Any) -> Model:
     """Each Expression and Objective outside deactivated blocks becomes a property of its name."""
-    import pyomo.environ as pyo
+    from pyomo.common.log import LoggingIntercept
 
     _refuse_unsupported(source)
+    with LoggingIntercept(module="pyomo.common.numeric_types"):  # it prints each error before it raises it
+        return _read(source)
+
+
+def _read(source: Any) -> Model:
+    import pyomo.environ as pyo
+
     reader = _Reader(source)
     program = reader.program
     for var in _in_active_blocks(source, pyo.Var):
@@ -80,7 +87,9 @@ def _evaluating(component: Any) -> Iterator[None]:
     except InputError:
         raise
     except (ValueError, TypeError, ArithmeticError, AttributeError, LookupError, RuntimeError, PyomoException) as error:
-        raise InputError(f"{component.name} cannot be evaluated: {' '.join(str(error).split())}") from None
+        cause = " ".join(str(error).split()) or type(error).__name__
+        cause = "it uses an Expression or fixed variable with no value" if "NoneType" in cause else cause
+        raise InputError(f"{component.name} cannot be evaluated: {cause}") from None
 
 
 def _interval(lower: float | None, upper: float | None) -> tuple[float, float]:

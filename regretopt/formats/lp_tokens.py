@@ -76,7 +76,7 @@ def lp_sections(text: str) -> list[Section]:
 
 
 def _tokens(line: str, at: int) -> list[Token]:
-    label = LEADING_LABEL.match(line)
+    label = LEADING_LABEL.match(line) if ":" in line else None
     tokens = [Token("label", label[1], at)] if label else []
     for found in TOKEN.finditer(line, label.end() if label else 0):
         tokens.append(Token(found.lastgroup or "", found["name"] or found[0], at))
