@@ -223,3 +223,19 @@ def test_the_page_ignores_the_systems_media_types(connect, monkeypatch):
     client = connect()
     types = [client.get(path).headers["content-type"] for path in ("/static/dom.js", "/static/page.css", "/")]
     assert types == [f"text/{kind}; charset=utf-8" for kind in ("javascript", "css", "html")]
+
+
+def test_others_are_served_while_four_customers_compare_two_long_columns(connect):
+    numbers = np.random.default_rng(0).random((2, 20_000))
+    rows = {"name": [f"n{at}" for at in range(20_000)], "a": numbers[0], "b": numbers[1]}
+    rows["brand"] = [name if name == "n7" else f"b{name}" for name in rows["name"]]
+    problem = catalog(rows, {"a": {}, "b": {}}, catalog={"id": "name", "show": ["brand"]})
+    with connect(problem=problem) as client, ThreadPoolExecutor(4) as callers:
+        paths = [start(client) for _ in range(4)]
+        replies = callers.map(lambda path: client.post(f"{path}/requirements", json={"rule": "name != brand"}), paths)
+        assert client.get(start(client)).status_code == 200
+        assert [reply.json()["requirements"] for reply in replies] == [["name != brand"]] * 4
+        statuses = [
+            client.post(f"{paths[0]}/completion", json={"values": {"name": n}}).status_code for n in ("n7", "n8")
+        ]
+    assert statuses == [409, 200]

@@ -188,3 +188,27 @@ def test_an_interview_survives_a_changed_catalog_and_exports_on_the_new_scale(co
     for row in rows:
         assert [float(row[name]) for name in ("a", "b[-10..5]", "b[5..10]")] == pytest.approx(features[row["option"]])
     assert client.get(f"{path}/choices.csv").text.startswith("person,question,option,choice,a,")
+
+
+def test_a_number_is_in_the_unit_that_the_api_displays(connect):
+    rows = {"disk": ["128GB", "256GB", "512GB", "1TB"], "price": [1, 2, 3, 4]}
+    client = connect({"shop": catalog(rows, {"disk": {}, "price": {"prefer": "low"}})})
+    assert client.get("/api/problems/shop").json()["criteria"][0]["unit"] == "GB"
+    path, _ = start(client, problem="shop", require=[{"name": "disk", "operator": ">=", "value": 256}])
+    state = client.post(f"{path}/requirements", json={"name": "disk", "operator": "<=", "value": 512}).json()
+    assert state["requirements"] == ["disk >= 256 GB", "disk <= 512 GB"]
+    assert client.get(f"{path}/possible").json()["price"] == [2, 3]
+    assert client.post(f"{path}/completion", json={"values": {"disk": 256}}).json()["option"]["id"] == "2"
+    assert_problem(client.post(f"{path}/requirements", json={"rule": "disk >= 1"}), 422, "unit")
+
+
+def test_a_step_that_runs_out_of_time_is_refused(connect, monkeypatch):
+    def undecided(*_):
+        raise regretopt.errors.OutOfTimeError("there was not enough time")
+
+    client = connect()
+    path, before = start(client)
+    monkeypatch.setattr(regretopt.Interview, "require", undecided)
+    refused = client.post(f"{path}/requirements", json={"rule": "price <= 100"})
+    assert_problem(refused, 422, "not enough time")
+    assert (refused.json()["out_of_time"], client.get(path).json()) == (True, before)

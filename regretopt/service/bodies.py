@@ -6,6 +6,8 @@ from pydantic import BaseModel, ConfigDict, Field, StrictBool, model_validator
 
 from regretopt import limits
 from regretopt.interview.log import Choice
+from regretopt.problem.catalog import Catalog
+from regretopt.problem.model import Model
 from regretopt.problem.rules import value_rule
 
 MOST_OPTIONS, MOST_RULES, MOST_MISTAKES = 6, 50, 2
@@ -17,26 +19,6 @@ Tolerance = Annotated[float, Field(ge=0)]
 
 class Body(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
-
-
-class Start(Body):
-    problem: Text
-    k: Annotated[int, Field(ge=2, le=MOST_OPTIONS)] = 2
-    tolerance: Tolerance | None = None
-    require: Annotated[list[Text], Field(max_length=MOST_RULES)] | Text = []
-    context: Annotated[dict[Text, Value], Field(max_length=100)] = {}
-    mistakes: Annotated[int, Field(ge=0, le=MOST_MISTAKES)] = 0
-    strategy: Text = "default"
-    max_questions: Annotated[int, Field(ge=0, le=limits.QUESTIONS)] | None = None
-    seed: Annotated[int, Field(ge=0, lt=2**63)] = 0
-
-
-class Revision(Body):
-    choice: Choice
-
-
-class Answer(Revision):
-    question: Text
 
 
 class Requirement(Body):
@@ -53,9 +35,30 @@ class Requirement(Body):
             raise ValueError("give either rule, or name and value")
         return self
 
-    @property
-    def text(self) -> str:
-        return value_rule(self.name, self.operator, self.value) if self.name is not None else str(self.rule)
+    def text(self, options: Catalog | Model) -> str:
+        if self.name is None:
+            return str(self.rule)
+        return value_rule(self.name, self.operator, self.value, _unit(self.name, options))
+
+
+class Start(Body):
+    problem: Text
+    k: Annotated[int, Field(ge=2, le=MOST_OPTIONS)] = 2
+    tolerance: Tolerance | None = None
+    require: Annotated[list[Text | Requirement], Field(max_length=MOST_RULES)] | Text = []
+    context: Annotated[dict[Text, Value], Field(max_length=100)] = {}
+    mistakes: Annotated[int, Field(ge=0, le=MOST_MISTAKES)] = 0
+    strategy: Text = "default"
+    max_questions: Annotated[int, Field(ge=0, le=limits.QUESTIONS)] | None = None
+    seed: Annotated[int, Field(ge=0, lt=2**63)] = 0
+
+
+class Revision(Body):
+    choice: Choice
+
+
+class Answer(Revision):
+    question: Text
 
 
 class Assumption(Body):
@@ -68,3 +71,15 @@ class Continuation(Body):
 
 class PartialChoice(Body):
     values: Annotated[dict[Text, Value], Field(max_length=200)]
+
+    def choice(self, options: Catalog | Model) -> str | dict[str, Value]:
+        """The values as they are, unless one needs its unit."""
+        if not any(_unit(name, options) for name in self.values):
+            return self.values
+        return " and ".join(value_rule(name, "==", value, _unit(name, options)) for name, value in self.values.items())
+
+
+def _unit(name: str, options: Catalog | Model) -> str:
+    """A number is in the unit that the API displays. A rule must say so where the cells have several."""
+    needs_unit = isinstance(options, Catalog) and options.shows_numbers(name) and options.column(name).has_mixed_units
+    return options.unit_of(name) if needs_unit else ""

@@ -14,7 +14,7 @@ from starlette.exceptions import HTTPException
 from starlette.responses import Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from regretopt.errors import InfeasibleError, InputError
+from regretopt.errors import InfeasibleError, InputError, OutOfTimeError
 from regretopt.interview.interview import StaleQuestionError
 from regretopt.service.storage import cause_of
 
@@ -38,7 +38,10 @@ def details(error: Exception) -> Response:
         case InfeasibleError():
             # Private rules all go by one name, and their number is private too.
             detail = "\n".join(dict.fromkeys(str(error).split("\n")))
-            status, extra = 409, {"conflict": list(dict.fromkeys(error.conflict))}
+            status, extra = 409, {"conflict": list(dict.fromkeys(error.conflict)), "minimal": error.minimal}
+        case OutOfTimeError():
+            # Not 503: the server is well, and a proxy that sent it again would only spend the same time again.
+            status, detail, extra = 422, str(error), {"out_of_time": True}
         case InputError():
             status, detail = 409 if isinstance(error, StaleQuestionError) else 422, str(error)
         case SQLAlchemyError():

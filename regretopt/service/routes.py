@@ -52,7 +52,7 @@ def api_routes(desk: Desk, workers: Workers, priors: Mapping[str, Any]) -> APIRo
             settings = body.model_dump(exclude={"problem", "require"})
             interview = Interview(desk.front(body.problem).problem, prior=priors.get(body.problem), **settings)
             for rule in [body.require] if isinstance(body.require, str) else body.require:
-                interview.require(rule)
+                interview.require(rule if isinstance(rule, str) else rule.text(interview.problem.instance.options))
             return state_of(desk.begin(body.problem, interview), body.problem, interview)
 
         state = await workers.run("start", start)
@@ -83,7 +83,7 @@ def api_routes(desk: Desk, workers: Workers, priors: Mapping[str, Any]) -> APIRo
     @api.post(f"{ONE}/requirements")
     async def require(key: Key, body: bodies.Requirement) -> State:
         """409, with the conflicting rules, if nothing would be left."""
-        return await step("require", key, lambda interview: _with_room(interview).require(body.text))
+        return await step("require", key, lambda i: _with_room(i).require(body.text(i.problem.instance.options)))
 
     @api.delete(f"{ONE}/requirements")
     async def lift_requirement(key: Key, rule: str) -> State:
@@ -117,7 +117,11 @@ def api_routes(desk: Desk, workers: Workers, priors: Mapping[str, Any]) -> APIRo
     @api.post(f"{ONE}/completion")
     async def complete(key: Key, body: bodies.PartialChoice) -> views.RecommendationView:
         """The least-regret option with these values, or 409 with the rules that forbid them. Records nothing."""
-        return await look("complete", key, lambda front, i: views.recommendation_view(front, i.complete(body.values)))
+        return await look(
+            "complete",
+            key,
+            lambda front, i: views.recommendation_view(front, i.complete(body.choice(i.problem.instance.options))),
+        )
 
     @api.get(f"{ONE}/choices.csv", response_class=Response)
     async def export_choices(key: Key) -> Response:

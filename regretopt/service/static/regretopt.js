@@ -75,6 +75,8 @@ class RegretoptInterview extends HTMLElement {
     if (error.conflict) {
       const rules = error.conflict.map((rule) => words.rule(rule)).join("; ");
       this.#notify(words.say("impossible"), rules ? ` ${words.say("impossibleRules", { rules })}` : null);
+    } else if (error.out_of_time) {
+      this.#notify(words.say("outOfTime"));
     } else if (error.status === 409 && this.#state) {
       // Another tab has moved on.
       await this.#send("GET", "").catch(() => this.#notify(words.say("failed")));

@@ -4,6 +4,7 @@ import { cards } from "./cards.js";
 import { button, html } from "./dom.js";
 import { boundChart, guarantee, weightsChart } from "./progress.js";
 import { requirements } from "./requirements.js";
+import { bare } from "./words.js";
 
 const heading = (text) => html("h2", { tabindex: -1 }, text);
 const row = (...children) => html("div", { class: "row" }, children);
@@ -17,7 +18,7 @@ export function budgetScreen(words, money, act) {
   const field = html("input", { id: "budget", type: "number", step: "any", min: money.range[0], required: true });
   const onsubmit = (event) => {
     event.preventDefault();
-    act.start(`${money.expression} <= ${field.valueAsNumber}`);
+    act.start({ name: bare(money.expression), operator: "<=", value: field.valueAsNumber });
   };
   return html(
     "form",

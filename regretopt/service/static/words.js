@@ -46,13 +46,16 @@ export class Words {
 
   // A requirement that the page's own controls made reads as words; any other, as it was written.
   rule(text) {
-    const parts = /^(\w+|`(?:[^`]|``)+`) (<=|>=|==|!=) ('(?:[^']|'')*'|[-+\w.]+)$/u.exec(text);
-    if (!parts) return text;
-    const bare = (word) => (/^['`]/.test(word) ? word.slice(1, -1).replaceAll(word[0] + word[0], word[0]) : word);
+    if (text === "what the shop offers") return this.say("shopRule");
+    const parts = /^([\p{L}\p{N}_]+|`(?:[^`]|``)+`) (<=|>=|==|!=) ('(?:[^']|'')*'|[-+\w.]+)(?:(?<=\d) (`(?:[^`]|``)+`|[^\s'`]+(?: \p{L}+)?))?$/u.exec(text);
+    if (!parts || /^(and|or)\b/.test(parts[4] ?? "")) return text;
     const criterion = this.problem.criteria.find(({ name, expression }) => name === bare(parts[1]) || expression === parts[1]);
     const value = { true: true, false: false }[parts[3]] ?? (Number.isNaN(+parts[3]) ? bare(parts[3]) : +parts[3]);
-    return `${criterion?.label ?? this.name(bare(parts[1]))} ${this.say(OPERATORS[parts[2]])} ${this.level(bare(parts[1]), value, criterion?.unit)}`;
+    return `${criterion?.label ?? this.name(bare(parts[1]))} ${this.say(OPERATORS[parts[2]])} ${this.level(bare(parts[1]), value, parts[4] ? bare(parts[4]) : criterion?.unit)}`;
   }
 }
+
+// A name or text of a rule, without its quotes.
+export const bare = (word) => (/^['`]/.test(word) ? word.slice(1, -1).replaceAll(word[0] + word[0], word[0]) : word);
 
 export const OPERATORS = { "<=": "atMost", ">=": "atLeast", "==": "is", "!=": "isNot" };

@@ -67,17 +67,19 @@ def _excerpt(column: Column, rows: Ints) -> Column:
     used = list(dict.fromkeys(column.codes[rows].tolist()))
     renumbered = np.zeros(len(column.cells), np.int32)
     renumbered[used] = np.arange(len(used))
-    read = column.quantities
-    return replace(
+    excerpt = replace(
         _PublicColumn(**{field.name: getattr(column, field.name) for field in fields(Column) if field.init}),
         cells=[column.cells[at] for at in used],
         codes=renumbered[column.codes[rows]],
         lines=np.zeros(len(rows), int),
         source="",
         borrowed=None if column.borrowed is None else column.borrowed[rows],
-        # A fault may quote a hidden row's cell.
-        already_read=None if read.fault else replace(read, values=read.values[used]),
     )
+    read = column.readable_quantities
+    if read.fault or np.isnan(read.values[column.codes[rows]][~excerpt.missing]).any():
+        return excerpt  # it finds its own fault, where the whole table's might quote a hidden cell
+    is_mixed = read.is_mixed and (excerpt.has_mixed_units or excerpt.number_unit != read.unit)
+    return replace(excerpt, already_read=replace(read, values=read.values[used], is_mixed=is_mixed))
 
 
 def _of_numbers(name: str, values: Floats, unit: str | None) -> Column:

@@ -15,7 +15,7 @@ from regretopt.problem.terms import Constraint, Linear, Variable, variables_in
 from regretopt.service.storefront.criteria import Computed, public_criteria
 from regretopt.space.problem import Problem
 
-UNNAMED_RULE = "what the shop offers"
+UNNAMED_RULE = "what the shop offers"  # static/words.js knows it by this text
 PLACED = re.compile(r".*? line \d+: (.*)", re.DOTALL)
 READS_ATTRIBUTE = re.compile(r'[\w"]\.[^\W\d]|\b(sum|avg|len)\s*\(')
 
