@@ -106,6 +106,19 @@ def test_decision_matrices(saved, legend, shape, turn):
     assert regretopt.load(instance).space.count() == 3
 
 
+@pytest.mark.parametrize("legend", [",min,max,max", "Weights,0.5,0.3,0.2\nType,-1,1,1"])
+def test_legends_above_the_header(saved, legend):
+    assert_vans(load(path := saved(f"Vans\n{legend}\n{HEADER}{VANS}")))
+    assert_vans(
+        regretopt.load({"catalog": drafted(path)["catalog"], "criteria": {"price": {}, "payload": {}, "range": {}}})
+    )
+
+
+def test_a_header_may_look_like_directions(saved):
+    table = read_table(saved("name,cost,benefit\nType,min,max\nA,3,4\nB,5,6\n"), layout=FOUND)
+    assert table.directions == {"cost": "low", "benefit": "high"}
+
+
 def test_a_draft_follows_the_directions_against_the_names(saved):
     criteria = drafted(saved("name,weight,speed,profit\nA,5,6,7\nB,8,9,10\nGoal,max,min,max\n"))["criteria"]
     assert [keys["prefer"] for keys in criteria.values()] == ["high", "low", "high"]

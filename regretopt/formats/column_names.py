@@ -20,15 +20,15 @@ MORE = _words(
 )
 ID, TITLE = _words("id|sku|rownames|code|column 1"), _words("name|title|product|model|make")
 BUYING_PRICE = _words(
-    "costs?|(purchas(e|ing)|buy(ing)?|buy-in|acquisition|trade|net|base|floor|min(imum)?)[ -]?price|purchase|paid"
+    "costs?|(purchas(e|ing)|buy(ing)?|buy-in|acquisition|trade|net|base|floor|min(imum)?)[ -]?price|purchase|buy|paid"
 )
 """The shop's own beside a selling price. Alone, it is what the buyer pays."""
 RUNNING_COST = _words("running|operating|fuel|energy|shipping|delivery|maintenance|monthly|annual|yearly")
 SHOPS_OWN = _words(
-    "margins?|mark[ -]?up|profits?|commission|cogs|wholesale|landed|dealer|invoice|rebate|revenue|turnover"
+    "margins?|mark[ -]?up|profits?|commission|cogs|wholesale|landed|dealer|invoice|rebate|revenue|turnover|g[mp] ?%"
     "|sales(?! price)|sold|suppliers?|vendors?"
-    "|distributor|internal|private|confidential|secret|hidden|staff|admin|memo|todo"
-    "|notes?|comments?|remarks?|warehouse|bin|reorder|moq|return rate|returns|returned|clicks|views|conversion"
+    "|distributor|internal(?! memory| storage)|private|confidential|secret|hidden|staff|admin|memo|todo"
+    "|notes?|comments?|remarks?|warehouse|bin location|reorder|moq|return rate|returned|clicks|page views"
     r"|ek|einkauf\w*|marge|lieferant\w*|intern\w?|notiz\w*|bemerkung\w*|achat|fournisseur|proveedor|zakupu"
 )
 STOCK = _words(r"stock|inventory|qty|quantity|on hand|on order|available|(units|items) left|\w*bestand|lager")

@@ -114,10 +114,8 @@ def _shops_own(table: Table) -> list[str]:
     paid = {name for name in table.columns if names.BUYING_PRICE.search(spoken(name))}
     if any(names.SELLING_PRICE.search(spoken(name)) for name in table.columns.keys() - own - paid):
         own |= {name for name in paid if not names.RUNNING_COST.search(spoken(name))}
-    elif any(names.SELLING_PRICE.search(spoken(name)) for name in paid):
-        own |= (
-            {name for name in paid if spoken(name) in ("cost", "unit cost", "cost price")} if len(paid) > 1 else set()
-        )
+    elif len(paid) > 1:
+        own |= {name for name in paid if spoken(name) in ("cost", "unit cost", "cost price")}
     return [name for name in table.columns if name in own and name not in table.directions]
 
 
@@ -140,9 +138,7 @@ def _directed(guess: Guess, table: Table) -> Guess:
 
 def _stated_unit(column: Column) -> dict[str, str]:
     """Where units are mixed, so that a rule's bare number keeps its meaning when rows change."""
-    spellings = {re.sub(r"^\W*?[\d\s.,']+", "", cell_text(cell)) for cell in column.cells if looks_numeric(cell)}
-    unit = column.quantities.unit
-    return {"unit": unit} if unit and not currency_of(unit) and len(spellings) > 1 else {}
+    return {"unit": column.number_unit} if column.has_mixed_units and column.number_unit else {}
 
 
 def _roles(table: Table) -> dict[str, str]:

@@ -5,6 +5,7 @@ from itertools import compress
 
 from regretopt.errors import InputError
 from regretopt.formats.grids import Rows, filled
+from regretopt.formats.legends import is_like_legend
 from regretopt.problem.names import fold
 from regretopt.problem.quantities import Cell, looks_numeric
 
@@ -27,11 +28,19 @@ def header_row(rows: Rows, wanted: set[str]) -> int:
     if matches(cells, wanted) >= min(2, len(wanted)) > 0 and 2 * len(cells) > width - 1:
         return at
     wide = [(at, cells) for at, cells in opening if 2 * len(cells) > width]
+    plain = next((place for place, (at, _) in enumerate(wide) if not is_like_legend(rows[at])), 0)
+    if not any(map(looks_numeric, wide[plain][1])):  # the header, under its legends
+        wide = wide[plain:]
     usual = Counter(len(cells) for _, cells in reversed(wide)).most_common(1)[0][0]
     first_data = next((at for at, cells in wide[1:] if len(cells) >= usual and any(map(looks_numeric, cells))), None)
     above = [(at, cells) for at, cells in wide if first_data is None or at < first_data]
     # R and pandas leave the heading of their row names empty.
     return max(above, key=lambda entry: min(len(entry[1]) + (rows[entry[0]][0] == ""), width))[0]
+
+
+def legends_above(rows: Rows, top: int, width: int) -> dict[int, list[Cell]]:
+    """By their row numbers."""
+    return {at + 1: (row + [""] * width)[:width] for at, row in enumerate(rows[:top]) if is_like_legend(row)}
 
 
 def body_rows(grid: Rows, top: int, width: int) -> tuple[list[int], Rows]:

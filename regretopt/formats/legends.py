@@ -7,19 +7,19 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum
-from functools import cached_property
+from itertools import islice
 
 import numpy as np
 
 from regretopt.errors import InputError
-from regretopt.formats.grids import Rows
+from regretopt.formats.grids import Rows, filled
 from regretopt.problem.column import cell_text
 from regretopt.problem.names import fold
 from regretopt.problem.quantities import Cell, Habits, is_missing, looks_numeric, read_quantities
-from regretopt.problem.units import currency_of
+from regretopt.problem.units import currency_of, is_unit
 
 LABELS = {
-    kind: re.compile(rf"((criteri(on|a)|attribute)s?[ _])?({words})([ _](of[ _])?criteri(on|a))?( ?\(.*\))?:?")
+    kind: re.compile(rf"((criteri(on|a)|attribute)s?[ _])?({words})([ _](of[ _])?criteri(on|a))?( ?\(.*\))?[:?]?")
     for kind, words in {
         "directions": r"(types?|directions?|sense|objectives?|goals?|impacts?|prefer(ence|red)?|better|polarity|signs?"
         r"|optimi[sz]\w+|optimum|nature|orientation|(min|max) ?(/|or|_|-)? ?(min|max)|benefit ?/ ?cost|cost ?/ ?benefit"
@@ -40,12 +40,9 @@ WORDS = {
 }
 SIGNS = {"+": "high", "-": "low", "b": "high", "c": "low"}
 ONES = re.compile(r"[-+]?1([.,]0+)?")
-COMMON_UNIT = re.compile(
-    r"%|°[cf]?|[mk]?(g|m|w|wh|ah|l|v|hz|s)[23]?|[cd]m[23]?|[kmgt]i?b|ghz|t|h|hrs?|min|lbs?|oz|in|ft|mi|mph|mpg|hp|ps|nm"
-    r"|db|mp|rpm|pcs|(hour|day|month|year|point|star|litre|liter|mile)s?|inch(es)?|pts|score"
-)
-EDGE, SAMPLE = 5, 200
-"""Legends lie this near the top or the bottom, and are compared with this many rows."""
+OTHER_UNIT = re.compile(r"%|°[cf]?|k[$€£]|euros?|dollars?|(point|star|piece)s?|pts|pcs|score")
+EDGE, SAMPLE, SEARCHED = 5, 20, 2_000
+"""Legends lie this near the top or the bottom. A column is judged by this many values, from this many rows."""
 
 
 class Verdict(Enum):
@@ -69,9 +66,10 @@ def take_legends(lines: list[int], rows: Rows, stated: Mapping[str, int | None],
             raise InputError(f"{kind} = {line}: that {noun} is empty, is outside the table, or has another use")
     taken = {kind: rows.pop(_removed(lines, line)) for kind, line in found.items()}
     legends = Legends()
+    numeric = {at for at in range(len(rows[0]) if rows else 0) if _holds_numbers(rows, at)}
     for kind in (kind for kind in LABELS if stated[kind] is None):
         edges = sorted({*range(len(rows))[:EDGE], *range(len(rows))[-EDGE:]})
-        verdicts = {lines[at]: _Candidate(rows, at, bool(taken.get("directions"))).verdict(kind) for at in edges}
+        verdicts = {lines[at]: _Candidate(rows, at, numeric, kind, "directions" in taken).verdict() for at in edges}
         suspects = [line for line, verdict in verdicts.items() if verdict != Verdict.OPTION]
         sure = [line for line in suspects if verdicts[line] == Verdict.LEGEND]
         if len(sure) == 1:
@@ -95,9 +93,21 @@ def take_legends(lines: list[int], rows: Rows, stated: Mapping[str, int | None],
     if "directions" in taken:
         legends.directions = _directions(taken["directions"], rows, f"{noun} {found['directions']}")
     if "units" in taken:
-        texts = {at: _unit(cell) for at, cell in enumerate(taken["units"]) if _holds_numbers(rows[:SAMPLE], at)}
+        texts = {at: _unit(cell) for at, cell in enumerate(taken["units"]) if _holds_numbers(rows, at)}
         legends.units = {at: unit for at, unit in texts.items() if not is_missing(unit) and not _is_label(unit)}
     return legends
+
+
+def is_like_legend(row: list[Cell]) -> bool:
+    """By its own cells, which is enough above the header, where no option can be."""
+    first, *rest = filled(row) or [""]
+    if len(rest) < 2 - (row[:1] == [""]):
+        return False
+    if LABELS["weights"].fullmatch(fold(first)):
+        return all(map(looks_numeric, rest))
+    if LABELS["units"].fullmatch(fold(first)):
+        return all(_is_unit(cell) or is_missing(cell) for cell in rest)
+    return all(map(_direction, rest))
 
 
 def _removed(lines: list[int], line: int) -> int:
@@ -133,7 +143,7 @@ def _directions(row: list[Cell], options: Rows, place: str) -> dict[int, str]:
     for at, cell in enumerate(row):
         if (sense := _direction(cell)) and (has_signs or not is_missing(cell)):
             directions[at] = sense
-        elif at and not is_missing(cell) and not _is_label(cell) and _holds_numbers(options[:SAMPLE], at):
+        elif at and not is_missing(cell) and not _is_label(cell) and _holds_numbers(options, at):
             raise InputError(f"{place}: {cell_text(cell)[:40]!r} is not a direction; write max or min")
     return directions
 
@@ -148,11 +158,11 @@ def _unit(cell: Cell) -> str:
 
 def _is_unit(cell: Cell) -> bool:
     first = _unit(cell).partition("/")[0].strip()
-    return bool(currency_of(first) or COMMON_UNIT.fullmatch(fold(first)))
+    return bool(currency_of(first) or is_unit(first) or OTHER_UNIT.fullmatch(fold(first)))
 
 
 def _holds_numbers(rows: Rows, at: int) -> bool:
-    cells = [cell for row in rows if not is_missing(cell := row[at])]
+    cells = list(islice((row[at] for row in rows[:SEARCHED] if not is_missing(row[at])), SAMPLE))
     numbers = sum(map(looks_numeric, cells))
     return numbers > 0 and (
         2 * numbers >= len(cells) or all(looks_numeric(cell) or _direction(cell) or _is_unit(cell) for cell in cells)
@@ -165,29 +175,22 @@ def _number(cell: Cell) -> float:
 
 
 class _Candidate:
-    def __init__(self, rows: Rows, at: int, has_directions: bool) -> None:
-        self.row, self.is_first, self.has_directions = rows[at], at < 2, has_directions
-        self.others = [row for own, row in enumerate(rows[:SAMPLE]) if own != at]
+    """A row, split into its names and the values that it has in columns of numbers."""
 
-    def verdict(self, kind: str) -> Verdict:
-        self.label = LABELS[kind]
-        is_labelled = any(self.label.fullmatch(fold(cell)) for cell in self.row)
-        if not is_labelled and sum(looks_numeric(cell) and abs(_number(cell)) > 100 for cell in self.row[1:9]):
-            return Verdict.OPTION
-        self.names = [cell for at, cell in enumerate(self.row) if at not in self.numeric and not is_missing(cell)]
-        self.values = {at: self.row[at] for at in self.numeric if cell_text(self.row[at])}
+    def __init__(self, rows: Rows, at: int, numeric: set[int], kind: str, has_directions: bool) -> None:
+        self.row, self.is_first, self.numeric = rows[at], at < 2, numeric
+        self.kind, self.has_directions = kind, has_directions
+        self.others = [row for row in rows[:SAMPLE] if row is not self.row and not any(map(_is_label, row[:2]))]
+        self.names = [cell for at, cell in enumerate(self.row) if at not in numeric and not is_missing(cell)]
+        self.values = {at: self.row[at] for at in sorted(numeric) if cell_text(self.row[at])}
         # The label may stand in a column of row numbers.
-        first = next(iter(self.values), None)
-        if first == 0 and self.label.fullmatch(fold(self.row[0])) and not _worded(self.row[0]):
+        if 0 in self.values and LABELS[kind].fullmatch(fold(self.row[0])) and not _worded(self.row[0]):
             self.names.insert(0, self.values.pop(0))
-        self.is_labelled = bool(self.names) and bool(self.label.fullmatch(fold(self.names[0])))
-        if not self.values:
-            return Verdict.OPTION
-        return {"directions": self._directions, "units": self._units, "weights": self._weights}[kind]()
+        self.is_labelled = bool(self.names and LABELS[kind].fullmatch(fold(self.names[0])))
 
-    @cached_property
-    def numeric(self) -> list[int]:
-        return [at for at in range(len(self.row)) if _holds_numbers(self.others, at)]
+    def verdict(self) -> Verdict:
+        judge = {"directions": self._directions, "units": self._units, "weights": self._weights}[self.kind]
+        return judge() if self.values else Verdict.OPTION
 
     @property
     def is_nameless(self) -> bool:
@@ -195,12 +198,11 @@ class _Candidate:
         return not self.names and len(self.numeric) < len(self.row)
 
     def _outliers(self) -> int:
-        """How many values lie far below all others of their column. Those up to 1 may be another legend's."""
+        """How many values lie far below all others of their column."""
         count = 0
         for at, cell in self.values.items():
-            others = [_number(row[at]) for row in self.others[:20] if not any(map(_is_label, row[:2]))]
-            own, least = _number(cell), min((other for other in others if other == other), default=np.nan)
-            count += bool(own < 0 <= least or 0 <= 5 * own < least)
+            own, others = _number(cell), [number for row in self.others if not np.isnan(number := _number(row[at]))]
+            count += bool(others and (0 <= 5 * own < min(others) or (own < 0 <= min(others) and max(others) > 1)))
         return count
 
     def _directions(self) -> Verdict:
@@ -212,7 +214,7 @@ class _Candidate:
             return Verdict.UNCLEAR if self.is_labelled and all(map(_direction, cells)) and words else Verdict.OPTION
         if not all(_direction(cell) or is_missing(cell) for cell in cells):
             are_flags = all(fold(cell) in ("0", "1", "true", "false", "yes", "no") for cell in cells)
-            is_mostly_words = words > 1 and 2 * words > len(cells)
+            is_mostly_words = words > 1 and 2 * words > len(cells) and not any(map(looks_numeric, cells))
             return Verdict.UNCLEAR if is_mostly_words or (self.is_labelled and (words or are_flags)) else Verdict.OPTION
         if words:
             is_plain = (
@@ -248,10 +250,10 @@ class _Candidate:
             return Verdict.OPTION
         are_percent = all(cell_text(cell).endswith("%") for cell in self.values.values())
         are_shares = abs(numbers.sum() / (100 if are_percent else 1) - 1) < 0.025
-        outliers = self._outliers()
         if self.is_labelled:
-            is_plain = are_shares or self.has_directions or outliers == len(numbers)
-            return Verdict.LEGEND if is_plain or (outliers and numbers.sum() == 100) else Verdict.UNCLEAR
+            are_points = (self.has_directions and numbers.max() <= 10) or (numbers.sum() == 100 and self._outliers())
+            return Verdict.LEGEND if are_shares or are_points else Verdict.UNCLEAR
+        outliers = self._outliers() if are_shares else 0
         if are_shares and self.is_nameless:
             return Verdict.LEGEND if outliers else Verdict.UNCLEAR
-        return Verdict.UNCLEAR if are_shares and outliers == len(numbers) else Verdict.OPTION
+        return Verdict.UNCLEAR if outliers == len(numbers) else Verdict.OPTION

@@ -14,8 +14,8 @@ from regretopt.errors import InputError, listing, located, unknown
 from regretopt.formats.delimited import SEPARATOR_ADVICE, SEPARATORS, text_grid
 from regretopt.formats.footers import drop_footers
 from regretopt.formats.grids import Grid, Rows, filled, frame_grid
-from regretopt.formats.headers import HEADER_SEARCH, body_rows, header_row, matches
-from regretopt.formats.legends import LABELS, take_legends
+from regretopt.formats.headers import HEADER_SEARCH, body_rows, header_row, legends_above, matches
+from regretopt.formats.legends import LABELS, is_like_legend, take_legends
 from regretopt.formats.number_formats import Measure, Written
 from regretopt.formats.orientation import has_options_as_columns, swapped
 from regretopt.problem.column import Column, cell_text
@@ -122,7 +122,11 @@ def _table(grid: Grid, wanted: set[str], layout: Layout, source: str) -> Table:
     header = _header(grid, top, noun)
     lines, rows = body_rows(grid.rows, top, len(header))
     notes += _uncalculated(grid, header, top, wanted)
+    above = legends_above(grid.rows, top, len(header))
+    lines, rows = [*above, *lines], [*above.values(), *rows]
     legends = take_legends(lines, rows, {kind: getattr(layout, kind) for kind in LABELS}, noun, strict=bool(source))
+    while lines and lines[0] in above:
+        del lines[0], rows[0]
     notes += legends.notes + (drop_footers(lines, rows, len(filled(header)), noun) if source else [])
     limits.at_most(len(rows), limits.ROWS, "rows")
     if not rows:
@@ -175,7 +179,8 @@ def _turned(grid: Grid, top: int, wanted: set[str]) -> tuple[Grid, int]:
     rows, place = swapped([grid.rows[at] for at in kept]), {old: new for new, old in enumerate(kept)}
     if not rows:
         raise InputError("the table is empty")
-    left = max(range(len(rows))[:HEADER_SEARCH], key=lambda at: (matches(rows[at], wanted), bool(filled(rows[at]))))
+    starts = [at for at, row in enumerate(rows[:HEADER_SEARCH]) if filled(row) and not is_like_legend(row)]
+    left = max(starts, key=lambda at: matches(rows[at], wanted), default=0)
     rows[left][0] = cell_text(rows[left][0]) or "name"
     hidden = {place[row] for row in grid.hidden_rows if row in place}
     uncalculated = [(column, place[row]) for row, column in grid.uncalculated if row in place]
