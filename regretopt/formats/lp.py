@@ -39,6 +39,11 @@ def read_lp(text: str, file_name: str) -> Model:
     return reader.model()
 
 
+def _refuse_misspelt_heading(token: Token) -> None:
+    if headings := difflib.get_close_matches(token.text.lower(), LONG_HEADINGS, n=1, cutoff=0.8):
+        raise token.error(f"{token.text!r} is in no row; if it means the section {headings[0]}, start a line with that")
+
+
 class _Reader:
     def __init__(self, file_name: str) -> None:
         self.file_name, self.program = file_name, Program()
@@ -152,6 +157,8 @@ class _Reader:
 
     def _row(self) -> None:
         start, label = self.pending[-1], self._label()
+        if start.kind == "name" and start.text not in self.first_use and self.pending[-2].line != start.line:
+            _refuse_misspelt_heading(start)
         is_empty = self.pending[-1].kind == "operator"
         left, operator = self._sum(), self._operator()
         number_first = not (left.terms or is_empty)
@@ -160,6 +167,8 @@ class _Reader:
         known = len(self.first_use)
         right = self._sum(within_line=not number_first)
         if number_first and self.pending[-1].kind == "operator":
+            if label is None and self.pending[-1].line != start.line:
+                raise start.error("this may be one ranged row or two rows; give each row a name")
             second, last = self._operator(), self._sum(within_line=True)
             if second != operator or operator == "=" or last.terms:
                 raise start.error("a ranged row has the form 1 <= x + y <= 5")
@@ -208,8 +217,7 @@ class _Reader:
     def _refuse_slip(self, token: Token) -> None:
         """A name that is only declared is a free choice, unless it is plainly a slip for another."""
         name = token.text
-        if headings := difflib.get_close_matches(name.lower(), LONG_HEADINGS, n=1, cutoff=0.8):
-            raise token.error(f"{name!r} is in no row; if it means the section {headings[0]}, start a line with that")
+        _refuse_misspelt_heading(token)
         listed = (later.text for later in self.pending)
         for other in (name.lower(), name.upper(), name.capitalize()):
             if other in self.first_use and not self.program.columns[other].integer and other not in listed:

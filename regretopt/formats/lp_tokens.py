@@ -16,6 +16,7 @@ HEADING = re.compile(
     )(?:\s+multi-objectives?)?(?=[\s:]|$)(?!\s*[<>=])(?P<colon>\s*:)?""",
     re.IGNORECASE | re.VERBOSE,
 )
+LP_SOLVE = re.compile(r"^(?:max|min)(?:imi[sz]e)? *:[^\\\n]*;[ \t]*$", re.IGNORECASE | re.MULTILINE)
 LEADING_LABEL = re.compile(r"\s*([^\s:<>=]+)\s*:")
 TOKEN = re.compile(
     r"""(?P<indicator><?->) | (?P<sign>[-+]) | (?P<operator>=[<>]|[<>=]=?)
@@ -51,6 +52,9 @@ class Section(NamedTuple):
 
 def lp_sections(text: str) -> list[Section]:
     """Without the closing End."""
+    if found := LP_SOLVE.search(text):
+        line_number = text.count("\n", 0, found.start()) + 1
+        raise InputError(f"line {line_number}: this is lp_solve's LP format, which is not supported; save it as MPS")
     sections: list[Section] = []
     for at, whole in enumerate(text.split("\n"), 1):
         line = whole.partition("\\")[0].rstrip()
