@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from regretopt.errors import RegretoptError as RegretoptError
     from regretopt.errors import SolverError as SolverError
     from regretopt.interview.interview import Interview as Interview
-    from regretopt.interview.log import Question as Question
+    from regretopt.interview.questions import Question as Question
     from regretopt.interview.recommendation import Recommendation as Recommendation
     from regretopt.problem.names import Option as Option
     from regretopt.search.result import Result as Result
@@ -32,7 +32,7 @@ _EXPORTS = {
     "bench.simulation": ["simulate"],
     "errors": ["InfeasibleError", "InputError", "RegretoptError", "SolverError"],
     "interview.interview": ["Interview"],
-    "interview.log": ["Question"],
+    "interview.questions": ["Question"],
     "interview.recommendation": ["Recommendation"],
     "problem.names": ["Option"],
     "search.result": ["Result"],

@@ -51,3 +51,30 @@ class Deadline:
 
 
 NEVER = Deadline()
+
+
+class TimeBudget:
+    """The seconds that all the stages of one step share. The clock stands still between them, while a person reads."""
+
+    def __init__(self, seconds: float | None) -> None:
+        self._seconds = self._left = seconds
+        self._running: Deadline | None = None
+        self.cut_short = False
+        """Whether some stage used up its share."""
+
+    def renew(self) -> None:
+        """For a further request that belongs to no step, such as a shortlist."""
+        self._left = self._seconds
+
+    @contextmanager
+    def stage(self, fraction: float = 1.0) -> Iterator[Deadline]:
+        """A deadline at this share of what is left. Stages may nest."""
+        outer = self._running
+        self._running = whole = outer or Deadline(self._left)
+        deadline = whole.share(fraction)
+        try:
+            yield deadline
+        finally:
+            self._running = outer
+            self._left = None if self._seconds is None else whole.remaining
+            self.cut_short |= deadline.expired

@@ -66,9 +66,13 @@ class Population(Stored):
         return mean, covariance
 
 
+PRIOR_UPGRADES = {1: lambda prior: prior | {"version": 2}}
+"""Version 1 stored no units, which the scale then works out."""
+
+
 class FittedPrior(Stored):
     format: Literal["regretopt prior"] = "regretopt prior"
-    version: int = 1
+    version: int = 2
     scale: SavedScale
     blocks: list[tuple[str, tuple[str, ...]]]
     population: Population

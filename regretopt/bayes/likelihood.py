@@ -1,5 +1,6 @@
 """How probable a person's answers are, for each weight vector."""
 
+import itertools
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -23,6 +24,15 @@ class Observation(NamedTuple):
     """None for a tie."""
     cut: Cut
     """The weights under which the answer is right."""
+
+    @classmethod
+    def of_choice(cls, features: Floats, chosen: int, name: str = "") -> "Observation":
+        return cls(features, chosen, Cut.best_of(features, chosen, name))
+
+    @classmethod
+    def of_tie(cls, features: Floats, margin: float, name: str = "") -> "Observation":
+        differences = np.array([first - second for first, second in itertools.permutations(features, 2)])
+        return cls(features, None, Cut.of(differences, margin, name))
 
 
 class Likelihood:

@@ -6,44 +6,101 @@ degree the particles are resampled and moved, so the belief does not collapse ho
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from regretopt.arrays import Floats, Ints
 from regretopt.bayes.likelihood import STEEP, Likelihood, Observation
+from regretopt.bayes.particles import Coordinates, LogFunction, Particles
 from regretopt.bayes.priors import Default, Density, Mixture, Part, Prior, Scenarios, Uniform
 from regretopt.bayes.responses import Response
 from regretopt.bayes.scenarios import inner_weights
 from regretopt.bayes.value import Sample
-from regretopt.bayes.walk import Walk
+from regretopt.deadline import NEVER, Deadline
 from regretopt.errors import InputError
 from regretopt.problem.polytope import Polytope
 from regretopt.space.scale import Scale
 
-LogFunction = Callable[[Floats], Floats]
 LEAST_EFFECTIVE_SHARE = 0.4
 MOST_DEGREES = 60
 REJECTION_ROUNDS = 20
 
 
 @dataclass(frozen=True)
-class Posterior:
+class _Population:
+    """Particles that can be moved, each with the part of the prior that it came from."""
+
     scale: Scale
-    walk: Walk | None
-    """None for a table of scenarios, which is reweighted exactly."""
+    coordinates: Coordinates
     parts: tuple[Density, ...]
-    weights: Floats
+    particles: Particles
     labels: Ints
-    """The part of the prior that each particle came from."""
+
+    @property
+    def weights(self) -> Floats:
+        return self.coordinates.weights(self.particles)
+
+    def log_prior(self, weights: Floats) -> Floats:
+        if self.parts == (Default(),) and self.coordinates.walk.polytope.dimension == len(self.scale.criteria):
+            return np.zeros(len(weights))
+        densities = np.array([part.log_density(weights, self.scale) for part in self.parts])
+        return densities[self.labels, np.arange(len(weights))] + self.coordinates.log_volume(weights)
+
+    def moved(
+        self, log_likelihood: LogFunction, steps: int, rng: np.random.Generator, deadline: Deadline
+    ) -> _Population:
+        def target(weights: Floats) -> Floats:
+            return self.log_prior(weights) + log_likelihood(weights)
+
+        return replace(self, particles=self.coordinates.move(self.particles, target, steps, rng, deadline))
+
+    def tempered(
+        self, before: LogFunction, now: LogFunction, rng: np.random.Generator, deadline: Deadline
+    ) -> _Population:
+        """From prior times `before` to prior times `now`."""
+        population, degree = self, 0.0
+
+        def between(weights: Floats) -> Floats:
+            return now(weights) if degree == 1 else degree * now(weights) + (1 - degree) * before(weights)
+
+        for remaining in reversed(range(MOST_DEGREES)):
+            change = now(weights := population.weights) - before(weights)
+            step = _largest_step(change, 1 - degree) if remaining and not deadline.expired else 1 - degree
+            degree = 1.0 if step == 1 - degree else degree + step
+            population = population.resampled(_normalised(step * change), len(weights), rng)
+            population = population.moved(between, self.coordinates.steps, rng, deadline)
+            if degree == 1:
+                break
+        return population
+
+    def resampled(self, chances: Floats, size: int, rng: np.random.Generator) -> _Population:
+        taken = rng.permutation(_systematic(chances, size, rng))
+        return replace(self, particles=self.particles.taken(taken), labels=self.labels[taken])
+
+
+@dataclass(frozen=True)
+class Posterior:
+    weights: Floats
     chances: Floats
+    population: _Population | None = None
+    """None for a table of scenarios, which is reweighted exactly."""
     observations: tuple[Observation, ...] = ()
     response: Response | None = None
+    is_rough: bool = False
+    """Time ran out, so the particles may be too few or too alike to trust."""
 
     @classmethod
     def before_answers(
-        cls, prior: Prior, polytope: Polytope, scale: Scale, size: int, rng: np.random.Generator
+        cls,
+        prior: Prior,
+        polytope: Polytope,
+        scale: Scale,
+        size: int,
+        rng: np.random.Generator,
+        deadline: Deadline = NEVER,
     ) -> Posterior:
         if isinstance(prior, Scenarios):
             if len({len(column) for column in prior.columns.values()}) > 1:
@@ -51,13 +108,19 @@ class Posterior:
             # A level that is newer than the table is worth nothing to the people in it.
             absent = [0.0] * len(next(iter(prior.columns.values())))
             rows = inner_weights({p.name: absent for p in scale.parameters if p.role == "worth"} | prior.columns, scale)
-            return cls(scale, None, (), rows, np.zeros(len(rows), int), np.full(len(rows), 1 / len(rows)))
+            return cls(*Sample.even(rows))
         parts = prior.parts if isinstance(prior, Mixture) else [Part(share=1, prior=prior)]
-        walk, shares = Walk(polytope, scale), np.array([part.share for part in parts])
-        drawn = max(size, 100 + 10 * walk.freedom)
-        weights = np.vstack([_draw(part.prior, walk, scale, drawn, rng) for part in parts])
-        taken = rng.permutation(_systematic(np.repeat(shares / shares.sum() / drawn, drawn), size, rng))
-        return cls(scale, walk, tuple(p.prior for p in parts), weights[taken], taken // drawn, np.full(size, 1 / size))
+        coordinates = Coordinates(polytope, scale, prior_is_stated=prior != Default())
+        drawn, shares = max(size, 100 + 10 * coordinates.walk.freedom), np.array([part.share for part in parts])
+        particles = Particles.joined([_draw(part.prior, coordinates, scale, drawn, rng, deadline) for part in parts])
+        labels = np.repeat(np.arange(len(parts)), drawn)
+        population = _Population(scale, coordinates, tuple(part.prior for part in parts), particles, labels)
+        population = population.resampled(shares[labels] / shares.sum() / drawn, size, rng)
+        return cls(*Sample.even(population.weights), population)
+
+    @property
+    def is_table(self) -> bool:
+        return self.population is None
 
     @property
     def sample(self) -> Sample:
@@ -71,48 +134,39 @@ class Posterior:
         kept = np.all(self.weights @ polytope.rows.T <= polytope.limits + slack, axis=1)
         if not kept.any():
             raise InputError("no scenario of the prior satisfies what is known of the weights")
-        return replace(
-            self, weights=self.weights[kept], labels=self.labels[kept], chances=np.full(kept.sum(), 1 / kept.sum())
-        )
+        return Posterior(*Sample.even(self.weights[kept]))
 
-    def after(self, observation: Observation, rng: np.random.Generator) -> Posterior:
+    def leads_to(self, observations: Sequence[Observation]) -> bool:
+        """Whether these begin with what it has seen."""
+        known = [(seen.cut.name, seen.chosen) for seen in self.observations]
+        return known == [(seen.cut.name, seen.chosen) for seen in observations[: len(known)]]
+
+    def after(self, observation: Observation, rng: np.random.Generator, deadline: Deadline = NEVER) -> Posterior:
         seen = (*self.observations, observation)
         before, now = Likelihood(self.observations, self.response), Likelihood(seen, self.response)
-        if self.walk is None:
+        if self.population is None:
             return replace(self, chances=_normalised(now(self.weights)), observations=seen)
-        return replace(self.tempered(before, now, rng), observations=seen)
+        moved = self.population.tempered(before, now, rng, deadline)
+        return replace(self, weights=moved.weights, population=moved, observations=seen, is_rough=deadline.expired)
 
-    def tempered(self, before: LogFunction, now: LogFunction, rng: np.random.Generator) -> Posterior:
-        """From prior times `before` to prior times `now`."""
-        assert self.walk is not None
-        weights, labels, degree = self.weights, self.labels, 0.0
-
-        def target(points: Floats) -> Floats:
-            densities = [part.log_density(points, self.scale) for part in self.parts]
-            prior = densities[0] if len(densities) == 1 else np.array(densities)[labels, np.arange(len(points))]
-            return prior + (now(points) if degree == 1 else degree * now(points) + (1 - degree) * before(points))
-
-        for remaining in reversed(range(MOST_DEGREES)):
-            change = now(weights) - before(weights)
-            step = _largest_step(change, 1 - degree) if remaining else 1 - degree
-            degree = 1.0 if step == 1 - degree else degree + step
-            taken = rng.permutation(_systematic(_normalised(step * change), len(weights), rng))
-            labels = labels[taken]
-            weights = self.walk.move(weights[taken], target, _steps(self.walk), rng)
-            if degree == 1:
-                break
-        return replace(self, weights=weights, labels=labels)
+    def reweighted(self, observations: Sequence[Observation]) -> Posterior:
+        """Takes in, at once and without moves, what there was no time for."""
+        if len(observations) == len(self.observations):
+            return self
+        before, now = (Likelihood(seen, self.response)(self.weights) for seen in (self.observations, observations))
+        chances = _normalised(now if self.is_table else now - before)
+        return replace(self, chances=chances, observations=tuple(observations), is_rough=not self.is_table)
 
 
-def posterior_after(start: Posterior, observations: Sequence[Observation], seed: int) -> Posterior:
-    """Goes on from `start`. The result depends only on the answers, not on where the work was picked up."""
+def posterior_after(
+    start: Posterior, observations: Sequence[Observation], seed: int, deadline: Deadline = NEVER
+) -> Posterior:
+    """Goes on from `start` while there is time. The result does not depend on where the work was picked up."""
     for at in range(len(start.observations), len(observations)):
-        start = start.after(observations[at], np.random.default_rng([seed, 1, at]))
+        if deadline.expired:
+            break
+        start = start.after(observations[at], np.random.default_rng([seed, 1, at]), deadline)
     return start
-
-
-def _steps(walk: Walk) -> int:
-    return min(max(10 + 3 * walk.freedom, 6 * walk.freedom - 30), 200)
 
 
 def _normalised(logarithms: Floats) -> Floats:
@@ -131,38 +185,37 @@ def _systematic(chances: Floats, size: int, rng: np.random.Generator) -> Ints:
     return np.minimum(np.searchsorted(np.cumsum(chances), (rng.random() + np.arange(size)) / size), len(chances) - 1)
 
 
-def _draw(prior: Density, walk: Walk, scale: Scale, size: int, rng: np.random.Generator) -> Floats:
-    """Exactly, by rejection, where the polytope leaves room; otherwise by a long walk."""
-    if isinstance(prior, Default):
-        kept = np.empty((0, len(scale.names)))
-        for _ in range(REJECTION_ROUNDS):
-            drawn = _default_draws(walk.polytope, scale, size, rng)
-            kept = np.vstack([kept, drawn[walk.polytope.contains(drawn)]])
-            if len(kept) >= size:
-                return kept[:size]
-        start = kept[rng.integers(len(kept), size=size)] if len(kept) > 50 + 5 * walk.freedom else None
-        steps = 2 * _steps(walk)
-        if start is None:
-            start, steps = rng.dirichlet(np.full(len(walk.corners), 0.5), size) @ walk.corners, 8 * _steps(walk)
-        return walk.move(start, lambda points: prior.log_density(points, scale), steps, rng)
-    base = Default()
-    weights = _draw(base, walk, scale, size, rng)
-    if isinstance(prior, Uniform) and len(scale.parameters) == len(scale.criteria):
-        return weights
-    flat = Posterior(scale, walk, (Uniform(),), weights, np.zeros(size, int), np.full(size, 1 / size))
-    return flat.tempered(lambda w: base.log_density(w, scale), lambda w: prior.log_density(w, scale), rng).weights
+def _draw(
+    prior: Density, coordinates: Coordinates, scale: Scale, size: int, rng: np.random.Generator, deadline: Deadline
+) -> Particles:
+    """Any other prior is reached by degrees from the default one."""
+    base, places = Default(), _default_places(coordinates, size, rng)
+    particles = coordinates.with_fresh_profiles(places.drawn, rng)
+    population = _Population(scale, coordinates, (base,), particles, np.zeros(size, int))
+    if places.steps_needed:
+        population = population.moved(lambda w: np.zeros(len(w)), places.steps_needed, rng, deadline)
+    if prior == base or (prior == Uniform() and len(scale.parameters) == len(scale.criteria)):
+        return population.particles
+    flat = replace(population, parts=(Uniform(),))
+    return flat.tempered(
+        lambda w: base.log_density(w, scale), lambda w: prior.log_density(w, scale), rng, deadline
+    ).particles
 
 
-def _default_draws(polytope: Polytope, scale: Scale, size: int, rng: np.random.Generator) -> Floats:
-    """From the default prior, ignoring the polytope's rows."""
-    owner = np.array([parameter.criterion for parameter in scale.parameters])
-    is_share = scale.shares.any(axis=0)
-    if scale.relative:
-        totals = rng.standard_exponential((size, len(scale.criteria))) * (scale.shares @ polytope.simplex)
-        totals /= np.maximum(totals.sum(axis=1, keepdims=True), 1e-300)
-    else:
-        ends = np.array([criterion.weight for criterion in scale.criteria], float)
-        totals = rng.uniform(ends[:, 0], ends[:, 1], (size, len(ends))) / scale.weight_unit[scale.shares.argmax(axis=1)]
-    splits = rng.standard_exponential((size, len(owner)))
-    splits /= (splits @ scale.shares.T)[:, owner]
-    return totals[:, owner] * np.where(is_share, splits, rng.random((size, len(owner))))
+class _Places(NamedTuple):
+    drawn: Floats
+    steps_needed: int
+
+
+def _default_places(coordinates: Coordinates, size: int, rng: np.random.Generator) -> _Places:
+    """Exactly, by rejection, where the polytope leaves room; otherwise the start of a long walk."""
+    walk = coordinates.walk
+    kept = np.empty((walk.polytope.dimension, 0))
+    for _ in range(REJECTION_ROUNDS):
+        drawn = coordinates.default_places(size, rng)
+        kept = np.hstack([kept, drawn[:, walk.polytope.contains(drawn.T)]])
+        if kept.shape[1] >= size:
+            return _Places(kept[:, :size], 0)
+    if kept.shape[1] > 50 + 5 * walk.freedom:
+        return _Places(kept.take(rng.integers(kept.shape[1], size=size), 1), 2 * coordinates.steps)
+    return _Places(walk.corners.T @ rng.dirichlet(np.full(len(walk.corners), 0.5), size).T, 8 * coordinates.steps)

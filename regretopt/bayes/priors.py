@@ -14,7 +14,7 @@ import numpy as np
 from pydantic import Field, TypeAdapter, ValidationError
 
 from regretopt.arrays import Floats
-from regretopt.bayes.fitted import FittedPrior
+from regretopt.bayes.fitted import PRIOR_UPGRADES, FittedPrior
 from regretopt.bayes.ratios import Block, Ratios
 from regretopt.bayes.scenarios import read_scenarios
 from regretopt.errors import InputError, listing, located
@@ -141,7 +141,7 @@ def open_prior(source: Any, problem: Problem, context: Mapping[str, Value] | Non
     """
     source = prior_data(source)
     if isinstance(source, dict) and "format" in source:
-        source = read_record(source, FittedPrior)
+        source = read_record(source, FittedPrior, PRIOR_UPGRADES)
     if not isinstance(source, FittedPrior):
         return _stated(source, problem.scale), problem
     mean, covariance = source.population.given(context or {})

@@ -1,82 +1,79 @@
-"""Metropolis moves for a population of weight vectors (n, d) inside a polytope.
+"""The geometry of a random walk inside a polytope, for a population of points (coordinates, n).
 
 A step is a multiple of the difference between two other members, so steps take on the shape and size of
 the target by themselves. A level's worth moves as a ratio of its criterion's weight; otherwise the
 funnel 0 <= worth <= weight would trap the walk.
 """
 
-from collections.abc import Callable
+from collections.abc import Mapping
+from functools import cached_property
 
 import numpy as np
 
 from regretopt.arrays import Floats
-from regretopt.mip.lp import DenseLp
-from regretopt.problem.polytope import Polytope
-from regretopt.space.scale import Scale
+from regretopt.mip.lp import DenseLp, widest_margin
+from regretopt.problem.polytope import Cut, Polytope
 
-ACCEPTANCE = 0.3
 FLAT = 1e-9
+TINY = 1e-300
 
 
 class Walk:
-    def __init__(self, polytope: Polytope, scale: Scale) -> None:
+    def __init__(self, polytope: Polytope, owners: Mapping[int, int]) -> None:
+        """`owners` gives, for each coordinate that is a worth, the one that is its criterion's weight."""
         self.polytope = polytope
-        self.corners, basis = _spanning_corners(polytope)
-        self.freedom = len(basis)
-        self._projection = basis.T @ basis
-        is_worth = np.array([parameter.role == "worth" for parameter in scale.parameters])
-        self._worths = np.flatnonzero(is_worth & (np.diag(self._projection) > 1 - FLAT))
-        self._owners = [int(scale.shares[scale.parameters[at].criterion].argmax()) for at in self._worths]
+        self._projection = self._onto_affine_hull()
+        self.freedom = round(float(np.trace(self._projection)))
+        self._worths = [at for at in owners if self._projection[at, at] > 1 - FLAT]
+        self._owners = [owners[at] for at in self._worths]
 
-    def move(
-        self, weights: Floats, log_target: Callable[[Floats], Floats], steps: int, rng: np.random.Generator
-    ) -> Floats:
-        """Leaves the distribution `log_target` unchanged."""
-        if not self.freedom:
-            return weights
-        size, worths, owners = len(weights), self._worths, self._owners
+    def _onto_affine_hull(self) -> Floats:
+        polytope = self.polytope
+        box = Polytope.box(polytope.lower, polytope.upper, polytope.simplex)
+        if len(polytope.rows):
+            widest = widest_margin(box, [Cut(polytope.rows, polytope.limits, strict=True)])
+            if widest is None or widest[0] <= FLAT:
+                return self._spanning[1].T @ self._spanning[1]
+        simplex = polytope.simplex * 1.0
+        return np.diag((polytope.lower < polytope.upper) * 1.0) - np.outer(simplex, simplex) / max(simplex.sum(), 1)
 
-        def height(points: Floats) -> Floats:
-            stretch = np.log(np.maximum(points[:, owners], 1e-300)).sum(axis=1) if owners else 0.0
-            return np.where(self.polytope.contains(points), log_target(points) + stretch, -np.inf)
+    @property
+    def corners(self) -> Floats:
+        return self._spanning[0]
 
-        # Coordinates run along the first axis, so that every operation is over a long contiguous row.
-        places = weights.T.copy()
-        places[worths] /= np.maximum(places[owners], 1e-300)
+    @cached_property
+    def _spanning(self) -> tuple[Floats, Floats]:
+        """Vertices whose mixtures fill the polytope's affine hull, and an orthonormal basis of that hull."""
+        lp, d = DenseLp(self.polytope), self.polytope.dimension
+        corners: list[Floats] = []
+        basis, settled = np.empty((0, d)), np.empty((0, d))
+        while len(settled) < d:
+            direction = np.eye(1, d, int(np.square(settled).sum(axis=0).argmin()))[0]
+            direction -= settled @ direction @ settled
+            ends = [optimum.point for sign in (1, -1) if (optimum := lp.maximise(sign * direction))]
+            corners += ends
+            if direction @ (span := ends[0] - ends[1]) > FLAT:
+                direction = span - span @ settled.T @ settled
+                basis = np.vstack([basis, direction / np.linalg.norm(direction)])
+            settled = np.vstack([settled, direction / np.linalg.norm(direction)])
+        return np.array(corners), basis
 
-        def unfolded(points: Floats) -> Floats:
-            if owners:
-                points = points.copy()
-                points[worths] *= points[owners]
-            return points.T
+    def folded(self, points: Floats) -> Floats:
+        places = points.copy()
+        places[self._worths] /= np.maximum(places[self._owners], TINY)
+        return places
 
-        heights, reach = height(weights), 1 / self.freedom
-        for step in range(steps):
-            if step % 8 == 0:
-                differences = np.tile(self._projection @ (places - places[:, rng.permutation(size)]), 2)
-            shift = rng.integers(size)
-            moves = differences[:, shift : shift + size] * rng.uniform(-2 * reach, 2 * reach, size)
-            proposed = height(unfolded(places + moves))
-            accepted = proposed > heights - rng.standard_exponential(size)
-            moves *= accepted
-            places += moves
-            heights = np.where(accepted, proposed, heights)
-            reach *= np.exp(np.count_nonzero(accepted) / size - ACCEPTANCE)
-        return np.ascontiguousarray(unfolded(places))
+    def unfolded(self, places: Floats) -> Floats:
+        if self._owners:
+            places = places.copy()
+            places[self._worths] *= places[self._owners]
+        return places
 
+    def log_volume(self, points: Floats) -> Floats:
+        """What folding does to a density; minus infinity outside the polytope."""
+        stretch = np.log(np.maximum(points[self._owners], TINY)).sum(axis=0) if self._owners else 0.0
+        return np.where(self.polytope.contains(points.T), stretch, -np.inf)
 
-def _spanning_corners(polytope: Polytope) -> tuple[Floats, Floats]:
-    """Vertices whose mixtures fill the polytope's affine hull, and an orthonormal basis of that hull."""
-    lp, d = DenseLp(polytope), polytope.dimension
-    corners: list[Floats] = []
-    basis, settled = np.empty((0, d)), np.empty((0, d))
-    while len(settled) < d:
-        residuals = np.eye(d) - settled.T @ settled
-        direction = residuals[np.diag(residuals).argmax()]
-        ends = [optimum.point for sign in (1, -1) if (optimum := lp.maximise(sign * direction))]
-        corners += ends
-        if direction @ (span := ends[0] - ends[1]) > FLAT:
-            direction = span - span @ settled.T @ settled
-            basis = np.vstack([basis, direction / np.linalg.norm(direction)])
-        settled = np.vstack([settled, direction / np.linalg.norm(direction)])
-    return np.array(corners), basis
+    def differences(self, places: Floats, rng: np.random.Generator) -> Floats:
+        """Twice over, so that any window of n is one for each member."""
+        return np.tile(self._projection @ (places - places[:, rng.permutation(places.shape[1])]), 2)

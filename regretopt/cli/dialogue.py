@@ -9,7 +9,7 @@ from regretopt.cli import wording
 from regretopt.cli.console import plain, print_table, say
 from regretopt.errors import InputError, RegretoptError, listing
 from regretopt.interview.interview import Answer, Interview
-from regretopt.interview.log import Question
+from regretopt.interview.questions import Question
 from regretopt.interview.recommendation import Recommendation
 from regretopt.interview.stopping import STOP_REASONS
 from regretopt.problem.quantities import Habits, read_quantities
@@ -39,6 +39,8 @@ class Dialogue:
     def run(self, shortlist: int) -> Recommendation:
         say(self.problem.name, "bold")
         say("Type the number of the option that you prefer, or ? for everything else that you can do.")
+        for lapsed in self.interview.set_aside:
+            say(lapsed.message, "yellow")
         try:
             self._offer_budget()
             while True:
@@ -179,6 +181,8 @@ class Dialogue:
         if len(best.options) > 1:
             bound = wording.loss(problem, best.shortlist_max_regret)
             say(f"Your favourite of the {len(best.options)} loses at most {bound}.")
+        if best.cut_short:
+            say("Time ran out, so that bound may be loose and a better option may exist.", "yellow")
         wording.explain_scale(problem)
         if best.witness:
             say()

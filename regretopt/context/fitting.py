@@ -119,7 +119,7 @@ class Fit:
         if self.problem is None:
             raise InputError("a prior needs the instance that it is for")
         scale = self.problem.scale
-        return FittedPrior(scale=SavedScale.of(scale), blocks=list(blocks_of(scale)), population=self.population)
+        return FittedPrior(scale=SavedScale.of(self.problem), blocks=list(blocks_of(scale)), population=self.population)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the prior."""

@@ -1,13 +1,21 @@
-"""The posterior that follows from a history."""
+"""What one person's statements say of their weights: where those can lie, and where they probably do."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
-from regretopt.bayes.likelihood import Observation
 from regretopt.bayes.posterior import Posterior, posterior_after
 from regretopt.bayes.responses import Response
-from regretopt.interview.record import Settings
-from regretopt.problem.polytope import Polytope
-from regretopt.space.scale import Scale
+from regretopt.deadline import TimeBudget
+from regretopt.interview.consistency import Consistency
+from regretopt.interview.settings import InterviewSettings
+from regretopt.interview.statements.statement import SetAside, Statement, interpret
+from regretopt.problem.polytope import Cut, WeightSet
+from regretopt.space.problem import Problem
+from regretopt.space.weights import narrowed
 
 PARTICLES = 1_500
 ROUNDED_SCENARIOS = 1e-3
@@ -15,28 +23,71 @@ ROUNDED_SCENARIOS = 1e-3
 
 
 class Belief:
-    """Remembers its latest posterior, so that one more answer costs one update."""
+    """Work that the latest statement leaves valid is taken over from `earlier`."""
 
-    def __init__(self, settings: Settings, polytope: Polytope, scale: Scale) -> None:
-        rng = np.random.default_rng([settings.seed, 0])
-        self._seed, self._start = (
-            settings.seed,
-            Posterior.before_answers(settings.prior, polytope, scale, PARTICLES, rng),
-        )
-        if self._start.walk is None:
-            self._start = self._start.within(polytope, ROUNDED_SCENARIOS)
+    def __init__(
+        self,
+        problem: Problem,
+        settings: InterviewSettings,
+        statements: Sequence[Statement],
+        budget: TimeBudget,
+        earlier: Belief | None = None,
+    ) -> None:
+        self.problem, self._settings, self._budget = problem, settings, budget
+        self.set_aside: list[SetAside] = []
+        self.certain = problem.weights
+        self._certainties: list[str] = [cut.name for cut in interpret(statements, self._believe, self.set_aside)]
+        self.observations = interpret(statements, lambda said: said.observation(problem, settings), self.set_aside)
+        self.cuts = [observation.cut for observation in self.observations]
         stated = settings.response
-        self._response = None if stated is None else Response.parse(stated, settings.k).in_inner_units(scale.unit)
-        self._latest = self._start
+        self._response = Response.parse(stated, settings.k).in_inner_units(problem.scale.unit) if stated else None
+        self._updates: _Updates = (
+            earlier._updates if earlier and earlier._certainties == self._certainties else self._before_answers()
+        )
 
-    def given(self, observations: list[Observation], conflicting: bool) -> Posterior:
+    def _believe(self, statement: Statement) -> Cut | None:
+        if cut := statement.certainty(self.problem):
+            self.certain = narrowed(self.certain, [cut])
+        return cut
+
+    def _before_answers(self) -> _Updates:
+        prior, rng = self._settings.prior, np.random.default_rng([self._settings.seed, 0])
+        with self._budget.stage(0.3) as deadline:
+            start = Posterior.before_answers(prior, self.certain, self.problem.scale, PARTICLES, rng, deadline)
+        return _Updates(start.within(self.certain, ROUNDED_SCENARIOS) if start.is_table else start)
+
+    @cached_property
+    def suspects(self) -> list[int]:
+        """The fewest cuts without which the rest hold together."""
+        with self._budget.stage(0.25) as deadline:
+            return Consistency(self.certain, self.cuts).fewest_mistakes(deadline)
+
+    @cached_property
+    def conflict(self) -> tuple[str, ...]:
+        """The ids of a smallest set of questions whose answers cannot all hold."""
+        if not self.suspects:
+            return ()
+        with self._budget.stage(0.5) as deadline:
+            return tuple(self.cuts[at].name for at in Consistency(self.certain, self.cuts).smallest_conflict(deadline))
+
+    @cached_property
+    def weights(self) -> WeightSet:
+        return WeightSet.of(self.certain, self.cuts, max(self._settings.mistakes, len(self.suspects)), self.suspects)
+
+    @cached_property
+    def posterior(self) -> Posterior:
         # Answers that conflict disprove the noiseless model, so the error rate is learned after all.
-        response = None if conflicting and self._response == Response() else self._response
-        known = [(seen.cut.name, seen.chosen) for seen in self._latest.observations]
-        if (
-            known != [(seen.cut.name, seen.chosen) for seen in observations[: len(known)]]
-            or self._latest.response != response
-        ):
-            self._latest = self._start.responding(response)
-        self._latest = posterior_after(self._latest, observations, self._seed)
-        return self._latest
+        response = None if self._response == Response() and self.suspects else self._response
+        start = self._updates.latest
+        if start.response != response or not start.leads_to(self.observations):
+            start = self._updates.first.responding(response)
+        with self._budget.stage(0.4) as deadline:
+            self._updates.latest = posterior_after(start, self.observations, self._settings.seed, deadline)
+        return self._updates.latest.reweighted(self.observations)
+
+
+class _Updates:
+    """Kept from step to step, so that one more answer costs one update."""
+
+    def __init__(self, first: Posterior) -> None:
+        self.first = self.latest = first

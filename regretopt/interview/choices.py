@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 from regretopt.bayes.scenarios import CONTEXT_PREFIX
+from regretopt.errors import InputError
 from regretopt.formats.csv_output import csv_text
-from regretopt.formats.saving import read_record
-from regretopt.interview.log import History
+from regretopt.interview.history import History
 from regretopt.interview.record import Record
+from regretopt.interview.statements.answers import Preferred
 from regretopt.space.problem import Problem
 
 OWN_COLUMNS = ("person", "question", "option", "choice")
@@ -22,13 +23,14 @@ def choices_csv(records: Iterable[Any], problem: Problem) -> str:
     """
     rows, contexts = [], []
     for person, data in enumerate(records, 1):
-        record = read_record(data, Record)
-        then = record.scale.apply(problem).scale
-        for asked, choice in History.of(record.events).answered():
-            for at, shown in enumerate(asked.options if isinstance(choice, int) else ()):
-                features = (
-                    problem.scale.converted(shown.features, then) * problem.scale.unit / problem.scale.weight_unit
-                )
+        record, _ = Record.reopen(data, problem)
+        for reply in History.of(record.events).all(Preferred):
+            asked, choice = reply.asked, reply.choice
+            try:
+                table = asked.features(problem) * problem.scale.unit / problem.scale.weight_unit
+            except InputError:  # the choice turned on something that is no longer compared
+                continue
+            for at, (shown, features) in enumerate(zip(asked.options, table, strict=True)):
                 rows.append(
                     [person, f"{person}-{asked.id}", shown.id, int(at == choice), *np.round(features, 12).tolist()]
                 )

@@ -3,37 +3,44 @@
 from __future__ import annotations
 
 import json
+import math
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
 from regretopt import limits
-from regretopt.bayes.priors import open_prior
+from regretopt.bayes.priors import Default, open_prior
+from regretopt.deadline import TimeBudget
 from regretopt.errors import InfeasibleError, InputError, located, one_of
 from regretopt.formats.documents import read_json
-from regretopt.formats.saving import read_record, write_text
+from regretopt.formats.saving import write_text
 from regretopt.formats.schema import explain
-from regretopt.interview import log
-from regretopt.interview.knowledge import Knowledge
-from regretopt.interview.log import Asked, Choice, Event, History, Question
+from regretopt.interview.history import History, Undone
+from regretopt.interview.log import AnyEvent, Continued
+from regretopt.interview.questions import Asked, Choice, Question, Shown
 from regretopt.interview.recommendation import Advice, Recommendation
-from regretopt.interview.record import Record, Settings
+from regretopt.interview.record import Record
+from regretopt.interview.settings import InterviewSettings
+from regretopt.interview.statements.answers import Answered, Reply, Withdrawn
+from regretopt.interview.statements.assumptions import Assumed
+from regretopt.interview.statements.requirements import Lifted, Required
+from regretopt.interview.statements.statement import SetAside
+from regretopt.interview.step import Step
 from regretopt.interview.stopping import stop_reason
 from regretopt.interview.strategies import STRATEGIES, next_question
-from regretopt.problem.rules import read_rule, value_rule
+from regretopt.problem.rules import value_rule
 from regretopt.problem.terms import Value
-from regretopt.space.base import Point
 from regretopt.space.problem import Problem
 from regretopt.space.saved_scale import SavedScale
+from regretopt.space.weights import narrowed
 
 TIE_SHARE = 0.02
-EVENTS = TypeAdapter(list[Event])
+EVENTS = TypeAdapter(list[AnyEvent])
 
 
 class StaleQuestionError(InputError):
@@ -68,7 +75,7 @@ class Interview:
     ) -> None:
         prior, problem = open_prior(prior, problem, context)
         try:
-            settings = Settings(
+            settings = InterviewSettings(
                 k=k,
                 seed=seed,
                 strategy=strategy,
@@ -85,116 +92,122 @@ class Interview:
             raise explain(error) from None
         self._open(problem, settings, [])
 
-    def _open(self, problem: Problem, settings: Settings, events: list[Event]) -> None:
+    def _open(
+        self, problem: Problem, settings: InterviewSettings, events: list[AnyEvent], recommended: str | None = None
+    ) -> None:
         problem.require_criteria()
         one_of("strategy", settings.strategy, STRATEGIES)
         self.problem, self.settings, self._events = problem, settings, events
-        self._history = History.of(events)
-        self._advice = Advice(Knowledge(problem, settings, self._history))
-        self._exhausted = False
+        self._advice = Advice(Step(problem, settings, History.of(events), recommended=recommended))
+        self._lapsed_prior: list[SetAside] = []
 
     @property
-    def _knowledge(self) -> Knowledge:
-        return self._advice.knowledge
+    def _step(self) -> Step:
+        return self._advice.step
 
-    def _step(self, *events: Event, must_leave_options: bool = False) -> None:
-        history = History.of([*self._events, *events])
-        knowledge = Knowledge(self.problem, self.settings, history, self._knowledge)
+    def _after(self, *events: AnyEvent) -> Step:
+        return Step(self.problem, self._step.settings, History.of([*self._events, *events]), self._step)
+
+    def _log(self, *events: AnyEvent, must_leave_options: bool = False) -> None:
+        step = self._after(*events)
         if must_leave_options:
-            knowledge.require_options()
+            step.require_options()
         self._events += events
-        self._history, self._advice, self._exhausted = history, Advice(knowledge), False
+        self._advice = Advice(step)
 
     def ask(self) -> Question | None:
         """The pending question, or a new one. None when a stop rule holds."""
-        pending = self._history.pending
-        if pending is not None and self._still_offered(pending):
-            return pending.question
-        if self._exhausted or stop_reason(self._advice):
-            return None
-        points = next_question(self._advice)
-        if points is None:
-            self._exhausted = True
-            return None
-        number = 1 + sum(isinstance(event, Asked) for event in self._events)
-        self._events.append(
-            asked := Asked(
-                id=f"q{number}",
-                options=tuple(map(self._shown, points)),
-                max_regret=self._advice.choice.upper * self.problem.scale.unit,
-            )
-        )
-        self._history = History.of(self._events)
-        return asked.question
+        step, advice = self._step, self._advice
+        with step.budget.stage():
+            if (pending := self._pending) is None and not stop_reason(advice):
+                if (points := next_question(advice)) is None:
+                    advice.out_of_questions = True
+                    return None
+                pending = Asked(
+                    id=f"q{1 + sum(isinstance(event, Asked) for event in self._events)}",
+                    options=tuple(Shown.of(self.problem, step.space.option(point)) for point in points),
+                    column_units=self.problem.column_units,
+                    criterion_units={name: unit for name, unit in self.problem.criterion_units.items() if unit},
+                    max_regret=advice.choice.upper * self.problem.scale.unit,
+                    recommended=advice.worth_remembering,
+                )
+                self._events.append(pending)
+                pending.apply(step.history)
+        return pending.question(self.problem) if pending else None
 
-    def _shown(self, point: Point) -> log.Shown:
-        option = self._knowledge.space.option(point)
-        features = {
-            name: value for name, value in zip(self.problem.parameters, point.features.tolist(), strict=True) if value
-        }
-        return log.Shown(id=option.id, attributes=option.attributes, features=features)
-
-    def _still_offered(self, asked: Asked) -> bool:
-        points = [self._knowledge.space.find(shown.id) for shown in asked.options]
-        shown = self._knowledge.features(asked)
-        return all(
-            p is not None and np.allclose(p.features, row, 0, 1e-12) for p, row in zip(points, shown, strict=True)
-        )
+    @property
+    def _pending(self) -> Asked | None:
+        """Unless any of its options has changed since."""
+        if (asked := self._step.history.pending) is None:
+            return None
+        space, shown = self._step.space, asked.question(self.problem).options
+        for option, values in zip(shown, asked.raw_values(self.problem), strict=True):
+            point = space.find(option.id)
+            if point is None or not space.option(point).attributes.items() <= option.attributes.items():
+                return None
+            if not _same_values(values, self.problem.raw_values(option.id)):
+                return None
+        return asked
 
     def tell(self, question: Question | str, choice: int | str) -> None:
         """Answer the pending question with the index chosen, "tie", "none" or "skip". Repeating it does nothing."""
-        answer, history = self._answer(question, choice), self._history
-        if history.answers.get(answer.question) == answer.choice:
+        answer, pending = self._answer(question, choice), self._step.history.pending
+        if (earlier := self._choices.get(answer.question)) == answer.choice:
             return
-        if answer.question in history.answers:
+        if earlier is not None:
             raise StaleQuestionError(f"question {answer.question} already has another answer; revise it instead")
-        if history.pending is None or history.pending.id != answer.question:
+        if pending is None or pending.id != answer.question:
             raise StaleQuestionError(f"question {answer.question!r} is not the one being asked")
-        self._step(answer, must_leave_options=answer.choice == "none")
+        self._log(answer, must_leave_options=answer.choice == "none")
 
     def revise(self, question: Question | str, choice: int | str) -> None:
         """Change any earlier answer."""
         answer = self._answer(question, choice)
-        if answer.question not in self._history.answers:
+        if answer.question not in self._choices:
             raise StaleQuestionError(f"question {answer.question!r} has no answer to change")
-        if self._history.answers[answer.question] != answer.choice:
-            self._step(answer, must_leave_options=answer.choice == "none")
+        if self._choices[answer.question] != answer.choice:
+            self._log(answer, must_leave_options=answer.choice == "none")
+
+    @property
+    def _choices(self) -> dict[str, Choice]:
+        return {reply.subject: reply.choice for reply in self._step.history.all(Reply)}
 
     @staticmethod
-    def _answer(question: Question | str, choice: Any) -> log.Answered:
+    def _answer(question: Question | str, choice: Any) -> Answered:
         is_index = isinstance(choice, Integral) and not isinstance(choice, bool)
         if not is_index and choice not in ("tie", "none", "skip"):
             raise InputError(f'an answer is an index, "tie", "none" or "skip", not {choice!r}')
-        return log.Answered(question=_id_of(question), choice=int(choice) if is_index else choice)
+        return Answered(question=_id_of(question), choice=int(choice) if is_index else choice)
 
     def withdraw(self, question: Question | str) -> None:
         """Forget any earlier answer."""
-        self._step(log.Withdrawn(question=_id_of(question)))
+        self._log(Withdrawn(question=_id_of(question)))
 
     def require(self, rule: str) -> None:
         """Offer only options that satisfy the rule. Raises InfeasibleError, with the conflict, if none would."""
-        read_rule(rule, self.problem.instance.options)
-        if rule not in self._history.rules:
-            self._step(log.Required(rule=rule), must_leave_options=True)
+        if (required := Required.of(rule, self.problem)) not in self._step.history.all(Required):
+            self._log(required, must_leave_options=True)
 
     def assume(self, relation: str) -> None:
         """State a linear relation between weights. Unlike an answer, it is never doubted."""
-        self._step(log.Assumed(relation=relation))
+        assumed = Assumed(relation=relation)
+        narrowed(self._step.belief.certain, [assumed.certainty(self.problem)])
+        self._log(assumed)
 
     def go_on(self, tolerance: float = 0.0) -> None:
         """Keep asking until `max_regret` is at most the tolerance."""
         limits.within("tolerance", tolerance, 0, 1e300)
-        self._step(log.Continued(tolerance=tolerance))
+        self._log(Continued(tolerance=tolerance))
 
     def undo(self) -> None:
         """Take back the last answer, change, requirement or assumption."""
-        if not self._history.steps:
+        if not self.can_undo:
             raise InputError("there is nothing to undo")
-        self._step(log.Undone())
+        self._log(Undone())
 
     def lift(self, rule: str) -> None:
         """Drop any earlier requirement."""
-        self._step(log.Lifted(rule=rule))
+        self._log(Lifted(rule=rule))
 
     def fix(self, name: str, value: Value = True) -> None:
         self.require(value_rule(name, "==", value))
@@ -204,18 +217,18 @@ class Interview:
 
     def possible(self, name: str) -> list[Value]:
         """The values of an attribute or column that some remaining option has."""
-        return self.problem.values_in(self._knowledge.space, name)
+        return self.possible_values([name])[name]
 
-    def _supposing(self, choice: str | Mapping[str, Value]) -> Knowledge:
-        rules = (
-            [choice] if isinstance(choice, str) else [value_rule(name, "==", value) for name, value in choice.items()]
-        )
-        for rule in rules:
-            read_rule(rule, self.problem.instance.options)
-        history = History.of([*self._events, *(log.Required(rule=rule) for rule in rules)])
-        knowledge = Knowledge(self.problem, self.settings, history, self._knowledge)
-        knowledge.require_options()
-        return knowledge
+    def possible_values(self, names: Iterable[str]) -> dict[str, list[Value]]:
+        """The same for several, within one time budget. What it leaves undecided counts as possible."""
+        with TimeBudget(self.settings.time_budget).stage() as deadline:
+            return {name: self.problem.values_in(self._step.space, name, deadline) for name in names}
+
+    def _supposing(self, choice: str | Mapping[str, Value]) -> Step:
+        rules = [choice] if isinstance(choice, str) else [value_rule(name, "==", v) for name, v in choice.items()]
+        step = self._after(*(Required.of(rule, self.problem) for rule in rules))
+        step.require_options()
+        return step
 
     def complete(self, choice: str | Mapping[str, Value]) -> Recommendation:
         """The least-regret option among those that fit a partial choice, or a rule. Nothing is recorded."""
@@ -231,55 +244,71 @@ class Interview:
 
     def recommend(self, k: int = 1) -> Recommendation:
         limits.whole("k", k, 1, limits.SET_SIZE)
-        self._knowledge.require_options()
+        self._step.require_options()
         return self._advice.recommendation(k)
 
     @property
     def stop_reason(self) -> str | None:
         """The name of the stop rule that holds, if one does."""
-        if self._history.pending is not None and self._still_offered(self._history.pending):
-            return None
-        return stop_reason(self._advice, self._exhausted)
+        return None if self._pending else stop_reason(self._advice)
 
     @property
     def answers(self) -> list[Answer]:
-        return [Answer(asked.question, choice, asked.max_regret) for asked, choice in self._history.answered()]
+        replies = self._step.history.all(Reply)
+        return [Answer(reply.asked.question(self.problem), reply.choice, reply.asked.max_regret) for reply in replies]
 
     @property
     def requirements(self) -> list[str]:
-        return list(self._history.rules)
+        return [required.rule for required in self._step.history.all(Required)]
 
     @property
     def assumptions(self) -> list[str]:
-        return list(self._history.relations)
+        return [assumed.relation for assumed in self._step.history.all(Assumed)]
+
+    @property
+    def set_aside(self) -> list[SetAside]:
+        """What the person said that no longer applies, since the options changed. It stays in the log."""
+        return [*self._lapsed_prior, *self._step.set_aside]
 
     @property
     def can_undo(self) -> bool:
-        return self._history.steps > 0
+        return self._step.history.steps > 0
 
     @property
     def conflict(self) -> list[Answer]:
         """A smallest set of answers that cannot all hold; empty when there is none."""
-        return [answer for answer in self.answers if answer.question.id in self._knowledge.conflict]
+        ids = self._step.belief.conflict
+        return [answer for answer in self.answers if answer.question.id in ids] if ids else []
 
     @property
-    def events(self) -> tuple[Event, ...]:
+    def events(self) -> tuple[AnyEvent, ...]:
         return tuple(self._events)
 
     def catch_up(self, events: Sequence[Mapping[str, Any]]) -> None:
         """Take in events that another copy of this interview added to their shared log."""
-        self._step(*EVENTS.validate_python(events))
+        self._log(*EVENTS.validate_python(events))
 
     def to_dict(self) -> dict[str, Any]:
-        scale = SavedScale.of(self.problem.scale)
-        return Record(problem=self.problem.name, settings=self.settings, scale=scale, events=self._events).model_dump(
-            mode="json"
-        )
+        return Record(
+            problem=self.problem.name,
+            settings=self.settings,
+            scale=SavedScale.of(self.problem),
+            events=self._events,
+            recommended=self._advice.worth_remembering,
+        ).model_dump(mode="json")
 
     @classmethod
     def from_dict(cls, data: object, problem: Problem) -> Interview:
-        record, interview = read_record(data, Record), cls.__new__(cls)
-        interview._open(record.scale.apply(problem), record.settings, list(record.events))
+        (record, problem), interview = Record.reopen(data, problem), cls.__new__(cls)
+        try:
+            interview._open(problem, record.settings, list(record.events), record.recommended)
+        except InputError as error:
+            # Of all that is saved, only the prior can still fail to fit the options.
+            plain = record.settings.model_copy(update={"prior": Default()})
+            interview._open(problem, plain, list(record.events), record.recommended)
+            interview.settings = record.settings
+            message = f"The prior is set aside, since the options have changed: {error}"
+            interview._lapsed_prior = [SetAside("prior", "", message)]
         return interview
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -287,9 +316,20 @@ class Interview:
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], problem: Problem) -> Interview:
-        """The problem's options may have changed since; its criteria may not."""
+        """The options may have changed since. What then no longer applies is in `set_aside`."""
         with located(path):
             return cls.from_dict(read_json(Path(path)), problem)
+
+
+def _same_values(then: Mapping[str, float | str], now: Mapping[str, float | str]) -> bool:
+    def same(one: object, other: object) -> bool:
+        return (
+            math.isclose(one, other, rel_tol=1e-12)
+            if isinstance(one, float) and isinstance(other, float)
+            else one == other
+        )
+
+    return all(same(then.get(name), value) for name, value in now.items())
 
 
 def _id_of(question: Question | str) -> str:

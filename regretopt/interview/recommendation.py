@@ -9,8 +9,8 @@ import numpy as np
 from regretopt.bayes import selection
 from regretopt.bayes.search import SCOUTED_SCENARIOS, BayesSearch
 from regretopt.bayes.value import Sample
-from regretopt.deadline import Deadline
-from regretopt.interview.knowledge import Knowledge
+from regretopt.deadline import NEVER, Deadline
+from regretopt.interview.step import Step
 from regretopt.problem.names import Option
 from regretopt.regret.minimax import Minimax, minimax
 from regretopt.regret.money import money_bound
@@ -21,6 +21,8 @@ from regretopt.space.base import Point, best_rows, distinct, stack
 PROOF_SLACK = 5e-8
 """Rounding that a proof of "no regret" is allowed, in inner units."""
 
+OPEN_GAP = 1e-6
+"""A bound further than this above its witness was not followed to the end."""
 CONFIDENT_LOSS = 0.002
 """As a share of the way from worst on everything to best on everything."""
 
@@ -49,6 +51,8 @@ class Recommendation:
     shortlist_expected_loss: float
     shortlist_max_regret: float
     """Proven for the best of `options`."""
+    cut_short: bool
+    """Whether time ran out. The bounds hold all the same, but may be loose, and a better option may exist."""
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -57,10 +61,11 @@ class Recommendation:
 class Advice:
     """The parts of a recommendation, each computed only when a stop rule, a strategy or a caller needs it."""
 
-    def __init__(self, knowledge: Knowledge, safest: bool = False) -> None:
-        self.knowledge = knowledge
+    def __init__(self, step: Step, safest: bool = False) -> None:
+        self.step, self._budget = step, step.budget
+        self.out_of_questions = False
         self._prove_safest = safest
-        self._by_regret = safest or knowledge.settings.strategy in MINIMAX_STRATEGIES
+        self._by_regret = safest or step.settings.strategy in MINIMAX_STRATEGIES
         self._scouted = False
         self._recommendations: dict[int, Recommendation] = {}
 
@@ -72,32 +77,49 @@ class Advice:
 
     @cached_property
     def _search(self) -> BayesSearch:
-        return self.scouted(self.knowledge.bayes(self.knowledge.deadline(0.2)))
+        search = self.step.bayes(NEVER)
+        with self._budget.stage(0.3) as deadline:
+            return self.scouted(replace(search, deadline=deadline))
 
     @cached_property
     def _favourite(self) -> Point:
         """The option with the best expected utility."""
-        pool = self._search.pool
-        return pool.point(int(best_rows(pool.features, self._search.sample.mean[None])[0]))
+        pool, mean = self._search.pool, self._search.sample.mean
+        utilities = pool.features @ mean
+        if self.step.belief.posterior.is_rough and not self.step.belief.suspects:
+            # A belief formed in a hurry may not have taken in every answer.
+            ranked = (pool.point(int(row)) for row in np.argsort(-utilities, kind="stable"))
+            return next((point for point in ranked if point not in self.step.beaten), pool.point(0))
+        return pool.point(int(utilities.argmax()))
 
     @cached_property
     def _safest(self) -> Minimax:
-        return minimax(replace(self.knowledge.regret(self.knowledge.deadline(0.3)), prove=self._prove_safest), 1)
+        search = replace(self.step.regret(NEVER), prove=self._prove_safest)
+        with self._budget.stage(0.4) as deadline:
+            return minimax(replace(search, deadline=deadline), 1)
 
     @cached_property
     def choice(self) -> Minimax:
-        knowledge = self.knowledge
+        step = self.step
         if self._by_regret:
             return self._safest
-        favourite = Minimax([self._favourite], knowledge.regret(knowledge.deadline(0.3)).worst_case([self._favourite]))
-        if knowledge.tolerance is None or favourite.upper <= knowledge.tolerance + PROOF_SLACK:
+        points, search = [self._favourite], step.regret(NEVER)
+        with self._budget.stage(0.4) as deadline:
+            favourite = Minimax(points, replace(search, deadline=deadline).worst_case(points))
+        if step.tolerance is None or favourite.upper <= step.tolerance + PROOF_SLACK:
             return favourite
         # Someone who asked for a proof gets the option that has one. The pool shows cheaply if any could.
-        search, enough = knowledge.regret(knowledge.deadline(0.1)), knowledge.tolerance + PROOF_SLACK
-        likely = self._search.sample.weights[:200]
-        witnesses = np.vstack([likely[knowledge.weights.contains(likely)][:30], favourite.case.weights])
+        enough, likely = step.tolerance + PROOF_SLACK, self._search.sample.weights[:200]
+        witnesses = np.vstack([likely[step.belief.weights.contains(likely)][:30], favourite.case.weights])
         hopeless = search.pool.regrets(witnesses).max(axis=0).min() > enough
         return favourite if hopeless or self._safest.upper > enough else self._safest
+
+    @property
+    def worth_remembering(self) -> str | None:
+        """The id of the recommendation, if one was made and finding it again would take a solver."""
+        if self.step.pool.complete or "choice" not in vars(self):
+            return None
+        return self.step.space.option(self.choice.points[0]).id
 
     @cached_property
     def _judged_by(self) -> tuple[Sample, float]:
@@ -114,50 +136,56 @@ class Advice:
     @cached_property
     def is_confident(self) -> bool:
         loss = self.expected_loss(self._safest.points if self._by_regret else [self._favourite])
-        return loss <= CONFIDENT_LOSS * self.knowledge.problem.scale.whole_way
+        return loss <= CONFIDENT_LOSS * self.step.problem.scale.whole_way and not self.step.belief.posterior.is_rough
 
     @cached_property
     def _plain_choice(self) -> list[Point]:
-        return self.knowledge.problem.readable(self.knowledge.space, self.choice.points, self.knowledge.deadline(0.2))
+        points = self.choice.points
+        with self._budget.stage(0.4) as deadline:
+            return self.step.problem.readable(self.step.space, points, deadline)
 
     def recommendation(self, k: int) -> Recommendation:
         if k not in self._recommendations:
-            self._recommendations[k] = self._recommend(k)
+            if self._recommendations:
+                self._budget.renew()
+            with self._budget.stage():
+                self._recommendations[k] = self._recommend(k)
         return self._recommendations[k]
 
     def _recommend(self, k: int) -> Recommendation:
-        knowledge, scale = self.knowledge, self.knowledge.problem.scale
-        points, case, slopes = self.choice.points, self.choice.case, knowledge.problem.money_slopes
-        deadline, mean = knowledge.deadline(0.2), self._search.sample.mean
-        shortlist = self._shortlist(k, deadline) if k > 1 else points
-        shortlist_case = knowledge.regret(deadline).worst_case(shortlist) if k > 1 else case
-        witness = Witness(scale.named(case.weights), knowledge.space.option(case.rival), case.attained * scale.unit)
-        readable = (
-            self._plain_choice
-            if k == 1
-            else self._plain_choice + knowledge.problem.readable(knowledge.space, shortlist, deadline)[1:]
-        )
-        options, expected_loss = (
-            tuple(map(knowledge.space.option, readable if len(set(readable)) == len(shortlist) else shortlist)),
+        step, scale = self.step, self.step.problem.scale
+        points, case, slopes = self.choice.points, self.choice.case, step.problem.money_slopes
+        mean, readable, shortlist, shortlist_case = self._search.sample.mean, self._plain_choice, points, case
+        with self._budget.stage() as deadline:
+            if k > 1:
+                shortlist = self._shortlist(k, deadline.share(0.3))
+                shortlist_case = step.regret(deadline.share(0.5)).worst_case(shortlist)
+                readable = readable + step.problem.readable(step.space, shortlist, deadline.share(0.5))[1:]
+            weight_ranges = self._weight_ranges(deadline.share(0.5))
+            money = money_bound(step.regret(deadline), stack(points), case, slopes)
+        witness = Witness(scale.named(case.weights), step.space.option(case.rival), case.attained * scale.unit)
+        options = tuple(map(step.space.option, readable if len(set(readable)) == len(shortlist) else shortlist))
+        expected_loss, worth_of_money = (
             self.expected_loss(points),
+            float((slopes @ mean).mean()) if len(slopes) else 0.0,
         )
-        worth_of_money = float((slopes @ mean).mean()) if len(slopes) else 0.0
         return Recommendation(
             option=options[0],
             expected_loss=expected_loss * scale.unit,
             max_regret=case.bound * scale.unit,
-            mistakes=knowledge.weights.mistakes,
+            mistakes=step.belief.weights.mistakes,
             witness=witness if case.attained > PROOF_SLACK else None,
-            weight_ranges=self._weight_ranges(deadline),
+            weight_ranges=weight_ranges,
             expected_weights={
                 criterion.name: float(share @ (mean * scale.weight_unit))
                 for criterion, share in zip(scale.criteria, scale.shares, strict=True)
             },
-            max_regret_money=money_bound(knowledge.regret(deadline), stack(points), case, slopes),
+            max_regret_money=money,
             expected_loss_money=expected_loss / worth_of_money if worth_of_money > 0 else None,
             options=options,
             shortlist_expected_loss=self.expected_loss(shortlist) * scale.unit,
             shortlist_max_regret=min(case.bound, shortlist_case.bound) * scale.unit,
+            cut_short=self._budget.cut_short or case.bound - case.attained > OPEN_GAP,
         )
 
     def _shortlist(self, k: int, deadline: Deadline) -> list[Point]:
@@ -167,10 +195,10 @@ class Advice:
         utilities = np.vstack([search.sample.utilities(first.features[None]), utilities])
         ranked = [*selection.lazy_greedy(utilities, k, [0]), *np.argsort(-utilities.sum(axis=1))[: k + 1].tolist()]
         points = distinct(search.pool.point(rows[at - 1]) if at else first for at in ranked)
-        return self.knowledge.space.filled(points[:k], k)
+        return self.step.space.filled(points[:k], k, deadline)
 
     def _weight_ranges(self, deadline: Deadline) -> dict[str, tuple[float, float]]:
-        scale, weights = self.knowledge.problem.scale, self.knowledge.weights
+        scale, weights = self.step.problem.scale, self.step.belief.weights
         sizes, shares = (scale.shares * scale.weight_unit).max(axis=1), scale.shares * 1.0
         lows, highs = (sign * sizes * reach(weights, sign * shares, deadline) + 0.0 for sign in (-1, 1))
         return {c.name: (float(low), float(high)) for c, low, high in zip(scale.criteria, lows, highs, strict=True)}

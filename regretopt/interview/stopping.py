@@ -1,6 +1,7 @@
 """The rules that end an interview, each with its name."""
 
 from regretopt.interview.recommendation import PROOF_SLACK, Advice
+from regretopt.interview.statements.answers import Reply
 
 FEWEST_QUESTIONS, MOST_QUESTIONS, MOST_QUESTIONS_FOR_PROOF = 5, 20, 100
 
@@ -14,21 +15,21 @@ STOP_REASONS = {
 }
 
 
-def stop_reason(advice: Advice, out_of_questions: bool = False) -> str | None:
-    knowledge = advice.knowledge
-    if knowledge.space.is_empty():
+def stop_reason(advice: Advice) -> str | None:
+    step = advice.step
+    if not step.has_options:
         return "no_options"
-    tolerance, most = knowledge.tolerance, knowledge.settings.max_questions
+    tolerance, most, cuts = step.tolerance, step.settings.max_questions, step.belief.cuts
     # By default a proof does not end the interview while it rests on answers, any of which may be a slip.
-    if tolerance is not None or out_of_questions or not knowledge.cuts:
+    if tolerance is not None or advice.out_of_questions or not cuts:
         if advice.choice.upper <= PROOF_SLACK:
             return "proven"
         if tolerance is not None and advice.choice.upper <= tolerance + PROOF_SLACK:
             return "tolerance"
-    if tolerance is None and len(knowledge.cuts) >= FEWEST_QUESTIONS and advice.is_confident:
+    if tolerance is None and len(cuts) >= FEWEST_QUESTIONS and advice.is_confident:
         return "confident"
     if most is None:
         most = MOST_QUESTIONS if tolerance is None else MOST_QUESTIONS_FOR_PROOF
-    if len(knowledge.history.answers) - knowledge.history.answers_before_going_on >= most:
+    if len(step.history.all(Reply)) - step.history.answers_before_going_on >= most:
         return "max_questions"
-    return "exhausted" if out_of_questions else None
+    return "exhausted" if advice.out_of_questions else None

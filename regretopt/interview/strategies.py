@@ -1,6 +1,7 @@
 """Which question to ask. A strategy offers sets in order of merit, and the first acceptable one is asked."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from itertools import chain
 
 import numpy as np
@@ -8,7 +9,9 @@ import numpy as np
 from regretopt.arrays import Floats
 from regretopt.bayes import selection
 from regretopt.deadline import Deadline
+from regretopt.errors import InputError
 from regretopt.interview.recommendation import PROOF_SLACK, Advice
+from regretopt.interview.statements.answers import Reply, Skipped
 from regretopt.regret import queries
 from regretopt.regret.minimax import minimax
 from regretopt.regret.union import greatest_lead
@@ -26,7 +29,7 @@ QUESTION_CELLS = 1_500_000
 
 def _undecided(advice: Advice, members: list[Point], deadline: Deadline) -> list[Point]:
     """The members that the person might strictly prefer. A question teaches nothing unless there are two."""
-    kept, weights = list(members), advice.knowledge.weights
+    kept, weights = list(members), advice.step.belief.weights
     for member in reversed(members):
         others = [other for other in kept if other != member]
         if others and greatest_lead(weights, member.features, stack(others), deadline) <= LEAST_LEAD:
@@ -36,12 +39,12 @@ def _undecided(advice: Advice, members: list[Point], deadline: Deadline) -> list
 
 def _random(advice: Advice, deadline: Deadline, rng: np.random.Generator) -> Sets:
     for _ in range(FALLBACKS):
-        yield advice.knowledge.space.sample(advice.knowledge.settings.k, rng)
+        yield advice.step.space.sample(advice.step.settings.k, rng, deadline)
 
 
 def _current_solution(advice: Advice, deadline: Deadline, rng: np.random.Generator) -> Sets:
-    search = advice.knowledge.regret(deadline)
-    members = queries.current_solution(search, advice.knowledge.settings.k)
+    search = advice.step.regret(deadline)
+    members = queries.current_solution(search, advice.step.settings.k)
     yield members
     # Reached when that question was skipped: any two options that are each best somewhere will do.
     favourites = (search.witnesses() @ search.pool.features.T).argmax(axis=1)
@@ -52,20 +55,20 @@ def _current_solution(advice: Advice, deadline: Deadline, rng: np.random.Generat
 
 
 def _setwise_regret(advice: Advice, deadline: Deadline, rng: np.random.Generator) -> Sets:
-    knowledge = advice.knowledge
-    yield _undecided(advice, minimax(knowledge.regret(deadline.share(0.8)), knowledge.settings.k).points, deadline)
+    step = advice.step
+    yield _undecided(advice, minimax(step.regret(deadline.share(0.8)), step.settings.k).points, deadline)
     yield from _current_solution(advice, deadline, rng)
 
 
 def _regret_iteration(advice: Advice, deadline: Deadline, rng: np.random.Generator) -> Sets:
-    search = advice.knowledge.regret(deadline.share(0.8))
-    start = queries.current_solution(search, advice.knowledge.settings.k)
+    search = advice.step.regret(deadline.share(0.8))
+    start = queries.current_solution(search, advice.step.settings.k)
     yield _undecided(advice, queries.query_iteration(search, start), deadline)
     yield from _current_solution(advice, deadline, rng)
 
 
 def _eus(advice: Advice, deadline: Deadline, rng: np.random.Generator) -> Sets:
-    search, k = advice.scouted(advice.knowledge.bayes(deadline)), advice.knowledge.settings.k
+    search, k = advice.scouted(advice.step.bayes(deadline)), advice.step.settings.k
     rows, utilities = search.candidates(QUESTION_CELLS)
     chosen = selection.lazy_greedy(utilities, k)
     if len(chosen) == k:
@@ -82,15 +85,15 @@ def _eus(advice: Advice, deadline: Deadline, rng: np.random.Generator) -> Sets:
 
 
 def _eus_iteration(advice: Advice, deadline: Deadline, rng: np.random.Generator) -> Sets:
-    search = advice.knowledge.bayes(deadline)
-    found = [search.query_iteration(search.starting_set(advice.knowledge.settings.k, "sampled", rng)) for _ in range(5)]
+    search = advice.step.bayes(deadline)
+    found = [search.query_iteration(search.starting_set(advice.step.settings.k, "sampled", rng)) for _ in range(5)]
     yield from sorted(found, key=search.eus, reverse=True)
     yield from _eus(advice, deadline, rng)
 
 
 def _default(advice: Advice, deadline: Deadline, rng: np.random.Generator) -> Sets:
     """Bayesian questions find the best option and notice slips; regret questions prove it."""
-    learned = len(advice.knowledge.cuts) - OPENING_EUS_QUESTIONS
+    learned = len(advice.step.belief.cuts) - OPENING_EUS_QUESTIONS
     proving = learned >= 0 and (learned % 2 == 0 or advice.is_confident)
     first, second = (_setwise_regret, _eus) if proving else (_eus, _setwise_regret)
     return chain(first(advice, deadline, rng), second(advice, deadline, rng))
@@ -116,23 +119,26 @@ def _last_resorts(advice: Advice, deadline: Deadline, rng: np.random.Generator) 
 
 def next_question(advice: Advice) -> list[Point] | None:
     """None when every question worth asking has been asked."""
-    knowledge = advice.knowledge
-    settings, history = knowledge.settings, knowledge.history
-    rng, deadline = np.random.default_rng([settings.seed, 2, history.steps]), knowledge.deadline(0.4)
+    step, _ = advice.step, advice.choice  # the bound comes first: a blunt question costs less than a loose proof
+    settings, rng = step.settings, np.random.default_rng([step.settings.seed, 2, step.history.steps])
     # Only a repeated answer can outvote a mistake.
-    barred = [asked for asked, choice in history.answered() if choice == "skip" or not settings.mistakes]
-    seen = {_content(knowledge.features(asked)) for asked in barred}
-    seen_ids = {frozenset(shown.id for shown in asked.options) for asked in barred}
-    for offered in chain(STRATEGIES[settings.strategy](advice, deadline, rng), _last_resorts(advice, deadline, rng)):
-        members = list({_content(point.features[None]): point for point in offered}.values())
-        if len(members) < 2 or _content(stack(members)) in seen:
-            continue
-        members = knowledge.problem.readable(knowledge.space, members, knowledge.deadline(0.3))
-        if frozenset(knowledge.space.option(point).id for point in members) not in seen_ids:
+    barred = [r.asked for r in step.history.all(Reply) if isinstance(r, Skipped) or not settings.mistakes]
+    seen = set()
+    for asked in barred:
+        with suppress(InputError):  # what it compared is gone, so it cannot come again
+            seen.add(_content(asked.features(step.problem)))
+    with step.budget.stage(0.6) as deadline:
+        sets = chain(STRATEGIES[settings.strategy](advice, deadline, rng), _last_resorts(advice, deadline, rng))
+        for offered in sets:
+            members = list({_content(point.features[None]): point for point in offered}.values())
+            if len(members) < 2 or _content(stack(members)) in seen:
+                continue
+            with step.budget.stage(0.4) as tidying:
+                members = step.problem.readable(step.space, members, tidying)
             # People favour the first option, so it must not always be the current best.
             return [members[at] for at in rng.permutation(len(members))]
     return None
 
 
 def _content(features: Floats) -> frozenset[bytes]:
-    return frozenset((row.round(12) + 0.0).tobytes() for row in features)
+    return frozenset((row.round(10) + 0.0).tobytes() for row in features)

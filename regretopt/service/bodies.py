@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, StrictBool, model_validator
 
 from regretopt import limits
-from regretopt.interview.log import Choice
+from regretopt.interview.questions import Choice
 from regretopt.problem.catalog import Catalog
 from regretopt.problem.model import Model
 from regretopt.problem.rules import value_rule

@@ -6,7 +6,7 @@ from typing import Any, cast
 
 from regretopt.api.checking import CriterionSummary, summarise_criteria
 from regretopt.interview.interview import Interview
-from regretopt.interview.log import Choice, Question
+from regretopt.interview.questions import Choice, Question
 from regretopt.interview.recommendation import Recommendation
 from regretopt.problem.catalog import Catalog
 from regretopt.problem.names import Option

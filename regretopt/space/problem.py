@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
@@ -9,14 +10,14 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from regretopt.arrays import Floats
-from regretopt.deadline import Deadline
+from regretopt.deadline import NEVER, Deadline
 from regretopt.errors import InputError
 from regretopt.mip.solver import Solver
 from regretopt.problem.catalog import Catalog
 from regretopt.problem.criteria import Criterion
 from regretopt.problem.instance import Instance
 from regretopt.problem.model import Model, tidy
-from regretopt.problem.names import Option
+from regretopt.problem.names import Option, label
 from regretopt.problem.polytope import Polytope
 from regretopt.problem.terms import Feature, Linear, Value, Variable
 from regretopt.space.base import Point, Signs, Space
@@ -54,7 +55,6 @@ class Problem:
 
     def on_scale(self, scale: Scale) -> Problem:
         """The same options on the scale that an interview or a prior was saved with."""
-        scale = scale.with_levels_of(self.scale)
         return self if scale == self.scale else self._rescaled(scale)
 
     @cached_property
@@ -110,9 +110,40 @@ class Problem:
             raise InputError(f"no option that satisfies the rules has the id {option_id!r}")
         return point
 
-    def ids_now(self, shown: Sequence[Option]) -> list[str]:
+    @cached_property
+    def column_units(self) -> dict[str, str]:
+        """Of a catalog's columns that have one."""
         options = self.instance.options
-        return [name for old in shown for name in (options.ids_now(old) if isinstance(options, Catalog) else [old.id])]
+        names = options.columns if isinstance(options, Catalog) else ()
+        return {name: unit for name in names if (unit := options.unit_of(name))}
+
+    @cached_property
+    def criterion_units(self) -> dict[str, str]:
+        """What each criterion's raw values are in: its column's unit, or `=` and a digest of its expression."""
+
+        def unit(criterion: Criterion) -> str:
+            if criterion.value:
+                return "=" + hashlib.sha256(repr([criterion.value, *units[criterion]]).encode()).hexdigest()[:12]
+            return "" if criterion.order or criterion.prefer == "any" else units[criterion][0]
+
+        units = {c: list(map(self.instance.options.unit_of, c.sources)) for c in self.scale.criteria}
+        return {criterion.name: unit(criterion) for criterion in self.scale.criteria}
+
+    def raw_values(self, option_id: str) -> dict[str, float | str]:
+        """Each criterion's number or level."""
+        options = self.instance.options
+        if isinstance(options, Catalog):
+            evaluator = options.evaluator(np.array([options.row_of(option_id)]))
+        else:
+            evaluator = options.evaluator(np.array([options.state_of(option_id)]))
+        values: dict[str, float | str] = {}
+        for criterion in self.scale.criteria:
+            if criterion.order or criterion.prefer == "any":
+                variable = options.choice(criterion.name)
+                values[criterion.name] = label(variable.values[evaluator.indices(variable)[0]])
+            else:
+                values[criterion.name] = float(evaluator.value(self.instance.quantities[criterion.name])[0])
+        return values
 
     def adopted(self, space: Space, points: Sequence[Point]) -> list[Point]:
         """Points of another form of this problem's space, as its own."""
@@ -127,11 +158,11 @@ class Problem:
         """Options with the same features that differ in as little else as could be found."""
         return self._harmony.aligned(space, points, deadline) if self._harmony else list(points)
 
-    def values_in(self, space: Space, name: str) -> list[Value]:
+    def values_in(self, space: Space, name: str, deadline: Deadline = NEVER) -> list[Value]:
         """The values of an attribute or column that some option of a narrowed space has."""
         options = self.instance.options
         variable = options.choice(name)
-        values = [variable.values[at] for at in space.possible(variable)]
+        values = [variable.values[at] for at in space.possible(variable, deadline)]
         if not isinstance(options, Catalog) or not options.shows_numbers(name):
             return values
         assert isinstance(space, ListedSpace)

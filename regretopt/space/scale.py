@@ -10,8 +10,8 @@ Differences of inner utility times `unit` are differences of utility. On a relat
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 from typing import Literal, NamedTuple
@@ -39,6 +39,26 @@ class Axis:
     @property
     def is_constant(self) -> bool:
         return self.low == self.high
+
+    def with_levels(self, levels: Iterable[object], relative: bool) -> Axis:
+        """A level that appeared later gets a worth of its own. Nothing else moves."""
+        known: dict[str, str] = {}
+        for level in (*(self.levels or ()), *levels):
+            if isinstance(level, str | int | float):
+                known.setdefault(fold(level), label(level))
+        return Axis(0.0, float(len(known) > 1 or not relative), tuple(known.values()))
+
+    def covering(self, positions: Iterable[float | None]) -> Axis:
+        ends = [self.low, self.high, *(position for position in positions if position is not None)]
+        return self if math.isclose(min(ends), max(ends), rel_tol=1e-13) else Axis(min(ends), max(ends))
+
+
+def position(criterion: Criterion, value: object) -> float | None:
+    """A number as it is, and a level as its place in the order. None if it is neither."""
+    if not criterion.order:
+        return float(value) if isinstance(value, int | float) else None
+    places = {fold(level): at / (len(criterion.order) - 1) for at, level in enumerate(criterion.order)}
+    return places.get(fold(value)) if isinstance(value, str | int | float) else None
 
 
 class Parameter(NamedTuple):
@@ -82,17 +102,6 @@ class Scale:
         scale = cls(tuple(criteria), tuple(axes[criterion.name] for criterion in criteria), relative)
         limits.at_most(len(scale.parameters), limits.PARAMETERS, "parameters")
         return scale
-
-    def with_levels_of(self, other: Scale) -> Scale:
-        """A level that appeared later gets a worth of its own. Nothing else moves."""
-
-        def grown(axis: Axis, later: Axis) -> Axis:
-            if axis.levels is None or later.levels is None:
-                return axis
-            known = {fold(level) for level in axis.levels}
-            return replace(axis, levels=axis.levels + tuple(new for new in later.levels if fold(new) not in known))
-
-        return replace(self, axes=tuple(map(grown, self.axes, other.axes)))
 
     @cached_property
     def parameters(self) -> tuple[Parameter, ...]:
@@ -181,27 +190,22 @@ class Scale:
         floor, ceiling = low - worst if low > axis.low else -np.inf, high - worst if high < axis.high else np.inf
         return Feature(raw - worst, sign * slope, 0.0, floor, ceiling)
 
-    def converted(self, features: Mapping[str, float], source: Scale) -> Floats:
-        """Inner features from another scale of the same criteria, on this one."""
-        if source == self:
-            return np.array([features.get(name, 0.0) for name in self.names])
-        from_worst, shares = np.zeros(len(self.criteria)), {}
-        for parameter, size in zip(source.parameters, source._sizes, strict=True):
-            shares[parameter.name] = features.get(parameter.name, 0.0) / size if size else 0.0
-            if parameter.role == "share":
-                low, high = source._stretch(parameter)
-                from_worst[parameter.criterion] += shares[parameter.name] * (high - low)
-        converted = []
-        for parameter, size in zip(self.parameters, self._sizes, strict=True):
-            criterion, then = self.criteria[parameter.criterion], source.axes[parameter.criterion]
-            gone = from_worst[parameter.criterion]
-            raw = Linear({}, then.high - gone if criterion.prefer == "low" else then.low + gone)
-            feature = self._graded(parameter, raw, size)
-            is_taste = criterion.prefer == "any"
-            converted.append(
-                shares.get(parameter.name, 0.0) * size if is_taste else feature.of(np.array(feature.linear.constant))
-            )
-        return np.array(converted)
+    def features_of(self, values: Mapping[str, float | str]) -> Floats:
+        """The inner features of an option with these raw values. A criterion that has none adds nothing."""
+        features = np.zeros(len(self.parameters))
+        for at, (parameter, size) in enumerate(zip(self.parameters, self._sizes, strict=True)):
+            criterion = self.criteria[parameter.criterion]
+            if criterion.name not in values:
+                continue
+            value = values[criterion.name]
+            if criterion.prefer == "any":
+                features[at] = size * (parameter.level is not None and fold(value) == fold(parameter.level))
+            elif (place := position(criterion, value)) is None:
+                raise InputError(f"{criterion.name} can no longer be {'unknown' if value is None else label(value)}")
+            else:
+                feature = self._graded(parameter, Linear({}, place), size)
+                features[at] = feature.of(np.array(feature.linear.constant))
+        return features
 
     def named(self, inner_weights: Floats) -> dict[str, float]:
         return dict(zip(self.names, (inner_weights * self.weight_unit + 0.0).tolist(), strict=True))

@@ -1,0 +1,180 @@
+"""Weight vectors in the coordinates in which they move well, and Metropolis moves for a population of them.
+
+Criteria's weights walk inside their polytope. What lies within a criterion, such as its levels' worths, is that
+weight times a profile: a function of independent Gaussians. Those take Crank-Nicolson steps, which leave their
+prior unchanged, so a thousand levels cost no more steps than two.
+Coordinates run along the first axis, so that every operation is over a long contiguous row.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import log_ndtr, ndtr
+
+from regretopt.arrays import Floats, Ints
+from regretopt.bayes.walk import TINY, Walk
+from regretopt.deadline import Deadline
+from regretopt.problem.polytope import Polytope
+from regretopt.space.scale import Scale
+
+LogFunction = Callable[[Floats], Floats]
+"""Of weight vectors (n, d)."""
+
+ACCEPTANCE = 0.3
+SWEEPS = 4
+LEAST_TURN = 0.15
+MOST_WALKED = 30
+"""A stated prior may pin down what lies within a criterion, so up to this many such parameters walk."""
+
+
+class Particles(NamedTuple):
+    places: Floats
+    """(walked coordinates, n)"""
+    normals: tuple[Floats, ...]
+    """(its Gaussians, n) for each profile."""
+
+    def taken(self, columns: Ints) -> Particles:
+        return Particles(self.places.take(columns, 1), tuple(block.take(columns, 1) for block in self.normals))
+
+    @classmethod
+    def joined(cls, parts: list[Particles]) -> Particles:
+        blocks = zip(*(part.normals for part in parts), strict=True)
+        return cls(np.hstack([part.places for part in parts]), tuple(map(np.hstack, blocks)))
+
+
+class _Profile(NamedTuple):
+    parameters: slice
+    of: Callable[[Floats], Floats]
+
+
+def _worths(normals: Floats) -> Floats:
+    return np.vstack([np.ones(normals.shape[1]), ndtr(normals[1:])])
+
+
+def _segments(normals: Floats) -> Floats:
+    exponentials = -log_ndtr(normals) + TINY
+    return exponentials / exponentials.sum(axis=0)
+
+
+class Coordinates:
+    def __init__(self, polytope: Polytope, scale: Scale, prior_is_stated: bool) -> None:
+        self._scale, self._profiles = scale, list[_Profile]()
+        owner = np.array([parameter.criterion for parameter in scale.parameters])
+        is_share, first = scale.shares.any(axis=0), scale.shares.argmax(axis=1)
+        rows, limits = _stated_rows(polytope, is_share, first[owner])
+        self._source = np.arange(len(owner))
+        for at, start in enumerate(first.tolist()):
+            own = slice(start, start + int((owner == at).sum()))
+            is_named = (rows[:, own] != rows[:, [start]] * is_share[own]).any()
+            if own.stop - start > (MOST_WALKED if prior_is_stated else 1) and not is_named:
+                self._profiles.append(_Profile(own, _segments if is_share[own].all() else _worths))
+                self._source[own] = start
+        self._walked, self._source = np.unique(self._source, return_inverse=True)
+        owners = {at: int(self._source[first[owner[p]]]) for at, p in enumerate(self._walked) if not is_share[p]}
+        funnels = np.eye(len(self._walked))[list(owners)] - np.eye(len(self._walked))[list(owners.values())]
+        self.walk = Walk(
+            Polytope(
+                polytope.lower[self._walked],
+                polytope.upper[self._walked],
+                polytope.simplex[self._walked],
+                np.vstack([rows[:, self._walked], funnels]),
+                np.append(limits, np.zeros(len(funnels))),
+            ),
+            owners,
+        )
+
+    @property
+    def steps(self) -> int:
+        freedom = self.walk.freedom
+        return min(max(10 + 3 * freedom, 6 * freedom - 30), 200)
+
+    def weights(self, particles: Particles) -> Floats:
+        """(n, d)"""
+        return np.ascontiguousarray((particles.places[self._source] * self._multipliers(particles)).T)
+
+    def _multipliers(self, particles: Particles) -> Floats:
+        multipliers = np.ones((len(self._source), particles.places.shape[1]))
+        for profile, normals in zip(self._profiles, particles.normals, strict=True):
+            multipliers[profile.parameters] = profile.of(normals)
+        return multipliers
+
+    def log_volume(self, weights: Floats) -> Floats:
+        """Turns a density on the parameters (n, d) into one on these coordinates."""
+        volume = np.zeros(len(weights))
+        for own, _ in self._profiles:
+            total = weights[:, own] @ self._scale.shares[:, own].any(axis=0)
+            volume += (own.stop - own.start - 1) * np.log(np.maximum(total, TINY))
+        return volume
+
+    def with_fresh_profiles(self, places: Floats, rng: np.random.Generator) -> Particles:
+        sizes = [own.stop - own.start for own, _ in self._profiles]
+        return Particles(places, tuple(rng.standard_normal((size, places.shape[1])) for size in sizes))
+
+    def default_places(self, size: int, rng: np.random.Generator) -> Floats:
+        """From the default prior, ignoring the polytope's rows."""
+        scale, walked = self._scale, self._walked
+        owner = np.array([scale.parameters[at].criterion for at in walked])
+        shares = scale.shares[:, walked]
+        if scale.relative:
+            totals = rng.standard_exponential((size, len(scale.criteria))) * (shares @ self.walk.polytope.simplex)
+            totals /= np.maximum(totals.sum(axis=1, keepdims=True), TINY)
+        else:
+            ends = np.array([criterion.weight for criterion in scale.criteria], float)
+            totals = rng.uniform(*ends.T, (size, len(ends))) / scale.weight_unit[scale.shares.argmax(axis=1)]
+        splits = rng.standard_exponential((size, len(walked)))
+        splits /= (splits @ shares.T)[:, owner]
+        return (totals[:, owner] * np.where(shares.any(axis=0), splits, rng.random((size, len(walked))))).T
+
+    def move(
+        self, particles: Particles, log_target: LogFunction, steps: int, rng: np.random.Generator, deadline: Deadline
+    ) -> Particles:
+        """Leaves the distribution `log_target`, a density on these coordinates, unchanged."""
+        walk, size = self.walk, particles.places.shape[1]
+        places, normals = walk.folded(particles.places), [block.copy() for block in particles.normals]
+        multipliers = self._multipliers(particles)
+
+        def weights_at(points: Floats) -> Floats:
+            return points[self._source] * multipliers if self._profiles else points
+
+        def accepts(proposed: Floats, present: Floats) -> np.ndarray:
+            return proposed > present - rng.standard_exponential(size)
+
+        volumes, heights = walk.log_volume(particles.places), log_target(weights_at(particles.places).T)
+        reach, sweeps = 1 / max(walk.freedom, 1), set(np.linspace(0, steps - 1, SWEEPS).astype(int).tolist())
+        for step in range(steps):
+            if deadline.expired:
+                break
+            if walk.freedom:
+                if step % 8 == 0:
+                    differences = walk.differences(places, rng)
+                shift = rng.integers(size)
+                moves = differences[:, shift : shift + size] * rng.uniform(-2 * reach, 2 * reach, size)
+                points = walk.unfolded(places + moves)
+                volume, height = walk.log_volume(points), log_target(weights_at(points).T)
+                accepted = accepts(volume + height, volumes + heights)
+                places += moves * accepted
+                volumes, heights = np.where(accepted, volume, volumes), np.where(accepted, height, heights)
+                reach *= np.exp(np.count_nonzero(accepted) / size - ACCEPTANCE)
+            if self._profiles and step in sweeps:
+                points = walk.unfolded(places)
+                weights = weights_at(points)
+                for (own, profile_of), block in zip(self._profiles, normals, strict=True):
+                    turn, total = rng.uniform(LEAST_TURN, 1, size), points[self._source[own.start]]
+                    turned = np.sqrt(1 - turn**2) * block + turn * rng.standard_normal(block.shape)
+                    weights[own] = total * (profile := profile_of(turned))
+                    accepted = accepts(height := log_target(weights.T), heights)
+                    np.copyto(block, turned, where=accepted)
+                    np.copyto(multipliers[own], profile, where=accepted)
+                    weights[own], heights = total * multipliers[own], np.where(accepted, height, heights)
+        return Particles(walk.unfolded(places), tuple(normals))
+
+
+def _stated_rows(polytope: Polytope, is_share: np.ndarray, total_of: Ints) -> tuple[Floats, Floats]:
+    """Without those that only keep a worth below its criterion's weight."""
+    rows, worth = polytope.rows, polytope.rows.argmax(axis=1)
+    is_funnel = ~is_share[worth] & (np.count_nonzero(rows, axis=1) == 2) & (polytope.limits == 0)
+    is_funnel &= rows[np.arange(len(rows)), total_of[worth]] == -rows.max(axis=1)
+    return rows[~is_funnel], polytope.limits[~is_funnel]

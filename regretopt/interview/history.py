@@ -1,0 +1,66 @@
+"""What the events of an interview add up to."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, ClassVar, Literal, TypeVar
+
+from regretopt.space.saved_scale import Stored
+
+if TYPE_CHECKING:
+    from regretopt.interview.questions import Asked
+    from regretopt.interview.statements.statement import Statement
+
+Kind = TypeVar("Kind", bound="Statement")
+
+
+class Event(Stored):
+    """One entry of the log, which only ever grows."""
+
+    is_step: ClassVar[bool] = True
+    """Whether the person did it, and so can undo it."""
+
+    def apply(self, history: History) -> None:
+        raise NotImplementedError
+
+
+class Undone(Event):
+    """Takes back the person's last step, and any question that followed from it."""
+
+    event: Literal["undone"] = "undone"
+
+
+@dataclass
+class History:
+    questions: dict[str, Asked] = field(default_factory=dict)
+    statements: dict[tuple[str, str], Statement] = field(default_factory=dict)
+    """What stands of all that was said, by kind and subject."""
+    pending: Asked | None = None
+    tolerance: float | None = None
+    answers_before_going_on: int = 0
+    steps: int = 0
+    """How many steps can be undone."""
+
+    @classmethod
+    def of(cls, events: Iterable[Event]) -> History:
+        standing: list[Event] = []
+        for event in events:
+            if not isinstance(event, Undone):
+                standing.append(event)
+                continue
+            while standing and not standing.pop().is_step:
+                pass
+        history = cls()
+        for event in standing:
+            if event.is_step:
+                history.steps, history.pending = history.steps + 1, None
+            event.apply(history)
+        return history
+
+    def add(self, statement: Statement) -> None:
+        """A later statement on the same subject replaces the earlier one, in its place."""
+        self.statements[statement.key] = statement
+
+    def all(self, kind: type[Kind]) -> list[Kind]:
+        return [statement for statement in self.statements.values() if isinstance(statement, kind)]

@@ -1,0 +1,115 @@
+"""Questions, as people get them and as the log keeps them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import Field, StrictInt
+
+from regretopt.arrays import Floats
+from regretopt.errors import InputError, listing
+from regretopt.interview.history import Event, History
+from regretopt.problem.identity import distinguishing_columns
+from regretopt.problem.names import Option, fold
+from regretopt.problem.units import conversion
+from regretopt.space.problem import Problem
+from regretopt.space.saved_scale import Stored, rescaling
+
+Choice = StrictInt | Literal["tie", "none", "skip"]
+RawValues = dict[str, float | str]
+
+
+@dataclass(frozen=True)
+class Question:
+    id: str
+    options: tuple[Option, ...]
+
+
+class Shown(Stored):
+    """An option as it was when shown. An answer keeps its meaning whatever happens to the catalog."""
+
+    id: str
+    attributes: dict[str, Any]
+    values: RawValues
+    """Each criterion's number or level."""
+    key: tuple[str, ...] | None = None
+    """Where the id is only a row's number, the columns that told this row from the others."""
+
+    @classmethod
+    def of(cls, problem: Problem, option: Option) -> Shown:
+        key = distinguishing_columns(problem.instance, option.id)
+        return cls(id=option.id, attributes=option.attributes, values=problem.raw_values(option.id), key=key)
+
+
+class Asked(Event):
+    event: Literal["asked"] = "asked"
+    id: str
+    options: Annotated[tuple[Shown, ...], Field(min_length=2)]
+    column_units: dict[str, str] | None
+    """Of the options' attributes. None where a record of version 1 left them unsaid."""
+    criterion_units: dict[str, str] | None
+    """Of the options' values."""
+    max_regret: float
+    """Of the recommendation at the time."""
+    recommended: str | None = None
+    """Its id, where finding it again would take a solver."""
+
+    is_step = False
+
+    def apply(self, history: History) -> None:
+        history.questions[self.id] = history.pending = self
+
+    def question(self, problem: Problem) -> Question:
+        """With its numbers in the units that the columns have today."""
+        then = self.column_units or {}
+        factors = {name: conversion(unit, problem.column_units.get(name, unit)) for name, unit in then.items()}
+
+        def today(name: str, value: Any) -> Any:
+            factor = factors.get(name) or 1.0
+            return float(f"{value * factor:.14g}") if factor != 1 and isinstance(value, int | float) else value
+
+        options = (Option(o.id, {name: today(name, v) for name, v in o.attributes.items()}) for o in self.options)
+        return Question(self.id, tuple(options))
+
+    def lapsed(self, problem: Problem) -> list[str]:
+        """The criteria of then that are gone, or measure something else now."""
+        units = {fold(name): unit for name, unit in problem.criterion_units.items()}
+        return [
+            name
+            for name in self.options[0].values
+            if fold(name) not in units or rescaling(self._unit_then(name), units[fold(name)]) is None
+        ]
+
+    def _unit_then(self, criterion: str) -> str:
+        return (self.criterion_units or {}).get(criterion, "")
+
+    def raw_values(self, problem: Problem) -> list[RawValues]:
+        """In today's units. A criterion added since is read from the attributes, or else made no difference."""
+        lapsed, options = self.lapsed(problem), self.question(problem).options
+        logged = {fold(name): name for name in self.options[0].values if name not in lapsed}
+        columns = {fold(name): name for name in options[0].attributes}
+        found: list[RawValues] = [{} for _ in options]
+        for criterion in problem.scale.criteria:
+            values: Sequence[Any] = ()
+            if name := logged.get(fold(criterion.name)):
+                factor = rescaling(self._unit_then(name), problem.criterion_units[criterion.name]) or 1.0
+                values = [_times(shown.values.get(name), factor) for shown in self.options]
+            elif criterion.value is None and (name := columns.get(fold(criterion.name))):
+                values = [option.attributes.get(name) for option in options]
+            for own, value in zip(found, values, strict=False):
+                own[criterion.name] = value
+        return found
+
+    def features(self, problem: Problem) -> Floats:
+        """(k, d) on the problem's scale. Raises InputError if the choice may have turned on something that is gone."""
+        lapsed = [name for name in self.lapsed(problem) if len({o.values.get(name) for o in self.options}) > 1]
+        if lapsed:
+            raise InputError(f"its options differed in {listing(lapsed)}, which is no longer compared")
+        return np.array([problem.scale.features_of(values) for values in self.raw_values(problem)])
+
+
+def _times(value: float | str | None, factor: float) -> float | str | None:
+    return value * factor if isinstance(value, float) else value

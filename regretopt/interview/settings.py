@@ -1,0 +1,23 @@
+"""The settings of an interview, which are saved with it."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from regretopt import limits
+from regretopt.bayes.priors import Prior
+from regretopt.space.saved_scale import Stored
+
+
+class InterviewSettings(Stored):
+    k: Annotated[int, Field(ge=2, le=limits.SET_SIZE)]
+    seed: Annotated[int, Field(ge=0)]
+    strategy: str
+    prior: Prior
+    context: dict[str, bool | float | str]
+    response: str | None
+    tolerance: Annotated[float, Field(ge=0)] | None
+    mistakes: Annotated[int, Field(ge=0, le=limits.MISTAKES)]
+    tie_margin: Annotated[float, Field(gt=0)]
+    max_questions: Annotated[int, Field(ge=0, le=limits.QUESTIONS)] | None
+    time_budget: Annotated[float, Field(ge=0)] | None

@@ -1,0 +1,1 @@
+"""What a person can say. Each kind gives its own rules, cuts and likelihood."""

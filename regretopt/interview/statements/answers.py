@@ -1,0 +1,93 @@
+"""Answers to questions."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from regretopt.bayes.likelihood import Observation
+from regretopt.errors import InputError, listing
+from regretopt.interview.history import Event, History
+from regretopt.interview.questions import Asked, Choice
+from regretopt.interview.settings import InterviewSettings
+from regretopt.interview.statements.statement import Restriction, Statement
+from regretopt.problem.identity import recognise
+from regretopt.space.problem import Problem
+
+
+@dataclass(frozen=True)
+class Reply(Statement):
+    kind = "answer"
+
+    asked: Asked
+    choice: Choice
+
+    @property
+    def subject(self) -> str:
+        return self.asked.id
+
+    @property
+    def description(self) -> str:
+        return f"The answer to question {self.subject.removeprefix('q')}"
+
+
+class Preferred(Reply):
+    """This option is the best of those shown."""
+
+    choice: int
+
+    def observation(self, problem: Problem, settings: InterviewSettings) -> Observation:
+        return Observation.of_choice(self.asked.features(problem), self.choice, self.subject)
+
+
+class Tied(Reply):
+    """Their utilities differ by at most the tie margin."""
+
+    def observation(self, problem: Problem, settings: InterviewSettings) -> Observation:
+        if lapsed := self.asked.lapsed(problem):
+            raise InputError(f"how close the options were depended on {listing(lapsed)}, which is no longer compared")
+        return Observation.of_tie(self.asked.features(problem), settings.tie_margin / problem.scale.unit, self.subject)
+
+
+class Rejected(Reply):
+    """None of these is ever offered again."""
+
+    restricts = True
+
+    def restriction(self, problem: Problem) -> Restriction:
+        shown = zip(self.asked.question(problem).options, self.asked.options, strict=True)
+        return Restriction(
+            ruled_out=tuple(now for option, then in shown for now in recognise(problem.instance, option, then.key))
+        )
+
+
+class Skipped(Reply):
+    """Says nothing, but the question is never asked again."""
+
+
+REPLIES: dict[Choice, type[Reply]] = {"tie": Tied, "none": Rejected, "skip": Skipped}
+
+
+class Answered(Event):
+    """A later answer to the same question replaces this one."""
+
+    event: Literal["answered"] = "answered"
+    question: str
+    choice: Choice
+
+    def apply(self, history: History) -> None:
+        if (asked := history.questions.get(self.question)) is None:
+            raise InputError(f"question {self.question!r} was never asked")
+        if self.choice not in (*REPLIES, *range(len(asked.options))):
+            raise InputError(f'choose 0 to {len(asked.options) - 1}, "tie", "none" or "skip", not {self.choice}')
+        history.add(REPLIES.get(self.choice, Preferred)(asked, self.choice))
+
+
+class Withdrawn(Event):
+    event: Literal["withdrawn"] = "withdrawn"
+    question: str
+
+    def apply(self, history: History) -> None:
+        if (Reply.kind, self.question) not in history.statements:
+            raise InputError(f"question {self.question!r} has no answer")
+        if history.all(Reply)[-1].subject == self.question:
+            history.pending = history.questions[self.question]
+        del history.statements[Reply.kind, self.question]

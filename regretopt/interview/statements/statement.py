@@ -1,0 +1,78 @@
+"""What every kind of statement can bear on. A kind overrides only what it needs."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple, TypeVar
+
+from regretopt.bayes.likelihood import Observation
+from regretopt.errors import InfeasibleError, InputError
+from regretopt.interview.settings import InterviewSettings
+from regretopt.problem.polytope import Cut
+from regretopt.problem.terms import Constraint
+from regretopt.space.problem import Problem
+
+Meaning = TypeVar("Meaning")
+
+
+class Restriction(NamedTuple):
+    """What is no longer on offer."""
+
+    requirements: tuple[Constraint, ...] = ()
+    ruled_out: tuple[str | Constraint, ...] = ()
+    """Each an id, or a constraint that only those options break."""
+
+
+@dataclass(frozen=True)
+class SetAside:
+    """Something that the person said, and that no longer applies to the options of today."""
+
+    kind: str
+    subject: str
+    """The rule, the relation, or the id of the question."""
+    message: str
+
+
+class Statement:
+    """A method raises InputError where the options have changed so that the statement has no meaning."""
+
+    kind: ClassVar[str]
+    restricts: ClassVar[bool] = False
+
+    @property
+    def subject(self) -> str:
+        raise NotImplementedError
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.kind, self.subject
+
+    @property
+    def description(self) -> str:
+        return f"The {self.kind} {self.subject}"
+
+    def restriction(self, problem: Problem) -> Restriction:
+        """Asked only of a kind that `restricts`."""
+        return Restriction()
+
+    def certainty(self, problem: Problem) -> Cut | None:
+        """Weights that are ruled out beyond doubt."""
+        return None
+
+    def observation(self, problem: Problem, settings: InterviewSettings) -> Observation | None:
+        """Evidence on the weights, which may be a slip."""
+        return None
+
+
+def interpret(
+    statements: Iterable[Statement], meaning: Callable[[Statement], Meaning | None], set_aside: list[SetAside]
+) -> list[Meaning]:
+    """The meaning of each statement that has one. Those that no longer apply are added to `set_aside`."""
+    meanings = []
+    for statement in statements:
+        try:
+            if (found := meaning(statement)) is not None:
+                meanings.append(found)
+        except (InputError, InfeasibleError) as error:
+            message = f"{statement.description} is set aside, since the options have changed: {error}"
+            set_aside.append(SetAside(*statement.key, message))
+    return meanings

@@ -1,0 +1,114 @@
+"""One step of an interview: the offer and the belief that follow from its history, under one time budget."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import cached_property
+
+import numpy as np
+
+from regretopt.bayes.search import BayesSearch
+from regretopt.deadline import Deadline, TimeBudget
+from regretopt.interview.belief import Belief
+from regretopt.interview.history import History
+from regretopt.interview.offer import Offer
+from regretopt.interview.settings import InterviewSettings
+from regretopt.interview.statements.answers import Preferred
+from regretopt.interview.statements.statement import SetAside
+from regretopt.problem.identity import recognise
+from regretopt.regret.search import RegretSearch
+from regretopt.search.pool import Pool
+from regretopt.space.base import Point, Space
+from regretopt.space.problem import Problem
+
+
+class Step:
+    def __init__(
+        self,
+        problem: Problem,
+        settings: InterviewSettings,
+        history: History,
+        earlier: Step | None = None,
+        recommended: str | None = None,
+    ) -> None:
+        """`recommended` is an id that an earlier process found best."""
+        self.problem, self.settings, self.history = problem, settings, history
+        self.budget = TimeBudget(settings.time_budget)
+        statements = list(history.statements.values())
+        with self.budget.stage():
+            with self.budget.stage(0.4) as deadline:
+                self.offer: Offer = (earlier.offer if earlier else Offer.whole(problem)).after(statements, deadline)
+            self.belief: Belief = Belief(problem, settings, statements, self.budget, earlier and earlier.belief)
+            with self.budget.stage(0.4) as deadline:
+                self.pool: Pool = self._pool(earlier, recommended, deadline)
+
+    def _pool(self, earlier: Step | None, recommended: str | None, deadline: Deadline) -> Pool:
+        if earlier and earlier.offer is self.offer:
+            return earlier.pool
+        if earlier and earlier.offer.includes(self.offer):
+            return earlier.pool.narrowed(self.space, deadline)
+        pool = Pool(self.space, self.problem.signs, deadline)
+        if not pool.complete:
+            # However little time there is, nothing that the person has seen is forgotten.
+            questions = self.history.questions.values()
+            pool.add(self._found([recommended, *(asked.recommended for asked in questions)]))
+            pool.add(
+                point for asked in questions for at in range(len(asked.options)) for point in self.now(asked.id, at)
+            )
+        return pool
+
+    def _found(self, ids: Iterable[object]) -> list[Point]:
+        points = (self.space.find(each) for each in dict.fromkeys(ids) if isinstance(each, str))
+        return [point for point in points if point]
+
+    def now(self, question: str, at: int) -> list[Point]:
+        """An option of an earlier question, if it is still on offer."""
+        asked = self.history.questions[question]
+        option = asked.question(self.problem).options[at]
+        return self._found(recognise(self.problem.instance, option, asked.options[at].key))
+
+    @cached_property
+    def beaten(self) -> list[Point]:
+        """Options that lost, just as they are today, to one that is still on offer."""
+        losers = []
+        for observation in self.belief.observations:
+            reply = self.history.statements[Preferred.kind, observation.cut.name]
+            if isinstance(reply, Preferred):
+                unchanged = [
+                    [point for point in self.now(reply.subject, at) if np.allclose(point.features, features, 0, 1e-9)]
+                    for at, features in enumerate(observation.features)
+                ]
+                if unchanged.pop(reply.choice):
+                    losers += [point for points in unchanged for point in points]
+        return losers
+
+    @property
+    def space(self) -> Space:
+        return self.offer.space
+
+    @property
+    def set_aside(self) -> list[SetAside]:
+        return [*self.offer.set_aside, *self.belief.set_aside]
+
+    def require_options(self) -> None:
+        with self.budget.stage() as deadline:
+            self.offer.require_options(deadline)
+
+    @property
+    def has_options(self) -> bool:
+        with self.budget.stage() as deadline:
+            return not self.space.is_empty(deadline)
+
+    @property
+    def tolerance(self) -> float | None:
+        """In inner units."""
+        stated = self.settings.tolerance if self.history.tolerance is None else self.history.tolerance
+        return None if stated is None else stated / self.problem.scale.unit
+
+    def regret(self, deadline: Deadline) -> RegretSearch:
+        # Listed options are searched afresh in milliseconds, and then the same log always gives the same question.
+        pool = Pool(self.space, self.pool.signs) if self.pool.complete else self.pool
+        return RegretSearch.over(pool, self.belief.weights, deadline, prove=False)
+
+    def bayes(self, deadline: Deadline) -> BayesSearch:
+        return BayesSearch(self.pool, self.belief.posterior.sample, deadline=deadline, prove=False)
