@@ -68,6 +68,10 @@ def test_a_stray_quote_that_an_inch_mark_closes(saved, rows):
         read_table(saved(f"name,about,price\n{rows}D,plain,4\n"))
 
 
+def test_a_line_break_in_a_table_without_numbers(saved):
+    assert len(read_table(saved('name,about\nA,"Oak\nwaxed, oiled"\nB,Pine\n'))) == 2
+
+
 def test_the_row_of_directions():
     path = FAULTS / "tables/direction_row.csv"
     assert_vans(problem := load(path))

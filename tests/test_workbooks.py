@@ -129,6 +129,7 @@ def test_a_formula_with_no_stored_value(tmp_path):
     with pytest.raises(InputError, match="column gross, row 3: the formula has no stored value"):
         read_table(path, ["gross"])
     assert "no stored value" in read_table(path, ["net"]).notes[0]
+    assert len(read_table(save(tmp_path, [["name", "net"], ["A", 10], ["B", 20], ["Total", "=B2+B3"]]), ["net"])) == 2
 
 
 def test_a_date_is_not_a_number(tmp_path):

@@ -91,6 +91,6 @@ def _are_rows(lines: list[str], separator: str, numeric: list[bool]) -> bool:
 
     later = [is_row(line) for line in lines[1:] if line.strip()]
     if not any(numeric):
-        return is_row(lines[0]) and all(later)
+        return is_row(lines[0]) and all(later) and bool(re.search(r'[0-9]"(?!")', lines[-1]))
     starts_whole = lines[0].count(separator) >= len(numeric) - 1
     return (is_row(lines[0]) and 2 * sum(later) >= len(later) > 0) or (starts_whole and len(later) > 1 and all(later))

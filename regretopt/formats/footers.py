@@ -20,7 +20,7 @@ def drop_footers(lines: list[int], rows: Rows, width: int, noun: str = "row") ->
         line, words = lines.pop(at), next(filter(None, map(cell_text, rows.pop(at))))
         notes[line] = f"{noun} {line} ({words[:40]!r}) is a {kind}, and is left out"
 
-    for at in reversed([at for at, row in enumerate(rows) if _is_labelled(row, TOTAL)]):
+    for at in reversed([at for at, row in enumerate(rows) if is_total_row(row)]):
         drop(at, "total")
     while len(rows) > 1:
         if _is_remark(lines, rows, width):
@@ -30,6 +30,10 @@ def drop_footers(lines: list[int], rows: Rows, width: int, noun: str = "row") ->
         else:
             break
     return [notes[line] for line in sorted(notes)]
+
+
+def is_total_row(row: list[Cell]) -> bool:
+    return _is_labelled(row, TOTAL)
 
 
 def _is_labelled(row: list[Cell], label: re.Pattern[str]) -> bool:

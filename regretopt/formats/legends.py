@@ -59,7 +59,10 @@ class Legends:
 
 
 def take_legends(lines: list[int], rows: Rows, stated: Mapping[str, int | None], noun: str, strict: bool) -> Legends:
-    """Removes them from both lists. `stated` has each kind's line, 0 for none, or None to look for it."""
+    """Removes them from both lists. `stated` has each kind's line, 0 for none, or None to look for it.
+
+    Unless `strict`, a doubtful row stays, with a note.
+    """
     found = {kind: line for kind, line in stated.items() if line}
     for kind, line in found.items():
         if line not in lines or list(found.values()).count(line) > 1:

@@ -12,7 +12,7 @@ import numpy as np
 from regretopt import limits
 from regretopt.errors import InputError, listing, located, unknown
 from regretopt.formats.delimited import SEPARATOR_ADVICE, SEPARATORS, text_grid
-from regretopt.formats.footers import drop_footers
+from regretopt.formats.footers import drop_footers, is_total_row
 from regretopt.formats.grids import Grid, Rows, filled, frame_grid
 from regretopt.formats.headers import HEADER_SEARCH, body_rows, header_row, legends_above, matches
 from regretopt.formats.legends import LABELS, is_like_legend, take_legends
@@ -124,7 +124,8 @@ def _table(grid: Grid, wanted: set[str], layout: Layout, source: str) -> Table:
     notes += _uncalculated(grid, header, top, wanted)
     above = legends_above(grid.rows, top, len(header))
     lines, rows = [*above, *lines], [*above.values(), *rows]
-    legends = take_legends(lines, rows, {kind: getattr(layout, kind) for kind in LABELS}, noun, strict=bool(source))
+    can_be_told = bool(source) and None in (layout.options, layout.directions, layout.weights)  # a catalog's file
+    legends = take_legends(lines, rows, {kind: getattr(layout, kind) for kind in LABELS}, noun, can_be_told)
     while lines and lines[0] in above:
         del lines[0], rows[0]
     notes += legends.notes + (drop_footers(lines, rows, len(filled(header)), noun) if source else [])
@@ -190,7 +191,8 @@ def _turned(grid: Grid, top: int, wanted: set[str]) -> tuple[Grid, int]:
 def _uncalculated(grid: Grid, header: list[str], top: int, wanted: set[str]) -> list[str]:
     notes = {}
     for row, at in grid.uncalculated:
-        if row > top and at < len(header) and at not in notes:
+        is_total = row < len(grid.rows) and is_total_row(grid.rows[row])
+        if row > top and at < len(header) and at not in notes and not is_total:
             notes[at] = (
                 f"column {header[at] or at + 1}, row {row + 1}: the formula has no stored value; "
                 "open the workbook in a spreadsheet program and save it"
