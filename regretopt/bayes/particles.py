@@ -63,7 +63,7 @@ class Coordinates:
     def __init__(self, polytope: Polytope, scale: Scale, prior_is_stated: bool) -> None:
         self._scale, self._profiles = scale, list[_Profile]()
         owner = np.array([parameter.criterion for parameter in scale.parameters])
-        is_share, first = scale.shares.any(axis=0), scale.shares.argmax(axis=1)
+        is_share, first = np.asarray(scale.shares.any(axis=0)), scale.shares.argmax(axis=1)
         rows, limits = _stated_rows(polytope, is_share, first[owner])
         self._source = np.arange(len(owner))
         for at, start in enumerate(first.tolist()):
@@ -123,7 +123,7 @@ class Coordinates:
             totals /= np.maximum(totals.sum(axis=1, keepdims=True), TINY)
         else:
             ends = np.array([criterion.weight for criterion in scale.criteria], float)
-            totals = rng.uniform(*ends.T, (size, len(ends))) / scale.weight_unit[scale.shares.argmax(axis=1)]
+            totals = rng.uniform(ends[:, 0], ends[:, 1], (size, len(ends))) / scale.weight_unit[scale.shares.argmax(axis=1)]
         splits = rng.standard_exponential((size, len(walked)))
         splits /= (splits @ shares.T)[:, owner]
         return (totals[:, owner] * np.where(shares.any(axis=0), splits, rng.random((size, len(walked))))).T

@@ -32,7 +32,7 @@ def distinguishing_columns(instance: Instance, option_id: str) -> tuple[str, ...
         (c for c in lasting if c.quantities.fault), key=lambda c: (c.name != instance.display.title, -len(c.cells))
     )
     has_name = bool(texts) and (texts[0].name == instance.display.title or 2 * len(texts[0].cells) > len(catalog))
-    key, alike = [], np.ones(len(catalog), bool)
+    key, alike = list[str](), np.ones(len(catalog), bool)
     for column in dict.fromkeys([*texts, *lasting, *catalog.columns.values()]):
         # Without a name, a few numbers that happen to be unique today would be a poor key tomorrow.
         if key and alike.sum() == 1 and (has_name or column not in lasting):
