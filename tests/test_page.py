@@ -154,3 +154,28 @@ def test_embedded_in_another_site_and_translated(serve, visit, tmp_path):
         expect(page).to_have_title(page.locator(".card.first h3").inner_text())
         assert page.url == f"{origin}/"
         shop.shutdown()
+
+
+def test_labels_units_and_what_was_set_aside_or_cut_short(serve, visit, tmp_path):
+    (tmp_path / "kit.toml").write_text(
+        "[attributes]\nsize = { s = { price = 1, room = 1 }, l = { price = 4, room = 4 } }\n"
+        '[display]\nlabels = { size = "Size", "size=s" = "Small" }\ngroups = { Body = ["size"] }\n'
+        '[criteria]\nprice = { prefer = "low" }\nroom = {}\n'
+    )
+    page = visit(serve("kit.toml").url)
+    expect(page.locator(".card .line", has_text="Small")).to_have_text("BodySizeSmall")
+
+    def after_a_change(route):
+        state = route.fetch().json()
+        state["requirements"] = ["room >= 2 GB", "size == 's'", "room >= 2 or true"]
+        state["set_aside"] = [{"kind": "requirement", "subject": "size == 's'", "message": ""}]
+        state["recommendation"]["cut_short"] = True
+        route.fulfill(json=state)
+
+    page.route("**/api/interviews/*", after_a_change)
+    page.reload()
+    expect(page.get_by_role("status")).to_contain_text("your must-have “Size is Small”")
+    expect(page.locator(".chips button")).to_have_text(
+        ["room at least 2 GB ✕", "Size is Small ✕", "room >= 2 or true ✕"]
+    )
+    expect(page.get_by_text("Time ran out")).to_be_visible()

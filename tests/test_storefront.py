@@ -190,6 +190,7 @@ def test_an_interview_stored_with_every_column_goes_on_without_them(tmp_path, te
     client = connect(tmp_path, problem, database)
     state = client.get("/api/interviews/old").json()
     assert state["requirements"] == ["total <= 350"]
+    assert state["set_aside"] == []
     assert state["recommendation"]["max_regret"] == pytest.approx(old.recommend().max_regret, abs=1e-6)
     for method, path in [("get", "/choices.csv"), ("delete", "/answers/q1"), ("get", "/recommendation?k=4")]:
         response = client.request(method, f"/api/interviews/old{path}")
@@ -200,7 +201,7 @@ def test_an_interview_stored_with_every_column_goes_on_without_them(tmp_path, te
 def test_the_shops_own_tools_fit_what_the_storefront_stores(tmp_path, run):
     problem = load(tmp_path, SHOP.replace("total =", "zqfee =").replace('brand = { prefer = "any" }', ""))
     client = connect(tmp_path, problem, str(tmp_path / "a.db"))
-    assert SavedScale.of(problem.scale) == SavedScale.of(Storefront(problem).problem.scale)  # so a fitted prior fits
+    assert SavedScale.of(problem) == SavedScale.of(Storefront(problem).problem)  # so a fitted prior fits
     path, state = start(client)
     assert "zqfee" not in state["question"]["options"][0]["attributes"]  # the column, which the criterion's name hides
     client.post(f"{path}/answers", json={"question": "q1", "choice": 0})
@@ -208,3 +209,15 @@ def test_the_shops_own_tools_fit_what_the_storefront_stores(tmp_path, run):
     rows = list(csv.DictReader(io.StringIO(run("answers", "shop.toml", "--database", "a.db").stdout)))
     assert len(rows) == 2
     assert [float(row["zqfee"]) for row in rows] == pytest.approx([(409 - totals[r["option"]]) / 304 for r in rows])
+
+
+def test_a_stored_requirement_on_a_private_column_is_set_aside(tmp_path):
+    problem, database = load(tmp_path, SHOP), str(tmp_path / "old.db")
+    old = regretopt.Interview(problem)
+    old.require("zqfee <= 6")
+    Storage(database).create("old", "shop", old.to_dict())
+    client = connect(tmp_path, problem, database)
+    state = client.get("/api/interviews/old").json()
+    assert [(each["kind"], each["subject"]) for each in state["set_aside"]] == [("requirement", "zqfee <= 6")]
+    assert client.get("/api/interviews/old/possible").json()["sku"] == ["a", "b", "c", "d"]
+    assert client.delete("/api/interviews/old/requirements", params={"rule": "zqfee <= 6"}).json()["set_aside"] == []

@@ -6,6 +6,8 @@ from typing import Annotated, Any, TypeVar
 
 from fastapi import APIRouter, Path, Query, Response
 
+from regretopt.deadline import Deadline
+from regretopt.errors import OutOfTimeError
 from regretopt.interview.choices import choices_csv
 from regretopt.interview.interview import Interview
 from regretopt.service import bodies, views
@@ -18,6 +20,8 @@ from regretopt.service.workers import Workers
 View = TypeVar("View")
 Key = Annotated[str, Path(alias="id")]
 ONE = "/interviews/{id}"
+OPENING_SECONDS = 6.0
+"""For all the requirements of a new interview. Each has a time budget, and there may be dozens."""
 
 
 def api_routes(desk: Desk, workers: Workers, priors: Mapping[str, Any]) -> APIRouter:
@@ -51,7 +55,10 @@ def api_routes(desk: Desk, workers: Workers, priors: Mapping[str, Any]) -> APIRo
         def start() -> State:
             settings = body.model_dump(exclude={"problem", "require"})
             interview = Interview(desk.front(body.problem).problem, prior=priors.get(body.problem), **settings)
+            deadline = Deadline(OPENING_SECONDS)
             for rule in [body.require] if isinstance(body.require, str) else body.require:
+                if deadline.expired:
+                    raise OutOfTimeError("there was not enough time for all the requirements; add them one by one")
                 interview.require(rule if isinstance(rule, str) else rule.text(interview.problem.instance.options))
             return state_of(desk.begin(body.problem, interview), body.problem, interview)
 
@@ -104,9 +111,7 @@ def api_routes(desk: Desk, workers: Workers, priors: Mapping[str, Any]) -> APIRo
 
     @api.get(f"{ONE}/possible")
     async def possible(key: Key) -> dict[str, list[Any]]:
-        return await look(
-            "possible", key, lambda _, i: {name: i.possible(name) for name in views.attribute_names(i.problem)}
-        )
+        return await look("possible", key, lambda _, i: i.possible_values(views.attribute_names(i.problem)))
 
     @api.get(f"{ONE}/recommendation")
     async def shortlist(

@@ -8,6 +8,7 @@ from regretopt.api.checking import CriterionSummary, summarise_criteria
 from regretopt.interview.interview import Interview
 from regretopt.interview.questions import Choice, Question
 from regretopt.interview.recommendation import Recommendation
+from regretopt.interview.statements.statement import SetAside
 from regretopt.problem.catalog import Catalog
 from regretopt.problem.names import Option
 from regretopt.service.storefront import Storefront
@@ -57,6 +58,8 @@ class RecommendationView:
     options: list[OptionView]
     lines: list[Line]
     shortlist_max_regret: float
+    cut_short: bool
+    """Whether time ran out. The bounds hold, but a better option may exist."""
 
 
 @dataclass
@@ -73,6 +76,8 @@ class State:
     conflict: list[QuestionView]
     """A smallest set of answered questions whose answers cannot all hold."""
     can_undo: bool
+    set_aside: list[SetAside]
+    """What the person said that no longer applies, since the options changed."""
 
 
 @dataclass
@@ -124,6 +129,7 @@ def recommendation_view(front: Storefront, best: Recommendation) -> Recommendati
         options,
         compare_options(problem, shortlist, whole=True),
         best.shortlist_max_regret,
+        best.cut_short,
     )
 
 
@@ -147,6 +153,7 @@ def state_view(key: str, name: str, front: Storefront, interview: Interview) -> 
         interview.assumptions,
         [_question(front, answer.question) for answer in interview.conflict],
         interview.can_undo,
+        interview.set_aside,
     )
 
 

@@ -15,6 +15,7 @@ export function guarantee(words, { answers, recommendation: best }) {
       best.expected_loss_money ? ` ${words.say("expectedMoney", { money: words.money(best.expected_loss_money) })}` : null,
     ),
     html("p", { class: "guarantee" }, words.say(money ? "guaranteeMoney" : "guarantee", { loss: words.loss(best.max_regret), money, condition })),
+    best.cut_short && html("p", { class: "muted" }, words.say("cutShort")),
     words.problem.relative && html("p", { class: "muted" }, words.say("scale")),
   ];
 }

@@ -45,13 +45,23 @@ function conflictNotice(words, state, act) {
   return state.conflict.length > 0 && html("div", { class: "notice" }, words.say("conflictTitle"), row(state.conflict.map(review)));
 }
 
+// A prior is the shop's own, so the customer is not told of it.
+function setAsideNotice(words, state) {
+  const describe = ({ kind, subject }) => {
+    if (kind === "requirement") return words.say("setAsideRequirement", { rule: words.rule(subject) });
+    return kind === "answer" ? words.say("setAsideAnswer", { number: numberOf(state, { id: subject }) }) : words.say("setAsideOther", { subject });
+  };
+  const items = state.set_aside.filter(({ kind }) => kind !== "prior").map((each) => html("li", {}, describe(each)));
+  return items.length > 0 && html("div", { class: "notice", role: "status" }, words.say("setAsideTitle"), html("ul", {}, items));
+}
+
 function withSidebar(words, state, act, main, summary) {
   const best = state.recommendation;
   const charts = best && html("section", { class: "panel" }, boundChart(words, state), weightsChart(words, best));
   return html(
     "div",
     { class: "layout" },
-    html("section", {}, conflictNotice(words, state, act), main),
+    html("section", {}, setAsideNotice(words, state), conflictNotice(words, state, act), main),
     html("aside", {}, summary, charts, requirements(words, state, act)),
   );
 }

@@ -10,7 +10,7 @@ from regretopt.problem.catalog import Catalog
 from regretopt.problem.column import Column
 from regretopt.problem.instance import Instance
 from regretopt.problem.quantities import Habits, Quantities
-from regretopt.service.storefront.criteria import Computed, public_criteria
+from regretopt.service.storefront.criteria import Computed, PublicProblem, public_criteria
 from regretopt.space.listed import ListedSpace
 from regretopt.space.problem import Problem
 
@@ -32,7 +32,7 @@ def public_catalog_problem(whole: Problem) -> Problem:
     instance, catalog = whole.instance, whole.instance.options
     assert isinstance(catalog, Catalog)
     assert isinstance(whole.space, ListedSpace)
-    rows, criteria = whole.space.rows, public_criteria(instance.criteria, catalog.columns)
+    rows, criteria = whole.space.rows, public_criteria(whole, catalog.columns)
     named = _named_columns(instance, catalog)
     columns = {name: _excerpt(column, rows) for name, column in catalog.columns.items() if name in named}
     computed = {
@@ -46,7 +46,7 @@ def public_catalog_problem(whole: Problem) -> Problem:
         measured=catalog.measured | set(computed),
         ids_are_positions=catalog.ids_are_positions,
     )
-    return Problem.of(replace(instance, options=public, rules=(), criteria=criteria))
+    return PublicProblem.of(replace(instance, options=public, rules=(), criteria=criteria))
 
 
 def _named_columns(instance: Instance, catalog: Catalog) -> set[str]:

@@ -1,13 +1,15 @@
 """A criterion with an expression becomes a column, since the expression and what it reads may be private."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from typing import Any
 
 from regretopt.problem import syntax
 from regretopt.problem.criteria import Criterion
 from regretopt.problem.names import Names, fold
 from regretopt.problem.terms import Linear
+from regretopt.space.problem import Problem
 
 
 @dataclass(frozen=True)
@@ -15,6 +17,8 @@ class Computed(Criterion):
     """It keeps `value` only so that saved scales, and with them priors and interviews, still fit."""
 
     column: str = ""
+    measure: str = ""
+    """What the whole problem says that its values are in."""
 
     @property
     def sources(self) -> list[str]:
@@ -31,7 +35,14 @@ class Computed(Criterion):
         return replace(Criterion(**_stated(self)), name=self.column, label=self.title, value=None)
 
 
-def public_criteria(criteria: Sequence[Criterion], names: Iterable[str]) -> tuple[Criterion, ...]:
+class PublicProblem(Problem):
+    @cached_property
+    def criterion_units(self) -> dict[str, str]:
+        """As the whole problem has them, so that both read each other's records."""
+        return super().criterion_units | {c.name: c.measure for c in self.scale.criteria if isinstance(c, Computed)}
+
+
+def public_criteria(whole: Problem, names: Iterable[str]) -> tuple[Criterion, ...]:
     """A new column takes none of the `names`, or a stored rule or question would change its meaning."""
     taken = set(map(fold, names))
 
@@ -40,9 +51,9 @@ def public_criteria(criteria: Sequence[Criterion], names: Iterable[str]) -> tupl
         while fold(column) in taken:
             column += "_value"
         taken.add(fold(column))
-        return Computed(**_stated(criterion), column=column)
+        return Computed(**_stated(criterion), column=column, measure=whole.criterion_units[criterion.name])
 
-    return tuple(criterion if criterion.value is None else computed(criterion) for criterion in criteria)
+    return tuple(criterion if criterion.value is None else computed(criterion) for criterion in whole.scale.criteria)
 
 
 def _stated(criterion: Criterion) -> dict[str, Any]:

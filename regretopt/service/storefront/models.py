@@ -12,7 +12,7 @@ from regretopt.problem.instance import Display
 from regretopt.problem.model import READABLE_ID_VARIABLES, Model
 from regretopt.problem.names import Option, label, resolve
 from regretopt.problem.terms import Constraint, Linear, Variable, variables_in
-from regretopt.service.storefront.criteria import Computed, public_criteria
+from regretopt.service.storefront.criteria import Computed, PublicProblem, public_criteria
 from regretopt.space.problem import Problem
 
 UNNAMED_RULE = "what the shop offers"  # static/words.js knows it by this text
@@ -48,7 +48,7 @@ def public_model_problem(whole: Problem) -> Problem:
     assert isinstance(model, Model)
     parts = {variable.name for variable in model.variables}
     names = parts.union(model.properties)
-    criteria = public_criteria(instance.criteria, names)
+    criteria = public_criteria(whole, names)
     computed = {c.column: instance.quantities[c.name] for c in criteria if isinstance(c, Computed)}
     public = parts.difference(instance.display.hide).union(instance.display.show, computed)
     public |= {resolve("name", criterion.name, names) for criterion in criteria if criterion.value is None}
@@ -76,7 +76,7 @@ def public_model_problem(whole: Problem) -> Problem:
     )
     rules, display = tuple(map(of_instance, instance.rules)), _public_display(instance.display, hidden, private)
     return replace(
-        whole,
+        PublicProblem(**{field.name: getattr(whole, field.name) for field in fields(Problem)}),
         instance=replace(instance, options=options, rules=rules, criteria=criteria, display=display),
         scale=replace(whole.scale, criteria=criteria),
     )
