@@ -4,6 +4,7 @@ import tempfile
 from pathlib import Path
 
 import regretopt
+from regretopt.problem.rules import read_rule
 
 FAULTS = Path(__file__).parent / "faults/tables"
 
@@ -24,3 +25,9 @@ def values(problem, name="x"):
 
 def column(cells, separator=","):
     return f"n{separator}x\n" + "".join(f'r{at}{separator}"{cell}"\n' for at, cell in enumerate(cells))
+
+
+def admitted(problem, requirement, **keywords):
+    """The numbers of the rows that satisfy a person's requirement."""
+    space = problem.space.restricted([read_rule(requirement, problem.instance.options, gaps_fail=True, **keywords)])
+    return (space.rows + 1).tolist()

@@ -30,10 +30,10 @@ def read_catalog_table(path: Path, spec: InstanceFile, section: CatalogSection) 
 
 def display_of(catalog: Catalog, section: CatalogSection) -> Display:
     with located("catalog"):
-        roles = {
-            role: catalog.column(name).name for role in ("title", "image", "link") if (name := getattr(section, role))
-        }
-        return Display(**roles, show=tuple(catalog.column(name).name for name in section.show))
+        title, image, link = (
+            catalog.column(name).name if name else None for name in (section.title, section.image, section.link)
+        )
+        return Display(title, image, link, show=tuple(catalog.column(name).name for name in section.show))
 
 
 def build_catalog(table: Table, spec: InstanceFile, section: CatalogSection, criteria: Sequence[Criterion]) -> Catalog:

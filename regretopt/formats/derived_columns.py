@@ -20,11 +20,12 @@ REPEATS = 100_000
 
 def with_derived(table: Table, sections: dict[str, ColumnSection]) -> Table:
     columns = dict(table.columns)
+    missing_words = {fold(n): tuple(s.missing_words) for n, s in sections.items() if s.missing_words is not None}
     for name, section in sections.items():
         with located(f"columns.{name}"):
             column = table[section.source or name]
-            if section.missing_words is not None:
-                column = replace(column, missing_words=tuple(section.missing_words))
+            words = next((missing_words[key] for key in (fold(name), fold(column.name)) if key in missing_words), None)
+            column = replace(column, missing_words=words)
             if section.pattern is not None:
                 column = _matched(column, section.pattern)
             habits = replace(column.habits, decimal=section.decimal) if section.decimal else column.habits
@@ -47,7 +48,7 @@ def _compiled(pattern: str) -> regex.Pattern[str]:
 
 
 def _matched(column: Column, pattern: str) -> Column:
-    """The first group, or the whole match. A cell with no match is missing, and an error stays one."""
+    """The first group, or the whole match. A cell with no match is missing, and a gap or an error stays one."""
     search = _compiled(pattern).search
     end = time.process_time() + SEARCH_SECONDS + SECONDS_A_CELL * len(column.cells)
     cells: list[Cell] = []
@@ -61,7 +62,8 @@ def _matched(column: Column, pattern: str) -> Column:
                 r"avoid a repeat inside a repeat, such as (\w+ ?)+"
             ) from None
         has_match |= match is not None
-        cells.append(cell if is_error(cell) else next(filter(None, match.groups()), match[0]) if match else "")
+        found = next(filter(None, match.groups()), match[0]) if match else ""
+        cells.append(cell if column.gaps[at] or is_error(cell) else found)
     if not has_match:
         raise InputError(f"the pattern matches no cell of {column.name}, such as {column.text(0)[:60]!r}")
     return replace(column, cells=cells)

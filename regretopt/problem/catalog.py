@@ -11,7 +11,7 @@ from regretopt.errors import InputError, listing
 from regretopt.problem.column import Column
 from regretopt.problem.evaluation import Evaluator
 from regretopt.problem.names import Names, Option, fold, resolve
-from regretopt.problem.terms import Formula, Linear, Member, Variable, number
+from regretopt.problem.terms import Formula, Linear, Member, Value, Variable, number
 
 MISSING_ADVICE = '; say what that means with missing = "worst", "drop" or a value, on its criterion or under [columns]'
 YES, NO = {"yes", "true", "y", "1"}, {"no", "false", "n", "0"}
@@ -70,10 +70,19 @@ class Catalog(Names):
         self._states[variable] = indices
         return variable
 
+    def levels_in_use(self, name: str) -> list[Value]:
+        """Those of the rows that the rules let through."""
+        column = self.column(name)
+        variable, indices = column.levels
+        rows = ~column.unknown if self.live is None else self.live & ~column.unknown
+        return [variable.values[at] for at in np.unique(indices[rows]).tolist()]
+
+    def neither_yes_nor_no(self, name: str) -> list[Value]:
+        return [level for level in self.levels_in_use(name) if fold(level) not in YES | NO]
+
     def truth(self, name: str) -> Formula:
-        variable, column = self.choice(name), self.column(name)
-        known = [variable.values[at] for at in np.unique(column.levels[1][~column.unknown])]
-        if others := [value for value in known if fold(value) not in YES | NO]:
+        variable = self.choice(name)
+        if others := self.neither_yes_nor_no(name):
             raise InputError(f"{name} is not a yes-or-no column (it has {listing(map(repr, others), 3)}); compare it")
         return Member(variable, frozenset(at for at, value in enumerate(variable.values) if fold(value) in YES))
 

@@ -23,7 +23,7 @@ from regretopt.problem.quantities import (
     read_quantities,
 )
 from regretopt.problem.terms import Value, Variable
-from regretopt.problem.units import doubt, is_unit
+from regretopt.problem.units import ambiguity, conversion, is_unit
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +65,7 @@ class Column:
         is_bare = not isinstance(value, str) and not self.has_mixed_units
         return replace(
             self,
-            cells=[cell if gap else old for old, gap in zip(self.cells, self._gaps, strict=True)],
+            cells=[cell if gap else old for old, gap in zip(self.cells, self.gaps, strict=True)],
             unit=self.unit or (self.quantities.unit or None if is_bare else None),
             levels_stated=(*self.levels_stated, cell),
         )
@@ -82,12 +82,14 @@ class Column:
         return f"{self.source}, {place}" if self.source else place
 
     @cached_property
-    def _gaps(self) -> list[bool]:
+    def gaps(self) -> list[bool]:
+        """Which of `cells` stand for a missing value."""
         stated = {fold(level) for level in self.levels_stated}
         if self.missing_words is None:
             return [is_missing(cell) and fold(cell) not in stated for cell in self.cells]
         words = {"", *map(fold, self.missing_words)} - stated
-        return [fold(cell) in words for cell in self.cells]
+        codes = {_plain_number(word) for word in words} - {None}
+        return [fold(cell) in words or _plain_number(cell) in codes for cell in self.cells]
 
     @cached_property
     def _errors(self) -> Bools:
@@ -100,7 +102,7 @@ class Column:
 
     @cached_property
     def missing(self) -> Bools:
-        return np.array(self._gaps, bool)[self.codes]
+        return np.array(self.gaps, bool)[self.codes]
 
     def refuse_errors(self, among: Bools | None = None) -> None:
         if (errors := self._errors if among is None else self._errors & among).any():
@@ -124,17 +126,16 @@ class Column:
         return self._read(leniently=True) if 2 * is_numeric.sum() >= len(is_numeric) else self.quantities
 
     def _read(self, leniently: bool) -> Quantities:
-        found = read_quantities(self.cells, self.habits, self.unit, self._gaps, leniently)
+        found = read_quantities(self.cells, self.habits, self.unit, self.gaps, leniently)
         if self.unit or not self.shown_unit or not found.unit:
             return found
         if found.unit == self.shown_unit:
             return replace(found, is_mixed=False)
-        converted = read_quantities(self.cells, self.habits, self.shown_unit, self._gaps, leniently)
+        is_ambiguous = is_unit(self.shown_unit) and ambiguity(found.unit, self.shown_unit)
         # A criterion's unit may be a mere label, such as "hours of play".
-        is_label = np.isnan(converted.values).all() or (
-            converted.fault and not (doubt(found.unit) and is_unit(self.shown_unit))
-        )
-        return found if is_label else converted
+        if conversion(found.unit, self.shown_unit) is None and not is_ambiguous:
+            return found
+        return read_quantities(self.cells, self.habits, self.shown_unit, self.gaps, leniently)
 
     @property
     def number_unit(self) -> str:
@@ -186,6 +187,13 @@ class Column:
         if abs(value) >= 1e15 and not as_number:
             return self.text(row)
         return None if np.isnan(value) else int(value) if value.is_integer() and abs(value) < 1e15 else value
+
+
+def _plain_number(cell: Cell) -> float | None:
+    try:
+        return float(cell)
+    except ValueError:
+        return None
 
 
 def cell_text(cell: Cell) -> str:

@@ -86,4 +86,4 @@ def folded_levels(variable: Variable) -> list[str]:
 def level_indices(variable: Variable, level: Value) -> frozenset[int]:
     """The values that a typed level means: itself, or else those that differ only in case and spaces."""
     levels = _levels(variable)
-    return frozenset(levels.by_label.get(label(level)) or levels.by_fold.get(fold(level), ()))
+    return frozenset(levels.by_label.get(label(level)) or levels.by_fold.get(fold(level), []))

@@ -11,6 +11,7 @@ from regretopt.problem.terms import (
     Linear,
     Member,
     Not,
+    Value,
     Variable,
     compare,
     equals,
@@ -45,6 +46,14 @@ class Reading:
 
     def is_numeric(self, name: str) -> bool:
         return self.names.is_numeric(name)
+
+    def unit_of(self, name: str, meant: str) -> str:
+        """Numbers with no unit of their own are in the one that was meant."""
+        return self.names.unit_of(name) or meant
+
+    def offered(self, variable: Variable) -> list[Value]:
+        """The levels that an error may suggest."""
+        return list(variable.values)
 
     def has_mixed_units(self, name: str) -> bool:
         """Whether the unit of its numbers depends on which rows exist."""

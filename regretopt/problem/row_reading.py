@@ -9,11 +9,13 @@ from typing import NamedTuple
 import numpy as np
 
 from regretopt.arrays import Bools, Floats
+from regretopt.errors import InputError
 from regretopt.problem.catalog import Catalog, Computed
 from regretopt.problem.evaluation import rounding_slack
 from regretopt.problem.names import folded_levels
 from regretopt.problem.readings import Reading
-from regretopt.problem.terms import AllOf, AnyOf, Compare, Formula, Linear, Member, Not, Variable, equals, number
+from regretopt.problem.terms import AllOf, AnyOf, Compare, Formula, Linear, Member, Not, Value, Variable, equals, number
+from regretopt.problem.units import PLAIN_MULTIPLES
 
 
 class _Span(NamedTuple):
@@ -39,12 +41,19 @@ class RowReading(Reading):
     def number(self, name: str) -> Linear:
         column = self.names.column(name)
         if column.name not in self._numbers:
-            values = column.numbers(leniently=self.is_requirement)
-            self._check(name)
-            unknown = np.isnan(values) | column.unknown
-            low, high = np.where(unknown, -np.inf, values), np.where(unknown, np.inf, values)
-            self._numbers[column.name] = self._quantity(values, _Span(low, high, np.where(unknown, 0, np.abs(values))))
+            is_yes_or_no = column.quantities.fault and not self.names.neither_yes_nor_no(name)
+            self._numbers[column.name] = self.indicator(self.truth(name)) if is_yes_or_no else self._measured(name)
         return self._numbers[column.name]
+
+    def _measured(self, name: str) -> Linear:
+        column = self.names.column(name)
+        if self.is_requirement and not self.is_numeric(name):  # the cell at fault may be in an excluded row
+            raise InputError(f"{name} cannot be read as numbers; compare it with == or != to a value in quotes")
+        values = column.numbers(leniently=self.is_requirement)
+        self._check(name)
+        unknown = np.isnan(values) | column.unknown
+        low, high = np.where(unknown, -np.inf, values), np.where(unknown, np.inf, values)
+        return self._quantity(values, _Span(low, high, np.where(unknown, 0, np.abs(values))))
 
     def choice(self, name: str) -> Variable:
         variable = self.names.choice(name)
@@ -60,6 +69,12 @@ class RowReading(Reading):
     def is_numeric(self, name: str) -> bool:
         column = self.names.column(name)
         return (column.readable_quantities if self.is_requirement else column.quantities).fault is None
+
+    def unit_of(self, name: str, meant: str) -> str:
+        return self.names.unit_of(name) if meant in PLAIN_MULTIPLES else super().unit_of(name, meant)
+
+    def offered(self, variable: Variable) -> list[Value]:
+        return self.names.levels_in_use(variable.name) if self.is_requirement else super().offered(variable)
 
     def has_mixed_units(self, name: str) -> bool:
         return self.names.column(name).has_mixed_units

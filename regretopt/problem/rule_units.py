@@ -9,7 +9,7 @@ from regretopt.problem import syntax
 from regretopt.problem.names import fold
 from regretopt.problem.readings import Reading
 from regretopt.problem.syntax import Node
-from regretopt.problem.units import clash, conversion
+from regretopt.problem.units import PLAIN_MULTIPLES, clash, conversion
 
 
 @dataclass
@@ -63,7 +63,7 @@ class RuleUnits:
 
     def __init__(self, reading: Reading, meant: Mapping[str, str]) -> None:
         self._reading = reading
-        self._meant = {fold(name): unit for name, unit in meant.items() if unit}
+        self._meant = {fold(name): unit for name, unit in meant.items()}
 
     def of_comparison(self, sides: Iterable[Node]) -> Factors:
         leaves = _Leaves()
@@ -75,23 +75,26 @@ class RuleUnits:
         """Its result is a number on a scale, so it needs a settled unit: its columns', or for a plain sum `unit`."""
         leaves = _Leaves()
         leaves.gather(node)
+        own = {name: self._reading.names.unit_of(name) for name in leaves.names}
+        is_plain = not (leaves.has_multiplier or leaves.has_bare_amount)
+        if unit and is_plain and all(each and conversion(each, unit) for each in own.values()):
+            return RuleUnits(self._reading, dict.fromkeys(own, unit))._factors(leaves)
         if mixed := self._mixed(leaves):
-            own = self._reading.names.unit_of(mixed[0])
-            if not unit or leaves.has_multiplier or conversion(own, unit) is None:
-                raise mixed_units_error(mixed[0], own)
-            meant = dict.fromkeys(filter(self._reading.names.unit_of, leaves.names), unit)
-            return RuleUnits(self._reading, meant)._factors(leaves)
+            raise mixed_units_error(mixed[0], own[mixed[0]])
         return self._factors(leaves)
 
     def _mixed(self, leaves: _Leaves) -> list[str]:
-        return [name for name in leaves.names if fold(name) not in self._meant and self._reading.has_mixed_units(name)]
+        return [
+            name for name in leaves.names if not self._meant.get(fold(name)) and self._reading.has_mixed_units(name)
+        ]
 
     def _factors(self, leaves: _Leaves) -> Factors:
         factors, units = Factors(), {}
         for name in leaves.names:
-            own = self._reading.names.unit_of(name)
-            units[name] = self._meant.get(fold(name), own)
-            factors.names[name] = _factor(name, own or units[name], units[name])
+            meant = self._meant.get(fold(name))
+            own = self._reading.unit_of(name, meant or "")
+            units[name] = meant if meant or (meant == "" and own in PLAIN_MULTIPLES) else own
+            factors.names[name] = _factor(name, own, units[name])
         measured = {name: unit for name, unit in units.items() if unit}
         target, mixed = next(iter(measured.values()), ""), self._mixed(leaves)
         is_bare = leaves.has_bare_amount or len(measured) < len(units)

@@ -179,7 +179,8 @@ class _Binder:
 
     def _among(self, left: Node, values: list[Node]) -> Formula:
         levels: dict[Variable, set[int]] = {}
-        others, amounts = [], []
+        others: list[Formula] = []
+        amounts = []
         for value in values:
             same = self._same_level(left, value) or self._same_level(value, left)
             if isinstance(same, Member):
@@ -219,7 +220,7 @@ class _Binder:
         variable = self.reading.choice(name)
         indices = level_indices(variable, level)
         if not indices and self.levels_must_exist:
-            raise unknown(f"value of {variable.name}", level, map(label, variable.values))
+            raise unknown(f"value of {variable.name}", level, map(label, self.reading.offered(variable)))
         return Member(variable, indices)
 
 

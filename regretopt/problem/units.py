@@ -21,6 +21,8 @@ SIGNS = {
 CODES = "USD EUR GBP INR PLN JPY CNY CHF CAD AUD NZD SEK NOK DKK CZK HUF BRL MXN ZAR KRW RUB TRY SGD HKD".split()  # noqa: SIM905
 CURRENCY = rf"[A-Z]{{0,2}}[$£¥\u20a0-\u20bf]|(?i:{'|'.join(CODES)}|rs\.?|kr\.?|zł|kč)"
 MULTIPLES = {"": 1.0, "k": 1e3, "K": 1e3, "m": 1e6, "M": 1e6}
+PLAIN_MULTIPLES = ("", "k", "K", "M")
+"""A lone m is metres."""
 
 
 def currency_of(unit: str) -> str | None:
@@ -32,7 +34,9 @@ def conversion(source: str, target: str) -> float | None:
     """Multiply a number in `source` by this to have it in `target`. None if they do not convert."""
     if source == target:
         return 1.0
-    if source in ("k", "K", "M") and (not target or currency_of(target)):
+    if source in PLAIN_MULTIPLES and target in PLAIN_MULTIPLES:
+        return MULTIPLES[source] / MULTIPLES[target]
+    if source and source in PLAIN_MULTIPLES and currency_of(target):
         return MULTIPLES[source]
     if not source or not target:
         return None
@@ -42,7 +46,7 @@ def conversion(source: str, target: str) -> float | None:
         is_alike = per == target_per or (len(per) == len(target_per) == 1 and _factor(per[0], target_per[0]) == 1)
         return _money_factor(top, target_top) if is_alike else None
     factor = _factor(source, target)
-    if factor is None and len(per) == len(target_per) == 1 and not (doubt(source) or doubt(target)):
+    if factor is None and len(per) == len(target_per) == 1 and not ambiguity(source, target):
         above, below = _factor(top, target_top), _factor(per[0], target_per[0])
         is_rate = "data" in sizes_of(top)  # its parts alone do not tell bits from bytes
         factor = above / below if above and below and not is_rate else None
@@ -68,20 +72,19 @@ def is_unit(text: str) -> bool:
     return bool(sizes_of(text)) or (len(parts) == 2 and is_known[1] and (is_known[0] or not parts[0]))
 
 
-def doubt(unit: str) -> str | None:
-    """What an ambiguous unit could be."""
-    return next((dimension for dimension in sizes_of(unit) if dimension in AMBIGUOUS), None)
+def ambiguity(source: str, target: str) -> str | None:
+    """What one of two units could be, if that is why they do not convert."""
+    for unit, other in ((source, target), (target, source)):
+        if could_be := next((kind for kind in sizes_of(unit) if kind in AMBIGUOUS), None):
+            return f"{unit} is ambiguous, as it could be {could_be}"
+        if sizes_of(unit) == sizes_of("oz") and "volume" in sizes_of(other):
+            return f"{unit} is ambiguous, as it could be a weight, or a US or an imperial fluid ounce"
+    return None
 
 
 def clash(source: str, target: str) -> str:
     """Why two units do not convert."""
-    cause = f"{source} cannot be converted to {target}"
-    for unit, other in ((source, target), (target, source)):
-        if could_be := doubt(unit):
-            return f"{cause}: {unit} is ambiguous, as it could be {could_be}"
-        if sizes_of(unit) == sizes_of("oz") and "volume" in sizes_of(other):
-            return f"{cause}: {unit} is ambiguous, as it could be a weight, or a US or an imperial fluid ounce"
-    return cause
+    return ": ".join(filter(None, [f"{source} cannot be converted to {target}", ambiguity(source, target)]))
 
 
 def commonest(units: Collection[str], has_bare: bool) -> str:
@@ -105,7 +108,7 @@ def commonest(units: Collection[str], has_bare: bool) -> str:
 
 def cell_factors(units: Collection[str], target: str) -> dict[str, float | None]:
     """For each spelling in a column. Where two such as MB/s and Mb/s differ only in case, one may be a slip."""
-    factors = {unit: conversion(unit, target) for unit in units}
+    factors = {unit: conversion(unit, target) if unit or not target else None for unit in units}
     return {
         unit: None if factor != 1 and unit.casefold() == target.casefold() else factor
         for unit, factor in factors.items()
