@@ -47,6 +47,8 @@ def init(
         write_text(output, draft_text(drafted))
         note(f"Wrote {output}. Review it, then: regretopt ask {output}")
     if json:
+        for remark in drafted.remarks:
+            note(remark)
         print_json(drafted.to_dict())
     elif not output:
         print(draft_text(drafted), end="")
