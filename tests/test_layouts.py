@@ -167,6 +167,13 @@ def test_options_as_columns(saved):
         regretopt.load({"catalog": {"file": str(path)}, "criteria": {"Ash": {}, "Beech": {}}})
 
 
+def test_features_may_be_the_options(saved):
+    path = saved("feature,effort,value\nSearch,3,8\nExport,5,4\n")
+    with pytest.raises(InputError, match="--options"):
+        drafted(path)
+    assert regretopt.load({"catalog": {"file": str(path)}, "criteria": {"value": {}}}).space.count() == 2
+
+
 def test_init_is_told_what_it_cannot_tell(saved, run):
     path = saved("x,A1,A2,A3\nC1,31000,38000,45000\nC2,9,12,11\nC3,250,330,420\n")
     assert "--options" in run("init", path).stderr

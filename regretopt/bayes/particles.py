@@ -123,7 +123,9 @@ class Coordinates:
             totals /= np.maximum(totals.sum(axis=1, keepdims=True), TINY)
         else:
             ends = np.array([criterion.weight for criterion in scale.criteria], float)
-            totals = rng.uniform(ends[:, 0], ends[:, 1], (size, len(ends))) / scale.weight_unit[scale.shares.argmax(axis=1)]
+            totals = (
+                rng.uniform(ends[:, 0], ends[:, 1], (size, len(ends))) / scale.weight_unit[scale.shares.argmax(axis=1)]
+            )
         splits = rng.standard_exponential((size, len(walked)))
         splits /= (splits @ shares.T)[:, owner]
         return (totals[:, owner] * np.where(shares.any(axis=0), splits, rng.random((size, len(walked))))).T

@@ -14,9 +14,9 @@ from regretopt.problem.column import cell_text
 from regretopt.problem.names import fold
 from regretopt.problem.quantities import Cell, is_missing, looks_numeric
 
-CORNER = re.compile(
-    r"criteri(on|a)|kriteri(um|en)|(attribute|feature|spec|specification|parameter|metric)s?|propert\w+"
-)
+CRITERIA_HEADING = re.compile(r"criteri(on|a)|kriteri(um|en)")
+VAGUE_HEADING = re.compile(r"(attribute|feature|spec|specification|parameter|metric)s?|propert(y|ies)")
+"""Features and properties can be options too."""
 MOST_CRITERIA, MOST_COMPARED = 200, 50
 """Without names to look for, a longer table is a list of options."""
 NAME_COLUMNS = 3
@@ -60,7 +60,8 @@ def _signs(rows: Rows) -> int:
     if across > 2 * down + 0.2:
         return 0
     return (
-        2 * bool(CORNER.fullmatch(corner))
+        2 * bool(CRITERIA_HEADING.fullmatch(corner))
+        + bool(VAGUE_HEADING.fullmatch(corner))
         + 2 * any(map(_is_price, names))
         + (_share_of_criteria(names) >= 0.5)
         + (len(body) > 1 and down > 3 * across + 0.2 and not _share_of_criteria(headings))

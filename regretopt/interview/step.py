@@ -38,7 +38,9 @@ class Step:
         with self.budget.stage():
             with self.budget.stage(0.4) as deadline:
                 self.offer: Offer = (earlier.offer if earlier else Offer.whole(problem)).after(statements, deadline)
-            self.belief: Belief = Belief(problem, settings, statements, self.budget, earlier.belief if earlier else None)
+            self.belief: Belief = Belief(
+                problem, settings, statements, self.budget, earlier.belief if earlier else None
+            )
             with self.budget.stage(0.4) as deadline:
                 self.pool: Pool = self._pool(earlier, recommended, deadline)
 
