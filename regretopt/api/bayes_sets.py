@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from regretopt.api.settings import Settings
+from regretopt.api.settings import Settings, wrapping_up
 from regretopt.bayes import optimum, value
 from regretopt.bayes.posterior import Posterior
 from regretopt.bayes.priors import Scenarios
@@ -14,7 +14,7 @@ from regretopt.bayes.search import BayesSearch
 from regretopt.bayes.value import Sample
 from regretopt.deadline import Deadline
 from regretopt.search.pool import Pool
-from regretopt.search.result import Found, Progress, Result, SampleNote, is_closed
+from regretopt.search.result import Found, Progress, Result, SampleNote, is_closed, status_of
 from regretopt.space.base import Point, signs_of, stack
 from regretopt.space.problem import Problem
 
@@ -39,7 +39,7 @@ def bayes_search(problem: Problem, settings: Settings, deadline: Deadline) -> Ba
     rises, falls = signs_of(sample.weights)
     signs = (rises | problem.signs[0], falls | problem.signs[1])
     response = Response.parse(settings.response, settings.k).in_inner_units(problem.scale.unit)
-    return BayesSearch(Pool(settings.space(problem, signs), signs), sample, response, deadline)
+    return BayesSearch(Pool(settings.space(problem, signs), signs, deadline), sample, response, deadline)
 
 
 def in_user_units(problem: Problem, sample: Sample, utility: float) -> float:
@@ -60,16 +60,17 @@ def solve_bayes(problem: Problem, settings: Settings, deadline: Deadline, progre
         start = search.starting_set(k, settings.start or "greedy", np.random.default_rng(settings.seed))
         members = start if settings.method == "greedy" else search.query_iteration(start, objective)
         found = Found(members, -np.inf, optimum.ceiling(search, members, k))
+    cut_short = search.cut_short
     points = problem.adopted(search.pool.space, found.points)
     if search.response.kind == "noiseless":
-        points = problem.space.filled(points, k)
+        points = problem.space.filled(points, k, wrapping_up(deadline))
     lower = search.eus(points) if objective == "eus" else max(search.eus(points), search.epu(found.points))
     upper = max(found.upper, lower)
     proves = settings.method not in ("greedy", "iteration")
     # The gap is a share of the inner utility, which starts from 0 at the worst on everything.
-    closed = proves and is_closed(lower, upper, settings.gap, deadline)
+    closed = proves and is_closed(lower, upper, settings.gap, cut_short)
     return Result(
-        "optimal" if closed else "heuristic",
+        status_of(closed, cut_short, deadline),
         objective,
         shown(lower),
         shown(lower),

@@ -12,7 +12,7 @@ from regretopt.api.settings import Settings
 from regretopt.deadline import Deadline
 from regretopt.problem.names import Option
 from regretopt.regret.queries import worst_case_regret
-from regretopt.search.result import Status, Witness, is_closed
+from regretopt.search.result import Status, Witness, is_closed, status_of
 from regretopt.space.base import distinct
 from regretopt.space.problem import Problem
 
@@ -58,9 +58,9 @@ def evaluate(problem: Problem, options: Iterable[str | Option], **keywords: Any)
             expected = {"eus": shown(bayes.eus(points)), "epu": shown(epu), "evoi": max(epu - eu, 0.0) * unit}
         case = search.worst_case(points)
         lower, upper = worst_case_regret(search, points)
-    closed = is_closed(case.attained, case.bound, 0, deadline) and is_closed(lower, upper, 0, deadline)
+    closed = is_closed(case.attained, case.bound, 0, search.cut_short) and is_closed(lower, upper, 0, search.cut_short)
     return Evaluation(
-        "optimal" if closed else "interrupted" if deadline.interrupted else "time_limit",
+        status_of(closed, search.cut_short, deadline),
         tuple(map(problem.space.option, points)),
         case.bound * unit,
         min(upper, case.bound) * unit,

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from regretopt.api.settings import Settings
+from regretopt.api.settings import Settings, wrapping_up
 from regretopt.deadline import Deadline
 from regretopt.problem.polytope import WeightSet
 from regretopt.regret import queries
@@ -13,13 +13,13 @@ from regretopt.regret.minimax import Minimax, minimax
 from regretopt.regret.money import money_bound
 from regretopt.regret.search import RegretSearch
 from regretopt.search.pool import Pool
-from regretopt.search.result import Progress, Result, Witness, is_closed
+from regretopt.search.result import Progress, Result, Witness, is_closed, status_of
 from regretopt.space.base import Space, stack
 from regretopt.space.problem import Problem
 
 
 def regret_search(problem: Problem, settings: Settings, deadline: Deadline) -> RegretSearch:
-    pool = Pool(settings.space(problem), problem.signs)
+    pool = Pool(settings.space(problem), problem.signs, deadline)
     return RegretSearch.over(pool, WeightSet(problem.weights), deadline, only_mip=settings.method == "mip")
 
 
@@ -32,36 +32,40 @@ def witness_of(problem: Problem, space: Space, case: WorstCase) -> Witness:
 def solve_regret(problem: Problem, settings: Settings, deadline: Deadline, progress: Progress) -> Result:
     """The least WR equals the least SMR, and a set that attains SMR's attains both."""
     search, unit = regret_search(problem, settings, deadline), problem.scale.unit
-    exact = settings.method in ("exact", "mip")
+    space, exact = search.pool.space, settings.method in ("exact", "mip")
     if exact:
         found = minimax(search, settings.k, settings.gap, lambda lower, upper: progress(lower * unit, upper * unit))
     else:
         found = _heuristic(search, settings)
-    space, upper, case = search.pool.space, found.upper, found.case
-    points = problem.adopted(space, found.points)
-    filled = problem.space.filled(points, settings.k)
-    if settings.method == "mip" and deadline.expired and problem.space.undominated(problem.signs):
-        # An adversary MIP that was cut short proves little, and listed options can be judged in a moment.
-        search = regret_search(problem, replace(settings, method="exact"), Deadline(1))
-        space, case = problem.space, search.worst_case(filled)
-        upper = min(upper, case.bound)
-    elif len(filled) > len(points):
-        # The added options may serve the witness, which must then be found again.
+    points = problem.adopted(search.pool.space, found.points)
+    filled = problem.space.filled(points, settings.k, wrapping_up(deadline))
+    search, upper, case = _judge(problem, search), found.upper, found.case
+    # Added options may serve the witness, which must then be found again.
+    if len(filled) > len(points) or search.pool.space is not space:
         case = search.against(stack(filled))
-        upper = min(upper, case.bound)
+        upper = max(min(upper, case.bound), case.attained)
     if settings.objective == "wr" and not exact:
         upper = min(upper, queries.worst_case_regret(search, filled)[1])
     lower = min(found.lower, upper)
     return Result(
-        "optimal" if exact and is_closed(lower, upper, settings.gap, deadline) else "heuristic",
+        status_of(exact and is_closed(lower, upper, settings.gap, found.cut_short), found.cut_short, deadline),
         settings.objective,
         upper * unit,
         lower * unit,
         upper * unit,
         tuple(map(problem.space.option, problem.readable(problem.space, filled, deadline))),
-        witness_of(problem, space, case),
+        witness_of(problem, search.pool.space, case),
         money_bound(search, stack(filled), case, problem.money_slopes),
     )
+
+
+def _judge(problem: Problem, search: RegretSearch) -> RegretSearch:
+    """Who has the last word on a set. Where the undominated options can be listed, no MIP solver does."""
+    if search.pool.complete:
+        return search
+    deadline = wrapping_up(search.deadline)
+    pool = Pool(problem.space, problem.signs, deadline)
+    return RegretSearch.over(pool, search.weights, deadline) if pool.complete else search
 
 
 def _heuristic(search: RegretSearch, settings: Settings) -> Minimax:
@@ -74,4 +78,5 @@ def _heuristic(search: RegretSearch, settings: Settings) -> Minimax:
             finding, settings.k, settings.start or "current", np.random.default_rng(settings.seed)
         )
         points = queries.query_iteration(finding, start)
-    return Minimax(points, search.worst_case(points))
+    hurried = finding.cut_short
+    return Minimax(points, search.worst_case(points), cut_short=hurried or search.cut_short)

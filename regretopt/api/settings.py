@@ -7,15 +7,23 @@ from typing import Any
 
 from regretopt import limits
 from regretopt.bayes.priors import open_prior
+from regretopt.deadline import Deadline
 from regretopt.errors import InputError, one_of
 from regretopt.mip.journal import Journal
 from regretopt.mip.solver import Solver
+from regretopt.problem.model import Model
 from regretopt.space.base import Signs, Space
 from regretopt.space.mip import MipSpace
 from regretopt.space.problem import Problem
 
 OBJECTIVES = ("regret", "wr", "eus", "epu")
+WRAP_UP_SECONDS = 1.0
+"""The least time for filling and judging the set that a search ends with."""
 METHODS = ("exact", "mip", "iteration", "greedy", "exhaustive")
+
+
+def wrapping_up(deadline: Deadline) -> Deadline:
+    return deadline if deadline.remaining > WRAP_UP_SECONDS else Deadline(WRAP_UP_SECONDS)
 
 
 @dataclass(frozen=True)
@@ -79,5 +87,8 @@ class Settings:
     def space(self, problem: Problem, signs: Signs | None = None) -> Space:
         """The problem's options in the form that the method asks for."""
         if self.method == "mip":
-            return problem.mip_space(self.back_end, signs)
+            space = problem.mip_space(self.back_end, signs)
+            if isinstance(problem.instance.options, Model):
+                space.learn_from(problem.space)
+            return space
         return problem.space.using(self.back_end) if isinstance(problem.space, MipSpace) else problem.space

@@ -22,10 +22,5 @@ def solve(problem: Problem, k: int = 1, *, progress: Progress = no_progress, **k
     started, deadline = time.perf_counter(), Deadline(settings.time_limit)
     with deadline.catching_interrupt():
         result = (solve_bayes if settings.is_bayesian else solve_regret)(problem, settings, deadline, progress)
-    gave_up = (
-        settings.time_limit is not None and settings.method in ("exact", "mip") and "logistic" not in settings.response
-    )
-    if result.status != "optimal" and (deadline.expired or gave_up):
-        result = replace(result, status="interrupted" if deadline.interrupted else "time_limit")
     spent = {"solve": time.perf_counter() - started, "build": settings.back_end.journal.build_seconds}
     return replace(result, seconds={"load": problem.load_seconds, **spent})

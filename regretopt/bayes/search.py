@@ -30,6 +30,10 @@ class BayesSearch:
     prove: bool = True
     """Whether each step must be optimal on an unlisted space, or only good."""
 
+    @property
+    def cut_short(self) -> bool:
+        return self.pool.space.cut_short(self.deadline)
+
     def optima(self, weights: Floats) -> list[Point]:
         space = self.pool.space
         if not self.pool.complete:
@@ -81,7 +85,7 @@ class BayesSearch:
             case "greedy":
                 return self.greedy(k)
             case "random":
-                return self.pool.space.sample(k, rng)
+                return self.pool.space.sample(k, rng, self.deadline)
         drawn = rng.choice(len(self.sample.chances), 4 * k, p=self.sample.chances)
         return distinct(self.optima(self.sample.weights[drawn]))[:k]
 

@@ -3,14 +3,19 @@
 import hashlib
 import pickle
 from collections.abc import Callable, Sequence
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from regretopt import limits
-from regretopt.errors import InputError
+from regretopt.errors import InputError, RegretoptError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+FRUITLESS_ATTEMPTS = 3
+"""Local workers are started again until they have died this many times in a row with no task finished."""
 
 _functions: dict[bytes, Callable[[Any], Any]] = {}
 
@@ -59,12 +64,29 @@ class Executor:
         return [results[at] for at in range(len(items))]
 
     def _locally(self, tasks: list[Any], arrived: Callable[[int, Any], None]) -> None:
+        """One lost worker breaks the whole pool, so a new pool takes the tasks that are left."""
+        from dask.system import CPU_COUNT
+
+        left, workers, fruitless = dict(enumerate(tasks)), min(self.workers or CPU_COUNT, len(tasks)), 0
+
+        def finished(at: int, result: Any) -> None:
+            del left[at]
+            arrived(at, result)
+
+        while left:
+            if fruitless == FRUITLESS_ATTEMPTS:
+                raise RegretoptError("worker processes keep dying, perhaps for lack of memory; try fewer workers")
+            before = len(left)
+            with suppress(BrokenProcessPool):
+                self._in_pool(dict(left), workers, finished)
+            fruitless = fruitless + 1 if len(left) == before else 0
+
+    def _in_pool(self, tasks: dict[int, Any], workers: int, arrived: Callable[[int, Any], None]) -> None:
         from dask import config
         from dask.base import compute
         from dask.callbacks import Callback
-        from dask.system import CPU_COUNT
 
-        places, workers = {task.key: at for at, task in enumerate(tasks)}, min(self.workers or CPU_COUNT, len(tasks))
+        places = {task.key: at for at, task in tasks.items()}
 
         def after(key: str, result: Any, *_: Any) -> None:
             if key in places:
@@ -78,7 +100,7 @@ class Executor:
                 Callback(posttask=after),
                 config.set({"multiprocessing.context": "spawn", "optimization.fuse.active": False}),
             ):
-                compute(*tasks, optimize_graph=False, **settings)
+                compute(*tasks.values(), optimize_graph=False, **settings)
         except Exception as error:
             raise getattr(error, "exception", error) from None  # Dask wraps it with the worker's traceback
 

@@ -38,9 +38,9 @@ def run_isolated(job: Job) -> Row:
     row: Row = {"key": job["key"], "kind": job["kind"], "instance": job["instance"], **job["settings"]}
     row |= {"time_limit": job["time_limit"], "machine": machine(), "trace": []}
     with (
-        tempfile.TemporaryFile("w+") as given,
-        tempfile.TemporaryFile("w+") as output,
-        tempfile.TemporaryFile("w+") as errors,
+        tempfile.TemporaryFile("w+", errors="replace") as given,
+        tempfile.TemporaryFile("w+", errors="replace") as output,
+        tempfile.TemporaryFile("w+", errors="replace") as errors,
     ):
         json.dump(job, given)
         given.seek(0)

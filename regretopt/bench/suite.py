@@ -11,9 +11,9 @@ from pydantic import Field, ValidationError
 from regretopt.api.loading import locate
 from regretopt.api.settings import Settings
 from regretopt.bench.families import generate
+from regretopt.bench.inputs import fingerprint
 from regretopt.errors import InputError, located, one_of
 from regretopt.formats.documents import read_document
-from regretopt.formats.files import read_bytes
 from regretopt.formats.schema import Section, explain
 from regretopt.interview.strategies import STRATEGIES
 
@@ -88,7 +88,7 @@ def _instances(suite: Suite, path: Path, folder: Path) -> list[tuple[Job, list[i
     instances = []
     for name, file, sizes in found:
         with located(file):
-            digest = hashlib.sha256(read_bytes(file)).hexdigest()[:16]
+            digest = fingerprint(file)
         instances.append(({"instance": name, "path": str(file.resolve()), "digest": digest}, sizes or suite.k))
     return instances
 

@@ -6,7 +6,7 @@ import sys
 import typer
 
 from regretopt.cli import answers, ask, bench, check, evaluate, export, fit, init, schema, serve, simulate, solve, study
-from regretopt.cli.console import plain
+from regretopt.cli.console import escape_what_cannot_be_shown, plain
 from regretopt.errors import RegretoptError
 
 app = typer.Typer(
@@ -37,6 +37,7 @@ app.add_typer(study.study, name="study")
 def main() -> None:
     # The matrices here are small, and more threads only fight over them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    escape_what_cannot_be_shown()
     try:
         app(prog_name="regretopt")
     except RegretoptError as error:

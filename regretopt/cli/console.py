@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import json
 import re
 import sys
@@ -26,6 +27,12 @@ def plain(text: str, keep_lines: bool = False) -> str:
     return CONTROL.sub("\ufffd", text if keep_lines else text.replace("\n", " "))
 
 
+def escape_what_cannot_be_shown() -> None:
+    """A letter that the output's encoding lacks is written as its code, as Python does on standard error."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+
+
 def console(stderr: bool = False) -> Console:
     return Console(stderr=stderr, markup=False, highlight=False, emoji=False)
 
@@ -45,6 +52,8 @@ def print_json(data: dict[str, Any]) -> None:
 def print_csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     from regretopt.formats.csv_output import csv_text
 
+    if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
+        sys.stdout.reconfigure(encoding="utf-8", errors=sys.stdout.errors)  # data must lose nothing
     print(csv_text(header, ([plain(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)), end="")
 
 

@@ -72,17 +72,34 @@ def _choices(model: Any, encoding: Encoding, constant: Floats) -> Iterator[Choic
 def _weighted(model: Any, polytope: Polytope, choice: Choice) -> Any:
     """The utility that the choice adds."""
     whole = not polytope.is_box and polytope.dimension <= WHOLE_POLYTOPE_DIMENSIONS
-    involved = np.flatnonzero(np.any([effect for _, effect in choice], axis=0) | whole).tolist()
-    shares = [{i: model.z.add() for i in involved} for _ in choice]
-    for (taken, _), share in zip(choice, shares, strict=True):
-        for i, z in share.items():
-            z.bounds = (min(polytope.lower[i], 0), max(polytope.upper[i], 0))
-            if polytope.lower[i]:
-                model.products.add(z >= float(polytope.lower[i]) * taken)
-            if not (whole and polytope.simplex[i]):
-                model.products.add(z <= float(polytope.upper[i]) * taken)
-        if whole:
+    effects = np.array([effect for _, effect in choice])
+    if whole:
+        shares = [
+            {i: _share(model, polytope, i, taken, whole) for i in range(polytope.dimension)} for taken, _ in choice
+        ]
+        for (taken, _), share in zip(choice, shares, strict=True):
             constrain_weights(model.products, polytope, share, taken)
-    for i in involved:
-        model.products.add(sum(share[i] for share in shares) == model.w[i])
-    return pyo.quicksum(dot(effect, share) for (_, effect), share in zip(choice, shares, strict=True))
+        for i in range(polytope.dimension):
+            model.products.add(sum(share[i] for share in shares) == model.w[i])
+        return pyo.quicksum(dot(effect, share) for effect, share in zip(effects, shares, strict=True))
+    # The values that leave a feature alone have one share between them, or n levels would need n * n shares.
+    gains = []
+    for i in np.flatnonzero(effects.any(axis=0)).tolist():
+        moving = np.flatnonzero(effects[:, i]).tolist()
+        takers = [choice[at][0] for at in moving]
+        takers += [1 - pyo.quicksum(takers)] if len(moving) < len(choice) else []
+        parts = [_share(model, polytope, i, taken, whole) for taken in takers]
+        model.products.add(sum(parts) == model.w[i])
+        gains.append(dot(effects[moving, i], parts))
+    return pyo.quicksum(gains)
+
+
+def _share(model: Any, polytope: Polytope, i: int, taken: Any, whole: bool) -> Any:
+    """A variable within the bounds of weight i when `taken` is 1, and otherwise 0."""
+    z = model.z.add()
+    z.bounds = (min(polytope.lower[i], 0), max(polytope.upper[i], 0))
+    if polytope.lower[i]:
+        model.products.add(z >= float(polytope.lower[i]) * taken)
+    if not (whole and polytope.simplex[i]):
+        model.products.add(z <= float(polytope.upper[i]) * taken)
+    return z

@@ -1,5 +1,7 @@
 """Solves a program with HiGHS."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import highspy
@@ -24,6 +26,17 @@ def quiet_highs(**options: object) -> Any:
     for name, value in {"output_flag": False, "threads": 1, **options}.items():
         highs.setOptionValue(name, value)
     return highs
+
+
+@contextmanager
+def own_scheduler() -> Iterator[None]:
+    """Every run needs this. HiGHS fixes its number of threads at a thread's first run, and fails on a run that asks
+    for another, so neither the user's runs nor ours may leave theirs behind."""
+    highspy.Highs.resetGlobalScheduler(True)
+    try:
+        yield
+    finally:
+        highspy.Highs.resetGlobalScheduler(True)
 
 
 def pass_program(highs: Any, program: Program) -> None:
@@ -64,12 +77,8 @@ def solve(program: Program, deadline: Deadline, threads: int) -> Outcome:
     pass_program(highs, program)
     # Python runs its Ctrl-C handler only when called back.
     highs.cbMipInterrupt.subscribe(lambda event: event.interrupt(deadline.expired))
-    # HiGHS fixes its number of threads at a thread's first run, and fails on a run that asks for another.
-    if threads > 1:
-        highspy.Highs.resetGlobalScheduler(True)
-    highs.run()
-    if threads > 1:
-        highspy.Highs.resetGlobalScheduler(True)
+    with own_scheduler():
+        highs.run()
     status, info = highs.getModelStatus(), highs.getInfo()
     if status == Status.kInfeasible:
         return INFEASIBLE
@@ -80,4 +89,4 @@ def solve(program: Program, deadline: Deadline, threads: int) -> Outcome:
     found = info.primal_solution_status == highspy.kSolutionStatusFeasible
     linear_bound = info.objective_function_value if status == Status.kOptimal else -np.inf
     bound = info.mip_dual_bound if program.integer.any() else linear_bound
-    return Outcome(np.array(highs.getSolution().col_value) if found else None, bound)
+    return Outcome(np.array(highs.getSolution().col_value) if found else None, bound, status != Status.kOptimal)

@@ -59,7 +59,7 @@ def solve(program: Program, deadline: Deadline, threads: int) -> Outcome:
     values = np.array(response.variable_value)
     if status == solver.OPTIMAL and not program.integer.any():
         return Outcome(values, response.objective_value)
-    return Outcome(values, solver.Objective().BestBound())
+    return Outcome(values, solver.Objective().BestBound(), status != solver.OPTIMAL)
 
 
 def _is_pure_integer(program: Program) -> bool:

@@ -2,26 +2,29 @@
 
 import logging
 import math
+import subprocess
 import threading
 from typing import Any
 
 import numpy as np
 import pyomo.environ as pyo
+from pyomo.common.errors import ApplicationError
 from pyomo.common.log import LoggingIntercept
+from pyomo.common.tempfiles import TempfileManager
 
+from regretopt.arrays import Floats
 from regretopt.deadline import Deadline
 from regretopt.errors import InputError, SolverError
-from regretopt.mip.program import INFEASIBLE, Outcome, Program
+from regretopt.mip.backend_highs import own_scheduler
+from regretopt.mip.named_solvers import UNKNOWN_SOLVER, Profile, profile_of
+from regretopt.mip.program import INFEASIBLE, UNKNOWN, Outcome, Program, unbounded
 
 Condition = pyo.TerminationCondition
 _LOCK = threading.Lock()  # Pyomo's solver interfaces hang when two threads use them
 
-ZERO_GAP = {
-    "highs": {"mip_rel_gap": 0, "mip_abs_gap": 0},
-    "gurobi": {"MIPGap": 0},
-    "cplex": {"mip_tolerances_mipgap": 0},
-}
-"""Solvers whose default gap is not zero. Another one's gap only leaves its bound looser."""
+MAGNIFICATION = 1024.0
+"""Of the objective, so that a solver's absolute tolerances on it count for less."""
+WITH_SOLUTION = (Condition.optimal, Condition.feasible, Condition.maxTimeLimit)
 
 
 def open_solver(name: str) -> Any:
@@ -33,26 +36,57 @@ def open_solver(name: str) -> Any:
 
 
 def solve(program: Program, deadline: Deadline, name: str) -> Outcome:
-    model = _model(program)
-    limit = {} if math.isinf(deadline.remaining) else {"timelimit": math.ceil(deadline.remaining)}
-    options = next((dict(options) for family, options in ZERO_GAP.items() if family in name), {})
-    with _LOCK, LoggingIntercept(module="pyomo", level=logging.CRITICAL):
-        results = open_solver(name).solve(model, load_solutions=False, options=options, **limit)
+    model, profile = _model(program), profile_of(name)
+    with _LOCK, LoggingIntercept(module="pyomo", level=logging.CRITICAL), own_scheduler():
+        solver, allowed = open_solver(name), deadline.remaining
+        if not allowed:  # to Pyomo, a limit of 0 is no limit
+            return UNKNOWN
+        limit = {} if math.isinf(allowed) else {"timelimit": allowed if name == "cbc" else math.ceil(allowed)}
+        try:
+            results = solver.solve(model, load_solutions=False, options=dict(profile.options), **limit)
+        except subprocess.TimeoutExpired:
+            TempfileManager.pop()  # the files of the solver that Pyomo ended
+            return UNKNOWN
+        except ApplicationError as error:
+            if deadline.expired:  # Ctrl-C reaches the solver too
+                return UNKNOWN
+            raise SolverError(f"{name} failed: {error}") from None
         condition = results.solver.termination_condition
-        if condition == Condition.infeasible:
-            return INFEASIBLE
-        if condition != Condition.optimal:
-            if deadline.expired:
-                return Outcome(None, -np.inf)
-            raise SolverError(f"{name} stopped with {condition}")
+        # cbc stops a little early, and what it had no time to solve it may call infeasible.
+        rushed = condition == Condition.maxTimeLimit or deadline.remaining < allowed / 10
+        if condition != Condition.optimal and not rushed:
+            if condition == Condition.infeasible:
+                return INFEASIBLE
+            raise unbounded() if condition == Condition.unbounded else SolverError(f"{name} stopped with {condition}")
+        if condition not in WITH_SOLUTION or not len(results.solution):
+            return UNKNOWN
         model.solutions.load_from(results)
     unused = np.clip(0, program.lower, program.upper)
     values = np.array([unused[at] if x.value is None else x.value for at, x in model.x.items()])
-    objective = float(program.cost @ values) + program.offset
-    reported = results.problem.lower_bound
-    has_bound = reported is not None and math.isfinite(reported)
-    # The constant is kept out of the model, since solvers differ on whether their bound includes it.
-    return Outcome(values, min(objective, reported + program.offset) if has_bound else objective)
+    finished = condition == Condition.optimal
+    bound = _bound(program, values, results.problem.lower_bound, finished, profile)
+    return Outcome(values if finished or _satisfies(program, values) else None, bound, not finished)
+
+
+def _bound(program: Program, values: Floats, reported: float | None, finished: bool, profile: Profile) -> float:
+    """The constant is kept out of the model, since solvers differ on whether their bound includes it."""
+    objective = float(program.cost @ values)
+    if reported is not None and math.isfinite(reported):
+        bound = min(objective, reported / MAGNIFICATION)
+    elif finished and (profile.closes_gap or not program.integer.any()):
+        bound = objective
+    else:
+        return -math.inf
+    # The bound of an unfinished search is read from a log, with few digits.
+    slack = profile.slack if finished else UNKNOWN_SOLVER.slack
+    return bound - slack * max(abs(bound), 1) + program.offset
+
+
+def _satisfies(program: Program, values: Floats, slack: float = 1e-5) -> bool:
+    """A solver that is stopped before its first solution may hand over that of a relaxation."""
+    sums, whole = program.matrix @ values, values[program.integer]
+    within = (sums >= program.row_lower - slack) & (sums <= program.row_upper + slack)
+    return bool(within.all() and (np.abs(whole - whole.round()) <= slack).all())
 
 
 def _model(program: Program) -> Any:
@@ -69,5 +103,6 @@ def _model(program: Program) -> Any:
     for lower, upper, columns, values in program.rows():
         body = pyo.quicksum(value * model.x[at] for at, value in zip(columns, values, strict=True))
         model.rows.add((finite(lower), body, finite(upper)))
-    model.cost = pyo.Objective(expr=pyo.quicksum(cost * model.x[at] for at, cost in enumerate(program.cost.tolist())))
+    costs = (MAGNIFICATION * program.cost).tolist()
+    model.cost = pyo.Objective(expr=pyo.quicksum(cost * model.x[at] for at, cost in enumerate(costs)))
     return model

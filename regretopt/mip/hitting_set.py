@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from regretopt.mip.backend_highs import quiet_highs
+from regretopt.mip.backend_highs import own_scheduler, quiet_highs
 
 
 def smallest_hitting_set(sets: Sequence[Sequence[int]], items: int) -> list[int]:
@@ -15,5 +15,6 @@ def smallest_hitting_set(sets: Sequence[Sequence[int]], items: int) -> list[int]
     taken = highs.addBinaries(items)
     for members in sets:
         highs.addConstr(highs.qsum(taken[item] for item in members) >= 1)
-    highs.minimize(highs.qsum(taken))
+    with own_scheduler():
+        highs.minimize(highs.qsum(taken))
     return np.flatnonzero(highs.vals(taken) > 0.5).tolist()

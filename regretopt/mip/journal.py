@@ -2,7 +2,9 @@
 
 import math
 from pathlib import Path
+from weakref import WeakSet
 
+from regretopt.deadline import Deadline
 from regretopt.errors import InputError
 from regretopt.mip.backend_highs import pass_program, quiet_highs
 from regretopt.mip.program import Outcome, Program
@@ -11,6 +13,8 @@ from regretopt.mip.program import Outcome, Program
 class Journal:
     def __init__(self, folder: Path | None = None) -> None:
         self.build_seconds = 0.0
+        self.too_short: WeakSet[Deadline] = WeakSet()
+        """The deadlines under which a program was skipped or stopped."""
         self._folder, self._written = folder, 0
         if folder is not None:
             try:

@@ -1,4 +1,4 @@
-"""Small dense linear programs over weights, re-solved warm in HiGHS.
+"""Small linear programs over weights, re-solved warm in HiGHS.
 
 These run thousands of times a question, where Pyomo's 10 ms a solve would be the whole cost.
 """
@@ -11,7 +11,7 @@ import numpy as np
 
 from regretopt.arrays import Floats
 from regretopt.errors import SolverError
-from regretopt.mip.backend_highs import Status, quiet_highs
+from regretopt.mip.backend_highs import Status, own_scheduler, quiet_highs
 from regretopt.problem.polytope import Cut, Polytope
 
 TOLERANCE = 1e-10
@@ -20,7 +20,7 @@ TOLERANCE = 1e-10
 class Optimum(NamedTuple):
     point: Floats
     prices: Floats
-    """Non-negative multipliers of the inequality rows."""
+    """Non-negative multipliers of the inequality rows. Those that `Polytope.ceiling` already heeds get none."""
 
 
 class DenseLp:
@@ -42,10 +42,11 @@ class DenseLp:
             rows, upper, lower = np.vstack([rows, polytope.simplex]), np.append(upper, 1), np.append(lower, 1)
         height, width = rows.shape
         self._columns = np.arange(width, dtype=np.int32)
+        entries = np.flatnonzero(rows != 0)  # a taste's rows have two each
         self._highs.passModel(
             width,
             height,
-            rows.size,
+            len(entries),
             int(highspy.MatrixFormat.kRowwise),
             int(highspy.ObjSense.kMaximize),
             0.0,
@@ -54,9 +55,9 @@ class DenseLp:
             polytope.upper,
             lower,
             upper,
-            np.arange(height + 1, dtype=np.int32) * width,
-            np.tile(self._columns, height),
-            rows.ravel(),
+            np.searchsorted(entries, np.arange(height + 1) * width).astype(np.int32),
+            (entries % width).astype(np.int32),
+            rows.ravel()[entries],
             np.zeros(width, np.int32),
         )
 
@@ -64,10 +65,11 @@ class DenseLp:
         """None if the polytope is empty."""
         size = np.abs(direction).max() or 1.0
         self._highs.changeColsCost(len(direction), self._columns, direction / size)
-        self._highs.run()
-        if self._highs.getModelStatus() not in (Status.kOptimal, Status.kInfeasible):
-            self._highs.clearSolver()  # a warm start can stall on a degenerate basis
+        with own_scheduler():
             self._highs.run()
+            if self._highs.getModelStatus() not in (Status.kOptimal, Status.kInfeasible):
+                self._highs.clearSolver()  # a warm start can stall on a degenerate basis
+                self._highs.run()
         status = self._highs.getModelStatus()
         if status == Status.kInfeasible:
             return None
@@ -75,7 +77,9 @@ class DenseLp:
             raise SolverError(f"HiGHS stopped with {self._highs.modelStatusToString(status)!r} on a weight LP")
         solution, polytope = self._highs.getSolution(), self._polytope
         point = np.minimum(np.maximum(solution.col_value, polytope.lower), polytope.upper)
-        return Optimum(point, np.maximum(solution.row_dual[: len(polytope.limits)], 0) * size)
+        prices = np.maximum(solution.row_dual[: len(polytope.limits)], 0) * size
+        prices[: polytope.worth_count] = 0
+        return Optimum(point, prices)
 
     def bound(self, direction: Floats) -> float:
         """The maximum, rebuilt from the duals so that it is never too low. The box must be finite."""
@@ -93,6 +97,7 @@ def with_level(polytope: Polytope, rows: Floats, limits: Floats, lower: float, u
         np.append(polytope.simplex, False),
         np.vstack([padded, rows]),
         np.concatenate([polytope.limits, limits]),
+        polytope.tastes,
     )
 
 

@@ -82,10 +82,11 @@ class Outcome:
 
     values: Floats | None
     bound: float
+    cut_short: bool = False
 
 
 INFEASIBLE = Outcome(None, np.inf)
-UNKNOWN = Outcome(None, -np.inf)
+UNKNOWN = Outcome(None, -np.inf, cut_short=True)
 
 
 def unbounded() -> InputError:

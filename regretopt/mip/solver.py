@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from regretopt.deadline import NEVER, Deadline
 from regretopt.mip.journal import Journal
+from regretopt.mip.named_solvers import profile_of
 from regretopt.mip.program import UNKNOWN, Outcome, Program
 
 
@@ -13,6 +14,11 @@ class Solver:
     threads: int = 1
     journal: Journal = field(default_factory=Journal)
 
+    @property
+    def slack(self) -> float:
+        """Bounds come widened by this. Whoever reads "infeasible" as a bound on the objective must widen that too."""
+        return 0.0 if self.name == "ortools" else profile_of(self.name).slack
+
     def check_available(self) -> None:
         if self.name not in ("highs", "ortools"):
             from regretopt.mip import backend_pyomo
@@ -21,6 +27,8 @@ class Solver:
 
     def solve(self, program: Program, deadline: Deadline = NEVER) -> Outcome:
         outcome = UNKNOWN if deadline.expired else self._solve(program, deadline)
+        if outcome.cut_short:
+            self.journal.too_short.add(deadline)
         self.journal.note(program, outcome)
         return outcome
 

@@ -8,11 +8,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from regretopt.arrays import Bools, Floats
+from regretopt.arrays import Bools, Floats, Ints
 
 MEMBERSHIP_SLACK = 1e-9
 
@@ -43,6 +43,13 @@ class Cut:
         return np.all(weights @ self.rows.T <= self.limits + MEMBERSHIP_SLACK, axis=-1)
 
 
+class Taste(NamedTuple):
+    """Coordinates of worths, each between 0 and their owner, which is the weight of their criterion."""
+
+    owner: int
+    worths: Ints
+
+
 @dataclass(frozen=True, eq=False)
 class Polytope:
     lower: Floats
@@ -50,11 +57,21 @@ class Polytope:
     simplex: Bools
     rows: Floats
     limits: Floats
+    tastes: tuple[Taste, ...] = ()
+    """The first rows say the same, one for each worth."""
 
     @classmethod
-    def box(cls, lower: Floats, upper: Floats, simplex: Bools) -> Polytope:
-        """Coordinates on the simplex must have bounds [0, 1]."""
-        return cls(lower, upper, simplex, np.empty((0, len(lower))), np.empty(0))
+    def box(cls, lower: Floats, upper: Floats, simplex: Bools, tastes: Sequence[Taste] = ()) -> Polytope:
+        """Worths, and coordinates on the simplex, must have bounds [0, 1]. An owner's must lie within those."""
+        pairs = [(worth, owner) for owner, worths in tastes for worth in worths.tolist()]
+        rows = np.zeros((len(pairs), len(lower)))
+        for row, pair in zip(rows, pairs, strict=True):
+            row[list(pair)] = 1, -1
+        return cls(lower, upper, simplex, rows, np.zeros(len(rows)), tuple(tastes))
+
+    @property
+    def worth_count(self) -> int:
+        return sum(len(taste.worths) for taste in self.tastes)
 
     @property
     def dimension(self) -> int:
@@ -68,25 +85,34 @@ class Polytope:
         rows = np.vstack([self.rows, *(cut.rows for cut in cuts)])
         return replace(self, rows=rows, limits=np.concatenate([self.limits, *(cut.limits for cut in cuts)]))
 
-    @cached_property
-    def _half_spaces(self) -> tuple[Floats, Floats]:
-        """Every condition as a row, so that one product tests them all."""
-        sums = np.array([self.simplex, -1.0 * self.simplex])[: 2 * self.simplex.any()]
-        identity, boxed = np.eye(self.dimension), ~self.simplex
-        rows = np.vstack([self.rows, sums, -identity, identity[boxed]])
-        return rows, np.concatenate([self.limits, [1, -1][: len(sums)], -self.lower, self.upper[boxed]])
-
     def contains(self, weights: Floats, slack: float = MEMBERSHIP_SLACK) -> Bools:
-        rows, limits = self._half_spaces
-        return np.asarray((limits + slack >= (rows @ weights.T).T).all(axis=-1))
+        stated = slice(self.worth_count, None)
+        inside = (weights @ self.rows[stated].T <= self.limits[stated] + slack).all(axis=-1)
+        inside &= ((weights >= self.lower - slack) & ((weights <= self.upper + slack) | self.simplex)).all(axis=-1)
+        if self.simplex.any():
+            inside &= np.abs(weights @ self.simplex - 1) <= slack
+        for owner, worths in self.tastes:
+            inside &= weights[..., worths].max(axis=-1) <= weights[..., owner] + slack
+        return np.asarray(inside)
 
     def ceiling(self, directions: Floats) -> Floats:
-        """For each direction c of (n, d), a bound on max c.w that ignores `rows`, and is exact without them."""
+        """For each direction c of (n, d), a bound on max c.w that heeds no cut, and is exact without any."""
         if self.simplex.all():
             return directions.max(axis=-1)
-        boxed = directions[..., ~self.simplex]
-        bound = np.maximum(boxed * self.lower[~self.simplex], boxed * self.upper[~self.simplex]).sum(axis=-1)
-        return bound + directions[..., self.simplex].max(axis=-1) if self.simplex.any() else bound
+        if not self.tastes:
+            return self._box_ceiling(directions, np.arange(self.dimension))
+        # At the maximum, each worth is 0 or its owner.
+        others = np.delete(np.arange(self.dimension), np.concatenate([taste.worths for taste in self.tastes]))
+        folded = directions[..., others].astype(float)
+        for owner, worths in self.tastes:
+            folded[..., np.searchsorted(others, owner)] += np.maximum(directions[..., worths], 0).sum(axis=-1)
+        return self._box_ceiling(folded, others)
+
+    def _box_ceiling(self, directions: Floats, coordinates: Ints) -> Floats:
+        simplex, lower, upper = self.simplex[coordinates], self.lower[coordinates], self.upper[coordinates]
+        boxed = directions[..., ~simplex]
+        bound = np.maximum(boxed * lower[~simplex], boxed * upper[~simplex]).sum(axis=-1)
+        return bound + directions[..., simplex].max(axis=-1) if simplex.any() else bound
 
 
 @dataclass(frozen=True, eq=False)

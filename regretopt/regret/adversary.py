@@ -9,10 +9,12 @@ from regretopt.arrays import Floats
 from regretopt.deadline import Deadline
 from regretopt.mip.lp import DenseLp, with_level
 from regretopt.problem.polytope import Polytope
+from regretopt.regret.ideal import ideal_regret
 from regretopt.search.pool import Pool
-from regretopt.space.base import Point
+from regretopt.space.base import Extent, Point
 
 CLOSED = 1e-12
+NEARLY_CLOSED = 1e-9
 
 
 class WorstCase(NamedTuple):
@@ -28,9 +30,21 @@ class Adversary(ABC):
     def __init__(self, pool: Pool) -> None:
         self.pool = pool
 
-    @abstractmethod
     def in_polytope(self, polytope: Polytope, members: Floats, deadline: Deadline) -> WorstCase | None:
-        """None if the polytope is empty. The bound is valid even if the deadline has passed."""
+        """None if the polytope is empty. Even past the deadline the bound is valid, and at most the trivial one."""
+        case = self._attack(polytope, members, deadline)
+        if case is None or case.bound <= min(case.attained + NEARLY_CLOSED, 1):
+            return case
+        bound = min(case.bound, self._ideal_regret(polytope, members))
+        return case._replace(attained=min(case.attained, bound), bound=bound)
+
+    def _ideal_regret(self, polytope: Polytope, members: Floats) -> float:
+        rivals = self.pool.features
+        return ideal_regret(polytope, members, Extent.of(rivals), lambda weights: (weights @ rivals.T).max(axis=1))
+
+    @abstractmethod
+    def _attack(self, polytope: Polytope, members: Floats, deadline: Deadline) -> WorstCase | None:
+        """The same, with any valid bound."""
 
 
 def duel(rival: Point, polytope: Polytope, members: Floats) -> WorstCase | None:

@@ -29,6 +29,7 @@ class Minimax:
     points: list[Point]
     case: WorstCase
     lower: float = 0.0
+    cut_short: bool = False
 
     @property
     def upper(self) -> float:
@@ -64,7 +65,7 @@ def _generate(
         attained = min(attained, case.attained)
         if case.bound < best.upper:
             best = Minimax(proposal, case)
-    return Minimax(best.points, best.case, min(master.lower, best.upper))
+    return Minimax(best.points, best.case, min(master.lower, best.upper), search.cut_short)
 
 
 class _CoverMaster:
@@ -154,6 +155,6 @@ class _GrowingMaster(_CoverMaster):
         near = [neighbour for point in fresh for neighbour in space.neighbours(point)]
         near += space.best(np.array([case.weights for case in cases]), self.search.deadline).points
         before = len(pool.features)
-        kept = undominated(np.vstack([pool.features, stack(near)]), *pool.signs) - before
+        kept = undominated(np.vstack([pool.features, stack(near)]), *pool.signs, self.search.deadline) - before
         pool.add(near[at] for at in kept[kept >= 0])
         return len(pool.features) > before

@@ -5,10 +5,11 @@ from functools import partial
 import numpy as np
 
 from regretopt.arrays import Floats
-from regretopt.deadline import NEVER, Deadline
+from regretopt.deadline import Deadline
 from regretopt.mip.lp import some_point
 from regretopt.problem.polytope import Cut, Polytope
 from regretopt.regret.adversary import Adversary, WorstCase
+from regretopt.regret.ideal import ideal_regret
 from regretopt.regret.rival_scan import RivalScan
 from regretopt.search.pool import Pool
 from regretopt.space.mip import MARGIN, MipSpace
@@ -20,48 +21,42 @@ class MipAdversary(Adversary):
         assert isinstance(pool.space, MipSpace)
         self.space = pool.space
 
-    def in_polytope(self, polytope: Polytope, members: Floats, deadline: Deadline) -> WorstCase | None:
+    def _attack(self, polytope: Polytope, members: Floats, deadline: Deadline) -> WorstCase | None:
         if self._has_closed_form(polytope, members):
             return self._closed_form(polytope, members[0], deadline)
         inside = some_point(polytope)
         if inside is None:
             return None
         self.pool.add(self.space.estimate(inside[None], deadline).points)
-        case, bounds = self._among_known(polytope, members), []
+        case, bounds = self._among_known(polytope, members, deadline), []
         # One program a region: with w split over that smaller polytope, the relaxation is far tighter.
         for at in range(len(members)):
+            if not self.space.has_time_for_mip(deadline):
+                return case._replace(bound=np.inf)
             region = polytope.cut(Cut.best_of(members, at))
             if some_point(region) is not None:
                 least = case.attained + MARGIN
                 rivals, negated = self.space.solve_model(
                     partial(self._model, region, members[[at]], least), deadline, solvable=False
                 )
-                bounds.append(max(-negated, least))
+                bounds.append(max(-negated, least + self.space.solver.slack))
                 self.pool.add(rivals)
-                case = self._among_known(polytope, members) if rivals else case
-        return case._replace(
-            bound=max(min(max(bounds, default=np.inf), self._box_bound(polytope, members)), case.attained)
-        )
+                case = self._among_known(polytope, members, deadline) if rivals else case
+        return case._replace(bound=max(max(bounds, default=np.inf), case.attained))
 
     def _model(self, region: Polytope, member: Floats, least: float) -> object:
         from regretopt.mip.adversary import adversary_model
 
         return adversary_model(self.space.encoding, region, member, least)
 
-    def _among_known(self, polytope: Polytope, members: Floats) -> WorstCase:
+    def _among_known(self, polytope: Polytope, members: Floats, deadline: Deadline) -> WorstCase:
         """By LPs, so the weights are free of the MIP solver's tolerances."""
-        case = RivalScan(self.pool).in_polytope(polytope, members, NEVER)
+        case = RivalScan(self.pool).in_polytope(polytope, members, deadline)
         assert case is not None
         return case
 
-    def _box_bound(self, polytope: Polytope, members: Floats) -> float:
-        """The regret against a rival that is extreme on every feature."""
-        relaxation = self.space.relaxation
-        gains = np.where(polytope.upper > 0, relaxation.highest - members, 0)
-        if (polytope.lower >= 0).all():
-            return float(polytope.ceiling(gains).min())
-        losses = np.where(polytope.lower < 0, relaxation.lowest - members, 0)
-        return float(np.maximum(gains * polytope.upper, losses * polytope.lower).sum(axis=1).min())
+    def _ideal_regret(self, polytope: Polytope, members: Floats) -> float:
+        return ideal_regret(polytope, members, self.space.extent, self.space.relaxation.ceiling)
 
     def _has_closed_form(self, polytope: Polytope, members: Floats) -> bool:
         """With independent intervals and one member that is extreme on every feature, no product arises."""

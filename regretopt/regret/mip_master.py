@@ -34,7 +34,7 @@ class MipMaster:
 
         found, bound = self._space.solve_model(build, deadline, solvable=False)
         is_new = bool(found) and (best - (witnesses @ stack(found).T).max(axis=1)).max() < target - MARGIN / 2
-        return found if is_new else [], max(lower, min(bound, most))
+        return found if is_new else [], max(lower, min(bound, most - self._space.solver.slack))
 
     def _needed(self, target: float) -> Floats:
         """Few witnesses that rule out every set of the pool. Each costs k binaries, and most add nothing."""

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from regretopt.arrays import Floats
 from regretopt.errors import one_of
 from regretopt.mip.lp import DenseLp
 from regretopt.regret.adversary import CLOSED
@@ -72,10 +73,13 @@ def starting_set(search: RegretSearch, k: int, start: str, rng: np.random.Genera
         case "greedy":
             return greedy(search, k)
         case "random":
-            return space.sample(k, rng)
+            return space.sample(k, rng, search.deadline)
     polytope = search.weights.certain
     lp = DenseLp(polytope)
-    corners = [optimum.point for c in rng.normal(size=(4 * k, polytope.dimension)) if (optimum := lp.maximise(c))]
+    corners: list[Floats] = []
+    for direction in rng.normal(size=(4 * k, polytope.dimension)):
+        if not (corners and search.deadline.expired) and (optimum := lp.maximise(direction)):
+            corners.append(optimum.point)
     weights = rng.dirichlet(np.full(len(corners), 0.25), size=4 * k) @ np.array(corners)
     return distinct(space.estimate(weights, search.deadline).points)[:k]
 

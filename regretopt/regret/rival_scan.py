@@ -27,7 +27,7 @@ MANY_RIVALS, FEW_PARAMETERS = 10_000, 6
 class RivalScan(Adversary):
     _lp: DenseLp | None = None
 
-    def in_polytope(self, polytope: Polytope, members: Floats, deadline: Deadline) -> WorstCase | None:
+    def _attack(self, polytope: Polytope, members: Floats, deadline: Deadline) -> WorstCase | None:
         if len(self.pool.features) > MANY_RIVALS and polytope.dimension <= FEW_PARAMETERS:
             with suppress(TooManyVertices):
                 return self._at_corners(region_corners(polytope, members), members)

@@ -38,6 +38,10 @@ class RegretSearch:
     def pool(self) -> Pool:
         return self.adversary.pool
 
+    @property
+    def cut_short(self) -> bool:
+        return self.pool.space.cut_short(self.deadline)
+
     def worst_case(self, members: list[Point]) -> WorstCase:
         """SMR, from both sides."""
         self.pool.add(members)
@@ -57,7 +61,7 @@ class RegretSearch:
         """One search for each answer that some weights could give."""
         parts = [self.weights.cut(Cut.best_of(stack(members), at)) for at in range(len(members))]
         nowhere = np.zeros(self.weights.certain.dimension)
-        return [replace(self, weights=part) for part in parts if greatest(part, nowhere) > -np.inf]
+        return [replace(self, weights=part) for part in parts if greatest(part, nowhere, self.deadline) > -np.inf]
 
     def stock_pool(self) -> None:
         """An unlisted space's pool starts empty, and a requirement can empty it again."""

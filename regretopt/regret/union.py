@@ -63,6 +63,9 @@ def over_union(
         # Out of time with no witness yet, dive for one.
         node = nodes.pop(-1 if deadline.expired else top)
         for place, cut in enumerate(node.broken):
+            if best is not None and deadline.expired:
+                nodes.append(node)  # its bound covers the branches not visited
+                break
             visit((*node.kept, cut), (*node.dropped, *node.broken[:place]), node.bound)
     if best is None:
         return None
@@ -81,8 +84,13 @@ def greatest(weights: WeightSet, direction: Floats, deadline: Deadline = NEVER) 
 
 
 def reach(weights: WeightSet, directions: Floats, deadline: Deadline = NEVER) -> Floats:
-    """`greatest` for each direction (n, d). One polytope, which must not be empty, needs only one warm LP."""
-    if weights.mistakes:
-        return np.array([greatest(weights, direction, deadline) for direction in directions])
-    lp = DenseLp(weights.certain)
-    return np.array([lp.bound(direction) for direction in directions])
+    """`greatest` for each direction (n, d). One polytope, which must not be empty, needs only one warm LP.
+
+    Directions left at the deadline get the bound that ignores the cuts.
+    """
+    bounds, lp = weights.certain.ceiling(directions), DenseLp(weights.certain)
+    for at, direction in enumerate(directions):
+        if deadline.expired:
+            break
+        bounds[at] = greatest(weights, direction, deadline) if weights.mistakes else lp.bound(direction)
+    return bounds

@@ -23,13 +23,13 @@ REMEMBERED_CEILINGS = 300
 
 
 class VertexScan(MipAdversary):
-    def in_polytope(self, polytope: Polytope, members: Floats, deadline: Deadline) -> WorstCase | None:
+    def _attack(self, polytope: Polytope, members: Floats, deadline: Deadline) -> WorstCase | None:
         if self._has_closed_form(polytope, members):
-            return super().in_polytope(polytope, members, deadline)
+            return super()._attack(polytope, members, deadline)
         try:
             corners = region_corners(polytope, members)
         except TooManyVertices:
-            return super().in_polytope(polytope, members, deadline)
+            return super()._attack(polytope, members, deadline)
         if not len(corners):
             return None
         return self._scan(corners, (corners @ members.T).max(axis=1), deadline)

@@ -17,9 +17,18 @@ def no_progress(lower: float, upper: float) -> None:
     """The default: tell nobody."""
 
 
-def is_closed(lower: float, upper: float, gap: float, deadline: Deadline) -> bool:
-    """Whether bounds in inner units prove a set optimal. A finished MIP is allowed its solver's tolerance."""
-    return upper - lower <= gap * abs(upper) + (1e-12 if deadline.expired else 1e-6)
+def is_closed(lower: float, upper: float, gap: float, cut_short: bool) -> bool:
+    """Whether bounds in inner units prove a set optimal.
+
+    A finished search is allowed the margins of its MIPs, and a little more only where that is slight beside the value.
+    """
+    return upper - lower <= gap * abs(upper) + (1e-12 if cut_short else min(1e-7 + 1e-4 * abs(upper), 1e-6))
+
+
+def status_of(closed: bool, cut_short: bool, deadline: Deadline) -> Status:
+    if closed:
+        return "optimal"
+    return "heuristic" if not cut_short else "interrupted" if deadline.interrupted else "time_limit"
 
 
 @dataclass(frozen=True)

@@ -49,6 +49,20 @@ class Optima(NamedTuple):
     bounds: Floats
 
 
+class Extent(NamedTuple):
+    """No option's features (d,) lie outside these."""
+
+    lowest: Floats
+    highest: Floats
+
+    @classmethod
+    def of(cls, features: Floats) -> Extent:
+        return cls(features.min(axis=0), features.max(axis=0))
+
+    def within(self, other: Extent) -> Extent:
+        return Extent(np.maximum(self.lowest, other.lowest), np.minimum(self.highest, other.highest))
+
+
 class Front(NamedTuple):
     """A best option for every weight vector of given signs: their features (n, d), and each as a point."""
 
@@ -97,6 +111,14 @@ class Space(ABC):
     @abstractmethod
     def possible(self, variable: Variable, deadline: Deadline = NEVER) -> list[int]:
         """The indices of the values that some option has. Out of time, also those not yet ruled out."""
+
+    @property
+    @abstractmethod
+    def extent(self) -> Extent: ...
+
+    def cut_short(self, deadline: Deadline) -> bool:
+        """Whether work under this deadline may have been left undone for lack of time."""
+        return deadline.expired
 
     def undominated(self, signs: Signs, deadline: Deadline = NEVER) -> Front | None:
         """None where they are too many to list in time. Listed options always have one, if a wider one."""

@@ -21,7 +21,7 @@ def undominated(features: Floats, rises: Bools, falls: Bools, deadline: Deadline
     spread = np.ptp(signed, axis=0)
     # A row's dominators have a larger sum, so they come before it.
     rest = np.argsort(-(signed / np.where(spread > 0, spread, 1)).sum(axis=1), kind="stable")
-    kept, size = [], FIRST_BLOCK
+    kept, size = list[Ints](), FIRST_BLOCK
     while len(rest) and not (kept and deadline.expired):
         block, rest = rest[:size], rest[size:]
         judge = _Judge(signed[block])

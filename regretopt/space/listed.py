@@ -13,7 +13,7 @@ from regretopt.deadline import NEVER, Deadline
 from regretopt.problem.catalog import Catalog
 from regretopt.problem.names import Option
 from regretopt.problem.terms import Constraint, Feature, Variable
-from regretopt.space.base import Front, Optima, Point, Signs, Space, distinct, signs_of
+from regretopt.space.base import Extent, Front, Optima, Point, Signs, Space, distinct, signs_of
 from regretopt.space.dominance import undominated
 from regretopt.space.enumeration import Enumeration
 
@@ -28,6 +28,10 @@ class ListedSpace(Space):
     @cached_property
     def matrix(self) -> Floats:
         return self.listing.evaluator(self.rows).features(self.features)
+
+    @property
+    def extent(self) -> Extent:
+        return Extent.of(self.matrix)
 
     def front(self, signs: Signs, deadline: Deadline = NEVER) -> Ints:
         """Positions that include a best option for every weight vector with these signs."""

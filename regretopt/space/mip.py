@@ -32,8 +32,9 @@ from regretopt.problem.terms import (
     total,
     variables_in,
 )
-from regretopt.space.base import Optima, Point, Space, distinct
+from regretopt.space.base import Extent, Optima, Point, Space, distinct
 from regretopt.space.relaxation import Relaxation
+from regretopt.space.spans import Spans
 
 MARGIN = 3e-8
 """A program that must beat an incumbent must do so by this much, or the solver's tolerance would return it."""
@@ -57,6 +58,8 @@ class MipSpace(Space):
         self._hints: list[Floats] = []
         """States that are options of a related space, and worth checking before a search."""
         self._proven_empty = False
+        self._spans = Spans()
+        self._outer: Extent | None = None
 
     def using(self, solver: Solver) -> Self:
         other = copy.copy(self)
@@ -71,11 +74,27 @@ class MipSpace(Space):
     def relaxation(self) -> Relaxation:
         relaxation = Relaxation(self.features)
         # A variable with no bounds of its own may still be held in by the rules.
+        proven, endless = self._proven_extent, np.isinf(relaxation.highest - relaxation.lowest)
+        relaxation.lowest[endless], relaxation.highest[endless] = proven.lowest[endless], proven.highest[endless]
         for i in np.flatnonzero(np.isinf(relaxation.highest - relaxation.lowest)):
             direction = np.eye(len(self.features))[i]
             relaxation.highest[i] = self._maximise(direction, NEVER)[1]
             relaxation.lowest[i] = -self._maximise(-direction, NEVER)[1]
         return relaxation
+
+    @property
+    def _proven_extent(self) -> Extent:
+        proven = self._spans.extent(self.features)
+        return proven if self._outer is None else proven.within(self._outer)
+
+    @cached_property
+    def extent(self) -> Extent:
+        return self._proven_extent.within(Extent(self.relaxation.lowest, self.relaxation.highest))
+
+    def learn_from(self, twin: Space) -> None:
+        """Takes an option and the extent from another form of the same options, which spares solving for them."""
+        self._outer = twin.extent
+        self.find(twin.option(twin.estimate(np.zeros((1, len(self.features)))).points[0]).id)
 
     @cached_property
     def _program(self) -> tuple[Program, list[int], Any, Floats]:
@@ -181,11 +200,12 @@ class MipSpace(Space):
 
     def _hinting(self, other: Relative) -> Relative:
         other._hints = self._hints if self._known is None else [self._known]
+        other._spans = self._spans.copy()
         return other
 
     def measured(self, features: Sequence[Feature]) -> MipSpace:
         space = self._hinting(MipSpace(self.model, features, self.solver))
-        space._known = self._known
+        space._known, space._spans = self._known, self._spans
         return space
 
     def restricted(self, constraints: Sequence[Constraint], deadline: Deadline = NEVER) -> MipSpace:
@@ -208,7 +228,12 @@ class MipSpace(Space):
 
     def has_time_for_mip(self, deadline: Deadline) -> bool:
         """Building a program cannot be interrupted, so it is not begun unless it should finish."""
+        if deadline.remaining <= self._build_seconds:
+            self.solver.journal.too_short.add(deadline)
         return deadline.remaining > self._build_seconds
+
+    def cut_short(self, deadline: Deadline) -> bool:
+        return deadline.expired or deadline in self.solver.journal.too_short
 
     def _can_solve(self, deadline: Deadline) -> bool:
         return not deadline.expired and ("_program" in vars(self) or self.has_time_for_mip(deadline))
@@ -242,7 +267,9 @@ class MipSpace(Space):
                 if found is not None and vector @ found.features >= values[at]:
                     points[at], values[at] = found, vector @ found.features
                 bounds[at] = max(min(bounds[at], bound), values[at])
-        return Optima(points, values, bounds)
+        optima = Optima(points, values, bounds)
+        self._spans.learn(self.features, weights, optima)
+        return optima
 
     def estimate(self, weights: Floats, deadline: Deadline = NEVER) -> Optima:
         points = [self._any] * len(weights)

@@ -8,7 +8,7 @@ from regretopt.errors import InfeasibleError, InputError, located
 from regretopt.mip.lp import some_point
 from regretopt.problem.conflicts import minimal_conflict
 from regretopt.problem.names import Names, resolve
-from regretopt.problem.polytope import Cut, Polytope
+from regretopt.problem.polytope import Cut, Polytope, Taste
 from regretopt.problem.rules import read_rule
 from regretopt.problem.terms import ITSELF, AllOf, Compare, Formula, Linear, Variable
 from regretopt.space.scale import Scale
@@ -68,7 +68,7 @@ def _half_spaces(formula: Formula) -> Iterator[Linear]:
 def weight_polytope(scale: Scale, known: Sequence[str]) -> Polytope:
     d = len(scale.parameters)
     lower, upper, simplex = np.zeros(d), np.ones(d), np.zeros(d, bool)
-    structure, stated = [], []
+    tastes, stated = [], []
     for at, (criterion, axis, share) in enumerate(zip(scale.criteria, scale.axes, scale.shares, strict=True)):
         own = np.array([parameter.criterion == at for parameter in scale.parameters])
         if scale.relative and axis.is_constant:
@@ -76,7 +76,7 @@ def weight_polytope(scale: Scale, known: Sequence[str]) -> Polytope:
             continue
         simplex[share] = scale.relative
         if axis.levels:
-            structure.append(Cut.of(np.eye(d)[own & ~share] - share))
+            tastes.append(Taste(int(share.argmax()), np.flatnonzero(own & ~share)))
         if criterion.weight is None:
             continue
         if criterion.weight[0] < 0 and (scale.relative or own.sum() > 1):
@@ -89,7 +89,7 @@ def weight_polytope(scale: Scale, known: Sequence[str]) -> Polytope:
             lower[share], upper[share] = low, high
     with located("weights.known"):
         stated += [read_relation(text, scale) for text in known]
-    return narrowed(Polytope.box(lower, upper, simplex).cut(*structure), stated)
+    return narrowed(Polytope.box(lower, upper, simplex, tastes), stated)
 
 
 def narrowed(polytope: Polytope, cuts: Sequence[Cut]) -> Polytope:

@@ -69,7 +69,7 @@ class CompiledSpace(MipSpace):
 
     def measured(self, features: Sequence[Feature]) -> CompiledSpace:
         space = self._hinting(CompiledSpace(self.model, features, self.solver, self.compiled, self._budgets))
-        space._known = self._known
+        space._known, space._spans = self._known, self._spans
         return space
 
     def restricted(self, constraints: Sequence[Constraint], deadline: Deadline = NEVER) -> MipSpace:
