@@ -30,7 +30,7 @@ def test_the_ceiling_is_exact_with_tastes(relative):
 
 def tasteful(space, levels=14):
     """The rules keep the sums well inside what their parts could add up to."""
-    parts = {f"p{at}": {"no": {"gain": 0, "cost": 0}, "yes": {"gain": at + 1, "cost": 7 - at}} for at in range(6)}
+    parts = {f"p{at}": {"no": {"gain": 0, "cost": 0}, "yes": {"gain": at + 1, "cost": 5 - at}} for at in range(6)}
     instance = {
         "attributes": parts | {"colour": [f"c{at}" for at in range(levels)]},
         "rules": ["gain <= 12", "gain >= 9"],

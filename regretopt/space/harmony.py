@@ -1,7 +1,7 @@
 """Makes configurations easy to compare: parts that no criterion cares about stay the same, and few are added."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -15,19 +15,24 @@ from regretopt.space.base import Point, Space
 class Harmony:
     def __init__(self, model: Model, features: Sequence[Feature]) -> None:
         self._model = model
-        self._effects: dict[Variable, list[tuple[object, ...]]] = {}
+        noted: dict[Variable, list[list[object]]] = {}
+
+        def note(variable: Variable, effects: Iterable[tuple[int, object]]) -> None:
+            if variable not in noted:
+                noted[variable] = [[] for _ in variable.values]
+            for at, effect in effects:
+                noted[variable][at].append(effect)
+
         for column, feature in enumerate(features):
             for variable, parts in feature.linear.by_variable().items():
                 if variable.definition is None and variable.values:
-                    self._note(variable, [(column, parts.get(at, 0.0)) for at in range(len(variable.values))])
+                    note(variable, ((at, (column, part)) for at, part in parts.items() if part))
                 else:
                     for inner in variables_in(number(variable)):
-                        self._note(inner, list(range(len(inner.values))))
+                        note(inner, enumerate(range(len(inner.values))))
+        self._effects = {variable: list(map(tuple, effects)) for variable, effects in noted.items()}
+        """For each value of a variable, what it does to the features."""
         self._loose = [v for v in model.variables if v.values and len(set(self._effects.get(v, [()]))) < len(v.values)]
-
-    def _note(self, variable: Variable, effects: Sequence[object]) -> None:
-        earlier = self._effects.get(variable, [()] * len(effects))
-        self._effects[variable] = [(*before, effect) for before, effect in zip(earlier, effects, strict=True)]
 
     def aligned(self, space: Space, points: Sequence[Point], deadline: Deadline) -> list[Point]:
         """Options with the same features as these."""

@@ -46,4 +46,4 @@ class Spans:
 
 
 def _key(feature: Feature) -> Hashable:
-    return frozenset(feature.linear.terms.items())
+    return frozenset(term for term in feature.linear.terms.items() if term[1])
