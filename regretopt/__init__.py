@@ -19,9 +19,9 @@ if TYPE_CHECKING:
     from regretopt.interview.interview import Interview as Interview
     from regretopt.interview.questions import Question as Question
     from regretopt.interview.recommendation import Recommendation as Recommendation
-    from regretopt.problem.names import Option as Option
-    from regretopt.search.result import Result as Result
-    from regretopt.space.problem import Problem as Problem
+    from regretopt.model.names import Option as Option
+    from regretopt.problem import Problem as Problem
+    from regretopt.results import Result as Result
 
 _EXPORTS = {
     "api.checking": ["check"],
@@ -34,9 +34,9 @@ _EXPORTS = {
     "interview.interview": ["Interview"],
     "interview.questions": ["Question"],
     "interview.recommendation": ["Recommendation"],
-    "problem.names": ["Option"],
-    "search.result": ["Result"],
-    "space.problem": ["Problem"],
+    "model.names": ["Option"],
+    "results": ["Result"],
+    "problem": ["Problem"],
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
 __all__ = sorted(_HOMES)

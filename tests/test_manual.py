@@ -10,11 +10,11 @@ import tomllib
 from pathlib import Path
 
 import pytest
+from places import ROOT
 
 import regretopt
-from regretopt.formats.schema import validate
+from regretopt.io.instances.schema import validate
 
-ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 RUN_BY_CI = ("uv run pytest", "pip install")

@@ -13,10 +13,10 @@ from regretopt.bayes.scenarios import read_scenarios
 from regretopt.bayes.search import BayesSearch
 from regretopt.bayes.value import Sample
 from regretopt.deadline import Deadline
+from regretopt.problem import Problem
+from regretopt.results import Found, Progress, Result, SampleNote, is_closed, status_of
 from regretopt.search.pool import Pool
-from regretopt.search.result import Found, Progress, Result, SampleNote, is_closed, status_of
-from regretopt.space.base import Point, signs_of, stack
-from regretopt.space.problem import Problem
+from regretopt.spaces.base import Point, signs_of, stack
 
 DEFAULT_SAMPLES, FRESH_SAMPLES = 1_000, 5_000
 

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from regretopt.deadline import Deadline
-from regretopt.problem.catalog import Catalog
-from regretopt.problem.model import tidy
-from regretopt.space.listed import ListedSpace
-from regretopt.space.problem import Problem
+from regretopt.model.catalog import Catalog
+from regretopt.model.configurations import tidy
+from regretopt.problem import Problem
+from regretopt.spaces.listed import ListedSpace
 
 SQUEEZE = 0.25
 

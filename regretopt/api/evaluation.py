@@ -10,11 +10,11 @@ from regretopt.api.bayes_sets import bayes_search, in_user_units
 from regretopt.api.regret_sets import regret_search, witness_of
 from regretopt.api.settings import Settings
 from regretopt.deadline import Deadline
-from regretopt.problem.names import Option
+from regretopt.model.names import Option
+from regretopt.problem import Problem
 from regretopt.regret.queries import worst_case_regret
-from regretopt.search.result import Status, Witness, is_closed, status_of
-from regretopt.space.base import distinct
-from regretopt.space.problem import Problem
+from regretopt.results import Status, Witness, is_closed, status_of
+from regretopt.spaces.base import distinct
 
 
 @dataclass(frozen=True)

@@ -9,14 +9,14 @@ from regretopt.api.settings import Settings
 from regretopt.bayes.optimum import scenario_program
 from regretopt.deadline import Deadline
 from regretopt.errors import one_of
-from regretopt.mip.solver import Solver
-from regretopt.problem.polytope import WeightSet
+from regretopt.problem import Problem
 from regretopt.regret.minimax import minimax
 from regretopt.regret.search import RegretSearch
 from regretopt.search.pool import Pool
-from regretopt.space.base import stack
-from regretopt.space.mip import MipSpace
-from regretopt.space.problem import Problem
+from regretopt.solvers.solver import Solver
+from regretopt.spaces.base import stack
+from regretopt.spaces.mip import MipSpace
+from regretopt.utility.polytope import WeightSet
 
 MODELS = ("master", "adversary", "scenario", "space", "weights")
 
@@ -29,8 +29,8 @@ def export(
     Both then have the minimax regret as their optimum, in units of `problem.scale.unit`.
     The scenario MIP takes `samples`, `scenarios`, `prior` and `seed` as `solve` does.
     """
-    from regretopt.mip import adversary, blocks, master
-    from regretopt.mip.export import FORMATS, model_text
+    from regretopt.solvers.formulations import adversary, blocks, master
+    from regretopt.solvers.formulations.export import FORMATS, model_text
 
     one_of("model", model, MODELS)
     one_of("format", format, FORMATS)

@@ -9,14 +9,14 @@ from pathlib import Path
 from typing import Any
 
 from regretopt.errors import InputError, located
-from regretopt.formats.documents import read_document
-from regretopt.formats.instance import build_instance
-from regretopt.formats.linear_programs import read_pyomo
-from regretopt.formats.model_files import SUFFIXES, read_model
-from regretopt.formats.table import frame_table
-from regretopt.problem.instance import Instance
-from regretopt.space.feasibility import MEMORY_MB
-from regretopt.space.problem import Problem
+from regretopt.instance import Instance
+from regretopt.io.documents import read_document
+from regretopt.io.instances.building import build_instance
+from regretopt.io.models.model_files import SUFFIXES, read_model
+from regretopt.io.models.pyomo_models import read_pyomo
+from regretopt.io.tables.table import frame_table
+from regretopt.problem import Problem
+from regretopt.spaces.feasibility import MEMORY_MB
 
 
 def load(source: Any, *, space: str = "auto", memory_mb: float = MEMORY_MB, **sections: Any) -> Problem:

@@ -6,16 +6,16 @@ import numpy as np
 
 from regretopt.api.settings import Settings, wrapping_up
 from regretopt.deadline import Deadline
-from regretopt.problem.polytope import WeightSet
+from regretopt.problem import Problem
 from regretopt.regret import queries
-from regretopt.regret.adversary import WorstCase
+from regretopt.regret.adversaries.base import WorstCase
 from regretopt.regret.minimax import Minimax, minimax
 from regretopt.regret.money import money_bound
 from regretopt.regret.search import RegretSearch
+from regretopt.results import Progress, Result, Witness, is_closed, status_of
 from regretopt.search.pool import Pool
-from regretopt.search.result import Progress, Result, Witness, is_closed, status_of
-from regretopt.space.base import Space, stack
-from regretopt.space.problem import Problem
+from regretopt.spaces.base import Space, stack
+from regretopt.utility.polytope import WeightSet
 
 
 def regret_search(problem: Problem, settings: Settings, deadline: Deadline) -> RegretSearch:

@@ -9,12 +9,12 @@ from regretopt import limits
 from regretopt.bayes.priors import open_prior
 from regretopt.deadline import Deadline
 from regretopt.errors import InputError, one_of
-from regretopt.mip.journal import Journal
-from regretopt.mip.solver import Solver
-from regretopt.problem.model import Model
-from regretopt.space.base import Signs, Space
-from regretopt.space.mip import MipSpace
-from regretopt.space.problem import Problem
+from regretopt.model.configurations import Model
+from regretopt.problem import Problem
+from regretopt.solvers.journal import Journal
+from regretopt.solvers.solver import Solver
+from regretopt.spaces.base import Signs, Space
+from regretopt.spaces.mip import MipSpace
 
 OBJECTIVES = ("regret", "wr", "eus", "epu")
 WRAP_UP_SECONDS = 1.0

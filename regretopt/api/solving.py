@@ -8,8 +8,8 @@ from regretopt.api.bayes_sets import solve_bayes
 from regretopt.api.regret_sets import solve_regret
 from regretopt.api.settings import Settings
 from regretopt.deadline import Deadline
-from regretopt.search.result import Progress, Result, no_progress
-from regretopt.space.problem import Problem
+from regretopt.problem import Problem
+from regretopt.results import Progress, Result, no_progress
 
 
 def solve(problem: Problem, k: int = 1, *, progress: Progress = no_progress, **keywords: Any) -> Result:

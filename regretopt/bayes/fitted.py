@@ -9,9 +9,9 @@ from pydantic import Field, model_validator
 
 from regretopt.arrays import Floats
 from regretopt.errors import InputError, one_of
-from regretopt.problem.names import fold
-from regretopt.problem.terms import Value
-from regretopt.space.saved_scale import SavedScale, Stored
+from regretopt.io.records.saved_scale import SavedScale, Stored
+from regretopt.model.names import fold
+from regretopt.model.terms import Value
 
 FURTHEST = 4.0
 """Context is not extrapolated beyond this many standard deviations."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from regretopt.arrays import Floats
 from regretopt.bayes.responses import Response
-from regretopt.problem.polytope import Cut
+from regretopt.utility.polytope import Cut
 
 ERROR_RATES = np.array([0.0, 0.05, 0.2])
 ERROR_RATE_PRIOR = np.array([0.5, 0.3, 0.2])

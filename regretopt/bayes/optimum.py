@@ -17,10 +17,10 @@ from regretopt.bayes import selection
 from regretopt.bayes.responses import Response
 from regretopt.bayes.search import SCOUTED_SCENARIOS, BayesSearch
 from regretopt.errors import InputError
-from regretopt.search.result import Found, Progress
-from regretopt.space.base import Point
-from regretopt.space.listed import ListedSpace
-from regretopt.space.mip import MipSpace
+from regretopt.results import Found, Progress
+from regretopt.spaces.base import Point
+from regretopt.spaces.listed import ListedSpace
+from regretopt.spaces.mip import MipSpace
 
 EXHAUSTIVE_CELLS = 3e8
 """`exact` tries every set under logistic noise while sets times scenarios stays below this."""
@@ -96,7 +96,7 @@ def _by_mip(search: BayesSearch, size: int, to_beat: float) -> tuple[list[Point]
 
 
 def scenario_program(search: BayesSearch, size: int) -> object:
-    from regretopt.mip.scenario import scenario_model
+    from regretopt.solvers.formulations.scenario import scenario_model
 
     space, (weights, chances) = search.pool.space, search.sample
     assert isinstance(space, MipSpace)

@@ -17,8 +17,8 @@ from scipy.special import log_ndtr, ndtr
 from regretopt.arrays import Floats, Ints
 from regretopt.bayes.walk import TINY, Walk
 from regretopt.deadline import Deadline
-from regretopt.problem.polytope import Polytope
-from regretopt.space.scale import Scale
+from regretopt.utility.polytope import Polytope
+from regretopt.utility.scale import Scale
 
 LogFunction = Callable[[Floats], Floats]
 """Of weight vectors (n, d)."""

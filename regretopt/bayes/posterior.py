@@ -21,8 +21,8 @@ from regretopt.bayes.scenarios import inner_weights
 from regretopt.bayes.value import Sample
 from regretopt.deadline import NEVER, Deadline
 from regretopt.errors import InputError
-from regretopt.problem.polytope import Polytope
-from regretopt.space.scale import Scale
+from regretopt.utility.polytope import Polytope
+from regretopt.utility.scale import Scale
 
 LEAST_EFFECTIVE_SHARE = 0.4
 MOST_DEGREES = 60

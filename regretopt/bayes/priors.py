@@ -18,14 +18,14 @@ from regretopt.bayes.fitted import PRIOR_UPGRADES, FittedPrior
 from regretopt.bayes.ratios import Block, Ratios
 from regretopt.bayes.scenarios import read_scenarios
 from regretopt.errors import InputError, listing, located
-from regretopt.formats.documents import read_document
-from regretopt.formats.saving import read_record
-from regretopt.formats.schema import explain
-from regretopt.problem.names import resolve
-from regretopt.problem.terms import Value
-from regretopt.space.problem import Problem
-from regretopt.space.saved_scale import Stored
-from regretopt.space.scale import Scale
+from regretopt.io.documents import read_document
+from regretopt.io.instances.schema import explain
+from regretopt.io.records.saved_scale import Stored
+from regretopt.io.records.saving import read_record
+from regretopt.model.names import resolve
+from regretopt.model.terms import Value
+from regretopt.problem import Problem
+from regretopt.utility.scale import Scale
 
 UNLIKE_OTHERS = 0.03
 """The share of people for whom a fitted prior is taken to be wrong."""

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from regretopt.arrays import Floats
-from regretopt.space.scale import Scale
+from regretopt.utility.scale import Scale
 
 SMALLEST = 1e-12
 

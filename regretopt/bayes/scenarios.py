@@ -8,10 +8,10 @@ import numpy as np
 from regretopt import limits
 from regretopt.arrays import Floats
 from regretopt.errors import InputError, listing, located
-from regretopt.formats.table import as_table
-from regretopt.problem.column import Column
-from regretopt.problem.names import fold, resolve
-from regretopt.space.scale import Scale
+from regretopt.io.tables.table import as_table
+from regretopt.model.column import Column
+from regretopt.model.names import fold, resolve
+from regretopt.utility.scale import Scale
 
 CONTEXT_PREFIX = "context."
 ROW_LABELS = ("column 1", "id", "row", "rownames", "user", "scenario")

@@ -14,7 +14,7 @@ from regretopt.deadline import NEVER, Deadline
 from regretopt.errors import one_of
 from regretopt.search.iteration import iterate
 from regretopt.search.pool import Pool
-from regretopt.space.base import Point, best_rows, distinct, stack
+from regretopt.spaces.base import Point, best_rows, distinct, stack
 
 STARTS = ("greedy", "sampled", "random")
 SCOUTED_SCENARIOS = 300

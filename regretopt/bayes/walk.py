@@ -11,8 +11,8 @@ from functools import cached_property
 import numpy as np
 
 from regretopt.arrays import Floats
-from regretopt.mip.lp import DenseLp, widest_margin
-from regretopt.problem.polytope import Cut, Polytope
+from regretopt.solvers.lp import DenseLp, widest_margin
+from regretopt.utility.polytope import Cut, Polytope
 
 FLAT = 1e-9
 TINY = 1e-300

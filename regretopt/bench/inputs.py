@@ -7,9 +7,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from regretopt.errors import InputError
-from regretopt.formats.documents import read_document
-from regretopt.formats.files import read_bytes, read_text
-from regretopt.formats.model_files import SUFFIXES
+from regretopt.io.documents import read_document
+from regretopt.io.files import read_bytes, read_text
+from regretopt.io.models.model_files import SUFFIXES
 
 FILE_KEYS = ("file", "properties")
 UVL_IMPORTS = re.compile(r"^imports\b(.*?)(?:^(?:features|constraints)\b|\Z)", re.MULTILINE | re.DOTALL)

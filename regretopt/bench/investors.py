@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from regretopt.arrays import Floats, Ints
-from regretopt.context.choice_models import MeanVariance
 from regretopt.errors import InputError
+from regretopt.learning.choice_models import MeanVariance
 
 PERIOD, CANDIDATES, CONTEXT, PEOPLE = 50, 10, 16, 5_000
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from regretopt.errors import one_of
-from regretopt.formats.saving import writing
+from regretopt.io.records.saving import writing
 
 Lines = Mapping[str, tuple[Sequence[float], Sequence[float]]]
 FORMATS = (".png", ".svg", ".pdf")

@@ -12,7 +12,7 @@ import numpy as np
 from regretopt.bench.isolation import Row
 from regretopt.bench.plots import chart
 from regretopt.bench.simulation import mean_curve
-from regretopt.formats.csv_output import csv_text
+from regretopt.io.tables.csv_output import csv_text
 
 SHIFT = 1.0
 MOST_BOUND_CHARTS = 6

@@ -15,11 +15,11 @@ from regretopt.bayes.responses import Response
 from regretopt.bayes.scenarios import CONTEXT_PREFIX, read_scenarios
 from regretopt.bench.executor import Executor
 from regretopt.errors import InputError, listing
-from regretopt.formats.table import as_table
 from regretopt.interview.belief import ROUNDED_SCENARIOS
 from regretopt.interview.choices import choices_csv
 from regretopt.interview.interview import Interview
-from regretopt.space.problem import Problem
+from regretopt.io.tables.table import as_table
+from regretopt.problem import Problem
 
 MEASURES = ("loss", "max_regret", "expected_loss")
 

@@ -11,10 +11,10 @@ from regretopt import limits
 from regretopt.arrays import Floats
 from regretopt.bench.executor import Executor
 from regretopt.bench.investors import PERIOD, Investors, investors
-from regretopt.context.choice_models import MeanVariance, Observed, surprise
-from regretopt.context.point import PointNetworks
-from regretopt.context.study import Study
 from regretopt.errors import one_of
+from regretopt.learning.choice_models import MeanVariance, Observed, surprise
+from regretopt.learning.experiments.point import PointNetworks
+from regretopt.learning.experiments.study import Study
 
 SCORINGS = ("own", "paper", "both")
 

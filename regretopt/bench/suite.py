@@ -13,9 +13,9 @@ from regretopt.api.settings import Settings
 from regretopt.bench.families import generate
 from regretopt.bench.inputs import fingerprint
 from regretopt.errors import InputError, located, one_of
-from regretopt.formats.documents import read_document
-from regretopt.formats.schema import Section, explain
 from regretopt.interview.strategies import STRATEGIES
+from regretopt.io.documents import read_document
+from regretopt.io.instances.schema import Section, explain
 
 Job = dict[str, Any]
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]

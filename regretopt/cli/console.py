@@ -18,7 +18,7 @@ from rich.text import Text
 
 if TYPE_CHECKING:
     from regretopt.bench.executor import Executor
-    from regretopt.space.problem import Problem
+    from regretopt.problem import Problem
 
 CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
@@ -50,7 +50,7 @@ def print_json(data: dict[str, Any]) -> None:
 
 
 def print_csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    from regretopt.formats.csv_output import csv_text
+    from regretopt.io.tables.csv_output import csv_text
 
     if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
         sys.stdout.reconfigure(encoding="utf-8", errors=sys.stdout.errors)  # data must lose nothing

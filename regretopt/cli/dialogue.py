@@ -12,7 +12,7 @@ from regretopt.interview.interview import Answer, Interview
 from regretopt.interview.questions import Question
 from regretopt.interview.recommendation import Recommendation
 from regretopt.interview.stopping import STOP_REASONS
-from regretopt.problem.quantities import Habits, read_quantities
+from regretopt.model.quantities import Habits, read_quantities
 
 HELP = """\
   1, 2, ...       the option that you prefer

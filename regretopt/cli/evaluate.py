@@ -62,7 +62,7 @@ def evaluate(
 
 
 def _ids_in(path: Path) -> list[str]:
-    from regretopt.formats.documents import read_json
+    from regretopt.io.documents import read_json
 
     with located(path):
         data = read_json(path)

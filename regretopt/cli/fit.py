@@ -23,14 +23,14 @@ def fit(
     json: flags.Json = False,
 ) -> None:
     """Fit a logit, a population and a response model to recorded choices."""
-    from regretopt.context import fitting
-    from regretopt.formats.saving import check_replaceable
+    from regretopt.io.records.saving import check_replaceable
+    from regretopt.learning.fitting.fit import fit as fit_choices
 
     check_replaceable(output, "regretopt prior")
     if output and not instance:
         raise InputError("a prior needs the instance that it is for: add --instance FILE")
     problem = open_problem(instance) if instance else None
-    fitted = fitting.fit(
+    fitted = fit_choices(
         table,
         choice,
         question,

@@ -27,11 +27,11 @@ def init(
     json: flags.Json = False,
 ) -> None:
     """Draft an instance file for a table."""
-    from regretopt.formats.draft_text import draft_text
-    from regretopt.formats.drafting import draft
-    from regretopt.formats.saving import write_text
-    from regretopt.formats.schema import validate
-    from regretopt.formats.table import Layout, read_table
+    from regretopt.io.drafts.draft_text import draft_text
+    from regretopt.io.drafts.drafting import draft
+    from regretopt.io.instances.schema import validate
+    from regretopt.io.records.saving import write_text
+    from regretopt.io.tables.table import Layout, read_table
 
     if output and output.exists():
         raise InputError(f"{output} already exists, and may hold your edits; name another file")

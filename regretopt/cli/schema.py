@@ -5,6 +5,6 @@ import json
 
 def schema() -> None:
     """Print the JSON Schema of instance files, for editors."""
-    from regretopt.formats.schema import json_schema
+    from regretopt.io.instances.schema import json_schema
 
     print(json.dumps(json_schema(), indent=2))

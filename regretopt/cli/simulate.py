@@ -35,7 +35,7 @@ def simulate(
 ) -> None:
     """Interview simulated users, and show loss and bound against the number of questions."""
     from regretopt.bench import plots, simulation
-    from regretopt.formats.saving import check_replaceable, write_text
+    from regretopt.io.records.saving import check_replaceable, write_text
 
     check_replaceable(choices, "question,")
     plots.check_plot_path(plot)

@@ -11,8 +11,8 @@ from regretopt.cli import flags
 from regretopt.cli.console import bounds_log, open_problem, print_json, say
 
 if TYPE_CHECKING:
-    from regretopt.search.result import Result, SampleNote
-    from regretopt.space.problem import Problem
+    from regretopt.problem import Problem
+    from regretopt.results import Result, SampleNote
 
 ENDINGS = {"time_limit": "Time ran out", "interrupted": "Interrupted", "heuristic": "This method proves no optimum"}
 

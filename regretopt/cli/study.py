@@ -70,7 +70,8 @@ def ask(
     json: flags.Json = False,
 ) -> None:
     """Start a period, and the study if it is new. Prints each person's design."""
-    from regretopt.context import Study, fieldwork
+    from regretopt.context import Study
+    from regretopt.learning.experiments import fieldwork
 
     running = Study.load(state) if state.exists() else Study(seed, method, model)
     assigned = fieldwork.assign(running, people, designs, personal)
@@ -85,7 +86,8 @@ def tell(
     json: flags.Json = False,
 ) -> None:
     """End a period with the choices that people made."""
-    from regretopt.context import Study, fieldwork
+    from regretopt.context import Study
+    from regretopt.learning.experiments import fieldwork
 
     running = Study.load(state)
     answered, silent = fieldwork.record(running, choices)
@@ -99,7 +101,8 @@ def tell(
 @study.command()
 def estimate(state: State, people: People, json: flags.Json = False) -> None:
     """Print each person's estimated parameters."""
-    from regretopt.context import Study, fieldwork
+    from regretopt.context import Study
+    from regretopt.learning.experiments import fieldwork
 
     running = Study.load(state)
     names, contexts = fieldwork.read_people(running, people)

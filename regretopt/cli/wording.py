@@ -7,10 +7,10 @@ from typing import Any
 from rich.text import Text
 
 from regretopt.cli.console import plain, print_table, say
-from regretopt.problem.names import Option
-from regretopt.search.result import Witness
-from regretopt.space.comparison import compare_options, title_of
-from regretopt.space.problem import Problem
+from regretopt.explain.comparison import compare_options, title_of
+from regretopt.model.names import Option
+from regretopt.problem import Problem
+from regretopt.results import Witness
 
 
 def amount(value: Any, unit: str | None = None) -> str:

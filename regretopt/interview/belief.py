@@ -13,9 +13,9 @@ from regretopt.deadline import TimeBudget
 from regretopt.interview.consistency import Consistency
 from regretopt.interview.settings import InterviewSettings
 from regretopt.interview.statements.statement import SetAside, Statement, interpret
-from regretopt.problem.polytope import Cut, WeightSet
-from regretopt.space.problem import Problem
-from regretopt.space.weights import narrowed
+from regretopt.problem import Problem
+from regretopt.utility.polytope import Cut, WeightSet
+from regretopt.utility.weights import narrowed
 
 PARTICLES = 1_500
 ROUNDED_SCENARIOS = 1e-3

@@ -7,11 +7,11 @@ import numpy as np
 
 from regretopt.bayes.scenarios import CONTEXT_PREFIX
 from regretopt.errors import InputError
-from regretopt.formats.csv_output import csv_text
 from regretopt.interview.history import History
 from regretopt.interview.record import Record
 from regretopt.interview.statements.answers import Preferred
-from regretopt.space.problem import Problem
+from regretopt.io.tables.csv_output import csv_text
+from regretopt.problem import Problem
 
 OWN_COLUMNS = ("person", "question", "option", "choice")
 

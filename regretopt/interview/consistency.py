@@ -7,10 +7,10 @@ some weights satisfy every strict choice by a positive margin.
 from collections.abc import Iterable, Sequence
 
 from regretopt.deadline import Deadline
-from regretopt.mip.hitting_set import smallest_hitting_set
-from regretopt.mip.lp import widest_margin
-from regretopt.problem.conflicts import minimal_conflict
-from regretopt.problem.polytope import Cut, Polytope
+from regretopt.model.conflicts import minimal_conflict
+from regretopt.solvers.hitting_set import smallest_hitting_set
+from regretopt.solvers.lp import widest_margin
+from regretopt.utility.polytope import Cut, Polytope
 
 LEAST_MARGIN = 1e-8
 

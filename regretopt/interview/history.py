@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, ClassVar, Literal, TypeVar
 
-from regretopt.space.saved_scale import Stored
+from regretopt.io.records.saved_scale import Stored
 
 if TYPE_CHECKING:
     from regretopt.interview.questions import Asked

@@ -17,9 +17,6 @@ from regretopt import limits
 from regretopt.bayes.priors import Default, open_prior
 from regretopt.deadline import TimeBudget
 from regretopt.errors import InfeasibleError, InputError, located, one_of
-from regretopt.formats.documents import read_json
-from regretopt.formats.saving import write_text
-from regretopt.formats.schema import explain
 from regretopt.interview.history import History, Undone
 from regretopt.interview.log import AnyEvent, Continued
 from regretopt.interview.questions import Asked, Choice, Question, Shown
@@ -33,11 +30,14 @@ from regretopt.interview.statements.statement import SetAside
 from regretopt.interview.step import Step
 from regretopt.interview.stopping import stop_reason
 from regretopt.interview.strategies import STRATEGIES, next_question
-from regretopt.problem.rules import value_rule
-from regretopt.problem.terms import Value
-from regretopt.space.problem import Problem
-from regretopt.space.saved_scale import SavedScale
-from regretopt.space.weights import narrowed
+from regretopt.io.documents import read_json
+from regretopt.io.instances.schema import explain
+from regretopt.io.records.saved_scale import SavedScale
+from regretopt.io.records.saving import write_text
+from regretopt.model.rules.binding import value_rule
+from regretopt.model.terms import Value
+from regretopt.problem import Problem
+from regretopt.utility.weights import narrowed
 
 TIE_SHARE = 0.02
 EVENTS = TypeAdapter(list[AnyEvent])

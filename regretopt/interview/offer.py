@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from regretopt.deadline import NEVER, Deadline
 from regretopt.errors import InfeasibleError
 from regretopt.interview.statements.statement import SetAside, Statement, interpret
-from regretopt.problem.terms import Constraint
-from regretopt.space.base import Space
-from regretopt.space.feasibility import no_option_error
-from regretopt.space.problem import Problem
+from regretopt.model.terms import Constraint
+from regretopt.problem import Problem
+from regretopt.spaces.base import Space
+from regretopt.spaces.feasibility import no_option_error
 
 
 @dataclass(frozen=True, eq=False)

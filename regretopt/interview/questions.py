@@ -12,11 +12,11 @@ from pydantic import Field, StrictInt
 from regretopt.arrays import Floats
 from regretopt.errors import InputError, listing
 from regretopt.interview.history import Event, History
-from regretopt.problem.identity import distinguishing_columns
-from regretopt.problem.names import Option, fold
-from regretopt.problem.units import conversion
-from regretopt.space.problem import Problem
-from regretopt.space.saved_scale import Stored, rescaling
+from regretopt.interview.identity import distinguishing_columns
+from regretopt.io.records.saved_scale import Stored, rescaling
+from regretopt.model.names import Option, fold
+from regretopt.model.units import conversion
+from regretopt.problem import Problem
 
 Choice = StrictInt | Literal["tie", "none", "skip"]
 RawValues = dict[str, float | str]

@@ -11,12 +11,12 @@ from regretopt.bayes.search import SCOUTED_SCENARIOS, BayesSearch
 from regretopt.bayes.value import Sample
 from regretopt.deadline import NEVER, Deadline
 from regretopt.interview.step import Step
-from regretopt.problem.names import Option
+from regretopt.model.names import Option
 from regretopt.regret.minimax import Minimax, minimax
 from regretopt.regret.money import money_bound
 from regretopt.regret.union import reach
-from regretopt.search.result import Witness
-from regretopt.space.base import Point, best_rows, distinct, stack
+from regretopt.results import Witness
+from regretopt.spaces.base import Point, best_rows, distinct, stack
 
 PROOF_SLACK = 5e-8
 """Rounding that a proof of "no regret" is allowed, in inner units."""

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from regretopt import limits
 from regretopt.bayes.priors import Prior
-from regretopt.space.saved_scale import Stored
+from regretopt.io.records.saved_scale import Stored
 
 
 class InterviewSettings(Stored):

@@ -11,15 +11,15 @@ from regretopt.bayes.search import BayesSearch
 from regretopt.deadline import Deadline, TimeBudget
 from regretopt.interview.belief import Belief
 from regretopt.interview.history import History
+from regretopt.interview.identity import recognise
 from regretopt.interview.offer import Offer
 from regretopt.interview.settings import InterviewSettings
 from regretopt.interview.statements.answers import Preferred
 from regretopt.interview.statements.statement import SetAside
-from regretopt.problem.identity import recognise
+from regretopt.problem import Problem
 from regretopt.regret.search import RegretSearch
 from regretopt.search.pool import Pool
-from regretopt.space.base import Point, Space
-from regretopt.space.problem import Problem
+from regretopt.spaces.base import Point, Space
 
 
 class Step:

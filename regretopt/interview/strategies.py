@@ -15,7 +15,7 @@ from regretopt.interview.statements.answers import Reply, Skipped
 from regretopt.regret import queries
 from regretopt.regret.minimax import minimax
 from regretopt.regret.union import greatest_lead
-from regretopt.space.base import Point, distinct, stack
+from regretopt.spaces.base import Point, distinct, stack
 
 Sets = Iterator[list[Point]]
 Strategy = Callable[[Advice, Deadline, np.random.Generator], Sets]

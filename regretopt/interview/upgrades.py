@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from regretopt.problem.names import fold, label
+from regretopt.model.names import fold, label
 
 Json = dict[str, Any]
 

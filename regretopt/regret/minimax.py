@@ -9,15 +9,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from regretopt.deadline import Deadline
-from regretopt.regret.adversary import CLOSED, WorstCase
-from regretopt.regret.cover import OutOfTime, best_cover, cover_below, polished
-from regretopt.regret.mip_master import MipMaster
-from regretopt.regret.rival_scan import RivalScan
+from regretopt.regret.adversaries.base import CLOSED, WorstCase
+from regretopt.regret.adversaries.rival_scan import RivalScan
+from regretopt.regret.masters.cover import OutOfTime, best_cover, cover_below, polished
+from regretopt.regret.masters.mip import MipMaster
 from regretopt.regret.search import RegretSearch
-from regretopt.search.result import Progress, no_progress
-from regretopt.space.base import Point, distinct, stack
-from regretopt.space.dominance import undominated
-from regretopt.space.mip import MARGIN, MipSpace
+from regretopt.results import Progress, no_progress
+from regretopt.spaces.base import Point, distinct, stack
+from regretopt.spaces.dominance import undominated
+from regretopt.spaces.mip import MARGIN, MipSpace
 
 FIRST_PROOF_ROUND = 25
 REHEARSAL_ROUNDS = 40

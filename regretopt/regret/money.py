@@ -6,7 +6,7 @@ enough when the set then has no regret left.
 """
 
 from regretopt.arrays import Floats
-from regretopt.regret.adversary import WorstCase
+from regretopt.regret.adversaries.base import WorstCase
 from regretopt.regret.search import RegretSearch
 from regretopt.regret.union import greatest
 

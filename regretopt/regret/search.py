@@ -9,14 +9,14 @@ import numpy as np
 from regretopt.arrays import Floats
 from regretopt.deadline import NEVER, Deadline
 from regretopt.errors import InfeasibleError
-from regretopt.problem.polytope import Cut, WeightSet
-from regretopt.regret.adversary import Adversary, WorstCase
-from regretopt.regret.mip_adversary import MipAdversary
-from regretopt.regret.rival_scan import RivalScan
+from regretopt.regret.adversaries.base import Adversary, WorstCase
+from regretopt.regret.adversaries.mip import MipAdversary
+from regretopt.regret.adversaries.rival_scan import RivalScan
+from regretopt.regret.adversaries.vertex_scan import VertexScan
 from regretopt.regret.union import greatest, over_union
-from regretopt.regret.vertex_scan import VertexScan
 from regretopt.search.pool import Pool
-from regretopt.space.base import Point, stack
+from regretopt.spaces.base import Point, stack
+from regretopt.utility.polytope import Cut, WeightSet
 
 
 @dataclass(frozen=True)

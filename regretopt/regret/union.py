@@ -11,10 +11,10 @@ import numpy as np
 
 from regretopt.arrays import Floats
 from regretopt.deadline import NEVER, Deadline
-from regretopt.mip.lp import DenseLp
-from regretopt.problem.polytope import Polytope, WeightSet
-from regretopt.regret.adversary import CLOSED, WorstCase, duel
-from regretopt.space.base import Point
+from regretopt.regret.adversaries.base import CLOSED, WorstCase, duel
+from regretopt.solvers.lp import DenseLp
+from regretopt.spaces.base import Point
+from regretopt.utility.polytope import Polytope, WeightSet
 
 
 class _Node(NamedTuple):

@@ -1,1 +1,1 @@
-"""What both frameworks share: results, the pool of options and witnesses, and query iteration."""
+"""What both frameworks share: the pool of options and witnesses, and query iteration."""

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from regretopt.deadline import Deadline
-from regretopt.space.base import Point
+from regretopt.spaces.base import Point
 
 LEAST_GAIN = 1e-12
 

@@ -12,8 +12,8 @@ import numpy as np
 
 from regretopt.arrays import Floats
 from regretopt.deadline import NEVER, Deadline
-from regretopt.problem.polytope import WeightSet
-from regretopt.space.base import Point, Signs, Space, stack
+from regretopt.spaces.base import Point, Signs, Space, stack
+from regretopt.utility.polytope import WeightSet
 
 
 class Pool:

@@ -12,8 +12,9 @@ from starlette.staticfiles import StaticFiles
 
 from regretopt.bayes.priors import prior_data
 from regretopt.errors import InputError, located, one_of
-from regretopt.formats.documents import read_json
 from regretopt.interview.interview import Interview
+from regretopt.io.documents import read_json
+from regretopt.problem import Problem
 from regretopt.service import addresses
 from regretopt.service.desk import Desk
 from regretopt.service.guard import Guard
@@ -23,7 +24,6 @@ from regretopt.service.routes import api_routes
 from regretopt.service.storage import Storage
 from regretopt.service.storefront import Storefront
 from regretopt.service.workers import Workers
-from regretopt.space.problem import Problem
 
 STATIC = Path(__file__).with_name("static")
 LOOPBACK_NAMES = ("localhost", "127.0.0.1", "[::1]")

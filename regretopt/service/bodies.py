@@ -6,9 +6,9 @@ from pydantic import BaseModel, ConfigDict, Field, StrictBool, model_validator
 
 from regretopt import limits
 from regretopt.interview.questions import Choice
-from regretopt.problem.catalog import Catalog
-from regretopt.problem.model import Model
-from regretopt.problem.rules import value_rule
+from regretopt.model.catalog import Catalog
+from regretopt.model.configurations import Model
+from regretopt.model.rules.binding import value_rule
 
 MOST_OPTIONS, MOST_RULES, MOST_MISTAKES = 6, 50, 2
 

@@ -13,7 +13,7 @@ from regretopt.interview.interview import Interview
 from regretopt.service.refusals import Refusal
 from regretopt.service.storage import Overtaken, Storage
 from regretopt.service.storefront import Storefront
-from regretopt.space.listed import ListedSpace
+from regretopt.spaces.listed import ListedSpace
 
 View = TypeVar("View")
 

@@ -5,16 +5,16 @@ from dataclasses import dataclass, replace
 from typing import Any, cast
 
 from regretopt.api.checking import CriterionSummary, summarise_criteria
+from regretopt.explain.comparison import Line, compare_options, title_of
 from regretopt.interview.interview import Interview
 from regretopt.interview.questions import Choice, Question
 from regretopt.interview.recommendation import Recommendation
 from regretopt.interview.statements.statement import SetAside
-from regretopt.problem.catalog import Catalog
-from regretopt.problem.names import Option
+from regretopt.model.catalog import Catalog
+from regretopt.model.names import Option
+from regretopt.problem import Problem
 from regretopt.service.storefront import Storefront
 from regretopt.service.storefront.models import PublicModel
-from regretopt.space.comparison import Line, compare_options, title_of
-from regretopt.space.problem import Problem
 
 MOST_LISTED_VALUES = 100
 

@@ -6,11 +6,11 @@ from typing import Literal
 from regretopt.bayes.likelihood import Observation
 from regretopt.errors import InputError, listing
 from regretopt.interview.history import Event, History
+from regretopt.interview.identity import recognise
 from regretopt.interview.questions import Asked, Choice
 from regretopt.interview.settings import InterviewSettings
 from regretopt.interview.statements.statement import Restriction, Statement
-from regretopt.problem.identity import recognise
-from regretopt.space.problem import Problem
+from regretopt.problem import Problem
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,9 @@ from typing import ClassVar, Literal
 
 from regretopt.interview.history import Event, History
 from regretopt.interview.statements.statement import Statement
-from regretopt.problem.polytope import Cut
-from regretopt.space.problem import Problem
-from regretopt.space.weights import read_relation
+from regretopt.problem import Problem
+from regretopt.utility.polytope import Cut
+from regretopt.utility.weights import read_relation
 
 
 class Assumed(Event, Statement):

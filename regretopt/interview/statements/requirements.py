@@ -5,10 +5,10 @@ from typing import ClassVar, Literal
 from regretopt.errors import InputError
 from regretopt.interview.history import Event, History
 from regretopt.interview.statements.statement import Restriction, Statement
-from regretopt.problem import syntax
-from regretopt.problem.names import fold
-from regretopt.problem.rules import read_rule
-from regretopt.space.problem import Problem
+from regretopt.model.names import fold
+from regretopt.model.rules import syntax
+from regretopt.model.rules.binding import read_rule
+from regretopt.problem import Problem
 
 
 def units_in(rule: str, column_units: dict[str, str]) -> dict[str, str]:

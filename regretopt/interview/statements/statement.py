@@ -7,9 +7,9 @@ from typing import ClassVar, NamedTuple, TypeVar
 from regretopt.bayes.likelihood import Observation
 from regretopt.errors import InfeasibleError, InputError
 from regretopt.interview.settings import InterviewSettings
-from regretopt.problem.polytope import Cut
-from regretopt.problem.terms import Constraint
-from regretopt.space.problem import Problem
+from regretopt.model.terms import Constraint
+from regretopt.problem import Problem
+from regretopt.utility.polytope import Cut
 
 Meaning = TypeVar("Meaning")
 

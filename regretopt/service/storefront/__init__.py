@@ -3,13 +3,13 @@
 from dataclasses import replace
 from typing import Any, cast
 
-from regretopt.problem.catalog import Catalog
-from regretopt.problem.model import tidy
-from regretopt.problem.names import Option
+from regretopt.model.catalog import Catalog
+from regretopt.model.configurations import tidy
+from regretopt.model.names import Option
+from regretopt.problem import Problem
 from regretopt.service.storefront.catalogs import public_catalog_problem
 from regretopt.service.storefront.criteria import Computed
 from regretopt.service.storefront.models import PublicModel, public_model_problem
-from regretopt.space.problem import Problem
 
 Json = dict[str, Any]
 

@@ -6,13 +6,13 @@ from functools import cached_property
 import numpy as np
 
 from regretopt.arrays import Bools, Floats, Ints
-from regretopt.problem.catalog import Catalog
-from regretopt.problem.column import Column
-from regretopt.problem.instance import Instance
-from regretopt.problem.quantities import Habits, Quantities
+from regretopt.instance import Instance
+from regretopt.model.catalog import Catalog
+from regretopt.model.column import Column
+from regretopt.model.quantities import Habits, Quantities
+from regretopt.problem import Problem
 from regretopt.service.storefront.criteria import Computed, PublicProblem, public_criteria
-from regretopt.space.listed import ListedSpace
-from regretopt.space.problem import Problem
+from regretopt.spaces.listed import ListedSpace
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,11 +5,11 @@ from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
 
-from regretopt.problem import syntax
-from regretopt.problem.criteria import Criterion
-from regretopt.problem.names import Names, fold
-from regretopt.problem.terms import Linear
-from regretopt.space.problem import Problem
+from regretopt.model.names import Names, fold
+from regretopt.model.rules import syntax
+from regretopt.model.terms import Linear
+from regretopt.problem import Problem
+from regretopt.utility.criteria import Criterion
 
 
 @dataclass(frozen=True)

@@ -7,13 +7,13 @@ from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from urllib.parse import quote
 
-from regretopt.problem import syntax
-from regretopt.problem.instance import Display
-from regretopt.problem.model import READABLE_ID_VARIABLES, Model
-from regretopt.problem.names import Option, label, resolve
-from regretopt.problem.terms import Constraint, Linear, Variable, variables_in
+from regretopt.instance import Display
+from regretopt.model.configurations import READABLE_ID_VARIABLES, Model
+from regretopt.model.names import Option, label, resolve
+from regretopt.model.rules import syntax
+from regretopt.model.terms import Constraint, Linear, Variable, variables_in
+from regretopt.problem import Problem
 from regretopt.service.storefront.criteria import Computed, PublicProblem, public_criteria
-from regretopt.space.problem import Problem
 
 UNNAMED_RULE = "what the shop offers"  # static/words.js knows it by this text
 PLACED = re.compile(r".*? line \d+: (.*)", re.DOTALL)

@@ -1,0 +1,1 @@
+"""Options, results and faults in the data, laid out for people."""

@@ -1,1 +1,0 @@
-"""Readers: each turns one file format into the terms of regretopt.problem."""

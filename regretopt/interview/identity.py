@@ -1,0 +1,111 @@
+"""Finding again an option that was shown before the catalog or the model changed."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from regretopt.arrays import Bools
+from regretopt.instance import Instance
+from regretopt.model.catalog import Catalog
+from regretopt.model.column import Column
+from regretopt.model.configurations import Model
+from regretopt.model.names import Names, Option, fold, label, level_indices
+from regretopt.model.terms import Constraint, Not
+from regretopt.model.units import conversion, currency_of, relatives
+
+VOLATILE = re.compile(
+    "price|preis|prix|precio|cost|stock|availab|quantity|qty|inventory|rating|review|sale|discount|deliver|updated"
+    "|link|url|image|picture"
+)
+"""Columns that change while a product stays the same."""
+
+
+def distinguishing_columns(instance: Instance, option_id: str) -> tuple[str, ...] | None:
+    """The most lasting columns that tell a row from all others. None where the id does that."""
+    catalog = instance.options
+    if not isinstance(catalog, Catalog) or not catalog.ids_are_positions:
+        return None
+    lasting, row = _lasting(instance, catalog), catalog.row_of(option_id)
+    texts = sorted(
+        (c for c in lasting if c.quantities.fault), key=lambda c: (c.name != instance.display.title, -len(c.cells))
+    )
+    has_name = bool(texts) and (texts[0].name == instance.display.title or 2 * len(texts[0].cells) > len(catalog))
+    key, alike = list[str](), np.ones(len(catalog), bool)
+    for column in dict.fromkeys([*texts, *lasting, *catalog.columns.values()]):
+        # Without a name, a few numbers that happen to be unique today would be a poor key tomorrow.
+        if key and alike.sum() == 1 and (has_name or column not in lasting):
+            break
+        key.append(column.name)
+        alike &= column.codes == column.codes[row]
+    return tuple(key)
+
+
+def _lasting(instance: Instance, catalog: Catalog) -> list[Column]:
+    passing = {fold(criterion.name) for criterion in instance.criteria if criterion.money}
+    passing |= set(map(fold, filter(None, (instance.display.link, instance.display.image))))
+    return [
+        column
+        for name, column in catalog.columns.items()
+        if fold(name) not in passing and not VOLATILE.search(fold(name)) and not currency_of(column.quantities.unit)
+    ]
+
+
+def recognise(instance: Instance, shown: Option, key: Sequence[str] | None) -> list[str | Constraint]:
+    """What the option is today: ids, or a constraint that only its successors break. Nothing if it is gone."""
+    options = instance.options
+    if isinstance(options, Model):
+        return _configuration(options, shown)
+    if key is None and not options.ids_are_positions:
+        return [shown.id]
+    shared = {name: value for name, value in shown.attributes.items() if name in options.columns}
+    agreement = {name: _holds(options.columns[name], value) for name, value in shared.items()}
+    key = [name for name in key or [c.name for c in _lasting(instance, options)] if name in shared] or list(shared)
+    if not key:
+        return []
+    scores = np.sum(list(agreement.values()), axis=0) * np.all([agreement[name] for name in key], axis=0)
+    return [options.ids[row] for row in np.flatnonzero(scores == max(scores.max(), 1)).tolist()]
+
+
+def _holds(column: Column, value: Any) -> Bools:
+    if value is None:
+        return column.missing if column.borrowed is None else column.borrowed
+    if isinstance(value, int | float) and not column.quantities.fault:
+        return np.isclose(column.numbers(), value, rtol=1e-12, atol=0)
+    variable, levels = column.levels
+    return np.isin(levels, list(level_indices(variable, value)))
+
+
+def _configuration(model: Model, shown: Option) -> list[str | Constraint]:
+    """A part that is new is left out of it, and any value of a new attribute will do."""
+    if model.state_of(shown.id) is not None:
+        return [shown.id]
+    names = {variable.name for variable in model.variables}
+    if any(value is True and name not in names for name, value in shown.attributes.items()):
+        return []
+    settled = [v for v in model.variables if v.name in shown.attributes or v.is_boolean]
+    state = np.zeros(len(model.variables))
+    for variable in settled:
+        value, values = shown.attributes.get(variable.name, False), list(map(label, variable.values))
+        if label(value) not in values if values else isinstance(value, str):
+            return []
+        state[model.position[variable]] = values.index(label(value)) if values else value
+    if len(settled) == len(model.variables):
+        return [model.option(state).id]
+    return [Constraint("an option was ruled out", Not(model.is_exactly(state, set(settled))))] if settled else []
+
+
+def former_unit(names: Names, name: str, seen: Sequence[Any]) -> str:
+    """The unit in which most of these earlier numbers are values that the column still has; in doubt, today's."""
+    unit = names.unit_of(name)
+    numbers = np.array([value for value in seen if isinstance(value, int | float) and value])
+    if not unit or not isinstance(names, Catalog) or not len(numbers):
+        return unit
+    today = np.unique(names.column(name).quantities.values)
+
+    def fitting(candidate: str) -> int:
+        converted = numbers * (conversion(candidate, unit) or np.nan)
+        return sum(bool(np.isclose(today, number, rtol=1e-9, atol=0).any()) for number in set(converted.tolist()))
+
+    return max([unit, *relatives(unit)], key=fitting)

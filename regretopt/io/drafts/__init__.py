@@ -1,0 +1,1 @@
+"""Drafting an instance for a table."""

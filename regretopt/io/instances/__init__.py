@@ -1,0 +1,1 @@
+"""The instance file and its sections."""

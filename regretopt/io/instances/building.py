@@ -1,0 +1,81 @@
+"""Builds an instance from the data of an instance file."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from regretopt import limits
+from regretopt.errors import InputError, located
+from regretopt.instance import Instance
+from regretopt.io.instances import schema
+from regretopt.io.instances.attributes import attribute_model
+from regretopt.io.instances.catalog import build_catalog, display_of, read_catalog_table
+from regretopt.io.instances.directions import criteria_directions
+from regretopt.io.instances.model_display import model_display
+from regretopt.io.models.model_files import read_model, with_properties
+from regretopt.io.tables.table import Layout, Table, read_table
+from regretopt.model.catalog import Catalog
+from regretopt.model.configurations import Model
+from regretopt.model.names import fold
+from regretopt.model.rules import syntax
+from regretopt.model.rules.binding import read_rule
+from regretopt.utility.criteria import Criterion
+
+
+def build_instance(data: object, folder: Path, default_name: str, given: Table | Model | None = None) -> Instance:
+    """`given` stands in for the file that the data would name."""
+    spec = schema.validate(data)
+    limits.at_most(len(spec.criteria), limits.CRITERIA, "criteria")
+    options: Catalog | Model
+    if spec.catalog is not None:
+        if not isinstance(given, Table):
+            given = read_catalog_table(_path(folder, "catalog", spec.catalog.file), spec, spec.catalog)
+        criteria = _criteria(spec, criteria_directions(given, spec))
+        options = build_catalog(given, spec, spec.catalog, criteria)
+        display = display_of(options, spec.catalog)
+        for criterion in criteria:
+            if criterion.value is None:
+                with located(f"criteria.{criterion.name}"):
+                    options.refuse_gaps(criterion.name)
+    else:
+        if spec.model is not None:
+            options = _model(spec.model, folder, given if isinstance(given, Model) else None)
+        else:
+            options = attribute_model(spec.attributes or {})
+        criteria = _criteria(spec, options.senses)
+        display = model_display(options, spec.model or spec.display or schema.DisplaySection())
+    units = {c.name: c.unit for c in criteria if c.unit and not c.value and isinstance(options, Model)}
+    rules = tuple(read_rule(text, options, units=units) for text in spec.rules)
+    relative = spec.weights.scale == "relative"
+    return Instance(spec.name or default_name, options, rules, criteria, relative, tuple(spec.weights.known), display)
+
+
+def _criteria(spec: schema.InstanceFile, senses: Mapping[str, str]) -> tuple[Criterion, ...]:
+    """Where `prefer` is unstated, an objective's own sense holds."""
+    own_sense = {fold(name): sense for name, sense in senses.items()}
+    criteria = []
+    for name, section in spec.criteria.items():
+        keys: dict[str, Any] = {key: tuple(value) if isinstance(value, list) else value for key, value in section}
+        del keys["missing"]
+        source = syntax.unquote(section.value.strip() or " ") if section.value else name
+        keys["prefer"] = section.prefer or senses.get(source) or own_sense.get(fold(source), "high")
+        criteria.append(Criterion(name, **keys))
+    return tuple(criteria)
+
+
+def _path(folder: Path, section: str, file: str | None) -> Path:
+    if not file:
+        raise InputError(f"{section}.file: name the file that holds the options")
+    return folder / file.replace("\\", "/")
+
+
+def _model(section: schema.ModelSection, folder: Path, model: Model | None) -> Model:
+    if model is None:
+        path = _path(folder, "model", section.file)
+        with located(path):
+            model = read_model(path)
+    if section.properties is None:
+        return model
+    table = read_table(folder / section.properties, layout=Layout(decimal=section.decimal))
+    with located(folder / section.properties):
+        return with_properties(model, table)

@@ -1,0 +1,92 @@
+"""The [model] section: picks the reader for a model file, and adds a table of properties."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from regretopt import limits
+from regretopt.errors import InputError, listing, located, unknown
+from regretopt.io.files import read_bytes, read_text
+from regretopt.io.tables.table import Table
+from regretopt.model.configurations import Model
+from regretopt.model.names import fold, label
+from regretopt.model.quantities import looks_numeric
+from regretopt.model.terms import ITSELF, Atom, Linear
+
+SUFFIXES = (".uvl", ".dimacs", ".cnf", ".xml", ".lp", ".mps", ".mop")
+
+
+def read_model(path: Path) -> Model:
+    model = _read(path)
+    if not model.variables:
+        raise InputError("the model has no variables")
+    return model
+
+
+def _read(path: Path) -> Model:
+    from regretopt.io.models import dimacs, featureide, lp, mps, xcsp, xml_tree
+    from regretopt.io.models.uvl.reader import read_uvl
+
+    match path.suffix.lower():
+        case ".uvl":
+            return read_uvl(path)
+        case ".dimacs" | ".cnf":
+            return dimacs.read_dimacs(read_text(path), path.name)
+        case ".lp":
+            return lp.read_lp(read_text(path), path.name)
+        case ".mps" | ".mop":
+            return mps.read_mps(read_text(path), path.name)
+        case ".xml":
+            document = xml_tree.parse_xml(read_bytes(path, limits.DOCUMENT_BYTES))
+            if document.tag in ("featureModel", "extendedFeatureModel"):
+                return featureide.read_featureide(document, path.name)
+            if document.tag == "instance" and "format" not in document.attributes:
+                return xcsp.read_xcsp(document, path.name)
+            raise document.error("this is neither a FeatureIDE model nor XCSP 2.1")
+    raise InputError(f"a model file's name ends in one of {listing(SUFFIXES)}")
+
+
+def with_properties(model: Model, table: Table) -> Model:
+    """The first column names a feature, a number (amounts are then per unit), or `variable=value`.
+
+    A filled cell overrides the model's own attribute, and an empty one leaves it.
+    """
+    names, *columns = table.columns.values()
+    atoms: dict[str, Atom] = {}
+    for variable in model.variables:
+        atoms |= {f"{variable.name}={label(value)}": (variable, at) for at, value in enumerate(variable.values)}
+        if variable.is_boolean or not variable.values:
+            atoms[variable.name] = (variable, 1 if variable.values else ITSELF)
+    loose: dict[str, list[Atom]] = {}
+    for name, atom in atoms.items():
+        loose.setdefault(fold(name), []).append(atom)
+    rows: dict[Atom, None] = {}
+    for row, line in enumerate(names.lines):
+        with located(f"row {line}"):
+            name = names.text(row)
+            matches = [atoms[name]] if name in atoms else loose.get(fold(name), [])
+            if len(matches) != 1:
+                raise unknown("option", name, atoms)
+            if matches[0] in rows:
+                raise InputError(f"{name} is listed twice")
+            rows[matches[0]] = None
+    properties, spelling = dict(model.properties), {fold(name): name for name in model.properties}
+    remarks = [column for column in columns if not any(map(looks_numeric, column.cells))]
+    notes = [f"the column {column.name} of the properties holds no numbers, and is left out" for column in remarks]
+    variables, filled = {variable.name for variable in model.variables}, set()
+    for column in (column for column in columns if column not in remarks):
+        name = column.name if column.name in properties else spelling.get(fold(column.name), column.name)
+        if name in variables:
+            raise InputError(f"the column {column.name} has the name of a variable of the model; rename it")
+        if name in filled:
+            raise InputError(f"two columns give the property {name}")
+        given = {
+            atom: amount for atom, amount in zip(rows, column.numbers().tolist(), strict=True) if not np.isnan(amount)
+        }
+        own = properties.get(name, Linear())
+        # An objective may go by two names.
+        aliases = [name, *(other for other, linear in properties.items() if linear is own)]
+        properties |= dict.fromkeys(aliases, Linear({**own.terms, **given}, own.constant))
+        filled.update(aliases)
+    return replace(model, properties=properties, notes=(*model.notes, *table.notes, *notes))

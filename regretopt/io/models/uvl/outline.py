@@ -1,0 +1,178 @@
+"""A UVL file and its imports as one tree of declared features, with the constraints still unread."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from lark import Token
+
+from regretopt import limits
+from regretopt.errors import InputError, located
+from regretopt.io.files import read_text
+from regretopt.io.models.uvl.grammar import Node, dotted, first_line, parse_uvl
+from regretopt.model.rules.syntax import check_nesting
+
+
+class Branch(NamedTuple):
+    """A group. `kind` is its keyword, or its cardinality as written."""
+
+    kind: str
+    members: list[Declared]
+    place: str
+
+
+@dataclass(eq=False)
+class Declared:
+    name: str
+    place: str
+    parent: Declared | None
+    kind: str = "Boolean"
+    copies: tuple[int, int] = (1, 1)
+    amounts: dict[str, float] = field(default_factory=dict)
+    texts: dict[str, str] = field(default_factory=dict)
+    keys: set[str] = field(default_factory=set)
+    """Of all its attributes, whatever their values."""
+    branches: list[Branch] = field(default_factory=list)
+
+    def lineage(self) -> list[Declared]:
+        """From the root down to this feature."""
+        line = [self]
+        while line[-1].parent:
+            line.append(line[-1].parent)
+        return line[::-1]
+
+
+class Stated(NamedTuple):
+    """A constraint. Names in it are read behind `prefix`, the aliases through which its file was imported."""
+
+    node: Node
+    prefix: str
+    place: str
+    text: str
+
+
+class Outline:
+    def __init__(self, path: Path) -> None:
+        self.features: dict[str, Declared] = {}
+        self.constraints: list[Stated] = []
+        self.notes: list[str] = []
+        self.files_read = 0
+        self.root = _File(self, path, "", ()).root(None, 0)
+        numeric = {key for feature in self.features.values() for key in feature.amounts}
+        for feature in self.features.values():
+            if odd := (feature.keys & numeric) - feature.amounts.keys():
+                raise InputError(f"{feature.place}: {min(odd)} is a number for other features, and not for this one")
+
+
+def cardinality(text: str) -> tuple[int, float]:
+    low, _, high = text.strip("[] ").partition("..")
+    return int(low), math.inf if "*" in high else int(high or low)
+
+
+class _File:
+    def __init__(self, outline: Outline, path: Path, prefix: str, importers: tuple[Path, ...]) -> None:
+        outline.files_read += 1
+        limits.at_most(outline.files_read - 1, limits.IMPORTS, "imports")
+        if path.resolve() in importers:
+            raise InputError("this file imports itself")
+        self.outline, self.path, self.prefix, self.importers = outline, path, prefix, (*importers, path.resolve())
+        text = read_text(path)
+        self.lines, self.sections = text.splitlines(), parse_uvl(text).children
+        self.imports: dict[str, tuple[Path, int]] = {}
+        self.used: set[str] = set()
+        for line in self._within("imports"):
+            source, alias = line.children
+            target = path.parent.joinpath(*dotted(source).split(".")[:-1], dotted(source).split(".")[-1] + ".uvl")
+            if "/" in dotted(source) or "\0" in dotted(source) or not target.is_file():
+                raise InputError(f"line {first_line(line)}: cannot import {dotted(source)}: there is no {target}")
+            if dotted(alias or source) in self.imports:
+                raise InputError(f"line {first_line(line)}: two imports are named {dotted(alias or source)!r}")
+            self.imports[dotted(alias or source)] = target, first_line(line)
+
+    def _within(self, section: str) -> list[Node]:
+        return [child for found in self.sections if found.data == section for child in found.children]
+
+    def _place(self, line: int) -> str:
+        return f"{self.path.name} line {line}"
+
+    def root(self, parent: Declared | None, depth: int) -> Declared:
+        roots = self._within("features")
+        if len(roots) != 1:
+            raise InputError(f"line {first_line(roots[1]) if roots else 1}: there must be one features section")
+        root = self._feature(roots[0], parent, depth)
+        for node in self._within("constraints"):
+            self._constraint(node)
+        for alias in self.imports.keys() - self.used:
+            self.outline.notes.append(f"{self._place(self.imports[alias][1])}: {alias} is imported but never used")
+        return root
+
+    def _constraint(self, node: Node) -> None:
+        line = first_line(node)
+        with located(f"line {line}"):
+            check_nesting(node)
+        text = "".join(self.lines[line - 1 : line]).strip()[:200]
+        self.outline.constraints.append(Stated(node.children[0], self.prefix, self._place(line), text))
+
+    def _feature(self, node: Node, parent: Declared | None, depth: int) -> Declared:
+        kind, reference, copies, attributes, *groups = node.children
+        name, line = dotted(reference), first_line(reference)
+        if depth > limits.TREE_DEPTH // 2:
+            raise InputError(f"line {line}: features are nested too deeply: the limit is {limits.TREE_DEPTH // 2}")
+        if "." in name:
+            feature = self._imported(name, line, parent, depth)
+        elif self.prefix + name in self.outline.features:
+            raise InputError(f"line {line}: two features are named {name!r}")
+        else:
+            feature = self.outline.features[self.prefix + name] = Declared(
+                self.prefix + name, self._place(line), parent
+            )
+        feature.kind = str(kind or feature.kind)
+        if copies:
+            least, most = cardinality(copies)
+            if math.isinf(most):
+                raise InputError(f"line {line}: the unbounded feature cardinality {copies} has no finite linear form")
+            if not max(least, 1) <= most <= limits.VARIABLES:
+                raise InputError(f"line {line}: the feature cardinality {copies} is empty or too large")
+            feature.copies = least, int(most)
+        if attributes:
+            self._attributes(feature, attributes, "", depth)
+        for group in groups:
+            keyword, *members = group.children
+            if keyword.type == "CARDINALITY" and cardinality(keyword)[0] > cardinality(keyword)[1]:
+                raise InputError(f"line {keyword.line}: the group cardinality {keyword} is empty")
+            children = [self._feature(member, feature, depth + 1) for member in members]
+            feature.branches.append(Branch(str(keyword), children, self._place(keyword.line)))
+        return feature
+
+    def _imported(self, name: str, line: int, parent: Declared | None, depth: int) -> Declared:
+        alias = name.rpartition(".")[0]
+        if alias not in self.imports or alias in self.used:
+            raise InputError(f"line {line}: {alias} is not imported, or is used twice")
+        self.used.add(alias)
+        with located(f"line {line}: {self.imports[alias][0].name}"):
+            imported = _File(self.outline, self.imports[alias][0], f"{self.prefix}{alias}.", self.importers)
+            root = imported.root(parent, depth + 2)
+        if root.name != self.prefix + name:
+            raise InputError(f"line {line}: {name} is not the root of what it imports")
+        return root
+
+    def _attributes(self, feature: Declared, attributes: Node, within: str, depth: int) -> None:
+        if depth > limits.TREE_DEPTH:
+            raise InputError(f"{feature.place}: attributes are nested too deeply")
+        for item in attributes.children:
+            if item.data == "constraint":
+                self._constraint(item)
+                continue
+            key, value = within + item.children[0].strip('"'), item.children[1]
+            if key in feature.keys:
+                raise InputError(f"line {item.children[0].line}: {feature.name} has the attribute {key} twice")
+            feature.keys.add(key)
+            if isinstance(value, Token) and value.type != "SIGNED":
+                feature.texts[key] = value[1:-1]
+            elif isinstance(value, Token):
+                feature.amounts[key] = float(value)
+            elif value is not None and value.data == "attributes":
+                self._attributes(feature, value, f"{key}.", depth + 1)

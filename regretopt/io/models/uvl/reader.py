@@ -1,0 +1,256 @@
+"""Turns an outline into a model: clones are expanded, then constraints are read."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import reduce
+from pathlib import Path
+
+from regretopt.errors import InputError, located, unknown
+from regretopt.io.models.feature_tree import FeatureTree
+from regretopt.io.models.uvl.arithmetic import Quotient
+from regretopt.io.models.uvl.grammar import Node, dotted
+from regretopt.io.models.uvl.outline import Declared, Outline, Stated, cardinality
+from regretopt.model.configurations import Model
+from regretopt.model.terms import (
+    FALSE,
+    TRUE,
+    AllOf,
+    AnyOf,
+    Formula,
+    Linear,
+    Not,
+    Variable,
+    compare,
+    equals,
+    equivalent,
+    implies,
+    indicator,
+    number,
+    total,
+)
+
+Clone = tuple[int, ...]
+"""Which copy, for each ancestor that has a feature cardinality."""
+
+
+def read_uvl(path: Path) -> Model:
+    return _Expansion(Outline(path)).model
+
+
+class _Expansion:
+    def __init__(self, outline: Outline) -> None:
+        self.outline, self.tree = outline, FeatureTree()
+        self.copies: defaultdict[Declared, dict[Clone, Variable]] = defaultdict(dict)
+        self.values: dict[Variable, Variable] = {}
+        self.tree.root(self._expand(outline.root, ()), outline.root.place)
+        for feature, copies in self.copies.items():
+            if () not in copies:
+                anywhere = equivalent(
+                    equals(self.tree.feature(feature.name)), AnyOf(tuple(map(equals, copies.values())))
+                )
+                self.tree.rule(feature.place, f"{feature.name} means that some copy has it", anywhere)
+        for stated in outline.constraints:
+            with located(stated.place):
+                self.tree.rule(stated.place, stated.text, self._constraint(stated))
+        self.model = self.tree.model(outline.notes)
+
+    def _expand(self, feature: Declared, clone: Clone) -> Variable:
+        """Returns the first copy, which is present exactly when any is."""
+        least, most = feature.copies
+        copies = [self._copy(feature, (*clone, at) if most > 1 else clone) for at in range(1, most + 1)]
+        for at in range(1, most):
+            self.tree.child(copies[at - 1], copies[at], at < least, feature.place)
+        return copies[0]
+
+    def _copy(self, feature: Declared, clone: Clone) -> Variable:
+        variable = self.tree.feature(feature.name + (f"[{','.join(map(str, clone))}]" if clone else ""))
+        self.copies[feature][clone] = variable
+        for name, amount in feature.amounts.items():
+            if not math.isfinite(amount):
+                raise InputError(f"{feature.place}: {name} is too large")
+            self.tree.attribute(variable, name, amount)
+        if feature.kind != "Boolean":
+            self._add_value(feature, variable)
+        for kind, members, place in feature.branches:
+            children = [self._expand(member, clone) for member in members]
+            if kind in ("optional", "mandatory"):
+                for member, child in zip(members, children, strict=True):
+                    self.tree.child(variable, child, kind == "mandatory" and member.copies[0] > 0, member.place)
+            else:
+                least, most = {"or": (1, math.inf), "alternative": (1, 1)}.get(kind) or cardinality(kind)
+                self.tree.group(variable, children, least, int(min(most, len(children))), place)
+        return variable
+
+    def _add_value(self, feature: Declared, selected: Variable) -> None:
+        if feature.kind == "String":
+            raise InputError(f"{feature.place}: the String feature {feature.name} has no finite linear form")
+        low, high, is_open = self._bounds(feature)
+        if not math.isfinite(high - low):
+            cause = f"the {feature.kind} feature {feature.name} is unbounded, so it has no finite linear form"
+            raise InputError(f"{feature.place}: {cause}; add a constraint such as x >= 0 & x <= 9")
+        integer = feature.kind == "Integer"
+        low, high = (math.ceil(low), math.floor(high)) if integer else (low, high)
+        value = self.values[selected] = Variable(f"{selected.name}.value", (), low, max(high, low), integer)
+        self.tree.variables.append(value)
+        rest = (low + high) / 2 if is_open and not integer else min(max(0, value.lower), value.upper)
+        resting = compare(number(value), "==", rest)
+        self.tree.rule(
+            feature.place, f"an absent {feature.name} has no value to choose", implies(equals(selected, 0), resting)
+        )
+
+    def _bounds(self, feature: Declared) -> tuple[float, float, bool]:
+        """From unconditional comparisons with a number; and whether any of those is strict."""
+        low, high, is_open = -math.inf, math.inf, False
+        for stated in self.outline.constraints:
+            for node in _conjuncts(stated.node):
+                if node.data != "comparison":
+                    continue
+                left, sign, right = node.children
+                for name, end, operator in ((left, right, sign), (right, left, sign.translate({60: ">", 62: "<"}))):
+                    limit = _literal(end)
+                    if limit is None or name.data != "reference" or stated.prefix + dotted(name) != feature.name:
+                        continue
+                    is_open |= operator in ("<", ">")
+                    step = 1e-9 if feature.kind == "Integer" and operator in ("<", ">") else 0
+                    low = max(low, limit + step) if operator in (">", ">=", "==") else low
+                    high = min(high, limit - step) if operator in ("<", "<=", "==") else high
+        return low, high, is_open
+
+    def _constraint(self, stated: Stated) -> Formula:
+        """A constraint that stays within one cloned subtree holds in each copy of it."""
+        named = [self.named(stated.prefix + dotted(node)) for node in stated.node.find_data("reference")]
+        lines = [[f for f in feature.lineage() if f.copies[1] > 1] if feature else [] for feature, _ in named]
+        shared = [level[0] for level in zip(*lines, strict=False) if len(set(level)) == 1]
+        if shared and all(feature is shared[-1] for feature, _ in named):
+            shared.pop()  # it speaks of the feature as a whole
+        if not shared:
+            return _Reading(self, stated.prefix, ()).condition(stated.node)
+        each = self.copies[shared[-1]].items()
+        return AllOf(
+            tuple(implies(equals(v), _Reading(self, stated.prefix, clone).condition(stated.node)) for clone, v in each)
+        )
+
+    def named(self, name: str) -> tuple[Declared | None, str]:
+        """The feature that a dotted name starts with, and the attribute that follows it."""
+        parts = name.split(".")
+        for cut in range(len(parts), 0, -1):
+            if feature := self.outline.features.get(".".join(parts[:cut])):
+                return feature, ".".join(parts[cut:])
+        return None, name
+
+
+def _conjuncts(node: Node) -> Iterator[Node]:
+    yield from (part for child in node.children for part in _conjuncts(child)) if node.data == "conjunction" else [node]
+
+
+def _literal(node: Node) -> float | None:
+    if node.data == "sign" and (value := _literal(node.children[1])) is not None:
+        return -value if node.children[0] == "-" else value
+    return float(node.children[0]) if node.data == "number" else None
+
+
+class _Reading:
+    def __init__(self, expansion: _Expansion, prefix: str, clone: Clone) -> None:
+        self.expansion, self.prefix, self.clone = expansion, prefix, clone
+
+    def _reference(self, node: Node) -> tuple[Declared, str]:
+        if node.data != "reference":
+            raise InputError("expected the name of a feature")
+        feature, attribute = self.expansion.named(self.prefix + dotted(node))
+        if feature is None:
+            raise unknown("feature", attribute, self.expansion.outline.features)
+        if attribute and attribute not in (known := feature.amounts | feature.texts):
+            raise unknown(f"attribute of {feature.name}", attribute, known)
+        return feature, attribute
+
+    def _copies(self, feature: Declared) -> list[Variable]:
+        return [v for clone, v in self.expansion.copies[feature].items() if clone[: len(self.clone)] == self.clone]
+
+    def _present(self, feature: Declared) -> Formula:
+        copies = self._copies(feature)
+        return equals(copies[0]) if len(copies) == 1 else AnyOf(tuple(map(equals, copies)))
+
+    def condition(self, node: Node) -> Formula:
+        match node.data:
+            case "equivalence" | "implication":
+                if len(node.children) > 30:
+                    raise InputError("this chain of => or <=> is too long")
+                return reduce(equivalent if node.data == "equivalence" else implies, map(self.condition, node.children))
+            case "disjunction" | "conjunction":
+                return (AnyOf if node.data == "disjunction" else AllOf)(tuple(map(self.condition, node.children)))
+            case "negated":
+                return Not(self.condition(node.children[0]))
+            case "comparison":
+                left, operator, right = node.children
+                texts = self._text(left), self._text(right)
+                if texts[0] and texts[1] and operator in ("==", "!="):
+                    same = AllOf((texts[0][1], texts[1][1])) if texts[0][0] == texts[1][0] else FALSE
+                    return same if operator == "==" else Not(same)
+                return self._quantity(left).compare(str(operator), self._quantity(right))
+            case "reference" if not self._reference(node)[1]:
+                return self._present(self._reference(node)[0])
+        raise InputError("expected a condition, not a number or a text")
+
+    def _text(self, node: Node) -> tuple[str, Formula] | None:
+        """A text, and when it is there."""
+        if node.data == "text":
+            return node.children[0][1:-1], TRUE
+        if node.data == "reference":
+            feature, attribute = self._reference(node)
+            if attribute in feature.texts:
+                return feature.texts[attribute], self._present(feature)
+        return None
+
+    def _quantity(self, node: Node) -> Quotient:
+        parts = node.children
+        match node.data:
+            case "number":
+                return Quotient(Linear({}, float(parts[0])))
+            case "sign":
+                return self._quantity(parts[1]).negated() if parts[0] == "-" else self._quantity(parts[1])
+            case "sum" | "product":
+                result = self._quantity(parts[0])
+                for operator, operand in zip(parts[1::2], parts[2::2], strict=True):
+                    result = result.combine(operator, self._quantity(operand))
+                return result
+            case "call":
+                return self._call(str(parts[0]), parts[1:])
+            case "reference" if not self._text(node):
+                feature, attribute = self._reference(node)
+                values = {} if attribute else self.expansion.values
+                copies = total(number(values.get(copy, copy)) for copy in self._copies(feature))
+                return Quotient(copies * feature.amounts.get(attribute, 1.0))
+        raise InputError("expected a number")
+
+    def _call(self, function: str, arguments: list[Node]) -> Quotient:
+        match function, len(arguments):
+            case "floor", 1:
+                return self._quantity(arguments[0]).floor()
+            case "ceil", 1:
+                return self._quantity(arguments[0]).negated().floor().negated()
+            case "len", 1 if text := self._text(arguments[0]):
+                return Quotient(indicator(text[1]) * len(text[0]))
+            case "sum" | "avg", 1 | 2 if all(argument.data == "reference" for argument in arguments):
+                return self._aggregate(function, arguments)
+        raise InputError(f"the function {function} is not supported with these arguments")
+
+    def _aggregate(self, function: str, arguments: list[Node]) -> Quotient:
+        """Over the selected features that have the attribute: all of them, or those under a given one."""
+        features = self.expansion.outline.features
+        # Tools differ on which argument is the feature.
+        if len(arguments) == 2 and self.prefix + dotted(arguments[0]) in features:
+            arguments = arguments[::-1]
+        name, under = dotted(arguments[0]), self._reference(arguments[1])[0] if arguments[1:] else None
+        having = [f for f in features.values() if name in f.amounts and f.name.startswith(self.prefix)]
+        if not having:
+            if self.prefix + name in features and function == "sum":
+                return self._quantity(arguments[0])
+            raise unknown("attribute", name, {key for feature in features.values() for key in feature.amounts})
+        copies = [
+            (f.amounts[name], number(v)) for f in having if not under or under in f.lineage() for v in self._copies(f)
+        ]
+        summed = total(present * amount for amount, present in copies)
+        return Quotient(summed) if function == "sum" else Quotient(summed, total(present for _, present in copies))

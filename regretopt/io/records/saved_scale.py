@@ -1,0 +1,123 @@
+"""A scale as it is stored with interviews and priors."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict
+
+from regretopt.errors import InputError, listing
+from regretopt.interview.identity import former_unit
+from regretopt.model.names import fold
+from regretopt.model.units import conversion
+from regretopt.problem import Problem
+from regretopt.utility.criteria import Criterion
+from regretopt.utility.scale import Axis, Scale, position
+
+
+class Stored(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+def rescaling(then: str, now: str) -> float | None:
+    """From a criterion's former unit to its present one. Naming the unit of bare numbers changes nothing."""
+    if any(unit.startswith("=") for unit in (then, now)):
+        return 1.0 if then == now else None
+    return conversion(then, now) if then and now else 1.0
+
+
+class SavedAxis(Stored):
+    meaning: dict[str, Any]
+    low: float
+    high: float
+    levels: tuple[str, ...] | None = None
+    unit: str | None = None
+    """As in `Problem.criterion_units`. None where version 1 left it unsaid."""
+
+    def today(self, criterion: Criterion, unit: str) -> Axis | None:
+        """None if it says nothing of how the criterion is measured now."""
+        factor = rescaling(self.unit or "", unit)
+        if factor is None or self.meaning.get("order") != (list(criterion.order) if criterion.order else None):
+            return None
+        return (
+            Axis(float(f"{self.low * factor:.15g}"), float(f"{self.high * factor:.15g}"), self.levels)
+            if factor != 1
+            else Axis(self.low, self.high, self.levels)
+        )
+
+
+class SavedScale(Stored):
+    relative: bool
+    criteria: dict[str, SavedAxis]
+
+    @classmethod
+    def of(cls, problem: Problem) -> SavedScale:
+        scale, units = problem.scale, problem.criterion_units
+        axes = {
+            c.name: SavedAxis(meaning=_meaning(c, scale), low=a.low, high=a.high, levels=a.levels, unit=units[c.name])
+            for c, a in zip(scale.criteria, scale.axes, strict=True)
+        }
+        return cls(relative=scale.relative, criteria=axes)
+
+    def with_units(self, problem: Problem, seen: Mapping[str, Sequence[Any]]) -> SavedScale:
+        """Units left unsaid are those that fit the ends of the scale, and other values `seen` in each column."""
+        today = {fold(criterion.name): criterion for criterion in problem.scale.criteria}
+        others = {fold(name): values for name, values in seen.items()}
+
+        def unit(name: str, axis: SavedAxis) -> str:
+            if (criterion := today.get(fold(name))) is None or axis.meaning.get("value") != criterion.value:
+                return "=" * ("value" in axis.meaning)
+            if criterion.value or not problem.criterion_units[criterion.name]:
+                return problem.criterion_units[criterion.name]
+            return former_unit(problem.instance.options, name, [axis.low, axis.high, *others.get(fold(name), ())])
+
+        axes = {
+            name: axis.model_copy(update={"unit": unit(name, axis)}) if axis.unit is None else axis
+            for name, axis in self.criteria.items()
+        }
+        return SavedScale(relative=self.relative, criteria=axes)
+
+    def apply(self, problem: Problem) -> Problem:
+        """The problem's options of today on this scale. Its criteria must still mean the same."""
+        now = {criterion.name: _meaning(criterion, problem.scale) for criterion in problem.scale.criteria}
+        then = {name: axis.meaning for name, axis in self.criteria.items()}
+        if self.relative == problem.scale.relative:
+            _refuse_changed([name for name in then | now if then.get(name) != now.get(name)])
+        return self.with_units(problem, {}).carried_over(problem)
+
+    def carried_over(self, problem: Problem, shown: Sequence[Mapping[str, Any]] = ()) -> Problem:
+        """The same where criteria may have come and gone. The scale also covers the raw values that were `shown`."""
+        scale, saved = problem.scale, {fold(name): axis for name, axis in self.criteria.items()}
+        if self.relative != scale.relative:
+            raise InputError(f"it was saved on {'a relative' if self.relative else 'an absolute'} scale")
+        kept = {c: saved[fold(c.name)] for c in scale.criteria if fold(c.name) in saved}
+        turned = [c.name for c, axis in kept.items() if axis.meaning.get("prefer") != c.prefer]
+        _refuse_changed(turned if kept else list(self.criteria))
+        axes = []
+        for criterion, now in zip(scale.criteria, scale.axes, strict=True):
+            then = (
+                kept[criterion].today(criterion, problem.criterion_units[criterion.name]) if criterion in kept else None
+            )
+            values = [each[criterion.name] for each in shown if criterion.name in each]
+            if criterion.prefer == "any":
+                axes.append((then or now).with_levels([*(now.levels or ()), *values], scale.relative))
+            elif then and not then.is_constant:
+                axes.append(then)
+            else:
+                # It has no scale worth keeping, and must count wherever its values differ.
+                axes.append(now if criterion.range else now.covering(position(criterion, value) for value in values))
+        return problem.on_scale(replace(scale, axes=tuple(axes)))
+
+
+def _refuse_changed(names: list[str]) -> None:
+    if names:
+        raise InputError(f"it was saved with other criteria: {listing(names)} changed since")
+
+
+def _meaning(criterion: Criterion, scale: Scale) -> dict[str, Any]:
+    """What decides the features. Labels may change freely."""
+    keys = ("prefer", "order", "breaks", "value", *(() if scale.relative else ("weight",)))
+    values = {key: getattr(criterion, key) for key in keys}
+    return {key: list(value) if isinstance(value, tuple) else value for key, value in values.items() if value}

@@ -1,0 +1,221 @@
+"""Finds the table in a grid of cells: its columns, its options, and nothing that is only decoration."""
+
+import os
+from collections import Counter
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from regretopt import limits
+from regretopt.errors import InputError, listing, located, unknown
+from regretopt.io.tables.delimited import SEPARATOR_ADVICE, SEPARATORS, text_grid
+from regretopt.io.tables.footers import drop_footers, is_total_row
+from regretopt.io.tables.grids import Grid, Rows, filled, frame_grid
+from regretopt.io.tables.headers import HEADER_SEARCH, body_rows, header_row, legends_above, matches
+from regretopt.io.tables.legends import LABELS, is_like_legend, take_legends
+from regretopt.io.tables.number_formats import Measure, Written
+from regretopt.io.tables.orientation import has_options_as_columns, swapped
+from regretopt.model.column import Column, cell_text
+from regretopt.model.names import fold, resolve
+from regretopt.model.quantities import Cell, Habits, looks_numeric, marks_used
+from regretopt.model.units import currency_of
+
+WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Settings for a file that does not speak for itself. What is None is looked for."""
+
+    sheet: str | None = None
+    header: int | None = None
+    separator: str | None = None
+    encoding: str | None = None
+    decimal: str | None = None
+    units: int | None = None
+    # Only a catalog can be a decision matrix, so by default these are not looked for.
+    options: str | None = "rows"
+    directions: int | None = 0
+    weights: int | None = 0
+
+
+@dataclass(frozen=True)
+class Table:
+    columns: dict[str, Column]
+    notes: tuple[str, ...] = ()
+    sheet: str | None = None
+    directions: Mapping[str, str] = field(default_factory=dict)
+    """Either "high" or "low", for the columns of which the table says so."""
+    hidden: frozenset[str] = frozenset()
+    """Columns that the workbook hides."""
+    is_swapped: bool = False
+    """The file has its options as columns."""
+
+    def __len__(self) -> int:
+        return len(next(iter(self.columns.values())).codes)
+
+    def __getitem__(self, name: str) -> Column:
+        return self.columns[resolve("column", name, self.columns)]
+
+
+def read_table(path: Path, expected: Collection[str] = (), layout: Layout = Layout()) -> Table:
+    """`expected` names help to find the sheet and the header."""
+    with located(path):
+        wanted = {fold(name) for name in expected}
+        if path.suffix.lower() in WORKBOOKS:
+            from regretopt.io.tables.workbooks.sheets import sheet_grid
+
+            grid = sheet_grid(path, lambda sheets: _sheet(sheets, wanted, layout), layout.decimal)
+        else:
+            grid = text_grid(path, layout.encoding, layout.separator)
+        return _table(grid, wanted, layout, path.name)
+
+
+def as_table(source: Any, expected: Collection[str] = ()) -> Table | None:
+    """From a file or a data frame that is not a catalog. None for anything else."""
+    if isinstance(source, str | os.PathLike):
+        return read_table(Path(source), expected)
+    return _table(frame_grid(source), set(), Layout(header=1), "") if hasattr(source, "columns") else None
+
+
+def frame_table(frame: Any) -> Table:
+    return _table(frame_grid(frame), set(), Layout(header=1, directions=None, weights=None), "")
+
+
+def _sheet(sheets: dict[str, Rows], wanted: set[str], layout: Layout) -> str:
+    if layout.sheet is not None or not sheets:
+        if layout.sheet not in sheets:
+            raise unknown("sheet", layout.sheet or "", sheets)
+        return layout.sheet
+    fits = {name: _fit(rows, wanted) for name, rows in sheets.items()}
+    if layout.options != "rows" and max(fits.values()) < min(2, len(wanted)):
+        fits = {name: max(fits[name], _fit(swapped(rows[:HEADER_SEARCH]), wanted)) for name, rows in sheets.items()}
+    best = [name for name, fit in fits.items() if fit == max(fits.values())]
+    if len(best) > 1 and max(fits.values()):
+        raise InputError(f"the sheets {listing(best)} all have these columns; name one with sheet = ...")
+    return max(best, key=lambda name: len(sheets[name]))
+
+
+def _fit(rows: Rows, wanted: set[str]) -> int:
+    return max((matches(row, wanted) for row in rows[:HEADER_SEARCH]), default=0)
+
+
+def _table(grid: Grid, wanted: set[str], layout: Layout, source: str) -> Table:
+    top = (
+        header_row(grid.rows, wanted if layout.options == "rows" else set())
+        if layout.header is None
+        else layout.header - 1
+    )
+    is_swapped = layout.options == "columns" or (
+        layout.options is None and has_options_as_columns(grid.rows[top:], wanted, _fit(grid.rows, wanted))
+    )
+    if layout.header is None and layout.options is None and not is_swapped:
+        top = header_row(grid.rows, wanted)
+    _spread_merged(grid, top)
+    noun, notes = "column" if is_swapped else "row", []
+    if is_swapped:
+        grid, top = _turned(grid, top, wanted)
+        source, notes = f"{source} (rows and columns swapped)", ["the options are the table's columns"]
+    header = _header(grid, top, noun)
+    lines, rows = body_rows(grid.rows, top, len(header))
+    notes += _uncalculated(grid, header, top, wanted)
+    above = legends_above(grid.rows, top, len(header))
+    lines, rows = [*above, *lines], [*above.values(), *rows]
+    can_be_told = bool(source) and None in (layout.options, layout.directions, layout.weights)  # a catalog's file
+    legends = take_legends(lines, rows, {kind: getattr(layout, kind) for kind in LABELS}, noun, can_be_told)
+    while lines and lines[0] in above:
+        del lines[0], rows[0]
+    notes += legends.notes + (drop_footers(lines, rows, len(filled(header)), noun) if source else [])
+    limits.at_most(len(rows), limits.ROWS, "rows")
+    if not rows:
+        raise InputError("the table needs a header and at least one row")
+    columns: dict[int, Column] = {}
+    habits = Habits(
+        layout.decimal, grid.separator == "," or not source, lambda: marks_used(map(_typed, columns.values()))
+    )
+    for at, (name, cells) in enumerate(zip(header, zip(*rows, strict=True), strict=True)):
+        if name or any(map(cell_text, cells)):
+            column = Column.of(name or f"column {at + 1}", cells, np.array(lines), habits, source)
+            columns[at] = _in_unit(column, legends.units[at]) if at in legends.units else column
+    if not columns:
+        raise InputError("the table is empty")
+    hidden = [column.name for at, column in columns.items() if at in grid.hidden_columns]
+    if unseen := [line for line in lines if line - 1 in grid.hidden_rows]:
+        notes.append(f"hidden in the sheet, but read like the rest: {noun}{'s' * (len(unseen) > 1)} {listing(unseen)}")
+    if hidden:
+        notes.append(
+            f"hidden in the sheet, but read like the rest: {'row' if is_swapped else 'column'} {listing(hidden)}"
+        )
+    directions = {columns[at].name: sense for at, sense in legends.directions.items() if at in columns}
+    named = {column.name: column for column in columns.values()}
+    return Table(named, tuple(notes), grid.sheet, directions, frozenset(hidden), is_swapped)
+
+
+def _header(grid: Grid, top: int, noun: str) -> list[str]:
+    header = [cell_text(cell) for cell in (grid.rows[top] if top < len(grid.rows) else [])]
+    limits.at_most(len(filled(header)), limits.COLUMNS, "columns")
+    if repeated := [name for name, count in Counter(filter(None, header)).items() if count > 1]:
+        raise InputError(f"{noun} {top + 1}: the header repeats {listing(map(repr, repeated))}")
+    if grid.separator and len(header) == 1 and set(header[0]) & set(SEPARATORS) - {grid.separator}:
+        raise InputError(f"row {top + 1}: the header is one cell, so the separator is another; {SEPARATOR_ADVICE}")
+    return header
+
+
+def _spread_merged(grid: Grid, top: int) -> None:
+    """A value merged across named columns holds in each. One that is alone in its row is a heading or a remark."""
+    for (first, left), (last, right) in grid.merged:
+        for row in grid.rows[first : last + 1] if first > top else ():
+            if len(filled(row)) > 1:
+                for at in range(left + 1, min(right + 1, len(row))):
+                    row[at] = row[left] if grid.rows[top][at] != "" else ""
+
+
+def _turned(grid: Grid, top: int, wanted: set[str]) -> tuple[Grid, int]:
+    """The grid with rows for columns, less its titles, headings and remarks; and its header."""
+    kept = [at for at in range(top, len(grid.rows)) if len(filled(grid.rows[at])) > 1]
+    kept = [at for at in kept if at == top or grid.rows[at] != grid.rows[top]]
+    rows, place = swapped([grid.rows[at] for at in kept]), {old: new for new, old in enumerate(kept)}
+    if not rows:
+        raise InputError("the table is empty")
+    starts = [at for at, row in enumerate(rows[:HEADER_SEARCH]) if filled(row) and not is_like_legend(row)]
+    left = max(starts, key=lambda at: matches(rows[at], wanted), default=0)
+    rows[left][0] = cell_text(rows[left][0]) or "name"
+    hidden = {place[row] for row in grid.hidden_rows if row in place}
+    uncalculated = [(column, place[row]) for row, column in grid.uncalculated if row in place]
+    return Grid(rows, grid.sheet, grid.separator, grid.hidden_columns, hidden, (), uncalculated), left
+
+
+def _uncalculated(grid: Grid, header: list[str], top: int, wanted: set[str]) -> list[str]:
+    notes = {}
+    for row, at in grid.uncalculated:
+        is_total = row < len(grid.rows) and is_total_row(grid.rows[row])
+        if row > top and at < len(header) and at not in notes and not is_total:
+            notes[at] = (
+                f"column {header[at] or at + 1}, row {row + 1}: the formula has no stored value; "
+                "open the workbook in a spreadsheet program and save it"
+            )
+            if not wanted or fold(header[at]) in wanted:
+                raise InputError(notes[at])
+    return list(notes.values())
+
+
+def _typed(column: Column) -> list[Cell]:
+    return [cell for cell in column.cells if not isinstance(cell, Written)]
+
+
+def _in_unit(column: Column, unit: str) -> Column:
+    """Bare numbers get the unit as if it were typed in each cell, so that they convert like any others."""
+    measure = Measure(after=unit)
+    if not looks_numeric(measure.around("1")) or looks_numeric(unit):
+        return replace(column, unit=unit)
+
+    def measured(cell: Cell) -> Cell:
+        if not isinstance(cell, str):
+            return measure.written(cell, column.habits.decimal)
+        text = measure.around(cell_text(cell))
+        return text if cell_text(cell)[-1:].isdigit() and looks_numeric(text) and not currency_of(cell[:1]) else cell
+
+    return replace(column, cells=list(map(measured, column.cells)))

@@ -1,0 +1,1 @@
+"""Learning from everyone who has answered."""

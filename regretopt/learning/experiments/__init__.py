@@ -1,0 +1,1 @@
+"""Designed experiments that learn preferences from context, after Zhou and Yu."""

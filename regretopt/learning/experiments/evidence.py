@@ -1,0 +1,142 @@
+"""Our own learner: Bayesian networks from linear to flexible, each as likely as the evidence makes it.
+
+No one amount of regularisation suits both nearly linear and strongly curved mappings. So each group of
+weights gets the prior precision that the evidence favours (MacKay's updates), which shrinks useless
+context away, and the families of networks are averaged by their evidence.
+
+A few hundred choices cannot show a network which of many inputs bend the mapping. Score tests on the
+linear model's residuals find those first, and the flexible networks are given only them.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from regretopt.arrays import Floats, Ints
+from regretopt.learning.choice_models import ChoiceModel, Observed, surprise
+from regretopt.learning.experiments.laplace import Laplace
+from regretopt.learning.experiments.network import Network
+
+ROUNDS, LAPLACE_ROUNDS, STEPS_A_ROUND = 10, 4, 4
+MOST_PRODUCTS, FLEXIBLE_UNITS = 8, 6
+TEMPERATURE = 3.0
+"""The evidence is rough for networks, so its differences are discounted."""
+
+
+class Inputs(NamedTuple):
+    """Some columns of context, and products of two."""
+
+    columns: tuple[int, ...]
+    products: tuple[tuple[int, int], ...] = ()
+
+    def of(self, contexts: Floats) -> Floats:
+        products = (2 * (contexts[:, i] * contexts[:, j] - (i == j) / 3) for i, j in self.products)
+        return np.column_stack([contexts[:, self.columns], *products])
+
+
+class Member(NamedTuple):
+    inputs: Inputs
+    posterior: Laplace
+    evidence: float
+
+
+@dataclass(frozen=True)
+class Committee:
+    members: list[Member]
+    shares: Floats
+
+    @classmethod
+    def fit(cls, model: ChoiceModel, data: Observed, rng: np.random.Generator, linear: bool = False) -> Committee:
+        everything = Inputs(tuple(range(data.contexts.shape[1])))
+        straight = _member(model, data, everything, 0, rng)
+        if linear:
+            return cls([straight], np.ones(1))
+        # One tanh unit is a linear model that saturates. The two are too alike for the evidence to tell apart.
+        families = [[straight, _member(model, data, everything, 1, rng)]]
+        curved = _with_products(straight, data, rng)
+        if curved is not straight:
+            bending = Inputs(tuple(sorted({column for pair in curved.inputs.products for column in pair})))
+            families += [[curved], [_member(model, data, bending, FLEXIBLE_UNITS, rng) for _ in range(2)]]
+        evidence = np.array([max(member.evidence for member in family) for family in families]) / TEMPERATURE
+        odds = np.exp(evidence - evidence.max())
+        shares = np.repeat(odds / odds.sum() / list(map(len, families)), list(map(len, families)))
+        return cls([member for family in families for member in family], shares)
+
+    def draws(self, contexts: Floats, count: int, rng: np.random.Generator) -> Floats:
+        counts = np.diff(np.round(np.cumsum([0, *self.shares]) * count)).astype(int)
+        drawing = [(member, n) for member, n in zip(self.members, counts, strict=True) if n]
+        return np.vstack([member.posterior.draws(member.inputs.of(contexts), n, rng) for member, n in drawing])
+
+
+def _with_products(member: Member, data: Observed, rng: np.random.Generator) -> Member:
+    """Adds, one at a time, the product that best explains the residuals, while the evidence pays for the search."""
+    contexts, model = data.contexts, member.posterior.model
+    search_cost = np.log(contexts.shape[1] * (contexts.shape[1] + 1) / 2)
+    for _ in range(MOST_PRODUCTS):
+        residuals = surprise(model, member.posterior.hidden, data)[1][0].T
+        scores = np.zeros((contexts.shape[1],) * 2)
+        for residual in residuals:
+            pull, spread = (contexts.T * residual) @ contexts, (contexts.T**2 * residual**2) @ contexts**2
+            centred = contexts**2 - (contexts**2).mean(axis=0)
+            np.fill_diagonal(pull, residual @ centred)
+            np.fill_diagonal(spread, residual**2 @ centred**2)
+            scores = np.maximum(scores, np.triu(pull**2 / (spread + 1e-12)))
+        for pair in member.inputs.products:
+            scores[pair] = 0
+        first, second = map(int, np.unravel_index(scores.argmax(), scores.shape))
+        trial = _member(
+            model, data, member.inputs._replace(products=(*member.inputs.products, (first, second))), 0, rng
+        )
+        trial = trial._replace(evidence=trial.evidence - search_cost * len(trial.inputs.products))
+        if trial.evidence <= member.evidence:
+            break
+        member = trial
+    return member
+
+
+def _groups(network: Network, inputs: Inputs) -> tuple[Ints, Floats]:
+    """Each weight's group, -1 for a bias; and the variance that it is expected to have."""
+    size, plain = len(network.tensor_of), len(inputs.columns)
+    groups, expected = np.full((1, size), -1), np.ones((1, size))
+    matrices = list(zip(network.tensors(groups), network.tensors(expected), strict=True))[::2]
+    for at, (group, variance) in enumerate(matrices):
+        is_last, outputs = at == len(matrices) - 1, np.arange(group.shape[2])
+        group[...] = groups.max() + 1 + outputs * is_last
+        variance[...] = (0.3 if is_last else 3.0) / group.shape[1]
+        if inputs.products:
+            group[:, plain:], variance[:, plain:] = groups.max() + 1 + outputs, 0.3
+    return groups[0], expected[0]
+
+
+def _member(model: ChoiceModel, data: Observed, inputs: Inputs, units: int, rng: np.random.Generator) -> Member:
+    data = replace(data, contexts=inputs.of(data.contexts))
+    network = Network((data.contexts.shape[1], *[units] * bool(units), model.hidden), smooth=True)
+    groups, expected = _groups(network, inputs)
+    learned = groups >= 0
+    start = rng.standard_normal(len(groups)) * np.sqrt(expected) * (units > 1 or 0.3 * units)
+    posterior = _descended(Laplace(model, network, data, start, 1 / expected), 3 * STEPS_A_ROUND)
+    for at in range(ROUNDS):
+        determined = 1 - posterior.precisions * np.diag(posterior.covariance)
+        counts = np.bincount(groups[learned], determined[learned])[groups[learned]]
+        squares = np.bincount(groups[learned], posterior.weights[learned] ** 2)[groups[learned]]
+        precisions = posterior.precisions.copy()
+        # A fraction of one imagined weight keeps a group from vanishing for good.
+        precisions[learned] = (counts + 0.3) / (squares + 0.01 * expected[learned])
+        posterior = replace(posterior, precisions=precisions)
+        posterior = _descended(posterior.spread_out() if at >= LAPLACE_ROUNDS else posterior, STEPS_A_ROUND)
+    return Member(inputs, posterior, posterior.evidence_bound)
+
+
+def _descended(posterior: Laplace, steps: int) -> Laplace:
+    """Gauss-Newton steps, halved until they gain."""
+    for _ in range(steps):
+        step = np.linalg.solve(posterior.curvature, posterior.gradient)
+        tries = (replace(posterior, weights=posterior.weights - step / 2**halvings) for halvings in range(8))
+        better = next((trial for trial in tries if trial.energy < posterior.energy - 1e-3), None)
+        if better is None:
+            break
+        posterior = better
+    return posterior

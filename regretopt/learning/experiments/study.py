@@ -1,0 +1,200 @@
+"""A sequential experiment: choose a design for the next people, see their choices, and learn."""
+
+from __future__ import annotations
+
+import json
+import os
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import Field
+
+from regretopt import limits
+from regretopt.arrays import Floats, Ints
+from regretopt.errors import InputError, located, one_of
+from regretopt.io.documents import read_json
+from regretopt.io.records.saved_scale import Stored
+from regretopt.io.records.saving import read_record, write_text
+from regretopt.learning.choice_models import ChoiceModel, LinearUtility, MeanVariance, Observed, log_softmax
+from regretopt.learning.experiments.methods import METHODS, Learner, Period
+
+MODELS = ("mean-variance", "linear")
+PREDICTION_DRAWS, PREDICTION_BATCH = 200, 1_000
+UNIFORM_SD = 3**-0.5
+
+
+class StudyRecord(Stored):
+    format: Literal["regretopt study"] = "regretopt study"
+    version: int = 1
+    seed: Annotated[int, Field(ge=0)]
+    method: str
+    model: str
+    contexts: list[list[float]]
+    offered: list[list[list[float]]]
+    choices: list[int]
+    notes: dict[str, Any]
+
+
+class Study:
+    """Everything is derived from the seed and the choices told, so a saved study goes on exactly as it would have.
+
+    With `model="linear"` an option is a feature vector and a person's parameters are its weights.
+    """
+
+    def __init__(self, seed: int = 0, method: str = "default", model: str = "mean-variance") -> None:
+        limits.whole("seed", seed, 0)
+        self.seed, self.model = seed, one_of("model", model, MODELS)
+        self.method = one_of("method", method.replace("ID-LP-", ""), METHODS)
+        self.notes: dict[str, Any] = {}
+        """Anything JSON can hold; it is saved with the study."""
+        self.data: Observed | None = None
+        self._learned: Learner | None = None
+
+    def ask(self, contexts: Any, designs: Any) -> int:
+        """The one design, of (D, K, F), for all these people (n, c)."""
+        return int(self._scores(contexts, designs).sum(axis=1).argmax())
+
+    def ask_each(self, contexts: Any, designs: Any) -> Ints:
+        """A design for each person, which teaches more."""
+        return np.broadcast_to(self._scores(contexts, designs).argmax(axis=0), len(contexts)).copy()
+
+    def _scores(self, contexts: Any, designs: Any) -> Floats:
+        contexts, designs, method = self._contexts(contexts), self._options(designs, "designs"), METHODS[self.method]
+        rng = self._rng(1)
+        if self.data is None:
+            # The paper starts with the first candidate. People who each get their own can start varied.
+            varied = np.arange(len(designs))[:, None] == np.arange(len(contexts)) % len(designs)
+            return varied * 1.0 if method.is_ours else np.eye(len(designs), 1)
+        people, options = self._scaled(contexts, designs)
+        return method.score(Period(self._choice_model, self._scaled_data, self._learner, people, options, rng))
+
+    def tell(self, contexts: Any, offered: Any, choices: Any) -> None:
+        """`offered` is one design (K, F) or one for each person (n, K, F); `choices` are the indices chosen."""
+        contexts = self._contexts(contexts)
+        offered, choices = self._offered(offered, len(contexts)), _array(choices, "choices", 1)
+        if len(choices) != len(contexts) or not np.isin(choices, np.arange(offered.shape[1])).all():
+            raise InputError(f"choices needs {len(contexts)} whole numbers from 0 to {offered.shape[1] - 1}")
+        told = [contexts, offered, choices.astype(int)]
+        if self.data is not None:
+            if offered.shape[1] != self.data.offered.shape[1]:
+                raise InputError(
+                    f"this study's designs have {self.data.offered.shape[1]} options, not {offered.shape[1]}"
+                )
+            told = list(
+                map(np.concatenate, zip((self.data.contexts, self.data.offered, self.data.choices), told, strict=True))
+            )
+        self.data, self._learned = Observed(*told), None
+
+    def predict(self, contexts: Any, offered: Any) -> Floats:
+        """(n, K) probabilities."""
+        contexts = self._contexts(contexts)
+        people, options = self._scaled(contexts, self._offered(offered, len(contexts)))
+        batches = (slice(at, at + PREDICTION_BATCH) for at in range(0, len(people), PREDICTION_BATCH))
+        logits = (self._choice_model.logits(self._hidden(people[rows]), options[rows]) for rows in batches)
+        return np.vstack([np.exp(log_softmax(each)).mean(axis=0) for each in logits])
+
+    def parameters(self, contexts: Any) -> Floats:
+        """(n, 2): each person's risk aversion and rationality. For the linear model, (n, F) weights."""
+        people, model = self._scaled(self._contexts(contexts), np.ones(1))[0], self._choice_model
+        batches = (people[at : at + PREDICTION_BATCH] for at in range(0, len(people), PREDICTION_BATCH))
+        return model.in_units(
+            np.vstack([model.parameters(self._hidden(batch).mean(axis=0)) for batch in batches]), self._units
+        )
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        told: dict[str, Any] = {
+            key: getattr(self.data, key).tolist() if self.data else [] for key in ("contexts", "offered", "choices")
+        }
+        record = StudyRecord(seed=self.seed, method=self.method, model=self.model, notes=self.notes, **told)
+        write_text(Path(path), json.dumps(record.model_dump(mode="json")))
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Study:
+        with located(path):
+            record = read_record(read_json(Path(path), limits.FILE_BYTES), StudyRecord)
+            study = cls(record.seed, record.method, record.model)
+            study.notes = record.notes
+            if record.choices:
+                study.tell(record.contexts, record.offered, record.choices)
+        return study
+
+    @property
+    def _told(self) -> Observed:
+        if self.data is None:
+            raise InputError("the study has not been told any choices yet")
+        return self.data
+
+    @property
+    def _choice_model(self) -> ChoiceModel:
+        if self.model == "linear":
+            return LinearUtility(self._told.offered.shape[2])
+        return MeanVariance(positive=METHODS[self.method].is_ours)
+
+    @property
+    def _units(self) -> Floats:
+        """Our priors suit options of a certain size, whatever units they come in. The paper uses them raw."""
+        offered = self._told.offered
+        spread = np.sqrt(offered.var(axis=1).mean(axis=0)) / self._choice_model.spread
+        return np.where((spread > 0) & METHODS[self.method].is_ours, spread, 1.0)
+
+    def _scaled(self, contexts: Floats, options: Floats) -> tuple[Floats, Floats]:
+        """Columns of context that are not on the paper's range of -1 to 1 are brought to it."""
+        seen = self._told.contexts
+        spread = seen.std(axis=0) / UNIFORM_SD
+        is_off = (np.abs(seen).max(axis=0) > 1) | (spread < 0.5)
+        return np.where(
+            is_off, (contexts - seen.mean(axis=0)) / np.where(spread > 0, spread, np.inf), contexts
+        ), options / self._units
+
+    @property
+    def _scaled_data(self) -> Observed:
+        return Observed(*self._scaled(self._told.contexts, self._told.offered), self._told.choices)
+
+    def _rng(self, purpose: int) -> np.random.Generator:
+        return np.random.default_rng([self.seed, purpose, len(self.data or ())])
+
+    def _learner(self) -> Learner:
+        if self._learned is None:
+            self._learned = METHODS[self.method].learn(self._choice_model, self._scaled_data, self._rng(0))
+        return self._learned
+
+    def _hidden(self, people: Floats) -> Floats:
+        return self._learner().draws(people, PREDICTION_DRAWS, self._rng(2))
+
+    def _contexts(self, contexts: Any) -> Floats:
+        contexts = _array(contexts, "contexts", 2)
+        limits.at_most(contexts.shape[1], limits.CONTEXTS, "columns of context")
+        if self.data is not None and contexts.shape[1] != self.data.contexts.shape[1]:
+            raise InputError(
+                f"contexts needs {self.data.contexts.shape[1]} columns, as before, not {contexts.shape[1]}"
+            )
+        return contexts
+
+    def _options(self, options: Any, name: str) -> Floats:
+        options = _array(options, name, 3)
+        width = 2 if self.model == "mean-variance" else (options if self.data is None else self.data.offered).shape[2]
+        if options.shape[1] < 2 or options.shape[2] != width:
+            raise InputError(
+                f"{name} needs at least two options of {width} numbers each, not the shape {options.shape}"
+            )
+        return options
+
+    def _offered(self, offered: Any, people: int) -> Floats:
+        offered = _array(offered, "offered", 2, 3)
+        offered = self._options(offered if offered.ndim == 3 else np.repeat(offered[None], people, axis=0), "offered")
+        if len(offered) != people:
+            raise InputError(f"offered has {len(offered)} designs for {people} people")
+        return offered
+
+
+def _array(values: Any, name: str, *dimensions: int) -> Floats:
+    try:
+        array = np.array(values, float)
+    except (ValueError, TypeError):
+        raise InputError(f"{name} must be a regular array of numbers") from None
+    if array.ndim not in dimensions or not array.size or not np.isfinite(array).all():
+        raise InputError(
+            f"{name} must be finite numbers in {' or '.join(map(str, dimensions))} dimensions, not {array.shape}"
+        )
+    return array

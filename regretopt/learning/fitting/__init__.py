@@ -1,0 +1,1 @@
+"""Logits, populations and priors fitted to recorded choices."""

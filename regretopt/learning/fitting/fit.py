@@ -1,0 +1,172 @@
+"""From recorded choices to a logit, a population, a response model, and a prior for interviews."""
+
+import json
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from regretopt import limits
+from regretopt.arrays import Floats
+from regretopt.bayes.fitted import FittedPrior, Population
+from regretopt.bayes.ratios import Ratios, blocks_of
+from regretopt.errors import InputError
+from regretopt.io.records.saved_scale import SavedScale
+from regretopt.io.records.saving import write_text
+from regretopt.learning.choice_models import log_softmax
+from regretopt.learning.fitting.hierarchy import Hierarchy, fit_hierarchy
+from regretopt.learning.fitting.logit import Logit, fit_logit, leads
+from regretopt.learning.fitting.recorded import Recorded, read_recorded
+from regretopt.model.terms import Value
+from regretopt.problem import Problem
+
+DRAWS = 4_000
+
+
+def fit(
+    table: Any,
+    choice: str = "choice",
+    question: str | None = None,
+    person: str | None = None,
+    features: Sequence[str] = (),
+    context: Sequence[str] | None = None,
+    problem: Problem | None = None,
+    seed: int = 0,
+) -> "Fit":
+    """`table` is a file or a data frame. With a `problem`, its criteria are the features and the result has a prior."""
+    limits.whole("seed", seed, 0)
+    if problem is not None and features:
+        raise InputError("with an instance, the features are its criteria")
+    recorded = read_recorded(table, choice, question, person, features, context, problem)
+    logit, rng = fit_logit(recorded), np.random.default_rng(seed)
+    link: Callable[[Floats], Floats]
+    if problem is None:
+        sizes = np.sqrt(np.square(leads(recorded)).mean(axis=(0, 1)))
+        start, link = (
+            np.nan_to_num(logit.coefficients * sizes) * logit.converged,
+            _Scaling(np.where(sizes > 0, sizes, np.inf)),
+        )
+    else:
+        ratios = Ratios(problem.scale, blocks_of(problem.scale))
+        start, link = np.zeros(ratios.dimension), ratios.weights
+    if not len(start):
+        raise InputError("there is nothing to learn: no weight is free")
+    return Fit(recorded, logit, fit_hierarchy(recorded, link, start, 0.5, problem is not None, rng), link, problem)
+
+
+@dataclass(frozen=True)
+class _Scaling:
+    sizes: Floats
+
+    def __call__(self, coordinates: Floats) -> Floats:
+        return coordinates / self.sizes
+
+
+@dataclass(frozen=True)
+class Fit:
+    recorded: Recorded
+    logit: Logit
+    hierarchy: Hierarchy
+    link: Callable[[Floats], Floats]
+    problem: Problem | None
+
+    @property
+    def log_likelihood(self) -> float:
+        """Of the plain logit."""
+        return self.logit.log_likelihood
+
+    @property
+    def coefficients(self) -> dict[str, float | None]:
+        return self._named(self.logit.coefficients / self._unit)
+
+    @property
+    def _unit(self) -> float:
+        return self.problem.scale.unit if self.problem else 1.0
+
+    def _named(self, values: Floats) -> dict[str, float | None]:
+        values = values * (self.problem.scale.weight_unit if self.problem else 1)
+        return {name: None if np.isnan(v) else v for name, v in zip(self.recorded.names, values.tolist(), strict=True)}
+
+    @property
+    def population(self) -> Population:
+        arrays = {key: getattr(self.hierarchy, key).tolist() for key in ("mean", "effects", "covariance")}
+        return Population(regressors=self.recorded.regressors, **arrays)
+
+    def _people(self, mean: Floats, covariance: Floats) -> Floats:
+        """The same normal draws each time, so that differences between contexts are not noise."""
+        normals = np.random.default_rng(0).standard_normal((DRAWS // 2, len(mean)))
+        return self.link(mean + np.vstack([normals, -normals]) @ np.linalg.cholesky(covariance).T)
+
+    def predict(
+        self, offered: Any, earlier: Sequence[tuple[Any, int]] = (), context: Mapping[str, Value] | None = None
+    ) -> Floats:
+        """One person's probabilities for options (K, features), after their earlier (options, index chosen)."""
+        weights = self._people(*self.population.given(context or {}))
+        sharpness, slip = self.hierarchy.sharpness, self.hierarchy.slip
+
+        def chances(options: Any) -> Floats:
+            inner = np.asarray(options, float) * (self.problem.scale.weight_unit if self.problem else 1) / self._unit
+            return (1 - slip) * np.exp(log_softmax(sharpness * weights @ inner.T)) + slip / len(inner)
+
+        logs = np.zeros(len(weights)) + sum(np.log(chances(options)[:, chosen]) for options, chosen in earlier)
+        return np.average(chances(offered), axis=0, weights=np.exp(logs - logs.max()))
+
+    @property
+    def prior(self) -> FittedPrior:
+        if self.problem is None:
+            raise InputError("a prior needs the instance that it is for")
+        scale = self.problem.scale
+        return FittedPrior(scale=SavedScale.of(self.problem), blocks=list(blocks_of(scale)), population=self.population)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes the prior."""
+        write_text(Path(path), json.dumps(self.prior.model_dump(mode="json"), indent=1))
+
+    @property
+    def response(self) -> dict[str, Any]:
+        """`model` is the simplest one that fits: slips alone, or errors that grow as options get closer."""
+        sharpness, slip, errors = self.hierarchy.sharpness, self.hierarchy.slip, self.hierarchy.error_rate
+        size = float(self.recorded.offered.sum(axis=1).mean())
+        slips_alone = self.problem is not None and slip * (1 - 1 / size) > errors / 2
+        model = f"constant:{errors / (size - 1):.3g}" if slips_alone else f"logistic:{sharpness / self._unit:.3g}"
+        return {
+            "model": "noiseless" if errors < 0.01 else model,
+            "sharpness": sharpness / self._unit,
+            "slip": slip,
+            "error_rate": errors,
+        }
+
+    def to_dict(self) -> dict[str, Any]:
+        mean, covariance = self.population.given({})
+        people, effects = self._people(mean, covariance), {}
+        for regressor, effect, error in zip(
+            self.recorded.regressors, self.hierarchy.effects, self.hierarchy.effect_errors, strict=True
+        ):
+            higher, lower = (
+                self._people(mean + sign * effect / 2, self.hierarchy.covariance).mean(axis=0) for sign in (1, -1)
+            )
+            effects[regressor.label] = {
+                "change": self._named(higher - lower),
+                "clear": bool(np.any(np.abs(effect) > 3 * error)),
+            }
+        notes = [
+            f"{name} cannot be told apart from the features before it"
+            for name, c in self.coefficients.items()
+            if c is None
+        ]
+        return {
+            "people": len(self.recorded.contexts),
+            "questions": len(self.recorded.chosen),
+            "log_likelihood": self.log_likelihood,
+            "coefficients": self.coefficients,
+            "standard_errors": self._named(self.logit.standard_errors / self._unit),
+            "population": {"mean": self._named(people.mean(axis=0)), "sd": self._named(people.std(axis=0))},
+            "response": self.response,
+            "context": effects,
+            "notes": [*self.recorded.notes, *notes]
+            + ["some feature predicts the choices perfectly, so the logit has no finite estimate"]
+            * (not self.logit.converged),
+        }

@@ -1,1 +1,0 @@
-"""Every Pyomo formulation, the solver back ends, and export. The pages in models/ explain each one."""

@@ -1,0 +1,1 @@
+"""What the options are: variables, rules, catalogs and configurations. No solver, no I/O."""

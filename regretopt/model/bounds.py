@@ -1,0 +1,31 @@
+"""Bounds on numeric variables that follow from a model's unconditional rows."""
+
+import math
+
+from regretopt.model.configurations import Model
+from regretopt.model.terms import ITSELF, Compare, Variable, conjuncts
+
+ROUNDS = 5
+
+
+def implied_bounds(model: Model) -> dict[Variable, tuple[float, float]]:
+    """For the variables that lack one of their own: x + y <= 10 bounds x once y has a lower bound."""
+    bounds = {v: (v.lower, v.upper) for v in model.variables if not v.values and math.isinf(v.upper - v.lower)}
+    if not bounds:
+        return {}
+    comparisons = [part for c in model.constraints for part in conjuncts(c.formula) if isinstance(part, Compare)]
+    rows = [c.linear for c in comparisons] + [c.linear * -1.0 for c in comparisons if c.operator == "=="]
+    for row in rows * ROUNDS:
+        for (variable, index), coefficient in row.terms.items():
+            if index != ITSELF or not coefficient or variable not in bounds:
+                continue
+            low, high = bounds[variable]
+            if math.isinf(high if coefficient > 0 else low):
+                end = -row.span(bounds | {variable: (0.0, 0.0)})[0] / coefficient
+                if math.isfinite(end):
+                    padded = end + math.copysign(1e-9 * (1 + abs(end)), coefficient)
+                    if coefficient > 0:
+                        bounds[variable] = low, max(math.floor(padded) if variable.integer else padded, low)
+                    else:
+                        bounds[variable] = min(math.ceil(padded) if variable.integer else padded, high), high
+    return bounds

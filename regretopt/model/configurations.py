@@ -1,0 +1,171 @@
+"""A configuration problem: variables, named constraints and properties that are affine in the choices."""
+
+import base64
+import zlib
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
+from urllib.parse import quote, unquote
+
+import numpy as np
+
+from regretopt.arrays import Floats, Ints
+from regretopt.errors import InputError
+from regretopt.model.evaluation import Evaluator, MatrixEvaluator
+from regretopt.model.names import Names, Option, label, resolve
+from regretopt.model.terms import (
+    AllOf,
+    Constraint,
+    Formula,
+    Linear,
+    Value,
+    Variable,
+    compare,
+    equals,
+    number,
+)
+
+READABLE_ID_VARIABLES = 64
+
+
+class Group(NamedTuple):
+    """Part of a feature tree: with the parent come at least `least` of the children."""
+
+    parent: Variable
+    children: tuple[Variable, ...]
+    least: int
+
+
+@dataclass(frozen=True, eq=False)
+class Model(Names):
+    """A configuration is a vector with one state for each of `variables`."""
+
+    variables: tuple[Variable, ...]
+    constraints: tuple[Constraint, ...] = ()
+    properties: Mapping[str, Linear] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+    groups: tuple[Group, ...] = ()
+    senses: Mapping[str, Literal["high", "low"]] = field(default_factory=dict)
+    """The properties that are objectives, each with the direction that the model itself states."""
+
+    @cached_property
+    def position(self) -> dict[Variable, int]:
+        return {variable: at for at, variable in enumerate(self.variables)}
+
+    @cached_property
+    def _named(self) -> dict[str, Variable | Linear]:
+        return {**self.properties, **{variable.name: variable for variable in self.variables}}
+
+    def _lookup(self, name: str) -> Variable | Linear:
+        return self._named[resolve("name", name, self._named)]
+
+    def is_numeric(self, name: str) -> bool:
+        found = self._lookup(name)
+        return isinstance(found, Linear) or all(_is_number(value) for value in found.values)
+
+    def number(self, name: str) -> Linear:
+        found = self._lookup(name)
+        if not self.is_numeric(name):
+            raise InputError(f'{name} has named values, not numbers; as a criterion it needs order or prefer = "any"')
+        return found if isinstance(found, Linear) else number(found)
+
+    def choice(self, name: str) -> Variable:
+        found = self._lookup(name)
+        if isinstance(found, Linear) or not found.values:
+            raise InputError(f"{name} is a number, and has no named values")
+        return found
+
+    def truth(self, name: str) -> Formula:
+        found = self._lookup(name)
+        if isinstance(found, Linear) or not found.is_boolean:
+            raise InputError(f"{name} is not true or false; compare it with a value")
+        return equals(found)
+
+    def evaluator(self, states: Floats | Ints) -> Evaluator:
+        """Over configurations of shape (n, variables)."""
+        return MatrixEvaluator(states, self.position)
+
+    def option(self, state: Floats | Ints) -> Option:
+        attributes: dict[str, Any] = {
+            variable.name: _value(variable, at) for variable, at in zip(self.variables, state.tolist(), strict=True)
+        }
+        evaluator = self.evaluator(state[None])
+        sums = {name: tidy(evaluator.value(linear)[0]) for name, linear in self.properties.items()}
+        return Option(self._identify(state), sums | attributes)
+
+    def is_exactly(self, state: Floats | Ints, among: Collection[Variable] | None = None) -> Formula:
+        return AllOf(
+            tuple(
+                equals(variable, int(at)) if variable.values else compare(number(variable), "==", float(at))
+                for variable, at in zip(self.variables, state, strict=True)
+                if among is None or variable in among
+            )
+        )
+
+    def _identify(self, state: Floats | Ints) -> str:
+        if len(self.variables) > READABLE_ID_VARIABLES:
+            packed = zlib.compress(self._fingerprint + state.astype("<f8").tobytes(), 9)
+            return "c" + base64.urlsafe_b64encode(packed).decode()
+        values = [(v, _value(v, at)) for v, at in zip(self.variables, state.tolist(), strict=True)]
+        return ",".join(
+            f"{_escape(v.name)}={_escape(label(value) if v.values else repr(value))}" for v, value in values
+        )
+
+    @cached_property
+    def _fingerprint(self) -> bytes:
+        """Keeps a packed id from being read against different variables."""
+        return zlib.crc32(repr([(v.name, v.values) for v in self.variables]).encode()).to_bytes(4, "big")
+
+    def state_of(self, option_id: str) -> Floats | None:
+        """The configuration that an id names, whether or not it is feasible."""
+        try:
+            if len(self.variables) > READABLE_ID_VARIABLES:
+                packed = zlib.decompressobj().decompress(
+                    base64.urlsafe_b64decode(option_id[1:]), 8 * len(self.variables) + 4
+                )
+                state = np.frombuffer(packed[4:], "<f8") if packed[:4] == self._fingerprint else np.empty(0)
+            else:
+                given = {
+                    unquote(name): unquote(text) for name, text in (part.split("=") for part in option_id.split(","))
+                }
+                state = np.array([_state(variable, given.pop(variable.name)) for variable in self.variables], float)
+                if given:
+                    return None
+            in_domain = all(_in_domain(v, at) for v, at in zip(self.variables, state.tolist(), strict=True))
+        except (ValueError, KeyError, zlib.error):
+            return None
+        return state if in_domain else None
+
+
+def tidy(value: float) -> int | float:
+    """A sum without its floating-point dust."""
+    rounded = float(f"{value:.13g}")
+    return int(rounded) if rounded.is_integer() and abs(rounded) < 1e15 else rounded
+
+
+def _escape(text: str) -> str:
+    return "".join(quote(character, safe="") if character in "%,=" else character for character in text)
+
+
+def _value(variable: Variable, state: float) -> Value:
+    if variable.values:
+        return variable.values[int(state)]
+    return int(state) if variable.integer else state
+
+
+def _state(variable: Variable, text: str) -> float:
+    return [label(value) for value in variable.values].index(text) if variable.values else float(text)
+
+
+def _in_domain(variable: Variable, state: float) -> bool:
+    if variable.values:
+        return state in range(len(variable.values))
+    return variable.lower <= state <= variable.upper and (state.is_integer() or not variable.integer)
+
+
+def _is_number(value: Value) -> bool:
+    try:
+        return bool(np.isfinite(float(value)))
+    except ValueError:
+        return False

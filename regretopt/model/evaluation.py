@@ -1,0 +1,116 @@
+"""The meaning of terms: their values over many options at once."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+import numpy as np
+
+from regretopt.arrays import Bools, Floats, Ints
+from regretopt.model.terms import (
+    ITSELF,
+    AllOf,
+    AnyOf,
+    Compare,
+    Feature,
+    Formula,
+    Linear,
+    Member,
+    Not,
+    Table,
+    Variable,
+)
+
+ROUNDING = 4e-15
+"""Relative slack in comparisons, so that 0.1 + 0.2 <= 0.3."""
+
+
+def rounding_slack(magnitude: Floats) -> Floats:
+    """The cap keeps large whole numbers, such as product codes, apart."""
+    return np.minimum(ROUNDING * magnitude, 0.25)
+
+
+class Evaluator:
+    """`states(variable)` gives the variable's state in each of `size` options."""
+
+    def __init__(self, size: int, states: Callable[[Variable], Floats | Ints]) -> None:
+        self.size = size
+        self._states = states
+        self._hidden: dict[Variable, Ints] = {}
+
+    def indices(self, variable: Variable) -> Ints:
+        if variable.definition is None:
+            return self._states(variable).astype(np.intp, copy=False)
+        if variable not in self._hidden:
+            self._hidden[variable] = self.holds(variable.definition).astype(np.int8)
+        return self._hidden[variable]
+
+    def value(self, linear: Linear) -> Floats:
+        value, magnitude = self._value_and_magnitude(linear)
+        return np.where(np.abs(value) <= rounding_slack(magnitude), 0.0, value)
+
+    def features(self, features: Sequence[Feature]) -> Floats:
+        """Shape (size, len(features))."""
+        matrix = np.empty((self.size, len(features)))
+        for column, feature in enumerate(features):
+            matrix[:, column] = feature.of(self.value(feature.linear))
+        return matrix
+
+    def holds(self, formula: Formula) -> Bools:
+        match formula:
+            case Member():
+                wanted = np.zeros(len(formula.variable.values), bool)
+                wanted[list(formula.indices)] = True
+                return wanted[self.indices(formula.variable)]
+            case Not():
+                return ~self.holds(formula.part)
+            case AllOf() | AnyOf():
+                conjunction = isinstance(formula, AllOf)
+                combine = np.logical_and if conjunction else np.logical_or
+                result = np.full(self.size, conjunction)
+                for part in formula.parts:
+                    combine(result, self.holds(part), out=result)
+                return result
+            case Compare():
+                value, magnitude = self._value_and_magnitude(formula.linear)
+                slack = rounding_slack(magnitude) + formula.linear.resolution / 4
+                if formula.operator == "==":
+                    return np.abs(value) <= slack
+                return value <= slack if formula.operator == "<=" else value < -slack
+            case Table():
+                taken = np.column_stack([self.indices(variable) for variable in formula.variables])
+                return np.isin(row_keys(taken), row_keys(formula.rows))
+
+    def _value_and_magnitude(self, linear: Linear) -> tuple[Floats, Floats]:
+        value = np.full(self.size, linear.constant, float)
+        magnitude = np.abs(value)
+        for variable, parts in linear.by_variable().items():
+            term: Floats
+            if variable.values:
+                worth = np.zeros(len(variable.values))
+                worth[list(parts)] = list(parts.values())
+                term = worth[self.indices(variable)]
+            else:
+                term = parts[ITSELF] * self._states(variable)
+            value += term
+            magnitude += np.abs(term)
+        return value, magnitude
+
+
+class MatrixEvaluator(Evaluator):
+    """Over states of shape (options, variables). A sum over thousands of choices is one lookup."""
+
+    def __init__(self, states: Floats | Ints, position: Mapping[Variable, int]) -> None:
+        super().__init__(len(states), lambda variable: states[:, position[variable]])
+        self._matrix, self._position = states, position
+
+    def _value_and_magnitude(self, linear: Linear) -> tuple[Floats, Floats]:
+        if len(linear.terms) < 16 or self.size > 2_000 or linear.lookup is None:
+            return super()._value_and_magnitude(linear)
+        variables, starts, worths = linear.lookup
+        terms = worths[self._matrix[:, [self._position[variable] for variable in variables]].astype(np.intp) + starts]
+        return terms.sum(axis=1) + linear.constant, np.abs(terms).sum(axis=1) + abs(linear.constant)
+
+
+def row_keys(rows: Ints) -> np.ndarray:
+    """Each row as one sortable item."""
+    packed = np.ascontiguousarray(rows, np.int32)
+    return packed.view(np.dtype((np.void, 4 * packed.shape[1]))).ravel()

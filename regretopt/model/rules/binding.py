@@ -1,0 +1,230 @@
+"""Turns the text of a rule into a formula, and of an expression into a linear term."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from regretopt import limits
+from regretopt.errors import InputError, located, unknown
+from regretopt.model.catalog import Catalog
+from regretopt.model.names import Names, fold, folded_levels, label, level_indices
+from regretopt.model.rules import syntax
+from regretopt.model.rules.readings import Reading
+from regretopt.model.rules.row_reading import RowReading
+from regretopt.model.rules.syntax import Node, unquote
+from regretopt.model.rules.units import Factors, RuleUnits
+from regretopt.model.terms import (
+    FALSE,
+    TRUE,
+    AllOf,
+    AnyOf,
+    Constraint,
+    Formula,
+    Linear,
+    Member,
+    Not,
+    Value,
+    Variable,
+    implies,
+    total,
+)
+from regretopt.model.units import converted
+
+REQUIREMENT_PARTS = 1_000
+"""Names, numbers and operations in a person's requirement, where a list of plain values counts as one."""
+
+
+def read_rule(
+    text: str,
+    names: Names,
+    *,
+    levels_must_exist: bool = True,
+    gaps_fail: bool = False,
+    units: Mapping[str, str] | None = None,
+) -> Constraint:
+    """A level that no option has is taken for a typing error, unless the rule predates a change of options.
+
+    `gaps_fail` is for a person's requirement: a missing or unreadable value is not refused, and its row satisfies the
+    rule only if it would whatever the value. `units` gives, by name, the unit in which bare numbers were meant.
+    """
+    with located(f"rule {text[:200]!r}"):
+        tree = syntax.parse(text)
+        if gaps_fail:
+            limits.at_most(_parts_in(tree), REQUIREMENT_PARTS, "parts in a requirement")
+        binder = _Binder(_reading(names, gaps_fail), levels_must_exist, units or {})
+        return Constraint(text, binder.reading.rule(binder.condition(tree)))
+
+
+def read_expression(text: str, names: Names, unit: str | None = None) -> Linear:
+    """`unit` is that of the result, where it is stated."""
+    with located(f"expression {text[:200]!r}"):
+        tree, binder = syntax.parse(text), _Binder(_reading(names, False), True, {})
+        return binder.reading.expression(binder.quantity(tree, binder.units.of_expression(tree, unit)))
+
+
+def value_rule(name: str, operator: str, value: Value, unit: str = "") -> str:
+    """The text of a rule that compares a name with a value, whatever characters either holds."""
+    if isinstance(value, str | bool):
+        written = syntax.quote(value) if isinstance(value, str) else label(value)
+    else:
+        written = syntax.written_measure(value, unit)
+    return f"{syntax.written_name(name)} {operator} {written}"
+
+
+def multiply(left: Linear, operator: str, right: Linear) -> Linear:
+    if right.terms and (left.terms or operator == "/"):
+        raise InputError("this is not linear: multiply and divide by constants only")
+    if operator == "*":
+        return right * left.constant if right.terms else left * right.constant
+    if right.constant == 0:
+        raise InputError("division by zero")
+    return left * (1 / right.constant)
+
+
+def _reading(names: Names, is_requirement: bool) -> Reading:
+    return RowReading(names, is_requirement) if isinstance(names, Catalog) else Reading(names, is_requirement)
+
+
+def _parts_in(node: Node) -> int:
+    parts = [child for child in node.children if not isinstance(child, str)]
+    plain = ("number", "measure", "text") if node.data == "values" else ()
+    return 1 + sum(_parts_in(part) for part in parts if part.data not in plain)
+
+
+class _Binder:
+    def __init__(self, reading: Reading, levels_must_exist: bool, units: Mapping[str, str]) -> None:
+        self.reading = reading
+        self.levels_must_exist = levels_must_exist
+        self.units = RuleUnits(reading, units)
+        # The middle of a chain is read twice, which would double the work at every level of nesting.
+        self._counted: dict[int, Linear] = {}
+
+    def condition(self, node: Node) -> Formula:
+        parts: list[Any] = node.children
+        match node.data:
+            case "implication":
+                return implies(self.condition(parts[0]), self.condition(parts[1]))
+            case "disjunction":
+                return AnyOf(tuple(map(self.condition, parts)))
+            case "conjunction":
+                return AllOf(tuple(map(self.condition, parts)))
+            case "negated":
+                return Not(self.condition(parts[0]))
+            case "comparison":
+                links = tuple(self._comparison(*parts[at : at + 3]) for at in range(0, len(parts) - 1, 2))
+                return links[0] if len(links) == 1 else AllOf(links)
+            case "among" | "not_among":
+                among = self._among(parts[0], parts[1].children)
+                return among if node.data == "among" else Not(among)
+            case "contains":
+                variable, wanted = self.reading.choice(_name(parts[0])), fold(unquote(parts[1]))
+                return Member(variable, frozenset(at for at, v in enumerate(folded_levels(variable)) if wanted in v))
+            case "true" | "false":
+                return TRUE if node.data == "true" else FALSE
+            case "name":
+                return self.reading.truth(_name(node))
+        raise InputError("expected a condition, such as price <= 100")
+
+    def quantity(self, node: Node, factors: Factors) -> Linear:
+        parts: list[Any] = node.children
+        match node.data:
+            case "number":
+                result = Linear({}, float(parts[0]))
+            case "measure":
+                amount, unit = syntax.measure(node)
+                result = Linear({}, converted(amount, factors.units[unit]))
+            case "name":
+                result, factor = self.reading.number(_name(node)), factors.names[_name(node)]
+                return result if factor == 1 else result * factor
+            case "negative":
+                return self.quantity(parts[1], factors) * -1.0
+            case "sum":
+                signs = [1.0, *(1.0 if sign == "+" else -1.0 for sign in parts[1::2])]
+                terms = zip(parts[::2], signs, strict=True)
+                result = total(self.quantity(part, factors) * sign for part, sign in terms)
+            case "product":
+                result = self.quantity(parts[0], factors)
+                for operator, part in zip(parts[1::2], parts[2::2], strict=True):
+                    result = multiply(result, operator, self.quantity(part, factors))
+            case "call":
+                return self._call(fold(parts[0]), [self.quantity(part, factors) for part in parts[1:]])
+            case "text":
+                raise InputError(f"{parts[0]} is text; compare it with == or != to a name")
+            case "true" | "false":
+                return Linear({}, float(node.data == "true"))
+            case _:
+                if id(node) not in self._counted:
+                    self._counted[id(node)] = self.reading.indicator(self.condition(node))
+                return self._counted[id(node)]
+        if not all(math.isfinite(value) for value in (result.constant, *result.terms.values())):
+            raise InputError("a number is too large")
+        return result
+
+    def _call(self, function: str, operands: list[Linear]) -> Linear:
+        if function not in ("abs", "min", "max"):
+            raise unknown("function", function, ("abs", "min", "max"))
+        if (function == "abs") != (len(operands) == 1):
+            raise InputError("abs takes one value, and min and max take two or more")
+        sign = -1.0 if function == "min" else 1.0
+        operands = [operands[0], operands[0] * -1.0] if function == "abs" else [each * sign for each in operands]
+        if not any(operand.terms for operand in operands):
+            return Linear({}, sign * max(operand.constant for operand in operands))
+        return self.reading.greatest(operands) * sign
+
+    def _comparison(self, left: Node, operator: str, right: Node) -> Formula:
+        if operator in ("==", "!=") and (same := self._same_level(left, right) or self._same_level(right, left)):
+            return same if operator == "==" else Not(same)
+        factors = self.units.of_comparison([left, right])
+        return self.reading.compare(self.quantity(left, factors), str(operator), self.quantity(right, factors))
+
+    def _among(self, left: Node, values: list[Node]) -> Formula:
+        levels: dict[Variable, set[int]] = {}
+        others: list[Formula] = []
+        amounts = []
+        for value in values:
+            same = self._same_level(left, value) or self._same_level(value, left)
+            if isinstance(same, Member):
+                levels.setdefault(same.variable, set()).update(same.indices)
+            elif same:
+                others.append(same)
+            else:
+                amounts.append(value)
+        if amounts:
+            factors = self.units.of_comparison([left, *amounts])
+            quantity, *listed = (self.quantity(node, factors) for node in (left, *amounts))
+            others.append(self.reading.among(quantity, listed))
+        parts = (*(Member(variable, frozenset(indices)) for variable, indices in levels.items()), *others)
+        return parts[0] if len(parts) == 1 else AnyOf(parts)
+
+    def _same_level(self, left: Node, right: Node) -> Formula | None:
+        """Equality of levels, or None where the sides are quantities."""
+        if left.data != "name":
+            return None
+        if right.data in ("true", "false"):
+            truth = self.reading.truth(_name(left))
+            return truth if right.data == "true" else Not(truth)
+        if right.data == "text":
+            return self._has_level(_name(left), unquote(right.children[0]))
+        if self.reading.is_numeric(_name(left)):
+            return None
+        if right.data == "number":
+            return self._has_level(_name(left), str(right.children[0]))
+        if right.data not in ("name", "measure"):
+            return None
+        first, written = self.reading.choice(_name(left)), unquote(right.children[0])
+        if right.data == "measure" or level_indices(first, written):
+            raise InputError(f"put the value {written} in quotes")
+        return self.reading.same_level(first, self.reading.choice(written))
+
+    def _has_level(self, name: str, level: str) -> Formula:
+        variable = self.reading.choice(name)
+        indices = level_indices(variable, level)
+        if not indices and self.levels_must_exist:
+            raise unknown(f"value of {variable.name}", level, map(label, self.reading.offered(variable)))
+        return Member(variable, indices)
+
+
+def _name(node: Node) -> str:
+    if node.data != "name":
+        raise InputError("contains needs a name on its left")
+    return unquote(node.children[0])

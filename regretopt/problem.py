@@ -1,0 +1,195 @@
+"""A loaded problem: its feasible options on a fixed scale, and the weights that are possible."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+
+import numpy as np
+
+from regretopt.arrays import Floats
+from regretopt.deadline import NEVER, Deadline
+from regretopt.errors import InputError
+from regretopt.explain.oddities import oddities
+from regretopt.instance import Instance
+from regretopt.model.catalog import Catalog
+from regretopt.model.configurations import Model, tidy
+from regretopt.model.names import Option, label
+from regretopt.model.terms import Feature, Linear, Value, Variable
+from regretopt.solvers.solver import Solver
+from regretopt.spaces.alignment import Harmony
+from regretopt.spaces.base import Point, Signs, Space
+from regretopt.spaces.feasibility import MEMORY_MB, feasible_space
+from regretopt.spaces.listed import ListedSpace
+from regretopt.spaces.mip import MipSpace
+from regretopt.utility.criteria import Criterion
+from regretopt.utility.polytope import Polytope
+from regretopt.utility.scale import Scale
+from regretopt.utility.weights import weight_polytope
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Problem:
+    """Immutable, so any number of solves and interviews can share one."""
+
+    instance: Instance
+    scale: Scale
+    space: Space
+    weights: Polytope
+    load_seconds: float = 0.0
+
+    @classmethod
+    def of(cls, instance: Instance, form: str = "auto", memory_mb: float = MEMORY_MB) -> Problem:
+        space = feasible_space(instance, form, memory_mb)
+        return cls._measured(instance, Scale.observe(instance, space), space)
+
+    @classmethod
+    def _measured(cls, instance: Instance, scale: Scale, space: Space) -> Problem:
+        weights = weight_polytope(scale, instance.known)
+        problem = cls(instance, scale, space.measured(scale.features(instance)), weights)
+        if scale.criteria:
+            problem.space.undominated(problem.signs)  # cached, and better found now than at the first question
+        return problem
+
+    def on_scale(self, scale: Scale) -> Problem:
+        """The same options on the scale that an interview or a prior was saved with."""
+        return self if scale == self.scale else self._rescaled(scale)
+
+    @cached_property
+    def _rescaled(self) -> Callable[[Scale], Problem]:
+        """After a catalog changes, every open interview asks for the same old scale."""
+        return lru_cache(4)(
+            lambda scale: replace(self._measured(self.instance, scale, self.space), load_seconds=self.load_seconds)
+        )
+
+    def __repr__(self) -> str:
+        return f"<Problem {self.name!r} with {len(self.scale.criteria)} criteria>"
+
+    @property
+    def name(self) -> str:
+        return self.instance.name
+
+    @property
+    def parameters(self) -> list[str]:
+        """The names of the unknown weights."""
+        return self.scale.names
+
+    @cached_property
+    def notes(self) -> list[str]:
+        """What the author of the instance should know."""
+        axes = zip(self.scale.criteria, self.scale.axes, strict=True)
+        constant = [
+            f"{c.name} is the same for every option, so it counts as 0 in known lines"
+            if self.scale.relative
+            else f"{c.name} never varies"
+            for c, a in axes
+            if a.is_constant
+        ]
+        return [*self.instance.options.notes, *oddities(self.instance), *constant]
+
+    @property
+    def signs(self) -> Signs:
+        return self.weights.upper > 0, self.weights.lower < 0
+
+    def unit_of(self, criterion: Criterion) -> str | None:
+        """As stated, or else as its column's cells have it."""
+        options = self.instance.options
+        if criterion.value or criterion.order or criterion.prefer == "any" or not isinstance(options, Catalog):
+            return criterion.unit
+        return options.column(criterion.name).quantities.unit or criterion.unit
+
+    def require_criteria(self) -> None:
+        if not self.scale.criteria:
+            raise InputError(f"{self.name} has no [criteria], so no option is better than another")
+
+    def point(self, option_id: str) -> Point:
+        point = self.space.find(option_id)
+        if point is None:
+            raise InputError(f"no option that satisfies the rules has the id {option_id!r}")
+        return point
+
+    @cached_property
+    def column_units(self) -> dict[str, str]:
+        """Of a catalog's columns that have one."""
+        options = self.instance.options
+        names = options.columns if isinstance(options, Catalog) else ()
+        return {name: unit for name in names if (unit := options.unit_of(name))}
+
+    @cached_property
+    def criterion_units(self) -> dict[str, str]:
+        """What each criterion's raw values are in: its column's unit, or `=` and a digest of its expression."""
+
+        def unit(criterion: Criterion) -> str:
+            if criterion.value:
+                return "=" + hashlib.sha256(repr([criterion.value, *units[criterion]]).encode()).hexdigest()[:12]
+            return "" if criterion.order or criterion.prefer == "any" else units[criterion][0]
+
+        units = {c: list(map(self.instance.options.unit_of, c.sources)) for c in self.scale.criteria}
+        return {criterion.name: unit(criterion) for criterion in self.scale.criteria}
+
+    def raw_values(self, option_id: str) -> dict[str, float | str]:
+        """Each criterion's number or level."""
+        options = self.instance.options
+        if isinstance(options, Catalog):
+            evaluator = options.evaluator(np.array([options.row_of(option_id)]))
+        else:
+            evaluator = options.evaluator(np.array([options.state_of(option_id)]))
+        values: dict[str, float | str] = {}
+        for criterion in self.scale.criteria:
+            if criterion.order or criterion.prefer == "any":
+                variable = options.choice(criterion.name)
+                values[criterion.name] = label(variable.values[evaluator.indices(variable)[0]])
+            else:
+                values[criterion.name] = float(evaluator.value(self.instance.quantities[criterion.name])[0])
+        return values
+
+    def adopted(self, space: Space, points: Sequence[Point]) -> list[Point]:
+        """Points of another form of this problem's space, as its own."""
+        return list(points) if space is self.space else [self.point(space.option(point).id) for point in points]
+
+    @cached_property
+    def _harmony(self) -> Harmony | None:
+        options = self.instance.options
+        return Harmony(options, self.space.features) if isinstance(options, Model) else None
+
+    def readable(self, space: Space, points: Sequence[Point], deadline: Deadline) -> list[Point]:
+        """Options with the same features that differ in as little else as could be found."""
+        return self._harmony.aligned(space, points, deadline) if self._harmony else list(points)
+
+    def values_in(self, space: Space, name: str, deadline: Deadline = NEVER) -> list[Value]:
+        """The values of an attribute or column that some option of a narrowed space has."""
+        options = self.instance.options
+        variable = options.choice(name)
+        values = [variable.values[at] for at in space.possible(variable, deadline)]
+        if not isinstance(options, Catalog) or not options.shows_numbers(name):
+            return values
+        assert isinstance(space, ListedSpace)
+        return [tidy(value) for value in np.unique(options.column(name).numbers()[space.rows]) if not np.isnan(value)]
+
+    def mip_space(self, solver: Solver, signs: Signs | None = None) -> MipSpace:
+        """The same options as a MIP. A catalog becomes one choice among its undominated rows."""
+        options = self.instance.options
+        if isinstance(options, Model):
+            return MipSpace(options, self.space.features, solver).restricted(self.instance.rules)
+        assert isinstance(self.space, ListedSpace)
+        front = self.space.front(signs or self.signs)
+        row = Variable("row", tuple(options.ids[at] for at in self.space.rows[front]))
+        columns = [{(row, at): v for at, v in enumerate(column.tolist()) if v} for column in self.space.matrix[front].T]
+        return MipSpace(_RowChoice((row,), catalog=options), [Feature(Linear(terms)) for terms in columns], solver)
+
+    @cached_property
+    def money_slopes(self) -> Floats:
+        """(segments, d): times the weights, the inner utility of one unit of money on each stretch of its scale."""
+        slopes = np.diag([abs(feature.slope) * bool(feature.linear.terms) for feature in self.space.features])
+        return slopes[[self.scale.criteria[parameter.criterion].money for parameter in self.scale.parameters]]
+
+
+@dataclass(frozen=True, eq=False)
+class _RowChoice(Model):
+    catalog: Catalog | None = None
+
+    def option(self, state: np.ndarray) -> Option:
+        assert self.catalog is not None
+        return self.catalog.option(self.catalog.row_of(str(self.variables[0].values[int(state[0])])) or 0)

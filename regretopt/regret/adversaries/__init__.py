@@ -1,0 +1,1 @@
+"""Ways to find the weights and the rival that make a set look worst."""

@@ -1,0 +1,59 @@
+"""What an adversary is: it finds the weights and the rival that make a set look worst."""
+
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+import numpy as np
+
+from regretopt.arrays import Floats
+from regretopt.deadline import Deadline
+from regretopt.regret.adversaries.ideal import ideal_regret
+from regretopt.search.pool import Pool
+from regretopt.solvers.lp import DenseLp, with_level
+from regretopt.spaces.base import Extent, Point
+from regretopt.utility.polytope import Polytope
+
+CLOSED = 1e-12
+NEARLY_CLOSED = 1e-9
+
+
+class WorstCase(NamedTuple):
+    """`rival` beats the set by `attained` under `weights`; nothing beats it by more than `bound`."""
+
+    attained: float
+    bound: float
+    weights: Floats
+    rival: Point
+
+
+class Adversary(ABC):
+    def __init__(self, pool: Pool) -> None:
+        self.pool = pool
+
+    def in_polytope(self, polytope: Polytope, members: Floats, deadline: Deadline) -> WorstCase | None:
+        """None if the polytope is empty. Even past the deadline the bound is valid, and at most the trivial one."""
+        case = self._attack(polytope, members, deadline)
+        if case is None or case.bound <= min(case.attained + NEARLY_CLOSED, 1):
+            return case
+        bound = min(case.bound, self._ideal_regret(polytope, members))
+        return case._replace(attained=min(case.attained, bound), bound=bound)
+
+    def _ideal_regret(self, polytope: Polytope, members: Floats) -> float:
+        rivals = self.pool.features
+        return ideal_regret(polytope, members, Extent.of(rivals), lambda weights: (weights @ rivals.T).max(axis=1))
+
+    @abstractmethod
+    def _attack(self, polytope: Polytope, members: Floats, deadline: Deadline) -> WorstCase | None:
+        """The same, with any valid bound."""
+
+
+def duel(rival: Point, polytope: Polytope, members: Floats) -> WorstCase | None:
+    """The worst case of a set (k, d) when there is only one rival."""
+    at_most_lead = np.column_stack([members - rival.features, np.ones(len(members))])
+    lifted = with_level(polytope, at_most_lead, np.zeros(len(members)), -np.inf, np.inf)
+    optimum = DenseLp(lifted).maximise(np.eye(1, lifted.dimension, polytope.dimension)[0])
+    if optimum is None:
+        return None
+    weights = optimum.point[:-1]
+    lead = float(((rival.features - members) @ weights).min())
+    return WorstCase(lead, lead, weights, rival)

@@ -1,0 +1,1 @@
+"""Ways to find the set that does best against known witnesses."""

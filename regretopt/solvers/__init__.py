@@ -1,0 +1,1 @@
+"""Programs, the back ends that solve them, and small warm LPs."""

@@ -1,0 +1,1 @@
+"""Every Pyomo formulation. The pages in models/ explain each one."""

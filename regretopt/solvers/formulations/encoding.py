@@ -1,0 +1,232 @@
+"""Reduces a model's constraints and features to linear rows over bounded columns.
+
+A two-valued variable is one binary column, a larger choice is one-hot, and a number is itself.
+Logic is enforced through gates: `enforce(formula, gate)` adds rows that say "gate = 1 implies formula",
+where the gate is an integer-valued affine expression that never exceeds 1. See models/space.md.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from regretopt.arrays import Floats
+from regretopt.errors import InputError, located
+from regretopt.model.bounds import implied_bounds
+from regretopt.model.configurations import Model
+from regretopt.model.exact import whole_multiple
+from regretopt.model.terms import (
+    CONTINUOUS_RESOLUTION,
+    ITSELF,
+    AllOf,
+    AnyOf,
+    Compare,
+    Feature,
+    Formula,
+    Linear,
+    Member,
+    Not,
+    Table,
+    Variable,
+    compare,
+    indicator,
+    push_negation,
+)
+
+
+@dataclass(frozen=True)
+class Affine:
+    terms: dict[int, float] = field(default_factory=dict)
+    constant: float = 0.0
+
+
+ONE = Affine({}, 1.0)
+
+
+def combine(parts: Iterable[tuple[float, Affine]]) -> Affine:
+    terms: dict[int, float] = {}
+    constant = 0.0
+    for factor, part in parts:
+        constant += factor * part.constant
+        for column, coefficient in part.terms.items():
+            terms[column] = terms.get(column, 0.0) + factor * coefficient
+    return Affine({column: coefficient for column, coefficient in terms.items() if coefficient}, constant)
+
+
+class Column(NamedTuple):
+    name: str
+    lower: float
+    upper: float
+    integer: bool
+
+
+class Row(NamedTuple):
+    """body <= 0, or body == 0."""
+
+    body: Affine
+    equality: bool
+
+
+class Encoding:
+    def __init__(self, model: Model, features: Sequence[Feature]) -> None:
+        self.model, self._bounds = model, implied_bounds(model)
+        self.columns: list[Column] = []
+        self.rows: list[Row] = []
+        self.one_hot: list[list[int]] = []
+        self._first_column: dict[Variable, int] = {}
+        for variable in model.variables:
+            self._declare(variable)
+        for constraint in model.constraints:
+            with located(constraint.name[:200]):
+                self.require(constraint.formula)
+        self.features = [self._feature(feature) for feature in features]
+
+    def require(self, formula: Formula) -> None:
+        self._enforce(formula, ONE)
+
+    def decode(self, values: Floats) -> Floats:
+        """The configuration that a solver's column values stand for."""
+        state = np.empty(len(self.model.variables))
+        for at, variable in enumerate(self.model.variables):
+            first = self._first_column[variable]
+            if len(variable.values) in (0, 2):
+                column = self.columns[first]
+                state[at] = np.clip(
+                    round(values[first]) if column.integer else values[first], column.lower, column.upper
+                )
+            else:
+                state[at] = values[first : first + len(variable.values)].argmax()
+        return state
+
+    def _column(self, name: str, lower: float = 0, upper: float = 1, integer: bool = True) -> Affine:
+        self.columns.append(Column(name, lower, upper, integer))
+        return Affine({len(self.columns) - 1: 1.0})
+
+    def _row(self, *parts: tuple[float, Affine], equality: bool = False) -> None:
+        body = combine(parts)
+        if body.terms:
+            self.rows.append(Row(body, equality))
+        elif body.constant > 0 or (equality and body.constant):
+            # Solvers and file formats need a variable in each row, even in one that is plainly false.
+            self._row((1, ONE), (-1, self._column("impossible", 0, 0)))
+
+    def _declare(self, variable: Variable) -> None:
+        first = self._first_column[variable] = len(self.columns)
+        if not variable.values:
+            self._column(variable.name, *self._bounds.get(variable, (variable.lower, variable.upper)), variable.integer)
+        elif len(variable.values) == 2:
+            self._column(variable.name if variable.is_boolean else f"{variable.name}={variable.values[1]}")
+        else:
+            picks = [self._column(f"{variable.name}={value}") for value in variable.values]
+            self._row(*((1, pick) for pick in picks), (-1, ONE), equality=True)
+            self.one_hot.append(list(range(first, len(self.columns))))
+        if variable.definition is not None:
+            self._enforce(variable.definition, self._atom(variable, 1))
+            self._enforce(Not(variable.definition), self._atom(variable, 0))
+
+    def _atom(self, variable: Variable, index: int) -> Affine:
+        if variable not in self._first_column:
+            self._declare(variable)
+        first = self._first_column[variable]
+        if len(variable.values) == 2:
+            return Affine({first: 1.0}) if index else Affine({first: -1.0}, 1.0)
+        return Affine({first + (0 if index == ITSELF else index): 1.0})
+
+    def _affine(self, linear: Linear) -> Affine:
+        parts = [(coefficient, self._atom(*atom)) for atom, coefficient in linear.terms.items()]
+        return combine([*parts, (linear.constant, ONE)])
+
+    def _enforce(self, formula: Formula, gate: Affine) -> None:
+        formula = push_negation(formula)
+        match formula:
+            case AllOf():
+                for part in formula.parts:
+                    self._enforce(part, gate)
+            case AnyOf():
+                self._enforce_any(formula, gate)
+            case Member():
+                self._row((1, gate), (-1, self._affine(indicator(formula))))
+            case Compare():
+                self._enforce_comparison(formula, gate)
+            case Table():
+                self._enforce_table(formula, gate)
+
+    def _enforce_any(self, formula: AnyOf, gate: Affine) -> None:
+        pending, literals, compound = list(formula.parts), [], []
+        while pending:
+            part = push_negation(pending.pop())
+            if isinstance(part, AnyOf):
+                pending += part.parts
+            elif isinstance(part, Member):
+                literals.append(self._affine(indicator(part)))
+            else:
+                compound.append(part)
+        # A clause that passes its remainder on as a gate needs no new binary, but loosens a big-M.
+        last = compound.pop() if compound and (len(compound) + len(literals) <= 2) else None
+        for part in compound:
+            literals.append(self._column("either"))
+            self._enforce(part, literals[-1])
+        remainder = combine([(1, gate), *((-1, literal) for literal in literals)])
+        if last is None:
+            self._row((1, remainder))
+        else:
+            self._enforce(last, remainder)
+
+    def _enforce_comparison(self, formula: Compare, gate: Affine) -> None:
+        whole = whole_multiple(formula.linear)
+        if whole:
+            linear, margin = whole, 1.0
+        elif resolution := formula.linear.resolution:
+            linear, margin = formula.linear * (CONTINUOUS_RESOLUTION / resolution), CONTINUOUS_RESOLUTION
+        else:
+            # Any margin could cut off an option that only just holds. One that only just fails is caught when checked.
+            linear, margin = formula.linear * (1 / max(map(abs, formula.linear.terms.values()), default=1.0)), 0.0
+        if formula.operator == "<":
+            linear += margin if linear.terms or linear.constant else 1.0
+        if gate == ONE:
+            self._row((1, self._affine(linear)), equality=formula.operator == "==")
+            return
+        for side in [linear, linear * -1.0] if formula.operator == "==" else [linear]:
+            big_m = side.span(self._bounds)[1]
+            if math.isinf(big_m):
+                raise InputError("a condition on an unbounded number has no finite linear form; give it bounds")
+            if big_m > 0:
+                self._row((1, self._affine(side)), (big_m, gate), (-big_m, ONE))
+
+    def _enforce_table(self, table: Table, gate: Affine) -> None:
+        picks = [self._column("tuple") for _ in table.rows]
+        if gate != ONE:
+            self._row((1, gate), *((-1, pick) for pick in picks))
+        for variable, taken in zip(table.variables, table.rows.T, strict=True):
+            for index in range(len(variable.values)):
+                supports = ((1, picks[row]) for row in np.flatnonzero(taken == index))
+                self._row(*supports, (-1, self._atom(variable, index)), equality=gate == ONE)
+
+    def _feature(self, feature: Feature) -> Affine:
+        low, high = feature.linear.span()
+        parts = [(1.0, self._affine(feature.linear))]
+        for end, beyond, reached in (
+            (feature.floor, "<", feature.floor > low),
+            (feature.ceiling, ">", feature.ceiling < high),
+        ):
+            if reached:
+                outside = self._affine(indicator(compare(feature.linear, beyond, end)))
+                parts.append((-1.0, self._product(outside, self._affine(feature.linear - end))))
+        return combine([(feature.slope, combine(parts)), (feature.offset, ONE)])
+
+    def _product(self, switch: Affine, factor: Affine) -> Affine:
+        """Exactly switch * factor, for a binary switch."""
+        parts = [(factor.constant, switch)]
+        for index, coefficient in factor.terms.items():
+            _, low, high, integer = self.columns[index]
+            column, product = Affine({index: 1.0}), self._column("product", min(low, 0), max(high, 0), integer)
+            self._row((1, product), (-high, switch))
+            self._row((-1, product), (low, switch))
+            self._row((1, product), (-1, column), (low, ONE), (-low, switch))
+            self._row((-1, product), (1, column), (-high, ONE), (high, switch))
+            parts.append((coefficient, product))
+        return combine(parts)

@@ -1,0 +1,65 @@
+"""What is known of the solvers that Pyomo calls by name: how to make each one precise, and how precise it then is."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from regretopt.solvers.program import FEASIBILITY
+
+TIGHT = FEASIBILITY / 10
+
+
+class Profile(NamedTuple):
+    options: Mapping[str, float | str]
+    slack: float
+    """How far its word may be off, beyond the margin that every solver gets, in a program whose numbers are near 1."""
+    closes_gap: bool = True
+    """Whether its "optimal" says that the search ended at a gap of 0."""
+
+
+UNKNOWN_SOLVER = Profile({}, 1e-4, closes_gap=False)
+"""The usual default gap, which is also wider than the usual tolerances."""
+
+_CPLEX = {
+    "mip_tolerances_mipgap": 0,
+    "mip_tolerances_absmipgap": 0,
+    "mip_tolerances_integrality": TIGHT,
+    "simplex_tolerances_feasibility": TIGHT,
+    "simplex_tolerances_optimality": TIGHT,
+}
+_GUROBI = {"MIPGap": 0, "MIPGapAbs": 0, "IntFeasTol": TIGHT, "FeasibilityTol": TIGHT, "OptimalityTol": TIGHT}
+_HIGHS = {
+    "mip_rel_gap": 0,
+    "mip_abs_gap": 0,
+    "mip_feasibility_tolerance": FEASIBILITY,
+    "primal_feasibility_tolerance": FEASIBILITY,
+    "dual_feasibility_tolerance": TIGHT,
+}
+_CBC: dict[str, float | str] = {
+    **dict.fromkeys(("ratioGap", "allowableGap"), 0),
+    # A new incumbent must beat the last by `increment`, which is 1e-5 unless it is set.
+    **dict.fromkeys(("increment", "primalTolerance", "dualTolerance", "integerTolerance"), TIGHT),
+    # These two have tolerances of their own, and cut off solutions that only just hold.
+    **dict.fromkeys(("preprocess", "cuts"), "off"),
+}
+PROFILES = {
+    "cbc": Profile(_CBC, 2e-8),  # it writes solutions with 8 digits
+    "glpk": Profile({"mipgap": 0}, 2e-7),  # glpsol has no option for its tolerances of 1e-7
+    "gurobi": Profile(_GUROBI, 0.0),
+    "cplex": Profile(_CPLEX, 0.0),
+    "highs": Profile(_HIGHS, 0.0),
+    "scip": Profile(
+        {"limits/gap": 0, "limits/absgap": 0, "numerics/feastol": FEASIBILITY, "numerics/dualfeastol": FEASIBILITY}, 0.0
+    ),
+    "xpress": Profile(
+        {
+            **dict.fromkeys(("miprelstop", "mipabsstop", "miprelcutoff", "mipaddcutoff"), 0.0),
+            **dict.fromkeys(("miptol", "feastol", "optimalitytol"), FEASIBILITY),
+        },
+        0.0,
+    ),
+}
+
+
+def profile_of(name: str) -> Profile:
+    """Pyomo's names join a solver's with its interface's, as in gurobi_direct and appsi_cbc."""
+    return next((PROFILES[word] for word in name.split("_") if word in PROFILES), UNKNOWN_SOLVER)

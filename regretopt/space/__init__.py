@@ -1,1 +1,0 @@
-"""The feasible options of a problem, measured on its scale: listed, compiled, or left to a MIP solver."""

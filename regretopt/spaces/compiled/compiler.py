@@ -1,0 +1,161 @@
+"""Compiles a network by exhaustive search with propagation, splitting and caching.
+
+Decide a variable, propagate, and split what is left into parts that share no constraint. Each part
+becomes one node, and is compiled only once however it was reached. The trace of the search is the circuit.
+"""
+
+import hashlib
+import marshal
+from collections.abc import Generator, Iterable
+
+from regretopt.deadline import NEVER, Deadline
+from regretopt.spaces.compiled.circuit import Builder, Circuit, Term
+from regretopt.spaces.compiled.network import Network, NotCompilable, check_time
+from regretopt.spaces.compiled.propagators import Clause, values_of
+
+Part = tuple[set[int], set[int]]
+"""Open variables, and the constraints that tie them together."""
+Search = Generator[Part, int | None, int | None]
+
+BYTES_A_STEP = 30
+"""Memory grows with the variables and constraints visited; this is a measured upper rate."""
+SMALL_PART = 30
+DEPTH_WEIGHT = 2
+"""How many open constraints on a variable make up for one level of the tree decomposition."""
+
+
+def compile_network(network: Network, memory_bytes: float, deadline: Deadline = NEVER) -> tuple[Circuit, float]:
+    """With how much of the budget it took."""
+    compiler = _Compiler(network, memory_bytes / BYTES_A_STEP, deadline)
+    return compiler.run(), memory_bytes - compiler.steps_left * BYTES_A_STEP
+
+
+class _Compiler:
+    def __init__(self, network: Network, steps: float, deadline: Deadline) -> None:
+        self.deadline = deadline
+        self.steps_left, self.propagators = steps, network.propagators
+        self.builder = Builder(network.sizes)
+        self.domains = [(1 << size) - 1 for size in network.sizes]
+        self.scopes = [frozenset(propagator.scope) for propagator in self.propagators]
+        self.watchers: list[set[int]] = [set() for _ in network.sizes]
+        for at, scope in enumerate(self.scopes):
+            for variable in scope:
+                self.watchers[variable].add(at)
+        self.many_valued = {variable for variable, size in enumerate(network.sizes) if size > 2}
+        self.residues = {at: p.residue for at, p in enumerate(self.propagators) if not isinstance(p, Clause)}
+        self.trail: list[tuple[int, int]] = []
+        self.cache: dict[bytes, int | None] = {}
+        self.urgency = [0.0] * len(network.sizes)
+
+    def run(self) -> Circuit:
+        active = set(range(len(self.propagators)))
+        if not self._propagate(set(active), active):
+            return self.builder.circuit(None)
+        literals, children, parts = self._split(set(range(len(self.domains))), active)
+        for part in parts:
+            check_time(self.deadline)
+            self._plan(part)
+            if (node := self._drive(part)) is None:
+                return self.builder.circuit(None)
+            children.append(node)
+        return self.builder.circuit(self.builder.node([(tuple(literals), tuple(children))]))
+
+    def _plan(self, part: Part) -> None:
+        variables, constraints = part
+        if len(variables) > SMALL_PART:
+            from regretopt.spaces.compiled.ordering import depths
+
+            depth = depths(sorted(self.scopes[at] & variables) for at in sorted(constraints))
+            for variable in variables:
+                self.urgency[variable] = -depth[variable] * DEPTH_WEIGHT
+
+    def _drive(self, part: Part) -> int | None:
+        """Runs the recursion on a stack of its own, since it goes deeper than Python's."""
+        stack, node = [self._compile(part)], None
+        while stack:
+            try:
+                stack.append(self._compile(stack[-1].send(node)))
+                node = None
+            except StopIteration as finished:
+                stack.pop()
+                node = finished.value
+        return node
+
+    def _compile(self, part: Part) -> Search:
+        variables, constraints = part
+        key = self._key(part)
+        if key in self.cache:
+            return self.cache[key]
+        watchers, urgency, domains = self.watchers, self.urgency, self.domains
+        decided = max(variables, key=lambda v: (urgency[v] + len(watchers[v] & constraints), -v))
+        terms: list[Term] = []
+        for value in values_of(domains[decided]):
+            self.steps_left -= 20 + len(variables) + len(constraints)
+            if self.steps_left < 0:
+                raise NotCompilable("the circuit would not fit in the memory budget")
+            check_time(self.deadline)
+            mark, active = len(self.trail), set(constraints)
+            self.trail.append((decided, domains[decided]))
+            domains[decided] = 1 << value
+            if self._propagate(watchers[decided] & active, active):
+                literals, children, parts = self._split(variables, active)
+                for smaller in parts:
+                    if (node := (yield smaller)) is None:
+                        break
+                    children.append(node)
+                else:
+                    terms.append((tuple(literals), tuple(children)))
+            while len(self.trail) > mark:
+                variable, domains[variable] = self.trail.pop()
+        self.cache[key] = node = self.builder.node(terms)
+        return node
+
+    def _key(self, part: Part) -> bytes:
+        variables, constraints = part
+        domains = [self.domains[variable] for variable in sorted(variables & self.many_valued)]
+        residues = [self.residues[at](self.domains) for at in sorted(constraints & self.residues.keys())]
+        # Version 2 writes equal values as equal bytes; later ones depend on object identity.
+        whole = marshal.dumps((sorted(variables), sorted(constraints), domains, residues), 2)
+        return hashlib.blake2b(whole, digest_size=20).digest()
+
+    def _propagate(self, queue: set[int], active: set[int]) -> bool:
+        """Removes from `active` the constraints that are sure to hold. False on a contradiction."""
+        domains, propagators = self.domains, self.propagators
+        while queue:
+            at = queue.pop()
+            revision = propagators[at].revise(domains)
+            if revision is None:
+                return False
+            if revision[1]:
+                active.remove(at)
+            for variable, domain in revision[0]:
+                if not domain:
+                    return False
+                self.trail.append((variable, domains[variable]))
+                domains[variable] = domain
+                queue |= self.watchers[variable] & active
+        return True
+
+    def _split(self, variables: Iterable[int], active: set[int]) -> tuple[list[int], list[int], list[Part]]:
+        """The literals now fixed, nodes for the variables now free, and the parts that remain. Uses up `active`."""
+        domains, first, watchers = self.domains, self.builder.first_literal, self.watchers
+        literals, free, parts, unsettled = [], [], [], set()
+        for variable in variables:
+            if (domain := domains[variable]) & (domain - 1) == 0:
+                literals.append(first[variable] + domain.bit_length() - 1)
+            elif watchers[variable].isdisjoint(active):
+                free.append(self.builder.free(variable, domain))
+            else:
+                unsettled.add(variable)
+        while unsettled:
+            frontier = {unsettled.pop()}
+            members, ties = set(frontier), set[int]()
+            while frontier and unsettled:
+                reached = active.intersection(set[int]().union(*map(watchers.__getitem__, frontier)))
+                active -= reached
+                ties |= reached
+                frontier = unsettled.intersection(frozenset[int]().union(*map(self.scopes.__getitem__, reached)))
+                unsettled -= frontier
+                members |= frontier
+            parts.append((members, ties if unsettled else ties | active))
+        return sorted(literals), free, sorted(parts, key=lambda part: len(part[0]))

@@ -1,0 +1,59 @@
+"""Lists every configuration of a small model."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+import numpy as np
+
+from regretopt.arrays import Ints
+from regretopt.deadline import NEVER, Deadline
+from regretopt.model.configurations import Model
+from regretopt.model.evaluation import Evaluator
+from regretopt.model.names import Option
+from regretopt.model.terms import Formula, variables_in
+
+MOST_CONFIGURATIONS = 200_000
+BYTES_A_CELL = 50
+"""Counting the copies made on the way."""
+
+
+@dataclass(frozen=True, eq=False)
+class Enumeration:
+    """Configurations as the rows of a table, with the same methods as a catalog."""
+
+    model: Model
+    states: Ints
+
+    def __len__(self) -> int:
+        return len(self.states)
+
+    def evaluator(self, rows: Ints) -> Evaluator:
+        return self.model.evaluator(self.states[rows])
+
+    def option(self, row: int) -> Option:
+        return self.model.option(self.states[row])
+
+    def row_of(self, option_id: str) -> int | None:
+        state = self.model.state_of(option_id)
+        rows = [] if state is None else np.flatnonzero((self.states == state).all(axis=1)).tolist()
+        return rows[0] if rows else None
+
+
+def enumerate_model(model: Model, memory_bytes: float, deadline: Deadline = NEVER) -> Enumeration | None:
+    """Extends partial configurations one variable at a time. None if they become too many, or time runs out."""
+    due: defaultdict[int, list[Formula]] = defaultdict(list)
+    for constraint in model.constraints:
+        due[max((model.position[v] for v in variables_in(constraint.formula)), default=0)].append(constraint.formula)
+    states = np.zeros((1, 0), np.int32)
+    for at, variable in enumerate(model.variables):
+        if not variable.values and not (variable.integer and -(2**31) < variable.lower <= variable.upper < 2**31):
+            return None
+        first, last = (0, len(variable.values) - 1) if variable.values else (int(variable.lower), int(variable.upper))
+        size = len(states) * (last - first + 1)
+        if size > MOST_CONFIGURATIONS or size * len(model.variables) * BYTES_A_CELL > memory_bytes or deadline.expired:
+            return None
+        domain = np.arange(first, last + 1, dtype=np.int32)
+        states = np.column_stack([np.repeat(states, len(domain), axis=0), np.tile(domain, len(states))])
+        for formula in due[at]:
+            states = states[model.evaluator(states).holds(formula)]
+    return Enumeration(model, states)

@@ -1,0 +1,128 @@
+"""Chooses the form of a problem's space, and explains an empty one."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from regretopt.deadline import NEVER, Deadline
+from regretopt.errors import InfeasibleError, InputError, OutOfTimeError, one_of
+from regretopt.instance import Instance
+from regretopt.model.catalog import Catalog
+from regretopt.model.configurations import Model
+from regretopt.model.conflicts import minimal_conflict
+from regretopt.model.terms import Constraint, Variable, variables_in
+from regretopt.spaces.base import Space
+from regretopt.spaces.enumeration import enumerate_model
+from regretopt.spaces.listed import ListedSpace
+from regretopt.spaces.mip import MipSpace
+
+FORMS = ("auto", "listed", "compiled", "mip")
+MEMORY_MB = 500
+MOST_NAMED = 12
+"""A conflict that was cut short names the model's constraints as one, if it has more of them than this."""
+
+
+def feasible_space(instance: Instance, form: str = "auto", memory_mb: float = MEMORY_MB) -> Space:
+    """`auto` lists the options if they are few, else compiles them if that fits, else leaves them to a MIP."""
+    one_of("space", form, FORMS)
+    options = instance.options
+    if isinstance(options, Catalog):
+        if form not in ("auto", "listed"):
+            raise InputError("a catalog's options are always listed")
+        space: Space = ListedSpace(options).restricted(instance.rules)
+    else:
+        space = _model_space(
+            instance, replace(options, constraints=(*options.constraints, *instance.rules)), form, memory_mb
+        )
+    if space.is_empty():
+        raise no_option_error(instance, ())
+    return space
+
+
+def _model_space(instance: Instance, model: Model, form: str, memory_mb: float, deadline: Deadline = NEVER) -> Space:
+    if form in ("auto", "listed") and (listed := enumerate_model(model, memory_mb * 1e6, deadline)) is not None:
+        return ListedSpace(listed)
+    if form == "listed":
+        raise InputError("the configurations are too many to list")
+    if form != "mip":
+        from regretopt.spaces.compiled.network import NotCompilable
+        from regretopt.spaces.compiled.space import compiled_space
+
+        try:
+            return compiled_space(model, list(instance.quantities.values()), memory_mb * 1e6, deadline)
+        except NotCompilable as reason:
+            if form == "compiled":
+                raise InputError(f"the model cannot be compiled: {reason}") from None
+    return MipSpace(model)
+
+
+def no_option_error(
+    instance: Instance, requirements: Sequence[Constraint], deadline: Deadline = NEVER
+) -> InfeasibleError:
+    """Names a minimal set of rules that leaves no option, preferring the latest requirement.
+
+    Out of time, it names the smallest set that is known to leave none, and says so.
+    """
+    options, rules = instance.options, [*reversed(requirements), *instance.rules]
+    smallest = rules if isinstance(options, Catalog) else [*rules, *options.constraints]
+
+    def satisfiable(some: list[Constraint]) -> bool:
+        nonlocal smallest
+        _check_time(deadline)
+        if _quick_space(options, some, deadline).is_empty(deadline):
+            smallest = min(smallest, some, key=len)
+            return False
+        return True
+
+    try:
+        suspects = rules if isinstance(options, Catalog) else _suspects(options, rules, satisfiable, deadline)
+        conflict = minimal_conflict(suspects, satisfiable)
+    except OutOfTimeError:
+        stated = set(rules)
+        built_in = [constraint.name for constraint in smallest if constraint not in stated]
+        names = [constraint.name for constraint in smallest if constraint in stated]
+        names += built_in if len(built_in) <= MOST_NAMED else ["the model's own constraints"]
+        return InfeasibleError(
+            "no option satisfies these rules together (time ran out, so fewer may conflict):", names, minimal=False
+        )
+    message = "no option satisfies " + ("this rule:" if len(conflict) == 1 else "these rules together:")
+    return InfeasibleError(message, [rule.name for rule in conflict])
+
+
+def _check_time(deadline: Deadline) -> None:
+    if deadline.expired:
+        raise OutOfTimeError("there was not enough time to find a minimal conflict")
+
+
+def _suspects(
+    model: Model, rules: list[Constraint], satisfiable: Callable[[list[Constraint]], bool], deadline: Deadline
+) -> list[Constraint]:
+    """A conflict is usually local, so the model's constraints are tried nearest first, in growing numbers."""
+    _check_time(deadline)
+    scopes = {constraint: set(variables_in(constraint.formula)) for constraint in (*rules, *model.constraints)}
+    touching: defaultdict[Variable, list[Constraint]] = defaultdict(list)
+    for constraint in model.constraints:
+        for variable in scopes[constraint]:
+            touching[variable].append(constraint)
+    # A budget touches everything, so it says nothing about what is near.
+    order = [rule for rule in rules if len(scopes[rule]) <= 20]
+    seen = set(order)
+    for constraint in order:
+        for variable in sorted(scopes[constraint], key=model.position.__getitem__):
+            order += (fresh := [other for other in touching.pop(variable, []) if other not in seen])
+            seen.update(fresh)
+    order = list(dict.fromkeys([*rules, *order, *model.constraints]))
+
+    size = len(rules) + 8
+    while size < len(order) and satisfiable(order[:size]):
+        size *= 2
+    return order[:size]
+
+
+def _quick_space(options: Catalog | Model, constraints: list[Constraint], deadline: Deadline) -> Space:
+    """What these constraints alone allow."""
+    if isinstance(options, Catalog):
+        return ListedSpace(options).restricted(constraints)
+    used = {variable for constraint in constraints for variable in variables_in(constraint.formula)}
+    model = Model(tuple(sorted(used, key=options.position.__getitem__)) or options.variables[:1], tuple(constraints))
+    return _model_space(Instance("", model), model, "auto", 2, deadline)

@@ -1,0 +1,1 @@
+"""What people want: criteria, value functions, the scale and the weight polytope."""

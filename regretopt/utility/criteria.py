@@ -1,0 +1,54 @@
+"""Criteria as the user states them, before any scale is fixed."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from regretopt.errors import InputError, listing, located
+from regretopt.model.names import Names, fold, label, level_indices
+from regretopt.model.rules import syntax
+from regretopt.model.rules.binding import read_expression
+from regretopt.model.terms import Linear, Value, Variable
+
+
+@dataclass(frozen=True)
+class Criterion:
+    name: str
+    prefer: Literal["high", "low", "any"] = "high"
+    order: tuple[Value, ...] | None = None
+    breaks: tuple[float, ...] | None = None
+    value: str | None = None
+    weight: tuple[float, float] | None = None
+    range: tuple[float, float] | None = None
+    label: str | None = None
+    unit: str | None = None
+    money: bool = False
+
+    @property
+    def title(self) -> str:
+        return self.label or self.name
+
+    @property
+    def sources(self) -> list[str]:
+        """The columns, attributes or properties that it reads."""
+        return syntax.names_in(self.value) if self.value else [self.name]
+
+    @property
+    def expression(self) -> str:
+        """How a rule refers to it."""
+        return f"({self.value})" if self.value else syntax.written_name(self.name)
+
+    def quantity(self, names: Names) -> Linear:
+        """Its raw value: the column, the expression, or the level's place in `order` from 0 to 1."""
+        with located(f"criteria.{self.name}"):
+            if self.value is not None:
+                return read_expression(self.value, names, self.unit)
+            if self.order is None:
+                return names.number(self.name)
+            variable, steps = names.choice(self.name), len(self.order) - 1
+            places = [(level_indices(variable, level), at / steps) for at, level in enumerate(self.order)]
+            return Linear({(variable, index): place for indices, place in places for index in indices if place})
+
+    def check_order_covers(self, variable: Variable, present: list[int]) -> None:
+        ordered = {fold(level) for level in self.order or ()}
+        if strays := [label(variable.values[at]) for at in present if fold(variable.values[at]) not in ordered]:
+            raise InputError(f"criteria.{self.name}: order lacks {listing(map(repr, strays))}")

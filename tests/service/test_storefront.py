@@ -1,0 +1,223 @@
+"""Customers learn nothing of what the instance does not name for them."""
+
+import csv
+import io
+import json
+import re
+import uuid
+
+import pytest
+from starlette.testclient import TestClient
+
+import regretopt
+from regretopt.io.records.saved_scale import SavedScale
+from regretopt.service.app import create_app
+from regretopt.service.storage import Storage
+from regretopt.service.storefront import Storefront
+
+MARKERS = re.compile(r"zq|7741|8852|9963", re.IGNORECASE)
+HIDDEN_ROW = "z9,Zqphone x,Zqbrand,649,9963,8,8852,1,no"
+CATALOG = """sku,name,brand,price,battery,ram,zqcost,zqfee,zqreleased
+{hidden}
+a,Alpha,Acme,100,10,4,7741,5,yes
+b,Beta x,Bolt,200,30,,7741,6,yes
+c,Gamma,Acme,300,35,16,7741,20,yes
+d,Delta,Bolt,400,60,8,7741,9,yes
+"""
+SHOP = """rules = ["zqreleased", "zqcost < 8852"]
+catalog = { file = "zqfile.csv", id = "sku", title = "name", show = ["price", "ram"] }
+[criteria]
+total = { value = "price + zqfee", prefer = "low", money = true, unit = "EUR" }
+battery = {}
+brand = { prefer = "any" }
+"""
+KIT = """rules = ["zqcost <= 7741", "size == 'l' -> zqpart == 'zqone'", "zqpart != 'zqone' or motor != 'weak'"]
+[attributes]
+size = { s = { price = 1, room = 1, mass = 2 }, m = { price = 2, room = 3, mass = 3 }, l = { price = 4, room = 4 } }
+motor = { weak = { price = 1, power = 1 }, fair = { price = 3, power = 3 }, strong = { power = 9, zqcost = 8852 } }
+zqpart = { zqone = { zqfee = 2 }, zqtwo = { zqfee = 1 } }
+[display]
+show = ["mass"]
+hide = ["zqpart"]
+labels = { size = "Size", "size=s" = "Small", mass = "Mass", zqcost = "Zq cost", "zqpart=zqone" = "Zq one" }
+groups = { Body = ["size", "zqpart"], Zqgroup = ["zqpart"] }
+[criteria]
+total = { value = "price + zqfee", prefer = "low" }
+room = {}
+power = {}
+"""
+UVL = """features
+  Bike
+    optional
+      Bell {price 1, fun 2, zqcost 7741}
+      Lamp {price 3, fun 5, zqcost 7741}
+      Horn {price 2, fun 3, zqcost 1}
+      Zqpart {price 1, fun 1}
+constraints
+  Bell => !Horn
+  Lamp => Zqpart
+  Zqpart => !Horn
+  sum(zqcost) <= 8852
+"""
+BIKE = """model = { file = "zqfile.uvl", hide = ["Zqpart"] }
+criteria = { price = { prefer = "low" }, fun = {} }
+"""
+RULES = [
+    "name == '?'", "brand == '?'", "sku == '?'", "name contains 'x' and price == 649", "price <= 300", "price < 0",
+    "name > 1", "brand", "ram >= 8", "cost > 1", "released", "fee > 1", "part == 'one'", "nonsense", "battery > 9000",
+    "total <= 4", "motor == 'strong'", "size == 'l' and motor == 'weak'", "size == '?'", "Bell and Lamp",
+    "Lamp and Horn", "Bell and Horn", "Lamp", "price <",
+]  # fmt: skip
+
+
+def load(folder, text, hidden=HIDDEN_ROW):
+    (folder / "zqfile.csv").write_text(CATALOG.format(hidden=hidden))
+    (folder / "zqfile.uvl").write_text(UVL)
+    (folder / "shop.toml").write_text(text)
+    return regretopt.load(folder / "shop.toml")
+
+
+def connect(folder, problem, database=None, **settings):
+    database = database or str(folder / f"{uuid.uuid4().hex}.db")
+    return TestClient(create_app({"shop": problem}, database, **settings), "http://localhost")
+
+
+def start(client, **body):
+    state = client.post("/api/interviews", json={"problem": "shop", "tolerance": 0, **body}).json()
+    return f"/api/interviews/{state['id']}", state
+
+
+def every_reply(client):
+    """Each route that the app describes, with good requests and bad. A new route fails here until it has some."""
+    one, values = "/api/interviews/{id}", [{"name": "?"}, {"motor": "strong"}, {"price": 649}, {"Lamp": True}, {}]
+    requests = {
+        ("get", "/api/problems"): [{}],
+        ("get", "/api/problems/{name}"): [{}],
+        ("post", "/api/interviews"): [{"json": {"problem": "shop", "require": rule}} for rule in RULES[:6]],
+        ("post", f"{one}/answers"): [{"json": {"question": "q1", "choice": choice}} for choice in (9, 0, 1)],
+        ("get", f"{one}/choices.csv"): [{}],
+        ("get", f"{one}/recommendation"): [{"params": {"k": k}} for k in (6, 0)],
+        ("get", f"{one}/possible"): [{}],
+        ("post", f"{one}/completion"): [{"json": {"values": each}} for each in values],
+        ("post", f"{one}/requirements"): [{"json": {"rule": rule}} for rule in RULES],
+        ("delete", f"{one}/requirements"): [{"params": {"rule": rule}} for rule in RULES],
+        ("post", f"{one}/assumptions"): [{"json": {"relation": r}} for r in ("total >= 0.1", "cost > 0", "total >= 2")],
+        ("put", f"{one}/answers/{{question}}"): [{"json": {"choice": choice}} for choice in ("none", 9, "tie")],
+        ("delete", f"{one}/answers/{{question}}"): [{}, {}],
+        ("post", f"{one}/undo"): [{}],
+        ("post", f"{one}/continue"): [{"json": {}}],
+        ("get", one): [{}],
+        ("delete", one): [{}, {}],
+        ("get", "/health"): [{}],
+        ("get", "/metrics"): [],  # figures of the process, which differ from run to run
+    }
+    described = client.app.openapi()["paths"]
+    assert set(requests) == {(method, path) for path in described for method in described[path]}
+    assert "zq" not in client.get("/metrics").text
+    key, replies = start(client)[1]["id"], [client.get(path).text for path in ("/", "/openapi.json")]
+    for (method, path), variants in requests.items():
+        for arguments in variants:
+            response = client.request(method, path.format(id=key, name="shop", question="q1"), **arguments)
+            assert response.status_code < 500
+            replies.append(re.sub(r'"id":"[\w-]{32}"', "", f"{response.status_code} {response.text}"))
+    return replies
+
+
+@pytest.mark.parametrize("text", [SHOP, KIT, BIKE], ids=["catalog", "attributes", "model"])
+def test_no_route_reveals_a_marker(tmp_path, text):
+    for reply in every_reply(connect(tmp_path, load(tmp_path, text))):
+        assert not MARKERS.search(re.sub(r"\d\.\d{6,}", "", reply))
+        assert not re.search(r"\b(rows?|line) \d", reply)
+
+
+def test_replies_are_the_same_whatever_rows_are_hidden(tmp_path):
+    others = "y1,Other,Bolt,5,1,unknown yet,1,1,no\ny2,Beta X,BOLT,7,2,2,9000,1,yes"
+    first, second = (every_reply(connect(tmp_path, load(tmp_path, SHOP, rows))) for rows in (HIDDEN_ROW, others))
+    assert first == second
+
+
+def test_a_catalog_shows_what_is_named_and_an_expression_as_a_column(tmp_path):
+    client = connect(tmp_path, load(tmp_path, SHOP))
+    assert client.get("/api/problems/shop").json()["criteria"][0]["range"] == [105, 409]
+    best = start(client, require="total <= 105")[1]["recommendation"]
+    shown = {"sku": "a", "name": "Alpha", "brand": "Acme", "price": 100, "battery": 10, "ram": 4, "total": 105}
+    assert best["option"]["attributes"] == shown
+    assert [best["lines"][0][key] for key in ("label", "unit", "values")] == ["total", "EUR", [105]]
+
+
+def test_units_stay_as_the_whole_table_has_them(tmp_path):
+    (tmp_path / "c.csv").write_text("disk,price,sold\n128GB,1,no\n256GB,2,no\n512GB,3,no\n1TB,4,yes\n2TB,5,yes\n")
+    text = 'rules = ["sold"]\ncatalog.file = "c.csv"\ncriteria = { disk = {}, price = { prefer = "low" } }'
+    problem = load(tmp_path, text)
+    (disk, _), axis = connect(tmp_path, problem).get("/api/problems/shop").json()["criteria"], problem.scale.axes[0]
+    assert (disk["unit"], disk["range"]) == ("GB", [axis.low, axis.high])
+
+
+def test_a_model_shows_labels_and_groups_and_quotes_only_public_rules(tmp_path):
+    client = connect(tmp_path, load(tmp_path, KIT))
+    described = client.get("/api/problems/shop").json()
+    assert described["labels"] == {"size": "Size", "size=s": "Small", "mass": "Mass"}
+    assert described["groups"] == {"Body": ["size"]}
+    best = start(client, require="total <= 3")[1]["recommendation"]
+    assert best["option"]["id"] == "size=s,motor=weak"
+    assert best["option"]["attributes"] == {"size": "s", "motor": "weak", "total": 3, "room": 1, "power": 1, "mass": 2}
+    assert [(line["label"], line["value_labels"], line["group"]) for line in best["lines"][3:]] == [
+        ("Mass", [None], None),
+        ("motor", [None], None),
+        ("Size", ["Small"], "Body"),
+    ]
+    client = connect(tmp_path, load(tmp_path, BIKE))
+    for rule, reason in [("Bell and Horn", "Bell => !Horn"), ("Lamp and Horn", "what the shop offers")]:
+        refused = client.post("/api/interviews", json={"problem": "shop", "require": rule})
+        assert sorted(refused.json()["conflict"]) == sorted([rule, reason])
+
+
+@pytest.mark.parametrize(("key", "cause"), [("sise", "did you mean 'size'"), ("size=xl", "unknown value of size")])
+def test_a_label_for_nothing_is_refused(tmp_path, key, cause):
+    with pytest.raises(regretopt.InputError, match=f"labels.*{cause}"):
+        load(tmp_path, KIT.replace('"size=s"', f'"{key}"'))
+
+
+@pytest.mark.parametrize("text", [SHOP, KIT], ids=["catalog", "attributes"])
+def test_an_interview_stored_with_every_column_goes_on_without_them(tmp_path, text):
+    problem, database = load(tmp_path, text), str(tmp_path / "old.db")
+    old = regretopt.Interview(problem, tolerance=0)
+    old.require("(price + zqfee) <= 350")
+    old.tell(old.ask(), 0)
+    old.ask()
+    Storage(database).create("old", "shop", old.to_dict())
+    assert MARKERS.search(json.dumps(old.to_dict()))
+    client = connect(tmp_path, problem, database)
+    state = client.get("/api/interviews/old").json()
+    assert state["requirements"] == ["total <= 350"]
+    assert state["set_aside"] == []
+    assert state["recommendation"]["max_regret"] == pytest.approx(old.recommend().max_regret, abs=1e-6)
+    for method, path in [("get", "/choices.csv"), ("delete", "/answers/q1"), ("get", "/recommendation?k=4")]:
+        response = client.request(method, f"/api/interviews/old{path}")
+        assert response.is_success
+        assert not MARKERS.search(re.sub(r"\d\.\d{6,}", "", response.text))
+
+
+def test_the_shops_own_tools_fit_what_the_storefront_stores(tmp_path, run):
+    problem = load(tmp_path, SHOP.replace("total =", "zqfee =").replace('brand = { prefer = "any" }', ""))
+    client = connect(tmp_path, problem, str(tmp_path / "a.db"))
+    assert SavedScale.of(problem) == SavedScale.of(Storefront(problem).problem)  # so a fitted prior fits
+    path, state = start(client)
+    assert "zqfee" not in state["question"]["options"][0]["attributes"]  # the column, which the criterion's name hides
+    client.post(f"{path}/answers", json={"question": "q1", "choice": 0})
+    totals = {"a": 105, "b": 206, "c": 320, "d": 409}
+    rows = list(csv.DictReader(io.StringIO(run("answers", "shop.toml", "--database", "a.db").stdout)))
+    assert len(rows) == 2
+    assert [float(row["zqfee"]) for row in rows] == pytest.approx([(409 - totals[r["option"]]) / 304 for r in rows])
+
+
+def test_a_stored_requirement_on_a_private_column_is_set_aside(tmp_path):
+    problem, database = load(tmp_path, SHOP), str(tmp_path / "old.db")
+    old = regretopt.Interview(problem)
+    old.require("zqfee <= 6")
+    Storage(database).create("old", "shop", old.to_dict())
+    client = connect(tmp_path, problem, database)
+    state = client.get("/api/interviews/old").json()
+    assert [(each["kind"], each["subject"]) for each in state["set_aside"]] == [("requirement", "zqfee <= 6")]
+    assert client.get("/api/interviews/old/possible").json()["sku"] == ["a", "b", "c", "d"]
+    assert client.delete("/api/interviews/old/requirements", params={"rule": "zqfee <= 6"}).json()["set_aside"] == []
