@@ -8,6 +8,7 @@ from regretopt.model.catalog import Catalog
 from regretopt.model.configurations import Model
 from regretopt.model.terms import Constraint, Linear
 from regretopt.utility.criteria import Criterion
+from regretopt.utility.quantities import Quantities
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,16 @@ class Instance:
     display: Display = field(default_factory=Display)
 
     @cached_property
-    def quantities(self) -> dict[str, Linear]:
-        """The raw value of each criterion that has one. Read once, since conditions in them are new variables."""
-        return {c.name: c.quantity(self.options) for c in self.criteria if c.prefer != "any"}
+    def quantities(self) -> Quantities:
+        return Quantities(self.options)
+
+    @property
+    def numbers(self) -> dict[str, Linear]:
+        """The raw value of each criterion that has one."""
+        return {c.name: self.quantities.number(c) for c in self.criteria if c.prefer != "any"}
+
+    @property
+    def stated_units(self) -> dict[str, str]:
+        """A model's numbers have no units but those that its criteria state."""
+        is_model = isinstance(self.options, Model)
+        return {c.name: c.unit for c in self.criteria if is_model and c.unit and not c.value}

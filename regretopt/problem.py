@@ -11,23 +11,26 @@ import numpy as np
 
 from regretopt.arrays import Floats
 from regretopt.deadline import NEVER, Deadline
-from regretopt.errors import InputError
+from regretopt.errors import InputError, located
 from regretopt.explain.oddities import oddities
 from regretopt.instance import Instance
 from regretopt.model.catalog import Catalog
 from regretopt.model.configurations import Model, tidy
 from regretopt.model.names import Option, label
 from regretopt.model.terms import Feature, Linear, Value, Variable
+from regretopt.solvers.feasible_weights import narrowed
 from regretopt.solvers.solver import Solver
 from regretopt.spaces.alignment import Harmony
 from regretopt.spaces.base import Point, Signs, Space
 from regretopt.spaces.feasibility import MEMORY_MB, feasible_space
 from regretopt.spaces.listed import ListedSpace
+from regretopt.spaces.measuring import observed_scale
 from regretopt.spaces.mip import MipSpace
+from regretopt.utility.basis import Basis
 from regretopt.utility.criteria import Criterion
 from regretopt.utility.polytope import Polytope
 from regretopt.utility.scale import Scale
-from regretopt.utility.weights import weight_polytope
+from regretopt.utility.weights import read_relation, weight_bounds
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -43,12 +46,15 @@ class Problem:
     @classmethod
     def of(cls, instance: Instance, form: str = "auto", memory_mb: float = MEMORY_MB) -> Problem:
         space = feasible_space(instance, form, memory_mb)
-        return cls._measured(instance, Scale.observe(instance, space), space)
+        return cls._measured(instance, observed_scale(instance, space), space)
 
     @classmethod
     def _measured(cls, instance: Instance, scale: Scale, space: Space) -> Problem:
-        weights = weight_polytope(scale, instance.known)
-        problem = cls(instance, scale, space.measured(scale.features(instance)), weights)
+        polytope, stated = weight_bounds(scale)
+        with located("weights.known"):
+            stated += [read_relation(text, scale) for text in instance.known]
+        weights = narrowed(polytope, stated)
+        problem = cls(instance, scale, space.measured(_features(scale.basis(instance.quantities))), weights)
         if scale.criteria:
             problem.space.undominated(problem.signs)  # cached, and better found now than at the first question
         return problem
@@ -142,7 +148,7 @@ class Problem:
                 variable = options.choice(criterion.name)
                 values[criterion.name] = label(variable.values[evaluator.indices(variable)[0]])
             else:
-                values[criterion.name] = float(evaluator.value(self.instance.quantities[criterion.name])[0])
+                values[criterion.name] = float(evaluator.value(self.instance.numbers[criterion.name])[0])
         return values
 
     def adopted(self, space: Space, points: Sequence[Point]) -> list[Point]:
@@ -182,8 +188,21 @@ class Problem:
     @cached_property
     def money_slopes(self) -> Floats:
         """(segments, d): times the weights, the inner utility of one unit of money on each stretch of its scale."""
-        slopes = np.diag([abs(feature.slope) * bool(feature.linear.terms) for feature in self.space.features])
-        return slopes[[self.scale.criteria[parameter.criterion].money for parameter in self.scale.parameters]]
+        slopes = np.diag([np.abs(curve.slopes).max() for curve in self.scale.curves])
+        return slopes[[self.scale.criteria[at].money for at in self.scale.owners]]
+
+
+def _features(basis: Basis) -> list[Feature]:
+    features = []
+    for column, curve in zip(basis.columns, basis.curves, strict=True):
+        at = int(np.abs(curve.slopes).argmax())
+        slope, (low, high) = float(curve.slopes[at]), curve.knots[at : at + 2]
+        worst = low if slope > 0 else high
+        floor, ceiling = low - worst if at else -np.inf, high - worst if at < len(curve.slopes) - 1 else np.inf
+        features.append(
+            Feature(basis.quantities[column] - worst, slope, 0.0, floor, ceiling) if slope else Feature(Linear())
+        )
+    return features
 
 
 @dataclass(frozen=True, eq=False)

@@ -38,12 +38,12 @@ def bayes_search(problem: Problem, settings: Settings, deadline: Deadline) -> Ba
     assert sample is not None
     rises, falls = signs_of(sample.weights)
     signs = (rises | problem.signs[0], falls | problem.signs[1])
-    response = Response.parse(settings.response, settings.k).in_inner_units(problem.scale.unit)
+    response = Response.parse(settings.response, settings.k).in_inner_units(problem.scale)
     return BayesSearch(Pool(settings.space(problem, signs), signs, deadline), sample, response, deadline)
 
 
 def in_user_units(problem: Problem, sample: Sample, utility: float) -> float:
-    return float(utility * problem.scale.unit + problem.scale.baseline(sample.mean))
+    return float(problem.scale.border.utility(utility, sample.mean))
 
 
 def solve_bayes(problem: Problem, settings: Settings, deadline: Deadline, progress: Progress) -> Result:
@@ -92,5 +92,5 @@ def _out_of_sample(
         after = replace(search, sample=fresh).optima(value.answer_weights(fresh, stack(asked), search.response))
         chances = search.response.probabilities(fresh.weights @ stack(asked).T)
         utilities = (chances[:, chances.any(axis=0)] * (fresh.weights @ stack(after).T)).sum(axis=1)
-    utilities = utilities * problem.scale.unit + problem.scale.baseline(fresh.weights)
+    utilities = problem.scale.border.utility(utilities, fresh.weights)
     return SampleNote(size, float(utilities.mean()), float(utilities.std() / np.sqrt(len(utilities))))

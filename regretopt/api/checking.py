@@ -70,10 +70,8 @@ def _catalog_notes(problem: Problem) -> list[str]:
         before, left = left.count(), left.restricted([rule])
         notes.append(f"{before - left.count():,} dropped by the rule {rule.name}")
     for criterion in problem.scale.criteria:
-        if criterion.name in problem.instance.quantities and not (
-            criterion.order or criterion.range or criterion.breaks
-        ):
-            values = catalog.evaluator(space.rows).value(problem.instance.quantities[criterion.name])
+        if criterion.name in problem.instance.numbers and not (criterion.order or criterion.range or criterion.breaks):
+            values = catalog.evaluator(space.rows).value(problem.instance.numbers[criterion.name])
             ordered, tail = np.sort(values), max(len(values) // 100, 1)
             usual = ordered[tail:-tail]
             if len(values) >= 8 and 0 < np.ptp(usual) < SQUEEZE * np.ptp(values):

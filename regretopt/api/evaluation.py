@@ -48,22 +48,22 @@ def evaluate(problem: Problem, options: Iterable[str | Option], **keywords: Any)
     settings = Settings.of(len(ids), keywords | {"objective": "eus" if expects else "regret"})
     settings, problem = settings.with_prior(problem)
     points = distinct(map(problem.point, ids))
-    deadline, unit, expected = Deadline(settings.time_limit), problem.scale.unit, {}
+    deadline, loss, expected = Deadline(settings.time_limit), problem.scale.border.loss, {}
     search = regret_search(problem, replace(settings, method="exact"), deadline)
     with deadline.catching_interrupt():
         if expects:
             bayes = bayes_search(problem, replace(settings, method="exact"), deadline)
             epu, eu = bayes.epu(points), bayes.epu(points[:1])
             shown = partial(in_user_units, problem, bayes.sample)
-            expected = {"eus": shown(bayes.eus(points)), "epu": shown(epu), "evoi": max(epu - eu, 0.0) * unit}
+            expected = {"eus": shown(bayes.eus(points)), "epu": shown(epu), "evoi": loss(max(epu - eu, 0.0))}
         case = search.worst_case(points)
         lower, upper = worst_case_regret(search, points)
     closed = is_closed(case.attained, case.bound, 0, search.cut_short) and is_closed(lower, upper, 0, search.cut_short)
     return Evaluation(
         status_of(closed, search.cut_short, deadline),
         tuple(map(problem.space.option, points)),
-        case.bound * unit,
-        min(upper, case.bound) * unit,
+        loss(case.bound),
+        loss(min(upper, case.bound)),
         witness_of(problem, problem.space, case),
         **expected,
     )

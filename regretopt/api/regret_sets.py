@@ -25,16 +25,16 @@ def regret_search(problem: Problem, settings: Settings, deadline: Deadline) -> R
 
 def witness_of(problem: Problem, space: Space, case: WorstCase) -> Witness:
     return Witness(
-        problem.scale.named(case.weights), space.option(case.rival), max(case.attained, 0) * problem.scale.unit
+        problem.scale.named(case.weights), space.option(case.rival), problem.scale.border.loss(max(case.attained, 0.0))
     )
 
 
 def solve_regret(problem: Problem, settings: Settings, deadline: Deadline, progress: Progress) -> Result:
     """The least WR equals the least SMR, and a set that attains SMR's attains both."""
-    search, unit = regret_search(problem, settings, deadline), problem.scale.unit
+    search, loss = regret_search(problem, settings, deadline), problem.scale.border.loss
     space, exact = search.pool.space, settings.method in ("exact", "mip")
     if exact:
-        found = minimax(search, settings.k, settings.gap, lambda lower, upper: progress(lower * unit, upper * unit))
+        found = minimax(search, settings.k, settings.gap, lambda lower, upper: progress(loss(lower), loss(upper)))
     else:
         found = _heuristic(search, settings)
     points = problem.adopted(search.pool.space, found.points)
@@ -50,9 +50,9 @@ def solve_regret(problem: Problem, settings: Settings, deadline: Deadline, progr
     return Result(
         status_of(exact and is_closed(lower, upper, settings.gap, found.cut_short), found.cut_short, deadline),
         settings.objective,
-        upper * unit,
-        lower * unit,
-        upper * unit,
+        loss(upper),
+        loss(lower),
+        loss(upper),
         tuple(map(problem.space.option, problem.readable(problem.space, filled, deadline))),
         witness_of(problem, search.pool.space, case),
         money_bound(search, stack(filled), case, problem.money_slopes),

@@ -12,7 +12,6 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import log_ndtr, ndtr
 
 from regretopt.arrays import Floats, Ints
 from regretopt.bayes.walk import TINY, Walk
@@ -50,28 +49,17 @@ class _Profile(NamedTuple):
     of: Callable[[Floats], Floats]
 
 
-def _worths(normals: Floats) -> Floats:
-    return np.vstack([np.ones(normals.shape[1]), ndtr(normals[1:])])
-
-
-def _segments(normals: Floats) -> Floats:
-    exponentials = -log_ndtr(normals) + TINY
-    return exponentials / exponentials.sum(axis=0)
-
-
 class Coordinates:
     def __init__(self, polytope: Polytope, scale: Scale, prior_is_stated: bool) -> None:
         self._scale, self._profiles = scale, list[_Profile]()
-        owner = np.array([parameter.criterion for parameter in scale.parameters])
-        is_share, first = np.asarray(scale.shares.any(axis=0)), scale.shares.argmax(axis=1)
-        rows, limits = _stated_rows(polytope, is_share, first[owner])
+        owner, is_share, first = scale.owners, scale.is_share, np.array([own.start for own in scale.slices])
+        rows, limits = polytope.rows[polytope.worth_count :], polytope.limits[polytope.worth_count :]
         self._source = np.arange(len(owner))
-        for at, start in enumerate(first.tolist()):
-            own = slice(start, start + int((owner == at).sum()))
-            is_named = (rows[:, own] != rows[:, [start]] * is_share[own]).any()
-            if own.stop - start > (MOST_WALKED if prior_is_stated else 1) and not is_named:
-                self._profiles.append(_Profile(own, _segments if is_share[own].all() else _worths))
-                self._source[own] = start
+        for function, own in zip(scale.functions, scale.slices, strict=True):
+            is_named = (rows[:, own] != rows[:, [own.start]] * is_share[own]).any()
+            if own.stop - own.start > (MOST_WALKED if prior_is_stated else 1) and not is_named:
+                self._profiles.append(_Profile(own, function.profile))
+                self._source[own] = own.start
         self._walked, self._source = np.unique(self._source, return_inverse=True)
         owners = {at: int(self._source[first[owner[p]]]) for at, p in enumerate(self._walked) if not is_share[p]}
         funnels = np.eye(len(self._walked))[list(owners)] - np.eye(len(self._walked))[list(owners.values())]
@@ -105,7 +93,7 @@ class Coordinates:
         """Turns a density on the parameters (n, d) into one on these coordinates."""
         volume = np.zeros(len(weights))
         for own, _ in self._profiles:
-            total = weights[:, own] @ self._scale.shares[:, own].any(axis=0)
+            total = weights[:, own] @ self._scale.is_share[own]
             volume += (own.stop - own.start - 1) * np.log(np.maximum(total, TINY))
         return volume
 
@@ -116,16 +104,12 @@ class Coordinates:
     def default_places(self, size: int, rng: np.random.Generator) -> Floats:
         """From the default prior, ignoring the polytope's rows."""
         scale, walked = self._scale, self._walked
-        owner = np.array([scale.parameters[at].criterion for at in walked])
-        shares = scale.shares[:, walked]
+        owner, shares = scale.owners[walked], scale.shares[:, walked]
         if scale.relative:
             totals = rng.standard_exponential((size, len(scale.criteria))) * (shares @ self.walk.polytope.simplex)
             totals /= np.maximum(totals.sum(axis=1, keepdims=True), TINY)
         else:
-            ends = np.array([criterion.weight for criterion in scale.criteria], float)
-            totals = (
-                rng.uniform(ends[:, 0], ends[:, 1], (size, len(ends))) / scale.weight_unit[scale.shares.argmax(axis=1)]
-            )
+            totals = rng.uniform(scale.weight_bounds[:, 0], scale.weight_bounds[:, 1], (size, len(scale.criteria)))
         splits = rng.standard_exponential((size, len(walked)))
         splits /= (splits @ shares.T)[:, owner]
         return (totals[:, owner] * np.where(shares.any(axis=0), splits, rng.random((size, len(walked))))).T
@@ -172,11 +156,3 @@ class Coordinates:
                     np.copyto(multipliers[own], profile, where=accepted)
                     weights[own], heights = total * multipliers[own], np.where(accepted, height, heights)
         return Particles(walk.unfolded(places), tuple(normals))
-
-
-def _stated_rows(polytope: Polytope, is_share: np.ndarray, total_of: Ints) -> tuple[Floats, Floats]:
-    """Without those that only keep a worth below its criterion's weight."""
-    rows, worth = polytope.rows, polytope.rows.argmax(axis=1)
-    is_funnel = ~is_share[worth] & (np.count_nonzero(rows, axis=1) == 2) & (polytope.limits == 0)
-    is_funnel &= rows[np.arange(len(rows)), total_of[worth]] == -rows.max(axis=1)
-    return rows[~is_funnel], polytope.limits[~is_funnel]

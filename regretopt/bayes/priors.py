@@ -39,7 +39,7 @@ class Default(Stored):
     kind: Literal["default"] = "default"
 
     def log_density(self, weights: Floats, scale: Scale) -> Floats:
-        inner_parts = np.bincount([parameter.criterion for parameter in scale.parameters]) - 1
+        inner_parts = np.bincount(scale.owners) - 1
         if not inner_parts.any():
             return np.zeros(len(weights))
         totals = weights @ scale.shares[inner_parts > 0].T
@@ -64,8 +64,8 @@ class Gaussian(Stored):
     covariance: list[list[float]] | None = None
 
     def log_density(self, weights: Floats, scale: Scale) -> Floats:
-        columns = [scale.names.index(resolve("parameter", name, scale.names)) for name in self.mean]
-        offsets = (weights * scale.weight_unit)[:, columns] - list(self.mean.values())
+        forms = np.array([scale.forms[resolve("parameter", name, scale.forms)] for name in self.mean])
+        offsets = scale.border.weights(weights) @ forms.T - list(self.mean.values())
         return -0.5 * np.square(offsets @ self._whitening()).sum(axis=1)
 
     def _whitening(self) -> Floats:
@@ -156,7 +156,7 @@ def _stated(source: Any, scale: Scale) -> Prior:
     if isinstance(source, str) and source in ("default", "uniform"):
         source = {"kind": source}
     if not isinstance(source, dict):
-        weights = read_scenarios(source, scale) * scale.weight_unit
+        weights = scale.border.weights(read_scenarios(source, scale))
         return Scenarios(columns=dict(zip(scale.names, weights.T.tolist(), strict=True)))
     try:
         return TypeAdapter(Prior).validate_python(source)

@@ -7,6 +7,7 @@ prior is uniform on every block.
 """
 
 from collections.abc import Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -29,35 +30,26 @@ class Block(NamedTuple):
 
 def blocks_of(scale: Scale) -> list[Block]:
     """Outer blocks come first."""
-    varying = [
-        c for c, axis in zip(scale.criteria, scale.axes, strict=True) if not (scale.relative and axis.is_constant)
-    ]
+    varying = list(compress(scale.criteria, scale.counts))
     blocks = [Block("criteria", tuple(c.name for c in varying))] if scale.relative else []
     blocks += [
         Block("bounds", (c.name,)) for c in varying if not scale.relative and c.weight and c.weight[0] < c.weight[1]
     ]
-    for criterion in varying:
-        own = [parameter for parameter in scale.parameters if scale.criteria[parameter.criterion] is criterion]
-        blocks.append(Block("segments", tuple(parameter.name for parameter in own if parameter.segment)))
-        blocks += [Block("worth", (parameter.name,)) for parameter in own if parameter.role == "worth"]
+    for own in compress(scale.slices, scale.counts):
+        blocks.append(Block("segments", tuple(term.name for term in scale.parameters[own] if term.role == "share")))
+        blocks += [Block("worth", (term.name,)) for term in scale.parameters[own] if term.role == "worth"]
     return [block for block in blocks if block.size > 1]
-
-
-def _contrasts(size: int) -> Floats:
-    """Helmert's (size - 1, size)."""
-    rows = np.tril(np.ones((size - 1, size))) - np.eye(size - 1, size, 1) * np.arange(1, size)[:, None]
-    return rows / np.linalg.norm(rows, axis=1, keepdims=True)
 
 
 class Ratios:
     def __init__(self, scale: Scale, blocks: Sequence[Block]) -> None:
+        from scipy.linalg import helmert
+
         self._scale, self._blocks = scale, blocks
-        self._contrasts = [_contrasts(block.size) for block in blocks]
+        self._contrasts = [helmert(block.size) for block in blocks]
         self.dimension = sum(map(len, self._contrasts))
         self._criterion = {criterion.name: at for at, criterion in enumerate(scale.criteria)}
-        self._owner = np.array([parameter.criterion for parameter in scale.parameters])
-        ends = np.array([(0, 1) if scale.relative else criterion.weight for criterion in scale.criteria], float)
-        self._ends = ends / scale.weight_unit[scale.shares.argmax(axis=1), None]
+        self._owner, self._ends = scale.owners, scale.weight_bounds
 
     def _places(self, block: Block) -> list[int]:
         is_outer = block.kind in ("criteria", "bounds")
@@ -83,7 +75,7 @@ class Ratios:
         totals, within = np.tile(self._ends[:, 0], (len(coordinates), 1)), np.ones((len(coordinates), len(self._owner)))
         columns = np.split(coordinates, np.cumsum([len(contrasts) for contrasts in self._contrasts])[:-1], axis=1)
         if self._scale.relative and not any(block.kind == "criteria" for block in self._blocks):
-            totals[:] = [not axis.is_constant for axis in self._scale.axes]
+            totals[:] = self._scale.counts
         for block, contrasts, own in zip(self._blocks, self._contrasts, columns, strict=True):
             odds = np.exp(np.clip(own @ contrasts, -200, 200))
             shares, places = (odds / odds.sum(axis=1, keepdims=True))[:, : len(block.members)], self._places(block)

@@ -9,6 +9,7 @@ import numpy as np
 
 from regretopt.arrays import Floats
 from regretopt.errors import InputError, one_of
+from regretopt.utility.scale import Scale
 
 KINDS = ("noiseless", "constant", "logistic", "indifferent")
 
@@ -42,8 +43,8 @@ class Response:
     def is_logistic(self) -> bool:
         return self.kind in ("logistic", "indifferent")
 
-    def in_inner_units(self, unit: float) -> Response:
-        return replace(self, level=self.level * unit) if self.is_logistic else self
+    def in_inner_units(self, scale: Scale) -> Response:
+        return replace(self, level=scale.border.loss(self.level)) if self.is_logistic else self
 
     def probabilities(self, utilities: Floats) -> Floats:
         """Of each choice, over the last axis, given that one is made. Equal best options share their probability."""

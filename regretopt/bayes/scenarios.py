@@ -29,7 +29,7 @@ def read_scenarios(source: Any, scale: Scale) -> Floats:
     rows = np.asarray(source, float)
     if rows.ndim != 2 or not len(rows) or rows.shape[1] != len(scale.names) or not np.isfinite(rows).all():
         raise InputError(f"scenarios need a row of {len(scale.names)} numbers each: {listing(scale.names)}")
-    return rows / scale.weight_unit
+    return scale.border.inner_weights(rows)
 
 
 def _is_label(column: Column, scale: Scale) -> bool:
@@ -51,12 +51,12 @@ def inner_weights(columns: Mapping[str, Floats | Sequence[float]], scale: Scale)
         raise InputError("give each parameter one column")
     size = len(next(iter(given.values())))
     limits.at_most(size, limits.SAMPLES, "scenarios")
-    for at, (criterion, axis) in enumerate(zip(scale.criteria, scale.axes, strict=True)):
-        own = [parameter.name for parameter in scale.parameters if parameter.criterion == at]
-        if scale.relative and axis.is_constant:
+    for criterion, part, counts in zip(scale.criteria, scale.slices, scale.counts, strict=True):
+        own = scale.names[part]
+        if not counts:
             given = dict.fromkeys(own, np.zeros(size)) | given
-        elif axis.levels and all(name in given for name in own[1:]):
+        elif not scale.is_share[part].all() and all(name in given for name in own[1:]):
             given.setdefault(criterion.name, np.max([given[name] for name in own[1:]], axis=0))
     if missing := [name for name in scale.names if name not in given]:
         raise InputError(f"there is no column for {listing(missing)}")
-    return np.column_stack([given[name] for name in scale.names]) / scale.weight_unit
+    return scale.border.inner_weights(np.column_stack([given[name] for name in scale.names]))

@@ -84,7 +84,7 @@ def simulate(
     settings |= {"response": assumed_response, "prior": prior_data(settings.get("prior"))}
     trial = Interview(problem, seed=seed, **settings)
     problem, k = trial.problem, trial.settings.k
-    behaviour = Response.parse(response, k).in_inner_units(problem.scale.unit)
+    behaviour = Response.parse(response, k).in_inner_units(problem.scale)
     weights = user_weights(problem, users, seed)
     people = list(zip(range(len(weights)), weights, _contexts(users, len(weights)), strict=True))
     return Simulation(problem, executor.map(partial(interview_user, problem, behaviour, settings, seed), people))
@@ -116,7 +116,7 @@ def interview_user(
     problem: Problem, response: Response, settings: dict[str, Any], seed: int, user: tuple[int, Floats, dict[str, Any]]
 ) -> Run:
     number, weights, context = user
-    rng, unit = np.random.default_rng([seed, 4, number]), problem.scale.unit
+    rng = np.random.default_rng([seed, 4, number])
     ideal = problem.space.best(weights[None]).values[0]
     steps = []
     started = time.perf_counter()
@@ -124,7 +124,7 @@ def interview_user(
     while True:
         question, best = interview.ask(), interview.recommend()
         seconds = time.perf_counter() - started
-        loss = max(float(ideal - weights @ problem.point(best.option.id).features), 0.0) * unit
+        loss = problem.scale.border.loss(max(float(ideal - weights @ problem.point(best.option.id).features), 0.0))
         steps.append((loss, best.max_regret, best.expected_loss, seconds))
         if question is None:
             losses, bounds, estimates, times = map(list, zip(*steps, strict=True))

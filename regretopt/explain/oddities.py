@@ -67,7 +67,7 @@ class _Tree:
     def never_recommended(self, instance: Instance, price: str) -> list[str]:
         """Optional parts that only cost."""
         paying = {c.name for c in instance.criteria if c.prefer == "low" and fold(c.name) == fold(price)}
-        others = [linear for name, linear in instance.quantities.items() if name not in paying]
+        others = [linear for name, linear in instance.numbers.items() if name not in paying]
         valued = {variable for linear in others for variable in variables_in(linear * 1.0)}
         valued |= {self.model.choice(criterion.name) for criterion in instance.criteria if criterion.prefer == "any"}
         optional = [child for group in self.model.groups if not group.least for child in group.children]

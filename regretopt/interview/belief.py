@@ -14,8 +14,8 @@ from regretopt.interview.consistency import Consistency
 from regretopt.interview.settings import InterviewSettings
 from regretopt.interview.statements.statement import SetAside, Statement, interpret
 from regretopt.problem import Problem
+from regretopt.solvers.feasible_weights import narrowed
 from regretopt.utility.polytope import Cut, WeightSet
-from regretopt.utility.weights import narrowed
 
 PARTICLES = 1_500
 ROUNDED_SCENARIOS = 1e-3
@@ -40,7 +40,7 @@ class Belief:
         self.observations = interpret(statements, lambda said: said.observation(problem, settings), self.set_aside)
         self.cuts = [observation.cut for observation in self.observations]
         stated = settings.response
-        self._response = Response.parse(stated, settings.k).in_inner_units(problem.scale.unit) if stated else None
+        self._response = Response.parse(stated, settings.k).in_inner_units(problem.scale) if stated else None
         self._updates: _Updates = (
             earlier._updates if earlier and earlier._certainties == self._certainties else self._before_answers()
         )

@@ -27,7 +27,7 @@ def choices_csv(records: Iterable[Any], problem: Problem) -> str:
         for reply in History.of(record.events).all(Preferred):
             asked, choice = reply.asked, reply.choice
             try:
-                table = asked.features(problem) * problem.scale.unit / problem.scale.weight_unit
+                table = problem.scale.border.features(asked.features(problem))
             except InputError:  # the choice turned on something that is no longer compared
                 continue
             for at, (shown, features) in enumerate(zip(asked.options, table, strict=True)):

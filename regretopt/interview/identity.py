@@ -11,9 +11,9 @@ from regretopt.instance import Instance
 from regretopt.model.catalog import Catalog
 from regretopt.model.column import Column
 from regretopt.model.configurations import Model
-from regretopt.model.names import Names, Option, fold, label, level_indices
+from regretopt.model.names import Option, fold, label, level_indices
 from regretopt.model.terms import Constraint, Not
-from regretopt.model.units import conversion, currency_of, relatives
+from regretopt.model.units import currency_of
 
 VOLATILE = re.compile(
     "price|preis|prix|precio|cost|stock|availab|quantity|qty|inventory|rating|review|sale|discount|deliver|updated"
@@ -94,18 +94,3 @@ def _configuration(model: Model, shown: Option) -> list[str | Constraint]:
     if len(settled) == len(model.variables):
         return [model.option(state).id]
     return [Constraint("an option was ruled out", Not(model.is_exactly(state, set(settled))))] if settled else []
-
-
-def former_unit(names: Names, name: str, seen: Sequence[Any]) -> str:
-    """The unit in which most of these earlier numbers are values that the column still has; in doubt, today's."""
-    unit = names.unit_of(name)
-    numbers = np.array([value for value in seen if isinstance(value, int | float) and value])
-    if not unit or not isinstance(names, Catalog) or not len(numbers):
-        return unit
-    today = np.unique(names.column(name).quantities.values)
-
-    def fitting(candidate: str) -> int:
-        converted = numbers * (conversion(candidate, unit) or np.nan)
-        return sum(bool(np.isclose(today, number, rtol=1e-9, atol=0).any()) for number in set(converted.tolist()))
-
-    return max([unit, *relatives(unit)], key=fitting)

@@ -37,7 +37,7 @@ from regretopt.io.records.saving import write_text
 from regretopt.model.rules.binding import value_rule
 from regretopt.model.terms import Value
 from regretopt.problem import Problem
-from regretopt.utility.weights import narrowed
+from regretopt.solvers.feasible_weights import narrowed
 
 TIE_SHARE = 0.02
 EVENTS = TypeAdapter(list[AnyEvent])
@@ -84,7 +84,7 @@ class Interview:
                 response=response,
                 tolerance=tolerance,
                 mistakes=mistakes,
-                tie_margin=TIE_SHARE * problem.scale.unit if tie_margin is None else tie_margin,
+                tie_margin=problem.scale.border.loss(TIE_SHARE) if tie_margin is None else tie_margin,
                 max_questions=max_questions,
                 time_budget=time_budget,
             )
@@ -128,7 +128,7 @@ class Interview:
                     options=tuple(Shown.of(self.problem, step.space.option(point)) for point in points),
                     column_units=self.problem.column_units,
                     criterion_units={name: unit for name, unit in self.problem.criterion_units.items() if unit},
-                    max_regret=advice.choice.upper * self.problem.scale.unit,
+                    max_regret=self.problem.scale.border.loss(advice.choice.upper),
                     recommended=advice.worth_remembering,
                 )
                 self._events.append(pending)

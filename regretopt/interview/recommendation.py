@@ -163,7 +163,7 @@ class Advice:
                 readable = readable + step.problem.readable(step.space, shortlist, deadline.share(0.5))[1:]
             weight_ranges = self._weight_ranges(deadline.share(0.5))
             money = money_bound(step.regret(deadline), stack(points), case, slopes)
-        witness = Witness(scale.named(case.weights), step.space.option(case.rival), case.attained * scale.unit)
+        witness = Witness(scale.named(case.weights), step.space.option(case.rival), scale.border.loss(case.attained))
         options = tuple(map(step.space.option, readable if len(set(readable)) == len(shortlist) else shortlist))
         expected_loss, worth_of_money = (
             self.expected_loss(points),
@@ -171,20 +171,17 @@ class Advice:
         )
         return Recommendation(
             option=options[0],
-            expected_loss=expected_loss * scale.unit,
-            max_regret=case.bound * scale.unit,
+            expected_loss=scale.border.loss(expected_loss),
+            max_regret=scale.border.loss(case.bound),
             mistakes=step.belief.weights.mistakes,
             witness=witness if case.attained > PROOF_SLACK else None,
             weight_ranges=weight_ranges,
-            expected_weights={
-                criterion.name: float(share @ (mean * scale.weight_unit))
-                for criterion, share in zip(scale.criteria, scale.shares, strict=True)
-            },
+            expected_weights=scale.criterion_weights(scale.shares @ mean),
             max_regret_money=money,
             expected_loss_money=expected_loss / worth_of_money if worth_of_money > 0 else None,
             options=options,
-            shortlist_expected_loss=self.expected_loss(shortlist) * scale.unit,
-            shortlist_max_regret=min(case.bound, shortlist_case.bound) * scale.unit,
+            shortlist_expected_loss=scale.border.loss(self.expected_loss(shortlist)),
+            shortlist_max_regret=scale.border.loss(min(case.bound, shortlist_case.bound)),
             cut_short=self._budget.cut_short or case.bound - case.attained > OPEN_GAP,
         )
 
@@ -199,6 +196,7 @@ class Advice:
 
     def _weight_ranges(self, deadline: Deadline) -> dict[str, tuple[float, float]]:
         scale, weights = self.step.problem.scale, self.step.belief.weights
-        sizes, shares = (scale.shares * scale.weight_unit).max(axis=1), scale.shares * 1.0
-        lows, highs = (sign * sizes * reach(weights, sign * shares, deadline) + 0.0 for sign in (-1, 1))
-        return {c.name: (float(low), float(high)) for c, low, high in zip(scale.criteria, lows, highs, strict=True)}
+        lows, highs = (
+            scale.criterion_weights(sign * reach(weights, sign * scale.shares, deadline)) for sign in (-1.0, 1.0)
+        )
+        return {name: (low, highs[name]) for name, low in lows.items()}

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections import defaultdict
 from typing import Any, Literal
 
-from regretopt.interview.identity import former_unit
 from regretopt.interview.log import AnyEvent
 from regretopt.interview.questions import Asked
 from regretopt.interview.settings import InterviewSettings
 from regretopt.interview.statements.requirements import Required, units_in
 from regretopt.interview.upgrades import UPGRADES
+from regretopt.io.records.former_units import former_unit
 from regretopt.io.records.saved_scale import SavedScale, Stored
 from regretopt.io.records.saving import read_record
 from regretopt.problem import Problem

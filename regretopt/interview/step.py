@@ -105,7 +105,7 @@ class Step:
     def tolerance(self) -> float | None:
         """In inner units."""
         stated = self.settings.tolerance if self.history.tolerance is None else self.history.tolerance
-        return None if stated is None else stated / self.problem.scale.unit
+        return None if stated is None else self.problem.scale.border.inner_loss(stated)
 
     def regret(self, deadline: Deadline) -> RegretSearch:
         # Listed options are searched afresh in milliseconds, and then the same log always gives the same question.

@@ -49,7 +49,7 @@ def _model_space(instance: Instance, model: Model, form: str, memory_mb: float, 
         from regretopt.spaces.compiled.space import compiled_space
 
         try:
-            return compiled_space(model, list(instance.quantities.values()), memory_mb * 1e6, deadline)
+            return compiled_space(model, list(instance.numbers.values()), memory_mb * 1e6, deadline)
         except NotCompilable as reason:
             if form == "compiled":
                 raise InputError(f"the model cannot be compiled: {reason}") from None

@@ -48,6 +48,13 @@ class Criterion:
             places = [(level_indices(variable, level), at / steps) for at, level in enumerate(self.order)]
             return Linear({(variable, index): place for indices, place in places for index in indices if place})
 
+    def position(self, value: object) -> float | None:
+        """A number as it is, and a level as its place in the order. None if it is neither."""
+        if not self.order:
+            return float(value) if isinstance(value, int | float) else None
+        places = {fold(level): at / (len(self.order) - 1) for at, level in enumerate(self.order)}
+        return places.get(fold(value)) if isinstance(value, str | int | float) else None
+
     def check_order_covers(self, variable: Variable, present: list[int]) -> None:
         ordered = {fold(level) for level in self.order or ()}
         if strays := [label(variable.values[at]) for at in present if fold(variable.values[at]) not in ordered]:

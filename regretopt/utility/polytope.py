@@ -43,7 +43,7 @@ class Cut:
         return np.all(weights @ self.rows.T <= self.limits + MEMBERSHIP_SLACK, axis=-1)
 
 
-class Taste(NamedTuple):
+class Worths(NamedTuple):
     """Coordinates of worths, each between 0 and their owner, which is the weight of their criterion."""
 
     owner: int
@@ -57,11 +57,11 @@ class Polytope:
     simplex: Bools
     rows: Floats
     limits: Floats
-    tastes: tuple[Taste, ...] = ()
+    tastes: tuple[Worths, ...] = ()
     """The first rows say the same, one for each worth."""
 
     @classmethod
-    def box(cls, lower: Floats, upper: Floats, simplex: Bools, tastes: Sequence[Taste] = ()) -> Polytope:
+    def box(cls, lower: Floats, upper: Floats, simplex: Bools, tastes: Sequence[Worths] = ()) -> Polytope:
         """Worths, and coordinates on the simplex, must have bounds [0, 1]. An owner's must lie within those."""
         pairs = [(worth, owner) for owner, worths in tastes for worth in worths.tolist()]
         rows = np.zeros((len(pairs), len(lower)))

@@ -1,16 +1,14 @@
-"""Builds the weight polytope from criteria's bounds and `known` lines."""
+"""The weights that criteria's bounds and `known` lines allow."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
-from regretopt.errors import InfeasibleError, InputError, located
-from regretopt.model.conflicts import minimal_conflict
+from regretopt.errors import InputError, located
 from regretopt.model.names import Names, resolve
 from regretopt.model.rules.binding import read_rule
 from regretopt.model.terms import ITSELF, AllOf, Compare, Formula, Linear, Variable
-from regretopt.solvers.lp import some_point
-from regretopt.utility.polytope import Cut, Polytope, Taste
+from regretopt.utility.polytope import Cut, Polytope, Worths
 from regretopt.utility.scale import Scale
 
 
@@ -19,14 +17,11 @@ class _WeightNames(Names):
 
     def __init__(self, scale: Scale) -> None:
         self.variables = [Variable(name) for name in scale.names]
-        self._parts = {name: [at] for at, name in enumerate(scale.names)}
-        self._parts |= {
-            c.name: np.flatnonzero(row).tolist() for c, row in zip(scale.criteria, scale.shares, strict=True)
-        }
+        self._forms = scale.forms
 
     def number(self, name: str) -> Linear:
-        parts = self._parts[resolve("criterion", name, self._parts)]
-        return Linear({(self.variables[at], ITSELF): 1.0 for at in parts})
+        form = self._forms[resolve("criterion", name, self._forms)]
+        return Linear({(self.variables[at], ITSELF): 1.0 for at in np.flatnonzero(form)})
 
     def choice(self, name: str) -> Variable:
         raise InputError("weights are numbers: compare them, as in price >= 2 * mass")
@@ -52,7 +47,7 @@ def read_relation(text: str, scale: Scale) -> Cut:
                 if variable not in position:
                     raise InputError("a relation between weights must be linear")
                 rows[-1][position[variable]] = coefficient
-    return Cut.of(np.reshape(rows, (-1, len(position))) * scale.weight_unit, np.array(limits), text)
+    return Cut.of(scale.border.weights(np.reshape(rows, (-1, len(position)))), np.array(limits), text)
 
 
 def _half_spaces(formula: Formula) -> Iterator[Linear]:
@@ -65,37 +60,26 @@ def _half_spaces(formula: Formula) -> Iterator[Linear]:
         raise InputError("a relation between weights can use only ==, <=, >= and 'and'")
 
 
-def weight_polytope(scale: Scale, known: Sequence[str]) -> Polytope:
+def weight_bounds(scale: Scale) -> tuple[Polytope, list[Cut]]:
+    """What the value functions allow, and the criteria's own bounds that a box cannot hold."""
     d = len(scale.parameters)
     lower, upper, simplex = np.zeros(d), np.ones(d), np.zeros(d, bool)
     tastes, stated = [], []
-    for at, (criterion, axis, share) in enumerate(zip(scale.criteria, scale.axes, scale.shares, strict=True)):
-        own = np.array([parameter.criterion == at for parameter in scale.parameters])
-        if scale.relative and axis.is_constant:
+    for at, (criterion, own, share) in enumerate(zip(scale.criteria, scale.slices, scale.shares, strict=True)):
+        if not scale.counts[at]:
             upper[own] = 0
             continue
         simplex[share] = scale.relative
-        if axis.levels:
-            tastes.append(Taste(int(share.argmax()), np.flatnonzero(own & ~share)))
+        if len(worths := np.flatnonzero((scale.owners == at) & ~share)):
+            tastes.append(Worths(own.start, worths))
         if criterion.weight is None:
             continue
-        if criterion.weight[0] < 0 and (scale.relative or own.sum() > 1):
+        if criterion.weight[0] < 0 and (scale.relative or own.stop - own.start > 1):
             raise InputError(f"criteria.{criterion.name}: this weight cannot be negative")
-        low, high = np.array(criterion.weight) / scale.weight_unit[share][0]
+        low, high = criterion.weight if scale.relative else scale.weight_bounds[at]
         if scale.relative or share.sum() > 1:
             name = f"{criterion.name}: weight = {list(criterion.weight)}"
             stated.append(Cut.of(np.array([share, -1.0 * share]), np.array([high, -low]), name))
         else:
             lower[share], upper[share] = low, high
-    with located("weights.known"):
-        stated += [read_relation(text, scale) for text in known]
-    return narrowed(Polytope.box(lower, upper, simplex, tastes), stated)
-
-
-def narrowed(polytope: Polytope, cuts: Sequence[Cut]) -> Polytope:
-    """The polytope within all the cuts, which must leave something."""
-    if cuts and some_point(polytope.cut(*cuts)) is None:
-        conflict = minimal_conflict(cuts, lambda some: some_point(polytope.cut(*some)) is not None)
-        given = "are non-negative, sum to 1" if polytope.simplex.any() else "lie within their bounds"
-        raise InfeasibleError(f"no weights {given} and satisfy:", [cut.name for cut in conflict])
-    return polytope.cut(*cuts)
+    return Polytope.box(lower, upper, simplex, tastes), stated

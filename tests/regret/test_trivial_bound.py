@@ -9,9 +9,9 @@ import regretopt
 from regretopt.deadline import Deadline
 from regretopt.regret.union import reach
 from regretopt.solvers.lp import DenseLp
-from regretopt.utility.polytope import Cut, Polytope, Taste, WeightSet
+from regretopt.utility.polytope import Cut, Polytope, Worths, WeightSet
 
-TASTES = [Taste(0, np.array([1, 2, 3])), Taste(5, np.array([6, 7]))]
+TASTES = [Worths(0, np.array([1, 2, 3])), Worths(5, np.array([6, 7]))]
 
 
 @pytest.mark.parametrize("relative", [True, False])

@@ -44,7 +44,9 @@ class Tied(Reply):
     def observation(self, problem: Problem, settings: InterviewSettings) -> Observation:
         if lapsed := self.asked.lapsed(problem):
             raise InputError(f"how close the options were depended on {listing(lapsed)}, which is no longer compared")
-        return Observation.of_tie(self.asked.features(problem), settings.tie_margin / problem.scale.unit, self.subject)
+        return Observation.of_tie(
+            self.asked.features(problem), problem.scale.border.inner_loss(settings.tie_margin), self.subject
+        )
 
 
 class Rejected(Reply):

@@ -29,8 +29,9 @@ class Required(Event, Statement):
     @classmethod
     def of(cls, rule: str, problem: Problem) -> "Required":
         """A new rule is read strictly: a level that no option has is a typing slip."""
-        read_rule(rule, problem.instance.options, gaps_fail=True)
-        return cls(rule=rule, units=units_in(rule, problem.column_units))
+        stated = problem.instance.stated_units
+        read_rule(rule, problem.instance.options, gaps_fail=True, units=stated)
+        return cls(rule=rule, units=units_in(rule, problem.column_units | stated))
 
     @property
     def subject(self) -> str:

@@ -9,12 +9,13 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict
 
 from regretopt.errors import InputError, listing
-from regretopt.interview.identity import former_unit
+from regretopt.io.records.former_units import former_unit
 from regretopt.model.names import fold
 from regretopt.model.units import conversion
 from regretopt.problem import Problem
+from regretopt.utility.axis import Axis
 from regretopt.utility.criteria import Criterion
-from regretopt.utility.scale import Axis, Scale, position
+from regretopt.utility.scale import Scale
 
 
 class Stored(BaseModel):
@@ -102,12 +103,15 @@ class SavedScale(Stored):
             )
             values = [each[criterion.name] for each in shown if criterion.name in each]
             if criterion.prefer == "any":
-                axes.append((then or now).with_levels([*(now.levels or ()), *values], scale.relative))
+                axes.append(
+                    Axis.of_levels([*((then or now).levels or ()), *(now.levels or ()), *values], scale.relative)
+                )
             elif then and not then.is_constant:
                 axes.append(then)
             else:
                 # It has no scale worth keeping, and must count wherever its values differ.
-                axes.append(now if criterion.range else now.covering(position(criterion, value) for value in values))
+                shown_at = [at for at in map(criterion.position, values) if at is not None]
+                axes.append(now if criterion.range else Axis.spanning([now.low, now.high, *shown_at]))
         return problem.on_scale(replace(scale, axes=tuple(axes)))
 
 

@@ -22,6 +22,7 @@ from regretopt.learning.fitting.logit import Logit, fit_logit, leads
 from regretopt.learning.fitting.recorded import Recorded, read_recorded
 from regretopt.model.terms import Value
 from regretopt.problem import Problem
+from regretopt.utility.normalisation import Normalisation
 
 DRAWS = 4_000
 
@@ -80,14 +81,15 @@ class Fit:
 
     @property
     def coefficients(self) -> dict[str, float | None]:
-        return self._named(self.logit.coefficients / self._unit)
+        return self._named(self._border.inner_loss(self.logit.coefficients))
 
     @property
-    def _unit(self) -> float:
-        return self.problem.scale.unit if self.problem else 1.0
+    def _border(self) -> Normalisation:
+        size = len(self.recorded.names)
+        return self.problem.scale.border if self.problem else Normalisation(1.0, np.ones(size), np.zeros(size))
 
     def _named(self, values: Floats) -> dict[str, float | None]:
-        values = values * (self.problem.scale.weight_unit if self.problem else 1)
+        values = self._border.weights(values)
         return {name: None if np.isnan(v) else v for name, v in zip(self.recorded.names, values.tolist(), strict=True)}
 
     @property
@@ -108,7 +110,7 @@ class Fit:
         sharpness, slip = self.hierarchy.sharpness, self.hierarchy.slip
 
         def chances(options: Any) -> Floats:
-            inner = np.asarray(options, float) * (self.problem.scale.weight_unit if self.problem else 1) / self._unit
+            inner = self._border.inner_features(np.asarray(options, float))
             return (1 - slip) * np.exp(log_softmax(sharpness * weights @ inner.T)) + slip / len(inner)
 
         logs = np.zeros(len(weights)) + sum(np.log(chances(options)[:, chosen]) for options, chosen in earlier)
@@ -131,10 +133,14 @@ class Fit:
         sharpness, slip, errors = self.hierarchy.sharpness, self.hierarchy.slip, self.hierarchy.error_rate
         size = float(self.recorded.offered.sum(axis=1).mean())
         slips_alone = self.problem is not None and slip * (1 - 1 / size) > errors / 2
-        model = f"constant:{errors / (size - 1):.3g}" if slips_alone else f"logistic:{sharpness / self._unit:.3g}"
+        model = (
+            f"constant:{errors / (size - 1):.3g}"
+            if slips_alone
+            else f"logistic:{self._border.inner_loss(sharpness):.3g}"
+        )
         return {
             "model": "noiseless" if errors < 0.01 else model,
-            "sharpness": sharpness / self._unit,
+            "sharpness": self._border.inner_loss(sharpness),
             "slip": slip,
             "error_rate": errors,
         }
@@ -162,7 +168,7 @@ class Fit:
             "questions": len(self.recorded.chosen),
             "log_likelihood": self.log_likelihood,
             "coefficients": self.coefficients,
-            "standard_errors": self._named(self.logit.standard_errors / self._unit),
+            "standard_errors": self._named(self._border.inner_loss(self.logit.standard_errors)),
             "population": {"mean": self._named(people.mean(axis=0)), "sd": self._named(people.std(axis=0))},
             "response": self.response,
             "context": effects,

@@ -19,6 +19,7 @@ from regretopt.model.column import Column
 from regretopt.model.names import fold
 from regretopt.model.quantities import looks_numeric
 from regretopt.problem import Problem
+from regretopt.utility.quantities import Quantities
 
 MOST_LEVELS = 30
 
@@ -75,7 +76,7 @@ def read_recorded(
     if problem is not None:
         names, values = (
             problem.parameters,
-            values * problem.scale.weight_unit / problem.scale.unit if exported else values,
+            problem.scale.border.inner_features(values) if exported else values,
         )
     shaped = np.zeros((*grid.shape, len(names)))
     shaped[grid >= 0] = values
@@ -169,7 +170,8 @@ def _measured(columns: dict[str, Column], rows: Ints, problem: Problem | None) -
         if criterion.order:
             variable = catalog.choice(criterion.name)
             criterion.check_order_covers(variable, list(range(len(variable.values))))
-    return catalog.evaluator(rows).features(problem.scale.features(replace(problem.instance, options=catalog)))
+    basis, evaluator = problem.scale.basis(Quantities(catalog)), catalog.evaluator(rows)
+    return basis.features(np.column_stack([evaluator.value(quantity) for quantity in basis.quantities]))
 
 
 def _contexts(columns: list[Column], rows: Ints) -> tuple[list[Regressor], Floats]:

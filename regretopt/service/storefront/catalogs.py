@@ -36,7 +36,7 @@ def public_catalog_problem(whole: Problem) -> Problem:
     named = _named_columns(instance, catalog)
     columns = {name: _excerpt(column, rows) for name, column in catalog.columns.items() if name in named}
     computed = {
-        c.column: _of_numbers(c.column, catalog.evaluator(rows).value(instance.quantities[c.name]), c.unit)
+        c.column: _of_numbers(c.column, catalog.evaluator(rows).value(instance.numbers[c.name]), c.unit)
         for c in criteria
         if isinstance(c, Computed)
     }

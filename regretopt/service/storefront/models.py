@@ -49,7 +49,7 @@ def public_model_problem(whole: Problem) -> Problem:
     parts = {variable.name for variable in model.variables}
     names = parts.union(model.properties)
     criteria = public_criteria(whole, names)
-    computed = {c.column: instance.quantities[c.name] for c in criteria if isinstance(c, Computed)}
+    computed = {c.column: instance.numbers[c.name] for c in criteria if isinstance(c, Computed)}
     public = parts.difference(instance.display.hide).union(instance.display.show, computed)
     public |= {resolve("name", criterion.name, names) for criterion in criteria if criterion.value is None}
     hidden, private = parts - public, names - public

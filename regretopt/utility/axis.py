@@ -1,0 +1,36 @@
+"""What is fixed about one criterion when a problem loads."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from regretopt.model.names import fold, label
+
+
+@dataclass(frozen=True)
+class Axis:
+    """The ends of its raw values, or for a matter of taste its levels."""
+
+    low: float = 0.0
+    high: float = 1.0
+    levels: tuple[str, ...] | None = None
+
+    @classmethod
+    def spanning(cls, values: Iterable[float]) -> Axis:
+        ends = sorted(map(float, values))
+        return cls(ends[0], ends[0] if math.isclose(ends[0], ends[-1], rel_tol=1e-13) else ends[-1])
+
+    @classmethod
+    def of_levels(cls, levels: Iterable[object], relative: bool) -> Axis:
+        """Each in its first spelling. On a relative scale, one level alone is a constant."""
+        known: dict[str, str] = {}
+        for level in levels:
+            if isinstance(level, str | int | float):
+                known.setdefault(fold(level), label(level))
+        return cls(0.0, float(len(known) > 1 or not relative), tuple(known.values()))
+
+    @property
+    def is_constant(self) -> bool:
+        return self.low == self.high

@@ -1,0 +1,121 @@
+"""From the raw values of options (n, r) to the features (n, d) that weights multiply.
+
+Each feature is a broken line over one raw column. Spaces know only the raw columns.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from regretopt.arrays import Bools, Floats, Ints
+from regretopt.model.terms import Linear
+
+Signs = tuple[Bools, Bools]
+"""For each coordinate, whether more of it can be better, and whether less can."""
+
+
+@dataclass(frozen=True)
+class Polyline:
+    """Through at least two points. Its outer segments run on, for options that lie beyond the scale."""
+
+    knots: tuple[float, ...]
+    heights: tuple[float, ...]
+
+    @cached_property
+    def slopes(self) -> Floats:
+        return np.diff(self.heights) / np.diff(self.knots)
+
+    @property
+    def is_straight(self) -> bool:
+        return len(self.knots) == 2
+
+    def __call__(self, x: Floats) -> Floats:
+        below, above = np.minimum(x - self.knots[0], 0), np.maximum(x - self.knots[-1], 0)
+        # A flat end stays flat at infinity.
+        beyond = sum(slope * gone for slope, gone in ((self.slopes[0], below), (self.slopes[-1], above)) if slope)
+        return np.interp(x, self.knots, self.heights) + beyond
+
+    def __mul__(self, factor: float) -> Polyline:
+        return Polyline(self.knots, tuple(factor * height for height in self.heights))
+
+    def extremes(self, low: Floats, high: Floats) -> tuple[Floats, Floats]:
+        """Its least and greatest height over each interval."""
+        heights = np.array([self(low), self(high), *(self(np.clip(knot, low, high)) for knot in self.knots[1:-1])])
+        return heights.min(axis=0), heights.max(axis=0)
+
+
+FLAT = Polyline((0.0, 1.0), (0.0, 0.0))
+
+
+class Affine(NamedTuple):
+    """features = (raw - origin) @ slopes.T + heights, with slopes of shape (d, r)."""
+
+    origin: Floats
+    slopes: Floats
+    heights: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Basis:
+    quantities: tuple[Linear, ...]
+    """The raw columns."""
+    columns: Ints
+    """The raw column that each feature reads."""
+    curves: tuple[Polyline, ...]
+
+    @classmethod
+    def plain(cls, quantities: tuple[Linear, ...]) -> Basis:
+        """The raw values as they are."""
+        return cls(quantities, np.arange(len(quantities)), (Polyline((0.0, 1.0), (0.0, 1.0)),) * len(quantities))
+
+    def __len__(self) -> int:
+        return len(self.curves)
+
+    @cached_property
+    def bent(self) -> Bools:
+        """The features that are not straight lines."""
+        return np.array([not curve.is_straight for curve in self.curves], bool)
+
+    @cached_property
+    def _lines(self) -> Floats:
+        """(3, d): each curve's lower end, its height there and its first slope."""
+        lines = []
+        for curve in self.curves:
+            end = int(abs(curve.heights[1]) < abs(curve.heights[0]))
+            lines.append((curve.knots[end], curve.heights[end], curve.slopes[0]))
+        return np.reshape(lines, (-1, 3)).T
+
+    def features(self, raw: Floats) -> Floats:
+        starts, heights, slopes = self._lines
+        features = (raw[..., self.columns] - starts) * slopes + heights
+        for at in np.flatnonzero(self.bent).tolist():
+            features[..., at] = self.curves[at](raw[..., self.columns[at]])
+        return features
+
+    @cached_property
+    def affine(self) -> Affine | None:
+        """None unless every feature is straight."""
+        if self.bent.any():
+            return None
+        (starts, _, slopes), origin = self._lines, np.zeros(len(self.quantities))
+        origin[self.columns[slopes != 0]] = starts[slopes != 0]
+        return Affine(origin, np.eye(len(origin))[self.columns] * slopes[:, None], self.features(origin))
+
+    def extremes(self, low: Floats, high: Floats) -> tuple[Floats, Floats]:
+        """The least and greatest features over boxes of raw values (..., r)."""
+        ends = [
+            curve.extremes(low[..., at], high[..., at]) for at, curve in zip(self.columns, self.curves, strict=True)
+        ]
+        return np.stack([least for least, _ in ends], axis=-1), np.stack([most for _, most in ends], axis=-1)
+
+    def raw_signs(self, signs: Signs) -> Signs:
+        """From which weights can be positive and negative, which raw values can gain by rising and by falling."""
+        ups, downs = (np.array([(sign * curve.slopes > 0).any() for curve in self.curves], bool) for sign in (1, -1))
+        rises, falls = np.zeros((2, len(self.quantities)), bool)
+        rises[self.columns[(signs[0] & ups) | (signs[1] & downs)]] = True
+        falls[self.columns[(signs[0] & downs) | (signs[1] & ups)]] = True
+        return rises, falls
