@@ -9,7 +9,7 @@ from regretopt import limits
 from regretopt.arrays import Floats
 from regretopt.errors import InputError, listing, located
 from regretopt.io.tables.table import as_table
-from regretopt.model.column import Column
+from regretopt.model.column import CatalogColumn
 from regretopt.model.names import fold, resolve
 from regretopt.utility.scale import Scale
 
@@ -32,7 +32,7 @@ def read_scenarios(source: Any, scale: Scale) -> Floats:
     return scale.border.inner_weights(rows)
 
 
-def _is_label(column: Column, scale: Scale) -> bool:
+def _is_label(column: CatalogColumn, scale: Scale) -> bool:
     """Remarks and row numbers. Any other column of numbers must be a parameter, or it would be ignored unnoticed."""
     if fold(column.name) in map(fold, scale.names):
         return False

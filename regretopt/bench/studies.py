@@ -12,7 +12,7 @@ from regretopt.arrays import Floats
 from regretopt.bench.executor import Executor
 from regretopt.bench.investors import PERIOD, Investors, investors
 from regretopt.errors import one_of
-from regretopt.learning.choice_models import MeanVariance, Observed, surprise
+from regretopt.learning.choice_models import MeanVariance, Observed, negative_log_likelihood
 from regretopt.learning.experiments.point import PointNetworks
 from regretopt.learning.experiments.study import Study
 
@@ -51,7 +51,9 @@ def _paper_score(study: Study, people: Investors) -> dict[str, float]:
     assert study.data is not None
     model, rng = MeanVariance(), np.random.default_rng([study.seed, 6])
     hidden = PointNetworks.fit(model, study.data, rng).draws(people.test_context, 0, rng)
-    losses = surprise(model, hidden, Observed(people.test_context, people.test_design, people.test_choice))[0]
+    losses = negative_log_likelihood(
+        model, hidden, Observed(people.test_context, people.test_design, people.test_choice)
+    )[0]
     return {"paper_nll": float(losses.mean()), **_errors(hidden, people, "paper")}
 
 

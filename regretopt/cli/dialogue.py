@@ -12,7 +12,7 @@ from regretopt.interview.interview import Answer, Interview
 from regretopt.interview.questions import Question
 from regretopt.interview.recommendation import Recommendation
 from regretopt.interview.stopping import STOP_REASONS
-from regretopt.model.quantities import Habits, read_quantities
+from regretopt.model.quantities import DecimalHints, read_quantities
 
 HELP = """\
   1, 2, ...       the option that you prefer
@@ -74,7 +74,7 @@ class Dialogue:
         money = next((criterion for criterion in self.problem.scale.criteria if criterion.money), None)
         if money is None:
             raise InputError("no criterion is marked as money; use require")
-        typed = read_quantities([text], Habits(), self.problem.unit_of(money) or "$")
+        typed = read_quantities([text], DecimalHints(), self.problem.unit_of(money) or "$")
         if typed.fault or math.isnan(typed.values[0]):
             raise InputError(f"{text!r} is not an amount; type only digits, such as 1500")
         self.interview.require(f"{money.expression} <= {typed.values[0]:.15g}")

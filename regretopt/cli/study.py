@@ -71,10 +71,10 @@ def ask(
 ) -> None:
     """Start a period, and the study if it is new. Prints each person's design."""
     from regretopt.context import Study
-    from regretopt.learning.experiments import fieldwork
+    from regretopt.learning.experiments import study_files
 
     running = Study.load(state) if state.exists() else Study(seed, method, model)
-    assigned = fieldwork.assign(running, people, designs, personal)
+    assigned = study_files.assign(running, people, designs, personal)
     running.save(state)
     print_json({"designs": assigned}) if json else print_csv(["person", "design"], assigned.items())
 
@@ -87,10 +87,10 @@ def tell(
 ) -> None:
     """End a period with the choices that people made."""
     from regretopt.context import Study
-    from regretopt.learning.experiments import fieldwork
+    from regretopt.learning.experiments import study_files
 
     running = Study.load(state)
-    answered, silent = fieldwork.record(running, choices)
+    answered, silent = study_files.record(running, choices)
     running.save(state)
     if json:
         print_json({"answered": answered, "unanswered": silent})
@@ -102,10 +102,10 @@ def tell(
 def estimate(state: State, people: People, json: flags.Json = False) -> None:
     """Print each person's estimated parameters."""
     from regretopt.context import Study
-    from regretopt.learning.experiments import fieldwork
+    from regretopt.learning.experiments import study_files
 
     running = Study.load(state)
-    names, contexts = fieldwork.read_people(running, people)
+    names, contexts = study_files.read_people(running, people)
     estimates = running.parameters(contexts).tolist()
     numbered = [f"weight {at + 1}" for at in range(len(estimates[0]))]
     header = running.notes.get("features", numbered) if running.model == "linear" else ["risk_aversion", "rationality"]

@@ -9,7 +9,7 @@ import numpy as np
 from regretopt.arrays import Bools
 from regretopt.instance import Instance
 from regretopt.model.catalog import Catalog
-from regretopt.model.column import Column
+from regretopt.model.column import CatalogColumn
 from regretopt.model.configurations import Model
 from regretopt.model.names import Option, fold, label, level_indices
 from regretopt.model.terms import Constraint, Not
@@ -42,7 +42,7 @@ def distinguishing_columns(instance: Instance, option_id: str) -> tuple[str, ...
     return tuple(key)
 
 
-def _lasting(instance: Instance, catalog: Catalog) -> list[Column]:
+def _lasting(instance: Instance, catalog: Catalog) -> list[CatalogColumn]:
     passing = {fold(criterion.name) for criterion in instance.criteria if criterion.money}
     passing |= set(map(fold, filter(None, (instance.display.link, instance.display.image))))
     return [
@@ -68,7 +68,7 @@ def recognise(instance: Instance, shown: Option, key: Sequence[str] | None) -> l
     return [options.ids[row] for row in np.flatnonzero(scores == max(scores.max(), 1)).tolist()]
 
 
-def _holds(column: Column, value: Any) -> Bools:
+def _holds(column: CatalogColumn, value: Any) -> Bools:
     if value is None:
         return column.missing if column.borrowed is None else column.borrowed
     if isinstance(value, int | float) and not column.quantities.fault:

@@ -98,7 +98,7 @@ def to_hidden(model: ChoiceModel, hidden: Floats, offered: Floats, by_logits: Fl
     return np.stack([over_options(by_logits * slope) for slope in model.slopes(hidden, offered)], axis=-1)
 
 
-def surprise(model: ChoiceModel, hidden: Floats, data: Observed) -> tuple[Floats, Floats]:
+def negative_log_likelihood(model: ChoiceModel, hidden: Floats, data: Observed) -> tuple[Floats, Floats]:
     """Each choice's negative log-likelihood (..., n), and its gradient by the hidden parameters."""
     logs, chosen = log_softmax(model.logits(hidden, data.offered)), data.chosen
     return -over_options(logs * chosen), to_hidden(model, hidden, data.offered, np.exp(logs) - chosen)

@@ -8,7 +8,7 @@ import numpy as np
 
 from regretopt.arrays import Bools, Floats, Ints
 from regretopt.errors import InputError, listing
-from regretopt.model.column import Column
+from regretopt.model.column import CatalogColumn
 from regretopt.model.evaluation import Evaluator
 from regretopt.model.names import Names, Option, fold, resolve
 from regretopt.model.terms import Formula, Linear, Member, Value, Variable, number
@@ -26,7 +26,7 @@ class Computed(Variable):
 
 @dataclass(frozen=True, eq=False)
 class Catalog(Names):
-    columns: Mapping[str, Column]
+    columns: Mapping[str, CatalogColumn]
     ids: list[str]
     notes: tuple[str, ...] = ()
     measured: frozenset[str] = frozenset()
@@ -40,7 +40,7 @@ class Catalog(Names):
     def __len__(self) -> int:
         return len(self.ids)
 
-    def column(self, name: str) -> Column:
+    def column(self, name: str) -> CatalogColumn:
         return self.columns[resolve("column", name, self.columns)]
 
     def is_numeric(self, name: str) -> bool:

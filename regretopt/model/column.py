@@ -14,8 +14,8 @@ from regretopt.errors import InputError, listing
 from regretopt.model.names import fold
 from regretopt.model.quantities import (
     Cell,
-    Habits,
-    Quantities,
+    ColumnNumbers,
+    DecimalHints,
     error_cause,
     is_error,
     is_missing,
@@ -27,14 +27,14 @@ from regretopt.model.units import ambiguity, conversion, is_unit
 
 
 @dataclass(frozen=True, eq=False)
-class Column:
+class CatalogColumn:
     """Row i holds `cells[codes[i]]`, and is row `lines[i]` of the file `source`."""
 
     name: str
     cells: list[Cell]
     codes: Ints
     lines: Ints
-    habits: Habits
+    decimal_hints: DecimalHints
     source: str
     unit: str | None = None
     """The unit of bare numbers, to which other cells are converted."""
@@ -48,18 +48,25 @@ class Column:
     """What stands for a missing value besides an empty cell, in place of the usual words."""
 
     @classmethod
-    def of(cls, name: str, cells: Sequence[Cell], lines: Ints, habits: Habits, source: str) -> Column:
+    def of(
+        cls, name: str, cells: Sequence[Cell], lines: Ints, decimal_hints: DecimalHints, source: str
+    ) -> CatalogColumn:
         distinct = list(dict.fromkeys(cells))
         code = dict(zip(distinct, range(len(distinct)), strict=True))
         return cls(
-            name, distinct, np.fromiter(map(code.__getitem__, cells), np.int32, len(cells)), lines, habits, source
+            name,
+            distinct,
+            np.fromiter(map(code.__getitem__, cells), np.int32, len(cells)),
+            lines,
+            decimal_hints,
+            source,
         )
 
-    def only(self, rows: Ints) -> Column:
+    def only(self, rows: Ints) -> CatalogColumn:
         used, codes = np.unique(self.codes[rows], return_inverse=True)
         return replace(self, cells=[self.cells[at] for at in used], codes=codes, lines=self.lines[rows])
 
-    def with_value(self, value: Cell) -> Column:
+    def with_value(self, value: Cell) -> CatalogColumn:
         """Where one is missing. A number is in the column's own unit."""
         cell = value if isinstance(value, str) else float(value)
         is_bare = not isinstance(value, str) and not self.has_mixed_units
@@ -70,7 +77,7 @@ class Column:
             levels_stated=(*self.levels_stated, cell),
         )
 
-    def with_stand_ins(self, rows: Ints) -> Column:
+    def with_stand_ins(self, rows: Ints) -> CatalogColumn:
         """Each missing value becomes that of another row."""
         return replace(self, codes=np.where(self.missing, self.codes[rows], self.codes), borrowed=self.missing)
 
@@ -114,19 +121,19 @@ class Column:
             raise InputError(f"{self.where(gaps)}: the value is missing{advice}")
 
     @cached_property
-    def quantities(self) -> Quantities:
+    def quantities(self) -> ColumnNumbers:
         return self._read(leniently=False)
 
     @cached_property
-    def readable_quantities(self) -> Quantities:
+    def readable_quantities(self) -> ColumnNumbers:
         """Where at least half of the values are numbers, the others count as missing."""
         if not self.quantities.fault:
             return self.quantities
         is_numeric = np.array([looks_numeric(cell) for cell in self.cells])[self.codes[~self.unknown]]
         return self._read(leniently=True) if 2 * is_numeric.sum() >= len(is_numeric) else self.quantities
 
-    def _read(self, leniently: bool) -> Quantities:
-        found = read_quantities(self.cells, self.habits, self.unit, self.gaps, leniently)
+    def _read(self, leniently: bool) -> ColumnNumbers:
+        found = read_quantities(self.cells, self.decimal_hints, self.unit, self.gaps, leniently)
         if self.unit or not self.shown_unit or not found.unit:
             return found
         if found.unit == self.shown_unit:
@@ -135,7 +142,7 @@ class Column:
         # A criterion's unit may be a mere label, such as "hours of play".
         if conversion(found.unit, self.shown_unit) is None and not is_ambiguous:
             return found
-        return read_quantities(self.cells, self.habits, self.shown_unit, self.gaps, leniently)
+        return read_quantities(self.cells, self.decimal_hints, self.shown_unit, self.gaps, leniently)
 
     @property
     def number_unit(self) -> str:

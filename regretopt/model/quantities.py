@@ -45,7 +45,7 @@ class Fault(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Quantities:
+class ColumnNumbers:
     values: Floats
     """NaN where a cell is missing."""
     unit: str = ""
@@ -55,7 +55,7 @@ class Quantities:
 
 
 @dataclass(frozen=True)
-class Habits:
+class DecimalHints:
     """What is known of a table's decimal mark: a setting, its being plain CSV, and what its other columns use."""
 
     decimal: str | None = None
@@ -124,18 +124,18 @@ class _Unreadable(Exception):
 
 def read_quantities(
     cells: Sequence[Cell],
-    habits: Habits,
+    decimal_hints: DecimalHints,
     bare_unit: str | None = None,
     gaps: Sequence[bool] | None = None,
     leniently: bool = False,
-) -> Quantities:
+) -> ColumnNumbers:
     """`bare_unit` is the unit of cells that name none, and the one that the others are converted to.
 
     `gaps` marks the missing cells, if not the usual ones. `leniently`, a cell that cannot be read is missing too.
     """
-    values = _plain(cells) if habits.decimal != "," and not any(gaps or ()) else None
+    values = _plain(cells) if decimal_hints.decimal != "," and not any(gaps or ()) else None
     if values is not None:
-        return Quantities(values, bare_unit or "")
+        return ColumnNumbers(values, bare_unit or "")
     values = np.full(len(cells), np.nan)
     written: dict[int, _Written] = {}
     try:
@@ -148,7 +148,7 @@ def read_quantities(
                 written[at] = parts
             elif not leniently:
                 raise _Unreadable(at, error_cause(cell) if is_error(cell) else f"{cell[:60]!r} is not a number")
-        mark = _decimal_mark(written, habits)
+        mark = _decimal_mark(written, decimal_hints)
         for at, (negative, digits, _) in written.items():
             number = float(re.sub("[, ']" if mark == "." else "[. ']", "", digits).replace(",", "."))
             values[at] = -number if negative else number
@@ -160,10 +160,10 @@ def read_quantities(
             values, {at: unit for at, unit in units.items() if unit or values[at]}, bare_unit, leniently
         )
     except _Unreadable as error:
-        return Quantities(values, fault=Fault(*error.args))
+        return ColumnNumbers(values, fault=Fault(*error.args))
 
 
-def _in_one_unit(values: Floats, units: dict[int, str], stated: str | None, leniently: bool) -> Quantities:
+def _in_one_unit(values: Floats, units: dict[int, str], stated: str | None, leniently: bool) -> ColumnNumbers:
     named = [unit for unit in units.values() if unit]
     target = stated or commonest(named, has_bare=len(named) < len(units))
     factors = cell_factors(set(units.values()), target)
@@ -180,7 +180,7 @@ def _in_one_unit(values: Floats, units: dict[int, str], stated: str | None, leni
     # Thousands of a currency, or of nothing, are a way to write the number and not another unit.
     is_scaled = bool(target) and not currency_of(target)
     is_mixed = any(factor is None or (is_scaled and factor != 1) for unit, factor in factors.items() if unit)
-    return Quantities(values, target, is_mixed=is_mixed and not stated)
+    return ColumnNumbers(values, target, is_mixed=is_mixed and not stated)
 
 
 def _plain(cells: Sequence[Cell]) -> Floats | None:
@@ -196,13 +196,13 @@ def _plain(cells: Sequence[Cell]) -> Floats | None:
     return None if two_ways or underscored or not np.all(np.abs(values) <= LARGEST) else values
 
 
-def _decimal_mark(written: dict[int, _Written], habits: Habits) -> str:
-    marks, witness = {habits.decimal} if habits.decimal else {".", ","}, ""
+def _decimal_mark(written: dict[int, _Written], decimal_hints: DecimalHints) -> str:
+    marks, witness = {decimal_hints.decimal} if decimal_hints.decimal else {".", ","}, ""
     for at, (_, digits, _) in written.items():
         if not (own := _marks_of(digits)):
             raise _Unreadable(at, f"{digits!r} is not a number")
         if not marks & own:
-            reason = repr(witness) if witness else f'decimal = "{habits.decimal}"'
+            reason = repr(witness) if witness else f'decimal = "{decimal_hints.decimal}"'
             raise _Unreadable(at, f"{digits!r} and {reason} disagree on the decimal mark")
         witness = digits if not marks <= own else witness
         marks &= own
@@ -221,7 +221,11 @@ def _decimal_mark(written: dict[int, _Written], habits: Habits) -> str:
     like_thousands, like_decimals = any(100 <= n < 1000 for n in whole), any(0 < n < 10 for n in whole)
     is_money = bool(currency_of(example.unit))
     assumed = (
-        max(habits.marks) if len(habits.marks) == 1 else "." if habits.comma_separated and not habits.marks else None
+        max(decimal_hints.marks)
+        if len(decimal_hints.marks) == 1
+        else "."
+        if decimal_hints.comma_separated and not decimal_hints.marks
+        else None
     )
     if len(used) == 1 and (is_money or len({each.unit.casefold() for each in written.values()}) == 1 or sign == "."):
         if is_money and assumed != sign and not like_decimals:

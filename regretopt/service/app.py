@@ -16,12 +16,12 @@ from regretopt.interview.interview import Interview
 from regretopt.io.documents import read_json
 from regretopt.problem import Problem
 from regretopt.service import addresses
-from regretopt.service.desk import Desk
 from regretopt.service.guard import Guard
 from regretopt.service.health import Health
 from regretopt.service.refusals import answer_errors_with_details
 from regretopt.service.routes import api_routes
 from regretopt.service.storage import Storage
+from regretopt.service.stored_interviews import StoredInterviews
 from regretopt.service.storefront import Storefront
 from regretopt.service.workers import Workers
 
@@ -63,7 +63,7 @@ def create_app(
     condition = Health(storage, workers)
     # The interactive API pages are off because they load scripts from other sites.
     app = FastAPI(title="regretopt", docs_url=None, redoc_url=None)
-    app.include_router(api_routes(Desk(fronts, storage), workers, priors))
+    app.include_router(api_routes(StoredInterviews(fronts, storage), workers, priors))
 
     @app.get("/health")
     async def health() -> dict[str, str]:

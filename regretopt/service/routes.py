@@ -11,8 +11,8 @@ from regretopt.errors import OutOfTimeError
 from regretopt.interview.choices import choices_csv
 from regretopt.interview.interview import Interview
 from regretopt.service import bodies, views
-from regretopt.service.desk import Desk
 from regretopt.service.refusals import Refusal
+from regretopt.service.stored_interviews import StoredInterviews
 from regretopt.service.storefront import Storefront
 from regretopt.service.views import State
 from regretopt.service.workers import Workers
@@ -24,21 +24,21 @@ OPENING_SECONDS = 6.0
 """For all the requirements of a new interview. Each has a time budget, and there may be dozens."""
 
 
-def api_routes(desk: Desk, workers: Workers, priors: Mapping[str, Any]) -> APIRouter:
+def api_routes(interviews: StoredInterviews, workers: Workers, priors: Mapping[str, Any]) -> APIRouter:
     api = APIRouter(prefix="/api")
-    described = {name: views.problem_view(name, front) for name, front in desk.fronts.items()}
+    described = {name: views.problem_view(name, front) for name, front in interviews.fronts.items()}
 
     async def look(name: str, key: str, view: Callable[[Storefront, Interview], View]) -> View:
         def seen(problem: str, interview: Interview) -> View:
-            return view(desk.front(problem), interview)
+            return view(interviews.front(problem), interview)
 
-        return await workers.run(name, lambda: desk.step(key, lambda _: None, seen), key)
+        return await workers.run(name, lambda: interviews.step(key, lambda _: None, seen), key)
 
     def state_of(key: str, problem: str, interview: Interview) -> State:
-        return views.state_view(key, problem, desk.front(problem), interview)
+        return views.state_view(key, problem, interviews.front(problem), interview)
 
     async def step(name: str, key: str, act: Callable[[Interview], object]) -> State:
-        return await workers.run(name, lambda: desk.step(key, act, partial(state_of, key)), key)
+        return await workers.run(name, lambda: interviews.step(key, act, partial(state_of, key)), key)
 
     @api.get("/problems")
     async def list_problems() -> dict[str, str]:
@@ -47,20 +47,20 @@ def api_routes(desk: Desk, workers: Workers, priors: Mapping[str, Any]) -> APIRo
 
     @api.get("/problems/{name}")
     async def describe_problem(name: str) -> views.ProblemView:
-        desk.front(name)
+        interviews.front(name)
         return described[name]
 
     @api.post("/interviews", status_code=201)
     async def start_interview(body: bodies.Start, response: Response) -> State:
         def start() -> State:
             settings = body.model_dump(exclude={"problem", "require"})
-            interview = Interview(desk.front(body.problem).problem, prior=priors.get(body.problem), **settings)
+            interview = Interview(interviews.front(body.problem).problem, prior=priors.get(body.problem), **settings)
             deadline = Deadline(OPENING_SECONDS)
             for rule in [body.require] if isinstance(body.require, str) else body.require:
                 if deadline.expired:
                     raise OutOfTimeError("there was not enough time for all the requirements; add them one by one")
                 interview.require(rule if isinstance(rule, str) else rule.text(interview.problem.instance.options))
-            return state_of(desk.begin(body.problem, interview), body.problem, interview)
+            return state_of(interviews.begin(body.problem, interview), body.problem, interview)
 
         state = await workers.run("start", start)
         response.headers["Location"] = f"interviews/{state.id}"
@@ -72,7 +72,7 @@ def api_routes(desk: Desk, workers: Workers, priors: Mapping[str, Any]) -> APIRo
 
     @api.delete(ONE, status_code=204)
     async def delete_interview(key: Key) -> None:
-        await workers.run("delete", lambda: desk.delete(key), key)
+        await workers.run("delete", lambda: interviews.delete(key), key)
 
     @api.post(f"{ONE}/answers")
     async def answer(key: Key, body: bodies.Answer) -> State:

@@ -24,7 +24,7 @@ PROBE_BYTES = 32_768
 Json = dict[str, Any]
 
 
-class Overtaken(Exception):
+class WriteConflict(Exception):
     """Another worker appended first, or the interview was deleted."""
 
 
@@ -64,7 +64,7 @@ class Storage:
             with self._engine.begin() as connection:
                 _insert(connection, interview, position, events)
         except sa.exc.IntegrityError:
-            raise Overtaken from None
+            raise WriteConflict from None
 
     def read(self, interview: str, skip: int = 0) -> tuple[str, Json] | None:
         """The problem's name and the record, without its first `skip` events."""

@@ -15,10 +15,10 @@ from regretopt import InputError
 from regretopt.bench.studies import StudyRun, run_study
 from regretopt.context import METHODS, Study
 from regretopt.learning.choice_models import LinearUtility, MeanVariance, Observed, log_softmax
-from regretopt.learning.experiments import fieldwork
+from regretopt.learning.experiments import study_files
 from regretopt.learning.experiments.information import information_gain
 from regretopt.learning.experiments.laplace import Laplace
-from regretopt.learning.experiments.network import Network
+from regretopt.learning.experiments.perceptron import Perceptron
 from regretopt.learning.experiments.variational import Variational
 
 MODELS = [MeanVariance(), MeanVariance(positive=True), LinearUtility(2)]
@@ -31,7 +31,7 @@ def toy(rng, n=12, k=3):
 @pytest.mark.parametrize("model", MODELS)
 @pytest.mark.parametrize("planned", [False, True])
 def test_the_variational_gradient(model, planned):
-    rng, network = np.random.default_rng(0), Network((3, 4, 4, 2))
+    rng, network = np.random.default_rng(0), Perceptron((3, 4, 4, 2))
     data, size = toy(rng), len(network.tensor_of)
     state, noise = np.array([rng.normal(size=size), rng.normal(-1, 0.3, size)]), rng.normal(size=(5, size))
     learner, plan = (
@@ -46,7 +46,7 @@ def test_the_variational_gradient(model, planned):
 
 @pytest.mark.parametrize("model", MODELS)
 def test_the_gradient_and_the_jacobian_of_a_smooth_network(model):
-    rng, network = np.random.default_rng(1), Network((3, 4, 2), smooth=True)
+    rng, network = np.random.default_rng(1), Perceptron((3, 4, 2), smooth=True)
     data, weights = toy(rng), rng.normal(size=len(network.tensor_of))
     at = lambda w: Laplace(model, network, data, w, np.full(len(w), 2.0), np.linspace(-0.2, 0.2, 48).reshape(2, 12, 2))  # noqa: E731
     assert at(weights).gradient == approx(approx_fprime(weights, lambda w: at(w).energy, 1e-7), rel=1e-3, abs=1e-4)
@@ -61,7 +61,7 @@ def test_the_gradient_and_the_jacobian_of_a_smooth_network(model):
 
 def test_the_curvature_of_a_linear_logit_is_its_hessian():
     rng = np.random.default_rng(2)
-    at = lambda w, data=toy(rng): Laplace(LinearUtility(2), Network((3, 2)), data, w, np.ones(8))  # noqa: E731
+    at = lambda w, data=toy(rng): Laplace(LinearUtility(2), Perceptron((3, 2)), data, w, np.ones(8))  # noqa: E731
     weights = rng.normal(size=8)
     assert at(weights).curvature == approx(approx_fprime(weights, lambda w: at(w).gradient, 1e-7), abs=1e-4)
 
@@ -183,11 +183,11 @@ def test_later_periods_keep_the_studys_units_and_shape(tmp_path):
 
     study, people = Study(), write("p.csv", "person,mass\nA,70 kg\nB,90 kg\n")
     with pytest.raises(InputError, match="in order"):
-        fieldwork.assign(study, people, write("d.csv", "design,option,mean,variance\ns,2,4,3\ns,1,0,0\n"), False)
+        study_files.assign(study, people, write("d.csv", "design,option,mean,variance\ns,2,4,3\ns,1,0,0\n"), False)
     designs = write("d.csv", "design,mean,variance\nsafe,0,0\nsafe,4,3\naverage,0,0\naverage,5,5\n")
-    assert fieldwork.assign(study, people, designs, True) == {"A": "safe", "B": "average"}
-    fieldwork.record(study, write("c.csv", "person,choice\nA,1\nB,2\n"))
-    assert fieldwork.read_people(study, write("p.csv", "person,mass\nC,80000 g\n"))[1].tolist() == [[80]]
+    assert study_files.assign(study, people, designs, True) == {"A": "safe", "B": "average"}
+    study_files.record(study, write("c.csv", "person,choice\nA,1\nB,2\n"))
+    assert study_files.read_people(study, write("p.csv", "person,mass\nC,80000 g\n"))[1].tolist() == [[80]]
     with pytest.raises(InputError, match="2 options each"):
-        fieldwork.assign(study, people, write("d.csv", "design,mean,variance\ns,0,0\ns,1,1\ns,2,2\n"), False)
+        study_files.assign(study, people, write("d.csv", "design,mean,variance\ns,0,0\ns,1,1\ns,2,2\n"), False)
     assert "pending" not in study.notes

@@ -17,7 +17,7 @@ import regretopt
 from regretopt.service import health, workers
 from regretopt.service.app import create_app
 from regretopt.service.engines import open_engine
-from regretopt.service.storage import Overtaken, Storage
+from regretopt.service.storage import Storage, WriteConflict
 
 
 @pytest.fixture(scope="module")
@@ -155,7 +155,7 @@ def test_services_start_together_and_race_under_any_isolation(postgres, level):
     def append(storage, position):
         try:
             return storage.append("a", position, [{}]) is None
-        except Overtaken:
+        except WriteConflict:
             return False
 
     with ThreadPoolExecutor(3) as everyone:

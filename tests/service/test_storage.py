@@ -13,19 +13,19 @@ from starlette.testclient import TestClient
 
 import regretopt
 from regretopt.service.app import create_app
-from regretopt.service.storage import Overtaken, Storage
+from regretopt.service.storage import Storage, WriteConflict
 
 
 def test_a_position_is_taken_once(database):
     one, other = Storage(database), Storage(database)
     one.create("a", "p", {"version": 1, "events": [{"n": "\0é"}]})
     other.append("a", 1, [{"n": 1}, {"n": 2}])
-    with pytest.raises(Overtaken):
+    with pytest.raises(WriteConflict):
         one.append("a", 2, [{"n": 8}, {"n": 9}])
     assert one.read("a") == ("p", {"version": 1, "events": [{"n": "\0é"}, {"n": 1}, {"n": 2}]})
     assert one.read("a", skip=3)[1]["events"] == []
     assert one.delete("a")
-    with pytest.raises(Overtaken):
+    with pytest.raises(WriteConflict):
         other.append("a", 3, [{}])
     assert (other.read("a"), list(other.records("p"))) == (None, [])
 

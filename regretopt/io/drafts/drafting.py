@@ -12,8 +12,8 @@ from regretopt.io.instances.derived_columns import with_derived
 from regretopt.io.instances.schema import ColumnSection
 from regretopt.io.tables import column_names as names
 from regretopt.io.tables.column_names import ID, LESS, MORE, PRICE, TITLE, spoken
-from regretopt.io.tables.table import Table
-from regretopt.model.column import Column, cell_text
+from regretopt.io.tables.table import DataTable
+from regretopt.model.column import CatalogColumn, cell_text
 from regretopt.model.names import fold
 from regretopt.model.quantities import looks_numeric
 from regretopt.model.rules.syntax import written_name
@@ -74,7 +74,7 @@ class Draft:
         }
 
 
-def draft(table: Table, name: str, file: str, settings: Mapping[str, Any] | None = None) -> Draft:
+def draft(table: DataTable, name: str, file: str, settings: Mapping[str, Any] | None = None) -> Draft:
     """`settings` are the [catalog] keys that the table was read with."""
     private = _shops_own(table)
     remarks = list(table.notes)
@@ -103,7 +103,7 @@ def draft(table: Table, name: str, file: str, settings: Mapping[str, Any] | None
     )
 
 
-def _shops_own(table: Table) -> list[str]:
+def _shops_own(table: DataTable) -> list[str]:
     """A column to which the table gives a direction is a criterion, whatever its name."""
 
     def is_own(name: str) -> bool:
@@ -124,7 +124,7 @@ def _doubt_as_price(guess: Guess) -> tuple[bool, bool, int]:
     return not names.SELLING_PRICE.search(name), not PRICE.search(name), len(name)
 
 
-def _directed(guess: Guess, table: Table) -> Guess:
+def _directed(guess: Guess, table: DataTable) -> Guess:
     sense = table.directions.get(guess.name)
     if sense and "order" in guess.keys:
         guess.keys["order"] = guess.keys["order"][:: 1 if sense == "high" else -1]
@@ -136,12 +136,12 @@ def _directed(guess: Guess, table: Table) -> Guess:
     return guess
 
 
-def _stated_unit(column: Column) -> dict[str, str]:
+def _stated_unit(column: CatalogColumn) -> dict[str, str]:
     """Where units are mixed, so that a rule's bare number keeps its meaning when rows change."""
     return {"unit": column.number_unit} if column.has_mixed_units and column.number_unit else {}
 
 
-def _roles(table: Table) -> dict[str, str]:
+def _roles(table: DataTable) -> dict[str, str]:
     roles: dict[str, str] = {}
     columns = list(table.columns.values())
     for column in columns:
@@ -160,7 +160,7 @@ def _roles(table: Table) -> dict[str, str]:
     return ({"id": unique[0].name} if unique else {}) | ({"title": title.name} if title else {}) | roles
 
 
-def _guesses(column: Column, table: Table, remarks: list[str]) -> list[Guess]:
+def _guesses(column: CatalogColumn, table: DataTable, remarks: list[str]) -> list[Guess]:
     gaps = {"missing": "worst"} if column.missing.any() else {}
     levels = {
         fold(column.text(row)): column.text(row)
@@ -193,7 +193,7 @@ def _numeric(name: str, unit: str, has_gaps: bool) -> Guess:
     return Guess(name, {"prefer": "low" if less else "high", **gaps}, remark, 1 if less or more else 2)
 
 
-def _extracted(column: Column, table: Table) -> list[Guess]:
+def _extracted(column: CatalogColumn, table: DataTable) -> list[Guess]:
     """Amounts that most cells of a text column hold, such as the 8 GB in "8 GB RAM, 128 GB inbuilt"."""
     texts = [column.text(row) for row in range(0, len(table), max(len(table) // 500, 1))]
     guesses = []
@@ -211,7 +211,7 @@ def _extracted(column: Column, table: Table) -> list[Guess]:
     return guesses
 
 
-def _checked(table: Table, name: str, section: dict[str, str]) -> Guess | None:
+def _checked(table: DataTable, name: str, section: dict[str, str]) -> Guess | None:
     if fold(name) in map(fold, table.columns):
         name = f"{name} amount"
     column = with_derived(table, {name: ColumnSection.model_validate(section)})[name]

@@ -13,7 +13,7 @@ from regretopt.io.instances.catalog import build_catalog, display_of, read_catal
 from regretopt.io.instances.directions import criteria_directions
 from regretopt.io.instances.model_display import model_display
 from regretopt.io.models.model_files import read_model, with_properties
-from regretopt.io.tables.table import Layout, Table, read_table
+from regretopt.io.tables.table import DataTable, Layout, read_table
 from regretopt.model.catalog import Catalog
 from regretopt.model.configurations import Model
 from regretopt.model.names import fold
@@ -22,13 +22,13 @@ from regretopt.model.rules.binding import read_rule
 from regretopt.utility.criteria import Criterion
 
 
-def build_instance(data: object, folder: Path, default_name: str, given: Table | Model | None = None) -> Instance:
+def build_instance(data: object, folder: Path, default_name: str, given: DataTable | Model | None = None) -> Instance:
     """`given` stands in for the file that the data would name."""
     spec = schema.validate(data)
     limits.at_most(len(spec.criteria), limits.CRITERIA, "criteria")
     options: Catalog | Model
     if spec.catalog is not None:
-        if not isinstance(given, Table):
+        if not isinstance(given, DataTable):
             given = read_catalog_table(_path(folder, "catalog", spec.catalog.file), spec, spec.catalog)
         criteria = _criteria(spec, criteria_directions(given, spec))
         options = build_catalog(given, spec, spec.catalog, criteria)

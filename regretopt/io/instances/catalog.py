@@ -12,16 +12,16 @@ from regretopt.errors import InputError, listing, located
 from regretopt.instance import Display
 from regretopt.io.instances.derived_columns import with_derived
 from regretopt.io.instances.schema import CatalogSection, InstanceFile, Missing
-from regretopt.io.tables.table import Layout, Table, read_table
+from regretopt.io.tables.table import DataTable, Layout, read_table
 from regretopt.model.catalog import Catalog
-from regretopt.model.column import Column, cell_text
+from regretopt.model.column import CatalogColumn, cell_text
 from regretopt.model.names import fold
 from regretopt.model.rules.binding import read_rule
 from regretopt.model.rules.units import mixed_units_error
 from regretopt.utility.criteria import Criterion
 
 
-def read_catalog_table(path: Path, spec: InstanceFile, section: CatalogSection) -> Table:
+def read_catalog_table(path: Path, spec: InstanceFile, section: CatalogSection) -> DataTable:
     named = [name for name, criterion in spec.criteria.items() if criterion.value is None and name not in spec.columns]
     sources = [column.source or name for name, column in spec.columns.items()]
     layout = Layout(**{field.name: getattr(section, field.name) for field in fields(Layout)})
@@ -36,7 +36,9 @@ def display_of(catalog: Catalog, section: CatalogSection) -> Display:
         return Display(title, image, link, show=tuple(catalog.column(name).name for name in section.show))
 
 
-def build_catalog(table: Table, spec: InstanceFile, section: CatalogSection, criteria: Sequence[Criterion]) -> Catalog:
+def build_catalog(
+    table: DataTable, spec: InstanceFile, section: CatalogSection, criteria: Sequence[Criterion]
+) -> Catalog:
     table = with_derived(table, spec.columns)
     with located("catalog.id"):
         ids = _ids(table[section.id]) if section.id else [str(row + 1) for row in range(len(table))]
@@ -68,12 +70,12 @@ def build_catalog(table: Table, spec: InstanceFile, section: CatalogSection, cri
     return replace(settled, live=live)
 
 
-def _refuse_mixed_units(column: Column) -> None:
+def _refuse_mixed_units(column: CatalogColumn) -> None:
     if column.quantities.is_mixed:
         raise mixed_units_error(column.name, column.number_unit)
 
 
-def _ids(column: Column) -> list[str]:
+def _ids(column: CatalogColumn) -> list[str]:
     column.refuse_errors()
     texts = [cell_text(cell) for cell in column.cells]
     ids = [texts[code] for code in column.codes.tolist()]

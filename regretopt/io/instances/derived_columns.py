@@ -8,8 +8,8 @@ import regex
 
 from regretopt.errors import InputError, located
 from regretopt.io.instances.schema import ColumnSection
-from regretopt.io.tables.table import Table
-from regretopt.model.column import Column, cell_text
+from regretopt.io.tables.table import DataTable
+from regretopt.model.column import CatalogColumn, cell_text
 from regretopt.model.names import fold
 from regretopt.model.quantities import Cell, is_error
 
@@ -18,7 +18,7 @@ SEARCH_SECONDS, SECONDS_A_CELL = 1.0, 2e-4
 REPEATS = 100_000
 
 
-def with_derived(table: Table, sections: dict[str, ColumnSection]) -> Table:
+def with_derived(table: DataTable, sections: dict[str, ColumnSection]) -> DataTable:
     columns = dict(table.columns)
     missing_words = {fold(n): tuple(s.missing_words) for n, s in sections.items() if s.missing_words is not None}
     for name, section in sections.items():
@@ -28,9 +28,11 @@ def with_derived(table: Table, sections: dict[str, ColumnSection]) -> Table:
             column = replace(column, missing_words=words)
             if section.pattern is not None:
                 column = _matched(column, section.pattern)
-            habits = replace(column.habits, decimal=section.decimal) if section.decimal else column.habits
+            decimal_hints = (
+                replace(column.decimal_hints, decimal=section.decimal) if section.decimal else column.decimal_hints
+            )
             own = next((known for known in table.columns if fold(known) == fold(name)), name)
-            columns[own] = replace(column, name=own, habits=habits, unit=section.unit)
+            columns[own] = replace(column, name=own, decimal_hints=decimal_hints, unit=section.unit)
     return replace(table, columns=columns)
 
 
@@ -47,7 +49,7 @@ def _compiled(pattern: str) -> regex.Pattern[str]:
         raise InputError(f"the pattern is not valid: {error}") from None
 
 
-def _matched(column: Column, pattern: str) -> Column:
+def _matched(column: CatalogColumn, pattern: str) -> CatalogColumn:
     """The first group, or the whole match. A cell with no match is missing, and a gap or an error stays one."""
     search = _compiled(pattern).search
     end = time.process_time() + SEARCH_SECONDS + SECONDS_A_CELL * len(column.cells)

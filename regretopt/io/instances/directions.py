@@ -1,11 +1,11 @@
 """Which of an instance's criteria follow a table's row of directions."""
 
 from regretopt.io.instances.schema import InstanceFile
-from regretopt.io.tables.table import Table
+from regretopt.io.tables.table import DataTable
 from regretopt.model.names import fold
 
 
-def criteria_directions(table: Table, spec: InstanceFile) -> dict[str, str]:
+def criteria_directions(table: DataTable, spec: InstanceFile) -> dict[str, str]:
     """A derived column follows its source. An order has a direction of its own."""
     senses = {fold(name): sense for name, sense in table.directions.items()}
     senses |= {

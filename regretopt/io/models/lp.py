@@ -8,10 +8,10 @@ from itertools import islice
 from regretopt.io.models.lp_tokens import Section, Token, lp_sections
 from regretopt.io.models.program_parts import (
     OBJECTIVE,
-    Column,
     Objective,
-    Program,
-    Row,
+    ParsedColumn,
+    ParsedProgram,
+    ParsedRow,
     Sense,
     Sum,
     as_limit,
@@ -46,7 +46,7 @@ def _refuse_misspelt_heading(token: Token) -> None:
 
 class _Reader:
     def __init__(self, file_name: str) -> None:
-        self.file_name, self.program = file_name, Program()
+        self.file_name, self.program = file_name, ParsedProgram()
         self.first_use: dict[str, Token] = {}
         self.binaries: set[str] = set()
         self.only_on_right: dict[str, Token] = {}
@@ -78,7 +78,7 @@ class _Reader:
         for name, token in self.only_on_right.items():  # such as the k of 5k
             raise token.error(f"{name!r} stands where a number belongs, and is no variable elsewhere")
         for name in self.binaries:
-            columns[name] = Column(max(columns[name].lower, 0.0), min(columns[name].upper, 1.0), True)
+            columns[name] = ParsedColumn(max(columns[name].lower, 0.0), min(columns[name].upper, 1.0), True)
         for name, token in self.first_use.items():
             # The format allows these marks in a name, so `x/2` would be a new variable beside x.
             if (mark := ARITHMETIC.search(name)) and name[: mark.start()] in columns:
@@ -121,7 +121,7 @@ class _Reader:
                 raise token._replace(text="(").unexpected("a name")
             if NO_NAME.search(name) or name.lower() in (*INFINITE, "nan"):
                 raise token.error(f"{name!r} cannot be the name of a variable")
-            self.first_use[name], self.program.columns[name] = token, Column()
+            self.first_use[name], self.program.columns[name] = token, ParsedColumn()
         self.only_on_right.pop(name, None)
         return name
 
@@ -185,7 +185,7 @@ class _Reader:
                 left.add(name, -amount)
             body, (lower, upper) = left, sides(operator, right.constant)
         place = f"row {label}" if label else f"line {start.line}"
-        self.program.rows.append(Row(f"{self.file_name} {place}", body, lower, upper))
+        self.program.rows.append(ParsedRow(f"{self.file_name} {place}", body, lower, upper))
 
     def _bound(self) -> None:
         start, stated = self.pending[-1], []

@@ -8,7 +8,7 @@ import numpy as np
 from regretopt import limits
 from regretopt.errors import InputError, listing, located, unknown
 from regretopt.io.files import read_bytes, read_text
-from regretopt.io.tables.table import Table
+from regretopt.io.tables.table import DataTable
 from regretopt.model.configurations import Model
 from regretopt.model.names import fold, label
 from regretopt.model.quantities import looks_numeric
@@ -47,7 +47,7 @@ def _read(path: Path) -> Model:
     raise InputError(f"a model file's name ends in one of {listing(SUFFIXES)}")
 
 
-def with_properties(model: Model, table: Table) -> Model:
+def with_properties(model: Model, table: DataTable) -> Model:
     """The first column names a feature, a number (amounts are then per unit), or `variable=value`.
 
     A filled cell overrides the model's own attribute, and an empty one leaves it.

@@ -5,7 +5,17 @@ import re
 from collections.abc import Callable
 
 from regretopt.errors import InputError, unknown
-from regretopt.io.models.program_parts import Column, Objective, Program, Row, Sense, Sum, as_limit, plus, sides
+from regretopt.io.models.program_parts import (
+    Objective,
+    ParsedColumn,
+    ParsedProgram,
+    ParsedRow,
+    Sense,
+    Sum,
+    as_limit,
+    plus,
+    sides,
+)
 from regretopt.model.configurations import Model
 
 PREAMBLE = ("NAME", "OBJSENSE", "OBJSENS", "OBJNAME")
@@ -59,7 +69,7 @@ class _Reader:
         self.kinds: dict[str, str] = {}
         self.bodies: dict[str, Sum] = {}
         self.weights: dict[str, float] = {}
-        self.columns: dict[str, Column] = {}
+        self.columns: dict[str, ParsedColumn] = {}
         self.in_marker = False
         self.set_names: dict[str, str] = {}
         self.vectors: dict[str, dict[str, float]] = {"RHS": {}, "RANGES": {}}
@@ -157,7 +167,7 @@ class _Reader:
         if len(fields) > 3 and fields[3][0] == "$" and fields[3] not in self.kinds:
             fields = fields[:3]  # the rest is a comment
         if (name := fields[0]) not in self.columns:
-            self.columns[name] = Column(integer=self.in_marker)
+            self.columns[name] = ParsedColumn(integer=self.in_marker)
         elif self.columns[name].integer != self.in_marker:
             raise InputError(f"{name} is both inside and outside the integer markers")
         for row, amount in self._entries(fields[1:]):
@@ -207,7 +217,7 @@ class _Reader:
             is_binary = column.integer and name not in self.lowers
             column.upper = self.uppers.get(name, 1.0 if is_binary else math.inf)
             column.lower = self.lowers.get(name, -math.inf if column.upper < 0 else 0.0)
-        program = Program(self.columns)
+        program = ParsedProgram(self.columns)
         for name, kind in self.kinds.items():
             body, side = self.bodies[name], self.vectors["RHS"].get(name, 0.0)
             if kind == "N":
@@ -218,5 +228,5 @@ class _Reader:
             if (width := self.vectors["RANGES"].get(name)) is not None:
                 is_below = kind == "L" or (kind == "E" and width < 0)
                 lower, upper = (plus(side, -abs(width)), side) if is_below else (side, plus(side, abs(width)))
-            program.rows.append(Row(f"{file_name} row {name}", body, lower, upper))
+            program.rows.append(ParsedRow(f"{file_name} row {name}", body, lower, upper))
         return program.model(self.main or next(iter(program.objectives), None))

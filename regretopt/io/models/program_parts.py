@@ -19,7 +19,7 @@ INTEGRALITY = 1e-6
 
 
 @dataclass
-class Column:
+class ParsedColumn:
     lower: float = 0.0
     upper: float = math.inf
     integer: bool = False
@@ -37,7 +37,7 @@ class Sum:
 
 
 @dataclass
-class Row:
+class ParsedRow:
     name: str
     body: Sum
     lower: float
@@ -53,9 +53,9 @@ class Objective:
 
 
 @dataclass
-class Program:
-    columns: dict[str, Column] = field(default_factory=dict)
-    rows: list[Row] = field(default_factory=list)
+class ParsedProgram:
+    columns: dict[str, ParsedColumn] = field(default_factory=dict)
+    rows: list[ParsedRow] = field(default_factory=list)
     objectives: dict[str, Objective] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
@@ -101,7 +101,7 @@ def sides(operator: str, value: float) -> Sequence[float]:
     return -math.inf if operator == "<" else value, math.inf if operator == ">" else value
 
 
-def _variable(name: str, column: Column) -> Variable:
+def _variable(name: str, column: ParsedColumn) -> Variable:
     lower, upper = column.lower, column.upper
     if column.integer:
         lower = math.ceil(lower - INTEGRALITY) if math.isfinite(lower) else lower
@@ -115,7 +115,7 @@ def _variable(name: str, column: Column) -> Variable:
     return Variable(name, (), lower, upper, column.integer)
 
 
-def _constraint(row: Row, body: Linear) -> Constraint:
+def _constraint(row: ParsedRow, body: Linear) -> Constraint:
     if not (row.lower < math.inf and row.upper > -math.inf):
         raise InputError(f"{row.name} has a limit that no number can meet")
 

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from regretopt.errors import InputError
-from regretopt.io.models.program_parts import Column, Objective, Program, Row, Sense, Sum
+from regretopt.io.models.program_parts import Objective, ParsedColumn, ParsedProgram, ParsedRow, Sense, Sum
 from regretopt.model.configurations import Model
 
 FIXED_TOLERANCE = 1e-5
@@ -35,7 +35,7 @@ def _read(source: Any) -> Model:
         reader.column(var)
     for row in source.component_data_objects(pyo.Constraint, active=True):
         with _evaluating(row):
-            program.rows.append(Row(row.name, reader.sum(row, row.body), *_interval(row.lb, row.ub)))
+            program.rows.append(ParsedRow(row.name, reader.sum(row, row.body), *_interval(row.lb, row.ub)))
     for goal in _in_active_blocks(source, pyo.Objective):
         if goal.expr is not None:
             sense: Sense = "low" if goal.is_minimizing() else "high"
@@ -96,27 +96,27 @@ def _interval(lower: float | None, upper: float | None) -> tuple[float, float]:
     return -math.inf if lower is None else float(lower), math.inf if upper is None else float(upper)
 
 
-def _column(var: Any) -> Column:
+def _column(var: Any) -> ParsedColumn:
     with _evaluating(var):
         start, _, step = var.domain.get_interval()
         lower, upper = _interval(*var.bounds)
         if step not in (0, 1) or (step == 1 and start is not None and start % 1):
             raise InputError(f"{var.name}: its domain is neither a run of whole numbers nor an interval")
         if not var.fixed:
-            return Column(lower, upper, step == 1)
+            return ParsedColumn(lower, upper, step == 1)
         if var.value is None:
             raise InputError(f"{var.name} is fixed, but has no value")
         value = float(round(var.value) if step == 1 else var.value)
         if not (abs(value - var.value) <= FIXED_TOLERANCE >= max(lower - value, value - upper)):
             raise InputError(f"{var.name} is fixed at {var.value}, outside its bounds or domain")
-        return Column(value, value, step == 1)
+        return ParsedColumn(value, value, step == 1)
 
 
 class _Reader:
     def __init__(self, source: Any) -> None:
         import pyomo.environ as pyo
 
-        self.program = Program()
+        self.program = ParsedProgram()
         self.names: dict[int, str] = {}
         self.rounded = {
             id(var): round(var.value)

@@ -6,7 +6,7 @@ import numpy as np
 
 from regretopt.io.tables.grids import Rows
 from regretopt.model.column import cell_text
-from regretopt.model.quantities import Cell, Habits, is_missing, looks_numeric, read_quantities
+from regretopt.model.quantities import Cell, DecimalHints, is_missing, looks_numeric, read_quantities
 
 TOTAL = re.compile(r"\s*(grand |sub-?)?(totals?|sum|summe|gesamt)\s*(\(.*\))?:?\s*", re.IGNORECASE)
 AVERAGE = re.compile(r"\s*(average|mean):?\s*", re.IGNORECASE)
@@ -64,7 +64,7 @@ def _sums_up(rows: Rows) -> bool:
         return False
     agreements = []
     for at in (at for at, cell in enumerate(last) if looks_numeric(cell)):
-        column = read_quantities([row[at] for row in rows], Habits())
+        column = read_quantities([row[at] for row in rows], DecimalHints())
         if not column.fault and not np.isnan(above := column.values[:-1]).all():
             expected = np.nanmean(above) if is_average else np.nansum(above)
             agreements.append(np.isclose(column.values[-1], expected, rtol=5e-3 if is_average else 1e-6))

@@ -15,7 +15,7 @@ from regretopt.errors import InputError
 from regretopt.io.tables.grids import Rows, filled
 from regretopt.model.column import cell_text
 from regretopt.model.names import fold
-from regretopt.model.quantities import Cell, Habits, is_missing, looks_numeric, read_quantities
+from regretopt.model.quantities import Cell, DecimalHints, is_missing, looks_numeric, read_quantities
 from regretopt.model.units import currency_of, is_unit
 
 LABELS = {
@@ -173,7 +173,7 @@ def _holds_numbers(rows: Rows, at: int) -> bool:
 
 
 def _number(cell: Cell) -> float:
-    readings = (read_quantities([cell], Habits(mark)) for mark in ".,")
+    readings = (read_quantities([cell], DecimalHints(mark)) for mark in ".,")
     return next((float(each.values[0]) for each in readings if not each.fault), np.nan)
 
 

@@ -18,9 +18,9 @@ from regretopt.io.tables.headers import HEADER_SEARCH, body_rows, header_row, le
 from regretopt.io.tables.legends import LABELS, is_like_legend, take_legends
 from regretopt.io.tables.number_formats import Measure, Written
 from regretopt.io.tables.orientation import has_options_as_columns, swapped
-from regretopt.model.column import Column, cell_text
+from regretopt.model.column import CatalogColumn, cell_text
 from regretopt.model.names import fold, resolve
-from regretopt.model.quantities import Cell, Habits, looks_numeric, marks_used
+from regretopt.model.quantities import Cell, DecimalHints, looks_numeric, marks_used
 from regretopt.model.units import currency_of
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
@@ -43,8 +43,8 @@ class Layout:
 
 
 @dataclass(frozen=True)
-class Table:
-    columns: dict[str, Column]
+class DataTable:
+    columns: dict[str, CatalogColumn]
     notes: tuple[str, ...] = ()
     sheet: str | None = None
     directions: Mapping[str, str] = field(default_factory=dict)
@@ -57,11 +57,11 @@ class Table:
     def __len__(self) -> int:
         return len(next(iter(self.columns.values())).codes)
 
-    def __getitem__(self, name: str) -> Column:
+    def __getitem__(self, name: str) -> CatalogColumn:
         return self.columns[resolve("column", name, self.columns)]
 
 
-def read_table(path: Path, expected: Collection[str] = (), layout: Layout = Layout()) -> Table:
+def read_table(path: Path, expected: Collection[str] = (), layout: Layout = Layout()) -> DataTable:
     """`expected` names help to find the sheet and the header."""
     with located(path):
         wanted = {fold(name) for name in expected}
@@ -74,14 +74,14 @@ def read_table(path: Path, expected: Collection[str] = (), layout: Layout = Layo
         return _table(grid, wanted, layout, path.name)
 
 
-def as_table(source: Any, expected: Collection[str] = ()) -> Table | None:
+def as_table(source: Any, expected: Collection[str] = ()) -> DataTable | None:
     """From a file or a data frame that is not a catalog. None for anything else."""
     if isinstance(source, str | os.PathLike):
         return read_table(Path(source), expected)
     return _table(frame_grid(source), set(), Layout(header=1), "") if hasattr(source, "columns") else None
 
 
-def frame_table(frame: Any) -> Table:
+def frame_table(frame: Any) -> DataTable:
     return _table(frame_grid(frame), set(), Layout(header=1, directions=None, weights=None), "")
 
 
@@ -103,7 +103,7 @@ def _fit(rows: Rows, wanted: set[str]) -> int:
     return max((matches(row, wanted) for row in rows[:HEADER_SEARCH]), default=0)
 
 
-def _table(grid: Grid, wanted: set[str], layout: Layout, source: str) -> Table:
+def _table(grid: Grid, wanted: set[str], layout: Layout, source: str) -> DataTable:
     top = (
         header_row(grid.rows, wanted if layout.options == "rows" else set())
         if layout.header is None
@@ -132,13 +132,13 @@ def _table(grid: Grid, wanted: set[str], layout: Layout, source: str) -> Table:
     limits.at_most(len(rows), limits.ROWS, "rows")
     if not rows:
         raise InputError("the table needs a header and at least one row")
-    columns: dict[int, Column] = {}
-    habits = Habits(
+    columns: dict[int, CatalogColumn] = {}
+    decimal_hints = DecimalHints(
         layout.decimal, grid.separator == "," or not source, lambda: marks_used(map(_typed, columns.values()))
     )
     for at, (name, cells) in enumerate(zip(header, zip(*rows, strict=True), strict=True)):
         if name or any(map(cell_text, cells)):
-            column = Column.of(name or f"column {at + 1}", cells, np.array(lines), habits, source)
+            column = CatalogColumn.of(name or f"column {at + 1}", cells, np.array(lines), decimal_hints, source)
             columns[at] = _in_unit(column, legends.units[at]) if at in legends.units else column
     if not columns:
         raise InputError("the table is empty")
@@ -151,7 +151,7 @@ def _table(grid: Grid, wanted: set[str], layout: Layout, source: str) -> Table:
         )
     directions = {columns[at].name: sense for at, sense in legends.directions.items() if at in columns}
     named = {column.name: column for column in columns.values()}
-    return Table(named, tuple(notes), grid.sheet, directions, frozenset(hidden), is_swapped)
+    return DataTable(named, tuple(notes), grid.sheet, directions, frozenset(hidden), is_swapped)
 
 
 def _header(grid: Grid, top: int, noun: str) -> list[str]:
@@ -202,11 +202,11 @@ def _uncalculated(grid: Grid, header: list[str], top: int, wanted: set[str]) -> 
     return list(notes.values())
 
 
-def _typed(column: Column) -> list[Cell]:
+def _typed(column: CatalogColumn) -> list[Cell]:
     return [cell for cell in column.cells if not isinstance(cell, Written)]
 
 
-def _in_unit(column: Column, unit: str) -> Column:
+def _in_unit(column: CatalogColumn, unit: str) -> CatalogColumn:
     """Bare numbers get the unit as if it were typed in each cell, so that they convert like any others."""
     measure = Measure(after=unit)
     if not looks_numeric(measure.around("1")) or looks_numeric(unit):
@@ -214,7 +214,7 @@ def _in_unit(column: Column, unit: str) -> Column:
 
     def measured(cell: Cell) -> Cell:
         if not isinstance(cell, str):
-            return measure.written(cell, column.habits.decimal)
+            return measure.written(cell, column.decimal_hints.decimal)
         text = measure.around(cell_text(cell))
         return text if cell_text(cell)[-1:].isdigit() and looks_numeric(text) and not currency_of(cell[:1]) else cell
 

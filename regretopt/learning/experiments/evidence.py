@@ -16,9 +16,9 @@ from typing import NamedTuple
 import numpy as np
 
 from regretopt.arrays import Floats, Ints
-from regretopt.learning.choice_models import ChoiceModel, Observed, surprise
+from regretopt.learning.choice_models import ChoiceModel, Observed, negative_log_likelihood
 from regretopt.learning.experiments.laplace import Laplace
-from regretopt.learning.experiments.network import Network
+from regretopt.learning.experiments.perceptron import Perceptron
 
 ROUNDS, LAPLACE_ROUNDS, STEPS_A_ROUND = 10, 4, 4
 MOST_PRODUCTS, FLEXIBLE_UNITS = 8, 6
@@ -37,7 +37,7 @@ class Inputs(NamedTuple):
         return np.column_stack([contexts[:, self.columns], *products])
 
 
-class Member(NamedTuple):
+class CommitteeMember(NamedTuple):
     inputs: Inputs
     posterior: Laplace
     evidence: float
@@ -45,7 +45,7 @@ class Member(NamedTuple):
 
 @dataclass(frozen=True)
 class Committee:
-    members: list[Member]
+    members: list[CommitteeMember]
     shares: Floats
 
     @classmethod
@@ -71,12 +71,12 @@ class Committee:
         return np.vstack([member.posterior.draws(member.inputs.of(contexts), n, rng) for member, n in drawing])
 
 
-def _with_products(member: Member, data: Observed, rng: np.random.Generator) -> Member:
+def _with_products(member: CommitteeMember, data: Observed, rng: np.random.Generator) -> CommitteeMember:
     """Adds, one at a time, the product that best explains the residuals, while the evidence pays for the search."""
     contexts, model = data.contexts, member.posterior.model
     search_cost = np.log(contexts.shape[1] * (contexts.shape[1] + 1) / 2)
     for _ in range(MOST_PRODUCTS):
-        residuals = surprise(model, member.posterior.hidden, data)[1][0].T
+        residuals = negative_log_likelihood(model, member.posterior.hidden, data)[1][0].T
         scores = np.zeros((contexts.shape[1],) * 2)
         for residual in residuals:
             pull, spread = (contexts.T * residual) @ contexts, (contexts.T**2 * residual**2) @ contexts**2
@@ -97,7 +97,7 @@ def _with_products(member: Member, data: Observed, rng: np.random.Generator) -> 
     return member
 
 
-def _groups(network: Network, inputs: Inputs) -> tuple[Ints, Floats]:
+def _groups(network: Perceptron, inputs: Inputs) -> tuple[Ints, Floats]:
     """Each weight's group, -1 for a bias; and the variance that it is expected to have."""
     size, plain = len(network.tensor_of), len(inputs.columns)
     groups, expected = np.full((1, size), -1), np.ones((1, size))
@@ -111,9 +111,11 @@ def _groups(network: Network, inputs: Inputs) -> tuple[Ints, Floats]:
     return groups[0], expected[0]
 
 
-def _member(model: ChoiceModel, data: Observed, inputs: Inputs, units: int, rng: np.random.Generator) -> Member:
+def _member(
+    model: ChoiceModel, data: Observed, inputs: Inputs, units: int, rng: np.random.Generator
+) -> CommitteeMember:
     data = replace(data, contexts=inputs.of(data.contexts))
-    network = Network((data.contexts.shape[1], *[units] * bool(units), model.hidden), smooth=True)
+    network = Perceptron((data.contexts.shape[1], *[units] * bool(units), model.hidden), smooth=True)
     groups, expected = _groups(network, inputs)
     learned = groups >= 0
     start = rng.standard_normal(len(groups)) * np.sqrt(expected) * (units > 1 or 0.3 * units)
@@ -127,7 +129,7 @@ def _member(model: ChoiceModel, data: Observed, inputs: Inputs, units: int, rng:
         precisions[learned] = (counts + 0.3) / (squares + 0.01 * expected[learned])
         posterior = replace(posterior, precisions=precisions)
         posterior = _descended(posterior.spread_out() if at >= LAPLACE_ROUNDS else posterior, STEPS_A_ROUND)
-    return Member(inputs, posterior, posterior.evidence_bound)
+    return CommitteeMember(inputs, posterior, posterior.evidence_bound)
 
 
 def _descended(posterior: Laplace, steps: int) -> Laplace:

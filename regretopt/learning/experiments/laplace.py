@@ -15,14 +15,14 @@ from functools import cached_property
 import numpy as np
 
 from regretopt.arrays import Floats
-from regretopt.learning.choice_models import ChoiceModel, Observed, log_softmax, over_options, surprise
-from regretopt.learning.experiments.network import Network
+from regretopt.learning.choice_models import ChoiceModel, Observed, log_softmax, negative_log_likelihood, over_options
+from regretopt.learning.experiments.perceptron import Perceptron
 
 
 @dataclass(frozen=True)
 class Laplace:
     model: ChoiceModel
-    network: Network
+    network: Perceptron
     data: Observed
     weights: Floats
     precisions: Floats
@@ -40,7 +40,7 @@ class Laplace:
 
     @cached_property
     def _surprise(self) -> tuple[Floats, Floats]:
-        return surprise(self.model, self._layers[-1] + self.offsets, self.data)
+        return negative_log_likelihood(self.model, self._layers[-1] + self.offsets, self.data)
 
     @property
     def energy(self) -> float:

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from regretopt.arrays import Floats
-from regretopt.learning.choice_models import ChoiceModel, Observed, surprise
-from regretopt.learning.experiments.network import Adam, Network
+from regretopt.learning.choice_models import ChoiceModel, Observed, negative_log_likelihood
+from regretopt.learning.experiments.perceptron import Adam, Perceptron
 
 FOLDS = 5
 RATE, MOST_EPOCHS, PATIENCE = 0.01, 400, 15
 
 
-def paper_network(model: ChoiceModel, data: Observed) -> Network:
-    return Network((data.contexts.shape[1], 16, 16, model.hidden))
+def paper_network(model: ChoiceModel, data: Observed) -> Perceptron:
+    return Perceptron((data.contexts.shape[1], 16, 16, model.hidden))
 
 
 def single_precision(data: Observed) -> Observed:
@@ -22,7 +22,7 @@ def single_precision(data: Observed) -> Observed:
 
 @dataclass(frozen=True)
 class PointNetworks:
-    network: Network
+    network: Perceptron
     weights: Floats
     losses: Floats
     """Each network's loss on its held-out fold."""
@@ -44,7 +44,7 @@ class PointNetworks:
             if not len(going := np.flatnonzero(stale <= PATIENCE)):
                 break
             layers = network.forward(weights[going], data.contexts)
-            each, by_hidden = surprise(model, layers[-1], data)
+            each, by_hidden = negative_log_likelihood(model, layers[-1], data)
             now = (each * judging[going]).sum(axis=1)
             improved = going[now < losses[going]]
             losses[going] = np.minimum(now, losses[going])

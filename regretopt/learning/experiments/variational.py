@@ -11,9 +11,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from regretopt.arrays import Floats
-from regretopt.learning.choice_models import ChoiceModel, Observed, log_softmax, surprise, to_hidden
+from regretopt.learning.choice_models import ChoiceModel, Observed, log_softmax, negative_log_likelihood, to_hidden
 from regretopt.learning.experiments.information import log_gain
-from regretopt.learning.experiments.network import Adam, Network
+from regretopt.learning.experiments.perceptron import Adam, Perceptron
 from regretopt.learning.experiments.point import PointNetworks, paper_network
 
 KL_WEIGHT, GAIN_WEIGHT = 50, 500
@@ -27,7 +27,7 @@ Planned = tuple[Floats, Floats]
 @dataclass(frozen=True)
 class Variational:
     model: ChoiceModel
-    network: Network
+    network: Perceptron
     state: Floats
     """(2, P): the weights' means, and the logarithms of their standard deviations."""
     prior_mean: Floats
@@ -59,7 +59,7 @@ class Variational:
         mean, sd = state[0], np.exp(state[1])
         weights, network = mean + sd * noise, self.network
         layers = network.forward(weights, data.contexts)
-        each, by_hidden = surprise(self.model, layers[-1], data)
+        each, by_hidden = negative_log_likelihood(self.model, layers[-1], data)
         value, by_weights = float(each.mean()), network.gradient(weights, layers, by_hidden / each.size)
         if planned is not None:
             layers, offered = network.forward(weights, planned[0]), planned[1][None]

@@ -13,9 +13,9 @@ from regretopt.bayes.fitted import Regressor
 from regretopt.bayes.scenarios import CONTEXT_PREFIX
 from regretopt.errors import InputError, unknown
 from regretopt.interview.choices import OWN_COLUMNS
-from regretopt.io.tables.table import Table, as_table
+from regretopt.io.tables.table import DataTable, as_table
 from regretopt.model.catalog import NO, YES, Catalog
-from regretopt.model.column import Column
+from regretopt.model.column import CatalogColumn
 from regretopt.model.names import fold
 from regretopt.model.quantities import looks_numeric
 from regretopt.problem import Problem
@@ -88,7 +88,7 @@ def read_recorded(
     return Recorded(names, shaped, grid >= 0, chosen, who, *_contexts(about, origin[first]), table.notes)
 
 
-def _default_features(table: Table, problem: Problem | None, exported: bool) -> list[str]:
+def _default_features(table: DataTable, problem: Problem | None, exported: bool) -> list[str]:
     if problem is not None:
         sources = [name for criterion in problem.scale.criteria for name in criterion.sources]
         return problem.parameters if exported else list(dict.fromkeys(sources))
@@ -97,12 +97,12 @@ def _default_features(table: Table, problem: Problem | None, exported: bool) -> 
     return [name for name in list(table.columns)[4:] if not name.startswith(CONTEXT_PREFIX)]
 
 
-def _codes(column: Column) -> Ints:
+def _codes(column: CatalogColumn) -> Ints:
     column.refuse_missing()
     return column.levels[1]
 
 
-def _long(table: Table, question: str, people: Ints | None) -> Ints:
+def _long(table: DataTable, question: str, people: Ints | None) -> Ints:
     """(Q, K) rows, -1 for padding. Questions may be numbered afresh for each person."""
     groups: dict[tuple[int, int], list[int]] = {}
     owners = [0] * len(table) if people is None else people.tolist()
@@ -113,7 +113,7 @@ def _long(table: Table, question: str, people: Ints | None) -> Ints:
     return np.array([rows + [-1] * (widest - len(rows)) for rows in groups.values()])
 
 
-def _marked(column: Column, grid: Ints) -> Ints:
+def _marked(column: CatalogColumn, grid: Ints) -> Ints:
     variable, codes = column.levels
     marks = [fold(value).removesuffix(".0") for value in variable.values]
     if odd := [at for at, mark in enumerate(marks) if mark not in YES | NO]:
@@ -125,9 +125,9 @@ def _marked(column: Column, grid: Ints) -> Ints:
     return marked.argmax(axis=1)
 
 
-def _wide(table: Table, names: list[str], choice: Column) -> tuple[dict[str, Column], Ints, Ints]:
+def _wide(table: DataTable, names: list[str], choice: CatalogColumn) -> tuple[dict[str, CatalogColumn], Ints, Ints]:
     """Columns such as price1 and price2, or price_A and price_B, stacked into one."""
-    found: dict[str, dict[str, Column]] = {}
+    found: dict[str, dict[str, CatalogColumn]] = {}
     for name in names:
         pattern = re.compile(rf"{re.escape(fold(name))}(?:[._ ]?([0-9]+)|[._ ](\w+))")
         found[name] = {
@@ -153,12 +153,14 @@ def _wide(table: Table, names: list[str], choice: Column) -> tuple[dict[str, Col
     columns = {}
     for name, each in found.items():
         cells = [each[label].cells[code] for label in labels for code in each[label].codes]
-        columns[name] = Column.of(name, cells, np.tile(choice.lines, len(labels)), choice.habits, choice.source)
+        columns[name] = CatalogColumn.of(
+            name, cells, np.tile(choice.lines, len(labels)), choice.decimal_hints, choice.source
+        )
     chosen = np.array([labels.index(match[1]) for match in matches if match])[codes]
     return columns, np.arange(len(labels) * len(table)).reshape(len(labels), -1).T, chosen
 
 
-def _measured(columns: dict[str, Column], rows: Ints, problem: Problem | None) -> Floats:
+def _measured(columns: dict[str, CatalogColumn], rows: Ints, problem: Problem | None) -> Floats:
     """Raw numbers; or with a problem, its inner features."""
     for criterion in problem.scale.criteria if problem else ():
         if problem and criterion.name in columns and columns[criterion.name].quantities.unit and not criterion.order:
@@ -174,7 +176,7 @@ def _measured(columns: dict[str, Column], rows: Ints, problem: Problem | None) -
     return basis.features(np.column_stack([evaluator.value(quantity) for quantity in basis.quantities]))
 
 
-def _contexts(columns: list[Column], rows: Ints) -> tuple[list[Regressor], Floats]:
+def _contexts(columns: list[CatalogColumn], rows: Ints) -> tuple[list[Regressor], Floats]:
     """From each person's first row. A column that is not numbers becomes one regressor a level."""
     regressors, values = [], [np.empty((len(rows), 0))]
     for column in columns:

@@ -8,7 +8,7 @@ from regretopt.model.configurations import tidy
 from regretopt.model.names import Option
 from regretopt.problem import Problem
 from regretopt.service.storefront.catalogs import public_catalog_problem
-from regretopt.service.storefront.criteria import Computed
+from regretopt.service.storefront.criteria import ComputedCriterion
 from regretopt.service.storefront.models import PublicModel, public_model_problem
 
 Json = dict[str, Any]
@@ -18,8 +18,8 @@ class Storefront:
     def __init__(self, whole: Problem) -> None:
         is_catalog = isinstance(whole.instance.options, Catalog)
         self.problem = problem = public_catalog_problem(whole) if is_catalog else public_model_problem(whole)
-        self._computed = [criterion for criterion in problem.scale.criteria if isinstance(criterion, Computed)]
-        plain = tuple(c.as_column() if isinstance(c, Computed) else c for c in problem.scale.criteria)
+        self._computed = [criterion for criterion in problem.scale.criteria if isinstance(criterion, ComputedCriterion)]
+        plain = tuple(c.as_column() if isinstance(c, ComputedCriterion) else c for c in problem.scale.criteria)
         self.displayed = replace(problem, scale=replace(problem.scale, criteria=plain))
         """For laying options out: every criterion is a plain column."""
         options = problem.instance.options

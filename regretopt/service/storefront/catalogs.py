@@ -8,20 +8,20 @@ import numpy as np
 from regretopt.arrays import Bools, Floats, Ints
 from regretopt.instance import Instance
 from regretopt.model.catalog import Catalog
-from regretopt.model.column import Column
-from regretopt.model.quantities import Habits, Quantities
+from regretopt.model.column import CatalogColumn
+from regretopt.model.quantities import ColumnNumbers, DecimalHints
 from regretopt.problem import Problem
-from regretopt.service.storefront.criteria import Computed, PublicProblem, public_criteria
+from regretopt.service.storefront.criteria import ComputedCriterion, PublicProblem, public_criteria
 from regretopt.spaces.listed import ListedSpace
 
 
 @dataclass(frozen=True, eq=False)
-class _PublicColumn(Column):
-    already_read: Quantities | None = None
+class _PublicColumn(CatalogColumn):
+    already_read: ColumnNumbers | None = None
     """From the whole table. Fewer rows might suggest another unit or decimal mark."""
 
     @cached_property
-    def quantities(self) -> Quantities:
+    def quantities(self) -> ColumnNumbers:
         return self.already_read or super().quantities
 
     def where(self, rows: Bools) -> str:
@@ -38,7 +38,7 @@ def public_catalog_problem(whole: Problem) -> Problem:
     computed = {
         c.column: _of_numbers(c.column, catalog.evaluator(rows).value(instance.numbers[c.name]), c.unit)
         for c in criteria
-        if isinstance(c, Computed)
+        if isinstance(c, ComputedCriterion)
     }
     public = Catalog(
         columns | computed,
@@ -62,13 +62,13 @@ def _named_columns(instance: Instance, catalog: Catalog) -> set[str]:
     return named.union(like_ids) if len(like_ids) == 1 else named
 
 
-def _excerpt(column: Column, rows: Ints) -> Column:
+def _excerpt(column: CatalogColumn, rows: Ints) -> CatalogColumn:
     """Cells are numbered afresh: their old order tells which of them came first in a hidden row."""
     used = list(dict.fromkeys(column.codes[rows].tolist()))
     renumbered = np.zeros(len(column.cells), np.int32)
     renumbered[used] = np.arange(len(used))
     excerpt = replace(
-        _PublicColumn(**{field.name: getattr(column, field.name) for field in fields(Column) if field.init}),
+        _PublicColumn(**{field.name: getattr(column, field.name) for field in fields(CatalogColumn) if field.init}),
         cells=[column.cells[at] for at in used],
         codes=renumbered[column.codes[rows]],
         lines=np.zeros(len(rows), int),
@@ -82,7 +82,7 @@ def _excerpt(column: Column, rows: Ints) -> Column:
     return replace(excerpt, already_read=replace(read, values=read.values[used], is_mixed=is_mixed))
 
 
-def _of_numbers(name: str, values: Floats, unit: str | None) -> Column:
+def _of_numbers(name: str, values: Floats, unit: str | None) -> CatalogColumn:
     cells, codes = np.unique(values, return_inverse=True)
-    read = Quantities(cells, unit or "")
-    return _PublicColumn(name, cells.tolist(), codes, np.zeros(len(values), int), Habits(), "", already_read=read)
+    read = ColumnNumbers(cells, unit or "")
+    return _PublicColumn(name, cells.tolist(), codes, np.zeros(len(values), int), DecimalHints(), "", already_read=read)

@@ -13,7 +13,7 @@ from regretopt.utility.criteria import Criterion
 
 
 @dataclass(frozen=True)
-class Computed(Criterion):
+class ComputedCriterion(Criterion):
     """It keeps `value` only so that saved scales, and with them priors and interviews, still fit."""
 
     column: str = ""
@@ -39,19 +39,21 @@ class PublicProblem(Problem):
     @cached_property
     def criterion_units(self) -> dict[str, str]:
         """As the whole problem has them, so that both read each other's records."""
-        return super().criterion_units | {c.name: c.measure for c in self.scale.criteria if isinstance(c, Computed)}
+        return super().criterion_units | {
+            c.name: c.measure for c in self.scale.criteria if isinstance(c, ComputedCriterion)
+        }
 
 
 def public_criteria(whole: Problem, names: Iterable[str]) -> tuple[Criterion, ...]:
     """A new column takes none of the `names`, or a stored rule or question would change its meaning."""
     taken = set(map(fold, names))
 
-    def computed(criterion: Criterion) -> Computed:
+    def computed(criterion: Criterion) -> ComputedCriterion:
         column = criterion.name
         while fold(column) in taken:
             column += "_value"
         taken.add(fold(column))
-        return Computed(**_stated(criterion), column=column, measure=whole.criterion_units[criterion.name])
+        return ComputedCriterion(**_stated(criterion), column=column, measure=whole.criterion_units[criterion.name])
 
     return tuple(criterion if criterion.value is None else computed(criterion) for criterion in whole.scale.criteria)
 

@@ -13,7 +13,7 @@ from regretopt.model.names import Option, label, resolve
 from regretopt.model.rules import syntax
 from regretopt.model.terms import Constraint, Linear, Variable, variables_in
 from regretopt.problem import Problem
-from regretopt.service.storefront.criteria import Computed, PublicProblem, public_criteria
+from regretopt.service.storefront.criteria import ComputedCriterion, PublicProblem, public_criteria
 
 UNNAMED_RULE = "what the shop offers"  # static/words.js knows it by this text
 PLACED = re.compile(r".*? line \d+: (.*)", re.DOTALL)
@@ -49,7 +49,7 @@ def public_model_problem(whole: Problem) -> Problem:
     parts = {variable.name for variable in model.variables}
     names = parts.union(model.properties)
     criteria = public_criteria(whole, names)
-    computed = {c.column: instance.numbers[c.name] for c in criteria if isinstance(c, Computed)}
+    computed = {c.column: instance.numbers[c.name] for c in criteria if isinstance(c, ComputedCriterion)}
     public = parts.difference(instance.display.hide).union(instance.display.show, computed)
     public |= {resolve("name", criterion.name, names) for criterion in criteria if criterion.value is None}
     hidden, private = parts - public, names - public

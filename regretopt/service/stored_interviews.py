@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from regretopt.errors import InputError
 from regretopt.interview.interview import Interview
 from regretopt.service.refusals import Refusal
-from regretopt.service.storage import Overtaken, Storage
+from regretopt.service.storage import Storage, WriteConflict
 from regretopt.service.storefront import Storefront
 from regretopt.spaces.listed import ListedSpace
 
@@ -23,15 +23,15 @@ RETRIES = 8
 
 
 @dataclass
-class _Seat:
+class _CacheEntry:
     problem: str = ""
     interview: Interview | None = None
 
 
-class Desk:
+class StoredInterviews:
     def __init__(self, fronts: Mapping[str, Storefront], storage: Storage) -> None:
         self.fronts, self.storage = fronts, storage
-        self._seats: OrderedDict[str, _Seat] = OrderedDict()
+        self._cache: OrderedDict[str, _CacheEntry] = OrderedDict()
         self._lock = threading.Lock()
         # An interview with a requirement holds its own copy of the options that are left.
         spaces = [front.problem.space for front in fronts.values()]
@@ -43,23 +43,23 @@ class Desk:
             raise Refusal(404, f"there is no problem {name!r}")
         return self.fronts[name]
 
-    def _seat(self, key: str) -> _Seat:
+    def _entry(self, key: str) -> _CacheEntry:
         with self._lock:
-            seat = self._seats[key] = self._seats.pop(key, _Seat())
-            if len(self._seats) > self._capacity:
-                self._seats.popitem(last=False)
-            return seat
+            entry = self._cache[key] = self._cache.pop(key, _CacheEntry())
+            if len(self._cache) > self._capacity:
+                self._cache.popitem(last=False)
+            return entry
 
     def _forget(self, key: str) -> None:
         with self._lock:
-            self._seats.pop(key, None)
+            self._cache.pop(key, None)
 
     def begin(self, problem: str, interview: Interview) -> str:
         key = secrets.token_urlsafe(24)
         interview.ask()
         self.storage.create(key, problem, interview.to_dict())
-        seat = self._seat(key)
-        seat.problem, seat.interview = problem, interview
+        entry = self._entry(key)
+        entry.problem, entry.interview = problem, interview
         return key
 
     def step(self, key: str, act: Callable[[Interview], Any], view: Callable[[str, Interview], View]) -> View:
@@ -67,9 +67,9 @@ class Desk:
 
         The workers run one interview's steps in turn.
         """
-        seat = self._seat(_checked(key))
+        entry = self._entry(_checked(key))
         for _ in range(RETRIES):
-            interview = self._current(key, seat)
+            interview = self._current(key, entry)
             stored = len(interview.events)
             try:
                 act(interview)
@@ -79,29 +79,29 @@ class Desk:
                 self.storage.append(key, stored, [event.model_dump(mode="json") for event in interview.events[stored:]])
             except BaseException as error:
                 if len(interview.events) > stored:
-                    seat.interview = None  # it is ahead of the database
-                if not isinstance(error, Overtaken):
+                    entry.interview = None  # it is ahead of the database
+                if not isinstance(error, WriteConflict):
                     raise
             else:
-                return view(seat.problem, interview)
+                return view(entry.problem, interview)
         raise Refusal(503, "this interview is being changed elsewhere", retry_after=1)
 
-    def _current(self, key: str, seat: _Seat) -> Interview:
-        found = self.storage.read(key, skip=len(seat.interview.events) if seat.interview else 0)
+    def _current(self, key: str, entry: _CacheEntry) -> Interview:
+        found = self.storage.read(key, skip=len(entry.interview.events) if entry.interview else 0)
         if found is None:
             self._forget(key)
             raise Refusal(404, "there is no such interview")
-        seat.problem, record = found
-        front = self.front(seat.problem)
+        entry.problem, record = found
+        front = self.front(entry.problem)
         record["events"] = list(map(front.event, record["events"]))
         try:
-            if seat.interview is None:
-                seat.interview = Interview.from_dict(record, front.problem)
+            if entry.interview is None:
+                entry.interview = Interview.from_dict(record, front.problem)
             elif record["events"]:
-                seat.interview.catch_up(record["events"])
+                entry.interview.catch_up(record["events"])
         except InputError as error:
             raise Refusal(409, f"this interview cannot go on: {error}") from None
-        return seat.interview
+        return entry.interview
 
     def delete(self, key: str) -> None:
         self._forget(key)

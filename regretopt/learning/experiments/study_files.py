@@ -8,20 +8,20 @@ import numpy as np
 
 from regretopt.arrays import Floats
 from regretopt.errors import InputError, located, unknown
-from regretopt.io.tables.table import Table, read_table
+from regretopt.io.tables.table import DataTable, read_table
 from regretopt.learning.experiments.study import Study
-from regretopt.model.column import Column
+from regretopt.model.column import CatalogColumn
 from regretopt.model.names import fold
 
 
-def _read(path: Path, expected: list[str]) -> Table:
+def _read(path: Path, expected: list[str]) -> DataTable:
     table = read_table(path, expected)
     if table.notes:
         raise InputError(f"{path}: {table.notes[0]}; in a study every row counts, so correct or remove it")
     return table
 
 
-def _numbers(study: Study, table: Table, names: list[str]) -> Floats:
+def _numbers(study: Study, table: DataTable, names: list[str]) -> Floats:
     """A column stays in the unit that it first came in."""
     units = study.notes.setdefault("units", {})
     for name in names:
@@ -31,13 +31,13 @@ def _numbers(study: Study, table: Table, names: list[str]) -> Floats:
     return np.column_stack([replace(table[name], unit=units[name] or None).numbers() for name in names])
 
 
-def _labels(column: Column) -> list[str]:
+def _labels(column: CatalogColumn) -> list[str]:
     column.refuse_missing()
     # Our own CSV guards a name that looks like a formula with an apostrophe, and it may come back with one.
     return [column.text(row).removeprefix("'") for row in range(len(column.codes))]
 
 
-def _people(table: Table) -> list[str]:
+def _people(table: DataTable) -> list[str]:
     people = _labels(table["person"])
     if len(set(people)) < len(people):
         raise InputError(f"{next(name for name in people if people.count(name) > 1)} is listed twice")

@@ -11,7 +11,7 @@ from regretopt.arrays import Floats, Ints
 
 
 @dataclass(frozen=True)
-class Network:
+class Perceptron:
     """Its tensors are a matrix and a bias for each layer."""
 
     widths: tuple[int, ...]
