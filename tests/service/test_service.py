@@ -12,7 +12,7 @@ from samples import catalog
 from starlette.testclient import TestClient
 
 import regretopt
-from regretopt.service import desk, workers
+from regretopt.service import stored_interviews, workers
 from regretopt.service.app import create_app
 
 
@@ -144,7 +144,7 @@ def test_safe_defaults(connect, tmp_path):
 
 
 def test_an_interview_has_a_limit_on_steps(connect, monkeypatch):
-    monkeypatch.setattr(desk, "MOST_EVENTS", 2)
+    monkeypatch.setattr(stored_interviews, "MOST_EVENTS", 2)
     client = connect()
     path, state = start(client)
     refused = answer(client, path, answer(client, path, state, 0).json(), 0)
