@@ -1,40 +1,55 @@
-"""One column of a table, read as levels or as numbers when a rule or criterion asks."""
+"""One column of a catalog, as levels or as numbers. How its cells are read is left to whoever supplies them."""
 
-from __future__ import annotations
-
+from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from enum import Enum, auto
 from functools import cached_property
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from regretopt.arrays import Bools, Floats, Ints
 from regretopt.errors import InputError, listing
 from regretopt.model.names import fold
-from regretopt.model.quantities import (
-    Cell,
-    ColumnNumbers,
-    DecimalHints,
-    error_cause,
-    is_error,
-    is_missing,
-    looks_numeric,
-    read_quantities,
-)
 from regretopt.model.terms import Value, Variable
-from regretopt.model.units import ambiguity, conversion, is_unit
+
+Cell = str | float
+
+
+class FaultKind(Enum):
+    NOT_A_NUMBER = auto()
+    """Text, so the column may be one of levels. Under the other kinds it is meant as numbers."""
+    SPREADSHEET_ERROR = auto()
+    TOO_LARGE = auto()
+    DECIMAL_MARK = auto()
+    UNIT = auto()
+
+
+class CellFault(NamedTuple):
+    cell: int
+    kind: FaultKind
+    cause: str
+
+
+@dataclass(frozen=True)
+class ColumnNumbers:
+    values: Floats
+    """NaN where a cell is missing."""
+    unit: str = ""
+    fault: CellFault | None = None
+    is_mixed: bool = False
+    """The cells have different units, and the commonest was taken."""
 
 
 @dataclass(frozen=True, eq=False)
-class CatalogColumn:
+class CatalogColumn(ABC):
     """Row i holds `cells[codes[i]]`, and is row `lines[i]` of the file `source`."""
 
     name: str
     cells: list[Cell]
     codes: Ints
     lines: Ints
-    decimal_hints: DecimalHints
     source: str
     unit: str | None = None
     """The unit of bare numbers, to which other cells are converted."""
@@ -44,29 +59,40 @@ class CatalogColumn:
     """Levels that an order names. One such as "n/a" is then a level, not a gap."""
     borrowed: Bools | None = None
     """Rows whose value is missing, and stands in for the worst."""
-    missing_words: tuple[Value, ...] | None = None
-    """What stands for a missing value besides an empty cell, in place of the usual words."""
 
-    @classmethod
-    def of(
-        cls, name: str, cells: Sequence[Cell], lines: Ints, decimal_hints: DecimalHints, source: str
-    ) -> CatalogColumn:
-        distinct = list(dict.fromkeys(cells))
-        code = dict(zip(distinct, range(len(distinct)), strict=True))
-        return cls(
-            name,
-            distinct,
-            np.fromiter(map(code.__getitem__, cells), np.int32, len(cells)),
-            lines,
-            decimal_hints,
-            source,
-        )
+    @property
+    @abstractmethod
+    def gaps(self) -> list[bool]:
+        """Which of `cells` stand for a missing value."""
 
-    def only(self, rows: Ints) -> CatalogColumn:
+    @property
+    @abstractmethod
+    def errors(self) -> Bools:
+        """Rows that hold a failed formula in place of a value."""
+
+    @property
+    @abstractmethod
+    def quantities(self) -> ColumnNumbers:
+        """Each of `cells` as a number, or the reason why they are not numbers."""
+
+    @property
+    @abstractmethod
+    def readable_quantities(self) -> ColumnNumbers:
+        """Where at least half of the values are numbers, the others count as missing."""
+
+    @property
+    @abstractmethod
+    def is_plain_numbers(self) -> bool:
+        """Not so for "4WD" or "007", which are names until a criterion says otherwise."""
+
+    @abstractmethod
+    def refuse_errors(self, among: Bools | None = None) -> None: ...
+
+    def only(self, rows: Ints) -> Self:
         used, codes = np.unique(self.codes[rows], return_inverse=True)
         return replace(self, cells=[self.cells[at] for at in used], codes=codes, lines=self.lines[rows])
 
-    def with_value(self, value: Cell) -> CatalogColumn:
+    def with_value(self, value: Cell) -> Self:
         """Where one is missing. A number is in the column's own unit."""
         cell = value if isinstance(value, str) else float(value)
         is_bare = not isinstance(value, str) and not self.has_mixed_units
@@ -77,7 +103,7 @@ class CatalogColumn:
             levels_stated=(*self.levels_stated, cell),
         )
 
-    def with_stand_ins(self, rows: Ints) -> CatalogColumn:
+    def with_stand_ins(self, rows: Ints) -> Self:
         """Each missing value becomes that of another row."""
         return replace(self, codes=np.where(self.missing, self.codes[rows], self.codes), borrowed=self.missing)
 
@@ -89,60 +115,18 @@ class CatalogColumn:
         return f"{self.source}, {place}" if self.source else place
 
     @cached_property
-    def gaps(self) -> list[bool]:
-        """Which of `cells` stand for a missing value."""
-        stated = {fold(level) for level in self.levels_stated}
-        if self.missing_words is None:
-            return [is_missing(cell) and fold(cell) not in stated for cell in self.cells]
-        words = {"", *map(fold, self.missing_words)} - stated
-        codes = {_plain_number(word) for word in words} - {None}
-        return [fold(cell) in words or _plain_number(cell) in codes for cell in self.cells]
-
-    @cached_property
-    def _errors(self) -> Bools:
-        return np.array([is_error(cell) for cell in self.cells], bool)[self.codes] & ~self.missing
-
-    @cached_property
     def unknown(self) -> Bools:
         """Rows whose value is missing, an error, or a stand-in."""
-        return self.missing | self._errors | (False if self.borrowed is None else self.borrowed)
+        return self.missing | self.errors | (False if self.borrowed is None else self.borrowed)
 
     @cached_property
     def missing(self) -> Bools:
         return np.array(self.gaps, bool)[self.codes]
 
-    def refuse_errors(self, among: Bools | None = None) -> None:
-        if (errors := self._errors if among is None else self._errors & among).any():
-            raise InputError(f"{self.where(errors)}: {error_cause(self.text(int(errors.argmax())))}")
-
     def refuse_missing(self, among: Bools | None = None, advice: str = "") -> None:
         self.refuse_errors(among)
         if (gaps := self.missing if among is None else self.missing & among).any():
             raise InputError(f"{self.where(gaps)}: the value is missing{advice}")
-
-    @cached_property
-    def quantities(self) -> ColumnNumbers:
-        return self._read(leniently=False)
-
-    @cached_property
-    def readable_quantities(self) -> ColumnNumbers:
-        """Where at least half of the values are numbers, the others count as missing."""
-        if not self.quantities.fault:
-            return self.quantities
-        is_numeric = np.array([looks_numeric(cell) for cell in self.cells])[self.codes[~self.unknown]]
-        return self._read(leniently=True) if 2 * is_numeric.sum() >= len(is_numeric) else self.quantities
-
-    def _read(self, leniently: bool) -> ColumnNumbers:
-        found = read_quantities(self.cells, self.decimal_hints, self.unit, self.gaps, leniently)
-        if self.unit or not self.shown_unit or not found.unit:
-            return found
-        if found.unit == self.shown_unit:
-            return replace(found, is_mixed=False)
-        is_ambiguous = is_unit(self.shown_unit) and ambiguity(found.unit, self.shown_unit)
-        # A criterion's unit may be a mere label, such as "hours of play".
-        if conversion(found.unit, self.shown_unit) is None and not is_ambiguous:
-            return found
-        return read_quantities(self.cells, self.decimal_hints, self.shown_unit, self.gaps, leniently)
 
     @property
     def number_unit(self) -> str:
@@ -175,16 +159,6 @@ class CatalogColumn:
         variable = Variable(self.name, tuple(counts.most_common(1)[0][0] for counts in spellings.values()))
         return variable, np.array([index[key] for key in keys], np.int32)[self.codes]
 
-    @cached_property
-    def is_plain_numbers(self) -> bool:
-        """Not so for "4WD" or "007", which are names until a criterion says otherwise."""
-        padded = any(isinstance(cell, str) and cell[:1] == "0" and cell[1:2].isdigit() for cell in self.cells)
-        return not (self.quantities.fault or padded or (self.quantities.unit and not self.unit))
-
-    @property
-    def is_mostly_numbers(self) -> bool:
-        return bool(np.array([looks_numeric(cell) for cell in self.cells])[self.codes[~self.missing]].mean() > 0.8)
-
     def shown(self, row: int, as_number: bool) -> Value | None:
         if self.borrowed is not None and self.borrowed[row]:
             return None
@@ -194,13 +168,6 @@ class CatalogColumn:
         if abs(value) >= 1e15 and not as_number:
             return self.text(row)
         return None if np.isnan(value) else int(value) if value.is_integer() and abs(value) < 1e15 else value
-
-
-def _plain_number(cell: Cell) -> float | None:
-    try:
-        return float(cell)
-    except ValueError:
-        return None
 
 
 def cell_text(cell: Cell) -> str:

@@ -1,4 +1,4 @@
-"""Converts between units, and chooses the one for a column."""
+"""Converts between units."""
 
 import re
 from collections import Counter
@@ -85,34 +85,6 @@ def ambiguity(source: str, target: str) -> str | None:
 def clash(source: str, target: str) -> str:
     """Why two units do not convert."""
     return ": ".join(filter(None, [f"{source} cannot be converted to {target}", ambiguity(source, target)]))
-
-
-def commonest(units: Collection[str], has_bare: bool) -> str:
-    """The unit for a column whose cells have these. Of equally common ones, the smallest."""
-    counts = Counter(units)
-
-    def rank(unit: str) -> tuple[bool, int, Fraction, str]:
-        return (
-            bool(currency_of(unit)) and " " in unit,
-            -counts[unit],
-            max(sizes_of(unit).values(), default=Fraction()),
-            unit,
-        )
-
-    unit = min(counts, key=rank, default="")
-    if currency_of(unit) and unit.partition(" ")[2] in MULTIPLES:
-        return unit.partition(" ")[0]
-    is_multiple = "k" in counts or ("K" in counts and (has_bare or "M" in counts))
-    return "" if unit in MULTIPLES and is_multiple else unit
-
-
-def cell_factors(units: Collection[str], target: str) -> dict[str, float | None]:
-    """For each spelling in a column. Where two such as MB/s and Mb/s differ only in case, one may be a slip."""
-    factors = {unit: conversion(unit, target) if unit or not target else None for unit in units}
-    return {
-        unit: None if factor != 1 and unit.casefold() == target.casefold() else factor
-        for unit, factor in factors.items()
-    }
 
 
 def _ratio(unit: str) -> list[str]:

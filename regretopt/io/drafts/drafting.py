@@ -13,9 +13,10 @@ from regretopt.io.instances.schema import ColumnSection
 from regretopt.io.tables import column_names as names
 from regretopt.io.tables.column_names import ID, LESS, MORE, PRICE, TITLE, spoken
 from regretopt.io.tables.table import DataTable
-from regretopt.model.column import CatalogColumn, cell_text
+from regretopt.io.tables.column import TableColumn
+from regretopt.model.column import FaultKind, cell_text
 from regretopt.model.names import fold
-from regretopt.model.quantities import looks_numeric
+from regretopt.io.tables.cells import looks_numeric
 from regretopt.model.rules.syntax import written_name
 from regretopt.model.units import currency_of
 
@@ -136,7 +137,7 @@ def _directed(guess: Guess, table: DataTable) -> Guess:
     return guess
 
 
-def _stated_unit(column: CatalogColumn) -> dict[str, str]:
+def _stated_unit(column: TableColumn) -> dict[str, str]:
     """Where units are mixed, so that a rule's bare number keeps its meaning when rows change."""
     return {"unit": column.number_unit} if column.has_mixed_units and column.number_unit else {}
 
@@ -160,7 +161,7 @@ def _roles(table: DataTable) -> dict[str, str]:
     return ({"id": unique[0].name} if unique else {}) | ({"title": title.name} if title else {}) | roles
 
 
-def _guesses(column: CatalogColumn, table: DataTable, remarks: list[str]) -> list[Guess]:
+def _guesses(column: TableColumn, table: DataTable, remarks: list[str]) -> list[Guess]:
     gaps = {"missing": "worst"} if column.missing.any() else {}
     levels = {
         fold(column.text(row)): column.text(row)
@@ -175,7 +176,7 @@ def _guesses(column: CatalogColumn, table: DataTable, remarks: list[str]) -> lis
         is_code = ID.search(spoken(column.name)) and column.name not in table.directions
         guess = _numeric(column.name, column.quantities.unit, bool(gaps))
         return [] if is_code else [replace(guess, column=_stated_unit(column))]
-    if "is not a number" not in fault.cause or column.is_mostly_numbers:
+    if fault.kind is not FaultKind.NOT_A_NUMBER or column.is_mostly_numbers:
         remarks.append(f"left out until this is settled: {column.where(column.codes == fault.cell)}: {fault.cause}")
     elif len(levels) <= MOST_TASTES:
         keys = {"prefer": "any", **({"missing": "unknown"} if gaps else {})}
@@ -193,7 +194,7 @@ def _numeric(name: str, unit: str, has_gaps: bool) -> Guess:
     return Guess(name, {"prefer": "low" if less else "high", **gaps}, remark, 1 if less or more else 2)
 
 
-def _extracted(column: CatalogColumn, table: DataTable) -> list[Guess]:
+def _extracted(column: TableColumn, table: DataTable) -> list[Guess]:
     """Amounts that most cells of a text column hold, such as the 8 GB in "8 GB RAM, 128 GB inbuilt"."""
     texts = [column.text(row) for row in range(0, len(table), max(len(table) // 500, 1))]
     guesses = []

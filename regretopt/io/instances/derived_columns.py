@@ -9,9 +9,11 @@ import regex
 from regretopt.errors import InputError, located
 from regretopt.io.instances.schema import ColumnSection
 from regretopt.io.tables.table import DataTable
-from regretopt.model.column import CatalogColumn, cell_text
+from regretopt.io.tables.column import TableColumn
+from regretopt.model.column import FaultKind, cell_text
 from regretopt.model.names import fold
-from regretopt.model.quantities import Cell, is_error
+from regretopt.model.column import Cell
+from regretopt.io.tables.cells import is_error
 
 SEARCH_SECONDS, SECONDS_A_CELL = 1.0, 2e-4
 """The processor time that a pattern may take: on one cell, and for each cell on top of that over a column."""
@@ -49,7 +51,7 @@ def _compiled(pattern: str) -> regex.Pattern[str]:
         raise InputError(f"the pattern is not valid: {error}") from None
 
 
-def _matched(column: CatalogColumn, pattern: str) -> CatalogColumn:
+def _matched(column: TableColumn, pattern: str) -> TableColumn:
     """The first group, or the whole match. A cell with no match is missing, and a gap or an error stays one."""
     search = _compiled(pattern).search
     end = time.process_time() + SEARCH_SECONDS + SECONDS_A_CELL * len(column.cells)

@@ -7,7 +7,7 @@ import numpy as np
 
 from regretopt import limits
 from regretopt.model.column import cell_text
-from regretopt.model.quantities import Cell
+from regretopt.model.column import Cell
 
 Rows = list[list[Cell]]
 Place = tuple[int, int]

@@ -7,7 +7,8 @@ from regretopt.errors import InputError
 from regretopt.io.tables.grids import Rows, filled
 from regretopt.io.tables.legends import is_like_legend
 from regretopt.model.names import fold
-from regretopt.model.quantities import Cell, looks_numeric
+from regretopt.model.column import Cell
+from regretopt.io.tables.cells import looks_numeric
 
 HEADER_SEARCH = 50
 

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from regretopt.model.quantities import looks_numeric
+from regretopt.io.tables.cells import looks_numeric
 from regretopt.model.units import currency_of
 
 # A format code's parts (ECMA-376 part 1, 18.8.31): quoted or escaped text, a currency, a colour or test, padding.

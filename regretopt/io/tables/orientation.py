@@ -12,7 +12,9 @@ from regretopt.io.tables.grids import Rows, filled
 from regretopt.io.tables.legends import LABELS
 from regretopt.model.column import cell_text
 from regretopt.model.names import fold
-from regretopt.model.quantities import Cell, is_missing, looks_numeric
+from regretopt.model.column import Cell
+from regretopt.io.tables.cells import is_missing
+from regretopt.io.tables.cells import looks_numeric
 
 CRITERIA_HEADING = re.compile(r"criteri(on|a)|kriteri(um|en)")
 VAGUE_HEADING = re.compile(r"(attribute|feature|spec|specification|parameter|metric)s?|propert(y|ies)")

@@ -18,9 +18,13 @@ from regretopt.io.tables.headers import HEADER_SEARCH, body_rows, header_row, le
 from regretopt.io.tables.legends import LABELS, is_like_legend, take_legends
 from regretopt.io.tables.number_formats import Measure, Written
 from regretopt.io.tables.orientation import has_options_as_columns, swapped
-from regretopt.model.column import CatalogColumn, cell_text
+from regretopt.io.tables.column import TableColumn
+from regretopt.model.column import FaultKind, cell_text
 from regretopt.model.names import fold, resolve
-from regretopt.model.quantities import Cell, DecimalHints, looks_numeric, marks_used
+from regretopt.model.column import Cell
+from regretopt.io.tables.decimal_marks import DecimalHints
+from regretopt.io.tables.cells import looks_numeric
+from regretopt.io.tables.decimal_marks import marks_used
 from regretopt.model.units import currency_of
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
@@ -44,7 +48,7 @@ class Layout:
 
 @dataclass(frozen=True)
 class DataTable:
-    columns: dict[str, CatalogColumn]
+    columns: dict[str, TableColumn]
     notes: tuple[str, ...] = ()
     sheet: str | None = None
     directions: Mapping[str, str] = field(default_factory=dict)
@@ -57,7 +61,7 @@ class DataTable:
     def __len__(self) -> int:
         return len(next(iter(self.columns.values())).codes)
 
-    def __getitem__(self, name: str) -> CatalogColumn:
+    def __getitem__(self, name: str) -> TableColumn:
         return self.columns[resolve("column", name, self.columns)]
 
 
@@ -132,13 +136,13 @@ def _table(grid: Grid, wanted: set[str], layout: Layout, source: str) -> DataTab
     limits.at_most(len(rows), limits.ROWS, "rows")
     if not rows:
         raise InputError("the table needs a header and at least one row")
-    columns: dict[int, CatalogColumn] = {}
+    columns: dict[int, TableColumn] = {}
     decimal_hints = DecimalHints(
         layout.decimal, grid.separator == "," or not source, lambda: marks_used(map(_typed, columns.values()))
     )
     for at, (name, cells) in enumerate(zip(header, zip(*rows, strict=True), strict=True)):
         if name or any(map(cell_text, cells)):
-            column = CatalogColumn.of(name or f"column {at + 1}", cells, np.array(lines), decimal_hints, source)
+            column = TableColumn.of(name or f"column {at + 1}", cells, np.array(lines), decimal_hints, source)
             columns[at] = _in_unit(column, legends.units[at]) if at in legends.units else column
     if not columns:
         raise InputError("the table is empty")
@@ -202,11 +206,11 @@ def _uncalculated(grid: Grid, header: list[str], top: int, wanted: set[str]) -> 
     return list(notes.values())
 
 
-def _typed(column: CatalogColumn) -> list[Cell]:
+def _typed(column: TableColumn) -> list[Cell]:
     return [cell for cell in column.cells if not isinstance(cell, Written)]
 
 
-def _in_unit(column: CatalogColumn, unit: str) -> CatalogColumn:
+def _in_unit(column: TableColumn, unit: str) -> TableColumn:
     """Bare numbers get the unit as if it were typed in each cell, so that they convert like any others."""
     measure = Measure(after=unit)
     if not looks_numeric(measure.around("1")) or looks_numeric(unit):

@@ -15,9 +15,10 @@ from regretopt.errors import InputError, unknown
 from regretopt.interview.choices import OWN_COLUMNS
 from regretopt.io.tables.table import DataTable, as_table
 from regretopt.model.catalog import NO, YES, Catalog
-from regretopt.model.column import CatalogColumn
+from regretopt.io.tables.column import TableColumn
+from regretopt.model.column import FaultKind
 from regretopt.model.names import fold
-from regretopt.model.quantities import looks_numeric
+from regretopt.io.tables.cells import looks_numeric
 from regretopt.problem import Problem
 from regretopt.utility.quantities import Quantities
 
@@ -97,7 +98,7 @@ def _default_features(table: DataTable, problem: Problem | None, exported: bool)
     return [name for name in list(table.columns)[4:] if not name.startswith(CONTEXT_PREFIX)]
 
 
-def _codes(column: CatalogColumn) -> Ints:
+def _codes(column: TableColumn) -> Ints:
     column.refuse_missing()
     return column.levels[1]
 
@@ -113,7 +114,7 @@ def _long(table: DataTable, question: str, people: Ints | None) -> Ints:
     return np.array([rows + [-1] * (widest - len(rows)) for rows in groups.values()])
 
 
-def _marked(column: CatalogColumn, grid: Ints) -> Ints:
+def _marked(column: TableColumn, grid: Ints) -> Ints:
     variable, codes = column.levels
     marks = [fold(value).removesuffix(".0") for value in variable.values]
     if odd := [at for at, mark in enumerate(marks) if mark not in YES | NO]:
@@ -125,9 +126,9 @@ def _marked(column: CatalogColumn, grid: Ints) -> Ints:
     return marked.argmax(axis=1)
 
 
-def _wide(table: DataTable, names: list[str], choice: CatalogColumn) -> tuple[dict[str, CatalogColumn], Ints, Ints]:
+def _wide(table: DataTable, names: list[str], choice: TableColumn) -> tuple[dict[str, TableColumn], Ints, Ints]:
     """Columns such as price1 and price2, or price_A and price_B, stacked into one."""
-    found: dict[str, dict[str, CatalogColumn]] = {}
+    found: dict[str, dict[str, TableColumn]] = {}
     for name in names:
         pattern = re.compile(rf"{re.escape(fold(name))}(?:[._ ]?([0-9]+)|[._ ](\w+))")
         found[name] = {
@@ -153,14 +154,14 @@ def _wide(table: DataTable, names: list[str], choice: CatalogColumn) -> tuple[di
     columns = {}
     for name, each in found.items():
         cells = [each[label].cells[code] for label in labels for code in each[label].codes]
-        columns[name] = CatalogColumn.of(
+        columns[name] = TableColumn.of(
             name, cells, np.tile(choice.lines, len(labels)), choice.decimal_hints, choice.source
         )
     chosen = np.array([labels.index(match[1]) for match in matches if match])[codes]
     return columns, np.arange(len(labels) * len(table)).reshape(len(labels), -1).T, chosen
 
 
-def _measured(columns: dict[str, CatalogColumn], rows: Ints, problem: Problem | None) -> Floats:
+def _measured(columns: dict[str, TableColumn], rows: Ints, problem: Problem | None) -> Floats:
     """Raw numbers; or with a problem, its inner features."""
     for criterion in problem.scale.criteria if problem else ():
         if problem and criterion.name in columns and columns[criterion.name].quantities.unit and not criterion.order:
@@ -176,7 +177,7 @@ def _measured(columns: dict[str, CatalogColumn], rows: Ints, problem: Problem | 
     return basis.features(np.column_stack([evaluator.value(quantity) for quantity in basis.quantities]))
 
 
-def _contexts(columns: list[CatalogColumn], rows: Ints) -> tuple[list[Regressor], Floats]:
+def _contexts(columns: list[TableColumn], rows: Ints) -> tuple[list[Regressor], Floats]:
     """From each person's first row. A column that is not numbers becomes one regressor a level."""
     regressors, values = [], [np.empty((len(rows), 0))]
     for column in columns:
@@ -184,7 +185,7 @@ def _contexts(columns: list[CatalogColumn], rows: Ints) -> tuple[list[Regressor]
             column = replace(column, cells=[cell if looks_numeric(cell) else "" for cell in column.cells])
         variable, codes = column.levels
         parts: dict[str | None, Floats]
-        if column.quantities.fault and "is not a number" in column.quantities.fault.cause:
+        if column.quantities.fault and column.quantities.fault.kind is FaultKind.NOT_A_NUMBER:
             limits.at_most(len(variable.values), MOST_LEVELS, f"levels in the context {column.name}")
             parts = {
                 str(level): np.where(column.missing, np.nan, codes == at)[rows]

@@ -7,16 +7,18 @@ import numpy as np
 
 from regretopt.arrays import Bools, Floats, Ints
 from regretopt.instance import Instance
+from regretopt.io.tables.column import TableColumn
 from regretopt.model.catalog import Catalog
 from regretopt.model.column import CatalogColumn
-from regretopt.model.quantities import ColumnNumbers, DecimalHints
+from regretopt.model.column import ColumnNumbers
+from regretopt.io.tables.decimal_marks import DecimalHints
 from regretopt.problem import Problem
 from regretopt.service.storefront.criteria import ComputedCriterion, PublicProblem, public_criteria
 from regretopt.spaces.listed import ListedSpace
 
 
 @dataclass(frozen=True, eq=False)
-class _PublicColumn(CatalogColumn):
+class _PublicColumn(TableColumn):
     already_read: ColumnNumbers | None = None
     """From the whole table. Fewer rows might suggest another unit or decimal mark."""
 
@@ -68,7 +70,7 @@ def _excerpt(column: CatalogColumn, rows: Ints) -> CatalogColumn:
     renumbered = np.zeros(len(column.cells), np.int32)
     renumbered[used] = np.arange(len(used))
     excerpt = replace(
-        _PublicColumn(**{field.name: getattr(column, field.name) for field in fields(CatalogColumn) if field.init}),
+        _PublicColumn(**{field.name: getattr(column, field.name) for field in fields(TableColumn) if field.init}),
         cells=[column.cells[at] for at in used],
         codes=renumbered[column.codes[rows]],
         lines=np.zeros(len(rows), int),
@@ -85,4 +87,4 @@ def _excerpt(column: CatalogColumn, rows: Ints) -> CatalogColumn:
 def _of_numbers(name: str, values: Floats, unit: str | None) -> CatalogColumn:
     cells, codes = np.unique(values, return_inverse=True)
     read = ColumnNumbers(cells, unit or "")
-    return _PublicColumn(name, cells.tolist(), codes, np.zeros(len(values), int), DecimalHints(), "", already_read=read)
+    return _PublicColumn(name, cells.tolist(), codes, np.zeros(len(values), int), "", already_read=read)

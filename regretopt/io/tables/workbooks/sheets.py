@@ -18,7 +18,7 @@ from regretopt.io.tables.workbooks.markup import Markup
 from regretopt.io.tables.workbooks.ods import ods_markups
 from regretopt.io.tables.workbooks.xls import xls_markup
 from regretopt.io.tables.workbooks.xlsx import refuse_vast_sheets, xlsx_markup
-from regretopt.model.quantities import Cell
+from regretopt.model.column import Cell
 
 DAMAGE = (CalamineError, BadZipFile, ExpatError, zlib.error, KeyError, ValueError, StopIteration)
 
