@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from regretopt.interview.interview import Interview as Interview
     from regretopt.interview.questions import Question as Question
     from regretopt.interview.recommendation import Recommendation as Recommendation
-    from regretopt.model.names import Option as Option
+    from regretopt.model.options import Option as Option
     from regretopt.problem import Problem as Problem
     from regretopt.results import Result as Result
 
@@ -34,7 +34,7 @@ _EXPORTS = {
     "interview.interview": ["Interview"],
     "interview.questions": ["Question"],
     "interview.recommendation": ["Recommendation"],
-    "model.names": ["Option"],
+    "model.options": ["Option"],
     "results": ["Result"],
     "problem": ["Problem"],
 }

@@ -6,6 +6,8 @@ from contextlib import contextmanager
 
 
 class RegretoptError(Exception):
+    """The base of every error here."""
+
     exit_code = 1
 
 
@@ -13,6 +15,14 @@ class InputError(RegretoptError, ValueError):
     """A file, rule or argument is wrong."""
 
     exit_code = 2
+
+
+class UnknownKeywordError(InputError, TypeError):
+    """A keyword is misspelt. The message names the nearest."""
+
+
+class ExtensionError(RegretoptError):
+    """Your own strategy or stop rule raised, or returned something unusable. The interview is as it was."""
 
 
 class InfeasibleError(RegretoptError):

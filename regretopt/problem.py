@@ -16,7 +16,8 @@ from regretopt.explain.oddities import oddities
 from regretopt.instance import Instance
 from regretopt.model.catalog import Catalog
 from regretopt.model.configurations import Model, tidy
-from regretopt.model.names import Option, label
+from regretopt.model.names import label
+from regretopt.model.options import Option
 from regretopt.model.terms import Feature, Linear, Value, Variable
 from regretopt.solvers.feasible_weights import narrowed
 from regretopt.solvers.solver import Solver

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 from regretopt.deadline import Deadline
-from regretopt.model.names import Option
+from regretopt.model.options import Option
 from regretopt.spaces.base import Point
 
 Status = Literal["optimal", "time_limit", "interrupted", "heuristic"]

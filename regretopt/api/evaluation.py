@@ -10,7 +10,7 @@ from regretopt.api.bayes_sets import bayes_search, in_user_units
 from regretopt.api.regret_sets import regret_search, witness_of
 from regretopt.api.settings import Settings
 from regretopt.deadline import Deadline
-from regretopt.model.names import Option
+from regretopt.model.options import Option
 from regretopt.problem import Problem
 from regretopt.regret.queries import worst_case_regret
 from regretopt.results import Status, Witness, is_closed, status_of

@@ -12,8 +12,8 @@ from regretopt.interview.interview import Answer, Interview
 from regretopt.interview.questions import Question
 from regretopt.interview.recommendation import Recommendation
 from regretopt.interview.stopping import STOP_REASONS
-from regretopt.io.tables.decimal_marks import DecimalHints
 from regretopt.io.tables.cell_numbers import read_quantities
+from regretopt.io.tables.decimal_marks import DecimalHints
 
 HELP = """\
   1, 2, ...       the option that you prefer

@@ -8,7 +8,7 @@ from rich.text import Text
 
 from regretopt.cli.console import plain, print_table, say
 from regretopt.explain.comparison import compare_options, title_of
-from regretopt.model.names import Option
+from regretopt.model.options import Option
 from regretopt.problem import Problem
 from regretopt.results import Witness
 

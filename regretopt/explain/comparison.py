@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from regretopt.model.catalog import Catalog
-from regretopt.model.names import Option, fold, label, resolve
+from regretopt.model.names import fold, label, resolve
+from regretopt.model.options import Option
 from regretopt.problem import Problem
 
 

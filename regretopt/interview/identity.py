@@ -11,7 +11,8 @@ from regretopt.instance import Instance
 from regretopt.model.catalog import Catalog
 from regretopt.model.column import CatalogColumn
 from regretopt.model.configurations import Model
-from regretopt.model.names import Option, fold, label, level_indices
+from regretopt.model.names import fold, label, level_indices
+from regretopt.model.options import Option
 from regretopt.model.terms import Constraint, Not
 from regretopt.model.units import currency_of
 

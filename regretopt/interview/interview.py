@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import json
+import logging
 import math
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from numbers import Integral
 from pathlib import Path
 from typing import Any
@@ -16,28 +16,33 @@ from pydantic import TypeAdapter, ValidationError
 from regretopt import limits
 from regretopt.bayes.priors import Default, open_prior
 from regretopt.deadline import TimeBudget
-from regretopt.errors import InfeasibleError, InputError, located, one_of
+from regretopt.display import Displayed, Row
+from regretopt.errors import InfeasibleError, InputError, located
 from regretopt.interview.history import History, Undone
 from regretopt.interview.log import AnyEvent, Continued
-from regretopt.interview.questions import Asked, Choice, Question, Shown
+from regretopt.interview.questions import Answer, Asked, Choice, Question, Shown
 from regretopt.interview.recommendation import Advice, Recommendation
 from regretopt.interview.record import Record
-from regretopt.interview.settings import InterviewSettings
+from regretopt.interview.settings import CUSTOM, InterviewSettings
 from regretopt.interview.statements.answers import Answered, Reply, Withdrawn
 from regretopt.interview.statements.assumptions import Assumed
 from regretopt.interview.statements.requirements import Lifted, Required
 from regretopt.interview.statements.statement import SetAside
 from regretopt.interview.step import Step
-from regretopt.interview.stopping import stop_reason
-from regretopt.interview.strategies import STRATEGIES, next_question
+from regretopt.interview.stopping import STOP_REASONS, Stop, StopRule, stop_names, stop_reason, stop_rules_of
+from regretopt.interview.strategies import Strategy, StrategyName, next_question, strategy_name, strategy_of
+from regretopt.interview.view import answers_in
 from regretopt.io.documents import read_json
 from regretopt.io.instances.schema import explain
 from regretopt.io.records.saved_scale import SavedScale
 from regretopt.io.records.saving import write_text
+from regretopt.keywords import checked_keywords
 from regretopt.model.rules.binding import value_rule
 from regretopt.model.terms import Value
 from regretopt.problem import Problem
 from regretopt.solvers.feasible_weights import narrowed
+
+logger = logging.getLogger(__name__)
 
 TIE_SHARE = 0.02
 EVENTS = TypeAdapter(list[AnyEvent])
@@ -47,23 +52,35 @@ class StaleQuestionError(InputError):
     """An answer to a question that is not the one being asked."""
 
 
-@dataclass(frozen=True)
-class Answer:
-    question: Question
-    choice: Choice
-    max_regret_before: float
+class Interview(Displayed):
+    """Asks, learns and recommends. A step that raises leaves it as it was. Its frame has a row for each answer.
 
+    Args:
+        problem: From `load`.
+        k: How many options a question has.
+        seed: Seeds everything random.
+        strategy: How questions are chosen: a name in `STRATEGIES`, or a `Strategy`.
+        stop: When to end: a name in `STOP_RULES`, a `StopRule`, or a list of which any one suffices. `tolerance`
+            and `max_questions` hold besides, and `go_on` overrules it.
+        prior: "default", "uniform", a prior as a file or a dict, or a table of scenarios.
+        context: What is known of the person, for a fitted prior.
+        response: How they choose: "noiseless", "constant:P" or "logistic:G". By default it is learned.
+        tolerance: Go on until `max_regret` is at most this.
+        mistakes: The bounds hold even if this many answers are wrong.
+        tie_margin: The most by which utilities differ in a tie. By default 2% of the scale.
+        max_questions: By default 20, or 100 with a tolerance.
+        time_budget: Seconds for each step, or None for no limit.
+    """
 
-class Interview:
-    """Asks, learns and recommends. A step that raises leaves the interview as it was. See docs/interviews.md."""
-
+    @checked_keywords
     def __init__(
         self,
         problem: Problem,
         k: int = 2,
         seed: int = 0,
         *,
-        strategy: str = "default",
+        strategy: StrategyName | Strategy = "default",
+        stop: Stop = "default",
         prior: Any = None,
         context: Mapping[str, Value] | None = None,
         response: str | None = None,
@@ -74,11 +91,13 @@ class Interview:
         time_budget: float | None = 2.0,
     ) -> None:
         prior, problem = open_prior(prior, problem, context)
+        chooser, rules = strategy_of(strategy), stop_rules_of(stop)
         try:
             settings = InterviewSettings(
                 k=k,
                 seed=seed,
-                strategy=strategy,
+                strategy=strategy_name(chooser),
+                stop=stop_names(rules),
                 prior=prior,
                 context=dict(context or {}),
                 response=response,
@@ -90,13 +109,14 @@ class Interview:
             )
         except ValidationError as error:
             raise explain(error) from None
+        self._strategy: Strategy | None = chooser
+        self._stop: list[StopRule] | None = rules
         self._open(problem, settings, [])
 
     def _open(
         self, problem: Problem, settings: InterviewSettings, events: list[AnyEvent], recommended: str | None = None
     ) -> None:
         problem.require_criteria()
-        one_of("strategy", settings.strategy, STRATEGIES)
         self.problem, self.settings, self._events = problem, settings, events
         self._advice = Advice(Step(problem, settings, History.of(events), recommended=recommended))
         self._lapsed_prior: list[SetAside] = []
@@ -119,9 +139,12 @@ class Interview:
         """The pending question, or a new one. None when a stop rule holds."""
         step, advice = self._step, self._advice
         with step.budget.stage():
-            if (pending := self._pending) is None and not stop_reason(advice):
-                if (points := next_question(advice)) is None:
+            if (pending := self._pending) is None and not self._stops():
+                if self._strategy is None:
+                    raise InputError("this interview was saved with a strategy of your own: load it with strategy=")
+                if (points := next_question(advice, self._strategy)) is None:
                     advice.out_of_questions = True
+                    self._stops()
                     return None
                 pending = Asked(
                     id=f"q{1 + sum(isinstance(event, Asked) for event in self._events)}",
@@ -133,7 +156,18 @@ class Interview:
                 )
                 self._events.append(pending)
                 pending.apply(step.history)
+                logger.info("question %s: %d options, max regret %.6g", pending.id, len(points), pending.max_regret)
         return pending.question(self.problem) if pending else None
+
+    def _stops(self) -> bool:
+        advice = self._advice
+        if advice.stopped is None and (reason := stop_reason(advice, self._stop)):
+            advice.stopped = reason
+            # A user's own reason may quote the person.
+            logger.info(
+                "stopped after %d answers: %s", len(self._choices), reason if reason in STOP_REASONS else CUSTOM
+            )
+        return advice.stopped is not None
 
     @property
     def _pending(self) -> Asked | None:
@@ -210,9 +244,11 @@ class Interview:
         self._log(Lifted(rule=rule))
 
     def fix(self, name: str, value: Value = True) -> None:
+        """Require that an attribute has this value."""
         self.require(value_rule(name, "==", value))
 
     def forbid(self, name: str, value: Value = True) -> None:
+        """Require that it has any other."""
         self.require(value_rule(name, "!=", value))
 
     def possible(self, name: str) -> list[Value]:
@@ -243,6 +279,7 @@ class Interview:
         return []
 
     def recommend(self, k: int = 1) -> Recommendation:
+        """The best option so far, in a shortlist of `k`."""
         limits.whole("k", k, 1, limits.SET_SIZE)
         self._step.require_options()
         return self._advice.recommendation(k)
@@ -250,19 +287,21 @@ class Interview:
     @property
     def stop_reason(self) -> str | None:
         """The name of the stop rule that holds, if one does."""
-        return None if self._pending else stop_reason(self._advice)
+        return None if self._pending else self._advice.stopped or stop_reason(self._advice, self._stop)
 
     @property
     def answers(self) -> list[Answer]:
-        replies = self._step.history.all(Reply)
-        return [Answer(reply.asked.question(self.problem), reply.choice, reply.asked.max_regret) for reply in replies]
+        """The answers that stand, oldest first."""
+        return answers_in(self._step)
 
     @property
     def requirements(self) -> list[str]:
+        """The rules that stand."""
         return [required.rule for required in self._step.history.all(Required)]
 
     @property
     def assumptions(self) -> list[str]:
+        """The relations that stand."""
         return [assumed.relation for assumed in self._step.history.all(Assumed)]
 
     @property
@@ -272,6 +311,7 @@ class Interview:
 
     @property
     def can_undo(self) -> bool:
+        """Whether there is a step to take back."""
         return self._step.history.steps > 0
 
     @property
@@ -282,6 +322,7 @@ class Interview:
 
     @property
     def events(self) -> tuple[AnyEvent, ...]:
+        """The whole log."""
         return tuple(self._events)
 
     def catch_up(self, events: Sequence[Mapping[str, Any]]) -> None:
@@ -289,6 +330,7 @@ class Interview:
         self._log(*EVENTS.validate_python(events))
 
     def to_dict(self) -> dict[str, Any]:
+        """The settings and the log, as data that JSON can hold."""
         return Record(
             problem=self.problem.name,
             settings=self.settings,
@@ -298,8 +340,18 @@ class Interview:
         ).model_dump(mode="json")
 
     @classmethod
-    def from_dict(cls, data: object, problem: Problem) -> Interview:
+    @checked_keywords
+    def from_dict(
+        cls,
+        data: object,
+        problem: Problem,
+        *,
+        strategy: StrategyName | Strategy | None = None,
+        stop: Stop | None = None,
+    ) -> Interview:
+        """As `load`, from what `to_dict` gave."""
         (record, problem), interview = Record.reopen(data, problem), cls.__new__(cls)
+        record = record.model_copy(update={"settings": interview._adopt(record.settings, strategy, stop)})
         try:
             interview._open(problem, record.settings, list(record.events), record.recommended)
         except InputError as error:
@@ -311,14 +363,53 @@ class Interview:
             interview._lapsed_prior = [SetAside("prior", "", message)]
         return interview
 
+    def _adopt(self, saved: InterviewSettings, strategy: object, stop: object) -> InterviewSettings:
+        """Takes up the given strategy and stop rules, or else the saved ones where those are built in."""
+        self._strategy = self._stop = None
+        if strategy is not None or saved.strategy != CUSTOM:
+            self._strategy = strategy_of(saved.strategy if strategy is None else strategy)
+            saved = saved.model_copy(update={"strategy": strategy_name(self._strategy)})
+        if stop is not None or CUSTOM not in saved.stop:
+            self._stop = stop_rules_of(saved.stop if stop is None else stop)
+            saved = saved.model_copy(update={"stop": stop_names(self._stop)})
+        return saved
+
     def save(self, path: str | os.PathLike[str]) -> None:
+        """Write `to_dict` as JSON."""
         write_text(Path(path), json.dumps(self.to_dict(), indent=1))
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str], problem: Problem) -> Interview:
-        """The options may have changed since. What then no longer applies is in `set_aside`."""
+    @checked_keywords
+    def load(
+        cls,
+        path: str | os.PathLike[str],
+        problem: Problem,
+        *,
+        strategy: StrategyName | Strategy | None = None,
+        stop: Stop | None = None,
+    ) -> Interview:
+        """The options may have changed since. What then no longer applies is in `set_aside`.
+
+        `strategy` and `stop` replace the saved ones. Your own objects are never saved: without them the interview
+        opens and recommends, but raises InputError when it needs them to go on.
+        """
         with located(path):
-            return cls.from_dict(read_json(Path(path)), problem)
+            return cls.from_dict(read_json(Path(path)), problem, strategy=strategy, stop=stop)
+
+    def _facts(self) -> Row:
+        said = {"answers": len(self._choices), "requirements": self.requirements or None}
+        return {"problem": self.problem.name, "k": self.settings.k, "strategy": self.settings.strategy, **said}
+
+    def _rows(self) -> list[Row]:
+        return [
+            {
+                "question": answer.question.id,
+                "options": tuple(option.id for option in answer.question.options),
+                "choice": answer.choice,
+                "max_regret_before": answer.max_regret_before,
+            }
+            for answer in self.answers
+        ]
 
 
 def _same_values(then: Mapping[str, float | str], now: Mapping[str, float | str]) -> bool:

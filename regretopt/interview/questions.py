@@ -10,11 +10,13 @@ import numpy as np
 from pydantic import Field, StrictInt
 
 from regretopt.arrays import Floats
+from regretopt.display import Displayed, Row
 from regretopt.errors import InputError, listing
 from regretopt.interview.history import Event, History
 from regretopt.interview.identity import distinguishing_columns
 from regretopt.io.records.saved_scale import Stored, rescaling
-from regretopt.model.names import Option, fold
+from regretopt.model.names import fold
+from regretopt.model.options import Option, rows_of
 from regretopt.model.units import conversion
 from regretopt.problem import Problem
 
@@ -22,10 +24,29 @@ Choice = StrictInt | Literal["tie", "none", "skip"]
 RawValues = dict[str, float | str]
 
 
-@dataclass(frozen=True)
-class Question:
+@dataclass(frozen=True, repr=False)
+class Question(Displayed):
+    """Which of these do you prefer? It hashes, and its frame has a row for each option."""
+
     id: str
+    """Unique within its interview."""
     options: tuple[Option, ...]
+    """In the order in which to show them."""
+
+    def _rows(self) -> list[Row]:
+        return rows_of(self.options)
+
+
+@dataclass(frozen=True, repr=False)
+class Answer(Displayed):
+    """What a person said to a question."""
+
+    question: Question
+    """As it was shown."""
+    choice: Choice
+    """The index chosen, "tie", "none" or "skip"."""
+    max_regret_before: float
+    """Of the recommendation when the question was asked."""
 
 
 class Shown(Stored):

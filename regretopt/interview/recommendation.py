@@ -10,8 +10,9 @@ from regretopt.bayes import selection
 from regretopt.bayes.search import SCOUTED_SCENARIOS, BayesSearch
 from regretopt.bayes.value import Sample
 from regretopt.deadline import NEVER, Deadline
+from regretopt.display import Displayed, Row
 from regretopt.interview.step import Step
-from regretopt.model.names import Option
+from regretopt.model.options import Option, rows_of
 from regretopt.regret.minimax import Minimax, minimax
 from regretopt.regret.money import money_bound
 from regretopt.regret.union import reach
@@ -29,19 +30,24 @@ CONFIDENT_LOSS = 0.002
 MINIMAX_STRATEGIES = ("regret", "regret-iteration", "current")
 
 
-@dataclass(frozen=True)
-class Recommendation:
+@dataclass(frozen=True, repr=False)
+class Recommendation(Displayed):
+    """The best option so far, and what can be claimed for it. Its frame has a row for each of `options`."""
+
     option: Option
+    """What to take."""
     expected_loss: float
     """An estimate under the prior, allowing for slips."""
     max_regret: float
     """Proven for `option`, if at most `mistakes` answers were wrong."""
     mistakes: int
+    """How many wrong answers the bounds allow for."""
     witness: Witness | None
     """The rival that could still beat `option`, and under which weights. None when nothing can."""
     weight_ranges: dict[str, tuple[float, float]]
     """What is left for each criterion's weight, on the same condition as `max_regret`."""
     expected_weights: dict[str, float]
+    """Each criterion's mean weight, given the answers."""
     max_regret_money: float | None
     """`max_regret` in the money criterion's unit, where a bound exists."""
     expected_loss_money: float | None
@@ -49,13 +55,18 @@ class Recommendation:
     options: tuple[Option, ...]
     """The shortlist, `option` first."""
     shortlist_expected_loss: float
+    """`expected_loss` for the best of `options`."""
     shortlist_max_regret: float
     """Proven for the best of `options`."""
     cut_short: bool
     """Whether time ran out. The bounds hold all the same, but may be loose, and a better option may exist."""
 
     def to_dict(self) -> dict[str, Any]:
+        """As data that JSON can hold."""
         return asdict(self)
+
+    def _rows(self) -> list[Row]:
+        return rows_of(self.options)
 
 
 class Advice:
@@ -64,6 +75,8 @@ class Advice:
     def __init__(self, step: Step, safest: bool = False) -> None:
         self.step, self._budget = step, step.budget
         self.out_of_questions = False
+        self.stopped: str | None = None
+        """Why `ask` gave no question. It is kept, since a user's rule may not say the same twice."""
         self._prove_safest = safest
         self._by_regret = safest or step.settings.strategy in MINIMAX_STRATEGIES
         self._scouted = False

@@ -8,11 +8,15 @@ from regretopt import limits
 from regretopt.bayes.priors import Prior
 from regretopt.io.records.saved_scale import Stored
 
+CUSTOM = "custom"
+"""Saved in place of a user's own strategy or stop rule: a saved interview never holds code."""
+
 
 class InterviewSettings(Stored):
     k: Annotated[int, Field(ge=2, le=limits.SET_SIZE)]
     seed: Annotated[int, Field(ge=0)]
     strategy: str
+    stop: tuple[str, ...] = ("default",)
     prior: Prior
     context: dict[str, bool | float | str]
     response: str | None

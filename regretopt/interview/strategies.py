@@ -1,30 +1,61 @@
 """Which question to ask. A strategy offers sets in order of merit, and the first acceptable one is asked."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from itertools import chain
+from dataclasses import dataclass, field
+from itertools import chain, islice
+from typing import Literal, Protocol
 
 import numpy as np
 
 from regretopt.arrays import Floats
 from regretopt.bayes import selection
 from regretopt.deadline import Deadline
-from regretopt.errors import InputError
+from regretopt.display import brief
+from regretopt.errors import InputError, one_of
 from regretopt.interview.recommendation import PROOF_SLACK, Advice
+from regretopt.interview.settings import CUSTOM
 from regretopt.interview.statements.answers import Reply, Skipped
+from regretopt.interview.view import InterviewView, blamed_on
+from regretopt.model.options import Option
 from regretopt.regret import queries
 from regretopt.regret.minimax import minimax
 from regretopt.regret.union import greatest_lead
 from regretopt.spaces.base import Point, distinct, stack
 
 Sets = Iterator[list[Point]]
-Strategy = Callable[[Advice, Deadline, np.random.Generator], Sets]
+StrategyName = Literal["default", "eus", "eus-iteration", "regret", "regret-iteration", "current", "random"]
 
 OPENING_EUS_QUESTIONS = 5
 FALLBACKS = 50
+MOST_CUSTOM_SETS = 1_000
 LEAST_LEAD = 1e-9
 QUESTION_CELLS = 1_500_000
 """The largest utility matrix, options by particles, that is searched for a question."""
+
+
+class Strategy(Protocol):
+    """Any function or callable object of this form."""
+
+    def __call__(self, view: InterviewView, /) -> Iterable[Iterable[Option | str]]:
+        """Yields sets of at most `view.k` options or ids that are on offer, the best question first.
+
+        The first set that is new and has two options that differ is asked, shuffled. If none of the first 1,000 is,
+        the interview finds a question itself.
+        """
+
+
+@dataclass(frozen=True)
+class BuiltInStrategy:
+    name: str
+    sets: Callable[[Advice, Deadline, np.random.Generator], Sets] = field(repr=False)
+
+    def __call__(self, view: InterviewView, /) -> Iterator[list[Option]]:
+        step = view._advice.step
+        with step.budget.stage() as deadline:
+            sets = self.sets(view._advice, deadline, view.rng)
+        for points in sets:
+            yield list(map(step.space.option, step.problem.readable(step.space, points, deadline)))
 
 
 def _undecided(advice: Advice, members: list[Point], deadline: Deadline) -> list[Point]:
@@ -100,14 +131,52 @@ def _default(advice: Advice, deadline: Deadline, rng: np.random.Generator) -> Se
 
 
 STRATEGIES: dict[str, Strategy] = {
-    "default": _default,
-    "eus": _eus,
-    "eus-iteration": _eus_iteration,
-    "regret": _setwise_regret,
-    "regret-iteration": _regret_iteration,
-    "current": _current_solution,
-    "random": _random,
+    strategy.name: strategy
+    for strategy in (
+        BuiltInStrategy("default", _default),
+        BuiltInStrategy("eus", _eus),
+        BuiltInStrategy("eus-iteration", _eus_iteration),
+        BuiltInStrategy("regret", _setwise_regret),
+        BuiltInStrategy("regret-iteration", _regret_iteration),
+        BuiltInStrategy("current", _current_solution),
+        BuiltInStrategy("random", _random),
+    )
 }
+"""The built-in strategies by name, for your own to call."""
+
+
+def strategy_of(strategy: object) -> Strategy:
+    if isinstance(strategy, str):
+        return STRATEGIES[one_of("strategy", strategy, STRATEGIES)]
+    if not callable(strategy) or isinstance(strategy, type):
+        raise InputError(f"a strategy is a name, a function or a callable object, not {brief(strategy)}")
+    return strategy
+
+
+def strategy_name(strategy: Strategy) -> str:
+    return strategy.name if isinstance(strategy, BuiltInStrategy) else CUSTOM
+
+
+def _custom(strategy: Strategy, view: InterviewView) -> Sets:
+    with blamed_on("strategy", strategy):
+        for offered in islice(_several(strategy(view)), MOST_CUSTOM_SETS):
+            members = list(islice(_several(offered), view.k + 1))
+            if len(members) > view.k:
+                raise InputError(f"it gave a set of more than k = {view.k} options")
+            yield [_on_offer(member, view) for member in members]
+
+
+def _several(given: object) -> Iterable[object]:
+    if isinstance(given, str) or not isinstance(given, Iterable):
+        raise InputError(f"it must yield lists of options, but gave {brief(given)}")
+    return given
+
+
+def _on_offer(member: object, view: InterviewView) -> Point:
+    name = member.id if isinstance(member, Option) else member
+    if not isinstance(name, str) or (point := view._step.space.find(name)) is None:
+        raise InputError(f"{brief(member)} is not an option on offer, or the id of one")
+    return point
 
 
 def _last_resorts(advice: Advice, deadline: Deadline, rng: np.random.Generator) -> Sets:
@@ -117,10 +186,11 @@ def _last_resorts(advice: Advice, deadline: Deadline, rng: np.random.Generator) 
             yield _undecided(advice, members, deadline)
 
 
-def next_question(advice: Advice) -> list[Point] | None:
+def next_question(advice: Advice, strategy: Strategy) -> list[Point] | None:
     """None when every question worth asking has been asked."""
     step, _ = advice.step, advice.choice  # the bound comes first: a blunt question costs less than a loose proof
-    settings, rng = step.settings, np.random.default_rng([step.settings.seed, 2, step.history.steps])
+    view = InterviewView(advice)
+    settings, rng = step.settings, view.rng
     # Only a repeated answer can outvote a mistake.
     barred = [r.asked for r in step.history.all(Reply) if isinstance(r, Skipped) or not settings.mistakes]
     seen = set()
@@ -128,13 +198,14 @@ def next_question(advice: Advice) -> list[Point] | None:
         with suppress(InputError):  # what it compared is gone, so it cannot come again
             seen.add(_content(asked.features(step.problem)))
     with step.budget.stage(0.6) as deadline:
-        sets = chain(STRATEGIES[settings.strategy](advice, deadline, rng), _last_resorts(advice, deadline, rng))
-        for offered in sets:
+        own = strategy.sets(advice, deadline, rng) if isinstance(strategy, BuiltInStrategy) else _custom(strategy, view)
+        for offered in chain(own, _last_resorts(advice, deadline, rng)):
             members = list({_content(point.features[None]): point for point in offered}.values())
             if len(members) < 2 or _content(stack(members)) in seen:
                 continue
-            with step.budget.stage(0.4) as tidying:
-                members = step.problem.readable(step.space, members, tidying)
+            if isinstance(strategy, BuiltInStrategy):
+                with step.budget.stage(0.4) as tidying:
+                    members = step.problem.readable(step.space, members, tidying)
             # People favour the first option, so it must not always be the current best.
             return [members[at] for at in rng.permutation(len(members))]
     return None

@@ -10,7 +10,8 @@ from regretopt.arrays import Bools, Floats, Ints
 from regretopt.errors import InputError, listing
 from regretopt.model.column import CatalogColumn
 from regretopt.model.evaluation import Evaluator
-from regretopt.model.names import Names, Option, fold, resolve
+from regretopt.model.names import Names, fold, resolve
+from regretopt.model.options import Option
 from regretopt.model.terms import Formula, Linear, Member, Value, Variable, number
 
 MISSING_ADVICE = '; say what that means with missing = "worst", "drop" or a value, on its criterion or under [columns]'

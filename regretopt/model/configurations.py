@@ -13,7 +13,8 @@ import numpy as np
 from regretopt.arrays import Floats, Ints
 from regretopt.errors import InputError
 from regretopt.model.evaluation import Evaluator, MatrixEvaluator
-from regretopt.model.names import Names, Option, label, resolve
+from regretopt.model.names import Names, label, resolve
+from regretopt.model.options import Option
 from regretopt.model.terms import (
     AllOf,
     Constraint,

@@ -3,20 +3,11 @@
 import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Collection
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from regretopt.errors import unknown
 from regretopt.model.terms import Formula, Linear, Value, Variable
-
-
-@dataclass(frozen=True)
-class Option:
-    """Something that can be recommended, with its values in their original units."""
-
-    id: str
-    attributes: dict[str, Any]
 
 
 class Names(ABC):

@@ -1,8 +1,6 @@
 """Converts between units."""
 
 import re
-from collections import Counter
-from collections.abc import Collection
 from fractions import Fraction
 
 from regretopt.model.vocabulary import AMBIGUOUS, DIMENSIONS, plain, sizes_of

@@ -11,7 +11,7 @@ from regretopt.interview.questions import Choice, Question
 from regretopt.interview.recommendation import Recommendation
 from regretopt.interview.statements.statement import SetAside
 from regretopt.model.catalog import Catalog
-from regretopt.model.names import Option
+from regretopt.model.options import Option
 from regretopt.problem import Problem
 from regretopt.service.storefront import Storefront
 from regretopt.service.storefront.models import PublicModel

@@ -11,7 +11,7 @@ import numpy as np
 
 from regretopt.arrays import Bools, Floats, Ints
 from regretopt.deadline import NEVER, Deadline
-from regretopt.model.names import Option
+from regretopt.model.options import Option
 from regretopt.model.terms import Constraint, Feature, Variable
 
 PRODUCT_CELLS = 1_000_000

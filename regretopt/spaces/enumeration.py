@@ -9,7 +9,7 @@ from regretopt.arrays import Ints
 from regretopt.deadline import NEVER, Deadline
 from regretopt.model.configurations import Model
 from regretopt.model.evaluation import Evaluator
-from regretopt.model.names import Option
+from regretopt.model.options import Option
 from regretopt.model.terms import Formula, variables_in
 
 MOST_CONFIGURATIONS = 200_000

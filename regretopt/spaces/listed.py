@@ -11,7 +11,7 @@ import numpy as np
 from regretopt.arrays import Floats, Ints
 from regretopt.deadline import NEVER, Deadline
 from regretopt.model.catalog import Catalog
-from regretopt.model.names import Option
+from regretopt.model.options import Option
 from regretopt.model.terms import Constraint, Feature, Variable
 from regretopt.spaces.base import Extent, Front, Optima, Point, Signs, Space, distinct, signs_of
 from regretopt.spaces.dominance import undominated

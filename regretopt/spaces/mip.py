@@ -16,7 +16,7 @@ from regretopt.arrays import Floats
 from regretopt.deadline import NEVER, Deadline
 from regretopt.errors import OutOfTimeError, SolverError
 from regretopt.model.configurations import Model
-from regretopt.model.names import Option
+from regretopt.model.options import Option
 from regretopt.model.terms import (
     Constraint,
     Feature,

@@ -9,7 +9,7 @@ import regretopt
 from regretopt.deadline import Deadline
 from regretopt.regret.union import reach
 from regretopt.solvers.lp import DenseLp
-from regretopt.utility.polytope import Cut, Polytope, Worths, WeightSet
+from regretopt.utility.polytope import Cut, Polytope, WeightSet, Worths
 
 TASTES = [Worths(0, np.array([1, 2, 3])), Worths(5, np.array([6, 7]))]
 

@@ -27,9 +27,11 @@ class SetAside:
     """Something that the person said, and that no longer applies to the options of today."""
 
     kind: str
+    """What it was, such as "answer" or "prior"."""
     subject: str
     """The rule, the relation, or the id of the question."""
     message: str
+    """Why it no longer applies, in words for the person."""
 
 
 class Statement:

@@ -11,12 +11,12 @@ import numpy as np
 from regretopt.io.instances.derived_columns import with_derived
 from regretopt.io.instances.schema import ColumnSection
 from regretopt.io.tables import column_names as names
+from regretopt.io.tables.cells import looks_numeric
+from regretopt.io.tables.column import TableColumn
 from regretopt.io.tables.column_names import ID, LESS, MORE, PRICE, TITLE, spoken
 from regretopt.io.tables.table import DataTable
-from regretopt.io.tables.column import TableColumn
 from regretopt.model.column import FaultKind, cell_text
 from regretopt.model.names import fold
-from regretopt.io.tables.cells import looks_numeric
 from regretopt.model.rules.syntax import written_name
 from regretopt.model.units import currency_of
 

@@ -8,12 +8,11 @@ import regex
 
 from regretopt.errors import InputError, located
 from regretopt.io.instances.schema import ColumnSection
-from regretopt.io.tables.table import DataTable
-from regretopt.io.tables.column import TableColumn
-from regretopt.model.column import FaultKind, cell_text
-from regretopt.model.names import fold
-from regretopt.model.column import Cell
 from regretopt.io.tables.cells import is_error
+from regretopt.io.tables.column import TableColumn
+from regretopt.io.tables.table import DataTable
+from regretopt.model.column import Cell, cell_text
+from regretopt.model.names import fold
 
 SEARCH_SECONDS, SECONDS_A_CELL = 1.0, 2e-4
 """The processor time that a pattern may take: on one cell, and for each cell on top of that over a column."""

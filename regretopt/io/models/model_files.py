@@ -8,10 +8,10 @@ import numpy as np
 from regretopt import limits
 from regretopt.errors import InputError, listing, located, unknown
 from regretopt.io.files import read_bytes, read_text
+from regretopt.io.tables.cells import looks_numeric
 from regretopt.io.tables.table import DataTable
 from regretopt.model.configurations import Model
 from regretopt.model.names import fold, label
-from regretopt.io.tables.cells import looks_numeric
 from regretopt.model.terms import ITSELF, Atom, Linear
 
 SUFFIXES = (".uvl", ".dimacs", ".cnf", ".xml", ".lp", ".mps", ".mop")

@@ -64,5 +64,3 @@ def _factors(units: Collection[str], target: str) -> dict[str, float | None]:
         unit: None if factor != 1 and unit.casefold() == target.casefold() else factor
         for unit, factor in factors.items()
     }
-
-

@@ -87,5 +87,3 @@ def _plain_number(cell: Cell) -> float | None:
         return float(cell)
     except ValueError:
         return None
-
-

@@ -50,7 +50,9 @@ def marks_used(columns: Iterable[Sequence[Cell]]) -> set[str]:
     """The decimal marks that some column of numbers certainly uses."""
     used = set()
     for cells in columns:
-        written = [typed_number(cell) for cell in cells[:SURVEYED_CELLS] if isinstance(cell, str) and not is_missing(cell)]
+        written = [
+            typed_number(cell) for cell in cells[:SURVEYED_CELLS] if isinstance(cell, str) and not is_missing(cell)
+        ]
         if written and all(written):
             marks = set.intersection(*(possible_marks(each.digits) for each in written if each))
             used |= marks if len(marks) == 1 else set()
@@ -80,7 +82,9 @@ def _marks_that_fit(numbers: Mapping[int, TypedNumber], stated: str | None) -> s
         if not (own := possible_marks(digits)):
             raise UnreadableCell(at, FaultKind.NOT_A_NUMBER, f"{digits!r} is not a number")
         if not marks & own:
-            raise UnreadableCell(at, FaultKind.DECIMAL_MARK, f"{digits!r} and {settled_by} disagree on the decimal mark")
+            raise UnreadableCell(
+                at, FaultKind.DECIMAL_MARK, f"{digits!r} and {settled_by} disagree on the decimal mark"
+            )
         if not marks <= own:
             marks, settled_by = marks & own, repr(digits)
     return marks

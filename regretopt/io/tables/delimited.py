@@ -9,9 +9,8 @@ from typing import Any
 from regretopt import limits
 from regretopt.errors import InputError
 from regretopt.io.files import read_text
+from regretopt.io.tables.cells import is_missing, looks_numeric
 from regretopt.io.tables.grids import Grid
-from regretopt.io.tables.cells import is_missing
-from regretopt.io.tables.cells import looks_numeric
 
 SEPARATORS = ",;\t|"
 SEPARATOR_ADVICE = 'name it under [catalog] with separator = ";" (for init, --separator)'

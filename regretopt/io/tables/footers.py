@@ -4,13 +4,11 @@ import re
 
 import numpy as np
 
-from regretopt.io.tables.grids import Rows
-from regretopt.model.column import cell_text
-from regretopt.model.column import Cell
-from regretopt.io.tables.decimal_marks import DecimalHints
-from regretopt.io.tables.cells import is_missing
-from regretopt.io.tables.cells import looks_numeric
 from regretopt.io.tables.cell_numbers import read_quantities
+from regretopt.io.tables.cells import is_missing, looks_numeric
+from regretopt.io.tables.decimal_marks import DecimalHints
+from regretopt.io.tables.grids import Rows
+from regretopt.model.column import Cell, cell_text
 
 TOTAL = re.compile(r"\s*(grand |sub-?)?(totals?|sum|summe|gesamt)\s*(\(.*\))?:?\s*", re.IGNORECASE)
 AVERAGE = re.compile(r"\s*(average|mean):?\s*", re.IGNORECASE)

@@ -6,8 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from regretopt import limits
-from regretopt.model.column import cell_text
-from regretopt.model.column import Cell
+from regretopt.model.column import Cell, cell_text
 
 Rows = list[list[Cell]]
 Place = tuple[int, int]

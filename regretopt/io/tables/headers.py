@@ -4,11 +4,11 @@ from collections import Counter
 from itertools import compress
 
 from regretopt.errors import InputError
+from regretopt.io.tables.cells import looks_numeric
 from regretopt.io.tables.grids import Rows, filled
 from regretopt.io.tables.legends import is_like_legend
-from regretopt.model.names import fold
 from regretopt.model.column import Cell
-from regretopt.io.tables.cells import looks_numeric
+from regretopt.model.names import fold
 
 HEADER_SEARCH = 50
 

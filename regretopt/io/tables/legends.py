@@ -12,14 +12,12 @@ from itertools import islice
 import numpy as np
 
 from regretopt.errors import InputError
-from regretopt.io.tables.grids import Rows, filled
-from regretopt.model.column import cell_text
-from regretopt.model.names import fold
-from regretopt.model.column import Cell
-from regretopt.io.tables.decimal_marks import DecimalHints
-from regretopt.io.tables.cells import is_missing
-from regretopt.io.tables.cells import looks_numeric
 from regretopt.io.tables.cell_numbers import read_quantities
+from regretopt.io.tables.cells import is_missing, looks_numeric
+from regretopt.io.tables.decimal_marks import DecimalHints
+from regretopt.io.tables.grids import Rows, filled
+from regretopt.model.column import Cell, cell_text
+from regretopt.model.names import fold
 from regretopt.model.units import currency_of, is_unit
 
 LABELS = {

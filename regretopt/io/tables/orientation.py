@@ -7,14 +7,12 @@ from math import log10
 from statistics import mean, median
 
 from regretopt.errors import InputError
+from regretopt.io.tables.cells import is_missing, looks_numeric
 from regretopt.io.tables.column_names import LESS, MORE, PRICE, spoken
 from regretopt.io.tables.grids import Rows, filled
 from regretopt.io.tables.legends import LABELS
-from regretopt.model.column import cell_text
+from regretopt.model.column import Cell, cell_text
 from regretopt.model.names import fold
-from regretopt.model.column import Cell
-from regretopt.io.tables.cells import is_missing
-from regretopt.io.tables.cells import looks_numeric
 
 CRITERIA_HEADING = re.compile(r"criteri(on|a)|kriteri(um|en)")
 VAGUE_HEADING = re.compile(r"(attribute|feature|spec|specification|parameter|metric)s?|propert(y|ies)")

@@ -11,6 +11,9 @@ import numpy as np
 
 from regretopt import limits
 from regretopt.errors import InputError, listing, located, unknown
+from regretopt.io.tables.cells import looks_numeric
+from regretopt.io.tables.column import TableColumn
+from regretopt.io.tables.decimal_marks import DecimalHints, marks_used
 from regretopt.io.tables.delimited import SEPARATOR_ADVICE, SEPARATORS, text_grid
 from regretopt.io.tables.footers import drop_footers, is_total_row
 from regretopt.io.tables.grids import Grid, Rows, filled, frame_grid
@@ -18,13 +21,8 @@ from regretopt.io.tables.headers import HEADER_SEARCH, body_rows, header_row, le
 from regretopt.io.tables.legends import LABELS, is_like_legend, take_legends
 from regretopt.io.tables.number_formats import Measure, Written
 from regretopt.io.tables.orientation import has_options_as_columns, swapped
-from regretopt.io.tables.column import TableColumn
-from regretopt.model.column import FaultKind, cell_text
+from regretopt.model.column import Cell, cell_text
 from regretopt.model.names import fold, resolve
-from regretopt.model.column import Cell
-from regretopt.io.tables.decimal_marks import DecimalHints
-from regretopt.io.tables.cells import looks_numeric
-from regretopt.io.tables.decimal_marks import marks_used
 from regretopt.model.units import currency_of
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")

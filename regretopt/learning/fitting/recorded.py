@@ -13,12 +13,12 @@ from regretopt.bayes.fitted import Regressor
 from regretopt.bayes.scenarios import CONTEXT_PREFIX
 from regretopt.errors import InputError, unknown
 from regretopt.interview.choices import OWN_COLUMNS
+from regretopt.io.tables.cells import looks_numeric
+from regretopt.io.tables.column import TableColumn
 from regretopt.io.tables.table import DataTable, as_table
 from regretopt.model.catalog import NO, YES, Catalog
-from regretopt.io.tables.column import TableColumn
 from regretopt.model.column import FaultKind
 from regretopt.model.names import fold
-from regretopt.io.tables.cells import looks_numeric
 from regretopt.problem import Problem
 from regretopt.utility.quantities import Quantities
 

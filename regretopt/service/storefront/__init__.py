@@ -5,7 +5,7 @@ from typing import Any, cast
 
 from regretopt.model.catalog import Catalog
 from regretopt.model.configurations import tidy
-from regretopt.model.names import Option
+from regretopt.model.options import Option
 from regretopt.problem import Problem
 from regretopt.service.storefront.catalogs import public_catalog_problem
 from regretopt.service.storefront.criteria import ComputedCriterion

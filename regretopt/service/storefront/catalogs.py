@@ -9,9 +9,7 @@ from regretopt.arrays import Bools, Floats, Ints
 from regretopt.instance import Instance
 from regretopt.io.tables.column import TableColumn
 from regretopt.model.catalog import Catalog
-from regretopt.model.column import CatalogColumn
-from regretopt.model.column import ColumnNumbers
-from regretopt.io.tables.decimal_marks import DecimalHints
+from regretopt.model.column import CatalogColumn, ColumnNumbers
 from regretopt.problem import Problem
 from regretopt.service.storefront.criteria import ComputedCriterion, PublicProblem, public_criteria
 from regretopt.spaces.listed import ListedSpace

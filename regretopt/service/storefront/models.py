@@ -9,7 +9,8 @@ from urllib.parse import quote
 
 from regretopt.instance import Display
 from regretopt.model.configurations import READABLE_ID_VARIABLES, Model
-from regretopt.model.names import Option, label, resolve
+from regretopt.model.names import label, resolve
+from regretopt.model.options import Option
 from regretopt.model.rules import syntax
 from regretopt.model.terms import Constraint, Linear, Variable, variables_in
 from regretopt.problem import Problem

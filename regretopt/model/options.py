@@ -1,0 +1,29 @@
+"""An option as people see it."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from regretopt.display import Displayed, Row, brief
+
+
+@dataclass(frozen=True, repr=False)
+class Option(Displayed):
+    """Something that can be recommended. It hashes, and its frame has one row."""
+
+    id: str
+    """Names it wherever an option is asked for."""
+    attributes: dict[str, Any] = field(hash=False)
+    """Its values, in their original units."""
+
+    def _mention(self) -> str:
+        return f"Option({brief(self.id)})"
+
+    def _rows(self) -> list[Row]:
+        heading = "id"
+        while self.attributes.get(heading, self.id) != self.id:
+            heading = f"option_{heading}"
+        return [{heading: self.id, **self.attributes}]
+
+
+def rows_of(options: tuple[Option, ...]) -> list[Row]:
+    return [row for option in options for row in option._rows()]
