@@ -1,28 +1,25 @@
-"""XML as a tree whose elements know their line. Entities are refused, so nothing expands or is fetched."""
+"""XML as a tree whose elements know their line. Entities are refused, and nothing is fetched."""
 
-from collections.abc import Iterator
+import io
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
-from xml.sax import SAXParseException
-from xml.sax.handler import ContentHandler
 
-from defusedxml import DefusedXmlException, sax
+from lxml import etree
 
 from regretopt import limits
 from regretopt.errors import InputError
+
+TOO_MUCH = f"elements are nested too deeply (the limit is {limits.TREE_DEPTH}), or entities expand too far"
 
 
 @dataclass(eq=False)
 class Element:
     tag: str
-    attributes: dict[str, str]
+    attributes: Mapping[str, str]
     line: int
     children: list["Element"] = field(default_factory=list)
-    pieces: list[str] = field(default_factory=list)
-
-    @property
-    def text(self) -> str:
-        return "".join(self.pieces).strip()
+    text: str = ""
 
     def __getitem__(self, attribute: str) -> str:
         if attribute not in self.attributes:
@@ -46,36 +43,30 @@ class Element:
         return InputError(f"line {self.line}: {cause}")
 
 
-class _Builder(ContentHandler):
-    def __init__(self) -> None:
-        super().__init__()
-        self.open = [Element("", {}, 0)]
-
-    def setDocumentLocator(self, locator: Any) -> None:
-        self.locator = locator
-
-    def startElement(self, name: str, attrs: Any) -> None:
-        element = Element(name, dict(attrs), self.locator.getLineNumber())
-        if len(self.open) > limits.TREE_DEPTH:
-            raise element.error(f"elements are nested too deeply: the limit is {limits.TREE_DEPTH}")
-        self.open[-1].children.append(element)
-        self.open.append(element)
-
-    def endElement(self, name: str) -> None:
-        self.open.pop()
-
-    def characters(self, content: str) -> None:
-        self.open[-1].pieces.append(content)
-
-
 def parse_xml(data: bytes) -> Element:
-    builder = _Builder()
+    # `huge_tree` lifts libxml2's own limit of 256 levels, which is below ours.
+    events = etree.iterparse(
+        io.BytesIO(data), ("start", "end"), resolve_entities="internal", load_dtd=False, no_network=True, huge_tree=True
+    )
+    ancestors = [Element("", {}, 0)]
     try:
-        sax.parseString(data, builder)
-    except SAXParseException as error:
-        raise InputError(f"line {error.getLineNumber()}: not valid XML: {error.getMessage()}") from None
-    except DefusedXmlException:
-        raise InputError("XML entities and external references are not allowed") from None
-    except (LookupError, ValueError) as error:
-        raise InputError(str(error)) from None
-    return builder.open[0].children[0]
+        for event, node in events:
+            if event == "end":
+                ancestors.pop().text = "".join(filter(None, [node.text, *(child.tail for child in node)])).strip()
+                continue
+            if len(ancestors) == 1:
+                _refuse_entities(node.getroottree().docinfo)
+            element = Element(node.tag.rpartition("}")[2], node.attrib, node.sourceline)
+            if len(ancestors) > limits.TREE_DEPTH:
+                raise element.error(f"elements are nested too deeply: the limit is {limits.TREE_DEPTH}")
+            ancestors[-1].children.append(element)
+            ancestors.append(element)
+    except etree.XMLSyntaxError as error:
+        cause = TOO_MUCH if error.code == etree.ErrorTypes.ERR_RESOURCE_LIMIT else f"not valid XML: {error.msg}"
+        raise InputError(f"line {error.lineno or 1}: {cause}") from None
+    return ancestors[0].children[0]
+
+
+def _refuse_entities(document: Any) -> None:
+    if document.system_url is not None or (document.internalDTD is not None and document.internalDTD.entities()):
+        raise InputError("XML entities and external references are not allowed")
