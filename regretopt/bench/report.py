@@ -4,9 +4,9 @@ import base64
 import io
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from html import escape
-from typing import Any
+from typing import Any, NamedTuple
 
+import jinja2
 import numpy as np
 
 from regretopt.bench.isolation import Row
@@ -20,13 +20,16 @@ COLUMNS = (
     *("instance", "objective", "method", "solver", "k", "seed", "strategy", "status", "value", "lower", "upper"),
     *("load_seconds", "seconds", "build_seconds", "peak_mb", "disagrees", "message", "key"),
 )
-STYLE = """
-body { font: 15px/1.4 system-ui, sans-serif; max-width: 70rem; margin: 2rem auto; padding: 0 1rem }
-table { border-collapse: collapse; display: block; overflow-x: auto; white-space: nowrap }
-td, th { padding: 0.25rem 0.7rem; border-bottom: 1px solid #d9dde4; text-align: left }
-img { width: 34rem; max-width: 100% }
-.flag { color: #b00020; font-weight: 600 }
-"""
+
+
+class _Listing(NamedTuple):
+    columns: list[str]
+    lines: Sequence[dict[str, Any]]
+
+
+class _Picture(NamedTuple):
+    title: str
+    svg_base64: str
 
 
 def grouped(rows: Iterable[Row], key: Callable[[Row], Any]) -> dict[Any, list[Row]]:
@@ -80,26 +83,19 @@ def shown(value: Any) -> str:
     return "" if value is None else f"{value:.4g}" if isinstance(value, float) else str(value)
 
 
-def _table(lines: Sequence[dict[str, Any]], columns: Iterable[str]) -> str:
+def _listing(lines: Sequence[dict[str, Any]], columns: Iterable[str]) -> _Listing:
+    """Without the columns that say nothing."""
     names = [name for name in columns if any(shown(line.get(name)) not in ("", "False") for line in lines)]
-    head = "".join(f"<th>{escape(name.replace('_', ' '))}</th>" for name in names)
-    body = "".join(
-        ('<tr class="flag">' if line.get("disagrees") or line.get("disagree") else "<tr>")
-        + "".join(f"<td>{escape(shown(line.get(name)))}</td>" for name in names)
-        + "</tr>"
-        for line in lines
-    )
-    return f"<table><tr>{head}</tr>{body}</table>"
+    return _Listing(names, lines)
 
 
-def _picture(figure: Any) -> str:
-    picture = io.BytesIO()
-    figure.savefig(picture, format="svg")
-    source = f"data:image/svg+xml;base64,{base64.b64encode(picture.getvalue()).decode()}"
-    return f'<img alt="{escape(figure.axes[0].get_title())}" src="{source}">'
+def _picture(figure: Any) -> _Picture:
+    svg = io.BytesIO()
+    figure.savefig(svg, format="svg")
+    return _Picture(figure.axes[0].get_title(), base64.b64encode(svg.getvalue()).decode())
 
 
-def _profile(solves: list[Row]) -> Iterator[str]:
+def _profile(solves: list[Row]) -> Iterator[_Picture]:
     """The share of tasks that each configuration proves within a factor of the fastest proof."""
     proven = [row for row in solves if row["status"] == "optimal" and not row["disagrees"]]
     fastest = {task: min(row["seconds"] for row in own) for task, own in grouped(proven, _task).items()}
@@ -113,16 +109,13 @@ def _profile(solves: list[Row]) -> Iterator[str]:
         for name, each in ratios.items()
     }
     if lines:
-        yield "<h2>Performance profile</h2>"
         yield _picture(
             chart(lines, "Time to a proof", "times the fastest", "share of tasks", True, xscale="log", ylim=(0, 1.03))
         )
 
 
-def _bounds(solves: list[Row]) -> Iterator[str]:
+def _bounds(solves: list[Row]) -> Iterator[_Picture]:
     tasks = grouped((row for row in solves if len(row["trace"]) > 1), _task)
-    if tasks:
-        yield "<h2>Bounds against time, on the slowest tasks</h2>"
     for task in sorted(tasks, key=lambda task: -max(row["trace"][-1][0] for row in tasks[task]))[:MOST_BOUND_CHARTS]:
         # One line a run: out along the upper bound, a gap, and out again along the lower.
         traces = {_configuration(row): np.array(row["trace"]).T for row in tasks[task]}
@@ -130,10 +123,8 @@ def _bounds(solves: list[Row]) -> Iterator[str]:
         yield _picture(chart(lines, task, "seconds", "lower and upper bound", True, xscale="log"))
 
 
-def _losses(rows: Sequence[Row]) -> Iterator[str]:
+def _losses(rows: Sequence[Row]) -> Iterator[_Picture]:
     instances = grouped((row for row in rows if "curves" in row), lambda row: row["instance"])
-    if instances:
-        yield "<h2>Loss against questions</h2>"
     for instance, own in instances.items():
         lines = {}
         for strategy, runs in grouped(own, lambda row: row["strategy"]).items():
@@ -145,15 +136,22 @@ def _losses(rows: Sequence[Row]) -> Iterator[str]:
 def html_report(title: str, rows: Sequence[Row]) -> str:
     solves, lines = [row for row in rows if row["kind"] == "solve"], summary(rows)
     machines = list({str(row["machine"]): row["machine"] for row in rows}.values())
-    parts = [
-        f'<!doctype html><html lang="en"><meta charset="utf-8"><title>{escape(title)}</title><style>{STYLE}</style>',
-        f"<h1>{escape(title)}</h1>",
-        f"<p>Means are geometric, shifted by {SHIFT:g} s. A run with no answer counts as its time limit.</p>",
-        _table(lines, lines[0] if lines else ()),
-        *_profile(solves),
-        *_bounds(solves),
-        *_losses(rows),
-        f"<h2>Runs</h2>{_table(rows, COLUMNS[:-1])}",
-        f"<h2>Hardware and versions</h2>{_table(machines, machines[0])}</html>",
-    ]
-    return "\n".join(parts)
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("regretopt.bench"),
+        autoescape=True,
+        trim_blocks=True,
+        undefined=jinja2.StrictUndefined,
+    )
+    templates.filters["shown"] = shown
+    return templates.get_template("report.html").render(
+        title=title,
+        shift=SHIFT,
+        summary=_listing(lines, lines[0] if lines else ()),
+        charts={
+            "Performance profile": list(_profile(solves)),
+            "Bounds against time, on the slowest tasks": list(_bounds(solves)),
+            "Loss against questions": list(_losses(rows)),
+        },
+        runs=_listing(rows, COLUMNS[:-1]),
+        machines=_listing(machines, machines[0]),
+    )

@@ -1,48 +1,79 @@
 """A draft as commented TOML."""
 
-import json
 import re
 from typing import Any
 
-from regretopt.io.drafts.drafting import Draft, Guess
+import tomlkit
+from tomlkit.items import InlineTable, Table
+
+from regretopt.io.drafts.drafting import Draft
+
+OPENING = "A draft that runs as it stands. Review each line marked REVIEW: a wrong direction gives a wrong answer."
 
 
 def draft_text(draft: Draft) -> str:
-    lines = [
-        "# A draft that runs as it stands. Review each line marked REVIEW: a wrong direction gives a wrong answer.",
-        *(_comment(f"REVIEW: {remark}") for remark in draft.remarks),
-        f"name = {_value(draft.name)}",
-        '# rules = ["price <= 1000"]',
-        "\n[catalog]",
-        *(f"{key} = {_value(value)}" for key, value in draft.catalog.items()),
-    ]
+    document = tomlkit.document()
+    for line in (OPENING, *(f"REVIEW: {remark}" for remark in draft.remarks)):
+        document.add(tomlkit.comment(_printable(line)))
+    document["name"] = draft.name
+    document.add(tomlkit.comment('rules = ["price <= 1000"]'))
+    document["catalog"] = {key: _value(value) for key, value in draft.catalog.items()}
     if any(guess.column for guess in (*draft.chosen, *draft.spare)):
-        lines += ["\n[columns]", *(_line(guess, guess.column) for guess in draft.chosen if guess.column)]
-        lines += [f"# {_line(guess, guess.column)}" for guess in draft.spare if guess.column]
-    lines += ["\n[criteria]", *(f"{_line(g, g.keys)}  {_comment(f'REVIEW: {g.remark}')}" for g in draft.chosen)]
-    if draft.spare:
-        lines += ["# Others to consider. Each one added makes the interview longer."]
-        lines += [f"# {_line(g, g.keys)}" + (f"  {_comment(g.remark)}" if g.rank > 2 else "") for g in draft.spare]
+        document["columns"] = _columns(draft)
+    document["criteria"] = _criteria(draft)
     if draft.known:
-        lines += [
-            "\n[weights]",
-            "# REVIEW: the price matters at least as much as anything else. Without this, luxury wins.",
-        ]
-        lines += ["known = [", *(f"  {_value(line)}," for line in draft.known), "]"]
-    return "\n".join(lines) + "\n"
+        document["weights"] = _weights(draft)
+    # TOML allows these control codes in a string, but a terminal would obey them.
+    return re.sub("[\x80-\x9f]", lambda found: f"\\u{ord(found[0]):04x}", document.as_string())
 
 
-def _line(guess: Guess, keys: dict[str, Any]) -> str:
-    name = guess.name if re.fullmatch(r"[A-Za-z0-9_-]+", guess.name) else _value(guess.name)
-    return f"{name} = {{ {', '.join(f'{key} = {_value(value)}' for key, value in keys.items())} }}"
+def _columns(draft: Draft) -> Table:
+    table = tomlkit.table()
+    for guess in draft.chosen:
+        if guess.column:
+            table[guess.name] = _inline(guess.column)
+    for guess in draft.spare:
+        if guess.column:
+            table.add(tomlkit.comment(_line(guess.name, guess.column)))
+    return table
 
 
-def _value(value: Any) -> str:
-    """JSON's strings, lists and truth values are TOML's too."""
-    if isinstance(value, str) and "\\" in value and "'" not in value and value.isprintable():
-        return f"'{value}'"
-    return re.sub("[\x7f-\x9f]", lambda found: f"\\u{ord(found[0]):04x}", json.dumps(value, ensure_ascii=False))
+def _criteria(draft: Draft) -> Table:
+    table = tomlkit.table()
+    for guess in draft.chosen:
+        table[guess.name] = _inline(guess.keys).comment(_printable(f"REVIEW: {guess.remark}"))
+    if draft.spare:
+        table.add(tomlkit.comment("Others to consider. Each one added makes the interview longer."))
+    for guess in draft.spare:
+        remark = f" # {_printable(guess.remark)}" if guess.rank > 2 else ""
+        table.add(tomlkit.comment(_line(guess.name, guess.keys) + remark))
+    return table
 
 
-def _comment(text: str) -> str:
-    return "# " + "".join(character if character.isprintable() else " " for character in text)
+def _weights(draft: Draft) -> Table:
+    table = tomlkit.table()
+    table.add(
+        tomlkit.comment("REVIEW: the price matters at least as much as anything else. Without this, luxury wins.")
+    )
+    table["known"] = tomlkit.item(list(draft.known)).multiline(True)
+    return table
+
+
+def _line(name: str, keys: dict[str, Any]) -> str:
+    return f"{tomlkit.key(name).as_string()} = {_inline(keys).as_string()}"
+
+
+def _inline(keys: dict[str, Any]) -> InlineTable:
+    table = tomlkit.inline_table()
+    table.update({key: _value(value) for key, value in keys.items()})
+    return table
+
+
+def _value(value: Any) -> Any:
+    """A pattern is easier to edit without doubled backslashes."""
+    is_pattern = isinstance(value, str) and "\\" in value and "'" not in value and value.isprintable()
+    return tomlkit.string(value, literal=True) if is_pattern else value
+
+
+def _printable(text: str) -> str:
+    return "".join(character if character.isprintable() else " " for character in text)
