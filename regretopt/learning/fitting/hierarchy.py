@@ -7,7 +7,7 @@ Each row of B has a horseshoe prior, so context that says nothing is shrunk to n
 their Metropolis steps at once. The estimates are posterior means.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -68,6 +68,7 @@ def fit_hierarchy(
     coefficients: Floats = np.vstack([start, np.zeros((design.shape[1] - 1, size))])
     noise = [len(SHARPNESS) // 3 * learn_sharpness, 3]
     draws: list[tuple[Floats, Floats, float, float, float]] = []
+    standard = _standard_inverse_wisharts(size + 1 + PRIOR_PEOPLE + count, size, rng)
     for sweep in range(SWEEPS):
         sharpness, slip = SHARPNESS[noise[0]], SLIPS[noise[1]]
         centres, root = design @ coefficients, np.linalg.cholesky(covariance)
@@ -89,7 +90,8 @@ def fit_hierarchy(
                 trial_total = choices.log_likelihoods(advantages, SHARPNESS[trial[0]], SLIPS[trial[1]]).sum()
                 if trial_total > total - rng.standard_exponential():
                     noise, total = trial, trial_total
-        coefficients, covariance = _regression(design, people, np.append(0.01, shrinkage.precisions), spread, rng)
+        precisions = np.append(0.01, shrinkage.precisions)
+        coefficients, covariance = _regression(design, people, precisions, spread, next(standard), rng)
         whitened = np.linalg.solve(np.linalg.cholesky(covariance), coefficients[1:].T)
         shrinkage.update(np.square(whitened).sum(axis=0), size, rng)
         if 3 * sweep >= SWEEPS:
@@ -103,8 +105,16 @@ def fit_hierarchy(
     )
 
 
+def _standard_inverse_wisharts(freedom: int, size: int, rng: np.random.Generator) -> Iterator[Floats]:
+    """Draws whose scale is the identity. They come in batches, since a call costs more than a draw."""
+    from scipy.stats import invwishart  # slow to import
+
+    while True:
+        yield from invwishart.rvs(freedom, np.eye(size), size=50, random_state=rng).reshape(-1, size, size)
+
+
 def _regression(
-    design: Floats, people: Floats, precisions: Floats, spread: float, rng: np.random.Generator
+    design: Floats, people: Floats, precisions: Floats, spread: float, standard: Floats, rng: np.random.Generator
 ) -> tuple[Floats, Floats]:
     """One draw of the coefficients and the covariance from their normal-inverse-Wishart posterior."""
     size = people.shape[1]
@@ -112,10 +122,9 @@ def _regression(
     estimate = uncertainty @ design.T @ people
     residuals = people - design @ estimate
     scatter = PRIOR_PEOPLE * spread * np.eye(size) + residuals.T @ residuals + (estimate.T * precisions) @ estimate
-    normals = rng.standard_normal((size + 1 + PRIOR_PEOPLE + len(people), size)) @ np.linalg.inv(
-        np.linalg.cholesky(scatter)
-    )
-    covariance = np.linalg.inv(normals.T @ normals)
+    # If X is inverse Wishart with scale I, then L X L' is so with scale L L'.
+    root = np.linalg.cholesky(scatter)
+    covariance = root @ standard @ root.T
     shift = np.linalg.cholesky(uncertainty) @ rng.standard_normal(estimate.shape) @ np.linalg.cholesky(covariance).T
     return estimate + shift, covariance
 
