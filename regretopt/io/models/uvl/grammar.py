@@ -1,6 +1,8 @@
 """UVL text as a syntax tree."""
 
 import re
+import threading
+from functools import cache
 from typing import Any
 
 from lark import Lark, Tree, UnexpectedCharacters, UnexpectedToken
@@ -60,6 +62,8 @@ _NL: /(\n[\t ]*)+/
 """
 
 COMMENT = re.compile(r"""("[^"\n]*"|(?<![\w'])'[^'\n]*')|//[^\n]*|/\*.*?(?:\*/|\Z)[ \t]*""", re.DOTALL)
+_PARSING = threading.Lock()
+"""The indenter has state while it reads a file, so threads take turns."""
 
 
 class _Indentation(Indenter):
@@ -89,7 +93,8 @@ def parse_uvl(text: str) -> Node:
 
     text = re.sub(r"\r\n?", "\n", text)
     try:
-        return _parser().parse(COMMENT.sub(blank, text) + "\n")
+        with _PARSING:
+            return _parser().parse(COMMENT.sub(blank, text) + "\n")
     except UnexpectedCharacters as error:
         raise InputError(f"line {error.line}: unexpected {error.char!r}") from None
     except UnexpectedToken as error:
@@ -100,8 +105,8 @@ def parse_uvl(text: str) -> Node:
         ) from None
 
 
+@cache
 def _parser() -> Lark:
-    """A new one each time: the indenter has state, so threads cannot share it."""
     return Lark(GRAMMAR, parser="lalr", postlex=_Indentation(), maybe_placeholders=True)
 
 
