@@ -14,7 +14,6 @@ from regretopt.io.documents import read_document
 from regretopt.io.instances.building import build_instance
 from regretopt.io.models.model_files import SUFFIXES, read_model
 from regretopt.io.models.pyomo_models import read_pyomo
-from regretopt.io.tables.table import frame_table
 from regretopt.problem import Problem
 from regretopt.spaces.feasibility import MEMORY_MB
 
@@ -43,7 +42,7 @@ def _instance(source: Any, sections: dict[str, Any]) -> Instance:
     if hasattr(source, "component_data_objects"):
         return build_instance({"model": {}, **sections}, Path(), source.name, read_pyomo(source))
     if hasattr(source, "columns"):
-        return build_instance({"catalog": {}, **sections}, Path(), "catalog", frame_table(source))
+        return build_instance({"catalog": {}, **sections}, Path(), "catalog", frame=source)
     raise InputError(f"cannot load a {type(source).__name__}: give a path, a dict, a data frame or a Pyomo model")
 
 

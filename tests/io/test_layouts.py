@@ -210,3 +210,18 @@ def test_documents_are_utf_8(tmp_path, name, text):
     (tmp_path / name).write_text(text, "cp1252")
     with pytest.raises(InputError, match="line 1 is not UTF-8; save it as UTF-8"):
         regretopt.load(tmp_path / name, **sections)
+
+
+@pytest.mark.parametrize(
+    ("frame", "layout"),
+    [
+        ({"name": ["a", "b"], "mass": ["1.250", "2.500"]}, {"decimal": ","}),
+        ({"name": ["mass"], "a": [1250], "b": [2500]}, {"options": "columns"}),
+        ({"0": ["name", "a", "b"], "1": ["mass", 1250, 2500]}, {"header": 2}),
+        ({"name": ["x", "a", "b"], "mass": [0.5, 1250, 2500]}, {"weights": 2}),
+    ],
+)
+def test_layout_keys_apply_to_a_data_frame(frame, layout):
+    problem = regretopt.load(pd.DataFrame(frame), catalog={"id": "name", **layout}, criteria={"mass": {}})
+    options = problem.instance.options
+    assert (options.ids, options.column("mass").numbers().tolist()) == (["a", "b"], [1250, 2500])

@@ -9,11 +9,11 @@ from regretopt.errors import InputError, located
 from regretopt.instance import Instance
 from regretopt.io.instances import schema
 from regretopt.io.instances.attributes import attribute_model
-from regretopt.io.instances.catalog import build_catalog, display_of, read_catalog_table
+from regretopt.io.instances.catalog import build_catalog, display_of, layout_of, read_catalog_table
 from regretopt.io.instances.directions import criteria_directions
 from regretopt.io.instances.model_display import model_display
 from regretopt.io.models.model_files import read_model, with_properties
-from regretopt.io.tables.table import DataTable, Layout, read_table
+from regretopt.io.tables.table import DataTable, Layout, frame_table, read_table
 from regretopt.model.catalog import Catalog
 from regretopt.model.configurations import Model
 from regretopt.model.names import fold
@@ -22,13 +22,17 @@ from regretopt.model.rules.binding import read_rule
 from regretopt.utility.criteria import Criterion
 
 
-def build_instance(data: object, folder: Path, default_name: str, given: DataTable | Model | None = None) -> Instance:
-    """`given` stands in for the file that the data would name."""
+def build_instance(
+    data: object, folder: Path, default_name: str, given: DataTable | Model | None = None, frame: object = None
+) -> Instance:
+    """`given`, or a data `frame`, stands in for the file that the data would name."""
     spec = schema.validate(data)
     limits.at_most(len(spec.criteria), limits.CRITERIA, "criteria")
     options: Catalog | Model
     if spec.catalog is not None:
-        if not isinstance(given, DataTable):
+        if frame is not None:
+            given = frame_table(frame, layout_of(spec.catalog))
+        elif not isinstance(given, DataTable):
             given = read_catalog_table(_path(folder, "catalog", spec.catalog.file), spec, spec.catalog)
         criteria = _criteria(spec, criteria_directions(given, spec))
         options = build_catalog(given, spec, spec.catalog, criteria)

@@ -24,8 +24,11 @@ from regretopt.utility.criteria import Criterion
 def read_catalog_table(path: Path, spec: InstanceFile, section: CatalogSection) -> DataTable:
     named = [name for name, criterion in spec.criteria.items() if criterion.value is None and name not in spec.columns]
     sources = [column.source or name for name, column in spec.columns.items()]
-    layout = Layout(**{field.name: getattr(section, field.name) for field in fields(Layout)})
-    return read_table(path, [*named, *sources, *filter(None, [section.id, section.title])], layout)
+    return read_table(path, [*named, *sources, *filter(None, [section.id, section.title])], layout_of(section))
+
+
+def layout_of(section: CatalogSection) -> Layout:
+    return Layout(**{field.name: getattr(section, field.name) for field in fields(Layout)})
 
 
 def display_of(catalog: Catalog, section: CatalogSection) -> Display:

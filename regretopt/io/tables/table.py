@@ -83,8 +83,10 @@ def as_table(source: Any, expected: Collection[str] = ()) -> DataTable | None:
     return _table(frame_grid(source), set(), Layout(header=1), "") if hasattr(source, "columns") else None
 
 
-def frame_table(frame: Any) -> DataTable:
-    return _table(frame_grid(frame), set(), Layout(header=1, directions=None, weights=None), "")
+def frame_table(frame: Any, layout: Layout) -> DataTable:
+    """Its column names are row 1. Unless the layout says otherwise they are the header, and options are rows."""
+    layout = replace(layout, header=layout.header or 1, options=layout.options or "rows")
+    return _table(frame_grid(frame), set(), layout, "")
 
 
 def _sheet(sheets: dict[str, Rows], wanted: set[str], layout: Layout) -> str:
@@ -120,7 +122,7 @@ def _table(grid: Grid, wanted: set[str], layout: Layout, source: str) -> DataTab
     noun, notes = "column" if is_swapped else "row", []
     if is_swapped:
         grid, top = _turned(grid, top, wanted)
-        source, notes = f"{source} (rows and columns swapped)", ["the options are the table's columns"]
+        source, notes = source and f"{source} (rows and columns swapped)", ["the options are the table's columns"]
     header = _header(grid, top, noun)
     lines, rows = body_rows(grid.rows, top, len(header))
     notes += _uncalculated(grid, header, top, wanted)
