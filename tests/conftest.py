@@ -1,12 +1,12 @@
+import contextlib
+import io
 import os
 import subprocess
 import sys
 import uuid
 from pathlib import Path
 
-import psycopg
 import pytest
-import sqlalchemy
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
@@ -25,7 +25,30 @@ def cases(data):
 
 @pytest.fixture
 def run(tmp_path):
-    """Runs the command line in a folder of its own."""
+    """Runs the command line in a folder of its own, but in this process, which saves a second or two of imports."""
+    from regretopt.cli import main
+
+    def run(*words, typed=""):
+        arguments, code = ["regretopt", *map(str, words)], 0
+        streams = [io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8") for text in (typed, "", "")]
+        with pytest.MonkeyPatch.context() as patch, contextlib.chdir(tmp_path):
+            patch.setattr(sys, "argv", arguments)
+            for name, stream in zip(("stdin", "stdout", "stderr"), streams, strict=True):
+                patch.setattr(sys, name, stream)
+            try:
+                main()
+            except SystemExit as stop:
+                code = stop.code or 0
+        for stream in streams:
+            stream.seek(0)
+        return subprocess.CompletedProcess(arguments, code, streams[1].read(), streams[2].read())
+
+    return run
+
+
+@pytest.fixture
+def run_process(tmp_path):
+    """As `run`, in a new process: for commands that start workers or change the process's state."""
 
     def run(*words, typed=""):
         command = [sys.executable, "-m", "regretopt", *map(str, words)]
@@ -39,6 +62,9 @@ def postgres():
     """Makes empty databases on the server that REGRETOPT_TEST_POSTGRES names, and drops them afterwards."""
     if "REGRETOPT_TEST_POSTGRES" not in os.environ:
         pytest.skip("needs PostgreSQL: set REGRETOPT_TEST_POSTGRES to a URL")
+    import psycopg
+    import sqlalchemy
+
     url, names = sqlalchemy.make_url(os.environ["REGRETOPT_TEST_POSTGRES"]), []
     with psycopg.connect(os.environ["REGRETOPT_TEST_POSTGRES"], autocommit=True) as admin:
 

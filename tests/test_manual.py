@@ -27,7 +27,7 @@ def test_examples_run(page, tmp_path, serve):
         shutil.copytree(ROOT / folder, tmp_path / folder)
     environment, url = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}, ""
     for language, code in BLOCK.findall(page.read_text()):
-        assert language in ("sh", "python", "toml", "html", "text")
+        assert language in ("sh", "python", "toml", "html", "csv", "text")
         if language == "toml":
             check_instance(tomllib.loads(code))
         if language == "sh":
