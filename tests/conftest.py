@@ -10,6 +10,13 @@ import pytest
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
+LONG = ("tests/test_manual.py", "tests/bench/", "tests/learning/")
+
+
+def pytest_collection_modifyitems(items):
+    """Long tests go first, so that no worker is left alone with one at the end."""
+    items.sort(key=lambda item: not item.nodeid.startswith(LONG))
+
 
 @pytest.fixture(scope="session")
 def data():
@@ -42,17 +49,6 @@ def run(tmp_path):
         for stream in streams:
             stream.seek(0)
         return subprocess.CompletedProcess(arguments, code, streams[1].read(), streams[2].read())
-
-    return run
-
-
-@pytest.fixture
-def run_process(tmp_path):
-    """As `run`, in a new process: for commands that start workers or change the process's state."""
-
-    def run(*words, typed=""):
-        command = [sys.executable, "-m", "regretopt", *map(str, words)]
-        return subprocess.run(command, input=typed, capture_output=True, text=True, cwd=tmp_path, timeout=300)
 
     return run
 
