@@ -4,6 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from regretopt.api.checking import CheckReport as CheckReport
+    from regretopt.api.checking import CriterionSummary as CriterionSummary
     from regretopt.api.checking import check as check
     from regretopt.api.evaluation import Evaluation as Evaluation
     from regretopt.api.evaluation import evaluate as evaluate
@@ -11,42 +13,91 @@ if TYPE_CHECKING:
     from regretopt.api.loading import examples as examples
     from regretopt.api.loading import load as load
     from regretopt.api.solving import solve as solve
+    from regretopt.bench.executor import Executor as Executor
+    from regretopt.bench.simulation import Run as Run
+    from regretopt.bench.simulation import Simulation as Simulation
     from regretopt.bench.simulation import simulate as simulate
+    from regretopt.errors import ExtensionError as ExtensionError
     from regretopt.errors import InfeasibleError as InfeasibleError
     from regretopt.errors import InputError as InputError
+    from regretopt.errors import OutOfTimeError as OutOfTimeError
     from regretopt.errors import RegretoptError as RegretoptError
     from regretopt.errors import SolverError as SolverError
+    from regretopt.errors import UnknownKeywordError as UnknownKeywordError
     from regretopt.interview.interview import Interview as Interview
+    from regretopt.interview.interview import StaleQuestionError as StaleQuestionError
+    from regretopt.interview.questions import Answer as Answer
     from regretopt.interview.questions import Question as Question
     from regretopt.interview.recommendation import Recommendation as Recommendation
+    from regretopt.interview.statements.statement import SetAside as SetAside
+    from regretopt.interview.stopping import STOP_RULES as STOP_RULES
+    from regretopt.interview.stopping import StopRule as StopRule
+    from regretopt.interview.strategies import STRATEGIES as STRATEGIES
+    from regretopt.interview.strategies import Strategy as Strategy
+    from regretopt.interview.view import InterviewView as InterviewView
+    from regretopt.learning.experiments.study import Study as Study
+    from regretopt.learning.fitting.fit import Fit as Fit
+    from regretopt.learning.fitting.fit import fit as fit
     from regretopt.model.options import Option as Option
     from regretopt.problem import Problem as Problem
     from regretopt.results import Result as Result
+    from regretopt.results import SampleNote as SampleNote
+    from regretopt.results import Witness as Witness
+    from regretopt.solvers.back_ends import BackEnd as BackEnd
+    from regretopt.solvers.back_ends import Capabilities as Capabilities
+    from regretopt.solvers.back_ends import SolverCall as SolverCall
+    from regretopt.solvers.program import Outcome as Outcome
+    from regretopt.solvers.program import Program as Program
+    from regretopt.solvers.solver import Solver as Solver
+
+    __version__: str
 
 _EXPORTS = {
-    "api.checking": ["check"],
+    "api.checking": ["CheckReport", "CriterionSummary", "check"],
     "api.evaluation": ["Evaluation", "evaluate"],
     "api.exporting": ["export"],
     "api.loading": ["examples", "load"],
     "api.solving": ["solve"],
-    "bench.simulation": ["simulate"],
-    "errors": ["InfeasibleError", "InputError", "RegretoptError", "SolverError"],
-    "interview.interview": ["Interview"],
-    "interview.questions": ["Question"],
+    "bench.executor": ["Executor"],
+    "bench.simulation": ["Run", "Simulation", "simulate"],
+    "errors": [
+        "ExtensionError",
+        "InfeasibleError",
+        "InputError",
+        "OutOfTimeError",
+        "RegretoptError",
+        "SolverError",
+        "UnknownKeywordError",
+    ],
+    "interview.interview": ["Interview", "StaleQuestionError"],
+    "interview.questions": ["Answer", "Question"],
     "interview.recommendation": ["Recommendation"],
+    "interview.statements.statement": ["SetAside"],
+    "interview.stopping": ["STOP_RULES", "StopRule"],
+    "interview.strategies": ["STRATEGIES", "Strategy"],
+    "interview.view": ["InterviewView"],
+    "learning.experiments.study": ["Study"],
+    "learning.fitting.fit": ["Fit", "fit"],
     "model.options": ["Option"],
-    "results": ["Result"],
     "problem": ["Problem"],
+    "results": ["Result", "SampleNote", "Witness"],
+    "solvers.back_ends": ["BackEnd", "Capabilities", "SolverCall"],
+    "solvers.program": ["Outcome", "Program"],
+    "solvers.solver": ["Solver"],
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
-__all__ = sorted(_HOMES)
 
+if not TYPE_CHECKING:  # an editor reads the imports above, and so flags a misspelt name
+    __all__ = sorted(_HOMES)
 
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'regretopt' has no attribute {name!r}")
-    return getattr(import_module(f"regretopt.{_HOMES[name]}"), name)
+    def __getattr__(name: str) -> Any:
+        if name == "__version__":
+            return import_module("importlib.metadata").version("regretopt")
+        if name == "context":
+            return import_module("regretopt.context")
+        if name not in _HOMES:
+            raise AttributeError(f"module 'regretopt' has no attribute {name!r}")
+        return getattr(import_module(f"regretopt.{_HOMES[name]}"), name)
 
-
-def __dir__() -> list[str]:
-    return __all__
+    def __dir__() -> list[str]:
+        return [*__all__, "__version__", "context"]

@@ -4,6 +4,7 @@ import reprlib
 from collections.abc import Mapping
 from dataclasses import fields
 from functools import cache
+from importlib import import_module
 from itertools import islice
 from typing import Any
 
@@ -78,7 +79,7 @@ class Displayed:
     def to_frame(self) -> Any:
         """As a pandas data frame."""
         try:
-            import pandas
+            pandas = import_module("pandas")
         except ImportError:
             raise InputError("to_frame() needs pandas: pip install pandas") from None
         return pandas.DataFrame(self._rows())

@@ -11,6 +11,7 @@ import numpy as np
 
 from regretopt.arrays import Floats
 from regretopt.deadline import NEVER, Deadline
+from regretopt.display import Displayed, Row
 from regretopt.errors import InputError, located
 from regretopt.explain.oddities import oddities
 from regretopt.instance import Instance
@@ -35,8 +36,8 @@ from regretopt.utility.weights import read_relation, weight_bounds
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Problem:
-    """Immutable, so any number of solves and interviews can share one."""
+class Problem(Displayed):
+    """Immutable, so any number of solves and interviews can share one. Its frame has a row for each criterion."""
 
     instance: Instance
     scale: Scale
@@ -71,11 +72,15 @@ class Problem:
             lambda scale: replace(self._measured(self.instance, scale, self.space), load_seconds=self.load_seconds)
         )
 
-    def __repr__(self) -> str:
-        return f"<Problem {self.name!r} with {len(self.scale.criteria)} criteria>"
+    def _facts(self) -> Row:
+        return {"name": self.name, "criteria": [criterion.name for criterion in self.scale.criteria]}
+
+    def _rows(self) -> list[Row]:
+        return [{"criterion": c.name, "prefer": c.prefer, "unit": self.unit_of(c)} for c in self.scale.criteria]
 
     @property
     def name(self) -> str:
+        """As stated, or else its file's."""
         return self.instance.name
 
     @property

@@ -5,7 +5,8 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 from regretopt.deadline import Deadline
-from regretopt.model.options import Option
+from regretopt.display import Displayed, Row, brief
+from regretopt.model.options import Option, rows_of
 from regretopt.spaces.base import Point
 
 Status = Literal["optimal", "time_limit", "interrupted", "heuristic"]
@@ -40,39 +41,61 @@ class Found:
     upper: float
 
 
-@dataclass(frozen=True)
-class Witness:
+@dataclass(frozen=True, repr=False)
+class Witness(Displayed):
     """Weights under which the rival beats everything in the set, and by how much."""
 
     weights: dict[str, float]
+    """By parameter."""
     rival: Option
+    """The best option under them."""
     regret: float
+    """Its lead over the best of the set."""
+
+    def _mention(self) -> str:
+        return f"Witness(rival={brief(self.rival)}, regret={self.regret:.6g})"
 
 
-@dataclass(frozen=True)
-class SampleNote:
+@dataclass(frozen=True, repr=False)
+class SampleNote(Displayed):
     """The bounds are for a sample of this size. Where it was drawn from a prior, a fresh one checks the value."""
 
     size: int
+    """How many weight vectors."""
     out_of_sample: float | None = None
+    """The value on the fresh sample."""
     standard_error: float | None = None
+    """Of that estimate."""
 
 
-@dataclass(frozen=True)
-class Result:
-    """The optimum lies in [lower, upper], and `options` is proven to achieve `value`."""
+@dataclass(frozen=True, repr=False)
+class Result(Displayed):
+    """The optimum lies in [lower, upper], and `options` is proven to achieve `value`. Its frame has a row for each."""
 
     status: Status
+    """"optimal"; "time_limit" or "interrupted" if cut short; "heuristic" if it ended without a proof."""
     objective: str
+    """As asked."""
     value: float
+    """What the set is proven to achieve."""
     lower: float
+    """The optimum is at least this."""
     upper: float
+    """The optimum is at most this."""
     options: tuple[Option, ...]
+    """The set."""
     witness: Witness | None = None
+    """For regret: the weights under which it loses most."""
     money: float | None = None
     """A bound on the regret in the unit of the money criterion, where one exists."""
     sample: SampleNote | None = None
+    """For expected utility: the sample that the bounds are for."""
     seconds: dict[str, float] = field(default_factory=dict)
+    """For "load" and "solve", and how much of the latter went to "build" MIPs."""
 
     def to_dict(self) -> dict[str, Any]:
+        """What `regretopt solve --json` prints."""
         return {"set" if key == "options" else key: value for key, value in asdict(self).items()}
+
+    def _rows(self) -> list[Row]:
+        return rows_of(self.options)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from regretopt.api.settings import Settings, wrapping_up
+from regretopt.api.settings import SolveSettings, wrapping_up
 from regretopt.bayes import optimum, value
 from regretopt.bayes.posterior import Posterior
 from regretopt.bayes.priors import Scenarios
@@ -21,7 +21,7 @@ from regretopt.spaces.base import Point, signs_of, stack
 DEFAULT_SAMPLES, FRESH_SAMPLES = 1_000, 5_000
 
 
-def _sample(problem: Problem, settings: Settings, fresh: bool = False) -> Sample | None:
+def _sample(problem: Problem, settings: SolveSettings, fresh: bool = False) -> Sample | None:
     """A table of scenarios is the whole distribution, so there is no fresh sample of it."""
     if settings.scenarios is not None:
         return None if fresh else Sample.even(read_scenarios(settings.scenarios, problem.scale))
@@ -33,7 +33,7 @@ def _sample(problem: Problem, settings: Settings, fresh: bool = False) -> Sample
     return Posterior.before_answers(prior, problem.weights, problem.scale, size, rng).sample
 
 
-def bayes_search(problem: Problem, settings: Settings, deadline: Deadline) -> BayesSearch:
+def bayes_search(problem: Problem, settings: SolveSettings, deadline: Deadline) -> BayesSearch:
     sample = _sample(problem, settings)
     assert sample is not None
     rises, falls = signs_of(sample.weights)
@@ -46,7 +46,7 @@ def in_user_units(problem: Problem, sample: Sample, utility: float) -> float:
     return float(problem.scale.border.utility(utility, sample.mean))
 
 
-def solve_bayes(problem: Problem, settings: Settings, deadline: Deadline, progress: Progress) -> Result:
+def solve_bayes(problem: Problem, settings: SolveSettings, deadline: Deadline, progress: Progress) -> Result:
     search, k, objective = bayes_search(problem, settings, deadline), settings.k, settings.objective
 
     def shown(utility: float) -> float:
@@ -81,7 +81,7 @@ def solve_bayes(problem: Problem, settings: Settings, deadline: Deadline, progre
 
 
 def _out_of_sample(
-    problem: Problem, settings: Settings, search: BayesSearch, points: list[Point], asked: list[Point]
+    problem: Problem, settings: SolveSettings, search: BayesSearch, points: list[Point], asked: list[Point]
 ) -> SampleNote:
     fresh, size = _sample(problem, settings, fresh=True), len(search.sample.chances)
     if fresh is None:

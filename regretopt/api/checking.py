@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 
 from regretopt.deadline import Deadline
+from regretopt.display import Displayed, Row
+from regretopt.keywords import checked_keywords
 from regretopt.model.catalog import Catalog
 from regretopt.model.configurations import tidy
 from regretopt.problem import Problem
@@ -14,32 +16,54 @@ from regretopt.spaces.listed import ListedSpace
 SQUEEZE = 0.25
 
 
-@dataclass(frozen=True)
-class CriterionSummary:
+@dataclass(frozen=True, repr=False)
+class CriterionSummary(Displayed):
+    """How one criterion was read."""
+
     name: str
+    """As in the instance."""
     label: str
+    """As people see it."""
     prefer: str
+    """Which way is better."""
     unit: str | None
+    """Of its numbers."""
     money: bool
+    """Whether losses are also given in its unit."""
     range: tuple[float, float] | None
+    """The ends of its scale, for a number."""
     levels: tuple[Any, ...] | None
+    """Its values, for anything else."""
     expression: str
     """How a rule refers to it."""
     is_column: bool
     """False for a criterion that is an expression."""
 
+    def _mention(self) -> str:
+        return self.name
 
-@dataclass(frozen=True)
-class Report:
+
+@dataclass(frozen=True, repr=False)
+class CheckReport(Displayed):
+    """A summary of a problem for its author. Its frame has a row for each criterion."""
+
     name: str
+    """The problem's."""
     count: int | None
     """The exact number of feasible options, or None if it could not be had in time."""
     criteria: list[CriterionSummary]
+    """How each was read."""
     parameters: list[str]
+    """The names of the unknown weights."""
     notes: list[str]
+    """What the author should know."""
 
     def to_dict(self) -> dict[str, Any]:
+        """What `regretopt check --json` prints."""
         return asdict(self)
+
+    def _rows(self) -> list[Row]:
+        return [asdict(criterion) for criterion in self.criteria]
 
 
 def summarise_criteria(problem: Problem) -> list[CriterionSummary]:
@@ -53,9 +77,16 @@ def summarise_criteria(problem: Problem) -> list[CriterionSummary]:
     return summaries
 
 
-def check(problem: Problem, time_limit: float | None = 60) -> Report:
+@checked_keywords
+def check(problem: Problem, time_limit: float | None = 60) -> CheckReport:
+    """Count the options, and show how each criterion was read.
+
+    Args:
+        problem: From `load`.
+        time_limit: Seconds for counting.
+    """
     count = problem.space.count(Deadline(time_limit))
-    return Report(
+    return CheckReport(
         problem.name, count, summarise_criteria(problem), problem.parameters, [*problem.notes, *_catalog_notes(problem)]
     )
 

@@ -1,12 +1,13 @@
 """Loading a problem from whatever the user has."""
 
+import logging
 import os
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from regretopt.errors import InputError, located
 from regretopt.instance import Instance
@@ -14,21 +15,59 @@ from regretopt.io.documents import read_document
 from regretopt.io.instances.building import build_instance
 from regretopt.io.models.model_files import SUFFIXES, read_model
 from regretopt.io.models.pyomo_models import read_pyomo
+from regretopt.keywords import checked_keywords
 from regretopt.problem import Problem
 from regretopt.spaces.feasibility import MEMORY_MB
 
+logger = logging.getLogger(__name__)
 
-def load(source: Any, *, space: str = "auto", memory_mb: float = MEMORY_MB, **sections: Any) -> Problem:
-    """From an instance file, a dict of the same shape, a bare model file, a data frame, or a Pyomo model.
+Section = Mapping[str, Any]
 
-    Other keywords add or replace top-level keys, as in `load(frame, criteria={"price": {"prefer": "low"}})`.
-    `space` is "listed", "compiled" or "mip"; by default, the first of those that fits in `memory_mb`.
+
+@checked_keywords
+def load(
+    source: Any,
+    *,
+    space: Literal["auto", "listed", "compiled", "mip"] = "auto",
+    memory_mb: float = MEMORY_MB,
+    name: str | None = None,
+    rules: Sequence[str] | None = None,
+    catalog: Section | None = None,
+    attributes: Section | None = None,
+    display: Section | None = None,
+    columns: Section | None = None,
+    model: Section | None = None,
+    criteria: Section | None = None,
+    weights: Section | None = None,
+) -> Problem:
+    """Read a problem, as in `load(frame, criteria={"price": {"prefer": "low"}})`.
+
+    Args:
+        source: An instance file, "example:NAME", a dict of the same shape, a model file, a data frame or a Pyomo model.
+        space: "listed", "compiled" or "mip"; by default, the first of those that fits.
+        memory_mb: What a listed or compiled space may take.
+        name, rules, catalog, attributes, display, columns, model, criteria, weights: Each adds or replaces that
+            top-level key of the instance.
     """
+    given = {
+        "name": name,
+        "rules": rules,
+        "catalog": catalog,
+        "attributes": attributes,
+        "display": display,
+        "columns": columns,
+        "model": model,
+        "criteria": criteria,
+        "weights": weights,
+    }
+    sections = {key: value for key, value in given.items() if value is not None}
     started = time.perf_counter()
     path = locate(Path(source)) if isinstance(source, str | os.PathLike) else None
     with located(path) if path else nullcontext():
         problem = Problem.of(_instance(path or source, sections), space, memory_mb)
-    return replace(problem, load_seconds=time.perf_counter() - started)
+    seconds, form = time.perf_counter() - started, type(problem.space).__name__
+    logger.info("loaded %r in %.3g s: %d criteria, as a %s", problem.name, seconds, len(problem.scale.criteria), form)
+    return replace(problem, load_seconds=seconds)
 
 
 def _instance(source: Any, sections: dict[str, Any]) -> Instance:

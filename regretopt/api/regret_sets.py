@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from regretopt.api.settings import Settings, wrapping_up
+from regretopt.api.settings import SolveSettings, wrapping_up
 from regretopt.deadline import Deadline
 from regretopt.problem import Problem
 from regretopt.regret import queries
@@ -18,7 +18,7 @@ from regretopt.spaces.base import Space, stack
 from regretopt.utility.polytope import WeightSet
 
 
-def regret_search(problem: Problem, settings: Settings, deadline: Deadline) -> RegretSearch:
+def regret_search(problem: Problem, settings: SolveSettings, deadline: Deadline) -> RegretSearch:
     pool = Pool(settings.space(problem), problem.signs, deadline)
     return RegretSearch.over(pool, WeightSet(problem.weights), deadline, only_mip=settings.method == "mip")
 
@@ -29,7 +29,7 @@ def witness_of(problem: Problem, space: Space, case: WorstCase) -> Witness:
     )
 
 
-def solve_regret(problem: Problem, settings: Settings, deadline: Deadline, progress: Progress) -> Result:
+def solve_regret(problem: Problem, settings: SolveSettings, deadline: Deadline, progress: Progress) -> Result:
     """The least WR equals the least SMR, and a set that attains SMR's attains both."""
     search, loss = regret_search(problem, settings, deadline), problem.scale.border.loss
     space, exact = search.pool.space, settings.method in ("exact", "mip")
@@ -68,7 +68,7 @@ def _judge(problem: Problem, search: RegretSearch) -> RegretSearch:
     return RegretSearch.over(pool, search.weights, deadline) if pool.complete else search
 
 
-def _heuristic(search: RegretSearch, settings: Settings) -> Minimax:
+def _heuristic(search: RegretSearch, settings: SolveSettings) -> Minimax:
     # Time is kept back for the bound, which is loose if the adversary cannot finish.
     finding = replace(search, deadline=search.deadline.share(0.7))
     if settings.method == "greedy":

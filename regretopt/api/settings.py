@@ -1,9 +1,9 @@
 """The settings of a solve, checked once."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, get_args
 
 from regretopt import limits
 from regretopt.bayes.priors import open_prior
@@ -12,14 +12,16 @@ from regretopt.errors import InputError, one_of
 from regretopt.model.configurations import Model
 from regretopt.problem import Problem
 from regretopt.solvers.journal import Journal
-from regretopt.solvers.solver import Solver
+from regretopt.solvers.solver import AnySolver, Solver, solver_for_run
 from regretopt.spaces.base import Signs, Space
 from regretopt.spaces.mip import MipSpace
 
-OBJECTIVES = ("regret", "wr", "eus", "epu")
+Objective = Literal["regret", "wr", "eus", "epu"]
+Method = Literal["exact", "mip", "iteration", "greedy", "exhaustive"]
+Start = Literal["current", "greedy", "sampled", "random"]
+
 WRAP_UP_SECONDS = 1.0
 """The least time for filling and judging the set that a search ends with."""
-METHODS = ("exact", "mip", "iteration", "greedy", "exhaustive")
 
 
 def wrapping_up(deadline: Deadline) -> Deadline:
@@ -27,14 +29,14 @@ def wrapping_up(deadline: Deadline) -> Deadline:
 
 
 @dataclass(frozen=True)
-class Settings:
+class SolveSettings:
     k: int = 1
     objective: str = "regret"
     method: str = "exact"
-    solver: str = "highs"
+    solver: AnySolver = "highs"
     time_limit: float | None = None
     gap: float = 0.0
-    threads: int = 1
+    threads: int | None = None
     start: str | None = None
     seed: int = 0
     samples: int | None = None
@@ -43,13 +45,7 @@ class Settings:
     response: str = "noiseless"
     export_mips: Any = None
 
-    @classmethod
-    def of(cls, k: int, keywords: dict[str, Any]) -> "Settings":
-        for keyword in keywords:
-            one_of("keyword", keyword, (field.name for field in fields(cls)))
-        return cls(k, **keywords)
-
-    def with_prior(self, problem: Problem) -> tuple["Settings", Problem]:
+    def with_prior(self, problem: Problem) -> tuple["SolveSettings", Problem]:
         """Reads the prior once, and puts the problem on its scale."""
         if not self.is_bayesian or self.scenarios is not None:
             return self, problem
@@ -58,12 +54,13 @@ class Settings:
 
     def __post_init__(self) -> None:
         limits.whole("k", self.k, 1, limits.SET_SIZE)
-        limits.whole("threads", self.threads, 1, 1024)
+        if self.threads is not None:
+            limits.whole("threads", self.threads, 1, 1024)
         limits.whole("seed", self.seed, 0)
         limits.within("gap", self.gap, 0, 1)
         limits.within("the time limit", self.time_limit or 0, 0)
-        one_of("objective", self.objective, OBJECTIVES)
-        one_of("method", self.method, METHODS)
+        one_of("objective", self.objective, get_args(Objective))
+        one_of("method", self.method, get_args(Method))
         if self.start is not None and self.method != "iteration":
             raise InputError("start applies only to the method iteration")
         if self.samples is not None:
@@ -74,7 +71,7 @@ class Settings:
         expects = drawn or self.scenarios is not None or self.response != "noiseless" or self.method == "exhaustive"
         if expects and not self.is_bayesian:
             raise InputError("samples, scenarios, prior, response and exhaustive need the objective eus or epu")
-        self.back_end.check_available()
+        _ = self.back_end  # a solver that is missing is refused even where no MIP turns out to be needed
 
     @property
     def is_bayesian(self) -> bool:
@@ -82,7 +79,7 @@ class Settings:
 
     @cached_property
     def back_end(self) -> Solver:
-        return Solver(self.solver, self.threads, Journal(Path(self.export_mips) if self.export_mips else None))
+        return solver_for_run(self.solver, self.threads, Journal(Path(self.export_mips) if self.export_mips else None))
 
     def space(self, problem: Problem, signs: Signs | None = None) -> Space:
         """The problem's options in the form that the method asks for."""

@@ -35,7 +35,9 @@ class Executor:
     workers: int | None = 1
     """None is one for each core."""
     scheduler: str | None = None
+    """The address of a Dask cluster to use in their place."""
     progress: Callable[[int, int], None] = lambda done, total: None
+    """Called with the number of tasks done, and of all."""
 
     def map(
         self,

@@ -14,11 +14,15 @@ from regretopt.bayes.priors import Default, prior_data
 from regretopt.bayes.responses import Response
 from regretopt.bayes.scenarios import CONTEXT_PREFIX, read_scenarios
 from regretopt.bench.executor import Executor
+from regretopt.display import Displayed, Row
 from regretopt.errors import InputError, listing
 from regretopt.interview.belief import ROUNDED_SCENARIOS
 from regretopt.interview.choices import choices_csv
 from regretopt.interview.interview import Interview
+from regretopt.interview.stopping import Stop
+from regretopt.interview.strategies import Strategy, StrategyName
 from regretopt.io.tables.table import as_table
+from regretopt.keywords import checked_keywords
 from regretopt.problem import Problem
 
 MEASURES = ("loss", "max_regret", "expected_loss")
@@ -30,33 +34,43 @@ def mean_curve(series: list[list[float]]) -> Floats:
     return np.mean([np.pad(values, (0, longest - len(values)), "edge") for values in series], axis=0)
 
 
-@dataclass(frozen=True)
-class Run:
+@dataclass(frozen=True, repr=False)
+class Run(Displayed):
     """One user. Each list has an entry before any answer and one after each."""
 
     loss: list[float]
+    """What the recommendation truly loses."""
     max_regret: list[float]
+    """Its bound."""
     expected_loss: list[float]
+    """Its estimate."""
     seconds: list[float]
     """From an answer to the next question and the recommendation."""
     stop_reason: str | None
+    """Why the interview ended."""
     record: dict[str, Any] = field(repr=False)
+    """The interview's `to_dict`."""
 
 
-@dataclass(frozen=True)
-class Simulation:
+@dataclass(frozen=True, repr=False)
+class Simulation(Displayed):
+    """What `simulate` saw. Its frame has a row for each user after each number of questions."""
+
     problem: Problem
+    """On the scale that the interviews used."""
     runs: list[Run]
+    """One for each user."""
 
     def choices(self) -> str:
         """What the users chose, as CSV for `fit`."""
         return choices_csv((run.record for run in self.runs), self.problem)
 
     def curve(self, measure: str) -> Floats:
-        """The mean after 0, 1, 2, ... questions."""
+        """The mean "loss", "max_regret" or "expected_loss" after 0, 1, 2, ... questions."""
         return mean_curve([getattr(run, measure) for run in self.runs])
 
     def to_dict(self) -> dict[str, Any]:
+        """What `regretopt simulate --json` prints."""
         return {
             "users": len(self.runs),
             "questions": float(np.mean([len(run.loss) - 1 for run in self.runs])),
@@ -66,7 +80,25 @@ class Simulation:
             "runs": [{key: value for key, value in vars(run).items() if key != "record"} for run in self.runs],
         }
 
+    def _facts(self) -> Row:
+        summary = self.to_dict()
+        return {
+            "problem": self.problem.name,
+            "users": summary["users"],
+            "questions": summary["questions"],
+            **summary["final"],
+        }
 
+    def _rows(self) -> list[Row]:
+        columns = (*MEASURES, "seconds")
+        return [
+            {"user": user, "questions": asked, **{name: getattr(run, name)[asked] for name in columns}}
+            for user, run in enumerate(self.runs)
+            for asked in range(len(run.loss))
+        ]
+
+
+@checked_keywords
 def simulate(
     problem: Problem,
     users: Any = 20,
@@ -74,16 +106,42 @@ def simulate(
     seed: int = 0,
     *,
     assumed_response: str | None = None,
+    k: int = 2,
+    strategy: StrategyName | Strategy = "default",
+    stop: Stop = "default",
+    prior: Any = None,
+    tolerance: float | None = None,
+    mistakes: int = 0,
+    tie_margin: float | None = None,
+    max_questions: int | None = None,
+    time_budget: float | None = 2.0,
     executor: Executor = Executor(),
-    **settings: Any,
 ) -> Simulation:
-    """`users` is how many to draw from the default prior, or a table of their weights and `context.` columns.
+    """Interview simulated users, whose true weights show what each recommendation really loses.
 
-    `response` is how they answer, and `assumed_response` what the interview believes. Other keywords go to Interview.
+    Args:
+        problem: From `load`.
+        users: How many to draw from the default prior, or a table of their weights and `context.` columns.
+        response: How they answer: "noiseless", "constant:P" or "logistic:G".
+        seed: Seeds everything random.
+        assumed_response: What the interviews believe of that. By default they learn it.
+        k, strategy, stop, prior, tolerance, mistakes, tie_margin, max_questions, time_budget: As for `Interview`.
+        executor: Where the interviews run; by default, in this process.
     """
-    settings |= {"response": assumed_response, "prior": prior_data(settings.get("prior"))}
+    settings: dict[str, Any] = {
+        "response": assumed_response,
+        "prior": prior_data(prior),
+        "k": k,
+        "strategy": strategy,
+        "stop": stop,
+        "tolerance": tolerance,
+        "mistakes": mistakes,
+        "tie_margin": tie_margin,
+        "max_questions": max_questions,
+        "time_budget": time_budget,
+    }
     trial = Interview(problem, seed=seed, **settings)
-    problem, k = trial.problem, trial.settings.k
+    problem = trial.problem
     behaviour = Response.parse(response, k).in_inner_units(problem.scale)
     weights = user_weights(problem, users, seed)
     people = list(zip(range(len(weights)), weights, _contexts(users, len(weights)), strict=True))

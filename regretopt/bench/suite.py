@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from pydantic import Field, ValidationError
 
 from regretopt.api.loading import locate
-from regretopt.api.settings import Settings
+from regretopt.api.settings import SolveSettings
 from regretopt.bench.families import generate
 from regretopt.bench.inputs import fingerprint
 from regretopt.errors import InputError, located, one_of
@@ -99,7 +99,7 @@ def _jobs(suite: Suite, instance: Job, sizes: list[int]) -> list[Job]:
     for values in itertools.product(suite.objectives, suite.methods, suite.solvers, sizes, suite.seeds):
         settings = dict(zip(("objective", "method", "solver", "k", "seed"), values, strict=True))
         settings["samples"] = suite.samples if settings["objective"] in ("eus", "epu") else None
-        Settings(**settings)  # type: ignore[arg-type]
+        SolveSettings(**settings)  # type: ignore[arg-type]
         jobs.append(shared | {"kind": "solve", "settings": settings})
     if plan := suite.interviews:
         for strategy, seed in itertools.product(plan.strategies, suite.seeds):

@@ -2,9 +2,11 @@
 
 import os
 import sys
+from typing import Annotated
 
 import typer
 
+import regretopt
 from regretopt.cli import answers, ask, bench, check, evaluate, export, fit, init, schema, serve, simulate, solve, study
 from regretopt.cli.console import escape_what_cannot_be_shown, plain
 from regretopt.errors import RegretoptError
@@ -32,6 +34,21 @@ for command in (
 ):
     app.command()(command)
 app.add_typer(study.study, name="study")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"regretopt {regretopt.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _before_any_command(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

@@ -3,13 +3,16 @@
 import sys
 from contextlib import redirect_stdout
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, cast
 
 from typer import Option
 
 from regretopt.cli import flags
 from regretopt.cli.console import open_problem, print_json, say
 from regretopt.errors import InputError
+
+if TYPE_CHECKING:
+    from regretopt.interview.strategies import StrategyName
 
 
 def ask(
@@ -45,7 +48,7 @@ def ask(
                 problem,
                 k,
                 seed,
-                strategy=strategy,
+                strategy=cast("StrategyName", strategy),
                 prior=prior,
                 context={name: value for name, _, value in (text.partition("=") for text in context or ())},
                 tolerance=tolerance,

@@ -8,8 +8,8 @@ from regretopt.api.checking import summarise_criteria
 from regretopt.cli import wording
 from regretopt.cli.console import plain, print_table, say
 from regretopt.errors import InputError, RegretoptError, listing
-from regretopt.interview.interview import Answer, Interview
-from regretopt.interview.questions import Question
+from regretopt.interview.interview import Interview
+from regretopt.interview.questions import Answer, Question
 from regretopt.interview.recommendation import Recommendation
 from regretopt.interview.stopping import STOP_REASONS
 from regretopt.io.tables.cell_numbers import read_quantities

@@ -1,7 +1,7 @@
 """regretopt export"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, cast
 
 from typer import Option
 
@@ -30,7 +30,15 @@ def export(
     problem = open_problem(file)
     file_format = file_format or ("mps" if output and output.suffix.lower() == ".mps" else "lp")
     text = exporting.export(
-        problem, model, k, file_format, time_limit, samples=samples, scenarios=scenarios, prior=prior, seed=seed
+        problem,
+        cast(exporting.ExportedModel, model),
+        k,
+        cast(exporting.ExportFormat, file_format),
+        time_limit,
+        samples=samples,
+        scenarios=scenarios,
+        prior=prior,
+        seed=seed,
     )
     if output:
         write_text(output, text)

@@ -1,12 +1,15 @@
 """regretopt simulate"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, cast
 
 from typer import Option
 
 from regretopt.cli import flags
 from regretopt.cli.console import executing, open_problem, print_json, print_table, say
+
+if TYPE_CHECKING:
+    from regretopt.interview.strategies import StrategyName
 
 NAMES = {"loss": "true loss", "expected_loss": "expected loss", "max_regret": "proven bound"}
 
@@ -50,7 +53,7 @@ def simulate(
             executor=executor,
             max_questions=questions,
             k=k,
-            strategy=strategy,
+            strategy=cast("StrategyName", strategy),
             prior=prior,
             tolerance=tolerance,
             mistakes=mistakes,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, cast
 
 from typer import Option
 
@@ -11,6 +11,7 @@ from regretopt.cli import flags
 from regretopt.cli.console import bounds_log, open_problem, print_json, say
 
 if TYPE_CHECKING:
+    from regretopt.api.settings import Method, Objective, Start
     from regretopt.problem import Problem
     from regretopt.results import Result, SampleNote
 
@@ -43,13 +44,13 @@ def solve(
         result = solving.solve(
             problem,
             k,
-            objective=objective,
-            method=method,
+            objective=cast("Objective", objective),
+            method=cast("Method", method),
             solver=solver,
             time_limit=time_limit,
             gap=gap,
             threads=threads,
-            start=start,
+            start=cast("Start | None", start),
             samples=samples,
             scenarios=scenarios,
             prior=prior,

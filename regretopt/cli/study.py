@@ -1,12 +1,15 @@
 """regretopt study"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, cast
 
 from typer import Argument, Context, Option, Typer
 
 from regretopt.cli import flags
 from regretopt.cli.console import executing, note, print_csv, print_json, print_table, say
+
+if TYPE_CHECKING:
+    from regretopt.learning.experiments.study import StudyModel
 
 study = Typer(rich_markup_mode=None)
 
@@ -73,7 +76,7 @@ def ask(
     from regretopt.context import Study
     from regretopt.learning.experiments import study_files
 
-    running = Study.load(state) if state.exists() else Study(seed, method, model)
+    running = Study.load(state) if state.exists() else Study(seed, method, cast("StudyModel", model))
     assigned = study_files.assign(running, people, designs, personal)
     running.save(state)
     print_json({"designs": assigned}) if json else print_csv(["person", "design"], assigned.items())

@@ -57,7 +57,7 @@ class Revision(Body):
     choice: Choice
 
 
-class Answer(Revision):
+class AnswerBody(Revision):
     question: Text
 
 

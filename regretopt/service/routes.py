@@ -75,7 +75,7 @@ def api_routes(interviews: StoredInterviews, workers: Workers, priors: Mapping[s
         await workers.run("delete", lambda: interviews.delete(key), key)
 
     @api.post(f"{ONE}/answers")
-    async def answer(key: Key, body: bodies.Answer) -> State:
+    async def answer(key: Key, body: bodies.AnswerBody) -> State:
         """The same answer again changes nothing. Another answer to a past question is 409."""
         return await step("answer", key, lambda interview: interview.tell(body.question, body.choice))
 

@@ -1,6 +1,6 @@
 """Solves a program with HiGHS."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
@@ -8,7 +8,8 @@ import highspy
 import numpy as np
 
 from regretopt.deadline import Deadline
-from regretopt.errors import SolverError
+from regretopt.errors import InputError, SolverError
+from regretopt.solvers.named_solvers import refuse_overrides
 from regretopt.solvers.program import FEASIBILITY, INFEASIBLE, Outcome, Program, unbounded
 
 Status = highspy.HighsModelStatus
@@ -19,6 +20,15 @@ FOR_PROOFS = {
     "mip_pscost_minreliable": 0,
 }
 """Most programs here are small and only prove an incumbent, so plain branching beats the search for better ones."""
+CHANGE_THE_PROGRAM = (
+    "objective_bound",
+    "solve_relaxation",
+    "infinite_bound",
+    "infinite_cost",
+    "kkt_tolerance",
+    "user_bound_scale",
+    "user_objective_scale",
+)
 
 
 def quiet_highs(**options: object) -> Any:
@@ -62,18 +72,22 @@ def pass_program(highs: Any, program: Program) -> None:
         raise SolverError("HiGHS refused the model: a coefficient is too large")
 
 
-def solve(program: Program, deadline: Deadline, threads: int) -> Outcome:
-    highs = quiet_highs(
-        threads=threads,
-        time_limit=deadline.remaining,
-        mip_rel_gap=0.0,
-        mip_abs_gap=FEASIBILITY / 10,
-        mip_feasibility_tolerance=FEASIBILITY,
-        primal_feasibility_tolerance=FEASIBILITY,
-        dual_feasibility_tolerance=FEASIBILITY / 10,
-        small_matrix_value=1e-12,
-        **FOR_PROOFS,
-    )
+def solve(program: Program, deadline: Deadline, threads: int, options: Mapping[str, Any]) -> Outcome:
+    fixed = {
+        "threads": threads,
+        "time_limit": deadline.remaining,
+        "mip_rel_gap": 0.0,
+        "mip_abs_gap": FEASIBILITY / 10,
+        "mip_feasibility_tolerance": FEASIBILITY,
+        "primal_feasibility_tolerance": FEASIBILITY,
+        "dual_feasibility_tolerance": FEASIBILITY / 10,
+        "small_matrix_value": 1e-12,
+    }
+    refuse_overrides("highs", options, [*fixed, *CHANGE_THE_PROGRAM])
+    highs = quiet_highs(**fixed, **FOR_PROOFS)
+    for name, value in options.items():
+        if highs.setOptionValue(name, value) == highspy.HighsStatus.kError:
+            raise InputError(f"highs has no option {name!r} that can be {value!r}")
     pass_program(highs, program)
     # Python runs its Ctrl-C handler only when called back.
     highs.cbMipInterrupt.subscribe(lambda event: event.interrupt(deadline.expired))

@@ -4,6 +4,7 @@ import logging
 import math
 import subprocess
 import threading
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from regretopt.arrays import Floats
 from regretopt.deadline import Deadline
 from regretopt.errors import InputError, SolverError
 from regretopt.solvers.backend_highs import own_scheduler
-from regretopt.solvers.named_solvers import UNKNOWN_SOLVER, Profile, profile_of
+from regretopt.solvers.named_solvers import UNKNOWN_SOLVER, Profile, profile_of, refuse_overrides
 from regretopt.solvers.program import INFEASIBLE, UNKNOWN, Outcome, Program, unbounded
 
 Condition = pyo.TerminationCondition
@@ -35,15 +36,26 @@ def open_solver(name: str) -> Any:
     return solver
 
 
-def solve(program: Program, deadline: Deadline, name: str) -> Outcome:
+def name_of(solver: Any) -> str:
+    """The name that Pyomo makes it under, which says how precise it is. Not every interface keeps its own."""
+    registered = (name for name in pyo.SolverFactory if pyo.SolverFactory.get_class(name) is type(solver))
+    return str(getattr(solver, "name", None) or next(registered, type(solver).__name__))
+
+
+def solve(
+    program: Program, deadline: Deadline, name: str, options: Mapping[str, Any] | None = None, opened: Any = None
+) -> Outcome:
+    """`opened` is a solver object to use in place of a new one of that name."""
     model, profile = _model(program), profile_of(name)
+    refuse_overrides(name, options or {}, profile.options)
+    options = {**(options or {}), **profile.options}
     with _LOCK, LoggingIntercept(module="pyomo", level=logging.CRITICAL), own_scheduler():
-        solver, allowed = open_solver(name), deadline.remaining
+        solver, allowed = open_solver(name) if opened is None else opened, deadline.remaining
         if not allowed:  # to Pyomo, a limit of 0 is no limit
             return UNKNOWN
         limit = {} if math.isinf(allowed) else {"timelimit": allowed if name == "cbc" else math.ceil(allowed)}
         try:
-            results = solver.solve(model, load_solutions=False, options=dict(profile.options), **limit)
+            results = solver.solve(model, load_solutions=False, options=options, **limit)
         except subprocess.TimeoutExpired:
             TempfileManager.pop()  # the files of the solver that Pyomo ended
             return UNKNOWN
@@ -51,6 +63,8 @@ def solve(program: Program, deadline: Deadline, name: str) -> Outcome:
             if deadline.expired:  # Ctrl-C reaches the solver too
                 return UNKNOWN
             raise SolverError(f"{name} failed: {error}") from None
+        except Exception as error:  # each interface has its own errors for a bad option
+            raise SolverError(f"{name} failed: {type(error).__name__}: {error}") from error
         condition = results.solver.termination_condition
         # cbc stops a little early, and what it had no time to solve it may call infeasible.
         rushed = condition == Condition.maxTimeLimit or deadline.remaining < allowed / 10
@@ -65,7 +79,8 @@ def solve(program: Program, deadline: Deadline, name: str) -> Outcome:
     values = np.array([unused[at] if x.value is None else x.value for at, x in model.x.items()])
     finished = condition == Condition.optimal
     bound = _bound(program, values, results.problem.lower_bound, finished, profile)
-    return Outcome(values if finished or _satisfies(program, values) else None, bound, not finished)
+    # A solver that is stopped before its first solution may hand over that of a relaxation.
+    return Outcome(values if finished or program.admits(values) else None, bound, not finished)
 
 
 def _bound(program: Program, values: Floats, reported: float | None, finished: bool, profile: Profile) -> float:
@@ -80,13 +95,6 @@ def _bound(program: Program, values: Floats, reported: float | None, finished: b
     # The bound of an unfinished search is read from a log, with few digits.
     slack = profile.slack if finished else UNKNOWN_SOLVER.slack
     return bound - slack * max(abs(bound), 1) + program.offset
-
-
-def _satisfies(program: Program, values: Floats, slack: float = 1e-5) -> bool:
-    """A solver that is stopped before its first solution may hand over that of a relaxation."""
-    sums, whole = program.matrix @ values, values[program.integer]
-    within = (sums >= program.row_lower - slack) & (sums <= program.row_upper + slack)
-    return bool(within.all() and (np.abs(whole - whole.round()) <= slack).all())
 
 
 def _model(program: Program) -> Any:

@@ -1,8 +1,9 @@
 """What is known of the solvers that Pyomo calls by name: how to make each one precise, and how precise it then is."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
+from regretopt.errors import InputError, listing
 from regretopt.solvers.program import FEASIBILITY
 
 TIGHT = FEASIBILITY / 10
@@ -58,6 +59,12 @@ PROFILES = {
         0.0,
     ),
 }
+
+
+def refuse_overrides(name: str, options: Mapping[str, object], ours: Iterable[str]) -> None:
+    fixed = {option.casefold() for option in ours}
+    if clashes := [option for option in options if str(option).casefold() in fixed]:
+        raise InputError(f"{name}'s option {listing(clashes)} cannot be set: the proofs and limits rest on its value")
 
 
 def profile_of(name: str) -> Profile:

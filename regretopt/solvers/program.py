@@ -23,17 +23,28 @@ _COMPILER_LOCK = threading.Lock()  # the compiler's first use is not thread-safe
 
 @dataclass(frozen=True, eq=False)
 class Program:
+    """Minimise `cost @ x + offset`, with `row_lower <= matrix @ x <= row_upper` and `lower <= x <= upper`."""
+
     cost: Floats
+    """One for each variable."""
     offset: float
-    matrix: Any  # scipy.sparse.csr_array
+    """The objective's constant."""
+    matrix: Any
+    """A SciPy `csr_array`, rows by variables."""
     row_lower: Floats
+    """May be infinite, as may the other limits."""
     row_upper: Floats
+    """One for each row."""
     lower: Floats
+    """One for each variable."""
     upper: Floats
+    """Likewise."""
     integer: Bools
+    """Which variables are whole numbers."""
     variables: list[Any]
     """The Pyomo variable behind each column."""
     name: str
+    """Its part in the search, such as "master"."""
 
     @classmethod
     def compile(cls, model: Any) -> Program:
@@ -71,18 +82,31 @@ class Program:
         for row, limits in enumerate(zip(self.row_lower.tolist(), self.row_upper.tolist(), strict=True)):
             yield *limits, columns[starts[row] : starts[row + 1]], values[starts[row] : starts[row + 1]]
 
+    def admits(self, values: Floats, slack: float = 1e-5) -> bool:
+        """Whether the values are a solution."""
+        sums, whole = self.matrix @ values, values[self.integer]
+        return bool(
+            ((sums >= self.row_lower - slack) & (sums <= self.row_upper + slack)).all()
+            and ((values >= self.lower - slack) & (values <= self.upper + slack)).all()
+            and (np.abs(whole - whole.round()) <= slack).all()
+        )
+
     def columns_of(self, variables: Iterable[Any]) -> list[int]:
+        """The places of these Pyomo variables."""
         position = {id(variable): at for at, variable in enumerate(self.variables)}
         return [position[id(variable)] for variable in variables]
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """The best solution found, if any, and a proven lower bound: infinite when there is no solution."""
+    """What a back end found."""
 
     values: Floats | None
+    """The best solution found, or None."""
     bound: float
+    """A proven lower bound, with the offset: `inf` if there is no solution, `-inf` if nothing is proven."""
     cut_short: bool = False
+    """Whether time ran out."""
 
 
 INFEASIBLE = Outcome(None, np.inf)

@@ -1,46 +1,78 @@
-"""Chooses the back end that solves a program."""
+"""A back end, with the settings that it is called with."""
 
-from dataclasses import dataclass, field
+from __future__ import annotations
 
+import copy
+from collections.abc import Mapping
+from typing import Any, Protocol
+
+from regretopt import limits
 from regretopt.deadline import NEVER, Deadline
+from regretopt.display import brief
+from regretopt.errors import InputError
+from regretopt.keywords import checked_keywords
+from regretopt.solvers.back_ends import BackEnd, Capabilities, SolverCall, back_end_of
 from regretopt.solvers.journal import Journal
-from regretopt.solvers.named_solvers import profile_of
 from regretopt.solvers.program import UNKNOWN, Outcome, Program
 
 
-@dataclass(frozen=True)
+class PyomoSolver(Protocol):
+    """What `pyomo.environ.SolverFactory` returns."""
+
+    def available(self) -> Any: ...
+
+
 class Solver:
-    name: str = "highs"
-    threads: int = 1
-    journal: Journal = field(default_factory=Journal)
+    """Who solves the MIPs, and how.
+
+    Args:
+        name: "highs", "ortools", a name that Pyomo knows, a solver from Pyomo's `SolverFactory`, or a `BackEnd`.
+        threads: For a back end that can use several.
+        options: The back end's own. The gaps and tolerances that proofs rest on cannot be set.
+    """
+
+    @checked_keywords
+    def __init__(
+        self, name: str | BackEnd | PyomoSolver = "highs", threads: int = 1, options: Mapping[str, Any] | None = None
+    ) -> None:
+        limits.whole("threads", threads, 1, 1024)
+        if options is not None and not isinstance(options, Mapping):
+            raise InputError(f"a solver's options are a dict, not {brief(options)}")
+        self.name, self._back_end = back_end_of(name)
+        self.threads, self.options, self.journal = threads, dict(options or {}), Journal()
+        if self.options and not self.capabilities.options:
+            raise InputError(f"the solver {self.name} takes no options")
+
+    def __repr__(self) -> str:
+        return f"Solver({self.name!r}, threads={self.threads}, options={brief(self.options)})"
+
+    @property
+    def capabilities(self) -> Capabilities:
+        """What its back end declares."""
+        return self._back_end.capabilities
 
     @property
     def slack(self) -> float:
         """Bounds come widened by this. Whoever reads "infeasible" as a bound on the objective must widen that too."""
-        return 0.0 if self.name == "ortools" else profile_of(self.name).slack
-
-    def check_available(self) -> None:
-        if self.name not in ("highs", "ortools"):
-            from regretopt.solvers import backend_pyomo
-
-            backend_pyomo.open_solver(self.name)
+        return self.capabilities.slack
 
     def solve(self, program: Program, deadline: Deadline = NEVER) -> Outcome:
-        outcome = UNKNOWN if deadline.expired else self._solve(program, deadline)
+        """Minimise one program, within the deadline of the search that needs it."""
+        if not self.capabilities.integers and program.integer.any():
+            raise InputError(f"the solver {self.name} declares no integers, and this problem needs them")
+        call = SolverCall(deadline, self.threads if self.capabilities.threads else 1, dict(self.options))
+        outcome = UNKNOWN if deadline.expired else self._back_end.solve(program, call)
         if outcome.cut_short:
             self.journal.too_short.add(deadline)
         self.journal.note(program, outcome)
         return outcome
 
-    def _solve(self, program: Program, deadline: Deadline) -> Outcome:
-        if self.name == "highs":
-            from regretopt.solvers import backend_highs
 
-            return backend_highs.solve(program, deadline, self.threads)
-        if self.name == "ortools":
-            from regretopt.solvers import backend_ortools
+AnySolver = str | Solver | BackEnd | PyomoSolver
 
-            return backend_ortools.solve(program, deadline, self.threads)
-        from regretopt.solvers import backend_pyomo
 
-        return backend_pyomo.solve(program, deadline, self.name)
+def solver_for_run(given: AnySolver, threads: int | None, journal: Journal) -> Solver:
+    """A copy, so that one Solver can serve several runs at once."""
+    solver = copy.copy(given) if isinstance(given, Solver) else Solver(given)
+    solver.threads, solver.journal = threads or solver.threads, journal
+    return solver

@@ -5,21 +5,24 @@ from __future__ import annotations
 import json
 import os
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, cast, get_args
 
 import numpy as np
 from pydantic import Field
 
 from regretopt import limits
 from regretopt.arrays import Floats, Ints
+from regretopt.display import Displayed, Row
 from regretopt.errors import InputError, located, one_of
 from regretopt.io.documents import read_json
 from regretopt.io.records.saved_scale import Stored
 from regretopt.io.records.saving import read_record, write_text
+from regretopt.keywords import checked_keywords
 from regretopt.learning.choice_models import ChoiceModel, LinearUtility, MeanVariance, Observed, log_softmax
 from regretopt.learning.experiments.methods import METHODS, Learner, Period
 
-MODELS = ("mean-variance", "linear")
+StudyModel = Literal["mean-variance", "linear"]
+MODELS = get_args(StudyModel)
 PREDICTION_DRAWS, PREDICTION_BATCH = 200, 1_000
 UNIFORM_SD = 3**-0.5
 
@@ -36,13 +39,17 @@ class StudyRecord(Stored):
     notes: dict[str, Any]
 
 
-class Study:
-    """Everything is derived from the seed and the choices told, so a saved study goes on exactly as it would have.
+class Study(Displayed):
+    """A designed experiment. Once saved, it goes on exactly as it would have. Its frame has a row for each choice.
 
-    With `model="linear"` an option is a feature vector and a person's parameters are its weights.
+    Args:
+        seed: Everything is derived from this and the choices told.
+        method: How designs are chosen and learned from: a name in `regretopt.context.METHODS`.
+        model: "mean-variance", or "linear": an option is a feature vector, and a person's parameters are its weights.
     """
 
-    def __init__(self, seed: int = 0, method: str = "default", model: str = "mean-variance") -> None:
+    @checked_keywords
+    def __init__(self, seed: int = 0, method: str = "default", model: StudyModel = "mean-variance") -> None:
         limits.whole("seed", seed, 0)
         self.seed, self.model = seed, one_of("model", model, MODELS)
         self.method = one_of("method", method.replace("ID-LP-", ""), METHODS)
@@ -103,6 +110,7 @@ class Study:
         )
 
     def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the study as JSON."""
         told: dict[str, Any] = {
             key: getattr(self.data, key).tolist() if self.data else [] for key in ("contexts", "offered", "choices")
         }
@@ -111,13 +119,28 @@ class Study:
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Study:
+        """Open a saved study."""
         with located(path):
             record = read_record(read_json(Path(path), limits.FILE_BYTES), StudyRecord)
-            study = cls(record.seed, record.method, record.model)
+            study = cls(record.seed, record.method, cast(StudyModel, record.model))
             study.notes = record.notes
             if record.choices:
                 study.tell(record.contexts, record.offered, record.choices)
         return study
+
+    def _facts(self) -> Row:
+        return {"seed": self.seed, "method": self.method, "model": self.model, "choices": len(self.data or ())}
+
+    def _rows(self) -> list[Row]:
+        told = (
+            zip(self.data.contexts.tolist(), self.data.offered.tolist(), self.data.choices.tolist(), strict=True)
+            if self.data
+            else ()
+        )
+        return [
+            {**{f"context_{at}": value for at, value in enumerate(context)}, "offered": offered, "choice": choice}
+            for context, offered, choice in told
+        ]
 
     @property
     def _told(self) -> Observed:

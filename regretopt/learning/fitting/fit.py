@@ -13,9 +13,11 @@ from regretopt import limits
 from regretopt.arrays import Floats
 from regretopt.bayes.fitted import FittedPrior, Population
 from regretopt.bayes.ratios import Ratios, blocks_of
+from regretopt.display import Displayed, Row
 from regretopt.errors import InputError
 from regretopt.io.records.saved_scale import SavedScale
 from regretopt.io.records.saving import write_text
+from regretopt.keywords import checked_keywords
 from regretopt.learning.choice_models import log_softmax
 from regretopt.learning.fitting.hierarchy import Hierarchy, fit_hierarchy
 from regretopt.learning.fitting.logit import Logit, fit_logit, leads
@@ -27,6 +29,7 @@ from regretopt.utility.normalisation import Normalisation
 DRAWS = 4_000
 
 
+@checked_keywords
 def fit(
     table: Any,
     choice: str = "choice",
@@ -37,7 +40,18 @@ def fit(
     problem: Problem | None = None,
     seed: int = 0,
 ) -> "Fit":
-    """`table` is a file or a data frame. With a `problem`, its criteria are the features and the result has a prior."""
+    """Fit a logit, a population and a response model to recorded choices.
+
+    Args:
+        table: A file or a data frame.
+        choice: The column that says what was chosen.
+        question: The column that groups the rows of one question, in a table with a row for each option.
+        person: The column that says who chose.
+        features: The columns that describe the options.
+        context: The columns that describe the people.
+        problem: Its criteria are then the features, and the result has a prior for interviews.
+        seed: Seeds everything random.
+    """
     limits.whole("seed", seed, 0)
     if problem is not None and features:
         raise InputError("with an instance, the features are its criteria")
@@ -66,13 +80,20 @@ class _Scaling:
         return coordinates / self.sizes
 
 
-@dataclass(frozen=True)
-class Fit:
+@dataclass(frozen=True, repr=False)
+class Fit(Displayed):
+    """What `fit` learned. Its frame has a row for each feature."""
+
     recorded: Recorded
+    """The choices as they were read."""
     logit: Logit
+    """One set of weights for everyone, in inner units."""
     hierarchy: Hierarchy
+    """How people's weights vary, in coordinates that `link` turns into weights."""
     link: Callable[[Floats], Floats]
+    """From those coordinates to weights in inner units."""
     problem: Problem | None
+    """As given."""
 
     @property
     def log_likelihood(self) -> float:
@@ -81,6 +102,7 @@ class Fit:
 
     @property
     def coefficients(self) -> dict[str, float | None]:
+        """The plain logit's, by feature. None where the data cannot tell."""
         return self._named(self._border.inner_loss(self.logit.coefficients))
 
     @property
@@ -94,6 +116,7 @@ class Fit:
 
     @property
     def population(self) -> Population:
+        """How people vary with their context, as a prior stores it."""
         arrays = {key: getattr(self.hierarchy, key).tolist() for key in ("mean", "effects", "covariance")}
         return Population(regressors=self.recorded.regressors, **arrays)
 
@@ -118,6 +141,7 @@ class Fit:
 
     @property
     def prior(self) -> FittedPrior:
+        """For `Interview(prior=...)`. It needs `problem`."""
         if self.problem is None:
             raise InputError("a prior needs the instance that it is for")
         scale = self.problem.scale
@@ -145,7 +169,23 @@ class Fit:
             "error_rate": errors,
         }
 
+    def _facts(self) -> Row:
+        sizes = {"people": len(self.recorded.contexts), "questions": len(self.recorded.chosen)}
+        return {**sizes, "log_likelihood": self.log_likelihood, "coefficients": self.coefficients}
+
+    def _rows(self) -> list[Row]:
+        summary = self.to_dict()
+        columns = {
+            "coefficient": summary["coefficients"],
+            "standard_error": summary["standard_errors"],
+            **summary["population"],
+        }
+        return [
+            {"feature": name, **{key: values[name] for key, values in columns.items()}} for name in self.coefficients
+        ]
+
     def to_dict(self) -> dict[str, Any]:
+        """What `regretopt fit --json` prints."""
         mean, covariance = self.population.given({})
         people, effects = self._people(mean, covariance), {}
         for regressor, effect, error in zip(
