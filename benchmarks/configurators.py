@@ -53,10 +53,12 @@ def cp_sat_seconds(problem, weights):
     solver, seconds = cp_model.CpSolver(), []
     solver.parameters.num_workers, solver.parameters.absolute_gap_limit = 1, 0
     for vector, ours in zip(weights, problem.space.best(weights).values, strict=True):
-        scaled = list(zip(vector, problem.space.features, strict=True))
-        model.maximize(sum(w * f.slope * c * picks[v][at] for w, f in scaled for (v, at), c in f.linear.terms.items()))
+        origin, slopes, heights = problem.space.basis.affine
+        scaled = list(zip(vector @ slopes, problem.space.basis.quantities, strict=True))
+        model.maximize(sum(w * c * picks[v][at] for w, q in scaled for (v, at), c in q.terms.items()))
+        constant = sum(w * q.constant for w, q in scaled) + vector @ (heights - slopes @ origin)
         seconds.append(timed(lambda: solver.solve(model))[1])
-        assert abs(solver.objective_value + sum(w * f.slope * f.linear.constant for w, f in scaled) - ours) < 1e-6
+        assert abs(solver.objective_value + constant - ours) < 1e-6
     return statistics.mean(seconds)
 
 

@@ -6,6 +6,7 @@ import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
+from typing import cast
 
 import numpy as np
 
@@ -13,22 +14,20 @@ from regretopt.arrays import Floats
 from regretopt.deadline import NEVER, Deadline
 from regretopt.display import Displayed, Row
 from regretopt.errors import InputError, located
-from regretopt.explain.oddities import oddities
 from regretopt.instance import Instance
 from regretopt.model.catalog import Catalog
 from regretopt.model.configurations import Model, tidy
 from regretopt.model.names import label
-from regretopt.model.options import Option
-from regretopt.model.terms import Feature, Linear, Value, Variable
+from regretopt.model.terms import Value
 from regretopt.solvers.feasible_weights import narrowed
 from regretopt.solvers.solver import Solver
-from regretopt.spaces.alignment import Harmony
-from regretopt.spaces.base import Point, Signs, Space
+from regretopt.spaces.alignment import Aligner
+from regretopt.spaces.base import Capability, Point, Signs, Space
 from regretopt.spaces.feasibility import MEMORY_MB, feasible_space
-from regretopt.spaces.listed import ListedSpace
 from regretopt.spaces.measuring import observed_scale
 from regretopt.spaces.mip import MipSpace
-from regretopt.utility.basis import Basis
+from regretopt.spaces.row_choice import row_choice
+from regretopt.spaces.scored import ScoredSpace
 from regretopt.utility.criteria import Criterion
 from regretopt.utility.polytope import Polytope
 from regretopt.utility.scale import Scale
@@ -41,13 +40,15 @@ class Problem(Displayed):
 
     instance: Instance
     scale: Scale
-    space: Space
+    space: ScoredSpace
     weights: Polytope
     load_seconds: float = 0.0
+    inspections: tuple[Callable[[Instance], Sequence[str]], ...] = ()
+    """Further sources of `notes`, run only when those are read."""
 
     @classmethod
     def of(cls, instance: Instance, form: str = "auto", memory_mb: float = MEMORY_MB) -> Problem:
-        space = feasible_space(instance, form, memory_mb)
+        space = feasible_space(instance, form, memory_mb).measured(tuple(instance.numbers.values()))
         return cls._measured(instance, observed_scale(instance, space), space)
 
     @classmethod
@@ -56,10 +57,18 @@ class Problem(Displayed):
         with located("weights.known"):
             stated += [read_relation(text, scale) for text in instance.known]
         weights = narrowed(polytope, stated)
-        problem = cls(instance, scale, space.measured(_features(scale.basis(instance.quantities))), weights)
+        problem = cls(instance, scale, ScoredSpace(space, scale.basis(instance.quantities)), weights)
+        problem._check_directions()
         if scale.criteria:
             problem.space.undominated(problem.signs)  # cached, and better found now than at the first question
         return problem
+
+    def _check_directions(self) -> None:
+        needed, askable = self.space.basis.raw_signs(self.signs), self.space.raw.askable
+        refused = ((needed[0] & ~askable[0]) | (needed[1] & ~askable[1]))[self.space.basis.columns]
+        if refused.any():
+            name = self.scale.criteria[self.scale.owners[refused.argmax()]].name
+            raise InputError(f"criteria.{name}: the optimiser cannot move it in every direction that may be preferred")
 
     def on_scale(self, scale: Scale) -> Problem:
         """The same options on the scale that an interview or a prior was saved with."""
@@ -68,9 +77,12 @@ class Problem(Displayed):
     @cached_property
     def _rescaled(self) -> Callable[[Scale], Problem]:
         """After a catalog changes, every open interview asks for the same old scale."""
-        return lru_cache(4)(
-            lambda scale: replace(self._measured(self.instance, scale, self.space), load_seconds=self.load_seconds)
-        )
+
+        def rescaled(scale: Scale) -> Problem:
+            measured = self._measured(self.instance, scale, self.space.raw)
+            return replace(measured, load_seconds=self.load_seconds, inspections=self.inspections)
+
+        return lru_cache(4)(rescaled)
 
     def _facts(self) -> Row:
         return {"name": self.name, "criteria": [criterion.name for criterion in self.scale.criteria]}
@@ -99,7 +111,8 @@ class Problem(Displayed):
             for c, a in axes
             if a.is_constant
         ]
-        return [*self.instance.options.notes, *oddities(self.instance), *constant]
+        found = [note for inspect in self.inspections for note in inspect(self.instance)]
+        return [*self.instance.options.notes, *found, *constant]
 
     @property
     def signs(self) -> Signs:
@@ -143,6 +156,8 @@ class Problem(Displayed):
 
     def raw_values(self, option_id: str) -> dict[str, float | str]:
         """Each criterion's number or level."""
+        if not self.space.can(Capability.STATES):
+            return self._reported_values(self.point(option_id))
         options = self.instance.options
         if isinstance(options, Catalog):
             evaluator = options.evaluator(np.array([options.row_of(option_id)]))
@@ -157,64 +172,48 @@ class Problem(Displayed):
                 values[criterion.name] = float(evaluator.value(self.instance.numbers[criterion.name])[0])
         return values
 
-    def adopted(self, space: Space, points: Sequence[Point]) -> list[Point]:
-        """Points of another form of this problem's space, as its own."""
-        return list(points) if space is self.space else [self.point(space.option(point).id) for point in points]
+    def _reported_values(self, point: Point) -> dict[str, float | str]:
+        """Where only the space knows what an option is made of."""
+        numbers = dict(zip(self.space.basis.quantities, point.values.tolist(), strict=True))
+        attributes, quantities = self.space.option(point).attributes, self.instance.numbers
+        return {
+            c.name: label(attributes[c.name]) if c.order or c.prefer == "any" else numbers[quantities[c.name]]
+            for c in self.scale.criteria
+        }
 
     @cached_property
-    def _harmony(self) -> Harmony | None:
-        options = self.instance.options
-        return Harmony(options, self.space.features) if isinstance(options, Model) else None
+    def _aligner(self) -> Aligner:
+        return Aligner(cast(Model, self.instance.options), self.space.basis.felt_quantities)
 
-    def readable(self, space: Space, points: Sequence[Point], deadline: Deadline) -> list[Point]:
+    def readable(self, space: ScoredSpace, points: Sequence[Point], deadline: Deadline) -> list[Point]:
         """Options with the same features that differ in as little else as could be found."""
-        return self._harmony.aligned(space, points, deadline) if self._harmony else list(points)
+        options, felt = self.instance.options, space.basis.felt_quantities
+        if not isinstance(options, Model) or not space.can(Capability.STATES | Capability.RESTRICTION):
+            return list(points)
+        aligner = self._aligner if felt == self.space.basis.felt_quantities else Aligner(options, felt)
+        return space.scored(aligner.aligned(space.raw, points, deadline))
 
-    def values_in(self, space: Space, name: str, deadline: Deadline = NEVER) -> list[Value]:
+    def values_in(self, space: ScoredSpace, name: str, deadline: Deadline = NEVER) -> list[Value]:
         """The values of an attribute or column that some option of a narrowed space has."""
         options = self.instance.options
         variable = options.choice(name)
         values = [variable.values[at] for at in space.possible(variable, deadline)]
         if not isinstance(options, Catalog) or not options.shows_numbers(name):
             return values
-        assert isinstance(space, ListedSpace)
         return [tidy(value) for value in np.unique(options.column(name).numbers()[space.rows]) if not np.isnan(value)]
 
-    def mip_space(self, solver: Solver, signs: Signs | None = None) -> MipSpace:
+    def mip_space(self, solver: Solver, signs: Signs | None = None) -> ScoredSpace:
         """The same options as a MIP. A catalog becomes one choice among its undominated rows."""
         options = self.instance.options
-        if isinstance(options, Model):
-            return MipSpace(options, self.space.features, solver).restricted(self.instance.rules)
-        assert isinstance(self.space, ListedSpace)
-        front = self.space.front(signs or self.signs)
-        row = Variable("row", tuple(options.ids[at] for at in self.space.rows[front]))
-        columns = [{(row, at): v for at, v in enumerate(column.tolist()) if v} for column in self.space.matrix[front].T]
-        return MipSpace(_RowChoice((row,), catalog=options), [Feature(Linear(terms)) for terms in columns], solver)
+        if not self.space.can(Capability.STATES):
+            raise InputError("these options come from an optimiser, and cannot be written as a MIP")
+        if isinstance(options, Catalog):
+            return row_choice(options, self.space, signs or self.signs, solver)
+        model = replace(options, constraints=(*options.constraints, *self.instance.rules))
+        return ScoredSpace(MipSpace.twin_of(self.space.raw, model, solver), self.space.basis)
 
     @cached_property
     def money_slopes(self) -> Floats:
         """(segments, d): times the weights, the inner utility of one unit of money on each stretch of its scale."""
         slopes = np.diag([np.abs(curve.slopes).max() for curve in self.scale.curves])
         return slopes[[self.scale.criteria[at].money for at in self.scale.owners]]
-
-
-def _features(basis: Basis) -> list[Feature]:
-    features = []
-    for column, curve in zip(basis.columns, basis.curves, strict=True):
-        at = int(np.abs(curve.slopes).argmax())
-        slope, (low, high) = float(curve.slopes[at]), curve.knots[at : at + 2]
-        worst = low if slope > 0 else high
-        floor, ceiling = low - worst if at else -np.inf, high - worst if at < len(curve.slopes) - 1 else np.inf
-        features.append(
-            Feature(basis.quantities[column] - worst, slope, 0.0, floor, ceiling) if slope else Feature(Linear())
-        )
-    return features
-
-
-@dataclass(frozen=True, eq=False)
-class _RowChoice(Model):
-    catalog: Catalog | None = None
-
-    def option(self, state: np.ndarray) -> Option:
-        assert self.catalog is not None
-        return self.catalog.option(self.catalog.row_of(str(self.variables[0].values[int(state[0])])) or 0)

@@ -61,7 +61,7 @@ def solve_bayes(problem: Problem, settings: SolveSettings, deadline: Deadline, p
         members = start if settings.method == "greedy" else search.query_iteration(start, objective)
         found = Found(members, -np.inf, optimum.ceiling(search, members, k))
     cut_short = search.cut_short
-    points = problem.adopted(search.pool.space, found.points)
+    points = problem.space.adopted(search.pool.space, found.points)
     if search.response.kind == "noiseless":
         points = problem.space.filled(points, k, wrapping_up(deadline))
     lower = search.eus(points) if objective == "eus" else max(search.eus(points), search.epu(found.points))

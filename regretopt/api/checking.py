@@ -94,7 +94,7 @@ def check(problem: Problem, time_limit: float | None = 60) -> CheckReport:
 def _catalog_notes(problem: Problem) -> list[str]:
     """The rows that each rule drops, and outliers that squeeze a scale."""
     catalog, space, notes = problem.instance.options, problem.space, []
-    if not isinstance(catalog, Catalog) or not isinstance(space, ListedSpace):
+    if not isinstance(catalog, Catalog):
         return []
     left = ListedSpace(catalog)
     for rule in problem.instance.rules:

@@ -1,6 +1,6 @@
 """A problem's MIPs as text for other solvers."""
 
-from typing import Any, Literal, cast, get_args
+from typing import Any, Literal, get_args
 
 import numpy as np
 
@@ -11,12 +11,12 @@ from regretopt.deadline import Deadline
 from regretopt.errors import one_of
 from regretopt.keywords import checked_keywords
 from regretopt.problem import Problem
+from regretopt.regret.masters.mip import master_program
 from regretopt.regret.minimax import minimax
 from regretopt.regret.search import RegretSearch
 from regretopt.search.pool import Pool
 from regretopt.solvers.solver import Solver
 from regretopt.spaces.base import stack
-from regretopt.spaces.mip import MipSpace
 from regretopt.utility.polytope import WeightSet
 
 ExportedModel = Literal["master", "adversary", "scenario", "space", "weights"]
@@ -49,7 +49,7 @@ def export(
         time_limit: Seconds for the search.
         samples, scenarios, prior, seed: For the scenario MIP, as for `solve`.
     """
-    from regretopt.solvers.formulations import adversary, blocks, master
+    from regretopt.solvers.formulations import adversary, blocks
     from regretopt.solvers.formulations.export import FORMATS, model_text
 
     one_of("model", model, get_args(ExportedModel))
@@ -60,22 +60,23 @@ def export(
     )
     settings, problem = settings.with_prior(problem)
     problem.require_criteria()
-    space, polytope = problem.mip_space(Solver()), problem.weights
-    middle = (polytope.lower + polytope.upper) / 2
+    deadline, polytope = Deadline(time_limit), problem.weights
+    bayes = bayes_search(problem, settings, deadline) if model == "scenario" else None
+    space = bayes.pool.space if bayes else problem.mip_space(Solver())
+    assert space.formulation is not None
+    encoding = space.formulation.encoding(whole=model == "adversary")
     built: Any
-    if model == "space":
-        built = blocks.space_model(space.encoding, middle)
-    elif model == "scenario":
-        bayes = bayes_search(problem, settings, Deadline(time_limit))
-        built, space = scenario_program(bayes, k), cast(MipSpace, bayes.pool.space)
+    if bayes:
+        built = scenario_program(bayes, k, encoding)
+    elif model == "space":
+        built = blocks.space_model(encoding, (polytope.lower + polytope.upper) / 2)
     elif model == "weights":
         built = blocks.weights_model(polytope, np.eye(polytope.dimension)[0])
     else:
-        search = RegretSearch.over(Pool(problem.space, problem.signs), WeightSet(polytope), Deadline(time_limit))
-        found, witnesses = minimax(search, k), search.witnesses()
+        search = RegretSearch.over(Pool(problem.space, problem.signs), WeightSet(polytope), deadline)
+        found = minimax(search, k)
         if model == "adversary":
-            built = adversary.adversary_model(space.encoding, polytope, stack(found.points))
+            built = adversary.adversary_model(encoding, polytope, stack(found.points))
         else:
-            best = (witnesses @ search.pool.features.T).max(axis=1)
-            built = master.master_model(space.encoding, k, witnesses, best, -space.relaxation.ceiling(-witnesses))
-    return model_text(built, format, space.encoding, problem.parameters)
+            built = master_program(space, search.pool, k, search.witnesses(), deadline, encoding)
+    return model_text(built, format, encoding, problem.parameters)

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from regretopt.errors import InputError, located
+from regretopt.explain.oddities import oddities
 from regretopt.instance import Instance
 from regretopt.io.documents import read_document
 from regretopt.io.instances.building import build_instance
@@ -65,9 +66,9 @@ def load(
     path = locate(Path(source)) if isinstance(source, str | os.PathLike) else None
     with located(path) if path else nullcontext():
         problem = Problem.of(_instance(path or source, sections), space, memory_mb)
-    seconds, form = time.perf_counter() - started, type(problem.space).__name__
+    seconds, form = time.perf_counter() - started, type(problem.space.raw).__name__
     logger.info("loaded %r in %.3g s: %d criteria, as a %s", problem.name, seconds, len(problem.scale.criteria), form)
-    return replace(problem, load_seconds=seconds)
+    return replace(problem, load_seconds=seconds, inspections=(oddities,))
 
 
 def _instance(source: Any, sections: dict[str, Any]) -> Instance:

@@ -14,7 +14,8 @@ from regretopt.regret.money import money_bound
 from regretopt.regret.search import RegretSearch
 from regretopt.results import Progress, Result, Witness, is_closed, status_of
 from regretopt.search.pool import Pool
-from regretopt.spaces.base import Space, stack
+from regretopt.spaces.base import stack
+from regretopt.spaces.scored import ScoredSpace
 from regretopt.utility.polytope import WeightSet
 
 
@@ -23,7 +24,7 @@ def regret_search(problem: Problem, settings: SolveSettings, deadline: Deadline)
     return RegretSearch.over(pool, WeightSet(problem.weights), deadline, only_mip=settings.method == "mip")
 
 
-def witness_of(problem: Problem, space: Space, case: WorstCase) -> Witness:
+def witness_of(problem: Problem, space: ScoredSpace, case: WorstCase) -> Witness:
     return Witness(
         problem.scale.named(case.weights), space.option(case.rival), problem.scale.border.loss(max(case.attained, 0.0))
     )
@@ -37,7 +38,7 @@ def solve_regret(problem: Problem, settings: SolveSettings, deadline: Deadline, 
         found = minimax(search, settings.k, settings.gap, lambda lower, upper: progress(loss(lower), loss(upper)))
     else:
         found = _heuristic(search, settings)
-    points = problem.adopted(search.pool.space, found.points)
+    points = problem.space.adopted(search.pool.space, found.points)
     filled = problem.space.filled(points, settings.k, wrapping_up(deadline))
     search, upper, case = _judge(problem, search), found.upper, found.case
     # Added options may serve the witness, which must then be found again.

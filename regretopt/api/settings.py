@@ -9,12 +9,11 @@ from regretopt import limits
 from regretopt.bayes.priors import open_prior
 from regretopt.deadline import Deadline
 from regretopt.errors import InputError, one_of
-from regretopt.model.configurations import Model
 from regretopt.problem import Problem
 from regretopt.solvers.journal import Journal
 from regretopt.solvers.solver import AnySolver, Solver, solver_for_run
-from regretopt.spaces.base import Signs, Space
-from regretopt.spaces.mip import MipSpace
+from regretopt.spaces.base import Signs
+from regretopt.spaces.scored import ScoredSpace
 
 Objective = Literal["regret", "wr", "eus", "epu"]
 Method = Literal["exact", "mip", "iteration", "greedy", "exhaustive"]
@@ -81,11 +80,8 @@ class SolveSettings:
     def back_end(self) -> Solver:
         return solver_for_run(self.solver, self.threads, Journal(Path(self.export_mips) if self.export_mips else None))
 
-    def space(self, problem: Problem, signs: Signs | None = None) -> Space:
+    def space(self, problem: Problem, signs: Signs | None = None) -> ScoredSpace:
         """The problem's options in the form that the method asks for."""
         if self.method == "mip":
-            space = problem.mip_space(self.back_end, signs)
-            if isinstance(problem.instance.options, Model):
-                space.learn_from(problem.space)
-            return space
-        return problem.space.using(self.back_end) if isinstance(problem.space, MipSpace) else problem.space
+            return problem.mip_space(self.back_end, signs)
+        return problem.space.using(self.back_end)

@@ -8,6 +8,7 @@ import numpy as np
 
 from regretopt.arrays import Floats
 from regretopt.bayes.responses import Response
+from regretopt.tolerances import LEAST_CHANCE
 from regretopt.utility.polytope import Cut
 
 ERROR_RATES = np.array([0.0, 0.05, 0.2])
@@ -73,4 +74,4 @@ def _logistic(seen: Observation, weights: Floats, response: Response) -> Floats:
     if seen.chosen is None:
         return behind.min(axis=0)
     chosen = behind[seen.chosen] - np.log(np.exp(behind).sum(axis=0))
-    return chosen + np.log(1e-12 - np.expm1(behind.min(axis=0))) if response.kind == "indifferent" else chosen
+    return chosen + np.log(LEAST_CHANCE - np.expm1(behind.min(axis=0))) if response.kind == "indifferent" else chosen

@@ -18,9 +18,9 @@ from regretopt.bayes.responses import Response
 from regretopt.bayes.search import SCOUTED_SCENARIOS, BayesSearch
 from regretopt.errors import InputError
 from regretopt.results import Found, Progress
-from regretopt.spaces.base import Point
-from regretopt.spaces.listed import ListedSpace
-from regretopt.spaces.mip import MipSpace
+from regretopt.solvers.formulations.encoding import Encoding
+from regretopt.spaces.base import Capability, Point
+from regretopt.tolerances import CLOSED_EUS
 
 EXHAUSTIVE_CELLS = 3e8
 """`exact` tries every set under logistic noise while sets times scenarios stays below this."""
@@ -54,7 +54,7 @@ def optimal_set(search: BayesSearch, k: int, objective: str, gap: float, progres
     members = search.query_iteration(search.greedy(k)) if k > 1 else search.optima(search.sample.mean[None])
     best, upper = Found(members, search.eus(members), search.eus(members)), ceiling(search, members, k)
     sizes = [k] if search.response.kind == "noiseless" else range(k, 0, -1)
-    if k > 1 and upper - best.lower > gap * abs(upper) + selection.CLOSED:
+    if k > 1 and upper - best.lower > gap * abs(upper) + CLOSED_EUS:
         for size in sizes:
             progress(best.lower, upper)
             best = _improved(search, best, size, gap)
@@ -89,33 +89,34 @@ def _by_branching(search: BayesSearch, size: int, to_beat: float) -> tuple[list[
 
 
 def _by_mip(search: BayesSearch, size: int, to_beat: float) -> tuple[list[Point], float]:
-    space = search.pool.space
-    assert isinstance(space, MipSpace)
-    members, negated_bound = space.solve_model(lambda: scenario_program(search, size), search.deadline)
+    if (formulation := search.pool.space.formulation) is None:
+        return [], np.inf
+    members, negated_bound = formulation.solve(
+        lambda encoding: scenario_program(search, size, encoding), search.deadline
+    )
     return members, -negated_bound
 
 
-def scenario_program(search: BayesSearch, size: int) -> object:
+def scenario_program(search: BayesSearch, size: int, encoding: Encoding) -> object:
     from regretopt.solvers.formulations.scenario import scenario_model
 
     space, (weights, chances) = search.pool.space, search.sample
-    assert isinstance(space, MipSpace)
     # Each scenario's own optimum is the cap that makes the relaxation useful.
     capping = space.best if len(weights) <= SCOUTED_SCENARIOS else space.estimate
     best = capping(weights, search.deadline.share(0.3)).bounds
     worst = -space.estimate(-weights, search.deadline).bounds
-    return scenario_model(space.encoding, size, weights, chances, best, worst, search.response.level)
+    return scenario_model(encoding, size, weights, chances, best, worst, search.response.level)
 
 
 def _set_count(search: BayesSearch, k: int) -> float:
     space = search.pool.space
-    return sum(math.comb(space.count(), size) for size in range(k + 1)) if isinstance(space, ListedSpace) else math.inf
+    return sum(math.comb(len(space.rows), size) for size in range(k + 1)) if space.can(Capability.LISTED) else math.inf
 
 
 def exhaustive(search: BayesSearch, k: int, objective: str) -> Found:
     """Every set of at most k options. Under logistic noise even a dominated option can make a good question."""
     space, (weights, chances) = search.pool.space, search.sample
-    if not isinstance(space, ListedSpace):
+    if not space.can(Capability.LISTED):
         raise InputError("the method exhaustive needs options that can be listed")
     positions = _few_of_each(space.matrix, k) if search.response.is_logistic else space.front(search.pool.signs)
     utilities, step = space.matrix[positions] @ weights.T, max(200_000 // len(chances), 1)
@@ -129,7 +130,7 @@ def exhaustive(search: BayesSearch, k: int, objective: str) -> Found:
             values = (joint.transpose(0, 2, 1) @ weights @ search.pool.features.T).max(axis=2).sum(axis=1)
         else:
             values = (joint * shown).sum(axis=(1, 2))
-        if values.max() > best_value + selection.CLOSED:
+        if values.max() > best_value + CLOSED_EUS:
             best, best_value = list(batch[int(values.argmax())]), float(values.max())
         if search.deadline.expired:
             finished = False

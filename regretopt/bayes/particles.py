@@ -14,8 +14,9 @@ from typing import NamedTuple
 import numpy as np
 
 from regretopt.arrays import Floats, Ints
-from regretopt.bayes.walk import TINY, Walk
+from regretopt.bayes.walk import Walk
 from regretopt.deadline import Deadline
+from regretopt.tolerances import TINY
 from regretopt.utility.polytope import Polytope
 from regretopt.utility.scale import Scale
 

@@ -25,6 +25,7 @@ from regretopt.io.records.saving import read_record
 from regretopt.model.names import resolve
 from regretopt.model.terms import Value
 from regretopt.problem import Problem
+from regretopt.tolerances import TINY
 from regretopt.utility.scale import Scale
 
 UNLIKE_OTHERS = 0.03
@@ -43,7 +44,7 @@ class Default(Stored):
         if not inner_parts.any():
             return np.zeros(len(weights))
         totals = weights @ scale.shares[inner_parts > 0].T
-        return -np.log(np.maximum(totals, 1e-300)) @ inner_parts[inner_parts > 0]
+        return -np.log(np.maximum(totals, TINY)) @ inner_parts[inner_parts > 0]
 
 
 class Uniform(Stored):

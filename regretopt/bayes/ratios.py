@@ -13,9 +13,8 @@ from typing import NamedTuple
 import numpy as np
 
 from regretopt.arrays import Floats
+from regretopt.tolerances import SMALLEST_SHARE
 from regretopt.utility.scale import Scale
-
-SMALLEST = 1e-12
 
 
 class Block(NamedTuple):
@@ -65,8 +64,10 @@ class Ratios:
             elif block.kind == "bounds":
                 shares = (totals[:, places] - self._ends[places, 0]) / np.ptp(self._ends[places])
             else:
-                shares = weights[:, places] / np.maximum(totals[:, self._owner[places]], SMALLEST)
-            logs = np.log(np.maximum(shares if shares.shape[1] > 1 else np.hstack([shares, 1 - shares]), SMALLEST))
+                shares = weights[:, places] / np.maximum(totals[:, self._owner[places]], SMALLEST_SHARE)
+            logs = np.log(
+                np.maximum(shares if shares.shape[1] > 1 else np.hstack([shares, 1 - shares]), SMALLEST_SHARE)
+            )
             parts.append(logs @ contrasts.T)
             density += logs.sum(axis=1)
         return np.hstack(parts), density

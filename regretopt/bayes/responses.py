@@ -9,6 +9,7 @@ import numpy as np
 
 from regretopt.arrays import Floats
 from regretopt.errors import InputError, one_of
+from regretopt.tolerances import TIED_UTILITY
 from regretopt.utility.scale import Scale
 
 KINDS = ("noiseless", "constant", "logistic", "indifferent")
@@ -49,7 +50,7 @@ class Response:
     def probabilities(self, utilities: Floats) -> Floats:
         """Of each choice, over the last axis, given that one is made. Equal best options share their probability."""
         behind = utilities - utilities.max(axis=-1, keepdims=True)
-        odds = np.exp(self.level * behind) if self.is_logistic else (behind >= -1e-14) * 1.0
+        odds = np.exp(self.level * behind) if self.is_logistic else (behind >= -TIED_UTILITY) * 1.0
         shares = odds / odds.sum(axis=-1, keepdims=True)
         return shares if self.is_logistic else self.level + (1 - self.level * utilities.shape[-1]) * shares
 

@@ -10,8 +10,8 @@ import numpy as np
 
 from regretopt.arrays import Floats, Ints
 from regretopt.deadline import Deadline
+from regretopt.tolerances import CLOSED_EUS
 
-CLOSED = 1e-13
 BLOCK_CELLS = 60_000
 """Gains are summed in blocks that stay in the processor's cache."""
 
@@ -36,7 +36,7 @@ def lazy_greedy(utilities: Floats, k: int, start: Sequence[int] = ()) -> list[in
             if stale[best] < np.inf and len(due) > 16:
                 due = due[np.argpartition(-stale[due], 16)[:16]]
             stale[due], fresh[due] = gains(utilities, due, top), True
-        if stale[best] <= CLOSED:
+        if stale[best] <= CLOSED_EUS:
             break
         chosen.append(best)
         top = np.maximum(top, utilities[best])
@@ -76,7 +76,7 @@ class BranchAndBound:
         order = np.argsort(-net, kind="stable")
         rows, net = rows[order], net[order]
         if left == 1:
-            if value + net[0] > self.value + CLOSED:
+            if value + net[0] > self.value + CLOSED_EUS:
                 self.chosen, self.value = [*chosen, int(rows[0])], float(value + net[0])
             return
         useful = value + net[: left - 1].sum() + net > self.value
@@ -86,7 +86,7 @@ class BranchAndBound:
             # Gains overlap most among the first choices; there, having every remaining row is the tighter bound.
             if not chosen and at % 8 == 0:
                 bound = min(bound, self._utilities[rows[at:]].max(axis=0).sum())
-            if bound <= self.value + CLOSED:
+            if bound <= self.value + CLOSED_EUS:
                 return
             if self._effort < 0 or self._deadline.expired:
                 self._open = max(

@@ -12,10 +12,8 @@ import numpy as np
 
 from regretopt.arrays import Floats
 from regretopt.solvers.lp import DenseLp, widest_margin
+from regretopt.tolerances import FLAT_DIRECTION, TINY
 from regretopt.utility.polytope import Cut, Polytope
-
-FLAT = 1e-9
-TINY = 1e-300
 
 
 class Walk:
@@ -24,7 +22,7 @@ class Walk:
         self.polytope = polytope
         self._projection = self._onto_affine_hull()
         self.freedom = round(float(np.trace(self._projection)))
-        self._worths = [at for at in owners if self._projection[at, at] > 1 - FLAT]
+        self._worths = [at for at in owners if self._projection[at, at] > 1 - FLAT_DIRECTION]
         self._owners = [owners[at] for at in self._worths]
 
     def _onto_affine_hull(self) -> Floats:
@@ -32,7 +30,7 @@ class Walk:
         box = Polytope.box(polytope.lower, polytope.upper, polytope.simplex)
         if len(polytope.rows):
             widest = widest_margin(box, [Cut(polytope.rows, polytope.limits, strict=True)])
-            if widest is None or widest[0] <= FLAT:
+            if widest is None or widest[0] <= FLAT_DIRECTION:
                 return self._spanning[1].T @ self._spanning[1]
         simplex = polytope.simplex * 1.0
         return np.diag((polytope.lower < polytope.upper) * 1.0) - np.outer(simplex, simplex) / max(simplex.sum(), 1)
@@ -52,7 +50,7 @@ class Walk:
             direction -= settled @ direction @ settled
             ends = [optimum.point for sign in (1, -1) if (optimum := lp.maximise(sign * direction))]
             corners += ends
-            if direction @ (span := ends[0] - ends[1]) > FLAT:
+            if direction @ (span := ends[0] - ends[1]) > FLAT_DIRECTION:
                 direction = span - span @ settled.T @ settled
                 basis = np.vstack([basis, direction / np.linalg.norm(direction)])
             settled = np.vstack([settled, direction / np.linalg.norm(direction)])

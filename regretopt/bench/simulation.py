@@ -16,7 +16,6 @@ from regretopt.bayes.scenarios import CONTEXT_PREFIX, read_scenarios
 from regretopt.bench.executor import Executor
 from regretopt.display import Displayed, Row
 from regretopt.errors import InputError, listing
-from regretopt.interview.belief import ROUNDED_SCENARIOS
 from regretopt.interview.choices import choices_csv
 from regretopt.interview.interview import Interview
 from regretopt.interview.stopping import Stop
@@ -24,6 +23,7 @@ from regretopt.interview.strategies import Strategy, StrategyName
 from regretopt.io.tables.table import as_table
 from regretopt.keywords import checked_keywords
 from regretopt.problem import Problem
+from regretopt.tolerances import ROUNDED_SCENARIOS
 
 MEASURES = ("loss", "max_regret", "expected_loss")
 

@@ -15,11 +15,10 @@ from regretopt.interview.settings import InterviewSettings
 from regretopt.interview.statements.statement import SetAside, Statement, interpret
 from regretopt.problem import Problem
 from regretopt.solvers.feasible_weights import narrowed
+from regretopt.tolerances import ROUNDED_SCENARIOS
 from regretopt.utility.polytope import Cut, WeightSet
 
 PARTICLES = 1_500
-ROUNDED_SCENARIOS = 1e-3
-"""A scenario in a table may miss a stated relation by this much, since tables are rounded."""
 
 
 class Belief:

@@ -10,9 +10,8 @@ from regretopt.deadline import Deadline
 from regretopt.model.conflicts import minimal_conflict
 from regretopt.solvers.hitting_set import smallest_hitting_set
 from regretopt.solvers.lp import widest_margin
+from regretopt.tolerances import LEAST_MARGIN
 from regretopt.utility.polytope import Cut, Polytope
-
-LEAST_MARGIN = 1e-8
 
 
 class Consistency:

@@ -15,6 +15,7 @@ from regretopt.model.names import fold, label, level_indices
 from regretopt.model.options import Option
 from regretopt.model.terms import Constraint, Not
 from regretopt.model.units import currency_of
+from regretopt.tolerances import SAME_NUMBER
 
 VOLATILE = re.compile(
     "price|preis|prix|precio|cost|stock|availab|quantity|qty|inventory|rating|review|sale|discount|deliver|updated"
@@ -73,7 +74,7 @@ def _holds(column: CatalogColumn, value: Any) -> Bools:
     if value is None:
         return column.missing if column.borrowed is None else column.borrowed
     if isinstance(value, int | float) and not column.quantities.fault:
-        return np.isclose(column.numbers(), value, rtol=1e-12, atol=0)
+        return np.isclose(column.numbers(), value, rtol=SAME_NUMBER, atol=0)
     variable, levels = column.levels
     return np.isin(levels, list(level_indices(variable, value)))
 

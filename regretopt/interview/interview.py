@@ -41,6 +41,7 @@ from regretopt.model.rules.binding import value_rule
 from regretopt.model.terms import Value
 from regretopt.problem import Problem
 from regretopt.solvers.feasible_weights import narrowed
+from regretopt.tolerances import SAME_NUMBER
 
 logger = logging.getLogger(__name__)
 
@@ -415,7 +416,7 @@ class Interview(Displayed):
 def _same_values(then: Mapping[str, float | str], now: Mapping[str, float | str]) -> bool:
     def same(one: object, other: object) -> bool:
         return (
-            math.isclose(one, other, rel_tol=1e-12)
+            math.isclose(one, other, rel_tol=SAME_NUMBER)
             if isinstance(one, float) and isinstance(other, float)
             else one == other
         )

@@ -10,14 +10,14 @@ from regretopt.errors import InfeasibleError
 from regretopt.interview.statements.statement import SetAside, Statement, interpret
 from regretopt.model.terms import Constraint
 from regretopt.problem import Problem
-from regretopt.spaces.base import Space
 from regretopt.spaces.feasibility import no_option_error
+from regretopt.spaces.scored import ScoredSpace
 
 
 @dataclass(frozen=True, eq=False)
 class Offer:
     problem: Problem
-    space: Space
+    space: ScoredSpace
     statements: tuple[Statement, ...] = ()
     """Those that narrowed it."""
     requirements: tuple[Constraint, ...] = ()

@@ -18,12 +18,8 @@ from regretopt.regret.money import money_bound
 from regretopt.regret.union import reach
 from regretopt.results import Witness
 from regretopt.spaces.base import Point, best_rows, distinct, stack
+from regretopt.tolerances import OPEN_GAP, PROOF_SLACK
 
-PROOF_SLACK = 5e-8
-"""Rounding that a proof of "no regret" is allowed, in inner units."""
-
-OPEN_GAP = 1e-6
-"""A bound further than this above its witness was not followed to the end."""
 CONFIDENT_LOSS = 0.002
 """As a share of the way from worst on everything to best on everything."""
 

@@ -19,7 +19,9 @@ from regretopt.interview.statements.statement import SetAside
 from regretopt.problem import Problem
 from regretopt.regret.search import RegretSearch
 from regretopt.search.pool import Pool
-from regretopt.spaces.base import Point, Space
+from regretopt.spaces.base import Point
+from regretopt.spaces.scored import ScoredSpace
+from regretopt.tolerances import SAME_FEATURES
 
 
 class Step:
@@ -77,7 +79,11 @@ class Step:
             reply = self.history.statements[Preferred.kind, observation.cut.name]
             if isinstance(reply, Preferred):
                 unchanged = [
-                    [point for point in self.now(reply.subject, at) if np.allclose(point.features, features, 0, 1e-9)]
+                    [
+                        point
+                        for point in self.now(reply.subject, at)
+                        if np.allclose(point.features, features, 0, SAME_FEATURES)
+                    ]
                     for at, features in enumerate(observation.features)
                 ]
                 if unchanged.pop(reply.choice):
@@ -85,7 +91,7 @@ class Step:
         return losers
 
     @property
-    def space(self) -> Space:
+    def space(self) -> ScoredSpace:
         return self.offer.space
 
     @property

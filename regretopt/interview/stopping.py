@@ -6,10 +6,11 @@ from typing import Literal, Protocol
 
 from regretopt.display import brief
 from regretopt.errors import InputError, one_of
-from regretopt.interview.recommendation import PROOF_SLACK, Advice
+from regretopt.interview.recommendation import Advice
 from regretopt.interview.settings import CUSTOM
 from regretopt.interview.statements.answers import Reply
 from regretopt.interview.view import InterviewView, blamed_on
+from regretopt.tolerances import PROOF_SLACK
 
 FEWEST_QUESTIONS, MOST_QUESTIONS, MOST_QUESTIONS_FOR_PROOF = 5, 20, 100
 

@@ -13,7 +13,7 @@ from regretopt.bayes import selection
 from regretopt.deadline import Deadline
 from regretopt.display import brief
 from regretopt.errors import InputError, one_of
-from regretopt.interview.recommendation import PROOF_SLACK, Advice
+from regretopt.interview.recommendation import Advice
 from regretopt.interview.settings import CUSTOM
 from regretopt.interview.statements.answers import Reply, Skipped
 from regretopt.interview.view import InterviewView, blamed_on
@@ -22,6 +22,7 @@ from regretopt.regret import queries
 from regretopt.regret.minimax import minimax
 from regretopt.regret.union import greatest_lead
 from regretopt.spaces.base import Point, distinct, stack
+from regretopt.tolerances import CLOSED_EUS, LEAST_LEAD, PROOF_SLACK
 
 Sets = Iterator[list[Point]]
 StrategyName = Literal["default", "eus", "eus-iteration", "regret", "regret-iteration", "current", "random"]
@@ -29,7 +30,6 @@ StrategyName = Literal["default", "eus", "eus-iteration", "regret", "regret-iter
 OPENING_EUS_QUESTIONS = 5
 FALLBACKS = 50
 MOST_CUSTOM_SETS = 1_000
-LEAST_LEAD = 1e-9
 QUESTION_CELLS = 1_500_000
 """The largest utility matrix, options by particles, that is searched for a question."""
 
@@ -111,7 +111,7 @@ def _eus(advice: Advice, deadline: Deadline, rng: np.random.Generator) -> Sets:
     kept = chosen[: max(len(chosen) - 1, 1)]
     gains = selection.gains(utilities, np.arange(len(rows)), utilities[kept].max(axis=0))
     for last in np.argsort(-gains)[:FALLBACKS]:
-        if gains[last] > selection.CLOSED:
+        if gains[last] > CLOSED_EUS:
             yield [search.pool.point(rows[at]) for at in (*kept, last)]
 
 

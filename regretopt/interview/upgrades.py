@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from regretopt.model.names import fold, label
+from regretopt.tolerances import SAME_NUMBER, SAME_RESTORED_NUMBER
 
 Json = dict[str, Any]
 
@@ -48,7 +49,8 @@ class _Scale1:
             else:
                 number = self._number(name, axis, shown["features"])
                 is_exact = isinstance(stated, int | float) and (
-                    axis["low"] == axis["high"] or math.isclose(stated, number, rel_tol=1e-9, abs_tol=1e-12)
+                    axis["low"] == axis["high"]
+                    or math.isclose(stated, number, rel_tol=SAME_RESTORED_NUMBER, abs_tol=SAME_NUMBER)
                 )
                 values[name] = float(stated or 0) if is_exact else number
         return values

@@ -10,7 +10,6 @@ from regretopt.model.terms import (
     AllOf,
     AnyOf,
     Compare,
-    Feature,
     Formula,
     Linear,
     Member,
@@ -47,11 +46,11 @@ class Evaluator:
         value, magnitude = self._value_and_magnitude(linear)
         return np.where(np.abs(value) <= rounding_slack(magnitude), 0.0, value)
 
-    def features(self, features: Sequence[Feature]) -> Floats:
-        """Shape (size, len(features))."""
-        matrix = np.empty((self.size, len(features)))
-        for column, feature in enumerate(features):
-            matrix[:, column] = feature.of(self.value(feature.linear))
+    def values(self, linears: Sequence[Linear]) -> Floats:
+        """Shape (size, len(linears))."""
+        matrix = np.empty((self.size, len(linears)))
+        for column, linear in enumerate(linears):
+            matrix[:, column] = self.value(linear)
         return matrix
 
     def holds(self, formula: Formula) -> Bools:

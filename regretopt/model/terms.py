@@ -35,6 +35,11 @@ class Variable:
     def is_boolean(self) -> bool:
         return len(self.values) == 2 and self.values[0] is False
 
+    @property
+    def is_fixed(self) -> bool:
+        """A continuous number whose bounds leave it one value."""
+        return not self.values and not self.integer and self.lower == self.upper
+
 
 CONTINUOUS_RESOLUTION = 1e-6
 """Solvers cannot tell x < 5 from x <= 5, so the first means: by this share of the range of x."""
@@ -142,20 +147,6 @@ class Constraint:
 
     name: str
     formula: Formula
-
-
-@dataclass(frozen=True, eq=False)
-class Feature:
-    """One coordinate of an option: `linear`, held between `floor` and `ceiling`, then scaled and shifted."""
-
-    linear: Linear
-    slope: float = 1.0
-    offset: float = 0.0
-    floor: float = -math.inf
-    ceiling: float = math.inf
-
-    def of(self, linear_values: Floats) -> Floats:
-        return np.clip(linear_values, self.floor, self.ceiling) * self.slope + self.offset
 
 
 def boolean(name: str) -> Variable:

@@ -9,6 +9,7 @@ from regretopt.arrays import Floats
 from regretopt.regret.adversaries.base import WorstCase
 from regretopt.regret.search import RegretSearch
 from regretopt.regret.union import greatest
+from regretopt.tolerances import NO_MONEY_VALUE
 
 ROUNDS = 6
 
@@ -19,11 +20,11 @@ def money_bound(search: RegretSearch, members: Floats, case: WorstCase, slopes: 
     for slope in slopes:
         size = abs(slope).max()
         least = -greatest(search.weights, -slope / size, search.deadline) if size else 0.0
-        if least <= 1e-9:
+        if least <= NO_MONEY_VALUE:
             return None
         paid, left, bound = 0.0, case, case.bound / (least * size)
         for _ in range(ROUNDS):
-            if left.attained <= 1e-9 or search.deadline.expired:
+            if left.attained <= NO_MONEY_VALUE or search.deadline.expired:
                 break
             paid += left.attained / float(slope @ left.weights)
             left = search.against(members + paid * slope)

@@ -4,12 +4,12 @@ import numpy as np
 
 from regretopt.arrays import Floats
 from regretopt.errors import one_of
-from regretopt.regret.adversaries.base import CLOSED
 from regretopt.regret.minimax import minimax
 from regretopt.regret.search import RegretSearch
 from regretopt.search.iteration import iterate
 from regretopt.solvers.lp import DenseLp
 from regretopt.spaces.base import Point, distinct
+from regretopt.tolerances import CLOSED
 
 STARTS = ("current", "greedy", "sampled", "random")
 

@@ -11,9 +11,10 @@ import numpy as np
 
 from regretopt.arrays import Floats
 from regretopt.deadline import NEVER, Deadline
-from regretopt.regret.adversaries.base import CLOSED, WorstCase, duel
+from regretopt.regret.adversaries.base import WorstCase, against_one_rival
 from regretopt.solvers.lp import DenseLp
 from regretopt.spaces.base import Point
+from regretopt.tolerances import CLOSED
 from regretopt.utility.polytope import Polytope, WeightSet
 
 
@@ -74,7 +75,9 @@ def over_union(
 
 def greatest_lead(weights: WeightSet, features: Floats, others: Floats, deadline: Deadline = NEVER) -> float:
     """A bound on how far these features can be ahead of all the others (k, d). Minus infinity with no weights."""
-    case = over_union(weights, lambda polytope: duel(Point(None, features), polytope, others), deadline)
+    case = over_union(
+        weights, lambda polytope: against_one_rival(Point.unscored(None, features), polytope, others), deadline
+    )
     return -np.inf if case is None else case.bound
 
 

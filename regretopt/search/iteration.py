@@ -4,8 +4,7 @@ from collections.abc import Callable
 
 from regretopt.deadline import Deadline
 from regretopt.spaces.base import Point
-
-LEAST_GAIN = 1e-12
+from regretopt.tolerances import CLOSED
 
 
 def iterate(
@@ -19,7 +18,7 @@ def iterate(
     while not deadline.expired:
         following = transform(current)
         following_loss = loss(following)
-        if following_loss >= current_loss - LEAST_GAIN:
+        if following_loss >= current_loss - CLOSED:
             break
         current, current_loss = following, following_loss
     return current

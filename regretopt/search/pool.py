@@ -12,15 +12,16 @@ import numpy as np
 
 from regretopt.arrays import Floats
 from regretopt.deadline import NEVER, Deadline
-from regretopt.spaces.base import Point, Signs, Space, stack
+from regretopt.spaces.base import Point, Signs, stack
+from regretopt.spaces.scored import ScoredSpace
 from regretopt.utility.polytope import WeightSet
 
 
 class Pool:
-    def __init__(self, space: Space, signs: Signs, deadline: Deadline = NEVER) -> None:
+    def __init__(self, space: ScoredSpace, signs: Signs, deadline: Deadline = NEVER) -> None:
         self.space = space
         self.signs = signs
-        self.witnesses: Floats = np.empty((0, len(space.features)))
+        self.witnesses: Floats = np.empty((0, len(space.basis)))
         self.ceilings: list[tuple[Floats, float]] = []
         """Weight vectors, each with a proven bound on its best utility."""
         self._points: dict[Point, None] = {}
@@ -56,7 +57,7 @@ class Pool:
         utilities = witnesses @ self.features.T
         return np.subtract(utilities.max(axis=1, keepdims=True), utilities, out=utilities)
 
-    def narrowed(self, space: Space, deadline: Deadline = NEVER) -> Pool:
+    def narrowed(self, space: ScoredSpace, deadline: Deadline = NEVER) -> Pool:
         """What still holds in a space with fewer options."""
         admitted = space.admitted(self._order)  # first, so that the space knows of an option
         pool = Pool(space, self.signs, deadline)

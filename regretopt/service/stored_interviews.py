@@ -13,7 +13,7 @@ from regretopt.interview.interview import Interview
 from regretopt.service.refusals import Refusal
 from regretopt.service.storage import Storage, WriteConflict
 from regretopt.service.storefront import Storefront
-from regretopt.spaces.listed import ListedSpace
+from regretopt.spaces.base import Capability
 
 View = TypeVar("View")
 
@@ -35,7 +35,7 @@ class StoredInterviews:
         self._lock = threading.Lock()
         # An interview with a requirement holds its own copy of the options that are left.
         spaces = [front.problem.space for front in fronts.values()]
-        sizes = [space.matrix.nbytes if isinstance(space, ListedSpace) else 1e7 for space in spaces]
+        sizes = [8 * len(space.rows) * len(space.basis) if space.can(Capability.LISTED) else 1e7 for space in spaces]
         self._capacity = int(min(MOST_CACHED, max(CACHE_BYTES / (1 + max(sizes)), 4)))
 
     def front(self, name: str) -> Storefront:

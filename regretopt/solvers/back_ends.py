@@ -12,6 +12,7 @@ from regretopt.display import brief
 from regretopt.errors import InputError, SolverError
 from regretopt.solvers.named_solvers import UNKNOWN_SOLVER, profile_of
 from regretopt.solvers.program import Outcome, Program
+from regretopt.tolerances import CONTRADICTION
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -118,7 +119,7 @@ class Checked:
             if values.shape != program.cost.shape or not program.admits(values):
                 raise SolverError("its values are not a solution of the program")
             objective = float(program.cost @ values) + program.offset
-            if bound > objective + max(slack, 1e-6) * max(abs(objective), 1):
+            if bound > objective + max(slack, CONTRADICTION) * max(abs(objective), 1):
                 raise SolverError(f"its lower bound {bound:g} is above its own solution's cost, {objective:g}")
             bound = min(bound, objective)
         elif bound != math.inf and not outcome.cut_short:

@@ -10,7 +10,8 @@ import numpy as np
 from regretopt.deadline import Deadline
 from regretopt.errors import InputError, SolverError
 from regretopt.solvers.named_solvers import refuse_overrides
-from regretopt.solvers.program import FEASIBILITY, INFEASIBLE, Outcome, Program, unbounded
+from regretopt.solvers.program import INFEASIBLE, Outcome, Program, unbounded
+from regretopt.tolerances import FEASIBILITY, OPTIMALITY, SMALLEST_COEFFICIENT
 
 Status = highspy.HighsModelStatus
 
@@ -77,11 +78,11 @@ def solve(program: Program, deadline: Deadline, threads: int, options: Mapping[s
         "threads": threads,
         "time_limit": deadline.remaining,
         "mip_rel_gap": 0.0,
-        "mip_abs_gap": FEASIBILITY / 10,
+        "mip_abs_gap": OPTIMALITY,
         "mip_feasibility_tolerance": FEASIBILITY,
         "primal_feasibility_tolerance": FEASIBILITY,
-        "dual_feasibility_tolerance": FEASIBILITY / 10,
-        "small_matrix_value": 1e-12,
+        "dual_feasibility_tolerance": OPTIMALITY,
+        "small_matrix_value": SMALLEST_COEFFICIENT,
     }
     refuse_overrides("highs", options, [*fixed, *CHANGE_THE_PROGRAM])
     highs = quiet_highs(**fixed, **FOR_PROOFS)

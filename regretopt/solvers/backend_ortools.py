@@ -9,7 +9,8 @@ from ortools.linear_solver import linear_solver_pb2, pywraplp
 
 from regretopt.deadline import Deadline
 from regretopt.errors import SolverError
-from regretopt.solvers.program import FEASIBILITY, INFEASIBLE, UNKNOWN, Outcome, Program, unbounded
+from regretopt.solvers.program import INFEASIBLE, UNKNOWN, Outcome, Program, unbounded
+from regretopt.tolerances import CP_SAT_PRECISION, FEASIBILITY
 
 CP_SAT_LARGEST_BOUND = 1e7
 """CP-SAT silently clips variables to this range (its mip_max_bound)."""
@@ -24,7 +25,7 @@ presolving/maxrestarts = 0
 propagating/probing/maxprerounds = 0
 """
 CP_SAT_SETTINGS = (
-    "catch_sigint_signal:false absolute_gap_limit:0 relative_gap_limit:0 mip_wanted_precision:1e-10 num_workers:{}"
+    "catch_sigint_signal:false absolute_gap_limit:0 relative_gap_limit:0 mip_wanted_precision:{} num_workers:{}"
 )
 
 
@@ -33,7 +34,9 @@ def solve(program: Program, deadline: Deadline, threads: int) -> Outcome:
     solver = pywraplp.Solver.CreateSolver("CP_SAT" if whole else "SCIP")
     if fault := solver.LoadModelFromProto(_model(program)):
         raise SolverError(f"OR-Tools refused the model: {fault}")
-    solver.SetSolverSpecificParametersAsString(CP_SAT_SETTINGS.format(threads) if whole else SCIP_SETTINGS)
+    solver.SetSolverSpecificParametersAsString(
+        CP_SAT_SETTINGS.format(CP_SAT_PRECISION, threads) if whole else SCIP_SETTINGS
+    )
     if math.isfinite(deadline.remaining):
         solver.SetTimeLimit(math.ceil(1000 * deadline.remaining) + 1)
     parameters = pywraplp.MPSolverParameters()

@@ -8,6 +8,7 @@ from regretopt.deadline import Deadline
 from regretopt.errors import InputError
 from regretopt.solvers.backend_highs import pass_program, quiet_highs
 from regretopt.solvers.program import Outcome, Program
+from regretopt.tolerances import SMALLEST_COEFFICIENT
 
 
 class Journal:
@@ -28,7 +29,7 @@ class Journal:
         if self._folder is None or program.name == "space":
             return
         self._written += 1
-        highs, name = quiet_highs(small_matrix_value=1e-12), f"{self._written:04}-{program.name}.mps"
+        highs, name = quiet_highs(small_matrix_value=SMALLEST_COEFFICIENT), f"{self._written:04}-{program.name}.mps"
         pass_program(highs, program)
         highs.writeModel(str(self._folder / name))
         objective = math.inf if outcome.values is None else float(program.cost @ outcome.values) + program.offset

@@ -12,9 +12,8 @@ import numpy as np
 from regretopt.arrays import Floats
 from regretopt.errors import SolverError
 from regretopt.solvers.backend_highs import Status, own_scheduler, quiet_highs
+from regretopt.tolerances import LP_FEASIBILITY, SMALLEST_COEFFICIENT
 from regretopt.utility.polytope import Cut, Polytope
-
-TOLERANCE = 1e-10
 
 
 class Optimum(NamedTuple):
@@ -29,9 +28,9 @@ class DenseLp:
     def __init__(self, polytope: Polytope) -> None:
         self._highs = quiet_highs(
             presolve="off",
-            primal_feasibility_tolerance=TOLERANCE,
-            dual_feasibility_tolerance=TOLERANCE,
-            small_matrix_value=1e-12,
+            primal_feasibility_tolerance=LP_FEASIBILITY,
+            dual_feasibility_tolerance=LP_FEASIBILITY,
+            small_matrix_value=SMALLEST_COEFFICIENT,
         )
         self.load(polytope)
 

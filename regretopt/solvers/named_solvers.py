@@ -4,9 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from regretopt.errors import InputError, listing
-from regretopt.solvers.program import FEASIBILITY
-
-TIGHT = FEASIBILITY / 10
+from regretopt.tolerances import CBC_SLACK, FEASIBILITY, GLPK_SLACK, OPTIMALITY, UNKNOWN_SOLVER_SLACK
 
 
 class Profile(NamedTuple):
@@ -17,34 +15,39 @@ class Profile(NamedTuple):
     """Whether its "optimal" says that the search ended at a gap of 0."""
 
 
-UNKNOWN_SOLVER = Profile({}, 1e-4, closes_gap=False)
-"""The usual default gap, which is also wider than the usual tolerances."""
+UNKNOWN_SOLVER = Profile({}, UNKNOWN_SOLVER_SLACK, closes_gap=False)
 
 _CPLEX = {
     "mip_tolerances_mipgap": 0,
     "mip_tolerances_absmipgap": 0,
-    "mip_tolerances_integrality": TIGHT,
-    "simplex_tolerances_feasibility": TIGHT,
-    "simplex_tolerances_optimality": TIGHT,
+    "mip_tolerances_integrality": OPTIMALITY,
+    "simplex_tolerances_feasibility": OPTIMALITY,
+    "simplex_tolerances_optimality": OPTIMALITY,
 }
-_GUROBI = {"MIPGap": 0, "MIPGapAbs": 0, "IntFeasTol": TIGHT, "FeasibilityTol": TIGHT, "OptimalityTol": TIGHT}
+_GUROBI = {
+    "MIPGap": 0,
+    "MIPGapAbs": 0,
+    "IntFeasTol": OPTIMALITY,
+    "FeasibilityTol": OPTIMALITY,
+    "OptimalityTol": OPTIMALITY,
+}
 _HIGHS = {
     "mip_rel_gap": 0,
     "mip_abs_gap": 0,
     "mip_feasibility_tolerance": FEASIBILITY,
     "primal_feasibility_tolerance": FEASIBILITY,
-    "dual_feasibility_tolerance": TIGHT,
+    "dual_feasibility_tolerance": OPTIMALITY,
 }
 _CBC: dict[str, float | str] = {
     **dict.fromkeys(("ratioGap", "allowableGap"), 0),
     # A new incumbent must beat the last by `increment`, which is 1e-5 unless it is set.
-    **dict.fromkeys(("increment", "primalTolerance", "dualTolerance", "integerTolerance"), TIGHT),
+    **dict.fromkeys(("increment", "primalTolerance", "dualTolerance", "integerTolerance"), OPTIMALITY),
     # These two have tolerances of their own, and cut off solutions that only just hold.
     **dict.fromkeys(("preprocess", "cuts"), "off"),
 }
 PROFILES = {
-    "cbc": Profile(_CBC, 2e-8),  # it writes solutions with 8 digits
-    "glpk": Profile({"mipgap": 0}, 2e-7),  # glpsol has no option for its tolerances of 1e-7
+    "cbc": Profile(_CBC, CBC_SLACK),
+    "glpk": Profile({"mipgap": 0}, GLPK_SLACK),
     "gurobi": Profile(_GUROBI, 0.0),
     "cplex": Profile(_CPLEX, 0.0),
     "highs": Profile(_HIGHS, 0.0),

@@ -14,9 +14,7 @@ import numpy as np
 
 from regretopt.arrays import Bools, Floats
 from regretopt.errors import InputError
-
-FEASIBILITY = 1e-8
-"""The tolerance asked of every solver."""
+from regretopt.tolerances import RELAXED_SOLUTION
 
 _COMPILER_LOCK = threading.Lock()  # the compiler's first use is not thread-safe
 
@@ -82,7 +80,7 @@ class Program:
         for row, limits in enumerate(zip(self.row_lower.tolist(), self.row_upper.tolist(), strict=True)):
             yield *limits, columns[starts[row] : starts[row + 1]], values[starts[row] : starts[row + 1]]
 
-    def admits(self, values: Floats, slack: float = 1e-5) -> bool:
+    def admits(self, values: Floats, slack: float = RELAXED_SOLUTION) -> bool:
         """Whether the values are a solution."""
         sums, whole = self.matrix @ values, values[self.integer]
         return bool(

@@ -1,1 +1,1 @@
-"""The feasible options of a problem: listed, compiled, or left to a MIP solver."""
+"""The feasible options of a problem. A `Space` knows their raw values, and a `ScoredSpace` adds their features."""

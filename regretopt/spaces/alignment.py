@@ -8,12 +8,12 @@ import numpy as np
 from regretopt.arrays import Floats
 from regretopt.deadline import Deadline
 from regretopt.model.configurations import Model
-from regretopt.model.terms import Constraint, Feature, Linear, Member, Variable, compare, number, variables_in
+from regretopt.model.terms import Constraint, Linear, Member, Variable, compare, number, variables_in
 from regretopt.spaces.base import Point, Space
 
 
-class Harmony:
-    def __init__(self, model: Model, features: Sequence[Feature]) -> None:
+class Aligner:
+    def __init__(self, model: Model, quantities: Sequence[Linear]) -> None:
         self._model = model
         noted: dict[Variable, list[list[object]]] = {}
 
@@ -23,25 +23,25 @@ class Harmony:
             for at, effect in effects:
                 noted[variable][at].append(effect)
 
-        for column, feature in enumerate(features):
-            for variable, parts in feature.linear.by_variable().items():
+        for column, quantity in enumerate(quantities):
+            for variable, parts in quantity.by_variable().items():
                 if variable.definition is None and variable.values:
                     note(variable, ((at, (column, part)) for at, part in parts.items() if part))
                 else:
                     for inner in variables_in(number(variable)):
                         note(inner, enumerate(range(len(inner.values))))
         self._effects = {variable: list(map(tuple, effects)) for variable, effects in noted.items()}
-        """For each value of a variable, what it does to the features."""
+        """For each value of a variable, what it does to the quantities."""
         self._loose = [v for v in model.variables if v.values and len(set(self._effects.get(v, [()]))) < len(v.values)]
 
     def aligned(self, space: Space, points: Sequence[Point], deadline: Deadline) -> list[Point]:
-        """Options with the same features as these."""
+        """Options with the same values of the quantities as these."""
         if not self._loose or deadline.expired:
             return list(points)
-        states = [self._state(space, point) for point in points]
+        states = [space.state(point) for point in points]
         twins = []
         for point, state in zip(points, states, strict=True):
-            twins.append(space.restricted(self._same_features(state), deadline))
+            twins.append(space.restricted(self._same_values(state), deadline))
             if deadline.expired or not twins[-1].admitted([point]):
                 return list(points)
         # The first becomes plain, the others follow it, and then each meets the others half way.
@@ -49,18 +49,13 @@ class Harmony:
             others = [other for other in range(min(turn, len(points))) if other != at]
             if not deadline.expired:
                 agreement = self._agreement(states[at], [(states[other], twins[other]) for other in others], deadline)
-                scored = twins[at].measured([Feature(agreement)])
-                states[at] = self._state(scored, scored.best(np.ones((1, 1)), deadline).points[0])
-        aligned = [space.find(self._model.option(state).id) for state in states]
+                scored = twins[at].measured([agreement])
+                states[at] = scored.state(scored.best(np.ones((1, 1)), deadline).points[0])
+        aligned = [space.at(state) for state in states]
         # Two members with equal features would become one.
         return [point for point in aligned if point] if len(set(aligned) - {None}) == len(points) else list(points)
 
-    def _state(self, space: Space, point: Point) -> Floats:
-        state = self._model.state_of(space.option(point).id)
-        assert state is not None
-        return state
-
-    def _same_features(self, state: Floats) -> list[Constraint]:
+    def _same_values(self, state: Floats) -> list[Constraint]:
         constraints = []
         for variable, effects in self._effects.items():
             own = state[self._model.position[variable]]

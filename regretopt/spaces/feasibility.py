@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from regretopt.deadline import NEVER, Deadline
@@ -16,7 +17,6 @@ from regretopt.spaces.enumeration import enumerate_model
 from regretopt.spaces.listed import ListedSpace
 from regretopt.spaces.mip import MipSpace
 
-FORMS = ("auto", "listed", "compiled", "mip")
 MEMORY_MB = 500
 MOST_NAMED = 12
 """A conflict that was cut short names the model's constraints as one, if it has more of them than this."""
@@ -24,7 +24,7 @@ MOST_NAMED = 12
 
 def feasible_space(instance: Instance, form: str = "auto", memory_mb: float = MEMORY_MB) -> Space:
     """`auto` lists the options if they are few, else compiles them if that fits, else leaves them to a MIP."""
-    one_of("space", form, FORMS)
+    one_of("space", form, ("auto", *FORMS))
     options = instance.options
     if isinstance(options, Catalog):
         if form not in ("auto", "listed"):
@@ -39,21 +39,40 @@ def feasible_space(instance: Instance, form: str = "auto", memory_mb: float = ME
     return space
 
 
-def _model_space(instance: Instance, model: Model, form: str, memory_mb: float, deadline: Deadline = NEVER) -> Space:
-    if form in ("auto", "listed") and (listed := enumerate_model(model, memory_mb * 1e6, deadline)) is not None:
-        return ListedSpace(listed)
-    if form == "listed":
-        raise InputError("the configurations are too many to list")
-    if form != "mip":
-        from regretopt.spaces.compiled.network import NotCompilable
-        from regretopt.spaces.compiled.space import compiled_space
+class UnsuitedError(InputError):
+    """The model cannot be held in this form."""
 
-        try:
-            return compiled_space(model, list(instance.numbers.values()), memory_mb * 1e6, deadline)
-        except NotCompilable as reason:
-            if form == "compiled":
-                raise InputError(f"the model cannot be compiled: {reason}") from None
-    return MipSpace(model)
+
+def _listed(instance: Instance, model: Model, memory_bytes: float, deadline: Deadline) -> Space:
+    if (listing := enumerate_model(model, memory_bytes, deadline)) is None:
+        raise UnsuitedError("the configurations are too many to list")
+    return ListedSpace(listing)
+
+
+def _compiled(instance: Instance, model: Model, memory_bytes: float, deadline: Deadline) -> Space:
+    from regretopt.spaces.compiled.network import NotCompilable
+    from regretopt.spaces.compiled.space import compiled_space
+
+    try:
+        return compiled_space(model, list(instance.numbers.values()), memory_bytes, deadline)
+    except NotCompilable as reason:
+        raise UnsuitedError(f"the model cannot be compiled: {reason}") from None
+
+
+FORMS: dict[str, Callable[[Instance, Model, float, Deadline], Space]] = {
+    "listed": _listed,
+    "compiled": _compiled,
+    "mip": lambda instance, model, memory_bytes, deadline: MipSpace(model),
+}
+"""Each form of a model's space, by the name that `space` takes. `auto` takes the first that suits."""
+
+
+def _model_space(instance: Instance, model: Model, form: str, memory_mb: float, deadline: Deadline = NEVER) -> Space:
+    *preferred, last = FORMS if form == "auto" else [form]
+    for name in preferred:
+        with suppress(UnsuitedError):
+            return FORMS[name](instance, model, memory_mb * 1e6, deadline)
+    return FORMS[last](instance, model, memory_mb * 1e6, deadline)
 
 
 def no_option_error(

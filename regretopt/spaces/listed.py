@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import cast
 
@@ -12,56 +12,68 @@ from regretopt.arrays import Floats, Ints
 from regretopt.deadline import NEVER, Deadline
 from regretopt.model.catalog import Catalog
 from regretopt.model.options import Option
-from regretopt.model.terms import Constraint, Feature, Variable
-from regretopt.spaces.base import Extent, Front, Optima, Point, Signs, Space, distinct, signs_of
+from regretopt.model.terms import Constraint, Linear, Variable
+from regretopt.spaces.base import Capability, Extent, Front, Optima, Point, Signs, Space
 from regretopt.spaces.dominance import undominated
 from regretopt.spaces.enumeration import Enumeration
+from regretopt.spaces.memory import FrontCache
 
 
 class ListedSpace(Space):
-    def __init__(self, listing: Catalog | Enumeration, rows: Ints | None = None, features: Sequence[Feature] = ()):
+    capabilities = (
+        Capability.LISTED
+        | Capability.FRONT
+        | Capability.RESTRICTION
+        | Capability.STATES
+        | Capability.COUNTING
+        | Capability.BATCHES
+    )
+
+    def __init__(self, listing: Catalog | Enumeration, rows: Ints | None = None, quantities: Sequence[Linear] = ()):
         self.listing = listing
-        self.rows: Ints = np.arange(len(listing)) if rows is None else rows
-        self.features = tuple(features)
-        self._fronts: list[tuple[Signs, Ints]] = []
+        self.quantities = tuple(quantities)
+        self._rows: Ints = np.arange(len(listing)) if rows is None else rows
+        self._fronts = FrontCache[Ints]()
+
+    @property
+    def rows(self) -> Ints:
+        return self._rows
 
     @cached_property
     def matrix(self) -> Floats:
-        return self.listing.evaluator(self.rows).features(self.features)
+        return self.listing.evaluator(self.rows).values(self.quantities)
 
-    @property
+    @cached_property
     def extent(self) -> Extent:
         return Extent.of(self.matrix)
 
     def front(self, signs: Signs, deadline: Deadline = NEVER) -> Ints:
-        """Positions that include a best option for every weight vector with these signs."""
-        for (rises, falls), front in self._fronts:
-            if (rises >= signs[0]).all() and (falls >= signs[1]).all():
-                return front
-        front = undominated(self.matrix, *signs, deadline)
-        if not deadline.expired:
-            self._fronts.append((signs, front))
+        if (front := self._fronts.get(signs)) is None:
+            front = undominated(self.matrix, *signs, deadline)
+            if not deadline.expired:
+                self._fronts.add(signs, front)
         return front
 
     def undominated(self, signs: Signs, deadline: Deadline = NEVER) -> Front:
+        """There always is one, if a wider one."""
         positions = self.front(signs, deadline)
         return Front(self.matrix[positions], lambda at: self.point(int(positions[at])))
 
     def point(self, position: int) -> Point:
-        return Point(int(self.rows[position]), self.matrix[position])
+        return Point.unscored(int(self.rows[position]), self.matrix[position])
 
-    def measured(self, features: Sequence[Feature]) -> ListedSpace:
-        return ListedSpace(self.listing, self.rows, features)
+    def measured(self, quantities: Sequence[Linear]) -> ListedSpace:
+        return self if tuple(quantities) == self.quantities else ListedSpace(self.listing, self.rows, quantities)
 
     def restricted(self, constraints: Sequence[Constraint], deadline: Deadline = NEVER) -> ListedSpace:
         rows = self.rows
         for constraint in constraints:
             rows = rows[self.listing.evaluator(rows).holds(constraint.formula)]
-        return ListedSpace(self.listing, rows, self.features)
+        return ListedSpace(self.listing, rows, self.quantities)
 
-    def without(self, ids: Iterable[str]) -> ListedSpace:
-        excluded = [row for row in map(self.listing.row_of, ids) if row is not None]
-        return ListedSpace(self.listing, self.rows[~np.isin(self.rows, excluded)], self.features)
+    def without(self, points: Sequence[Point]) -> ListedSpace:
+        excluded = [cast(int, point.key) for point in points]
+        return ListedSpace(self.listing, self.rows[~np.isin(self.rows, excluded)], self.quantities)
 
     def is_empty(self, deadline: Deadline = NEVER) -> bool:
         return not len(self.rows)
@@ -72,20 +84,11 @@ class ListedSpace(Space):
     def possible(self, variable: Variable, deadline: Deadline = NEVER) -> list[int]:
         return np.unique(self.listing.evaluator(self.rows).indices(variable)).tolist()
 
-    def best(self, weights: Floats, deadline: Deadline = NEVER) -> Optima:
-        signs = signs_of(weights)
-        # With weights of both signs hardly anything is dominated, so finding out would not pay.
-        front = Front(self.matrix, self.point) if (signs[0] & signs[1]).any() else self.undominated(signs, deadline)
-        return front.best(weights)
+    def best(self, directions: Floats, deadline: Deadline = NEVER) -> Optima:
+        return Front(self.matrix, self.point).best(directions)
 
     def sample(self, size: int, rng: np.random.Generator, deadline: Deadline = NEVER) -> list[Point]:
         return [self.point(at) for at in rng.choice(len(self.rows), min(size, len(self.rows)), replace=False)]
-
-    def filled(self, points: Sequence[Point], size: int, deadline: Deadline = NEVER) -> list[Point]:
-        if len(points) >= size:
-            return list(points)
-        all_round = np.argsort(-self.matrix.sum(axis=1), kind="stable")[: 2 * size]
-        return distinct([*points, *map(self.point, all_round.tolist())])[:size]
 
     def admitted(self, points: Sequence[Point]) -> list[Point]:
         return [point for point in points if self._position(cast(int, point.key)) is not None]
@@ -94,7 +97,16 @@ class ListedSpace(Space):
         return self.listing.option(cast(int, point.key))
 
     def find(self, option_id: str) -> Point | None:
-        row = self.listing.row_of(option_id)
+        return self._in_row(self.listing.row_of(option_id))
+
+    def state(self, point: Point) -> Floats:
+        row = cast(int, point.key)
+        return np.array([row] if isinstance(self.listing, Catalog) else self.listing.states[row], float)
+
+    def at(self, state: Floats) -> Point | None:
+        return self._in_row(int(state[0]) if isinstance(self.listing, Catalog) else self.listing.row_at(state))
+
+    def _in_row(self, row: int | None) -> Point | None:
         position = None if row is None else self._position(row)
         return None if position is None else self.point(position)
 

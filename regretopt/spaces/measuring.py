@@ -1,11 +1,8 @@
 """Fixes each criterion's axis from the options that satisfy the rules."""
 
-import numpy as np
-
 from regretopt.errors import located
 from regretopt.instance import Instance
 from regretopt.model.names import label
-from regretopt.model.terms import Feature
 from regretopt.spaces.base import Space, stack
 from regretopt.utility.axis import Axis
 from regretopt.utility.criteria import Criterion
@@ -16,8 +13,8 @@ def observed_scale(instance: Instance, space: Space) -> Scale:
     graded = [criterion for criterion in instance.criteria if criterion.prefer != "any"]
     axes = {}
     if graded:
-        raw = space.measured([Feature(instance.quantities.number(criterion)) for criterion in graded])
-        extremes = stack(raw.best(np.vstack([np.eye(len(graded)), -np.eye(len(graded))])).points)
+        raw = space.measured([instance.quantities.number(criterion) for criterion in graded])
+        extremes = stack(raw.extremes()[1].points)
         axes = {c: Axis.spanning(c.range or values) for c, values in zip(graded, extremes.T, strict=True)}
     for criterion in instance.criteria:
         if criterion.order:

@@ -2,48 +2,43 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 
 import numpy as np
 
 from regretopt.arrays import Floats
-from regretopt.model.terms import Feature
+from regretopt.model.terms import Linear
 from regretopt.spaces.base import Extent, Optima
-
-SOLVER_PADDING = 1e-8
+from regretopt.tolerances import PROVEN_END
 
 
 class Spans:
     """Ends hold for the space that proved them and for any narrower one."""
 
-    def __init__(self) -> None:
-        self._ends: dict[Hashable, tuple[float, float]] = {}
+    def __init__(self, ends: Mapping[Hashable, tuple[float, float]] | None = None) -> None:
+        self._ends = ends or {}
 
     def copy(self) -> Spans:
-        other = Spans()
-        other._ends = dict(self._ends)
-        return other
+        return Spans(self._ends)
 
-    def learn(self, features: Sequence[Feature], weights: Floats, optima: Optima) -> None:
-        """From searches for the most and the least of each feature, if these are such and the features plain sums."""
-        ends = np.eye(len(features))
-        if len(weights) != 2 * len(ends) or not np.array_equal(weights, np.vstack([ends, -ends])):
+    def learn(self, quantities: Sequence[Linear], directions: Floats, optima: Optima) -> None:
+        """From searches for the most and the least of each quantity, if these are such."""
+        r = len(quantities)
+        if len(directions) != 2 * r or not np.array_equal(directions, np.vstack([np.eye(r), -np.eye(r)])):
             return
-        for at, feature in enumerate(features):
-            if (feature.slope, feature.offset, feature.floor, feature.ceiling) == (1, 0, -np.inf, np.inf):
-                values, bounds = optima.values[at :: len(ends)], optima.bounds[at :: len(ends)]
-                is_proven = bounds - values <= SOLVER_PADDING * max(map(abs, feature.linear.terms.values()), default=0)
-                most, negated_least = np.where(is_proven, values, bounds).tolist()
-                self._ends[_key(feature)] = (-negated_least - feature.linear.constant, most - feature.linear.constant)
+        ends = dict(self._ends)
+        for at, quantity in enumerate(quantities):
+            values, bounds = optima.values[at::r], optima.bounds[at::r]
+            is_proven = bounds - values <= PROVEN_END * max(map(abs, quantity.terms.values()), default=0)
+            most, negated_least = np.where(is_proven, values, bounds).tolist()
+            ends[_key(quantity)] = (-negated_least - quantity.constant, most - quantity.constant)
+        self._ends = ends
 
-    def extent(self, features: Sequence[Feature]) -> Extent:
+    def extent(self, quantities: Sequence[Linear]) -> Extent:
         """Infinite where nothing was proven."""
-        ends = np.tile([-np.inf, np.inf], (len(features), 1))
-        for at, feature in enumerate(features):
-            if (known := self._ends.get(_key(feature))) is not None:
-                ends[at] = np.sort(feature.of(np.array(known) + feature.linear.constant))
-        return Extent(*ends.T)
+        ends = [np.add(self._ends.get(_key(each), (-np.inf, np.inf)), each.constant) for each in quantities]
+        return Extent(*np.reshape(ends, (-1, 2)).T)
 
 
-def _key(feature: Feature) -> Hashable:
-    return frozenset(term for term in feature.linear.terms.items() if term[1])
+def _key(quantity: Linear) -> Hashable:
+    return frozenset(term for term in quantity.terms.items() if term[1])

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from regretopt.model.names import fold, label
+from regretopt.tolerances import CONSTANT_AXIS
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,7 @@ class Axis:
     @classmethod
     def spanning(cls, values: Iterable[float]) -> Axis:
         ends = sorted(map(float, values))
-        return cls(ends[0], ends[0] if math.isclose(ends[0], ends[-1], rel_tol=1e-13) else ends[-1])
+        return cls(ends[0], ends[0] if math.isclose(ends[0], ends[-1], rel_tol=CONSTANT_AXIS) else ends[-1])
 
     @classmethod
     def of_levels(cls, levels: Iterable[object], relative: bool) -> Axis:

@@ -33,6 +33,18 @@ class Polyline:
     def is_straight(self) -> bool:
         return len(self.knots) == 2
 
+    @property
+    def anchor(self) -> tuple[float, float]:
+        """The end of the first segment that is nearer to height 0. Measuring from there loses the fewest digits."""
+        end = int(abs(self.heights[1]) < abs(self.heights[0]))
+        return self.knots[end], self.heights[end]
+
+    @property
+    def bends(self) -> dict[float, float]:
+        """By how much the slope changes at each knot where it does."""
+        changes = zip(self.knots[1:-1], np.diff(self.slopes).tolist(), strict=True)
+        return {knot: change for knot, change in changes if change}
+
     def __call__(self, x: Floats) -> Floats:
         below, above = np.minimum(x - self.knots[0], 0), np.maximum(x - self.knots[-1], 0)
         # A flat end stays flat at infinity.
@@ -82,28 +94,38 @@ class Basis:
 
     @cached_property
     def _lines(self) -> Floats:
-        """(3, d): each curve's lower end, its height there and its first slope."""
-        lines = []
-        for curve in self.curves:
-            end = int(abs(curve.heights[1]) < abs(curve.heights[0]))
-            lines.append((curve.knots[end], curve.heights[end], curve.slopes[0]))
-        return np.reshape(lines, (-1, 3)).T
+        """(3, d): each curve's anchor and its first slope."""
+        return np.reshape([(*curve.anchor, curve.slopes[0]) for curve in self.curves], (-1, 3)).T
 
     def features(self, raw: Floats) -> Floats:
         starts, heights, slopes = self._lines
-        features = (raw[..., self.columns] - starts) * slopes + heights
+        features = (raw.take(self.columns, axis=-1) - starts) * slopes + heights
         for at in np.flatnonzero(self.bent).tolist():
             features[..., at] = self.curves[at](raw[..., self.columns[at]])
         return features
 
     @cached_property
+    def straight_part(self) -> Affine:
+        """With 0 for every bent feature."""
+        slopes, origin = self._lines[2] * ~self.bent, np.zeros(len(self.quantities))
+        origin[self.columns[slopes != 0]] = self._lines[0, slopes != 0]
+        return Affine(origin, np.eye(len(origin))[self.columns] * slopes[:, None], self.features(origin) * ~self.bent)
+
+    @cached_property
     def affine(self) -> Affine | None:
         """None unless every feature is straight."""
-        if self.bent.any():
-            return None
-        (starts, _, slopes), origin = self._lines, np.zeros(len(self.quantities))
-        origin[self.columns[slopes != 0]] = starts[slopes != 0]
-        return Affine(origin, np.eye(len(origin))[self.columns] * slopes[:, None], self.features(origin))
+        return None if self.bent.any() else self.straight_part
+
+    @cached_property
+    def _trends(self) -> Signs:
+        """Which curves rise somewhere, and which fall."""
+        ups, downs = (np.array([(sign * curve.slopes > 0).any() for curve in self.curves], bool) for sign in (1, -1))
+        return ups, downs
+
+    @cached_property
+    def felt_quantities(self) -> tuple[Linear, ...]:
+        """The raw columns that can change a feature."""
+        return tuple(self.quantities[at] for at in np.unique(self.columns[self._trends[0] | self._trends[1]]))
 
     def extremes(self, low: Floats, high: Floats) -> tuple[Floats, Floats]:
         """The least and greatest features over boxes of raw values (..., r)."""
@@ -114,7 +136,7 @@ class Basis:
 
     def raw_signs(self, signs: Signs) -> Signs:
         """From which weights can be positive and negative, which raw values can gain by rising and by falling."""
-        ups, downs = (np.array([(sign * curve.slopes > 0).any() for curve in self.curves], bool) for sign in (1, -1))
+        ups, downs = self._trends
         rises, falls = np.zeros((2, len(self.quantities)), bool)
         rises[self.columns[(signs[0] & ups) | (signs[1] & downs)]] = True
         falls[self.columns[(signs[0] & downs) | (signs[1] & ups)]] = True

@@ -13,8 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from regretopt.arrays import Bools, Floats, Ints
-
-MEMBERSHIP_SLACK = 1e-9
+from regretopt.tolerances import MEMBERSHIP_SLACK
 
 
 @dataclass(frozen=True, eq=False)

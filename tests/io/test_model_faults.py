@@ -12,7 +12,6 @@ import regretopt
 from regretopt import InputError
 from regretopt.io.models.model_files import read_model
 from regretopt.io.models.pyomo_models import read_pyomo
-from regretopt.model.terms import Feature
 
 FAULTS = ROOT / "tests/faults/models"
 
@@ -208,7 +207,7 @@ def test_multi_objective_files_reach_their_published_front(data, name):
     heads, *rows = csv.reader((folder / "front.csv").read_text().splitlines())
     problem = regretopt.load(folder / name, space="mip")
     model, weights = problem.instance.options, -np.random.default_rng(0).random((2, len(heads)))
-    space = problem.space.measured([Feature(model.properties[head]) for head in heads])
+    space = problem.space.raw.measured([model.properties[head] for head in heads])
     assert {model.senses[head] for head in heads} == {"low"}
     assert space.best(weights).values == approx((np.array(rows, float) @ weights.T).max(axis=0))
 

@@ -13,7 +13,7 @@ from texts import IDE, LP, XCSP
 
 import regretopt
 from regretopt import InfeasibleError, InputError
-from regretopt.model.terms import Feature, Linear
+from regretopt.model.terms import Linear
 
 DATA = Path(os.environ.get("REGRETOPT_DATA", "nowhere")).resolve()
 
@@ -35,8 +35,8 @@ def load(tmp_path):
 def test_an_optimum_of_each_real_model_satisfies_its_source(data, path):
     problem, rng = regretopt.load(path), np.random.default_rng(0)
     variables = problem.instance.options.variables
-    space = problem.space.measured(
-        [Feature(Linear({(v, at): rng.normal() for v in variables for at in range(len(v.values))}))]
+    space = problem.space.raw.measured(
+        [Linear({(v, at): rng.normal() for v in variables for at in range(len(v.values))})]
     )
     optima, samples = space.best(np.array([[1.0], [-1.0]])), space.sample(3, rng)
     for point in [*optima.points, *samples]:

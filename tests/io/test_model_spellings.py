@@ -10,7 +10,6 @@ import pyomo.environ as pyo
 import pytest
 
 import regretopt
-from regretopt.model.terms import Feature
 
 
 class Data(NamedTuple):
@@ -183,6 +182,6 @@ def test_every_spelling_has_the_options_of_its_data(spell, tmp_path):
             data = data._replace(offset=0)
         values, problem = brute_force(data), regretopt.load(spell(data, rng, tmp_path))
         model = problem.instance.options
-        ends = problem.space.measured([Feature(model.properties["objective"])]).best(np.array([[1.0], [-1.0]])).values
+        ends = problem.space.raw.measured([model.properties["objective"]]).best(np.array([[1.0], [-1.0]])).values
         assert (problem.space.count(), *ends) == (len(values), max(values), -min(values)), seed
         assert model.senses["objective"] == ("high" if data.maximise else "low"), seed

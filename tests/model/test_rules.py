@@ -9,7 +9,6 @@ from samples import catalog
 import regretopt
 from regretopt.model.rules.binding import read_rule
 from regretopt.solvers.solver import Solver
-from regretopt.spaces.mip import MipSpace
 
 ATTRIBUTES = {
     "x": {"p": {"cost": 0.1}, "q": {"cost": 0.7}, "r": {"cost": 1.5}},
@@ -64,7 +63,7 @@ def test_random_rules(seed):
     rows = catalog(AS_COLUMNS, {"cost": {}})
     admitted = rows.space.restricted([read_rule(text, rows.instance.options)]).rows
     assert [EVERYTHING[row] for row in admitted] == truth
-    solved = MipSpace(whole.instance.options, whole.space.features, Solver(["highs", "ortools"][seed % 2]))
+    solved = whole.mip_space(Solver(["highs", "ortools"][seed % 2]))
     solved = solved.restricted([rule])
     assert solved.is_empty() == (not truth)
     if truth:

@@ -12,11 +12,13 @@ import regretopt
 from regretopt.deadline import Deadline
 from regretopt.interview.consistency import Consistency
 from regretopt.model.configurations import Model
-from regretopt.model.terms import Constraint, Feature, Variable, compare, number
+from regretopt.model.terms import Constraint, Variable, compare, number
 from regretopt.regret.minimax import minimax
 from regretopt.regret.search import RegretSearch
 from regretopt.search.pool import Pool
 from regretopt.spaces.mip import MipSpace
+from regretopt.spaces.scored import ScoredSpace
+from regretopt.utility.basis import Basis, Polyline
 from regretopt.utility.polytope import Cut, Polytope, WeightSet
 
 SIMPLEX = Polytope.box(np.zeros(2), np.ones(2), np.ones(2, bool))
@@ -95,7 +97,7 @@ def test_regret_over_a_union_of_polytopes(seed, mistakes):
 def line_space(integer):
     x, y = (Variable(name, (), 2, 9, integer) for name in "xy")
     model = Model((x, y), (Constraint("sum", compare(number(x) + number(y), "<=", 11)),))
-    return MipSpace(model, [Feature(number(x), 0.1), Feature(number(y), 0.1)])
+    return ScoredSpace(MipSpace(model), Basis((number(x), number(y)), np.arange(2), (Polyline((0, 10), (0, 1)),) * 2))
 
 
 def test_the_adversary_expands_bounded_integers():

@@ -77,7 +77,7 @@ def test_a_solver_whose_tolerances_are_unknown_has_its_bounds_widened(solver, mo
 
 
 def test_an_incumbent_is_no_bound():
-    program = knapsack(0, items=3)[0].space._program[0]
+    program = knapsack(0, items=3)[0].space.formulation.program.program
     values, cbc = np.zeros(len(program.cost)), named_solvers.profile_of("cbc")
     assert backend_pyomo._bound(program, values, None, True, named_solvers.profile_of("other")) == -np.inf
     assert backend_pyomo._bound(program, values, None, False, cbc) == -np.inf
@@ -109,7 +109,7 @@ def test_infeasible_at_the_time_limit_proves_nothing(monkeypatch):
         deadline.remaining = 0.0
         return SimpleNamespace(solver=SimpleNamespace(termination_condition=backend_pyomo.Condition.infeasible))
 
-    program = knapsack(0, items=3)[0].space._program[0]
+    program = knapsack(0, items=3)[0].space.formulation.program.program
     monkeypatch.setattr(backend_pyomo, "open_solver", lambda name: SimpleNamespace(solve=give_up))
     assert backend_pyomo.solve(program, deadline, "cbc").bound == -np.inf
 
@@ -142,7 +142,7 @@ def test_a_search_that_ends_early_without_a_proof_did_not_run_out_of_time(respon
 
 def test_a_program_skipped_for_lack_of_time_is_reported(monkeypatch):
     problem, values, picks = knapsack(0)
-    monkeypatch.setattr(MipSpace, "_build_seconds", 1e6)
+    monkeypatch.setattr(MipSpace, "build_seconds", 1e6)
     result = regretopt.solve(problem, method="mip", time_limit=600)
     assert result.status == "time_limit"
     assert_true_bounds(result, values, picks)

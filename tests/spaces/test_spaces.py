@@ -54,7 +54,7 @@ def fronts(request, monkeypatch):
 @pytest.mark.parametrize("seed", range(20))
 def test_the_three_spaces_agree(seed, fronts):
     listed, compiled, solved = (regretopt.load(random_spec(seed), space=form) for form in ("listed", "compiled", "mip"))
-    assert [type(problem.space) for problem in (listed, compiled, solved)] == [ListedSpace, CompiledSpace, MipSpace]
+    assert [type(problem.space.raw) for problem in (listed, compiled, solved)] == [ListedSpace, CompiledSpace, MipSpace]
     rng = np.random.default_rng(seed)
     weights = rng.normal(size=(6, len(listed.parameters)))
     weights[:3] = np.abs(weights[:3])
@@ -105,7 +105,7 @@ def test_a_short_time_budget_loosens_the_bound_but_never_breaks_it(seed, budget,
 
 
 def test_the_form_follows_the_memory_budget():
-    forms = [type(regretopt.load(random_spec(0), memory_mb=memory).space) for memory in (500, 0.1, 0.001)]
+    forms = [type(regretopt.load(random_spec(0), memory_mb=memory).space.raw) for memory in (500, 0.1, 0.001)]
     assert forms == [ListedSpace, CompiledSpace, MipSpace]
 
 

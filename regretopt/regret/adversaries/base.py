@@ -11,10 +11,8 @@ from regretopt.regret.adversaries.ideal import ideal_regret
 from regretopt.search.pool import Pool
 from regretopt.solvers.lp import DenseLp, with_level
 from regretopt.spaces.base import Extent, Point
+from regretopt.tolerances import NEARLY_CLOSED
 from regretopt.utility.polytope import Polytope
-
-CLOSED = 1e-12
-NEARLY_CLOSED = 1e-9
 
 
 class WorstCase(NamedTuple):
@@ -47,7 +45,7 @@ class Adversary(ABC):
         """The same, with any valid bound."""
 
 
-def duel(rival: Point, polytope: Polytope, members: Floats) -> WorstCase | None:
+def against_one_rival(rival: Point, polytope: Polytope, members: Floats) -> WorstCase | None:
     """The worst case of a set (k, d) when there is only one rival."""
     at_most_lead = np.column_stack([members - rival.features, np.ones(len(members))])
     lifted = with_level(polytope, at_most_lead, np.zeros(len(members)), -np.inf, np.inf)

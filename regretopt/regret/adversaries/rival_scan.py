@@ -15,10 +15,11 @@ import numpy as np
 
 from regretopt.arrays import Floats
 from regretopt.deadline import Deadline
-from regretopt.regret.adversaries.base import CLOSED, Adversary, WorstCase
+from regretopt.regret.adversaries.base import Adversary, WorstCase
 from regretopt.regret.adversaries.vertices import TooManyVertices, region_corners
 from regretopt.solvers.lp import DenseLp, with_level
 from regretopt.spaces.base import best_rows
+from regretopt.tolerances import CLOSED
 from regretopt.utility.polytope import Polytope
 
 MANY_RIVALS, FEW_PARAMETERS = 10_000, 6

@@ -16,7 +16,7 @@ from regretopt.regret.adversaries.base import WorstCase
 from regretopt.regret.adversaries.mip import MipAdversary
 from regretopt.regret.adversaries.vertices import TooManyVertices, region_corners
 from regretopt.solvers.lp import DenseLp
-from regretopt.spaces.mip import BOUND_PADDING
+from regretopt.tolerances import BOUND_PADDING
 from regretopt.utility.polytope import Cut, Polytope
 
 REMEMBERED_CEILINGS = 300
@@ -45,7 +45,7 @@ class VertexScan(MipAdversary):
             top = int(bounds.argmax())
             if solved[top] or bounds[top] <= attained.max() + 4 * BOUND_PADDING:
                 break
-            if not enclosed[top]:
+            if hull is not None and not enclosed[top]:
                 enclosed[top] = True
                 bounds[top] = min(bounds[top], hull.bound(corners[top]) - own[top])
                 continue
@@ -59,12 +59,15 @@ class VertexScan(MipAdversary):
         rival = pool.point(int((pool.features @ corners[worst]).argmax()))
         return WorstCase(float(attained[worst]), float(max(bounds.max(), attained[worst])), corners[worst], rival)
 
-    def _hull(self) -> DenseLp:
+    def _hull(self) -> DenseLp | None:
+        """None if the features have no finite box to start from."""
+        if np.isinf(self._box.upper - self._box.lower).any():
+            return None
         known = self.pool.ceilings[-REMEMBERED_CEILINGS:]
         rows = np.reshape([weights for weights, _ in known], (len(known), self._box.dimension))
         return DenseLp(self._box.cut(Cut(rows, np.array([bound for _, bound in known]))))
 
     @cached_property
     def _box(self) -> Polytope:
-        lowest, highest = self.space.relaxation.lowest, self.space.relaxation.highest
+        lowest, highest = self.space.relaxed_extent
         return Polytope.box(lowest, highest, np.zeros(len(lowest), bool))

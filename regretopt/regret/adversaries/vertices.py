@@ -13,10 +13,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from regretopt.arrays import Bools, Floats
+from regretopt.tolerances import ON_PLANE, VERTEX_DIGITS
 from regretopt.utility.polytope import Cut, Polytope
 
 MOST_VERTICES = 4_000
-ON_PLANE = 1e-11
 
 
 class TooManyVertices(Exception):
@@ -84,4 +84,4 @@ def region_corners(polytope: Polytope, members: Floats) -> Floats:
     vertices = Vertices.of(polytope)
     regions = [Cut.best_of(members, chosen) for chosen in range(len(members))]
     corners = np.vstack([vertices.cut(region.rows, region.limits).points for region in regions])
-    return corners[np.unique(corners.round(13), axis=0, return_index=True)[1]]
+    return corners[np.unique(corners.round(VERTEX_DIGITS), axis=0, return_index=True)[1]]

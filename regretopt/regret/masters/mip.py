@@ -1,40 +1,66 @@
 """Asks the master MIP for options that the pool lacks, or for a proof that there are none."""
 
+from functools import partial
+
 import numpy as np
 
 from regretopt.arrays import Floats
+from regretopt.deadline import Deadline
 from regretopt.regret.masters.cover import OutOfTime, cover_below
+from regretopt.regret.masters.pool import PoolMaster
 from regretopt.regret.search import RegretSearch
+from regretopt.search.pool import Pool
+from regretopt.solvers.formulations.encoding import Encoding
 from regretopt.spaces.base import Point, stack
-from regretopt.spaces.mip import MARGIN, MipSpace
+from regretopt.spaces.scored import ScoredSpace
+from regretopt.tolerances import MARGIN
+
+
+def master_program(
+    space: ScoredSpace,
+    pool: Pool,
+    k: int,
+    witnesses: Floats,
+    deadline: Deadline,
+    encoding: Encoding,
+    least: float = 0.0,
+    most: float | None = None,
+) -> object:
+    """The Pyomo model. Each witness's best utility is one that the pool attains, and its worst a proven bound."""
+    from regretopt.solvers.formulations.master import master_model
+
+    worst = -space.estimate(-witnesses, deadline).bounds
+    return master_model(encoding, k, witnesses, (witnesses @ pool.features.T).max(axis=1), worst, least, most)
 
 
 class MipMaster:
-    def __init__(self, search: RegretSearch, k: int) -> None:
-        assert isinstance(search.pool.space, MipSpace)
-        self._search, self._pool, self._space, self._k = search, search.pool, search.pool.space, k
-        self._core: Floats = search.pool.witnesses[:0]
+    """On a space with no formulation, it finds nothing and proves nothing."""
 
-    def below(self, lower: float, target: float) -> tuple[list[Point], float]:
-        """Options that may form a set with less regret than the target, and the new lower bound."""
+    def __init__(self, search: RegretSearch, k: int) -> None:
+        self._search, self._pool, self._k = search, search.pool, k
+        self._core: Floats = search.pool.witnesses[:0]
+        self.lower = 0.0
+
+    def first_guess(self) -> list[Point]:
+        return PoolMaster(self._search, self._k).first_guess()
+
+    def below(self, target: float) -> list[Point] | None:
         most, deadline = target - MARGIN, self._search.deadline
-        if most <= lower:
-            return [], lower
+        if most <= self.lower or (formulation := self._pool.space.formulation) is None:
+            return None
         try:
             witnesses = self._needed(most)
         except OutOfTime:
-            return [], lower
-        best = (witnesses @ self._pool.features.T).max(axis=1)
-
-        def build() -> object:
-            from regretopt.solvers.formulations.master import master_model
-
-            worst = -self._space.estimate(-witnesses, deadline).bounds
-            return master_model(self._space.encoding, self._k, witnesses, best, worst, lower, most)
-
-        found, bound = self._space.solve_model(build, deadline, solvable=False)
-        is_new = bool(found) and (best - (witnesses @ stack(found).T).max(axis=1)).max() < target - MARGIN / 2
-        return found if is_new else [], max(lower, min(bound, most - self._space.solver.slack))
+            return None
+        build = partial(
+            master_program, self._pool.space, self._pool, self._k, witnesses, deadline, least=self.lower, most=most
+        )
+        found, bound = formulation.solve(build, deadline, solvable=False)
+        self.lower = max(self.lower, min(bound, most - formulation.solver.slack))
+        if not found:
+            return None
+        regrets = (witnesses @ self._pool.features.T).max(axis=1) - (witnesses @ stack(found).T).max(axis=1)
+        return found if regrets.max() < target - MARGIN / 2 else None
 
     def _needed(self, target: float) -> Floats:
         """Few witnesses that rule out every set of the pool. Each costs k binaries, and most add nothing."""

@@ -12,7 +12,6 @@ from regretopt.model.catalog import Catalog
 from regretopt.model.column import CatalogColumn, ColumnNumbers
 from regretopt.problem import Problem
 from regretopt.service.storefront.criteria import ComputedCriterion, PublicProblem, public_criteria
-from regretopt.spaces.listed import ListedSpace
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +30,6 @@ class _PublicColumn(TableColumn):
 def public_catalog_problem(whole: Problem) -> Problem:
     instance, catalog = whole.instance, whole.instance.options
     assert isinstance(catalog, Catalog)
-    assert isinstance(whole.space, ListedSpace)
     rows, criteria = whole.space.rows, public_criteria(whole, catalog.columns)
     named = _named_columns(instance, catalog)
     columns = {name: _excerpt(column, rows) for name, column in catalog.columns.items() if name in named}

@@ -7,7 +7,7 @@ import numpy as np
 import pyomo.environ as pyo
 
 from regretopt.arrays import Floats
-from regretopt.solvers.formulations.encoding import Affine, Encoding, combine
+from regretopt.solvers.formulations.encoding import ColumnSum, Encoding, combine
 from regretopt.utility.polytope import Polytope
 
 
@@ -65,7 +65,7 @@ def constrain_weights(rows: Any, polytope: Polytope, weights: Any, share: Any) -
         rows.add(dot(row, weights) <= limit * share)
 
 
-def expression(block: Any, affine: Affine) -> Any:
+def expression(block: Any, affine: ColumnSum) -> Any:
     return pyo.quicksum((value * block.x[at] for at, value in affine.terms.items()), start=0) + affine.constant
 
 

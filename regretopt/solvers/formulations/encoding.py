@@ -7,8 +7,9 @@ where the gate is an integer-valued affine expression that never exceeds 1. See 
 
 from __future__ import annotations
 
+import copy
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -25,68 +26,101 @@ from regretopt.model.terms import (
     AllOf,
     AnyOf,
     Compare,
-    Feature,
     Formula,
     Linear,
     Member,
     Not,
     Table,
     Variable,
-    compare,
     indicator,
     push_negation,
 )
+from regretopt.utility.basis import Basis
 
 
 @dataclass(frozen=True)
-class Affine:
+class ColumnSum:
     terms: dict[int, float] = field(default_factory=dict)
     constant: float = 0.0
 
 
-ONE = Affine({}, 1.0)
+ONE = ColumnSum({}, 1.0)
 
 
-def combine(parts: Iterable[tuple[float, Affine]]) -> Affine:
+def combine(parts: Iterable[tuple[float, ColumnSum]]) -> ColumnSum:
     terms: dict[int, float] = {}
     constant = 0.0
     for factor, part in parts:
         constant += factor * part.constant
         for column, coefficient in part.terms.items():
             terms[column] = terms.get(column, 0.0) + factor * coefficient
-    return Affine({column: coefficient for column, coefficient in terms.items() if coefficient}, constant)
+    return ColumnSum({column: coefficient for column, coefficient in terms.items() if coefficient}, constant)
 
 
-class Column(NamedTuple):
+class ProgramColumn(NamedTuple):
     name: str
     lower: float
     upper: float
     integer: bool
 
 
-class Row(NamedTuple):
+class ProgramRow(NamedTuple):
     """body <= 0, or body == 0."""
 
-    body: Affine
+    body: ColumnSum
     equality: bool
 
 
 class Encoding:
-    def __init__(self, model: Model, features: Sequence[Feature]) -> None:
+    """Never changed once it is handed out: `requiring` and `scored` return extended copies."""
+
+    def __init__(self, model: Model) -> None:
         self.model, self._bounds = model, implied_bounds(model)
-        self.columns: list[Column] = []
-        self.rows: list[Row] = []
+        self.columns: list[ProgramColumn] = []
+        self.rows: list[ProgramRow] = []
         self.one_hot: list[list[int]] = []
         self._first_column: dict[Variable, int] = {}
         for variable in model.variables:
             self._declare(variable)
         for constraint in model.constraints:
             with located(constraint.name[:200]):
-                self.require(constraint.formula)
-        self.features = [self._feature(feature) for feature in features]
+                self._enforce(constraint.formula, ONE)
+        self.features: list[ColumnSum] = []
 
-    def require(self, formula: Formula) -> None:
-        self._enforce(formula, ONE)
+    def requiring(self, formulas: Iterable[Formula]) -> Encoding:
+        other = self._copy()
+        for formula in formulas:
+            other._enforce(formula, ONE)
+        return other
+
+    def scored(self, basis: Basis, reach: Callable[[], tuple[Floats, Floats]], whole: bool = False) -> Encoding:
+        """With the basis's features: each is its first segment's line, plus a hinge for each bend.
+
+        `reach` gives proven ends of the raw columns, and is asked only if a bent one has none of its own.
+        With `whole`, hinges over whole numbers add only whole-number columns.
+        """
+        other, knots = self._copy(), dict[int, set[float]]()
+        for column, curve in zip(basis.columns.tolist(), basis.curves, strict=True):
+            knots.setdefault(column, set()).update(curve.bends)
+        hinges = {}
+        for column in (column for column in knots if knots[column]):
+            low, high = basis.quantities[column].span(self._bounds)
+            if math.isinf(high - low):
+                low, high = (float(ends[column]) for ends in reach())
+            hinges[column] = other._hinges(basis.quantities[column], sorted(knots[column]), low, high, whole)
+        other.features = []
+        for column, curve in zip(basis.columns.tolist(), basis.curves, strict=True):
+            (start, height), slope = curve.anchor, float(curve.slopes[0])
+            line = [(slope, other._affine(basis.quantities[column] - start))] if slope else []
+            bends = [(change, hinges[column][knot]) for knot, change in curve.bends.items()]
+            other.features.append(combine([*line, (height, ONE), *bends]))
+        return other
+
+    def _copy(self) -> Encoding:
+        other = copy.copy(self)
+        other.columns, other.rows, other.one_hot = list(self.columns), list(self.rows), list(self.one_hot)
+        other._first_column = dict(self._first_column)
+        return other
 
     def decode(self, values: Floats) -> Floats:
         """The configuration that a solver's column values stand for."""
@@ -102,14 +136,14 @@ class Encoding:
                 state[at] = values[first : first + len(variable.values)].argmax()
         return state
 
-    def _column(self, name: str, lower: float = 0, upper: float = 1, integer: bool = True) -> Affine:
-        self.columns.append(Column(name, lower, upper, integer))
-        return Affine({len(self.columns) - 1: 1.0})
+    def _column(self, name: str, lower: float = 0, upper: float = 1, integer: bool = True) -> ColumnSum:
+        self.columns.append(ProgramColumn(name, lower, upper, integer))
+        return ColumnSum({len(self.columns) - 1: 1.0})
 
-    def _row(self, *parts: tuple[float, Affine], equality: bool = False) -> None:
+    def _row(self, *parts: tuple[float, ColumnSum], equality: bool = False) -> None:
         body = combine(parts)
         if body.terms:
-            self.rows.append(Row(body, equality))
+            self.rows.append(ProgramRow(body, equality))
         elif body.constant > 0 or (equality and body.constant):
             # Solvers and file formats need a variable in each row, even in one that is plainly false.
             self._row((1, ONE), (-1, self._column("impossible", 0, 0)))
@@ -128,19 +162,19 @@ class Encoding:
             self._enforce(variable.definition, self._atom(variable, 1))
             self._enforce(Not(variable.definition), self._atom(variable, 0))
 
-    def _atom(self, variable: Variable, index: int) -> Affine:
+    def _atom(self, variable: Variable, index: int) -> ColumnSum:
         if variable not in self._first_column:
             self._declare(variable)
         first = self._first_column[variable]
         if len(variable.values) == 2:
-            return Affine({first: 1.0}) if index else Affine({first: -1.0}, 1.0)
-        return Affine({first + (0 if index == ITSELF else index): 1.0})
+            return ColumnSum({first: 1.0}) if index else ColumnSum({first: -1.0}, 1.0)
+        return ColumnSum({first + (0 if index == ITSELF else index): 1.0})
 
-    def _affine(self, linear: Linear) -> Affine:
+    def _affine(self, linear: Linear) -> ColumnSum:
         parts = [(coefficient, self._atom(*atom)) for atom, coefficient in linear.terms.items()]
         return combine([*parts, (linear.constant, ONE)])
 
-    def _enforce(self, formula: Formula, gate: Affine) -> None:
+    def _enforce(self, formula: Formula, gate: ColumnSum) -> None:
         formula = push_negation(formula)
         match formula:
             case AllOf():
@@ -155,7 +189,7 @@ class Encoding:
             case Table():
                 self._enforce_table(formula, gate)
 
-    def _enforce_any(self, formula: AnyOf, gate: Affine) -> None:
+    def _enforce_any(self, formula: AnyOf, gate: ColumnSum) -> None:
         pending, literals, compound = list(formula.parts), [], []
         while pending:
             part = push_negation(pending.pop())
@@ -176,7 +210,7 @@ class Encoding:
         else:
             self._enforce(last, remainder)
 
-    def _enforce_comparison(self, formula: Compare, gate: Affine) -> None:
+    def _enforce_comparison(self, formula: Compare, gate: ColumnSum) -> None:
         whole = whole_multiple(formula.linear)
         if whole:
             linear, margin = whole, 1.0
@@ -197,7 +231,7 @@ class Encoding:
             if big_m > 0:
                 self._row((1, self._affine(side)), (big_m, gate), (-big_m, ONE))
 
-    def _enforce_table(self, table: Table, gate: Affine) -> None:
+    def _enforce_table(self, table: Table, gate: ColumnSum) -> None:
         picks = [self._column("tuple") for _ in table.rows]
         if gate != ONE:
             self._row((1, gate), *((-1, pick) for pick in picks))
@@ -206,24 +240,39 @@ class Encoding:
                 supports = ((1, picks[row]) for row in np.flatnonzero(taken == index))
                 self._row(*supports, (-1, self._atom(variable, index)), equality=gate == ONE)
 
-    def _feature(self, feature: Feature) -> Affine:
-        low, high = feature.linear.span()
-        parts = [(1.0, self._affine(feature.linear))]
-        for end, beyond, reached in (
-            (feature.floor, "<", feature.floor > low),
-            (feature.ceiling, ">", feature.ceiling < high),
-        ):
-            if reached:
-                outside = self._affine(indicator(compare(feature.linear, beyond, end)))
-                parts.append((-1.0, self._product(outside, self._affine(feature.linear - end))))
-        return combine([(feature.slope, combine(parts)), (feature.offset, ONE)])
+    def _hinges(
+        self, quantity: Linear, knots: list[float], low: float, high: float, whole: bool
+    ) -> dict[float, ColumnSum]:
+        """Exactly max(quantity - knot, 0) for each of the rising knots. At a knot, its binary may be either."""
+        hinges, past_earlier, width = {}, None, high - low
+        for knot in knots:
+            excess = self._affine(quantity - knot)
+            if not low < knot < high:
+                hinges[knot] = excess if knot <= low else ColumnSum()
+                continue
+            # Rows count in shares of the range, so that a solver's tolerance means the same in any unit.
+            excess, past = combine([(1 / width, excess)]), self._column("past")
+            columns = [self.columns[at] for at in excess.terms]
+            if whole and all(column.integer and math.isfinite(column.upper - column.lower) for column in columns):
+                hinge = self._product(past, excess)
+            else:
+                hinge = self._column("hinge", 0, (high - knot) / width, integer=False)
+            below = (knot - low) / width
+            self._row((-1, hinge))
+            self._row((1, excess), (-1, hinge))
+            self._row((1, hinge), (-(high - knot) / width, past))
+            self._row((1, hinge), (-1, excess), (below, past), (-below, ONE))
+            if past_earlier is not None:
+                self._row((1, past), (-1, past_earlier))
+            hinges[knot], past_earlier = combine([(width, hinge)]), past
+        return hinges
 
-    def _product(self, switch: Affine, factor: Affine) -> Affine:
+    def _product(self, switch: ColumnSum, factor: ColumnSum) -> ColumnSum:
         """Exactly switch * factor, for a binary switch."""
         parts = [(factor.constant, switch)]
         for index, coefficient in factor.terms.items():
             _, low, high, integer = self.columns[index]
-            column, product = Affine({index: 1.0}), self._column("product", min(low, 0), max(high, 0), integer)
+            column, product = ColumnSum({index: 1.0}), self._column("product", min(low, 0), max(high, 0), integer)
             self._row((1, product), (-high, switch))
             self._row((-1, product), (low, switch))
             self._row((1, product), (-1, column), (low, ONE), (-low, switch))

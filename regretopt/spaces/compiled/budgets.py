@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regretopt.arrays import Bools, Floats
+from regretopt.arrays import Bools, Floats, Ints
 from regretopt.deadline import Deadline
 from regretopt.spaces.compiled.frontier import Frontier, TooWide
 from regretopt.spaces.compiled.layers import Layers
+from regretopt.tolerances import CLOSED
 
 PRICE_ROUNDS = 12
-CLOSED = 1e-12
 BEAMS = (40, 300, 2_000)
 EXACT_EFFORT = 5e6
 POLYNOMIAL_BITS = 3e7
@@ -30,42 +30,75 @@ class Priced(NamedTuple):
 
 
 def priced(layers: Layers, worths: Floats, room: Floats, fallback: Bools, deadline: Deadline) -> Priced:
-    """Each budget in turn gets the price at which a solution over it and one within it are equally good."""
-    bounds, free = layers.best(worths)
-    solutions = np.repeat(fallback[:, None], len(bounds), axis=1)
-    values, prices = fallback @ worths, np.zeros((len(bounds), room.shape[1]))
+    """For objectives (T, m), starting from a solution that is within every budget."""
+    search = _PriceSearch(layers, worths, room, fallback)
+    for budget in range(room.shape[1]):
+        search.price(budget, deadline)
+    return search.found._replace(bounds=np.maximum(search.found.bounds, search.found.values))
 
-    def offer(columns: np.ndarray, found: Bools) -> tuple[Floats, Floats]:
-        value, left = (worths[:, columns] * found).sum(axis=0), found.T @ room
-        better = (left >= 0).all(axis=1) & (value >= values[columns])
-        solutions[:, columns[better]], values[columns[better]] = found[:, better], value[better]
-        return value, left
 
-    free_values, free_room = offer(np.arange(len(bounds)), free)
-    for at, budget in enumerate(room.T):
-        over, within = np.array([free_values, free_room[:, at]]), np.array([values, budget @ solutions])
+class _PriceSearch:
+    """A solution is a line in the price, value + price * room, and the bound is the upper envelope of all of them.
+
+    The envelope is least where a line that falls (over the budget) crosses one that rises (within it). So each round
+    tries the crossing of two such lines, and the solution found there replaces the one on its own side.
+    """
+
+    def __init__(self, layers: Layers, worths: Floats, room: Floats, fallback: Bools) -> None:
+        self._layers, self._worths, self._room = layers, worths, room
+        bounds, unpriced = layers.best(worths)
+        solutions = np.repeat(fallback[:, None], len(bounds), axis=1)
+        self.found = Priced(solutions, fallback @ worths, bounds, np.zeros((len(bounds), room.shape[1])))
+        self._unpriced_values, self._unpriced_room = self._keep_better(np.arange(len(bounds)), unpriced)
+
+    def price(self, budget: int, deadline: Deadline) -> None:
+        found, room = self.found, self._room[:, budget]
+        # Each is (2, m): a solution's value, and the room that it leaves.
+        over = np.array([self._unpriced_values, self._unpriced_room[:, budget]])
+        within = np.array([found.values, room @ found.solutions])
         open_ = np.flatnonzero(over[1] < 0)
         for _ in range(PRICE_ROUNDS):
-            open_ = open_[bounds[open_] > values[open_] + CLOSED]
+            open_ = open_[found.bounds[open_] > found.values[open_] + CLOSED]
             if not len(open_) or deadline.expired:
                 break
-            price = np.maximum((over[0] - within[0])[open_] / (within[1] - over[1])[open_], 0)
-            bound, found = layers.best(worths[:, open_] + budget[:, None] * price)
-            tighter = open_[bound < bounds[open_]]
-            prices[tighter] = np.eye(room.shape[1])[at] * price[bound < bounds[open_], None]
-            bounds[open_] = np.minimum(bounds[open_], bound)
-            moved = bound > over[0, open_] + price * over[1, open_] + CLOSED
-            value, left = offer(open_, found)
-            for side, landed in ((over, left[:, at] < 0), (within, left[:, at] >= 0)):
-                side[:, open_[landed]] = value[landed], left[landed, at]
-            open_ = open_[moved]
-    return Priced(solutions, values, np.maximum(bounds, values), prices)
+            crossing = np.maximum((over[0] - within[0])[open_] / (within[1] - over[1])[open_], 0)
+            bounds, solutions = self._layers.best(self._worths[:, open_] + room[:, None] * crossing)
+            self._keep_tighter(open_, bounds, budget, crossing)
+            # If no solution lies above the crossing, the envelope is least there.
+            above = bounds > over[0, open_] + crossing * over[1, open_] + CLOSED
+            values, left = self._keep_better(open_, solutions)
+            for side, landed in ((over, left[:, budget] < 0), (within, left[:, budget] >= 0)):
+                side[:, open_[landed]] = values[landed], left[landed, budget]
+            open_ = open_[above]
+
+    def _keep_tighter(self, objectives: Ints, bounds: Floats, budget: int, prices: Floats) -> None:
+        tighter = bounds < self.found.bounds[objectives]
+        self.found.prices[objectives[tighter]] = np.eye(self._room.shape[1])[budget] * prices[tighter, None]
+        self.found.bounds[objectives[tighter]] = bounds[tighter]
+
+    def _keep_better(self, objectives: Ints, solutions: Bools) -> tuple[Floats, Floats]:
+        """Keeps those that fit every budget and gain. Returns each one's value, and the room that it leaves."""
+        values, left = (self._worths[:, objectives] * solutions).sum(axis=0), solutions.T @ self._room
+        better = (left >= 0).all(axis=1) & (values >= self.found.values[objectives])
+        self.found.solutions[:, objectives[better]] = solutions[:, better]
+        self.found.values[objectives[better]] = values[better]
+        return values, left
 
 
 def closed(layers: Layers, worths: Floats, room: Floats, start: Priced, deadline: Deadline) -> Priced:
-    """Closes one objective's gap, if effort and time allow, building only what the prices cannot rule out."""
-    solution, value, bound = start.solutions[:, 0], float(start.values[0]), float(start.bounds[0])
-    columns = np.column_stack([worths, room, worths + room @ start.prices[0]])
+    """Closes each objective's gap, if effort and time allow."""
+    solutions, values, bounds = start.solutions.copy(), start.values.copy(), start.bounds.copy()
+    for at in np.flatnonzero(bounds > values + CLOSED).tolist():
+        solutions[:, at], values[at], bounds[at] = _close_one(layers, worths[:, at], room, start, at, deadline)
+    return Priced(solutions, values, bounds, start.prices)
+
+
+def _close_one(
+    layers: Layers, worths: Floats, room: Floats, start: Priced, at: int, deadline: Deadline
+) -> tuple[Bools, float, float]:
+    """Builds only the partial solutions that the prices cannot rule out. Narrow beams first raise the value to beat."""
+    solution, value, bound = start.solutions[:, at], float(start.values[at]), float(start.bounds[at])
+    columns = np.column_stack([worths, room, worths + room @ start.prices[at]])
     for beam in BEAMS:
         if bound <= value + CLOSED:
             break
@@ -78,7 +111,7 @@ def closed(layers: Layers, worths: Floats, room: Floats, start: Priced, deadline
         if gains.max(initial=-np.inf) > value:
             solution, value = frontier.solution(int(gains.argmax())), float(gains.max())
         bound = value if frontier.exact else max(bound, value)
-    return Priced(solution[:, None], np.array([value]), np.array([bound]), start.prices)
+    return solution, value, bound
 
 
 def count_within(layers: Layers, room: Floats, total: int, deadline: Deadline) -> int | None:
@@ -87,6 +120,7 @@ def count_within(layers: Layers, room: Floats, total: int, deadline: Deadline) -
     used, spare, width = (nodes[layers.owner] - terms)[:, 0], int(nodes[-1, 0]), total.bit_length() + 1
     if (spare + 1) * width > POLYNOMIAL_BITS:
         return None
+    # Each coefficient has `width` bits, so none carries over. The mask drops the powers that are over the budget.
     mask, polynomials = (1 << (spare + 1) * width) - 1, [0] * len(nodes)
     for term, (node, children) in enumerate(zip(layers.owner.tolist(), layers.children_of, strict=True)):
         product = int(used[term] <= spare)
@@ -95,4 +129,5 @@ def count_within(layers: Layers, room: Floats, total: int, deadline: Deadline) -
             if deadline.expired:
                 return None
         polynomials[node] += product << int(used[term]) * width & mask
+    # As in casting out nines, this remainder is the sum of the coefficients.
     return polynomials[-1] % ((1 << width) - 1)

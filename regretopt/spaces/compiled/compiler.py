@@ -1,4 +1,4 @@
-"""Compiles a network by exhaustive search with propagation, splitting and caching.
+"""Compiles a constraint network to decision-DNNF by exhaustive search with propagation, splitting and caching.
 
 Decide a variable, propagate, and split what is left into parts that share no constraint. Each part
 becomes one node, and is compiled only once however it was reached. The trace of the search is the circuit.
@@ -10,7 +10,7 @@ from collections.abc import Generator, Iterable
 
 from regretopt.deadline import NEVER, Deadline
 from regretopt.spaces.compiled.circuit import Builder, Circuit, Term
-from regretopt.spaces.compiled.network import Network, NotCompilable, check_time
+from regretopt.spaces.compiled.network import ConstraintNetwork, NotCompilable, check_time
 from regretopt.spaces.compiled.propagators import Clause, values_of
 
 Part = tuple[set[int], set[int]]
@@ -24,14 +24,16 @@ DEPTH_WEIGHT = 2
 """How many open constraints on a variable make up for one level of the tree decomposition."""
 
 
-def compile_network(network: Network, memory_bytes: float, deadline: Deadline = NEVER) -> tuple[Circuit, float]:
+def compile_network(
+    network: ConstraintNetwork, memory_bytes: float, deadline: Deadline = NEVER
+) -> tuple[Circuit, float]:
     """With how much of the budget it took."""
     compiler = _Compiler(network, memory_bytes / BYTES_A_STEP, deadline)
     return compiler.run(), memory_bytes - compiler.steps_left * BYTES_A_STEP
 
 
 class _Compiler:
-    def __init__(self, network: Network, steps: float, deadline: Deadline) -> None:
+    def __init__(self, network: ConstraintNetwork, steps: float, deadline: Deadline) -> None:
         self.deadline = deadline
         self.steps_left, self.propagators = steps, network.propagators
         self.builder = Builder(network.sizes)

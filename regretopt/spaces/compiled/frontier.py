@@ -15,8 +15,7 @@ from regretopt.arrays import Bools, Floats, Ints
 from regretopt.deadline import Deadline
 from regretopt.spaces.compiled.layers import Layers
 from regretopt.spaces.dominance import undominated
-
-ROUNDING = 1e-11
+from regretopt.tolerances import FRONTIER_ROUNDING
 
 
 class TooWide(Exception):
@@ -39,7 +38,7 @@ class Frontier:
         self._layers, self._worths, self._effort, self._deadline, self._beam = layers, worths, effort, deadline, beam
         self.exact = True
         _, self._node_best, shortfall = layers.shortfalls(worths)
-        self._spare = self._node_best[-1] - floors - shortfall + ROUNDING * np.abs(self._node_best[-1])
+        self._spare = self._node_best[-1] - floors - shortfall + FRONTIER_ROUNDING * np.abs(self._node_best[-1])
         self._nodes: dict[int, _Rows] = {}
         self._steps: dict[int, list[tuple[int, Ints, Ints]]] = {}
         viable = np.flatnonzero((self._spare >= 0).all(axis=1))

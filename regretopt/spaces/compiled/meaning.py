@@ -17,8 +17,8 @@ from regretopt.spaces.compiled.network import worths_of
 
 
 @dataclass(frozen=True, eq=False)
-class Compiled:
-    """A circuit with the meaning of its literals. Spaces that differ only in features or budgets share one."""
+class CompiledModel:
+    """A circuit with the meaning of its literals. Spaces that differ only in columns or budgets share one."""
 
     circuit: Circuit
     index: dict[Variable, int]

@@ -25,6 +25,7 @@ from regretopt.model.terms import (
     equals,
     indicator,
     push_negation,
+    total,
 )
 from regretopt.spaces.compiled.propagators import Clause, Propagator, Sum, Tuples
 
@@ -42,10 +43,12 @@ def check_time(deadline: Deadline) -> None:
         raise NotCompilable("time ran out")
 
 
-def domain_of(variable: Variable) -> range:
+def domain_of(variable: Variable) -> Sequence[float]:
     """The states that a variable can take."""
     if variable.values:
         return range(len(variable.values))
+    if variable.is_fixed:
+        return [variable.lower]
     if not variable.integer or variable.upper - variable.lower >= LARGEST_INTEGER_DOMAIN:
         raise NotCompilable(f"{variable.name} has too many values")
     return range(int(variable.lower), int(variable.upper) + 1)
@@ -53,12 +56,20 @@ def domain_of(variable: Variable) -> range:
 
 def worths_of(variable: Variable, parts: dict[int, float]) -> list[float]:
     """What each of the variable's states adds to a linear term."""
-    return [parts.get(state, 0.0) if variable.values else parts[ITSELF] * state for state in domain_of(variable)]
+    return [parts.get(int(state), 0.0) if variable.values else parts[ITSELF] * state for state in domain_of(variable)]
+
+
+def _whole(linear: Linear) -> Linear | None:
+    """Its whole-valued multiple, with each fixed variable as the constant that it is."""
+    if fixed := [Linear({}, amount * v.lower) for (v, _), amount in linear.terms.items() if v.is_fixed]:
+        free = {atom: amount for atom, amount in linear.terms.items() if not atom[0].is_fixed}
+        linear = total([Linear(free, linear.constant), *fixed])
+    return whole_multiple(linear)
 
 
 def as_budget(formula: Formula, counts_too: bool = False) -> Linear | None:
     """A whole-valued term that must be at most 0, if the formula is an inequality with many partial sums."""
-    if not isinstance(formula, Compare) or formula.operator == "==" or not (whole := whole_multiple(formula.linear)):
+    if not isinstance(formula, Compare) or formula.operator == "==" or not (whole := _whole(formula.linear)):
         return None
     grouped, (low, high) = whole.by_variable(), whole.span()
     ways = math.prod(len(set(worths_of(variable, parts))) for variable, parts in grouped.items())
@@ -70,7 +81,7 @@ def as_budget(formula: Formula, counts_too: bool = False) -> Linear | None:
     return whole + float(formula.operator == "<")
 
 
-class Network:
+class ConstraintNetwork:
     def __init__(self, model: Model, watched: Sequence[Linear], deadline: Deadline = NEVER) -> None:
         """`watched` terms will be optimised, so their hidden variables are needed too."""
         self.index: dict[Variable, int] = {}
@@ -135,7 +146,7 @@ class Network:
             self._enforce(compound, literals)
 
     def _enforce_sum(self, formula: Compare, unless: dict[int, int]) -> None:
-        whole = whole_multiple(formula.linear)
+        whole = _whole(formula.linear)
         if whole is None:
             raise NotCompilable("a comparison has no whole-number form")
         if formula.operator == "==" and unless:

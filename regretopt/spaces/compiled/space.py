@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import copy
 import itertools
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -17,17 +18,21 @@ from regretopt.deadline import NEVER, Deadline
 from regretopt.errors import OutOfTimeError
 from regretopt.model.configurations import Model
 from regretopt.model.evaluation import Evaluator
-from regretopt.model.terms import Constraint, Feature, Formula, Linear, Variable, conjuncts, equals, variables_in
+from regretopt.model.terms import Constraint, Formula, Linear, Variable, conjuncts, equals, variables_in
 from regretopt.solvers.solver import Solver
-from regretopt.spaces.base import Front, Optima, Point, Signs, distinct, signs_of
+from regretopt.spaces.base import Capability, Extent, Front, Optima, Point, Signs, Space, distinct
 from regretopt.spaces.compiled import budgets
 from regretopt.spaces.compiled.compiler import compile_network
 from regretopt.spaces.compiled.frontier import Frontier, TooWide
-from regretopt.spaces.compiled.meaning import Compiled
-from regretopt.spaces.compiled.network import Network, NotCompilable, as_budget, domain_of
+from regretopt.spaces.compiled.meaning import CompiledModel
+from regretopt.spaces.compiled.network import ConstraintNetwork, NotCompilable, as_budget, domain_of
+from regretopt.spaces.formulation import Formulation
+from regretopt.spaces.memory import FrontCache
 from regretopt.spaces.mip import MipSpace
+from regretopt.spaces.unlisted import UnlistedSpace
+from regretopt.utility.basis import Basis
 
-FRONT_FEATURES = 12
+FRONT_COLUMNS = 12
 """With more, hardly anything is dominated, and finding that out is slow."""
 FRONT_EFFORT = 1.5e6
 """How many partial sums may be formed in trying to list the undominated options."""
@@ -38,41 +43,63 @@ HINTS = 30
 def compiled_space(
     model: Model, watched: Sequence[Linear], memory_bytes: float, deadline: Deadline = NEVER
 ) -> CompiledSpace:
-    """Raises NotCompilable. `watched` are the terms that features will be made of."""
+    """Raises NotCompilable. `watched` are the terms that will be raw columns."""
     started = time.perf_counter()
-    network = Network(model, watched, deadline)
+    network = ConstraintNetwork(model, watched, deadline)
     circuit, used = compile_network(network, memory_bytes, deadline)
     # Someone is waiting when a requirement is compiled, so it may not cost much more than the model did.
-    compiled = Compiled(
+    compiled = CompiledModel(
         circuit, network.index, tuple(watched), min(memory_bytes, 2 * used + 5e6), time.perf_counter() - started
     )
-    return CompiledSpace(model, (), Solver(), compiled, tuple(network.budgets))
+    return CompiledSpace(MipSpace(model), compiled, tuple(network.budgets))
 
 
-class CompiledSpace(MipSpace):
+class CompiledSpace(UnlistedSpace):
+    capabilities = UnlistedSpace.capabilities | Capability.FRONT | Capability.COUNTING | Capability.BATCHES
+
     def __init__(
-        self, model: Model, features: Sequence[Feature], solver: Solver, compiled: Compiled, limits: tuple[Linear, ...]
+        self, fallback: MipSpace, compiled: CompiledModel, limits: tuple[Linear, ...], may_list: bool = True
     ) -> None:
-        super().__init__(model, features, solver)
-        self.compiled, self._budgets = compiled, limits
-        self._fronts: list[tuple[Signs, Front]] = []
-        self._may_list = True
+        """`fallback` is the same options as a MIP. It builds nothing until it is asked."""
+        super().__init__(fallback.model, fallback.quantities, fallback.facts)
+        self.fallback, self.compiled, self._budgets = fallback, compiled, limits
+        self._fronts = FrontCache[Front]()
+        self._may_list = may_list
+        """Only ever turns false, when a front proves too wide."""
         self._varied_states: Floats | None = None
 
+    def using(self, solver: Solver) -> CompiledSpace:
+        other = copy.copy(self)
+        other.fallback = self.fallback.using(solver)
+        return other
+
+    def formulation(self, basis: Basis) -> Formulation:
+        return self.fallback.formulation(basis)
+
+    def cut_short(self, deadline: Deadline) -> bool:
+        return self.fallback.cut_short(deadline)
+
+    @cached_property
+    def extent(self) -> Extent:
+        return self.fallback.extent
+
+    @property
+    def relaxed_extent(self) -> Extent:
+        return self.fallback.relaxed_extent
+
+    def ceiling(self, directions: Floats) -> Floats:
+        return self.fallback.ceiling(directions)
+
     def _changed(
-        self, constraints: Sequence[Constraint], compiled: Compiled, limits: tuple[Linear, ...]
+        self, constraints: Sequence[Constraint], compiled: CompiledModel, limits: tuple[Linear, ...]
     ) -> CompiledSpace:
-        model = replace(self.model, constraints=(*self.model.constraints, *constraints))
-        space = CompiledSpace(model, self.features, self.solver, compiled, limits)
-        space._may_list = self._may_list
-        return self._hinting(space)
+        return CompiledSpace(self.fallback.restricted(constraints), compiled, limits, self._may_list)
 
-    def measured(self, features: Sequence[Feature]) -> CompiledSpace:
-        space = self._hinting(CompiledSpace(self.model, features, self.solver, self.compiled, self._budgets))
-        space._known, space._spans = self._known, self._spans
-        return space
+    def measured(self, quantities: Sequence[Linear]) -> CompiledSpace:
+        fallback = self.fallback.measured(quantities)
+        return self if fallback is self.fallback else CompiledSpace(fallback, self.compiled, self._budgets)
 
-    def restricted(self, constraints: Sequence[Constraint], deadline: Deadline = NEVER) -> MipSpace:
+    def restricted(self, constraints: Sequence[Constraint], deadline: Deadline = NEVER) -> Space:
         """Fixing values and adding budgets are quick. Any other rule means compiling again."""
         compiled, limits, forbidden = self.compiled, self._budgets, set[int]()
         for part in (part for constraint in constraints for part in conjuncts(constraint.formula)):
@@ -81,7 +108,7 @@ class CompiledSpace(MipSpace):
             elif (budget := as_budget(part, counts_too=True)) and compiled.knows(budget):
                 limits += (budget,)
             else:
-                return self._recompiled(super().restricted(constraints), deadline)
+                return self._recompiled(constraints, deadline)
         if forbidden:
             compiled = replace(compiled, circuit=compiled.circuit.forbidding(forbidden))
         return self._changed(constraints, compiled, limits)
@@ -91,26 +118,25 @@ class CompiledSpace(MipSpace):
         broken = np.flatnonzero(~Evaluator(len(states), lambda _: states).holds(formula))
         return (self.compiled.first_literal[variable] + broken).tolist()
 
-    def _recompiled(self, plain: MipSpace, deadline: Deadline) -> MipSpace:
+    def _recompiled(self, constraints: Sequence[Constraint], deadline: Deadline) -> Space:
         """Parts of compiling cannot be interrupted, so it is not begun unless it should finish."""
         if deadline.remaining > self.compiled.seconds:
             with suppress(NotCompilable):
-                space = compiled_space(plain.model, self.compiled.watched, self.compiled.memory_bytes, deadline)
-                added = plain.model.constraints[len(self.model.constraints) :]
-                return self._changed(added, space.compiled, space._budgets)
-        if self._easy_solution is not None:
-            plain._hints = [*plain._hints, *map(self.state, self.sample(HINTS, np.random.default_rng(0), deadline))]
-        return plain
+                model = replace(self.model, constraints=(*self.model.constraints, *constraints))
+                space = compiled_space(model, self.compiled.watched, self.compiled.memory_bytes, deadline)
+                return self._changed(constraints, space.compiled, space._budgets)
+        hints = [] if self._easy_solution is None else self.sample(HINTS, np.random.default_rng(0), deadline)
+        return self.fallback.narrowed(constraints, map(self.state, hints))
 
-    def _excluding(self, states: Iterable[Floats]) -> CompiledSpace:
-        circuit, excluded = self.compiled.circuit, list(states)
-        for state in excluded:
-            circuit = circuit.without(self._literals_of(state[None])[0].tolist())
-        return self._changed(self._no_goods(excluded), replace(self.compiled, circuit=circuit), self._budgets)
+    def without(self, points: Sequence[Point]) -> CompiledSpace:
+        circuit = self.compiled.circuit
+        for point in points:
+            circuit = circuit.without(self._literals_of(self.state(point)[None])[0].tolist())
+        return self._changed(self._no_goods(points), replace(self.compiled, circuit=circuit), self._budgets)
 
     @cached_property
     def _lowest_states(self) -> Floats:
-        return np.array([domain_of(variable).start for variable in self.model.variables], float)
+        return np.array([domain_of(variable)[0] for variable in self.model.variables], float)
 
     def _literals_of(self, states: Floats) -> np.ndarray:
         """(n, variables), hidden ones included."""
@@ -133,19 +159,15 @@ class CompiledSpace(MipSpace):
         return room[:, self.compiled.layers.totals(-room)[1][-1] > 0]
 
     @cached_property
-    def _raw(self) -> Floats | None:
-        """(T, d): each feature's linear part. None if one reads a condition that was not compiled."""
-        linears = [feature.linear for feature in self.features]
-        return self.compiled.term_worths(linears) if all(map(self.compiled.knows, linears)) else None
+    def _uncompiled(self) -> Bools:
+        """The raw columns that read a condition which the circuit lacks."""
+        return np.array([not self.compiled.knows(quantity) for quantity in self.quantities], bool)
 
     @cached_property
-    def _effects(self) -> Floats | None:
-        """(T, d), if every feature is a plain sum over terms."""
-        if self._raw is None or any(np.isfinite([f.floor, f.ceiling]).any() for f in self.features):
-            return None
-        effects = self._raw * [feature.slope for feature in self.features]
-        effects[self.compiled.layers.first_term[-2] :] += [feature.offset for feature in self.features]
-        return effects
+    def _effects(self) -> Floats:
+        """(T, r): what each term adds to each compiled column. Constants would only cost digits."""
+        columns = zip(self.quantities, self._uncompiled, strict=True)
+        return self.compiled.term_worths([Linear({} if lacking else each.terms) for each, lacking in columns])
 
     @cached_property
     def _roomiest(self) -> tuple[Floats, Bools]:
@@ -168,11 +190,8 @@ class CompiledSpace(MipSpace):
         easy = self._easy_solution
         return self._match(self.state(self._any)[None])[1][:, 0] if easy is None else easy
 
-    def _some_option(self, deadline: Deadline) -> Point | None:
-        easy = self._easy_solution
-        return super()._some_option(deadline) if easy is None else self._points_of(easy[:, None])[0]
-
-    def _search_option(self, deadline: Deadline) -> Floats | None:
+    def search_option(self, deadline: Deadline) -> Floats | None:
+        """Where no easy solution fits all the budgets."""
         if not self.compiled.circuit.nodes or (self._roomiest[0] < 0).any():
             return None
         with suppress(TooWide):
@@ -184,7 +203,7 @@ class CompiledSpace(MipSpace):
                 return self.state(self._points_of(frontier.solution(fitting[0])[:, None])[0])
             if frontier.exact:
                 return None
-        return super()._search_option(deadline)
+        return self.fallback.search_option(deadline)
 
     def _match(self, states: Floats) -> tuple[Bools, Bools]:
         """Whether each configuration is a solution of the circuit, and if so which."""
@@ -228,7 +247,7 @@ class CompiledSpace(MipSpace):
             return []
         first = self.compiled.first_literal[variable]
         hopeful = np.flatnonzero(self._live_literals[first : first + len(variable.values)]).tolist()
-        if self._room.shape[1] < 2 or deadline.expired or (self._easy_solution is None and self._known is None):
+        if self._room.shape[1] < 2 or deadline.expired or (self._easy_solution is None and self.facts.option is None):
             return hopeful
         if self._varied_states is None:
             varied = self.sample(200, np.random.default_rng(0), deadline)
@@ -253,64 +272,62 @@ class CompiledSpace(MipSpace):
 
     def undominated(self, signs: Signs, deadline: Deadline = NEVER) -> Front | None:
         """Few criteria often leave few undominated options, however many configurations there are."""
-        known = self._known_front(signs)
+        known = self._fronts.get(signs)
         if (
             known is not None
             or not self._may_list
-            or len(self.features) > FRONT_FEATURES
+            or len(self.quantities) > FRONT_COLUMNS
             or deadline.expired
             or not self._may_have_options(deadline)
-            or self._raw is None
+            or self._uncompiled[signs[0] | signs[1]].any()
         ):
             return known
-        rising = np.array([feature.slope >= 0 for feature in self.features], bool)
-        ups, downs = np.where(rising, *signs), np.where(rising, *signs[::-1])
-        columns = np.column_stack([self._raw[:, ups], -self._raw[:, downs], self._room, np.zeros(len(self._raw))])
-        floors = np.array([-np.inf] * (ups.sum() + downs.sum()) + [0.0] * (self._room.shape[1] + 1))
         try:
-            frontier = Frontier(self.compiled.layers, columns, floors, FRONT_EFFORT, deadline)
+            front = self._listed_front(*signs, deadline)
         except TooWide:
-            self._may_list = deadline.expired  # with more time it may succeed
+            if not deadline.expired:  # with more time it may succeed
+                self._may_list = False
             return None
-        rows = np.flatnonzero((frontier.sums >= floors).all(axis=1))
-        raw = np.zeros((len(rows), len(self.features)))
-        raw[:, ups] = frontier.sums[rows, : ups.sum()]
-        raw[:, downs] = -frontier.sums[rows, ups.sum() : ups.sum() + downs.sum()]
-        features = np.column_stack([feature.of(column) for feature, column in zip(self.features, raw.T, strict=True)])
-        front = Front(features, lambda at: self._points_of(frontier.solution(int(rows[at]))[:, None])[0])
-        self._fronts.append((signs, front))
+        self._fronts.add(signs, front)
         return front
 
-    def _known_front(self, signs: Signs) -> Front | None:
-        return next((front for known, front in self._fronts if np.all(np.array(known) >= signs)), None)
+    def _listed_front(self, rises: Bools, falls: Bools, deadline: Deadline) -> Front:
+        effects, ups, downs = self._effects, rises.sum(), falls.sum()
+        columns = np.column_stack([effects[:, rises], -effects[:, falls], self._room, np.zeros(len(effects))])
+        floors = np.array([-np.inf] * (ups + downs) + [0.0] * (self._room.shape[1] + 1))
+        frontier = Frontier(self.compiled.layers, columns, floors, FRONT_EFFORT, deadline)
+        rows = np.flatnonzero((frontier.sums >= floors).all(axis=1))
+
+        def point(at: int) -> Point:
+            return self._points_of(frontier.solution(int(rows[at]))[:, None])[0]
+
+        # No direction of these signs reads the other columns, so any one option's values stand for them.
+        values = np.tile(point(0).values, (len(rows), 1)) if len(rows) else np.empty((0, len(rises)))
+        constants = np.array([quantity.constant for quantity in self.quantities])
+        values[:, rises] = constants[rises] + frontier.sums[rows, :ups]
+        values[:, falls] = constants[falls] - frontier.sums[rows, ups : ups + downs]
+        return Front(values, point)
 
     def _priced(self, worths: Floats, deadline: Deadline) -> budgets.Priced:
         return budgets.priced(self.compiled.layers, worths, self._room, self._some_solution, deadline)
 
-    def estimate(self, weights: Floats, deadline: Deadline = NEVER) -> Optima:
-        return self._optima(weights, deadline, exact=False)
+    def estimate(self, directions: Floats, deadline: Deadline = NEVER) -> Optima:
+        return self._optima(directions, deadline, exact=False)
 
-    def propose(self, weights: Floats, deadline: Deadline = NEVER) -> list[Point]:
-        return super().propose(weights, deadline) if self._effects is None else self.estimate(weights, deadline).points
+    def best(self, directions: Floats, deadline: Deadline = NEVER) -> Optima:
+        return self.fallback.closed(self._optima(directions, deadline, exact=True), directions, deadline)
 
-    def best(self, weights: Floats, deadline: Deadline = NEVER) -> Optima:
-        return self._solved(self._optima(weights, deadline, exact=True), weights, deadline)
-
-    def _optima(self, weights: Floats, deadline: Deadline, exact: bool) -> Optima:
-        if self._effects is None:
-            front = self._known_front(signs_of(weights))
-            return super().estimate(weights, deadline) if front is None else front.best(weights)
-        layers, points, bounds = self.compiled.layers, [], []
-        for start in range(0, len(weights), layers.batch):
-            worths = self._effects @ weights[start : start + layers.batch].T
+    def _optima(self, directions: Floats, deadline: Deadline, exact: bool) -> Optima:
+        layers, points, gaps = self.compiled.layers, [], np.zeros(len(directions))
+        for start in range(0, len(directions), layers.batch):
+            worths = self._effects @ directions[start : start + layers.batch].T
             found = self._priced(worths, deadline)
-            for at in np.flatnonzero(exact & (found.bounds > found.values + budgets.CLOSED)):
-                one = budgets.Priced(
-                    found.solutions[:, [at]], found.values[[at]], found.bounds[[at]], found.prices[[at]]
-                )
-                one = budgets.closed(layers, worths[:, at], self._room, one, deadline)
-                found.solutions[:, at], found.bounds[at] = one.solutions[:, 0], one.bounds[0]
+            if exact:
+                found = budgets.closed(layers, worths, self._room, found, deadline)
             points += self._points_of(found.solutions)
-            bounds += found.bounds.tolist()
-        values = np.einsum("md,md->m", weights, np.array([point.features for point in points]))
-        return Optima(points, values, np.maximum(bounds, values))
+            gaps[start : start + layers.batch] = found.bounds - found.values
+        if self._uncompiled.any():
+            # The circuit was blind to these columns, so another option may be at their best corner.
+            unseen = directions * self._uncompiled
+            gaps += self.relaxed_extent.ceiling(unseen) - Optima.of(points, unseen).values
+        return Optima.of(points, directions, gaps)

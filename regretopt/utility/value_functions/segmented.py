@@ -4,6 +4,7 @@ from itertools import pairwise
 
 from regretopt.arrays import Floats
 from regretopt.model.names import label
+from regretopt.tolerances import TINY
 from regretopt.utility.axis import Axis
 from regretopt.utility.criteria import Criterion
 from regretopt.utility.value_functions.base import Term, ValueFunction
@@ -30,5 +31,5 @@ class Segmented(ValueFunction):
         """Uniform over the ways to split the weight."""
         from scipy.special import log_ndtr
 
-        exponentials = 1e-300 - log_ndtr(normals)
+        exponentials = TINY - log_ndtr(normals)
         return exponentials / exponentials.sum(axis=0)
