@@ -34,6 +34,7 @@ def export(
     samples: int | None = None,
     scenarios: Any = None,
     prior: Any = None,
+    response: str = "noiseless",
     seed: int = 0,
 ) -> str:
     """One of the problem's MIPs, as text for another solver.
@@ -47,7 +48,7 @@ def export(
         k: How many options.
         format: "lp" or "mps".
         time_limit: Seconds for the search.
-        samples, scenarios, prior, seed: For the scenario MIP, as for `solve`.
+        samples, scenarios, prior, response, seed: For the scenario MIP, as for `solve`.
     """
     from regretopt.solvers.formulations import adversary, blocks
     from regretopt.solvers.formulations.export import FORMATS, model_text
@@ -56,7 +57,15 @@ def export(
     one_of("format", format, FORMATS)
     objective = "eus" if model == "scenario" else "regret"
     settings = SolveSettings(
-        k, objective, "mip", time_limit=time_limit, samples=samples, scenarios=scenarios, prior=prior, seed=seed
+        k,
+        objective,
+        "mip",
+        time_limit=time_limit,
+        samples=samples,
+        scenarios=scenarios,
+        prior=prior,
+        response=response,
+        seed=seed,
     )
     settings, problem = settings.with_prior(problem)
     problem.require_criteria()

@@ -8,12 +8,15 @@ from regretopt.display import Displayed, Row, brief
 
 @dataclass(frozen=True, repr=False)
 class Option(Displayed):
-    """Something that can be recommended. It hashes, and its frame has one row."""
+    """Something that can be recommended. It hashes, `print` shows all of it, and its frame has one row."""
 
     id: str
     """Names it wherever an option is asked for."""
     attributes: dict[str, Any] = field(hash=False)
     """Its values, in their original units."""
+
+    def __str__(self) -> str:
+        return f"Option(id={self.id!r}, attributes={self.attributes!r})"
 
     def _mention(self) -> str:
         return f"Option({brief(self.id)})"
