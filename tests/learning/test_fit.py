@@ -1,11 +1,11 @@
 """Fitting recorded choices, and the prior that comes of it."""
 
-import io
 import json
 
 import numpy as np
 import pandas as pd
 import pytest
+from oracle import rescaled
 from places import FIXTURES
 from pytest import approx
 from samples import catalog
@@ -18,6 +18,8 @@ from regretopt import InputError, Interview
 from regretopt.bayes.posterior import Posterior
 from regretopt.bayes.priors import LogisticNormal
 from regretopt.bayes.ratios import Ratios, blocks_of
+from regretopt.bayes.responses import Response
+from regretopt.bench.simulation import user_weights
 from regretopt.context import fit
 from regretopt.service.app import create_app
 
@@ -150,11 +152,18 @@ def test_a_fitted_prior_helps_and_never_breaks_the_bound(run, tmp_path):
     ("response", "kind", "level"), [("constant:0.15", "constant", 0.15), ("logistic:8", "logistic", 8)]
 )
 def test_the_response_model_is_recovered(response, kind, level):
-    problem = catalog(np.random.default_rng(0).random((40, 3)))
-    result = regretopt.simulate(
-        problem, 60, response, strategy="random", tolerance=0, mistakes=0, max_questions=16, time_budget=0
-    )
-    found, _, number = fit(pd.read_csv(io.StringIO(result.choices())), problem=problem).response["model"].partition(":")
+    """Sixty simulated users each choose within 16 random pairs. Interviewing them would only add time."""
+    rng = np.random.default_rng(0)
+    raw = rng.random((40, 3))
+    problem, behaviour, rows = catalog(raw), Response.parse(response, 2), []
+    features = rescaled(raw, [1, 1, 1])
+    for person, weights in enumerate(user_weights(problem, 60, seed=0)):
+        for question in range(16 * person, 16 * person + 16):
+            pair = rng.choice(len(raw), 2, replace=False)
+            chosen = behaviour.answer(features[pair] @ weights, rng)
+            rows += [(person, question, int(at == chosen), *raw[option]) for at, option in enumerate(pair)]
+    table = pd.DataFrame(rows, columns=["person", "question", "choice", *"abc"])
+    found, _, number = fit(table, problem=problem, person="person").response["model"].partition(":")
     assert (found, float(number)) == (kind, approx(level, rel=0.4))
 
 
