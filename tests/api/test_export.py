@@ -1,12 +1,14 @@
 """Exported programs have the right optimum in a solver that reads only the file. Run this file to refresh models/."""
 
+from typing import get_args
+
 import pytest
 from places import ROOT
 from programs import optimum
 from samples import catalog
 
 import regretopt
-from regretopt.api.exporting import MODELS
+from regretopt.api.exporting import ExportedModel
 
 PAGES = ROOT / "models"
 
@@ -20,7 +22,7 @@ def example(model):
     )
 
 
-@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("model", get_args(ExportedModel))
 def test_the_example_files_are_current(model):
     assert (PAGES / f"{model}.lp").read_text() == example(model)
     assert f"({model}.lp)" in (PAGES / f"{model}.md").read_text()
@@ -41,5 +43,5 @@ def test_names_cannot_break_out_of_an_lp_file(tmp_path):
 
 
 if __name__ == "__main__":
-    for name in MODELS:
+    for name in get_args(ExportedModel):
         (PAGES / f"{name}.lp").write_text(example(name))
