@@ -11,6 +11,7 @@ import pytest
 from places import ROOT
 
 import regretopt
+from regretopt import errors
 from regretopt.io.instances.schema import InstanceFile
 
 ENTRY_POINTS = ("load", "solve", "evaluate", "export", "check", "simulate", "fit", "Interview", "Study", "Solver")
@@ -42,8 +43,8 @@ def test_an_editor_sees_the_same_names():
 
 
 def test_every_error_is_exported():
-    exported = set(api_reference.errors().values())
-    assert {kind for error in exported for kind in error.__subclasses__()} <= exported
+    defined = {each for _, each in inspect.getmembers(errors, inspect.isclass) if issubclass(each, Exception)}
+    assert defined | {regretopt.StaleQuestionError} == set(api_reference.errors().values())
 
 
 def test_the_version_costs_no_heavy_import(run):
