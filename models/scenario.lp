@@ -12,36 +12,36 @@ c_u_scenarios_1_:
 +1 utility_0
 -0.3 option_0_f_0_price
 -0.7 option_0_f_1_protein
-+0.4000000008090909 takes_0_0
-<= 0.4000000008090909
++0.400000000809091 takes_0_0
+<= 0.400000000809091
 
 c_u_scenarios_2_:
 +1 utility_1
 -0.5 option_0_f_0_price
 -0.5 option_0_f_1_protein
-+0.053030303030303094 takes_1_0
-<= 0.053030303030303094
++0.05303030303030298 takes_1_0
+<= 0.05303030303030298
 
 c_u_scenarios_3_:
 +1 utility_1
-+0.053030303030303094 takes_1_1
++0.05303030303030298 takes_1_1
 -0.5 option_1_f_0_price
 -0.5 option_1_f_1_protein
-<= 0.053030303030303094
+<= 0.05303030303030298
 
 c_u_scenarios_4_:
 +1 utility_2
 -0.9 option_0_f_0_price
 -0.1 option_0_f_1_protein
-+1.0727272727272728 takes_2_0
-<= 1.0727272727272728
++1.0727272727272723 takes_2_0
+<= 1.0727272727272723
 
 c_u_scenarios_5_:
 +1 utility_2
-+1.0727272727272728 takes_2_1
++1.0727272727272723 takes_2_1
 -0.9 option_1_f_0_price
 -0.1 option_1_f_1_protein
-<= 1.0727272727272728
+<= 1.0727272727272723
 
 c_e_one_each_0_:
 +1 takes_0_0
@@ -129,7 +129,7 @@ c_e_option_1_measure_1_:
 
 bounds
    -inf <= utility_0 <= 0.700000000809091
-   -inf <= utility_1 <= 0.5000000000000001
+   -inf <= utility_1 <= 0.5
    -inf <= utility_2 <= 0.9
    -inf <= option_0_f_0_price <= +inf
    -inf <= option_0_f_1_protein <= +inf

@@ -19,7 +19,7 @@ from regretopt.interview.statements.statement import SetAside
 from regretopt.problem import Problem
 from regretopt.regret.search import RegretSearch
 from regretopt.search.pool import Pool
-from regretopt.spaces.base import Point
+from regretopt.spaces.base import Capability, Point
 from regretopt.spaces.scored import ScoredSpace
 from regretopt.tolerances import SAME_FEATURES
 
@@ -69,6 +69,8 @@ class Step:
         """An option of an earlier question, if it is still on offer."""
         asked = self.history.questions[question]
         option = asked.question(self.problem).options[at]
+        if not self.space.can(Capability.STATES):
+            return self._found([option.id])  # only the space can read its ids
         return self._found(recognise(self.problem.instance, option, asked.options[at].key))
 
     @cached_property

@@ -10,6 +10,7 @@ from samples import catalog
 import regretopt
 from regretopt.api.exporting import ExportedModel
 
+MODELS = get_args(ExportedModel)
 PAGES = ROOT / "models"
 
 

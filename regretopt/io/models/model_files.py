@@ -1,7 +1,9 @@
 """The [model] section: picks the reader for a model file, and adds a table of properties."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
+from pkgutil import resolve_name
 
 import numpy as np
 
@@ -14,37 +16,48 @@ from regretopt.model.configurations import Model
 from regretopt.model.names import fold, label
 from regretopt.model.terms import ITSELF, Atom, Linear
 
-SUFFIXES = (".uvl", ".dimacs", ".cnf", ".xml", ".lp", ".mps", ".mop")
+
+def _text_reader(name: str) -> Callable[[Path], Model]:
+    """From `module:function` in this package, for a function of a file's text and name. It is imported at first use."""
+    return lambda path: resolve_name(f"{__package__}.{name}")(read_text(path), path.name)
+
+
+def _read_uvl(path: Path) -> Model:
+    from regretopt.io.models.uvl.reader import read_uvl
+
+    return read_uvl(path)
+
+
+def _read_xml(path: Path) -> Model:
+    from regretopt.io.models import featureide, xcsp, xml_tree
+
+    document = xml_tree.parse_xml(read_bytes(path, limits.DOCUMENT_BYTES))
+    if document.tag in ("featureModel", "extendedFeatureModel"):
+        return featureide.read_featureide(document, path.name)
+    if document.tag == "instance" and "format" not in document.attributes:
+        return xcsp.read_xcsp(document, path.name)
+    raise document.error("this is neither a FeatureIDE model nor XCSP 2.1")
+
+
+READERS: dict[str, Callable[[Path], Model]] = {
+    ".uvl": _read_uvl,
+    ".dimacs": _text_reader("dimacs:read_dimacs"),
+    ".cnf": _text_reader("dimacs:read_dimacs"),
+    ".xml": _read_xml,
+    ".lp": _text_reader("lp:read_lp"),
+    ".mps": _text_reader("mps:read_mps"),
+    ".mop": _text_reader("mps:read_mps"),
+}
+SUFFIXES = tuple(READERS)
 
 
 def read_model(path: Path) -> Model:
-    model = _read(path)
+    if path.suffix.lower() not in READERS:
+        raise InputError(f"a model file's name ends in one of {listing(SUFFIXES)}")
+    model = READERS[path.suffix.lower()](path)
     if not model.variables:
         raise InputError("the model has no variables")
     return model
-
-
-def _read(path: Path) -> Model:
-    from regretopt.io.models import dimacs, featureide, lp, mps, xcsp, xml_tree
-    from regretopt.io.models.uvl.reader import read_uvl
-
-    match path.suffix.lower():
-        case ".uvl":
-            return read_uvl(path)
-        case ".dimacs" | ".cnf":
-            return dimacs.read_dimacs(read_text(path), path.name)
-        case ".lp":
-            return lp.read_lp(read_text(path), path.name)
-        case ".mps" | ".mop":
-            return mps.read_mps(read_text(path), path.name)
-        case ".xml":
-            document = xml_tree.parse_xml(read_bytes(path, limits.DOCUMENT_BYTES))
-            if document.tag in ("featureModel", "extendedFeatureModel"):
-                return featureide.read_featureide(document, path.name)
-            if document.tag == "instance" and "format" not in document.attributes:
-                return xcsp.read_xcsp(document, path.name)
-            raise document.error("this is neither a FeatureIDE model nor XCSP 2.1")
-    raise InputError(f"a model file's name ends in one of {listing(SUFFIXES)}")
 
 
 def with_properties(model: Model, table: DataTable) -> Model:
