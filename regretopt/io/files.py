@@ -22,16 +22,7 @@ def read_bytes(path: Path, most: int = limits.FILE_BYTES) -> bytes:
 def read_text(path: Path, encoding: str | None = None, most: int = limits.FILE_BYTES, advice: str = "") -> str:
     """Every kind of line end becomes a newline. `advice` ends the message if the bytes are not such text."""
     data = read_bytes(path, most)
-    if encoding is None:
-        encoding = chardet.detect(
-            data,
-            encoding_era=chardet.EncodingEra.MODERN_WEB,
-            prefer_superset=True,
-            max_bytes=len(data) + 1,
-            no_match_encoding=None,
-        )["encoding"]
-    if encoding is None:
-        raise InputError(f"cannot be read as text: its encoding is not recognised{advice}")
+    encoding = encoding or _encoding_of(data)
     try:
         return data.decode(encoding).lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
     except UnicodeDecodeError as error:
@@ -39,3 +30,12 @@ def read_text(path: Path, encoding: str | None = None, most: int = limits.FILE_B
         raise InputError(f"cannot be read as text: line {line} is not {encoding}{advice}") from None
     except (UnicodeError, LookupError) as error:
         raise InputError(f"cannot be read as text: {error}") from None
+
+
+def _encoding_of(data: bytes) -> str:
+    """chardet names none for a short file with one control code. UTF-8 is strict, and refuses what is not text."""
+    era = chardet.EncodingEra.MODERN_WEB
+    found = chardet.detect(
+        data, encoding_era=era, prefer_superset=True, max_bytes=len(data) + 1, no_match_encoding=None
+    )
+    return found["encoding"] or "utf-8"
