@@ -6,6 +6,7 @@ import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
+from itertools import compress
 from typing import cast
 
 import numpy as np
@@ -53,15 +54,15 @@ class Problem(Displayed):
 
     @classmethod
     def _measured(cls, instance: Instance, scale: Scale, space: Space) -> Problem:
-        polytope, stated = weight_bounds(scale)
-        with located("weights.known"):
-            stated += [read_relation(text, scale) for text in instance.known]
-        weights = narrowed(polytope, stated)
-        problem = cls(instance, scale, ScoredSpace(space, scale.basis(instance.quantities)), weights)
+        problem = cls(instance, scale, ScoredSpace(space, scale.basis(instance.quantities)), _weights(instance, scale))
         problem._check_directions()
         if scale.criteria:
             problem.space.undominated(problem.signs)  # cached, and better found now than at the first question
         return problem
+
+    def weights_on(self, scale: Scale) -> Polytope:
+        """Raises InfeasibleError if the known lines leave none on that scale."""
+        return _weights(self.instance, scale)
 
     def _check_directions(self) -> None:
         needed, askable = self.space.basis.raw_signs(self.signs), self.space.raw.askable
@@ -76,13 +77,16 @@ class Problem(Displayed):
 
     @cached_property
     def _rescaled(self) -> Callable[[Scale], Problem]:
-        """After a catalog changes, every open interview asks for the same old scale."""
+        """Many interviews ask for the same curves, or after a catalog changes for the same old scale."""
 
         def rescaled(scale: Scale) -> Problem:
             measured = self._measured(self.instance, scale, self.space.raw)
             return replace(measured, load_seconds=self.load_seconds, inspections=self.inspections)
 
-        return lru_cache(4)(rescaled)
+        return lru_cache(16)(rescaled)
+
+    def __getstate__(self) -> dict[str, object]:
+        return {name: value for name, value in vars(self).items() if name != "_rescaled"}
 
     def _facts(self) -> Row:
         return {"name": self.name, "criteria": [criterion.name for criterion in self.scale.criteria]}
@@ -98,7 +102,12 @@ class Problem(Displayed):
     @property
     def parameters(self) -> list[str]:
         """The names of the unknown weights."""
-        return self.scale.names
+        return list(compress(self.scale.names, ~self.scale.is_shape))
+
+    @property
+    def is_listed(self) -> bool:
+        """Whether its undominated options could be listed."""
+        return self.space.undominated(self.signs, Deadline(0)) is not None
 
     @cached_property
     def notes(self) -> list[str]:
@@ -169,7 +178,7 @@ class Problem(Displayed):
                 variable = options.choice(criterion.name)
                 values[criterion.name] = label(variable.values[evaluator.indices(variable)[0]])
             else:
-                values[criterion.name] = float(evaluator.value(self.instance.numbers[criterion.name])[0])
+                values[criterion.name] = float(evaluator.value(self.instance.quantities.number(criterion))[0])
         return values
 
     def _reported_values(self, point: Point) -> dict[str, float | str]:
@@ -215,5 +224,17 @@ class Problem(Displayed):
     @cached_property
     def money_slopes(self) -> Floats:
         """(segments, d): times the weights, the inner utility of one unit of money on each stretch of its scale."""
-        slopes = np.diag([np.abs(curve.slopes).max() for curve in self.scale.curves])
-        return slopes[[self.scale.criteria[at].money for at in self.scale.owners]]
+        scale = self.scale
+        is_money = np.array([criterion.money for criterion in scale.criteria], bool)
+        # A curve may level off, and then no amount of money is sure to make up for anything.
+        bends = is_money[scale.owners[scale.is_shape]].any() or any(
+            a.enough is not None for a in compress(scale.axes, is_money)
+        )
+        return np.diag([np.abs(curve.slopes).max() for curve in scale.curves])[is_money[scale.owners] & (not bends)]
+
+
+def _weights(instance: Instance, scale: Scale) -> Polytope:
+    polytope, stated = weight_bounds(scale)
+    with located("weights.known"):
+        stated += [read_relation(text, scale) for text in instance.known]
+    return narrowed(polytope, stated)

@@ -4,10 +4,12 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
+from regretopt.arrays import Floats
 from regretopt.deadline import Deadline
 from regretopt.display import Displayed, Row, brief
 from regretopt.model.options import Option, rows_of
 from regretopt.spaces.base import Point
+from regretopt.utility.scale import Scale
 
 Status = Literal["optimal", "time_limit", "interrupted", "heuristic"]
 Progress = Callable[[float, float], None]
@@ -54,6 +56,15 @@ class Witness(Displayed):
 
     def _mention(self) -> str:
         return f"Witness(rival={brief(self.rival)}, regret={self.regret:.6g})"
+
+    curves: dict[str, float] = field(default_factory=dict)
+    """Where values may bend, how much of each criterion's weight lies on which bend. The rest is on a straight line."""
+
+    @classmethod
+    def of(cls, scale: Scale, inner_weights: Floats, rival: Option, inner_regret: float) -> "Witness":
+        return cls(
+            scale.named(inner_weights), rival, scale.border.loss(max(inner_regret, 0.0)), scale.shapes(inner_weights)
+        )
 
 
 @dataclass(frozen=True, repr=False)

@@ -88,4 +88,4 @@ def export(
             built = adversary.adversary_model(encoding, polytope, stack(found.points))
         else:
             built = master_program(space, search.pool, k, search.witnesses(), deadline, encoding)
-    return model_text(built, format, encoding, problem.parameters)
+    return model_text(built, format, encoding, problem.scale.names)

@@ -25,9 +25,7 @@ def regret_search(problem: Problem, settings: SolveSettings, deadline: Deadline)
 
 
 def witness_of(problem: Problem, space: ScoredSpace, case: WorstCase) -> Witness:
-    return Witness(
-        problem.scale.named(case.weights), space.option(case.rival), problem.scale.border.loss(max(case.attained, 0.0))
-    )
+    return Witness.of(problem.scale, case.weights, space.option(case.rival), case.attained)
 
 
 def solve_regret(problem: Problem, settings: SolveSettings, deadline: Deadline, progress: Progress) -> Result:

@@ -14,6 +14,8 @@ from regretopt.utility.polytope import Cut
 ERROR_RATES = np.array([0.0, 0.05, 0.2])
 ERROR_RATE_PRIOR = np.array([0.5, 0.3, 0.2])
 
+REFUSING_THE_BEST = 0.05
+"""How much less likely "none of these" is from someone whose best option is among them."""
 STEEP = 1e12
 """Stands in for an impossible answer: a slope, not a cliff, so that tempering can lead particles down it."""
 
@@ -25,6 +27,16 @@ class Observation(NamedTuple):
     """None for a tie."""
     cut: Cut
     """The weights under which the answer is right."""
+    rivals: Floats | None = None
+    """For "none of these", options (m, d) of which the person would probably rather have one."""
+
+    @property
+    def key(self) -> tuple[str, int | None, bool]:
+        return self.cut.name, self.chosen, self.rivals is None
+
+    @classmethod
+    def of_none(cls, features: Floats, rivals: Floats, name: str = "") -> "Observation":
+        return cls(features, None, Cut.of(features[:0], name=name), rivals)
 
     @classmethod
     def of_choice(cls, features: Floats, chosen: int, name: str = "") -> "Observation":
@@ -42,6 +54,7 @@ class Likelihood:
     def __init__(self, observations: Sequence[Observation], response: Response | None) -> None:
         self._response = response
         self._observations = [seen for seen in observations if len(seen.cut.rows)]
+        self._refusals = [(seen.features, seen.rivals) for seen in observations if seen.rivals is not None]
         cuts = [seen.cut for seen in self._observations]
         if cuts:
             self._rows = np.vstack([cut.rows for cut in cuts])
@@ -51,6 +64,13 @@ class Likelihood:
 
     def __call__(self, weights: Floats) -> Floats:
         """The logarithm, up to a constant."""
+        logarithm = self._of_choices(weights)
+        for shown, rivals in self._refusals:
+            was_best = (shown @ weights.T).max(axis=0) >= (rivals @ weights.T).max(axis=0)
+            logarithm += np.log(REFUSING_THE_BEST) * was_best
+        return logarithm
+
+    def _of_choices(self, weights: Floats) -> Floats:
         response = self._response
         if not self._observations:
             return np.zeros(len(weights))

@@ -24,7 +24,7 @@ LogFunction = Callable[[Floats], Floats]
 """Of weight vectors (n, d)."""
 
 ACCEPTANCE = 0.3
-SWEEPS = 4
+SWEEPS = 3
 LEAST_TURN = 0.15
 MOST_WALKED = 30
 """A stated prior may pin down what lies within a criterion, so up to this many such parameters walk."""
@@ -53,12 +53,13 @@ class _Profile(NamedTuple):
 class Coordinates:
     def __init__(self, polytope: Polytope, scale: Scale, prior_is_stated: bool) -> None:
         self._scale, self._profiles = scale, list[_Profile]()
-        owner, is_share, first = scale.owners, scale.is_share, np.array([own.start for own in scale.slices])
+        owner, is_share, first = scale.owners, scale.is_share, scale.starts
         rows, limits = polytope.rows[polytope.worth_count :], polytope.limits[polytope.worth_count :]
         self._source = np.arange(len(owner))
         for function, own in zip(scale.functions, scale.slices, strict=True):
             is_named = (rows[:, own] != rows[:, [own.start]] * is_share[own]).any()
-            if own.stop - own.start > (MOST_WALKED if prior_is_stated else 1) and not is_named:
+            is_stated = prior_is_stated and own.stop - own.start <= MOST_WALKED
+            if scale.is_shape[own].any() or (own.stop - own.start > 1 and not is_named and not is_stated):
                 self._profiles.append(_Profile(own, function.profile))
                 self._source[own] = own.start
         self._walked, self._source = np.unique(self._source, return_inverse=True)
@@ -95,7 +96,7 @@ class Coordinates:
         volume = np.zeros(len(weights))
         for own, _ in self._profiles:
             total = weights[:, own] @ self._scale.is_share[own]
-            volume += (own.stop - own.start - 1) * np.log(np.maximum(total, TINY))
+            volume += self._scale.inner_parts[self._scale.owners[own.start]] * np.log(np.maximum(total, TINY))
         return volume
 
     def with_fresh_profiles(self, places: Floats, rng: np.random.Generator) -> Particles:
@@ -120,7 +121,7 @@ class Coordinates:
     ) -> Particles:
         """Leaves the distribution `log_target`, a density on these coordinates, unchanged."""
         walk, size = self.walk, particles.places.shape[1]
-        places, normals = walk.folded(particles.places), [block.copy() for block in particles.normals]
+        places, normals = walk.folded(particles.places), list(particles.normals)
         multipliers = self._multipliers(particles)
 
         def weights_at(points: Floats) -> Floats:
@@ -148,12 +149,12 @@ class Coordinates:
             if self._profiles and step in sweeps:
                 points = walk.unfolded(places)
                 weights = weights_at(points)
-                for (own, profile_of), block in zip(self._profiles, normals, strict=True):
+                for at, (own, profile_of) in enumerate(self._profiles):
                     turn, total = rng.uniform(LEAST_TURN, 1, size), points[self._source[own.start]]
-                    turned = np.sqrt(1 - turn**2) * block + turn * rng.standard_normal(block.shape)
+                    turned = np.sqrt(1 - turn**2) * normals[at] + turn * rng.standard_normal(normals[at].shape)
                     weights[own] = total * (profile := profile_of(turned))
                     accepted = accepts(height := log_target(weights.T), heights)
-                    np.copyto(block, turned, where=accepted)
-                    np.copyto(multipliers[own], profile, where=accepted)
-                    weights[own], heights = total * multipliers[own], np.where(accepted, height, heights)
+                    normals[at], heights = np.where(accepted, turned, normals[at]), np.where(accepted, height, heights)
+                    multipliers[own] = np.where(accepted, profile, multipliers[own])
+                    weights[own] = total * multipliers[own]
         return Particles(walk.unfolded(places), tuple(normals))

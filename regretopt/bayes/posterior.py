@@ -17,7 +17,7 @@ from regretopt.bayes.likelihood import STEEP, Likelihood, Observation
 from regretopt.bayes.particles import Coordinates, LogFunction, Particles
 from regretopt.bayes.priors import Default, Density, Mixture, Part, Prior, Scenarios, Uniform
 from regretopt.bayes.responses import Response
-from regretopt.bayes.scenarios import inner_weights
+from regretopt.bayes.scenarios import completed
 from regretopt.bayes.value import Sample
 from regretopt.deadline import NEVER, Deadline
 from regretopt.errors import InputError
@@ -105,10 +105,7 @@ class Posterior:
         if isinstance(prior, Scenarios):
             if len({len(column) for column in prior.columns.values()}) > 1:
                 raise InputError("prior: the columns of scenarios differ in length")
-            # A level that is newer than the table is worth nothing to the people in it.
-            absent = [0.0] * len(next(iter(prior.columns.values())))
-            rows = inner_weights({p.name: absent for p in scale.parameters if p.role == "worth"} | prior.columns, scale)
-            return cls(*Sample.even(rows))
+            return cls(*Sample.even(completed(prior.columns, scale, size, rng)))
         parts = prior.parts if isinstance(prior, Mixture) else [Part(share=1, prior=prior)]
         coordinates = Coordinates(polytope, scale, prior_is_stated=prior != Default())
         drawn, shares = max(size, 100 + 10 * coordinates.walk.freedom), np.array([part.share for part in parts])
@@ -138,8 +135,7 @@ class Posterior:
 
     def leads_to(self, observations: Sequence[Observation]) -> bool:
         """Whether these begin with what it has seen."""
-        known = [(seen.cut.name, seen.chosen) for seen in self.observations]
-        return known == [(seen.cut.name, seen.chosen) for seen in observations[: len(known)]]
+        return [seen.key for seen in self.observations] == [seen.key for seen in observations[: len(self.observations)]]
 
     def after(self, observation: Observation, rng: np.random.Generator, deadline: Deadline = NEVER) -> Posterior:
         seen = (*self.observations, observation)
@@ -194,7 +190,7 @@ def _draw(
     population = _Population(scale, coordinates, (base,), particles, np.zeros(size, int))
     if places.steps_needed:
         population = population.moved(lambda w: np.zeros(len(w)), places.steps_needed, rng, deadline)
-    if prior == base or (prior == Uniform() and len(scale.parameters) == len(scale.criteria)):
+    if prior == base or (prior == Uniform() and not scale.inner_parts.any()):
         return population.particles
     flat = replace(population, parts=(Uniform(),))
     return flat.tempered(

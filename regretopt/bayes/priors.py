@@ -40,7 +40,7 @@ class Default(Stored):
     kind: Literal["default"] = "default"
 
     def log_density(self, weights: Floats, scale: Scale) -> Floats:
-        inner_parts = np.bincount(scale.owners) - 1
+        inner_parts = scale.inner_parts
         if not inner_parts.any():
             return np.zeros(len(weights))
         totals = weights @ scale.shares[inner_parts > 0].T
@@ -157,8 +157,9 @@ def _stated(source: Any, scale: Scale) -> Prior:
     if isinstance(source, str) and source in ("default", "uniform"):
         source = {"kind": source}
     if not isinstance(source, dict):
-        weights = scale.border.weights(read_scenarios(source, scale))
-        return Scenarios(columns=dict(zip(scale.names, weights.T.tolist(), strict=True)))
+        weights = read_scenarios(source, scale)
+        rows = list(map(scale.named, weights))
+        return Scenarios(columns={name: [row[name] for row in rows] for name in rows[0]})
     try:
         return TypeAdapter(Prior).validate_python(source)
     except ValidationError as error:

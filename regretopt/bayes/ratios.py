@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regretopt.arrays import Floats
+from regretopt.arrays import Bools, Floats
 from regretopt.tolerances import SMALLEST_SHARE
 from regretopt.utility.scale import Scale
 
@@ -40,6 +40,12 @@ def blocks_of(scale: Scale) -> list[Block]:
     return [block for block in blocks if block.size > 1]
 
 
+def _among_themselves(totals: Floats, counts: Bools) -> Floats:
+    """A wish takes weight from all alike. A criterion that cannot count is taken to be neither light nor heavy."""
+    shares = totals / np.maximum(totals.sum(axis=1, keepdims=True), SMALLEST_SHARE)
+    return shares if counts.all() else np.where(counts, shares, 1 / len(counts))
+
+
 class Ratios:
     def __init__(self, scale: Scale, blocks: Sequence[Block]) -> None:
         from scipy.linalg import helmert
@@ -60,7 +66,7 @@ class Ratios:
         for block, contrasts in zip(self._blocks, self._contrasts, strict=True):
             places = self._places(block)
             if block.kind == "criteria":
-                shares = totals[:, places]
+                shares = _among_themselves(totals[:, places], self._scale.counts[places])
             elif block.kind == "bounds":
                 shares = (totals[:, places] - self._ends[places, 0]) / np.ptp(self._ends[places])
             else:
@@ -77,6 +83,11 @@ class Ratios:
         columns = np.split(coordinates, np.cumsum([len(contrasts) for contrasts in self._contrasts])[:-1], axis=1)
         if self._scale.relative and not any(block.kind == "criteria" for block in self._blocks):
             totals[:] = self._scale.counts
+        for function, part in zip(self._scale.functions, self._scale.slices, strict=True):
+            if self._scale.is_shape[part].any():  # everybody has the prior's mean curve
+                within[:, part] = function.profile(
+                    np.random.default_rng(0).standard_normal((part.stop - part.start, 200))
+                ).mean(axis=1)
         for block, contrasts, own in zip(self._blocks, self._contrasts, columns, strict=True):
             odds = np.exp(np.clip(own @ contrasts, -200, 200))
             shares, places = (odds / odds.sum(axis=1, keepdims=True))[:, : len(block.members)], self._places(block)

@@ -67,6 +67,6 @@ def _ranking(prefer: str, order: Sequence[Any] | None) -> Any:
     if order:
         places = {fold(level): at for at, level in enumerate(order)}
         return lambda value: places.get(fold(value), -1)
-    if prefer == "any":
+    if prefer in ("any", "ideal"):
         return None
     return lambda value: -float("inf") if value is None else float(value) * (1 if prefer == "high" else -1)

@@ -17,6 +17,20 @@ class Axis:
     low: float = 0.0
     high: float = 1.0
     levels: tuple[str, ...] | None = None
+    knots: tuple[float, ...] = ()
+    """Where a curve may bend, or an ideal may lie."""
+    frequencies: tuple[float, ...] = ()
+    """The share of the options that have each level, or lie nearest to each ideal."""
+    is_listed: bool = False
+    """Whether the options could be listed, so that no solver has to optimise its curves."""
+    is_curved: bool = False
+    """Whether values may bend. For a taste, whether people have favourites."""
+
+    # What one person has said outright.
+    enough: float | None = None
+    ideal: float | None = None
+    favourite: str | None = None
+    is_ignored: bool = False
 
     @classmethod
     def spanning(cls, values: Iterable[float]) -> Axis:
@@ -35,3 +49,13 @@ class Axis:
     @property
     def is_constant(self) -> bool:
         return self.low == self.high
+
+    @property
+    def inner_knots(self) -> tuple[float, ...]:
+        return tuple(knot for knot in self.knots if self.low < knot < self.high)
+
+    @property
+    def level_shares(self) -> list[float]:
+        """A level that came later counts as the rarest."""
+        known = list(self.frequencies or [1.0])
+        return (known + [min(known)] * len(self.levels or ()))[: len(self.levels or ())]

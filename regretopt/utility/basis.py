@@ -54,6 +54,14 @@ class Polyline:
     def __mul__(self, factor: float) -> Polyline:
         return Polyline(self.knots, tuple(factor * height for height in self.heights))
 
+    def levelled_off(self, limit: float, rising: bool) -> Polyline:
+        """Flat from the limit on, or where it falls, up to the limit."""
+        side = (self.knots[-1] - self.knots[0]) * (1 if rising else -1)
+        kept = [knot for knot in self.knots if (limit - knot) * side > 0] or [limit - side]
+        knots = np.sort([*kept, limit, limit + side])
+        heights = self(np.minimum(knots, limit) if rising else np.maximum(knots, limit))
+        return Polyline(tuple(knots.tolist()), tuple(heights.tolist()))
+
     def extremes(self, low: Floats, high: Floats) -> tuple[Floats, Floats]:
         """Its least and greatest height over each interval."""
         heights = np.array([self(low), self(high), *(self(np.clip(knot, low, high)) for knot in self.knots[1:-1])])

@@ -1,7 +1,7 @@
 """Criteria as the user states them, before any scale is fixed."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import ClassVar, Literal
 
 from regretopt.errors import InputError, listing, located
 from regretopt.model.names import Names, fold, label, level_indices
@@ -13,7 +13,7 @@ from regretopt.model.terms import Linear, Value, Variable
 @dataclass(frozen=True)
 class Criterion:
     name: str
-    prefer: Literal["high", "low", "any"] = "high"
+    prefer: Literal["high", "low", "any", "ideal"] = "high"
     order: tuple[Value, ...] | None = None
     breaks: tuple[float, ...] | None = None
     value: str | None = None
@@ -22,6 +22,10 @@ class Criterion:
     label: str | None = None
     unit: str | None = None
     money: bool = False
+    shape: Literal["straight", "curved"] | None = None
+
+    is_personal: ClassVar[bool] = False
+    """Whether one person added it, and the instance knows nothing of it."""
 
     @property
     def title(self) -> str:

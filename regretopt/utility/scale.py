@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate, pairwise
 
@@ -12,11 +12,13 @@ import numpy as np
 from regretopt import limits
 from regretopt.arrays import Bools, Floats, Ints
 from regretopt.errors import InputError
+from regretopt.model.names import fold, resolve
 from regretopt.model.terms import Linear
 from regretopt.utility.axis import Axis
 from regretopt.utility.basis import FLAT, Basis, Polyline
 from regretopt.utility.criteria import Criterion
 from regretopt.utility.normalisation import Normalisation
+from regretopt.utility.polytope import Cut
 from regretopt.utility.quantities import Quantities
 from regretopt.utility.value_functions import value_function
 from regretopt.utility.value_functions.base import Term, ValueFunction
@@ -27,6 +29,20 @@ class Scale:
     criteria: tuple[Criterion, ...]
     axes: tuple[Axis, ...]
     relative: bool
+
+    def index(self, name: str) -> int:
+        names = [criterion.name for criterion in self.criteria]
+        labelled = [at for at, c in enumerate(self.criteria) if c.label and fold(c.label) == fold(name)]
+        is_named = fold(name) in map(fold, names)
+        return labelled[0] if labelled and not is_named else names.index(resolve("criterion", name, names))
+
+    def with_axis(self, at: int, axis: Axis) -> Scale:
+        return replace(self, axes=(*self.axes[:at], axis, *self.axes[at + 1 :]))
+
+    def bending(self, names: Collection[str]) -> Scale:
+        """With curves on these criteria, and on no other."""
+        axes = (replace(a, is_curved=c.name in names) for c, a in zip(self.criteria, self.axes, strict=True))
+        return replace(self, axes=tuple(axes))
 
     @cached_property
     def functions(self) -> tuple[ValueFunction, ...]:
@@ -54,6 +70,10 @@ class Scale:
         return [slice(*ends) for ends in pairwise(accumulate(map(len, self._terms), initial=0))]
 
     @cached_property
+    def starts(self) -> Ints:
+        return np.array([own.start for own in self.slices], int)
+
+    @cached_property
     def owners(self) -> Ints:
         """Each parameter's criterion."""
         return np.repeat(np.arange(len(self.criteria)), list(map(len, self._terms)))
@@ -63,6 +83,15 @@ class Scale:
         return np.array([parameter.role != "worth" for parameter in self.parameters], bool)
 
     @cached_property
+    def is_shape(self) -> Bools:
+        return np.array([parameter.role == "shape" for parameter in self.parameters], bool)
+
+    @cached_property
+    def inner_parts(self) -> Ints:
+        """How many parameters that users can name each criterion has, besides its weight."""
+        return np.bincount(self.owners[~self.is_shape], minlength=len(self.criteria)) - 1
+
+    @cached_property
     def shares(self) -> Bools:
         """(criteria, parameters): which parameters add up to each criterion's weight."""
         return (np.arange(len(self.criteria))[:, None] == self.owners) & self.is_share
@@ -70,12 +99,12 @@ class Scale:
     @cached_property
     def counts(self) -> Bools:
         """The criteria that can have weight. On a relative scale a constant one cannot."""
-        return np.array([not (self.relative and axis.is_constant) for axis in self.axes], bool)
+        return np.array([not (self.relative and (axis.is_constant or axis.is_ignored)) for axis in self.axes], bool)
 
     @cached_property
     def forms(self) -> dict[str, Floats]:
         """What each name stands for, as a sum of parameters. A criterion's name is its whole weight."""
-        own = {name: np.eye(1, len(self.names), at)[0] for at, name in enumerate(self.names)}
+        own = {name: np.eye(1, len(self.names), at)[0] for at, name in enumerate(self.names) if not self.is_shape[at]}
         return own | {criterion.name: row * 1.0 for criterion, row in zip(self.criteria, self.shares, strict=True)}
 
     @cached_property
@@ -112,12 +141,29 @@ class Scale:
     @cached_property
     def curves(self) -> tuple[Polyline, ...]:
         """Each parameter's, in inner units."""
-        if self.relative:
-            return tuple(
-                p.curve if self.counts[at] else FLAT for p, at in zip(self.parameters, self.owners, strict=True)
-            )
         sizes = np.array([abs(f.ends[1] - f.ends[0]) for f in self.functions]) * self._weight_units / self.unit
-        return tuple(p.curve * float(sizes[at]) for p, at in zip(self.parameters, self.owners, strict=True))
+        curves = []
+        for parameter, at in zip(self.parameters, self.owners, strict=True):
+            curve, enough = parameter.curve, self.axes[at].enough
+            if not self.counts[at] or self.axes[at].is_ignored:
+                curve = FLAT
+            elif enough is not None:
+                curve = curve.levelled_off(enough, rising=self.criteria[at].prefer == "high")
+                # The weight is then that of the way from the worst to enough.
+                curve *= 1 / (curve(np.array(self.functions[at].ends[1])).item() or 1) if self.relative else 1
+            curves.append(curve if self.relative else curve * float(sizes[at]))
+        return tuple(curves)
+
+    def distances(self, features: Floats, other: Floats) -> Floats:
+        """(n, criteria): the most that each criterion could tell options (n, d) from another, for its weight."""
+        return np.maximum.reduceat(np.abs(features - other), self.starts, axis=1)
+
+    def among_stated(self, cut: Cut) -> Cut:
+        """An author's limit on a share of the weight is one on a share of the author's own criteria."""
+        personal = np.array([criterion.is_personal for criterion in self.criteria], bool)[self.owners]
+        if not self.relative or not personal.any() or cut.rows[:, personal].any():
+            return cut
+        return Cut.of(cut.rows + np.outer(cut.limits, personal), cut.limits, cut.name)
 
     def basis(self, source: Quantities) -> Basis:
         return self._basis([function.quantities(source) for function in self.functions])
@@ -141,7 +187,14 @@ class Scale:
         return self._detached_basis.features(np.concatenate(raw)) * known[self.owners]
 
     def named(self, inner_weights: Floats) -> dict[str, float]:
-        return dict(zip(self.names, self.border.weights(inner_weights).tolist(), strict=True))
+        """The parameters that users can name."""
+        weights, named = self.border.weights(inner_weights), np.array(self.names)[~self.is_shape].tolist()
+        return {name: float(self.forms[name] @ weights) for name in named}
+
+    def shapes(self, inner_weights: Floats) -> dict[str, float]:
+        """How much of each criterion's weight lies on each bend of its curve. The rest is its first term's."""
+        weights = self.border.weights(inner_weights)
+        return {self.names[at]: float(weights[at]) for at in np.flatnonzero(self.is_shape & (inner_weights > 1e-9))}
 
     def criterion_weights(self, inner_totals: Floats) -> dict[str, float]:
         """From each criterion's whole weight in inner units."""

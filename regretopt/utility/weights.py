@@ -47,7 +47,9 @@ def read_relation(text: str, scale: Scale) -> Cut:
                 if variable not in position:
                     raise InputError("a relation between weights must be linear")
                 rows[-1][position[variable]] = coefficient
-    return Cut.of(scale.border.weights(np.reshape(rows, (-1, len(position)))), np.array(limits), text)
+    return scale.among_stated(
+        Cut.of(scale.border.weights(np.reshape(rows, (-1, len(position)))), np.array(limits), text)
+    )
 
 
 def _half_spaces(formula: Formula) -> Iterator[Linear]:
@@ -79,7 +81,7 @@ def weight_bounds(scale: Scale) -> tuple[Polytope, list[Cut]]:
         low, high = criterion.weight if scale.relative else scale.weight_bounds[at]
         if scale.relative or share.sum() > 1:
             name = f"{criterion.name}: weight = {list(criterion.weight)}"
-            stated.append(Cut.of(np.array([share, -1.0 * share]), np.array([high, -low]), name))
+            stated.append(scale.among_stated(Cut.of(np.array([share, -1.0 * share]), np.array([high, -low]), name)))
         else:
             lower[share], upper[share] = low, high
     return Polytope.box(lower, upper, simplex, tastes), stated

@@ -61,6 +61,7 @@ def _criteria(spec: schema.InstanceFile, senses: Mapping[str, str]) -> tuple[Cri
     for name, section in spec.criteria.items():
         keys: dict[str, Any] = {key: tuple(value) if isinstance(value, list) else value for key, value in section}
         del keys["missing"]
+        keys["shape"] = section.shape or spec.weights.shape
         source = syntax.unquote(section.value.strip() or " ") if section.value else name
         keys["prefer"] = section.prefer or senses.get(source) or own_sense.get(fold(source), "high")
         criteria.append(Criterion(name, **keys))

@@ -120,7 +120,7 @@ def _as_worst(catalog: Catalog, names: list[str], criteria: dict[str, Criterion]
     columns = dict(catalog.columns)
     for name in names:
         column, criterion = columns[name], criteria.get(name)
-        if criterion is None or criterion.prefer == "any":
+        if criterion is None or criterion.prefer in ("any", "ideal"):
             raise InputError(f'{name}: missing = "worst" needs a criterion of that name with a direction or an order')
         if column.missing.all():
             raise InputError(f"{name}: every value is missing")

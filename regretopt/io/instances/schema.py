@@ -11,6 +11,7 @@ Number = Annotated[float, Field(strict=True, allow_inf_nan=False)]
 Level = str | bool | int | Number
 Missing = str | bool | Number
 Mark = Literal[".", ","]
+Shape = Literal["straight", "curved"]
 Interval = tuple[Number, Number]
 
 
@@ -96,8 +97,11 @@ class ModelSection(DisplaySection):
 
 
 class CriterionSection(Section):
-    prefer: Literal["high", "low", "any"] | None = None
-    """Whether more or less is better, or "any" for a matter of taste. Default: an objective's own sense, else high."""
+    prefer: Literal["high", "low", "any", "ideal"] | None = None
+    """Whether more or less is better; "any" for a matter of taste; "ideal" where each person has a best value.
+    Default: an objective's own sense, else high."""
+    shape: Shape | None = None
+    """Whether its value may bend. Default: as under [weights]."""
     order: Annotated[list[Level], Field(min_length=2)] | None = None
     """Named levels from worst to best, evenly spaced."""
     breaks: Annotated[list[Number], Field(min_length=1)] | None = None
@@ -121,6 +125,8 @@ class CriterionSection(Section):
     def _consistent(self) -> Self:
         if self.prefer == "any" and (self.order or self.breaks or self.value or self.range or self.money):
             raise InputError('prefer = "any" cannot go with order, breaks, value, range or money')
+        if self.prefer == "ideal" and (self.order or self.breaks or self.money):
+            raise InputError('prefer = "ideal" cannot go with order, breaks or money')
         if self.order and (self.breaks or self.value or self.range or self.money or self.prefer == "low"):
             raise InputError('order runs from worst to best, and cannot go with breaks, value, range, money or "low"')
         if self.order and len({fold(level) for level in self.order}) < len(self.order):
@@ -137,6 +143,8 @@ class CriterionSection(Section):
 class WeightsSection(Section):
     scale: Literal["relative", "absolute"] = "relative"
     """relative: criteria run from 0 to 1 and weights sum to 1. absolute: values are used as they are."""
+    shape: Shape | None = None
+    """Whether values may bend. Default: in an interview on a relative scale, but not for solve, evaluate and export."""
     known: list[str] = []
     """Linear constraints on the weights."""
 

@@ -17,6 +17,8 @@ from regretopt.utility.axis import Axis
 from regretopt.utility.criteria import Criterion
 from regretopt.utility.scale import Scale
 
+STORED = ("low", "high", "levels", "knots", "frequencies", "is_listed")
+
 
 class Stored(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
@@ -36,17 +38,20 @@ class SavedAxis(Stored):
     levels: tuple[str, ...] | None = None
     unit: str | None = None
     """As in `Problem.criterion_units`. None where version 1 left it unsaid."""
+    knots: tuple[float, ...] | None = None
+    frequencies: tuple[float, ...] = ()
+    is_listed: bool = False
 
-    def today(self, criterion: Criterion, unit: str) -> Axis | None:
+    def today(self, criterion: Criterion, unit: str, now: Axis) -> Axis | None:
         """None if it says nothing of how the criterion is measured now."""
         factor = rescaling(self.unit or "", unit)
         if factor is None or self.meaning.get("order") != (list(criterion.order) if criterion.order else None):
             return None
-        return (
-            Axis(float(f"{self.low * factor:.15g}"), float(f"{self.high * factor:.15g}"), self.levels)
-            if factor != 1
-            else Axis(self.low, self.high, self.levels)
-        )
+        stored = (self.low, self.high, *(self.knots or ()))
+        low, high, *knots = stored if factor == 1 else (float(f"{value * factor:.15g}") for value in stored)
+        if self.knots is None:  # version 1
+            return replace(now, low=low, high=high, levels=self.levels, frequencies=())
+        return Axis(low, high, self.levels, tuple(knots), self.frequencies, self.is_listed, now.is_curved)
 
 
 class SavedScale(Stored):
@@ -57,7 +62,9 @@ class SavedScale(Stored):
     def of(cls, problem: Problem) -> SavedScale:
         scale, units = problem.scale, problem.criterion_units
         axes = {
-            c.name: SavedAxis(meaning=_meaning(c, scale), low=a.low, high=a.high, levels=a.levels, unit=units[c.name])
+            c.name: SavedAxis(
+                meaning=_meaning(c, scale), unit=units[c.name], **{key: getattr(a, key) for key in STORED}
+            )
             for c, a in zip(scale.criteria, scale.axes, strict=True)
         }
         return cls(relative=scale.relative, criteria=axes)
@@ -99,19 +106,21 @@ class SavedScale(Stored):
         axes = []
         for criterion, now in zip(scale.criteria, scale.axes, strict=True):
             then = (
-                kept[criterion].today(criterion, problem.criterion_units[criterion.name]) if criterion in kept else None
+                kept[criterion].today(criterion, problem.criterion_units[criterion.name], now)
+                if criterion in kept
+                else None
             )
             values = [each[criterion.name] for each in shown if criterion.name in each]
             if criterion.prefer == "any":
-                axes.append(
-                    Axis.of_levels([*((then or now).levels or ()), *(now.levels or ()), *values], scale.relative)
-                )
+                grown = Axis.of_levels([*((then or now).levels or ()), *(now.levels or ()), *values], scale.relative)
+                axes.append(replace(then or now, high=grown.high, levels=grown.levels))
             elif then and not then.is_constant:
                 axes.append(then)
             else:
                 # It has no scale worth keeping, and must count wherever its values differ.
                 shown_at = [at for at in map(criterion.position, values) if at is not None]
-                axes.append(now if criterion.range else Axis.spanning([now.low, now.high, *shown_at]))
+                ends = now if criterion.range else Axis.spanning([now.low, now.high, *shown_at])
+                axes.append(replace(now, low=ends.low, high=ends.high))
         return problem.on_scale(replace(scale, axes=tuple(axes)))
 
 

@@ -76,7 +76,7 @@ def read_recorded(
     values = _measured(columns, grid[grid >= 0], None if exported else problem)
     if problem is not None:
         names, values = (
-            problem.parameters,
+            problem.scale.names,
             problem.scale.border.inner_features(values) if exported else values,
         )
     shaped = np.zeros((*grid.shape, len(names)))
@@ -92,7 +92,7 @@ def read_recorded(
 def _default_features(table: DataTable, problem: Problem | None, exported: bool) -> list[str]:
     if problem is not None:
         sources = [name for criterion in problem.scale.criteria for name in criterion.sources]
-        return problem.parameters if exported else list(dict.fromkeys(sources))
+        return problem.scale.names if exported else list(dict.fromkeys(sources))
     if not exported:
         raise InputError("name the columns that describe the options, with --features a,b")
     return [name for name in list(table.columns)[4:] if not name.startswith(CONTEXT_PREFIX)]

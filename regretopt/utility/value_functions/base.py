@@ -17,8 +17,12 @@ from regretopt.utility.basis import Polyline
 from regretopt.utility.criteria import Criterion
 from regretopt.utility.quantities import Quantities
 
-Role = Literal["share", "worth"]
-"""A criterion's shares add up to its weight. A worth lies between 0 and that weight."""
+Role = Literal["share", "shape", "worth"]
+"""A criterion's shares add up to its weight. A shape is a share that only bends the curve, and that users never name.
+A worth lies between 0 and the criterion's weight."""
+
+SPARSITY = 2.5
+"""The spread of the logarithms in a mix of shapes. So wide a one lets a single shape dominate."""
 
 
 class Term(NamedTuple):
@@ -71,3 +75,9 @@ class ValueFunction(ABC):
         low, high = self.axis.low, self.axis.high
         step = max(1.0, abs(low)) * self.axis.is_constant
         return (high, low - step) if self.criterion.prefer == "low" else (low, high + step)
+
+
+def sparse_mix(normals: Floats, log_odds: Floats) -> Floats:
+    """Shares (terms, n) that sum to 1."""
+    odds = np.exp(SPARSITY * normals + log_odds[:, None])
+    return odds / odds.sum(axis=0)
