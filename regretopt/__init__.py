@@ -26,9 +26,14 @@ if TYPE_CHECKING:
     from regretopt.errors import UnknownKeywordError as UnknownKeywordError
     from regretopt.interview.interview import Interview as Interview
     from regretopt.interview.interview import StaleQuestionError as StaleQuestionError
+    from regretopt.interview.openers import Opener as Opener
     from regretopt.interview.questions import Answer as Answer
     from regretopt.interview.questions import Question as Question
+    from regretopt.interview.reasons import Difference as Difference
+    from regretopt.interview.reasons import Explanation as Explanation
+    from regretopt.interview.reasons import Ranked as Ranked
     from regretopt.interview.recommendation import Recommendation as Recommendation
+    from regretopt.interview.statements.statement import Said as Said
     from regretopt.interview.statements.statement import SetAside as SetAside
     from regretopt.interview.stopping import STOP_RULES as STOP_RULES
     from regretopt.interview.stopping import StopRule as StopRule
@@ -70,9 +75,11 @@ _EXPORTS = {
         "UnknownKeywordError",
     ],
     "interview.interview": ["Interview", "StaleQuestionError"],
+    "interview.openers": ["Opener"],
+    "interview.reasons": ["Difference", "Explanation", "Ranked"],
     "interview.questions": ["Answer", "Question"],
     "interview.recommendation": ["Recommendation"],
-    "interview.statements.statement": ["SetAside"],
+    "interview.statements.statement": ["Said", "SetAside"],
     "interview.stopping": ["STOP_RULES", "StopRule"],
     "interview.strategies": ["STRATEGIES", "Strategy"],
     "interview.view": ["InterviewView"],

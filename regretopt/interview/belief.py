@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
+from regretopt.bayes.likelihood import Observation
 from regretopt.bayes.posterior import Posterior, posterior_after
 from regretopt.bayes.responses import Response
 from regretopt.deadline import TimeBudget
@@ -36,18 +37,28 @@ class Belief:
         self.set_aside: list[SetAside] = []
         self.certain = problem.weights
         self._certainties: list[str] = [cut.name for cut in interpret(statements, self._believe, self.set_aside)]
-        self.observations = interpret(statements, lambda said: said.observation(problem, settings), self.set_aside)
-        self.cuts = [observation.cut for observation in self.observations]
+        self._observed: dict[tuple[str, str], tuple[Statement, Observation | None]] = (
+            dict(earlier._observed) if earlier and earlier.problem is problem else {}
+        )
+        self.observations = interpret(statements, self._observe, self.set_aside)
+        self.cuts = [observation.cut for observation in self.observations if observation.rivals is None]
         stated = settings.response
         self._response = Response.parse(stated, settings.k).in_inner_units(problem.scale) if stated else None
         self._updates: _Updates = (
-            earlier._updates if earlier and earlier._certainties == self._certainties else self._before_answers()
+            earlier._updates
+            if earlier and (earlier.problem, earlier._certainties) == (problem, self._certainties)
+            else self._before_answers()
         )
 
     def _believe(self, statement: Statement) -> Cut | None:
         if cut := statement.certainty(self.problem):
             self.certain = narrowed(self.certain, [cut])
         return cut
+
+    def _observe(self, statement: Statement) -> Observation | None:
+        if statement.key not in self._observed or self._observed[statement.key][0] != statement:
+            self._observed[statement.key] = statement, statement.observation(self.problem, self._settings)
+        return self._observed[statement.key][1]
 
     def _before_answers(self) -> _Updates:
         prior, rng = self._settings.prior, np.random.default_rng([self._settings.seed, 0])

@@ -41,7 +41,7 @@ def choices_csv(records: Iterable[Any], problem: Problem) -> str:
                     }
                 )
     known = list(dict.fromkeys(name for context in contexts for name in context))
-    header = [*(f"_{name}" if name in problem.parameters else name for name in OWN_COLUMNS), *problem.parameters]
+    header = [*(f"_{name}" if name in problem.scale.names else name for name in OWN_COLUMNS), *problem.scale.names]
     body = (row + [context.get(name, "") for name in known] for row, context in zip(rows, contexts, strict=True))
     return csv_text([*header, *(CONTEXT_PREFIX + name for name in known)], body)
 

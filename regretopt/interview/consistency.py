@@ -4,7 +4,7 @@ Weights that are indifferent to everything satisfy any choices. So answers are c
 some weights satisfy every strict choice by a positive margin.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from regretopt.deadline import Deadline
 from regretopt.model.conflicts import minimal_conflict
@@ -23,36 +23,44 @@ class Consistency:
         widest = widest_margin(self._polytope, [self._cuts[at] for at in kept])
         return widest is not None and widest[0] > LEAST_MARGIN
 
-    def _grown(self, kept: Iterable[int]) -> list[int]:
-        """A consistent set, with every other answer that fits."""
-        grown = list(kept)
-        for at in self._everything:
-            if at not in grown and self._holds([*grown, at]):
-                grown.append(at)
-        return grown
-
     def fewest_mistakes(self, deadline: Deadline) -> list[int]:
         """The answers to give up must meet every conflict. Out of time, some that are enough."""
         conflicts: list[list[int]] = []
         dropped: list[int] = []
         while not self._holds(kept := [at for at in self._everything if at not in dropped]):
             if deadline.expired:
-                return sorted(set(self._everything) - set(self._grown([])))
+                return sorted(set(self._everything) - set(_grown([], len(self._cuts), self._holds)))
             conflicts.append(minimal_conflict(kept, self._holds))
             dropped = smallest_hitting_set(conflicts, len(self._cuts))
         return dropped
 
     def smallest_conflict(self, deadline: Deadline) -> list[int]:
-        """A conflict must meet whatever each consistent set leaves out. Out of time, one that is only minimal."""
-        if self._holds(self._everything):
-            return []
-        minimal = minimal_conflict(self._everything, self._holds)
-        left_out: list[list[int]] = []
-        candidate: list[int] = []
-        while len(candidate) < len(minimal) and not deadline.expired:
-            if not self._holds(candidate):
-                return candidate
-            grown = self._grown(candidate)
-            left_out.append([at for at in self._everything if at not in grown])
-            candidate = smallest_hitting_set(left_out, len(self._cuts))
-        return minimal
+        return [] if self._holds(self._everything) else smallest_conflict(len(self._cuts), self._holds, deadline)
+
+
+def _grown(kept: Iterable[int], count: int, holds: Callable[[list[int]], bool]) -> list[int]:
+    """A set that holds, with every other item that fits."""
+    grown = list(kept)
+    for at in range(count):
+        if at not in grown and holds([*grown, at]):
+            grown.append(at)
+    return grown
+
+
+def smallest_conflict(count: int, holds: Callable[[list[int]], bool], deadline: Deadline) -> list[int]:
+    """Of items that do not all hold. It must meet whatever each set that holds leaves out.
+
+    Out of time, a conflict that is only minimal.
+    """
+    minimal = minimal_conflict(range(count), holds)
+    left_out: list[list[int]] = []
+    candidate: list[int] = []
+    while len(candidate) < len(minimal) and not deadline.expired:
+        if not holds(candidate):
+            return candidate
+        grown = _grown(candidate, count, holds)
+        if len(grown) == count:  # a test that was cut short errs towards holding
+            break
+        left_out.append([at for at in range(count) if at not in grown])
+        candidate = smallest_hitting_set(left_out, count)
+    return minimal

@@ -10,6 +10,7 @@ from regretopt.io.records.saved_scale import Stored
 
 if TYPE_CHECKING:
     from regretopt.interview.questions import Asked
+    from regretopt.interview.statements.requests import Request
     from regretopt.interview.statements.statement import Statement
 
 Kind = TypeVar("Kind", bound="Statement")
@@ -37,6 +38,8 @@ class History:
     statements: dict[tuple[str, str], Statement] = field(default_factory=dict)
     """What stands of all that was said, by kind and subject."""
     pending: Asked | None = None
+    request: Request | None = None
+    """What the person wants of the next question."""
     tolerance: float | None = None
     answers_before_going_on: int = 0
     steps: int = 0

@@ -9,7 +9,7 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from numbers import Integral
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -17,17 +17,25 @@ from regretopt import limits
 from regretopt.bayes.priors import Default, open_prior
 from regretopt.deadline import TimeBudget
 from regretopt.display import Displayed, Row
-from regretopt.errors import InfeasibleError, InputError, located
+from regretopt.errors import InfeasibleError, InputError, located, one_of
+from regretopt.interview import reasons, voicing
+from regretopt.interview.advice import Advice
 from regretopt.interview.history import History, Undone
 from regretopt.interview.log import AnyEvent, Continued
+from regretopt.interview.openers import Opener, openers
+from regretopt.interview.personal import curved_criteria
 from regretopt.interview.questions import Answer, Asked, Choice, Question, Shown
-from regretopt.interview.recommendation import Advice, Recommendation
+from regretopt.interview.reasons import Explanation, Ranked
+from regretopt.interview.recommendation import Recommendation, recommend
 from regretopt.interview.record import Record
 from regretopt.interview.settings import CUSTOM, InterviewSettings
 from regretopt.interview.statements.answers import Answered, Reply, Withdrawn
 from regretopt.interview.statements.assumptions import Assumed
 from regretopt.interview.statements.requirements import Lifted, Required
-from regretopt.interview.statements.statement import SetAside
+from regretopt.interview.statements.retractions import Retracted
+from regretopt.interview.statements.statement import Said, SetAside
+from regretopt.interview.statements.wishes import Favoured, Satisfied, Wished
+from regretopt.interview.steering import likely_instead
 from regretopt.interview.step import Step
 from regretopt.interview.stopping import STOP_REASONS, Stop, StopRule, stop_names, stop_reason, stop_rules_of
 from regretopt.interview.strategies import Strategy, StrategyName, next_question, strategy_name, strategy_of
@@ -37,6 +45,7 @@ from regretopt.io.instances.schema import explain
 from regretopt.io.records.saved_scale import SavedScale
 from regretopt.io.records.saving import write_text
 from regretopt.keywords import checked_keywords
+from regretopt.model.options import Option
 from regretopt.model.rules.binding import value_rule
 from regretopt.model.terms import Value
 from regretopt.problem import Problem
@@ -63,6 +72,7 @@ class Interview(Displayed):
         strategy: How questions are chosen: a name in `STRATEGIES`, or a `Strategy`.
         stop: When to end: a name in `STOP_RULES`, a `StopRule`, or a list of which any one suffices. `tolerance`
             and `max_questions` hold besides, and `go_on` overrules it.
+        shape: "curved" or "straight", for the criteria whose shape the instance leaves unstated.
         prior: "default", "uniform", a prior as a file or a dict, or a table of scenarios.
         context: What is known of the person, for a fitted prior.
         response: How they choose: "noiseless", "constant:P" or "logistic:G". By default it is learned.
@@ -82,6 +92,7 @@ class Interview(Displayed):
         *,
         strategy: StrategyName | Strategy = "default",
         stop: Stop = "default",
+        shape: Literal["curved", "straight"] | None = None,
         prior: Any = None,
         context: Mapping[str, Value] | None = None,
         response: str | None = None,
@@ -99,6 +110,7 @@ class Interview(Displayed):
                 seed=seed,
                 strategy=strategy_name(chooser),
                 stop=stop_names(rules),
+                curved=curved_criteria(problem, shape and one_of("shape", shape, ("curved", "straight"))),
                 prior=prior,
                 context=dict(context or {}),
                 response=response,
@@ -143,17 +155,22 @@ class Interview(Displayed):
             if (pending := self._pending) is None and not self._stops():
                 if self._strategy is None:
                     raise InputError("this interview was saved with a strategy of your own: load it with strategy=")
-                if (points := next_question(advice, self._strategy)) is None:
+                if (found := next_question(advice, self._strategy)) is None:
                     advice.out_of_questions = True
                     self._stops()
                     return None
+                points, purpose = found
+                best = (
+                    step.space.option(advice.choice.points[0]).id if purpose == "unlike" else advice.worth_remembering
+                )
                 pending = Asked(
                     id=f"q{1 + sum(isinstance(event, Asked) for event in self._events)}",
-                    options=tuple(Shown.of(self.problem, step.space.option(point)) for point in points),
+                    options=tuple(Shown.of(step.problem, step.space.option(point)) for point in points),
                     column_units=self.problem.column_units,
                     criterion_units={name: unit for name, unit in self.problem.criterion_units.items() if unit},
                     max_regret=self.problem.scale.border.loss(advice.choice.upper),
-                    recommended=advice.worth_remembering,
+                    recommended=best,
+                    purpose=purpose,
                 )
                 self._events.append(pending)
                 pending.apply(step.history)
@@ -193,6 +210,9 @@ class Interview(Displayed):
             raise StaleQuestionError(f"question {answer.question} already has another answer; revise it instead")
         if pending is None or pending.id != answer.question:
             raise StaleQuestionError(f"question {answer.question!r} is not the one being asked")
+        if answer.choice == "none":
+            rivals = map(self._step.space.option, likely_instead(self._advice, pending))
+            answer = answer.model_copy(update={"rivals": tuple(Shown.of(self._step.problem, each) for each in rivals)})
         self._log(answer, must_leave_options=answer.choice == "none")
 
     def revise(self, question: Question | str, choice: int | str) -> None:
@@ -226,8 +246,55 @@ class Interview(Displayed):
     def assume(self, relation: str) -> None:
         """State a linear relation between weights. Unlike an answer, it is never doubted."""
         assumed = Assumed(relation=relation)
-        narrowed(self._step.belief.certain, [assumed.certainty(self.problem)])
+        narrowed(self._step.belief.certain, [assumed.certainty(self._step.problem)])
         self._log(assumed)
+
+    @property
+    def openers(self) -> list[Opener]:
+        """What is worth asking outright and not yet settled: a budget, a favourite, an ideal value."""
+        return openers(self._step)
+
+    def settle(self, opener: Opener, value: Value | None) -> None:
+        """Answer an opener. None is no budget, or that the criterion does not matter."""
+        if opener.kind != "budget":
+            self._say(voicing.favourite(self.problem, opener.name, value))
+        elif value is not None:
+            self.require(voicing.budget(self.problem, opener.name, value))
+
+    def wish(self, rule: str) -> None:
+        """`name == value` names the favourite of a taste, or an ideal value. Any other rule is nice to have."""
+        self._say(voicing.wish(self._step, rule))
+
+    def enough(self, name: str, value: Value) -> None:
+        """Doing better than this value or level of a criterion is worth nothing."""
+        self._say(voicing.enough(self.problem, name, value))
+
+    def ignore(self, name: str) -> None:
+        """This criterion does not matter: there is no favourite, and no better or worse."""
+        self._say(voicing.favourite(self.problem, name, None))
+
+    def _say(self, event: Favoured | Satisfied | Wished) -> None:
+        if (standing := self._step.history.statements.get(event.key)) and standing.subject == event.subject:
+            return
+        step, before = self._after(event), {(each.kind, each.subject) for each in self._step.set_aside}
+        for lapsed in step.set_aside:
+            # An answer on options that are gone may lapse. What was said outright must stay possible.
+            if lapsed.kind != Reply.kind and (lapsed.kind, lapsed.subject) not in before - {event.key}:
+                raise InputError(lapsed.cause)
+        self._events.append(event)
+        self._advice = Advice(step)
+
+    def critique(self, option: Option | str, name: str, direction: Literal["more", "less"]) -> None:
+        """The next question sets this option against a similar one with more, or less, of a criterion or column."""
+        self._log(voicing.critique(self._step, option, name, direction))
+
+    def consider(self, option: Option | str) -> None:
+        """The next question includes this option."""
+        self._log(voicing.consider(self._step, option))
+
+    def retract(self, said: Said) -> None:
+        """Take back any of `statements`."""
+        self._log(Retracted(kind=said.kind, about=said.about))
 
     def go_on(self, tolerance: float = 0.0) -> None:
         """Keep asking until `max_regret` is at most the tolerance."""
@@ -235,7 +302,7 @@ class Interview(Displayed):
         self._log(Continued(tolerance=tolerance))
 
     def undo(self) -> None:
-        """Take back the last answer, change, requirement or assumption."""
+        """Take back the last thing that was said."""
         if not self.can_undo:
             raise InputError("there is nothing to undo")
         self._log(Undone())
@@ -259,7 +326,7 @@ class Interview(Displayed):
     def possible_values(self, names: Iterable[str]) -> dict[str, list[Value]]:
         """The same for several, within one time budget. What it leaves undecided counts as possible."""
         with TimeBudget(self.settings.time_budget).stage() as deadline:
-            return {name: self.problem.values_in(self._step.space, name, deadline) for name in names}
+            return {name: self.problem.values_in(self._step.offer.space, name, deadline) for name in names}
 
     def _supposing(self, choice: str | Mapping[str, Value]) -> Step:
         rules = [choice] if isinstance(choice, str) else [value_rule(name, "==", v) for name, v in choice.items()]
@@ -269,7 +336,7 @@ class Interview(Displayed):
 
     def complete(self, choice: str | Mapping[str, Value]) -> Recommendation:
         """The least-regret option among those that fit a partial choice, or a rule. Nothing is recorded."""
-        return Advice(self._supposing(choice), safest=True).recommendation(1)
+        return recommend(Advice(self._supposing(choice), safest=True), 1)
 
     def why_not(self, choice: str | Mapping[str, Value]) -> list[str]:
         """A minimal set of rules that makes a partial choice impossible; empty if it is possible."""
@@ -283,7 +350,20 @@ class Interview(Displayed):
         """The best option so far, in a shortlist of `k`."""
         limits.whole("k", k, 1, limits.SET_SIZE)
         self._step.require_options()
-        return self._advice.recommendation(k)
+        return recommend(self._advice, k)
+
+    def explain(self, rival: Option | str | None = None) -> Explanation:
+        """Why the recommendation wins against this option; by default, against the likeliest other."""
+        self.recommend()
+        with TimeBudget(self.settings.time_budget).stage() as deadline:
+            return reasons.explain(self._advice, rival.id if isinstance(rival, Option) else rival, deadline)
+
+    def ranking(self, size: int = 10) -> list[Ranked]:
+        """The best options, the recommendation first, each with its chance of being the best."""
+        limits.whole("size", size, 1, limits.RANKING)
+        self.recommend()
+        with TimeBudget(self.settings.time_budget).stage() as deadline:
+            return reasons.ranking(self._advice, size, deadline)
 
     @property
     def stop_reason(self) -> str | None:
@@ -304,6 +384,11 @@ class Interview(Displayed):
     def assumptions(self) -> list[str]:
         """The relations that stand."""
         return [assumed.relation for assumed in self._step.history.all(Assumed)]
+
+    @property
+    def statements(self) -> list[Said]:
+        """Everything that stands, oldest first: answers, requirements, assumptions, wishes and the rest."""
+        return [statement.said() for statement in self._step.history.statements.values()]
 
     @property
     def set_aside(self) -> list[SetAside]:
@@ -360,8 +445,7 @@ class Interview(Displayed):
             plain = record.settings.model_copy(update={"prior": Default()})
             interview._open(problem, plain, list(record.events), record.recommended)
             interview.settings = record.settings
-            message = f"The prior is set aside, since the options have changed: {error}"
-            interview._lapsed_prior = [SetAside("prior", "", message)]
+            interview._lapsed_prior = [SetAside.of(("prior", ""), "The prior", error)]
         return interview
 
     def _adopt(self, saved: InterviewSettings, strategy: object, stop: object) -> InterviewSettings:

@@ -8,7 +8,10 @@ from regretopt.interview.history import Event, History, Undone
 from regretopt.interview.questions import Asked
 from regretopt.interview.statements.answers import Answered, Reply, Withdrawn
 from regretopt.interview.statements.assumptions import Assumed
+from regretopt.interview.statements.requests import Considered, Critiqued
 from regretopt.interview.statements.requirements import Lifted, Required
+from regretopt.interview.statements.retractions import Retracted
+from regretopt.interview.statements.wishes import Favoured, Satisfied, Wished
 
 
 class Continued(Event):
@@ -22,5 +25,19 @@ class Continued(Event):
 
 
 AnyEvent = Annotated[
-    Asked | Answered | Withdrawn | Required | Lifted | Assumed | Continued | Undone, Field(discriminator="event")
+    Asked
+    | Answered
+    | Withdrawn
+    | Required
+    | Lifted
+    | Assumed
+    | Wished
+    | Favoured
+    | Satisfied
+    | Critiqued
+    | Considered
+    | Retracted
+    | Continued
+    | Undone,
+    Field(discriminator="event"),
 ]

@@ -50,6 +50,12 @@ class Offer:
             self.problem, space, (*start.statements, *added), (*start.requirements, *requirements), tuple(set_aside)
         )
 
+    def reasons_against(self, option_id: str) -> list[str]:
+        """Why an option of the problem is not on offer."""
+        space = self.problem.space
+        broken = [rule.name for rule in self.requirements if space.restricted([rule]).find(option_id) is None]
+        return broken or ['the answer "none"']
+
     def require_options(self, deadline: Deadline = NEVER) -> None:
         """Raises with the reason if nothing is left."""
         if not self.space.is_empty(deadline):

@@ -19,8 +19,10 @@ from regretopt.model.names import fold
 from regretopt.model.options import Option, rows_of
 from regretopt.model.units import conversion
 from regretopt.problem import Problem
+from regretopt.utility.wishes import NiceToHave
 
 Choice = StrictInt | Literal["tie", "none", "skip"]
+Purpose = Literal["requested", "again", "unlike"]
 RawValues = dict[str, float | str]
 
 
@@ -32,6 +34,9 @@ class Question(Displayed):
     """Unique within its interview."""
     options: tuple[Option, ...]
     """In the order in which to show them."""
+    purpose: Purpose | None = None
+    """`requested` by a critique or `consider`; asked `again` since the answer seemed a slip; or with an option `unlike`
+    any so far."""
 
     def _rows(self) -> list[Row]:
         return rows_of(self.options)
@@ -58,11 +63,15 @@ class Shown(Stored):
     """Each criterion's number or level."""
     key: tuple[str, ...] | None = None
     """Where the id is only a row's number, the columns that told this row from the others."""
+    wishes: dict[str, bool] = {}
+    """Whether it met each of those made so far."""
 
     @classmethod
     def of(cls, problem: Problem, option: Option) -> Shown:
         key = distinguishing_columns(problem.instance, option.id)
-        return cls(id=option.id, attributes=option.attributes, values=problem.raw_values(option.id), key=key)
+        values, personal = problem.raw_values(option.id), [c.name for c in problem.scale.criteria if c.is_personal]
+        wishes = {name: bool(values.pop(name)) for name in personal}
+        return cls(id=option.id, attributes=option.attributes, values=values, key=key, wishes=wishes)
 
 
 class Asked(Event):
@@ -76,7 +85,8 @@ class Asked(Event):
     max_regret: float
     """Of the recommendation at the time."""
     recommended: str | None = None
-    """Its id, where finding it again would take a solver."""
+    """Its id, where finding it again would take a solver, or the question sets it against a surprise."""
+    purpose: Purpose | None = None
 
     is_step = False
 
@@ -93,7 +103,7 @@ class Asked(Event):
             return float(f"{value * factor:.14g}") if factor != 1 and isinstance(value, int | float) else value
 
         options = (Option(o.id, {name: today(name, v) for name, v in o.attributes.items()}) for o in self.options)
-        return Question(self.id, tuple(options))
+        return Question(self.id, tuple(options), self.purpose)
 
     def lapsed(self, problem: Problem) -> list[str]:
         """The criteria of then that are gone, or measure something else now."""
@@ -115,7 +125,9 @@ class Asked(Event):
         found: list[RawValues] = [{} for _ in options]
         for criterion in problem.scale.criteria:
             values: Sequence[Any] = ()
-            if name := logged.get(fold(criterion.name)):
+            if isinstance(criterion, NiceToHave):
+                values = dict(criterion.earlier).get(self.id) or [o.wishes.get(criterion.name) for o in self.options]
+            elif name := logged.get(fold(criterion.name)):
                 factor = rescaling(self._unit_then(name), problem.criterion_units[criterion.name]) or 1.0
                 values = [_times(shown.values.get(name), factor) for shown in self.options]
             elif criterion.value is None and (name := columns.get(fold(criterion.name))):
@@ -123,6 +135,10 @@ class Asked(Event):
             for own, value in zip(found, values, strict=False):
                 own[criterion.name] = value
         return found
+
+    def alongside(self, others: Sequence[Shown]) -> Asked:
+        """Other options of the same moment, in the same units."""
+        return self.model_copy(update={"id": "", "options": tuple(others)})
 
     def features(self, problem: Problem) -> Floats:
         """(k, d) on the problem's scale. Raises InputError if the choice may have turned on something that is gone."""

@@ -17,6 +17,8 @@ class InterviewSettings(Stored):
     seed: Annotated[int, Field(ge=0)]
     strategy: str
     stop: tuple[str, ...] = ("default",)
+    curved: tuple[str, ...] = ()
+    """The criteria whose values may bend. An interview keeps the model that it began with."""
     prior: Prior
     context: dict[str, bool | float | str]
     response: str | None

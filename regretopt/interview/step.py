@@ -3,25 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import cached_property
 
-import numpy as np
-
+from regretopt.arrays import Floats
 from regretopt.bayes.search import BayesSearch
 from regretopt.deadline import Deadline, TimeBudget
+from regretopt.errors import InputError
 from regretopt.interview.belief import Belief
 from regretopt.interview.history import History
 from regretopt.interview.identity import recognise
 from regretopt.interview.offer import Offer
+from regretopt.interview.personal import PersonalModel
 from regretopt.interview.settings import InterviewSettings
-from regretopt.interview.statements.answers import Preferred
+from regretopt.interview.statements.answers import Reply
 from regretopt.interview.statements.statement import SetAside
 from regretopt.problem import Problem
 from regretopt.regret.search import RegretSearch
 from regretopt.search.pool import Pool
 from regretopt.spaces.base import Capability, Point
 from regretopt.spaces.scored import ScoredSpace
-from regretopt.tolerances import SAME_FEATURES
 
 
 class Step:
@@ -34,17 +35,28 @@ class Step:
         recommended: str | None = None,
     ) -> None:
         """`recommended` is an id that an earlier process found best."""
-        self.problem, self.settings, self.history = problem, settings, history
+        self.base, self.settings, self.history = problem, settings, history
         self.budget = TimeBudget(settings.time_budget)
         statements = list(history.statements.values())
         with self.budget.stage():
             with self.budget.stage(0.4) as deadline:
                 self.offer: Offer = (earlier.offer if earlier else Offer.whole(problem)).after(statements, deadline)
+            self.model: PersonalModel = PersonalModel.of(
+                problem, settings, statements, earlier.model if earlier else None
+            )
+            self.problem: Problem = self.model.problem
+            """The options as this person values them."""
             self.belief: Belief = Belief(
-                problem, settings, statements, self.budget, earlier.belief if earlier else None
+                self.problem, settings, statements, self.budget, earlier.belief if earlier else None
+            )
+            same = earlier if earlier and earlier.problem is self.problem else None
+            self.space: ScoredSpace = (
+                same.space
+                if same and same.offer is self.offer
+                else self.offer.space.scored_by(self.problem.space.basis)
             )
             with self.budget.stage(0.4) as deadline:
-                self.pool: Pool = self._pool(earlier, recommended, deadline)
+                self.pool: Pool = self._pool(same, recommended, deadline)
 
     def _pool(self, earlier: Step | None, recommended: str | None, deadline: Deadline) -> Pool:
         if earlier and earlier.offer is self.offer:
@@ -74,31 +86,19 @@ class Step:
         return self._found(recognise(self.problem.instance, option, asked.options[at].key))
 
     @cached_property
-    def beaten(self) -> list[Point]:
-        """Options that lost, just as they are today, to one that is still on offer."""
-        losers = []
-        for observation in self.belief.observations:
-            reply = self.history.statements[Preferred.kind, observation.cut.name]
-            if isinstance(reply, Preferred):
-                unchanged = [
-                    [
-                        point
-                        for point in self.now(reply.subject, at)
-                        if np.allclose(point.features, features, 0, SAME_FEATURES)
-                    ]
-                    for at, features in enumerate(observation.features)
-                ]
-                if unchanged.pop(reply.choice):
-                    losers += [point for points in unchanged for point in points]
-        return losers
-
-    @property
-    def space(self) -> ScoredSpace:
-        return self.offer.space
+    def shown_features(self) -> dict[str, Floats]:
+        """Of each answered question whose options can still be valued."""
+        known = {observation.cut.name: observation.features for observation in self.belief.observations}
+        for reply in self.history.all(Reply):
+            with suppress(InputError):
+                known[reply.subject] = (
+                    known[reply.subject] if reply.subject in known else reply.asked.features(self.problem)
+                )
+        return known
 
     @property
     def set_aside(self) -> list[SetAside]:
-        return [*self.offer.set_aside, *self.belief.set_aside]
+        return [*self.offer.set_aside, *self.model.set_aside, *self.belief.set_aside]
 
     def require_options(self) -> None:
         with self.budget.stage() as deadline:

@@ -6,13 +6,14 @@ from typing import Literal, Protocol
 
 from regretopt.display import brief
 from regretopt.errors import InputError, one_of
-from regretopt.interview.recommendation import Advice
+from regretopt.interview.advice import Advice
 from regretopt.interview.settings import CUSTOM
 from regretopt.interview.statements.answers import Reply
+from regretopt.interview.steering import doubted, has_learned_enough, is_ready, unlike_any_seen
 from regretopt.interview.view import InterviewView, blamed_on
 from regretopt.tolerances import PROOF_SLACK
 
-FEWEST_QUESTIONS, MOST_QUESTIONS, MOST_QUESTIONS_FOR_PROOF = 5, 20, 100
+MOST_QUESTIONS, MOST_QUESTIONS_FOR_PROOF = 20, 100
 
 STOP_REASONS = {
     "confident": "More questions are unlikely to find anything better.",
@@ -46,7 +47,10 @@ class BuiltInStopRule:
 
 
 def _is_confident(advice: Advice) -> bool:
-    return len(advice.step.belief.cuts) >= FEWEST_QUESTIONS and advice.is_confident
+    """Not before an answer in doubt was asked again, and an option unlike the others was shown."""
+    if not has_learned_enough(advice) or doubted(advice):
+        return False
+    return not is_ready(advice) or unlike_any_seen(advice) is None
 
 
 def _is_confident_without_tolerance(advice: Advice) -> bool:
@@ -103,6 +107,8 @@ def stop_reason(advice: Advice, chosen: Sequence[StopRule] | None) -> str | None
     step, view = advice.step, InterviewView(advice)
     if not step.has_options:
         return "no_options"
+    if (request := step.history.request) and step.space.find(request.option) and not advice.out_of_questions:
+        return None  # what a person asks for is always shown
     rules: list[StopRule] = []
     # By default a proof does not end the interview while it rests on answers, any of which may be a slip.
     if step.tolerance is not None or advice.out_of_questions or not step.belief.cuts:

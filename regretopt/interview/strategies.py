@@ -1,21 +1,23 @@
 """Which question to ask. A strategy offers sets in order of merit, and the first acceptable one is asked."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain, islice
 from typing import Literal, Protocol
 
 import numpy as np
 
-from regretopt.arrays import Floats
 from regretopt.bayes import selection
 from regretopt.deadline import Deadline
 from regretopt.display import brief
 from regretopt.errors import InputError, one_of
-from regretopt.interview.recommendation import Advice
+from regretopt.interview.advice import Advice
+from regretopt.interview.easy import best_set, easiest
+from regretopt.interview.questions import Purpose
 from regretopt.interview.settings import CUSTOM
 from regretopt.interview.statements.answers import Reply, Skipped
+from regretopt.interview.steering import is_like_rejected, steered
+from regretopt.interview.verdicts import content
 from regretopt.interview.view import InterviewView, blamed_on
 from regretopt.model.options import Option
 from regretopt.regret import queries
@@ -29,9 +31,11 @@ StrategyName = Literal["default", "eus", "eus-iteration", "regret", "regret-iter
 
 OPENING_EUS_QUESTIONS = 5
 FALLBACKS = 50
+MOST_UNWELCOME = 5
+"""Sets passed over for a near twin of a rejected option, before the first of them is asked after all."""
 MOST_CUSTOM_SETS = 1_000
-QUESTION_CELLS = 1_500_000
-"""The largest utility matrix, options by particles, that is searched for a question."""
+CANDIDATES = 120
+"""How many of the likeliest best options are searched for a question."""
 
 
 class Strategy(Protocol):
@@ -99,14 +103,18 @@ def _regret_iteration(advice: Advice, deadline: Deadline, rng: np.random.Generat
 
 
 def _eus(advice: Advice, deadline: Deadline, rng: np.random.Generator) -> Sets:
-    search, k = advice.scouted(advice.step.bayes(deadline)), advice.step.settings.k
-    rows, utilities = search.candidates(QUESTION_CELLS)
-    chosen = selection.lazy_greedy(utilities, k)
-    if len(chosen) == k:
-        to_beat = utilities[chosen].max(axis=0).sum()
-        better = selection.BranchAndBound(utilities, np.zeros(len(rows)), k, to_beat, deadline, 15 * QUESTION_CELLS)
-        chosen = better.chosen or chosen
-    yield search.query_iteration([search.pool.point(rows[at]) for at in chosen])
+    search, k, estimates = replace(advice.search, deadline=deadline), advice.step.settings.k, advice.estimates
+    rows = estimates.contenders(4 * CANDIDATES)
+    unlike = ~is_like_rejected(advice, search.pool.features[rows])
+    rows = (rows[unlike] if unlike.sum() > 1 else rows)[:CANDIDATES]
+    features = search.pool.features[rows]
+    utilities = search.sample.utilities(features)
+    chosen = best_set(utilities, k, deadline)
+    members = [search.pool.point(rows[at]) for at in chosen]
+    if not search.pool.complete and unlike.all() and (improved := search.query_iteration(members)) != members:
+        yield improved
+    yield [search.pool.point(rows[at]) for at in easiest(chosen, utilities, features, advice.step.problem.scale)]
+    yield members
     # Reached when that was asked before: keep all but the last member, and try the next best.
     kept = chosen[: max(len(chosen) - 1, 1)]
     gains = selection.gains(utilities, np.arange(len(rows)), utilities[kept].max(axis=0))
@@ -124,8 +132,11 @@ def _eus_iteration(advice: Advice, deadline: Deadline, rng: np.random.Generator)
 
 def _default(advice: Advice, deadline: Deadline, rng: np.random.Generator) -> Sets:
     """Bayesian questions find the best option and notice slips; regret questions prove it."""
-    learned = len(advice.step.belief.cuts) - OPENING_EUS_QUESTIONS
-    proving = learned >= 0 and (learned % 2 == 0 or advice.is_confident)
+    step = advice.step
+    learned = len(step.belief.cuts) - OPENING_EUS_QUESTIONS
+    # Among curves a proof is far off, so it is pursued only for someone who asks for one.
+    wants_proof = step.tolerance is not None or not step.problem.scale.is_shape.any()
+    proving = wants_proof and learned >= 0 and (learned % 2 == 0 or advice.is_confident)
     first, second = (_setwise_regret, _eus) if proving else (_eus, _setwise_regret)
     return chain(first(advice, deadline, rng), second(advice, deadline, rng))
 
@@ -186,30 +197,37 @@ def _last_resorts(advice: Advice, deadline: Deadline, rng: np.random.Generator) 
             yield _undecided(advice, members, deadline)
 
 
-def next_question(advice: Advice, strategy: Strategy) -> list[Point] | None:
+def next_question(advice: Advice, strategy: Strategy) -> tuple[list[Point], Purpose | None] | None:
     """None when every question worth asking has been asked."""
     step, _ = advice.step, advice.choice  # the bound comes first: a blunt question costs less than a loose proof
     view = InterviewView(advice)
-    settings, rng = step.settings, view.rng
-    # Only a repeated answer can outvote a mistake.
-    barred = [r.asked for r in step.history.all(Reply) if isinstance(r, Skipped) or not settings.mistakes]
-    seen = set()
-    for asked in barred:
-        with suppress(InputError):  # what it compared is gone, so it cannot come again
-            seen.add(_content(asked.features(step.problem)))
     with step.budget.stage(0.6) as deadline:
-        own = strategy.sets(advice, deadline, rng) if isinstance(strategy, BuiltInStrategy) else _custom(strategy, view)
-        for offered in chain(own, _last_resorts(advice, deadline, rng)):
-            members = list({_content(point.features[None]): point for point in offered}.values())
-            if len(members) < 2 or _content(stack(members)) in seen:
-                continue
-            if isinstance(strategy, BuiltInStrategy):
-                with step.budget.stage(0.4) as tidying:
-                    members = step.problem.readable(step.space, members, tidying)
-            # People favour the first option, so it must not always be the current best.
-            return [members[at] for at in rng.permutation(len(members))]
-    return None
+        members, purpose = steered(advice, deadline) or ([], None)
+        if len(members) < 2:
+            members, purpose = _first_new(advice, strategy, view, deadline), None
+    if purpose is None and members and isinstance(strategy, BuiltInStrategy):
+        with step.budget.stage(0.4) as deadline:
+            members = step.problem.readable(step.space, members, deadline)
+    # People favour the first option, so it must not always be the current best.
+    return ([members[at] for at in view.rng.permutation(len(members))], purpose) if members else None
 
 
-def _content(features: Floats) -> frozenset[bytes]:
-    return frozenset((row.round(10) + 0.0).tobytes() for row in features)
+def _first_new(advice: Advice, strategy: Strategy, view: InterviewView, deadline: Deadline) -> list[Point]:
+    step, is_built_in = advice.step, isinstance(strategy, BuiltInStrategy)
+    # Only a repeated answer can outvote a mistake.
+    barred = [r.subject for r in step.history.all(Reply) if isinstance(r, Skipped) or not step.settings.mistakes]
+    seen = {frozenset(map(content, step.shown_features.get(question, ()))) for question in barred}
+    own = (
+        strategy.sets(advice, deadline, view.rng) if isinstance(strategy, BuiltInStrategy) else _custom(strategy, view)
+    )
+    unwelcome: list[list[Point]] = []
+    for offered in chain(own, _last_resorts(advice, deadline, view.rng)):
+        members = {content(point.features): point for point in offered}
+        if len(members) < 2 or frozenset(members) in seen:
+            continue
+        if not is_built_in or not is_like_rejected(advice, stack(members.values())).any():
+            return list(members.values())
+        unwelcome.append(list(members.values()))
+        if len(unwelcome) > MOST_UNWELCOME:
+            break
+    return next(iter(unwelcome), [])

@@ -7,8 +7,9 @@ import numpy as np
 
 from regretopt import limits
 from regretopt.errors import ExtensionError, InputError, OutOfTimeError
+from regretopt.interview.advice import Advice
 from regretopt.interview.questions import Answer
-from regretopt.interview.recommendation import Advice, Recommendation
+from regretopt.interview.recommendation import Recommendation, recommend
 from regretopt.interview.statements.answers import Reply
 from regretopt.interview.step import Step
 from regretopt.model.options import Option
@@ -30,7 +31,7 @@ class InterviewView:
     @property
     def problem(self) -> Problem:
         """What the interview is about."""
-        return self._step.problem
+        return self._step.base
 
     @property
     def k(self) -> int:
@@ -55,12 +56,14 @@ class InterviewView:
     @property
     def expected_loss(self) -> float:
         """The estimate for that option."""
-        return self.problem.scale.border.loss(self._advice.expected_loss(self._advice.choice.points))
+        return self.problem.scale.border.loss(
+            self._advice.estimates.expected_loss(self._advice.choice.points, self._advice.choice.upper)
+        )
 
     def recommend(self, k: int = 1) -> Recommendation:
         """As `Interview.recommend`."""
         limits.whole("k", k, 1, limits.SET_SIZE)
-        return self._advice.recommendation(k)
+        return recommend(self._advice, k)
 
     def sample(self, size: int) -> list[Option]:
         """At most `size` distinct random options of those still on offer."""

@@ -14,7 +14,7 @@ MARK = "<!-- The rest is written from the docstrings by: python tests/helpers/ap
 SECTIONS = {
     "Problems": "load examples Problem Option check CheckReport CriterionSummary",
     "Solving": "solve Result Witness SampleNote evaluate Evaluation export",
-    "Interviews": "Interview Question Answer Recommendation SetAside",
+    "Interviews": "Interview Question Answer Recommendation Opener Said SetAside Explanation Difference Ranked",
     "Simulating and learning": "simulate Simulation Run Executor fit Fit Study",
     "Extending": "Strategy StopRule InterviewView STRATEGIES STOP_RULES Solver BackEnd Capabilities SolverCall Program Outcome",
 }

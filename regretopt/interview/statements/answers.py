@@ -1,5 +1,6 @@
 """Answers to questions."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
@@ -7,9 +8,11 @@ from regretopt.bayes.likelihood import Observation
 from regretopt.errors import InputError, listing
 from regretopt.interview.history import Event, History
 from regretopt.interview.identity import recognise
-from regretopt.interview.questions import Asked, Choice
+from regretopt.interview.neighbourhoods import neighbourhood
+from regretopt.interview.questions import Asked, Choice, Shown
 from regretopt.interview.settings import InterviewSettings
-from regretopt.interview.statements.statement import Restriction, Statement
+from regretopt.interview.statements.statement import Restriction, Said, Statement
+from regretopt.model.terms import Constraint
 from regretopt.problem import Problem
 
 
@@ -19,6 +22,7 @@ class Reply(Statement):
 
     asked: Asked
     choice: Choice
+    rivals: tuple[Shown, ...] = ()
 
     @property
     def subject(self) -> str:
@@ -27,6 +31,9 @@ class Reply(Statement):
     @property
     def description(self) -> str:
         return f"The answer to question {self.subject.removeprefix('q')}"
+
+    def said(self) -> Said:
+        return Said(*self.key, self.choice)
 
 
 class Preferred(Reply):
@@ -50,15 +57,23 @@ class Tied(Reply):
 
 
 class Rejected(Reply):
-    """None of these is ever offered again."""
+    """None of these is ever offered again, and the person probably wants something else."""
 
     restricts = True
 
     def restriction(self, problem: Problem) -> Restriction:
-        shown = zip(self.asked.question(problem).options, self.asked.options, strict=True)
-        return Restriction(
-            ruled_out=tuple(now for option, then in shown for now in recognise(problem.instance, option, then.key))
-        )
+        ruled_out: list[str | Constraint] = []
+        for option, then in zip(self.asked.question(problem).options, self.asked.options, strict=True):
+            now = recognise(problem.instance, option, then.key)
+            ruled_out += [neighbourhood(problem, each) or each if isinstance(each, str) else each for each in now]
+        return Restriction(ruled_out=tuple(ruled_out))
+
+    def observation(self, problem: Problem, settings: InterviewSettings) -> Observation | None:
+        with suppress(InputError):  # only a hint, so nobody need hear that it has lapsed
+            if self.rivals:
+                rivals = self.asked.alongside(self.rivals).features(problem)
+                return Observation.of_none(self.asked.features(problem), rivals, self.subject)
+        return None
 
 
 class Skipped(Reply):
@@ -74,13 +89,17 @@ class Answered(Event):
     event: Literal["answered"] = "answered"
     question: str
     choice: Choice
+    rivals: tuple[Shown, ...] = ()
+    """With "none", the options that were then the likeliest to be best instead."""
 
     def apply(self, history: History) -> None:
         if (asked := history.questions.get(self.question)) is None:
             raise InputError(f"question {self.question!r} was never asked")
         if self.choice not in (*REPLIES, *range(len(asked.options))):
             raise InputError(f'choose 0 to {len(asked.options) - 1}, "tie", "none" or "skip", not {self.choice}')
-        history.add(REPLIES.get(self.choice, Preferred)(asked, self.choice))
+        if (Reply.kind, self.question) not in history.statements:
+            history.request = None
+        history.add(REPLIES.get(self.choice, Preferred)(asked, self.choice, self.rivals))
 
 
 class Withdrawn(Event):

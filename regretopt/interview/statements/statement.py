@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from typing import ClassVar, NamedTuple, TypeVar
 
 from regretopt.bayes.likelihood import Observation
+from regretopt.display import Displayed
 from regretopt.errors import InfeasibleError, InputError
 from regretopt.interview.settings import InterviewSettings
 from regretopt.model.terms import Constraint
 from regretopt.problem import Problem
 from regretopt.utility.polytope import Cut
+from regretopt.utility.scale import Scale
 
 Meaning = TypeVar("Meaning")
 
@@ -32,6 +34,26 @@ class SetAside:
     """The rule, the relation, or the id of the question."""
     message: str
     """Why it no longer applies, in words for the person."""
+    cause: str = ""
+    """The end of that message."""
+
+    @classmethod
+    def of(cls, key: tuple[str, str], description: str, error: Exception) -> "SetAside":
+        return cls(*key, f"{description} is set aside, since the options have changed: {error}", str(error))
+
+
+@dataclass(frozen=True, repr=False)
+class Said(Displayed):
+    """Something that a person said, and that still stands."""
+
+    kind: str
+    """`answer`, `requirement`, `assumption`, `wish`, `favourite` or `enough`."""
+    about: str
+    """The id of the question, the rule, the relation or the criterion."""
+    value: float | str | None = None
+    """The choice, the favourite (None if the criterion does not matter), or how much is enough."""
+    unit: str | None = None
+    """Of that value."""
 
 
 class Statement:
@@ -39,6 +61,7 @@ class Statement:
 
     kind: ClassVar[str]
     restricts: ClassVar[bool] = False
+    reshapes: ClassVar[bool] = False
 
     @property
     def subject(self) -> str:
@@ -52,9 +75,16 @@ class Statement:
     def description(self) -> str:
         return f"The {self.kind} {self.subject}"
 
+    def said(self) -> Said:
+        return Said(*self.key)
+
     def restriction(self, problem: Problem) -> Restriction:
         """Asked only of a kind that `restricts`."""
         return Restriction()
+
+    def reshaped(self, scale: Scale, problem: Problem) -> Scale:
+        """The person's utility model. Asked only of a kind that `reshapes`."""
+        return scale
 
     def certainty(self, problem: Problem) -> Cut | None:
         """Weights that are ruled out beyond doubt."""
@@ -75,6 +105,5 @@ def interpret(
             if (found := meaning(statement)) is not None:
                 meanings.append(found)
         except (InputError, InfeasibleError) as error:
-            message = f"{statement.description} is set aside, since the options have changed: {error}"
-            set_aside.append(SetAside(*statement.key, message))
+            set_aside.append(SetAside.of(statement.key, statement.description, error))
     return meanings

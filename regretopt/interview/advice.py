@@ -1,0 +1,117 @@
+"""The choice of one step, and the judgements around it. Each is made only when something needs it."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from regretopt.bayes.search import BayesSearch
+from regretopt.deadline import NEVER
+from regretopt.interview.estimates import Estimates
+from regretopt.interview.step import Step
+from regretopt.interview.verdicts import Verdicts
+from regretopt.regret.minimax import Minimax, minimax
+from regretopt.spaces.base import Point
+from regretopt.tolerances import PROOF_SLACK
+
+if TYPE_CHECKING:
+    from regretopt.interview.recommendation import Recommendation
+
+CONFIDENT_LOSS = 0.004
+"""As a share of the spread of what is still on offer."""
+
+MINIMAX_STRATEGIES = ("regret", "regret-iteration", "current")
+
+
+class Advice:
+    def __init__(self, step: Step, safest: bool = False) -> None:
+        self.step, self._budget = step, step.budget
+        self.out_of_questions = False
+        self.stopped: str | None = None
+        self.recommendations: dict[int, Recommendation] = {}
+        self._prove_safest = safest
+        self._by_regret = safest or step.settings.strategy in MINIMAX_STRATEGIES
+
+    @cached_property
+    def search(self) -> BayesSearch:
+        """Its pool holds a good option for each of the likelier scenarios."""
+        search = self.step.bayes(NEVER)
+        with self._budget.stage(0.3) as deadline:
+            (search := replace(search, deadline=deadline)).scout()
+        return search
+
+    @cached_property
+    def estimates(self) -> Estimates:
+        return Estimates(self.search.pool, self.search.sample, self.step.problem.scale)
+
+    @cached_property
+    def verdicts(self) -> Verdicts:
+        return Verdicts(self.step)
+
+    @cached_property
+    def expected_best(self) -> Point:
+        """The option with the best expected utility."""
+        return self.search.pool.point(int(self.estimates.expected.argmax()))
+
+    @cached_property
+    def favourite(self) -> Point:
+        """The same among those that have not lost to one that is still on offer."""
+        pool, mean, unbeaten = self.search.pool, self.search.sample.mean, []
+        for row in np.argsort(-self.estimates.expected, kind="stable").tolist():
+            unbeaten.append(self.verdicts.unbeaten(point := pool.point(row)))
+            if unbeaten[-1] == point:
+                break
+        return max(unbeaten, key=lambda point: float(point.features @ mean))
+
+    def _bounded(self, point: Point) -> Minimax:
+        search = self.step.regret(NEVER)
+        with self._budget.stage(0.4) as deadline:
+            return Minimax([point], replace(search, deadline=deadline).worst_case([point]))
+
+    @cached_property
+    def _safest(self) -> Minimax:
+        search = replace(self.step.regret(NEVER), prove=self._prove_safest)
+        with self._budget.stage(0.4) as deadline:
+            found = minimax(replace(search, deadline=deadline), 1)
+        believed = self.verdicts.unbeaten(found.points[0])
+        return found if believed == found.points[0] else self._bounded(believed)
+
+    @cached_property
+    def choice(self) -> Minimax:
+        step = self.step
+        if self._by_regret:
+            return self._safest
+        favourite = self._bounded(self.favourite)
+        if step.tolerance is None or favourite.upper <= step.tolerance + PROOF_SLACK:
+            return favourite
+        # Someone who asked for a proof gets the option that has one. The pool shows cheaply if any could.
+        enough, likely = step.tolerance + PROOF_SLACK, self.search.sample.weights[:200]
+        witnesses = np.vstack([likely[step.belief.weights.contains(likely)][:30], favourite.case.weights])
+        hopeless = step.pool.regrets(witnesses).max(axis=0).min() > enough
+        return favourite if hopeless or self._safest.upper > enough else self._safest
+
+    @cached_property
+    def plain_choice(self) -> list[Point]:
+        """With no parts that serve no criterion."""
+        points = self.choice.points
+        with self._budget.stage(0.4) as deadline:
+            return self.step.problem.readable(self.step.space, points, deadline)
+
+    @property
+    def worth_remembering(self) -> str | None:
+        """The id of the recommendation, if one was made and finding it again would take a solver."""
+        if self.step.pool.complete or "choice" not in vars(self):
+            return None
+        return self.step.space.option(self.choice.points[0]).id
+
+    @property
+    def negligible_loss(self) -> float:
+        return CONFIDENT_LOSS * self.estimates.spread
+
+    @cached_property
+    def is_confident(self) -> bool:
+        loss = self.estimates.expected_loss(self._safest.points if self._by_regret else [self.favourite])
+        return loss <= self.negligible_loss and not self.step.belief.posterior.is_rough

@@ -1,0 +1,69 @@
+"""What the belief expects of each option: how much it loses, and its chance of being the best."""
+
+from functools import cached_property
+
+import numpy as np
+
+from regretopt.arrays import Floats, Ints
+from regretopt.bayes.search import SCOUTED_SCENARIOS
+from regretopt.bayes.value import Sample
+from regretopt.search.pool import Pool
+from regretopt.spaces.base import Point, best_rows, stack
+from regretopt.utility.scale import Scale
+
+PROBABLE = 0.9
+MOST_JUDGED = 10_000
+CONTENDERS = 40
+MISFIT = 0.02
+"""The standard deviation by which a real person's values stray from the nearest curve, as a share of a criterion's
+weight and where two options are as far apart on it as can be. It is set by `benchmarks/people.py calibration`."""
+
+
+class Estimates:
+    """In inner units."""
+
+    def __init__(self, pool: Pool, sample: Sample, scale: Scale) -> None:
+        self._pool, self._scale, self._features = pool, scale, pool.features
+        is_small = pool.complete and len(pool.features) < MOST_JUDGED
+        self.sample = sample if is_small else sample.first(SCOUTED_SCENARIOS)
+        """The scenarios whose best option is known."""
+        self.winners: Ints = best_rows(self._features, self.sample.weights)
+        self._ideal = np.einsum("gd,gd->g", self._features[self.winners], self.sample.weights)
+        self.expected: Floats = self._features @ sample.mean
+        """Each option of the pool's utility."""
+
+    def losses(self, members: list[Point]) -> Floats:
+        """For each scenario, with its favourite of the members."""
+        return np.maximum(self._ideal - (stack(members) @ self.sample.weights.T).max(axis=0), 0.0)
+
+    def expected_loss(self, members: list[Point], at_most: float = np.inf) -> float:
+        return float(self.sample.chances @ np.minimum(self.losses(members), at_most))
+
+    def probable_loss(self, point: Point) -> float:
+        """Nine in ten lose no more. No person is exactly in the model, so near rivals may win by chance."""
+        weights, chances = self.sample
+        rivals = self._features[np.argsort(-self.expected)[:CONTENDERS]]
+        totals, apart = weights @ self._scale.shares.T, self._scale.distances(rivals, point.features)
+        strays = np.abs(totals) * np.random.default_rng(0).standard_normal(totals.shape)
+        signs = np.sign(np.add.reduceat(rivals - point.features, self._scale.starts, axis=1))
+        leads = (rivals - point.features) @ weights.T + MISFIT * (signs * np.sqrt(apart)) @ strays.T
+        losses = np.maximum(self.losses([point]), leads.max(axis=0))
+        return float(np.quantile(losses, PROBABLE, weights=chances, method="inverted_cdf"))
+
+    @cached_property
+    def chances(self) -> Floats:
+        """Of each option of the pool being the best."""
+        return np.bincount(self.winners, self.sample.chances, len(self._features)).astype(float)
+
+    def chance(self, point: Point) -> float:
+        return float(self.chances[(self._features == point.features).all(axis=1)].sum())
+
+    @cached_property
+    def spread(self) -> float:
+        """How much the choice matters: from the best option to the worst that nothing dominates."""
+        weights, chances = self.sample.first(100)
+        return float(chances @ np.ptp(self._features[:: len(self._features) // 2_000 + 1] @ weights.T, axis=0))
+
+    def contenders(self, size: int) -> Ints:
+        """Options of the pool, those likeliest to be the best first."""
+        return np.lexsort((-self.expected, -self.chances))[:size]

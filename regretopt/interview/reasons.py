@@ -1,0 +1,152 @@
+"""Why the recommendation wins, and how the others stand."""
+
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from regretopt.deadline import Deadline
+from regretopt.display import Displayed, Row
+from regretopt.interview.advice import Advice
+from regretopt.interview.consistency import smallest_conflict
+from regretopt.interview.questions import Answer
+from regretopt.interview.view import answers_in
+from regretopt.model.configurations import tidy
+from regretopt.model.options import Option
+from regretopt.regret.union import greatest_lead
+from regretopt.spaces.base import Point, distinct
+from regretopt.tolerances import PROOF_SLACK
+from regretopt.utility.polytope import WeightSet
+
+
+@dataclass(frozen=True, repr=False)
+class Difference(Displayed):
+    """A criterion or a wish on which two options differ."""
+
+    name: str
+    """The criterion's."""
+    label: str
+    """What to call it."""
+    unit: str | None
+    """Of the two values."""
+    value: float | str | bool
+    """The recommended option's. For a wish, whether it is met."""
+    rival_value: float | str | bool
+    """The rival's."""
+    worth: float
+    """What that difference is probably worth to the person. Negative where the rival is ahead."""
+
+
+@dataclass(frozen=True, repr=False)
+class Explanation(Displayed):
+    """The recommendation against one rival. Its frame has a row for each difference."""
+
+    option: Option
+    """What is recommended."""
+    rival: Option | None
+    """None if nothing else is on offer."""
+    verdict: Literal["proven", "likely", "doubtful", "excluded", "alone"]
+    """`proven`: the rival cannot be better, on the conditions of `max_regret`. `likely` or `doubtful`: `chance` is
+    above a half, or is not. `excluded`: the rival is not on offer."""
+    chance: float
+    """That the option is at least as good as the rival."""
+    gains: tuple[Difference, ...] = ()
+    """Where the option is ahead, the weightiest first."""
+    losses: tuple[Difference, ...] = ()
+    """What it gives up for that."""
+    answers: tuple[Answer, ...] = ()
+    """Where it is proven, the fewest answers that settle it. None are needed if it wins whatever the weights."""
+    excluded_by: tuple[str, ...] = ()
+    """The requirements that the rival breaks, or that it was ruled out."""
+
+    def to_dict(self) -> dict[str, Any]:
+        """As data that JSON can hold."""
+        return asdict(self)
+
+    def _rows(self) -> list[Row]:
+        return [asdict(difference) for difference in (*self.gains, *self.losses)]
+
+
+@dataclass(frozen=True, repr=False)
+class Ranked(Displayed):
+    """One place of a ranking."""
+
+    option: Option
+    """What it is."""
+    chance: float
+    """Of being the best of all."""
+    expected_loss: float
+    """If it is taken."""
+
+
+def ranking(advice: Advice, size: int, deadline: Deadline) -> list[Ranked]:
+    """The recommendation, and then the undominated options by their expected utility."""
+    step, estimates, first = advice.step, advice.estimates, advice.choice.points[0]
+    rows = np.argsort(-estimates.expected, kind="stable")[: size + 1].tolist()
+    points = step.space.filled(distinct([first, *map(step.pool.point, rows)])[:size], size, deadline)
+    points[1:] = sorted(points[1:], key=lambda point: estimates.expected_loss([point]))
+    ranked, counted = [], set()
+    for point in points:
+        # Of twins, the first takes the chance that they share.
+        chance = 0.0 if point.features.tobytes() in counted else estimates.chance(point)
+        counted.add(point.features.tobytes())
+        loss = estimates.expected_loss([point], advice.choice.upper if point == first else np.inf)
+        option = step.space.option(advice.plain_choice[0] if point == first else point)
+        ranked.append(Ranked(option, chance, step.problem.scale.border.loss(loss)))
+    return ranked
+
+
+def explain(advice: Advice, rival_id: str | None, deadline: Deadline) -> Explanation:
+    step, best = advice.step, advice.choice.points[0]
+    option = step.space.option(advice.plain_choice[0])
+    rival = _runner_up(advice, deadline) if rival_id in (None, option.id) else step.problem.point(str(rival_id))
+    if rival is None:
+        return Explanation(option, None, "alone", 1.0)
+    other, (weights, chances) = step.problem.space.option(rival), advice.search.sample
+    differences = _differences(advice, option, other, best.features - rival.features)
+    gains, losses = (tuple(each for each in differences if (each.worth >= 0) == ahead) for ahead in (True, False))
+    chance = min(float(chances @ (weights @ (best.features - rival.features) >= -PROOF_SLACK)), 1.0)
+    if step.space.find(other.id) is None:
+        reasons = tuple(step.offer.reasons_against(other.id))
+        return Explanation(option, other, "excluded", chance, gains, losses, excluded_by=reasons)
+    if (settling := _settling_answers(advice, best, rival, deadline)) is None:
+        return Explanation(option, other, "likely" if chance > 0.5 else "doubtful", chance, gains, losses)
+    return Explanation(option, other, "proven", 1.0, gains, losses, settling)
+
+
+def _runner_up(advice: Advice, deadline: Deadline) -> Point | None:
+    best, contenders = advice.choice.points[0], map(advice.step.pool.point, advice.estimates.contenders(2).tolist())
+    others = [point for point in contenders if not np.array_equal(point.features, best.features)]
+    return next(iter(others or advice.step.space.filled([best], 2, deadline)[1:]), None)
+
+
+def _differences(advice: Advice, option: Option, rival: Option, lead: np.ndarray) -> list[Difference]:
+    problem, scale = advice.step.problem, advice.step.problem.scale
+    worths = scale.border.loss(np.add.reduceat(lead * advice.search.sample.mean, scale.starts))
+    own, other = problem.raw_values(option.id), problem.raw_values(rival.id)
+    found = []
+    for criterion, worth in zip(scale.criteria, worths.tolist(), strict=True):
+        values = [own[criterion.name], other[criterion.name]]
+        if values[0] != values[1]:
+            shown = [
+                each if isinstance(each, str) else bool(each) if criterion.is_personal else tidy(each)
+                for each in values
+            ]
+            found.append(
+                Difference(criterion.name, criterion.title, problem.unit_of(criterion), shown[0], shown[1], worth)
+            )
+    return sorted(found, key=lambda difference: -abs(difference.worth))
+
+
+def _settling_answers(advice: Advice, best: Point, rival: Point, deadline: Deadline) -> tuple[Answer, ...] | None:
+    """None if the rival could still be better."""
+    belief = advice.step.belief
+
+    def leaves_hope(kept: list[int]) -> bool:
+        weights = WeightSet.of(belief.certain, [belief.cuts[at] for at in kept], belief.weights.mistakes)
+        return greatest_lead(weights, rival.features, best.features[None], deadline) > PROOF_SLACK
+
+    if greatest_lead(belief.weights, rival.features, best.features[None], deadline) > PROOF_SLACK:
+        return None
+    ids = {belief.cuts[at].name for at in smallest_conflict(len(belief.cuts), leaves_hope, deadline)}
+    return tuple(answer for answer in answers_in(advice.step) if answer.question.id in ids)

@@ -1,0 +1,131 @@
+"""What a person says outright of their values. Each changes their utility model, and is never doubted."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import ClassVar, Literal
+
+from regretopt.errors import InputError, unknown
+from regretopt.interview.history import Event, History
+from regretopt.interview.statements.requirements import Required
+from regretopt.interview.statements.statement import Said, Statement
+from regretopt.io.records.saved_scale import rescaling
+from regretopt.model.names import fold, label
+from regretopt.problem import Problem
+from regretopt.utility.axis import Axis
+from regretopt.utility.scale import Scale
+from regretopt.utility.wishes import NiceToHave
+
+
+class Wished(Event, Statement):
+    """Nice to have: a new criterion of unknown weight."""
+
+    kind: ClassVar[str] = "wish"
+    reshapes: ClassVar[bool] = True
+
+    event: Literal["wished"] = "wished"
+    rule: str
+    units: dict[str, str]
+    earlier: dict[str, tuple[bool | None, ...]]
+    """For each question so far, which of its options meet it."""
+
+    @property
+    def subject(self) -> str:
+        return self.rule
+
+    def apply(self, history: History) -> None:
+        history.add(self)
+
+    def reshaped(self, scale: Scale, problem: Problem) -> Scale:
+        Required(rule=self.rule, units=self.units).restriction(problem)
+        wish = NiceToHave(
+            f"({self.rule})",
+            value=self.rule,
+            label=self.rule,
+            weight=None if scale.relative else (0.0, scale.unit),
+            units=tuple(self.units.items()),
+            earlier=tuple(self.earlier.items()),
+        )
+        return replace(scale, criteria=(*scale.criteria, wish), axes=(*scale.axes, Axis()))
+
+
+class AboutCriterion(Event, Statement):
+    """It changes one criterion's axis. A later one of the same kind on that criterion replaces it."""
+
+    reshapes: ClassVar[bool] = True
+
+    criterion: str
+    value: float | str | None
+    unit: str = ""
+
+    def said(self) -> Said:
+        return Said(*self.key, self.value, None if self.unit.startswith("=") else self.unit or None)
+
+    def apply(self, history: History) -> None:
+        history.add(self)
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.kind, self.criterion
+
+    def reshaped(self, scale: Scale, problem: Problem) -> Scale:
+        at = scale.index(self.criterion)
+        return scale.with_axis(at, self.axis(scale, at, problem))
+
+    def axis(self, scale: Scale, at: int, problem: Problem) -> Axis:
+        raise NotImplementedError
+
+
+def _today(value: float | str, unit: str, name: str, problem: Problem) -> float | str:
+    factor = rescaling(unit, problem.criterion_units[name])
+    if factor is None:
+        raise InputError(f"{name} measures something else now")
+    return value if isinstance(value, str) else value * factor
+
+
+class Favoured(AboutCriterion):
+    """The favourite level of a taste, or the best value of an ideal criterion. None where it does not matter."""
+
+    kind: ClassVar[str] = "favourite"
+
+    event: Literal["favoured"] = "favoured"
+
+    @property
+    def subject(self) -> str:
+        return f"{self.criterion} does not matter" if self.value is None else f"{self.criterion}: {label(self.value)}"
+
+    def axis(self, scale: Scale, at: int, problem: Problem) -> Axis:
+        criterion, axis = scale.criteria[at], scale.axes[at]
+        if self.value is None:
+            return replace(axis, is_ignored=True)
+        value = _today(self.value, self.unit, criterion.name, problem)
+        if criterion.prefer == "ideal" and not isinstance(value, str):
+            return replace(axis, ideal=value)
+        if fold(value) not in map(fold, axis.levels or ()):
+            raise unknown(f"value of {criterion.name}", label(value), axis.levels or ())
+        return replace(axis, favourite=label(value))
+
+
+class Satisfied(AboutCriterion):
+    """Beyond this value, better is worth nothing."""
+
+    kind: ClassVar[str] = "enough"
+
+    event: Literal["satisfied"] = "satisfied"
+    value: float | str
+
+    @property
+    def subject(self) -> str:
+        return f"{self.criterion}: {label(self.value)}"
+
+    def axis(self, scale: Scale, at: int, problem: Problem) -> Axis:
+        criterion, axis = scale.criteria[at], scale.axes[at]
+        if criterion.prefer not in ("high", "low"):
+            raise InputError(f"{criterion.name} has no direction, so no amount of it is enough; wish for a value")
+        position = criterion.position(_today(self.value, self.unit, criterion.name, problem))
+        if position is None:
+            if criterion.order:
+                raise unknown(f"level of {criterion.name}", label(self.value), map(label, criterion.order))
+            raise InputError(f"enough of {criterion.name} is a number, not {self.value!r}")
+        is_met_by_all = position >= axis.high if criterion.prefer == "low" else position <= axis.low
+        return replace(axis, enough=position, is_ignored=axis.is_ignored or is_met_by_all)

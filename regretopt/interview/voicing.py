@@ -1,0 +1,174 @@
+"""Turns what a person says in the terms of the catalog into events, or says why it has no meaning."""
+
+from contextlib import suppress
+from typing import Literal
+
+from regretopt.errors import InfeasibleError, InputError, listing, one_of
+from regretopt.interview.identity import recognise
+from regretopt.interview.statements.requests import Considered, Critiqued
+from regretopt.interview.statements.requirements import Required
+from regretopt.interview.statements.wishes import Favoured, Satisfied, Wished
+from regretopt.interview.step import Step
+from regretopt.model.catalog import Catalog
+from regretopt.model.configurations import tidy
+from regretopt.model.names import fold, label, resolve
+from regretopt.model.options import Option
+from regretopt.model.rules import syntax
+from regretopt.model.rules.binding import read_expression, value_rule
+from regretopt.model.terms import Value
+from regretopt.problem import Problem
+from regretopt.utility.criteria import Criterion
+
+NOTICEABLE_SHARES = (0.1, 0.03, 0.0)
+"""A critique asks for the first of these shares of the range that some option offers."""
+
+
+def wish(step: Step, rule: str) -> Favoured | Wished:
+    problem, required = step.base, Required.of(rule, step.base)
+    if favoured := _favoured(problem, rule):
+        return favoured
+    constraint = required.restriction(problem).requirements
+    with step.budget.stage() as deadline:
+        if (meeting := problem.space.restricted(constraint, deadline)).is_empty(deadline):
+            raise InfeasibleError("no option has what this wishes for:", [rule])
+
+    def meets(option: Option, key: tuple[str, ...] | None) -> bool | None:
+        ids = [each for each in recognise(problem.instance, option, key) if isinstance(each, str)]
+        points = [(each, point) for each in ids if (point := problem.space.find(each))]
+        # What the person saw may differ from the option of today in the very thing that they wish for.
+        named = [name for name in option.attributes if fold(name) in map(fold, syntax.names_in(rule))]
+        for each, point in points:
+            if all(problem.space.option(point).attributes.get(name) == option.attributes[name] for name in named):
+                return meeting.find(each) is not None
+        return None
+
+    earlier = {
+        asked.id: tuple(map(meets, asked.question(problem).options, (shown.key for shown in asked.options)))
+        for asked in step.history.questions.values()
+    }
+    return Wished(rule=rule, units=required.units or {}, earlier=earlier)
+
+
+def _favoured(problem: Problem, rule: str) -> Favoured | None:
+    """For `name == value`, where that is a taste or an ideal criterion."""
+    tree = syntax.parse(rule)
+    if tree.data == "name" or (tree.data == "negated" and tree.children[0].data == "name"):  # type: ignore[union-attr]
+        name, value = syntax.names_in(rule)[0], syntax.parse(str(tree.data == "name").lower())
+    elif tree.data == "comparison" and tree.children[1:-1] == ["=="] and len(names := syntax.names_in(rule)) == 1:
+        left, right = sorted(tree.children[::2], key=lambda side: side.data != "name")  # type: ignore[union-attr]
+        if left.data != "name":  # type: ignore[union-attr]
+            return None
+        name, value = names[0], right  # type: ignore[assignment]
+    else:
+        return None
+    criterion = next((c for c in problem.scale.criteria if fold(name) in (fold(c.name), fold(c.expression))), None)
+    if criterion is None or criterion.prefer not in ("any", "ideal"):
+        return None
+    written = "".join(map(str, value.scan_values(bool))) or str(value.data)
+    if criterion.prefer == "any":
+        return Favoured(criterion=criterion.name, value=_level(problem, criterion, syntax.unquote(written)))
+    return favourite(problem, criterion.name, written)
+
+
+def _level(problem: Problem, criterion: Criterion, written: str) -> str:
+    """A number or a truth value may be spelt otherwise in the table."""
+    levels = problem.scale.axes[problem.scale.index(criterion.name)].levels or ()
+    if fold(written) in map(fold, levels):
+        return written
+    meeting = Required.of(f"{criterion.expression} == {written}", problem).restriction(problem).requirements
+    space, variable = problem.space.restricted(meeting), problem.instance.options.choice(criterion.name)
+    return next((label(variable.values[at]) for at in space.possible(variable)), written)
+
+
+def favourite(problem: Problem, name: str, value: Value | None) -> Favoured:
+    criterion = problem.scale.criteria[problem.scale.index(name)]
+    if value is None:
+        return Favoured(criterion=criterion.name, value=None)
+    amount = label(value) if criterion.prefer == "any" else _amount(problem, criterion, value)
+    return Favoured(criterion=criterion.name, value=amount, unit=problem.criterion_units[criterion.name])
+
+
+def budget(problem: Problem, name: str, value: Value) -> str:
+    criterion = problem.scale.criteria[problem.scale.index(name)]
+    return _compared(problem, criterion, "<=", tidy(_amount(problem, criterion, value)))
+
+
+def _compared(problem: Problem, criterion: Criterion, sign: str, limit: float) -> str:
+    """The unit is written only where a bare number would be refused."""
+    if criterion.value:
+        return f"{criterion.expression} {sign} {limit!r}"
+    options = problem.instance.options
+    is_mixed = isinstance(options, Catalog) and options.column(criterion.name).has_mixed_units
+    return value_rule(criterion.name, sign, limit, problem.criterion_units[criterion.name] if is_mixed else "")
+
+
+def enough(problem: Problem, name: str, value: Value) -> Satisfied:
+    criterion = problem.scale.criteria[problem.scale.index(name)]
+    amount = label(value) if criterion.order or criterion.prefer == "any" else _amount(problem, criterion, value)
+    return Satisfied(criterion=criterion.name, value=amount, unit=problem.criterion_units[criterion.name])
+
+
+def _amount(problem: Problem, criterion: Criterion, value: Value) -> float:
+    """A number in the unit that is shown, or text such as 16GB."""
+    if isinstance(value, bool) or value != value or value in (float("inf"), -float("inf")):
+        raise InputError(f"{criterion.name} takes a number, not {value!r}")
+    if not isinstance(value, str):
+        return float(value)
+    if syntax.names_in(value):
+        raise InputError(f"{criterion.name} takes a number, not {value!r}")
+    return read_expression(value, problem.instance.options, problem.unit_of(criterion)).constant
+
+
+def consider(step: Step, option: Option | str) -> Considered:
+    return Considered(option=_on_offer(step, option).id)
+
+
+def _on_offer(step: Step, option: Option | str) -> Option:
+    name = option.id if isinstance(option, Option) else str(option)
+    if (point := step.space.find(name)) is None:
+        step.base.point(name)
+        raise InfeasibleError(f"{name!r} is not on offer, because of:", step.offer.reasons_against(name))
+    return step.space.option(point)
+
+
+def critique(step: Step, option: Option | str, name: str, direction: Literal["more", "less"]) -> Critiqued:
+    one_of("direction", direction, ("more", "less"))
+    problem, anchor = step.base, _on_offer(step, option)
+    for rule in _steps_away(problem, anchor, name, direction == "more"):
+        required = Required.of(rule, problem)
+        with step.budget.stage() as deadline:
+            if not step.space.restricted(required.restriction(problem).requirements, deadline).is_empty(deadline):
+                return Critiqued(
+                    option=anchor.id, name=name, direction=direction, rule=rule, units=required.units or {}
+                )
+    raise InfeasibleError(f"nothing on offer has {direction} {name} than that")
+
+
+def _number_in(column: str, cell: object) -> str:
+    """Text such as 8GB, as a rule would hold it."""
+    with suppress(InputError):
+        if isinstance(cell, str) and not syntax.names_in(cell):
+            return cell
+    raise InputError(f"this option's {column} is not a number, so nothing has more or less of it")
+
+
+def _steps_away(problem: Problem, option: Option, name: str, is_more: bool) -> list[str]:
+    """Rules for having more or less than the option, the most noticeable first."""
+    scale, sign = problem.scale, ">" if is_more else "<"
+    at = next((at for at, c in enumerate(scale.criteria) if fold(name) in (fold(c.name), fold(c.title))), None)
+    if at is None:
+        column = resolve("name", name, option.attributes)
+        if not isinstance(value := option.attributes[column], int | float) or isinstance(value, bool):
+            return [f"{syntax.written_name(column)} {sign} {_number_in(column, value)}"]
+        return [value_rule(column, sign, value, problem.column_units.get(column, ""))]
+    criterion, axis, own = scale.criteria[at], scale.axes[at], problem.raw_values(option.id)[scale.criteria[at].name]
+    if criterion.prefer == "any":
+        raise InputError(f"{criterion.title} is a matter of taste, so wish for one of {listing(axis.levels or ())}")
+    if criterion.order:
+        place = list(map(fold, criterion.order)).index(fold(own))
+        beyond = criterion.order[place + 1 :] if is_more else criterion.order[:place]
+        in_use = set(map(fold, problem.values_in(problem.space, criterion.name)))
+        levels = [syntax.quote(label(level)) for level in beyond if fold(level) in in_use]
+        return [f"{criterion.expression} in [{', '.join(levels)}]"] if levels else []
+    limits = [float(own) + (share if is_more else -share) * (axis.high - axis.low) for share in NOTICEABLE_SHARES]
+    return [_compared(problem, criterion, sign, limit) for limit in limits]
