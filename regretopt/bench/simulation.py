@@ -3,29 +3,26 @@
 import time
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
-from regretopt import limits
 from regretopt.arrays import Floats
-from regretopt.bayes.posterior import Posterior
-from regretopt.bayes.priors import Default, prior_data
+from regretopt.bayes.priors import prior_data
 from regretopt.bayes.responses import Response
-from regretopt.bayes.scenarios import CONTEXT_PREFIX, read_scenarios
 from regretopt.bench.executor import Executor
+from regretopt.bench.people import Person
+from regretopt.bench.users import people_of
 from regretopt.display import Displayed, Row
-from regretopt.errors import InputError, listing
 from regretopt.interview.choices import choices_csv
 from regretopt.interview.interview import Interview
 from regretopt.interview.stopping import Stop
 from regretopt.interview.strategies import Strategy, StrategyName
-from regretopt.io.tables.table import as_table
 from regretopt.keywords import checked_keywords
 from regretopt.problem import Problem
-from regretopt.tolerances import ROUNDED_SCENARIOS
+from regretopt.tolerances import PROOF_SLACK
 
-MEASURES = ("loss", "max_regret", "expected_loss")
+MEASURES = ("loss", "max_regret", "expected_loss", "probable_loss")
 
 
 def mean_curve(series: list[list[float]]) -> Floats:
@@ -44,6 +41,8 @@ class Run(Displayed):
     """Its bound."""
     expected_loss: list[float]
     """Its estimate."""
+    probable_loss: list[float]
+    """What nine in ten were said not to exceed."""
     seconds: list[float]
     """From an answer to the next question and the recommendation."""
     stop_reason: str | None
@@ -66,8 +65,12 @@ class Simulation(Displayed):
         return choices_csv((run.record for run in self.runs), self.problem)
 
     def curve(self, measure: str) -> Floats:
-        """The mean "loss", "max_regret" or "expected_loss" after 0, 1, 2, ... questions."""
+        """The mean "loss", "max_regret", "expected_loss" or "probable_loss" after 0, 1, 2, ... questions."""
         return mean_curve([getattr(run, measure) for run in self.runs])
+
+    def _share_beyond(self, claim: str) -> float:
+        slack = self.problem.scale.border.loss(PROOF_SLACK)
+        return float(np.mean([run.loss[-1] > getattr(run, claim)[-1] + slack for run in self.runs]))
 
     def to_dict(self) -> dict[str, Any]:
         """What `regretopt simulate --json` prints."""
@@ -75,6 +78,8 @@ class Simulation(Displayed):
             "users": len(self.runs),
             "questions": float(np.mean([len(run.loss) - 1 for run in self.runs])),
             "median_seconds": float(np.median([seconds for run in self.runs for seconds in run.seconds])),
+            "beyond_probable_loss": self._share_beyond("probable_loss"),
+            "beyond_max_regret": self._share_beyond("max_regret"),
             "final": {measure: float(self.curve(measure)[-1]) for measure in MEASURES},
             "curves": {measure: self.curve(measure).tolist() for measure in MEASURES},
             "runs": [{key: value for key, value in vars(run).items() if key != "record"} for run in self.runs],
@@ -105,7 +110,10 @@ def simulate(
     response: str = "noiseless",
     seed: int = 0,
     *,
+    values: Literal["curved", "straight"] | None = None,
+    openers: bool = False,
     assumed_response: str | None = None,
+    shape: Literal["curved", "straight"] | None = None,
     k: int = 2,
     strategy: StrategyName | Strategy = "default",
     stop: Stop = "default",
@@ -121,16 +129,21 @@ def simulate(
 
     Args:
         problem: From `load`.
-        users: How many to draw from the default prior, or a table of their weights and `context.` columns.
+        users: How many to draw, a table of their weights and `context.` columns, or a table of real ratings with
+            the columns person, item and rating.
         response: How they answer: "noiseless", "constant:P" or "logistic:G".
         seed: Seeds everything random.
+        values: Whether simulated users' values bend. By default those of drawn users do, on a relative scale.
+        openers: Whether they first state their favourites and ideal values.
         assumed_response: What the interviews believe of that. By default they learn it.
-        k, strategy, stop, prior, tolerance, mistakes, tie_margin, max_questions, time_budget: As for `Interview`.
+        shape, k, strategy, stop, prior, tolerance, mistakes, tie_margin, max_questions, time_budget: As for
+            `Interview`.
         executor: Where the interviews run; by default, in this process.
     """
     settings: dict[str, Any] = {
         "response": assumed_response,
         "prior": prior_data(prior),
+        "shape": shape,
         "k": k,
         "strategy": strategy,
         "stop": stop,
@@ -143,50 +156,31 @@ def simulate(
     trial = Interview(problem, seed=seed, **settings)
     problem = trial.problem
     behaviour = Response.parse(response, k).in_inner_units(problem.scale)
-    weights = user_weights(problem, users, seed)
-    people = list(zip(range(len(weights)), weights, _contexts(users, len(weights)), strict=True))
-    return Simulation(problem, executor.map(partial(interview_user, problem, behaviour, settings, seed), people))
-
-
-def user_weights(problem: Problem, users: Any, seed: int) -> Floats:
-    if isinstance(users, int):
-        limits.whole("users", users, 1, limits.SAMPLES)
-        rng = np.random.default_rng([seed, 3])
-        return Posterior.before_answers(Default(), problem.weights, problem.scale, users, rng).weights
-    weights = read_scenarios(users, problem.scale)
-    if problem.weights.simplex.any():
-        weights /= np.maximum(weights @ problem.weights.simplex, 1e-300)[:, None]
-    if len(strays := np.flatnonzero(~problem.weights.contains(weights, ROUNDED_SCENARIOS))):
-        raise InputError(f"the weights of user {listing(strays + 1)} break the instance's own bounds or known lines")
-    return weights
-
-
-def _contexts(users: Any, count: int) -> list[dict[str, Any]]:
-    table = as_table(users)
-    columns = [column for name, column in (table.columns if table else {}).items() if name.startswith(CONTEXT_PREFIX)]
-    return [
-        {c.name.removeprefix(CONTEXT_PREFIX): c.shown(row, as_number=False) for c in columns if not c.missing[row]}
-        for row in range(count)
-    ]
+    people = list(enumerate(people_of(problem, users, values, seed)))
+    return Simulation(
+        problem, executor.map(partial(interview_user, problem, behaviour, settings, openers, seed), people)
+    )
 
 
 def interview_user(
-    problem: Problem, response: Response, settings: dict[str, Any], seed: int, user: tuple[int, Floats, dict[str, Any]]
+    problem: Problem, response: Response, settings: dict[str, Any], openers: bool, seed: int, user: tuple[int, Person]
 ) -> Run:
-    number, weights, context = user
-    rng = np.random.default_rng([seed, 4, number])
-    ideal = problem.space.best(weights[None]).values[0]
-    steps = []
+    (number, person), steps = user, []
+    rng, ideal = np.random.default_rng([seed, 4, number]), person.best_utility(problem)
     started = time.perf_counter()
-    interview = Interview(problem, seed=int(rng.integers(2**31)), context=context, **settings)
+    interview = Interview(problem, seed=int(rng.integers(2**31)), context=person.context, **settings)
+    for opener in interview.openers if openers else ():
+        if opener.name in person.favourites:
+            interview.settle(opener, person.favourites[opener.name])
     while True:
         question, best = interview.ask(), interview.recommend()
         seconds = time.perf_counter() - started
-        loss = problem.scale.border.loss(max(float(ideal - weights @ problem.point(best.option.id).features), 0.0))
-        steps.append((loss, best.max_regret, best.expected_loss, seconds))
+        loss = problem.scale.border.loss(max(ideal - person.utility(problem, best.option.id), 0.0))
+        steps.append((loss, best.max_regret, best.expected_loss, best.probable_loss, seconds))
         if question is None:
-            losses, bounds, estimates, times = map(list, zip(*steps, strict=True))
-            return Run(losses, bounds, estimates, times, interview.stop_reason, interview.to_dict())
-        choice = response.answer(np.array([problem.point(o.id).features for o in question.options]) @ weights, rng)
+            losses, bounds, means, quantiles, times = map(list, zip(*steps, strict=True))
+            return Run(losses, bounds, means, quantiles, times, interview.stop_reason, interview.to_dict())
+        utilities = np.array([person.utility(problem, option.id) for option in question.options])
+        choice = "tie" if person.says_ties and not np.ptp(utilities) else response.answer(utilities, rng)
         started = time.perf_counter()
         interview.tell(question, choice)
