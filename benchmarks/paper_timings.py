@@ -8,7 +8,7 @@ import pandas as pd
 from common import CASES, DATA, timed
 
 import regretopt
-from regretopt.bench.simulation import user_weights
+from regretopt.bench.users import user_weights
 from regretopt.io.documents import read_document
 
 SCENARIOS, TIMED_SETS = 10_000, 3_000
