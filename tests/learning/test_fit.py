@@ -19,7 +19,7 @@ from regretopt.bayes.posterior import Posterior
 from regretopt.bayes.priors import LogisticNormal
 from regretopt.bayes.ratios import Ratios, blocks_of
 from regretopt.bayes.responses import Response
-from regretopt.bench.simulation import user_weights
+from regretopt.bench.users import user_weights
 from regretopt.context import fit
 from regretopt.service.app import create_app
 
