@@ -20,7 +20,12 @@ SECTIONS = {
 }
 ONLY = {"Problem": "name parameters notes", "Solver": "capabilities", "Executor": "workers scheduler progress"}
 """Classes that the algorithms use too, and what of each is for users."""
-BUT = {"Fit": "recorded logit hierarchy link", "Program": "variables compile columns_of"}
+BUT = {
+    "Fit": "recorded logit hierarchy link",
+    "Program": "variables compile columns_of",
+    "SetAside": "of",
+    "Witness": "of",
+}
 
 
 def one_line(text):
