@@ -3,7 +3,7 @@
 import sys
 from contextlib import redirect_stdout
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, cast
+from typing import TYPE_CHECKING, Annotated, Literal, cast
 
 from typer import Option
 
@@ -19,6 +19,11 @@ def ask(
     file: flags.File,
     k: flags.QuestionSize = 2,
     strategy: flags.StrategyName = "default",
+    shape: flags.Shape = None,
+    openers: Annotated[
+        bool | None,
+        Option(help="Begin with the budget, favourites and ideal values. Default: on a pipe, only the budget."),
+    ] = None,
     prior: flags.Prior = None,
     context: Annotated[list[str] | None, Option(help="NAME=VALUE about the person, for a fitted prior.")] = None,
     tolerance: flags.Tolerance = None,
@@ -49,12 +54,13 @@ def ask(
                 k,
                 seed,
                 strategy=cast("StrategyName", strategy),
+                shape=cast('Literal["curved", "straight"] | None', shape),
                 prior=prior,
                 context={name: value for name, _, value in (text.partition("=") for text in context or ())},
                 tolerance=tolerance,
                 mistakes=mistakes,
             )
-        best = Dialogue(interview, save).run(shortlist)
+        best = Dialogue(interview, save).run(shortlist, openers)
     if json:
         print_json(
             {"answers": len(interview.answers), "stop_reason": interview.stop_reason, "recommendation": best.to_dict()}

@@ -10,7 +10,8 @@ def check(file: flags.File, time_limit: flags.TimeLimit = 60, json: flags.Json =
     from regretopt.api import checking
     from regretopt.cli.wording import amount
 
-    report = checking.check(open_problem(file, show_notes=False), time_limit)
+    problem = open_problem(file, show_notes=False)
+    report = checking.check(problem, time_limit)
     if json:
         print_json(report.to_dict())
         return
@@ -18,10 +19,14 @@ def check(file: flags.File, time_limit: flags.TimeLimit = 60, json: flags.Json =
         "its options could not be counted" if report.count is None else f"{report.count:,} options satisfy the rules"
     )
     say(f"{report.name} is valid; {count}.", "bold")
-    rows = [
-        [c.label, c.prefer, " to ".join(amount(end, c.unit) for end in c.range) if c.range else listing(c.levels or ())]
-        for c in report.criteria
-    ]
+    rows = []
+    for c, stated in zip(report.criteria, problem.scale.criteria, strict=True):
+        scale = " to ".join(amount(end, c.unit) for end in c.range) if c.range else listing(c.levels or ())
+        if c.prefer == "ideal":
+            scale += "; each person has their own best value"
+        elif stated.shape and c.prefer != "any":
+            scale += f"; {stated.shape}"
+        rows.append([c.label, c.prefer, scale])
     if rows:
         print_table(["criterion", "prefer", "scale"], rows, justify="left")
     for note in report.notes:

@@ -1,107 +1,131 @@
 """An interview in the terminal."""
 
-import math
-import sys
+import re
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Literal
 
-from regretopt.api.checking import summarise_criteria
-from regretopt.cli import wording
-from regretopt.cli.console import plain, print_table, say
+from regretopt.cli import lookup, opening, phrases, prompt, reports, wording
+from regretopt.cli.console import say
 from regretopt.errors import InputError, RegretoptError, listing
 from regretopt.interview.interview import Interview
 from regretopt.interview.questions import Answer, Question
 from regretopt.interview.recommendation import Recommendation
 from regretopt.interview.stopping import STOP_REASONS
-from regretopt.io.tables.cell_numbers import read_quantities
-from regretopt.io.tables.decimal_marks import DecimalHints
+from regretopt.model.options import Option
 
 HELP = """\
-  1, 2, ...       the option that you prefer
-  t, tie          they are about equally good
-  n, none         never offer these again
-  s, skip         ask something else
-  u, undo         take back your last step
-  change N        answer question N again
-  budget AMOUNT   the most that you will pay
-  require RULE    such as: require price <= 1500
-  assume RULE     about weights, such as: assume price >= mass
-  possible NAME   the values that are still on offer
-  b, best         the recommendation so far
-  q, quit         stop here"""
+Answer
+  1, 2, ...          the option that you prefer
+  t, tie             they are about equally good
+  n, none            never offer these again
+  s, skip            ask something else
+Say what you want
+  budget AMOUNT      the most that you will pay
+  require WHAT       a must, such as: require {number} <= {amount}
+  wish WHAT          a favourite, an ideal value, or nice to have
+  enough NAME VALUE  better than this is worth nothing
+  ignore NAME        it does not matter to you
+  more NAME          or less: show a similar option, as in less {number} than 1
+  consider OPTION    show this one next: words of its name, or #ID
+  openers            ask me outright for my budget and favourites
+  assume RULE        about weights, such as: assume {first} >= {last}
+Look
+  b, best            the recommendation so far
+  why                why it wins; or why not OPTION
+  ranking            the ten best, with their chances
+  worst              what is known of your weights, and the worst case
+  possible NAME      the values that are still on offer
+Change your mind
+  said               all that you have said; then take back N
+  change N           answer question N again
+  u, undo            take back your last step
+  q, quit            stop here"""
 
 WORDS = {"t": "tie", "n": "none", "s": "skip", "u": "undo", "b": "best", "q": "quit", "?": "help", "h": "help"}
+WORDS |= {"explain": "why", "rank": "ranking", "fewer": "less"}
+PHRASES = {
+    r"why not\b(.*)": r"why \1",
+    r"take back\b(.*)": r"retract \1",
+    r"what i said": "said",
+    r"(.+) (?:doesn['\u2019]?t|does not) matter": r"ignore \1",
+}
+PURPOSES = {
+    "requested": "Here is what you asked to see.",
+    "again": "A second look: your earlier answer to this does not fit the others well.",
+    "unlike": "Before we finish: one of these is unlike any that you have seen.",
+}
 
 
 class Dialogue:
     def __init__(self, interview: Interview, path: Path | None) -> None:
         self.interview, self.problem, self._path = interview, interview.problem, path
         self._conflict: list[Answer] = []
+        self._critiqued: list[str] = []
+        self._scale_is_explained = False
 
-    def run(self, shortlist: int) -> Recommendation:
+    def run(self, shortlist: int, openers: bool | None = None) -> Recommendation:
+        """Unless `openers` says, a new interview has them all on a terminal, and only the budget on a pipe."""
         say(self.problem.name, "bold")
-        say("Type the number of the option that you prefer, or ? for everything else that you can do.")
         for lapsed in self.interview.set_aside:
             say(lapsed.message, "yellow")
+        concluded = None
         try:
-            self._offer_budget()
+            self._open(openers)
+            say("\nType the number of the option that you prefer, or ? for everything else that you can do.")
             while True:
                 while question := self.interview.ask():
                     self._save()
                     self._put(question)
-                best = self._conclude(shortlist)
-                if not self._wants_proof(best):
-                    return best
-                self.interview.go_on()
+                concluded = self._conclude(shortlist)
+                if not self._goes_on(concluded):
+                    return concluded
+                concluded = None
         except (EOFError, KeyboardInterrupt):
             say()
-            return self._conclude(shortlist)
+            return concluded or self._conclude(shortlist)
 
-    def _offer_budget(self) -> None:
-        """A flat prior recommends luxury goods, so the first step is to say what is affordable."""
-        money = next((summary for summary in summarise_criteria(self.problem) if summary.money), None)
-        if money is None or money.range is None or self.interview.can_undo:
-            return
-        low, high = (wording.amount(end, money.unit) for end in money.range)
-        line = _read(f"{plain(f'{money.label} runs from {low} to {high}.')} Your budget, or Enter for none: ")
-        if line.lower() in ("q", "quit"):
-            raise EOFError
-        try:
-            if line:
-                self._set_budget(line)
-        except RegretoptError as error:
-            say(f"{error}\nGoing on without a budget. To set one, type budget and the amount.", "red")
-
-    def _set_budget(self, text: str) -> None:
-        money = next((criterion for criterion in self.problem.scale.criteria if criterion.money), None)
-        if money is None:
-            raise InputError("no criterion is marked as money; use require")
-        typed = read_quantities([text], DecimalHints(), self.problem.unit_of(money) or "$")
-        if typed.fault or math.isnan(typed.values[0]):
-            raise InputError(f"{text!r} is not an amount; type only digits, such as 1500")
-        self.interview.require(f"{money.expression} <= {typed.values[0]:.15g}")
+    def _open(self, openers: bool | None) -> None:
+        is_usual = openers is None and not self.interview.can_undo
+        if openers or (is_usual and prompt.is_terminal()):
+            opening.ask_openers(self.interview)
+        elif is_usual:
+            opening.ask_budget_once(self.interview)
 
     def _conclude(self, shortlist: int) -> Recommendation:
         self._save()
         say()
         if reason := self.interview.stop_reason:
             say(STOP_REASONS[reason])
-        return self._recommend(shortlist)
+        return reports.print_recommendation(self.interview, shortlist)
 
-    def _wants_proof(self, best: Recommendation) -> bool:
-        if best.witness is None or self.interview.stop_reason == "exhausted":
+    def _goes_on(self, best: Recommendation) -> bool:
+        can_prove = best.witness is not None and self.interview.stop_reason != "exhausted"
+        if not prompt.is_terminal():
+            if can_prove and prompt.read("Go on until nothing can be better? [y/N] ").lower() in ("y", "yes"):
+                self.interview.go_on()
+                return True
             return False
-        try:
-            return _read("Go on until nothing can be better? [y/N] ").lower() in ("y", "yes")
-        except (EOFError, KeyboardInterrupt):
-            say()
-            return False
+        say("\nPress Enter to finish. Or type why, ranking, or ? for all that you can still do.")
+        if can_prove:
+            say("Type go on for more questions, until nothing can be better.")
+        while line := prompt.read("> "):
+            try:
+                if can_prove and line.lower() in ("go on", "y", "yes"):
+                    self.interview.go_on()
+                    return True
+                if self._obey(line, None, best.options):
+                    return True
+            except RegretoptError as error:
+                say(str(error), "red")
+        return False
 
     def _point_out_conflict(self) -> None:
         conflict = self.interview.conflict
         if conflict and conflict != self._conflict:
             numbers = [at for at, answer in enumerate(self.interview.answers, 1) if answer in conflict]
             claim = (
-                f"Answers {listing(numbers, 30)} cannot all hold."
+                f"Answers {listing(numbers, 30)} cannot {'both' if len(numbers) == 2 else 'all'} hold."
                 if len(numbers) > 1
                 else f"Answer {numbers[0]} cannot hold."
             )
@@ -115,90 +139,153 @@ class Dialogue:
     def _put(self, question: Question) -> None:
         say()
         say(f"Question {len(self.interview.answers) + 1}. Which do you prefer?", "bold")
-        wording.print_options(self.problem, question.options, numbered=True)
+        if question.purpose:
+            say(PURPOSES[question.purpose], "cyan")
+        self._show(question)
         while True:
             try:
-                if self._obey(question, _read("> ")):
+                if self._obey(prompt.read("> "), question, question.options):
                     break
             except RegretoptError as error:
                 say(str(error), "red")
         self._save()
         self._point_out_conflict()
-        best = self.interview.recommend()
-        likely, worst = (wording.loss(self.problem, value) for value in (best.expected_loss, best.max_regret))
-        say(f"The best so far probably loses {likely}; at most {worst}, {_condition(best)}.", "dim")
+        reports.print_progress(self.interview)
+        if not self._scale_is_explained:
+            wording.explain_scale(self.problem)
+            self._scale_is_explained = True
 
-    def _obey(self, question: Question, line: str) -> bool:
+    def _show(self, question: Question) -> None:
+        also = [*reports.wished_names(self.interview), *self._critiqued]
+        wording.print_options(self.problem, question.options, numbered=True, also=also)
+
+    def _obey(self, line: str, question: Question | None, shown: Sequence[Option]) -> bool:
         """Whether the line moved the interview on."""
-        word, _, rest = line.partition(" ")
-        match WORDS.get(word.lower(), word.lower()):
+        word, rest = _command(line)
+        if self._inform(word, rest, shown if question else ()):
+            return False
+        before = self.interview.statements
+        if self._hear(word, rest, shown):
+            for said in self.interview.statements:
+                if said not in before and said.kind != "answer":
+                    say(f"Noted: {reports.retold(self.interview, said)}", "green")
+        elif question:
+            self.interview.tell(question, _choice(line, question))
+        else:
+            raise InputError("press Enter to finish, or type ? for help")
+        return True
+
+    def _inform(self, word: str, rest: str, shown: Sequence[Option]) -> bool:
+        """Whether it was a command that changes nothing."""
+        interview = self.interview
+        match word:
+            case "possible":
+                say(listing(map(wording.amount, interview.possible(phrases.name_of(self.problem, rest))), 40))
+            case "best":
+                reports.print_recommendation(interview, 1)
+            case "why":
+                rival = lookup.option_meant(interview, rest, shown) if rest else None
+                why = interview.explain(rival)
+                if rival and rival.id == why.option.id:
+                    say("That is the one that is recommended.")
+                reports.print_explanation(interview, why)
+            case "ranking":
+                if not re.fullmatch("[0-9]{0,6}", rest):
+                    raise InputError("type ranking, or ranking and how many")
+                reports.print_ranking(interview, int(rest or 10))
+            case "worst":
+                reports.print_worst_case(interview)
+            case "said":
+                reports.print_statements(interview)
+            case "help" | "":
+                say(self._help())
+            case _:
+                return False
+        return True
+
+    def _help(self) -> str:
+        scale = self.problem.scale
+        numbers = [(c, a) for c, a in zip(scale.criteria, scale.axes, strict=True) if not (c.order or a.levels)]
+        name, amount = (numbers[0][0].title, (numbers[0][1].low + numbers[0][1].high) / 2) if numbers else ("price", 50)
+        first, last = (scale.criteria[at].name for at in (0, -1))
+        return HELP.format(first=first, last=last, number=name, amount=f"{float(f'{amount:.1g}'):g}")
+
+    def _hear(self, word: str, rest: str, shown: Sequence[Option]) -> bool:
+        """Whether it was something said, other than an answer to the question."""
+        interview, problem = self.interview, self.problem
+        match word:
             case "quit":
                 raise EOFError
             case "undo":
-                self.interview.undo()
+                interview.undo()
+            case "require" | "wish" if not rest:
+                raise InputError(f"type {word} and what you want: a value that you have seen, or a name and a value")
             case "require":
-                self.interview.require(rest)
+                interview.require(phrases.rule_of(problem, rest))
+            case "wish":
+                interview.wish(phrases.rule_of(problem, rest))
             case "budget":
-                self._set_budget(rest)
+                opening.set_budget(interview, rest)
             case "assume":
-                self.interview.assume(rest)
+                interview.assume(rest)
+            case "enough":
+                name, value = phrases.leading_criterion(problem, rest)
+                if not value:
+                    raise InputError(f"type enough {rest} and how much is enough")
+                interview.enough(name, value)
+            case "ignore":
+                phrases.leading_criterion(problem, rest)
+                interview.ignore(phrases.name_of(problem, rest))
+            case "more" | "less":
+                self._critique(rest, "more" if word == "more" else "less", shown)
+            case "consider":
+                interview.consider(lookup.option_meant(interview, rest))
+            case "openers":
+                if not interview.openers:
+                    raise InputError("nothing is left to ask outright; type said to see what you have said")
+                opening.ask_openers(interview)
             case "change":
-                self._change(rest.strip())
-            case "possible":
-                say(listing(map(wording.amount, self.interview.possible(rest.strip(" `"))), 40))
-                return False
-            case "best":
-                self._recommend(1)
-                return False
-            case "help" | "":
-                say(HELP)
-                return False
+                self._change(rest)
+            case "retract":
+                self._take_back(rest)
             case _:
-                self.interview.tell(question, _choice(line, question))
+                return False
         return True
+
+    def _critique(self, text: str, direction: Literal["more", "less"], shown: Sequence[Option]) -> None:
+        name, rest = phrases.leading_name(self.problem, text)
+        if than := re.sub(r"(?i)^than\b\s*", "", rest):
+            option = lookup.option_meant(self.interview, than, shown)
+        else:
+            option = lookup.furthest(self.problem, shown, name, direction)
+        self.interview.critique(option, name, direction)
+        self._critiqued.append(name)
+
+    def _take_back(self, number: str) -> None:
+        if (said := reports.numbered_statements(self.interview).get(number)) is None:
+            raise InputError("type said for a numbered list, and then take back and one of its numbers")
+        words = reports.retold(self.interview, said)
+        self.interview.retract(said)
+        say(f"Taken back: {words}", "green")
 
     def _change(self, number: str) -> None:
         answers = {str(at): answer for at, answer in enumerate(self.interview.answers, 1)}
         if number not in answers:
             raise InputError(f"you have answered {len(answers)} questions; type change and one of their numbers")
         question, choice = answers[number].question, answers[number].choice
-        wording.print_options(self.problem, question.options, numbered=True)
-        line = _read(f"You said {choice + 1 if isinstance(choice, int) else choice}. And now? ")
+        self._show(question)
+        line = prompt.read(f"You said {choice + 1 if isinstance(choice, int) else choice}. And now? ")
         if line and _choice(line, question) != choice:
             self.interview.revise(question, _choice(line, question))
 
-    def _recommend(self, shortlist: int) -> Recommendation:
-        best, problem = self.interview.recommend(shortlist), self.problem
-        say("Recommended" + (", best first" if len(best.options) > 1 else ""), "bold")
-        wording.print_options(problem, best.options)
-        about = (
-            f" (an estimated {wording.money(problem, best.expected_loss_money)})" if best.expected_loss_money else ""
-        )
-        say(
-            f"Compared with your ideal option, expect to lose about {wording.loss(problem, best.expected_loss)}{about}."
-        )
-        in_money = f", or {wording.money(problem, best.max_regret_money)}" if best.max_regret_money else ""
-        say(f"At worst it loses {wording.loss(problem, best.max_regret)}{in_money}, {_condition(best)}.")
-        if len(best.options) > 1:
-            bound = wording.loss(problem, best.shortlist_max_regret)
-            say(f"Your favourite of the {len(best.options)} loses at most {bound}.")
-        if best.cut_short:
-            say("Time ran out, so that bound may be loose and a better option may exist.", "yellow")
-        wording.explain_scale(problem)
-        if best.witness:
-            say()
-            wording.explain_witness(problem, best.witness)
-        ranges = {name: (low, best.expected_weights[name], high) for name, (low, high) in best.weight_ranges.items()}
-        rows = [[c.title, *(wording.weight(problem, end) for end in ranges[c.name])] for c in problem.scale.criteria]
-        print_table(["your weight for", "at least", "probably", "at most"], rows)
-        return best
 
-
-def _read(prompt: str) -> str:
-    line = input(prompt).strip()
-    if not sys.stdin.isatty():
-        print(plain(line))
-    return line
+def _command(line: str) -> tuple[str, str]:
+    for phrase, command in PHRASES.items():
+        if found := re.fullmatch(phrase, line, re.IGNORECASE):
+            line = found.expand(command)
+            break
+    word, _, rest = line.partition(" ")
+    return WORDS.get(word.lower(), word.lower()), rest.strip()
 
 
 def _choice(line: str, question: Question) -> int | str:
@@ -207,9 +294,3 @@ def _choice(line: str, question: Question) -> int | str:
     if word not in (*numbers, "tie", "none", "skip"):
         raise InputError(f"type a number from 1 to {len(numbers)}, or ? for help")
     return numbers.get(word, word)
-
-
-def _condition(best: Recommendation) -> str:
-    if not best.mistakes:
-        return "if every answer was right"
-    return f"if at most {best.mistakes} of your answers {'was' if best.mistakes == 1 else 'were'} wrong"

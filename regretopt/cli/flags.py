@@ -17,6 +17,9 @@ SolverName = Annotated[str, Option(help="highs, ortools, or any solver that Pyom
 TimeLimit = Annotated[float | None, Option(help="Stop after this many seconds with the best answer so far.")]
 Mistakes = Annotated[int, Option(help="Make the bound hold even if this many answers are wrong.")]
 StrategyName = Annotated[str, Option(help="How questions are chosen; see docs/interviews.md.")]
+Shape = Annotated[
+    str | None, Option(help="curved or straight: whether values may bend, where the instance does not say.")
+]
 Tolerance = Annotated[float | None, Option(help="Go on until the worst case is proven to be at most this.")]
 QuestionSize = Annotated[int, Option("--k", help="Options in each question.")]
 Prior = Annotated[str | None, Option(help="default, uniform, a prior in TOML or JSON, or a table of scenarios.")]

@@ -1,7 +1,7 @@
 """regretopt simulate"""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, cast
+from typing import TYPE_CHECKING, Annotated, Literal, cast
 
 from typer import Option
 
@@ -11,12 +11,25 @@ from regretopt.cli.console import executing, open_problem, print_json, print_tab
 if TYPE_CHECKING:
     from regretopt.interview.strategies import StrategyName
 
-NAMES = {"loss": "true loss", "expected_loss": "expected loss", "max_regret": "proven bound"}
+Shape = Literal["curved", "straight"] | None
+
+NAMES = {
+    "loss": "true loss",
+    "expected_loss": "expected loss",
+    "probable_loss": "probable loss",
+    "max_regret": "proven bound",
+}
 
 
 def simulate(
     file: flags.File,
-    users: Annotated[str, Option(help="How many random users, or a table of their weights.")] = "20",
+    users: Annotated[
+        str, Option(help="How many random users, a table of their weights, or one of ratings: person, item, rating.")
+    ] = "20",
+    values: Annotated[
+        str | None, Option(help="curved or straight: whether the users' values bend. Default: random users' do.")
+    ] = None,
+    openers: Annotated[bool, Option("--openers", help="Users first state their favourites and ideal values.")] = False,
     response: Annotated[
         str, Option(help="How they answer: noiseless, constant:P, logistic:G or indifferent:G.")
     ] = "noiseless",
@@ -26,6 +39,7 @@ def simulate(
     questions: Annotated[int | None, Option(help="The most questions for each user.")] = None,
     k: flags.QuestionSize = 2,
     strategy: flags.StrategyName = "default",
+    shape: flags.Shape = None,
     prior: flags.Prior = None,
     tolerance: flags.Tolerance = None,
     mistakes: flags.Mistakes = 0,
@@ -49,6 +63,9 @@ def simulate(
             int(users) if users.removeprefix("-").isdecimal() else users,
             response,
             seed,
+            values=cast(Shape, values),
+            openers=openers,
+            shape=cast(Shape, shape),
             assumed_response=assume,
             executor=executor,
             max_questions=questions,
@@ -67,6 +84,9 @@ def simulate(
         rows = enumerate(zip(*curves.values(), strict=True))
         print_table(["questions", *curves], ([str(at), *(f"{value:.4f}" for value in row)] for at, row in rows))
         say(f"They answered {summary['questions']:.1f} questions; the median took {summary['median_seconds']:.3f} s.")
+        probable, proven = (f"{100 * summary[key]:.3g}%" for key in ("beyond_probable_loss", "beyond_max_regret"))
+        say(f"In the end, {probable} lost more than their probable loss, which allows for 10%.")
+        say(f"{proven} lost more than their proven bound, which assumes right answers and the model's kind of values.")
     if choices:
         write_text(choices, result.choices())
     if plot:

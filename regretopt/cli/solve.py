@@ -77,13 +77,16 @@ def _print_regret(problem: Problem, result: Result) -> None:
     if result.objective == "wr":
         taking = "naming your favourite of these and taking what is then recommended"
     in_money = f", or {wording.money(problem, result.money)}" if result.money else ""
-    say(f"Whatever your weights, {taking} loses at most {wording.loss(problem, result.value)}{in_money}.")
+    bound = wording.loss(problem, result.value)
+    say(f"Whatever your {wording.unknowns(problem)}, {taking} loses at most {bound}{in_money}.")
     if result.status == "optimal" and result.upper - result.lower <= 1e-6 * problem.scale.unit:
         say(f"No other choice of {size} can promise less (proven in {result.seconds['solve']:.2g} s).")
     else:
         ending = ENDINGS.get(result.status, "Within the gap")
         say(f"{ending}: the best possible promise is no less than about {wording.loss(problem, result.lower)}.")
     wording.explain_scale(problem)
+    if problem.scale.relative and result.lower >= 1 - 1e-6:
+        say("That promises nothing: people differ too much. Try regretopt ask, a larger --k, or --objective eus.")
     if result.witness and result.witness.regret > 1e-9 * problem.scale.unit:
         say()
         wording.explain_witness(problem, result.witness)

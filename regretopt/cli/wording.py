@@ -1,16 +1,20 @@
 """Options and guarantees in plain words."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from decimal import ROUND_CEILING, Context
 from typing import Any
 
 from rich.text import Text
 
 from regretopt.cli.console import plain, print_table, say
+from regretopt.errors import listing
 from regretopt.explain.comparison import compare_options, title_of
+from regretopt.model.names import fold
 from regretopt.model.options import Option
 from regretopt.problem import Problem
 from regretopt.results import Witness
+from regretopt.utility.axis import Axis
+from regretopt.utility.criteria import Criterion
 
 
 def amount(value: Any, unit: str | None = None) -> str:
@@ -24,9 +28,13 @@ def amount(value: Any, unit: str | None = None) -> str:
     return f"{digits} {unit}" if unit else digits
 
 
-def print_options(problem: Problem, options: Sequence[Option], numbered: bool = False) -> None:
+def print_options(
+    problem: Problem, options: Sequence[Option], numbered: bool = False, also: Sequence[str] = ()
+) -> None:
+    """`also` names attributes to show besides the usual ones."""
     titles = [title_of(problem, option) for option in options]
     header = [f"[{at}] {title or ''}".strip() if numbered or not title else title for at, title in enumerate(titles, 1)]
+    lines = compare_options(problem, options, whole=not numbered)
     rows = [
         [line.label]
         + [
@@ -36,9 +44,48 @@ def print_options(problem: Problem, options: Sequence[Option], numbered: bool = 
             )
             for at, value in enumerate(line.values)
         ]
-        for line in compare_options(problem, options, whole=not numbered)
+        for line in lines
     ]
+    missing = set(map(fold, also)) - {fold(line.name) for line in lines}
+    for name in options[0].attributes:
+        if fold(name) in missing:
+            rows.append([called(problem, name), *(amount(option.attributes.get(name)) for option in options)])
     print_table(["", *header], rows)
+
+
+def mention(problem: Problem, option: Option) -> str | None:
+    """A catalog row's title, with its id where that is something else."""
+    title = title_of(problem, option)
+    return title if title in (None, option.id) else f"{title} (#{option.id})"
+
+
+def summaries(problem: Problem, options: Sequence[Option]) -> list[str]:
+    """Each option's criteria on one line. A configuration has no name, so it also gets the parts that differ."""
+    lines, criteria = compare_options(problem, options), {fold(c.name) for c in problem.scale.criteria}
+    if title_of(problem, options[0]):
+        lines = [line for line in lines if fold(line.name) in criteria] or lines
+    return [
+        ", ".join(f"{line.label} {amount(line.values[at], line.unit)}" for line in lines) for at in range(len(options))
+    ]
+
+
+def print_list(problem: Problem, options: Sequence[Option], chances: Sequence[str] = ()) -> None:
+    """One option under another. With `chances`, it is a ranking."""
+    cells = []
+    for option, summary in zip(options, summaries(problem, options), strict=True):
+        name = mention(problem, option)
+        cells.append(Text.assemble(plain(name), "\n", (plain(summary), "dim")) if name else Text(plain(summary)))
+    if chances:
+        rows = [(str(at), *row) for at, row in enumerate(zip(cells, chances, strict=True), 1)]
+        print_table(["rank", "option", "chance it is best"], rows, justify="left")
+    else:
+        print_table(["option"], ([cell] for cell in cells))
+
+
+def called(problem: Problem, name: str) -> str:
+    """The label of a criterion or an attribute."""
+    titles = {criterion.name: criterion.title for criterion in problem.scale.criteria}
+    return titles.get(name) or problem.instance.display.labels.get(name, name)
 
 
 def loss(problem: Problem, value: float) -> str:
@@ -67,9 +114,44 @@ def explain_scale(problem: Problem) -> None:
         say("100% is the whole way from worst on every criterion to best on every criterion.", "dim")
 
 
-def explain_witness(problem: Problem, witness: Witness) -> None:
-    heaviest = sorted(witness.weights.items(), key=lambda item: -abs(item[1]))
-    felt = [f"{name} {weight(problem, w)}" for name, w in heaviest if abs(w) > 1e-9]
-    weights = ", ".join(felt[:8]) + (f" and {len(felt) - 8} more" if len(felt) > 8 else "")
+def explain_witness(problem: Problem, witness: Witness, stated: Mapping[str, Any] | None = None) -> None:
+    """`stated` has the favourites and ideal values that the person named."""
+    scale = problem.scale
+    axes = {criterion.name: (criterion, axis) for criterion, axis in zip(scale.criteria, scale.axes, strict=True)}
+    worths = {f"{name}[{level}]" for name, (_, axis) in axes.items() for level in axis.levels or ()}
+    felt = [
+        f"{called(problem, name)} {weight(problem, w)}"
+        + (_manner(*axes[name], witness, (stated or {}).get(name)) if name in axes else "")
+        for name, w in sorted(witness.weights.items(), key=lambda item: -abs(item[1]))
+        if abs(w) > 1e-9 and name not in worths
+    ]
+    weights = listing(felt)
     say(f"Someone with the weights {weights} would lose {loss(problem, witness.regret)}. They would rather have:")
     print_options(problem, [witness.rival])
+
+
+def _manner(criterion: Criterion, axis: Axis, witness: Witness, stated: Any) -> str:
+    """What a weight alone leaves unsaid: the levels that are liked, the ideal value, or that the line bends."""
+    name, whole = criterion.name, witness.weights[criterion.name]
+    bends = {key: share for key, share in witness.curves.items() if key.startswith(f"{name}[")}
+    if criterion.prefer == "any":
+        worths = {level: witness.weights.get(f"{name}[{level}]", 0.0) for level in axis.levels or ()}
+        top = max(worths.values(), default=0.0) if stated is None else whole
+        liked = [level for level, worth in worths.items() if worth >= top - 1e-9 or level == stated]
+        return f" (likes {listing(liked, 3)} best)" if len(liked) < len(worths) else ""
+    if criterion.prefer == "ideal":
+        peaks = [float(key.removesuffix("]").rpartition(" ")[2]) for key in bends]
+        if sum(bends.values()) < whole - 1e-9:
+            peaks.append(axis.knots[0] if axis.knots else axis.low)
+        ideals = sorted(set(peaks)) if stated is None else [stated]
+        return f" (ideally {' or '.join(amount(ideal, criterion.unit) for ideal in ideals)})"
+    return (" (in uneven steps)" if criterion.order else " (with diminishing returns)") if bends else ""
+
+
+def unknowns(problem: Problem) -> str:
+    """What a bound holds for."""
+    criteria = problem.scale.criteria
+    names = ["weights"]
+    names += ["ideal values"] * any(criterion.prefer == "ideal" for criterion in criteria)
+    names += ["curves"] * any(criterion.shape == "curved" for criterion in criteria)
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
