@@ -1,4 +1,4 @@
-"""The default interview against BoTorch's pairwise Gaussian process with EUBO, on the same users and catalogs.
+"""The default interview against BoTorch's pairwise Gaussian process with EUBO, on the same people, whose values bend.
 
 BoTorch is no dependency: uv run --with botorch python benchmarks/against_botorch.py
 Both choose pairs among the undominated rows, on one thread. EUBO is maximised over all pairs.
@@ -12,15 +12,15 @@ import torch
 from botorch.exceptions import ModelFittingError
 from botorch.fit import fit_gpytorch_mll
 from botorch.models import PairwiseGP, PairwiseLaplaceMarginalLogLikelihood
-from common import CASES
+from common import case
 from gpytorch.kernels import LinearKernel, ScaleKernel
 from scipy.stats import norm
 
 import regretopt
 from regretopt.bayes.responses import Response
-from regretopt.bench.simulation import user_weights
+from regretopt.bench.users import people_of
 
-USERS, QUESTIONS = 30, 5
+USERS, QUESTIONS = 30, 12
 
 
 def fitted(rows, comparisons, kernel):
@@ -47,31 +47,33 @@ def best_pair(mean, covariance, asked):
     return np.unravel_index(values.argmax(), values.shape)
 
 
-def peer(rows, weights, response, kernel, rng):
+def peer(rows, utilities, response, kernel, rng):
     comparisons, seconds, pair = [], [], rng.choice(len(rows), 2, replace=False)
     for _ in range(QUESTIONS):
-        chosen = response.answer(rows[list(pair)] @ weights, rng)
+        chosen = response.answer(utilities[list(pair)], rng)
         comparisons.append((pair[chosen], pair[1 - chosen]))
         started = time.perf_counter()
         mean, covariance = fitted(rows, comparisons, kernel)
         pair = best_pair(mean, covariance, comparisons)
         seconds.append(time.perf_counter() - started)
-    return (rows @ weights).max() - rows[mean.argmax()] @ weights, seconds
+    return utilities.max() - utilities[mean.argmax()], seconds
 
 
 def main():
     torch.set_num_threads(1)
     torch.manual_seed(0)
     warnings.simplefilter("ignore")
-    for name in ("computers", "boston"):
-        problem = regretopt.load(CASES / f"{name}.toml")
-        rows, users = problem.space.matrix[problem.space.front(problem.signs)], user_weights(problem, USERS, 0)
+    for name in ("computers", "laptops"):
+        problem = case(name)
+        front = problem.space.front(problem.signs)
+        rows, raw = problem.space.matrix[front], np.array([problem.space.point(at).values for at in front])
+        users = [person.basis(problem).features(raw) @ person.weights for person in people_of(problem, USERS, None, 0)]
         for response in ("noiseless", "logistic:30"):
-            ours = regretopt.simulate(problem, users, response, max_questions=QUESTIONS).to_dict()
+            ours = regretopt.simulate(problem, USERS, response, max_questions=QUESTIONS).to_dict()
             cells = [f"{ours['final']['loss']:.4f}, {ours['median_seconds']:.3f} s"]
             for kernel in ("linear", "rbf"):
                 rng = np.random.default_rng(0)
-                runs = [peer(rows, weights, Response.parse(response, 2), kernel, rng) for weights in users]
+                runs = [peer(rows, own, Response.parse(response, 2), kernel, rng) for own in users]
                 cells.append(f"{np.mean([loss for loss, _ in runs]):.4f}, {np.median([s for _, s in runs]):.3f} s")
             print(f"| {name} | {response} | {' | '.join(cells)} |", flush=True)
 

@@ -13,6 +13,21 @@ DATA = Path(os.environ["REGRETOPT_DATA"]).resolve()
 CASES = DATA.parent / "cases"
 
 
+def case(name):
+    """`laptops` is the laptop shop with six numeric criteria and no tastes."""
+    import regretopt  # only once the number of threads is set
+
+    if name != "laptops":
+        return regretopt.load(CASES / f"{name}.toml")
+    columns = {
+        "pixels": {"from": "ScreenResolution", "pattern": r"(\d+)x\d+"},
+        "GHz": {"from": "CPU", "pattern": r"([\d.]+)GHz"},
+    }
+    high, low = ("RAM", "Inches", "GHz", "pixels"), ("Price_euros", "Weight")
+    criteria = {name: {"prefer": "low" if name in low else "high"} for name in (*low, *high)}
+    return regretopt.load(CASES / "laptop_shop.toml", columns=columns, criteria=criteria)
+
+
 def timed(action):
     started = time.perf_counter()
     return action(), time.perf_counter() - started

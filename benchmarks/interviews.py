@@ -1,4 +1,4 @@
-"""The default interview with simulated users. Name parts to run only those: shipped, proof, grids, speed."""
+"""Straight-line interviews with straight-line users. Name parts to run only those: shipped, proof, grids, speed."""
 
 import statistics
 import sys
@@ -9,6 +9,7 @@ from common import CASES, DATA
 import regretopt
 
 USERS = 100
+STRAIGHT = {"shape": "straight", "values": "straight"}
 
 
 def report(name, result, after=()):
@@ -25,16 +26,18 @@ def report(name, result, after=()):
 def shipped():
     problem = regretopt.load(CASES / "computers.toml")
     for response in ("noiseless", "constant:0.1", "logistic:30"):
-        report(f"computers, {response}", regretopt.simulate(problem, USERS, response))
+        report(f"computers, {response}", regretopt.simulate(problem, USERS, response, **STRAIGHT))
     others = np.random.default_rng(0).dirichlet(np.ones(7), USERS)
     for share in (0.7, 1.0):
         thrifty = np.column_stack([np.full(USERS, share), (1 - share) * others])
-        report(f"computers, price weighs {share}", regretopt.simulate(problem, thrifty))
+        report(f"computers, price weighs {share}", regretopt.simulate(problem, thrifty, **STRAIGHT))
 
 
 def proof():
     for name in ("computers", "boston"):
-        result = regretopt.simulate(regretopt.load(CASES / f"{name}.toml"), USERS, tolerance=0, max_questions=15)
+        result = regretopt.simulate(
+            regretopt.load(CASES / f"{name}.toml"), USERS, tolerance=0, max_questions=15, **STRAIGHT
+        )
         assert all(np.all(np.array(run.loss) <= np.array(run.max_regret) + 1e-9) for run in result.runs)
         report(f"{name}, tolerance 0", result, after=(5, 10, 15))
 
@@ -42,7 +45,7 @@ def proof():
 def grids():
     for name in ("grid_4x4", "grid_5x5"):
         problem, users = regretopt.load(CASES / f"{name}.toml"), DATA / "users" / f"{name}.csv"
-        settings = {"strategy": "eus", "tolerance": 0, "max_questions": 10}
+        settings = {"strategy": "eus", "tolerance": 0, "max_questions": 10, **STRAIGHT}
         results = [regretopt.simulate(problem, users, "indifferent:1", seed, **settings) for seed in range(10)]
         losses = [result.curve("loss")[-1] for result in results]
         print(f"{name}: loss after 10 questions {np.mean(losses):.2f} ± {np.std(losses) / 3:.2f}", flush=True)

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -80,12 +81,18 @@ class Likelihood:
         if len(excess) > len(self._starts):
             excess = np.maximum.reduceat(excess, self._starts)
         if response is None:
-            wrong, count = excess > 0, np.arange(len(excess) + 1)[:, None]
-            by_count = np.log((ERROR_RATES**count * (1 - ERROR_RATES) ** count[::-1]) @ ERROR_RATE_PRIOR)
-            return by_count[wrong.sum(axis=0)] - (np.log(self._others) @ wrong if self._others.max() > 1 else 0)
+            wrong = excess > 0
+            by_count = _by_count_of_slips(len(wrong))[wrong.sum(axis=0, dtype=np.int16)]
+            return by_count - np.log(self._others) @ wrong if self._others.max() > 1 else by_count
         if response.kind == "constant":
             return np.log(response.level / (1 - response.level * self._others)) @ (excess > 0)
         return -STEEP * np.maximum(excess, 0).sum(axis=0)
+
+
+@cache
+def _by_count_of_slips(answers: int) -> Floats:
+    count = np.arange(answers + 1)[:, None]
+    return np.log((ERROR_RATES**count * (1 - ERROR_RATES) ** count[::-1]) @ ERROR_RATE_PRIOR)
 
 
 def _logistic(seen: Observation, weights: Floats, response: Response) -> Floats:

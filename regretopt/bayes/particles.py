@@ -24,7 +24,7 @@ LogFunction = Callable[[Floats], Floats]
 """Of weight vectors (n, d)."""
 
 ACCEPTANCE = 0.3
-SWEEPS = 3
+SWEEPS = 2
 LEAST_TURN = 0.15
 MOST_WALKED = 30
 """A stated prior may pin down what lies within a criterion, so up to this many such parameters walk."""
@@ -79,7 +79,8 @@ class Coordinates:
     @property
     def steps(self) -> int:
         freedom = self.walk.freedom
-        return min(max(10 + 3 * freedom, 6 * freedom - 30), 200)
+        # Where there are curves, a step costs several times as much, and their own moves keep the particles apart.
+        return min(max(10 + 3 * freedom, 6 * freedom - 30), 200) * (3 if self._scale.is_shape.any() else 5) // 5
 
     def weights(self, particles: Particles) -> Floats:
         """(n, d)"""
@@ -131,7 +132,7 @@ class Coordinates:
             return proposed > present - rng.standard_exponential(size)
 
         volumes, heights = walk.log_volume(particles.places), log_target(weights_at(particles.places).T)
-        reach, sweeps = 1 / max(walk.freedom, 1), set(np.linspace(0, steps - 1, SWEEPS).astype(int).tolist())
+        reach, sweeps = 1 / max(walk.freedom, 1), {steps * sweep // SWEEPS for sweep in range(SWEEPS)}
         for step in range(steps):
             if deadline.expired:
                 break

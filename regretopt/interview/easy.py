@@ -8,7 +8,7 @@ from regretopt.deadline import Deadline
 from regretopt.tolerances import CLOSED_EUS
 from regretopt.utility.scale import Scale
 
-EFFORT = 4e6
+EFFORT = 1.5e6
 """How many utilities the search for the best set may read."""
 NEARLY_AS_USEFUL = 0.9
 """The share of the best set's value of information that an easier one must keep."""

@@ -14,7 +14,7 @@ from regretopt.utility.scale import Scale
 PROBABLE = 0.9
 MOST_JUDGED = 10_000
 CONTENDERS = 40
-MISFIT = 0.02
+MISFIT = 0.04
 """The standard deviation by which a real person's values stray from the nearest curve, as a share of a criterion's
 weight and where two options are as far apart on it as can be. It is set by `benchmarks/people.py calibration`."""
 

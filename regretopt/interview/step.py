@@ -55,6 +55,7 @@ class Step:
                 if same and same.offer is self.offer
                 else self.offer.space.scored_by(self.problem.space.basis)
             )
+            self._points: dict[str, Point | None] = same._points if same and same.space is self.space else {}
             with self.budget.stage(0.4) as deadline:
                 self.pool: Pool = self._pool(same, recommended, deadline)
 
@@ -74,8 +75,9 @@ class Step:
         return pool
 
     def _found(self, ids: Iterable[object]) -> list[Point]:
-        points = (self.space.find(each) for each in dict.fromkeys(ids) if isinstance(each, str))
-        return [point for point in points if point]
+        names = [each for each in dict.fromkeys(ids) if isinstance(each, str)]
+        self._points.update({name: self.space.find(name) for name in names if name not in self._points})
+        return [point for name in names if (point := self._points[name])]
 
     def now(self, question: str, at: int) -> list[Point]:
         """An option of an earlier question, if it is still on offer."""
