@@ -44,7 +44,7 @@ def test_the_worst_weights_of_a_pair_are_no_vertex_of_the_polytope():
 @pytest.mark.parametrize("seed", range(3))
 def test_old_witnesses_and_options_do_not_outlive_answers_and_requirements(form, seed):
     sample = random_configurator(seed)
-    interview = regretopt.Interview(form(sample.problem), strategy="regret", time_budget=None)
+    interview = regretopt.Interview(form(sample.problem), strategy="regret", shape="straight", time_budget=None)
     question = interview.ask()
     interview.tell(question, 0)
     shown, banned = sample.of(question.options), interview.recommend().option.attributes["x"]
@@ -63,11 +63,13 @@ def test_a_weight_of_either_sign_keeps_both_extremes():
     assert regretopt.solve(problem, 2).value == approx(0)
 
 
-def test_a_requirement_brings_back_dominated_rows():
-    interview = regretopt.Interview(catalog([[9, 9], [5, 1], [1, 5], [0, 0]]))
+@pytest.mark.parametrize(("shape", "regret"), [("straight", 4 / 9), ("curved", 4 / 5)])
+def test_a_requirement_brings_back_dominated_rows(shape, regret):
+    """With curves, the worst case is someone for whom 5 is enough."""
+    interview = regretopt.Interview(catalog([[9, 9], [5, 1], [1, 5], [0, 0]]), shape=shape)
     assert interview.recommend().max_regret == approx(0)
     interview.require("a <= 8")
-    assert interview.recommend().max_regret == approx(4 / 9)
+    assert interview.recommend().max_regret == approx(regret)
 
 
 def test_a_cycle_of_choices_conflicts_though_indifference_satisfies_it():
