@@ -23,8 +23,9 @@ def test_the_bound_holds_at_every_question(strategy, seed):
     sample = random_catalog(6 * seed, rows=25) if seed < 3 else random_configurator(seed)
     weights = np.random.default_rng(seed).dirichlet(np.ones(3))
     problem = sample.problem if seed < 3 else unlisted(sample.problem)
+    most = 25 if strategy == "random" else None  # it need never reach a proof
     interview, asked = (
-        Interview(problem, k=2 + seed % 2, seed=seed, strategy=strategy, tolerance=0, time_budget=None),
+        Interview(problem, 2 + seed % 2, seed, strategy=strategy, tolerance=0, max_questions=most, time_budget=None),
         set(),
     )
     while True:

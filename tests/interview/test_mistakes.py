@@ -75,7 +75,7 @@ def test_the_terminal_offers_to_revisit_a_contradiction(run, tmp_path):
 
 def test_the_default_recovers_from_a_wrong_first_answer():
     problem = catalog(np.random.default_rng(0).dirichlet(np.ones(4), 60) ** 0.5)
-    losses = []
+    losses, unasked_choice = [], Interview(problem).recommend().option
     for seed, weights in enumerate(np.random.default_rng(1).dirichlet(np.ones(4), 12)):
         interview = Interview(problem, seed=seed)
         utility = lambda option: problem.point(option.id).features @ weights  # noqa: B023, E731
@@ -84,7 +84,7 @@ def test_the_default_recovers_from_a_wrong_first_answer():
             interview.tell(question, pick([utility(option) for option in question.options]))
         assert 5 <= len(interview.answers) <= 20
         ideal = (problem.space.matrix @ weights).max()
-        losses.append([ideal - utility(each.recommend().option) for each in (interview, Interview(problem))])
+        losses.append([ideal - utility(option) for option in (interview.recommend().option, unasked_choice)])
     after, unasked = np.mean(losses, axis=0)
     assert after < unasked
 
