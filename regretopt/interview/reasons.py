@@ -127,7 +127,7 @@ def _differences(advice: Advice, option: Option, rival: Option, lead: np.ndarray
     found = []
     for criterion, worth in zip(scale.criteria, worths.tolist(), strict=True):
         values = [own[criterion.name], other[criterion.name]]
-        if values[0] != values[1]:
+        if values[0] != values[1] and not scale.axes[scale.index(criterion.name)].is_ignored:
             shown = [
                 each if isinstance(each, str) else bool(each) if criterion.is_personal else tidy(each)
                 for each in values

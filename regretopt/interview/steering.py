@@ -16,6 +16,7 @@ from regretopt.interview.questions import Asked, Purpose
 from regretopt.interview.statements.answers import Preferred, Rejected, Reply
 from regretopt.interview.verdicts import content
 from regretopt.spaces.base import Point
+from regretopt.tolerances import SAME_FEATURES
 
 FEWEST_QUESTIONS = 5
 MOST_PROBES = 3
@@ -115,6 +116,26 @@ def unlike_any_seen(advice: Advice) -> Point | None:
 
 def _took_the_surprise(advice: Advice, probe: Reply) -> bool:
     return isinstance(probe, Preferred) and probe.asked.options[probe.choice].id != probe.asked.recommended
+
+
+def meeting_more_wishes(advice: Advice) -> Point | None:
+    """The best option that meets the most wishes, if the recommendation meets fewer and it was never shown."""
+    scale, pool, mean = advice.step.problem.scale, advice.search.pool, advice.search.sample.mean
+    wished = [
+        own
+        for criterion, axis, own in zip(scale.criteria, scale.axes, scale.slices, strict=True)
+        if criterion.is_personal or axis.ideal is not None or axis.favourite is not None
+    ]
+    if not wished:
+        return None
+    features = np.vstack([pool.features, advice.choice.points[0].features])
+    worths = np.array([features[:, own] @ mean[own] for own in wished])
+    met = (worths >= worths.max(axis=1, keepdims=True) - SAME_FEATURES).sum(axis=0)
+    if met[-1] == met.max():
+        return None
+    point = pool.point(int(np.where(met[:-1] == met.max(), advice.estimates.expected, -np.inf).argmax()))
+    seen = {content(row) for shown in advice.step.shown_features.values() for row in shown}
+    return None if content(point.features) in seen else point
 
 
 def likely_instead(advice: Advice, asked: Asked) -> list[Point]:

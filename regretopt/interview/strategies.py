@@ -16,7 +16,7 @@ from regretopt.interview.easy import best_set, easiest
 from regretopt.interview.questions import Purpose
 from regretopt.interview.settings import CUSTOM
 from regretopt.interview.statements.answers import Reply, Skipped
-from regretopt.interview.steering import is_like_rejected, steered
+from regretopt.interview.steering import is_like_rejected, meeting_more_wishes, steered
 from regretopt.interview.verdicts import content
 from regretopt.interview.view import InterviewView, blamed_on
 from regretopt.model.options import Option
@@ -138,7 +138,10 @@ def _default(advice: Advice, deadline: Deadline, rng: np.random.Generator) -> Se
     wants_proof = step.tolerance is not None or not step.problem.scale.is_shape.any()
     proving = wants_proof and learned >= 0 and (learned % 2 == 0 or advice.is_confident)
     first, second = (_setwise_regret, _eus) if proving else (_eus, _setwise_regret)
-    return chain(first(advice, deadline, rng), second(advice, deadline, rng))
+    # A wish that the answers seem to outweigh may only have met the wrong options so far.
+    if not proving and len(step.history.all(Reply)) % 3 == 2 and (wished := meeting_more_wishes(advice)):
+        yield [advice.choice.points[0], wished]
+    yield from chain(first(advice, deadline, rng), second(advice, deadline, rng))
 
 
 STRATEGIES: dict[str, Strategy] = {
