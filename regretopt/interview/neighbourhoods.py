@@ -26,7 +26,8 @@ def neighbourhood(problem: Problem, option_id: str) -> Constraint | None:
         elif not axis.is_constant:
             quantity, step = numbers[criterion.name], NOTICEABLE * (axis.high - axis.low)
             position = criterion.position(value) or 0.0
-            for sign in {"high": (1,), "low": (-1,), "ideal": (1, -1)}[criterion.prefer]:
+            either_way = criterion.prefer == "ideal" or min(criterion.weight or (0,)) < 0
+            for sign in (1, -1) if either_way else (-1,) if criterion.prefer == "low" else (1,):
                 if math.isinf((quantity * -sign).span(bounds)[1]):
                     return None  # a condition on it would have no linear form
                 ways.append(compare(quantity * sign, ">=", sign * position + step))

@@ -1,6 +1,7 @@
 """Why the recommendation wins, and how the others stand."""
 
 from dataclasses import asdict, dataclass
+from itertools import compress
 from typing import Any, Literal
 
 import numpy as np
@@ -16,7 +17,7 @@ from regretopt.model.options import Option
 from regretopt.regret.union import greatest_lead
 from regretopt.spaces.base import Point, distinct
 from regretopt.tolerances import PROOF_SLACK
-from regretopt.utility.polytope import WeightSet
+from regretopt.utility.polytope import ROUNDING, WeightSet
 
 
 @dataclass(frozen=True, repr=False)
@@ -99,7 +100,8 @@ def ranking(advice: Advice, size: int, deadline: Deadline) -> list[Ranked]:
 def explain(advice: Advice, rival_id: str | None, deadline: Deadline) -> Explanation:
     step, best = advice.step, advice.choice.points[0]
     option = step.space.option(advice.plain_choice[0])
-    rival = _runner_up(advice, deadline) if rival_id in (None, option.id) else step.problem.point(str(rival_id))
+    is_named = rival_id is not None and str(rival_id) != option.id
+    rival = step.problem.point(str(rival_id)) if is_named else _runner_up(advice, deadline)
     if rival is None:
         return Explanation(option, None, "alone", 1.0)
     other, (weights, chances) = step.problem.space.option(rival), advice.search.sample
@@ -125,7 +127,9 @@ def _differences(advice: Advice, option: Option, rival: Option, lead: np.ndarray
     worths = scale.border.loss(np.add.reduceat(lead * advice.search.sample.mean, scale.starts))
     own, other = problem.raw_values(option.id), problem.raw_values(rival.id)
     found = []
-    for criterion, worth in zip(scale.criteria, worths.tolist(), strict=True):
+    # More than enough of something, or of what does not matter, is neither a gain nor a loss.
+    felt = np.maximum.reduceat(np.abs(lead), scale.starts) > ROUNDING
+    for criterion, worth in compress(zip(scale.criteria, worths.tolist(), strict=True), felt):
         values = [own[criterion.name], other[criterion.name]]
         if values[0] != values[1] and not scale.axes[scale.index(criterion.name)].is_ignored:
             shown = [

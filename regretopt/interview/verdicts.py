@@ -23,11 +23,15 @@ class Verdicts:
     def __init__(self, step: Step) -> None:
         self._step = step
         self._defeats: defaultdict[bytes, list[tuple[Preferred, bytes]]] = defaultdict(list)
-        self._wins: list[tuple[Preferred, bytes]] = []
+        self._among_twins: list[tuple[Preferred, int]] = []
+        """Each answer and place in which an option lost to one that the model cannot tell from it."""
         for observation in step.belief.observations:
             if isinstance(reply := step.history.statements[Preferred.kind, observation.cut.name], Preferred):
                 shown = list(map(content, observation.features))
-                self._wins.append(win := (reply, shown[reply.choice]))
+                win = reply, shown[reply.choice]
+                self._among_twins += [
+                    (reply, at) for at, own in enumerate(shown) if own == win[1] and at != win[0].choice
+                ]
                 for loser in set(shown) - {win[1]}:
                     self._defeats[loser].append(win)
 
@@ -57,4 +61,7 @@ class Verdicts:
         """Itself, or the option at the end of the chain of those that beat it."""
         while defeat := next(self.defeats(point), None):
             point = defeat[1]
+        for reply, at in self._among_twins * len(self._among_twins):  # once for each link that a chain may have
+            if point in self._step.now(reply.subject, at):
+                point = next(iter(self._on_offer(reply, content(point.features))), point)
         return point

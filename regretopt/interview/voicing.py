@@ -1,9 +1,14 @@
 """Turns what a person says in the terms of the catalog into events, or says why it has no meaning."""
 
+import sys
 from contextlib import suppress
-from typing import Literal
+from numbers import Real
+from typing import Literal, cast
 
-from regretopt.errors import InfeasibleError, InputError, listing, one_of
+from lark import Token
+
+from regretopt.display import brief
+from regretopt.errors import InfeasibleError, InputError, listing, located, one_of
 from regretopt.interview.identity import recognise
 from regretopt.interview.statements.requests import Considered, Critiqued
 from regretopt.interview.statements.requirements import Required
@@ -16,6 +21,7 @@ from regretopt.model.options import Option
 from regretopt.model.rules import syntax
 from regretopt.model.rules.binding import read_expression, value_rule
 from regretopt.model.terms import Value
+from regretopt.model.units import conversion, converted
 from regretopt.problem import Problem
 from regretopt.utility.criteria import Criterion
 
@@ -24,6 +30,8 @@ NOTICEABLE_SHARES = (0.1, 0.03, 0.0)
 
 
 def wish(step: Step, rule: str) -> Favoured | Wished:
+    if not isinstance(rule, str):
+        raise InputError(f"a wish is a rule, such as \"brand == 'Oak'\", not {brief(rule)}")
     problem, required = step.base, Required.of(rule, step.base)
     if favoured := _favoured(problem, rule):
         return favoured
@@ -53,21 +61,34 @@ def _favoured(problem: Problem, rule: str) -> Favoured | None:
     """For `name == value`, where that is a taste or an ideal criterion."""
     tree = syntax.parse(rule)
     if tree.data == "name" or (tree.data == "negated" and tree.children[0].data == "name"):  # type: ignore[union-attr]
-        name, value = syntax.names_in(rule)[0], syntax.parse(str(tree.data == "name").lower())
+        name, written = syntax.names_in(rule)[0], str(tree.data == "name").lower()
     elif tree.data == "comparison" and tree.children[1:-1] == ["=="] and len(names := syntax.names_in(rule)) == 1:
-        left, right = sorted(tree.children[::2], key=lambda side: side.data != "name")  # type: ignore[union-attr]
-        if left.data != "name":  # type: ignore[union-attr]
+        if (beside := _value_beside_name(rule, tree)) is None:
             return None
-        name, value = names[0], right  # type: ignore[assignment]
+        name, written = names[0], beside
     else:
         return None
     criterion = next((c for c in problem.scale.criteria if fold(name) in (fold(c.name), fold(c.expression))), None)
     if criterion is None or criterion.prefer not in ("any", "ideal"):
         return None
-    written = "".join(map(str, value.scan_values(bool))) or str(value.data)
     if criterion.prefer == "any":
         return Favoured(criterion=criterion.name, value=_level(problem, criterion, syntax.unquote(written)))
     return favourite(problem, criterion.name, written)
+
+
+def _value_beside_name(rule: str, equation: syntax.Node) -> str | None:
+    """The other side as it was written, where one side is a bare name."""
+    left, equals, right = cast(tuple[syntax.Node, Token, syntax.Node], equation.children)
+    if "name" not in (left.data, right.data):
+        return None
+    before, after = rule[: equals.start_pos], rule[equals.end_pos :]
+    name, value = (before, after) if left.data == "name" else (after, before)
+    # Brackets that the name's side leaves open are around the whole rule.
+    brackets = name.replace(str((left if left.data == "name" else right).children[0]), "")
+    for _ in range(abs(brackets.count("(") - brackets.count(")"))):
+        value = value.strip()[:-1] if left.data == "name" else value.strip()[1:]
+    other = right if left.data == "name" else left
+    return str(other.children[0]) if other.data == "text" else value.strip()
 
 
 def _level(problem: Problem, criterion: Criterion, written: str) -> str:
@@ -110,13 +131,19 @@ def enough(problem: Problem, name: str, value: Value) -> Satisfied:
 
 def _amount(problem: Problem, criterion: Criterion, value: Value) -> float:
     """A number in the unit that is shown, or text such as 16GB."""
-    if isinstance(value, bool) or value != value or value in (float("inf"), -float("inf")):
-        raise InputError(f"{criterion.name} takes a number, not {value!r}")
-    if not isinstance(value, str):
+    if isinstance(value, str):
+        with located(criterion.name):
+            tree, own = syntax.parse(value), problem.unit_of(criterion)
+            if tree.data == "measure" and own:
+                amount, unit = syntax.measure(tree)
+                if (factor := conversion(unit, own) or conversion(unit, "")) is None:
+                    raise InputError(f"it is in {own}, and {unit} cannot be converted to that")
+                return converted(amount, factor)
+            if tree.data in syntax.ARITHMETIC and not syntax.names_in(value):
+                return read_expression(value, problem.instance.options).constant
+    elif isinstance(value, Real) and not isinstance(value, bool) and abs(value) <= sys.float_info.max:
         return float(value)
-    if syntax.names_in(value):
-        raise InputError(f"{criterion.name} takes a number, not {value!r}")
-    return read_expression(value, problem.instance.options, problem.unit_of(criterion)).constant
+    raise InputError(f"{criterion.name} takes a number, not {brief(value)}")
 
 
 def consider(step: Step, option: Option | str) -> Considered:
@@ -157,7 +184,7 @@ def _steps_away(problem: Problem, option: Option, name: str, is_more: bool) -> l
     scale, sign = problem.scale, ">" if is_more else "<"
     at = next((at for at, c in enumerate(scale.criteria) if fold(name) in (fold(c.name), fold(c.title))), None)
     if at is None:
-        column = resolve("name", name, option.attributes)
+        column = resolve("name", str(name), option.attributes)
         if not isinstance(value := option.attributes[column], int | float) or isinstance(value, bool):
             return [f"{syntax.written_name(column)} {sign} {_number_in(column, value)}"]
         return [value_rule(column, sign, value, problem.column_units.get(column, ""))]

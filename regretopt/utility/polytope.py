@@ -15,6 +15,8 @@ import numpy as np
 from regretopt.arrays import Bools, Floats, Ints
 from regretopt.tolerances import MEMBERSHIP_SLACK
 
+ROUNDING = 1e-12
+
 
 @dataclass(frozen=True, eq=False)
 class Cut:
@@ -36,7 +38,9 @@ class Cut:
     @classmethod
     def best_of(cls, features: Floats, chosen: int, name: str = "") -> Cut:
         """The weights under which one of the options (k, d) is at least as good as the others."""
-        return cls.of(features - features[chosen], name=name, strict=True)
+        leads = features - features[chosen]
+        # Options equally far from an ideal differ by rounding alone, which scaling would blow up into a constraint.
+        return cls.of(leads[np.abs(leads).max(axis=1, initial=0.0) > ROUNDING], name=name, strict=True)
 
     def holds(self, weights: Floats) -> Bools:
         return np.all(weights @ self.rows.T <= self.limits + MEMBERSHIP_SLACK, axis=-1)

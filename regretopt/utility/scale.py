@@ -34,7 +34,7 @@ class Scale:
         names = [criterion.name for criterion in self.criteria]
         labelled = [at for at, c in enumerate(self.criteria) if c.label and fold(c.label) == fold(name)]
         is_named = fold(name) in map(fold, names)
-        return labelled[0] if labelled and not is_named else names.index(resolve("criterion", name, names))
+        return labelled[0] if labelled and not is_named else names.index(resolve("criterion", str(name), names))
 
     def with_axis(self, at: int, axis: Axis) -> Scale:
         return replace(self, axes=(*self.axes[:at], axis, *self.axes[at + 1 :]))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
 from typing import ClassVar, Literal
 
@@ -13,8 +14,12 @@ from regretopt.io.records.saved_scale import rescaling
 from regretopt.model.names import fold, label
 from regretopt.problem import Problem
 from regretopt.utility.axis import Axis
+from regretopt.utility.knots import SAME_KNOT
 from regretopt.utility.scale import Scale
 from regretopt.utility.wishes import NiceToHave
+
+FURTHEST = 1_000
+"""How many times its range a stated value may lie from a criterion's scale."""
 
 
 class Wished(Event, Statement):
@@ -100,6 +105,8 @@ class Favoured(AboutCriterion):
             return replace(axis, is_ignored=True)
         value = _today(self.value, self.unit, criterion.name, problem)
         if criterion.prefer == "ideal" and not isinstance(value, str):
+            if not axis.is_constant and abs(value - axis.low) > FURTHEST * (axis.high - axis.low):
+                raise InputError(f"{value:g} is far from any {criterion.name}: {axis.low:g} to {axis.high:g}")
             return replace(axis, ideal=value)
         if fold(value) not in map(fold, axis.levels or ()):
             raise unknown(f"value of {criterion.name}", label(value), axis.levels or ())
@@ -127,5 +134,16 @@ class Satisfied(AboutCriterion):
             if criterion.order:
                 raise unknown(f"level of {criterion.name}", label(self.value), map(label, criterion.order))
             raise InputError(f"enough of {criterion.name} is a number, not {self.value!r}")
-        is_met_by_all = position >= axis.high if criterion.prefer == "low" else position <= axis.low
-        return replace(axis, enough=position, is_ignored=axis.is_ignored or is_met_by_all)
+        sign, worst = (-1, axis.high) if criterion.prefer == "low" else (1, axis.low)
+        if not axis.is_constant and sign * (position - worst) > FURTHEST * (axis.high - axis.low):
+            return axis  # nothing comes near it
+        if sign * (position - worst) > SAME_KNOT * (axis.high - axis.low):
+            return replace(axis, enough=position)
+        # The whole scale is enough. But options may lie beyond a stated range, or one that was saved.
+        column, extent = problem.space.basis.columns[problem.scale.starts[at]], problem.space.raw.extent
+        worst = float((extent.lowest if sign > 0 else extent.highest)[column])
+        if not math.isfinite(worst):
+            raise InputError(f"enough of {criterion.name} must lie within its scale: {axis.low:g} to {axis.high:g}")
+        if sign * (position - worst) <= SAME_KNOT * (axis.high - axis.low):
+            return replace(axis, enough=position, is_ignored=True)
+        return replace(axis, enough=position, low=min(axis.low, worst), high=max(axis.high, worst))

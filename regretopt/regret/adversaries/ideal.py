@@ -23,7 +23,8 @@ def ideal_regret(polytope: Polytope, members: Floats, extent: Extent, ceiling: C
         # A rival has one level of a taste, not all of them, and no level is worth more than the taste's weight.
         levels = np.zeros((1, polytope.dimension))
         levels[0, worths] = 1
-        directions[:, owner] += np.minimum(np.maximum(gains[:, worths], 0).sum(axis=1), ceiling(levels)[0])
+        other_level = np.minimum(np.maximum(gains[:, worths], 0).sum(axis=1), ceiling(levels)[0])
+        directions[:, owner] = np.maximum(directions[:, owner], other_level)  # or else it has the stated favourite
         directions[:, worths] = 0
     lp = DenseLp(polytope)
     bound = float(min(lp.bound(direction) + extra for direction, extra in zip(directions, fixed, strict=True)))

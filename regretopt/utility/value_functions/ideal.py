@@ -37,7 +37,7 @@ class Ideal(ValueFunction):
         """From 1 at the value nearest to the peak, to 0 at the far end of the scale."""
         low, high = self.axis.low, self.axis.high
         furthest, nearest = max(peak - low, high - peak), max(low - peak, peak - high, 0)
-        distances = np.linspace(0, furthest, 1 + (SEGMENTS_A_SIDE if power > 1 else 1))
+        distances = np.append(0, np.linspace(nearest, furthest, 1 + (SEGMENTS_A_SIDE if power > 1 else 1)))
         heights = (furthest**power - distances**power) / (furthest**power - nearest**power)
         return self.through(
             *((float(peak + side * d), float(h)) for d, h in zip(distances, heights, strict=True) for side in (-1, 1))

@@ -27,7 +27,7 @@ class Uneven(ValueFunction):
                 role="shape",
             )
             for level, below, place in zip(order[1:], places, places[1:], strict=False)
-            if worst < place <= best
+            if worst < place <= (best if self.axis.enough is None else min(best, self.axis.enough))
         ]
         return [Term(name, self.through((worst, 0.0), (best, 1.0))), *steps]
 
