@@ -1,7 +1,7 @@
 """regretopt serve"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
@@ -16,6 +16,9 @@ def serve(
     host: Annotated[str, Option(help="The address to listen on.")] = "127.0.0.1",
     database: flags.Database = "regretopt.db",
     prior: Annotated[list[str] | None, Option(help="A prior's file; with several instances, NAME=FILE.")] = None,
+    shape: Annotated[
+        Literal["curved", "straight"] | None, Option(help="For new interviews, on the criteria that state none.")
+    ] = None,
     allow_origin: Annotated[list[str] | None, Option(help="A site that may embed it: https://shop.example")] = None,
     allow_host: Annotated[list[str] | None, Option(help="A name that a proxy reaches it by.")] = None,
     wording: Annotated[Path | None, Option(help="A translation of the page's wording.json.")] = None,
@@ -42,7 +45,14 @@ def serve(
     hosts = [*LOOPBACK_NAMES, shown or "localhost", *(allow_host or ())] if is_local or allow_host else None
     priors = _priors(prior or [], list(problems))
     app = create_app(
-        problems, database, priors=priors, origins=allow_origin or (), hosts=hosts, wording=wording, queue=queue
+        problems,
+        database,
+        priors=priors,
+        shape=shape,
+        origins=allow_origin or (),
+        hosts=hosts,
+        wording=wording,
+        queue=queue,
     )
     note(f"Serving {', '.join(problems)} at http://{shown}:{listener.getsockname()[1]}/")
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")

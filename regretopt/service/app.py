@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from fastapi import FastAPI, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
@@ -45,6 +45,7 @@ def create_app(
     database: str = "regretopt.db",
     *,
     priors: Mapping[str, Any] | None = None,
+    shape: Literal["curved", "straight"] | None = None,
     origins: Collection[str] = (),
     hosts: Collection[str] | None = LOOPBACK_NAMES,
     wording: Path | None = None,
@@ -54,16 +55,17 @@ def create_app(
     origins = [addresses.origin(origin) for origin in origins]
     hosts = None if hosts is None else [addresses.host_name(host) for host in hosts]
     priors = {name: prior_data(source) for name, source in (priors or {}).items()}
+    settings: dict[str, dict[str, Any]] = {name: {"prior": priors.get(name), "shape": shape} for name in problems}
     fronts = {}
     for name, problem in problems.items():
         with located(name):
             fronts[name] = Storefront(problem)
-            Interview(fronts[name].problem, prior=priors.get(name))  # a fault should stop the start, not a customer
+            Interview(fronts[name].problem, **settings[name])  # a fault should stop the start, not a customer
     texts, storage, workers = _wording(wording), Storage(database), Workers(queue)
     condition = Health(storage, workers)
     # The interactive API pages are off because they load scripts from other sites.
     app = FastAPI(title="regretopt", docs_url=None, redoc_url=None)
-    app.include_router(api_routes(StoredInterviews(fronts, storage), workers, priors))
+    app.include_router(api_routes(StoredInterviews(fronts, storage), workers, settings))
 
     @app.get("/health")
     async def health() -> dict[str, str]:

@@ -11,9 +11,12 @@ from regretopt.model.configurations import Model
 from regretopt.model.rules.binding import value_rule
 
 MOST_OPTIONS, MOST_RULES, MOST_MISTAKES = 6, 50, 2
+MOST_WISHES, MOST_LISTED = 10, 50
 
 Text = Annotated[str, Field(max_length=500)]
 Value = StrictBool | int | float | Text
+OptionId = Annotated[str, Field(max_length=10_000)]
+"""A configuration's spells out its parts."""
 Tolerance = Annotated[float, Field(ge=0)]
 
 
@@ -67,6 +70,39 @@ class Assumption(Body):
 
 class Continuation(Body):
     tolerance: Tolerance = 0
+
+
+class Named(Body):
+    name: Text
+    """A criterion's, or that of its line."""
+
+
+class Enough(Named):
+    value: Value
+    """A level, or a number in the displayed unit."""
+
+
+class Settlement(Named):
+    value: Value | None
+    """Null is no budget, or that the criterion does not matter."""
+
+
+class Consideration(Body):
+    option: OptionId
+
+
+class Critique(Consideration):
+    name: Text
+    """A criterion, or any number that is shown."""
+    direction: Literal["more", "less"]
+
+
+class Search(Body):
+    q: Annotated[str, Field(max_length=100)] = ""
+    size: Annotated[int, Field(ge=1, le=MOST_LISTED)] = 10
+    offset: Annotated[int, Field(ge=0)] = 0
+    excluded: bool = False
+    """Whether to include options that the person's requirements or answers have ruled out."""
 
 
 class PartialChoice(Body):

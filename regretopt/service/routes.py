@@ -1,44 +1,38 @@
 """The routes under /api."""
 
 from collections.abc import Callable, Mapping
-from functools import partial
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
-from fastapi import APIRouter, Path, Query, Response
+from fastapi import APIRouter, Query, Response
 
 from regretopt.deadline import Deadline
 from regretopt.errors import OutOfTimeError
 from regretopt.interview.choices import choices_csv
 from regretopt.interview.interview import Interview
 from regretopt.service import bodies, views
+from regretopt.service.reason_routes import reason_routes
 from regretopt.service.refusals import Refusal
+from regretopt.service.statement_routes import statement_routes
+from regretopt.service.steps import ONE, Key, Steps, with_room
 from regretopt.service.stored_interviews import StoredInterviews
-from regretopt.service.storefront import Storefront
 from regretopt.service.views import State
 from regretopt.service.workers import Workers
 
-View = TypeVar("View")
-Key = Annotated[str, Path(alias="id")]
-ONE = "/interviews/{id}"
 OPENING_SECONDS = 6.0
 """For all the requirements of a new interview. Each has a time budget, and there may be dozens."""
 
 
-def api_routes(interviews: StoredInterviews, workers: Workers, priors: Mapping[str, Any]) -> APIRouter:
+def api_routes(
+    interviews: StoredInterviews, workers: Workers, shop_settings: Mapping[str, Mapping[str, Any]]
+) -> APIRouter:
+    """`shop_settings` are each problem's keywords of `Interview` that a customer cannot set."""
     api = APIRouter(prefix="/api")
     described = {name: views.problem_view(name, front) for name, front in interviews.fronts.items()}
-
-    async def look(name: str, key: str, view: Callable[[Storefront, Interview], View]) -> View:
-        def seen(problem: str, interview: Interview) -> View:
-            return view(interviews.front(problem), interview)
-
-        return await workers.run(name, lambda: interviews.step(key, lambda _: None, seen), key)
-
-    def state_of(key: str, problem: str, interview: Interview) -> State:
-        return views.state_view(key, problem, interviews.front(problem), interview)
+    steps = Steps(interviews, workers)
+    look = steps.look
 
     async def step(name: str, key: str, act: Callable[[Interview], object]) -> State:
-        return await workers.run(name, lambda: interviews.step(key, act, partial(state_of, key)), key)
+        return await steps.take(name, key, lambda _, interview: act(interview))
 
     @api.get("/problems")
     async def list_problems() -> dict[str, str]:
@@ -54,13 +48,13 @@ def api_routes(interviews: StoredInterviews, workers: Workers, priors: Mapping[s
     async def start_interview(body: bodies.Start, response: Response) -> State:
         def start() -> State:
             settings = body.model_dump(exclude={"problem", "require"})
-            interview = Interview(interviews.front(body.problem).problem, prior=priors.get(body.problem), **settings)
+            interview = Interview(interviews.front(body.problem).problem, **shop_settings[body.problem], **settings)
             deadline = Deadline(OPENING_SECONDS)
             for rule in [body.require] if isinstance(body.require, str) else body.require:
                 if deadline.expired:
                     raise OutOfTimeError("there was not enough time for all the requirements; add them one by one")
                 interview.require(rule if isinstance(rule, str) else rule.text(interview.problem.instance.options))
-            return state_of(interviews.begin(body.problem, interview), body.problem, interview)
+            return steps.state_of(interviews.begin(body.problem, interview), body.problem, interview)
 
         state = await workers.run("start", start)
         response.headers["Location"] = f"interviews/{state.id}"
@@ -90,7 +84,7 @@ def api_routes(interviews: StoredInterviews, workers: Workers, priors: Mapping[s
     @api.post(f"{ONE}/requirements")
     async def require(key: Key, body: bodies.Requirement) -> State:
         """409, with the conflicting rules, if nothing would be left."""
-        return await step("require", key, lambda i: _with_room(i).require(body.text(i.problem.instance.options)))
+        return await step("require", key, lambda i: with_room(i).require(body.text(i.problem.instance.options)))
 
     @api.delete(f"{ONE}/requirements")
     async def lift_requirement(key: Key, rule: str) -> State:
@@ -98,7 +92,7 @@ def api_routes(interviews: StoredInterviews, workers: Workers, priors: Mapping[s
 
     @api.post(f"{ONE}/assumptions")
     async def assume(key: Key, body: bodies.Assumption) -> State:
-        return await step("assume", key, lambda interview: _with_room(interview).assume(body.relation))
+        return await step("assume", key, lambda interview: with_room(interview).assume(body.relation))
 
     @api.post(f"{ONE}/undo")
     async def undo(key: Key) -> State:
@@ -135,16 +129,12 @@ def api_routes(interviews: StoredInterviews, workers: Workers, priors: Mapping[s
             media_type="text/csv",
         )
 
+    api.include_router(statement_routes(steps))
+    api.include_router(reason_routes(steps))
     return api
 
 
 def _answered(interview: Interview, question: str) -> Interview:
     if all(answer.question.id != question for answer in interview.answers):
         raise Refusal(404, f"question {question!r} has no answer")
-    return interview
-
-
-def _with_room(interview: Interview) -> Interview:
-    if len(interview.requirements) + len(interview.assumptions) >= bodies.MOST_RULES:
-        raise Refusal(422, f"an interview can hold {bodies.MOST_RULES} requirements and assumptions")
     return interview

@@ -62,7 +62,9 @@ class StoredInterviews:
         entry.problem, entry.interview = problem, interview
         return key
 
-    def step(self, key: str, act: Callable[[Interview], Any], view: Callable[[str, Interview], View]) -> View:
+    def step(
+        self, key: str, act: Callable[[Storefront, Interview], Any], view: Callable[[str, Interview], View]
+    ) -> View:
         """Whatever `act` adds, and the question that follows, are committed before the view is made.
 
         The workers run one interview's steps in turn.
@@ -72,7 +74,7 @@ class StoredInterviews:
             interview = self._current(key, entry)
             stored = len(interview.events)
             try:
-                act(interview)
+                act(self.front(entry.problem), interview)
                 if len(interview.events) > max(stored, MOST_EVENTS):
                     raise Refusal(429, "this interview has had too many steps; start a new one", retry_after=3600)
                 interview.ask()

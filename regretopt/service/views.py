@@ -7,7 +7,8 @@ from typing import Any, cast
 from regretopt.api.checking import CriterionSummary, summarise_criteria
 from regretopt.explain.comparison import Line, compare_options, title_of
 from regretopt.interview.interview import Interview
-from regretopt.interview.questions import Choice, Question
+from regretopt.interview.openers import Opener
+from regretopt.interview.questions import Choice, Purpose, Question
 from regretopt.interview.recommendation import Recommendation
 from regretopt.interview.statements.statement import SetAside
 from regretopt.model.catalog import Catalog
@@ -34,6 +35,27 @@ class QuestionView:
     options: list[OptionView]
     lines: list[Line]
     """The options side by side: the criteria, then what else differs."""
+    purpose: Purpose | None
+    """`requested`, asked `again` since the answer seemed a slip, or with an option `unlike` any so far."""
+
+
+@dataclass
+class SaidView:
+    kind: str
+    """`answer`, `requirement`, `assumption`, `wish`, `favourite` or `enough`."""
+    about: str
+    """The id of the question, the rule, the relation or the criterion."""
+    value: int | float | str | None
+    """The choice, the favourite (null if the criterion does not matter), or how much is enough."""
+    unit: str | None
+    label: str | None
+    """What to call the criterion."""
+
+
+@dataclass
+class StatementView(SaidView):
+    question: QuestionView | None
+    """Of an answer, as it was shown."""
 
 
 @dataclass
@@ -47,9 +69,12 @@ class AnswerView:
 @dataclass
 class RecommendationView:
     option: OptionView
+    probable_loss: float
+    """Nine in ten people who answered like this lose no more."""
     expected_loss: float
     max_regret: float
     mistakes: int
+    probable_loss_money: float | None
     expected_loss_money: float | None
     max_regret_money: float | None
     weight_ranges: dict[str, tuple[float, float]]
@@ -78,6 +103,10 @@ class State:
     can_undo: bool
     set_aside: list[SetAside]
     """What the person said that no longer applies, since the options changed."""
+    openers: list[Opener]
+    """What is worth asking outright and not yet settled."""
+    statements: list[SaidView]
+    """All that was said and still stands, oldest first."""
 
 
 @dataclass
@@ -93,9 +122,11 @@ class ProblemView:
     """What to call a part, a property or `variable=value`."""
     groups: dict[str, tuple[str, ...]]
     """Headings, each with its parts."""
+    openers: list[Opener]
+    """Those of a new interview."""
 
 
-def _options(problem: Problem, options: Sequence[Option]) -> list[OptionView]:
+def option_views(problem: Problem, options: Sequence[Option]) -> list[OptionView]:
     def address(option: Option, column: str | None) -> str | None:
         value = option.attributes.get(column) if column else None
         # Any other scheme, such as javascript:, could run on the shop's page.
@@ -110,22 +141,50 @@ def _options(problem: Problem, options: Sequence[Option]) -> list[OptionView]:
 
 def _question(front: Storefront, question: Question) -> QuestionView:
     problem, options = front.displayed, list(map(front.option, question.options))
-    return QuestionView(question.id, _options(problem, options), compare_options(problem, options))
+    return QuestionView(
+        question.id, option_views(problem, options), compare_options(problem, options), question.purpose
+    )
+
+
+def _openers(front: Storefront, openers: list[Opener]) -> list[Opener]:
+    return [replace(opener, label=front.titles[opener.name]) for opener in openers]
+
+
+def _statements(front: Storefront, interview: Interview) -> list[SaidView]:
+    criteria, views = {criterion.name: criterion for criterion in front.problem.scale.criteria}, []
+    for said in interview.statements:
+        view = SaidView(said.kind, said.about, said.value, said.unit, None)
+        if said.kind in ("favourite", "enough") and (criterion := criteria.get(said.about)):
+            # A unit that only the instance states is not in the log.
+            stated = front.problem.unit_of(criterion) if isinstance(said.value, float) else None
+            view = replace(view, unit=said.unit or stated, label=front.titles[criterion.name])
+        views.append(view)
+    return views
+
+
+def statement_views(front: Storefront, interview: Interview) -> list[StatementView]:
+    questions = {answer.question.id: _question(front, answer.question) for answer in interview.answers}
+    return [
+        StatementView(**vars(said), question=questions[said.about] if said.kind == "answer" else None)
+        for said in _statements(front, interview)
+    ]
 
 
 def recommendation_view(front: Storefront, best: Recommendation) -> RecommendationView:
     problem, shortlist = front.displayed, list(map(front.option, best.options))
-    options = _options(problem, shortlist)
+    options = option_views(problem, shortlist)
     return RecommendationView(
         options[0],
+        best.probable_loss,
         best.expected_loss,
         best.max_regret,
         best.mistakes,
+        best.probable_loss_money,
         best.expected_loss_money,
         best.max_regret_money,
         best.weight_ranges,
         best.expected_weights,
-        _options(problem, [front.option(best.witness.rival)])[0] if best.witness else None,
+        option_views(problem, [front.option(best.witness.rival)])[0] if best.witness else None,
         options,
         compare_options(problem, shortlist, whole=True),
         best.shortlist_max_regret,
@@ -154,6 +213,8 @@ def state_view(key: str, name: str, front: Storefront, interview: Interview) -> 
         [_question(front, answer.question) for answer in interview.conflict],
         interview.can_undo,
         interview.set_aside,
+        _openers(front, interview.openers),
+        _statements(front, interview),
     )
 
 
@@ -170,12 +231,13 @@ def problem_view(name: str, front: Storefront) -> ProblemView:
     attributes = {attribute: problem.values_in(problem.space, attribute) for attribute in attribute_names(problem)}
     options, criteria = problem.instance.options, []
     for summary, shown in zip(summarise_criteria(problem), front.displayed.scale.criteria, strict=True):
-        title = shown.label or display.labels.get(shown.name, shown.name)
-        criteria.append(replace(summary, label=title, is_column=shown.name == summary.name))
+        criteria.append(replace(summary, label=front.titles[summary.name], is_column=shown.name == summary.name))
     offered = list(attributes)
     if isinstance(options, Catalog):
         graded = [options.column(criterion.name).name for criterion in criteria if criterion.levels]
         offered = list(dict.fromkeys([*graded, *display.show]))
     choosable = [attribute for attribute in offered if len(attributes.get(attribute, ())) > 1]
-    labels, groups = dict(display.labels), dict(display.groups)
-    return ProblemView(name, problem.name, problem.scale.relative, criteria, attributes, choosable, labels, groups)
+    labels, groups, openers = dict(display.labels), dict(display.groups), _openers(front, front.openers)
+    return ProblemView(
+        name, problem.name, problem.scale.relative, criteria, attributes, choosable, labels, groups, openers
+    )

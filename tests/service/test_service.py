@@ -83,7 +83,7 @@ def test_answers_are_idempotent_and_can_be_changed_or_withdrawn(connect):
 
 
 def test_the_configurators_operations(connect):
-    client = connect()
+    client = connect(shape="straight")  # with curves, the assumption alone proves nothing
     assert client.get("/api/problems/lunch").json()["attributes"] == {
         "main": ["soup", "curry", "fish"],
         "side": ["bread", "beans"],

@@ -68,6 +68,11 @@ RULES = [
     "total <= 4", "motor == 'strong'", "size == 'l' and motor == 'weak'", "size == '?'", "Bell and Lamp",
     "Lamp and Horn", "Bell and Horn", "Lamp", "price <",
 ]  # fmt: skip
+NAMES = ["total", "battery", "brand", "ram", "mass", "power", "fun", "Lamp", "size", "cost", "fee", "part", "?"]
+IDS = [
+    "a", "d", "z", "size=s,motor=weak", "size=l,motor=fair", "size=l,motor=weak", "size=s,motor=strong", "size=s",
+    "Bike=true,Bell=true,Lamp=true,Horn=false", "Bike=true,Bell=false,Lamp=true,Horn=true", "",
+]  # fmt: skip
 
 
 def load(folder, text, hidden=HIDDEN_ROW):
@@ -90,19 +95,34 @@ def start(client, **body):
 def every_reply(client):
     """Each route that the app describes, with good requests and bad. A new route fails here until it has some."""
     one, values = "/api/interviews/{id}", [{"name": "?"}, {"motor": "strong"}, {"price": 649}, {"Lamp": True}, {}]
+    _, state = start(client)
+    shown = state["question"]["options"][0]["id"]
     requests = {
         ("get", "/api/problems"): [{}],
         ("get", "/api/problems/{name}"): [{}],
         ("post", "/api/interviews"): [{"json": {"problem": "shop", "require": rule}} for rule in RULES[:6]],
         ("post", f"{one}/answers"): [{"json": {"question": "q1", "choice": choice}} for choice in (9, 0, 1)],
-        ("get", f"{one}/choices.csv"): [{}],
         ("get", f"{one}/recommendation"): [{"params": {"k": k}} for k in (6, 0)],
         ("get", f"{one}/possible"): [{}],
         ("post", f"{one}/completion"): [{"json": {"values": each}} for each in values],
+        ("post", f"{one}/critiques"): [
+            {"json": {"option": shown, "name": name, "direction": "less"}} for name in NAMES
+        ],
         ("post", f"{one}/requirements"): [{"json": {"rule": rule}} for rule in RULES],
+        ("get", f"{one}/options"): [{"params": {"q": q, "excluded": True}} for q in ("", "x", "phone", "649")],
+        ("get", f"{one}/explanation"): [{}, *({"params": {"rival": option}} for option in IDS)],
+        ("post", f"{one}/considered"): [{"json": {"option": option}} for option in IDS],
         ("delete", f"{one}/requirements"): [{"params": {"rule": rule}} for rule in RULES],
+        ("post", f"{one}/wishes"): [{"json": {"rule": rule}} for rule in RULES[1::2]],
+        ("post", f"{one}/openers"): [{"json": {"name": name, "value": 350}} for name in (*NAMES[:3], "price", "cost")],
+        ("post", f"{one}/enough"): [{"json": {"name": name, "value": 3}} for name in ("total", "fun", "fee", "part")],
+        ("get", f"{one}/ranking"): [{}, {"params": {"size": 0}}],
+        ("post", f"{one}/ignored"): [{"json": {"name": name}} for name in ("brand", "cost")],
         ("post", f"{one}/assumptions"): [{"json": {"relation": r}} for r in ("total >= 0.1", "cost > 0", "total >= 2")],
         ("put", f"{one}/answers/{{question}}"): [{"json": {"choice": choice}} for choice in ("none", 9, "tie")],
+        ("get", f"{one}/choices.csv"): [{}],
+        ("get", f"{one}/statements"): [{}],
+        ("delete", f"{one}/statements"): [{"params": {"kind": "enough", "about": name}} for name in ("total", "fee")],
         ("delete", f"{one}/answers/{{question}}"): [{}, {}],
         ("post", f"{one}/undo"): [{}],
         ("post", f"{one}/continue"): [{"json": {}}],
@@ -114,7 +134,7 @@ def every_reply(client):
     described = client.app.openapi()["paths"]
     assert set(requests) == {(method, path) for path in described for method in described[path]}
     assert "zq" not in client.get("/metrics").text
-    key, replies = start(client)[1]["id"], [client.get(path).text for path in ("/", "/openapi.json")]
+    key, replies = state["id"], [client.get(path).text for path in ("/", "/openapi.json")]
     for (method, path), variants in requests.items():
         for arguments in variants:
             response = client.request(method, path.format(id=key, name="shop", question="q1"), **arguments)
@@ -134,6 +154,44 @@ def test_replies_are_the_same_whatever_rows_are_hidden(tmp_path):
     others = "y1,Other,Bolt,5,1,unknown yet,1,1,no\ny2,Beta X,BOLT,7,2,2,9000,1,yes"
     first, second = (every_reply(connect(tmp_path, load(tmp_path, SHOP, rows))) for rows in (HIDDEN_ROW, others))
     assert first == second
+
+
+def test_a_hidden_name_or_id_is_refused_like_one_that_does_not_exist(tmp_path):
+    client = connect(tmp_path, load(tmp_path, KIT))
+    path, _ = start(client)
+
+    def refusals(name, value):
+        option = "size=s,motor=weak"
+        requests = [
+            ("critiques", {"option": option, "name": name, "direction": "more"}),
+            ("wishes", {"name": name, "value": value}),
+            ("enough", {"name": name, "value": 1}),
+            ("considered", {"option": f"{option},{name}={value}"}),
+        ]
+        replies = [client.post(f"{path}/{route}", json=body) for route, body in requests]
+        assert {reply.status_code for reply in replies} == {422}
+        return [reply.text.replace(name, "").replace(value, "") for reply in replies]
+
+    assert refusals("zqpart", "zqone") == refusals("zqfee", "zqone") == refusals("zqnone", "zqnil")
+
+
+@pytest.mark.parametrize("spares", [0, 70], ids=["readable", "packed"])
+def test_public_ids_lead_back_to_their_options(tmp_path, spares):
+    fixed = "".join(f"spare{at} = {{ only = {{}} }}\n" for at in range(spares))
+    client = connect(tmp_path, load(tmp_path, KIT.replace("[display]", f"{fixed}[display]")))
+    options = [place["option"] for place in client.get(f"{start(client)[0]}/ranking").json()["places"]]
+    path, _ = start(client, require="size != 'm'")
+    assert len({option["id"] for option in options}) == 5
+    for option in options:
+        reply = client.post(f"{path}/considered", json={"option": option["id"]})
+        why = client.get(f"{path}/explanation", params={"rival": option["id"]})
+        assert not MARKERS.search(re.sub(r"\d\.\d{6,}|[\w-]{32,}", "", reply.text + why.text))
+        if option["attributes"]["size"] == "m":
+            assert (reply.status_code, reply.json()["conflict"]) == (409, ["size != 'm'"])
+            assert option["id"] in reply.json()["detail"]
+            assert (why.json()["rival"]["id"], why.json()["excluded_by"]) == (option["id"], ["size != 'm'"])
+        else:
+            assert option["id"] in [shown["id"] for shown in reply.json()["question"]["options"]]
 
 
 def test_a_catalog_shows_what_is_named_and_an_expression_as_a_column(tmp_path):

@@ -11,8 +11,8 @@ export function guarantee(words, { answers, recommendation: best }) {
     html(
       "p",
       {},
-      words.say("expected", { loss: words.loss(best.expected_loss) }),
-      best.expected_loss_money ? ` ${words.say("expectedMoney", { money: words.money(best.expected_loss_money) })}` : null,
+      words.say("expected", { loss: words.loss(best.probable_loss) }),
+      best.probable_loss_money ? ` ${words.say("expectedMoney", { money: words.money(best.probable_loss_money) })}` : null,
     ),
     html("p", { class: "guarantee" }, words.say(money ? "guaranteeMoney" : "guarantee", { loss: words.loss(best.max_regret), money, condition })),
     best.cut_short && html("p", { class: "muted" }, words.say("cutShort")),

@@ -81,6 +81,7 @@ export function questionScreen(words, state, act) {
   const main = [
     html("h4", {}, words.say("questionNumber", { number: state.answers.length + 1 })),
     heading(words.say("questionTitle")),
+    question.purpose === "again" && html("p", { class: "muted" }, words.say("askedAgain")),
     choosing(words, question, act.answer),
     row(["tie", "none", "skip"].map(other), undoButton(words, state, act), button(words.say("finish"), act.finish, { class: "end" })),
     html("p", { class: "muted keys" }, words.say("keys")),

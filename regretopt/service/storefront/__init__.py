@@ -1,10 +1,14 @@
 """A problem as customers may know it. Interviews run on this, so no message can name what is private."""
 
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, cast
 
+from regretopt.interview.interview import Interview
+from regretopt.interview.openers import Opener
 from regretopt.model.catalog import Catalog
 from regretopt.model.configurations import tidy
+from regretopt.model.names import fold, resolve
 from regretopt.model.options import Option
 from regretopt.problem import Problem
 from regretopt.service.storefront.catalogs import public_catalog_problem
@@ -24,6 +28,40 @@ class Storefront:
         """For laying options out: every criterion is a plain column."""
         options = problem.instance.options
         self._names = options.columns if isinstance(options, Catalog) else cast(PublicModel, options).public
+
+    @cached_property
+    def titles(self) -> dict[str, str]:
+        """What to call each criterion."""
+        labels, pairs = (
+            self.problem.instance.display.labels,
+            zip(self.problem.scale.criteria, self.displayed.scale.criteria, strict=True),
+        )
+        return {criterion.name: shown.label or labels.get(shown.name, shown.name) for criterion, shown in pairs}
+
+    @cached_property
+    def folded_titles(self) -> list[str]:
+        """Of a catalog's rows."""
+        catalog, title = cast(Catalog, self.problem.instance.options), self.problem.instance.display.title
+        column = catalog.column(title) if title else None
+        return [
+            fold((None if column is None else column.shown(row, False)) or own) for row, own in enumerate(catalog.ids)
+        ]
+
+    @cached_property
+    def openers(self) -> list[Opener]:
+        """Before anything is said."""
+        return Interview(self.problem).openers
+
+    def criterion(self, name: str) -> str:
+        """A line may go by its criterion's column."""
+        known = {c.column: c.name for c in self._computed} | {c.name: c.name for c in self.problem.scale.criteria}
+        return known[resolve("criterion", name, known)]
+
+    def criterion_or_attribute(self, name: str) -> str:
+        """An option's own attributes include private ones, which a refusal's hint could name."""
+        attributes = set(self._names).difference(criterion.column for criterion in self._computed)
+        found = resolve("name", name, sorted({*self._names, *self.titles}))
+        return found if found in attributes else self.criterion(found)
 
     def option(self, option: Option) -> Option:
         """A stored question holds what was public then, and a model's solver sets its hidden parts too."""

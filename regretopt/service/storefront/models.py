@@ -34,10 +34,17 @@ class PublicModel(Model):
     def visible(self) -> list[Variable]:
         return [variable for variable in self.variables if variable.name in self.public]
 
+    @cached_property
+    def visible_model(self) -> Model:
+        """Its ids are the public ones."""
+        return Model(tuple(self.visible))
+
     def public_id(self, option: Option) -> str:
         """An id spells out every part, even one that has since been removed."""
         if len(self.visible) == len(self.variables) and option.attributes.keys() <= self.public | self.private:
             return option.id
+        if (state := self.state_of(option.id)) is not None:
+            return self.visible_model.option(state[[self.position[variable] for variable in self.visible]]).id
         parts = [(v.name, label(option.attributes[v.name])) for v in self.visible if v.name in option.attributes]
         text = ",".join("=".join(re.sub("[%,=]", lambda mark: quote(mark[0]), word) for word in p) for p in parts)
         return text if len(parts) <= READABLE_ID_VARIABLES else "h" + hashlib.sha256(text.encode()).hexdigest()[:32]
