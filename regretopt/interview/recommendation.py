@@ -41,7 +41,7 @@ class Recommendation(Displayed):
     max_regret_money: float | None
     """`max_regret` in the money criterion's unit, where a bound exists and is below the highest price on offer."""
     probable_loss_money: float | None
-    """`probable_loss` at the expected worth of money, where that is at most half the option's price."""
+    """`probable_loss` at the expected worth of money, where that is at most a quarter of the option's price."""
     expected_loss_money: float | None
     """The same for `expected_loss`."""
     options: tuple[Option, ...]
@@ -134,7 +134,7 @@ def _in_money(advice: Advice, probable: float, expected: float, deadline: Deadli
     ]
     return [
         bound if bound is not None and bound <= dearest else None,
-        *(each if max(estimates) <= abs(price) / 2 else None for each in estimates),
+        *(each if max(estimates) <= abs(price) / 4 else None for each in estimates),
     ]
 
 
