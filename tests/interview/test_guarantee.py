@@ -1,9 +1,11 @@
 """The claims of docs/guarantee.md, for people who are built from its words and share no code with the product."""
 
 import json
+from itertools import product
 
 import numpy as np
 import pandas as pd
+import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
@@ -210,7 +212,21 @@ def check_named_answers_suffice(interview, person):
         assert (again.verdict, len(again.answers)) == ("proven", len(named))
 
 
-WORDS = ["none", "require", "assume", "favourite", "ideal", "wish", "enough", "ignore", "critique", "consider", "retract", "undo", "reopen"]
+WORDS = [
+    "none",
+    "require",
+    "assume",
+    "favourite",
+    "ideal",
+    "wish",
+    "enough",
+    "ignore",
+    "critique",
+    "consider",
+    "retract",
+    "undo",
+    "reopen",
+]
 
 
 @settings(max_examples=15, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck))
@@ -251,3 +267,60 @@ def test_no_truthful_person_in_the_class_is_told_anything_false(seed, actions, s
         act("answer", interview, person)
     check(interview, person)
     check_named_answers_suffice(interview, person)
+
+
+def test_the_money_bound_holds_while_another_criterion_bends():
+    for seed in range(4):
+        rng = np.random.default_rng(seed)
+        table = catalog(rng)
+        criteria = CRITERIA | {"price": CRITERIA["price"] | {"shape": "straight"}}
+        interview = Interview(regretopt.load(table.reset_index(drop=True), criteria=criteria), tolerance=0)
+        knots = {name: axis["knots"] for name, axis in interview.to_dict()["scale"]["criteria"].items()}
+        people = (Person(rng, table, knots, straight_price=True) for _ in range(1_000))
+        person = next(each for each in people if not each.unsaid and each.weights["price"] > 0.5)
+        interview.assume("price >= 0.5")
+        for _ in range(2):
+            act("answer", interview, person)
+        assert interview.recommend().max_regret_money is not None
+        check(interview, person)
+
+
+@pytest.mark.parametrize("form", ["auto", "mip"])
+@pytest.mark.parametrize("scale", ["relative", "absolute"])
+def test_the_bound_is_exact_on_a_configurator_after_each_kind_of_wish(form, scale):
+    """With the weights known, the worst case is the worse of the two shapes that an ideal can have."""
+    parts = {
+        "memory": {"s": (0, 4, 0), "m": (30, 16, 0), "l": (90, 32, 0)},
+        "screen": {"small": (0, 0, 12), "mid": (25, 0, 14), "big": (10, 0, 18)},
+        "body": {"tin": (0, 0, 0), "oak": (20, 0, 0)},
+    }
+    names = ("price", "ram", "size")
+    attributes = {
+        part: {level: dict(zip(names, own, strict=True)) for level, own in levels.items()}
+        for part, levels in parts.items()
+    }
+    weights = dict(zip(names, (0.5, 0.2, 0.3) if scale == "relative" else (0.01, 0.02, 0.06), strict=True))
+    criteria = {
+        name: {"prefer": prefer, "shape": "straight", "weight": [weights[name]] * 2}
+        for name, prefer in zip(names, ("low", "high", "ideal"), strict=True)
+    }
+    instance = {"attributes": attributes, "criteria": criteria, "weights": {"scale": scale}}
+    interview = Interview(regretopt.load(instance, space=form), time_budget=None)
+    interview.enough("ram", 12)
+    interview.wish("size == 15")
+    interview.wish("body == 'oak'")
+    rows = [
+        (*np.sum([parts[part][level] for part, level in zip(parts, levels, strict=True)], axis=0), levels[2] == "oak")
+        for levels in product(*parts.values())
+    ]
+    price, ram, size, oak = np.array(rows, float).T
+    falls = [abs(size - 15) / 3, ((size - 15) / 3) ** 2]
+    if scale == "relative":
+        own = [0.5 * (135 - price) / 135 + 0.2 * (np.minimum(ram, 12) - 4) / 8 - 0.3 * fall for fall in falls]
+        people = np.array([*own, oak])
+    else:
+        own = [-0.01 * price + 0.02 * np.minimum(ram, 12) - 0.06 * 6 * fall for fall in falls]
+        people = np.array([*own, *(each + 1.35 * oak for each in own)])
+    best = interview.recommend()
+    taken = rows.index((*map(best.option.attributes.get, names), best.option.attributes["body"] == "oak"))
+    assert best.max_regret == pytest.approx((people.max(axis=1) - people[:, taken]).max(), abs=1e-6)
