@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, cast
+from typing import Any, Literal, cast
 
 from regretopt.api.checking import CriterionSummary, summarise_criteria
 from regretopt.explain.comparison import Line, compare_options, title_of
@@ -37,6 +37,18 @@ class QuestionView:
     """The options side by side: the criteria, then what else differs."""
     purpose: Purpose | None
     """`requested`, asked `again` since the answer seemed a slip, or with an option `unlike` any so far."""
+
+
+@dataclass
+class OpenerView:
+    kind: Literal["budget", "favourite", "ideal"]
+    name: str
+    label: str
+    unit: str | None
+    range: tuple[float, float] | None
+    """The least and greatest value; null for a taste."""
+    choices: tuple[str | int | float, ...]
+    """Levels, the commonest first; or typical values, rising."""
 
 
 @dataclass
@@ -103,7 +115,7 @@ class State:
     can_undo: bool
     set_aside: list[SetAside]
     """What the person said that no longer applies, since the options changed."""
-    openers: list[Opener]
+    openers: list[OpenerView]
     """What is worth asking outright and not yet settled."""
     statements: list[SaidView]
     """All that was said and still stands, oldest first."""
@@ -122,7 +134,7 @@ class ProblemView:
     """What to call a part, a property or `variable=value`."""
     groups: dict[str, tuple[str, ...]]
     """Headings, each with its parts."""
-    openers: list[Opener]
+    openers: list[OpenerView]
     """Those of a new interview."""
 
 
@@ -146,8 +158,8 @@ def _question(front: Storefront, question: Question) -> QuestionView:
     )
 
 
-def _openers(front: Storefront, openers: list[Opener]) -> list[Opener]:
-    return [replace(opener, label=front.titles[opener.name]) for opener in openers]
+def _openers(front: Storefront, openers: list[Opener]) -> list[OpenerView]:
+    return [OpenerView(o.kind, o.name, front.titles[o.name], o.unit, o.range, o.choices) for o in openers]
 
 
 def _statements(front: Storefront, interview: Interview) -> list[SaidView]:

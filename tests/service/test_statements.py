@@ -9,6 +9,8 @@ import regretopt
 from regretopt.service import bodies
 from regretopt.service.app import create_app
 
+pytestmark = pytest.mark.filterwarnings("error:Pydantic serializer")
+
 ROWS = {
     "sku": list("abcdef"),
     "name": ["Acme Air", "Acme Pro 16", "Bolt AIR 14", "Bolt Max", "Core Mini", "Core Pro"],
