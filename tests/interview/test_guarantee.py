@@ -48,7 +48,7 @@ def shares(rng, n):
 def concave(rng, gains, corners):
     """From 0 at no gain to 1 at the last corner, each slope at most the one before."""
     corners = np.unique([0, *corners])
-    slopes = np.cumsum(shares(rng, len(corners) - 1) / corners[1:])[::-1]
+    slopes = np.cumsum(shares(rng, len(corners) - 1) / corners[:0:-1])[::-1]
     heights = np.append(0, np.cumsum(slopes * np.diff(corners)))
     return np.interp(gains, corners, heights / heights[-1])
 
@@ -263,10 +263,21 @@ def test_no_truthful_person_in_the_class_is_told_anything_false(seed, actions, s
         else:
             act("wish" if kind == "wish" else "ideal", interview, person)
     for _ in range(2):
-        check(interview, person)
         act("answer", interview, person)
     check(interview, person)
     check_named_answers_suffice(interview, person)
+    # With the weights all but known, only the curves are left to keep the bound open.
+    names = {name: name if name in CRITERIA else "`(light == 1)`" for name, own in person.weights.items() if own}
+    top = max(names, key=person.weights.get)
+    for name in sorted(names.keys() - {top}):
+        ratio = person.weights[name] / person.weights[top]
+        interview.assume(f"{0.99 * ratio:.12f} * {names[top]} <= {names[name]} <= {1.01 * ratio:.12f} * {names[top]}")
+    for name in sorted(set(person.ignored) & set(CRITERIA)):
+        interview.ignore(name)
+    check(interview, person)
+    for rival in on_offer(interview, table):
+        if (reason := interview.explain(rival)).verdict == "proven":
+            assert person.utility[reason.option.id] >= person.utility[reason.rival.id] - SLACK
 
 
 def test_the_money_bound_holds_while_another_criterion_bends():
