@@ -8,7 +8,6 @@ from regretopt.cli.phrases import criterion_named
 from regretopt.errors import InputError
 from regretopt.explain.comparison import title_of
 from regretopt.interview.interview import Interview
-from regretopt.interview.statements.requirements import Required
 from regretopt.model.catalog import Catalog
 from regretopt.model.names import fold
 from regretopt.model.options import Option
@@ -36,12 +35,10 @@ def option_meant(interview: Interview, text: str, shown: Sequence[Option] = ()) 
 
 
 def _only_match(interview: Interview, text: str) -> Option:
-    """Those that break a requirement count only where nothing else matches."""
-    problem, rules = interview.problem, _requirements(interview)
+    """Those that are not on offer count only where nothing else matches."""
+    problem = interview.problem
     ids = _matching_ids(problem, fold(text).split())
-    if len(ids) > 1 and rules:
-        allowed = problem.space.restricted([each for rule in rules for each in rule.restriction(problem).requirements])
-        ids = [each for each in ids if allowed.find(each)] or ids
+    ids = list(filter(interview.is_on_offer, ids)) or ids
     options = [problem.space.option(problem.point(each)) for each in ids[:MATCHES_SHOWN]]
     if not options:
         raise InputError(f"no option matches {text!r}; try fewer words, or type ranking for some names")
@@ -51,11 +48,6 @@ def _only_match(interview: Interview, text: str) -> Option:
     wording.print_list(problem, options)
     count = f"{len(ids):,} options match" + (f", of which these are {len(options)}" if len(ids) > len(options) else "")
     raise InputError(f"{count}. Add a word, or name one by its id, such as #{ids[0]}")
-
-
-def _requirements(interview: Interview) -> list[Required]:
-    standing = set(interview.requirements) - {lapsed.subject for lapsed in interview.set_aside}
-    return list({e.rule: e for e in interview.events if isinstance(e, Required) and e.rule in standing}.values())
 
 
 def _matching_ids(problem: Problem, words: list[str]) -> list[str]:

@@ -44,6 +44,8 @@ class History:
     answers_before_going_on: int = 0
     steps: int = 0
     """How many steps can be undone."""
+    unlimited: set[str] = field(default_factory=set)
+    """The money criteria on which the person has said that there is no budget."""
 
     @classmethod
     def of(cls, events: Iterable[Event]) -> History:

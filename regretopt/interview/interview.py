@@ -21,7 +21,7 @@ from regretopt.errors import InfeasibleError, InputError, located, one_of
 from regretopt.interview import reasons, voicing
 from regretopt.interview.advice import Advice
 from regretopt.interview.history import History, Undone
-from regretopt.interview.log import AnyEvent, Continued
+from regretopt.interview.log import AnyEvent, Continued, Unlimited
 from regretopt.interview.openers import Opener, openers
 from regretopt.interview.personal import curved_criteria
 from regretopt.interview.questions import Answer, Asked, Choice, Question, Shown
@@ -31,6 +31,7 @@ from regretopt.interview.record import Record
 from regretopt.interview.settings import CUSTOM, InterviewSettings
 from regretopt.interview.statements.answers import Answered, Reply, Withdrawn
 from regretopt.interview.statements.assumptions import Assumed
+from regretopt.interview.statements.requests import Considered, Critiqued
 from regretopt.interview.statements.requirements import Lifted, Required
 from regretopt.interview.statements.retractions import Retracted
 from regretopt.interview.statements.statement import Said, SetAside
@@ -260,6 +261,8 @@ class Interview(Displayed):
             self._say(voicing.favourite(self.problem, opener.name, value))
         elif value is not None:
             self.require(voicing.budget(self.problem, opener.name, value))
+        elif opener.name not in self._step.history.unlimited:
+            self._log(Unlimited(criterion=opener.name))
 
     def wish(self, rule: str) -> None:
         """`name == value` names the favourite of a taste, or an ideal value. Any other rule is nice to have."""
@@ -286,11 +289,19 @@ class Interview(Displayed):
 
     def critique(self, option: Option | str, name: str, direction: Literal["more", "less"]) -> None:
         """The next question sets this option against a similar one with more, or less, of a criterion or column."""
-        self._log(voicing.critique(self._step, option, name, direction))
+        self._request(voicing.critique(self._step, option, name, direction))
 
     def consider(self, option: Option | str) -> None:
         """The next question includes this option."""
-        self._log(voicing.consider(self._step, option))
+        self._request(voicing.consider(self._step, option))
+
+    def _request(self, request: Considered | Critiqued) -> None:
+        if request != self._step.history.request:
+            self._log(request)
+
+    def is_on_offer(self, option: Option | str) -> bool:
+        """Whether it meets the requirements and was not ruled out."""
+        return self._step.offer.space.raw.find(option.id if isinstance(option, Option) else option) is not None
 
     def retract(self, said: Said) -> None:
         """Take back any of `statements`."""

@@ -24,6 +24,16 @@ class Continued(Event):
         history.tolerance, history.answers_before_going_on = self.tolerance, len(history.all(Reply))
 
 
+class Unlimited(Event):
+    """The person has no budget, so it is not asked for again."""
+
+    event: Literal["unlimited"] = "unlimited"
+    criterion: str
+
+    def apply(self, history: History) -> None:
+        history.unlimited.add(self.criterion)
+
+
 AnyEvent = Annotated[
     Asked
     | Answered
@@ -38,6 +48,7 @@ AnyEvent = Annotated[
     | Considered
     | Retracted
     | Continued
+    | Unlimited
     | Undone,
     Field(discriminator="event"),
 ]

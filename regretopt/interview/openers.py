@@ -1,5 +1,6 @@
 """What is best asked outright. No number of pairs finds a brand that was never shown."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -12,6 +13,7 @@ from regretopt.interview.step import Step
 from regretopt.model.configurations import tidy
 from regretopt.model.names import fold
 from regretopt.model.rules import syntax
+from regretopt.utility.criteria import Criterion
 
 
 @dataclass(frozen=True, repr=False)
@@ -35,13 +37,13 @@ class Opener(Displayed):
 def openers(step: Step) -> list[Opener]:
     """The budget first. Those that are settled are left out."""
     problem, found = step.base, []
-    settled = {favoured.criterion for favoured in step.history.all(Favoured)}
-    required = {fold(name) for each in step.history.all(Required) for name in syntax.names_in(each.rule)}
+    settled = {favoured.criterion for favoured in step.history.all(Favoured)} | step.history.unlimited
+    rules = [required.rule for required in step.history.all(Required)]
     for criterion, axis in zip(problem.scale.criteria, problem.scale.axes, strict=True):
         if axis.is_constant or criterion.name in settled:
             continue
         named, ends = (criterion.name, criterion.title, problem.unit_of(criterion)), (tidy(axis.low), tidy(axis.high))
-        if criterion.money and not required.issuperset(map(fold, criterion.sources)):
+        if criterion.money and not is_limited(criterion, rules):
             found.append(Opener("budget", *named, ends, ()))
         elif criterion.prefer == "ideal":
             found.append(Opener("ideal", *named, ends, tuple(map(tidy, axis.knots))))
@@ -52,3 +54,8 @@ def openers(step: Step) -> list[Opener]:
             if len(levels := tuple(level for level in ranked if fold(level) in left) or tuple(ranked)) > 1:
                 found.append(Opener("favourite", *named, None, levels))
     return sorted(found, key=lambda opener: opener.kind != "budget")
+
+
+def is_limited(criterion: Criterion, rules: Iterable[str]) -> bool:
+    """Whether the requirements already speak of it."""
+    return {fold(name) for rule in rules for name in syntax.names_in(rule)}.issuperset(map(fold, criterion.sources))

@@ -7,6 +7,7 @@ from fastapi import APIRouter
 from regretopt.errors import InfeasibleError, unknown
 from regretopt.interview import voicing
 from regretopt.interview.interview import Interview
+from regretopt.interview.openers import is_limited
 from regretopt.interview.statements.statement import Said
 from regretopt.service import bodies
 from regretopt.service.refusals import Refusal
@@ -73,7 +74,7 @@ def _settle(front: Storefront, interview: Interview, body: bodies.Settlement) ->
         raise unknown("opener", name, list(openers))
     if openers[name].kind != "budget":
         interview.settle(openers[name], body.value)
-    elif name in still_open:
+    elif not is_limited(interview.problem.scale.criteria[interview.problem.scale.index(name)], interview.requirements):
         with_room(interview).settle(openers[name], body.value)
     elif body.value is None or voicing.budget(interview.problem, name, body.value) not in interview.requirements:
         # A second, higher budget would silently change nothing.
