@@ -16,7 +16,7 @@ from pydantic import TypeAdapter, ValidationError
 from regretopt import limits
 from regretopt.bayes.priors import Default, open_prior
 from regretopt.deadline import TimeBudget
-from regretopt.display import Displayed, Row
+from regretopt.display import Displayed, Row, brief
 from regretopt.errors import InfeasibleError, InputError, located, one_of
 from regretopt.interview import reasons, voicing
 from regretopt.interview.advice import Advice
@@ -257,6 +257,8 @@ class Interview(Displayed):
 
     def settle(self, opener: Opener, value: Value | None) -> None:
         """Answer an opener. None is no budget, or that the criterion does not matter."""
+        if not isinstance(opener, Opener):
+            raise InputError(f"settle takes one of `openers`, not {brief(opener)}")
         if opener.kind != "budget":
             self._say(voicing.favourite(self.problem, opener.name, value))
         elif value is not None:
@@ -305,6 +307,8 @@ class Interview(Displayed):
 
     def retract(self, said: Said) -> None:
         """Take back any of `statements`."""
+        if not isinstance(said, Said):
+            raise InputError(f"retract takes one of `statements`, not {brief(said)}")
         self._log(Retracted(kind=said.kind, about=said.about))
 
     def go_on(self, tolerance: float = 0.0) -> None:

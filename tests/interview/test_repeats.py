@@ -1,3 +1,5 @@
+import pytest
+
 import regretopt
 
 
@@ -19,3 +21,11 @@ def test_a_repeated_request_keeps_its_question():
     assert interview.ask() == question
     interview.tell(question, "none")
     assert not interview.is_on_offer(option)
+
+
+def test_a_name_is_no_opener_or_statement():
+    interview = regretopt.Interview(regretopt.load("example:headphones"))
+    with pytest.raises(regretopt.InputError, match="one of `openers`"):
+        interview.settle("price", 100)
+    with pytest.raises(regretopt.InputError, match="one of `statements`"):
+        interview.retract("price <= 100")
