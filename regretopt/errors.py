@@ -22,7 +22,7 @@ class UnknownKeywordError(InputError, TypeError):
 
 
 class ExtensionError(RegretoptError):
-    """Your own strategy or stop rule raised, or returned something unusable. The interview is as it was."""
+    """Your own strategy, stop rule or optimiser raised, or returned something unusable. The interview is as it was."""
 
 
 class InfeasibleError(RegretoptError):

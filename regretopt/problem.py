@@ -184,9 +184,9 @@ class Problem(Displayed):
     def _reported_values(self, point: Point) -> dict[str, float | str]:
         """Where only the space knows what an option is made of."""
         numbers = dict(zip(self.space.basis.quantities, point.values.tolist(), strict=True))
-        attributes, quantities = self.space.option(point).attributes, self.instance.numbers
+        attributes, quantities = self.space.option(point).attributes, self.instance.quantities
         return {
-            c.name: label(attributes[c.name]) if c.order or c.prefer == "any" else numbers[quantities[c.name]]
+            c.name: label(attributes[c.name]) if c.order or c.prefer == "any" else numbers[quantities.number(c)]
             for c in self.scale.criteria
         }
 

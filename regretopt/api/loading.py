@@ -14,11 +14,13 @@ from regretopt.explain.oddities import oddities
 from regretopt.instance import Instance
 from regretopt.io.documents import read_document
 from regretopt.io.instances.building import build_instance
+from regretopt.io.instances.optimiser import optimiser_instance
 from regretopt.io.models.model_files import SUFFIXES, read_model
 from regretopt.io.models.pyomo_models import read_pyomo
 from regretopt.keywords import checked_keywords
 from regretopt.problem import Problem
 from regretopt.spaces.feasibility import MEMORY_MB
+from regretopt.spaces.optimiser.oracle import Optimise
 
 logger = logging.getLogger(__name__)
 
@@ -27,8 +29,9 @@ Section = Mapping[str, Any]
 
 @checked_keywords
 def load(
-    source: Any,
+    source: Any = None,
     *,
+    optimise: Optimise | None = None,
     space: Literal["auto", "listed", "compiled", "mip"] = "auto",
     memory_mb: float = MEMORY_MB,
     name: str | None = None,
@@ -45,6 +48,8 @@ def load(
 
     Args:
         source: An instance file, "example:NAME", a dict of the same shape, a model file, a data frame or a Pyomo model.
+        optimise: In place of a source, a function that gets a coefficient for each criterion, maximises that sum, and
+            returns the option's attributes as a dict.
         space: "listed", "compiled" or "mip"; by default, the first of those that fits.
         memory_mb: What a listed or compiled space may take.
         name, rules, catalog, attributes, display, columns, model, criteria, weights: Each adds or replaces that
@@ -62,10 +67,13 @@ def load(
         "weights": weights,
     }
     sections = {key: value for key, value in given.items() if value is not None}
+    if (source is None) == (optimise is None):
+        raise InputError("load takes either a source or optimise=function")
     started = time.perf_counter()
     path = locate(Path(source)) if isinstance(source, str | os.PathLike) else None
     with located(path) if path else nullcontext():
-        problem = Problem.of(_instance(path or source, sections), space, memory_mb)
+        instance = _instance(path or source, sections) if optimise is None else optimiser_instance(optimise, sections)
+        problem = Problem.of(instance, space, memory_mb)
     seconds, form = time.perf_counter() - started, type(problem.space.raw).__name__
     logger.info("loaded %r in %.3g s: %d criteria, as a %s", problem.name, seconds, len(problem.scale.criteria), form)
     return replace(problem, load_seconds=seconds, inspections=(oddities,))

@@ -16,6 +16,7 @@ from regretopt.spaces.base import Space
 from regretopt.spaces.enumeration import enumerate_model
 from regretopt.spaces.listed import ListedSpace
 from regretopt.spaces.mip import MipSpace
+from regretopt.spaces.optimiser.space import OptimiserModel, OptimiserSpace
 
 MEMORY_MB = 500
 MOST_NAMED = 12
@@ -30,6 +31,10 @@ def feasible_space(instance: Instance, form: str = "auto", memory_mb: float = ME
         if form not in ("auto", "listed"):
             raise InputError("a catalog's options are always listed")
         space: Space = ListedSpace(options).restricted(instance.rules)
+    elif isinstance(options, OptimiserModel):
+        if form != "auto":
+            raise InputError("an optimiser's options cannot be held in another form; leave out space")
+        space = OptimiserSpace(options, rules=instance.rules)
     else:
         space = _model_space(
             instance, replace(options, constraints=(*options.constraints, *instance.rules)), form, memory_mb
@@ -142,6 +147,8 @@ def _quick_space(options: Catalog | Model, constraints: list[Constraint], deadli
     """What these constraints alone allow."""
     if isinstance(options, Catalog):
         return ListedSpace(options).restricted(constraints)
+    if isinstance(options, OptimiserModel):
+        return OptimiserSpace(options, rules=constraints)
     used = {variable for constraint in constraints for variable in variables_in(constraint.formula)}
     model = Model(tuple(sorted(used, key=options.position.__getitem__)) or options.variables[:1], tuple(constraints))
     return _model_space(Instance("", model), model, "auto", 2, deadline)

@@ -1,0 +1,225 @@
+"""The space of an optimiser's options.
+
+The function takes no constraints. So the option for a requirement or a wish is the best of those that it has returned,
+and the bound, which holds for all options, comes from Lagrange's relaxation. A gap may remain between the two.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from copy import deepcopy
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple, cast
+
+import numpy as np
+
+from regretopt.arrays import Bools, Floats, Ints
+from regretopt.deadline import NEVER, Deadline
+from regretopt.errors import InputError, OutOfTimeError, listing
+from regretopt.model.configurations import Model
+from regretopt.model.options import Option
+from regretopt.model.terms import ITSELF, Compare, Constraint, Formula, Linear, conjuncts
+from regretopt.spaces.base import Capability, Optima, Point, Signs, Space
+from regretopt.spaces.optimiser.oracle import Oracle
+
+MULTIPLIER_STEPS = 12
+EXPLORING_CALLS = 64
+
+
+@dataclass(frozen=True, eq=False)
+class OptimiserModel(Model):
+    """It has a variable for each criterion. Which of their values go together, only the oracle knows."""
+
+    oracle: Oracle = field(kw_only=True)
+    details: tuple[str, ...] = ()
+    """The other attributes that its first options had."""
+
+
+class UnreachedError(InputError, OutOfTimeError):
+    """No weighted sum led to an option that is on offer, though there may be one."""
+
+
+class Limit(NamedTuple):
+    """row @ values + constant <= 0, where a better value never breaks it."""
+
+    row: Floats
+    constant: float
+    is_strict: bool = False
+
+
+class OptimiserSpace(Space):
+    capabilities = Capability.RESTRICTION
+
+    def __init__(
+        self,
+        model: OptimiserModel,
+        quantities: Sequence[Linear] = (),
+        rules: Sequence[Constraint] = (),
+        ruled_out: frozenset[int] = frozenset(),
+    ) -> None:
+        self.model, self.quantities, self._oracle = model, tuple(quantities), model.oracle
+        self._rules, self._ruled_out = tuple(rules), ruled_out
+        self._known: tuple[Floats, Bools] = np.empty((0, len(quantities))), np.empty(0, bool)
+
+    def measured(self, quantities: Sequence[Linear]) -> Space:
+        return OptimiserSpace(self.model, quantities, self._rules, self._ruled_out)
+
+    def restricted(self, constraints: Sequence[Constraint], deadline: Deadline = NEVER) -> Space:
+        return OptimiserSpace(self.model, self.quantities, (*self._rules, *constraints), self._ruled_out)
+
+    def without(self, points: Sequence[Point]) -> Space:
+        rows = self._ruled_out.union(cast(int, point.key) for point in points)
+        return OptimiserSpace(self.model, self.quantities, self._rules, rows)
+
+    def _row(self, linear: Linear) -> Floats:
+        return np.array([linear.terms.get((variable, ITSELF), 0.0) for variable in self.model.variables])
+
+    @cached_property
+    def _slopes(self) -> Floats:
+        """(columns, criteria)"""
+        return np.reshape([self._row(each) for each in self.quantities], (-1, len(self.model.variables)))
+
+    @property
+    def askable(self) -> Signs:
+        gains = self._slopes * self._oracle.signs
+        return (gains >= 0).all(axis=1), (gains <= 0).all(axis=1)
+
+    def _limits(self, formulas: Iterable[Formula]) -> list[Limit]:
+        """Those that the formulas imply, as far as they state them outright."""
+        limits = [
+            Limit(self._row(part.linear), part.linear.constant, part.operator == "<")
+            for formula in formulas
+            for part in conjuncts(formula)
+            if isinstance(part, Compare) and all(at == ITSELF for _, at in part.linear.terms)
+        ]
+        limits = [limit for limit in limits if limit.row.any() and (limit.row * self._oracle.signs <= 0).all()]
+        if len(limits) > 1:  # their sum leads to options that meet them all
+            shares = np.array([1 / (np.abs(limit.row) @ self._oracle.spreads) for limit in limits])
+            rows, constants = np.array([each.row for each in limits]), np.array([each.constant for each in limits])
+            limits.append(Limit(shares @ rows, float(shares @ constants)))
+        return limits
+
+    @cached_property
+    def _required(self) -> list[Limit]:
+        return self._limits(rule.formula for rule in self._rules)
+
+    @cached_property
+    def _conditions(self) -> list[tuple[int, float, list[Limit]]]:
+        """For each condition in a column, such as a wish: the column, its worth there, and what it implies."""
+        return [
+            (column, worth, self._limits([variable.definition]) if at == 1 else [])
+            for column, quantity in enumerate(self.quantities)
+            for (variable, at), worth in quantity.terms.items()
+            if variable.definition is not None
+        ]
+
+    def _table(self) -> tuple[Floats, Bools]:
+        """The columns of every known option, and whether it is on offer."""
+        (columns, on_offer), values = self._known, self._oracle.values
+        if len(columns) < len(values):
+            evaluator = self.model.evaluator(values[len(columns) :])
+            admitted = ~np.isin(np.arange(len(columns), len(values)), list(self._ruled_out))
+            for rule in self._rules:
+                admitted &= evaluator.holds(rule.formula)
+            columns, on_offer = np.vstack([columns, evaluator.values(self.quantities)]), np.append(on_offer, admitted)
+            self._known = columns, on_offer
+        return columns, on_offer
+
+    def best(self, directions: Floats, deadline: Deadline = NEVER) -> Optima:
+        self._oracle.require_trust()
+        if self.is_empty():
+            raise self._unreached()
+        bounds = np.array([self._bound(direction, deadline) for direction in directions])
+        columns, on_offer = self._table()
+        rows = np.flatnonzero(on_offer)
+        chosen = [self._leader(rows, columns[rows], direction) for direction in directions]
+        optima = Optima.of([Point.unscored(row, columns[row]) for row in chosen], directions)
+        is_closed = bounds <= optima.values + 1e-12 * np.abs(directions) @ np.abs(columns).max(axis=0)
+        return optima._replace(bounds=np.where(is_closed, optima.values, bounds))
+
+    def _leader(self, rows: Ints, columns: Floats, direction: Floats) -> int:
+        """Of equally good options, the best all round, which none of the others dominates."""
+        sums = columns @ direction
+        tied = rows[sums >= sums.max() - 1e-12 * np.abs(direction) @ np.abs(columns).max(axis=0)]
+        return int(tied[(self._oracle.values[tied] @ self._oracle.all_round).argmax()])
+
+    def _bound(self, direction: Floats, deadline: Deadline) -> float:
+        oracle, coefficients = self._oracle, direction @ self._slopes
+        # The function is never asked the wrong way, and nothing is known of how far that goes.
+        is_askable = coefficients * oracle.signs >= 0
+        asked = np.where(is_askable, coefficients, 0)
+        top = float(asked @ oracle.ideal) if deadline.expired else oracle.most(asked)
+        top = min([top, *(self._within(limit, asked, deadline) for limit in self._required)])
+        prizes = [
+            (min([top, *(self._within(limit, asked, deadline) for limit in limits)]), gain)
+            for column, worth, limits in self._conditions
+            if (gain := direction[column] * worth) > 0
+        ]
+        # An option whose sum is s can meet only the conditions that allow a sum of s or more.
+        levels = [top, *(most for most, _ in prizes)]
+        total = max(level + sum(gain for most, gain in prizes if most >= level) for level in levels)
+        constant = direction @ np.array([quantity.constant for quantity in self.quantities])
+        return float(total + constant) if is_askable.all() else np.inf
+
+    def _within(self, limit: Limit, coefficients: Floats, deadline: Deadline) -> float:
+        """A bound on the weighted sum under a limit, by Handler and Zang's search for the best multiplier."""
+        oracle, bound = self._oracle, np.inf
+        if deadline.expired:
+            return bound
+        oracle.most(-limit.row)
+        for _ in range(MULTIPLIER_STEPS):
+            values = oracle.values
+            sums, excesses = values @ coefficients, values @ limit.row + limit.constant
+            inside = excesses <= 0
+            if deadline.expired or not inside.any() or sums[inside].max() >= sums.max():
+                break
+            # The multiplier that is best if the known options are all: the slope of their hull at the limit.
+            ahead = np.flatnonzero(sums > sums[inside].max())
+            slopes = (sums[ahead, None] - sums[inside]) / (excesses[ahead, None] - excesses[inside])
+            heights = sums[inside] - slopes * excesses[inside]
+            multiplier = float(slopes[heights >= heights.max()].min())
+            bound = min(bound, oracle.most(coefficients - multiplier * limit.row) - multiplier * limit.constant)
+            if len(oracle.values) == len(values):
+                break
+        return bound
+
+    def is_empty(self, deadline: Deadline = NEVER) -> bool:
+        """Raises UnreachedError where no option turns up, and none is proven impossible."""
+        oracle = self._oracle
+        if self._table()[1].any():
+            return False
+        for limit in self._required:
+            least = limit.constant - oracle.most(-limit.row)
+            if least > oracle.slack(limit.row) or (limit.is_strict and least >= 0):
+                return True
+            self._within(limit, oracle.all_round, NEVER)
+        for shares in np.random.default_rng(0).dirichlet(np.full(len(oracle.signs), 0.5), EXPLORING_CALLS):
+            if self._table()[1].any():
+                return False
+            oracle.most(shares * oracle.all_round)
+        if self._table()[1].any():
+            return False
+        raise self._unreached()
+
+    def _unreached(self) -> UnreachedError:
+        wanted = [f"meets {listing(rule.name for rule in self._rules)}"] if self._rules else []
+        wanted += ["has not been ruled out"] if self._ruled_out else []
+        return UnreachedError(
+            f"the optimiser gave no option that {' and '.join(wanted)}. It takes only weights, so one may still exist"
+        )
+
+    def admitted(self, points: Sequence[Point]) -> list[Point]:
+        on_offer = self._table()[1]
+        return [point for point in points if on_offer[cast(int, point.key)]]
+
+    def option(self, point: Point) -> Option:
+        row = cast(int, point.key)
+        return Option(self.model.option(self._oracle.values[row]).id, deepcopy(self._oracle.attributes[row]))
+
+    def find(self, option_id: str) -> Point | None:
+        values = self.model.state_of(option_id)
+        if values is None or (row := self._oracle.row_of(values)) is None:
+            return None
+        columns, on_offer = self._table()
+        return Point.unscored(row, columns[row]) if on_offer[row] else None
