@@ -12,6 +12,7 @@ from regretopt.model.catalog import Catalog
 from regretopt.model.configurations import tidy
 from regretopt.problem import Problem
 from regretopt.spaces.listed import ListedSpace
+from regretopt.spaces.payoff import PayoffInstance
 
 SQUEEZE = 0.25
 
@@ -57,6 +58,8 @@ class CheckReport(Displayed):
     """The names of the unknown weights."""
     notes: list[str]
     """What the author should know."""
+    payoff_table: dict[str, dict[str, float]] | None = None
+    """Where the scale comes from one: by the criterion that is optimised first, each criterion's value."""
 
     def to_dict(self) -> dict[str, Any]:
         """What `regretopt check --json` prints."""
@@ -86,9 +89,10 @@ def check(problem: Problem, time_limit: float | None = 60) -> CheckReport:
         time_limit: Seconds for counting.
     """
     count = problem.space.count(Deadline(time_limit))
-    return CheckReport(
-        problem.name, count, summarise_criteria(problem), problem.parameters, [*problem.notes, *_catalog_notes(problem)]
-    )
+    notes = [*problem.notes, *_catalog_notes(problem)]
+    rows = problem.instance.table if isinstance(problem.instance, PayoffInstance) else {}
+    table = {first: {name: tidy(value) for name, value in row.items()} for first, row in rows.items()}
+    return CheckReport(problem.name, count, summarise_criteria(problem), problem.parameters, notes, table or None)
 
 
 def _catalog_notes(problem: Problem) -> list[str]:

@@ -20,6 +20,7 @@ from regretopt.interview.stopping import Stop
 from regretopt.interview.strategies import Strategy, StrategyName
 from regretopt.keywords import checked_keywords
 from regretopt.problem import Problem
+from regretopt.solvers.solver import AnySolver
 from regretopt.tolerances import PROOF_SLACK
 
 MEASURES = ("loss", "max_regret", "expected_loss", "probable_loss")
@@ -123,6 +124,7 @@ def simulate(
     tie_margin: float | None = None,
     max_questions: int | None = None,
     time_budget: float | None = 2.0,
+    solver: AnySolver | None = None,
     executor: Executor = Executor(),
 ) -> Simulation:
     """Interview simulated users, whose true weights show what each recommendation really loses.
@@ -136,8 +138,8 @@ def simulate(
         values: Whether simulated users' values bend. By default those of drawn users do, on a relative scale.
         openers: Whether they first state their favourites and ideal values.
         assumed_response: What the interviews believe of that. By default they learn it.
-        shape, k, strategy, stop, prior, tolerance, mistakes, tie_margin, max_questions, time_budget: As for
-            `Interview`.
+        shape, k, strategy, stop, prior, tolerance, mistakes, tie_margin, max_questions, time_budget, solver: As
+            for `Interview`.
         executor: Where the interviews run; by default, in this process.
     """
     settings: dict[str, Any] = {
@@ -153,7 +155,7 @@ def simulate(
         "max_questions": max_questions,
         "time_budget": time_budget,
     }
-    trial = Interview(problem, seed=seed, **settings)
+    trial = Interview(problem, seed=seed, solver=solver, **settings)
     problem = trial.problem
     behaviour = Response.parse(response, k).in_inner_units(problem.scale)
     people = list(enumerate(people_of(problem, users, values, seed)))

@@ -30,6 +30,8 @@ def ask(
     mistakes: flags.Mistakes = 0,
     shortlist: Annotated[int, Option(help="How many options to recommend at the end.")] = 1,
     save: Annotated[Path | None, Option(help="Keep the interview in this file, and resume it if it exists.")] = None,
+    solver: flags.OwnSolver = None,
+    time_budget: flags.TimeBudget = 2.0,
     seed: flags.Seed = 0,
     json: flags.Json = False,
 ) -> None:
@@ -41,7 +43,7 @@ def ask(
     limits.whole("shortlist", shortlist, 1, limits.SET_SIZE)
     if any("=" not in text for text in context or ()):
         raise InputError("write context as NAME=VALUE")
-    problem = open_problem(file)
+    problem = open_problem(file, solver=solver)
     with redirect_stdout(sys.stderr if json else sys.stdout):
         if save and save.exists():
             interview = Interview.load(save, problem)
@@ -59,6 +61,7 @@ def ask(
                 context={name: value for name, _, value in (text.partition("=") for text in context or ())},
                 tolerance=tolerance,
                 mistakes=mistakes,
+                time_budget=time_budget,
             )
         best = Dialogue(interview, save).run(shortlist, openers)
     if json:

@@ -5,12 +5,14 @@ from regretopt.cli.console import open_problem, print_json, print_table, say
 from regretopt.errors import listing
 
 
-def check(file: flags.File, time_limit: flags.TimeLimit = 60, json: flags.Json = False) -> None:
+def check(
+    file: flags.File, time_limit: flags.TimeLimit = 60, solver: flags.OwnSolver = None, json: flags.Json = False
+) -> None:
     """Validate an instance, count its options and show each criterion's scale."""
     from regretopt.api import checking
     from regretopt.cli.wording import amount
 
-    problem = open_problem(file, show_notes=False)
+    problem = open_problem(file, show_notes=False, solver=solver)
     report = checking.check(problem, time_limit)
     if json:
         print_json(report.to_dict())
@@ -29,5 +31,13 @@ def check(file: flags.File, time_limit: flags.TimeLimit = 60, json: flags.Json =
         rows.append([c.label, c.prefer, scale])
     if rows:
         print_table(["criterion", "prefer", "scale"], rows, justify="left")
+    if report.payoff_table:
+        named = {c.name: c for c in report.criteria}
+        say("Payoff table: each row is an efficient option that is best on one criterion.")
+        rows = [
+            [named[first].label, *(amount(value, named[name].unit) for name, value in row.items())]
+            for first, row in report.payoff_table.items()
+        ]
+        print_table(["best on", *(named[name].label for name in report.payoff_table)], rows)
     for note in report.notes:
         say(f"note: {note}")

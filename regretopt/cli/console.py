@@ -69,10 +69,10 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str | Text]], jus
     console().print(table)
 
 
-def open_problem(file: Path, show_notes: bool = True) -> Problem:
-    from regretopt.api.loading import load
+def open_problem(file: Path, show_notes: bool = True, solver: str | None = None) -> Problem:
+    from regretopt.cli.sources import load_source
 
-    problem = load(file)
+    problem = load_source(file, solver)
     for text in problem.notes if show_notes else ():
         note(f"note: {text}")
     return problem

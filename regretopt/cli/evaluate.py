@@ -29,7 +29,7 @@ def evaluate(
 
     if bool(ids) == bool(saved):
         raise InputError("give the set either by --id or by --set")
-    problem = open_problem(file)
+    problem = open_problem(file, solver=solver)
     result = evaluation.evaluate(
         problem,
         _ids_in(saved) if saved else ids or [],

@@ -9,11 +9,13 @@ from typer import Argument, Option
 
 from regretopt.errors import InputError
 
-File = Annotated[Path, Argument(metavar="FILE", help="An instance file, or example:NAME for a shipped one.")]
+File = Annotated[Path, Argument(metavar="FILE", help="An instance or model file, model.py:function, or example:NAME.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
 Seed = Annotated[int, Option(help="Seeds everything random.")]
 SetSize = Annotated[int, Option("--k", help="How many options.")]
 SolverName = Annotated[str, Option(help="highs, ortools, or any solver that Pyomo knows by name.")]
+OwnSolver = Annotated[str | None, Option(help="highs (the default), ortools, or any solver that Pyomo knows by name.")]
+TimeBudget = Annotated[float, Option(min=0, help="Seconds for each step of an interview.")]
 TimeLimit = Annotated[float | None, Option(help="Stop after this many seconds with the best answer so far.")]
 Mistakes = Annotated[int, Option(help="Make the bound hold even if this many answers are wrong.")]
 StrategyName = Annotated[str, Option(help="How questions are chosen; see docs/interviews.md.")]
@@ -32,8 +34,14 @@ Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Da
 Database = Annotated[str, Option(envvar="REGRETOPT_DATABASE", help="An SQLite file, or PostgreSQL's URL or settings.")]
 
 
+def split_function(file: Path) -> tuple[Path, str]:
+    """`model.py:build` as its file and its function. Anything else has no function."""
+    name, _, function = file.name.rpartition(":")
+    return (file.with_name(name), function) if name.endswith(".py") else (file, "")
+
+
 def problem_name(file: Path) -> str:
-    return file.stem.removeprefix("example:")
+    return split_function(file)[0].stem.removeprefix("example:")
 
 
 @contextmanager

@@ -23,6 +23,8 @@ def serve(
     allow_host: Annotated[list[str] | None, Option(help="A name that a proxy reaches it by.")] = None,
     wording: Annotated[Path | None, Option(help="A translation of the page's wording.json.")] = None,
     queue: Annotated[int, Option(min=0, help="How many steps may wait before more are turned away.")] = 64,
+    solver: flags.OwnSolver = None,
+    time_budget: flags.TimeBudget = 2.0,
 ) -> None:
     """Serve the HTTP API and the web page."""
     import logging
@@ -33,7 +35,7 @@ def serve(
 
         from regretopt.service.app import LOOPBACK_NAMES, create_app
 
-    problems = {flags.problem_name(file): open_problem(file) for file in files}
+    problems = {flags.problem_name(file): open_problem(file, solver=solver) for file in files}
     if len(problems) < len(files):
         raise InputError("two instances have the same file name")
     try:
@@ -53,6 +55,7 @@ def serve(
         hosts=hosts,
         wording=wording,
         queue=queue,
+        time_budget=time_budget,
     )
     note(f"Serving {', '.join(problems)} at http://{shown}:{listener.getsockname()[1]}/")
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")

@@ -47,6 +47,8 @@ def simulate(
     plot: flags.Plot = None,
     workers: flags.Workers = None,
     scheduler: flags.Scheduler = None,
+    solver: flags.OwnSolver = None,
+    time_budget: flags.TimeBudget = 2.0,
     seed: flags.Seed = 0,
     json: flags.Json = False,
 ) -> None:
@@ -56,7 +58,7 @@ def simulate(
 
     check_replaceable(choices, "question,")
     plots.check_plot_path(plot)
-    problem = open_problem(file)
+    problem = open_problem(file, solver=solver)
     with executing("users", workers, scheduler) as executor:
         result = simulation.simulate(
             problem,
@@ -74,6 +76,7 @@ def simulate(
             prior=prior,
             tolerance=tolerance,
             mistakes=mistakes,
+            time_budget=time_budget,
         )
     summary = result.to_dict()
     curves = {name: summary["curves"][measure] for measure, name in NAMES.items()}

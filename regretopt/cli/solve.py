@@ -39,7 +39,7 @@ def solve(
     """Find the best set of k options."""
     from regretopt.api import solving
 
-    problem = open_problem(file)
+    problem = open_problem(file, solver=solver)
     with bounds_log() as progress:
         result = solving.solve(
             problem,

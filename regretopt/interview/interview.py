@@ -14,6 +14,7 @@ from typing import Any, Literal
 from pydantic import TypeAdapter, ValidationError
 
 from regretopt import limits
+from regretopt.api.loading import with_solver
 from regretopt.bayes.priors import Default, open_prior
 from regretopt.deadline import TimeBudget
 from regretopt.display import Displayed, Row, brief
@@ -51,6 +52,7 @@ from regretopt.model.rules.binding import value_rule
 from regretopt.model.terms import Value
 from regretopt.problem import Problem
 from regretopt.solvers.feasible_weights import narrowed
+from regretopt.solvers.solver import AnySolver
 from regretopt.tolerances import SAME_NUMBER
 
 logger = logging.getLogger(__name__)
@@ -82,6 +84,7 @@ class Interview(Displayed):
         tie_margin: The most by which utilities differ in a tie. By default 2% of the scale.
         max_questions: By default 20, or 100 with a tolerance.
         time_budget: Seconds for each step, or None for no limit.
+        solver: For its MIPs. By default the one that `load` was given. It is not saved.
     """
 
     @checked_keywords
@@ -102,8 +105,9 @@ class Interview(Displayed):
         tie_margin: float | None = None,
         max_questions: int | None = None,
         time_budget: float | None = 2.0,
+        solver: AnySolver | None = None,
     ) -> None:
-        prior, problem = open_prior(prior, problem, context)
+        prior, problem = open_prior(prior, with_solver(problem, solver), context)
         chooser, rules = strategy_of(strategy), stop_rules_of(stop)
         try:
             settings = InterviewSettings(
@@ -487,6 +491,7 @@ class Interview(Displayed):
         *,
         strategy: StrategyName | Strategy | None = None,
         stop: Stop | None = None,
+        solver: AnySolver | None = None,
     ) -> Interview:
         """The options may have changed since. What then no longer applies is in `set_aside`.
 
@@ -494,7 +499,7 @@ class Interview(Displayed):
         opens and recommends, but raises InputError when it needs them to go on.
         """
         with located(path):
-            return cls.from_dict(read_json(Path(path)), problem, strategy=strategy, stop=stop)
+            return cls.from_dict(read_json(Path(path)), with_solver(problem, solver), strategy=strategy, stop=stop)
 
     def _facts(self) -> Row:
         said = {"answers": len(self._choices), "requirements": self.requirements or None}

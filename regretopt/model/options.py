@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from regretopt.display import Displayed, Row, brief
+from regretopt.model.write_back import write_back
 
 
 @dataclass(frozen=True, repr=False)
@@ -17,6 +18,10 @@ class Option(Displayed):
 
     def __str__(self) -> str:
         return f"Option(id={self.id!r}, attributes={self.attributes!r})"
+
+    def load_into(self, model: Any) -> None:
+        """Set every variable of the Pyomo model that it came from. If it does not fit, nothing is changed."""
+        write_back(self.attributes, model)
 
     def _mention(self) -> str:
         return f"Option({brief(self.id)})"

@@ -50,12 +50,15 @@ def create_app(
     hosts: Collection[str] | None = LOOPBACK_NAMES,
     wording: Path | None = None,
     queue: int = 64,
+    time_budget: float | None = 2.0,
 ) -> FastAPI:
     """An ASGI application. `origins` are the other sites that may call it; `hosts` its own names, or None for any."""
     origins = [addresses.origin(origin) for origin in origins]
     hosts = None if hosts is None else [addresses.host_name(host) for host in hosts]
     priors = {name: prior_data(source) for name, source in (priors or {}).items()}
-    settings: dict[str, dict[str, Any]] = {name: {"prior": priors.get(name), "shape": shape} for name in problems}
+    settings: dict[str, dict[str, Any]] = {
+        name: {"prior": priors.get(name), "shape": shape, "time_budget": time_budget} for name in problems
+    }
     fronts = {}
     for name, problem in problems.items():
         with located(name):

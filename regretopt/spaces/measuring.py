@@ -8,21 +8,36 @@ from regretopt.errors import located
 from regretopt.instance import Instance
 from regretopt.model.names import label
 from regretopt.model.terms import Linear
-from regretopt.spaces.base import Capability, Space, stack
+from regretopt.spaces.base import Capability, Point, Space, stack
+from regretopt.spaces.payoff import PayoffInstance, payoff_range, payoff_table
 from regretopt.utility.axis import Axis
 from regretopt.utility.criteria import Criterion
 from regretopt.utility.knots import shares_of, with_bends, with_ideals
 from regretopt.utility.scale import Scale
 
+SIGNS = {"high": 1.0, "low": -1.0}
+
 
 def observed_scale(instance: Instance, space: Space) -> Scale:
+    return measure(instance, space)[1]
+
+
+def measure(instance: Instance, space: Space) -> tuple[Instance, Scale]:
+    """The scale, and the instance with its payoff table filled in if it asks for one."""
     graded = [criterion for criterion in instance.criteria if criterion.prefer != "any"]
     axes, is_listed = {}, Capability.LISTED in space.capabilities
     if graded:
         raw = space.measured([instance.quantities.number(criterion) for criterion in graded])
-        extremes = stack(raw.extremes()[1].points)
+        ends, ranges = raw.extremes()[1].points, {}
+        extremes = stack(ends)
+        if isinstance(instance, PayoffInstance):
+            instance, ranges = _tabulated(instance, graded, raw, ends)
         for at, criterion in enumerate(graded):
-            axis, values = Axis.spanning(criterion.range or extremes[:, at]), raw.matrix[:, at] if is_listed else None
+            axis = Axis.spanning(criterion.range or ranges.get(criterion) or extremes[:, at])
+            values = raw.matrix[:, at] if is_listed else None
+            if values is not None and criterion in ranges:
+                # Most options may lie beyond the nadir, and would draw every knot to it.
+                values = values[(axis.low <= values) & (values <= axis.high)]
             if criterion.prefer == "ideal":
                 axis = with_ideals(axis, values)
             axes[criterion] = axis if criterion.order or criterion.prefer == "ideal" else with_bends(axis, values)
@@ -32,11 +47,29 @@ def observed_scale(instance: Instance, space: Space) -> Scale:
             criterion.check_order_covers(variable, space.possible(variable))
         elif criterion.prefer == "any":
             axes[criterion] = _levels(instance, criterion, space)
-    return Scale(
+    return instance, Scale(
         instance.criteria,
         tuple(replace(axes[c], is_listed=is_listed, is_curved=c.shape == "curved") for c in instance.criteria),
         instance.relative,
     )
+
+
+def _tabulated(
+    instance: PayoffInstance, graded: list[Criterion], raw: Space, ends: list[Point]
+) -> tuple[Instance, dict[Criterion, tuple[float, float]]]:
+    signs = np.array([SIGNS.get(criterion.prefer, 0.0) for criterion in graded])
+    rows, whole = payoff_table(raw, ends, signs), stack(ends)
+    directed = {criterion: at for at, criterion in enumerate(graded) if signs[at]}
+    table = {
+        first.name: {criterion.name: float(row[at]) for criterion, at in directed.items()}
+        for first, row in zip(directed, rows, strict=True)
+    }
+    ranges = {
+        criterion: payoff_range(rows[:, at], whole[:, at], signs[at])
+        for criterion, at in directed.items()
+        if not (criterion.range or criterion.order)
+    }
+    return replace(instance, table=table), ranges
 
 
 def _levels(instance: Instance, criterion: Criterion, space: Space) -> Axis:

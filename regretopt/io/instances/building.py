@@ -19,6 +19,7 @@ from regretopt.model.configurations import Model
 from regretopt.model.names import fold
 from regretopt.model.rules import syntax
 from regretopt.model.rules.binding import read_rule
+from regretopt.spaces.payoff import PayoffInstance
 from regretopt.utility.criteria import Criterion
 
 
@@ -29,6 +30,7 @@ def build_instance(
     spec = schema.validate(data)
     limits.at_most(len(spec.criteria), limits.CRITERIA, "criteria")
     options: Catalog | Model
+    by_payoff = spec.weights.ranges == "payoff"
     if spec.catalog is not None:
         if frame is not None:
             given = frame_table(frame, layout_of(spec.catalog))
@@ -46,12 +48,25 @@ def build_instance(
             options = _model(spec.model, folder, given if isinstance(given, Model) else None)
         else:
             options = attribute_model(spec.attributes or {})
+        if options.senses and not spec.criteria and spec.weights.scale == "relative":
+            spec = spec.model_copy(update={"criteria": _objectives(options)})
+            by_payoff = spec.weights.ranges != "observed"
         criteria = _criteria(spec, options.senses)
         display = model_display(options, spec.model or spec.display or schema.DisplaySection())
     units = {c.name: c.unit for c in criteria if c.unit and not c.value and isinstance(options, Model)}
     rules = tuple(read_rule(text, options, units=units) for text in spec.rules)
     relative = spec.weights.scale == "relative"
-    return Instance(spec.name or default_name, options, rules, criteria, relative, tuple(spec.weights.known), display)
+    kind = PayoffInstance if by_payoff else Instance
+    return kind(spec.name or default_name, options, rules, criteria, relative, tuple(spec.weights.known), display)
+
+
+def _objectives(model: Model) -> dict[str, schema.CriterionSection]:
+    """Each once, under its own name: a lone objective is also `objective`."""
+    names: dict[int, str] = {}
+    for name in model.senses:
+        names.setdefault(id(model.properties[name]), name)
+    limits.at_most(len(names), limits.CRITERIA, "objectives")
+    return {name: schema.CriterionSection() for name in names.values()}
 
 
 def _criteria(spec: schema.InstanceFile, senses: Mapping[str, str]) -> tuple[Criterion, ...]:

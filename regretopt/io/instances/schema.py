@@ -145,6 +145,9 @@ class WeightsSection(Section):
     """relative: criteria run from 0 to 1 and weights sum to 1. absolute: values are used as they are."""
     shape: Shape | None = None
     """Whether values may bend. Default: in an interview on a relative scale, but not for solve, evaluate and export."""
+    ranges: Literal["observed", "payoff"] | None = None
+    """Whether scales span all options, or a payoff table. Default: the table, if a model's objectives stand in for
+    [criteria]. It is always the table if a criterion has no worst value."""
     known: list[str] = []
     """Linear constraints on the weights."""
 
