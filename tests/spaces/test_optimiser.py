@@ -44,7 +44,7 @@ def test_solve_evaluate_and_simulate():
     assert result.upper == approx(regrets[ROUTES.index(result.options[0].attributes)])
     assert result.lower <= regrets.min() + 1e-9
     assert regretopt.evaluate(problem, [result.options[0].id]).max_regret == approx(result.upper)
-    assert regretopt.simulate(problem, users=2, max_questions=2, workers=1).to_dict()
+    assert regretopt.simulate(problem, users=2, max_questions=2).to_dict()
 
 
 def test_it_is_asked_only_the_preferred_way_and_ties_give_no_dominated_option():
