@@ -48,6 +48,8 @@ AT_EXTREME = 1e-14
 """A feature this near its least or greatest value is that value, summed in another order."""
 FRONTIER_ROUNDING = 1e-11
 """As a share of a sum: a partial solution that misses its floor by less is kept, since sums are added in any order."""
+WHOLE_NUMBER = 1e-6
+"""In raw units: a limit on a whole number that falls this little short of one may still allow it."""
 NO_MONEY_VALUE = 1e-9
 """A regret, or a weight on money, that an LP cannot tell from 0. Dividing by it would give noise."""
 

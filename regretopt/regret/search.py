@@ -12,6 +12,7 @@ from regretopt.errors import InfeasibleError
 from regretopt.regret.adversaries.base import Adversary, WorstCase
 from regretopt.regret.adversaries.mip import MipAdversary
 from regretopt.regret.adversaries.rival_scan import RivalScan
+from regretopt.regret.adversaries.unlisted import by_all_means
 from regretopt.regret.adversaries.vertex_scan import VertexScan
 from regretopt.regret.union import greatest, over_union
 from regretopt.search.pool import Pool
@@ -48,9 +49,11 @@ class RegretSearch:
         return self.against(stack(members))
 
     def against(self, features: Floats) -> WorstCase:
-        case = over_union(
-            self.weights, lambda part: self.adversary.in_polytope(part, features, self.deadline), self.deadline
-        )
+        adversary, deadline = self.adversary, self.deadline
+        if isinstance(adversary, VertexScan):
+            case = by_all_means(adversary, self.weights, features, deadline, self.prove)
+        else:
+            case = over_union(self.weights, lambda part: adversary.in_polytope(part, features, deadline), deadline)
         if case is None:
             raise InfeasibleError("no weights are left")
         self.pool.add([case.rival])

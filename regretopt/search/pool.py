@@ -12,6 +12,7 @@ import numpy as np
 
 from regretopt.arrays import Floats
 from regretopt.deadline import NEVER, Deadline
+from regretopt.search.half_spaces import HalfSpaces
 from regretopt.spaces.base import Point, Signs, stack
 from regretopt.spaces.scored import ScoredSpace
 from regretopt.utility.polytope import WeightSet
@@ -24,6 +25,11 @@ class Pool:
         self.witnesses: Floats = np.empty((0, len(space.basis)))
         self.ceilings: list[tuple[Floats, float]] = []
         """Weight vectors, each with a proven bound on its best utility."""
+        self.half_spaces = HalfSpaces.none(len(space.basis.quantities))
+        self.values: Floats = self.half_spaces.directions
+        """The raw values of the options that were added."""
+        self.is_hard = False
+        """Whether an exact adversary has run out of time here to no avail."""
         self._points: dict[Point, None] = {}
         self._order: list[Point] = []
         self._front = space.undominated(signs, deadline)
@@ -43,6 +49,14 @@ class Pool:
             self._points.update(dict.fromkeys(new))
             self._order += new
             self.features = np.vstack([self.features, stack(new)])
+            self.values = np.vstack([self.values, *(point.values for point in new)])
+
+    def add_ceiling(self, weights: Floats, bound: float) -> None:
+        self.ceilings.append((weights, bound))
+        if (affine := self.space.basis.affine) is not None:
+            direction = weights @ affine.slopes
+            limit = bound - weights @ affine.heights + direction @ affine.origin
+            self.half_spaces = self.half_spaces.joined(HalfSpaces(direction[None], np.array([limit])))
 
     def add_witnesses(self, weights: Floats) -> None:
         for vector in weights:
@@ -62,5 +76,6 @@ class Pool:
         admitted = space.admitted(self._order)  # first, so that the space knows of an option
         pool = Pool(space, self.signs, deadline)
         pool.witnesses, pool.ceilings = self.witnesses, list(self.ceilings)
+        pool.half_spaces, pool.is_hard = self.half_spaces, self.is_hard
         pool.add(admitted)
         return pool

@@ -6,14 +6,17 @@ Most are spared even that: the optima already proven enclose all feature vectors
 which one LP bounds best(w) for any other w.
 """
 
+from contextlib import suppress
 from functools import cached_property
 
 import numpy as np
 
 from regretopt.arrays import Floats
 from regretopt.deadline import Deadline
+from regretopt.errors import InputError
 from regretopt.regret.adversaries.base import WorstCase
 from regretopt.regret.adversaries.mip import MipAdversary
+from regretopt.regret.adversaries.rival_scan import RivalScan
 from regretopt.regret.adversaries.vertices import TooManyVertices, region_corners
 from regretopt.solvers.lp import DenseLp
 from regretopt.tolerances import BOUND_PADDING
@@ -23,16 +26,27 @@ REMEMBERED_CEILINGS = 300
 
 
 class VertexScan(MipAdversary):
+    _has_mip = True
+
     def _attack(self, polytope: Polytope, members: Floats, deadline: Deadline) -> WorstCase | None:
         if self._has_closed_form(polytope, members):
             return super()._attack(polytope, members, deadline)
         try:
             corners = region_corners(polytope, members)
         except TooManyVertices:
-            return super()._attack(polytope, members, deadline)
+            return self._by_mip(polytope, members, deadline)
         if not len(corners):
             return None
         return self._scan(corners, (corners @ members.T).max(axis=1), deadline)
+
+    def _by_mip(self, polytope: Polytope, members: Floats, deadline: Deadline) -> WorstCase | None:
+        """A weight times a continuous value has no MIP, and then only the pool's rivals are known."""
+        if self._has_mip:
+            with suppress(InputError):
+                return super()._attack(polytope, members, deadline)
+            self._has_mip = False
+        case = RivalScan(self.pool).in_polytope(polytope, members, deadline)
+        return None if case is None else case._replace(bound=np.inf)
 
     def _scan(self, corners: Floats, own: Floats, deadline: Deadline) -> WorstCase:
         pool = self.pool
@@ -51,7 +65,7 @@ class VertexScan(MipAdversary):
                 continue
             exact = self.space.best(corners[top][None], deadline)
             pool.add(exact.points)
-            pool.ceilings.append((corners[top], float(exact.bounds[0])))
+            pool.add_ceiling(corners[top], float(exact.bounds[0]))
             attained = np.maximum(attained, corners @ exact.points[0].features - own)
             bounds[top], solved[top], enclosed[:] = min(bounds[top], exact.bounds[0] - own[top]), True, False
             hull = self._hull()
