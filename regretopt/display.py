@@ -20,6 +20,7 @@ TEMPLATE = """<div><strong>{{ title }}</strong>
 <tr><th>{{ name }}</th><td style="text-align: left">{{ value | cell }}</td></tr>{% endfor %}</table>{% endif %}
 {% if rows %}<table><tr>{% for name in columns %}<th>{{ name | cell }}</th>{% endfor %}</tr>{% for row in rows %}
 <tr>{% for name in columns %}<td>{{ row.get(name, "") | cell }}</td>{% endfor %}</tr>{% endfor %}</table>{% endif %}
+{% if table %}{{ table | safe }}{% endif %}
 {% if whole %}<p>{{ whole }} in all: see <code>to_frame()</code>.</p>{% endif %}</div>"""
 
 
@@ -43,6 +44,9 @@ brief = _Brief().repr
 class Displayed:
     """A dataclass with `repr=False` shows its fields unaided. Any other class overrides `_facts`."""
 
+    _table_html: str | None = None
+    """Shown in place of the rows, and already escaped."""
+
     def _facts(self) -> Row:
         dataclass: Any = self
         return {field.name: getattr(self, field.name) for field in fields(dataclass) if field.repr}
@@ -62,14 +66,16 @@ class Displayed:
 
     def _repr_html_(self) -> str:
         has_table = type(self)._rows is not Displayed._rows
-        rows = self._rows() if has_table else []
+        rows = self._rows() if has_table and self._table_html is None else []
         columns = list(dict.fromkeys(name for row in rows for name in row))
         is_cut = len(rows) > MOST_ROWS or len(columns) > MOST_COLUMNS
         if len(columns) > MOST_COLUMNS:  # what tells the rows apart comes first
             columns.sort(key=lambda name: all(row.get(name) == rows[0].get(name) for row in rows))
+        tabled = ("option", "options") if self._table_html else ()
         html: str = _template().render(
             title=type(self).__name__,
-            facts={name: value for name, value in self._facts().items() if value is not None},
+            facts={name: value for name, value in self._facts().items() if value is not None and name not in tabled},
+            table=self._table_html,
             rows=rows[:MOST_ROWS],
             columns=columns[:MOST_COLUMNS],
             whole=f"{len(rows):,} by {len(columns):,}" if is_cut else "",

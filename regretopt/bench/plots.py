@@ -1,22 +1,11 @@
-"""Line charts, as files or as SVG text."""
+"""Line charts."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
-from regretopt.errors import one_of
-from regretopt.io.records.saving import writing
-
 Lines = Mapping[str, tuple[Sequence[float], Sequence[float]]]
-FORMATS = (".png", ".svg", ".pdf")
-
-
-def check_plot_path(path: Path | None) -> None:
-    """Called before the work, so that a slip in the name does not waste it."""
-    if path is not None:
-        one_of("plot format", path.suffix.lower(), FORMATS)
 
 
 def chart(lines: Lines, title: str, x_label: str, y_label: str, steps: bool = False, **axes_settings: Any) -> Any:
@@ -36,8 +25,3 @@ def chart(lines: Lines, title: str, x_label: str, y_label: str, steps: bool = Fa
     axes.spines[["top", "right"]].set_visible(False)
     figure.legend(loc="outside right upper", frameon=False, fontsize="small")
     return figure
-
-
-def save_chart(figure: Any, path: Path) -> None:
-    with writing(path) as draft:
-        figure.savefig(draft, dpi=130)

@@ -32,6 +32,7 @@ def ask(
     save: Annotated[Path | None, Option(help="Keep the interview in this file, and resume it if it exists.")] = None,
     solver: flags.OwnSolver = None,
     time_budget: flags.TimeBudget = 2.0,
+    plot: Annotated[Path | None, Option(help="Draw the options seen and the recommendation: PNG, SVG or PDF.")] = None,
     seed: flags.Seed = 0,
     json: flags.Json = False,
 ) -> None:
@@ -39,7 +40,9 @@ def ask(
     from regretopt import limits
     from regretopt.cli.dialogue import Dialogue
     from regretopt.interview.interview import Interview
+    from regretopt.io.charts import check_plot_path
 
+    check_plot_path(plot)
     limits.whole("shortlist", shortlist, 1, limits.SET_SIZE)
     if any("=" not in text for text in context or ()):
         raise InputError("write context as NAME=VALUE")
@@ -68,3 +71,5 @@ def ask(
         print_json(
             {"answers": len(interview.answers), "stop_reason": interview.stop_reason, "recommendation": best.to_dict()}
         )
+    if plot:
+        interview.plot(plot)

@@ -1,18 +1,20 @@
 """An interview in the terminal."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Literal
+from typing import Literal, TypeVar
 
 from regretopt.cli import lookup, opening, phrases, prompt, reports, wording
 from regretopt.cli.console import say
-from regretopt.errors import InputError, RegretoptError, listing
+from regretopt.errors import ExtensionError, InputError, RegretoptError, listing
 from regretopt.interview.interview import Interview
 from regretopt.interview.questions import Answer, Question
 from regretopt.interview.recommendation import Recommendation
 from regretopt.interview.stopping import STOP_REASONS
 from regretopt.model.options import Option
+
+Result = TypeVar("Result")
 
 HELP = """\
 Answer
@@ -74,7 +76,7 @@ class Dialogue:
             self._open(openers)
             say("\nType the number of the option that you prefer, or ? for everything else that you can do.")
             while True:
-                while question := self.interview.ask():
+                while question := self._patiently(self.interview.ask):
                     self._save()
                     self._put(question)
                 concluded = self._conclude(shortlist)
@@ -97,7 +99,19 @@ class Dialogue:
         say()
         if reason := self.interview.stop_reason:
             say(STOP_REASONS[reason])
-        return reports.print_recommendation(self.interview, shortlist)
+        return self._patiently(lambda: reports.print_recommendation(self.interview, shortlist))
+
+    def _patiently(self, step: Callable[[], Result]) -> Result:
+        """When the user's optimiser fails, a person at the terminal can try again with all their answers."""
+        while True:
+            try:
+                return step()
+            except ExtensionError as error:
+                if not prompt.is_terminal():
+                    raise
+                say(str(error), "red")
+                if _command(prompt.read("Press Enter to try again, or type quit. "))[0] == "quit":
+                    raise
 
     def _goes_on(self, best: Recommendation) -> bool:
         can_prove = best.witness is not None and self.interview.stop_reason != "exhausted"
@@ -150,7 +164,7 @@ class Dialogue:
                 say(str(error), "red")
         self._save()
         self._point_out_conflict()
-        reports.print_progress(self.interview)
+        self._patiently(lambda: reports.print_progress(self.interview))
         if not self._scale_is_explained:
             wording.explain_scale(self.problem)
             self._scale_is_explained = True

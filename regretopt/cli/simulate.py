@@ -54,10 +54,11 @@ def simulate(
 ) -> None:
     """Interview simulated users, and show loss and bound against the number of questions."""
     from regretopt.bench import plots, simulation
+    from regretopt.io import charts
     from regretopt.io.records.saving import check_replaceable, write_text
 
     check_replaceable(choices, "question,")
-    plots.check_plot_path(plot)
+    charts.check_plot_path(plot)
     problem = open_problem(file, solver=solver)
     with executing("users", workers, scheduler) as executor:
         result = simulation.simulate(
@@ -97,4 +98,4 @@ def simulate(
         figure = plots.chart(lines, problem.name, "questions", "mean loss")
         figure.axes[0].set_yscale("symlog", linthresh=1e-3 * problem.scale.unit)
         figure.axes[0].set_ylim(bottom=0)
-        plots.save_chart(figure, plot)
+        charts.save_chart(figure, plot)

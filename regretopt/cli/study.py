@@ -39,8 +39,9 @@ def simulate(
         return
     from regretopt.bench import plots, studies
     from regretopt.context import METHODS
+    from regretopt.io import charts
 
-    plots.check_plot_path(plot)
+    charts.check_plot_path(plot)
     methods = list(METHODS) if method == ["all"] else method or ["default", "Random"]
     settings = {"periods": periods, "scoring": scoring, "personal": personal, "curve": plot is not None}
     with executing("runs", workers, scheduler) as executor:
@@ -58,7 +59,7 @@ def simulate(
             print_table(["method", "test NLL", "risk MSE", "rationality MSE"], rows)
     if plot:
         lines = {name: (range(1, periods + 1), scores["curve"]["mean"]) for name, scores in summary.items()}
-        plots.save_chart(plots.chart(lines, Path(data).stem, "periods", "test NLL"), plot)
+        charts.save_chart(plots.chart(lines, Path(data).stem, "periods", "test NLL"), plot)
 
 
 @study.command()

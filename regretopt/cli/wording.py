@@ -7,8 +7,11 @@ from typing import Any
 from rich.text import Text
 
 from regretopt.cli.console import plain, print_table, say
+from regretopt.cli.plan_table import print_plans
 from regretopt.errors import listing
+from regretopt.explain.amounts import amount as amount
 from regretopt.explain.comparison import compare_options, title_of
+from regretopt.explain.plans import has_plans, summarise_plans
 from regretopt.model.names import fold
 from regretopt.model.options import Option
 from regretopt.problem import Problem
@@ -17,23 +20,15 @@ from regretopt.utility.axis import Axis
 from regretopt.utility.criteria import Criterion
 
 
-def amount(value: Any, unit: str | None = None) -> str:
-    if value is None:
-        return "-"
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    if isinstance(value, str):
-        return value
-    digits = f"{value:,.10g}" if abs(value) >= 10_000 else f"{value:.6g}"
-    return f"{digits} {unit}" if unit else digits
-
-
 def print_options(
     problem: Problem, options: Sequence[Option], numbered: bool = False, also: Sequence[str] = ()
 ) -> None:
     """`also` names attributes to show besides the usual ones."""
     titles = [title_of(problem, option) for option in options]
     header = [f"[{at}] {title or ''}".strip() if numbered or not title else title for at, title in enumerate(titles, 1)]
+    if has_plans(problem):
+        print_plans(summarise_plans(problem, options, whole=not numbered, also=also), header)
+        return
     lines = compare_options(problem, options, whole=not numbered)
     rows = [
         [line.label]
@@ -61,6 +56,9 @@ def mention(problem: Problem, option: Option) -> str | None:
 
 def summaries(problem: Problem, options: Sequence[Option]) -> list[str]:
     """Each option's criteria on one line. A configuration has no name, so it also gets the parts that differ."""
+    if has_plans(problem):
+        objectives = summarise_plans(problem, options).objectives
+        return [", ".join(f"{line.label} {line.texts[at]}" for line in objectives) for at in range(len(options))]
     lines, criteria = compare_options(problem, options), {fold(c.name) for c in problem.scale.criteria}
     if title_of(problem, options[0]):
         lines = [line for line in lines if fold(line.name) in criteria] or lines

@@ -33,7 +33,7 @@ def compare_options(problem: Problem, options: Sequence[Option], whole: bool = F
 
     def line(name: str, title: str | None = None, unit: str | None = None, ranks: Any = None) -> Line:
         values = tuple(option.attributes.get(name) for option in options)
-        differs = len(set(values)) > 1
+        differs = any(value != values[0] for value in values)
         places = [ranks(value) for value in values] if ranks and differs else []
         best = tuple(at for at, place in enumerate(places) if place == max(places))
         called = tuple(None if value is None else display.labels.get(f"{name}={label(value)}") for value in values)

@@ -19,12 +19,14 @@ from regretopt.bayes.priors import Default, open_prior
 from regretopt.deadline import TimeBudget
 from regretopt.display import Displayed, Row, brief
 from regretopt.errors import InfeasibleError, InputError, located, one_of
+from regretopt.explain.plan_html import show_as_plans
 from regretopt.interview import reasons, voicing
 from regretopt.interview.advice import Advice
 from regretopt.interview.history import History, Undone
 from regretopt.interview.log import AnyEvent, Continued, Unlimited
 from regretopt.interview.openers import Opener, openers
 from regretopt.interview.personal import curved_criteria
+from regretopt.interview.plotting import plot_seen
 from regretopt.interview.questions import Answer, Asked, Choice, Question, Shown
 from regretopt.interview.reasons import Explanation, Ranked
 from regretopt.interview.recommendation import Recommendation, recommend
@@ -42,6 +44,7 @@ from regretopt.interview.step import Step
 from regretopt.interview.stopping import STOP_REASONS, Stop, StopRule, stop_names, stop_reason, stop_rules_of
 from regretopt.interview.strategies import Strategy, StrategyName, next_question, strategy_name, strategy_of
 from regretopt.interview.view import answers_in
+from regretopt.io.charts import check_plot_path, save_chart
 from regretopt.io.documents import read_json
 from regretopt.io.instances.schema import explain
 from regretopt.io.records.saved_scale import SavedScale
@@ -180,7 +183,11 @@ class Interview(Displayed):
                 self._events.append(pending)
                 pending.apply(step.history)
                 logger.info("question %s: %d options, max regret %.6g", pending.id, len(points), pending.max_regret)
-        return pending.question(self.problem) if pending else None
+        if pending is None:
+            return None
+        question = pending.question(self.problem)
+        show_as_plans(question, self.problem, question.options)
+        return question
 
     def _stops(self) -> bool:
         advice = self._advice
@@ -369,7 +376,17 @@ class Interview(Displayed):
         """The best option so far, in a shortlist of `k`."""
         limits.whole("k", k, 1, limits.SET_SIZE)
         self._step.require_options()
-        return recommend(self._advice, k)
+        best = recommend(self._advice, k)
+        show_as_plans(best, self.problem, best.options, whole=True)
+        return best
+
+    def plot(self, path: str | os.PathLike[str] | None = None) -> Any:
+        """The options seen and the recommendation, on parallel axes: a matplotlib figure, saved as PNG, SVG or PDF."""
+        check_plot_path(None if path is None else Path(path))
+        figure = plot_seen(self._step, self.recommend().option)
+        if path is not None:
+            save_chart(figure, Path(path))
+        return figure
 
     def explain(self, rival: Option | str | None = None) -> Explanation:
         """Why the recommendation wins against this option; by default, against the likeliest other."""

@@ -1,0 +1,209 @@
+"""The plans of an optimisation model in a few lines: where each objective stands, and the decisions that differ."""
+
+import math
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from regretopt.explain.amounts import amount, rounded
+from regretopt.instance import Display
+from regretopt.model.configurations import Model
+from regretopt.model.families import families
+from regretopt.model.names import fold, label
+from regretopt.model.options import Option
+from regretopt.problem import Problem
+from regretopt.spaces.optimiser.space import OptimiserModel
+from regretopt.utility.axis import Axis
+from regretopt.utility.criteria import Criterion
+
+MOST_DECISIONS, MOST_CHOSEN, MOST_AMOUNTS, MOST_CHARACTERS = 12, 12, 4, 200
+SOLVER_NOISE = 1e-6
+
+
+@dataclass(frozen=True)
+class Standing:
+    """One criterion. `values`, `texts` and `shares` have an entry for each option."""
+
+    name: str
+    label: str
+    values: tuple[Any, ...]
+    texts: tuple[str, ...]
+    shares: tuple[float, ...] = ()
+    """From 0 at the scale's worst, or beyond it, to 1 at its best. Empty where it has no direction."""
+    worst: str = ""
+    best: str = ""
+    leaders: tuple[int, ...] = ()
+    """The options that are best on it, where they differ."""
+
+
+@dataclass(frozen=True)
+class Decision:
+    """One variable, or all that share a stem."""
+
+    name: str
+    label: str
+    group: str | None
+    size: int
+    differing: int
+    """How many of its `size` variables differ between the options."""
+    texts: tuple[str, ...]
+    """For each option."""
+    note: str = ""
+    """What the texts leave out, such as "61 of 900 differ"."""
+
+
+@dataclass(frozen=True)
+class PlanSummary:
+    objectives: tuple[Standing, ...]
+    decisions: tuple[Decision, ...]
+    """Those with no group first, and then group by group."""
+    left_out: int
+    """How many more decisions there would be."""
+
+
+def has_plans(problem: Problem) -> bool:
+    """Whether the options are an optimisation model's, rather than products or their configurations."""
+    model = problem.instance.options
+    if not isinstance(model, Model):
+        return False
+    return isinstance(model, OptimiserModel) or bool(model.senses) or any("[" in v.name for v in model.variables)
+
+
+def summarise_plans(
+    problem: Problem, options: Sequence[Option], whole: bool = False, also: Collection[str] = ()
+) -> PlanSummary:
+    """`whole` adds the decisions that the options share, unless those are all 0. `also` names some to show anyway."""
+    display, scale = problem.instance.display, problem.scale
+    objectives = tuple(_standing(problem, c, axis, options) for c, axis in zip(scale.criteria, scale.axes, strict=True))
+    model, wanted = problem.instance.options, set(map(fold, [*display.show, *also]))
+    assert isinstance(model, Model)
+    unlisted = {*display.hide, *model.properties}
+    criteria = {fold(criterion.name) for criterion in scale.criteria if criterion.value is None}
+    names = [
+        name
+        for name in dict.fromkeys(name for option in options for name in option.attributes)
+        if fold(name) not in criteria and (name not in unlisted or fold(name) in wanted)
+    ]
+    headings = {part: heading for heading, parts in display.groups.items() for part in parts}
+    switches = {variable.name for variable in model.variables if variable.is_boolean}
+    stems = {
+        name: (stem, index)
+        for stem, members in families(v.name for v in model.variables if v.is_boolean or not v.values).items()
+        for name, index in members.items()
+    }
+    lines: dict[tuple[str, str | None], dict[str, str]] = {}
+    for name in names:
+        stem, index = stems[name] if name in stems and fold(name) not in wanted else (name, "")
+        lines.setdefault((stem, headings.get(name)), {})[name] = index
+    decisions = []
+    for (stem, group), members in lines.items():
+        values = {name: [option.attributes.get(name) for option in options] for name in members}
+        differing = [name for name, own in values.items() if not all(_same(own[0], other) for other in own)]
+        is_used = any(not _is_nothing(value) for own in values.values() for value in own)
+        if differing or (whole and is_used) or fold(stem) in wanted:
+            line = Decision(stem, display.labels.get(stem, stem), group, len(members), len(differing), ())
+            if stem in members:
+                texts = (display.labels.get(f"{stem}={label(value)}") or _text(value) for value in values[stem])
+                decisions.append(replace(line, texts=tuple(texts)))
+            else:
+                describe = _chosen if switches.issuperset(members) else _amounts
+                decisions.append(describe(line, values, differing, _called(members, display)))
+    decisions.sort(key=lambda each: (fold(each.name) not in wanted, not each.differing))
+    kept, places = decisions[: MOST_DECISIONS * (1 + whole)], [None, *display.groups]
+    kept.sort(key=lambda each: places.index(each.group))
+    return PlanSummary(objectives, tuple(kept), len(decisions) - len(kept))
+
+
+def _standing(problem: Problem, criterion: Criterion, axis: Axis, options: Sequence[Option]) -> Standing:
+    values = tuple(_value(problem, criterion, option) for option in options)
+    title = criterion.label or problem.instance.display.labels.get(criterion.name, criterion.name)
+    unit, places = problem.unit_of(criterion), [criterion.position(value) for value in values]
+    plain = Standing(criterion.name, title, values, tuple(amount(value, unit) for value in values))
+    positions = [place for place in places if place is not None]
+    if criterion.prefer not in ("high", "low") or axis.is_constant or len(positions) < len(places):
+        return plain
+    worst, best = (axis.high, axis.low) if criterion.prefer == "low" else (axis.low, axis.high)
+    if criterion.order:
+        steps = len(criterion.order) - 1
+        texts = [*plain.texts, *(amount(criterion.order[round(end * steps)]) for end in (worst, best))]
+    else:
+        positions = rounded(positions, axis.high - axis.low)
+        ends = rounded([worst, best], axis.high - axis.low)
+        texts = [*(amount(each, unit) for each in positions), *map(amount, ends)]
+    shares = [(position - worst) / (best - worst) for position in positions]
+    return replace(
+        plain,
+        texts=tuple(texts[:-2]),
+        shares=tuple(min(max(share, 0.0), 1.0) for share in shares),
+        worst=texts[-2],
+        best=texts[-1],
+        leaders=tuple(at for at, share in enumerate(shares) if share == max(shares) > min(shares)),
+    )
+
+
+def _value(problem: Problem, criterion: Criterion, option: Option) -> Any:
+    """None where the model has changed too much since the option was shown."""
+    model = problem.instance.options
+    if criterion.value is None:
+        spelt = (value for name, value in option.attributes.items() if fold(name) == fold(criterion.name))
+        return option.attributes[criterion.name] if criterion.name in option.attributes else next(spelt, None)
+    is_known = isinstance(model, Model) and model.state_of(option.id) is not None
+    return problem.raw_values(option.id)[criterion.name] if is_known else None
+
+
+def _called(members: Mapping[str, str], display: Display) -> dict[str, str]:
+    return {name: display.labels.get(name) or (f"({at})" if "," in at else at) for name, at in members.items()}
+
+
+Values = Mapping[str, Sequence[Any]]
+
+
+def _chosen(line: Decision, values: Values, differing: list[str], called: Mapping[str, str]) -> Decision:
+    """Which switches are on; or those of them that differ; or else how many."""
+    options = range(len(next(iter(values.values()))))
+
+    def listed(names: Collection[str]) -> tuple[str, ...] | None:
+        chosen = [[called[name] for name in names if values[name][at]] for at in options]
+        return tuple(", ".join(own) for own in chosen) if max(map(len, chosen)) <= MOST_CHOSEN else None
+
+    if texts := listed(values):
+        return replace(line, texts=tuple(own or "none" for own in texts))
+    if differing and (texts := listed(differing)):
+        shared = f"{sum(map(all, values.values())):,} shared"
+        return replace(line, texts=tuple(f"{shared} + {own}" if own else shared for own in texts))
+    counts = (f"{sum(bool(own[at]) for own in values.values()):,} of {line.size:,}" for at in options)
+    return replace(line, texts=tuple(counts), note=_difference(line))
+
+
+def _amounts(line: Decision, values: Values, differing: list[str], called: Mapping[str, str]) -> Decision:
+    """The few that are in use, or that differ; or else how many are in use."""
+    options = range(len(next(iter(values.values()))))
+    used = [name for name, own in values.items() if not all(map(_is_nothing, own))]
+    for names, note in ((used, ""), (differing, _difference(line))):
+        if 0 < len(names) <= MOST_AMOUNTS:
+            texts = (", ".join(f"{called[name]}: {_text(values[name][at])}" for name in names) for at in options)
+            return replace(line, texts=tuple(texts), note=note)
+    counts = (sum(not _is_nothing(own[at]) for own in values.values()) for at in options)
+    out_of = "" if differing else f" of {line.size:,}"
+    return replace(line, texts=tuple(f"{n:,}{out_of} in use" if n else "none" for n in counts), note=_difference(line))
+
+
+def _difference(line: Decision) -> str:
+    return f"{line.differing:,} of {line.size:,} differ{'s' * (line.differing == 1)}" if line.differing else ""
+
+
+def _same(one: Any, other: Any) -> bool:
+    if isinstance(one, int | float) and isinstance(other, int | float) and float in (type(one), type(other)):
+        return math.isclose(one, other, rel_tol=1e-9, abs_tol=SOLVER_NOISE)
+    return bool(one == other)
+
+
+def _is_nothing(value: Any) -> bool:
+    return value is None or _same(value, 0)
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, float):
+        value = 0 if _is_nothing(value) else rounded([value], abs(value))[0]
+    text = amount(value)
+    return text if len(text) <= MOST_CHARACTERS else text[:MOST_CHARACTERS] + "..."
