@@ -6,6 +6,7 @@ import pytest
 
 import regretopt
 from regretopt.cli import phrases, prompt, wording
+from regretopt.cli.dialogue import Dialogue
 
 ROWS = """id,model,cost,ram,inches,maker,disk,grade,ports
 1,Air,900,8,13,Apple,128GB SSD,good,2
@@ -44,6 +45,34 @@ def talk(run, problem, tmp_path):
         return " ".join(done.stdout.split()), regretopt.Interview.load(tmp_path / "mine.json", problem)
 
     return talk
+
+
+def test_a_plot_of_levels_ideals_and_tastes(talk, run, tmp_path):
+    talk("1", "wish ports > 2", "2", flags=("--no-openers", "--plot", "seen.svg"))
+    assert all(f"<!-- {text} -->" in (tmp_path / "seen.svg").read_text() for text in ("Price (EUR)", "Brand", "fair"))
+    refused = run("ask", "shop.toml", "--plot", "seen.txt")
+    assert refused.returncode == 2 and "Question" not in refused.stdout
+
+
+def test_a_failing_optimiser_can_be_tried_again(monkeypatch, capsys):
+    trips, faults, lines = [{"speed": at, "room": 100 - at**2} for at in range(10)], [], iter(["1", "", "quit"])
+
+    def best_trip(weights):
+        if faults:
+            raise faults.pop()
+        return max(trips, key=lambda trip: sum(weights[name] * trip[name] for name in weights))
+
+    def read(_):
+        if (line := next(lines)) == "1":
+            faults.append(OSError("no licence"))
+        return line
+
+    monkeypatch.setattr(prompt, "is_terminal", lambda: True)
+    monkeypatch.setattr(prompt, "read", read)
+    problem = regretopt.load(optimise=best_trip, criteria={"speed": {}, "room": {}})
+    Dialogue(interview := regretopt.Interview(problem, shape="straight"), None).run(1)
+    printed = capsys.readouterr().out
+    assert len(interview.answers) == 1 and printed.index("no licence") < printed.index("Question 2")
 
 
 @pytest.fixture
