@@ -42,11 +42,23 @@ class BayesSearch:
             )
         return [self.pool.point(row) for row in best_rows(self.pool.features, weights).tolist()]
 
-    def scout(self) -> None:
-        """Stocks an unlisted space's pool with the best options for the mean and for some scenarios."""
-        if not self.pool.complete:
-            weights = np.vstack([self.sample.mean, self.sample.first(SCOUTED_SCENARIOS).weights])
-            self.pool.add(self.pool.space.propose(weights, self.deadline))
+    def scout(self) -> Floats:
+        """Stocks an unlisted space's pool with the best options for the mean and for some scenarios.
+
+        Where only the first few scenarios could be solved, returns what each would have missed without its own solve.
+        That is a sample of what the pool lacks for the others.
+        """
+        if self.pool.complete:
+            return np.empty(0)
+        weights = np.vstack([self.sample.mean, self.sample.first(SCOUTED_SCENARIOS).weights])
+        known, found = self.pool.features, self.pool.space.propose(weights, self.deadline)
+        self.pool.add(found)
+        if not 1 < len(found) < len(weights):
+            return np.empty(0)
+        utilities = weights[: len(found)] @ np.vstack([stack(found), known]).T
+        own = utilities.diagonal().copy()
+        np.fill_diagonal(utilities, -np.inf)
+        return np.maximum(own - utilities.max(axis=1), 0.0)[1:]
 
     def candidates(self, most_cells: int = MATRIX_CELLS) -> tuple[np.ndarray, Floats]:
         """Pool indices and their utility matrix. If that would be too large, only the scenarios' own favourites."""

@@ -111,7 +111,7 @@ def simulate(
     response: str = "noiseless",
     seed: int = 0,
     *,
-    values: Literal["curved", "straight"] | None = None,
+    values: Literal["curved", "diminishing", "straight"] | None = None,
     openers: bool = False,
     assumed_response: str | None = None,
     shape: Literal["curved", "straight"] | None = None,
@@ -136,6 +136,7 @@ def simulate(
         response: How they answer: "noiseless", "constant:P" or "logistic:G".
         seed: Seeds everything random.
         values: Whether simulated users' values bend. By default those of drawn users do, on a relative scale.
+            With "diminishing", every number has diminishing returns.
         openers: Whether they first state their favourites and ideal values.
         assumed_response: What the interviews believe of that. By default they learn it.
         shape, k, strategy, stop, prior, tolerance, mistakes, tie_margin, max_questions, time_budget, solver: As

@@ -11,7 +11,7 @@ from regretopt.arrays import Floats
 from regretopt.bayes.posterior import Posterior
 from regretopt.bayes.priors import Default
 from regretopt.bayes.scenarios import CONTEXT_PREFIX, read_scenarios
-from regretopt.bench.people import Person, Rater, Simulated, bent, with_ideals
+from regretopt.bench.people import SHAPES, Person, Rater, Simulated, bent, with_ideals
 from regretopt.errors import InputError, listing, one_of
 from regretopt.io.tables.table import DataTable, as_table
 from regretopt.model.names import fold
@@ -26,11 +26,11 @@ def people_of(problem: Problem, users: Any, values: str | None, seed: int) -> Se
     if table and set(RATING_COLUMNS) <= set(map(fold, table.columns)):
         return _raters(problem, table)
     weights, rng = user_weights(problem, users, seed), np.random.default_rng([seed, 6])
-    usual = "curved" if is_drawn and problem.scale.relative and problem.is_listed else "straight"
-    if one_of("values", values or usual, ("curved", "straight")) == "curved":
+    usual = "curved" if is_drawn and problem.scale.relative else "straight"
+    if one_of("values", values or usual, ("curved", "diminishing", "straight")) != "straight":
         if not problem.scale.relative:
             raise InputError("people whose values bend need a relative scale")
-        people = bent(problem, weights, rng)
+        people = bent(problem, weights, rng, ("diminishing",) if values == "diminishing" else SHAPES)
     else:
         people = list(map(Simulated, weights)) if is_drawn else with_ideals(problem, weights, rng)
     return [replace(person, context=_context(table, row)) for row, person in enumerate(people)]

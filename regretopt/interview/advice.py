@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from regretopt.arrays import Floats
 from regretopt.bayes.search import BayesSearch
 from regretopt.deadline import NEVER
+from regretopt.interview.aspirations import scout_wishes
 from regretopt.interview.estimates import Estimates
 from regretopt.interview.step import Step
 from regretopt.interview.verdicts import Verdicts
@@ -35,17 +37,22 @@ class Advice:
         self._prove_safest = safest
         self._by_regret = safest or step.settings.strategy in MINIMAX_STRATEGIES
 
-    @cached_property
+    @property
     def search(self) -> BayesSearch:
         """Its pool holds a good option for each of the likelier scenarios."""
+        return self._scouted[0]
+
+    @cached_property
+    def _scouted(self) -> tuple[BayesSearch, Floats]:
         search = self.step.bayes(NEVER)
         with self._budget.stage(0.3) as deadline:
-            (search := replace(search, deadline=deadline)).scout()
-        return search
+            shortfalls = (search := replace(search, deadline=deadline)).scout()
+            scout_wishes(self.step, search)
+        return search, shortfalls
 
     @cached_property
     def estimates(self) -> Estimates:
-        return Estimates(self.search.pool, self.search.sample, self.step.problem.scale)
+        return Estimates(self.search.pool, self.search.sample, self.step.problem.scale, self._scouted[1])
 
     @cached_property
     def verdicts(self) -> Verdicts:

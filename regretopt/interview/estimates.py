@@ -22,13 +22,16 @@ weight and where two options are as far apart on it as can be. It is set by `ben
 class Estimates:
     """In inner units."""
 
-    def __init__(self, pool: Pool, sample: Sample, scale: Scale) -> None:
+    def __init__(self, pool: Pool, sample: Sample, scale: Scale, shortfalls: Floats) -> None:
+        """`shortfalls` are from `BayesSearch.scout`."""
         self._pool, self._scale, self._features = pool, scale, pool.features
         is_small = pool.complete and len(pool.features) < MOST_JUDGED
         self.sample = sample if is_small else sample.first(SCOUTED_SCENARIOS)
         """The scenarios whose best option is known."""
         self.winners: Ints = best_rows(self._features, self.sample.weights)
         self._ideal = np.einsum("gd,gd->g", self._features[self.winners], self.sample.weights)
+        if solved := len(shortfalls):
+            self._ideal[solved:] += np.resize(shortfalls, len(self._ideal) - solved)
         self.expected: Floats = self._features @ sample.mean
         """Each option of the pool's utility."""
 

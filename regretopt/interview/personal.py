@@ -12,7 +12,7 @@ from regretopt.problem import Problem
 
 def curved_criteria(problem: Problem, shape: str | None) -> tuple[str, ...]:
     """`shape` holds for the criteria that state none."""
-    usual = shape or ("curved" if problem.scale.relative and problem.is_listed else "straight")
+    usual = shape or ("curved" if problem.scale.relative else "straight")
     return tuple(criterion.name for criterion in problem.scale.criteria if (criterion.shape or usual) == "curved")
 
 

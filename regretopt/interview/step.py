@@ -56,6 +56,8 @@ class Step:
                 else self.offer.space.scored_by(self.problem.space.basis)
             )
             self._points: dict[str, Point | None] = same._points if same and same.space is self.space else {}
+            self.meeting: dict[tuple[str, ...], ScoredSpace] = same.meeting if same and same.space is self.space else {}
+            """The options that meet some of the wishes, by their rules. Filled as they are needed."""
             with self.budget.stage(0.4) as deadline:
                 self.pool: Pool = self._pool(same, recommended, deadline)
 

@@ -23,7 +23,7 @@ from regretopt.model.options import Option
 from regretopt.regret import queries
 from regretopt.regret.minimax import minimax
 from regretopt.regret.union import greatest_lead
-from regretopt.spaces.base import Point, distinct, stack
+from regretopt.spaces.base import Capability, Point, distinct, stack
 from regretopt.tolerances import CLOSED_EUS, LEAST_LEAD, PROOF_SLACK
 
 Sets = Iterator[list[Point]]
@@ -111,8 +111,11 @@ def _eus(advice: Advice, deadline: Deadline, rng: np.random.Generator) -> Sets:
     utilities = search.sample.utilities(features)
     chosen = best_set(utilities, k, deadline)
     members = [search.pool.point(rows[at]) for at in chosen]
-    if not search.pool.complete and unlike.all() and (improved := search.query_iteration(members)) != members:
-        yield improved
+    if not search.pool.complete and unlike.all():
+        # Where each option takes a solve, the first step gains nearly all, and on a continuum the steps never end.
+        improve = search.query_iteration if search.pool.space.can(Capability.BATCHES) else search.transform
+        if (improved := improve(members)) != members:
+            yield improved
     yield [search.pool.point(rows[at]) for at in easiest(chosen, utilities, features, advice.step.problem.scale)]
     yield members
     # Reached when that was asked before: keep all but the last member, and try the next best.

@@ -18,8 +18,9 @@ from regretopt.model.terms import Not, variables_in
 from regretopt.solvers.formulations.encoding import Encoding
 from regretopt.solvers.program import Program
 from regretopt.solvers.solver import Solver
-from regretopt.spaces.base import Optima, Point, distinct
-from regretopt.tolerances import BOUND_PADDING
+from regretopt.spaces.base import Optima, Point, best_rows, distinct, stack
+from regretopt.spaces.segments import SegmentProgram
+from regretopt.tolerances import BOUND_PADDING, OPEN_GAP
 from regretopt.utility.basis import Basis
 
 if TYPE_CHECKING:
@@ -28,6 +29,10 @@ if TYPE_CHECKING:
 REPAIRS = 100
 PROPOSALS = 12
 """How many programs are solved for one call of `propose`."""
+FEW_INTEGERS = 12
+"""With no more, an exact solve costs about as much as rounding a relaxation."""
+LOOSE_GAP = 0.03
+"""As a share of the weights' sum. A proposal this near its relaxation's optimum is not worth a MIP."""
 
 
 class SpaceProgram(NamedTuple):
@@ -77,6 +82,8 @@ class Formulation:
         self._space, self._basis, self.solver = space, basis, solver
         self._latest: list[_Encoded | None] = [None]
         """Shared with the copies that use another solver."""
+        self._segmented: list[tuple[SpaceProgram, SegmentProgram] | None] = [None]
+        """Likewise, with the program for weighted sums that it extends."""
 
     def using(self, solver: Solver) -> Formulation:
         other = copy.copy(self)
@@ -98,6 +105,14 @@ class Formulation:
     def program(self) -> SpaceProgram:
         return self._encoded().program
 
+    @property
+    def _segments(self) -> SegmentProgram:
+        sums, known = self._space.sums.program, self._segmented[0]
+        if known is None or known[0] is not sums:
+            built = SegmentProgram(sums.program, sums.effects, sums.constants, self._basis, self._space.relaxed_extent)
+            known = self._segmented[0] = sums, built
+        return known[1]
+
     def has_time(self, deadline: Deadline) -> bool:
         """Building a program cannot be interrupted, so it is not begun unless it should finish."""
         enough = deadline.remaining > self._space.build_seconds
@@ -106,8 +121,11 @@ class Formulation:
         return enough
 
     def can_maximise(self, deadline: Deadline) -> bool:
-        is_built = (encoded := self._latest[0]) is not None and "program" in vars(encoded)
-        return not deadline.expired and (is_built or self.has_time(deadline))
+        return not deadline.expired and (self._is_built or self._space.sums._is_built or self.has_time(deadline))
+
+    @property
+    def _is_built(self) -> bool:
+        return (encoded := self._latest[0]) is not None and "program" in vars(encoded)
 
     def solve(
         self, build: Callable[[Encoding], Any], deadline: Deadline, solvable: bool = True, whole: bool = False
@@ -126,6 +144,10 @@ class Formulation:
 
     def maximise(self, weights: Floats, deadline: Deadline) -> tuple[Point | None, float]:
         """The best option for one weight vector, and a bound on its utility."""
+        if self._basis.bent.any() and self._segments.objective(weights).is_exact:
+            return self._maximise_concave(weights, deadline)
+        if not (self._is_built or self.has_time(deadline)):
+            return None, np.inf
         _, _, effects, constants = self.program
         size = np.abs(effects @ weights).max() or 1.0
 
@@ -135,6 +157,42 @@ class Formulation:
 
         points, bound = self._checked(build, deadline)
         return next(iter(points), None), float((BOUND_PADDING - bound) * size + weights @ constants)
+
+    def _maximise_concave(self, weights: Floats, deadline: Deadline) -> tuple[Point | None, float]:
+        _, size, constant, _ = self._segments.objective(weights)
+
+        def build() -> tuple[Program, list[list[int]]]:
+            segments = self._segments
+            return replace(segments.program, cost=segments.objective(weights).cost), [self._space.sums.program.columns]
+
+        points, bound = self._checked(build, deadline)
+        return next(iter(points), None), (BOUND_PADDING - bound) * size + constant
+
+    def improved(self, rough: Optima, weights: Floats, deadline: Deadline, gap: float = LOOSE_GAP) -> list[Point]:
+        """A good option for each of the first vectors that there is time for, and always for one.
+
+        Relaxations are rounded first, and a MIP is solved only where that fell well short.
+        """
+        if not self.can_maximise(deadline):
+            return rough.points[:1]
+        segments, (program, columns, _, _), rules = self._segments, self._space.sums.program, self._encoded().rules
+        states, hopes = list[Floats](), list[float]()
+        for vector in weights:
+            cost, size, constant, _ = segments.objective(vector)
+            values, relaxed_cost = segments.diver.dive(cost, deadline)
+            if values is not None:
+                states.append(rules.decode(values[columns]))
+            elif hopes and deadline.expired:
+                break
+            hopes.append(np.inf if values is None else constant - size * relaxed_cost)
+        rounded = self._space.admitted(self._space.points(np.array(states))) if states else []
+        found = [*(Point(p.key, p.values, self._basis.features(p.values)) for p in rounded), *rough.points]
+        loose = gap if program.integer.sum() > FEW_INTEGERS else OPEN_GAP
+        for vector, hope in zip(weights, hopes, strict=False):
+            is_short = hope - (stack(found) @ vector).max() >= loose * (np.abs(vector).sum() or 1)
+            if is_short and not deadline.expired and (exact := self.maximise(vector, deadline)[0]):
+                found.append(exact)
+        return [found[row] for row in best_rows(stack(found), weights[: len(hopes)]).tolist()]
 
     def closed(self, rough: Optima, weights: Floats, deadline: Deadline) -> Optima:
         """Closes each gap with one program, while there is time."""

@@ -7,11 +7,12 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
+from itertools import compress
 from typing import Self
 
 import numpy as np
 
-from regretopt.arrays import Floats
+from regretopt.arrays import Bools, Floats
 from regretopt.deadline import NEVER, Deadline
 from regretopt.errors import OutOfTimeError
 from regretopt.model.configurations import Model
@@ -21,6 +22,7 @@ from regretopt.spaces.base import Extent, Optima, Point, Space, distinct
 from regretopt.spaces.formulation import PROPOSALS, Formulation
 from regretopt.spaces.memory import Facts
 from regretopt.spaces.relaxation import Relaxation, unconstrained_extent
+from regretopt.spaces.sparse_sums import SparseRules, SparseSums, is_plain
 from regretopt.spaces.unlisted import UnlistedSpace
 from regretopt.utility.basis import Basis
 
@@ -144,6 +146,8 @@ class MipSpace(UnlistedSpace):
 
     def sample(self, size: int, rng: np.random.Generator, deadline: Deadline = NEVER) -> list[Point]:
         """Optima of random objectives: varied, though not uniform."""
+        if any(quantity.resolution for quantity in self.quantities):
+            return self._sample_continuum(size, rng, deadline)
         picks = [indicator(equals(v, at)) for v in self.model.variables for at in range(1, len(v.values))]
         scores = self.measured([total(pick * rng.normal() for pick in picks) for _ in range(size)])
         drawn = distinct(scores.best(np.eye(size), deadline).points)
@@ -154,11 +158,36 @@ class MipSpace(UnlistedSpace):
             drawn = distinct([*drawn, *self.neighbours(drawn[0])])[:size]
         return self.points(np.array([self._unpacked(point) for point in drawn]))
 
+    def _sample_continuum(self, size: int, rng: np.random.Generator, deadline: Deadline) -> list[Point]:
+        """Ruling out what was drawn would leave its twins, so each option has a direction of its own."""
+        lowest, highest = self.extent
+        widths = np.where(np.isfinite(highest - lowest), highest - lowest, np.abs(self._any.values))
+        drawn = rng.normal(size=(2 * size, len(widths))) / np.where(widths > 0, widths, 1)
+        directions = np.where(np.isinf(np.where(drawn > 0, highest, lowest)), -drawn, drawn)
+        directions[:, np.isinf(lowest) & np.isinf(highest)] = 0
+        found: list[Point] = []
+        for half in np.split(directions, 2):
+            if len(found) < size:
+                found = distinct([*found, *self.sums.improved(self.estimate(half), half, deadline, np.inf)])
+        return found[:size]
+
     def _feasible(self, points: Sequence[Point]) -> list[Point]:
         if not points:
             return []
-        evaluator = self.model.evaluator(np.array([self._unpacked(point) for point in points]))
-        feasible = np.ones(len(points), bool)
-        for constraint in self.model.constraints:
-            feasible &= evaluator.holds(constraint.formula)
+        feasible = self._rules.hold(np.array([self._unpacked(point) for point in points]))
         return [point for point, keep in zip(points, feasible, strict=True) if keep]
+
+    @cached_property
+    def _rules(self) -> SparseRules:
+        return SparseRules(self.model)
+
+    @cached_property
+    def _plain_sums(self) -> tuple[Bools, SparseSums]:
+        plain = np.array(list(map(is_plain, self.quantities)), bool)
+        return plain, SparseSums(self.model, list(compress(self.quantities, plain)))
+
+    def _values(self, states: Floats) -> Floats:
+        (plain, sums), values = self._plain_sums, np.empty((len(states), len(self.quantities)))
+        values[:, plain] = sums.values(states)
+        values[:, ~plain] = self.model.evaluator(states).values(list(compress(self.quantities, ~plain)))
+        return values

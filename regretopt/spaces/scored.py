@@ -176,6 +176,9 @@ class ScoredSpace:
     def propose(self, weights: Floats, deadline: Deadline = NEVER) -> list[Point]:
         if self.can(Capability.BATCHES):
             return self.estimate(weights, deadline).points
+        if self.formulation is not None:
+            first = weights[:PROPOSALS]
+            return self.formulation.improved(self.estimate(first, deadline), first, deadline)
         if (affine := self.basis.affine) is not None:
             return self.scored(self.raw.propose(weights @ affine.slopes, deadline))
         return self.best(weights[:PROPOSALS], deadline).points

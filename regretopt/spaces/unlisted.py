@@ -34,9 +34,11 @@ class UnlistedSpace(Space):
     def _feasible(self, points: Sequence[Point]) -> list[Point]: ...
 
     def points(self, states: Floats) -> list[Point]:
-        values = self.model.evaluator(states).values(self.quantities)
         keys = (states + 0.0).astype(self._key_type)
-        return [Point.unscored(key.tobytes(), row) for key, row in zip(keys, values, strict=True)]
+        return [Point.unscored(key.tobytes(), row) for key, row in zip(keys, self._values(states), strict=True)]
+
+    def _values(self, states: Floats) -> Floats:
+        return self.model.evaluator(states).values(self.quantities)
 
     @cached_property
     def _key_type(self) -> np.dtype[Any]:

@@ -11,11 +11,12 @@ import copy
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from regretopt.arrays import Floats
+from regretopt.arrays import Floats, Ints
 from regretopt.errors import InputError, located
 from regretopt.model.bounds import implied_bounds
 from regretopt.model.configurations import Model
@@ -124,17 +125,20 @@ class Encoding:
 
     def decode(self, values: Floats) -> Floats:
         """The configuration that a solver's column values stand for."""
-        state = np.empty(len(self.model.variables))
-        for at, variable in enumerate(self.model.variables):
-            first = self._first_column[variable]
-            if len(variable.values) in (0, 2):
-                column = self.columns[first]
-                state[at] = np.clip(
-                    round(values[first]) if column.integer else values[first], column.lower, column.upper
-                )
-            else:
-                state[at] = values[first : first + len(variable.values)].argmax()
+        firsts, lower, upper, integer, choices = self._layout
+        own = values[firsts]
+        state = np.clip(np.where(integer, own.round(), own), lower, upper)
+        for at, size in choices:
+            state[at] = values[firsts[at] : firsts[at] + size].argmax()
         return state
+
+    @cached_property
+    def _layout(self) -> tuple[Ints, Floats, Floats, Floats, list[tuple[int, int]]]:
+        """Each variable's first column, with its bounds and kind; and the place and size of each one-hot choice."""
+        firsts = np.array([self._first_column[variable] for variable in self.model.variables], int)
+        lower, upper, integer = np.reshape([self.columns[first][1:] for first in firsts], (-1, 3)).T.astype(float)
+        sizes = enumerate(len(variable.values) for variable in self.model.variables)
+        return firsts, lower, upper, integer, [(at, size) for at, size in sizes if size not in (0, 2)]
 
     def _column(self, name: str, lower: float = 0, upper: float = 1, integer: bool = True) -> ColumnSum:
         self.columns.append(ProgramColumn(name, lower, upper, integer))

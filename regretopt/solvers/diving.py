@@ -1,0 +1,92 @@
+"""Good solutions of one program under many objectives, from linear programs that HiGHS re-solves warm."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from regretopt.arrays import Floats
+from regretopt.deadline import Deadline
+from regretopt.solvers.program import Program
+from regretopt.tolerances import FEASIBILITY, SMALLEST_COEFFICIENT
+
+MOST_ROUNDINGS = 30
+ROUNDED_AT_ONCE = 0.25
+"""The share of the fractional variables that one step fixes."""
+CHOOSE_SIMPLEX = 0
+"""HiGHS then takes the primal method after a change of costs, and the dual after a change of bounds."""
+
+
+class Dive(NamedTuple):
+    values: Floats | None
+    """A solution, or None if rounding found none."""
+    relaxed_cost: float
+    """The relaxation's optimum, or `-inf`. It guides effort, and no proof rests on it."""
+
+
+class Diver:
+    """Threads may share one: each borrows a model of its own, and hands it back with its basis."""
+
+    def __init__(self, program: Program) -> None:
+        self._program, self._idle = program, list[Any]()
+        self._whole = np.flatnonzero(program.integer).astype(np.int32)
+
+    def __reduce__(self) -> tuple[type[Diver], tuple[Program]]:
+        return Diver, (self._program,)
+
+    def dive(self, cost: Floats, deadline: Deadline) -> Dive:
+        """Solves the relaxation, and then fixes the variables that are nearest to whole until all are whole."""
+        highs, program, whole = self._borrowed(), self._program, self._whole
+        highs.changeColsCost(len(cost), np.arange(len(cost), dtype=np.int32), cost)
+        found = Dive(None, -np.inf)
+        if (relaxed := _solved(highs, deadline)) is not None:
+            basis = highs.getBasis()
+            found = Dive(self._rounded(highs, relaxed, deadline), float(cost @ relaxed))
+            if found.values is not relaxed:
+                highs.changeColsBounds(len(whole), whole, program.lower[whole], program.upper[whole])
+                highs.setBasis(basis)
+        self._idle.append(highs)
+        return found
+
+    def _borrowed(self) -> Any:
+        from regretopt.solvers.backend_highs import pass_program, quiet_highs
+
+        try:
+            return self._idle.pop()
+        except IndexError:
+            highs = quiet_highs(
+                simplex_strategy=CHOOSE_SIMPLEX,
+                primal_feasibility_tolerance=FEASIBILITY,
+                small_matrix_value=SMALLEST_COEFFICIENT,
+            )
+            pass_program(highs, replace(self._program, integer=np.zeros_like(self._program.integer)))
+            return highs
+
+    def _rounded(self, highs: Any, values: Floats, deadline: Deadline) -> Floats | None:
+        for _ in range(MOST_ROUNDINGS):
+            off = np.abs(values[self._whole] - values[self._whole].round())
+            if not len(fractional := np.flatnonzero(off > FEASIBILITY)):
+                return values
+            nearest = fractional[np.argsort(off[fractional])[: 1 + int(ROUNDED_AT_ONCE * len(fractional))]]
+            columns = np.sort(self._whole[nearest])
+            near = values[columns].round()
+            for fixed in (near, near + np.sign(values[columns] - near)):
+                highs.changeColsBounds(len(columns), columns, fixed, fixed)
+                if (following := _solved(highs, deadline)) is not None:
+                    values = following
+                    break
+            else:
+                return None
+        return None
+
+
+def _solved(highs: Any, deadline: Deadline) -> Floats | None:
+    from regretopt.solvers.backend_highs import Status, own_scheduler
+
+    # HiGHS holds its limit against the time of all of a model's runs.
+    highs.setOptionValue("time_limit", highs.getRunTime() + deadline.remaining)
+    with own_scheduler():
+        highs.run()
+    return np.array(highs.getSolution().col_value) if highs.getModelStatus() == Status.kOptimal else None

@@ -1,0 +1,105 @@
+"""A curved utility as the objective of a program, with no binaries for its knots.
+
+A raw column that bends is split into one continuous variable for each stretch between its knots, which earns that
+stretch's slope. Where slopes fall, the best stretches fill first of their own accord, so the program is exact. Any
+other curve is replaced by its concave envelope, which is good for finding options and proves nothing.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from regretopt.arrays import Floats
+from regretopt.solvers.diving import Diver
+from regretopt.solvers.program import Program
+from regretopt.spaces.base import Extent
+from regretopt.tolerances import CLOSED
+from regretopt.utility.basis import Basis
+
+
+class Objective(NamedTuple):
+    """utility = constant - size * cost @ x"""
+
+    cost: Floats
+    size: float
+    constant: float
+    is_exact: bool
+
+
+class _Stretches(NamedTuple):
+    """Of one raw column. They count from its first knot, in shares of its curves' width, whatever its unit."""
+
+    column: int
+    origin: float
+    width: float
+    lower: Floats
+    upper: Floats
+    lengths: Floats
+    """Within the scale."""
+    slopes: Floats
+    """(d, stretches)"""
+
+
+def _stretches(basis: Basis, column: int, low: float, high: float) -> _Stretches:
+    curves = {at: basis.curves[at] for at in np.flatnonzero(basis.columns == column).tolist()}
+    first, last = np.sort([knot for at in curves if basis.bent[at] for knot in curves[at].knots])[[0, -1]]
+    bends = [knot for curve in curves.values() for knot in curve.bends if low < knot < high]
+    knots, width = np.unique(bends or [np.clip(first, low, high)]), last - first
+    slopes = np.zeros((len(basis), len(knots) + 1))
+    for at, curve in curves.items():
+        inner = curve.knots[1:-1]
+        places = np.append(np.searchsorted(inner, knots[0], "left"), np.searchsorted(inner, knots, "right"))
+        slopes[at] = curve.slopes[places] * width
+    lower = np.append((low - knots[0]) / width, np.zeros(len(knots)))
+    upper = np.append(0.0, np.diff([*knots, high]) / width)
+    lengths = np.maximum(np.diff([max(first, low), *knots, min(last, high)]) / width, CLOSED)
+    return _Stretches(column, float(knots[0]), float(width), lower, upper, lengths, slopes)
+
+
+class SegmentProgram:
+    def __init__(self, program: Program, effects: Any, constants: Floats, basis: Basis, extent: Extent) -> None:
+        """The raw columns are `x @ effects + constants`, and lie within the extent."""
+        from scipy import sparse
+
+        self._effects, self._constants = effects, constants
+        bent = np.unique(basis.columns[basis.bent]).tolist()
+        self._split = [_stretches(basis, at, extent.lowest[at], extent.highest[at]) for at in bent]
+        origin, self._slopes = basis.straight_part.origin.copy(), basis.straight_part.slopes.copy()
+        origin[bent], self._slopes[:, bent] = [each.origin for each in self._split], 0
+        self._origin, self._heights = origin, basis.features(origin)
+        if self._split:
+            widths = np.array([each.width for each in self._split])
+            measures = (effects[:, bent] @ sparse.diags_array(1 / widths)).T
+            fills = sparse.block_diag([-np.ones((1, len(each.lower))) for each in self._split])
+            starts, added = (origin - constants)[bent] / widths, fills.shape[1]
+            program = replace(
+                program,
+                cost=np.zeros(len(program.cost) + added),
+                matrix=sparse.csr_array(sparse.block_array([[program.matrix, None], [measures, fills]])),
+                row_lower=np.append(program.row_lower, starts),
+                row_upper=np.append(program.row_upper, starts),
+                lower=np.concatenate([program.lower, *(each.lower for each in self._split)]),
+                upper=np.concatenate([program.upper, *(each.upper for each in self._split)]),
+                integer=np.append(program.integer, np.zeros(added, bool)),
+                variables=[*program.variables, *[None] * added],
+            )
+        self.program = replace(program, offset=0.0)
+        self.diver = Diver(self.program)
+
+    def objective(self, weights: Floats) -> Objective:
+        direction, is_exact = weights @ self._slopes, True
+        gains = [self._effects @ direction]
+        for stretches in self._split:
+            slopes = weights @ stretches.slopes
+            if (np.diff(slopes) > CLOSED * np.abs(slopes).max()).any():
+                from scipy.optimize import isotonic_regression
+
+                slopes, is_exact = isotonic_regression(slopes, weights=stretches.lengths, increasing=False).x, False
+            gains.append(np.minimum.accumulate(slopes))  # a rise by rounding alone would pay without end
+        gain = np.concatenate(gains)
+        size = float(np.abs(gain).max()) or 1.0
+        constant = float(weights @ self._heights + direction @ (self._constants - self._origin))
+        return Objective(-gain / size, size, constant, is_exact)
