@@ -36,7 +36,7 @@ def parallel_coordinates(
     axes, columns = figure.add_subplot(), []
 
     def write(text: str, x: float, y: float, offset: tuple[float, float], **style: Any) -> None:
-        style = {"fontsize": "small", "ha": "center", "va": "center", "parse_math": False, "usetex": False} | style
+        style = {"fontsize": "small", "ha": "center", "va": "center", "parse_math": False, "usetex": False, **style}
         axes.annotate(text, (x, y), offset, textcoords="offset points", annotation_clip=False, **style)
 
     for at, (criterion, axis) in enumerate(zip(scale.criteria, scale.axes, strict=True)):

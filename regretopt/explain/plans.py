@@ -19,6 +19,9 @@ from regretopt.utility.criteria import Criterion
 MOST_DECISIONS, MOST_CHOSEN, MOST_AMOUNTS, MOST_CHARACTERS = 12, 12, 4, 200
 SOLVER_NOISE = 1e-6
 
+Values = Mapping[str, Sequence[Any]]
+"""For each variable, its value in each option."""
+
 
 @dataclass(frozen=True)
 class Standing:
@@ -97,7 +100,7 @@ def summarise_plans(
         lines.setdefault((stem, headings.get(name)), {})[name] = index
     decisions = []
     for (stem, group), members in lines.items():
-        values = {name: [option.attributes.get(name) for option in options] for name in members}
+        values: Values = {name: [option.attributes.get(name) for option in options] for name in members}
         differing = [name for name, own in values.items() if not all(_same(own[0], other) for other in own)]
         is_used = any(not _is_nothing(value) for own in values.values() for value in own)
         if differing or (whole and is_used) or fold(stem) in wanted:
@@ -153,9 +156,6 @@ def _value(problem: Problem, criterion: Criterion, option: Option) -> Any:
 
 def _called(members: Mapping[str, str], display: Display) -> dict[str, str]:
     return {name: display.labels.get(name) or (f"({at})" if "," in at else at) for name, at in members.items()}
-
-
-Values = Mapping[str, Sequence[Any]]
 
 
 def _chosen(line: Decision, values: Values, differing: list[str], called: Mapping[str, str]) -> Decision:
