@@ -1,0 +1,68 @@
+"""`model.py:function` as FILE, and the flags that go with a model of one's own."""
+
+import json
+
+import pytest
+
+MODEL = """
+import pyomo.environ as pyo, regretopt
+from amounts import DEMAND
+
+def build():
+    print("building")
+    m = pyo.ConcreteModel("power")
+    m.coal, m.wind = pyo.Var(domain=pyo.NonNegativeReals), pyo.Var(domain=pyo.NonNegativeReals)
+    m.demand = pyo.Constraint(expr=m.coal + m.wind >= DEMAND)
+    m.cost, m.co2 = pyo.Objective(expr=2 * m.coal + 5 * m.wind), pyo.Objective(expr=m.coal)
+    return m
+
+def problem():
+    return regretopt.load(build())
+
+def broken():
+    return 1 / 0
+
+if __name__ == "__main__":
+    raise SystemExit("run as a script")
+"""
+
+
+@pytest.fixture(autouse=True)
+def script(tmp_path):
+    (tmp_path / "plans").mkdir()
+    (tmp_path / "plans" / "power.py").write_text(MODEL)
+    (tmp_path / "plans" / "amounts.py").write_text("DEMAND = 10")
+
+
+def test_check_shows_the_payoff_table_of_a_function_s_model(run):
+    table = json.loads(run("check", "plans/power.py:build", "--json").stdout)["payoff_table"]
+    assert table["cost"] == pytest.approx({"cost": 20, "co2": 10}, abs=1e-4)
+    assert table["co2"] == pytest.approx({"cost": 50, "co2": 0}, abs=1e-4)
+
+
+def test_ask_takes_a_problem_a_solver_and_a_time_budget(run, tmp_path):
+    flags = "--solver", "ortools", "--time-budget", 0.5, "--save", "saved.json"
+    assert run("ask", "plans/power.py:problem", *flags, typed="1\n").returncode == 0
+    assert json.loads((tmp_path / "saved.json").read_text())["settings"]["time_budget"] == 0.5
+
+
+@pytest.mark.parametrize(
+    ("file", "cause"),
+    [
+        ("plans/power.py", "as in power.py:build"),
+        ("plans/power.py:biuld", "build"),
+        ("plans/power.py:broken", "line 17: ZeroDivisionError"),
+    ],
+)
+def test_a_fault_is_named(run, file, cause):
+    done = run("check", file)
+    assert done.returncode == 2
+    assert cause in done.stderr
+    assert "Traceback" not in done.stderr
+
+
+def test_an_instance_file_never_runs_code(run, tmp_path):
+    (tmp_path / "power.toml").write_text('[model]\nfile = "plans/power.py:build"\n')
+    done = run("check", "power.toml")
+    assert "a model file's name ends in" in done.stderr
+    assert "building" not in done.stdout + done.stderr
