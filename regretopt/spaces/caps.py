@@ -37,8 +37,7 @@ from regretopt.spaces.mip import MipSpace
 from regretopt.utility.criteria import Criterion
 
 Bounds = dict[Variable, tuple[float, float]]
-ROOM = 1e-6
-"""As a share of a cap: left above it, for rounding."""
+REASON = ", beyond which every option is dominated"
 
 
 def capped(instance: Instance, solver: Solver) -> Instance | None:
@@ -67,7 +66,12 @@ def capped(instance: Instance, solver: Solver) -> Instance | None:
             f"{criterion.name} has no worst value, and no bound could be proven to keep every efficient option:"
             f" give bounds to {listing(loose)}"
         )
-    return replace(instance, options=replace(options, constraints=(*options.constraints, *caps)))
+    ends = listing(cap.name.removesuffix(REASON) for cap in caps)
+    notes = (
+        *options.notes,
+        f"so that every criterion has a worst value, options have {ends}; no efficient one is lost",
+    )
+    return replace(instance, options=replace(options, constraints=(*options.constraints, *caps), notes=notes))
 
 
 def _is_finite(ends: tuple[float, float]) -> bool:
@@ -169,12 +173,12 @@ class _Capping:
             if group and math.isfinite(cap := self._cap(group, holding)):
                 for variable in group:
                     way = self.ways[variable]
-                    found[variable] = way * (math.ceil(cap) if variable.integer else cap + ROOM * (1 + abs(cap)))
+                    found[variable] = way * (math.ceil(cap) if variable.integer else cap)
                     ends = way * self._floor(variable, way), found[variable]
                     self.bounds[variable] = min(ends), max(ends)
         for variable in filter(found.__contains__, self.ways):
             operator, end = "<=" if self.ways[variable] > 0 else ">=", float(found[variable])
-            name = f"{variable.name} {operator} {end:.6g}, beyond which every option is dominated"
+            name = f"{variable.name} {operator} {end + 0.0:.6g}{REASON}"
             yield Constraint(name, compare(number(variable), operator, end))
 
     def _floor(self, variable: Variable, way: float) -> float:
