@@ -54,7 +54,7 @@ def _value(var: Any, value: Any) -> float:
     number = int(value) if isinstance(value, bool) else value
     if var.fixed and not _within(number, var.value, var.value, abs(number)):
         raise InputError(f"{var.name} would be {number:g}, but is fixed at {var.value:g}")
-    if not _within(number, *var.bounds, abs(number)) or (var.is_integer() and number % 1):
+    if not _within(number, var.lb, var.ub, abs(number)) or (var.is_integer() and number % 1):
         raise InputError(f"{var.name} would be {number:g}, outside its bounds or domain")
     return number
 

@@ -34,6 +34,7 @@ from regretopt.model.terms import (
 )
 from regretopt.solvers.solver import Solver
 from regretopt.spaces.mip import MipSpace
+from regretopt.spaces.optimiser.space import OptimiserModel
 from regretopt.utility.criteria import Criterion
 
 Bounds = dict[Variable, tuple[float, float]]
@@ -43,7 +44,9 @@ REASON = ", beyond which every option is dominated"
 def capped(instance: Instance, solver: Solver) -> Instance | None:
     """The instance with a worst value for every criterion, or None if each has one already."""
     options = instance.options
-    if not isinstance(options, Model) or all(_is_finite(each.span()) for each in instance.numbers.values()):
+    if not isinstance(options, Model) or isinstance(options, OptimiserModel):
+        return None
+    if all(_is_finite(each.span()) for each in instance.numbers.values()):
         return None
     model = replace(options, constraints=(*options.constraints, *instance.rules))
     bounds = implied_bounds(model)
@@ -113,7 +116,7 @@ class _Capping:
         self.loose = {variable for variable, ends in bounds.items() if not _is_finite(ends)}
         self.rows: list[Linear] = []
         """Each is at most 0."""
-        equations = []
+        equations: list[Linear] = []
         for part in (part for constraint in model.constraints for part in conjuncts(constraint.formula)):
             if not isinstance(part, Compare) or part.operator == "<":
                 self.loose -= set(variables_in(part))

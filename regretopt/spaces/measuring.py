@@ -28,7 +28,7 @@ def measure(instance: Instance, space: Space) -> tuple[Instance, Scale]:
     axes, is_listed = {}, Capability.LISTED in space.capabilities
     if graded:
         raw = space.measured([instance.quantities.number(criterion) for criterion in graded])
-        ends, ranges = raw.extremes()[1].points, {}
+        ends, ranges = raw.extremes()[1].points, dict[Criterion, tuple[float, float]]()
         extremes = stack(ends)
         if isinstance(instance, PayoffInstance):
             instance, ranges = _tabulated(instance, graded, raw, ends)

@@ -28,13 +28,13 @@ class PayoffInstance(Instance):
 def payoff_table(space: Space, ends: list[Point], signs: Floats) -> Floats:
     """A row for each column whose sign is not 0: the best on it and, among those, on all the others together.
 
-    `ends` has the option with the most of each column, and then those with the least. The others count in shares
-    of their whole ranges, so the table depends on no unit, and not on which of several optima a solver found first.
+    `ends` are the options with the most and the least of each column. The others count in shares of their whole
+    ranges, so the table depends on no unit, and not on which of several optima a solver found first.
     """
     widths, rows = np.ptp(stack(ends), axis=0), []
     together = signs / np.where(widths > 0, widths, np.inf)
     for at in np.flatnonzero(signs).tolist():
-        leader, others = ends[at + (0 if signs[at] > 0 else len(signs))], together * (np.arange(len(signs)) != at)
+        leader, others = ends[int((signs[at] * stack(ends)[:, at]).argmax())], together * (np.arange(len(signs)) != at)
         if others.any():
             at_best = compare(space.quantities[at], ">=" if signs[at] > 0 else "<=", float(leader.values[at]))
             tied = space.restricted([Constraint("a criterion is at its best", at_best)])
