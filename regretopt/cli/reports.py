@@ -11,6 +11,7 @@ from regretopt.interview.recommendation import Recommendation
 from regretopt.interview.statements.statement import Said
 from regretopt.model.rules import syntax
 from regretopt.problem import Problem
+from regretopt.spaces.base import Capability
 
 REPLIES = {"tie": "about equally good", "none": "none of them", "skip": "skipped"}
 
@@ -44,7 +45,9 @@ def print_recommendation(interview: Interview, shortlist: int) -> Recommendation
         bound = wording.loss(problem, best.shortlist_max_regret)
         say(f"Your favourite of the {len(best.options)} loses at most {bound}.")
     if best.cut_short:
-        say("Time ran out, so that bound may be loose and a better option may exist.", "yellow")
+        # An optimiser that takes only weights may leave a gap however long it runs.
+        cause = "Time ran out" if problem.space.can(Capability.STATES) else "The search was not complete"
+        say(f"{cause}, so that bound may be loose and a better option may exist.", "yellow")
     wording.explain_scale(problem)
     return best
 

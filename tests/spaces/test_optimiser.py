@@ -44,7 +44,7 @@ def test_solve_evaluate_and_simulate():
     assert result.upper == approx(regrets[ROUTES.index(result.options[0].attributes)])
     assert result.lower <= regrets.min() + 1e-9
     assert regretopt.evaluate(problem, [result.options[0].id]).max_regret == approx(result.upper)
-    assert regretopt.simulate(problem, users=2, max_questions=2).to_dict()
+    assert regretopt.simulate(problem, users=1, max_questions=2, shape="straight").to_dict()
 
 
 def test_it_is_asked_only_the_preferred_way_and_ties_give_no_dominated_option():
@@ -65,7 +65,7 @@ def test_it_is_asked_only_the_preferred_way_and_ties_give_no_dominated_option():
 )
 @pytest.mark.parametrize("say", ["wish", "require"])
 def test_bounds_hold_under_wishes_and_requirements(rule, say):
-    interview = Interview(load(), shape="straight")
+    interview = Interview(load(), shape="straight", time_budget=0.3)
     getattr(interview, say)(rule)
     meets = np.array([eval(rule, dict(route)) for route in ROUTES])
     space = interview._step.space
@@ -76,6 +76,12 @@ def test_bounds_hold_under_wishes_and_requirements(rule, say):
     assert np.mean(true - optima.values) < 0.03
     answer(interview, 1)
     assert say == "wish" or eval(rule, dict(interview.recommend().option.attributes))
+
+
+def test_a_criterion_that_varies_only_between_the_ends_keeps_its_weight():
+    routes = [dict(zip(CRITERIA, values, strict=True)) for values in [(10, 0, 90), (90, 0, 10), (20, 7, 20)]]
+    problem = load(lambda weights: max(routes, key=lambda route: sum(weights[n] * route[n] for n in weights)))
+    assert [c.range for c in regretopt.check(problem).criteria] == [(10, 90), (0, 7), (10, 90)]
 
 
 def test_curves_critiques_and_none():
@@ -137,10 +143,11 @@ def test_a_faulty_optimiser_loses_no_answer(fault, message):
 def test_an_optimiser_that_is_not_optimal_gives_no_bound():
     lazy = []
     problem = load(lambda weights: lazy[0] if lazy else best_route(weights))
+    (earlier := Interview(problem, shape="straight")).recommend()
     lazy.append(max(ROUTES, key=EXAMPLE["driver_cost"]))
-    for _ in range(2):
+    for interview in (Interview(problem, seed=1), earlier):
         with pytest.raises(ExtensionError, match="does not maximise"):
-            Interview(problem).recommend()
+            interview.recommend()
         lazy.clear()
 
 

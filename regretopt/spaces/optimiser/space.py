@@ -20,11 +20,11 @@ from regretopt.errors import InputError, OutOfTimeError, listing
 from regretopt.model.configurations import Model
 from regretopt.model.options import Option
 from regretopt.model.terms import ITSELF, Compare, Constraint, Formula, Linear, conjuncts
-from regretopt.spaces.base import Capability, Optima, Point, Signs, Space
+from regretopt.spaces.base import Capability, Optima, Point, Signs, Space, stack
 from regretopt.spaces.optimiser.oracle import Oracle
 
 MULTIPLIER_STEPS = 12
-EXPLORING_CALLS = 64
+EXPLORING_CALLS, COMPROMISES = 64, 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,6 +85,21 @@ class OptimiserSpace(Space):
         gains = self._slopes * self._oracle.signs
         return (gains >= 0).all(axis=1), (gains <= 0).all(axis=1)
 
+    def extremes(self) -> tuple[Floats, Optima]:
+        """A criterion that is at its best at every end may yet be worse between them, and must not seem constant."""
+        (directions, optima), (rises, falls) = super().extremes(), self.askable
+        widths = np.ptp(stack(optima.points), axis=0)
+        flat = np.flatnonzero((widths == 0) & (rises != falls))
+        if not len(flat) or np.count_nonzero(widths) < 2:
+            return directions, optima
+        ways = rises * 1.0 - falls
+        shares = np.random.default_rng(0).dirichlet(np.ones(len(widths)), COMPROMISES)
+        between = self.best(shares * ways / np.where(widths > 0, widths, np.inf)).points
+        worst = [between[int((stack(between)[:, at] * ways[at]).argmin())] for at in flat]
+        directions = np.vstack([directions, np.zeros((len(worst), len(widths)))])
+        gaps = np.append(optima.bounds - optima.values, np.zeros(len(worst)))
+        return directions, Optima.of([*optima.points, *worst], directions, gaps)
+
     def _limits(self, formulas: Iterable[Formula]) -> list[Limit]:
         """Those that the formulas imply, as far as they state them outright."""
         limits = [
@@ -127,7 +142,6 @@ class OptimiserSpace(Space):
         return columns, on_offer
 
     def best(self, directions: Floats, deadline: Deadline = NEVER) -> Optima:
-        self._oracle.require_trust()
         if self.is_empty():
             raise self._unreached()
         bounds = np.array([self._bound(direction, deadline) for direction in directions])
@@ -187,6 +201,7 @@ class OptimiserSpace(Space):
     def is_empty(self, deadline: Deadline = NEVER) -> bool:
         """Raises UnreachedError where no option turns up, and none is proven impossible."""
         oracle = self._oracle
+        oracle.require_trust()  # every search and recommendation begins here, even one that was already made
         if self._table()[1].any():
             return False
         for limit in self._required:
