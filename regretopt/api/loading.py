@@ -25,7 +25,6 @@ from regretopt.spaces.caps import capped
 from regretopt.spaces.feasibility import MEMORY_MB, feasible_space
 from regretopt.spaces.measuring import measure
 from regretopt.spaces.optimiser.oracle import Optimise
-from regretopt.spaces.optimiser.space import OptimiserModel
 from regretopt.spaces.payoff import PayoffInstance
 
 logger = logging.getLogger(__name__)
@@ -89,7 +88,7 @@ def load(
 
 
 def _problem(instance: Instance, form: str, memory_mb: float, solver: Solver) -> Problem:
-    if not isinstance(instance.options, OptimiserModel) and (bounded := capped(instance, solver)) is not None:
+    if (bounded := capped(instance, solver)) is not None:
         instance = PayoffInstance.of(bounded)
     space = feasible_space(instance, form, memory_mb).using(solver).measured(tuple(instance.numbers.values()))
     return Problem._measured(*measure(instance, space), space)
