@@ -40,7 +40,7 @@ class Program:
     integer: Bools
     """Which variables are whole numbers."""
     variables: list[Any]
-    """The Pyomo variable behind each column."""
+    """The Pyomo variable behind each column, or None for one that stands for part of a curve."""
     name: str
     """Its part in the search, such as "master"."""
 

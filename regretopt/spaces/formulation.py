@@ -144,8 +144,8 @@ class Formulation:
 
     def maximise(self, weights: Floats, deadline: Deadline) -> tuple[Point | None, float]:
         """The best option for one weight vector, and a bound on its utility."""
-        if self._basis.bent.any() and self._segments.objective(weights).is_exact:
-            return self._maximise_concave(weights, deadline)
+        if self._basis.bent.any() and (found := self._maximise_by_segments(weights, deadline)):
+            return found
         if not (self._is_built or self.has_time(deadline)):
             return None, np.inf
         _, _, effects, constants = self.program
@@ -158,14 +158,15 @@ class Formulation:
         points, bound = self._checked(build, deadline)
         return next(iter(points), None), float((BOUND_PADDING - bound) * size + weights @ constants)
 
-    def _maximise_concave(self, weights: Floats, deadline: Deadline) -> tuple[Point | None, float]:
-        _, size, constant, _ = self._segments.objective(weights)
+    def _maximise_by_segments(self, weights: Floats, deadline: Deadline) -> tuple[Point | None, float] | None:
+        if (exact := (segments := self._segments).exact(weights)) is None:
+            return None
 
         def build() -> tuple[Program, list[list[int]]]:
-            segments = self._segments
-            return replace(segments.program, cost=segments.objective(weights).cost), [self._space.sums.program.columns]
+            program, _ = exact if self._segments is segments else self._segments.exact(weights) or exact
+            return program, [self._space.sums.program.columns]
 
-        points, bound = self._checked(build, deadline)
+        (points, bound), (_, size, constant) = self._checked(build, deadline), exact[1]
         return next(iter(points), None), (BOUND_PADDING - bound) * size + constant
 
     def improved(self, rough: Optima, weights: Floats, deadline: Deadline, gap: float = LOOSE_GAP) -> list[Point]:
@@ -178,7 +179,7 @@ class Formulation:
         segments, (program, columns, _, _), rules = self._segments, self._space.sums.program, self._encoded().rules
         states, hopes = list[Floats](), list[float]()
         for vector in weights:
-            cost, size, constant, _ = segments.objective(vector)
+            cost, size, constant = segments.enveloped(vector)
             values, relaxed_cost = segments.diver.dive(cost, deadline)
             if values is not None:
                 states.append(rules.decode(values[columns]))

@@ -1,18 +1,20 @@
-"""A curved utility as the objective of a program, with no binaries for its knots.
+"""A curved utility as the objective of a program, with binaries only where it bends upwards.
 
 A raw column that bends is split into one continuous variable for each stretch between its knots, which earns that
-stretch's slope. Where slopes fall, the best stretches fill first of their own accord, so the program is exact. Any
-other curve is replaced by its concave envelope, which is good for finding options and proves nothing.
+stretch's slope. Where slopes fall, the best stretches fill first of their own accord, so the program is exact. Where a
+slope rises, a binary keeps the later stretches empty until the earlier ones are full. To find good options without
+those, such a curve is replaced by its concave envelope, which proves nothing.
 """
 
 from __future__ import annotations
 
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from regretopt.arrays import Floats
+from regretopt.arrays import Floats, Ints
 from regretopt.solvers.diving import Diver
 from regretopt.solvers.program import Program
 from regretopt.spaces.base import Extent
@@ -26,7 +28,6 @@ class Objective(NamedTuple):
     cost: Floats
     size: float
     constant: float
-    is_exact: bool
 
 
 class _Stretches(NamedTuple):
@@ -89,17 +90,57 @@ class SegmentProgram:
         self.program = replace(program, offset=0.0)
         self.diver = Diver(self.program)
 
-    def objective(self, weights: Floats) -> Objective:
-        direction, is_exact = weights @ self._slopes, True
-        gains = [self._effects @ direction]
-        for stretches in self._split:
-            slopes = weights @ stretches.slopes
-            if (np.diff(slopes) > CLOSED * np.abs(slopes).max()).any():
-                from scipy.optimize import isotonic_regression
+    def enveloped(self, weights: Floats) -> Objective:
+        """For `program`, with each curve's concave envelope."""
+        from scipy.optimize import isotonic_regression
 
-                slopes, is_exact = isotonic_regression(slopes, weights=stretches.lengths, increasing=False).x, False
-            gains.append(np.minimum.accumulate(slopes))  # a rise by rounding alone would pay without end
-        gain = np.concatenate(gains)
+        fits = [isotonic_regression(weights @ s.slopes, weights=s.lengths, increasing=False) for s in self._split]
+        return self._objective(weights, [fit.x for fit in fits])
+
+    def exact(self, weights: Floats) -> tuple[Program, Objective] | None:
+        """None if a curve that is not concave reads a column with no end."""
+        slopes, turns, first = [], list[tuple[Ints, Ints]](), self._effects.shape[0]
+        for stretches in self._split:
+            own = weights @ stretches.slopes
+            rises = 1 + np.flatnonzero(np.diff(own) > CLOSED * np.abs(own).max())
+            if len(rises) and np.isinf(stretches.upper - stretches.lower).any():
+                return None
+            # A rise by rounding alone would pay without end.
+            slopes.append(np.concatenate([np.minimum.accumulate(run) for run in np.split(own, rises)]))
+            turns += pairwise(np.split(first + np.arange(len(own)), rises))
+            first += len(own)
+        objective = self._objective(weights, slopes)
+        return _filled_in_order(replace(self.program, cost=objective.cost), turns), objective
+
+    def _objective(self, weights: Floats, slopes: list[Floats]) -> Objective:
+        direction = weights @ self._slopes
+        gain = np.concatenate([self._effects @ direction, *slopes])
         size = float(np.abs(gain).max()) or 1.0
         constant = float(weights @ self._heights + direction @ (self._constants - self._origin))
-        return Objective(-gain / size, size, constant, is_exact)
+        return Objective(-gain / size, size, constant)
+
+
+def _filled_in_order(program: Program, turns: list[tuple[Ints, Ints]]) -> Program:
+    """With a binary for each two runs of columns: the first is full where it is 1, and the second empty where 0."""
+    from scipy import sparse
+
+    if not turns:
+        return program
+    width, count, room = len(program.cost), len(turns), program.upper - program.lower
+    rows, limits = sparse.lil_array((2 * count, width + count)), []
+    for at, runs in enumerate(turns):
+        for row, run, sign in zip((2 * at, 2 * at + 1), runs, (-1, 1), strict=True):
+            rows[row, run], rows[row, width + at] = sign, -sign * room[run].sum()
+            limits.append(sign * program.lower[run].sum())
+    widened = sparse.hstack([program.matrix, sparse.csr_array((program.matrix.shape[0], count))])
+    return replace(
+        program,
+        cost=np.append(program.cost, np.zeros(count)),
+        matrix=sparse.csr_array(sparse.vstack([widened, rows])),
+        row_lower=np.append(program.row_lower, np.full(2 * count, -np.inf)),
+        row_upper=np.append(program.row_upper, limits),
+        lower=np.append(program.lower, np.zeros(count)),
+        upper=np.append(program.upper, np.ones(count)),
+        integer=np.append(program.integer, np.ones(count, bool)),
+        variables=[*program.variables, *[None] * count],
+    )
