@@ -28,6 +28,8 @@ class Pool:
         self.half_spaces = HalfSpaces.none(len(space.basis.quantities))
         self.values: Floats = self.half_spaces.directions
         """The raw values of the options that were added."""
+        self.relaxed_values: Floats = self.values
+        """The latest optima of the space's relaxation. They are no options, and only guide where to solve."""
         self.is_hard = False
         """Whether an exact adversary has run out of time here to no avail."""
         self._points: dict[Point, None] = {}

@@ -10,7 +10,7 @@ import numpy as np
 from regretopt.arrays import Floats
 from regretopt.deadline import Deadline
 from regretopt.solvers.program import Program
-from regretopt.tolerances import FEASIBILITY, SMALLEST_COEFFICIENT
+from regretopt.tolerances import FEASIBILITY, OPTIMALITY, SMALLEST_COEFFICIENT
 
 MOST_ROUNDINGS = 30
 ROUNDED_AT_ONCE = 0.25
@@ -50,6 +50,14 @@ class Diver:
         self._idle.append(highs)
         return found
 
+    def relaxed(self, cost: Floats, deadline: Deadline) -> Floats | None:
+        """The relaxation's optimum, or None if it has none or time ran out."""
+        highs = self._borrowed()
+        highs.changeColsCost(len(cost), np.arange(len(cost), dtype=np.int32), cost)
+        values = _solved(highs, deadline)
+        self._idle.append(highs)
+        return values
+
     def _borrowed(self) -> Any:
         from regretopt.solvers.backend_highs import pass_program, quiet_highs
 
@@ -59,6 +67,7 @@ class Diver:
             highs = quiet_highs(
                 simplex_strategy=CHOOSE_SIMPLEX,
                 primal_feasibility_tolerance=FEASIBILITY,
+                dual_feasibility_tolerance=OPTIMALITY,
                 small_matrix_value=SMALLEST_COEFFICIENT,
             )
             pass_program(highs, replace(self._program, integer=np.zeros_like(self._program.integer)))

@@ -189,6 +189,10 @@ class Space(ABC):
         """Like `best` but always quick, at the price of a gap between values and bounds."""
         return self.best(directions, deadline)
 
+    def relaxed_best(self, direction: Floats, deadline: Deadline = NEVER) -> tuple[Floats, float] | None:
+        """The raw values that go furthest under looser rules, and a bound. None unless far quicker than `best`."""
+        return None
+
     def propose(self, directions: Floats, deadline: Deadline = NEVER) -> list[Point]:
         """Good options for as many of the directions, from the first, as can be had quickly."""
         return self.estimate(directions, deadline).points

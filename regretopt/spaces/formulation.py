@@ -15,12 +15,13 @@ from regretopt.arrays import Floats
 from regretopt.deadline import Deadline
 from regretopt.errors import SolverError
 from regretopt.model.terms import Not, variables_in
+from regretopt.solvers.diving import Diver
 from regretopt.solvers.formulations.encoding import Encoding
 from regretopt.solvers.program import Program
 from regretopt.solvers.solver import Solver
 from regretopt.spaces.base import Optima, Point, best_rows, distinct, stack
 from regretopt.spaces.segments import SegmentProgram
-from regretopt.tolerances import BOUND_PADDING, OPEN_GAP
+from regretopt.tolerances import BOUND_PADDING, FEASIBILITY, OPEN_GAP
 from regretopt.utility.basis import Basis
 
 if TYPE_CHECKING:
@@ -75,6 +76,10 @@ class _Encoded:
             for at, coefficient in feature.terms.items():
                 effects[columns[at], i] = coefficient
         return SpaceProgram(program, columns, effects.tocsr(), np.array([feature.constant for feature in features]))
+
+    @cached_property
+    def diver(self) -> Diver:
+        return Diver(self.program.program)
 
 
 class Formulation:
@@ -194,6 +199,17 @@ class Formulation:
             if is_short and not deadline.expired and (exact := self.maximise(vector, deadline)[0]):
                 found.append(exact)
         return [found[row] for row in best_rows(stack(found), weights[: len(hopes)]).tolist()]
+
+    def relaxed_best(self, weights: Floats, deadline: Deadline) -> tuple[Floats, float] | None:
+        """The best features of the linear relaxation, and a bound on the best option's utility."""
+        if not self.can_maximise(deadline):
+            return None
+        _, _, effects, constants = self.program
+        size = np.abs(gains := effects @ weights).max() or 1.0
+        if (values := self._encoded().diver.relaxed(-gains / size, deadline)) is None:
+            return None
+        features = values @ effects + constants
+        return features, float(weights @ features + FEASIBILITY * (size + np.abs(gains) @ np.abs(values)))
 
     def closed(self, rough: Optima, weights: Floats, deadline: Deadline) -> Optima:
         """Closes each gap with one program, while there is time."""

@@ -141,6 +141,9 @@ class MipSpace(UnlistedSpace):
     def estimate(self, directions: Floats, deadline: Deadline = NEVER) -> Optima:
         return Optima([self._any] * len(directions), directions @ self._any.values, self.ceiling(directions))
 
+    def relaxed_best(self, direction: Floats, deadline: Deadline = NEVER) -> tuple[Floats, float] | None:
+        return self.sums.relaxed_best(direction, deadline)
+
     def propose(self, directions: Floats, deadline: Deadline = NEVER) -> list[Point]:
         return self.best(directions[:PROPOSALS], deadline).points
 

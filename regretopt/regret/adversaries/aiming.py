@@ -1,52 +1,98 @@
 """Weighted-sum solves whose half-spaces should cut into the worst boxes."""
 
+from collections.abc import Callable
+from typing import NamedTuple
+
 import numpy as np
 
 from regretopt.arrays import Floats
 from regretopt.deadline import Deadline
 from regretopt.regret.adversaries.cover import Box, Cover
-from regretopt.search.half_spaces import HalfSpaces
+from regretopt.search.half_spaces import REMEMBERED, HalfSpaces
 from regretopt.search.pool import Pool
 from regretopt.solvers.lp import DenseLp, with_level
-from regretopt.spaces.base import Capability, best_rows, distinct, stack
+from regretopt.spaces.base import Capability, Optima, best_rows, distinct, stack
 from regretopt.tolerances import NEARLY_CLOSED
 from regretopt.utility.polytope import Polytope
 
 NEAREST_OPTIONS = 80
+AIMS, RELAXED_AIMS = 3, 6
 SAME_DIRECTION = 1e-6
+NEGLIGIBLE = 1e-4
+"""A column with less than this share of a direction is left out, so that its width does not blunt the cut."""
+
+
+class _Target(NamedTuple):
+    """A box's best corner, and for each raw column its width and the utility gained across it."""
+
+    corner: Floats
+    width: Floats
+    gain: Floats
 
 
 def aim(pool: Pool, cover: Cover, boxes: list[Box], by_secants: bool, deadline: Deadline) -> bool:
     """Adds half-spaces and rivals to the pool. Whether any solve was worth making.
 
     The secants of a box's worst utility give its Lagrangian bound, and a strong rival. Where they were tried,
-    or are not wanted, the direction is that in which the box's corner stands out most from the options known.
+    or are not wanted, the direction is that in which the box's corner stands out most from the optima known.
     """
     raw, weights = pool.space.raw, np.array([box.weights for box in boxes])
     (low, high), (rises, falls) = cover.finite(boxes), raw.askable
     gains = np.clip(cover.corners.gains(weights, low, high), np.where(falls, -np.inf, 0), np.where(rises, np.inf, 0))
-    corners, aimed = np.where(gains > 0, high, low), []
-    known = pool.half_spaces.directions
-    for gain, corner, width in zip(gains, corners, np.where(high > low, high - low, 1), strict=True):
-        if np.abs(gain).max() <= NEARLY_CLOSED:
+    gains[np.abs(gains) <= np.maximum(NEGLIGIBLE * np.abs(gains).max(axis=1, keepdims=True), NEARLY_CLOSED)] = 0
+    sides = zip(np.where(gains > 0, high, low), np.where(high > low, high - low, 1), gains, strict=True)
+    targets = [_Target(*each) for each in sides if each[2].any()]
+    if Capability.BATCHES in raw.capabilities:
+        return _solve(pool, raw.estimate, targets, weights, by_secants, deadline)
+    return _relax(pool, targets, deadline) or _solve(pool, raw.best, targets[:AIMS], weights, by_secants, deadline)
+
+
+def _relax(pool: Pool, targets: list[_Target], deadline: Deadline) -> bool:
+    """Whether the space's relaxation cut off some corner."""
+    is_cut = False
+    for target in targets[:RELAXED_AIMS]:
+        direction = _direction(
+            target, np.vstack([pool.values, pool.relaxed_values]), False, pool.half_spaces.directions
+        )
+        if direction is None:
             continue
-        gain = np.where(np.abs(gain) > 1e-4 * np.abs(gain).max(), gain, 0)
-        places = (pool.values - corner) / width
-        direction = gain if by_secants and _is_new(gain / width, known) else _separating(gain, places)
-        if (places @ direction).max() < -NEARLY_CLOSED and _is_new(direction / width, known):
-            known = np.vstack([known, _unit(direction / width)])
-            aimed.append(corner)
-    if not aimed:
+        if (relaxed := pool.space.raw.relaxed_best(direction, deadline)) is None:
+            break
+        values, bound = relaxed
+        pool.relaxed_values = np.vstack([pool.relaxed_values[-REMEMBERED:], values])
+        pool.half_spaces = pool.half_spaces.joined(HalfSpaces(direction[None], np.array([bound])))
+        is_cut |= bound < direction @ target.corner
+    return is_cut
+
+
+def _solve(
+    pool: Pool,
+    solve: Callable[[Floats, Deadline], Optima],
+    targets: list[_Target],
+    weights: Floats,
+    by_secants: bool,
+    deadline: Deadline,
+) -> bool:
+    directions = known = pool.half_spaces.directions
+    for target in targets:
+        if (direction := _direction(target, pool.values, by_secants, directions)) is not None:
+            directions = np.vstack([directions, direction])
+    if not len(directions := directions[len(known) :]) or deadline.expired:
         return False
-    directions = known[-len(aimed) :]
-    sums = raw.estimate(directions, deadline)
-    is_cut = sums.bounds < np.einsum("mr,mr->m", directions, np.array(aimed))
-    if Capability.BATCHES not in raw.capabilities and not is_cut.any() and (sums.bounds > sums.values).any():
-        sums = raw.best(directions, deadline)
+    sums = solve(directions, deadline)
     pool.half_spaces = pool.half_spaces.joined(HalfSpaces(directions, sums.bounds))
     found = pool.space.scored(distinct(sums.points))
     pool.add(found[row] for row in best_rows(stack(found), weights).tolist())
     return True
+
+
+def _direction(target: _Target, optima: Floats, by_secants: bool, tried: Floats) -> Floats | None:
+    """None if it was tried, or if one of the optima shows that it cannot cut off the corner."""
+    corner, width, gain = target
+    places = (optima - corner) / width
+    across = gain if by_secants and _is_new(gain / width, tried) else _separating(gain, places)
+    is_promising = (places @ across).max() < -NEARLY_CLOSED and _is_new(across / width, tried)
+    return _unit(across / width) if is_promising else None
 
 
 def _unit(direction: Floats) -> Floats:
@@ -67,5 +113,5 @@ def _separating(gain: Floats, places: Floats) -> Floats:
     optimum = DenseLp(lifted).maximise(-np.eye(1, len(felt) + 1, len(felt))[0])
     assert optimum is not None
     direction = np.zeros(len(gain))
-    direction[felt] = np.where(optimum.point[:-1] > 1e-6, optimum.point[:-1], 0) * np.sign(gain[felt])
+    direction[felt] = np.where(optimum.point[:-1] > NEGLIGIBLE, optimum.point[:-1], 0) * np.sign(gain[felt])
     return direction

@@ -15,12 +15,11 @@ from regretopt.regret.adversaries.cover import Cover
 from regretopt.regret.adversaries.rival_scan import RivalScan
 from regretopt.regret.union import over_union
 from regretopt.search.pool import Pool
-from regretopt.spaces.base import Capability
 from regretopt.tolerances import CLOSED, NEARLY_CLOSED
 from regretopt.utility.polytope import WeightSet
 
 LPS_A_TURN = 60
-AIMS_A_BATCH, AIMS = 16, 3
+TARGETS = 16
 
 
 class Effort(NamedTuple):
@@ -48,7 +47,6 @@ def by_boxes(pool: Pool, weights: WeightSet, members: Floats, deadline: Deadline
     left = deadline.remaining
     own = deadline.share(min(0.9, effort.seconds / left)) if 0 < left < np.inf else deadline
     cover, options = Cover(pool, weights, members), len(pool.features)
-    aims = AIMS_A_BATCH if pool.space.can(Capability.BATCHES) else AIMS
     attained, bounds = case.attained, list[float]()
     for turn in range(effort.turns):
         floor = max(attained, 0) * (1 + effort.gap) + NEARLY_CLOSED
@@ -56,7 +54,7 @@ def by_boxes(pool: Pool, weights: WeightSet, members: Floats, deadline: Deadline
         for _ in range(LPS_A_TURN):
             if cover.lps >= enough or not (is_split := cover.split(floor, own)):
                 break
-        boxes = cover.worst(aims, floor, own)
+        boxes = cover.worst(TARGETS, floor, own)
         bounds.append(cover.bound)
         stalled = turn >= effort.patience and bounds[-1] > bounds[-1 - effort.patience] * (1 - effort.progress)
         if not boxes or stalled or own.expired:
@@ -64,6 +62,8 @@ def by_boxes(pool: Pool, weights: WeightSet, members: Floats, deadline: Deadline
         # Half of the time is kept for the boxes, without which a half-space proves nothing.
         if aim(pool, cover, boxes, turn % 2 == 0, own.share(0.5)):
             worst = np.array([box.weights for box in boxes])
+            if turn == 1:  # a relaxation yields no rival
+                pool.add(pool.space.propose(worst[:1], own.share(0.2)))
             attained = max(attained, float(((worst @ pool.features.T).max(1) - (worst @ members.T).max(1)).max()))
             cover.trim(floor)
         elif not is_split and turn % 2:

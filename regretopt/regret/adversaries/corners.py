@@ -8,6 +8,7 @@ from regretopt.arrays import Bools, Floats
 from regretopt.model.terms import ITSELF, Linear
 from regretopt.spaces.scored import ScoredSpace
 from regretopt.tolerances import WHOLE_NUMBER
+from regretopt.utility.curve_table import CurveTable
 from regretopt.utility.polytope import Polytope
 
 
@@ -22,7 +23,7 @@ class Rivals(NamedTuple):
 
 class Corners:
     def __init__(self, space: ScoredSpace, polytope: Polytope) -> None:
-        self._basis, self._polytope = space.basis, polytope
+        self._basis, self._polytope = CurveTable(space.basis), polytope
         self.whole: Bools = np.array([_is_whole(quantity) for quantity in space.basis.quantities], bool)
         self._tastes = [np.append(owner, worths) for owner, worths in polytope.tastes]
         self._most_levels = [
