@@ -7,6 +7,7 @@ that are feasible now, so no requirement or answer can leave a stale value behin
 from __future__ import annotations
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,6 +17,14 @@ from regretopt.search.half_spaces import HalfSpaces
 from regretopt.spaces.base import Point, Signs, stack
 from regretopt.spaces.scored import ScoredSpace
 from regretopt.utility.polytope import WeightSet
+
+
+class Bounded(NamedTuple):
+    """Under these weights, no option beats the members (k, d) by more than the bound."""
+
+    weights: WeightSet
+    members: Floats
+    bound: float
 
 
 class Pool:
@@ -30,6 +39,7 @@ class Pool:
         """The raw values of the options that were added."""
         self.relaxed_values: Floats = self.values
         """The latest optima of the space's relaxation. They are no options, and only guide where to solve."""
+        self.bounded: tuple[Bounded, ...] = ()
         self.is_hard = False
         """Whether an exact adversary has run out of time here to no avail."""
         self._points: dict[Point, None] = {}
@@ -78,6 +88,6 @@ class Pool:
         admitted = space.admitted(self._order)  # first, so that the space knows of an option
         pool = Pool(space, self.signs, deadline)
         pool.witnesses, pool.ceilings = self.witnesses, list(self.ceilings)
-        pool.half_spaces, pool.is_hard = self.half_spaces, self.is_hard
+        pool.half_spaces, pool.bounded, pool.is_hard = self.half_spaces, self.bounded, self.is_hard
         pool.add(admitted)
         return pool

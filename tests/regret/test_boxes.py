@@ -18,9 +18,10 @@ from regretopt.search.pool import Pool
 from regretopt.spaces.base import Optima, Point, Space, stack
 from regretopt.spaces.scored import ScoredSpace
 from regretopt.utility.basis import Basis, Polyline
+from regretopt.utility.curve_table import CurveTable
 from regretopt.utility.polytope import Cut, Polytope, WeightSet
 
-BRIEF = QUICK._replace(turns=4)
+BRIEF = QUICK._replace(turns=8)
 
 
 class Ticks(Deadline):
@@ -176,7 +177,7 @@ def test_a_mixed_integer_blend_is_bounded_closely():
     every = space.basis.features(np.column_stack([wind + 0.1 * (wind > 0.2), wind]))
     weights = WeightSet(simplex(6).cut(*(Cut.best_of(every[[50, other]], 0) for other in (0, 30, 75, 100))))
     true = true_regret(weights, every[[50]], every)
-    case = by_boxes(pool_of(space), weights, every[[50]], NEVER, THOROUGH._replace(turns=8))
+    case = by_boxes(pool_of(space), weights, every[[50]], NEVER, THOROUGH._replace(turns=16))
     assert true - 1e-9 <= case.bound < true + 0.1
     assert case.bound < by_boxes(pool_of(space), weights, every[[50]], Deadline(0), QUICK).bound / 2
 
@@ -206,6 +207,40 @@ def test_half_spaces_outlast_a_requirement():
     kept = pool.narrowed(space).half_spaces
     assert len(kept.limits) > 0
     assert (space.raw.options @ kept.directions.T).max(axis=0) == approx(kept.limits)
+
+
+@pytest.mark.parametrize("mistakes", [0, 1])
+def test_an_earlier_bound_is_carried_only_to_fewer_weights(mistakes):
+    space, every = optimised(rng := np.random.default_rng(1))
+    pool, every_answer = pool_of(space), answered(simplex(8), every, rng.dirichlet(np.ones(8)), 7, 1, rng).doubted
+    few, some, more = (WeightSet.of(simplex(8), every_answer[:count], mistakes) for count in (1, 5, 7))
+    first = by_boxes(pool, some, every[:1], NEVER, BRIEF).bound
+    assert by_boxes(pool, more, every[:1], Deadline(0), BRIEF).bound <= first + 1e-9
+    for weights, members in [
+        (more, every[1:2]),
+        (few, every[:1]),
+        (WeightSet.of(simplex(8), every_answer, 2), every[:1]),
+    ]:
+        bound = by_boxes(pool, weights, members, Deadline(0), BRIEF).bound
+        assert true_regret(weights, members, every) <= bound + 1e-9
+
+
+def test_the_curve_table_agrees_with_its_basis():
+    basis, rng = optimised(np.random.default_rng(0))[0].basis, np.random.default_rng(0)
+    low = rng.uniform(-0.5, 1.5, (50, 3))
+    high = low + rng.exponential(0.4, (50, 3))
+    low[::4], high[::5] = -np.inf, np.inf
+    assert np.array(CurveTable(basis).extremes(low, high)) == approx(np.array(basis.extremes(low, high)))
+
+
+def test_a_relaxation_bounds_a_mip_and_is_not_whole():
+    m = pyo.ConcreteModel()
+    m.x = pyo.Var(range(2), domain=pyo.Binary)
+    m.fits = pyo.Constraint(expr=2 * m.x[0] + 3 * m.x[1] <= 4)
+    criteria = {"a": {"value": "3 * x[0] + 7"}, "b": {"value": "x[1]"}}
+    raw = regretopt.load(m, criteria=criteria, space="mip").space.raw
+    values, bound = raw.relaxed_best(np.array([1.0, 3.0]))
+    assert (values, bound) == (approx([10, 2 / 3]), approx(12))
 
 
 def test_trimming_keeps_every_point_of_the_half_spaces():

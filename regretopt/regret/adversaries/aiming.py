@@ -16,7 +16,7 @@ from regretopt.tolerances import NEARLY_CLOSED
 from regretopt.utility.polytope import Polytope
 
 NEAREST_OPTIONS = 80
-AIMS, RELAXED_AIMS = 3, 6
+SINGLE_SOLVES = 4
 SAME_DIRECTION = 1e-6
 NEGLIGIBLE = 1e-4
 """A column with less than this share of a direction is left out, so that its width does not blunt the cut."""
@@ -44,13 +44,15 @@ def aim(pool: Pool, cover: Cover, boxes: list[Box], by_secants: bool, deadline: 
     targets = [_Target(*each) for each in sides if each[2].any()]
     if Capability.BATCHES in raw.capabilities:
         return _solve(pool, raw.estimate, targets, weights, by_secants, deadline)
-    return _relax(pool, targets, deadline) or _solve(pool, raw.best, targets[:AIMS], weights, by_secants, deadline)
+    if _relax(pool, targets, deadline):
+        return True
+    return _solve(pool, raw.best, targets[:SINGLE_SOLVES], weights, by_secants, deadline)
 
 
 def _relax(pool: Pool, targets: list[_Target], deadline: Deadline) -> bool:
     """Whether the space's relaxation cut off some corner."""
     is_cut = False
-    for target in targets[:RELAXED_AIMS]:
+    for target in targets:
         direction = _direction(
             target, np.vstack([pool.values, pool.relaxed_values]), False, pool.half_spaces.directions
         )

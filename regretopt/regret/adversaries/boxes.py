@@ -11,6 +11,7 @@ from regretopt.arrays import Floats
 from regretopt.deadline import Deadline
 from regretopt.regret.adversaries.aiming import aim
 from regretopt.regret.adversaries.base import WorstCase
+from regretopt.regret.adversaries.carrying import carried_bound, remember
 from regretopt.regret.adversaries.cover import Cover
 from regretopt.regret.adversaries.rival_scan import RivalScan
 from regretopt.regret.union import over_union
@@ -18,8 +19,8 @@ from regretopt.search.pool import Pool
 from regretopt.tolerances import CLOSED, NEARLY_CLOSED
 from regretopt.utility.polytope import WeightSet
 
-LPS_A_TURN = 60
-TARGETS = 16
+LPS_A_TURN = 25
+TARGETS = 6
 
 
 class Effort(NamedTuple):
@@ -34,8 +35,8 @@ class Effort(NamedTuple):
     """As a share of the regret attained: a bound this near is close enough."""
 
 
-QUICK = Effort(0.3, 25, 4, 0.01, 0.01)
-THOROUGH = Effort(np.inf, 60, 8, 0.001, 0.0)
+QUICK = Effort(0.3, 50, 8, 0.01, 0.01)
+THOROUGH = Effort(np.inf, 120, 16, 0.001, 0.0)
 
 
 def by_boxes(pool: Pool, weights: WeightSet, members: Floats, deadline: Deadline, effort: Effort) -> WorstCase | None:
@@ -46,6 +47,7 @@ def by_boxes(pool: Pool, weights: WeightSet, members: Floats, deadline: Deadline
         return None
     left = deadline.remaining
     own = deadline.share(min(0.9, effort.seconds / left)) if 0 < left < np.inf else deadline
+    carried = carried_bound(pool, weights, members, own.share(0.2))
     cover, options = Cover(pool, weights, members), len(pool.features)
     attained, bounds = case.attained, list[float]()
     for turn in range(effort.turns):
@@ -71,7 +73,8 @@ def by_boxes(pool: Pool, weights: WeightSet, members: Floats, deadline: Deadline
     if len(pool.features) > options:
         later = _among_known(pool, weights, members, deadline)
         case = later if later is not None and later.attained > case.attained else case
-    bound = max(cover.bound, case.attained)
+    bound = max(min(cover.bound, carried), case.attained)
+    remember(pool, weights, members, bound)
     return case._replace(bound=1.0 if 1 < bound < 1 + CLOSED else bound)
 
 
