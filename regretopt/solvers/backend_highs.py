@@ -21,6 +21,10 @@ FOR_PROOFS = {
     "mip_pscost_minreliable": 0,
 }
 """Most programs here are small and only prove an incumbent, so plain branching beats the search for better ones."""
+FOR_SOLUTIONS = FOR_PROOFS | dict.fromkeys(
+    ("mip_heuristic_run_rins", "mip_heuristic_run_rens", "mip_heuristic_run_root_reduced_cost", "mip_allow_restart"),
+    True,
+)
 CHANGE_THE_PROGRAM = (
     "objective_bound",
     "solve_relaxation",
@@ -85,7 +89,7 @@ def solve(program: Program, deadline: Deadline, threads: int, options: Mapping[s
         "small_matrix_value": SMALLEST_COEFFICIENT,
     }
     refuse_overrides("highs", options, [*fixed, *CHANGE_THE_PROGRAM])
-    highs = quiet_highs(**fixed, **FOR_PROOFS)
+    highs = quiet_highs(**fixed, **(FOR_SOLUTIONS if program.needs_heuristics else FOR_PROOFS))
     for name, value in options.items():
         if highs.setOptionValue(name, value) == highspy.HighsStatus.kError:
             raise InputError(f"highs has no option {name!r} that can be {value!r}")

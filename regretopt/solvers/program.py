@@ -43,6 +43,8 @@ class Program:
     """The Pyomo variable behind each column, or None for one that stands for part of a curve."""
     name: str
     """Its part in the search, such as "master"."""
+    needs_heuristics: bool = False
+    """A hint that branching alone will be slow to find good solutions."""
 
     @classmethod
     def compile(cls, model: Any) -> Program:
@@ -72,6 +74,7 @@ class Program:
             np.array([variable.is_integer() for variable in variables], bool),
             variables,
             model.name,
+            getattr(model, "needs_heuristics", False),
         )
 
     def rows(self) -> Iterator[tuple[float, float, list[int], list[float]]]:

@@ -17,7 +17,7 @@ from regretopt.model.terms import Constraint, Linear, Not
 from regretopt.spaces.base import Capability, Point, Space
 from regretopt.spaces.memory import Facts
 
-MOST_NEIGHBOURS = 1_500
+MOST_NEIGHBOURS = 2_100
 
 
 class UnlistedSpace(Space):

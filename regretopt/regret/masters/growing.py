@@ -12,23 +12,31 @@ import numpy as np
 
 from regretopt.regret.adversaries.rival_scan import RivalScan
 from regretopt.regret.generation import Minimax, generate
+from regretopt.regret.masters.groups import GroupMaster
 from regretopt.regret.masters.mip import MipMaster
+from regretopt.regret.masters.pigeonhole import pigeonhole_bound
 from regretopt.regret.masters.pool import PoolMaster
 from regretopt.regret.search import RegretSearch
-from regretopt.spaces.base import Point, distinct, stack
+from regretopt.spaces.base import Capability, Point, distinct, stack
 from regretopt.spaces.dominance import undominated
 from regretopt.tolerances import CLOSED, MARGIN
 
 REHEARSAL_SETS = 40
 """A longer rehearsal is broken off, so that the real bounds keep moving."""
+NEIGHBOURHOODS = 6
+"""How many are searched where every rule must be checked for each. A walk by single changes may take hundreds."""
+GROUP_DIMENSIONS = 4
+"""Up to here conflicts are small and few, and proving each is quicker than one master with k copies."""
 
 
 class GrowingMaster:
     def __init__(self, search: RegretSearch, k: int) -> None:
         self._search, self._pool, self._k = search, search.pool, k
         self._rehearsal = replace(search, adversary=RivalScan(search.pool))
-        self._mip, self._explored = MipMaster(search, k), set[Point]()
+        in_groups = k > 1 and search.weights.certain.dimension <= GROUP_DIMENSIONS
+        self._mip, self._explored = (GroupMaster if in_groups else MipMaster)(search, k), set[Point]()
         self._witnesses_at_last_mip = 0
+        self._neighbourhoods_left = np.inf if search.pool.space.can(Capability.BATCHES) else NEIGHBOURHOODS
 
     @property
     def lower(self) -> float:
@@ -36,7 +44,11 @@ class GrowingMaster:
 
     def first_guess(self) -> list[Point]:
         self._search.stock_pool()
-        return self.below(np.inf) or [self._pool.point(0)]
+        members = self.below(np.inf) or [self._pool.point(0)]
+        if self._search.prove and not self._search.deadline.expired:
+            # The first adversary may take all the time there is.
+            self._mip.lower = max(self._mip.lower, pigeonhole_bound(self._search, self._k))
+        return members
 
     def below(self, target: float) -> list[Point] | None:
         while True:
@@ -59,12 +71,17 @@ class GrowingMaster:
         if not fresh:
             return False
         self._explored.update(fresh)
-        near = [neighbour for point in fresh for neighbour in space.neighbours(point)]
+        near = [neighbour for point in fresh for neighbour in self._neighbours(point)]
         near += space.best(np.array([case.weights for case in cases]), deadline).points
         before = len(pool.features)
         kept = undominated(np.vstack([pool.features, stack(near)]), *pool.signs, deadline) - before
         pool.add(near[at] for at in kept[kept >= 0])
         return len(pool.features) > before
+
+    def _neighbours(self, point: Point) -> list[Point]:
+        self._neighbourhoods_left -= 1
+        may_search = self._neighbourhoods_left >= 0 and not self._search.deadline.expired
+        return self._pool.space.neighbours(point) if may_search else []
 
     def _ask_mip(self, rehearsed: Minimax, target: float) -> bool:
         """Whether another rehearsal may differ: by a new option, or if it was broken off, by new witnesses."""

@@ -1,6 +1,6 @@
 """Asks the master MIP for options that the pool lacks, or for a proof that there are none."""
 
-from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -25,16 +25,38 @@ def master_program(
     encoding: Encoding,
     least: float = 0.0,
     most: float | None = None,
-) -> object:
+) -> Any:
     """The Pyomo model. Each witness's best utility is one that the pool attains, and its worst a proven bound."""
     from regretopt.solvers.formulations.master import master_model
 
-    worst = -space.estimate(-witnesses, deadline).bounds
-    return master_model(encoding, k, witnesses, (witnesses @ pool.features.T).max(axis=1), worst, least, most)
+    best = (witnesses @ pool.features.T).max(axis=1)
+    worst = -space.estimate(-witnesses, deadline).bounds if k > 1 else best  # one copy needs no big-M
+    return master_model(encoding, k, witnesses, best, worst, least, most)
+
+
+def least_regret(
+    search: RegretSearch, k: int, witnesses: Floats, least: float, target: float, needs_heuristics: bool = False
+) -> tuple[list[Point], float]:
+    """The best set against these witnesses if it is below the target, and a lower bound on its regret."""
+    pool, deadline, most = search.pool, search.deadline, target - MARGIN
+    formulation = pool.space.formulation
+    assert formulation is not None
+
+    def build(encoding: Encoding) -> Any:
+        model = master_program(pool.space, pool, k, witnesses, deadline, encoding, least, most)
+        model.needs_heuristics = needs_heuristics
+        return model
+
+    found, bound = formulation.solve(build, deadline, solvable=False)
+    best = (witnesses @ pool.features.T).max(axis=1)
+    is_below = found and (best - (witnesses @ stack(found).T).max(axis=1)).max() < target - MARGIN / 2
+    return found if is_below else [], min(bound, most - formulation.solver.slack)
 
 
 class MipMaster:
     """On a space with no formulation, it finds nothing and proves nothing."""
+
+    needs_heuristics = False
 
     def __init__(self, search: RegretSearch, k: int) -> None:
         self._search, self._pool, self._k = search, search.pool, k
@@ -45,22 +67,17 @@ class MipMaster:
         return PoolMaster(self._search, self._k).first_guess()
 
     def below(self, target: float) -> list[Point] | None:
-        most, deadline = target - MARGIN, self._search.deadline
-        if most <= self.lower or (formulation := self._pool.space.formulation) is None:
+        if target - MARGIN <= self.lower or self._pool.space.formulation is None:
             return None
         try:
-            witnesses = self._needed(most)
+            witnesses = self._needed(target - MARGIN)
         except OutOfTime:
             return None
-        build = partial(
-            master_program, self._pool.space, self._pool, self._k, witnesses, deadline, least=self.lower, most=most
-        )
-        found, bound = formulation.solve(build, deadline, solvable=False)
-        self.lower = max(self.lower, min(bound, most - formulation.solver.slack))
-        if not found:
-            return None
-        regrets = (witnesses @ self._pool.features.T).max(axis=1) - (witnesses @ stack(found).T).max(axis=1)
-        return found if regrets.max() < target - MARGIN / 2 else None
+        # A known floor shrinks the big-Ms, but makes all relaxations below it look alike, which misleads branching.
+        least = self.lower if self._k > 1 else 0.0
+        found, bound = least_regret(self._search, self._k, witnesses, least, target, self.needs_heuristics)
+        self.lower = max(self.lower, bound)
+        return found or None
 
     def _needed(self, target: float) -> Floats:
         """Few witnesses that rule out every set of the pool. Each costs k binaries, and most add nothing."""
