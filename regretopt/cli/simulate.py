@@ -27,7 +27,8 @@ def simulate(
         str, Option(help="How many random users, a table of their weights, or one of ratings: person, item, rating.")
     ] = "20",
     values: Annotated[
-        str | None, Option(help="curved or straight: whether the users' values bend. Default: random users' do.")
+        str | None,
+        Option(help="curved, diminishing or straight: how the users' values bend. Default: random users' do."),
     ] = None,
     openers: Annotated[bool, Option("--openers", help="Users first state their favourites and ideal values.")] = False,
     response: Annotated[
