@@ -251,3 +251,20 @@ def test_trimming_keeps_every_point_of_the_half_spaces():
     new_low, new_high = HalfSpaces(directions, (points @ directions.T).max(axis=0)).trimmed(low, high)
     assert np.all((low <= new_low) & (new_low <= points) & (points <= new_high) & (new_high <= high))
     assert (new_high < high).any()
+
+
+@pytest.mark.parametrize("form", ["compiled", "mip"])
+def test_a_proof_with_curves_closes_the_gap_that_boxes_leave(form):
+    rng = np.random.default_rng(2)
+    worths = rng.integers(0, 10, (2, 3, 3))
+    parts = {
+        f"a{at}": {f"v{v}": dict(zip("pqr", row, strict=True)) for v, row in enumerate(part)}
+        for at, part in enumerate(worths.tolist())
+    }
+    plain = regretopt.load({"attributes": parts, "criteria": {name: {} for name in "pqr"}}, space=form).space
+    space = plain.scored_by(Basis(plain.basis.quantities, np.repeat(np.arange(3), 3), tuple(ramps(0, 18) * 3)))
+    every = space.basis.features((worths[0, :, None] + worths[1]).reshape(-1, 3) * 1.0)
+    weights = answered(simplex(9), every, person := rng.dirichlet(np.ones(9)), 5, 0, rng)
+    member = every[[(every @ person).argmax()]]
+    case = RegretSearch.over(pool_of(space), weights, Deadline(600)).against(member)
+    assert [case.attained, case.bound] == approx([true_regret(weights, member, every)] * 2, abs=1e-6)

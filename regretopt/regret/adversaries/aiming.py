@@ -37,7 +37,7 @@ def aim(pool: Pool, cover: Cover, boxes: list[Box], by_secants: bool, deadline: 
     or are not wanted, the direction is that in which the box's corner stands out most from the optima known.
     """
     raw, weights = pool.space.raw, np.array([box.weights for box in boxes])
-    (low, high), (rises, falls) = cover.finite(boxes), raw.askable
+    (low, high), (rises, falls) = cover.near_sides(boxes), raw.askable
     gains = np.clip(cover.corners.gains(weights, low, high), np.where(falls, -np.inf, 0), np.where(rises, np.inf, 0))
     gains[np.abs(gains) <= np.maximum(NEGLIGIBLE * np.abs(gains).max(axis=1, keepdims=True), NEARLY_CLOSED)] = 0
     sides = zip(np.where(gains > 0, high, low), np.where(high > low, high - low, 1), gains, strict=True)
@@ -63,7 +63,7 @@ def _relax(pool: Pool, targets: list[_Target], deadline: Deadline) -> bool:
         values, bound = relaxed
         pool.relaxed_values = np.vstack([pool.relaxed_values[-REMEMBERED:], values])
         pool.half_spaces = pool.half_spaces.joined(HalfSpaces(direction[None], np.array([bound])))
-        is_cut |= bound < direction @ target.corner
+        is_cut |= bound < float(direction @ target.corner)
     return is_cut
 
 

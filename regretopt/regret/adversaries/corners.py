@@ -6,8 +6,10 @@ import numpy as np
 
 from regretopt.arrays import Bools, Floats
 from regretopt.model.terms import ITSELF, Linear
+from regretopt.spaces.base import Extent
 from regretopt.spaces.scored import ScoredSpace
 from regretopt.tolerances import WHOLE_NUMBER
+from regretopt.utility.basis import Basis
 from regretopt.utility.curve_table import CurveTable
 from regretopt.utility.polytope import Polytope
 
@@ -30,6 +32,7 @@ class Corners:
             float(space.ceiling(np.isin(np.arange(polytope.dimension), taste)[None] * 1.0)[0]) for taste in self._tastes
         ]
         self._reads = np.eye(len(self.whole))[space.basis.columns]
+        self.scale = _knot_extent(space.basis)
 
     def rounded(self, low: Floats, high: Floats) -> tuple[Floats, Floats]:
         return (
@@ -64,6 +67,14 @@ class Corners:
         """(n, r): the utility that each raw column adds from a finite box's low side to its high side."""
         gains: Floats = (weights * (self._basis.features(high) - self._basis.features(low))) @ self._reads
         return gains
+
+
+def _knot_extent(basis: Basis) -> Extent:
+    """For each raw column, the outermost knots of the curves that rise or fall over it."""
+    knots: list[list[float]] = [[] for _ in basis.quantities]
+    for column, curve in zip(basis.columns, basis.curves, strict=True):
+        knots[column] += curve.knots if curve.slopes.any() else ()
+    return Extent(*(np.array([end(own or (0.0, 1.0)) for own in knots]) for end in (min, max)))
 
 
 def _is_whole(quantity: Linear) -> bool:

@@ -47,7 +47,6 @@ class Cover:
         self._ages = itertools.count(0, -1)
         self.lps = 0
         low, high = pool.space.raw.extent
-        self._seen = pool.values.min(axis=0), pool.values.max(axis=0)
         whole = self.corners.of(low[None], high[None])
         self.is_finite = bool(np.isfinite(whole.features).all() and np.isfinite(whole.extra).all())
         if self.is_finite:
@@ -70,7 +69,7 @@ class Cover:
         if not boxes:
             return False
         stakes = self.corners.stakes(np.array([box.weights for box in boxes]), np.array([box.spreads for box in boxes]))
-        middles, halves = np.mean(self.finite(boxes), axis=0), []
+        middles, halves = np.mean(self.near_sides(boxes), axis=0), []
         for box, column, middle, stake in zip(boxes, stakes.argmax(axis=1), middles, stakes.max(axis=1), strict=True):
             if stake <= CLOSED:
                 self._push(box)
@@ -89,13 +88,12 @@ class Cover:
             boxes.append(heapq.heappop(self._heap)[2])
         self._add(boxes)
 
-    def finite(self, boxes: list[Box]) -> tuple[Floats, Floats]:
-        """Their sides (n, r), with each endless one brought in to where options were seen, or some way further."""
+    def near_sides(self, boxes: list[Box]) -> tuple[Floats, Floats]:
+        """Their sides (n, r), with any that lies far beyond the scale brought in: little of interest is out there."""
         low, high = np.array([box.low for box in boxes]), np.array([box.high for box in boxes])
-        least, most = self._seen
-        step = np.where(most > least, most - least, np.abs(most) + 1) / 2
-        low = np.where(np.isinf(low), np.minimum(least, high - step), low)
-        return low, np.where(np.isinf(high), np.maximum(most, low + step), high)
+        first, last = self.corners.scale
+        low = np.maximum(low, np.minimum(first, high - np.maximum((last - first) / 2, first - high)))
+        return low, np.minimum(high, np.maximum(last, low + np.maximum((last - first) / 2, low - last)))
 
     def _push(self, box: Box) -> None:
         heapq.heappush(self._heap, (-box.bound, next(self._ages), box))
