@@ -65,8 +65,11 @@ class _Compiler:
     def _plan(self, part: Part) -> None:
         variables, constraints = part
         if len(variables) > SMALL_PART:
-            from regretopt.spaces.compiled.ordering import depths
+            from regretopt.spaces.compiled.ordering import depths, grid_width
 
+            sums = (self.scopes[at] & variables for at in constraints & self.residues.keys())
+            if 2 ** grid_width(sums) > self.steps_left:
+                raise NotCompilable("its constraints form a grid too wide for the memory budget")
             depth = depths(sorted(self.scopes[at] & variables) for at in sorted(constraints))
             for variable in variables:
                 self.urgency[variable] = -depth[variable] * DEPTH_WEIGHT

@@ -28,6 +28,19 @@ def depths(scopes: Iterable[list[int]]) -> dict[int, int]:
     return depth
 
 
+def grid_width(scopes: Iterable[frozenset[int]]) -> int:
+    """How many wide constraints any order leaves half decided at once, where they cross as in an assignment problem.
+
+    Two cross at a variable that no third has. That graph's degeneracy is a lower bound on its treewidth.
+    """
+    holders: dict[int, list[int]] = {}
+    for at, scope in enumerate(scopes):
+        for variable in scope if len(scope) > LARGEST_CLIQUE else ():
+            holders.setdefault(variable, []).append(at)
+    crossings = nx.Graph([pair for pair in holders.values() if len(pair) == 2])
+    return max(nx.core_number(crossings).values(), default=0)
+
+
 def _centroid(tree: nx.Graph) -> frozenset[int]:
     """The bag whose removal leaves no part with more than half of the bags."""
     root = next(iter(tree))
