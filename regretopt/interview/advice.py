@@ -16,7 +16,7 @@ from regretopt.interview.estimates import Estimates
 from regretopt.interview.step import Step
 from regretopt.interview.verdicts import Verdicts
 from regretopt.regret.minimax import Minimax, minimax
-from regretopt.spaces.base import Point
+from regretopt.spaces.base import Capability, Point
 from regretopt.tolerances import PROOF_SLACK
 
 if TYPE_CHECKING:
@@ -48,6 +48,9 @@ class Advice:
         with self._budget.stage(0.3) as deadline:
             shortfalls = (search := replace(search, deadline=deadline)).scout()
             scout_wishes(self.step, search)
+            if not (search.pool.complete or (space := self.step.space).can(Capability.BATCHES)) and space.formulation:
+                # Rounded options do for questions, but the one to recommend is worth an exact solve.
+                search.pool.add(space.best(search.sample.mean[None], deadline.share(0.8)).points)
         return search, shortfalls
 
     @cached_property

@@ -12,7 +12,9 @@ from regretopt.deadline import Deadline
 from regretopt.solvers.program import Program
 from regretopt.tolerances import FEASIBILITY, OPTIMALITY, SMALLEST_COEFFICIENT
 
-MOST_ROUNDINGS = 30
+MOST_ROUNDINGS = 40
+FREE_ROUNDINGS = 15
+"""Under a budget, each rounding makes another variable fractional. After these, what is whole stays so."""
 ROUNDED_AT_ONCE = 0.25
 """The share of the fractional variables that one step fixes."""
 CHOOSE_SIMPLEX = 0
@@ -74,10 +76,13 @@ class Diver:
             return highs
 
     def _rounded(self, highs: Any, values: Floats, deadline: Deadline) -> Floats | None:
-        for _ in range(MOST_ROUNDINGS):
+        for done in range(MOST_ROUNDINGS):
             off = np.abs(values[self._whole] - values[self._whole].round())
             if not len(fractional := np.flatnonzero(off > FEASIBILITY)):
                 return values
+            if done == FREE_ROUNDINGS:
+                settled = self._whole[off <= FEASIBILITY]
+                highs.changeColsBounds(len(settled), settled, values[settled].round(), values[settled].round())
             nearest = fractional[np.argsort(off[fractional])[: 1 + int(ROUNDED_AT_ONCE * len(fractional))]]
             columns = np.sort(self._whole[nearest])
             near = values[columns].round()

@@ -89,6 +89,8 @@ class Formulation:
         """Shared with the copies that use another solver."""
         self._segmented: list[tuple[SpaceProgram, SegmentProgram] | None] = [None]
         """Likewise, with the program for weighted sums that it extends."""
+        self._integrality_gap = 0.0
+        """How far the latest MIP for a proposal stayed below its relaxation. Rounding is not blamed for that much."""
 
     def using(self, solver: Solver) -> Formulation:
         other = copy.copy(self)
@@ -193,11 +195,18 @@ class Formulation:
             hopes.append(np.inf if values is None else constant - size * relaxed_cost)
         rounded = self._space.admitted(self._space.points(np.array(states))) if states else []
         found = [*(Point(p.key, p.values, self._basis.features(p.values)) for p in rounded), *rough.points]
-        loose = gap if program.integer.sum() > FEW_INTEGERS else OPEN_GAP
+        is_small = program.integer.sum() <= FEW_INTEGERS
+
+        def shortfall(vector: Floats, hope: float) -> float:
+            return float((hope - (stack(found) @ vector).max()) / (np.abs(vector).sum() or 1))
+
         for vector, hope in zip(weights, hopes, strict=False):
-            is_short = hope - (stack(found) @ vector).max() >= loose * (np.abs(vector).sum() or 1)
-            if is_short and not deadline.expired and (exact := self.maximise(vector, deadline)[0]):
-                found.append(exact)
+            allowed = OPEN_GAP if is_small else gap + self._integrality_gap
+            if shortfall(vector, hope) >= allowed and not deadline.expired:
+                exact, _ = self.maximise(vector, deadline)
+                found += [exact] if exact else []
+                if hope < np.inf:
+                    self._integrality_gap = shortfall(vector, hope)
         return [found[row] for row in best_rows(stack(found), weights[: len(hopes)]).tolist()]
 
     def relaxed_best(self, weights: Floats, deadline: Deadline) -> tuple[Floats, float] | None:
