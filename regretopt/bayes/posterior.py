@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -39,7 +40,7 @@ class _Population:
     particles: Particles
     labels: Ints
 
-    @property
+    @cached_property
     def weights(self) -> Floats:
         return self.coordinates.weights(self.particles)
 

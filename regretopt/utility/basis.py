@@ -45,11 +45,14 @@ class Polyline:
         changes = zip(self.knots[1:-1], np.diff(self.slopes).tolist(), strict=True)
         return {knot: change for knot, change in changes if change}
 
+    @cached_property
+    def pieces(self) -> Floats:
+        """(3, knots + 1): the start, height and slope that hold after passing 0, 1, 2, ... knots."""
+        starts, heights = ((each[0], *each) for each in (self.knots, self.heights))
+        return np.array([starts, heights, (self.slopes[0], *self.slopes, self.slopes[-1])], float)
+
     def __call__(self, x: Floats) -> Floats:
-        below, above = np.minimum(x - self.knots[0], 0), np.maximum(x - self.knots[-1], 0)
-        # A flat end stays flat at infinity.
-        beyond = sum(slope * gone for slope, gone in ((self.slopes[0], below), (self.slopes[-1], above)) if slope)
-        return np.interp(x, self.knots, self.heights) + beyond
+        return _along(self.pieces[:, self.pieces[0, 1:].searchsorted(x, "right")], x)
 
     def __mul__(self, factor: float) -> Polyline:
         return Polyline(self.knots, tuple(factor * height for height in self.heights))
@@ -68,6 +71,13 @@ class Polyline:
         return heights.min(axis=0), heights.max(axis=0)
 
 
+def _along(pieces: Floats, x: Floats) -> Floats:
+    starts, heights, slopes = pieces
+    return np.where(slopes == 0, 0.0, x - starts) * slopes + heights  # a flat end stays flat at infinity
+
+
+FEW_OPTIONS = 16
+"""For so few, all curves are read at once. That gives the same digits, without a call for each curve."""
 FLAT = Polyline((0.0, 1.0), (0.0, 0.0))
 
 
@@ -108,9 +118,23 @@ class Basis:
     def features(self, raw: Floats) -> Floats:
         starts, heights, slopes = self._lines
         features = (raw.take(self.columns, axis=-1) - starts) * slopes + heights
-        for at in np.flatnonzero(self.bent).tolist():
-            features[..., at] = self.curves[at](raw[..., self.columns[at]])
+        if raw.size > FEW_OPTIONS * raw.shape[-1]:
+            for at in np.flatnonzero(self.bent).tolist():
+                features[..., at] = self.curves[at](raw[..., self.columns[at]])
+        elif self.bent.any():
+            x, pieces = raw.take(self.columns[self.bent], axis=-1), self._bent_pieces
+            passed = (x[..., None] >= pieces[0, :, 1:]).sum(axis=-1)
+            features[..., self.bent] = _along(pieces[:, np.arange(pieces.shape[1]), passed], x)
         return features
+
+    @cached_property
+    def _bent_pieces(self) -> Floats:
+        """(3, bent curves, pieces), padded with pieces that nothing reaches."""
+        own = [curve.pieces for curve in self.curves if not curve.is_straight]
+        padded = np.full((3, len(own), max(pieces.shape[1] for pieces in own)), np.nan)
+        for at, pieces in enumerate(own):
+            padded[:, at, : pieces.shape[1]] = pieces
+        return padded
 
     @cached_property
     def straight_part(self) -> Affine:

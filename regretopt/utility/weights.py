@@ -65,7 +65,11 @@ def _half_spaces(formula: Formula) -> Iterator[Linear]:
 def weight_bounds(scale: Scale) -> tuple[Polytope, list[Cut]]:
     """What the value functions allow, and the criteria's own bounds that a box cannot hold."""
     d = len(scale.parameters)
-    lower, upper, simplex = np.zeros(d), np.ones(d), np.zeros(d, bool)
+    lower, upper, simplex = (
+        np.zeros(d),
+        np.array([term.is_proven for term in scale.parameters], float),
+        np.zeros(d, bool),
+    )
     tastes, stated = [], []
     for at, (criterion, own, share) in enumerate(zip(scale.criteria, scale.slices, scale.shares, strict=True)):
         if not scale.counts[at]:

@@ -33,6 +33,8 @@ class Term(NamedTuple):
     column: int = 0
     """Which of its criterion's raw columns the curve reads."""
     role: Role = "share"
+    is_proven: bool = True
+    """Whether bounds allow for it. If not, only the belief does."""
 
 
 @dataclass(frozen=True)
@@ -78,6 +80,6 @@ class ValueFunction(ABC):
 
 
 def sparse_mix(normals: Floats, log_odds: Floats) -> Floats:
-    """Shares (terms, n) that sum to 1."""
-    odds = np.exp(SPARSITY * normals + log_odds[:, None])
-    return odds / odds.sum(axis=0)
+    """Shares (terms, n) that sum to 1. Single precision is enough for odds, and much quicker."""
+    odds = np.exp(SPARSITY * normals.astype(np.float32) + log_odds.astype(np.float32)[:, None]).astype(float)
+    return odds * (1 / odds.sum(axis=0))
