@@ -231,7 +231,9 @@ class Dialogue:
             case "quit":
                 raise EOFError
             case "undo":
-                interview.undo()
+                before = {said: reports.retold(interview, said) for said in interview.statements}
+                undone = interview.undo()
+                say(f"Undone: {before.get(undone) or reports.retold_step(undone)}", "green")
             case "require" | "wish" if not rest:
                 raise InputError(f"type {word} and what you want: a value that you have seen, or a name and a value")
             case "require":

@@ -81,7 +81,7 @@ def print_explanation(interview: Interview, why: Explanation) -> None:
     own, other = names[0] or "the recommendation", names[1] or "the other"
     say(f"Why {own}, and not {other}", "bold")
     if why.verdict == "excluded":
-        reasons = listing(phrases.in_labels(problem, reason) for reason in why.excluded_by)
+        reasons = listing(phrases.in_labels(problem, reason) for reason in why.excluded_by) or 'the answer "none"'
         say(f"The other is not on offer, because of {reasons}. Type said to take that back.")
     rows = [
         [
@@ -160,6 +160,16 @@ def retold(interview: Interview, said: Said) -> str:
     if said.kind == "enough":
         return f"{value} is enough for {title}"
     return f"your {'favourite' if isinstance(said.value, str) else 'ideal'} {title} is {value}"
+
+
+def retold_step(step: Said) -> str:
+    """Of a step that is not among the statements."""
+    words = {
+        "continuation": "going on",
+        "no budget": "having no budget",
+        "retraction": f"taking back that {step.value}",
+    }
+    return words.get(step.kind, f"{step.about} ({step.kind})")
 
 
 def _retold_answer(problem: Problem, answer: Answer) -> str:

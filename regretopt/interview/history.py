@@ -49,15 +49,8 @@ class History:
 
     @classmethod
     def of(cls, events: Iterable[Event]) -> History:
-        standing: list[Event] = []
-        for event in events:
-            if not isinstance(event, Undone):
-                standing.append(event)
-                continue
-            while standing and not standing.pop().is_step:
-                pass
         history = cls()
-        for event in standing:
+        for event in standing(events):
             if event.is_step:
                 history.steps, history.pending = history.steps + 1, None
             event.apply(history)
@@ -69,3 +62,15 @@ class History:
 
     def all(self, kind: type[Kind]) -> list[Kind]:
         return [statement for statement in self.statements.values() if isinstance(statement, kind)]
+
+
+def standing(events: Iterable[Event]) -> list[Event]:
+    """Those that were not undone."""
+    kept: list[Event] = []
+    for event in events:
+        if not isinstance(event, Undone):
+            kept.append(event)
+            continue
+        while kept and not kept.pop().is_step:
+            pass
+    return kept

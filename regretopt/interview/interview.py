@@ -23,7 +23,7 @@ from regretopt.explain.plan_html import show_as_plans
 from regretopt.interview import reasons, voicing
 from regretopt.interview.advice import Advice
 from regretopt.interview.history import History, Undone
-from regretopt.interview.log import AnyEvent, Continued, Unlimited
+from regretopt.interview.log import AnyEvent, Continued, Replaced, Unlimited, last_step, retold
 from regretopt.interview.openers import Opener, openers
 from regretopt.interview.personal import curved_criteria
 from regretopt.interview.plotting import plot_seen
@@ -31,6 +31,7 @@ from regretopt.interview.questions import Answer, Asked, Choice, Question, Shown
 from regretopt.interview.reasons import Explanation, Ranked
 from regretopt.interview.recommendation import Recommendation, recommend
 from regretopt.interview.record import Record
+from regretopt.interview.replacing import superseded
 from regretopt.interview.settings import CUSTOM, InterviewSettings
 from regretopt.interview.statements.answers import Answered, Reply, Withdrawn
 from regretopt.interview.statements.assumptions import Assumed
@@ -250,9 +251,15 @@ class Interview(Displayed):
         """Forget any earlier answer."""
         self._log(Withdrawn(question=_id_of(question)))
 
-    def require(self, rule: str) -> None:
-        """Offer only options that satisfy the rule. Raises InfeasibleError, with the conflict, if none would."""
-        if (required := Required.of(rule, self.problem)) not in self._step.history.all(Required):
+    def require(self, rule: str, replace: bool = False) -> None:
+        """Offer only options that satisfy the rule. Raises InfeasibleError, with the conflict, if none would.
+
+        With `replace`, a bound takes the place of those in the same direction on the same name, and `==` of `==`.
+        """
+        required = Required.of(rule, self.problem)
+        if replace and (earlier := superseded(rule, self.requirements)):
+            self._log(Replaced(rules=earlier, by=required), must_leave_options=True)
+        elif required not in self._step.history.all(Required):
             self._log(required, must_leave_options=True)
 
     def assume(self, relation: str) -> None:
@@ -267,13 +274,15 @@ class Interview(Displayed):
         return openers(self._step)
 
     def settle(self, opener: Opener, value: Value | None) -> None:
-        """Answer an opener. None is no budget, or that the criterion does not matter."""
+        """Answer an opener. None is no budget, or that the criterion does not matter. It replaces an earlier answer."""
         if not isinstance(opener, Opener):
             raise InputError(f"settle takes one of `openers`, not {brief(opener)}")
         if opener.kind != "budget":
             self._say(voicing.favourite(self.problem, opener.name, value))
         elif value is not None:
-            self.require(voicing.budget(self.problem, opener.name, value))
+            self.require(voicing.budget(self.problem, opener.name, value), replace=True)
+        elif budgets := superseded(voicing.budget(self.problem, opener.name, 0), self.requirements):
+            self._log(Replaced(rules=budgets, by=Unlimited(criterion=opener.name)))
         elif opener.name not in self._step.history.unlimited:
             self._log(Unlimited(criterion=opener.name))
 
@@ -327,11 +336,17 @@ class Interview(Displayed):
         limits.within("tolerance", tolerance, 0, 1e300)
         self._log(Continued(tolerance=tolerance))
 
-    def undo(self) -> None:
-        """Take back the last thing that was said."""
+    def undo(self) -> Said:
+        """Take back the last step, and return it.
+
+        Besides the kinds of `statements`, it may be a `critique`, an `option to consider`, `no budget`, a
+        `continuation`, or a `retraction` whose value is the kind of what now stands again.
+        """
         if not self.can_undo:
             raise InputError("there is nothing to undo")
+        step = last_step(self._events)
         self._log(Undone())
+        return retold(step)
 
     def lift(self, rule: str) -> None:
         """Drop any earlier requirement."""

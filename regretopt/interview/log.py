@@ -1,16 +1,18 @@
 """Every kind of event that a log can hold."""
 
+from collections.abc import Iterable
 from typing import Annotated, Literal
 
 from pydantic import Field
 
-from regretopt.interview.history import Event, History, Undone
+from regretopt.interview.history import Event, History, Undone, standing
 from regretopt.interview.questions import Asked
 from regretopt.interview.statements.answers import Answered, Reply, Withdrawn
 from regretopt.interview.statements.assumptions import Assumed
 from regretopt.interview.statements.requests import Considered, Critiqued
 from regretopt.interview.statements.requirements import Lifted, Required
 from regretopt.interview.statements.retractions import Retracted
+from regretopt.interview.statements.statement import Said, Statement
 from regretopt.interview.statements.wishes import Favoured, Satisfied, Wished
 
 
@@ -34,6 +36,19 @@ class Unlimited(Event):
         history.unlimited.add(self.criterion)
 
 
+class Replaced(Event):
+    """In one step, requirements give way to another, or to there being no budget."""
+
+    event: Literal["replaced"] = "replaced"
+    rules: tuple[str, ...]
+    by: Annotated[Required | Unlimited, Field(discriminator="event")]
+
+    def apply(self, history: History) -> None:
+        for rule in self.rules:
+            Lifted(rule=rule).apply(history)
+        self.by.apply(history)
+
+
 AnyEvent = Annotated[
     Asked
     | Answered
@@ -49,6 +64,33 @@ AnyEvent = Annotated[
     | Retracted
     | Continued
     | Unlimited
+    | Replaced
     | Undone,
     Field(discriminator="event"),
 ]
+
+
+def last_step(events: Iterable[Event]) -> Event:
+    """What an undo would take back."""
+    return next(event for event in reversed(standing(events)) if event.is_step)
+
+
+def retold(step: Event) -> Said:
+    match step:
+        case Statement():
+            return step.said()
+        case Answered():
+            return Said(Reply.kind, step.question, step.choice)
+        case Replaced():
+            return retold(step.by)
+        case Unlimited():
+            return Said("no budget", step.criterion)
+        case Continued():
+            return Said("continuation", "", step.tolerance)
+        case Withdrawn():
+            return Said("retraction", step.question, Reply.kind)
+        case Lifted():
+            return Said("retraction", step.rule, Required.kind)
+        case Retracted():
+            return Said("retraction", step.about, step.kind)
+    raise TypeError(f"{type(step).__name__} is not a step")

@@ -51,10 +51,9 @@ class Offer:
         )
 
     def reasons_against(self, option_id: str) -> list[str]:
-        """Why an option of the problem is not on offer."""
+        """The requirements that an option breaks. One that breaks none and is not on offer was ruled out."""
         space = self.problem.space
-        broken = [rule.name for rule in self.requirements if space.restricted([rule]).find(option_id) is None]
-        return broken or ['the answer "none"']
+        return [rule.name for rule in self.requirements if space.restricted([rule]).find(option_id) is None]
 
     def require_options(self, deadline: Deadline = NEVER) -> None:
         """Raises with the reason if nothing is left."""

@@ -58,7 +58,7 @@ class Explanation(Displayed):
     answers: tuple[Answer, ...] = ()
     """Where it is proven, the fewest answers that settle it. None are needed if it wins whatever the weights."""
     excluded_by: tuple[str, ...] = ()
-    """The requirements that the rival breaks, or that it was ruled out."""
+    """The requirements that the rival breaks. Empty if it was ruled out with "none"."""
 
     def to_dict(self) -> dict[str, Any]:
         """As data that JSON can hold."""

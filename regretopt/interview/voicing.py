@@ -154,7 +154,10 @@ def _on_offer(step: Step, option: Option | str) -> Option:
     name = option.id if isinstance(option, Option) else str(option)
     if (point := step.space.find(name)) is None:
         step.base.point(name)
-        raise InfeasibleError(f"{name!r} is not on offer, because of:", step.offer.reasons_against(name))
+        broken = step.offer.reasons_against(name)
+        raise InfeasibleError(
+            f"{name!r} is not on offer, because of" + (":" if broken else ' the answer "none"'), broken
+        )
     return step.space.option(point)
 
 

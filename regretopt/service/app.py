@@ -89,7 +89,13 @@ def create_app(
 
     app.mount("/static", _PageFiles(directory=STATIC))
     answer_errors_with_details(app)
-    app.add_middleware(CORSMiddleware, allow_origins=origins, allow_methods=["*"], expose_headers=["Retry-After"])
+    app.add_middleware(
+        CORSMiddleware,
+        allow_origins=origins,
+        allow_methods=["*"],
+        allow_headers=["Idempotency-Key"],
+        expose_headers=["Retry-After"],
+    )
     app.add_middleware(Guard, hosts=hosts, origins=origins)
     return app
 

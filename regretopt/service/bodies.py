@@ -44,6 +44,16 @@ class Requirement(Body):
         return value_rule(self.name, self.operator, self.value, _unit(self.name, options))
 
 
+class NewRequirement(Requirement):
+    replace: bool = False
+    """Whether it takes the place of a bound in the same direction on the same name; or, with `==`, of another `==`."""
+
+
+class Undo(Body):
+    revision: int | None = None
+    """That of the state which the person sees."""
+
+
 class Start(Body):
     problem: Text
     k: Annotated[int, Field(ge=2, le=MOST_OPTIONS)] = 2

@@ -30,7 +30,7 @@ class Guard:
             nonlocal received
             message = await receive()
             if (received := received + len(message.get("body", b""))) > MOST_BODY_BYTES:
-                raise Refusal(413, f"a request's body is limited to {MOST_BODY_BYTES:,} bytes")
+                raise Refusal(413, f"a request's body is limited to {MOST_BODY_BYTES:,} bytes", "too_large")
             return message
 
         async def send_with_headers(message: Message) -> None:
@@ -46,11 +46,13 @@ class Guard:
         host, origin = headers.get("host", "").lower(), headers.get("origin")
         # A site could otherwise reach a loopback server by pointing its own name at 127.0.0.1.
         if self._hosts is not None and _spelt(addresses.host_name, host) not in self._hosts:
-            return Refusal(421, "this server does not answer to that name; add it with --allow-host")
+            return Refusal(421, "this server does not answer to that name; add it with --allow-host", "unknown_host")
         own = [_spelt(addresses.origin, f"{scheme}://{host}") for scheme in addresses.DEFAULT_PORTS]
         is_own = headers.get("sec-fetch-site") == "same-origin" or origin in own
         if origin is not None and not is_own and origin not in self._origins:
-            return Refusal(403, "requests from other sites are refused; name this one with --allow-origin")
+            return Refusal(
+                403, "requests from other sites are refused; name this one with --allow-origin", "unknown_origin"
+            )
         return None
 
 

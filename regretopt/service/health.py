@@ -30,4 +30,4 @@ class Health:
 
 def _unhealthy(cause: str) -> Refusal:
     LOG.error("not healthy: %s", cause)
-    return Refusal(503, cause, retry_after=5)
+    return Refusal(503, cause, "unhealthy", retry_after=5)

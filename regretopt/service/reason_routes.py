@@ -92,7 +92,7 @@ def _explanation(front: Storefront, interview: Interview, rival: str | None) -> 
         [_difference(front, each) for each in found.gains],
         [_difference(front, each) for each in found.losses],
         [said for said in statement_views(front, interview) if said.question and said.about in settling],
-        [rule for rule in found.excluded_by if rule in interview.requirements],
+        list(found.excluded_by),
         compare_options(front.displayed, options),
     )
 

@@ -8,6 +8,7 @@ from http import HTTPStatus
 from typing import Any
 
 from fastapi import FastAPI, Request
+from fastapi.encoders import jsonable_encoder
 from fastapi.exceptions import RequestValidationError
 from sqlalchemy.exc import SQLAlchemyError
 from starlette.exceptions import HTTPException
@@ -20,38 +21,57 @@ from regretopt.service.storage import cause_of
 
 LOG = logging.getLogger("regretopt.service")
 INTERVIEW_ID = re.compile(r"(?<![\w-])(?![a-z_]{32})[\w-]{32}(?![\w-])")
+PLAIN_CODES = {404: "not_found", 405: "not_found", 409: "conflict", 500: "server_error", 503: "busy"}
 
 
 class Refusal(HTTPException):
-    def __init__(self, status: int, detail: str, retry_after: int | None = None) -> None:
+    """`code` is for programs, and `members` are added to the problem detail."""
+
+    def __init__(
+        self, status: int, detail: str, code: str | None = None, *, retry_after: int | None = None, **members: Any
+    ) -> None:
         super().__init__(status, detail, {"Retry-After": str(retry_after)} if retry_after else None)
+        self.code, self.members = code or PLAIN_CODES.get(status, "invalid"), members
+
+
+def no_option_refusal(error: InfeasibleError, **members: Any) -> Refusal:
+    # Private rules all go by one name, and their number is private too.
+    detail, conflict = "\n".join(dict.fromkeys(str(error).split("\n"))), list(dict.fromkeys(error.conflict))
+    return Refusal(409, detail, "no_option", conflict=conflict, minimal=error.minimal, **members)
+
+
+def _refusal(error: Exception) -> Refusal:
+    match error:
+        case Refusal():
+            return error
+        case HTTPException():
+            return Refusal(error.status_code, error.detail)
+        case RequestValidationError():
+            fault = error.errors()[0]
+            field = next((part for part in fault["loc"][1:] if isinstance(part, str)), None)
+            return Refusal(422, f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}", field=field)
+        case InfeasibleError():
+            return no_option_refusal(error)
+        case OutOfTimeError():
+            # Not 503: the server is well, and a proxy that sent it again would only spend the same time again.
+            return Refusal(422, str(error), "out_of_time", out_of_time=True)
+        case StaleQuestionError():
+            return Refusal(409, str(error), "stale_question")
+        case InputError():
+            return Refusal(422, str(error))
+        case SQLAlchemyError():
+            _log(f"the database failed: {cause_of(error)}")
+            return Refusal(503, "the database is not available", "database_unavailable", retry_after=5)
+    _log(f"a request failed:\n{''.join(traceback.format_exception(error))}")
+    return Refusal(500, "the server failed; nothing was lost")
 
 
 def details(error: Exception) -> Response:
-    extra: dict[str, Any] = {}
-    match error:
-        case HTTPException():
-            status, detail = error.status_code, error.detail
-        case RequestValidationError():
-            fault = error.errors()[0]
-            status, detail = 422, f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}"
-        case InfeasibleError():
-            # Private rules all go by one name, and their number is private too.
-            detail = "\n".join(dict.fromkeys(str(error).split("\n")))
-            status, extra = 409, {"conflict": list(dict.fromkeys(error.conflict)), "minimal": error.minimal}
-        case OutOfTimeError():
-            # Not 503: the server is well, and a proxy that sent it again would only spend the same time again.
-            status, detail, extra = 422, str(error), {"out_of_time": True}
-        case InputError():
-            status, detail = 409 if isinstance(error, StaleQuestionError) else 422, str(error)
-        case SQLAlchemyError():
-            _log(f"the database failed: {cause_of(error)}")
-            return details(Refusal(503, "the database is not available", retry_after=5))
-        case _:
-            _log(f"a request failed:\n{''.join(traceback.format_exception(error))}")
-            status, detail = 500, "the server failed; nothing was lost"
-    body = {"type": "about:blank", "title": HTTPStatus(status).phrase, "status": status, "detail": detail, **extra}
-    return Response(json.dumps(body), status, getattr(error, "headers", None), "application/problem+json")
+    refusal = _refusal(error)
+    status, headers = refusal.status_code, refusal.headers or getattr(error, "headers", None)
+    body = {"type": "about:blank", "title": HTTPStatus(status).phrase, "status": status, "detail": refusal.detail}
+    body |= {"code": refusal.code, "retry": status >= 500, **jsonable_encoder(refusal.members)}
+    return Response(json.dumps(body), status, headers, "application/problem+json")
 
 
 def _log(message: str) -> None:

@@ -3,17 +3,19 @@
 from collections.abc import Callable, Mapping
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Depends, Query, Response
 
 from regretopt.deadline import Deadline
 from regretopt.errors import OutOfTimeError
 from regretopt.interview.choices import choices_csv
-from regretopt.interview.interview import Interview
-from regretopt.service import bodies, views
+from regretopt.interview.interview import Interview, StaleQuestionError
+from regretopt.service import bodies, requiring, views
 from regretopt.service.reason_routes import reason_routes
+from regretopt.service.receipts import KEYED_REQUEST, note_idempotency_key
 from regretopt.service.refusals import Refusal
 from regretopt.service.statement_routes import statement_routes
 from regretopt.service.steps import ONE, Key, Steps, with_room
+from regretopt.service.storage import WriteConflict
 from regretopt.service.stored_interviews import StoredInterviews
 from regretopt.service.views import State
 from regretopt.service.workers import Workers
@@ -26,7 +28,7 @@ def api_routes(
     interviews: StoredInterviews, workers: Workers, shop_settings: Mapping[str, Mapping[str, Any]]
 ) -> APIRouter:
     """`shop_settings` are each problem's keywords of `Interview` that a customer cannot set."""
-    api = APIRouter(prefix="/api")
+    api = APIRouter(prefix="/api", dependencies=[Depends(note_idempotency_key)])
     described = {name: views.problem_view(name, front) for name, front in interviews.fronts.items()}
     steps = Steps(interviews, workers)
     look = steps.look
@@ -46,32 +48,53 @@ def api_routes(
 
     @api.post("/interviews", status_code=201)
     async def start_interview(body: bodies.Start, response: Response) -> State:
-        def start() -> State:
+        receipt = request.opening_receipt() if (request := KEYED_REQUEST.get()) else None
+
+        def start() -> State | str:
+            """Only the id, of one that this request has begun before."""
+            if earlier := interviews.outcome(receipt):
+                return earlier.interview
+            front = interviews.front(body.problem)
             settings = body.model_dump(exclude={"problem", "require"})
-            interview = Interview(interviews.front(body.problem).problem, **shop_settings[body.problem], **settings)
+            interview = Interview(front.problem, **shop_settings[body.problem], **settings)
             deadline = Deadline(OPENING_SECONDS)
             for rule in [body.require] if isinstance(body.require, str) else body.require:
                 if deadline.expired:
                     raise OutOfTimeError("there was not enough time for all the requirements; add them one by one")
-                interview.require(rule if isinstance(rule, str) else rule.text(interview.problem.instance.options))
-            return steps.state_of(interviews.begin(body.problem, interview), body.problem, interview)
+                requiring.require(
+                    front, interview, rule if isinstance(rule, str) else rule.text(interview.problem.instance.options)
+                )
+            try:
+                key = interviews.begin(body.problem, interview, receipt)
+            except WriteConflict:
+                return start()
+            return steps.state_of(key, body.problem, interview)
 
-        state = await workers.run("start", start)
+        begun = await workers.run("start", start)
+        state = await steps.state(begun) if isinstance(begun, str) else begun
         response.headers["Location"] = f"interviews/{state.id}"
         return state
 
     @api.get(ONE)
     async def get_state(key: Key) -> State:
-        return await step("state", key, lambda _: None)
+        return await steps.state(key)
 
     @api.delete(ONE, status_code=204)
     async def delete_interview(key: Key) -> None:
-        await workers.run("delete", lambda: interviews.delete(key), key)
+        """With an `Idempotency-Key`, it also succeeds if the interview is gone already."""
+        may_be_repeat = KEYED_REQUEST.get() is not None
+        await workers.run("delete", lambda: interviews.delete(key, missing_ok=may_be_repeat), key)
 
     @api.post(f"{ONE}/answers")
     async def answer(key: Key, body: bodies.AnswerBody) -> State:
-        """The same answer again changes nothing. Another answer to a past question is 409."""
-        return await step("answer", key, lambda interview: interview.tell(body.question, body.choice))
+        """The same answer again changes nothing. Another answer to a past question is 409, with the one that stands."""
+        try:
+            return await step("answer", key, lambda interview: interview.tell(body.question, body.choice))
+        except StaleQuestionError as error:
+            state = await steps.state(key)
+            standing = next((each.choice for each in state.answers if each.question == body.question), None)
+            code = "stale_question" if standing is None else "already_answered"
+            raise Refusal(409, str(error), code, standing=standing, state=state) from None
 
     @api.put(f"{ONE}/answers/{{question}}")
     async def change_answer(key: Key, question: str, body: bodies.Revision) -> State:
@@ -82,9 +105,13 @@ def api_routes(
         return await step("withdraw", key, lambda interview: _answered(interview, question).withdraw(question))
 
     @api.post(f"{ONE}/requirements")
-    async def require(key: Key, body: bodies.Requirement) -> State:
-        """409, with the conflicting rules, if nothing would be left."""
-        return await step("require", key, lambda i: with_room(i).require(body.text(i.problem.instance.options)))
+    async def require(key: Key, body: bodies.NewRequirement) -> State:
+        """409, with the conflicting rules and the person's own `obstacles`, if nothing would be left."""
+        return await steps.take(
+            "require",
+            key,
+            lambda front, i: requiring.require(front, i, body.text(i.problem.instance.options), body.replace),
+        )
 
     @api.delete(f"{ONE}/requirements")
     async def lift_requirement(key: Key, rule: str) -> State:
@@ -95,8 +122,13 @@ def api_routes(
         return await step("assume", key, lambda interview: with_room(interview).assume(body.relation))
 
     @api.post(f"{ONE}/undo")
-    async def undo(key: Key) -> State:
-        return await step("undo", key, Interview.undo)
+    async def undo(key: Key, body: bodies.Undo | None = None) -> State:
+        """409, with the state, if `revision` is not the latest."""
+        try:
+            return await step("undo", key, lambda interview: _undo(interview, body.revision if body else None))
+        except _StaleRevision:
+            detail = "the interview has changed since; nothing was undone"
+            raise Refusal(409, detail, "stale_revision", state=await steps.state(key)) from None
 
     @api.post(f"{ONE}/continue")
     async def go_on(key: Key, body: bodies.Continuation) -> State:
@@ -134,7 +166,17 @@ def api_routes(
     return api
 
 
+class _StaleRevision(Exception):
+    """Something was said that the person who undoes has not seen."""
+
+
+def _undo(interview: Interview, revision: int | None) -> None:
+    if revision not in (None, views.revision_of(interview)):
+        raise _StaleRevision
+    interview.undo()
+
+
 def _answered(interview: Interview, question: str) -> Interview:
     if all(answer.question.id != question for answer in interview.answers):
-        raise Refusal(404, f"question {question!r} has no answer")
+        raise Refusal(404, f"question {question!r} has no answer", "unknown_statement")
     return interview

@@ -7,11 +7,11 @@ from fastapi import APIRouter
 from regretopt.errors import InfeasibleError, unknown
 from regretopt.interview import voicing
 from regretopt.interview.interview import Interview
-from regretopt.interview.openers import is_limited
 from regretopt.interview.statements.statement import Said
 from regretopt.service import bodies
 from regretopt.service.refusals import Refusal
-from regretopt.service.steps import ONE, Key, Steps, with_room
+from regretopt.service.requiring import require
+from regretopt.service.steps import ONE, Key, Steps
 from regretopt.service.storefront import Storefront
 from regretopt.service.storefront.ids import inner_id
 from regretopt.service.views import State, StatementView, statement_views
@@ -22,7 +22,7 @@ def statement_routes(steps: Steps) -> APIRouter:
 
     @api.post("/openers")
     async def settle_opener(key: Key, body: bodies.Settlement) -> State:
-        """A favourite or an ideal value replaces an earlier one. Another budget is 409 until the first is retracted."""
+        """A budget, a favourite or an ideal value replaces an earlier one."""
         return await steps.take("settle", key, lambda front, i: _settle(front, i, body))
 
     @api.post("/wishes")
@@ -72,20 +72,17 @@ def _settle(front: Storefront, interview: Interview, body: bodies.Settlement) ->
     openers = {opener.name: opener for opener in front.openers} | still_open
     if name not in openers:
         raise unknown("opener", name, list(openers))
-    if openers[name].kind != "budget":
+    if openers[name].kind == "budget" and body.value is not None:
+        require(front, interview, voicing.budget(interview.problem, name, body.value), replace=True)
+    else:
         interview.settle(openers[name], body.value)
-    elif not is_limited(interview.problem.scale.criteria[interview.problem.scale.index(name)], interview.requirements):
-        with_room(interview).settle(openers[name], body.value)
-    elif body.value is None or voicing.budget(interview.problem, name, body.value) not in interview.requirements:
-        # A second, higher budget would silently change nothing.
-        raise Refusal(409, f"there is a requirement on {name} already; take that back first")
 
 
 def _wish(interview: Interview, rule: str) -> None:
     """Only the interview knows whether a rule is a new wish. A step that is refused is not stored."""
     interview.wish(rule)
     if sum(said.kind == "wish" for said in interview.statements) > bodies.MOST_WISHES:
-        raise Refusal(422, f"an interview can hold {bodies.MOST_WISHES} wishes")
+        raise Refusal(422, f"an interview can hold {bodies.MOST_WISHES} wishes", "too_many_rules")
 
 
 def _about(front: Storefront, interview: Interview, public_id: str, say: Callable[[str], None]) -> None:
@@ -102,4 +99,4 @@ def _standing(interview: Interview, kind: str, about: str) -> Said:
     for said in interview.statements:
         if (said.kind, said.about) == (kind, about):
             return said
-    raise Refusal(404, f"there is no {kind} {about!r} to take back")
+    raise Refusal(404, f"there is no {kind} {about!r} to take back", "unknown_statement")

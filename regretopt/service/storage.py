@@ -6,8 +6,10 @@ An event's position is part of its key. Of two workers that append at once, exac
 import json
 import secrets
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 from alembic import command
@@ -17,15 +19,33 @@ from alembic.util import CommandError
 from regretopt.errors import InputError
 from regretopt.service.engines import open_engine
 
-INTERVIEWS = sa.table("regretopt_interviews", *map(sa.column, ("id", "problem", "header", "created")))
+INTERVIEWS = sa.table("regretopt_interviews", *map(sa.column, ("id", "problem", "header", "created", "changed")))
 EVENTS = sa.table("regretopt_events", *map(sa.column, ("interview", "position", "body")))
+RECEIPTS = sa.table("regretopt_receipts", *map(sa.column, ("key", "fingerprint", "interview", "position")))
+MOST_RECEIPTS = 1_000
+"""In one interview. Past that, only a request that changes something leaves one, and those are limited too."""
 MIGRATION_LOCK = 7_265_677
 PROBE_BYTES = 32_768
+PURGE_BATCH = 200
 Json = dict[str, Any]
 
 
 class WriteConflict(Exception):
-    """Another worker appended first, or the interview was deleted."""
+    """Another worker appended first or carried out the same request, or the interview was deleted."""
+
+
+class Receipt(NamedTuple):
+    """Of a request, committed with what it changed."""
+
+    key: str
+    fingerprint: str
+
+
+class Outcome(NamedTuple):
+    fingerprint: str
+    interview: str
+    position: int | None
+    """Of the first event that the request added."""
 
 
 class Storage:
@@ -50,21 +70,40 @@ class Storage:
             config.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
             command.upgrade(config, "head")
 
-    def create(self, interview: str, problem: str, record: Json) -> None:
+    def create(self, interview: str, problem: str, record: Json, receipt: Receipt | None = None) -> None:
         header = json.dumps({key: value for key, value in record.items() if key != "events"})
-        with self._engine.begin() as connection:
+        with self._writing() as connection:
             connection.execute(INTERVIEWS.insert().values(id=interview, problem=problem, header=header))
             _insert(connection, interview, 0, record["events"])
+            if receipt:
+                connection.execute(RECEIPTS.insert().values(interview=interview, **receipt._asdict()))
 
-    def append(self, interview: str, position: int, events: Sequence[Json]) -> None:
+    def append(self, interview: str, position: int, events: Sequence[Json], receipt: Receipt | None = None) -> None:
         """Returns once they are on disk."""
-        if not events:
+        if not events and not receipt:
             return
+        with self._writing() as connection:
+            connection.execute(INTERVIEWS.update().where(INTERVIEWS.c.id == interview).values(changed=sa.func.now()))
+            _insert(connection, interview, position, events)
+            receipts = sa.select(sa.func.count()).where(RECEIPTS.c.interview == interview)
+            if receipt and (events or connection.scalars(receipts).one() < MOST_RECEIPTS):
+                row = {"interview": interview, "position": position if events else None, **receipt._asdict()}
+                connection.execute(RECEIPTS.insert(), row)
+
+    @contextmanager
+    def _writing(self) -> Iterator[sa.Connection]:
         try:
             with self._engine.begin() as connection:
-                _insert(connection, interview, position, events)
+                yield connection
         except sa.exc.IntegrityError:
             raise WriteConflict from None
+
+    def outcome(self, receipt: Receipt) -> Outcome | None:
+        """Of the request that first had this key."""
+        query = sa.select(*(RECEIPTS.c[name] for name in Outcome._fields)).where(RECEIPTS.c.key == receipt.key)
+        with self._engine.connect() as connection:
+            row = connection.execute(query).first()
+        return Outcome(*row) if row else None
 
     def read(self, interview: str, skip: int = 0) -> tuple[str, Json] | None:
         """The problem's name and the record, without its first `skip` events."""
@@ -93,6 +132,22 @@ class Storage:
     def delete(self, interview: str) -> bool:
         with self._engine.begin() as connection:
             return bool(connection.execute(INTERVIEWS.delete().where(INTERVIEWS.c.id == interview)).rowcount)
+
+    def purge(self, age: timedelta, dry_run: bool = False) -> int:
+        """Deletes the interviews that have not changed for this long, and counts them."""
+        last_change = sa.func.coalesce(INTERVIEWS.c.changed, INTERVIEWS.c.created, type_=sa.DateTime(timezone=True))
+        is_old = last_change < datetime.now(UTC) - age
+        if dry_run:
+            with self._engine.connect() as connection:
+                return connection.scalars(sa.select(sa.func.count()).select_from(INTERVIEWS).where(is_old)).one()
+        # In batches, since SQLite makes every customer wait for a transaction.
+        batch, total = sa.select(INTERVIEWS.c.id).where(is_old).limit(PURGE_BATCH), 0
+        while True:
+            with self._engine.begin() as connection:
+                deleted = connection.execute(INTERVIEWS.delete().where(INTERVIEWS.c.id.in_(batch), is_old)).rowcount
+            if not deleted:
+                return total
+            total += deleted
 
     def probe(self) -> None:
         """Commits a write as large as a step's, which leaves nothing behind. A full disk still answers reads."""

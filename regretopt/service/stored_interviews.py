@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from regretopt.errors import InputError
 from regretopt.interview.interview import Interview
 from regretopt.service.refusals import Refusal
-from regretopt.service.storage import Storage, WriteConflict
+from regretopt.service.storage import Outcome, Receipt, Storage, WriteConflict
 from regretopt.service.storefront import Storefront
 from regretopt.spaces.base import Capability
 
@@ -40,7 +40,7 @@ class StoredInterviews:
 
     def front(self, name: str) -> Storefront:
         if name not in self.fronts:
-            raise Refusal(404, f"there is no problem {name!r}")
+            raise Refusal(404, f"there is no problem {name!r}", "unknown_problem")
         return self.fronts[name]
 
     def _entry(self, key: str) -> _CacheEntry:
@@ -54,45 +54,68 @@ class StoredInterviews:
         with self._lock:
             self._cache.pop(key, None)
 
-    def begin(self, problem: str, interview: Interview) -> str:
+    def begin(self, problem: str, interview: Interview, receipt: Receipt | None = None) -> str:
+        """Raises WriteConflict if another worker has begun one with this receipt."""
         key = secrets.token_urlsafe(24)
         interview.ask()
-        self.storage.create(key, problem, interview.to_dict())
+        self.storage.create(key, problem, interview.to_dict(), receipt)
         entry = self._entry(key)
         entry.problem, entry.interview = problem, interview
         return key
 
     def step(
-        self, key: str, act: Callable[[Storefront, Interview], Any], view: Callable[[str, Interview], View]
+        self,
+        key: str,
+        act: Callable[[Storefront, Interview], Any],
+        view: Callable[[str, Interview, int | None], View],
+        receipt: Receipt | None = None,
     ) -> View:
         """Whatever `act` adds, and the question that follows, are committed before the view is made.
 
+        The view is told where those events begin. A request that has its receipt already is not carried out again.
         The workers run one interview's steps in turn.
         """
         entry = self._entry(_checked(key))
         for _ in range(RETRIES):
             interview = self._current(key, entry)
+            # In this order, the events cannot hold a step whose receipt was missed.
+            if earlier := self.outcome(receipt):
+                interview = self._current(key, entry)
             stored = len(interview.events)
             try:
-                act(self.front(entry.problem), interview)
+                if not earlier:
+                    act(self.front(entry.problem), interview)
                 if len(interview.events) > max(stored, MOST_EVENTS):
-                    raise Refusal(429, "this interview has had too many steps; start a new one", retry_after=3600)
+                    raise Refusal(
+                        429,
+                        "this interview has had too many steps; start a new one",
+                        "too_many_steps",
+                        retry_after=3600,
+                    )
                 interview.ask()
-                self.storage.append(key, stored, [event.model_dump(mode="json") for event in interview.events[stored:]])
+                added = [event.model_dump(mode="json") for event in interview.events[stored:]]
+                self.storage.append(key, stored, added, None if earlier else receipt)
             except BaseException as error:
                 if len(interview.events) > stored:
                     entry.interview = None  # it is ahead of the database
                 if not isinstance(error, WriteConflict):
                     raise
             else:
-                return view(entry.problem, interview)
-        raise Refusal(503, "this interview is being changed elsewhere", retry_after=1)
+                return view(entry.problem, interview, earlier.position if earlier else stored if added else None)
+        raise Refusal(503, "this interview is being changed elsewhere", "busy", retry_after=1)
+
+    def outcome(self, receipt: Receipt | None) -> Outcome | None:
+        if receipt is None or (earlier := self.storage.outcome(receipt)) is None:
+            return None
+        if earlier.fingerprint != receipt.fingerprint:
+            raise Refusal(422, "this Idempotency-Key was used for another request", "key_reused")
+        return earlier
 
     def _current(self, key: str, entry: _CacheEntry) -> Interview:
         found = self.storage.read(key, skip=len(entry.interview.events) if entry.interview else 0)
         if found is None:
             self._forget(key)
-            raise Refusal(404, "there is no such interview")
+            raise _no_interview()
         entry.problem, record = found
         front = self.front(entry.problem)
         record["events"] = list(map(front.event, record["events"]))
@@ -102,17 +125,21 @@ class StoredInterviews:
             elif record["events"]:
                 entry.interview.catch_up(record["events"])
         except InputError as error:
-            raise Refusal(409, f"this interview cannot go on: {error}") from None
+            raise Refusal(409, f"this interview cannot go on: {error}", "cannot_go_on") from None
         return entry.interview
 
-    def delete(self, key: str) -> None:
+    def delete(self, key: str, missing_ok: bool = False) -> None:
         self._forget(key)
-        if not self.storage.delete(_checked(key)):
-            raise Refusal(404, "there is no such interview")
+        if not self.storage.delete(_checked(key)) and not missing_ok:
+            raise _no_interview()
 
 
 def _checked(key: str) -> str:
     """A database may reject other characters with an error of its own."""
     if not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", key):
-        raise Refusal(404, "there is no such interview")
+        raise _no_interview()
     return key
+
+
+def _no_interview() -> Refusal:
+    return Refusal(404, "there is no such interview; it may have been deleted", "unknown_interview")

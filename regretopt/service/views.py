@@ -6,11 +6,15 @@ from typing import Any, Literal, cast
 
 from regretopt.api.checking import CriterionSummary, summarise_criteria
 from regretopt.explain.comparison import Line, compare_options, title_of
+from regretopt.interview.history import Undone
 from regretopt.interview.interview import Interview
+from regretopt.interview.log import last_step, retold
 from regretopt.interview.openers import Opener
-from regretopt.interview.questions import Choice, Purpose, Question
+from regretopt.interview.questions import Asked, Choice, Purpose, Question
 from regretopt.interview.recommendation import Recommendation
-from regretopt.interview.statements.statement import SetAside
+from regretopt.interview.statements.answers import Answered
+from regretopt.interview.statements.requests import Considered, Critiqued
+from regretopt.interview.statements.statement import Said, SetAside
 from regretopt.model.catalog import Catalog
 from regretopt.model.options import Option
 from regretopt.problem import Problem
@@ -27,6 +31,8 @@ class OptionView:
     title: str | None
     image: str | None
     link: str | None
+    gone: bool = False
+    """Whether this is how it was shown earlier, and it has since changed or left the catalog."""
 
 
 @dataclass
@@ -61,7 +67,7 @@ class SaidView:
     """The choice, the favourite (null if the criterion does not matter), or how much is enough."""
     unit: str | None
     label: str | None
-    """What to call the criterion."""
+    """What to call the criterion, or the one thing that a rule names."""
 
 
 @dataclass
@@ -119,6 +125,10 @@ class State:
     """What is worth asking outright and not yet settled."""
     statements: list[SaidView]
     """All that was said and still stands, oldest first."""
+    revision: int
+    """Rises with every step, an undo too."""
+    undone: SaidView | None
+    """In the reply to an undo, what it took back."""
 
 
 @dataclass
@@ -158,24 +168,57 @@ def _question(front: Storefront, question: Question) -> QuestionView:
     )
 
 
+def _past_question(front: Storefront, interview: Interview, question: Question) -> QuestionView:
+    asked = next(event for event in interview.events if isinstance(event, Asked) and event.id == question.id)
+    view = _question(front, question)
+    for shown, option, then in zip(view.options, question.options, asked.options, strict=True):
+        shown.gone = not front.still_has(option, then.key)
+    return view
+
+
 def _openers(front: Storefront, openers: list[Opener]) -> list[OpenerView]:
     return [OpenerView(o.kind, o.name, front.titles[o.name], o.unit, o.range, o.choices) for o in openers]
 
 
+def _said(front: Storefront, said: Said) -> SaidView:
+    view = SaidView(said.kind, said.about, said.value, said.unit, None)
+    kind = said.value if said.kind == "retraction" else said.kind
+    if kind in ("requirement", "wish"):
+        return replace(view, label=front.label_of_rule(said.about))
+    criterion = next((each for each in front.problem.scale.criteria if each.name == said.about), None)
+    if kind in ("favourite", "enough", "no budget") and criterion:
+        # A unit that only the instance states is not in the log.
+        stated = front.problem.unit_of(criterion) if isinstance(said.value, float) else None
+        return replace(view, unit=said.unit or stated, label=front.titles[criterion.name])
+    return view
+
+
 def _statements(front: Storefront, interview: Interview) -> list[SaidView]:
-    criteria, views = {criterion.name: criterion for criterion in front.problem.scale.criteria}, []
-    for said in interview.statements:
-        view = SaidView(said.kind, said.about, said.value, said.unit, None)
-        if said.kind in ("favourite", "enough") and (criterion := criteria.get(said.about)):
-            # A unit that only the instance states is not in the log.
-            stated = front.problem.unit_of(criterion) if isinstance(said.value, float) else None
-            view = replace(view, unit=said.unit or stated, label=front.titles[criterion.name])
-        views.append(view)
-    return views
+    return [_said(front, said) for said in interview.statements]
+
+
+def _undone(front: Storefront, interview: Interview, position: int) -> SaidView | None:
+    events = interview.events
+    if not isinstance(events[position], Undone):
+        return None
+    step = last_step(events[:position])
+    view = _said(front, retold(step))
+    match step:
+        case Critiqued():
+            return replace(view, about=step.name, value=step.direction, label=front.label(step.name))
+        case Considered():
+            point = front.problem.space.find(step.option)
+            option = front.option(front.problem.space.option(point) if point else Option(step.option, {}))
+            return replace(view, about=option.id if point else "", label=title_of(front.displayed, option))
+        case Answered(choice=int(choice)):
+            asked = next(event for event in events if isinstance(event, Asked) and event.id == step.question)
+            chosen = front.option(asked.question(interview.problem).options[choice])
+            return replace(view, label=title_of(front.displayed, chosen))
+    return view
 
 
 def statement_views(front: Storefront, interview: Interview) -> list[StatementView]:
-    questions = {answer.question.id: _question(front, answer.question) for answer in interview.answers}
+    questions = {answer.question.id: _past_question(front, interview, answer.question) for answer in interview.answers}
     return [
         StatementView(**vars(said), question=questions[said.about] if said.kind == "answer" else None)
         for said in _statements(front, interview)
@@ -204,8 +247,8 @@ def recommendation_view(front: Storefront, best: Recommendation) -> Recommendati
     )
 
 
-def state_view(key: str, name: str, front: Storefront, interview: Interview) -> State:
-    """The interview's question has been asked and stored already."""
+def state_view(key: str, name: str, front: Storefront, interview: Interview, position: int | None = None) -> State:
+    """The interview's question has been asked and stored already. The request's events begin at `position`."""
     question, reason = interview.ask(), interview.stop_reason
     answers = [
         AnswerView(
@@ -222,12 +265,18 @@ def state_view(key: str, name: str, front: Storefront, interview: Interview) -> 
         None if reason == "no_options" else recommendation_view(front, interview.recommend()),
         interview.requirements,
         interview.assumptions,
-        [_question(front, answer.question) for answer in interview.conflict],
+        [_past_question(front, interview, answer.question) for answer in interview.conflict],
         interview.can_undo,
         interview.set_aside,
         _openers(front, interview.openers),
         _statements(front, interview),
+        revision_of(interview),
+        None if position is None else _undone(front, interview, position),
     )
+
+
+def revision_of(interview: Interview) -> int:
+    return sum(event.is_step for event in interview.events)
 
 
 def attribute_names(problem: Problem) -> list[str]:

@@ -67,7 +67,7 @@ class Workers:
             line = self._lines.get(key)
             if len(line) >= LINE if line else len(self._lines) >= self._room:
                 self._turned_away.inc()
-                raise Refusal(503, f"{'this interview' if line else 'the server'} is busy", retry_after=1)
+                raise Refusal(503, f"{'this interview' if line else 'the server'} is busy", "busy", retry_after=1)
             self._lines.setdefault(key, deque()).append(job)
             if not line:
                 self._threads.submit(self._serve, key)

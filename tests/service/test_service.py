@@ -203,7 +203,7 @@ def test_a_number_is_in_the_unit_that_the_api_displays(connect):
 
 
 def test_a_step_that_runs_out_of_time_is_refused(connect, monkeypatch):
-    def undecided(*_):
+    def undecided(*_, **__):
         raise regretopt.errors.OutOfTimeError("there was not enough time")
 
     client = connect()

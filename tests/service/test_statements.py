@@ -76,9 +76,9 @@ def test_each_statement_is_the_librarys_is_stored_and_can_be_undone(connect, sho
     assert client.get("/api/problems/shop").json()["openers"] == first["openers"]
     restarted = connect()
     assert [tuple(said.values())[:5] for said in restarted.get(f"{path}/statements").json()] == [
-        ("requirement", "price <= 2000", None, None, None),
+        ("requirement", "price <= 2000", None, None, "price"),
         ("favourite", "screen", 14, "in", "screen"),
-        ("wish", "mass <= 1.5", None, None, None),
+        ("wish", "mass <= 1.5", None, None, "mass"),
         ("enough", "ram", 16, "GB", "Memory"),
         ("favourite", "brand", None, None, "brand"),
     ]
@@ -110,7 +110,9 @@ def test_an_opener_can_be_settled_twice(connect):
         return client.post(f"{path}/openers", json={"name": name, "value": value})
 
     assert settle("price", 1500).json() == settle("price", 1500).json()
-    refused = [settle("price", 2000), settle("ram", 8), settle("brand", "Nobody"), settle("screen", "wide")]
+    assert settle("price", 2000).json()["requirements"] == ["price <= 2000"]
+    assert client.post(f"{path}/undo").json()["requirements"] == ["price <= 1500"]
+    refused = [settle("price", 5), settle("ram", 8), settle("brand", "Nobody"), settle("screen", "wide")]
     assert [reply.status_code for reply in refused] == [409, 422, 422, 422]
     settle("brand", "Acme")
     assert [said["value"] for said in settle("brand", "Bolt").json()["statements"]] == [None, "Bolt"]

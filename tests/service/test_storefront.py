@@ -139,7 +139,7 @@ def every_reply(client):
         for arguments in variants:
             response = client.request(method, path.format(id=key, name="shop", question="q1"), **arguments)
             assert response.status_code < 500
-            replies.append(re.sub(r'"id":"[\w-]{32}"', "", f"{response.status_code} {response.text}"))
+            replies.append(re.sub(r'"id": ?"[\w-]{32}"', "", f"{response.status_code} {response.text}"))
     return replies
 
 

@@ -1,15 +1,18 @@
 """A problem as customers may know it. Interviews run on this, so no message can name what is private."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, cast
 
+from regretopt.interview.identity import recognise
 from regretopt.interview.interview import Interview
 from regretopt.interview.openers import Opener
 from regretopt.model.catalog import Catalog
 from regretopt.model.configurations import tidy
 from regretopt.model.names import fold, resolve
 from regretopt.model.options import Option
+from regretopt.model.rules.syntax import names_in
 from regretopt.problem import Problem
 from regretopt.service.storefront.catalogs import public_catalog_problem
 from regretopt.service.storefront.criteria import ComputedCriterion
@@ -57,6 +60,17 @@ class Storefront:
         known = {c.column: c.name for c in self._computed} | {c.name: c.name for c in self.problem.scale.criteria}
         return known[resolve("criterion", name, known)]
 
+    def label(self, name: str) -> str:
+        """What to call a criterion, a column or a part."""
+        titles = self.titles | {criterion.column: self.titles[criterion.name] for criterion in self._computed}
+        known = self.problem.instance.display.labels | titles
+        return known.get(name) or next((text for own, text in known.items() if fold(own) == fold(name)), name)
+
+    def label_of_rule(self, rule: str) -> str | None:
+        """Where it names just one thing."""
+        names = names_in(rule)
+        return self.label(names[0]) if len(names) == 1 else None
+
     def criterion_or_attribute(self, name: str) -> str:
         """An option's own attributes include private ones, which a refusal's hint could name."""
         attributes = set(self._names).difference(criterion.column for criterion in self._computed)
@@ -74,6 +88,14 @@ class Storefront:
             evaluator = model.evaluator(state[None])
             attributes |= {name: tidy(evaluator.value(model.properties[name])[0]) for name in lacking}
         return Option(model.public_id(option), attributes)
+
+    def still_has(self, shown: Option, key: Sequence[str] | None) -> bool:
+        """Whether an option of an earlier question can be had as it was shown. `key` is that of `Shown`."""
+        instance, space, then = self.problem.instance, self.problem.space, self.option(shown).attributes
+        ids = recognise(instance, shown, key) if isinstance(instance.options, Catalog) else [shown.id]
+        points = filter(None, (space.find(each) for each in ids if isinstance(each, str)))
+        today = (self.option(space.option(point)).attributes for point in points)
+        return any(all(then.get(name, value) == value for name, value in now.items()) for now in today)
 
     def event(self, stored: Json) -> Json:
         """A stored event, with each expression of a criterion replaced by that criterion's column."""
