@@ -10,7 +10,7 @@ from regretopt.cli.console import plain, print_table, say
 from regretopt.cli.plan_table import print_plans
 from regretopt.errors import listing
 from regretopt.explain.amounts import amount as amount
-from regretopt.explain.comparison import compare_options, title_of
+from regretopt.explain.comparison import Line, compare_options, title_of
 from regretopt.explain.plans import has_plans, summarise_plans
 from regretopt.model.names import fold
 from regretopt.model.options import Option
@@ -30,22 +30,28 @@ def print_options(
         print_plans(summarise_plans(problem, options, whole=not numbered, also=also), header)
         return
     lines = compare_options(problem, options, whole=not numbered)
-    rows = [
-        [line.label]
-        + [
-            Text(
-                plain(amount(value, line.unit)),
-                "bold green" if at in line.best else "" if line.differs or len(options) == 1 else "dim",
-            )
-            for at, value in enumerate(line.values)
-        ]
-        for line in lines
-    ]
+    rows: list[Sequence[str | Text]] = []
+    for before, line in zip([None, *lines], lines, strict=False):
+        if line.group and line.group != (before and before.group):
+            rows.append([Text(plain(line.group), "bold")])
+        rows.append([line.label, *(_cell(line, at) for at in range(len(options)))])
     missing = set(map(fold, also)) - {fold(line.name) for line in lines}
     for name in options[0].attributes:
         if fold(name) in missing:
             rows.append([called(problem, name), *(amount(option.attributes.get(name)) for option in options)])
     print_table(["", *header], rows)
+
+
+def _value(line: Line, at: int) -> str:
+    if line.parts and not line.parts[at]:
+        return "none"
+    return line.value_labels[at] or amount(line.values[at], line.unit)
+
+
+def _cell(line: Line, at: int) -> Text:
+    style = "bold green" if at in line.best else "" if line.differs or len(line.values) == 1 else "dim"
+    cell = Text(plain(_value(line, at)), style)
+    return cell.append(plain(f" ({line.details[at]})"), "dim") if line.details and line.details[at] else cell
 
 
 def mention(problem: Problem, option: Option) -> str | None:
@@ -62,9 +68,7 @@ def summaries(problem: Problem, options: Sequence[Option]) -> list[str]:
     lines, criteria = compare_options(problem, options), {fold(c.name) for c in problem.scale.criteria}
     if title_of(problem, options[0]):
         lines = [line for line in lines if fold(line.name) in criteria] or lines
-    return [
-        ", ".join(f"{line.label} {amount(line.values[at], line.unit)}" for line in lines) for at in range(len(options))
-    ]
+    return [", ".join(f"{line.label} {_value(line, at)}" for line in lines) for at in range(len(options))]
 
 
 def print_list(problem: Problem, options: Sequence[Option], chances: Sequence[str] = ()) -> None:

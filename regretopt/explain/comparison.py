@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from regretopt.explain.parts import PartGroup, parts_list
+from regretopt.explain.plans import has_plans, summarise_plans
 from regretopt.model.catalog import Catalog
 from regretopt.model.names import fold, label, resolve
 from regretopt.model.options import Option
@@ -22,6 +24,11 @@ class Line:
     value_labels: tuple[str | None, ...] = ()
     """What the instance calls each value, where it says."""
     group: str | None = None
+    details: tuple[str | None, ...] = ()
+    """What to add to each value in smaller print: a part's family, or what a summary of decisions leaves out."""
+    parts: tuple[tuple[str, ...], ...] = ()
+    """Where the line is a group of features, the names of those that each option has. Its value is then their
+    labels, or False if there are none."""
 
 
 def compare_options(problem: Problem, options: Sequence[Option], whole: bool = False) -> list[Line]:
@@ -43,17 +50,68 @@ def compare_options(problem: Problem, options: Sequence[Option], whole: bool = F
         if criterion.value is None:
             name = resolve("name", criterion.name, known)
             title = criterion.label or display.labels.get(name, criterion.name)
-            lines[name] = line(name, title, problem.unit_of(criterion), _ranking(criterion.prefer, criterion.order))
+            lines[name] = line(name, title, shown_unit(problem, name), _ranking(criterion.prefer, criterion.order))
     read = [resolve("name", name, known) for c in problem.scale.criteria if c.value for name in c.sources]
     if isinstance(source, Catalog):
         for name in [*read, *display.show]:
             lines.setdefault(name, line(name, unit=source.column(name).unit))
         return list(lines.values())
-    ungrouped = [name for name in [*read, *display.show, *(v.name for v in source.variables)] if name not in headings]
-    for part in map(line, [name for name in [*ungrouped, *headings] if name not in display.hide]):
-        if part.differs or part.name in display.show or (whole and part.values[0] is not False):
-            lines.setdefault(part.name, replace(part, group=headings.get(part.name)))
-    return list(lines.values())
+    for name in [*read, *display.show]:
+        shown = line(name, unit=shown_unit(problem, name))
+        is_wanted = shown.differs or name in display.show or (whole and shown.values[0] is not False)
+        if is_wanted and name not in display.hide:
+            lines.setdefault(name, replace(shown, group=headings.get(name)))
+    if has_plans(problem):
+        found = _decisions(problem, options, whole)
+    else:
+        parts = parts_list(problem.instance)
+        found = [
+            _features(group, options)
+            if group.owner
+            else replace(line(group.parts[0].variable.name), group=group.heading)
+            for group in parts.groups
+        ]
+        numbers = [v.name for v in source.variables if not v.values and v.name not in display.hide]
+        found += [replace(line(name), group=headings.get(name)) for name in numbers]
+        found = [each for each in found if each.differs or (whole and each.values[0] is not False)]
+    # A feature that is a criterion has its yes or no already, which does not say which of its parts it is.
+    found = [each for each in found if each.parts or each.name not in lines]
+    places = {heading: at for at, heading in enumerate([None, *display.groups])}
+    return sorted([*lines.values(), *found], key=lambda each: places[each.group])
+
+
+def shown_unit(problem: Problem, name: str) -> str | None:
+    """Its criterion's, or else the one in the model's file."""
+    source = problem.instance.options
+    own = (problem.unit_of(c) for c in problem.scale.criteria if c.value is None and fold(c.name) == fold(name))
+    return next(own, None) or (None if isinstance(source, Catalog) else source.shown_units.get(name))
+
+
+def _features(group: PartGroup, options: Sequence[Option]) -> Line:
+    chosen = [group.chosen(option.attributes) for option in options]
+    return Line(
+        group.name,
+        group.label,
+        None,
+        tuple(", ".join(part.label for part in own) or False for own in chosen),
+        any(own != chosen[0] for own in chosen),
+        value_labels=(None,) * len(options),
+        group=group.heading,
+        details=tuple(own[0].family if len(own) == 1 else None for own in chosen),
+        parts=tuple(tuple(part.variable.name for part in own) for own in chosen),
+    )
+
+
+def _decisions(problem: Problem, options: Sequence[Option], whole: bool) -> list[Line]:
+    plans, each = summarise_plans(problem, options, whole), len(options)
+    lines = [
+        Line(d.name, d.label, None, d.texts, d.differing > 0, (), (None,) * each, d.group, (d.note or None,) * each)
+        for d in plans.decisions
+    ]
+    if plans.left_out:
+        more = (f"{plans.left_out:,} more",) * each
+        lines.append(Line("…", "…", None, more, False, (), (None,) * each, lines[-1].group))
+    return lines
 
 
 def title_of(problem: Problem, option: Option) -> str | None:

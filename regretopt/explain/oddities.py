@@ -4,22 +4,18 @@ from collections import defaultdict
 from functools import cache
 
 from regretopt.errors import listing
+from regretopt.explain.parts import price_name
 from regretopt.instance import Instance
 from regretopt.model.configurations import Model
 from regretopt.model.names import fold
 from regretopt.model.terms import Variable, variables_in
-
-PRICE_WORDS = ("price", "cost", "preis", "prix", "precio")
 
 
 def oddities(instance: Instance) -> list[str]:
     model = instance.options
     if not isinstance(model, Model) or not model.groups:
         return []
-    marked = [criterion.name for criterion in instance.criteria if criterion.money]
-    named = [name for name in model.properties if any(word in fold(name) for word in PRICE_WORDS)]
-    price = next((name for name in (*marked, *named) if name in model.properties), None)
-    if price is None:
+    if (price := price_name(instance)) is None:
         return []
     tree = _Tree(model, price)
     return tree.unpriced() + (tree.never_recommended(instance, price) if instance.criteria else [])

@@ -67,7 +67,7 @@ class PlanSummary:
 def has_plans(problem: Problem) -> bool:
     """Whether the options are an optimisation model's, rather than products or their configurations."""
     model = problem.instance.options
-    if not isinstance(model, Model):
+    if not isinstance(model, Model) or model.groups:
         return False
     return isinstance(model, OptimiserModel) or bool(model.senses) or any("[" in v.name for v in model.variables)
 

@@ -31,11 +31,12 @@ READABLE_ID_VARIABLES = 64
 
 
 class Group(NamedTuple):
-    """Part of a feature tree: with the parent come at least `least` of the children."""
+    """Part of a feature tree: with the parent come from `least` to `most` of the children."""
 
     parent: Variable
     children: tuple[Variable, ...]
     least: int
+    most: int = 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +50,8 @@ class Model(Names):
     groups: tuple[Group, ...] = ()
     senses: Mapping[str, Literal["high", "low"]] = field(default_factory=dict)
     """The properties that are objectives, each with the direction that the model itself states."""
+    shown_units: Mapping[str, str] = field(default_factory=dict)
+    """What the model's file calls its properties' units. They are for display; no rule converts them."""
 
     @cached_property
     def position(self) -> dict[Variable, int]:

@@ -53,7 +53,7 @@ class FeatureTree:
 
     def group(self, parent: Variable, children: Sequence[Variable], least: int, most: int, place: str) -> None:
         """With the parent, between `least` and `most` of the children; without it, none."""
-        self.groups.append(Group(parent, tuple(children), least))
+        self.groups.append(Group(parent, tuple(children), least, most))
         taken, present = total(map(number, children)), number(parent)
         if least == most:
             formula = compare(taken, "==", present * least)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 
 from regretopt.errors import located, unknown
 from regretopt.io.models.feature_tree import FeatureTree
@@ -42,7 +43,7 @@ def read_featureide(document: Element, file_name: str) -> Model:
             raise rule.error("<constraints> holds <rule> elements, each with exactly one formula")
         formula, text = reader.formula(_operands(rule)[0])
         reader.tree.rule(reader.place(rule), text[:200], formula)
-    return reader.tree.model(reader.notes)
+    return replace(reader.tree.model(reader.notes), shown_units=reader.units)
 
 
 def _flag(element: Element, name: str) -> bool:
@@ -60,7 +61,7 @@ class _Reader:
         self.tree, self._file_name = FeatureTree(), file_name
         self._named: dict[str, Variable] = {}
         self._is_numeric: dict[str, bool] = {}
-        self._units: dict[str, str] = {}
+        self.units: dict[str, str] = {}
         self.notes: list[str] = []
 
     def place(self, element: Element) -> str:
@@ -103,8 +104,8 @@ class _Reader:
         if self._is_numeric.setdefault(name, is_numeric) != is_numeric:
             raise attribute.error(f"{name} is a number for some features and not for others")
         unit = attribute.attributes.get("unit", "").strip()
-        if is_numeric and unit and self._units.setdefault(name, unit) != unit:
-            raise attribute.error(f"{name} is in {unit} here and in {self._units[name]} above; use one unit")
+        if is_numeric and unit and self.units.setdefault(name, unit) != unit:
+            raise attribute.error(f"{name} is in {unit} here and in {self.units[name]} above; use one unit")
         if is_numeric and attribute.attributes.get("value"):
             self.tree.attribute(feature, name, _amount(attribute))
         elif is_numeric and _flag(attribute, "configurable"):

@@ -1,0 +1,181 @@
+"""A model as a customer browses it: groups such as "Processor", each with the parts to pick from."""
+
+from collections import Counter, defaultdict
+from collections.abc import Container, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from regretopt.instance import Display, Instance
+from regretopt.model.configurations import Group, Model
+from regretopt.model.names import fold, label
+from regretopt.model.terms import Value, Variable
+
+PRICE_WORDS = ("price", "cost", "preis", "prix", "precio")
+
+
+@dataclass(frozen=True)
+class Part:
+    """A feature, or one value of an attribute."""
+
+    variable: Variable
+    index: int
+    label: str
+    families: tuple[Variable, ...] = ()
+    """The features between its group and itself, outermost first."""
+    family: str | None = None
+    """What to call those, such as "Intel Core i7"."""
+
+    @property
+    def value(self) -> Value:
+        return self.variable.values[self.index]
+
+
+@dataclass(frozen=True)
+class PartGroup:
+    name: str
+    label: str
+    parts: tuple[Part, ...]
+    is_alternative: bool
+    """Whether a build has at most one of the parts."""
+    owner: Variable | None = None
+    """The feature above the parts. None where the group is a single variable."""
+    can_be_empty: bool = False
+    """Whether a build goes without all the parts exactly when it goes without the `owner`, and may."""
+    heading: str | None = None
+
+    def chosen(self, attributes: Mapping[str, Any]) -> list[Part]:
+        return [part for part in self.parts if attributes.get(part.variable.name) == part.value]
+
+    def overrules(self, picked: Part | None, variable: Variable, value: Value) -> bool:
+        """Whether picking this part, or none, settles the variable otherwise within the group."""
+        if picked and variable is picked.variable:
+            return value != picked.value
+        if variable is self.owner:
+            return value != (picked is not None)
+        if picked and variable in picked.families:
+            return not value
+        return (self.is_alternative or not picked) and variable in self.members and bool(value)
+
+    @cached_property
+    def members(self) -> frozenset[Variable]:
+        return frozenset(variable for part in self.parts for variable in (part.variable, *part.families))
+
+
+class PartsList:
+    """Between them, the groups tell any two builds apart that differ in a visible choice among values."""
+
+    def __init__(self, model: Model, display: Display) -> None:
+        self.display, self._hidden = display, set(display.hide)
+        self._below: defaultdict[Variable, list[Group]] = defaultdict(list)
+        for group in model.groups:
+            self._below[group.parent].append(group)
+        children = {child for group in model.groups for child in group.children}
+        groups: list[PartGroup] = []
+        for variable in model.variables:
+            if variable in self._below and variable not in children:
+                groups += self._of_tree(variable)
+            elif variable.values and variable not in children and variable.name not in self._hidden:
+                groups.append(self._of_variable(variable))
+        headings = {part: heading for heading, parts in display.groups.items() for part in parts}
+        places = {name: at for at, name in enumerate(headings)}
+
+        def named(group: PartGroup) -> str:
+            """The first of its names that the author put under a heading."""
+            names = (v.name for part in group.parts for v in (group.owner, *part.families, part.variable) if v)
+            return next((name for name in names if name in headings), "")
+
+        groups.sort(key=lambda group: places.get(named(group), -1))
+        self.groups: list[PartGroup] = []
+        uses = Counter[str]()  # a feature may be a part, and have several groups below it
+        for each in groups:
+            uses[each.name] += 1
+            name = each.name if uses[each.name] == 1 else f"{each.name} ({uses[each.name]})"
+            self.groups.append(replace(each, name=name, heading=headings.get(named(each))))
+        self.parts = {(part.variable, part.index): (group, part) for group in self.groups for part in group.parts}
+        self.owned = {group.owner: group for group in self.groups if group.owner and group.can_be_empty}
+
+    def _called(self, variable: Variable) -> str:
+        return self.display.labels.get(variable.name, variable.name)
+
+    def _of_variable(self, variable: Variable) -> PartGroup:
+        name, title = variable.name, self._called(variable)
+        if variable.is_boolean:
+            return PartGroup(name, title, (Part(variable, 1, title),), False)
+        texts = [self.display.labels.get(f"{name}={label(value)}", label(value)) for value in variable.values]
+        return PartGroup(name, title, tuple(Part(variable, at, text) for at, text in enumerate(texts)), True)
+
+    def _of_tree(self, root: Variable) -> Iterator[PartGroup]:
+        pending = [(root, False)]
+        while pending:
+            feature, is_optional = pending.pop()
+            below, deeper = self._below.get(feature, []), []
+            loose: list[Variable] = []
+            lists: list[tuple[list[Part], bool, bool]] = []
+            if sole := self._sole_choice(feature):
+                lists.append((list(self._leaves(sole, ())), sole.most == 1, is_optional))
+            for group in [] if sole else below:
+                if len(group.children) > 1:
+                    lists.append((list(self._leaves(group, ())), group.most == 1, False))
+                elif self._is_implied(child := group.children[0], bool(group.least)):
+                    deeper.append((child, not group.least))
+                else:
+                    loose.append(child)
+            # Loose features directly under the root share no name but the product's.
+            is_named = feature is not root and feature.name not in self._hidden
+            if loose and is_named:
+                lists.append(([Part(child, 1, self._called(child)) for child in loose], False, False))
+            else:
+                yield from (self._of_variable(child) for child in loose if child.name not in self._hidden)
+                deeper += [(child, False) for child in loose]
+            for parts, is_alternative, can_be_empty in lists:
+                deeper += [(part.variable, False) for part in parts]
+                shown = tuple(part for part in parts if part.variable.name not in self._hidden)
+                if feature.name in self._hidden:
+                    yield from (self._of_variable(part.variable) for part in shown)
+                elif shown:
+                    yield PartGroup(feature.name, self._called(feature), shown, is_alternative, feature, can_be_empty)
+            pending += reversed(deeper)
+
+    def _sole_choice(self, feature: Variable) -> Group | None:
+        """Where the feature means some of one group's children, and nothing else."""
+        below = self._below.get(feature, [])
+        return below[0] if len(below) == 1 and below[0].least else None
+
+    def _is_implied(self, feature: Variable, is_mandatory: bool) -> bool:
+        """Whether it needs no mention as a part, since it names a group whose parts show that it is there."""
+        if sole := self._sole_choice(feature):
+            return is_mandatory or all(part.variable.name not in self._hidden for part in self._leaves(sole, ()))
+        return is_mandatory and feature in self._below
+
+    def _leaves(self, group: Group, families: tuple[Variable, ...]) -> Iterator[Part]:
+        """An alternative among alternatives is one long list. Elsewhere a child has a group of its own."""
+        for child in group.children:
+            sole = self._sole_choice(child) if group.most == 1 else None
+            if sole and sole.most == 1 and self._hidden.isdisjoint(each.name for each in sole.children):
+                yield from self._leaves(sole, (*families, child))
+            else:
+                shown = tuple(each for each in families if each.name not in self._hidden)
+                yield Part(child, 1, self._called(child), shown, " · ".join(map(self._called, shown)) or None)
+
+
+_KNOWN: WeakKeyDictionary[Model, PartsList] = WeakKeyDictionary()
+
+
+def parts_list(instance: Instance) -> PartsList:
+    model = instance.options
+    assert isinstance(model, Model)
+    if (known := _KNOWN.get(model)) is None or known.display is not instance.display:
+        known = _KNOWN[model] = PartsList(model, instance.display)
+    return known
+
+
+def price_name(instance: Instance, among: Container[str] | None = None) -> str | None:
+    """The property that is the `money` criterion, or else one whose name says price or cost."""
+    model = instance.options
+    assert isinstance(model, Model)
+    marked = {fold(criterion.name) for criterion in instance.criteria if criterion.money}
+    names = [name for name in model.properties if among is None or name in among]
+    named = [name for name in names if any(word in fold(name) for word in PRICE_WORDS)]
+    return next((name for name in names if fold(name) in marked), named[0] if named else None)
