@@ -1,52 +1,58 @@
-// Requirements by ordinary controls: pick what, how, and a value.
+// A must-have or a wish by ordinary controls: pick what, how, and a value.
 
-import { button, html } from "./dom.js";
-import { OPERATORS } from "./words.js";
+import { change } from "./actions.js";
+import { fill, form, html } from "./dom.js";
+import { valueField } from "./fields.js";
+import { subjectOf } from "./problem.js";
+import { comparisonInWords, OPERATORS } from "./rules.js";
 
-export function requirements(words, state, { add, remove, possible }) {
-  const { criteria, choosable } = words.problem;
-  const criterionOf = (name) => criteria.find((criterion) => criterion.name.toLowerCase() === name.toLowerCase());
-  const subjects = [
-    ...criteria.filter((criterion) => criterion.range && criterion.is_column),
-    ...choosable.map((name) => ({ name, label: criterionOf(name)?.label ?? words.name(name) })),
-  ];
-  const choices = (labels) => labels.map((label, at) => html("option", { value: at }, label));
-  const what = html("select", { "aria-label": words.say("requirementWhat"), onchange: () => refresh() }, choices(subjects.map(({ label }) => label)));
-  const how = html("select", { "aria-label": words.say("requirementHow") });
-  let field = html("input");
-  let levels = null;
+function operatorsFor({ levels, prefer }) {
+  if (levels) return ["==", "!="];
+  return prefer === "low" ? ["<=", ">="] : [">=", "<="];
+}
 
-  async function refresh() {
-    const subject = subjects[what.value];
-    const operators = !subject.range ? ["==", "!="] : subject.prefer === "low" ? ["<=", ">="] : [">=", "<="];
-    how.replaceChildren(...operators.map((value) => html("option", { value }, words.say(OPERATORS[value]))));
-    levels = subject.range ? null : words.problem.attributes[subject.name];
-    const label = { "aria-label": words.say("requirementValue"), required: true };
-    const next = levels
-      ? html("select", label, choices(levels.map((level) => words.level(subject.name, level))))
-      : html("input", { ...label, type: "number", step: "any", placeholder: subject.range.map((end) => words.amount(end)).join("–") });
-    field.replaceWith(next);
-    field = next;
-    if (!levels || !state.can_undo) return;
-    const [own, left] = [levels, (await possible())?.[subject.name]];
-    for (const choice of left ? next.options : []) choice.disabled = !left.includes(own[choice.value]);
-    if (next.selectedOptions[0]?.disabled) next.value = [...next.options].find((choice) => !choice.disabled)?.value;
+// Only a help: if the look-up fails, the server still refuses what is impossible.
+async function greyImpossible(app, { name, levels }, select) {
+  const left = (await app.get("/possible").catch(() => null))?.[name];
+  if (!left) return;
+  levels.forEach((level, at) => (select.options[at].disabled = !left.includes(level)));
+}
+
+export function requirementForm(app) {
+  const { words, problem } = app;
+  const numeric = problem.criteria.filter((criterion) => criterion.range && criterion.is_column);
+  const names = new Set([...numeric.map(({ name }) => name), ...problem.choosable]);
+  const subjects = [...names].map((name) => subjectOf(words, name));
+  if (!subjects.length) return null;
+
+  const select = (key, ...options) => html("select", { "aria-label": words.say(key) }, options);
+  const option = (value, text) => html("option", { value }, text);
+  const what = select("requirementWhat", subjects.map(({ name, label }) => option(name, label)));
+  const how = select("requirementHow");
+  const strength = select("strength", option("/requirements", words.say("strengthMust")), option("/wishes", words.say("strengthNice")));
+  const slot = html("div", { class: "slot" });
+  let subject, field;
+
+  function pickSubject() {
+    subject = subjects[what.selectedIndex];
+    field = valueField(words, subject);
+    fill(how, operatorsFor(subject).map((operator) => option(operator, words.say(OPERATORS[operator]))));
+    fill(slot, field.control, field.doubt);
   }
 
-  function submit(event) {
-    event.preventDefault();
-    add({ name: subjects[what.value].name, operator: how.value, value: levels ? levels[field.value] : field.valueAsNumber });
+  function submit() {
+    const rule = { name: subject.name, operator: how.value, value: field.read() };
+    if (rule.value === undefined) return;
+    const news = words.say("noted", { what: comparisonInWords(words, rule) });
+    const body = strength.value === "/requirements" ? { ...rule, replace: true } : rule;
+    change(app, ["POST", strength.value, body], { news });
   }
 
-  const form = html("form", { class: "requirement", onsubmit: submit }, what, how, field, html("button", {}, words.say("requirementAdd")));
-  if (subjects.length) refresh();
-  const chip = (rule) =>
-    button(`${words.rule(rule)} ✕`, () => remove(rule), { "aria-label": words.say("requirementRemove", { rule: words.rule(rule) }) });
-  return html(
-    "section",
-    { class: "panel" },
-    html("h4", {}, words.say("requirementsTitle")),
-    html("div", { class: "chips" }, state.requirements.map(chip)),
-    subjects.length > 0 && form,
-  );
+  what.addEventListener("change", () => {
+    pickSubject();
+    if (subject.levels) greyImpossible(app, subject, field.control);
+  });
+  pickSubject();
+  const add = html("button", {}, words.say("requirementAdd"));
+  return form(submit, html("div", { class: "requirement" }, what, how, slot, strength, add));
 }

@@ -1,8 +1,14 @@
 // Wording and numbers in the shop's language.
 
+import { priceOf } from "./problem.js";
+
+const CURRENCIES = new Set(Intl.supportedValuesOf("currency"));
+const ROUNDED_UP = { maximumSignificantDigits: 2, roundingMode: "ceil" };
+
 export class Words {
   constructor(texts) {
     this.texts = texts;
+    this.language = texts.language.replaceAll("_", "-");
     this.problem = null;
   }
 
@@ -10,15 +16,35 @@ export class Words {
     return this.texts[key].replace(/\{(\w+)\}/g, (whole, name) => values[name] ?? whole);
   }
 
-  number(value, options) {
-    return new Intl.NumberFormat(this.texts.language, options).format(value);
+  list(items, type = "conjunction") {
+    return new Intl.ListFormat(this.language, { type }).format(items);
   }
 
-  amount(value, unit, options = { maximumSignificantDigits: 8 }) {
+  number(value, options) {
+    return new Intl.NumberFormat(this.language, options).format(value);
+  }
+
+  // Four digits are not grouped, since they may be a year.
+  amount(value, unit) {
     if (value == null) return this.say("unknown");
     if (typeof value === "boolean") return this.say(value ? "yes" : "no");
     if (typeof value !== "number") return value;
-    return this.number(value, options) + (unit ? `\u00a0${unit}` : "");
+    if (unit && unit === priceOf(this.problem)?.unit) return this.price(value);
+    const digits = Math.abs(value) < 1 ? { maximumSignificantDigits: 4 } : { maximumFractionDigits: 3 };
+    return this.number(value, { ...digits, useGrouping: "min2" }) + (unit ? `\u00a0${unit}` : "");
+  }
+
+  price(value, rounding) {
+    const unit = priceOf(this.problem)?.unit ?? "";
+    const cents = { minimumFractionDigits: 2, maximumFractionDigits: Math.abs(value) < 1 ? 4 : 2 };
+    const digits = rounding ?? { ...cents, trailingZeroDisplay: "stripIfInteger" };
+    if (CURRENCIES.has(unit)) return this.number(value, { ...digits, style: "currency", currency: unit });
+    // A sign such as $ names no one currency, but goes where the locale puts any.
+    if (/^\p{Sc}$/u.test(unit)) {
+      const likeEuros = { style: "currency", currency: "EUR", currencyDisplay: "narrowSymbol" };
+      return this.number(value, { ...digits, ...likeEuros }).replace("€", () => unit);
+    }
+    return this.number(value, digits) + (unit ? `\u00a0${unit}` : "");
   }
 
   name(name) {
@@ -29,33 +55,27 @@ export class Words {
     return this.problem.labels[`${name}=${value}`] ?? this.amount(value, unit);
   }
 
-  // Rounded up, so that a bound stays a bound.
+  // One option's value on a line of a comparison, or of a difference.
+  cell(line, at) {
+    return line.value_labels[at] ?? this.amount(line.values[at], line.unit);
+  }
+
+  title(option, at) {
+    return option.title ?? this.say("option", { number: at + 1 });
+  }
+
+  // Losses are rounded up, so that a bound stays a bound.
   loss(value) {
     const style = this.problem.relative ? "percent" : "decimal";
-    return this.number(Number(value.toPrecision(6)), { style, maximumSignificantDigits: 2, roundingMode: "ceil" });
+    return this.number(Number(value.toPrecision(6)), { style, ...ROUNDED_UP });
   }
 
   money(value) {
-    const { unit } = this.problem.criteria.find((criterion) => criterion.money);
-    return this.amount(value, unit, { maximumSignificantDigits: 2, roundingMode: "ceil" });
+    return this.price(Number(value.toPrecision(6)), ROUNDED_UP);
   }
 
   weight(value) {
-    return this.number(Math.abs(value) < 1e-9 ? 0 : value, this.problem.relative ? { style: "percent" } : { maximumSignificantDigits: 3 });
-  }
-
-  // A requirement that the page's own controls made reads as words; any other, as it was written.
-  rule(text) {
-    if (text === "what the shop offers") return this.say("shopRule");
-    const parts = /^([\p{L}\p{N}_]+|`(?:[^`]|``)+`) (<=|>=|==|!=) ('(?:[^']|'')*'|[-+\w.]+)(?:(?<=\d) (`(?:[^`]|``)+`|[^\s'`]+(?: \p{L}+)?))?$/u.exec(text);
-    if (!parts || /^(and|or)\b/.test(parts[4] ?? "")) return text;
-    const criterion = this.problem.criteria.find(({ name, expression }) => name === bare(parts[1]) || expression === parts[1]);
-    const value = { true: true, false: false }[parts[3]] ?? (Number.isNaN(+parts[3]) ? bare(parts[3]) : +parts[3]);
-    return `${criterion?.label ?? this.name(bare(parts[1]))} ${this.say(OPERATORS[parts[2]])} ${this.level(bare(parts[1]), value, parts[4] ? bare(parts[4]) : criterion?.unit)}`;
+    const options = this.problem.relative ? { style: "percent" } : { maximumSignificantDigits: 3 };
+    return this.number(Math.abs(value) < 1e-9 ? 0 : value, options);
   }
 }
-
-// A name or text of a rule, without its quotes.
-export const bare = (word) => (/^['`]/.test(word) ? word.slice(1, -1).replaceAll(word[0] + word[0], word[0]) : word);
-
-export const OPERATORS = { "<=": "atMost", ">=": "atLeast", "==": "is", "!=": "isNot" };

@@ -1,0 +1,66 @@
+// Finds a product by name, to bring it into a question or to ask why it is not the winner.
+
+import { consider } from "./actions.js";
+import { picture } from "./cards.js";
+import { button, fill, form, heading, html, list, muted, row } from "./dom.js";
+import { isPrice, criterionOf } from "./problem.js";
+import { backButton } from "./said.js";
+
+const PAGE_SIZE = 10;
+const TYPING_PAUSE_MS = 250;
+
+// Titles often repeat, so the criteria tell the matches apart.
+function summary({ words, problem }, option) {
+  const known = Object.entries(option.attributes).filter(([name]) => criterionOf(problem, name));
+  const describe = ([name, value]) => {
+    const { label, unit } = criterionOf(problem, name);
+    return isPrice(problem, name) ? words.amount(value, unit) : `${label} ${words.level(name, value, unit)}`;
+  };
+  return known.toSorted(([one], [other]) => isPrice(problem, other) - isPrice(problem, one)).map(describe).join(" · ");
+}
+
+function entry(app, { option, on_offer: isOnOffer }) {
+  const { words, state } = app;
+  const isBest = option.id === state.recommendation?.option.id;
+  const action = (key, onclick) =>
+    button(words.say(key), onclick, { "aria-label": words.say("actionOn", { action: words.say(key), what: option.title }) });
+  return [
+    picture(option),
+    html(
+      "div",
+      {},
+      html("strong", {}, option.title),
+      isBest && html("span", { class: "badge" }, words.say("bestSoFar")),
+      !isOnOffer && html("span", { class: "badge gone" }, words.say("searchExcluded")),
+      muted(summary(app, option)),
+    ),
+    row(isOnOffer && action("compare", () => consider(app, option)), !isBest && action("whyNot", () => app.go("why", option.id))),
+  ];
+}
+
+export async function searchScreen(app) {
+  const { words } = app;
+  const input = html("input", { type: "search", maxlength: 100, "aria-label": words.say("searchLabel"), placeholder: words.say("searchLabel") });
+  const count = html("p", { class: "muted", role: "status" });
+  const found = html("div");
+  let latest, timer;
+
+  async function find(earlier = []) {
+    const query = (latest = new URLSearchParams({ q: input.value, size: PAGE_SIZE, offset: earlier.length, excluded: true }));
+    const { total, matches } = await app.get(`/options?${query}`);
+    if (query !== latest) return;
+    const shown = [...earlier, ...matches];
+    const more = button(words.say("searchMore"), () => app.run(() => find(shown)));
+    fill(count, words.say(total ? "searchCount" : "searchNone", { count: words.number(total) }));
+    fill(found, list(shown.map((match) => entry(app, match)), { class: "entries panel" }), shown.length < total && row(more));
+  }
+
+  // Typing must not lock the screen. If it fails, it is run again as an action, which reports the failure.
+  const findQuietly = () => find().catch(() => app.run(() => find()));
+  input.addEventListener("input", () => {
+    clearTimeout(timer);
+    timer = setTimeout(findQuietly, TYPING_PAUSE_MS);
+  });
+  await find();
+  return html("div", { class: "narrow" }, heading(words.say("searchTitle")), form(findQuietly, input), count, found, row(backButton(app)));
+}
