@@ -19,20 +19,25 @@ from regretopt.instance import Instance
 from regretopt.model.catalog import Catalog
 from regretopt.model.configurations import Model, tidy
 from regretopt.model.names import label
-from regretopt.model.terms import Value
+from regretopt.model.terms import Constraint, Value
 from regretopt.solvers.feasible_weights import narrowed
 from regretopt.solvers.solver import Solver
 from regretopt.spaces.alignment import Aligner
 from regretopt.spaces.base import Capability, Point, Signs, Space
+from regretopt.spaces.caps import capped, recapped
 from regretopt.spaces.feasibility import MEMORY_MB, feasible_space
-from regretopt.spaces.measuring import observed_scale
+from regretopt.spaces.measuring import SIGNS, measure
 from regretopt.spaces.mip import MipSpace
+from regretopt.spaces.payoff import PayoffInstance
+from regretopt.spaces.polishing import polished
 from regretopt.spaces.row_choice import row_choice
 from regretopt.spaces.scored import ScoredSpace
 from regretopt.utility.criteria import Criterion
 from regretopt.utility.polytope import Polytope
 from regretopt.utility.scale import Scale
 from regretopt.utility.weights import read_relation, weight_bounds
+
+DEFAULT_SOLVER = Solver()
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -46,11 +51,24 @@ class Problem(Displayed):
     load_seconds: float = 0.0
     inspections: tuple[Callable[[Instance], Sequence[str]], ...] = ()
     """Further sources of `notes`, run only when those are read."""
+    solver: Solver = DEFAULT_SOLVER
+    """For the MIPs of whatever names no other."""
 
     @classmethod
-    def of(cls, instance: Instance, form: str = "auto", memory_mb: float = MEMORY_MB) -> Problem:
-        space = feasible_space(instance, form, memory_mb).measured(tuple(instance.numbers.values()))
-        return cls._measured(instance, observed_scale(instance, space), space)
+    def of(
+        cls, instance: Instance, form: str = "auto", memory_mb: float = MEMORY_MB, solver: Solver = DEFAULT_SOLVER
+    ) -> Problem:
+        if (bounded := capped(instance, solver)) is not None:
+            instance = PayoffInstance.of(bounded)
+        space = feasible_space(instance, form, memory_mb, solver).measured(tuple(instance.numbers.values()))
+        return replace(cls._measured(*measure(instance, space), space), solver=solver)
+
+    def making_room(self, rules: Sequence[Constraint]) -> Problem:
+        """On the same scale, with its caps raised as far as requiring or wishing for these rules needs."""
+        if (instance := recapped(self.instance, rules)) is self.instance:
+            return self
+        space = feasible_space(instance, "mip", solver=self.solver)
+        return replace(self, instance=instance, space=ScoredSpace(space, self.scale.basis(instance.quantities)))
 
     @classmethod
     def _measured(cls, instance: Instance, scale: Scale, space: Space) -> Problem:
@@ -81,7 +99,7 @@ class Problem(Displayed):
 
         def rescaled(scale: Scale) -> Problem:
             measured = self._measured(self.instance, scale, self.space.raw)
-            return replace(measured, load_seconds=self.load_seconds, inspections=self.inspections)
+            return replace(self, scale=scale, space=measured.space, weights=measured.weights)
 
         return lru_cache(16)(rescaled)
 
@@ -201,6 +219,17 @@ class Problem(Displayed):
             return list(points)
         aligner = self._aligner if felt == self.space.basis.felt_quantities else Aligner(options, felt)
         return space.scored(aligner.aligned(space.raw, points, deadline))
+
+    def efficient(self, space: ScoredSpace, points: Sequence[Point], signs: Signs, deadline: Deadline) -> list[Point]:
+        """In place of each option, one that is as good for all weights of these signs, and has no needless slack."""
+        if not isinstance(space.raw, MipSpace):
+            return list(points)
+        rises, falls = space.basis.raw_signs(signs)
+        ways = {self.instance.numbers[c.name]: SIGNS[c.prefer] for c in self.instance.criteria if c.prefer in SIGNS}
+        # A criterion that has no weight is still reported, and should be at its true value.
+        idle = np.array([ways.get(quantity, 0.0) for quantity in space.basis.quantities]) * ~(rises | falls)
+        felt = rises | (idle > 0), falls | (idle < 0)
+        return space.scored([polished(space.raw, point, felt, deadline) for point in points])
 
     def values_in(self, space: ScoredSpace, name: str, deadline: Deadline = NEVER) -> list[Value]:
         """The values of an attribute or column that some option of a narrowed space has."""

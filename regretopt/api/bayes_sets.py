@@ -16,7 +16,7 @@ from regretopt.deadline import Deadline
 from regretopt.problem import Problem
 from regretopt.results import Found, Progress, Result, SampleNote, is_closed, status_of
 from regretopt.search.pool import Pool
-from regretopt.spaces.base import Point, signs_of, stack
+from regretopt.spaces.base import Point, distinct, signs_of, stack
 
 DEFAULT_SAMPLES, FRESH_SAMPLES = 1_000, 5_000
 
@@ -63,6 +63,8 @@ def solve_bayes(problem: Problem, settings: SolveSettings, deadline: Deadline, p
     cut_short = search.cut_short
     points = problem.space.adopted(search.pool.space, found.points)
     if search.response.kind == "noiseless":
+        own = problem.space.using(settings.back_end)
+        points = distinct(problem.efficient(own, points, search.pool.signs, wrapping_up(deadline).share(0.5)))
         points = problem.space.filled(points, k, wrapping_up(deadline))
     lower = search.eus(points) if objective == "eus" else max(search.eus(points), search.epu(found.points))
     upper = max(found.upper, lower)

@@ -55,7 +55,7 @@ def evaluate(
     problem: Problem,
     options: Iterable[str | Option],
     *,
-    solver: AnySolver = "highs",
+    solver: AnySolver | None = None,
     time_limit: float | None = None,
     threads: int | None = None,
     seed: int = 0,
@@ -81,7 +81,7 @@ def evaluate(
     settings, problem = SolveSettings(
         k=len(ids),
         objective="eus" if expects else "regret",
-        solver=solver,
+        solver=problem.solver if solver is None else solver,
         time_limit=time_limit,
         threads=threads,
         seed=seed,

@@ -20,12 +20,9 @@ from regretopt.io.models.pyomo_models import read_pyomo
 from regretopt.keywords import checked_keywords
 from regretopt.problem import Problem
 from regretopt.solvers.journal import Journal
-from regretopt.solvers.solver import AnySolver, Solver, solver_for_run
-from regretopt.spaces.caps import capped
-from regretopt.spaces.feasibility import MEMORY_MB, feasible_space
-from regretopt.spaces.measuring import measure
+from regretopt.solvers.solver import AnySolver, solver_for_run
+from regretopt.spaces.feasibility import MEMORY_MB
 from regretopt.spaces.optimiser.oracle import Optimise
-from regretopt.spaces.payoff import PayoffInstance
 
 logger = logging.getLogger(__name__)
 
@@ -59,7 +56,7 @@ def load(
             With no criteria, a model's objectives are the criteria.
         space: "listed", "compiled" or "mip"; by default, the first of those that fits.
         memory_mb: What a listed or compiled space may take.
-        solver: For the MIPs that fix the scale, and for interviews that name no other.
+        solver: For the MIPs that fix the scale, and for later calls that name no other.
         name, rules, catalog, attributes, display, columns, model, criteria, weights: Each adds or replaces that
             top-level key of the instance.
     """
@@ -81,24 +78,18 @@ def load(
     path = locate(Path(source)) if isinstance(source, str | os.PathLike) else None
     with located(path) if path else nullcontext():
         instance = _instance(path or source, sections) if optimise is None else optimiser_instance(optimise, sections)
-        problem = _problem(instance, space, memory_mb, solver_for_run(solver, None, Journal()))
+        problem = Problem.of(instance, space, memory_mb, solver_for_run(solver, None, Journal()))
     seconds, form = time.perf_counter() - started, type(problem.space.raw).__name__
     logger.info("loaded %r in %.3g s: %d criteria, as a %s", problem.name, seconds, len(problem.scale.criteria), form)
     return replace(problem, load_seconds=seconds, inspections=(oddities,))
-
-
-def _problem(instance: Instance, form: str, memory_mb: float, solver: Solver) -> Problem:
-    if (bounded := capped(instance, solver)) is not None:
-        instance = PayoffInstance.of(bounded)
-    space = feasible_space(instance, form, memory_mb).using(solver).measured(tuple(instance.numbers.values()))
-    return Problem._measured(*measure(instance, space), space)
 
 
 def with_solver(problem: Problem, solver: AnySolver | None) -> Problem:
     """The same problem with its MIPs left to this solver, or with None to the one that it has."""
     if solver is None:
         return problem
-    return replace(problem, space=problem.space.using(solver_for_run(solver, None, Journal())))
+    chosen = solver_for_run(solver, None, Journal())
+    return replace(problem, space=problem.space.using(chosen), solver=chosen)
 
 
 def _instance(source: Any, sections: dict[str, Any]) -> Instance:

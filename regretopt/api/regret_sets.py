@@ -14,7 +14,7 @@ from regretopt.regret.money import money_bound
 from regretopt.regret.search import RegretSearch
 from regretopt.results import Progress, Result, Witness, is_closed, status_of
 from regretopt.search.pool import Pool
-from regretopt.spaces.base import stack
+from regretopt.spaces.base import distinct, stack
 from regretopt.spaces.scored import ScoredSpace
 from regretopt.utility.polytope import WeightSet
 
@@ -37,10 +37,12 @@ def solve_regret(problem: Problem, settings: SolveSettings, deadline: Deadline, 
     else:
         found = _heuristic(search, settings)
     points = problem.space.adopted(search.pool.space, found.points)
-    filled = problem.space.filled(points, settings.k, wrapping_up(deadline))
+    own = problem.space.using(settings.back_end)
+    efficient = distinct(problem.efficient(own, points, problem.signs, wrapping_up(deadline).share(0.5)))
+    filled = problem.space.filled(efficient, settings.k, wrapping_up(deadline))
     search, upper, case = _judge(problem, search), found.upper, found.case
-    # Added options may serve the witness, which must then be found again.
-    if len(filled) > len(points) or search.pool.space is not space:
+    # Added or improved options may serve the witness, which must then be found again.
+    if filled != points or search.pool.space is not space:
         case = search.against(stack(filled))
         upper = max(min(upper, case.bound), case.attained)
     if settings.objective == "wr" and not exact:

@@ -25,7 +25,7 @@ def solve(
     *,
     objective: Objective = "regret",
     method: Method = "exact",
-    solver: AnySolver = "highs",
+    solver: AnySolver | None = None,
     time_limit: float | None = None,
     gap: float = 0.0,
     threads: int | None = None,
@@ -45,7 +45,7 @@ def solve(
         k: How many options.
         objective: Least "regret" or "wr", or greatest expected utility: "eus" or "epu".
         method: "exact", "mip" and "exhaustive" prove their answer; "iteration" and "greedy" are heuristics.
-        solver: For any MIPs: a `Solver`, or anything that one takes as its `name`.
+        solver: For any MIPs: a `Solver`, or anything that one takes as its `name`. By default, that of `load`.
         time_limit: In seconds.
         gap: Stop once `upper - lower` is at most this share of `upper`.
         threads: In place of the solver's own number.
@@ -67,7 +67,7 @@ def solve(
         k=k,
         objective=objective,
         method=method,
-        solver=solver,
+        solver=problem.solver if solver is None else solver,
         time_limit=time_limit,
         gap=gap,
         threads=threads,

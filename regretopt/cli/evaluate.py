@@ -19,7 +19,7 @@ def evaluate(
     prior: flags.Prior = None,
     response: flags.ResponseModel = "noiseless",
     seed: flags.Seed = 0,
-    solver: flags.SolverName = "highs",
+    solver: flags.OwnSolver = None,
     time_limit: flags.TimeLimit = None,
     json: flags.Json = False,
 ) -> None:

@@ -13,7 +13,6 @@ File = Annotated[Path, Argument(metavar="FILE", help="An instance or model file,
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
 Seed = Annotated[int, Option(help="Seeds everything random.")]
 SetSize = Annotated[int, Option("--k", help="How many options.")]
-SolverName = Annotated[str, Option(help="highs, ortools, or any solver that Pyomo knows by name.")]
 OwnSolver = Annotated[str | None, Option(help="highs (the default), ortools, or any solver that Pyomo knows by name.")]
 TimeBudget = Annotated[float, Option(min=0, help="Seconds for each step of an interview.")]
 TimeLimit = Annotated[float | None, Option(help="Stop after this many seconds with the best answer so far.")]

@@ -23,7 +23,7 @@ def solve(
     k: flags.SetSize = 1,
     objective: Annotated[str, Option(help="regret, wr, eus or epu.")] = "regret",
     method: Annotated[str, Option(help="exact, mip, iteration, greedy or exhaustive.")] = "exact",
-    solver: flags.SolverName = "highs",
+    solver: flags.OwnSolver = None,
     time_limit: flags.TimeLimit = None,
     gap: Annotated[float, Option(help="Stop once the bounds are within this share of each other.")] = 0.0,
     threads: Annotated[int, Option(help="Threads for the MIP solver.")] = 1,

@@ -15,8 +15,9 @@ from regretopt.interview.aspirations import scout_wishes
 from regretopt.interview.estimates import Estimates
 from regretopt.interview.step import Step
 from regretopt.interview.verdicts import Verdicts
+from regretopt.regret.adversaries.unlisted import tightened
 from regretopt.regret.minimax import Minimax, minimax
-from regretopt.spaces.base import Capability, Point
+from regretopt.spaces.base import Capability, Point, stack
 from regretopt.tolerances import PROOF_SLACK
 
 if TYPE_CHECKING:
@@ -34,6 +35,7 @@ class Advice:
         self.out_of_questions = False
         self.stopped: str | None = None
         self.recommendations: dict[int, Recommendation] = {}
+        self._is_polished = self._is_tightened = False
         self._prove_safest = safest
         self._by_regret = safest or step.settings.strategy in MINIMAX_STRATEGIES
 
@@ -102,6 +104,26 @@ class Advice:
         witnesses = np.vstack([likely[step.belief.weights.contains(likely)][:30], favourite.case.weights])
         hopeless = step.pool.regrets(witnesses).max(axis=0).min() > enough
         return favourite if hopeless or self._safest.upper > enough else self._safest
+
+    def conclude(self) -> None:
+        """Work on the choice that only a recommendation is worth. The last gets the time that is left."""
+        step, choice = self.step, self.choice
+        if step.pool.complete:
+            return
+        if not self._is_polished:
+            with self._budget.stage() as deadline:
+                points = step.problem.efficient(step.space, choice.points, step.problem.signs, deadline.share(0.4))
+            if points != choice.points:
+                later = self._bounded(points[0])
+                choice = Minimax(points, later.case._replace(bound=min(later.case.bound, choice.upper)))
+            self.choice, self._is_polished = choice, True
+        if self.stopped and not self._is_tightened and step.settings.time_budget is not None:
+            with self._budget.stage() as deadline:
+                case = tightened(step.pool, step.belief.weights, stack(choice.points), choice.case, deadline.share(0.8))
+            self._is_tightened = True
+            if case is not choice.case:
+                self.choice = Minimax(choice.points, case._replace(bound=max(case.bound, 0.0)))
+                self.recommendations.clear()
 
     @cached_property
     def plain_choice(self) -> list[Point]:

@@ -62,6 +62,7 @@ class Recommendation(Displayed):
 
 
 def recommend(advice: Advice, k: int) -> Recommendation:
+    advice.conclude()
     if k not in advice.recommendations:
         if advice.recommendations:
             advice.step.budget.renew()

@@ -15,6 +15,7 @@ from regretopt.interview.history import History
 from regretopt.interview.identity import recognise
 from regretopt.interview.offer import Offer
 from regretopt.interview.personal import PersonalModel
+from regretopt.interview.room import Room
 from regretopt.interview.settings import InterviewSettings
 from regretopt.interview.statements.answers import Reply
 from regretopt.interview.statements.statement import SetAside
@@ -35,14 +36,18 @@ class Step:
         recommended: str | None = None,
     ) -> None:
         """`recommended` is an id that an earlier process found best."""
-        self.base, self.settings, self.history = problem, settings, history
+        self.settings, self.history = settings, history
         self.budget = TimeBudget(settings.time_budget)
-        statements = list(history.statements.values())
+        self._room: Room = Room.of(problem, list(history.statements.values()), earlier._room if earlier else None)
+        self.base: Problem = self._room.problem
+        statements = list(filter(self._room.holds, history.statements.values()))
+        if earlier and earlier.base is not self.base:
+            earlier = None  # nothing that was proven within other caps holds
         with self.budget.stage():
             with self.budget.stage(0.4) as deadline:
-                self.offer: Offer = (earlier.offer if earlier else Offer.whole(problem)).after(statements, deadline)
+                self.offer: Offer = (earlier.offer if earlier else Offer.whole(self.base)).after(statements, deadline)
             self.model: PersonalModel = PersonalModel.of(
-                problem, settings, statements, earlier.model if earlier else None
+                self.base, settings, statements, earlier.model if earlier else None
             )
             self.problem: Problem = self.model.problem
             """The options as this person values them."""
@@ -102,7 +107,7 @@ class Step:
 
     @property
     def set_aside(self) -> list[SetAside]:
-        return [*self.offer.set_aside, *self.model.set_aside, *self.belief.set_aside]
+        return [*self._room.set_aside, *self.offer.set_aside, *self.model.set_aside, *self.belief.set_aside]
 
     def require_options(self) -> None:
         with self.budget.stage() as deadline:

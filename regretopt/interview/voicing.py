@@ -36,6 +36,7 @@ def wish(step: Step, rule: str) -> Favoured | Wished:
     if favoured := _favoured(problem, rule):
         return favoured
     constraint = required.restriction(problem).requirements
+    problem = problem.making_room(constraint)
     with step.budget.stage() as deadline:
         if (meeting := problem.space.restricted(constraint, deadline)).is_empty(deadline):
             raise InfeasibleError("no option has what this wishes for:", [rule])

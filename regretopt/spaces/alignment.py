@@ -8,7 +8,7 @@ import numpy as np
 from regretopt.arrays import Floats
 from regretopt.deadline import Deadline
 from regretopt.model.configurations import Model
-from regretopt.model.terms import Constraint, Linear, Member, Variable, compare, number, variables_in
+from regretopt.model.terms import Atom, Constraint, Linear, Member, Variable, compare, number, variables_in
 from regretopt.spaces.base import Point, Space
 
 
@@ -71,9 +71,19 @@ class Aligner:
         """
         terms = defaultdict(float, {(variable, 0): 0.5 / len(self._loose) for variable in self._loose})
         for state, twins in others:
-            for variable in self._loose:
-                mine, theirs = (int(each[self._model.position[variable]]) for each in (own, state))
-                terms[variable, theirs] += 1.0
-                if mine != theirs and not deadline.expired and mine not in twins.possible(variable, deadline):
-                    terms[variable, mine] -= 1.0
+            mine, theirs = ({v: int(each[self._model.position[v]]) for v in self._loose} for each in (own, state))
+            for atom in theirs.items():
+                terms[atom] += 1.0
+            for atom in self._out_of_reach([(v, at) for v, at in mine.items() if at != theirs[v]], twins, deadline):
+                terms[atom] -= 1.0
         return Linear(dict(terms))
+
+    def _out_of_reach(self, values: list[Atom], space: Space, deadline: Deadline) -> list[Atom]:
+        """Those that no option has. Each solve finds as many of the others as it can."""
+        while values and not deadline.expired:
+            scored = space.measured([Linear(dict.fromkeys(values, 1.0))])
+            state = scored.state(scored.best(np.ones((1, 1)), deadline).points[0])
+            if (left := [(v, at) for v, at in values if state[self._model.position[v]] != at]) == values:
+                return values
+            values = left
+        return []

@@ -7,12 +7,14 @@ fall, alone or together, so it is enough to bound those:
 - One that cannot fall alone is at its lower bound, or held up by a row. It is at most what that row can demand.
 - Where open variables hold each other up in a cycle, as start times do, each row must say `later >= earlier + lag`.
   Then all above a gap wider than every lag could fall together, so there is no such gap.
+
+A requirement or a wish can hold such variables up too, so the caps are then worked out again with its rows.
 """
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -23,22 +25,34 @@ from regretopt.model.bounds import implied_bounds
 from regretopt.model.configurations import Model
 from regretopt.model.terms import (
     ITSELF,
+    AllOf,
+    AnyOf,
     Compare,
     Constraint,
+    Formula,
     Linear,
     Variable,
     compare,
     conjuncts,
     number,
+    push_negation,
     variables_in,
 )
 from regretopt.solvers.solver import Solver
 from regretopt.spaces.mip import MipSpace
 from regretopt.spaces.optimiser.space import OptimiserModel
+from regretopt.spaces.sparse_sums import is_plain
 from regretopt.utility.criteria import Criterion
 
 Bounds = dict[Variable, tuple[float, float]]
 REASON = ", beyond which every option is dominated"
+
+
+@dataclass(frozen=True, eq=False)
+class Cap(Constraint):
+    variable: Variable
+    reach: float
+    """How far the variable may go, with its open side turned upwards."""
 
 
 def capped(instance: Instance, solver: Solver) -> Instance | None:
@@ -52,13 +66,10 @@ def capped(instance: Instance, solver: Solver) -> Instance | None:
     bounds = implied_bounds(model)
     if not (endless := list(_endless(instance, model, bounds, solver))):
         return None
-    losses = [
-        instance.numbers[c.name] * -way for c in instance.criteria if c.prefer != "any" for way in _wanted(instance, c)
-    ]
     for criterion, way in endless:
         if way in _wanted(instance, criterion):
             raise InputError(f"{criterion.name} has no best value: give its variables bounds")
-    caps = tuple(_Capping(model, bounds, losses).caps())
+    caps = tuple(_Capping(model, bounds, _losses(instance)).caps())
     model = replace(model, constraints=(*model.constraints, *caps))
     bounds = implied_bounds(model)
     for criterion, _ in _endless(instance, model, bounds, solver):
@@ -75,6 +86,49 @@ def capped(instance: Instance, solver: Solver) -> Instance | None:
         f"so that every criterion has a worst value, options have {ends}; no efficient one is lost",
     )
     return replace(instance, options=replace(options, constraints=(*options.constraints, *caps), notes=notes))
+
+
+def caps_of(instance: Instance) -> list[Cap]:
+    options = instance.options
+    return [each for each in options.constraints if isinstance(each, Cap)] if isinstance(options, Model) else []
+
+
+def recapped(instance: Instance, rules: Sequence[Constraint]) -> Instance:
+    """With caps that lose no efficient option, whichever of the rules are required or wished for.
+
+    The same object if its own caps do.
+    """
+    options, old = instance.options, caps_of(instance)
+    if not (old and rules and isinstance(options, Model)):
+        return instance
+    own = tuple(each for each in options.constraints if not isinstance(each, Cap))
+    model = replace(options, constraints=(*own, *instance.rules))
+    rows = [row for rule in rules for row in _rows_in(rule.formula)]
+    new = {cap.variable: cap for cap in _Capping(model, implied_bounds(model), _losses(instance), rows).caps()}
+    if loose := [cap.variable.name for cap in old if cap.variable not in new]:
+        raise InputError(
+            f"with {rules[-1].name!r}, no bound could be proven to keep every efficient option:"
+            f" give bounds to {listing(loose)} in the model"
+        )
+    caps = [max(cap, new[cap.variable], key=lambda each: each.reach) for cap in old]
+    return instance if caps == old else replace(instance, options=replace(options, constraints=(*own, *caps)))
+
+
+def _rows_in(formula: Formula) -> Iterator[Linear]:
+    """Each comparison that may have to hold, as sums that are at most 0."""
+    match part := push_negation(formula):
+        case AllOf() | AnyOf():
+            for inner in part.parts:
+                yield from _rows_in(inner)
+        case Compare(operator="<"):
+            yield part.linear + (2 * part.linear.resolution or 1.0)
+        case Compare():
+            yield from [part.linear, part.linear * -1.0][: 1 + (part.operator == "==")]
+
+
+def _losses(instance: Instance) -> list[Linear]:
+    graded = [criterion for criterion in instance.criteria if criterion.prefer != "any"]
+    return [instance.numbers[criterion.name] * -way for criterion in graded for way in _wanted(instance, criterion)]
 
 
 def _is_finite(ends: tuple[float, float]) -> bool:
@@ -110,17 +164,17 @@ def _endless(instance: Instance, model: Model, bounds: Bounds, solver: Solver) -
 
 
 class _Capping:
-    def __init__(self, model: Model, bounds: Bounds, losses: list[Linear]) -> None:
-        """No loss may rise."""
+    def __init__(self, model: Model, bounds: Bounds, losses: list[Linear], rows: Sequence[Linear] = ()) -> None:
+        """No loss may rise, and any of the further rows may have to hold."""
         self.bounds, self.losses = dict(bounds), losses
         self.loose = {variable for variable, ends in bounds.items() if not _is_finite(ends)}
-        self.rows: list[Linear] = []
+        self.rows = list(rows)
         """Each is at most 0."""
         equations: list[Linear] = []
         for part in (part for constraint in model.constraints for part in conjuncts(constraint.formula)):
             if not isinstance(part, Compare) or part.operator == "<":
                 self.loose -= set(variables_in(part))
-            elif self._loose_in(part.linear):
+            elif self._loose_in(part.linear) or not is_plain(part.linear):
                 (equations if part.operator == "==" else self.rows).append(part.linear)
         for linear in (*self.rows, *equations, *losses):
             self.loose -= {
@@ -158,7 +212,7 @@ class _Capping:
         self.loose.remove(variable)
         return list(map(replaced, others))
 
-    def caps(self) -> Iterator[Constraint]:
+    def caps(self) -> Iterator[Cap]:
         import networkx as nx
 
         ways = {v: 1.0 if math.isinf(high) else -1.0 for v, (_, high) in self.bounds.items() if v in self.loose}
@@ -182,7 +236,7 @@ class _Capping:
         for variable in filter(found.__contains__, self.ways):
             operator, end = "<=" if self.ways[variable] > 0 else ">=", float(found[variable])
             name = f"{variable.name} {operator} {end + 0.0:.6g}{REASON}"
-            yield Constraint(name, compare(number(variable), operator, end))
+            yield Cap(name, compare(number(variable), operator, end), variable, self.ways[variable] * end)
 
     def _floor(self, variable: Variable, way: float) -> float:
         return way * self.bounds[variable][way < 0]

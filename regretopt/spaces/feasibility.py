@@ -12,6 +12,7 @@ from regretopt.model.catalog import Catalog
 from regretopt.model.configurations import Model
 from regretopt.model.conflicts import minimal_conflict
 from regretopt.model.terms import Constraint, Variable, variables_in
+from regretopt.solvers.solver import Solver
 from regretopt.spaces.base import Space
 from regretopt.spaces.enumeration import enumerate_model
 from regretopt.spaces.listed import ListedSpace
@@ -23,7 +24,9 @@ MOST_NAMED = 12
 """A conflict that was cut short names the model's constraints as one, if it has more of them than this."""
 
 
-def feasible_space(instance: Instance, form: str = "auto", memory_mb: float = MEMORY_MB) -> Space:
+def feasible_space(
+    instance: Instance, form: str = "auto", memory_mb: float = MEMORY_MB, solver: Solver = Solver()
+) -> Space:
     """`auto` lists the options if they are few, else compiles them if that fits, else leaves them to a MIP."""
     one_of("space", form, ("auto", *FORMS))
     options = instance.options
@@ -39,7 +42,7 @@ def feasible_space(instance: Instance, form: str = "auto", memory_mb: float = ME
         space = _model_space(
             instance, replace(options, constraints=(*options.constraints, *instance.rules)), form, memory_mb
         )
-    if space.is_empty():
+    if (space := space.using(solver)).is_empty():
         raise no_option_error(instance, ())
     return space
 

@@ -165,6 +165,25 @@ class Formulation:
         points, bound = self._checked(build, deadline)
         return next(iter(points), None), float((BOUND_PADDING - bound) * size + weights @ constants)
 
+    def best_within(self, weights: Floats, box: tuple[Floats, Floats], deadline: Deadline) -> Point | None:
+        """The best option that was found in time among those whose features lie in a box."""
+        from scipy import sparse
+
+        def build() -> tuple[Program, list[list[int]]]:
+            program, columns, effects, constants = self.program
+            gains, sizes = effects @ weights, abs(effects).max(axis=0).toarray().ravel()
+            sizes[sizes == 0] = 1
+            boxed = replace(
+                program,
+                cost=-gains / (np.abs(gains).max() or 1.0),
+                matrix=sparse.csr_array(sparse.vstack([program.matrix, (effects @ sparse.diags_array(1 / sizes)).T])),
+                row_lower=np.append(program.row_lower, (box[0] - constants) / sizes),
+                row_upper=np.append(program.row_upper, (box[1] - constants) / sizes),
+            )
+            return boxed, [columns]
+
+        return next(iter(self._checked(build, deadline)[0]), None)
+
     def _maximise_by_segments(self, weights: Floats, deadline: Deadline) -> tuple[Point | None, float] | None:
         if (exact := (segments := self._segments).exact(weights)) is None:
             return None

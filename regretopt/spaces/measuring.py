@@ -18,10 +18,6 @@ from regretopt.utility.scale import Scale
 SIGNS = {"high": 1.0, "low": -1.0}
 
 
-def observed_scale(instance: Instance, space: Space) -> Scale:
-    return measure(instance, space)[1]
-
-
 def measure(instance: Instance, space: Space) -> tuple[Instance, Scale]:
     """The scale, and the instance with its payoff table filled in if it asks for one."""
     graded = [criterion for criterion in instance.criteria if criterion.prefer != "any"]

@@ -152,6 +152,96 @@ def test_no_bound_of_an_interview_is_below_the_true_loss(build, shape):
     assert interview.answers
 
 
+def is_efficient(option, values, signs):
+    own, gains = np.array([option.attributes[name] for name in "abc"]) * signs, values * signs
+    return not ((gains >= own - 1e-6).all(axis=1) & (gains > own + 1e-4).any(axis=1)).any()
+
+
+def test_no_plan_is_returned_with_needless_slack():
+    model, values, signs = open_ended(1)
+    problem = regretopt.load(model)
+    interview = Interview(problem, strategy="regret", shape="straight", time_budget=None)
+    options = [*regretopt.solve(problem).options, *regretopt.solve(problem, k=2).options, interview.recommend().option]
+    interview.ignore("a")
+    interview.ignore("b")
+    assert all(is_efficient(option, values, signs) for option in [*options, interview.recommend().option])
+
+
+def two_jobs():
+    """Its caps suit only jobs that may start at once."""
+    m = pyo.ConcreteModel()
+    m.x, m.y = pyo.Var(domain=pyo.NonNegativeReals), pyo.Var(domain=pyo.NonNegativeReals)
+    m.first = pyo.Var(domain=pyo.Binary)
+    m.rows = pyo.ConstraintList(rule=lambda m: [m.y >= m.x + 1 - 99 * (1 - m.first), m.x >= m.y + 1 - 99 * m.first])
+    m.a, m.b = pyo.Objective(expr=m.x), pyo.Objective(expr=m.y)
+    return regretopt.load(m)
+
+
+@pytest.mark.parametrize(("rule", "best"), [("x >= 20 and first", (20, 21)), ("x >= 1 and first", (1, 2))])
+def test_a_requirement_may_push_a_variable_past_its_cap(rule, best):
+    interview = Interview(problem := two_jobs(), time_budget=None)
+    before = interview.recommend().max_regret
+    interview.require(rule)
+    for each in (interview, Interview.from_dict(interview.to_dict(), problem)):
+        found = each.recommend()
+        assert (found.option.attributes["a"], found.option.attributes["b"]) == pytest.approx(best)
+        assert found.max_regret == pytest.approx(0, abs=1e-5)
+    interview.undo()
+    assert interview.recommend().max_regret == pytest.approx(before, abs=1e-5)
+
+
+def test_the_bound_covers_plans_past_the_caps():
+    interview = Interview(two_jobs(), shape="straight", time_budget=None)
+    interview.require("x >= 5 or y >= 30")
+    interview.assume("a >= 0.99")
+    assert interview.recommend().option.attributes["b"] == pytest.approx(30)
+
+    interview = Interview(two_jobs(), shape="straight", time_budget=None)
+    interview.wish("x >= 20")
+    found = interview.recommend()
+    # Someone may care only for the wish, and someone else only for `a`.
+    assert found.max_regret >= max(found.option.attributes["a"] < 20, found.option.attributes["a"]) - 1e-6
+    interview.tell(interview.ask(), 0)
+    assert interview.explain() and not interview.set_aside
+
+
+def test_a_rule_that_leaves_no_provable_cap_is_refused():
+    interview = Interview(two_jobs())
+    for say in (interview.require, interview.wish):
+        with pytest.raises(InputError, match="give bounds to x"):
+            say("x >= 2 * y + 50")
+    assert not interview.statements
+
+
+def test_no_cap_ignores_a_condition_that_a_rule_counts():
+    m = pyo.ConcreteModel()
+    m.x, m.paid = pyo.Var(domain=pyo.NonNegativeReals), pyo.Var(domain=pyo.Binary)
+    m.a, m.b = pyo.Objective(expr=m.x), pyo.Objective(expr=m.paid)
+    with pytest.raises(InputError, match="bounds"):
+        regretopt.load(m, rules=["(x >= 50) + paid >= 1"])
+
+
+@pytest.mark.parametrize("take_back", ["undo", "lift", "withdraw", "revise"])
+def test_no_bound_outlives_what_it_rested_on(take_back):
+    model, values, signs = open_ended(1)
+    interview = Interview(problem := regretopt.load(model), time_budget=0.3)
+    interview.tell(question := interview.ask(), 0)
+    interview.require(rule := "c >= 25")
+    interview.recommend()
+    if take_back != "undo":
+        interview.lift(rule)
+        interview.recommend()
+    {"undo": interview.undo, "lift": interview.recommend, "withdraw": lambda: interview.withdraw(question)}.get(
+        take_back, lambda: interview.revise(question, 1)
+    )()
+    best, weights = interview.recommend(), np.random.default_rng(0).dirichlet(np.full(3, 0.2), 500)
+    own, *shown = (
+        scaled(problem, np.array([o.attributes[n] for n in "abc"]), signs) for o in (best.option, *question.options)
+    )
+    lead = weights @ (shown[0] - shown[1]) * {"withdraw": 0, "revise": -1}.get(take_back, 1)
+    assert ((scaled(problem, values, signs) - own) @ weights[lead >= 0].T).max() <= best.max_regret + 1e-6
+
+
 def test_stated_criteria_keep_their_whole_range_unless_they_ask_for_the_table():
     model, values, _ = knapsack(1)
     criteria = {name: {} for name in "abc"}
@@ -215,7 +305,8 @@ def test_the_chosen_solver_does_the_work_and_is_not_saved(tmp_path, monkeypatch)
     used, solve = [], Solver.solve
     monkeypatch.setattr(Solver, "solve", lambda self, *given: used.append(self.name) or solve(self, *given))
     problem = regretopt.load(blocks(), solver="ortools")
-    assert set(used[1:]) == {"ortools"}  # the first only finds out whether there is any option
+    regretopt.evaluate(problem, regretopt.solve(problem).options)
+    assert set(used) == {"ortools"}
     for solver, name in ((None, "ortools"), (Solver("highs"), "highs")):
         used.clear()
         interview = Interview(problem, solver=solver, shape="straight")

@@ -2,6 +2,7 @@
 
 import json
 
+import httpx
 import pytest
 
 MODEL = """
@@ -44,6 +45,28 @@ def test_ask_takes_a_problem_a_solver_and_a_time_budget(run, tmp_path):
     flags = "--solver", "ortools", "--time-budget", 0.5, "--save", "saved.json"
     assert run("ask", "plans/power.py:problem", *flags, typed="1\n").returncode == 0
     assert json.loads((tmp_path / "saved.json").read_text())["settings"]["time_budget"] == 0.5
+
+
+TRIPS = """
+import regretopt
+
+def trips():
+    known = [{"by": "train", "hours": 5, "fare": 60}, {"by": "air", "hours": 3, "fare": 190}]
+    best = lambda weights: max(known, key=lambda trip: sum(weight * trip[name] for name, weight in weights.items()))
+    return regretopt.load(optimise=best, criteria={"hours": {"prefer": "low"}, "fare": {"prefer": "low"}})
+"""
+
+
+def test_an_optimiser_is_served_and_its_interview_outlives_the_server(serve, tmp_path):
+    (tmp_path / "trips.py").write_text(TRIPS)
+    with httpx.Client(base_url=serve("trips.py:trips").url, timeout=60) as client:
+        assert client.get("").is_success and client.get("api/problems").is_success
+        state = client.post("api/interviews", json={"problem": "trips"}).json()
+        path, question = f"api/interviews/{state['id']}", state["question"]
+        air = [option["attributes"]["by"] for option in question["options"]].index("air")
+        assert client.post(f"{path}/answers", json={"question": question["id"], "choice": air}).is_success
+    state = httpx.get(serve("trips.py:trips").url + path, timeout=60).json()
+    assert (len(state["answers"]), state["recommendation"]["option"]["attributes"]["by"]) == (1, "air")
 
 
 @pytest.mark.parametrize(

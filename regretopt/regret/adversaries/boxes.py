@@ -36,6 +36,8 @@ class Effort(NamedTuple):
 
 
 QUICK = Effort(0.3, 50, 8, 0.01, 0.01)
+LEISURELY = Effort(np.inf, 1000, 16, 0.005, 0.01)
+"""For the time that a budget has left."""
 THOROUGH = Effort(np.inf, 120, 16, 0.001, 0.0)
 
 

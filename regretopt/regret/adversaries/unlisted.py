@@ -5,9 +5,10 @@ import numpy as np
 from regretopt.arrays import Floats
 from regretopt.deadline import Deadline
 from regretopt.regret.adversaries.base import WorstCase
-from regretopt.regret.adversaries.boxes import QUICK, THOROUGH, Effort, by_boxes
+from regretopt.regret.adversaries.boxes import LEISURELY, QUICK, THOROUGH, Effort, by_boxes
 from regretopt.regret.adversaries.vertex_scan import VertexScan
 from regretopt.regret.union import over_union
+from regretopt.search.pool import Pool
 from regretopt.tolerances import OPEN_GAP, PROOF_SLACK
 from regretopt.utility.polytope import WeightSet
 
@@ -44,6 +45,13 @@ def by_all_means(
     if prove or is_small or ((is_straight or may_be_proof) and (is_unhurried or not pool.is_hard)):
         case = case if deadline.expired else _tighter(case, exactly())
     return _tighter(case, boxed(THOROUGH)) if prove and _is_open(case) and not deadline.expired else case
+
+
+def tightened(pool: Pool, weights: WeightSet, members: Floats, case: WorstCase, deadline: Deadline) -> WorstCase:
+    """A set's worst case, after more work on it."""
+    if case.bound <= max(case.attained, 0) * (1 + LEISURELY.gap) + OPEN_GAP or deadline.expired:
+        return case
+    return _tighter(case, by_boxes(pool, weights, members, deadline, LEISURELY))
 
 
 def _is_open(case: WorstCase) -> bool:
