@@ -201,12 +201,11 @@ class Problem(Displayed):
 
     def _reported_values(self, point: Point) -> dict[str, float | str]:
         """Where only the space knows what an option is made of."""
-        numbers = dict(zip(self.space.basis.quantities, point.values.tolist(), strict=True))
-        attributes, quantities = self.space.option(point).attributes, self.instance.quantities
-        return {
-            c.name: label(attributes[c.name]) if c.order or c.prefer == "any" else numbers[quantities.number(c)]
-            for c in self.scale.criteria
-        }
+        option, criteria = self.space.option(point), self.scale.criteria
+        graded = {c.name: self.instance.quantities.number(c) for c in criteria if not (c.order or c.prefer == "any")}
+        measured = cast(Point, self.space.raw.measured(list(graded.values())).find(option.id))
+        numbers = dict(zip(graded, measured.values.tolist(), strict=True))
+        return {c.name: numbers[c.name] if c.name in numbers else label(option.attributes[c.name]) for c in criteria}
 
     @cached_property
     def _aligner(self) -> Aligner:

@@ -105,12 +105,13 @@ def recapped(instance: Instance, rules: Sequence[Constraint]) -> Instance:
     model = replace(options, constraints=(*own, *instance.rules))
     rows = [row for rule in rules for row in _rows_in(rule.formula)]
     new = {cap.variable: cap for cap in _Capping(model, implied_bounds(model), _losses(instance), rows).caps()}
-    if loose := [cap.variable.name for cap in old if cap.variable not in new]:
+    # Whoever is interviewed may not be meant to know the variables, so nothing here names one.
+    if any(cap.variable not in new for cap in old):
         raise InputError(
             f"with {rules[-1].name!r}, no bound could be proven to keep every efficient option:"
-            f" give bounds to {listing(loose)} in the model"
+            " the model's unbounded variables need bounds"
         )
-    caps = [max(cap, new[cap.variable], key=lambda each: each.reach) for cap in old]
+    caps = [max(cap, replace(new[cap.variable], name=f"a cap{REASON}"), key=lambda each: each.reach) for cap in old]
     return instance if caps == old else replace(instance, options=replace(options, constraints=(*own, *caps)))
 
 

@@ -208,7 +208,7 @@ def test_the_bound_covers_plans_past_the_caps():
 def test_a_rule_that_leaves_no_provable_cap_is_refused():
     interview = Interview(two_jobs())
     for say in (interview.require, interview.wish):
-        with pytest.raises(InputError, match="give bounds to x"):
+        with pytest.raises(InputError, match="variables need bounds"):
             say("x >= 2 * y + 50")
     assert not interview.statements
 

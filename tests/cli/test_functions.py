@@ -53,7 +53,8 @@ import regretopt
 def trips():
     known = [{"by": "train", "hours": 5, "fare": 60}, {"by": "air", "hours": 3, "fare": 190}]
     best = lambda weights: max(known, key=lambda trip: sum(weight * trip[name] for name, weight in weights.items()))
-    return regretopt.load(optimise=best, criteria={"hours": {"prefer": "low"}, "fare": {"prefer": "low"}})
+    low = {"prefer": "low"}
+    return regretopt.load(optimise=best, criteria={"hours": low, "fare": low}, model={"show": ["by"]})
 """
 
 
