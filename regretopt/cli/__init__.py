@@ -7,7 +7,22 @@ from typing import Annotated
 import typer
 
 import regretopt
-from regretopt.cli import answers, ask, bench, check, evaluate, export, fit, init, schema, serve, simulate, solve, study
+from regretopt.cli import (
+    answers,
+    ask,
+    bench,
+    check,
+    evaluate,
+    export,
+    fit,
+    init,
+    purge,
+    schema,
+    serve,
+    simulate,
+    solve,
+    study,
+)
 from regretopt.cli.console import escape_what_cannot_be_shown, plain
 from regretopt.errors import RegretoptError
 
@@ -27,6 +42,7 @@ for command in (
     simulate.simulate,
     serve.serve,
     answers.answers,
+    purge.purge,
     fit.fit,
     bench.bench,
     export.export,
