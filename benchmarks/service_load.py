@@ -1,10 +1,12 @@
-"""One server process on loopback, with SQLite: latency under 50 people, then memory over 2,000 interviews."""
+"""A server on loopback, with SQLite: latency under 50 people, then memory over 2,000 interviews."""
 
+import argparse
 import asyncio
 import subprocess
 import sys
 import tempfile
 import time
+import uuid
 
 import httpx
 import numpy as np
@@ -12,36 +14,46 @@ from common import CASES
 
 import regretopt
 
-PEOPLE, PAUSE, SECONDS, INTERVIEWS = 50, 3.0, 60, 2_000
+PAUSE = 3.0
 
 
-async def interview(client, problem, rng, pause, latencies, going):
-    weights = rng.dirichlet(np.ones(len(problem.parameters)))
-    state = (await client.post("api/interviews", json={"problem": "computers"})).raise_for_status().json()
+async def post(client, path, body):
+    response = await client.post(path, json=body, headers={"Idempotency-Key": str(uuid.uuid4())})
+    return response.raise_for_status().json()
+
+
+async def interview(client, case, problem, rng, pause, latencies, going):
+    weights = rng.dirichlet(np.ones(len(problem.space.basis)))
+    state = await post(client, "api/interviews", {"problem": case})
     while state["question"] and going(state):
-        await asyncio.sleep(pause)
+        await asyncio.sleep(pause * rng.uniform(0.5, 1.5))  # people do not answer in step
         utilities = [problem.point(option["id"]).features @ weights for option in state["question"]["options"]]
         body = {"question": state["question"]["id"], "choice": int(np.argmax(utilities))}
         started = time.perf_counter()
-        state = (await client.post(f"api/interviews/{state['id']}/answers", json=body)).raise_for_status().json()
+        state = await post(client, f"api/interviews/{state['id']}/answers", body)
         latencies.append(time.perf_counter() - started)
 
 
-async def measure(url):
-    problem, rng, latencies = regretopt.load(CASES / "computers.toml"), np.random.default_rng(0), []
-    async with httpx.AsyncClient(base_url=url, timeout=60) as client:
-        end = time.perf_counter() + SECONDS
+async def measure(url, given):
+    problem, rng, latencies = regretopt.load(CASES / f"{given.case}.toml"), np.random.default_rng(0), []
+    # Each person has a connection, as a browser does.
+    limits = httpx.Limits(keepalive_expiry=60)
+    clients = [httpx.AsyncClient(base_url=url, timeout=60, limits=limits) for _ in range(given.people)]
+    await asyncio.sleep(5 * (given.workers > 1))  # the other workers are still loading
+    end = time.perf_counter() + given.seconds
 
-        async def person():
-            await asyncio.sleep(rng.uniform(0, PAUSE))
+    async def person(client):
+        await asyncio.sleep(rng.uniform(0, PAUSE))
+        async with client:
             while time.perf_counter() < end:
-                await interview(client, problem, rng, PAUSE, latencies, lambda _: time.perf_counter() < end)
+                await interview(client, given.case, problem, rng, PAUSE, latencies, lambda _: time.perf_counter() < end)
 
-        await asyncio.gather(*(person() for _ in range(PEOPLE)))
-        median, high, most = np.percentile(latencies, [50, 95, 100])
-        print(f"{len(latencies)} answers, no errors: median {median:.3f} s, 95% {high:.3f} s, slowest {most:.3f} s")
-        for done in range(1, INTERVIEWS + 1):
-            await interview(client, problem, rng, 0, [], lambda state: not state["answers"])
+    await asyncio.gather(*map(person, clients))
+    median, high, most = np.percentile(latencies, [50, 95, 100])
+    print(f"{len(latencies)} answers, no errors: median {median:.3f} s, 95% {high:.3f} s, slowest {most:.3f} s")
+    async with httpx.AsyncClient(base_url=url, timeout=60) as client:
+        for done in range(1, given.interviews + 1):
+            await interview(client, given.case, problem, rng, 0, [], lambda state: not state["answers"])
             if done % 500 == 0:
                 lines = (await client.get("metrics")).text.splitlines()
                 memory = next(float(line.split()[1]) for line in lines if line.startswith("process_resident"))
@@ -49,12 +61,18 @@ async def measure(url):
 
 
 if __name__ == "__main__":
-    command = [sys.executable, "-m", "regretopt", "serve", CASES / "computers.toml", "--port", "0"]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("case", nargs="?", default="laptop_shop")
+    for name, default in {"workers": 1, "people": 50, "seconds": 60, "interviews": 2_000}.items():
+        parser.add_argument(f"--{name}", type=int, default=default)
+    given = parser.parse_args()
+    command = [sys.executable, "-m", "regretopt", "serve", CASES / f"{given.case}.toml", "--port", "0"]
     with (
         tempfile.TemporaryDirectory() as folder,
-        subprocess.Popen(command, cwd=folder, stderr=subprocess.PIPE) as server,
+        subprocess.Popen([*command, f"--workers={given.workers}"], cwd=folder, stderr=subprocess.PIPE) as server,
     ):
         try:
-            asyncio.run(measure(server.stderr.readline().split()[-1].decode()))
+            url = next(line for line in server.stderr if line.startswith(b"Serving")).split()[-1].decode()
+            asyncio.run(measure(url, given))
         finally:
             server.terminate()

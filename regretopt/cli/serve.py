@@ -1,7 +1,8 @@
 """regretopt serve"""
 
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
@@ -23,20 +24,19 @@ def serve(
     allow_host: Annotated[list[str] | None, Option(help="A name that a proxy reaches it by.")] = None,
     wording: Annotated[Path | None, Option(help="A translation of the page's wording.json.")] = None,
     queue: Annotated[int, Option(min=0, help="How many steps may wait before more are turned away.")] = 64,
+    workers: Annotated[int, Option(min=1, max=64, help="Processes. Each uses about one core.")] = 1,
     solver: flags.OwnSolver = None,
     time_budget: flags.TimeBudget = 2.0,
 ) -> None:
     """Serve the HTTP API and the web page."""
-    import logging
     import socket
 
     with flags.needing_server():
-        import uvicorn
+        from regretopt.service import processes
+        from regretopt.service.app import LOOPBACK_NAMES
 
-        from regretopt.service.app import LOOPBACK_NAMES, create_app
-
-    problems = {flags.problem_name(file): open_problem(file, solver=solver) for file in files}
-    if len(problems) < len(files):
+    named = {flags.problem_name(file): file for file in files}
+    if len(named) < len(files):
         raise InputError("two instances have the same file name")
     try:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
@@ -45,9 +45,11 @@ def serve(
     shown = f"[{host}]" if ":" in host else host
     is_local = listener.getsockname()[0].startswith(("127.", "::1"))
     hosts = [*LOOPBACK_NAMES, shown or "localhost", *(allow_host or ())] if is_local or allow_host else None
-    priors = _priors(prior or [], list(problems))
-    app = create_app(
-        problems,
+    priors = _priors(prior or [], list(named))
+    make_app = partial(
+        _app,
+        named,
+        solver,
         database,
         priors=priors,
         shape=shape,
@@ -57,10 +59,16 @@ def serve(
         queue=queue,
         time_budget=time_budget,
     )
-    note(f"Serving {', '.join(problems)} at http://{shown}:{listener.getsockname()[1]}/")
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
-    # An access log would record the ids that open people's interviews.
-    uvicorn.Server(uvicorn.Config(app, log_level="warning", access_log=False)).run([listener])
+    app = make_app()
+    processes.start_others(workers - 1, make_app, listener)
+    note(f"Serving {', '.join(named)} at http://{shown}:{listener.getsockname()[1]}/")
+    processes.run(app, listener)
+
+
+def _app(files: dict[str, Path], solver: flags.OwnSolver, database: str, **settings: Any) -> Any:
+    from regretopt.service.app import create_app
+
+    return create_app({name: open_problem(file, solver=solver) for name, file in files.items()}, database, **settings)
 
 
 def _priors(given: list[str], names: list[str]) -> dict[str, str]:

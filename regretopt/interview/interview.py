@@ -142,6 +142,7 @@ class Interview(Displayed):
         self.problem, self.settings, self._events = problem, settings, events
         self._advice = Advice(Step(problem, settings, History.of(events), recommended=recommended))
         self._lapsed_prior: list[SetAside] = []
+        self._still_current: tuple[Step, Asked] | None = None
 
     @property
     def _step(self) -> Step:
@@ -183,6 +184,7 @@ class Interview(Displayed):
                 )
                 self._events.append(pending)
                 pending.apply(step.history)
+                self._still_current = step, pending
                 logger.info("question %s: %d options, max regret %.6g", pending.id, len(points), pending.max_regret)
         if pending is None:
             return None
@@ -205,6 +207,8 @@ class Interview(Displayed):
         """Unless any of its options has changed since."""
         if (asked := self._step.history.pending) is None:
             return None
+        if self._still_current == (self._step, asked):
+            return asked
         space, shown = self._step.space, asked.question(self.problem).options
         for option, values in zip(shown, asked.raw_values(self.problem), strict=True):
             point = space.find(option.id)
@@ -212,6 +216,7 @@ class Interview(Displayed):
                 return None
             if not _same_values(values, self.problem.raw_values(option.id)):
                 return None
+        self._still_current = self._step, asked
         return asked
 
     def tell(self, question: Question | str, choice: int | str) -> None:
