@@ -23,7 +23,7 @@ from regretopt.explain.plan_html import show_as_plans
 from regretopt.interview import reasons, voicing
 from regretopt.interview.advice import Advice
 from regretopt.interview.history import History, Undone
-from regretopt.interview.log import AnyEvent, Continued, Replaced, Unlimited, last_step, retold
+from regretopt.interview.log import AnyEvent, Continued, Exchanged, Replaced, Unlimited, last_step, retold
 from regretopt.interview.openers import Opener, openers
 from regretopt.interview.personal import curved_criteria
 from regretopt.interview.plotting import plot_seen
@@ -266,6 +266,13 @@ class Interview(Displayed):
             self._log(Replaced(rules=earlier, by=required), must_leave_options=True)
         elif required not in self._step.history.all(Required):
             self._log(required, must_leave_options=True)
+
+    def exchange(self, give_up: Iterable[Said], rules: Iterable[str]) -> None:
+        """Take back some of `statements` and require these rules, as one step to undo."""
+        retracted = tuple(Retracted(kind=said.kind, about=said.about) for said in give_up)
+        required = tuple(Required.of(rule, self.problem) for rule in rules)
+        if retracted or any(each not in self._step.history.all(Required) for each in required):
+            self._log(Exchanged(retracted=retracted, required=required), must_leave_options=True)
 
     def assume(self, relation: str) -> None:
         """State a linear relation between weights. Unlike an answer, it is never doubted."""

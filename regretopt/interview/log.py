@@ -49,6 +49,18 @@ class Replaced(Event):
         self.by.apply(history)
 
 
+class Exchanged(Event):
+    """In one step, any statements are taken back and requirements are added."""
+
+    event: Literal["exchanged"] = "exchanged"
+    retracted: tuple[Retracted, ...]
+    required: tuple[Required, ...]
+
+    def apply(self, history: History) -> None:
+        for event in (*self.retracted, *self.required):
+            event.apply(history)
+
+
 AnyEvent = Annotated[
     Asked
     | Answered
@@ -65,6 +77,7 @@ AnyEvent = Annotated[
     | Continued
     | Unlimited
     | Replaced
+    | Exchanged
     | Undone,
     Field(discriminator="event"),
 ]
@@ -83,6 +96,8 @@ def retold(step: Event) -> Said:
             return Said(Reply.kind, step.question, step.choice)
         case Replaced():
             return retold(step.by)
+        case Exchanged():
+            return retold((*step.retracted, *step.required)[-1])
         case Unlimited():
             return Said("no budget", step.criterion)
         case Continued():

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal, cast
 
 from regretopt.api.checking import CriterionSummary, summarise_criteria
-from regretopt.explain.comparison import Line, compare_options, title_of
+from regretopt.explain.comparison import Line, compare_options, shown_unit, title_of
+from regretopt.explain.plans import has_plans
 from regretopt.interview.history import Undone
 from regretopt.interview.interview import Interview
 from regretopt.interview.log import last_step, retold
@@ -146,6 +147,9 @@ class ProblemView:
     """Headings, each with its parts."""
     openers: list[OpenerView]
     """Those of a new interview."""
+    is_model: bool
+    has_parts: bool
+    """Whether it is a product to configure, and not a catalog or an optimisation model."""
 
 
 def option_views(problem: Problem, options: Sequence[Option]) -> list[OptionView]:
@@ -292,6 +296,7 @@ def problem_view(name: str, front: Storefront) -> ProblemView:
     attributes = {attribute: problem.values_in(problem.space, attribute) for attribute in attribute_names(problem)}
     options, criteria = problem.instance.options, []
     for summary, shown in zip(summarise_criteria(problem), front.displayed.scale.criteria, strict=True):
+        summary = replace(summary, unit=summary.unit or shown_unit(front.displayed, shown.name))
         criteria.append(replace(summary, label=front.titles[summary.name], is_column=shown.name == summary.name))
     offered = list(attributes)
     if isinstance(options, Catalog):
@@ -299,6 +304,8 @@ def problem_view(name: str, front: Storefront) -> ProblemView:
         offered = list(dict.fromkeys([*graded, *display.show]))
     choosable = [attribute for attribute in offered if len(attributes.get(attribute, ())) > 1]
     labels, groups, openers = dict(display.labels), dict(display.groups), _openers(front, front.openers)
+    is_model = not isinstance(options, Catalog)
+    kinds = is_model, is_model and bool(attributes) and not has_plans(problem)
     return ProblemView(
-        name, problem.name, problem.scale.relative, criteria, attributes, choosable, labels, groups, openers
+        name, problem.name, problem.scale.relative, criteria, attributes, choosable, labels, groups, openers, *kinds
     )

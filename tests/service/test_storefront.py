@@ -109,10 +109,15 @@ def every_reply(client):
             {"json": {"option": shown, "name": name, "direction": "less"}} for name in NAMES
         ],
         ("post", f"{one}/requirements"): [{"json": {"rule": rule}} for rule in RULES],
+        ("get", f"{one}/parts"): [{}, {"params": {"q": "part"}}, {"params": {"group": "part"}}],
+        ("post", f"{one}/remedies"): [{"json": {"rule": rule}} for rule in RULES[8:]],
         ("get", f"{one}/options"): [{"params": {"q": q, "excluded": True}} for q in ("", "x", "phone", "649")],
         ("get", f"{one}/explanation"): [{}, *({"params": {"rival": option}} for option in IDS)],
         ("post", f"{one}/considered"): [{"json": {"option": option}} for option in IDS],
         ("delete", f"{one}/requirements"): [{"params": {"rule": rule}} for rule in RULES],
+        ("post", f"{one}/picks"): [
+            {"json": {"rule": rule}} for rule in ("part == 'one'", "Lamp", "Horn", "total <= 1")
+        ],
         ("post", f"{one}/wishes"): [{"json": {"rule": rule}} for rule in RULES[1::2]],
         ("post", f"{one}/openers"): [{"json": {"name": name, "value": 350}} for name in (*NAMES[:3], "price", "cost")],
         ("post", f"{one}/enough"): [{"json": {"name": name, "value": 3}} for name in ("total", "fun", "fee", "part")],
