@@ -1,14 +1,16 @@
 """regretopt init"""
 
 import os
+import sys
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Option, prompt
 
 from regretopt.cli import flags
-from regretopt.cli.console import note, print_json
+from regretopt.cli.console import note, plain, print_json
 from regretopt.errors import InputError
 
 
@@ -29,6 +31,7 @@ def init(
     """Draft an instance file for a table."""
     from regretopt.io.drafts.draft_text import draft_text
     from regretopt.io.drafts.drafting import draft
+    from regretopt.io.drafts.review import review
     from regretopt.io.instances.schema import validate
     from regretopt.io.records.saving import write_text
     from regretopt.io.tables.table import Layout, read_table
@@ -43,12 +46,23 @@ def init(
     drafted = draft(read_table(table, layout=layout), table.stem.replace("_", " "), file.as_posix(), settings)
     if not drafted.chosen:
         raise InputError(f"{table}: no column could be a criterion. {' '.join(drafted.remarks)}".strip())
+    for remark in drafted.remarks:
+        note(f"note: {remark}")
+    if not json and all(stream.isatty() for stream in (sys.stdin, sys.stdout, sys.stderr)):
+        review(drafted, _choose)
+    note(f"Criteria: {'; '.join(f'{guess.title} ({guess.meaning})' for guess in drafted.chosen)}.")
     if output:
         write_text(output, draft_text(drafted))
         note(f"Wrote {output}. Review it, then: regretopt ask {output}")
     if json:
-        for remark in drafted.remarks:
-            note(remark)
         print_json(drafted.to_dict())
     elif not output:
         print(draft_text(drafted), end="")
+
+
+def _choose(question: str, answers: Sequence[str]) -> str:
+    """The first answer is the default."""
+    while True:
+        typed = prompt(f"{plain(question)} ({'/'.join(answers)})", answers[0], err=True).strip().casefold()
+        if len(meant := [answer for answer in answers if answer.startswith(typed)]) == 1:
+            return meant[0]

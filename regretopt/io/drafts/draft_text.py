@@ -6,7 +6,7 @@ from typing import Any
 import tomlkit
 from tomlkit.items import InlineTable, Table
 
-from regretopt.io.drafts.drafting import Draft
+from regretopt.io.drafts.draft import Draft
 
 OPENING = "A draft that runs as it stands. Review each line marked REVIEW: a wrong direction gives a wrong answer."
 
@@ -16,9 +16,12 @@ def draft_text(draft: Draft) -> str:
     for line in (OPENING, *(f"REVIEW: {remark}" for remark in draft.remarks)):
         document.add(tomlkit.comment(_printable(line)))
     document["name"] = draft.name
-    document.add(tomlkit.comment('rules = ["price <= 1000"]'))
+    if draft.rules:
+        document["rules"] = draft.rules
+    else:
+        document.add(tomlkit.comment('rules = ["price <= 1000"]'))
     document["catalog"] = {key: _value(value) for key, value in draft.catalog.items()}
-    if any(guess.column for guess in (*draft.chosen, *draft.spare)):
+    if draft.columns or any(guess.column for guess in (*draft.chosen, *draft.spare)):
         document["columns"] = _columns(draft)
     document["criteria"] = _criteria(draft)
     if draft.known:
@@ -29,9 +32,8 @@ def draft_text(draft: Draft) -> str:
 
 def _columns(draft: Draft) -> Table:
     table = tomlkit.table()
-    for guess in draft.chosen:
-        if guess.column:
-            table[guess.name] = _inline(guess.column)
+    for name, keys in draft.to_dict()["columns"].items():
+        table[name] = _inline(keys)
     for guess in draft.spare:
         if guess.column:
             table.add(tomlkit.comment(_line(guess.name, guess.column)))
@@ -45,8 +47,7 @@ def _criteria(draft: Draft) -> Table:
     if draft.spare:
         table.add(tomlkit.comment("Others to consider. Each one added makes the interview longer."))
     for guess in draft.spare:
-        remark = f" # {_printable(guess.remark)}" if guess.rank > 2 else ""
-        table.add(tomlkit.comment(_line(guess.name, guess.keys) + remark))
+        table.add(tomlkit.comment(f"{_line(guess.name, guess.keys)} # {_printable(guess.remark)}"))
     return table
 
 

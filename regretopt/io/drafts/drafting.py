@@ -1,226 +1,128 @@
 """Drafts an instance for a table. Every guess is marked for review."""
 
-import re
-from collections import Counter
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Collection, Mapping
+from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
-from regretopt.io.instances.derived_columns import with_derived
-from regretopt.io.instances.schema import ColumnSection
-from regretopt.io.tables import column_names as names
-from regretopt.io.tables.cells import looks_numeric
+from regretopt.io.drafts import roles
+from regretopt.io.drafts.amounts import amount_guesses, brand_guess, free_name
+from regretopt.io.drafts.display import finish_display
+from regretopt.io.drafts.draft import Draft, Guess
+from regretopt.io.drafts.levels import ordered_guess, taste_guess
+from regretopt.io.drafts.numbers import measures_something, numeric_guess, without_odd_cells
+from regretopt.io.drafts.prices import is_money, price_guess
+from regretopt.io.drafts.privacy import RUNNING_COST, shops_own
+from regretopt.io.drafts.selection import select
+from regretopt.io.drafts.variants import variants_of
+from regretopt.io.drafts.vocabulary import CODE, MAIN, SPARE
 from regretopt.io.tables.column import TableColumn
-from regretopt.io.tables.column_names import ID, LESS, MORE, PRICE, TITLE, spoken
+from regretopt.io.tables.column_names import SELLING_PRICE, spoken
 from regretopt.io.tables.table import DataTable
-from regretopt.model.column import FaultKind, cell_text
-from regretopt.model.names import fold
-from regretopt.model.rules.syntax import written_name
-from regretopt.model.units import currency_of
-
-MOST_CRITERIA, MOST_SHOWN, MOST_TASTES = 8, 4, 8
-COMMON_SHARE = 0.6
-TABLES_OWN = "the table gives this direction"
-ORDERS = [
-    ["no", "yes"],
-    ["n", "y"],
-    ["false", "true"],
-    ["none", "low", "medium", "high"],
-    ["none", "poor", "basic", "fair", "good", "very good", "excellent"],
-    ["fair", "good", "very good", "premium", "ideal"],
-    ["xs", "s", "m", "l", "xl", "xxl"],
-]
-AMOUNT = r"\d[\d.,]* ?"
-FAMILIES = {
-    "size": "[MGT]B",
-    "charge": "mAh",
-    "energy": "k?Wh",
-    "speed": "[MG]Hz",
-    "inches": "inch(?:es)?",
-    "megapixels": "MP",
-    "weight": "(?-i:k?g)",
-}
-
-
-@dataclass
-class Guess:
-    name: str
-    keys: dict[str, Any]
-    remark: str
-    rank: int
-    """Lower is likelier to matter. Those from 3 up are offered only as comments."""
-    column: dict[str, Any] = field(default_factory=dict)
-
-
-@dataclass
-class Draft:
-    name: str
-    catalog: dict[str, Any]
-    chosen: list[Guess]
-    spare: list[Guess]
-    known: list[str]
-    remarks: list[str]
-
-    def to_dict(self) -> dict[str, Any]:
-        columns = {guess.name: guess.column for guess in self.chosen if guess.column}
-        criteria = {guess.name: guess.keys for guess in self.chosen}
-        return {
-            "name": self.name,
-            "catalog": self.catalog,
-            "columns": columns,
-            "criteria": criteria,
-            "weights": {"known": self.known},
-        }
+from regretopt.model.column import FaultKind
 
 
 def draft(table: DataTable, name: str, file: str, settings: Mapping[str, Any] | None = None) -> Draft:
     """`settings` are the [catalog] keys that the table was read with."""
-    private = _shops_own(table)
-    remarks = list(table.notes)
-    if private:
-        remarks.append(f"kept from customers, as they look like the shop's own: {', '.join(private)}")
-    table = replace(table, columns={key: column for key, column in table.columns.items() if key not in private})
-    roles, guesses = _roles(table), []
-    for column in table.columns.values():
-        if column.name not in roles.values() and len(column.levels[0].values) > 1 + column.missing.any():
-            guesses += [_directed(guess, table) for guess in _guesses(column, table, remarks)]
-    prices = [guess for guess in guesses if guess.rank == 0]
-    for extra in sorted(prices, key=_doubt_as_price)[1:]:
-        extra.rank, extra.remark = (1, TABLES_OWN) if extra.name in table.directions else (3, "another price")
-        del extra.keys["money"]
-    guesses.sort(key=lambda guess: guess.rank)
-    chosen = [guess for guess in guesses if guess.rank < 3][:MOST_CRITERIA] or guesses[:1]
-    used = {*roles.values(), *(guess.column.get("from", guess.name) for guess in chosen)}
-    shown = [key for key in table.columns if key not in used and names.FOR_CUSTOMERS.fullmatch(spoken(key))]
     layout = {"sheet": table.sheet, "options": "columns" if table.is_swapped else None, **(settings or {})}
-    catalog = {"file": file, **layout, **roles, "show": shown[:MOST_SHOWN] or None}
-    has_price = bool(chosen) and chosen[0].rank == 0
-    known = [f"{written_name(chosen[0].name)} >= {written_name(other.name)}" for other in chosen[1:] if has_price]
-    spare = [guess for guess in guesses if guess not in chosen]
-    return Draft(
-        name, {key: value for key, value in catalog.items() if value is not None}, chosen, spare, known, remarks
-    )
-
-
-def _shops_own(table: DataTable) -> list[str]:
-    """A column to which the table gives a direction is a criterion, whatever its name."""
-
-    def is_own(name: str) -> bool:
-        is_count = bool(names.STOCK.search(spoken(name))) and any(map(looks_numeric, table[name].cells))
-        return is_count or bool(names.SHOPS_OWN.search(spoken(name))) or name in table.hidden
-
-    own = {name for name in table.columns if is_own(name)}
-    paid = {name for name in table.columns if names.BUYING_PRICE.search(spoken(name))}
-    if any(names.SELLING_PRICE.search(spoken(name)) for name in table.columns.keys() - own - paid):
-        own |= {name for name in paid if not names.RUNNING_COST.search(spoken(name))}
-    elif len(paid) > 1:
-        own |= {name for name in paid if spoken(name) in ("cost", "unit cost", "cost price")}
-    return [name for name in table.columns if name in own and name not in table.directions]
-
-
-def _doubt_as_price(guess: Guess) -> tuple[bool, bool, int]:
-    name = spoken(guess.name)
-    return not names.SELLING_PRICE.search(name), not PRICE.search(name), len(name)
-
-
-def _directed(guess: Guess, table: DataTable) -> Guess:
-    sense = table.directions.get(guess.name)
-    if sense and "order" in guess.keys:
-        guess.keys["order"] = guess.keys["order"][:: 1 if sense == "high" else -1]
-    elif sense and guess.keys["prefer"] != "any":
-        guess.keys["prefer"] = sense
-        if sense == "high" or guess.rank:
-            guess.keys.pop("money", None)
-            guess.rank, guess.remark = 1, TABLES_OWN
-    return guess
-
-
-def _stated_unit(column: TableColumn) -> dict[str, str]:
-    """Where units are mixed, so that a rule's bare number keeps its meaning when rows change."""
-    return {"unit": column.number_unit} if column.has_mixed_units and column.number_unit else {}
-
-
-def _roles(table: DataTable) -> dict[str, str]:
-    roles: dict[str, str] = {}
-    columns = list(table.columns.values())
-    for column in columns:
-        if all(cell_text(cell).startswith(("http://", "https://")) for cell in column.cells if cell) and any(
-            column.cells
-        ):
-            is_picture = re.search(r"\.(png|jpe?g|webp|gif|svg)\b", str(max(column.cells, key=bool)), re.IGNORECASE)
-            roles.setdefault("image" if is_picture else "link", column.name)
-    texts = [c for c in columns if c.quantities.fault and c.name not in roles.values()]
-    titles = [c for c in texts if TITLE.search(spoken(c.name))] or [c for c in texts if 2 * len(c.cells) > len(table)][
-        :1
-    ]
-    title = max(titles, key=lambda column: len(column.cells), default=None)
-    candidates = [*(c for c in columns if ID.search(spoken(c.name))), *([title] if title else [])]
-    unique = [c for c in candidates if len(c.levels[0].values) == len(table) and not c.missing.any()]
-    return ({"id": unique[0].name} if unique else {}) | ({"title": title.name} if title else {}) | roles
-
-
-def _guesses(column: TableColumn, table: DataTable, remarks: list[str]) -> list[Guess]:
-    gaps = {"missing": "worst"} if column.missing.any() else {}
-    levels = {
-        fold(column.text(row)): column.text(row)
-        for row in np.unique(column.codes, return_index=True)[1]
-        if not column.missing[row]
+    drafted = Draft(name, {"file": file, **layout}, {}, [], [], [], list(table.notes))
+    tastes: dict[str, str] = {}
+    if variants := variants_of(table):
+        table, tastes = variants.table, variants.tastes
+        drafted.catalog |= variants.catalog
+        drafted.columns, drafted.rules = variants.columns, variants.rules
+        drafted.notes += variants.notes
+    private = [key for key in shops_own(table) if key not in tastes]
+    if private:
+        drafted.notes.append(f"kept from customers, as they look like the shop's own: {', '.join(private)}")
+    addresses = roles.address_columns(_without(table, private))
+    unread = {
+        *private,
+        *(key for keys in addresses.values() for key in keys),
+        *(variants.bookkeeping if variants else ()),
     }
-    if order := next((order for order in ORDERS if set(levels) <= set(order)), None):
-        keys = {"order": [levels[level] for level in order if level in levels], **gaps}
-        return [Guess(column.name, keys, "check the order, worst first", 1 if len(order) > 2 else 2)]
-    fault = column.quantities.fault
-    if fault is None:
-        is_code = ID.search(spoken(column.name)) and column.name not in table.directions
-        guess = _numeric(column.name, column.quantities.unit, bool(gaps))
-        return [] if is_code else [replace(guess, column=_stated_unit(column))]
-    if fault.kind is not FaultKind.NOT_A_NUMBER or column.is_mostly_numbers:
-        remarks.append(f"left out until this is settled: {column.where(column.codes == fault.cell)}: {fault.cause}")
-    elif len(levels) <= MOST_TASTES:
-        keys = {"prefer": "any", **({"missing": "unknown"} if gaps else {})}
-        return [Guess(column.name, keys, f"a matter of taste, or give an order of: {', '.join(levels.values())}", 4)]
-    return _extracted(column, table)
+    public = _without(table, unread - tastes.keys())
+    title = None if variants else _name_options(drafted, public, table)
+    for role, (key, *_) in addresses.items():
+        drafted.catalog[role] = key
+        if not any(roles.ADDRESS.fullmatch(str(cell)) for cell in table[key].cells):
+            drafted.notes.append(f"{key} is the {role}, but a page uses only addresses that begin with http or /")
+    candidates = _without(public, [drafted.catalog.get("id") or "", title.name if title else ""])
+    guesses = _guesses(candidates, tastes, table, drafted.notes)
+    if title and not any(guess.topic == "brand" for guess in guesses):
+        guesses[1:1] = filter(None, [brand_guess(title, table)])
+    drafted.chosen = select(guesses)
+    drafted.spare = [guess for guess in guesses if guess not in drafted.chosen]
+    finish_display(drafted, candidates, table, title)
+    if not drafted.catalog.get("id"):
+        drafted.notes.append("no column tells all rows apart; add one as the id if the table will change")
+    drafted.catalog = {key: value for key, value in drafted.catalog.items() if value is not None}
+    return drafted
 
 
-def _numeric(name: str, unit: str, has_gaps: bool) -> Guess:
-    words, gaps = spoken(name), {"missing": "worst"} if has_gaps else {}
-    if PRICE.search(words) or currency_of(unit):
-        keys = {"prefer": "low", "money": True, **({"missing": "drop"} if has_gaps else {})}
-        return Guess(name, keys, "check that this is the price", 0)
-    less, more = LESS.search(words), MORE.search(words)
-    remark = "check the direction" if less or more else "check the direction: the name gives no hint"
-    return Guess(name, {"prefer": "low" if less else "high", **gaps}, remark, 1 if less or more else 2)
+def _without(table: DataTable, names: Collection[str]) -> DataTable:
+    return replace(table, columns={key: column for key, column in table.columns.items() if key not in names})
 
 
-def _extracted(column: TableColumn, table: DataTable) -> list[Guess]:
-    """Amounts that most cells of a text column hold, such as the 8 GB in "8 GB RAM, 128 GB inbuilt"."""
-    texts = [column.text(row) for row in range(0, len(table), max(len(table) // 500, 1))]
-    guesses = []
-    for kind, family in FAMILIES.items():
-        found = [re.findall(rf"(?<![\w.]){AMOUNT}{family}\b( [A-Za-z]+)?", text, re.IGNORECASE) for text in texts]
-        if sum(map(bool, found)) < COMMON_SHARE * len(texts):
+def _name_options(drafted: Draft, public: DataTable, whole: DataTable) -> TableColumn | None:
+    title = roles.title_column(public)
+    drafted.catalog["id"] = roles.id_column(public, title)
+    if title:
+        parts = roles.title_parts(title, public)
+        drafted.catalog["title"] = free_name("Full name", whole) if parts[1:] else title.name
+        drafted.columns |= {drafted.catalog["title"]: {"join": parts}} if parts[1:] else {}
+    return title
+
+
+def _guesses(table: DataTable, tastes: Mapping[str, str], whole: DataTable, notes: list[str]) -> list[Guess]:
+    price = price_guess(table)
+    guesses, codes, texts = [price] if price else [], [], []
+    for column in table.columns.values():
+        direction = table.directions.get(column.name)
+        if (price and column.name == price.name) or len(column.levels[0].values) <= 1 + column.missing.any():
             continue
-        following = Counter(word for words in found for word in set(words) if word)
-        common = sorted(word for word, count in following.items() if count >= COMMON_SHARE * len(texts))
-        for word in common if len(common) > 1 else [""]:
-            section = {"from": column.name, "pattern": rf"\b({AMOUNT}{family})\b{word}"}
-            label = word.strip() or f"{column.name} {kind}"
-            guess = _checked(table, label, section)
-            guesses += [guess] if guess else []
-    return guesses
+        if column.name in tastes:
+            guesses += _labelled(taste_guess(column), tastes[column.name])
+        elif CODE.search(spoken(column.name)) and column.is_mostly_numbers and not direction:
+            codes.append(column.name)
+        elif found := _column_guesses(column, direction, table, notes):
+            guesses += found
+        else:
+            texts.append(column.name)
+    if codes:
+        notes.append(f"left out as codes: {', '.join(codes)}")
+    if texts:
+        notes.append(f"no criterion was found in: {', '.join(texts)}")
+    # An amount picked out of text must not take the name of another column, even a private one.
+    by_name = {g.name: g for g in reversed(guesses) if g.name in table.columns or free_name(g.name, whole) == g.name}
+    return [guess for guess in guesses if by_name.get(guess.name) is guess]
 
 
-def _checked(table: DataTable, name: str, section: dict[str, str]) -> Guess | None:
-    if fold(name) in map(fold, table.columns):
-        name = f"{name} amount"
-    column = with_derived(table, {name: ColumnSection.model_validate(section)})[name]
-    if column.quantities.fault:
-        return None
-    guess = _numeric(name, column.quantities.unit, bool(column.missing.any()))
-    guess.column, guess.remark = (
-        section | _stated_unit(column),
-        f"check the direction and the pattern: {column.missing.sum():,} rows have no match",
-    )
+def _labelled(guess: Guess | None, label: str) -> list[Guess]:
+    return [replace(guess, keys=guess.keys | {"label": label}, rank=MAIN)] if guess else []
+
+
+def _column_guesses(column: TableColumn, direction: str | None, table: DataTable, notes: list[str]) -> list[Guess]:
+    if ordered := ordered_guess(column, direction):
+        return [ordered]
+    numbers = without_odd_cells(column)
+    fault = numbers.quantities.fault
+    is_measure = measures_something(column, direction)
+    if is_measure and fault is None:
+        return [_numeric(numbers, direction)]
+    taste = taste_guess(column)
+    if is_measure and fault and (fault.kind is not FaultKind.NOT_A_NUMBER or column.is_mostly_numbers):
+        notes.append(f"left out until this is settled: {numbers.where(numbers.codes == fault.cell)}: {fault.cause}")
+        return []
+    return amount_guesses(column, table) or ([taste] if taste else [])
+
+
+def _numeric(column: TableColumn, direction: str | None) -> Guess:
+    name = spoken(column.name)
+    guess = numeric_guess(column, direction or ("low" if is_money(column) else None))
+    if is_money(column) and not direction:
+        is_extra = guess.topic == "fees" or RUNNING_COST.search(name)
+        if not is_extra or (SELLING_PRICE.search(name) and not RUNNING_COST.search(name)):
+            guess.rank, guess.passed_over = SPARE, "another amount of money"
+    if direction:
+        guess.topic = ""
     return guess

@@ -12,6 +12,7 @@ from regretopt.errors import InputError, listing, located
 from regretopt.instance import Display
 from regretopt.io.instances.derived_columns import with_derived
 from regretopt.io.instances.schema import CatalogSection, InstanceFile, Missing
+from regretopt.io.instances.variant_rows import with_carried
 from regretopt.io.tables.table import DataTable, Layout, read_table
 from regretopt.model.catalog import Catalog
 from regretopt.model.column import CatalogColumn, cell_text
@@ -23,8 +24,9 @@ from regretopt.utility.criteria import Criterion
 
 def read_catalog_table(path: Path, spec: InstanceFile, section: CatalogSection) -> DataTable:
     named = [name for name, criterion in spec.criteria.items() if criterion.value is None and name not in spec.columns]
-    sources = [column.source or name for name, column in spec.columns.items()]
-    return read_table(path, [*named, *sources, *filter(None, [section.id, section.title])], layout_of(section))
+    sources = [source for name, column in spec.columns.items() for source in column.join or [column.source or name]]
+    roles = [name for name in (section.id, section.title) if name and name not in spec.columns]
+    return read_table(path, [*named, *sources, *roles], layout_of(section))
 
 
 def layout_of(section: CatalogSection) -> Layout:
@@ -42,9 +44,11 @@ def display_of(catalog: Catalog, section: CatalogSection) -> Display:
 def build_catalog(
     table: DataTable, spec: InstanceFile, section: CatalogSection, criteria: Sequence[Criterion]
 ) -> Catalog:
+    if section.product:
+        with located("catalog"):
+            table = with_carried(table, section.product, section.carry)
     table = with_derived(table, spec.columns)
-    with located("catalog.id"):
-        ids = _ids(table[section.id]) if section.id else [str(row + 1) for row in range(len(table))]
+    ids = [str(row + 1) for row in range(len(table))]
     columns, by_column, measured = dict(table.columns), {}, set()
     for criterion in criteria:
         with located(f"criteria.{criterion.name}"):
@@ -56,7 +60,11 @@ def build_catalog(
     policies = {table[name].name: s.missing for name, s in spec.columns.items() if s.missing is not None}
     policies |= {name: own for name, c in by_column.items() if (own := spec.criteria[c.name].missing) is not None}
     catalog = Catalog(columns, ids, table.notes, frozenset(measured), ids_are_positions=not section.id)
-    catalog = _filled(_dropping(catalog, [name for name, policy in policies.items() if policy == "drop"]), policies)
+    catalog = _dropping(catalog, [name for name, policy in policies.items() if policy == "drop"])
+    if section.id:
+        with located("catalog.id"):
+            catalog = replace(catalog, ids=_ids(catalog.column(section.id)))
+    catalog = _filled(catalog, policies)
     for name, criterion in by_column.items():
         is_absolute = spec.weights.scale == "absolute" and name in measured
         if key := "range" if criterion.range else "breaks" if criterion.breaks else "weight" if is_absolute else None:

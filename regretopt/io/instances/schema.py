@@ -41,6 +41,10 @@ class CatalogSection(Section):
     """The column with the address of the product's page."""
     show: list[str] = []
     """Columns to display besides the criteria."""
+    product: str | None = None
+    """The column that is the same in all the variants of one product."""
+    carry: list[str] = []
+    """Columns whose empty cells take the value in the product's first row."""
     sheet: str | None = None
     """The sheet of a workbook. Default: the one that has the criteria's columns."""
     header: Annotated[int, Field(ge=1, strict=True)] | None = None
@@ -60,12 +64,24 @@ class CatalogSection(Section):
     weights: Annotated[int, Field(ge=0, strict=True)] | None = None
     """The row that holds weights (the column, if options are columns), from 1; 0 for none. Default: found."""
 
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.carry and not self.product:
+            raise InputError("carry needs product, the column that a product's rows share")
+        return self
+
 
 class ColumnSection(Section):
     source: str | None = Field(None, alias="from")
     """The column to read. Default: the one of this name."""
+    join: Annotated[list[str], Field(min_length=1)] | None = None
+    """Columns to read as one text, in place of `from`. Missing values are skipped."""
+    separator: str = " "
+    """Between the joined values."""
     pattern: str | None = None
     """A regular expression. The value is its first group, or the whole match."""
+    combine: Literal["sum", "max"] | None = None
+    """Makes one number of every group of every match of the pattern."""
     missing: Missing | None = None
     """What an empty cell, or one with no match, means: "worst", "drop", or a value."""
     missing_words: list[Level] | None = None
@@ -74,6 +90,14 @@ class ColumnSection(Section):
     """The unit of bare numbers, to which other cells are converted."""
     decimal: Mark | None = None
     """This column's decimal mark."""
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.join and self.source:
+            raise InputError("join cannot go with from")
+        if self.combine and self.pattern is None:
+            raise InputError("combine needs a pattern")
+        return self
 
 
 class DisplaySection(Section):

@@ -1,0 +1,25 @@
+"""The label and the unit that a heading such as `Price_euros` or `Range [km]` holds."""
+
+import re
+
+from regretopt.model.units import currency_of, is_unit
+
+CURRENCY_WORDS = {"euro": "EUR", "euros": "EUR", "dollars": "USD", "rupees": "INR", "yen": "JPY", "zloty": "PLN"}
+
+
+def label_and_unit(name: str) -> tuple[str, str]:
+    text = " ".join(re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])|_|(?<=[A-Za-z])\.(?=[A-Za-z])", " ", name).split())
+    text = re.sub(r"^(Variant|mean -) ", "", text)
+    if found := re.fullmatch(r"(.+?) ?\[(.+)\]", text):
+        return found[1], _unit(found[2]) or found[2]
+    if (found := re.fullmatch(r"(.+?) ?\(([^()]+)\)", text)) and (_unit(found[2]) or "/" in found[2]):
+        return found[1], _unit(found[2]) or found[2]
+    # A lone letter, or "min", is likelier to be part of the name.
+    if (found := re.fullmatch(r"(.+?)(?: in)? (?!min$|in$)(\S{2,}|[€$£])", text)) and _unit(found[2]):
+        return found[1], _unit(found[2])
+    return {"inches": ("Size", "inches"), "grams": ("Weight", "g")}.get(text.casefold(), (text, ""))
+
+
+def _unit(word: str) -> str:
+    currency = CURRENCY_WORDS.get(word.casefold()) or currency_of(word) or currency_of(word.upper())
+    return currency or (word if is_unit(word) else "")
