@@ -2,7 +2,10 @@
 
 import csv
 import json
+import os
 import re
+import subprocess
+import sys
 import tomllib
 from pathlib import Path
 
@@ -199,10 +202,30 @@ def test_a_review_changes_the_draft(saved):
     assert regretopt.load(instance).space.count() == 3
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
+def test_a_terminal_is_offered_the_review(tmp_path):
+    keyboard, terminal = os.openpty()
+    os.write(keyboard, b"y\n\nwhat\nd\nh\n")
+    command = [sys.executable, "-m", "regretopt", "init", FAULTS / "cost.csv", "-o", tmp_path / "t.toml"]
+    try:
+        subprocess.run(command, stdin=terminal, stdout=terminal, stderr=terminal, check=True, timeout=60)
+    finally:
+        os.close(keyboard)
+        os.close(terminal)
+    criteria = tomllib.loads((tmp_path / "t.toml").read_text())["criteria"]
+    assert {name: keys["prefer"] for name, keys in criteria.items()} == {"price": "low", "weight": "high"}
+
+
 def test_laptops(data):
     drafted = Drafted(path := data / "catalogs/laptop_price.csv")
     assert {"Company", "Inches", "RAM", "SSD", "HDD", "Resolution", "Weight"} < set(drafted.criteria)
     assert (drafted.catalog["id"], drafted.titles[0]) == ("laptop_ID", "Apple MacBook Pro")
+    assert [name for name in drafted.criteria["Processor class"]["order"] if name[0] in "iP"] == [
+        "Pentium",
+        "i3",
+        "i5",
+        "i7",
+    ]
     assert drafted.criteria[drafted.price]["unit"] == "EUR"
     with path.open(encoding="latin-1") as file:
         drives = [re.split(r"\s*\+\s*", row["Memory"]) for row in csv.DictReader(file)]

@@ -8,8 +8,9 @@ import numpy as np
 from regretopt.arrays import Bools
 from regretopt.errors import InputError
 from regretopt.io.drafts.draft import Guess
-from regretopt.io.drafts.levels import taste_guess
+from regretopt.io.drafts.levels import ordered_guess, taste_guess
 from regretopt.io.drafts.numbers import numeric_guess
+from regretopt.io.drafts.vocabulary import PROCESSORS
 from regretopt.io.instances.derived_columns import with_derived
 from regretopt.io.instances.schema import ColumnSection
 from regretopt.io.tables.column import TableColumn
@@ -17,7 +18,7 @@ from regretopt.io.tables.table import DataTable
 from regretopt.model.column import cell_text
 from regretopt.model.names import fold
 
-COMMON_SHARE, ROWS_A_BRAND = 0.6, 5
+COMMON_SHARE, NEARLY_ALL, ROWS_A_BRAND = 0.6, 0.9, 5
 AMOUNT = r"\d+(?:[.,]\d+)* ?"
 BYTES = f"{AMOUNT}[KMGT]B"
 
@@ -67,7 +68,20 @@ def amount_guesses(column: TableColumn, table: DataTable) -> list[Guess]:
             guess = numeric_guess(derived)
             guess.column = keys | guess.column
             guesses.append(guess)
-    return guesses
+    return [*filter(None, [processor_guess(column, table)]), *guesses]
+
+
+def processor_guess(column: TableColumn, table: DataTable) -> Guess | None:
+    """A processor's class says more than its clock, but only where few rows have one that is not known."""
+    classes = "|".join(sorted(PROCESSORS.split("|"), key=len, reverse=True))
+    amount = Amount("Processor class", rf"\b({classes})\b")
+    keys = {"from": column.name, "pattern": amount.pattern}
+    if _holds(column, amount).mean() < NEARLY_ALL:
+        return None
+    derived = _derived(table, amount.name, keys, is_numeric=False)
+    if guess := ordered_guess(derived, None) if derived else None:
+        guess.column = keys
+    return guess
 
 
 def brand_guess(title: TableColumn, table: DataTable) -> Guess | None:

@@ -13,7 +13,7 @@ MOST_BRANDS, MOST_TASTES, MOST_SPELLINGS = 60, 12, 100
 
 
 def ordered_guess(column: TableColumn, direction: str | None) -> Guess | None:
-    if len(column.cells) > MOST_SPELLINGS:
+    if len(set(column.cells)) > MOST_SPELLINGS:
         return None
     levels, name = _levels(column), spoken(column.name)
     orders = [*known.YES_OR_NO, *known.ORDERS, *([known.LETTERS] if known.GRADE.search(name) else [])]

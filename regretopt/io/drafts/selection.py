@@ -4,7 +4,7 @@ import numpy as np
 from scipy.stats import spearmanr
 
 from regretopt.io.drafts.draft import Guess
-from regretopt.io.drafts.vocabulary import CONCERNS, SPARE, UNKNOWN, concern_of
+from regretopt.io.drafts.vocabulary import CONCERNS, SPARE, UNKNOWN, USUAL, concern_of
 
 MOST_CRITERIA, ENOUGH_CRITERIA = 9, 5
 ALIKE, ALIKE_ON_A_TOPIC, ROWS_TO_TELL = 0.97, 0.85, 20
@@ -17,7 +17,7 @@ def select(guesses: list[Guess]) -> list[Guess]:
     for guess in guesses:
         if "pattern" in guess.column and guess.topic in columns:
             guess.passed_over = f"it tells much the same as {columns[guess.topic].name}"
-    hopeful = sorted((g for g in guesses if g.rank < SPARE and not g.passed_over), key=lambda g: g.rank)
+    hopeful = sorted((g for g in guesses if g.rank < SPARE and not g.passed_over), key=_precedence)
     is_crowded = len(hopeful) > MOST_CRITERIA
     if is_crowded and any(guess.topic == "luggage" for guess in hopeful):
         # Weight matters in what a buyer carries, and hardly in what carries the buyer.
@@ -32,6 +32,11 @@ def select(guesses: list[Guess]) -> list[Guess]:
         elif len(chosen) < (ENOUGH_CRITERIA if is_crowded and guess.rank == UNKNOWN else MOST_CRITERIA):
             chosen.append(guess)
     return chosen or guesses[:1]
+
+
+def _precedence(guess: Guess) -> tuple[int, bool]:
+    """A type or a colour yields to a measure of its rank, since it takes more questions to learn."""
+    return guess.rank, guess.values is None and guess.rank == USUAL
 
 
 def _standing(guess: Guess) -> tuple[int, bool, int]:

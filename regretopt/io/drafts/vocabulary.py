@@ -77,6 +77,7 @@ UNWANTED = words("damaged?|broken|defective|refurbished|used|discontinued|accide
 GRADE = words("colou?r|class|grade|label|rating|energy|efficiency")
 """Of a column of letters, the earliest of which is the best."""
 YES_OR_NO = [order.split("|") for order in ("no|yes", "n|y", "false|true", "0|1", "nein|ja", "non|oui", "nie|tak")]
+PROCESSORS = "atom|celeron|pentium|core m|i3|ryzen 3|i5|ryzen 5|ryzen|i7|ryzen 7|xeon|i9|ryzen 9"
 ORDERS = [
     order.split("|")
     for order in (
@@ -90,6 +91,7 @@ ORDERS = [
         "economy|premium economy|business|first",
         "i3|i2|i1|si2|si1|vs2|vs1|vvs2|vvs1|if|fl",
         "sd|hd|full hd|fhd|qhd|4k|8k",
+        PROCESSORS,
     )
 ]
 LETTERS = [*"mlkjihgfedcba", "a+", "a++", "a+++"]
