@@ -36,7 +36,7 @@ def _title_from_criteria(draft: Draft, whole: DataTable) -> None:
 
 
 def _readable(name: str, draft: Draft, whole: DataTable) -> str:
-    label = "Operating system" if spoken(name) == "op sys" else label_and_unit(name)[0]
+    label = label_and_unit(name)[0]
     if "_" in name or free_name(label, whole) != label or label in {g.name for g in (*draft.chosen, *draft.spare)}:
         return name
     draft.columns[label] = {"from": name}

@@ -5,10 +5,16 @@ import re
 from regretopt.model.units import currency_of, is_unit
 
 CURRENCY_WORDS = {"euro": "EUR", "euros": "EUR", "dollars": "USD", "rupees": "INR", "yen": "JPY", "zloty": "PLN"}
+PLAINER = {
+    "inches": ("Size", "inches"),
+    "grams": ("Weight", "g"),
+    "type name": ("Type", ""),
+    "op sys": ("Operating system", ""),
+}
 
 
 def label_and_unit(name: str) -> tuple[str, str]:
-    text = " ".join(re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])|_|(?<=[A-Za-z])\.(?=[A-Za-z])", " ", name).split())
+    text = " ".join(re.sub(r"(?<=[A-Za-z][a-z])(?=[A-Z][a-z])|_|(?<=[A-Za-z])\.(?=[A-Za-z])", " ", name).split())
     text = re.sub(r"^(Variant|mean -) ", "", text)
     if found := re.fullmatch(r"(.+?) ?\[(.+)\]", text):
         return found[1], _unit(found[2]) or found[2]
@@ -17,7 +23,7 @@ def label_and_unit(name: str) -> tuple[str, str]:
     # A lone letter, or "min", is likelier to be part of the name.
     if (found := re.fullmatch(r"(.+?)(?: in)? (?!min$|in$)(\S{2,}|[€$£])", text)) and _unit(found[2]):
         return found[1], _unit(found[2])
-    return {"inches": ("Size", "inches"), "grams": ("Weight", "g")}.get(text.casefold(), (text, ""))
+    return PLAINER.get(text.casefold(), (text, ""))
 
 
 def _unit(word: str) -> str:

@@ -42,8 +42,8 @@ def taste_guess(column: TableColumn) -> Guess | None:
     guess = Guess(column.name, {"prefer": "any"}, known.MAIN if is_brand else rank, "brand" if is_brand else "")
     describe(guess, column, "unknown")
     guess.keys.pop("unit", None)
-    if is_brand or name == "type name":
-        guess.keys |= {"company": {"label": "Brand"}, "type name": {"label": "Type"}}.get(name, {})
+    if name == "company":
+        guess.keys["label"] = "Brand"
     return guess
 
 
