@@ -154,8 +154,11 @@ class CompiledSpace(UnlistedSpace):
 
     @cached_property
     def _room(self) -> Floats:
-        """(T, b), for the budgets that some solution of the circuit breaks."""
+        """(T, b), for the budgets that some solution of the circuit breaks, and that no other implies."""
         room = -self.compiled.term_worths(self._budgets)
+        # A customer's budget is often the shop's own with a lower limit, and one budget is far quicker than two.
+        implies = (room[:, :, None] <= room[:, None, :]).all(axis=0)
+        room = room[:, ~(implies & (~implies.T | np.triu(implies, 1))).any(axis=0)]
         return room[:, self.compiled.layers.totals(-room)[1][-1] > 0]
 
     @cached_property
