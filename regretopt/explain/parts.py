@@ -86,7 +86,7 @@ class PartsList:
             names = (v.name for part in group.parts for v in (group.owner, *part.families, part.variable) if v)
             return next((name for name in names if name in headings), "")
 
-        groups.sort(key=lambda group: places.get(named(group), -1))
+        groups.sort(key=lambda g: (places.get(named(g), -1), model.position[g.owner or g.parts[0].variable]))
         self.groups: list[PartGroup] = []
         uses = Counter[str]()  # a feature may be a part, and have several groups below it
         for each in groups:

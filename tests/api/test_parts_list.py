@@ -61,3 +61,10 @@ def test_the_groups_tell_every_two_builds_apart_and_name_nothing_hidden(tmp_path
     words = {word for g in groups for p in g.parts for word in f"{g.name} {g.label} {p.label} {p.family}".split()}
     assert words.isdisjoint(hidden)
     assert len(set(read)) == len({tuple(o.attributes[name] for name in names if name not in hidden) for o in options})
+
+
+@pytest.mark.parametrize("limits", [(900, 1200), (1200, 900), (900, 900)])
+def test_two_limits_on_the_price_are_one_budget(tmp_path, limits):
+    rules = f"rules = {[f'Price <= {limit}' for limit in limits]}\n"
+    problem = regretopt.load(small_pc.write(tmp_path, rules + small_pc.TOML), space="compiled")
+    assert problem.space.count() == sum(small_pc.price(build) <= 900 for build in small_pc.builds())

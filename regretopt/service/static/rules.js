@@ -24,6 +24,10 @@ export function parseRule(text) {
 
 export function comparisonInWords(words, { name, operator, value, unit }) {
   const criterion = criterionOf(words.problem, name);
+  if (words.problem.has_parts && typeof value === "boolean") {
+    const part = criterion?.label ?? words.name(name);
+    return value === (operator === "==") ? part : words.say("buildWithout", { part });
+  }
   const amount = words.level(name, value, unit ?? criterion?.unit);
   return `${criterion?.label ?? words.name(name)} ${words.say(OPERATORS[operator])} ${amount}`;
 }
