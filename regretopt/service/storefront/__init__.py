@@ -63,7 +63,7 @@ class Storefront:
     def label(self, name: str) -> str:
         """What to call a criterion, a column or a part."""
         titles = self.titles | {criterion.column: self.titles[criterion.name] for criterion in self._computed}
-        known = self.problem.instance.display.labels | titles
+        known = {**self.problem.instance.display.labels, **titles}
         return known.get(name) or next((text for own, text in known.items() if fold(own) == fold(name)), name)
 
     def label_of_rule(self, rule: str) -> str | None:
