@@ -2,13 +2,55 @@
 
 import os
 import re
+import socket
+import threading
 
+import uvicorn
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
+from starlette.applications import Starlette
+from starlette.routing import Mount
 
-expect.set_options(timeout=30_000)
+import regretopt
+from regretopt.service.app import create_app
+
+expect.set_options(timeout=20_000)
 
 PHONE, DESKTOP = {"width": 360, "height": 740}, {"width": 1120, "height": 760}
+
+
+class Shop:
+    """The service on a loopback port, under a path prefix. `offer` is as good as a restart with other instances."""
+
+    def __init__(self, folder):
+        self._database, self._mount = str(folder / "shop.db"), Mount("/finder", Starlette())
+        listener = socket.create_server(("127.0.0.1", 0))
+        self.url = f"http://127.0.0.1:{listener.getsockname()[1]}/finder/"
+        self._server = uvicorn.Server(uvicorn.Config(Starlette(routes=[self._mount]), log_config=None))
+        self._thread = threading.Thread(target=self._server.run, args=([listener],), daemon=True)
+        self._thread.start()
+
+    def offer(self, settings=None, **sources):
+        problems = {name: regretopt.load(source) for name, source in sources.items()}
+        self._mount.app = create_app(problems, self._database, **(settings or {}))
+        return self.url
+
+    def close(self):
+        self._server.should_exit = True
+        self._thread.join()
+
+
+def lose_reply(page, pattern, method="POST"):
+    """The next such request reaches the server, and its reply never comes back."""
+
+    def lose(route):
+        if route.request.method != method or lost:
+            return route.fallback()
+        lost.append(route.fetch())
+        route.abort()
+
+    lost = []
+    page.route(pattern, lose)
 
 
 def settled(page):
@@ -36,9 +78,9 @@ def begin(page, budget=None):
     if budget is not None:
         page.get_by_label("At most").fill(str(budget))
         press(page, "Start")
-    elif page.get_by_role("button", name="No limit").count():
+    elif page.get_by_text("No limit").count():
         press(page, "No limit")
-    while page.get_by_role("button", name="Not sure, skip").count():
+    while page.get_by_text("Not sure, skip").count():
         press(page, "Not sure, skip")
     return page
 
@@ -70,14 +112,14 @@ def check_screen(page, name):
     """axe finds nothing and nothing overflows, light and dark, on a phone and a desktop."""
     settled(page)
     if not page.evaluate("'axe' in window"):
-        page.evaluate(Axe().axe_script)
+        page.evaluate(f"{Axe().axe_script}; null")
     size = page.viewport_size
     for device, viewport in (("phone", PHONE), ("desktop", DESKTOP)):
         page.set_viewport_size(viewport)
         for scheme in ("dark", "light"):
             page.emulate_media(color_scheme=scheme)
             # Only colours differ in the dark.
-            options = {"resultTypes": ["violations"]} | (
+            options = {"resultTypes": ["violations"], "preload": False} | (
                 {"runOnly": ["color-contrast", "link-in-text-block"]} if scheme == "dark" else {}
             )
             found = page.evaluate("async (options) => (await axe.run(options)).violations", options)

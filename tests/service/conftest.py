@@ -3,6 +3,7 @@
 import shutil
 
 import pytest
+from pages import Shop
 from playwright.sync_api import sync_playwright
 
 
@@ -12,6 +13,19 @@ def browser():
         pytest.skip("needs chromium on the PATH")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=executable)
+
+
+@pytest.fixture
+def shop(tmp_path):
+    shop = Shop(tmp_path)
+    yield shop
+    shop.close()
+
+
+@pytest.fixture
+def headphones(shop, visit):
+    """The page at its first screen."""
+    return visit(shop.offer(headphones="example:headphones"))
 
 
 @pytest.fixture

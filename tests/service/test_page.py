@@ -1,181 +1,192 @@
-"""The web page in a real Chromium. Set REGRETOPT_SCREENSHOTS to a folder to keep a picture of each state."""
+"""A shopper's ways through the web page, in a real Chromium."""
 
-import functools
-import http.server
 import json
-import os
-import shutil
-import threading
+import re
 
-import pytest
-from playwright.sync_api import expect, sync_playwright
-
-expect.set_options(timeout=30_000)
+from pages import PHONE, begin, check_screen, press, prices, require, settled, stored, titles
+from playwright.sync_api import expect
 
 
-@pytest.fixture(scope="module")
-def browser():
-    if not (executable := shutil.which("chromium")):
-        pytest.skip("needs chromium on the PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=executable, args=["--no-sandbox"])
-
-
-@pytest.fixture
-def visit(browser):
-    faults, contexts = [], []
-
-    def visit(url, **settings):
-        contexts.append(browser.new_context(**settings))
-        page = contexts[-1].new_page()
-        page.on("pageerror", faults.append)
-        page.on("dialog", faults.append)
-        page.on("request", lambda request: request.url.startswith("http://127.0.0.1:") or faults.append(request.url))
-        page.goto(url)
-        return page
-
-    yield visit
-    for context in contexts:
-        context.close()
-    assert faults == []
-
-
-def settled(page, picture=None):
-    page.locator("[aria-busy=false]").wait_for()
-    if picture and (folder := os.environ.get("REGRETOPT_SCREENSHOTS")):
-        page.screenshot(path=f"{folder}/{picture}.png", full_page=True)
-
-
-def press(page, name):
-    settled(page)
-    page.get_by_role("button", name=name).first.click()
+def choose_the_cheaper(page):
+    shown = prices(page)
+    page.keyboard.press(str(shown.index(min(shown)) + 1))
     settled(page)
 
 
-def cheapest(page):
-    prices = [float(card.locator(".value").first.inner_text().split()[0]) for card in page.locator(".card").all()]
-    return prices.index(min(prices))
+def said(page):
+    return [(each["kind"], each["about"], each["value"]) for each in stored(page)["statements"]]
 
 
-def test_a_whole_interview_with_undo_and_reload(serve, visit):
-    page = visit(serve("example:headphones").url, viewport={"width": 1120, "height": 720})
-    settled(page, "budget")
-    page.get_by_label("At most").fill("300")
-    press(page, "Start")
-    expect(page.get_by_role("button", name="Remove Price at most 300")).to_be_visible()
-    first = page.locator(".card h3").all_inner_texts()
-    press(page, "I prefer this")
-    second = page.locator(".card h3").all_inner_texts()
-    page.reload()
-    expect(page.locator(".card h3")).to_have_text(second)
+def test_who_always_takes_the_cheaper_gets_the_cheapest_with_figures_that_agree(headphones):
+    page = begin(headphones, budget=40)
+    while page.locator(".progress").count():
+        choose_the_cheaper(page)
+    expect(page.locator(".winner h3").first).to_have_text("Hazel Bud")
+    expect(page.locator(".reasons")).to_contain_text("Within your budget of €40")
+    expect(page.get_by_text("We stopped asking because")).to_be_visible()
+    expect(page.locator(".guarantee")).to_be_hidden()
+    probable, worst = (page.locator(each).text_content() for each in (".confidence", ".guarantee"))
+    for figure in (r"(\d+)%", r"€(\d+)"):
+        figures = [int(each) for each in re.findall(figure, probable + worst)]
+        assert figures == sorted(figures)
+    assert all(int(money) <= 40 for money in re.findall(r"€(\d+)", probable + worst))
+
+
+def test_alternatives_say_what_they_trade_and_why_they_lost(headphones):
+    page = begin(headphones, budget=200)
+    for _ in range(3):
+        choose_the_cheaper(page)
+    press(page, "Show my results")
+    (winner, *others), (price, *other_prices) = titles(page), prices(page)
+    assert len(others) == 2
+    for card, other in zip(page.locator(".alternatives .card").all(), other_prices, strict=True):
+        expect(card.locator(".badge")).to_have_text(re.compile("Better on |Style: | cheaper"))
+        for gap in re.findall(r"€(\d+) cheaper", card.inner_text()):
+            assert int(gap) == price - other
+        for gap in re.findall(r"Costs €(\d+) more", card.inner_text()):
+            assert int(gap) == other - price
+    press(page, "Why not this one?")
+    assert titles(page) == [winner, others[0]]
+    cheaper = page.locator(".card").nth(int(other_prices[0] < price))
+    expect(cheaper.locator(".reasons")).to_contain_text(f"€{abs(other_prices[0] - price):.0f} cheaper")
+    press(page, "Search")
+    page.get_by_label("Product name").fill("dogwood pro")
+    expect(page.get_by_text("Found: 1", exact=True)).to_be_visible()
+    press(page, "Why not this one?")
+    expect(page.locator(".verdict")).to_contain_text("Price at most €200")
+    press(page, "Remove Price at most €200")
+    press(page, "Compare it")
+    assert "Dogwood Pro" in titles(page)
+
+
+def test_the_budget_is_asked_again_after_an_undo_and_can_be_raised(headphones):
+    page = begin(headphones, budget=100)
     press(page, "Undo")
-    expect(page.locator(".card h3")).to_have_text(first)
-    for turn in range(25):
-        settled(page, "question" if turn == 4 else None)
-        if page.get_by_text("Your shortlist").count():
-            break
-        page.keyboard.press(str(cheapest(page) + 1))
-    settled(page, "results")
-    expect(page.locator(".card")).to_have_count(3)
-    expect(page.locator(".guarantee")).to_contain_text("your answers")
-    assert float(page.locator(".card.first .value").first.inner_text().split()[0]) <= 49
-    resumed = visit(page.url)
-    expect(resumed.locator(".card h3")).to_have_text(page.locator(".card h3").all_inner_texts())
+    expect(page.get_by_role("heading", name="What is your budget?")).to_be_visible()
+    expect(page.locator(".news")).to_have_text("Undone: Price at most €100")
+    page.get_by_role("slider").fill("100")
+    press(page, "Start")
+    press(page, "on-ear")
+    require(page, "Price", "300")
+    expect(page.locator(".removable button")).to_have_text(["Style: ideally on-ear", "Price at most €300"])
+    assert stored(page)["requirements"] == ["price <= 300"]
+
+
+def test_a_must_have_that_only_a_ruled_out_option_meets_offers_it_back(headphones):
+    page = begin(headphones, budget=200)
+    press(page, "Search")
+    page.get_by_label("Product name").fill("marathon")
+    press(page, "Compare it (Elm Marathon)")
+    press(page, "None of these")
+    require(page, "Battery", "80")
+    expect(page.get_by_role("alert")).to_contain_text("You ruled out the only match")
+    expect(page.get_by_role("alert")).to_contain_text("Elm Marathon")
+    expect(page.get_by_role("alert")).not_to_contain_text("200")
+    press(page, "Bring it back")
+    expect(page.locator(".winner h3").first).to_have_text("Elm Marathon")
+
+
+def test_what_is_said_on_a_row_can_be_changed_and_taken_back(headphones):
+    page = begin(headphones)
+
+    def say(label, what):
+        page.locator(".card").first.locator("button.line", has_text=label).click()
+        press(page, what)
+
+    anchor = stored(page)["question"]["options"][0]["attributes"]
+    say("Battery", "I want more")
+    hours = {option["id"]: option["attributes"]["battery"] for option in stored(page)["question"]["options"]}
+    assert hours[anchor["model"]] < max(hours.values())
+    enough = hours[titles(page)[0]]
+    say("Battery", "That is enough")
+    assert said(page) == [("enough", "battery", enough)]
+    say("Sound", "Nice to have")
+    say("Price", "Must have")
+    assert [kind for kind, *_ in said(page)] == ["enough", "wish", "requirement"]
+    press(page, "I prefer this")
+    press(page, "What I said")
+    for what, value in (("Battery", "30"), ("Nice to have", "7.5"), ("Price", "250")):
+        press(page, f"Change ({what}")
+        page.get_by_role("dialog").get_by_label("Value").fill(value)
+        press(page, "Save")
+    press(page, re.compile("Take back .* rather than"))
+    assert said(page) == [
+        ("enough", "battery", 30),
+        ("wish", "sound >= 7.5", None),
+        ("requirement", "price <= 250", None),
+    ]
+    press(page, "Undo")
+    expect(page.get_by_text("Question 2")).to_be_visible()
+
+
+def test_back_reload_starting_again_and_deleting(headphones, visit):
+    page = begin(headphones, budget=300)
+    first = titles(page)
+    press(page, "I prefer this")
+    second = titles(page)
+    page.go_back()
+    expect(page.get_by_text(f"Your answer: {first[0]}")).to_be_visible()
+    page.go_back()
+    expect(page.get_by_text("do you have a favourite?")).to_be_visible()
+    page.go_back()
+    expect(page.get_by_label("At most")).to_have_value("300")
+    page.evaluate("history.go(3)")
+    expect(page.get_by_text("Question 2")).to_be_visible()
+    assert titles(page) == second
+    press(page, "Show my results")
+    shortlist, link = titles(page), page.url
+    page.reload()
+    expect(page.locator(".card h3")).to_have_text(shortlist)
+    press(page, "Start again")
+    assert page.url == link
+    press(page, "Yes, start again")
+    expect(page.get_by_label("At most")).to_have_value("")
+    page.go_back()
+    expect(page.locator(".card h3")).to_have_text(shortlist)
     press(page, "Delete my answers")
-    resumed.reload()
-    expect(resumed.get_by_role("alert")).to_contain_text("no longer exists")
+    press(page, "Cancel")
+    assert len(stored(page)["answers"]) == 1
+    press(page, "Delete my answers")
+    press(page, "Yes, delete them")
+    expect(page.locator(".news")).to_have_text("Your answers have been deleted.")
+    expect(visit(link).get_by_role("alert")).to_contain_text("no longer exists")
 
 
-def test_requirements_on_a_narrow_dark_screen(serve, visit):
-    page = visit(
-        serve("example:lunch", "example:camper").url, viewport={"width": 360, "height": 740}, color_scheme="dark"
-    )
-    press(page, "Camper van")
-    press(page, "No limit")
-    for name in ("About equal", "Skip", "None of these"):
-        press(page, name)
-    expect(page.get_by_text("Question 4")).to_be_visible()
-    page.get_by_label("What").select_option(label="hob")
-    page.get_by_label("Value").select_option(label="induction")
-    press(page, "Add")
-    page.get_by_label("What").select_option(label="battery")
-    expect(page.get_by_label("Value").locator("option:disabled")).to_have_text(["lead", "lithium 100"])
-    page.get_by_label("What").select_option(label="Price")
-    page.get_by_label("Value").fill("10")
-    press(page, "Add")
-    expect(page.get_by_role("alert")).to_contain_text("Nothing would be left")
-    settled(page, "phone")
-    assert page.evaluate("document.documentElement.scrollWidth") <= 360
-    press(page, "Remove hob is induction")
-    expect(page.locator(".chips button")).to_have_count(0)
-
-
-def test_markup_is_shown_as_text_and_a_contradiction_can_be_revisited(serve, visit, tmp_path):
+def test_markup_stays_text_and_on_a_phone_a_clash_is_heard_and_leaves_the_buttons_in_reach(shop, visit, tmp_path):
     names = ["<img src=x onerror=alert(1)>", "<script>alert(2)</script>", "<b>&amp;</b>"]
     rows = [f"{name},javascript:alert(3),{int(at == 0)},{int(at == 1)},{int(at == 2)}" for at, name in enumerate(names)]
     (tmp_path / "c.csv").write_text("\n".join(["name,url,<i>a</i>,b,c", *rows]))
     columns = {"file": "c.csv", "id": "name", "link": "url", "image": "url"}
-    (tmp_path / "c.json").write_text(
-        json.dumps({"name": "<u>Shop", "catalog": columns, "criteria": {"<i>a</i>": {}, "b": {}, "c": {}}})
-    )
-    page = visit(serve("c.json").url)
+    instance = {"name": "<u>Shop", "catalog": columns, "criteria": {"<i>a</i>": {}, "b": {}, "c": {}}}
+    (tmp_path / "c.json").write_text(json.dumps(instance))
+    page = visit(shop.offer(c=tmp_path / "c.json"), viewport=PHONE | {"height": 480})
+    settled(page)
+    live = page.locator(".news[role=status]").element_handle()
     for _ in range(3):
-        settled(page)
-        first, second = map(names.index, page.locator(".card h3").all_inner_texts())
+        first, second = map(names.index, titles(page))
         page.keyboard.press("1" if (second - first) % 3 == 1 else "2")
-    settled(page, "conflict")
+        settled(page)
+    assert "answers disagree" in live.inner_text()
+    if page.get_by_role("button", name="Ask me more").count():
+        press(page, "Ask me more")
+    for choice in page.get_by_role("button", name="I prefer this").all():
+        expect(choice).to_be_in_viewport(ratio=1)
+    press(page, "Review")
+    check_screen(page, "clash")
     expect(page.locator("regretopt-interview").locator("img, script, b, i, u, a")).to_have_count(0)
     expect(page.locator("h1")).to_have_text("<u>Shop")
     press(page, "Look again at question 3")
     page.keyboard.press("2" if (second - first) % 3 == 1 else "1")
-    expect(page.get_by_text("Nothing else is better for you")).to_be_visible()
+    expect(page.locator(".confidence")).to_contain_text("Nothing else is better for you")
 
 
-def test_embedded_in_another_site_and_translated(serve, visit, tmp_path):
-    (tmp_path / "de.json").write_text(json.dumps({"language": "de", "budgetNone": "Ohne Grenze"}))
-    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as shop:
-        threading.Thread(target=shop.serve_forever, daemon=True).start()
-        origin = f"http://127.0.0.1:{shop.server_port}"
-        url = serve("example:headphones", "--allow-origin", origin, "--wording", "de.json").url
-        (tmp_path / "index.html").write_text(
-            f'<!doctype html><h1>A shop</h1><script type="module" src="{url}static/regretopt.js"></script>'
-            '<regretopt-interview problem="headphones" k="3"></regretopt-interview>'
-            '<script>addEventListener("regretopt-result", (e) => (document.title = e.detail.option.id))</script>'
-        )
-        page = visit(origin)
-        press(page, "Ohne Grenze")
-        expect(page.locator(".card")).to_have_count(3)
-        press(page, "I prefer this")
-        page.reload()
-        expect(page.get_by_text("Question 2")).to_be_visible()
-        settled(page, "embedded")
-        press(page, "Show my results")
-        expect(page).to_have_title(page.locator(".card.first h3").inner_text())
-        assert page.url == f"{origin}/"
-        shop.shutdown()
-
-
-def test_labels_units_and_what_was_set_aside_or_cut_short(serve, visit, tmp_path):
-    (tmp_path / "kit.toml").write_text(
-        "[attributes]\nsize = { s = { price = 1, room = 1 }, l = { price = 4, room = 4 } }\n"
-        '[display]\nlabels = { size = "Size", "size=s" = "Small" }\ngroups = { Body = ["size"] }\n'
-        '[criteria]\nprice = { prefer = "low" }\nroom = {}\n'
-    )
-    page = visit(serve("kit.toml").url)
-    expect(page.locator(".card .line", has_text="Small")).to_have_text("BodySizeSmall")
-
-    def after_a_change(route):
-        state = route.fetch().json()
-        state["requirements"] = ["room >= 2 GB", "size == 's'", "room >= 2 or true"]
-        state["set_aside"] = [{"kind": "requirement", "subject": "size == 's'", "message": ""}]
-        state["recommendation"]["cut_short"] = True
-        route.fulfill(json=state)
-
-    page.route("**/api/interviews/*", after_a_change)
-    page.reload()
-    expect(page.get_by_role("status")).to_contain_text("your must-have “Size is Small”")
-    expect(page.locator(".chips button")).to_have_text(
-        ["room at least 2 GB ✕", "Size is Small ✕", "room >= 2 or true ✕"]
-    )
-    expect(page.get_by_text("Time ran out")).to_be_visible()
+def test_the_form_of_a_model_greys_what_is_impossible(shop, visit):
+    page = visit(shop.offer(lunch="example:lunch", camper="example:camper"))
+    press(page, "Camper van")
+    begin(page)
+    require(page, "hob", "induction")
+    page.get_by_text("Add a must-have or a wish").click()
+    page.get_by_label("What", exact=True).select_option(label="battery")
+    expect(page.get_by_label("Value").locator("option:disabled")).to_have_text(["lead", "lithium 100"])
+    press(page, "Remove hob is induction")
+    assert stored(page)["requirements"] == []

@@ -107,23 +107,20 @@ export class App {
 
   // Goes to the remembered place: at first, and after Back or Forward.
   async resume() {
-    await this.#running;
+    const place = this.memory.read();
+    while (this.#running) await this.#running;
     return this.run(async () => {
-      const place = this.memory.read();
-      const named = this.host.problemName ?? place.problem;
-      if (place.id) {
-        this.place = place;
-        this.state = null;
-        const state = await request("GET", `api/interviews/${encodeURIComponent(place.id)}`);
-        await this.#describe(state.problem);
-        this.state = state;
-        return this.show(place, { replace: true });
-      }
-      return this.welcome(named);
+      if (!place.id) return this.welcome();
+      const state = await request("GET", `api/interviews/${encodeURIComponent(place.id)}`);
+      await this.#describe(state.problem);
+      this.state = state;
+      return this.show(place, { replace: true });
     });
   }
 
-  async welcome(named) {
+  // The first screen of a visit with no interview.
+  async welcome() {
+    const named = this.host.problemName ?? this.memory.read().problem;
     const names = named ? [named] : Object.keys(await request("GET", "api/problems"));
     if (names.length === 1) return this.begin(names[0], { replace: true });
     this.state = this.words.problem = null;

@@ -23,7 +23,7 @@ async function recover(app, failure, retry) {
   if (![404, 409].includes(failure.status)) return plainMessage(app, failure, retry);
   // Either the interview is gone, or another tab has changed what this one shows.
   if (!app.state || ["unknown_interview", "unknown_problem", "cannot_go_on"].includes(failure.code)) {
-    await app.welcome(app.host.problemName ?? app.problem?.name ?? app.place.problem);
+    await app.welcome();
     return words.say("gone");
   }
   app.state = failure.state ?? (await app.get(""));

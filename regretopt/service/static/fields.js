@@ -59,6 +59,7 @@ export function slider(words, field, { label, unit, range: [low, high] }) {
     speak();
   });
   field.control.addEventListener("input", follow);
+  control.value = (min + max) / 2;
   follow();
   return control;
 }

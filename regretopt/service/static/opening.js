@@ -92,7 +92,7 @@ function idealForm({ words }, opener, chosen, settle) {
   };
   const next = html("button", { class: "primary" }, words.say("openerNext"));
   const amount = html("label", { class: "amount" }, label, field.control, opener.unit);
-  return form(submit, row(amount, next), slider(words, field, opener), field.doubt);
+  return form(submit, amount, slider(words, field, opener), field.doubt, next);
 }
 
 export function openerScreen(app, name) {

@@ -8,13 +8,15 @@ import { withSidebar } from "./sidebar.js";
 import { answerInWords, numberOf } from "./statements.js";
 
 const STAGES = ["progressEarly", "progressMiddle", "progressLate"];
+const SLIVER = 0.02;
 const PURPOSES = { again: "askedAgain", unlike: "askedUnlike", requested: "askedRequested" };
 
-// By the probable loss, as a share of what was at stake before the first answer.
-function stageOf({ answers, recommendation }) {
-  if (answers.length < 2) return 0;
-  const share = recommendation.probable_loss / (answers[0].max_regret_before || 1);
-  return [0.2, 0.08].filter((limit) => share <= limit).length;
+// The end is near once the probable loss is a sliver of what was at stake at first, or at the last look afield.
+function stageOf({ answers, question, recommendation }) {
+  const telling = answers.filter(({ choice }) => choice !== "skip").length;
+  if (telling < 3) return 0;
+  const isSmall = recommendation.probable_loss <= SLIVER * answers[0].max_regret_before;
+  return question.purpose === "unlike" || (telling > 3 && isSmall) ? 2 : 1;
 }
 
 function progress({ words, state }) {

@@ -35,7 +35,7 @@ function fits({ words, problem, state }, option) {
 export function winnerReasons(app, option, explanations) {
   const { words } = app;
   const gains = explanations.flatMap((explanation, at) =>
-    (explanation?.gains ?? []).map((gain) => ({ gain, rival: words.title(explanation.rival, at + 1) })),
+    (explanation?.gains ?? []).slice(0, MOST_GAINS - 1).map((gain) => ({ gain, rival: words.title(explanation.rival, at + 1) })),
   );
   gains.sort((one, other) => other.gain.worth - one.gain.worth);
   const distinct = gains.filter(({ gain }, at) => gains.findIndex((each) => each.gain.name === gain.name) === at);

@@ -50,12 +50,14 @@ function editorOf(app, statement) {
   return () => openEditor(app, rule, save);
 }
 
+const isInClash = ({ state }, { kind, about }) => kind === "answer" && state.conflict.some(({ id }) => id === about);
+
 function entry(app, statement) {
   const { words, state } = app;
   const { kind, about, question } = statement;
   const what = statementInWords(words, statement);
   const number = numberOf(state, about);
-  const clashes = kind === "answer" && state.conflict.some(({ id }) => id === about);
+  const clashes = isInClash(app, statement);
   const gone = question?.options.filter((option) => option.gone && option.title).map(({ title }) => title) ?? [];
   const edit = editorOf(app, statement);
   const editLabel = clashes ? words.say("conflictReview", { number }) : words.say("change");
@@ -83,7 +85,9 @@ export function backButton(app) {
 
 export async function saidScreen(app) {
   const { words } = app;
-  const entries = (await app.get("/statements")).map((statement) => entry(app, statement));
+  const statements = await app.get("/statements");
+  const clashesFirst = statements.toSorted((one, other) => isInClash(app, other) - isInClash(app, one));
+  const entries = clashesFirst.map((statement) => entry(app, statement));
   const adding = requirementForm(app);
   return html(
     "div",

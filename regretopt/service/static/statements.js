@@ -1,13 +1,22 @@
 // What a person has said, in their words.
 
-import { criterionOf } from "./problem.js";
+import { criterionOf, isPrice } from "./problem.js";
 import { ruleInWords } from "./rules.js";
 
 export const numberOf = (state, question) => 1 + state.answers.findIndex((answer) => answer.question === question);
 
+// Titles repeat and configurations have none, so the price helps to tell them apart.
+function pricedTitles(words, { options, lines }) {
+  const price = lines.find((line) => isPrice(words.problem, line.name));
+  return options.map((option, at) => {
+    const name = words.title(option, at);
+    return price ? words.say("pricedTitle", { name, price: words.cell(price, at) }) : name;
+  });
+}
+
 // `question` is the one that was answered, where it is at hand.
 export function answerInWords(words, choice, question) {
-  const titles = question?.options.map((option, at) => words.title(option, at));
+  const titles = question && pricedTitles(words, question);
   if (typeof choice === "number") {
     if (!titles) return words.say("option", { number: choice + 1 });
     return words.say("saidChose", { name: titles[choice], others: words.list(titles.toSpliced(choice, 1)) });

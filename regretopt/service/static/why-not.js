@@ -6,13 +6,15 @@ import { button, heading, html, list, row } from "./dom.js";
 import { condition } from "./proof.js";
 import { differenceInWords } from "./reasons.js";
 import { ruleInWords } from "./rules.js";
-import { statementInWords } from "./statements.js";
+import { numberOf, statementInWords } from "./statements.js";
 
 function verdict(app, explanation, names) {
   const { words, state } = app;
   const say = (key, values) => html("p", { class: "verdict" }, words.say(key, { ...names, ...values }));
   if (explanation.verdict === "proven") {
-    const answers = explanation.answers.map((answer) => statementInWords(words, answer));
+    const answers = explanation.answers.map((answer) =>
+      words.say("whyAnswer", { number: numberOf(state, answer.about), what: statementInWords(words, answer) }),
+    );
     if (!answers.length) return say("whyDominated");
     return [say("whyProven", { condition: condition(app, state.recommendation) }), list(answers)];
   }

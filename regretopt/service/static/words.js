@@ -66,8 +66,8 @@ export class Words {
 
   // Losses are rounded up, so that a bound stays a bound.
   loss(value) {
-    const style = this.problem.relative ? "percent" : "decimal";
-    return this.number(Number(value.toPrecision(6)), { style, ...ROUNDED_UP });
+    const options = this.problem.relative ? { style: "percent", roundingMode: "ceil" } : ROUNDED_UP;
+    return this.number(Number(value.toPrecision(6)), options);
   }
 
   money(value) {
