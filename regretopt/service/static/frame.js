@@ -1,9 +1,10 @@
 // What surrounds every screen: the title, the live regions and dialogs.
 
 import { address } from "./client.js";
-import { fill, html } from "./dom.js";
+import { button, fill, html } from "./dom.js";
 
 export class Frame {
+  dismissLabel;
   #host;
   #title = html("h1", { hidden: true });
   #links = html("div", { class: "links" });
@@ -42,7 +43,9 @@ export class Frame {
   }
 
   alert(content) {
-    fill(this.#alert, content && html("div", { class: "notice" }, content));
+    const label = { class: "dismiss", "aria-label": this.dismissLabel };
+    const dismiss = this.dismissLabel && button(null, () => this.alert(null), label);
+    fill(this.#alert, content && html("div", { class: "notice" }, content, dismiss));
   }
 
   tell(content) {

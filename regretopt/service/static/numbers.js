@@ -27,7 +27,10 @@ function guesses(text) {
 
 // `value` is set if the text is a number beyond doubt. Otherwise `readings` has what it could mean, if anything.
 export function readNumber(typed, locale, unit) {
-  const bare = typed.toLowerCase().replace(unit?.toLowerCase() ?? "", "").replace(/\p{Sc}|\p{Cf}/gu, "");
+  const bare = typed
+    .toLowerCase()
+    .replace(unit?.toLowerCase() ?? "", "")
+    .replace(/\p{Sc}|\p{Cf}/gu, "");
   const [, minus, text] = /^([-−]?)(.*)$/s.exec(withPlainDigits(bare, locale).replace(GAPS, ""));
   if (!/^\d*$/.test(text.replace(SEPARATORS, "")) || !/\d/.test(text) || text.length > 24) return { readings: [] };
   const sign = minus ? -1 : 1;

@@ -16,7 +16,9 @@ export function confidence(app, best) {
   const sentence = (...text) => html("p", { class: "confidence" }, text);
   if (isProven(best)) return sentence(words.say("proven", { condition: condition(app, best) }));
   if (best.probable_loss < NEGLIGIBLE) return sentence(words.say("expectedBest"));
-  const money = best.probable_loss_money ? ` ${words.say("expectedMoney", { money: words.money(best.probable_loss_money) })}` : null;
+  const money = best.probable_loss_money
+    ? ` ${words.say("expectedMoney", { money: words.money(best.probable_loss_money) })}`
+    : null;
   return sentence(words.say("expected", { loss: words.loss(best.probable_loss) }), money);
 }
 
@@ -59,7 +61,12 @@ function weightsChart({ words, problem }, { weight_ranges: ranges, expected_weig
   const share = (value) => (100 * (value - least)) / (most - least || 1);
   const bar = ({ name, label }) => {
     const [low, high] = ranges[name];
-    const shown = { name: label, low: words.weight(low), high: words.weight(high), expected: words.weight(expected[name]) };
+    const shown = {
+      name: label,
+      low: words.weight(low),
+      high: words.weight(high),
+      expected: words.weight(expected[name]),
+    };
     const band = html("span", { class: "band", style: { left: `${share(low)}%`, right: `${100 - share(high)}%` } });
     const mark = html("span", { class: "mark", style: { left: `${share(expected[name])}%` } });
     return html(

@@ -52,7 +52,10 @@ export function questionScreen(app) {
     muted(words.say(PURPOSES[question.purpose] ?? "lineHint")),
     cards(app, question, { action: chooseButton(app, choose), onLine }),
     html("div", { class: "row even" }, ["tie", "none", "skip"].map(other)),
-    row(undoButton(app), button(words.say("finish"), () => app.go("results"), { class: "end" })),
+    row(
+      undoButton(app),
+      button(words.say("finish"), () => app.go("results"), { class: "end" }),
+    ),
     html("p", { class: "muted keys" }, words.say("keys")),
   ]);
 }

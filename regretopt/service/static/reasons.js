@@ -19,13 +19,19 @@ export function differenceInWords(words, difference, at) {
   return words.say("difference", { name, value: words.cell(difference, at), other: words.cell(difference, 1 - at) });
 }
 
-function fits({ words, problem, state }, option) {
-  const valueOf = (name) => Object.entries(option.attributes).find(([each]) => each.toLowerCase() === name.toLowerCase())?.[1];
-  const budget = state.requirements.find((rule) => isBudget(problem, rule));
-  const favourites = state.statements.filter(({ kind, about, value }) => kind === "favourite" && value !== null && valueOf(about) === value);
-  const musts = state.requirements.filter((rule) => rule !== budget && !state.set_aside.some(({ subject }) => subject === rule));
+function favouritesMet({ problem, state }, option) {
+  const has = ({ about, value }) =>
+    Object.entries(option.attributes).some(
+      ([name, own]) => own === value && criterionOf(problem, name)?.name === about,
+    );
+  return state.statements.filter((said) => said.kind === "favourite" && said.value !== null && has(said));
+}
+
+function requirementsMet({ words, problem, state }) {
+  const rules = state.requirements.filter((rule) => !state.set_aside.some(({ subject }) => subject === rule));
+  const budget = rules.find((rule) => isBudget(problem, rule));
+  const musts = rules.filter((rule) => rule !== budget);
   return [
-    ...favourites.map(({ about, label, value, unit }) => words.say("reasonFavourite", { name: label, value: words.level(about, value, unit) })),
     musts.length > 0 && words.say("reasonMusts", { rules: words.list(musts.map((rule) => ruleInWords(words, rule))) }),
     budget && words.say("reasonBudget", { money: words.price(parseRule(budget).value) }),
   ];
@@ -35,16 +41,22 @@ function fits({ words, problem, state }, option) {
 export function winnerReasons(app, option, explanations) {
   const { words } = app;
   const gains = explanations.flatMap((explanation, at) =>
-    (explanation?.gains ?? []).slice(0, MOST_GAINS - 1).map((gain) => ({ gain, rival: words.title(explanation.rival, at + 1) })),
+    (explanation?.gains ?? [])
+      .slice(0, MOST_GAINS - 1)
+      .map((gain) => ({ gain, rival: words.title(explanation.rival, at + 1) })),
   );
   gains.sort((one, other) => other.gain.worth - one.gain.worth);
-  const distinct = gains.filter(({ gain }, at) => gains.findIndex((each) => each.gain.name === gain.name) === at);
+  const favourites = favouritesMet(app, option);
+  const told = new Set(favourites.map(({ about }) => about));
+  const distinct = gains.filter(({ gain }) => !told.has(gain.name) && told.add(gain.name));
+  const asWished = ({ about, label, value, unit }) =>
+    words.say("reasonFavourite", { name: label, value: words.level(about, value, unit) });
   const inWords = ({ gain, rival }) => {
     if (isWish(app.problem, gain)) return differenceInWords(words, gain, 0);
     if (isPrice(app.problem, gain.name)) return words.say("reasonCheaper", { money: priceGap(words, gain), rival });
     return words.say("reasonGain", { name: gain.label, value: words.cell(gain, 0), other: words.cell(gain, 1), rival });
   };
-  return [...distinct.slice(0, MOST_GAINS).map(inWords), ...fits(app, option)];
+  return [...distinct.slice(0, MOST_GAINS).map(inWords), ...favourites.map(asWished), ...requirementsMet(app)];
 }
 
 // What an alternative offers over the winner.
@@ -64,5 +76,7 @@ export function tradeCost({ words, problem }, explanation) {
   return [
     price && words.say("tradeDearer", { money: priceGap(words, price) }),
     names.length > 0 && words.say("tradeWorse", { names: words.list(names) }),
-  ].filter(Boolean).join(" ");
+  ]
+    .filter(Boolean)
+    .join(" ");
 }

@@ -42,6 +42,7 @@ class RegretoptInterview extends HTMLElement {
       return;
     }
     const words = new Words(texts);
+    this.#frame.dismissLabel = words.say("dismiss");
     const app = new App(this, this.#frame, this.#memory, words);
     (this.isPage ? document.documentElement : this).lang = words.language;
     if (this.isPage) addEventListener("popstate", () => app.resume());

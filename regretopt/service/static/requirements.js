@@ -27,16 +27,26 @@ export function requirementForm(app) {
 
   const select = (key, ...options) => html("select", { "aria-label": words.say(key) }, options);
   const option = (value, text) => html("option", { value }, text);
-  const what = select("requirementWhat", subjects.map(({ name, label }) => option(name, label)));
+  const what = select(
+    "requirementWhat",
+    subjects.map(({ name, label }) => option(name, label)),
+  );
   const how = select("requirementHow");
-  const strength = select("strength", option("/requirements", words.say("strengthMust")), option("/wishes", words.say("strengthNice")));
+  const strength = select(
+    "strength",
+    option("/requirements", words.say("strengthMust")),
+    option("/wishes", words.say("strengthNice")),
+  );
   const slot = html("div", { class: "slot" });
   let subject, field;
 
   function pickSubject() {
     subject = subjects[what.selectedIndex];
     field = valueField(words, subject);
-    fill(how, operatorsFor(subject).map((operator) => option(operator, words.say(OPERATORS[operator]))));
+    fill(
+      how,
+      operatorsFor(subject).map((operator) => option(operator, words.say(OPERATORS[operator]))),
+    );
     fill(slot, field.control, field.doubt);
   }
 

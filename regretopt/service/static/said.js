@@ -31,7 +31,13 @@ function openEditor(app, { name, operator, value }, save) {
     });
   };
   const buttons = row(html("button", { class: "primary" }, words.say("save")), cancelButton(app));
-  const amount = html("label", { class: "amount" }, operator && words.say(OPERATORS[operator]), field.control, subject.unit);
+  const amount = html(
+    "label",
+    { class: "amount" },
+    operator && words.say(OPERATORS[operator]),
+    field.control,
+    subject.unit,
+  );
   app.frame.openDialog(subject.label, form(submit, amount, field.doubt, buttons));
 }
 
@@ -39,7 +45,8 @@ function openEditor(app, { name, operator, value }, save) {
 function editorOf(app, statement) {
   const { kind, about, value } = statement;
   if (kind === "answer") return () => app.go("review", about);
-  if (kind === "favourite") return app.problem.openers.some(({ name }) => name === about) && (() => app.go("opener", about));
+  if (kind === "favourite")
+    return app.problem.openers.some(({ name }) => name === about) && (() => app.go("opener", about));
   if (kind === "enough") {
     const save = (entered) => app.send("POST", "/enough", { name: about, value: entered });
     return () => openEditor(app, { name: about, value }, save);
@@ -66,7 +73,11 @@ function entry(app, statement) {
     html(
       "div",
       {},
-      html("span", { class: "label" }, kind === "answer" ? words.say("questionNumber", { number }) : words.say(KINDS[kind] ?? "saidPreference")),
+      html(
+        "span",
+        { class: "label" },
+        kind === "answer" ? words.say("questionNumber", { number }) : words.say(KINDS[kind] ?? "saidPreference"),
+      ),
       clashes && html("span", { class: "badge gone" }, words.say("conflictMark")),
       html("p", {}, what),
       gone.length > 0 && muted(words.say("saidGone", { names: words.list(gone) })),

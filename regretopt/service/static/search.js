@@ -16,14 +16,19 @@ function summary({ words, problem }, option) {
     const { label, unit } = criterionOf(problem, name);
     return isPrice(problem, name) ? words.amount(value, unit) : `${label} ${words.level(name, value, unit)}`;
   };
-  return known.toSorted(([one], [other]) => isPrice(problem, other) - isPrice(problem, one)).map(describe).join(" · ");
+  return known
+    .toSorted(([one], [other]) => isPrice(problem, other) - isPrice(problem, one))
+    .map(describe)
+    .join(" · ");
 }
 
 function entry(app, { option, on_offer: isOnOffer }) {
   const { words, state } = app;
   const isBest = option.id === state.recommendation?.option.id;
   const action = (key, onclick) =>
-    button(words.say(key), onclick, { "aria-label": words.say("actionOn", { action: words.say(key), what: option.title }) });
+    button(words.say(key), onclick, {
+      "aria-label": words.say("actionOn", { action: words.say(key), what: option.title }),
+    });
   return [
     picture(option),
     html(
@@ -34,25 +39,45 @@ function entry(app, { option, on_offer: isOnOffer }) {
       !isOnOffer && html("span", { class: "badge gone" }, words.say("searchExcluded")),
       muted(summary(app, option)),
     ),
-    row(isOnOffer && action("compare", () => consider(app, option)), !isBest && action("whyNot", () => app.go("why", option.id))),
+    row(
+      isOnOffer && action("compare", () => consider(app, option)),
+      !isBest && action("whyNot", () => app.go("why", option.id)),
+    ),
   ];
 }
 
 export async function searchScreen(app) {
   const { words } = app;
-  const input = html("input", { type: "search", maxlength: 100, "aria-label": words.say("searchLabel"), placeholder: words.say("searchLabel") });
+  const input = html("input", {
+    type: "search",
+    maxlength: 100,
+    "aria-label": words.say("searchLabel"),
+    placeholder: words.say("searchLabel"),
+  });
   const count = html("p", { class: "muted", role: "status" });
   const found = html("div");
   let latest, timer;
 
   async function find(earlier = []) {
-    const query = (latest = new URLSearchParams({ q: input.value, size: PAGE_SIZE, offset: earlier.length, excluded: true }));
+    const query = (latest = new URLSearchParams({
+      q: input.value,
+      size: PAGE_SIZE,
+      offset: earlier.length,
+      excluded: true,
+    }));
     const { total, matches } = await app.get(`/options?${query}`);
     if (query !== latest) return;
     const shown = [...earlier, ...matches];
     const more = button(words.say("searchMore"), () => app.run(() => find(shown)));
     fill(count, words.say(total ? "searchCount" : "searchNone", { count: words.number(total) }));
-    fill(found, list(shown.map((match) => entry(app, match)), { class: "entries panel" }), shown.length < total && row(more));
+    fill(
+      found,
+      list(
+        shown.map((match) => entry(app, match)),
+        { class: "entries panel" },
+      ),
+      shown.length < total && row(more),
+    );
   }
 
   // Typing must not lock the screen. If it fails, it is run again as an action, which reports the failure.
@@ -62,5 +87,13 @@ export async function searchScreen(app) {
     timer = setTimeout(findQuietly, TYPING_PAUSE_MS);
   });
   await find();
-  return html("div", { class: "narrow" }, heading(words.say("searchTitle")), form(findQuietly, input), count, found, row(backButton(app)));
+  return html(
+    "div",
+    { class: "narrow" },
+    heading(words.say("searchTitle")),
+    form(findQuietly, input),
+    count,
+    found,
+    row(backButton(app)),
+  );
 }

@@ -19,9 +19,12 @@ function verdict(app, explanation, names) {
     return [say("whyProven", { condition: condition(app, state.recommendation) }), list(answers)];
   }
   if (explanation.verdict !== "excluded") return say(explanation.verdict === "likely" ? "whyLikely" : "whyDoubtful");
-  if (!explanation.excluded_by.length) return [say("whyRuledOut"), row(button(words.say("saidTitle"), () => app.go("said")))];
+  if (!explanation.excluded_by.length)
+    return [say("whyRuledOut"), row(button(words.say("saidTitle"), () => app.go("said")))];
   const lift = (about) =>
-    button(words.say("requirementRemove", { rule: ruleInWords(words, about) }), () => takeBack(app, { kind: "requirement", about }));
+    button(words.say("requirementRemove", { rule: ruleInWords(words, about) }), () =>
+      takeBack(app, { kind: "requirement", about }),
+    );
   const rules = words.list(explanation.excluded_by.map((rule) => ruleInWords(words, rule)));
   return [say("whyExcluded", { rules }), row(explanation.excluded_by.map(lift))];
 }
@@ -34,7 +37,11 @@ export async function whyNotScreen(app, id) {
   if (option.id === id || !rival) return [heading(words.say("whyIsBest", { best: words.title(option, 0) })), row(back)];
   const names = { best: words.title(option, 0), name: words.title(rival, 1) };
   const leads = [gains, losses];
-  const note = (at) => list(leads[at].map((difference) => differenceInWords(words, difference, at)), { class: "reasons" });
+  const note = (at) =>
+    list(
+      leads[at].map((difference) => differenceInWords(words, difference, at)),
+      { class: "reasons" },
+    );
   const badge = (at) => at === 0 && words.say("bestMatch");
   return html(
     "div",
