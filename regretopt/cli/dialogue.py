@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Literal, TypeVar
 
-from regretopt.cli import lookup, opening, phrases, prompt, reports, wording
+from regretopt.cli import lookup, opening, phrases, prompt, reports, ways_out, wording
 from regretopt.cli.console import say
 from regretopt.errors import ExtensionError, InputError, RegretoptError, listing
 from regretopt.interview.interview import Interview
@@ -237,7 +237,7 @@ class Dialogue:
             case "require" | "wish" if not rest:
                 raise InputError(f"type {word} and what you want: a value that you have seen, or a name and a value")
             case "require":
-                interview.require(phrases.rule_of(problem, rest))
+                ways_out.require(interview, phrases.rule_of(problem, rest))
             case "wish":
                 interview.wish(phrases.rule_of(problem, rest))
             case "budget":

@@ -9,12 +9,11 @@ from regretopt.interview.history import History
 from regretopt.interview.interview import Interview
 from regretopt.interview.obstacles import obstacles
 from regretopt.interview.offer import Offer
+from regretopt.interview.remedies import remedies_if_any
 from regretopt.interview.replacing import superseded
 from regretopt.interview.statements.answers import Reply
 from regretopt.interview.statements.requirements import Required
 from regretopt.interview.statements.statement import Statement
-from regretopt.model.configurations import Model
-from regretopt.service.configurator.remedies import remedies_in_time
 from regretopt.service.refusals import no_option_refusal
 from regretopt.service.steps import with_room
 from regretopt.service.storefront import Storefront
@@ -40,8 +39,7 @@ def require(front: Storefront, interview: Interview, rule: str, replace: bool = 
         found = None
         with suppress(OutOfTimeError):
             found = _obstacles(front, interview, rule, replaced)
-        is_model = isinstance(front.problem.instance.options, Model)
-        ways = remedies_in_time(front, interview, rule, replaced) if is_model else None
+        ways = remedies_if_any(interview, front.displayed, rule, replaced)
         raise no_option_refusal(error, obstacles=found, remedies=ways) from None
 
 

@@ -6,6 +6,7 @@ import pytest
 import small_pc
 
 import regretopt
+from regretopt.cli import ways_out
 from regretopt.explain.comparison import compare_options
 from regretopt.explain.parts import parts_list
 
@@ -68,3 +69,12 @@ def test_two_limits_on_the_price_are_one_budget(tmp_path, limits):
     rules = f"rules = {[f'Price <= {limit}' for limit in limits]}\n"
     problem = regretopt.load(small_pc.write(tmp_path, rules + small_pc.TOML), space="compiled")
     assert problem.space.count() == sum(small_pc.price(build) <= 900 for build in small_pc.builds())
+
+
+def test_the_terminal_says_what_to_give_up(tmp_path):
+    interview = regretopt.Interview(regretopt.load(small_pc.write(tmp_path)))
+    interview.fix("W400")
+    with pytest.raises(regretopt.InputError) as refusal:
+        ways_out.require(interview, "G90")
+    reason = '"Graphics card: G90" does not go with "Power: 400 W". You could:'
+    assert str(refusal.value).splitlines() == [reason, '  give up "Power: 400 W"']

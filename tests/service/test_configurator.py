@@ -126,6 +126,19 @@ def test_a_refused_limit_says_what_to_give_up_and_that_works(client):
     assert (never["possible"], never["in_the_way"], never["ways"]) == (False, [], [])
 
 
+def test_an_answer_of_none_can_be_what_to_give_up(tmp_path):
+    (tmp_path / "kit.toml").write_text("""
+        attributes.size = { s = { cost = 1, room = 1 }, m = { cost = 2, room = 3 }, l = { cost = 4, room = 4 } }
+        criteria = { cost = { prefer = "low" }, room = {} }""")
+    customer = Customer(shop(tmp_path, tmp_path / "kit.toml"), max_questions=5)
+    size = customer.state["question"]["options"][0]["attributes"]["size"]
+    customer.post("answers", question="q1", choice="none")
+    [[change]] = customer.post("picks", name="size", value=size).json()["remedies"]["ways"]
+    assert (change["give_up"]["kind"], change["give_up"]["about"]) == ("ruled_out", "q1")
+    state = customer.post("picks", name="size", value=size, give_up=["q1"]).json()
+    assert (state["answers"], state["recommendation"]["option"]["attributes"]["size"]) == ([], size)
+
+
 def test_parts_are_searched_and_paged(client):
     customer = Customer(client)
     [group] = customer.parts(q="PROCESSOR swift", part_offset=1, part_size=1)["groups"]

@@ -20,8 +20,10 @@ def test_a_must_have_part_is_required_and_a_conflict_says_what_to_give_up(page):
     require(page, "Gaming", "11")
     alert = page.get_by_role("alert")
     expect(alert).to_contain_text("“Gaming at least 11” does not go with")
-    ways = ["Raise the limit on Price from €1,000 to €1,440.50, the least that would do; Give up “Graphics card: G60”"]
-    expect(alert.get_by_role("button")).to_have_text([*ways, "Settle for “Gaming at least 6”"])
+    ways = [
+        "raise the limit on Price from €1,000 to €1,440.50 (the least that would do) and give up “Graphics card: G60”"
+    ]
+    expect(alert.locator(".remedies button")).to_have_text([*ways, "settle for “Gaming at least 6”"])
     assert not re.search(r"uvl|line \d|=", alert.inner_text())
     press(page, "Raise the limit")
     assert stored(page)["requirements"] == ["Price <= 1440.5", "gpu >= 11"]
@@ -43,7 +45,7 @@ def test_parts_are_picked_by_keyboard_and_the_price_follows(page):
     expect(page.get_by_role("button", name=re.compile("^400 W"), pressed=True)).to_be_focused()
     activate(re.compile("^Graphics card"))
     activate(re.compile("^G90"))
-    expect(page.locator(".remedies")).to_contain_text("Give up “Power: 400 W”")
+    expect(page.locator(".remedies")).to_contain_text("give up “Power: 400 W”")
     check_screen(page, "configurator")
     activate("Raise the limit")
     expect(total()).to_have_text("Price €1,440.50")

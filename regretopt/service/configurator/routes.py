@@ -7,10 +7,10 @@ from pydantic import Field
 
 from regretopt.errors import InfeasibleError
 from regretopt.interview.interview import Interview
+from regretopt.interview.picking import Picking
+from regretopt.interview.remedies import Remedies, remedies, remedies_if_any
 from regretopt.interview.statements.statement import Said
 from regretopt.service import bodies
-from regretopt.service.configurator.choices import Choices
-from regretopt.service.configurator.remedies import Remedies, remedies, remedies_in_time
 from regretopt.service.configurator.shelves import Browsing, BuildView, Shelves
 from regretopt.service.refusals import Refusal, no_option_refusal
 from regretopt.service.steps import ONE, Key, Steps, with_room
@@ -31,7 +31,7 @@ def configurator_routes(steps: Steps) -> APIRouter:
     @api.get("/parts")
     async def browse_parts(key: Key, query: Annotated[Browsing, Query()]) -> BuildView:
         """A model's groups of parts, and the price of the best guess."""
-        return await steps.look("parts", key, lambda front, i: Shelves(Choices(front, i)).view(query))
+        return await steps.look("parts", key, lambda front, i: Shelves(front, i).view(query))
 
     @api.post("/picks")
     async def pick(key: Key, body: PickBody) -> State:
@@ -43,9 +43,9 @@ def configurator_routes(steps: Steps) -> APIRouter:
         """Why this could not be picked, and the smallest changes that would allow it. Records nothing."""
 
         def find(front: Storefront, interview: Interview) -> Remedies:
-            choices = Choices(front, interview)
-            rule = body.text(choices.model)
-            return remedies(choices, rule, choices.replaced_by(rule))
+            picking = Picking(interview, front.displayed)
+            rule = body.text(picking.model)
+            return remedies(picking, rule, picking.replaced_by(rule))
 
         return await steps.look("remedies", key, find)
 
@@ -53,9 +53,9 @@ def configurator_routes(steps: Steps) -> APIRouter:
 
 
 def _pick(front: Storefront, interview: Interview, body: PickBody) -> None:
-    choices = Choices(front, interview)
-    rule = choices.required(body.text(choices.model)).rule
-    replaced, standing = choices.replaced_by(rule), {said.subject: Said(*said.key) for said in choices.statements}
+    picking = Picking(interview, front.displayed)
+    rule = picking.required(body.text(picking.model)).rule
+    replaced, standing = picking.replaced_by(rule), {said.subject: Said(*said.key) for said in picking.statements}
     if gone := [about for about in body.give_up if about not in standing]:
         raise Refusal(404, f"there is no {gone[0]!r} to give up", "unknown_statement")
     if len(body.instead) > len(set(body.give_up)):
@@ -66,4 +66,4 @@ def _pick(front: Storefront, interview: Interview, body: PickBody) -> None:
     try:
         interview.exchange(dropped, [*body.instead, rule])
     except InfeasibleError as error:
-        raise no_option_refusal(error, remedies=remedies_in_time(front, interview, rule, replaced)) from None
+        raise no_option_refusal(error, remedies=remedies_if_any(interview, front.displayed, rule, replaced)) from None

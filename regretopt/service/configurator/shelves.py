@@ -1,20 +1,23 @@
 """The groups of parts, and how each part stands with what the customer has said."""
 
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, cast
 
 from pydantic import Field
 
 from regretopt.explain.claims import Claim, called
 from regretopt.explain.comparison import shown_unit
 from regretopt.explain.parts import Part, PartGroup, price_name
+from regretopt.interview.interview import Interview
+from regretopt.interview.picking import Picking
 from regretopt.model.configurations import tidy
 from regretopt.model.names import fold
 from regretopt.model.terms import Atom, Linear, Value, Variable
 from regretopt.service.bodies import MOST_LISTED, Body, Text
-from regretopt.service.configurator.choices import Choices
 from regretopt.service.refusals import Refusal
+from regretopt.service.storefront import Storefront
 from regretopt.service.storefront.criteria import ComputedCriterion
+from regretopt.service.storefront.models import PublicModel
 from regretopt.spaces.scored import ScoredSpace
 
 
@@ -79,43 +82,43 @@ class BuildView:
 
 
 class Shelves:
-    def __init__(self, choices: Choices) -> None:
-        self.choices, interview = choices, choices.interview
+    def __init__(self, front: Storefront, interview: Interview) -> None:
+        self.front, self.picking = front, Picking(interview, front.displayed)
         has_options = interview.stop_reason != "no_options"
-        self.best = choices.front.option(interview.recommend().option).attributes if has_options else {}
+        self.best = front.option(interview.recommend().option).attributes if has_options else {}
         self.price, self.prices = self._price()
         self._spaces: dict[tuple[str, ...], ScoredSpace] = {}
         self._values: dict[tuple[Variable, tuple[str, ...]], list[int]] = {}
-        self._rules = {(p.variable, p.at, p.is_refusal): rule for rule, p in choices.picks.items()}
+        self._rules = {(p.variable, p.at, p.is_refusal): rule for rule, p in self.picking.picks.items()}
 
     def _price(self) -> tuple[str | None, Linear]:
         """Its name, and what each part adds. What a computed criterion is made of is private."""
-        problem, model = self.choices.front.problem, self.choices.model
+        problem, model = self.front.problem, cast(PublicModel, self.picking.model)
         computed = [criterion for criterion in problem.scale.criteria if isinstance(criterion, ComputedCriterion)]
         name = next((c.column for c in computed if c.money), None) or price_name(problem.instance, model.public)
         is_open = name is not None and all(criterion.column != name for criterion in computed)
         return name, model.properties[name] if name and is_open else Linear()
 
     def view(self, query: Browsing) -> BuildView:
-        choices, words = self.choices, fold(query.q).split()
-        groups = [group for group in choices.parts.groups if query.group in (None, group.name)]
+        picking, words = self.picking, fold(query.q).split()
+        groups = [group for group in picking.parts.groups if query.group in (None, group.name)]
         if not groups and query.group is not None:
             raise Refusal(404, f"there is no group {query.group!r}")
-        tastes = {fold(criterion.name) for criterion in choices.front.problem.scale.criteria}
+        tastes = {fold(criterion.name) for criterion in self.front.problem.scale.criteria}
         groups.sort(key=lambda group: group.heading is not None or fold(group.name) not in tastes)
         matches = [(group, found) for group in groups if (found := self._matching(group, words))]
         page = [self._group(*match, query) for match in matches[query.offset : query.offset + query.size]]
-        claims = list(map(choices.claim, choices.statements))
+        claims = list(map(picking.claim, picking.statements))
         return BuildView(self._total(), claims, len(matches), page)
 
     def _total(self) -> Total | None:
         if self.price is None or self.price not in self.best:
             return None
-        problem = self.choices.front.displayed
+        problem = self.front.displayed
         return Total(self.price, called(problem, self.price), self.best[self.price], shown_unit(problem, self.price))
 
     def _title(self, group: PartGroup) -> str:
-        return group.label if group.owner else called(self.choices.front.displayed, group.parts[0].variable.name)
+        return group.label if group.owner else called(self.front.displayed, group.parts[0].variable.name)
 
     def _matching(self, group: PartGroup, words: list[str]) -> list[Part | None]:
         title = f"{group.heading or ''} {self._title(group)}"
@@ -151,14 +154,14 @@ class Shelves:
             self._rules.get((variable, index, False)),
             self._rules.get(opposite),
             is_chosen,
-            is_chosen or index in self._possible(variable, tuple(self.choices.overruled(group, part))),
+            is_chosen or index in self._possible(variable, tuple(self.picking.overruled(group, part))),
         )
 
     def _possible(self, variable: Variable, lifted: tuple[str, ...]) -> list[int]:
         if lifted not in self._spaces:
-            self._spaces[lifted] = self.choices.space(self.choices.without(lifted))
+            self._spaces[lifted] = self.picking.space(self.picking.without(lifted))
         if (variable, lifted) not in self._values:
-            self._values[variable, lifted] = self._spaces[lifted].possible(variable, self.choices.deadline)
+            self._values[variable, lifted] = self._spaces[lifted].possible(variable, self.picking.deadline)
         return self._values[variable, lifted]
 
 

@@ -26,6 +26,7 @@ function impossiblePart(screen, part, content, id) {
     if (remedies?.possible) return screen.refresh(id);
     const pick = (body, what) => screen.pick(body, what, id);
     fill(answer, remedies ? remediesOf(app, remedies, pick) : muted(app.words.say("buildNoReason")));
+    answer.scrollIntoView({ block: "nearest" });
   }
   return [button(content, toggle, { class: "part impossible", "aria-expanded": "false", "data-id": id }), answer];
 }

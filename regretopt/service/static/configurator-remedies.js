@@ -20,7 +20,7 @@ export function remediesOf(app, remedies, pick) {
   const take = (way) => {
     const giveUp = way.map((each) => each.give_up.about);
     const instead = way.flatMap((each) => each.instead?.about ?? []);
-    const text = way.map((each) => changeInWords(app, each)).join("; ");
+    const text = words.list(way.map((each) => changeInWords(app, each)));
     return button(text, () => pick({ rule: wanted.about, give_up: giveUp, instead }, claimInWords(app, wanted)));
   };
   const settle = (what) => button(words.say("buildSettle", { what }), () => pick({ rule: nearest.about }, what));

@@ -13,20 +13,21 @@ from regretopt.interview.offer import Offer
 from regretopt.interview.replacing import superseded
 from regretopt.interview.statements.requirements import Required
 from regretopt.interview.statements.statement import Statement
-from regretopt.service.storefront import Storefront
-from regretopt.service.storefront.models import PublicModel
+from regretopt.model.configurations import Model
+from regretopt.problem import Problem
+from regretopt.spaces.base import Capability
 from regretopt.spaces.scored import ScoredSpace
 
 
-class Choices:
-    """For one request, and within one time budget."""
+class Picking:
+    """For one request, and within one time budget. `shown` is the problem whose labels the person knows."""
 
-    def __init__(self, front: Storefront, interview: Interview) -> None:
-        model = front.problem.instance.options
-        if not isinstance(model, PublicModel):
-            raise InputError("a catalog has no parts to pick")
-        self.front, self.interview, self.model = front, interview, model
-        self.parts = parts_list(front.problem.instance)
+    def __init__(self, interview: Interview, shown: Problem) -> None:
+        model = shown.instance.options
+        if not isinstance(model, Model) or not shown.space.can(Capability.STATES):
+            raise InputError("these options have no parts to pick")
+        self.interview, self.shown, self.model = interview, shown, model
+        self.parts = parts_list(shown.instance)
         self.deadline = Deadline(interview.settings.time_budget)
         self.statements = [said for said in History.of(interview.events).statements.values() if said.restricts]
 
@@ -37,7 +38,7 @@ class Choices:
 
     def claim(self, said: Statement) -> Claim:
         if isinstance(said, Required):
-            return claim_of(self.front.displayed, said.rule)
+            return claim_of(self.shown, said.rule)
         return Claim("ruled_out", said.subject)
 
     def required(self, rule: str) -> Required:
