@@ -180,7 +180,7 @@ def test_markup_stays_text_and_on_a_phone_a_clash_is_heard_and_leaves_the_button
     expect(page.locator(".confidence")).to_contain_text("Nothing else is better for you")
 
 
-def test_the_form_of_a_model_greys_what_is_impossible(shop, visit):
+def test_a_model_greys_what_is_impossible_and_admits_an_unfinished_search(shop, visit):
     page = visit(shop.offer(lunch="example:lunch", camper="example:camper"))
     press(page, "Camper van")
     begin(page)
@@ -190,3 +190,6 @@ def test_the_form_of_a_model_greys_what_is_impossible(shop, visit):
     expect(page.get_by_label("Value").locator("option:disabled")).to_have_text(["lead", "lithium 100"])
     press(page, "Remove hob is induction")
     assert stored(page)["requirements"] == []
+    page.route("**/recommendation?*", lambda route: route.fulfill(json=route.fetch().json() | {"cut_short": True}))
+    press(page, "Show my results")
+    expect(page.get_by_text("a better match may exist")).to_be_visible()

@@ -90,6 +90,7 @@ export function proof(app, best) {
   return disclosure(
     words.say("proofTitle"),
     guarantee(app, best),
+    best.cut_short && muted(words.say("looseBound")),
     problem.relative && muted(words.say("scale")),
     html("div", { class: "charts" }, html("div", {}, weightsChart(app, best)), html("div", {}, boundChart(app, best))),
   );

@@ -32,13 +32,14 @@ function winner(app, shortlist, explanations) {
     "div",
     { class: "winner" },
     cards(app, shortlist, { only: [0], marked: 0, whole: true, badge: () => words.say("bestMatch") }),
+    reasons && html("div", { class: "panel" }, html("h3", {}, words.say("reasonsTitle")), reasons),
     html(
       "div",
-      { class: "panel" },
-      reasons && [html("h3", {}, words.say("reasonsTitle")), reasons],
+      { class: "panel sure" },
       html("h3", {}, words.say("confidenceTitle")),
       confidence(app, shortlist),
-      shortlist.cut_short && muted(words.say("cutShort")),
+      // A catalog's rows have all been weighed, so there an unfinished search only loosens the bound.
+      shortlist.cut_short && !shortlist.option.title && muted(words.say("cutShort")),
       muted(words.say(stopped)),
       canAsk && row(button(words.say("keepGoing"), () => askMore(app))),
     ),

@@ -34,10 +34,10 @@ export class Words {
     return this.number(value, { ...digits, useGrouping: "min2" }) + (unit ? `\u00a0${unit}` : "");
   }
 
-  price(value, rounding) {
+  price(value) {
     const unit = priceOf(this.problem)?.unit ?? "";
     const cents = { minimumFractionDigits: 2, maximumFractionDigits: Math.abs(value) < 1 ? 4 : 2 };
-    const digits = rounding ?? { ...cents, trailingZeroDisplay: "stripIfInteger" };
+    const digits = { ...cents, trailingZeroDisplay: "stripIfInteger" };
     if (CURRENCIES.has(unit)) return this.number(value, { ...digits, style: "currency", currency: unit });
     // A sign such as $ names no one currency, but goes where the locale puts any.
     if (/^\p{Sc}$/u.test(unit)) {
@@ -71,7 +71,8 @@ export class Words {
   }
 
   money(value) {
-    return this.price(Number(value.toPrecision(6)), ROUNDED_UP);
+    const step = value < 1 ? 0.01 : 10 ** Math.max(0, Math.floor(Math.log10(value)) - 1);
+    return this.price(Math.ceil(Number((value / step).toPrecision(6))) * step);
   }
 
   weight(value) {
