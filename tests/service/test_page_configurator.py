@@ -9,9 +9,9 @@ from playwright.sync_api import expect
 
 
 @pytest.fixture
-def page(serve, visit, tmp_path):
+def page(shop, visit, tmp_path):
     marked_up = small_pc.TOML.replace('"Case lights"', '"<i>Lights</i>"')
-    return begin(visit(serve(small_pc.write(tmp_path, marked_up)).url, viewport=PHONE), 1000)
+    return begin(visit(shop.offer(pc=small_pc.write(tmp_path, marked_up)), viewport=PHONE), 1000)
 
 
 def test_a_must_have_part_is_required_and_a_conflict_says_what_to_give_up(page):

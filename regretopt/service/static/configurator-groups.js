@@ -41,8 +41,8 @@ function partEntry(screen, group, part) {
   ];
   if (!part.possible) return html("li", {}, impossiblePart(screen, part, content, id));
   const what = name === group.label ? name : words.say("buildPartOf", { group: group.label, part: name });
-  const press = () =>
-    part.picked ? screen.takeBack(part.picked, what, id) : screen.pick({ name: part.name, value: part.value }, what, id);
+  const body = { name: part.name, value: part.value };
+  const press = () => (part.picked ? screen.takeBack(part.picked, what, id) : screen.pick(body, what, id));
   const without = words.say("buildWithout", { part: name });
   const leaveOut = () => screen.pick({ name: part.name, value: false }, without, id);
   const canLeaveOut = !group.is_alternative && part.label && part.in_best_guess && !part.picked;
@@ -83,6 +83,7 @@ export function groupOfParts(screen, group) {
   const isSwitch = !group.is_alternative && group.total === 1 && chosen.every(({ label }) => label === group.label);
   const names = isSwitch ? words.amount(chosen.length > 0) : chosen.map((part) => partName(words, part)).join(", ");
   const priced = chosen.filter((part) => part.label && part.price != null);
+  const cost = priced.reduce((sum, { price }) => sum + price, 0);
   const summary = [
     html("span", { class: "name" }, group.label),
     html(
@@ -92,7 +93,7 @@ export function groupOfParts(screen, group) {
       chosen.some((part) => part.picked) && badge(words.say("buildPicked"), "picked"),
       chosen.length === 1 && chosen[0].family && html("small", {}, chosen[0].family),
     ),
-    html("span", { class: "cost" }, priced.length > 0 && screen.surcharge(priced.reduce((sum, { price }) => sum + price, 0))),
+    html("span", { class: "cost" }, priced.length > 0 && screen.surcharge(cost)),
   ];
   const attributes = { "aria-expanded": String(isOpen), "data-id": groupId(group.name) };
   return html(

@@ -49,7 +49,8 @@ export class Stock {
     for (const group of build.groups.filter(({ name }) => this.partCounts.has(name))) {
       group.parts = [];
       for (let at = 0; at < Math.min(this.partCounts.get(group.name), group.total); at += PAGE) {
-        group.parts.push(...(await this.#page({ group: group.name, part_offset: at, part_size: PAGE })).groups[0].parts);
+        const { groups } = await this.#page({ group: group.name, part_offset: at, part_size: PAGE });
+        group.parts.push(...groups.flatMap(({ parts }) => parts));
       }
     }
     return build;

@@ -43,7 +43,8 @@ class Configurator {
       html("input", { type: "search", "aria-label": label, placeholder: label, maxlength: 100, oninput }),
       this.#list,
     );
-    const bar = html("div", { class: "build-bar" }, html("p", { role: "status" }, this.#total, this.#news), this.#buttons);
+    const status = html("p", { role: "status" }, this.#total, this.#news);
+    const bar = html("div", { class: "build-bar" }, status, this.#buttons);
     this.#root = html("div", { class: "configurator" }, html("div", { class: "layout" }, main, this.#sidebar), bar);
     if (group) this.#stock.toggle({ name: group, parts: [] });
     await this.#redraw();
@@ -101,7 +102,8 @@ class Configurator {
   async #redraw(focus) {
     const turn = ++this.#turn;
     this.#list.setAttribute("aria-busy", "true");
-    const build = await this.#stock.fetch().finally(() => turn === this.#turn && this.#list.removeAttribute("aria-busy"));
+    const settle = () => turn === this.#turn && this.#list.removeAttribute("aria-busy");
+    const build = await this.#stock.fetch().finally(settle);
     if (turn !== this.#turn) return;
     this.#build = build;
     fill(this.#list, this.#groups());
@@ -130,7 +132,8 @@ class Configurator {
       groupOfParts(this, group),
     ];
     if (!total) return muted(words.say("buildNoMatch"));
-    return [groups.map(entry), total > groups.length && button(words.say("buildMoreRows", { count: total - groups.length }), more)];
+    const count = total - groups.length;
+    return [groups.map(entry), count > 0 && button(words.say("buildMoreRows", { count }), more)];
   }
 
   #qualities() {
@@ -138,15 +141,22 @@ class Configurator {
     const lines = state.recommendation?.lines ?? [];
     const shown = lines.filter(({ name }) => criterionOf(problem, name) && !isPrice(problem, name));
     const entry = (line) =>
-      html("div", { class: "part-row" }, html("span", { class: "name" }, line.label), html("span", { class: "what" }, words.cell(line, 0)));
-    return shown.length > 0 && html("div", { class: "panel" }, html("h3", { class: "label" }, words.say("buildQualities")), shown.map(entry));
+      html(
+        "div",
+        { class: "part-row" },
+        html("span", { class: "name" }, line.label),
+        html("span", { class: "what" }, words.cell(line, 0)),
+      );
+    const title = html("h3", { class: "label" }, words.say("buildQualities"));
+    return shown.length > 0 && html("div", { class: "panel" }, title, shown.map(entry));
   }
 
   #choices() {
     const { words } = this.app;
     const chip = (claim) => {
       const rule = claimInWords(this.app, claim);
-      const remove = () => this.takeBack(claim.about, rule, "undo", claim.kind === "ruled_out" ? "answer" : "requirement");
+      const kind = claim.kind === "ruled_out" ? "answer" : "requirement";
+      const remove = () => this.takeBack(claim.about, rule, "undo", kind);
       return button(rule, remove, { "aria-label": words.say("requirementRemove", { rule }) });
     };
     return html(

@@ -13,7 +13,8 @@ export const MODEL_SCREENS = { build: configuratorScreen };
 // Buttons beside "What I said", at the top of every screen of an interview.
 export function modelLinks(app) {
   if (!app.problem.has_parts) return null;
-  return button(app.words.say("buildOpen"), () => app.go("build"), { "aria-current": app.place.view === "build" && "page" });
+  const current = app.place.view === "build" && "page";
+  return button(app.words.say("buildOpen"), () => app.go("build"), { "aria-current": current });
 }
 
 // What a card shows below the criteria, for `comparison.options[at]`.
