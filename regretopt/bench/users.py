@@ -40,7 +40,12 @@ def user_weights(problem: Problem, users: Any, seed: int) -> Floats:
     if isinstance(users, int):
         limits.whole("users", users, 1, limits.SAMPLES)
         rng = np.random.default_rng([seed, 3])
-        return Posterior.before_answers(Default(), problem.weights, problem.scale, users, rng).weights
+        scale = problem.scale
+        weights = Posterior.before_answers(Default(), problem.weights, scale, users, rng).weights.copy()
+        # These people are inside the bound's class, so a share that only the belief allows goes to the straight line.
+        outside = weights * [not term.is_proven for term in scale.parameters]
+        weights[:, scale.starts] += np.add.reduceat(outside, scale.starts, axis=1)
+        return weights - outside
     weights = read_scenarios(users, problem.scale)
     if problem.weights.simplex.any():
         weights /= np.maximum(weights @ problem.weights.simplex, 1e-300)[:, None]

@@ -1,7 +1,6 @@
 """What is asked outright, before any pair: a budget, favourites and ideal values."""
 
 import math
-import re
 
 from regretopt.cli import prompt, wording
 from regretopt.cli.console import say
@@ -12,7 +11,6 @@ from regretopt.interview.openers import Opener
 from regretopt.io.tables.cell_numbers import read_quantities
 from regretopt.io.tables.decimal_marks import DecimalHints
 from regretopt.model.names import fold
-from regretopt.model.rules.syntax import NUMBER
 
 NO_MATTER = ("any", "none", "no", "no favourite", "no favorite", "doesn't matter", "does not matter", "don't care")
 LEVELS_SHOWN = 30
@@ -83,8 +81,4 @@ def set_budget(interview: Interview, text: str) -> None:
     if money is None:
         raise InputError("no criterion is marked as money; use require")
     limit = _number(text, problem.unit_of(money) or "$")
-    interview.require(voicing.budget(problem, money.name, limit))
-    form = rf"{re.escape(money.expression)} <= (?P<limit>{NUMBER})( {re.escape(problem.unit_of(money) or '')})?"
-    for rule in interview.requirements:
-        if (earlier := re.fullmatch(form, rule)) and float(earlier["limit"]) < limit:
-            interview.lift(rule)
+    interview.require(voicing.budget(problem, money.name, limit), replace=True)

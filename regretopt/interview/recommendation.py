@@ -106,7 +106,8 @@ def _recommend(advice: Advice, k: int) -> Recommendation:
         options=options,
         shortlist_expected_loss=loss(estimates.expected_loss(shortlist, shortlist_bound)),
         shortlist_max_regret=loss(shortlist_bound),
-        cut_short=step.budget.cut_short or case.bound - case.attained > OPEN_GAP,
+        cut_short=step.budget.cut_short
+        or (step.settings.time_budget is not None and case.bound - case.attained > OPEN_GAP),
     )
 
 

@@ -65,17 +65,14 @@ def _half_spaces(formula: Formula) -> Iterator[Linear]:
 def weight_bounds(scale: Scale) -> tuple[Polytope, list[Cut]]:
     """What the value functions allow, and the criteria's own bounds that a box cannot hold."""
     d = len(scale.parameters)
-    lower, upper, simplex = (
-        np.zeros(d),
-        np.array([term.is_proven for term in scale.parameters], float),
-        np.zeros(d, bool),
-    )
+    is_proven = np.array([term.is_proven for term in scale.parameters], bool)
+    lower, upper, simplex = np.zeros(d), is_proven.astype(float), np.zeros(d, bool)
     tastes, stated = [], []
     for at, (criterion, own, share) in enumerate(zip(scale.criteria, scale.slices, scale.shares, strict=True)):
         if not scale.counts[at]:
             upper[own] = 0
             continue
-        simplex[share] = scale.relative
+        simplex[share & is_proven] = scale.relative
         if len(worths := np.flatnonzero((scale.owners == at) & ~share)):
             tastes.append(Worths(own.start, worths))
         if criterion.weight is None:

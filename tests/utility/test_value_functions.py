@@ -145,3 +145,12 @@ def test_what_the_knots_leave_out_is_as_the_manual_says():
     sharp = max(gap(lambda x, t=t: np.minimum(x / t, 1), knots) for t in np.linspace(0.15, 1, 86))
     early = gap(lambda x: np.minimum(x / 0.05, 1), knots)
     assert [*smooth, sharp, early] == approx([0.003, 0.024, 0.073, 0.133, 0.667], abs=0.001)
+
+
+def test_thresholds_are_believed_but_do_not_widen_the_bound():
+    rows = pd.DataFrame({"id": list("pqr"), "a": [10, 0, 6], "b": [0, 10, 6]})
+    interview = regretopt.Interview(regretopt.load(rows, criteria={"a": {}, "b": {}}, catalog={"id": "id"}))
+    assert any("threshold" in name for name in interview._step.problem.scale.names)
+    best = interview.recommend()
+    # Among diminishing curves, the straight line is the worst for 6 against 10.
+    assert (best.option.id, best.max_regret, best.cut_short) == ("r", pytest.approx(0.4), False)
