@@ -93,3 +93,18 @@ def test_embedded_in_another_site(serve, visit, tmp_path):
         expect(page).to_have_title(titles(page)[0])
         assert page.url == f"{origin}/"
         site.shutdown()
+
+
+def test_rules_and_what_was_set_aside_read_as_words(headphones):
+    def after_a_change(route):
+        rules = ["battery >= 2 d", "style == 'in-ear'", "battery >= 2 or true"]
+        statements = [{"kind": "requirement", "about": rule} for rule in rules]
+        lapsed = [{"kind": "requirement", "subject": rules[1]}]
+        route.fulfill(json=route.fetch().json() | {"statements": statements, "set_aside": lapsed})
+
+    page = begin(headphones)
+    page.route("**/api/interviews/*", after_a_change)
+    page.reload()
+    expect(page.locator(".news")).to_contain_text("your must-have “Style is in-ear”")
+    chips = ["Battery at least 2 d", "Style is in-ear", "battery >= 2 or true"]
+    expect(page.locator(".removable button")).to_have_text(chips)
