@@ -17,6 +17,11 @@ if TYPE_CHECKING:
     from regretopt.bench.simulation import Run as Run
     from regretopt.bench.simulation import Simulation as Simulation
     from regretopt.bench.simulation import simulate as simulate
+    from regretopt.committee.agenda import ClashError as ClashError
+    from regretopt.committee.decision import Decision as Decision
+    from regretopt.committee.decision import Member as Member
+    from regretopt.committee.decision import decide as decide
+    from regretopt.committee.differences import Disagreement as Disagreement
     from regretopt.errors import ExtensionError as ExtensionError
     from regretopt.errors import InfeasibleError as InfeasibleError
     from regretopt.errors import InputError as InputError
@@ -65,6 +70,9 @@ _EXPORTS = {
     "api.solving": ["solve"],
     "bench.executor": ["Executor"],
     "bench.simulation": ["Run", "Simulation", "simulate"],
+    "committee.agenda": ["ClashError"],
+    "committee.decision": ["Decision", "Member", "decide"],
+    "committee.differences": ["Disagreement"],
     "errors": [
         "ExtensionError",
         "InfeasibleError",

@@ -15,6 +15,7 @@ SECTIONS = {
     "Problems": "load examples Problem Option check CheckReport CriterionSummary",
     "Solving": "solve Result Witness SampleNote evaluate Evaluation export",
     "Interviews": "Interview Question Answer Recommendation Opener Said SetAside Explanation Difference Ranked",
+    "Committees": "decide Decision Member Disagreement",
     "Simulating and learning": "simulate Simulation Run Executor fit Fit Study",
     "Extending": "Strategy StopRule InterviewView STRATEGIES STOP_RULES Solver BackEnd Capabilities SolverCall Program Outcome",
 }

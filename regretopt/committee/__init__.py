@@ -1,0 +1,1 @@
+"""Several people's interviews, joined into one decision."""

@@ -1,0 +1,136 @@
+"""`decide`, and what it returns."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from regretopt import limits
+from regretopt.committee.agenda import joint_offer
+from regretopt.committee.compromise import Compromise
+from regretopt.committee.differences import Disagreement, disagreements
+from regretopt.committee.seats import seated
+from regretopt.deadline import Deadline
+from regretopt.display import Displayed, Row, brief
+from regretopt.errors import InputError
+from regretopt.interview.interview import Interview
+from regretopt.interview.statements.answers import Reply
+from regretopt.keywords import checked_keywords
+from regretopt.model.options import Option
+from regretopt.results import Status, is_closed, status_of
+from regretopt.tolerances import OPEN_GAP
+
+MOST_MEMBERS = 100
+
+
+@dataclass(frozen=True, repr=False)
+class Member(Displayed):
+    """What a decision costs one person, against the best for them of the options that every member accepts."""
+
+    expected_loss: float
+    """What people who answered like this lose on average."""
+    probable_loss: float
+    """Nine in ten of them lose no more."""
+    max_regret: float
+    """The worst loss, proven if at most `mistakes` of their answers were wrong."""
+    mistakes: int
+    """How many wrong answers the bound allows for."""
+    answers: int
+    """How many questions they have answered."""
+    favourite: Option
+    """What they would probably choose alone. Another member may have ruled it out."""
+
+
+@dataclass(frozen=True, repr=False)
+class Decision(Displayed):
+    """The option whose greatest loss to any member is least. Its frame has a row for each member."""
+
+    option: Option
+    """It meets every member's requirements, and none has ruled it out."""
+    max_regret: float
+    """No member loses more by it."""
+    lower: float
+    """Every option that all accept may cost some member at least this."""
+    status: Status
+    """"optimal" if the two meet; otherwise as in `Result`."""
+    members: dict[str, Member]
+    """By name."""
+    disagreements: tuple[Disagreement, ...]
+    """The widest first."""
+    ask_next: str | None
+    """Whose answer would help most: their worst loss is furthest above the expected. None if none is in doubt."""
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `regretopt decide --json` prints."""
+        return asdict(self)
+
+    def _rows(self) -> list[Row]:
+        return [
+            {"member": name, **each._facts(), "favourite": each.favourite.id} for name, each in self.members.items()
+        ]
+
+
+@checked_keywords
+def decide(interviews: Mapping[str, Interview], *, time_limit: float | None = 10.0) -> Decision:
+    """Join several people's interviews, which stay as they are. Raises ClashError if no option suits them all.
+
+    Args:
+        interviews: Each member's by name, all on one problem.
+        time_limit: Seconds for the search, or None for no limit. The bounds hold whenever it stops.
+    """
+    if time_limit is not None:
+        limits.within("time_limit", time_limit, 0)
+    members = _on_one_problem(interviews)
+    steps = {name: interview._step for name, interview in members.items()}
+    favourites = {
+        name: step.space.option(members[name]._advice.favourite) for name, step in steps.items() if step.has_options
+    }
+    deadline = Deadline(time_limit)
+    with deadline.catching_interrupt():
+        offer = joint_offer(next(iter(members.values())).problem, steps, deadline)
+        problem, (space, signs, seats) = offer.problem, seated(offer, list(steps.values()))
+        compromise = Compromise(space, signs, seats, deadline.share(0.3))
+        compromise.search(searching := deadline.share(0.9))
+        bounds = compromise.bounds[best := compromise.best].tolist()
+        # Neither makes the option worse for anyone, so its bounds stand.
+        points = problem.efficient(space, [best], signs, deadline.share(0.5))
+        point = problem.readable(space, points, deadline)[0]
+    loss, judged, doubts = problem.scale.border.loss, {}, {}
+    for name, seat, bound in zip(steps, seats, bounds, strict=True):
+        expected, probable = seat.likely_losses(point, bound)
+        mistakes, answers = seat.step.belief.weights.mistakes, len(seat.step.history.all(Reply))
+        judged[name] = Member(loss(expected), loss(probable), loss(bound), mistakes, answers, favourites[name])
+        doubts[name] = bound - expected
+    upper, unsure = max(bounds), max(doubts, key=doubts.__getitem__)
+    lower, cut_short = min(compromise.lower, upper), space.cut_short(searching) or compromise.cut_short
+    is_proven = is_closed(lower, upper, 0.0, cut_short=False)
+    return Decision(
+        option=space.option(point),
+        max_regret=loss(upper),
+        lower=loss(lower),
+        status=status_of(is_proven, cut_short, deadline),
+        members=judged,
+        disagreements=disagreements(problem.scale.criteria, steps),
+        ask_next=unsure if doubts[unsure] > OPEN_GAP else None,
+    )
+
+
+def _on_one_problem(interviews: Mapping[str, Interview]) -> dict[str, Interview]:
+    """One whose problem was loaded apart from the first member's is read again on that."""
+    if not isinstance(interviews, Mapping) or not interviews:
+        raise InputError('decide takes each member\'s interview by name, as in {"Ann": interview, "Bo": interview}')
+    limits.at_most(len(interviews), MOST_MEMBERS, "members")
+    for name, interview in interviews.items():
+        if not isinstance(name, str) or not isinstance(interview, Interview):
+            raise InputError(f"a member is a name with an Interview, not {brief(name)} with {brief(interview)}")
+    members, (first, problem) = {}, next((name, each.problem) for name, each in interviews.items())
+    for name, interview in interviews.items():
+        own = interview.problem
+        if own.instance is problem.instance:
+            members[name] = interview
+        elif (own.name, own.scale) == (problem.name, problem.scale):
+            members[name] = Interview.from_dict(interview.to_dict(), problem)
+        else:
+            raise InputError(f"{name} and {first} were asked about different problems; load one for both interviews")
+    return members
