@@ -1,5 +1,7 @@
 """Every example in the README and docs/ runs, and every link leads somewhere."""
 
+import itertools
+import logging
 import os
 import re
 import shlex
@@ -17,31 +19,49 @@ from regretopt.io.instances.schema import validate
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+PLAIN_COMMAND = re.compile(r"regretopt [^|&;<>$`*\\#]*(#.*)?")
+TYPED = "\n1\n2\n"
 RUN_BY_CI = ("uv run pytest", "pip install")
 """The first is this run, and .ci/install-check does the second."""
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_examples_run(page, tmp_path, serve):
+def test_examples_run(page, tmp_path, run, serve, monkeypatch, caplog):
+    """Whatever needs no shell runs in this process, since starting Python takes longer than most examples."""
     for folder in ("instances", "benchmarks"):
         shutil.copytree(ROOT / folder, tmp_path / folder)
-    environment, url = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}, ""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    caplog.set_level(logging.NOTSET, "regretopt")  # puts back the level that an example sets
+    url = ""
     for language, code in BLOCK.findall(page.read_text()):
         assert language in ("sh", "python", "toml", "html", "csv", "text")
         if language == "toml":
             check_instance(tomllib.loads(code))
-        if language == "sh":
-            lines = [line.removeprefix("uv run ") for line in code.splitlines() if not line.startswith(RUN_BY_CI)]
-            for line in [line for line in lines if line.startswith("regretopt serve")]:
-                url = serve(*shlex.split(line, comments=True)[2:], "--port", 0).url
-                lines.remove(line)
-            code = "\n".join(lines).replace("http://127.0.0.1:8000/", url)
-        if language in ("sh", "python"):
-            command = ["bash", "-euo", "pipefail", "-c", code] if language == "sh" else [sys.executable, "-c", code]
-            done = subprocess.run(
-                command, input="\n1\n2\n", cwd=tmp_path, env=environment, capture_output=True, text=True
-            )
-            assert done.returncode == 0, code + done.stderr
+        if language == "python":
+            exec(compile(code, f"an example in {page.name}", "exec"), {"__name__": "__main__"})
+        for step in steps(code) if language == "sh" else ():
+            if isinstance(step, str):
+                command = ["bash", "-euo", "pipefail", "-c", step.replace("http://127.0.0.1:8000/", url)]
+                done = subprocess.run(command, input=TYPED, capture_output=True, text=True)
+            elif step[0] == "serve":
+                url = serve(*step[1:], "--port", 0).url
+                continue
+            else:
+                done = run(*step, typed=TYPED)
+            assert done.returncode == 0, f"{step}\n{done.stderr}"
+
+
+def steps(code):
+    """The arguments of each plain regretopt command, and as text the scripts between them."""
+    lines = [line.removeprefix("uv run ") for line in code.splitlines() if not line.startswith(RUN_BY_CI)]
+    sets_variables = any(re.match(r"\w+=", line) for line in lines)
+
+    def is_plain(line):
+        return line.startswith("regretopt serve") or (not sets_variables and bool(PLAIN_COMMAND.fullmatch(line)))
+
+    for plain, group in itertools.groupby(lines, is_plain):
+        yield from [shlex.split(line, comments=True)[1:] for line in group] if plain else ["\n".join(group)]
 
 
 def check_instance(data):
@@ -52,7 +72,9 @@ def check_instance(data):
         validate(data if "model" in data else {"catalog": {}} | data)
 
 
-@pytest.mark.parametrize("page", [*PAGES, *sorted((ROOT / "models").glob("*.md"))], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [*PAGES, ROOT / "CHANGELOG.md", *sorted((ROOT / "models").glob("*.md"))], ids=lambda page: page.name
+)
 def test_links(page):
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
         linked = page.parent / target if target else page
