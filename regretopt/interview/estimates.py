@@ -11,7 +11,8 @@ from regretopt.search.pool import Pool
 from regretopt.spaces.base import Point, best_rows, stack
 from regretopt.utility.scale import Scale
 
-PROBABLE = 0.9
+PROBABLE = 0.93
+"""The claim is nine in ten. The belief is a sample under a prior that nobody fits exactly, so it needs a margin."""
 MOST_JUDGED = 10_000
 CONTENDERS = 40
 MISFIT = 0.04
