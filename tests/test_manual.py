@@ -61,7 +61,10 @@ def steps(code):
         return line.startswith("regretopt serve") or (not sets_variables and bool(PLAIN_COMMAND.fullmatch(line)))
 
     for plain, group in itertools.groupby(lines, is_plain):
-        yield from [shlex.split(line, comments=True)[1:] for line in group] if plain else ["\n".join(group)]
+        if plain:
+            yield from (shlex.split(line, comments=True)[1:] for line in group)
+        else:
+            yield "\n".join(group)
 
 
 def check_instance(data):
