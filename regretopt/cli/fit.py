@@ -9,6 +9,12 @@ from regretopt.cli import flags
 from regretopt.cli.console import note, open_problem, print_json, print_table, say
 from regretopt.errors import InputError
 
+STANDARD_ERRORS = {
+    "clustered": "Standard errors are clustered by person.",
+    "robust": "Standard errors allow for the weights, and treat all choices as independent.",
+    "classical": "Standard errors treat all choices as independent. Clustering needs --person, and ten people.",
+}
+
 
 def fit(
     table: Annotated[Path, Argument(help="Recorded choices: a long or wide survey table, or the service's export.")],
@@ -17,6 +23,18 @@ def fit(
     person: Annotated[str | None, Option(help="The column that tells people apart.")] = None,
     features: Annotated[str | None, Option(help="The columns that describe options, as a,b.")] = None,
     context: Annotated[str | None, Option(help="The columns that describe people, as a,b.")] = None,
+    options: Annotated[
+        str | None, Option(help="The names in a wide table's headers, as a,b, in the order that a choice counts them.")
+    ] = None,
+    alternative: Annotated[str | None, Option(help="In a long table, the column that names each option.")] = None,
+    available: Annotated[
+        str | None, Option(help="The column, or the stem of columns, that says what was on offer; or 'all'.")
+    ] = None,
+    constants: Annotated[bool, Option("--constants", help="Give each alternative but the first a constant.")] = False,
+    categorical: Annotated[str | None, Option(help="Features whose numbers are codes for levels, as a,b.")] = None,
+    none: Annotated[str | None, Option(help="The choice, or the alternative, that means 'none of these'.")] = None,
+    weights: Annotated[str | None, Option(help="The column of each person's survey weight.")] = None,
+    price: Annotated[str | None, Option(help="The feature in which to measure willingness to pay.")] = None,
     instance: Annotated[Path | None, Option(help="Use this instance's criteria as the features.")] = None,
     output: Annotated[Path | None, Option("--output", "-o", help="Write a prior for the instance here.")] = None,
     seed: flags.Seed = 0,
@@ -39,6 +57,14 @@ def fit(
         None if context is None else _names(context),
         problem,
         seed,
+        options=_names(options or ""),
+        alternative=alternative,
+        available=available,
+        constants=constants,
+        categorical=_names(categorical or ""),
+        none=none,
+        weights=weights,
+        price=price,
     )
     if output:
         fitted.save(output)
@@ -58,6 +84,11 @@ def _print(summary: dict[str, Any]) -> None:
     table = rows(summary["coefficients"], summary["standard_errors"], *summary["population"].values())
     print_table(["", "logit", "standard error", "people's mean", "their spread"], table)
     say(f"The plain logit's log-likelihood is {summary['log_likelihood']:.4f}.")
+    say(STANDARD_ERRORS[summary["standard_errors_kind"]])
+    if worth := summary["willingness_to_pay"]:
+        say(f"Willingness to pay for one more unit, in units of {summary['price']}:")
+        columns = ({name: each[key] for name, each in worth.items()} for key in ("amount", "standard_error"))
+        print_table(["", "amount", "standard error"], rows(*columns))
     response = summary["response"]
     say(f"People respond like {response['model']}: about {response['error_rate']:.1%} of choices were not their best.")
     clear = {name: effect["change"] for name, effect in summary["context"].items() if effect["clear"]}

@@ -39,13 +39,12 @@ def survey(people=150, questions=10, k=3):
 
 def test_the_logit_against_a_general_optimiser_and_the_hierarchy_against_the_truth():
     table = survey()
-    summary = fit(table.assign(twice=2 * table.a), features=["a", "b", "twice"], context=["age", "shoe"]).to_dict()
+    summary = fit(table, features=["a", "b"], context=["age", "shoe"]).to_dict()
     features, marks = table[["a", "b"]].to_numpy().reshape(-1, 3, 2), table.choice.to_numpy().reshape(-1, 3)
     best = minimize(lambda w: -(log_softmax(features @ w, axis=1) * marks).sum(), np.zeros(2))
     assert summary["log_likelihood"] == approx(-best.fun)
-    assert list(summary["coefficients"].values()) == [approx(best.x[0], abs=1e-4), approx(best.x[1], abs=1e-4), None]
-    assert list(summary["standard_errors"].values())[:2] == approx(np.sqrt(np.diag(best.hess_inv)), rel=0.2)
-    summary = fit(table, features=["a", "b"], context=["age", "shoe"]).to_dict()
+    assert list(summary["coefficients"].values()) == [approx(best.x[0], abs=1e-4), approx(best.x[1], abs=1e-4)]
+    assert list(summary["classical_standard_errors"].values()) == approx(np.sqrt(np.diag(best.hess_inv)), rel=0.2)
     assert summary["population"]["mean"] == approx({"a": 1, "b": -1}, abs=0.25)
     assert summary["context"]["age"]["change"] == approx({"a": 0.5, "b": 0}, abs=0.17)
     assert (summary["context"]["age"]["clear"], summary["context"]["shoe"]["clear"]) == (True, False)

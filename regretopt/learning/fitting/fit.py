@@ -22,6 +22,7 @@ from regretopt.learning.choice_models import log_softmax
 from regretopt.learning.fitting.hierarchy import Hierarchy, fit_hierarchy
 from regretopt.learning.fitting.logit import Logit, fit_logit, leads
 from regretopt.learning.fitting.recorded import Recorded, read_recorded
+from regretopt.learning.fitting.surveys.questions import Survey
 from regretopt.model.terms import Value
 from regretopt.problem import Problem
 from regretopt.utility.normalisation import Normalisation
@@ -39,6 +40,15 @@ def fit(
     context: Sequence[str] | None = None,
     problem: Problem | None = None,
     seed: int = 0,
+    *,
+    options: Sequence[str] = (),
+    alternative: str | None = None,
+    available: str | None = None,
+    constants: bool = False,
+    categorical: Sequence[str] = (),
+    none: str | int | None = None,
+    weights: str | None = None,
+    price: str | None = None,
 ) -> "Fit":
     """Fit a logit, a population and a response model to recorded choices.
 
@@ -51,11 +61,21 @@ def fit(
         context: The columns that describe the people.
         problem: Its criteria are then the features, and the result has a prior for interviews.
         seed: Seeds everything random.
+        options: The names in a wide table's headers, in the order in which a numeric choice counts them.
+        alternative: The column that names each row's option, in a long table.
+        available: The column, or the stem of a wide table's columns, that says what was on offer. Or "all".
+        constants: Gives each alternative but the first a constant.
+        categorical: Features whose numbers are codes for levels. Text always is levels.
+        none: The choice, or the alternative, that means "none of these".
+        weights: The column of each person's survey weight.
+        price: The feature in which willingness to pay is measured. By default, one named price or cost.
     """
     limits.whole("seed", seed, 0)
     if problem is not None and features:
         raise InputError("with an instance, the features are its criteria")
-    recorded = read_recorded(table, choice, question, person, features, context, problem)
+    declining = None if none is None else str(none)
+    survey = Survey(list(map(str, options)), alternative, available, constants, categorical, declining, weights, price)
+    recorded = read_recorded(table, choice, question, person, features, context, problem, survey)
     logit, rng = fit_logit(recorded), np.random.default_rng(seed)
     link: Callable[[Floats], Floats]
     if problem is None:
@@ -69,7 +89,13 @@ def fit(
         start, link = np.zeros(ratios.dimension), ratios.weights
     if not len(start):
         raise InputError("there is nothing to learn: no weight is free")
-    return Fit(recorded, logit, fit_hierarchy(recorded, link, start, 0.5, problem is not None, rng), link, problem)
+    return Fit(
+        recorded,
+        logit,
+        fit_hierarchy(recorded.represented(rng), link, start, 0.5, problem is not None, rng),
+        link,
+        problem,
+    )
 
 
 @dataclass(frozen=True)
@@ -104,6 +130,17 @@ class Fit(Displayed):
     def coefficients(self) -> dict[str, float | None]:
         """The plain logit's, by feature. None where the data cannot tell."""
         return self._named(self._border.inner_loss(self.logit.coefficients))
+
+    @property
+    def willingness_to_pay(self) -> dict[str, dict[str, float]]:
+        """For one more unit of each feature, its `amount` in the price's units and that amount's `standard_error`."""
+        if (price := self.recorded.price) is None or (found := self.logit.willingness_to_pay(price)) is None:
+            return {}
+        return {
+            name: {"amount": float(found[0][at]), "standard_error": float(found[1][at])}
+            for at, name in enumerate(self.recorded.names)
+            if at != price
+        }
 
     @property
     def _border(self) -> Normalisation:
@@ -203,12 +240,19 @@ class Fit(Displayed):
             for name, c in self.coefficients.items()
             if c is None
         ]
+        price = None if self.recorded.price is None else self.recorded.names[self.recorded.price]
+        if price and len(self.recorded.names) > 1 and not self.willingness_to_pay:
+            notes.append(f"there is no willingness to pay, since a higher {price} does not clearly put people off")
         return {
             "people": len(self.recorded.contexts),
             "questions": len(self.recorded.chosen),
             "log_likelihood": self.log_likelihood,
             "coefficients": self.coefficients,
             "standard_errors": self._named(self._border.inner_loss(self.logit.standard_errors)),
+            "standard_errors_kind": self.logit.errors_kind,
+            "classical_standard_errors": self._named(self._border.inner_loss(self.logit.classical_errors)),
+            "price": price,
+            "willingness_to_pay": self.willingness_to_pay,
             "population": {"mean": self._named(people.mean(axis=0)), "sd": self._named(people.std(axis=0))},
             "response": self.response,
             "context": effects,

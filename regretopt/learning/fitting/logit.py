@@ -1,23 +1,41 @@
 """The multinomial logit, by Newton's method: P(option) is proportional to exp(coefficients . features)."""
 
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
 from regretopt.arrays import Floats
-from regretopt.errors import InputError
+from regretopt.errors import InputError, listing
 from regretopt.learning.choice_models import log_softmax
 from regretopt.learning.fitting.recorded import Recorded
 
 MOST_STEPS = 60
+FEWEST_CLUSTERS = 10
+"""With fewer people, the spread between them says too little about the errors."""
 
 
 class Logit(NamedTuple):
     coefficients: Floats
-    """NaN for a feature that the choices cannot tell apart from earlier ones."""
-    standard_errors: Floats
+    """NaN for a criterion that the choices cannot tell apart from earlier ones."""
+    covariance: Floats
+    errors_kind: str
+    """Of `covariance`: "clustered" by person, "robust" to weights, or "classical"."""
+    classical_errors: Floats
     log_likelihood: float
     converged: bool
+
+    @property
+    def standard_errors(self) -> Floats:
+        return np.sqrt(np.diag(self.covariance))
+
+    def willingness_to_pay(self, price: int) -> tuple[Floats, Floats] | None:
+        """For one unit of each feature, with errors by the delta method. None unless a price clearly deters."""
+        if not (slope := self.coefficients[price]) < -2 * self.standard_errors[price]:
+            return None
+        amounts, gradients = -self.coefficients / slope, np.eye(len(self.coefficients))
+        gradients[:, price] += amounts
+        return amounts, np.sqrt(np.diag(gradients @ self.covariance @ gradients.T)) / -slope
 
 
 def leads(recorded: Recorded) -> Floats:
@@ -27,31 +45,58 @@ def leads(recorded: Recorded) -> Floats:
 
 
 def fit_logit(recorded: Recorded) -> Logit:
+    """A survey whose coefficients are not finite and unique is refused. A prior for criteria needs neither."""
     differences, padding = leads(recorded), np.where(recorded.offered, 0, -1e300)
     sizes = np.sqrt(np.square(differences).mean(axis=(0, 1)))
-    used = _identified(differences.reshape(-1, len(sizes)) / np.where(sizes > 0, sizes, 1))
-    if not used:
+    columns = differences.reshape(padding.size, len(sizes)) / np.where(sizes > 0, sizes, 1)
+    if not (used := _identified(columns)):
         raise InputError("there is nothing to learn: the options within each question do not differ")
+    if recorded.is_survey and len(used) < len(sizes):
+        raise _collinear(columns, used, recorded.names)
     scaled, chosen = differences[..., used] / sizes[used], (np.arange(len(padding)), recorded.chosen)
+    given = np.ones(len(padding)) if recorded.weights is None else recorded.weights[recorded.person]
+    weights = given / given.mean()
 
     def log_likelihood(at: Floats) -> float:
-        return float(log_softmax(scaled @ at + padding)[chosen].sum())
+        return float(weights @ log_softmax(scaled @ at + padding)[chosen])
 
     estimate, converged = np.zeros(len(used)), False
     for _ in range(MOST_STEPS):
         chances = np.exp(log_softmax(scaled @ estimate + padding))[..., None]
         means = (chances * scaled).sum(axis=1)
-        rows = (np.sqrt(chances) * (scaled - means[:, None])).reshape(-1, len(used))
-        covariance = np.linalg.pinv(rows.T @ rows, hermitian=True)
-        step, now = -covariance @ means.sum(axis=0), log_likelihood(estimate)
+        rows = (np.sqrt(weights[:, None, None] * chances) * (scaled - means[:, None])).reshape(-1, len(used))
+        information, scores = rows.T @ rows, -weights[:, None] * means
+        inverse = np.linalg.pinv(information, hermitian=True)
+        step, now = inverse @ scores.sum(axis=0), log_likelihood(estimate)
         if converged := bool(np.abs(step).max(initial=0) < 1e-8):
             break
         estimate += next((step / 2**n for n in range(30) if log_likelihood(estimate + step / 2**n) >= now - 1e-9), 0)
-    coefficients, errors = np.full((2, len(sizes)), np.nan)
-    coefficients[used], errors[used] = estimate / sizes[used], np.sqrt(np.diag(covariance)) / sizes[used]
-    return Logit(
-        coefficients, errors, log_likelihood(estimate), converged and bool(np.abs(estimate).max(initial=0) < 100)
-    )
+    # On the way to infinity the likelihood flattens until the steps stop, which looks like convergence.
+    if not converged or np.linalg.eigvalsh(information)[0] < 1e-9 * len(padding):
+        separating = [recorded.names[used[at]] for at in _separating(columns[:, used])]
+        converged = converged and not separating
+        if recorded.is_survey and not converged:
+            raise _separated(separating)
+    kind, sandwich = _covariance(recorded, inverse, scores)
+    coefficients, classical = np.full((2, len(sizes)), np.nan)
+    coefficients[used], classical[used] = estimate / sizes[used], np.sqrt(np.diag(inverse)) / sizes[used]
+    covariance = np.full((len(sizes), len(sizes)), np.nan)
+    covariance[np.ix_(used, used)] = sandwich / np.outer(sizes[used], sizes[used])
+    return Logit(coefficients, covariance, kind, classical, log_likelihood(estimate) * float(given.mean()), converged)
+
+
+def _covariance(recorded: Recorded, inverse: Floats, scores: Floats) -> tuple[str, Floats]:
+    """The sandwich estimator, with the usual factor G / (G - 1) for G clusters."""
+    people = len(recorded.contexts)
+    totals: Floats
+    if FEWEST_CLUSTERS <= people < len(scores):
+        kind, totals = "clustered", np.column_stack([np.bincount(recorded.person, s) for s in scores.T]) * 1.0
+    elif recorded.weights is not None and len(scores) > 1:
+        kind, totals = "robust", scores
+    else:
+        return "classical", inverse
+    influences = totals @ inverse
+    return kind, influences.T @ influences * len(totals) / (len(totals) - 1)
 
 
 def _identified(columns: Floats) -> list[int]:
@@ -60,3 +105,42 @@ def _identified(columns: Floats) -> list[int]:
         if np.linalg.eigvalsh(gram[np.ix_([*used, at], [*used, at])])[0] > 1e-9:
             used.append(at)
     return used
+
+
+def _collinear(columns: Floats, used: list[int], names: list[str]) -> InputError:
+    spare = next(at for at in range(len(names)) if at not in used)
+    if not columns[:, spare].any():
+        return InputError(f"{names[spare]} never differs within a question, so it has no coefficient; leave it out")
+    shares = np.linalg.lstsq(columns[:, used], columns[:, spare], rcond=None)[0]
+    others = listing(names[at] for at, share in zip(used, shares, strict=True) if abs(share) > 1e-4)
+    return InputError(
+        f"{names[spare]} is collinear with {others}, so the choices cannot tell them apart; leave one out"
+    )
+
+
+def _separating(differences: Floats) -> list[int]:
+    """Features, none of them spare, with a direction in which some options lose to the chosen one and none beats it."""
+    from scipy.optimize import linprog  # slow to import
+
+    def direction(features: list[int]) -> list[int]:
+        rows = np.unique(differences[:, features], axis=0)
+        signed = np.hstack([rows, -rows])
+        bounds = [0] * len(rows) + [-len(rows)]
+        found = linprog(np.ones(signed.shape[1]), np.vstack([signed, signed.sum(axis=0)]), bounds)
+        sizes = np.abs(np.subtract(*np.split(found.x, 2))) if found.success else np.zeros(len(features))
+        return list(compress(features, sizes > 1e-6 * sizes.max()))
+
+    needed = direction(list(range(differences.shape[1])))
+    for spare in list(needed):
+        if spare in needed and len(needed) > 1:
+            needed = direction([at for at in needed if at != spare]) or needed
+    return needed
+
+
+def _separated(names: list[str]) -> InputError:
+    if not names:
+        return InputError(f"the logit did not converge in {MOST_STEPS} steps; leave out features that are nearly alike")
+    return InputError(
+        f"no choice goes against {'a mix of ' * (len(names) > 1)}{listing(names)}, so the logit has no finite estimate "
+        "(separation). Leave a feature out, merge a level that is always or never chosen, or add choices"
+    )

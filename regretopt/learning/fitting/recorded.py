@@ -1,6 +1,5 @@
 """Recorded choices, from a long table (a row an option) or a wide one (a row a question)."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -11,18 +10,24 @@ from regretopt import limits
 from regretopt.arrays import Bools, Floats, Ints
 from regretopt.bayes.fitted import Regressor
 from regretopt.bayes.scenarios import CONTEXT_PREFIX
-from regretopt.errors import InputError, unknown
+from regretopt.errors import InputError
 from regretopt.interview.choices import OWN_COLUMNS
 from regretopt.io.tables.cells import looks_numeric
 from regretopt.io.tables.column import TableColumn
 from regretopt.io.tables.table import DataTable, as_table
-from regretopt.model.catalog import NO, YES, Catalog
+from regretopt.learning.fitting.surveys.availability import EVERYTHING, with_availability
+from regretopt.learning.fitting.surveys.coding import coded
+from regretopt.learning.fitting.surveys.long import level_codes, long_questions
+from regretopt.learning.fitting.surveys.questions import Questions, Survey
+from regretopt.learning.fitting.surveys.wide import wide_questions
+from regretopt.model.catalog import Catalog
 from regretopt.model.column import FaultKind
-from regretopt.model.names import fold
+from regretopt.model.names import fold, resolve
 from regretopt.problem import Problem
 from regretopt.utility.quantities import Quantities
 
 MOST_LEVELS = 30
+MISSING_ADVICE = '; an option that was not on offer is marked with --available, and "none of these" with --none'
 
 
 @dataclass(frozen=True)
@@ -40,6 +45,32 @@ class Recorded:
     contexts: Floats
     """(P, regressors), standardised. 0 where a value is missing."""
     notes: tuple[str, ...]
+    weights: Floats | None = None
+    """(P,): survey weights, all above 0."""
+    price: int | None = None
+    """The feature in which willingness to pay is measured."""
+    is_survey: bool = False
+    """The features are the analyst's choice, not an instance's criteria."""
+
+    def represented(self, rng: np.random.Generator) -> "Recorded":
+        """As many people, unweighted: each is there in proportion to their weight, by systematic resampling."""
+        if self.weights is None:
+            return self
+        count, order = len(self.weights), np.argsort(self.weights, kind="stable")
+        shares = np.cumsum(self.weights[order])
+        drawn = order[np.searchsorted(shares / shares[-1], (np.arange(count) + rng.random()) / count)]
+        sizes = np.bincount(self.person)
+        own = np.split(np.argsort(self.person, kind="stable"), np.cumsum(sizes)[:-1])
+        asked = np.concatenate([own[at] for at in drawn])
+        return replace(
+            self,
+            features=self.features[asked],
+            offered=self.offered[asked],
+            chosen=self.chosen[asked],
+            person=np.repeat(np.arange(count), sizes[drawn]),
+            contexts=self.contexts[drawn],
+            weights=None,
+        )
 
 
 def read_recorded(
@@ -50,7 +81,10 @@ def read_recorded(
     features: Sequence[str],
     context: Sequence[str] | None,
     problem: Problem | None,
+    survey: Survey = Survey(),
 ) -> Recorded:
+    if problem is not None and (survey.constants or survey.categorical or survey.price):
+        raise InputError("with an instance, the features are its criteria: drop --constants, --categorical and --price")
     if (table := as_table(source, [choice, *filter(None, [question, person])])) is None:
         raise InputError("recorded choices come from a file or a data frame")
     has = {fold(name) for name in table.columns}
@@ -63,30 +97,55 @@ def read_recorded(
     )
     if context is None:
         context = [name for name in table.columns if name.startswith(CONTEXT_PREFIX)]
-    names = list(features) or _default_features(table, problem, exported)
-    people = _codes(table[person]) if person else None
-    if all(fold(name) in has for name in names):
-        if question is None:
-            raise InputError("name the column that tells the questions apart, with --question")
-        columns, grid = {name: table[name] for name in names}, _long(table, question, people)
-        chosen, origin = _marked(table[choice], grid), grid[:, 0]
-    else:
-        columns, grid, chosen = _wide(table, names, table[choice])
-        origin = np.arange(len(table))
-    values = _measured(columns, grid[grid >= 0], None if exported else problem)
-    if problem is not None:
-        names, values = (
-            problem.scale.names,
-            problem.scale.border.inner_features(values) if exported else values,
-        )
-    shaped = np.zeros((*grid.shape, len(names)))
-    shaped[grid >= 0] = values
-    _, first, who = np.unique(origin if people is None else people[origin], return_index=True, return_inverse=True)
     about = [
         table[name if fold(name) in has else CONTEXT_PREFIX + name if fold(CONTEXT_PREFIX + name) in has else name]
         for name in context
     ]
-    return Recorded(names, shaped, grid >= 0, chosen, who, *_contexts(about, origin[first]), table.notes)
+    names = [*features, *(name for name in survey.categorical if fold(name) not in map(fold, features))]
+    is_on_scale = problem is not None or (exported and not names)
+    names = names or _default_features(table, problem, exported)
+    people = level_codes(table[person]) if person else None
+    if not all(fold(name) in has for name in names):
+        questions = wide_questions(table, names, table[choice], survey)
+    elif question is None:
+        raise InputError("name the column that tells the questions apart, with --question")
+    else:
+        questions = long_questions(table, names, table[choice], question, people, survey)
+    used = [*about, *(table[name] for name in (choice, question, person, survey.weights) if name)]
+    used += [column for name in names for column in questions.families[name] if column]
+    available = survey.available or (EVERYTHING if exported else None)
+    questions, notes = with_availability(questions, table, available, {column.name for column in used})
+    if people is None:  # each question is then a person's only one
+        people = np.zeros(len(table), int)
+        people[questions.rows[questions.rows >= 0]] = questions.rows[:, 0][np.nonzero(questions.rows >= 0)[0]]
+    row_weights = _weights(table[survey.weights], people) if survey.weights else np.ones(len(table))
+    questions, left_out = _counted(questions, row_weights, problem is not None)
+    described = questions.offered & ~questions.declines
+    columns = {name: questions.stacked(name, described, MISSING_ADVICE) for name in names}
+    if problem is None:
+        names, shaped, bases = coded(columns, questions, described, survey)
+    else:
+        names, shaped, bases = problem.scale.names, np.zeros((*described.shape, len(problem.scale.names))), []
+        shaped[described] = (
+            problem.scale.border.inner_features(np.column_stack([column.numbers() for column in columns.values()]))
+            if exported
+            else _measured(columns, problem)
+        )
+    origin = questions.rows[:, 0]
+    _, first, who = np.unique(people[origin], return_index=True, return_inverse=True)
+    weights = row_weights[origin[first]]
+    return Recorded(
+        names,
+        shaped,
+        questions.offered,
+        questions.chosen,
+        who,
+        *_contexts(about, origin[first], weights),
+        (*table.notes, *notes, *left_out, *bases),
+        weights if survey.weights else None,
+        None if is_on_scale and not survey.price else _price(names, survey.price),
+        not is_on_scale,
+    )
 
 
 def _default_features(table: DataTable, problem: Problem | None, exported: bool) -> list[str]:
@@ -98,86 +157,54 @@ def _default_features(table: DataTable, problem: Problem | None, exported: bool)
     return [name for name in list(table.columns)[4:] if not name.startswith(CONTEXT_PREFIX)]
 
 
-def _codes(column: TableColumn) -> Ints:
+def _price(names: list[str], stated: str | None) -> int | None:
+    if stated is not None:
+        return names.index(resolve("numeric feature", stated, names))
+    found = [at for at, name in enumerate(names) if fold(name) in ("price", "cost")]
+    return found[0] if len(found) == 1 else None
+
+
+def _weights(column: TableColumn, people: Ints) -> Floats:
     column.refuse_missing()
-    return column.levels[1]
+    weights = column.numbers()
+    if (negative := weights < 0).any():
+        raise InputError(f"{column.where(negative)}: a weight cannot be negative")
+    if not weights.any():
+        raise InputError(f"column {column.name}: every weight is 0")
+    _, first, who = np.unique(people, return_index=True, return_inverse=True)
+    if (differs := ~np.isclose(weights, weights[first][who], atol=0)).any():
+        rows = people == people[differs.argmax()]
+        raise InputError(f"{column.where(rows)}: a person has one weight, and these differ")
+    return weights
 
 
-def _long(table: DataTable, question: str, people: Ints | None) -> Ints:
-    """(Q, K) rows, -1 for padding. Questions may be numbered afresh for each person."""
-    groups: dict[tuple[int, int], list[int]] = {}
-    owners = [0] * len(table) if people is None else people.tolist()
-    for row, key in enumerate(zip(owners, _codes(table[question]).tolist(), strict=True)):
-        groups.setdefault(key, []).append(row)
-    widest = max(map(len, groups.values()))
-    limits.at_most(widest, 200, "options in one question")
-    return np.array([rows + [-1] * (widest - len(rows)) for rows in groups.values()])
+def _counted(questions: Questions, weights: Floats, needs_criteria: bool) -> tuple[Questions, list[str]]:
+    """The questions that count, and notes on the others. "None of these" says nothing of how criteria trade off."""
+    dropped = {"have a weight of 0": weights[questions.rows[:, 0]] == 0}
+    if needs_criteria:
+        dropped['were "none of these"'] = questions.declines[questions.at_chosen]
+        questions = replace(questions, offered=questions.offered & ~questions.declines)
+    if (gone := np.any(list(dropped.values()), axis=0)).all():
+        raise InputError(f"there is nothing to learn: all choices {' or '.join(dropped)}")
+    notes = [f"left out {rows.sum():,} of the choices, which {cause}" for cause, rows in dropped.items() if rows.any()]
+    return questions.only(~gone), notes
 
 
-def _marked(column: TableColumn, grid: Ints) -> Ints:
-    variable, codes = column.levels
-    marks = [fold(value).removesuffix(".0") for value in variable.values]
-    if odd := [at for at, mark in enumerate(marks) if mark not in YES | NO]:
-        raise InputError(f"{column.where(codes == odd[0])}: a choice is marked 1 or 0, not {variable.values[odd[0]]!r}")
-    marked = np.array([mark in YES for mark in marks])[codes][grid] & (grid >= 0)
-    if len(faulty := np.flatnonzero(marked.sum(axis=1) != 1)):
-        rows = np.isin(np.arange(len(codes)), grid[faulty[0]])
-        raise InputError(f"{column.where(rows)}: a question needs one chosen option, and has {marked[faulty[0]].sum()}")
-    return marked.argmax(axis=1)
-
-
-def _wide(table: DataTable, names: list[str], choice: TableColumn) -> tuple[dict[str, TableColumn], Ints, Ints]:
-    """Columns such as price1 and price2, or price_A and price_B, stacked into one."""
-    found: dict[str, dict[str, TableColumn]] = {}
-    for name in names:
-        pattern = re.compile(rf"{re.escape(fold(name))}(?:[._ ]?([0-9]+)|[._ ](\w+))")
-        found[name] = {
-            match[1] or match[2]: c for key, c in table.columns.items() if (match := pattern.fullmatch(fold(key)))
-        }
-    if lacking := [name for name in names if len(found[name]) < 2]:
-        raise unknown(
-            "column",
-            next((name for name in lacking if fold(name) not in map(fold, table.columns)), lacking[0]),
-            table.columns,
-        )
-    labels = [label for label in found[names[0]] if all(label in each for each in found.values())]
-    if len(labels) < 2:
-        raise InputError("the features' columns do not end in the same options' names")
-    variable, codes = choice.levels
-    ending = re.compile(rf"(?:.*[._ ]|\D*(?=[0-9]))?({'|'.join(map(re.escape, labels))})")
-    matches = [ending.fullmatch(fold(value)) for value in variable.values]
-    if None in matches:
-        odd = matches.index(None)
-        raise InputError(
-            f"{choice.where(codes == odd)}: {variable.values[odd]!r} names none of the options {', '.join(labels)}"
-        )
-    columns = {}
-    for name, each in found.items():
-        cells = [each[label].cells[code] for label in labels for code in each[label].codes]
-        columns[name] = TableColumn.of(
-            name, cells, np.tile(choice.lines, len(labels)), choice.decimal_hints, choice.source
-        )
-    chosen = np.array([labels.index(match[1]) for match in matches if match])[codes]
-    return columns, np.arange(len(labels) * len(table)).reshape(len(labels), -1).T, chosen
-
-
-def _measured(columns: dict[str, TableColumn], rows: Ints, problem: Problem | None) -> Floats:
-    """Raw numbers; or with a problem, its inner features."""
-    for criterion in problem.scale.criteria if problem else ():
-        if problem and criterion.name in columns and columns[criterion.name].quantities.unit and not criterion.order:
+def _measured(columns: dict[str, TableColumn], problem: Problem) -> Floats:
+    """The problem's inner features."""
+    for criterion in problem.scale.criteria:
+        if criterion.name in columns and columns[criterion.name].quantities.unit and not criterion.order:
             columns[criterion.name] = replace(columns[criterion.name], unit=problem.unit_of(criterion))
     catalog = Catalog(columns, [""] * len(next(iter(columns.values())).codes))
-    if problem is None:
-        return np.column_stack([catalog.evaluator(rows).value(catalog.number(name)) for name in columns])
     for criterion in problem.scale.criteria:
         if criterion.order:
             variable = catalog.choice(criterion.name)
             criterion.check_order_covers(variable, list(range(len(variable.values))))
-    basis, evaluator = problem.scale.basis(Quantities(catalog)), catalog.evaluator(rows)
+    basis, evaluator = problem.scale.basis(Quantities(catalog)), catalog.evaluator(np.arange(len(catalog)))
     return basis.features(np.column_stack([evaluator.value(quantity) for quantity in basis.quantities]))
 
 
-def _contexts(columns: list[TableColumn], rows: Ints) -> tuple[list[Regressor], Floats]:
+def _contexts(columns: list[TableColumn], rows: Ints, weights: Floats) -> tuple[list[Regressor], Floats]:
     """From each person's first row. A column that is not numbers becomes one regressor a level."""
     regressors, values = [], [np.empty((len(rows), 0))]
     for column in columns:
@@ -194,8 +221,10 @@ def _contexts(columns: list[TableColumn], rows: Ints) -> tuple[list[Regressor], 
         else:
             parts = {None: column.numbers()[rows]}
         for level, part in parts.items():
-            if not np.isnan(part).all() and (spread := np.nanstd(part)) > 0:
-                name, centre = column.name.removeprefix(CONTEXT_PREFIX), np.nanmean(part)
+            if not np.isnan(part).all() and np.nanmin(part) < np.nanmax(part):
+                name, known = column.name.removeprefix(CONTEXT_PREFIX), ~np.isnan(part)
+                centre = np.average(part[known], weights=weights[known])
+                spread = np.sqrt(np.average(np.square(part[known] - centre), weights=weights[known]))
                 regressors.append(Regressor(name=name, level=level, centre=float(centre), spread=float(spread)))
                 values.append(np.nan_to_num((part - centre) / spread)[:, None])
     limits.at_most(len(regressors), limits.CONTEXTS, "columns of context")

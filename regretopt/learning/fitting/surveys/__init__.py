@@ -1,0 +1,1 @@
+"""Choice surveys as analysts hold them: long or wide, with availability, levels and weights."""
