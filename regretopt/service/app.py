@@ -83,6 +83,10 @@ def create_app(
     async def page() -> Response:
         return FileResponse(STATIC / "index.html", media_type=MEDIA_TYPES[".html"])
 
+    @app.get("/committee", include_in_schema=False)
+    async def committee_page() -> Response:
+        return FileResponse(STATIC / "committee.html", media_type=MEDIA_TYPES[".html"])
+
     @app.get("/static/wording.json", include_in_schema=False)
     async def page_wording() -> dict[str, str]:
         return texts

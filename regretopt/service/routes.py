@@ -10,6 +10,7 @@ from regretopt.errors import OutOfTimeError
 from regretopt.interview.choices import choices_csv
 from regretopt.interview.interview import Interview, StaleQuestionError
 from regretopt.service import bodies, requiring, views
+from regretopt.service.committees.routes import committee_routes
 from regretopt.service.configurator.routes import configurator_routes
 from regretopt.service.reason_routes import reason_routes
 from regretopt.service.receipts import KEYED_REQUEST, note_idempotency_key
@@ -165,6 +166,7 @@ def api_routes(
     api.include_router(statement_routes(steps))
     api.include_router(reason_routes(steps))
     api.include_router(configurator_routes(steps))
+    api.include_router(committee_routes(steps, shop_settings))
     return api
 
 

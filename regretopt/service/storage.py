@@ -22,6 +22,12 @@ from regretopt.service.engines import open_engine
 INTERVIEWS = sa.table("regretopt_interviews", *map(sa.column, ("id", "problem", "header", "created", "changed")))
 EVENTS = sa.table("regretopt_events", *map(sa.column, ("interview", "position", "body")))
 RECEIPTS = sa.table("regretopt_receipts", *map(sa.column, ("key", "fingerprint", "interview", "position")))
+COMMITTEES = sa.table(
+    "regretopt_committees", *map(sa.column, ("id", "invitation", "problem", "title", "key", "fingerprint", "changed"))
+)
+MEMBERS = sa.table(
+    "regretopt_members", *map(sa.column, ("committee", "place", "seat", "name", "folded_name", "interview"))
+)
 MOST_RECEIPTS = 1_000
 """In one interview. Past that, only a request that changes something leaves one, and those are limited too."""
 MIGRATION_LOCK = 7_265_677
@@ -70,19 +76,28 @@ class Storage:
             config.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
             command.upgrade(config, "head")
 
-    def create(self, interview: str, problem: str, record: Json, receipt: Receipt | None = None) -> None:
+    def create(
+        self,
+        interview: str,
+        problem: str,
+        record: Json,
+        receipt: Receipt | None = None,
+        along_with: Sequence[sa.Executable] = (),
+    ) -> None:
         header = json.dumps({key: value for key, value in record.items() if key != "events"})
-        with self._writing() as connection:
+        with self.transaction() as connection:
             connection.execute(INTERVIEWS.insert().values(id=interview, problem=problem, header=header))
             _insert(connection, interview, 0, record["events"])
             if receipt:
                 connection.execute(RECEIPTS.insert().values(interview=interview, **receipt._asdict()))
+            for statement in along_with:
+                connection.execute(statement)
 
     def append(self, interview: str, position: int, events: Sequence[Json], receipt: Receipt | None = None) -> None:
         """Returns once they are on disk."""
         if not events and not receipt:
             return
-        with self._writing() as connection:
+        with self.transaction() as connection:
             connection.execute(INTERVIEWS.update().where(INTERVIEWS.c.id == interview).values(changed=sa.func.now()))
             _insert(connection, interview, position, events)
             receipts = sa.select(sa.func.count()).where(RECEIPTS.c.interview == interview)
@@ -91,7 +106,7 @@ class Storage:
                 connection.execute(RECEIPTS.insert(), row)
 
     @contextmanager
-    def _writing(self) -> Iterator[sa.Connection]:
+    def transaction(self) -> Iterator[sa.Connection]:
         try:
             with self._engine.begin() as connection:
                 yield connection
@@ -134,12 +149,22 @@ class Storage:
             return bool(connection.execute(INTERVIEWS.delete().where(INTERVIEWS.c.id == interview)).rowcount)
 
     def purge(self, age: timedelta, dry_run: bool = False) -> int:
-        """Deletes the interviews that have not changed for this long, and counts them."""
+        """Deletes the interviews that have not changed for this long, and counts them.
+
+        A committee goes with all its interviews or not at all, since losing one would change its decision.
+        """
         last_change = sa.func.coalesce(INTERVIEWS.c.changed, INTERVIEWS.c.created, type_=sa.DateTime(timezone=True))
-        is_old = last_change < datetime.now(UTC) - age
+        since = datetime.now(UTC) - age
+        answering = sa.select(MEMBERS.c.committee).join(INTERVIEWS, INTERVIEWS.c.id == MEMBERS.c.interview)
+        last_joined = sa.type_coerce(COMMITTEES.c.changed, sa.DateTime(timezone=True))
+        is_active = (last_joined >= since) | COMMITTEES.c.id.in_(answering.where(last_change >= since).correlate(None))
+        kept = sa.select(MEMBERS.c.interview).join(COMMITTEES, COMMITTEES.c.id == MEMBERS.c.committee).where(is_active)
+        is_old = (last_change < since) & INTERVIEWS.c.id.not_in(kept.correlate(None))
         if dry_run:
             with self._engine.connect() as connection:
                 return connection.scalars(sa.select(sa.func.count()).select_from(INTERVIEWS).where(is_old)).one()
+        with self._engine.begin() as connection:
+            connection.execute(COMMITTEES.delete().where(~is_active))
         # In batches, since SQLite makes every customer wait for a transaction.
         batch, total = sa.select(INTERVIEWS.c.id).where(is_old).limit(PURGE_BATCH), 0
         while True:

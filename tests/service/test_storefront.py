@@ -97,7 +97,19 @@ def every_reply(client):
     one, values = "/api/interviews/{id}", [{"name": "?"}, {"motor": "strong"}, {"price": 649}, {"Lamp": True}, {}]
     _, state = start(client)
     shown = state["question"]["options"][0]["id"]
+    committee = client.post("/api/committees", json={"problem": "shop", "title": "Ours"}).json()
+    joining = "/api/invitations/{invitation}/members"
+    for name, choice in (("Ann", 0), ("Bo", 1)):
+        member = client.post(joining.format(**committee), json={"name": name}).json()["id"]
+        client.post(f"/api/interviews/{member}/answers", json={"question": "q1", "choice": choice})
     requests = {
+        ("post", "/api/committees"): [{"json": {"problem": name, "title": "Ours"}} for name in ("shop", "?")],
+        ("get", "/api/committees/{id}/decision"): [{}],
+        ("get", "/api/invitations/{invitation}"): [{}],
+        ("post", joining): [{"json": {"name": name}} for name in ("Cy", "Ann")],
+        ("get", "/api/committees/{id}"): [{}],
+        ("delete", "/api/committees/{id}/members/{seat}"): [{}],
+        ("delete", "/api/committees/{id}"): [{}, {}],
         ("get", "/api/problems"): [{}],
         ("get", "/api/problems/{name}"): [{}],
         ("post", "/api/interviews"): [{"json": {"problem": "shop", "require": rule}} for rule in RULES[:6]],
@@ -142,9 +154,12 @@ def every_reply(client):
     key, replies = state["id"], [client.get(path).text for path in ("/", "/openapi.json")]
     for (method, path), variants in requests.items():
         for arguments in variants:
-            response = client.request(method, path.format(id=key, name="shop", question="q1"), **arguments)
+            names = committee | {"seat": "a"} | ({} if "committees" in path else {"id": key})
+            response = client.request(method, path.format(name="shop", question="q1", **names), **arguments)
             assert response.status_code < 500
-            replies.append(re.sub(r'"id": ?"[\w-]{32}"', "", f"{response.status_code} {response.text}"))
+            replies.append(
+                re.sub(r'"(id|invitation|seat)": ?"[\w-]{32}"', "", f"{response.status_code} {response.text}")
+            )
     return replies
 
 

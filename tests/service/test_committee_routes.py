@@ -1,0 +1,130 @@
+import uuid
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime, timedelta
+
+import pytest
+import sqlalchemy as sa
+from fastapi.testclient import TestClient
+
+import regretopt
+from regretopt.service.app import create_app
+from regretopt.service.committees import stored
+from regretopt.service.storage import COMMITTEES, INTERVIEWS, Storage
+
+PROBLEM = regretopt.load("example:headphones")
+
+
+@pytest.fixture
+def client(database):
+    return TestClient(create_app({"headphones": PROBLEM}, database), "http://localhost/api")
+
+
+def convene(client, **arguments):
+    return client.post("/committees", json={"problem": "headphones", "title": "For the office"}, **arguments).json()
+
+
+def join(client, committee, name, **arguments):
+    return client.post(f"/invitations/{committee['invitation']}/members", json={"name": name}, **arguments)
+
+
+def names(client, committee):
+    return [member["name"] for member in client.get(f"/committees/{committee['id']}").json()["members"]]
+
+
+def test_members_answer_alone_and_the_organiser_gets_the_librarys_decision(client, database):
+    committee = convene(client)
+    path = f"/committees/{committee['id']}"
+    assert client.get(f"{path}/decision").json()["code"] == "no_members"
+    joined = {name: join(client, committee, name) for name in ("Ann", "Bo")}
+    ids = {name: reply.json()["id"] for name, reply in joined.items()}
+    before = client.get(f"{path}/decision").json()
+    for choice, key in enumerate(ids.values()):
+        client.post(f"/interviews/{key}/answers", json={"question": "q1", "choice": choice})
+    client.post(f"/interviews/{ids['Ann']}/requirements", json={"rule": "price <= 100"})
+
+    roster, decision = client.get(path), client.get(f"{path}/decision")
+    assert [(m["name"], m["answers"], m["statements"]) for m in roster.json()["members"]] == [
+        ("Ann", 1, 1),
+        ("Bo", 1, 0),
+    ]
+    storage = Storage(database)
+    expected = regretopt.decide(
+        {name: regretopt.Interview.from_dict(storage.read(key)[1], PROBLEM) for name, key in ids.items()}
+    )
+    assert decision.json()["option"]["id"] == expected.option.id
+    assert decision.json()["max_regret"] == pytest.approx(expected.max_regret)
+    assert decision.json() != before
+
+    client.post(f"/interviews/{ids['Bo']}/requirements", json={"rule": "price >= 200"})
+    clash = client.get(f"{path}/decision")
+    assert [(each["member"], each["about"]) for each in clash.json()["clash"]] == [
+        ("Ann", "price <= 100"),
+        ("Bo", "price >= 200"),
+    ]
+
+    invitation = client.get(f"/invitations/{committee['invitation']}")
+    assert invitation.json() == {"problem": "headphones", "title": "For the office"}
+    assert not any(key in reply.text for key in ids.values() for reply in (roster, decision, clash))
+    assert not any(secret in joined["Bo"].text for secret in (ids["Ann"], committee["id"]))
+    seat = roster.json()["members"][0]["seat"]
+    wrong = [
+        f"/committees/{committee['invitation']}",
+        f"/committees/{ids['Ann']}/decision",
+        f"/interviews/{seat}",
+        "/invitations/%00",
+    ]
+    assert {client.get(each).status_code for each in wrong} == {404}
+
+    assert client.delete(f"{path}/members/{seat}").status_code == 204
+    assert [member["name"] for member in client.get(f"{path}/decision").json()["members"]] == ["Bo"]
+    client.delete(f"/interviews/{ids['Bo']}")
+    assert names(client, committee) == []
+    assert client.delete(path).status_code == 204
+    assert join(client, committee, "Cy").json()["code"] == "unknown_committee"
+    assert client.get(f"/interviews/{ids['Ann']}").status_code == 200
+
+
+def test_each_action_happens_once_and_members_are_bounded(client, database, monkeypatch):
+    monkeypatch.setattr(stored, "MOST_MEMBERS", 3)
+    first, second = ({"headers": {"Idempotency-Key": str(uuid.uuid4())}} for _ in range(2))
+    committee = convene(client, **first)
+    assert convene(client, **first) == committee
+    assert (
+        client.post("/committees", json={"problem": "headphones", "title": "Other"}, **first).json()["code"]
+        == "key_reused"
+    )
+    assert (
+        join(client, committee, "Ann", **second).json()["id"] == join(client, committee, "Ann", **second).json()["id"]
+    )
+    assert join(client, committee, "Al", **second).json()["code"] == "key_reused"
+    assert join(client, committee, " ANN ").json()["code"] == "name_taken"
+    assert {join(client, committee, name).status_code for name in ("", " ", "\u200b", "a\0", "x" * 61)} == {422}
+
+    other = TestClient(create_app({"headphones": PROBLEM}, database), "http://localhost/api")
+    with ThreadPoolExecutor(4) as pool:
+        replies = list(pool.map(join, [client, other] * 2, [committee] * 4, "BCDE"))
+    assert sorted(reply.json().get("code", "") for reply in replies) == ["", "", "committee_full", "committee_full"]
+    assert len(names(client, committee)) == len(list(Storage(database).records("headphones"))) == 3
+    path = f"/committees/{committee['id']}"
+    assert [client.delete(path, **each).status_code for each in (first, first, {})] == [204, 204, 404]
+
+
+def test_purge_keeps_a_committee_whole_while_anyone_is_active(client, database):
+    active, idle = convene(client), convene(client)
+    keys = [
+        join(client, committee, name).json()["id"]
+        for committee, name in ((active, "Ann"), (active, "Bo"), (idle, "Cy"))
+    ]
+    storage, long_ago = (
+        Storage(database),
+        sa.literal(datetime.now(UTC) - timedelta(days=100), sa.DateTime(timezone=True)),
+    )
+    with storage.transaction() as connection:
+        connection.execute(COMMITTEES.update().values(changed=long_ago))
+        connection.execute(INTERVIEWS.update().where(INTERVIEWS.c.id != keys[1]).values(changed=long_ago))
+    empty = convene(client)
+    assert storage.purge(timedelta(days=90), dry_run=True) == 1
+    assert names(client, idle) == ["Cy"]
+    assert storage.purge(timedelta(days=90)) == 1
+    assert (names(client, active), names(client, empty)) == (["Ann", "Bo"], [])
+    assert client.get(f"/committees/{idle['id']}").status_code == 404

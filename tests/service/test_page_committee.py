@@ -1,0 +1,47 @@
+"""A committee on the web page."""
+
+from pages import begin, check_screen, press, require
+from playwright.sync_api import expect
+
+MARKUP = "<img src=x onerror=alert(1)>"
+
+
+def join(page, name):
+    page.get_by_label("Your name").fill(name)
+    press(page, "Join")
+
+
+def test_an_organiser_invites_members_and_sees_their_joint_result(shop, visit):
+    organiser = visit(shop.offer(headphones="example:headphones") + "committee")
+    organiser.get_by_label("What are you deciding?").fill("Headphones for the office")
+    press(organiser, "Create")
+    link = organiser.get_by_label("Share this link").input_value()
+
+    ann = visit(link)
+    check_screen(ann, "committee-join")
+    join(ann, "Ann")
+    press(begin(ann, budget=150), "I prefer this")
+    ann.reload()
+    expect(ann.get_by_text("Question 2")).to_be_visible()
+    assert ann.url == link
+
+    other = visit(link)
+    join(other, "ann")
+    expect(other.get_by_role("alert")).to_contain_text("already has this name")
+    join(other, MARKUP)
+    press(other, "No limit")
+    press(other, "over-ear")
+    press(organiser, "Refresh")
+    expect(organiser.locator(".member h3")).to_have_text(["Ann", MARKUP])
+    expect(organiser.locator(".member").first).to_contain_text("Answers: 1")
+    decision = organiser.request.get(f"{shop.url}api/committees/{organiser.url.rpartition('/')[2]}/decision").json()
+    expect(organiser.locator(".card h3")).to_have_text(decision["option"]["title"])
+    expect(organiser.get_by_text(f"More answers from {decision['ask_next']}")).to_be_visible()
+    check_screen(organiser, "committee-result")
+
+    require(other, "Price", "200", how="at least")
+    press(organiser, "Refresh")
+    expect(organiser.get_by_role("listitem")).to_contain_text(["Ann requires Price at most €150", f"{MARKUP} requires"])
+    press(organiser, "Remove Ann")
+    organiser.get_by_role("dialog").get_by_role("button", name="Remove Ann").click()
+    expect(organiser.locator(".member h3")).to_have_text([MARKUP])
