@@ -35,7 +35,7 @@ def test_examples_run(page, tmp_path, run, serve, monkeypatch, caplog):
     caplog.set_level(logging.NOTSET, "regretopt")  # puts back the level that an example sets
     url = ""
     for language, code in BLOCK.findall(page.read_text()):
-        assert language in ("sh", "python", "toml", "html", "csv", "text")
+        assert language in ("sh", "python", "toml", "html", "csv", "nginx", "text")
         if language == "toml":
             check_instance(tomllib.loads(code))
         if language == "python":
