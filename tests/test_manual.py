@@ -15,6 +15,7 @@ import pytest
 from places import ROOT
 
 import regretopt
+from regretopt.bench.suite import read_jobs
 from regretopt.io.instances.schema import validate
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -65,6 +66,10 @@ def steps(code):
             yield from (shlex.split(line, comments=True)[1:] for line in group)
         else:
             yield "\n".join(group)
+
+
+def test_the_suite_that_is_only_linked_reads(tmp_path):
+    assert read_jobs(ROOT / "benchmarks" / "quick.toml", tmp_path)
 
 
 def check_instance(data):
