@@ -50,6 +50,10 @@ def decide(
         favourite = wording.mention(problem, member.favourite) or wording.summaries(problem, [member.favourite])[0]
         rows.append([name, str(member.answers), *losses, favourite])
     print_table(["member", "answers", "expected loss", "probable", "worst", "would choose alone"], rows, "left")
+    if result.best_guess != result.option:
+        guess = wording.mention(problem, result.best_guess) or wording.summaries(problem, [result.best_guess])[0]
+        expected = wording.loss(problem, result.best_guess_loss)
+        say(plain(f"Probably better, but unproven: {guess}. Nobody is expected to lose more than {expected} by it."))
     for disagreement in result.disagreements:
         say(plain(disagreement.text))
     if result.ask_next is not None:

@@ -56,6 +56,11 @@ class Compromise:
         tied = [point for point, bounds in self.bounds.items() if bounds.max() <= most]
         return min(tied, key=lambda point: self._expected(point.features[None])[0])
 
+    @property
+    def best_guess(self) -> Point:
+        """Of the options known, the one whose greatest expected loss is least."""
+        return self._pool.point(int(self._expected(self._pool.features).argmin()))
+
     def _expected(self, features: Floats) -> Floats:
         """The greatest expected loss of any member. The others' losses only break its ties."""
         losses = self._ideals - features @ self._means.T

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -19,6 +20,7 @@ from regretopt.interview.statements.answers import Reply
 from regretopt.keywords import checked_keywords
 from regretopt.model.options import Option
 from regretopt.results import Status, is_closed, status_of
+from regretopt.spaces.base import distinct
 from regretopt.tolerances import OPEN_GAP
 
 MOST_MEMBERS = 100
@@ -59,7 +61,11 @@ class Decision(Displayed):
     disagreements: tuple[Disagreement, ...]
     """The widest first."""
     ask_next: str | None
-    """Whose answer would help most: their worst loss is furthest above the expected. None if none is in doubt."""
+    """Whose answer would help most: they are least known, and have most at stake. None if no loss is in doubt."""
+    best_guess: Option
+    """The option whose greatest expected loss is least. After few answers it is often the better buy, but unproven."""
+    best_guess_loss: float
+    """That expected loss."""
 
     def to_dict(self) -> dict[str, Any]:
         """What `regretopt decide --json` prints."""
@@ -94,15 +100,23 @@ def decide(interviews: Mapping[str, Interview], *, time_limit: float | None = 10
         compromise.search(searching := deadline.share(0.9))
         bounds = compromise.bounds[best := compromise.best].tolist()
         # Neither makes the option worse for anyone, so its bounds stand.
-        points = problem.efficient(space, [best], signs, deadline.share(0.5))
-        point = problem.readable(space, points, deadline)[0]
+        plain = {
+            each: problem.readable(space, problem.efficient(space, [each], signs, deadline.share(0.4)), deadline)[0]
+            for each in distinct([best, compromise.best_guess])
+        }
+    point, guess = plain[best], plain[compromise.best_guess]
     loss, judged, doubts = problem.scale.border.loss, {}, {}
     for name, seat, bound in zip(steps, seats, bounds, strict=True):
         expected, probable = seat.likely_losses(point, bound)
         mistakes, answers = seat.step.belief.weights.mistakes, len(seat.step.history.all(Reply))
         judged[name] = Member(loss(expected), loss(probable), loss(bound), mistakes, answers, favourites[name])
-        doubts[name] = bound - expected
-    upper, unsure = max(bounds), max(doubts, key=doubts.__getitem__)
+        if bound - expected > OPEN_GAP:
+            doubts[name] = seat.uncertainty * bound, bound - expected
+    guesses = [
+        (max(member.expected_loss for member in judged.values()), point),
+        (loss(max(seat.likely_losses(guess, math.inf)[0] for seat in seats)), guess),
+    ]
+    upper, (guess_loss, guess) = max(bounds), min(guesses, key=lambda each: each[0])
     lower, cut_short = min(compromise.lower, upper), space.cut_short(searching) or compromise.cut_short
     is_proven = is_closed(lower, upper, 0.0, cut_short=False)
     return Decision(
@@ -112,7 +126,9 @@ def decide(interviews: Mapping[str, Interview], *, time_limit: float | None = 10
         status=status_of(is_proven, cut_short, deadline),
         members=judged,
         disagreements=disagreements(problem.scale.criteria, steps),
-        ask_next=unsure if doubts[unsure] > OPEN_GAP else None,
+        ask_next=max(doubts, key=doubts.__getitem__, default=None),
+        best_guess=space.option(guess),
+        best_guess_loss=guess_loss,
     )
 
 

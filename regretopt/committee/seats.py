@@ -57,6 +57,12 @@ class Seat:
         mean = estimates.sample.mean
         return self.lifted(mean), self._rate * float(estimates.expected_loss([some]) + mean @ some.features)
 
+    @property
+    def uncertainty(self) -> float:
+        """What the member would be expected to lose even if they chose alone, for lack of answers."""
+        estimates = self._estimates()
+        return self._rate * estimates.expected_loss([self._pool.point(int(estimates.expected.argmax()))])
+
     def likely_losses(self, point: Point, bound: float) -> tuple[float, float]:
         """The expected and the probable loss. They are shown beside the bound, and so take its conditions to hold."""
         own, most = self._own(point), bound / self._rate

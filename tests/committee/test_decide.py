@@ -141,6 +141,18 @@ def test_with_no_time_the_bounds_still_hold(headphones):
     assert regrets[decision.option.id].max() <= decision.max_regret + 1e-9
 
 
+def test_the_best_guess_has_the_least_expected_loss(headphones):
+    members = {"Ann": answered(headphones, lambda row: row["sound"], 1), "Bo": Interview(headphones)}
+    options, losses = every_option(headphones), []
+    for step in (each._step for each in members.values()):
+        weights, chances = step.belief.posterior.sample
+        utilities = weights @ np.array([step.problem.point(each.id).features for each in options]).T
+        losses.append(chances @ (utilities.max(axis=1, keepdims=True) - utilities))
+    decision, greatest = decide(members), np.max(losses, axis=0)
+    assert decision.best_guess == options[greatest.argmin()]
+    assert decision.best_guess_loss == pytest.approx(greatest.min(), abs=1e-3)
+
+
 def test_tied_bounds_are_broken_by_expected_loss_and_the_silent_member_is_asked_next():
     # Each is the worst on something, so every worst case is the whole scale.
     rows = {"p": (0, 0, 0), "q": (9, 9, 0), "fair": (1, 8, 0), "r": (9, 0, 9)}

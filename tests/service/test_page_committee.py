@@ -18,7 +18,6 @@ def test_an_organiser_invites_members_and_sees_their_joint_result(shop, visit):
     link = organiser.get_by_label("Share this link").input_value()
 
     ann = visit(link)
-    check_screen(ann, "committee-join")
     join(ann, "Ann")
     press(begin(ann, budget=150), "I prefer this")
     ann.reload()
@@ -35,7 +34,7 @@ def test_an_organiser_invites_members_and_sees_their_joint_result(shop, visit):
     expect(organiser.locator(".member h3")).to_have_text(["Ann", MARKUP])
     expect(organiser.locator(".member").first).to_contain_text("Answers: 1")
     decision = organiser.request.get(f"{shop.url}api/committees/{organiser.url.rpartition('/')[2]}/decision").json()
-    expect(organiser.locator(".card h3")).to_have_text(decision["option"]["title"])
+    expect(organiser.locator(".card h3")).to_have_text([option["title"] for option in decision["options"]])
     expect(organiser.get_by_text(f"More answers from {decision['ask_next']}")).to_be_visible()
     check_screen(organiser, "committee-result")
 

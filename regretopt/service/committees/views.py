@@ -57,7 +57,10 @@ class DisagreementView:
 @dataclass
 class DecisionView:
     option: OptionView
+    options: list[OptionView]
+    """That one, and then the best guess if it is another."""
     lines: list[Line]
+    best_guess_loss: float
     max_regret: float
     lower: float
     status: Status
@@ -67,11 +70,13 @@ class DecisionView:
 
 
 def decision_view(front: Storefront, decision: Decision) -> DecisionView:
-    problem, chosen = front.displayed, [front.option(decision.option)]
+    problem, chosen = front.displayed, list(map(front.option, dict.fromkeys([decision.option, decision.best_guess])))
     favourites = option_views(problem, [front.option(member.favourite) for member in decision.members.values()])
     return DecisionView(
-        option_views(problem, chosen)[0],
+        (options := option_views(problem, chosen))[0],
+        options,
         compare_options(problem, chosen, whole=True),
+        decision.best_guess_loss,
         decision.max_regret,
         decision.lower,
         decision.status,

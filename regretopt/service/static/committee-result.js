@@ -8,8 +8,8 @@ import { ruleInWords } from "./rules.js";
 
 export function decisionPanels(app, decision) {
   const { words } = app;
-  const { option, lines, disagreements, ask_next: name } = decision;
-  const named = { ...option, title: option.title ?? words.say("committeeChoice") };
+  const { options, disagreements, ask_next: name } = decision;
+  const badge = (at) => words.say(at ? "committeeGuess" : "committeeSafest");
   return html(
     "div",
     { class: "decision" },
@@ -17,11 +17,13 @@ export function decisionPanels(app, decision) {
       html("h2", {}, words.say("committeeResult")),
       html("p", {}, words.say("committeeBound", { loss: words.loss(decision.max_regret) })),
       muted(words.say(decision.status === "optimal" ? "committeeOptimal" : "committeeOpen")),
+      options.length > 1 &&
+        html("p", {}, words.say("committeeGuessHelp", { loss: words.loss(decision.best_guess_loss) })),
       name != null && html("p", { class: "notice done" }, words.say("committeeAskNext", { name })),
       disagreements.length > 0 && html("h3", {}, words.say("committeeDisagree")),
       list(disagreements.map((each) => disagreementInWords(words, each))),
     ),
-    cards(app, { options: [named], lines }, { marked: 0, whole: true }),
+    cards(app, decision, { badge, marked: 0, whole: true }),
   );
 }
 
