@@ -34,8 +34,8 @@ def _in_words(said: Said) -> str:
     return f"ruled out the options of question {said.about.removeprefix('q')}"
 
 
-def joint_offer(problem: Problem, steps: Mapping[str, Step], deadline: Deadline) -> Offer:
-    """Raises ClashError if it would be empty."""
+def joint_offer(problem: Problem, steps: Mapping[str, Step], known: Sequence[str], deadline: Deadline) -> Offer:
+    """Raises ClashError if it would be empty. If all accept one of the `known` ids, that takes no search."""
     standing = [each for step in steps.values() for each in step.history.statements.values() if step._room.holds(each)]
     room = Room.of(problem, standing, None)
     if room.set_aside:
@@ -43,7 +43,7 @@ def joint_offer(problem: Problem, steps: Mapping[str, Step], deadline: Deadline)
     whole = Offer.whole(room.problem)
     owned = [(name, statement) for name, step in steps.items() for statement in step.offer.statements]
     offer = whole.after([statement for _, statement in owned], deadline.share(0.2))
-    if offer.space.is_empty(deadline):
+    if not any(map(offer.space.find, known)) and offer.space.is_empty(deadline):
         raise _smallest_clash(whole, owned, deadline)
     return offer
 

@@ -94,7 +94,9 @@ def decide(interviews: Mapping[str, Interview], *, time_limit: float | None = 10
     }
     deadline = Deadline(time_limit)
     with deadline.catching_interrupt():
-        offer = joint_offer(next(iter(members.values())).problem, steps, deadline)
+        offer = joint_offer(
+            next(iter(members.values())).problem, steps, [each.id for each in favourites.values()], deadline
+        )
         problem, (space, signs, seats) = offer.problem, seated(offer, list(steps.values()))
         compromise = Compromise(space, signs, seats, deadline.share(0.3))
         compromise.search(searching := deadline.share(0.9))

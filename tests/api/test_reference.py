@@ -44,7 +44,7 @@ def test_an_editor_sees_the_same_names():
 
 def test_every_error_is_exported():
     defined = {each for _, each in inspect.getmembers(errors, inspect.isclass) if issubclass(each, Exception)}
-    assert defined | {regretopt.StaleQuestionError} == set(api_reference.errors().values())
+    assert defined | {regretopt.StaleQuestionError, regretopt.ClashError} == set(api_reference.errors().values())
 
 
 def test_the_version_costs_no_heavy_import(run):

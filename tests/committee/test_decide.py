@@ -108,7 +108,7 @@ def test_every_space_agrees_with_brute_force_and_bounds_each_truthful_member(spa
     asked["Bo"].forbid("c", "c0")
     members = {name: Interview.from_dict(each.to_dict(), problem) for name, each in asked.items()}
     regrets = brute_force(members, options)
-    decisions = [decide(members, time_limit=0.3), decide(members, time_limit=None)]
+    decisions = [decide(members, time_limit=0), decide(members, time_limit=None)]
     assert_optimal(decisions[1], regrets)
     for decision in decisions:
         assert decision.lower - 1e-7 <= min(each.max() for each in regrets.values())
