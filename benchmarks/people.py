@@ -1,8 +1,9 @@
 """Default interviews with people whose values bend, and with real people. Name parts to run only those.
 
-The parts are losses, proofs, real, calibration, critiques, easy and speed.
+The parts are losses, proofs, real, calibration, critiques, easy and speed. PEOPLE sets how many are simulated.
 """
 
+import os
 import sys
 from unittest import mock
 
@@ -14,7 +15,7 @@ import regretopt
 from regretopt.bench.users import people_of
 from regretopt.interview import easy as easy_questions
 
-USERS = 100
+USERS = int(os.environ.get("PEOPLE", 100))
 
 
 def report(name, problem, users=USERS, **settings):
