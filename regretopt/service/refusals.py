@@ -32,6 +32,8 @@ class Refusal(HTTPException):
     ) -> None:
         super().__init__(status, detail, {"Retry-After": str(retry_after)} if retry_after else None)
         self.code, self.members = code or PLAIN_CODES.get(status, "invalid"), members
+        self.unmet: list[dict[str, Any]] = []
+        """Requirements that no option meets together, to be noted for the owner."""
 
 
 def no_option_refusal(error: InfeasibleError, **members: Any) -> Refusal:

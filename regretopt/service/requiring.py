@@ -16,6 +16,7 @@ from regretopt.interview.statements.requirements import Required
 from regretopt.interview.statements.statement import Statement
 from regretopt.service.refusals import no_option_refusal
 from regretopt.service.steps import with_room
+from regretopt.service.storage import Json
 from regretopt.service.storefront import Storefront
 from regretopt.service.views import OptionView, option_views
 
@@ -40,7 +41,17 @@ def require(front: Storefront, interview: Interview, rule: str, replace: bool = 
         with suppress(OutOfTimeError):
             found = _obstacles(front, interview, rule, replaced)
         ways = remedies_if_any(interview, front.displayed, rule, replaced)
-        raise no_option_refusal(error, obstacles=found, remedies=ways) from None
+        refusal = no_option_refusal(error, obstacles=found, remedies=ways)
+        # What the person has turned down, the shop does have.
+        if all(obstacle.kind == Required.kind for obstacle in found or ()):
+            refusal.unmet = unmet(interview, rule, error)
+        raise refusal from None
+
+
+def unmet(interview: Interview, rule: str, error: InfeasibleError) -> list[Json]:
+    """The refused rule, and those of the person's own that it clashes with."""
+    own = [each for each in History.of(interview.events).all(Required) if each.rule in error.conflict]
+    return [each.model_dump(mode="json") for each in (*own, Required.of(rule, interview.problem))]
 
 
 def _obstacles(front: Storefront, interview: Interview, rule: str, replaced: tuple[str, ...]) -> list[Obstacle]:

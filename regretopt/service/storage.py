@@ -3,10 +3,11 @@
 An event's position is part of its key. Of two workers that append at once, exactly one succeeds.
 """
 
+import hashlib
 import json
 import secrets
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -30,6 +31,9 @@ MEMBERS = sa.table(
 )
 MOST_RECEIPTS = 1_000
 """In one interview. Past that, only a request that changes something leaves one, and those are limited too."""
+UNMET = sa.table("regretopt_unmet", *map(sa.column, ("interview", "digest", "body")))
+MOST_UNMET = 20
+"""In one interview."""
 MIGRATION_LOCK = 7_265_677
 PROBE_BYTES = 32_768
 PURGE_BATCH = 200
@@ -134,15 +138,35 @@ class Storage:
             "events": [json.loads(row.body) for row in rows if row.body]
         }
 
+    def note_unmet(self, interview: str, requirements: Sequence[Json]) -> None:
+        """Requirements that no option met together. They lie beside the log, so they change nothing that it means."""
+        body = json.dumps(requirements)
+        row = {"interview": interview, "digest": hashlib.sha256(body.encode()).hexdigest(), "body": body}
+        with suppress(WriteConflict), self.transaction() as connection:
+            if connection.scalars(sa.select(sa.func.count()).where(UNMET.c.interview == interview)).one() < MOST_UNMET:
+                connection.execute(UNMET.insert(), row)
+
+    def unmet(self, problem: str) -> dict[str, list[str]]:
+        """What was noted, as JSON, by interview."""
+        query = sa.select(UNMET.c.interview, UNMET.c.body).join(INTERVIEWS, INTERVIEWS.c.id == UNMET.c.interview)
+        found: dict[str, list[str]] = {}
+        with self._engine.connect() as connection:
+            for interview, body in connection.execute(query.where(INTERVIEWS.c.problem == problem)):
+                found.setdefault(interview, []).append(body)
+        return found
+
     def records(self, problem: str) -> Iterator[Json]:
+        return (found[1] for found in map(self.read, self.interviews(problem)) if found)
+
+    def interviews(self, problem: str) -> Sequence[str]:
+        """Their ids, oldest first."""
         query = (
             sa.select(INTERVIEWS.c.id)
             .where(INTERVIEWS.c.problem == problem)
             .order_by(INTERVIEWS.c.created, INTERVIEWS.c.id)
         )
         with self._engine.connect() as connection:
-            interviews = connection.scalars(query).all()
-        return (found[1] for found in map(self.read, interviews) if found)
+            return connection.scalars(query).all()
 
     def delete(self, interview: str) -> bool:
         with self._engine.begin() as connection:

@@ -98,6 +98,8 @@ class StoredInterviews:
             except BaseException as error:
                 if len(interview.events) > stored:
                     entry.interview = None  # it is ahead of the database
+                if isinstance(error, Refusal) and error.unmet:
+                    self.storage.note_unmet(key, error.unmet)
                 if not isinstance(error, WriteConflict):
                     raise
             else:

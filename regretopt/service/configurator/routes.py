@@ -13,6 +13,7 @@ from regretopt.interview.statements.statement import Said
 from regretopt.service import bodies
 from regretopt.service.configurator.shelves import Browsing, BuildView, Shelves
 from regretopt.service.refusals import Refusal, no_option_refusal
+from regretopt.service.requiring import unmet
 from regretopt.service.steps import ONE, Key, Steps, with_room
 from regretopt.service.storefront import Storefront
 from regretopt.service.views import State
@@ -66,4 +67,6 @@ def _pick(front: Storefront, interview: Interview, body: PickBody) -> None:
     try:
         interview.exchange(dropped, [*body.instead, rule])
     except InfeasibleError as error:
-        raise no_option_refusal(error, remedies=remedies_if_any(interview, front.displayed, rule, replaced)) from None
+        refusal = no_option_refusal(error, remedies=remedies_if_any(interview, front.displayed, rule, replaced))
+        refusal.unmet = unmet(interview, rule, error)
+        raise refusal from None

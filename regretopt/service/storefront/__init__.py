@@ -32,6 +32,11 @@ class Storefront:
         options = problem.instance.options
         self._names = options.columns if isinstance(options, Catalog) else cast(PublicModel, options).public
 
+    @property
+    def names(self) -> list[str]:
+        """Of the columns, parts and properties that are shown."""
+        return list(self._names)
+
     @cached_property
     def titles(self) -> dict[str, str]:
         """What to call each criterion."""

@@ -1,0 +1,1 @@
+"""A report for the owner: what customers want, from the stored interviews. It identifies nobody."""

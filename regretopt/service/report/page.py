@@ -1,0 +1,45 @@
+"""The report as one HTML file that loads nothing else."""
+
+import jinja2
+
+from regretopt.model.catalog import Catalog
+from regretopt.service.report import findings
+from regretopt.service.report.tally import FEWEST_CHOICES, Tally
+from regretopt.service.storefront import Storefront
+
+OPENING = '<meta name="generator" content="regretopt report">'
+
+
+def report_html(name: str, front: Storefront, tally: Tally) -> str:
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("regretopt.service.report"),
+        autoescape=True,
+        trim_blocks=True,
+        undefined=jinja2.StrictUndefined,
+    )
+    templates.filters |= {"rounded": findings.rounded, "people": _people, "percent": "{:.0%}".format}
+    money = findings.money_of(front)
+    most, never, never_count = findings.recommended(front, tally)
+    return templates.get_template("report.html").render(
+        name=name,
+        title=front.problem.name,
+        tally=tally,
+        fewest=findings.FEWEST,
+        fewest_choices=FEWEST_CHOICES,
+        weights=findings.weights(front, tally),
+        has_money=money is not None,
+        currency=money and front.problem.unit_of(money[0]),
+        dearest=money and money[1].high,
+        tastes=findings.tastes(front, tally),
+        ideals=findings.ideals(front, tally),
+        things="products" if isinstance(front.problem.instance.options, Catalog) else "parts",
+        most=most,
+        never=never,
+        never_count=never_count,
+        unmet=findings.unmet(tally),
+        leaving=findings.leaving(tally),
+    )
+
+
+def _people(count: int) -> str:
+    return f"fewer than {findings.FEWEST}" if 0 < count < findings.FEWEST else f"{count:,}"

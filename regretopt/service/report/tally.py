@@ -1,0 +1,96 @@
+"""One pass over the stored interviews. Every log is counted, and a random sample is replayed."""
+
+import json
+import random
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+
+from regretopt.deadline import Deadline
+from regretopt.errors import RegretoptError
+from regretopt.interview.history import History
+from regretopt.interview.interview import Interview
+from regretopt.interview.record import Record
+from regretopt.interview.statements.answers import Preferred, Reply, Tied
+from regretopt.interview.statements.requirements import Required
+from regretopt.interview.statements.wishes import Favoured
+from regretopt.io.records.saved_scale import rescaling
+from regretopt.model.options import Option
+from regretopt.problem import Problem
+from regretopt.service.report.needs import Need, needs_of
+from regretopt.service.storage import Json, Storage
+from regretopt.service.storefront import Storefront
+
+FEWEST_CHOICES = 3
+"""With fewer, the weights and the recommendation are mostly the prior's."""
+DAMAGE = (RegretoptError, ValueError, LookupError, TypeError, AttributeError)
+"""What reading a record that is not one may raise."""
+
+
+@dataclass
+class Tally:
+    opened: int = 0
+    skipped: int = 0
+    finished: int = 0
+    left_after: Counter[int] = field(default_factory=Counter)
+    """Of those with a question still open, by their number of answers."""
+    favourites: defaultdict[str, list[float | str | None]] = field(default_factory=lambda: defaultdict(list))
+    """By criterion, in today's unit. None where it does not matter."""
+    unmet: list[list[list[Need]]] = field(default_factory=list)
+    """For each interview that had any, its refusals."""
+    telling: int = 0
+    """How many have enough choices to replay."""
+    swings: list[dict[str, float]] = field(default_factory=list)
+    """For each that was replayed, the utility of going from each criterion's worst to its best."""
+    recommended: list[Option] = field(default_factory=list)
+
+    @property
+    def replayed(self) -> int:
+        return len(self.swings)
+
+
+def tally_of(storage: Storage, name: str, front: Storefront, sample: int, seconds: float) -> Tally:
+    tally, ids, unmet = Tally(), list(storage.interviews(name)), storage.unmet(name)
+    random.Random(0).shuffle(ids)
+    deadline = Deadline(seconds)
+    for key in ids:
+        try:
+            if found := storage.read(key):
+                record = found[1] | {"events": list(map(front.event, found[1]["events"]))}
+                _count(tally, front, record, unmet.get(key, []), tally.replayed < sample and not deadline.expired)
+        except DAMAGE:
+            tally.skipped += 1
+    return tally
+
+
+def _count(tally: Tally, front: Storefront, record: Json, refusals: list[str], replay: bool) -> None:
+    """If it raises, nothing was counted."""
+    history = History.of(Record.reopen(record, front.problem)[0].events)
+    unmet = [needs_of(front, [Required(**front.event(each)) for each in json.loads(body)]) for body in refusals]
+    is_telling = len(history.all(Preferred)) + len(history.all(Tied)) >= FEWEST_CHOICES
+    if is_telling and replay and (interview := Interview.from_dict(record, front.problem)).stop_reason != "no_options":
+        best = interview.recommend()
+        tally.swings.append(_swings(best.expected_weights, interview.problem, front.problem))
+        tally.recommended.append(front.option(best.option))
+    tally.opened += 1
+    tally.telling += is_telling
+    # The service stores the next question with every step, so an interview without one has reached its end.
+    if history.pending:
+        tally.left_after[len(history.all(Reply))] += 1
+    else:
+        tally.finished += 1
+    if unmet:
+        tally.unmet.append(unmet)
+    for said in history.all(Favoured):
+        unit = front.problem.criterion_units.get(said.criterion)
+        if unit is not None and (factor := rescaling(said.unit, unit)) is not None:
+            value = said.value
+            tally.favourites[said.criterion].append(value * factor if isinstance(value, float) else value)
+
+
+def _swings(weights: dict[str, float], then: Problem, today: Problem) -> dict[str, float]:
+    """Over today's ranges, since an interview keeps the scale that it began with."""
+    swings = {}
+    for criterion, before, now in zip(today.scale.criteria, then.scale.axes, today.scale.axes, strict=False):
+        span = (before.high - before.low or 1.0) if today.scale.relative else 1.0
+        swings[criterion.name] = abs(weights[criterion.name]) * (now.high - now.low) / span
+    return swings
