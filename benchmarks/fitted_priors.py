@@ -1,10 +1,11 @@
-"""What a prior fitted on 300 interviews is worth to the next 200 people, after three questions."""
+"""What a fitted prior is worth to the next people. Name parts to run only those: simulated and real."""
 
 import io
+import sys
 
 import numpy as np
 import pandas as pd
-from common import CASES
+from common import CASES, DATA
 
 import regretopt
 from regretopt.context import fit
@@ -23,7 +24,27 @@ def people(problem, informative):
     return table.join(pd.DataFrame(traits if informative else others).add_prefix("context.x"))
 
 
-def main():
+def real():
+    """Each half of the people is interviewed with a prior fitted on the other half's ratings."""
+    for name in ("chocolate", "computers"):
+        problem = regretopt.load(DATA / "people" / name / "instance.toml")
+        ratings, runs = pd.read_csv(DATA / "people" / name / "ratings.csv"), []
+        halves = [ratings[ratings.person % 2 == half] for half in (0, 1)]
+        for fitted, tested in (halves, halves[::-1]):
+            prior = fit(fitted, problem=problem).prior
+            runs += regretopt.simulate(problem, tested, prior=prior, max_questions=6, time_budget=None).runs
+        loss, probable, bound = np.array([(run.loss[-1], run.probable_loss[-1], run.max_regret[-1]) for run in runs]).T
+        print(
+            f"{name}, {len(runs)} people: loss {np.mean([run.loss[0] for run in runs]):.4f} at first,"
+            f" {loss.mean():.4f} ± {loss.std() / len(runs) ** 0.5:.4f} after 6 pairs;"
+            f" beyond probable loss {np.mean(loss > probable + 1e-9):.0%},"
+            f" beyond the bound {np.mean(loss > bound + 1e-9):.0%}",
+            flush=True,
+        )
+
+
+def simulated():
+    """Fitted on 300 interviews, and tried on 200 people for three questions."""
     problem = regretopt.load(CASES / "computers.toml")
     for informative in (True, False):
         users = people(problem, informative)
@@ -44,4 +65,5 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    for part in sys.argv[1:] or ("simulated", "real"):
+        globals()[part]()

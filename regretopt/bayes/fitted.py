@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from regretopt.arrays import Floats
+from regretopt.bayes.appeal import Appeal
 from regretopt.errors import InputError, one_of
 from regretopt.io.records.saved_scale import SavedScale, Stored
 from regretopt.model.names import fold
@@ -15,6 +16,10 @@ from regretopt.model.terms import Value
 
 FURTHEST = 4.0
 """Context is not extrapolated beyond this many standard deviations."""
+
+
+Curves = dict[str, list[Annotated[float, Field(ge=-10, le=10)]]]
+"""For each criterion that bends, the means of the Gaussians behind its profile, one a term."""
 
 
 class Regressor(Stored):
@@ -76,6 +81,8 @@ class FittedPrior(Stored):
     scale: SavedScale
     blocks: list[tuple[str, tuple[str, ...]]]
     population: Population
+    curves: Curves = {}
+    appeal: Appeal | None = None
 
     @model_validator(mode="after")
     def _shapes_agree(self) -> Self:

@@ -8,7 +8,9 @@ Coordinates run along the first axis, so that every operation is over a long con
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +21,7 @@ from regretopt.deadline import Deadline
 from regretopt.tolerances import TINY
 from regretopt.utility.polytope import Polytope
 from regretopt.utility.scale import Scale
+from regretopt.utility.value_functions.base import ValueFunction
 
 LogFunction = Callable[[Floats], Floats]
 """Of weight vectors (n, d)."""
@@ -50,8 +53,23 @@ class _Profile(NamedTuple):
     of: Callable[[Floats], Floats]
 
 
+def _shifted(function: ValueFunction, shifts: Floats, normals: Floats) -> Floats:
+    return function.profile(normals + shifts[:, None])
+
+
+def _profile_of(function: ValueFunction, shifts: Sequence[float]) -> Callable[[Floats], Floats]:
+    """`shifts` are for the terms that it has before a person says how much is enough. A stated ideal overrules them."""
+    if not shifts or function.axis.ideal is not None:
+        return function.profile
+    usual = replace(function, axis=replace(function.axis, enough=None)).terms()
+    by_name = {term.name: shift for term, shift in zip(usual, shifts, strict=False) if len(usual) == len(shifts)}
+    return partial(_shifted, function, np.array([by_name.get(term.name, 0.0) for term in function.terms()]))
+
+
 class Coordinates:
-    def __init__(self, polytope: Polytope, scale: Scale, prior_is_stated: bool) -> None:
+    def __init__(
+        self, polytope: Polytope, scale: Scale, prior_is_stated: bool, curves: Mapping[str, Sequence[float]] = {}
+    ) -> None:
         self._scale, self._profiles = scale, list[_Profile]()
         owner, is_share, first = scale.owners, scale.is_share, scale.starts
         rows, limits = polytope.rows[polytope.worth_count :], polytope.limits[polytope.worth_count :]
@@ -60,7 +78,7 @@ class Coordinates:
             is_named = (rows[:, own] != rows[:, [own.start]] * is_share[own]).any()
             is_stated = prior_is_stated and own.stop - own.start <= MOST_WALKED
             if scale.is_shape[own].any() or (own.stop - own.start > 1 and not is_named and not is_stated):
-                self._profiles.append(_Profile(own, function.profile))
+                self._profiles.append(_Profile(own, _profile_of(function, curves.get(function.criterion.name, ()))))
                 self._source[own] = own.start
         self._walked, self._source = np.unique(self._source, return_inverse=True)
         owners = {at: int(self._source[first[owner[p]]]) for at, p in enumerate(self._walked) if not is_share[p]}
@@ -103,6 +121,15 @@ class Coordinates:
     def with_fresh_profiles(self, places: Floats, rng: np.random.Generator) -> Particles:
         sizes = [own.stop - own.start for own, _ in self._profiles]
         return Particles(places, tuple(rng.standard_normal((size, places.shape[1])) for size in sizes))
+
+    def places_of(self, weights: Floats) -> Floats | None:
+        """None where a profile stands for parameters that users can name, since it would not keep their values."""
+        places = weights.T.copy()
+        for own, _ in self._profiles:
+            if self._scale.inner_parts[self._scale.owners[own.start]]:
+                return None
+            places[own.start] = weights[:, own].sum(axis=1)
+        return places[self._walked]
 
     def default_places(self, size: int, rng: np.random.Generator) -> Floats:
         """From the default prior, ignoring the polytope's rows."""

@@ -8,15 +8,15 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 
 from regretopt.arrays import Floats, Ints
 from regretopt.bayes.likelihood import STEEP, Likelihood, Observation
-from regretopt.bayes.particles import Coordinates, LogFunction, Particles
-from regretopt.bayes.priors import Default, Density, Mixture, Part, Prior, Scenarios, Uniform
+from regretopt.bayes.particles import LEAST_TURN, Coordinates, LogFunction, Particles
+from regretopt.bayes.priors import Default, Density, Learned, LogisticNormal, Mixture, Part, Prior, Scenarios, Uniform
 from regretopt.bayes.responses import Response
 from regretopt.bayes.scenarios import completed
 from regretopt.bayes.value import Sample
@@ -28,6 +28,10 @@ from regretopt.utility.scale import Scale
 LEAST_EFFECTIVE_SHARE = 0.4
 MOST_DEGREES = 60
 REJECTION_ROUNDS = 20
+LEANING_STEPS = 8
+FITTED_STEPS = 18
+"""A fitted density is dear, and answers narrow it less than they do the default one, so it takes a third of the steps,
+or this many."""
 
 
 @dataclass(frozen=True)
@@ -39,24 +43,41 @@ class _Population:
     parts: tuple[Density, ...]
     particles: Particles
     labels: Ints
+    leanings: Floats | None = None
+    """(n, 1 + factors), where options have appeal. Likelihoods then take them as further weights."""
+
+    def joint(self, weights: Floats) -> Floats:
+        return weights if self.leanings is None else np.vstack([weights.T, self.leanings.T]).T
 
     @cached_property
     def weights(self) -> Floats:
         return self.coordinates.weights(self.particles)
 
+    @cached_property
+    def _densities(self) -> list[LogFunction]:
+        return [_density(part, self.scale) for part in self.parts]
+
+    @property
+    def _steps(self) -> int:
+        steps = self.coordinates.steps
+        return min(steps, max(steps // 3, FITTED_STEPS)) if isinstance(self.parts[0], LogisticNormal) else steps
+
     def log_prior(self, weights: Floats) -> Floats:
         if self.parts == (Default(),) and self.coordinates.walk.polytope.dimension == len(self.scale.criteria):
             return np.zeros(len(weights))
-        densities = np.array([part.log_density(weights, self.scale) for part in self.parts])
+        densities = np.array([density(weights) for density in self._densities])
         return densities[self.labels, np.arange(len(weights))] + self.coordinates.log_volume(weights)
 
     def moved(
         self, log_likelihood: LogFunction, steps: int, rng: np.random.Generator, deadline: Deadline
     ) -> _Population:
         def target(weights: Floats) -> Floats:
-            return self.log_prior(weights) + log_likelihood(weights)
+            return self.log_prior(weights) + log_likelihood(self.joint(weights))
 
-        return replace(self, particles=self.coordinates.move(self.particles, target, steps, rng, deadline))
+        moved = replace(self, particles=self.coordinates.move(self.particles, target, steps, rng, deadline))
+        if self.leanings is None or self.leanings.shape[1] == 1:
+            return moved
+        return replace(moved, leanings=_turned(moved.weights, self.leanings, log_likelihood, rng))
 
     def tempered(
         self, before: LogFunction, now: LogFunction, rng: np.random.Generator, deadline: Deadline
@@ -68,18 +89,35 @@ class _Population:
             return now(weights) if degree == 1 else degree * now(weights) + (1 - degree) * before(weights)
 
         for remaining in reversed(range(MOST_DEGREES)):
-            change = now(weights := population.weights) - before(weights)
+            change = now(weights := population.joint(population.weights)) - before(weights)
             step = _largest_step(change, 1 - degree) if remaining and not deadline.expired else 1 - degree
             degree = 1.0 if step == 1 - degree else degree + step
             population = population.resampled(_normalised(step * change), len(weights), rng)
-            population = population.moved(between, self.coordinates.steps, rng, deadline)
+            population = population.moved(between, self._steps, rng, deadline)
             if degree == 1:
                 break
         return population
 
     def resampled(self, chances: Floats, size: int, rng: np.random.Generator) -> _Population:
         taken = rng.permutation(_systematic(chances, size, rng))
-        return replace(self, particles=self.particles.taken(taken), labels=self.labels[taken])
+        leanings = None if self.leanings is None else self.leanings[taken]
+        return replace(self, particles=self.particles.taken(taken), labels=self.labels[taken], leanings=leanings)
+
+
+def _density(prior: Density, scale: Scale) -> LogFunction:
+    return prior.on(scale) if isinstance(prior, LogisticNormal) else partial(prior.log_density, scale=scale)
+
+
+def _turned(weights: Floats, leanings: Floats, log_likelihood: LogFunction, rng: np.random.Generator) -> Floats:
+    """Crank-Nicolson steps on the leanings, of which the first stays 1."""
+    joint, first = np.hstack([weights, leanings]), weights.shape[1] + 1
+    heights, normals = log_likelihood(joint), leanings[:, 1:]
+    for _ in range(LEANING_STEPS):
+        turn = rng.uniform(LEAST_TURN, 1, (len(joint), 1)) ** 2
+        joint[:, first:] = np.sqrt(1 - turn**2) * normals + turn * rng.standard_normal(normals.shape)
+        accepted = (height := log_likelihood(joint)) > heights - rng.standard_exponential(len(joint))
+        normals, heights = np.where(accepted[:, None], joint[:, first:], normals), np.where(accepted, height, heights)
+    return np.hstack([leanings[:, :1], normals])
 
 
 @dataclass(frozen=True)
@@ -107,8 +145,9 @@ class Posterior:
             if len({len(column) for column in prior.columns.values()}) > 1:
                 raise InputError("prior: the columns of scenarios differ in length")
             return cls(*Sample.even(completed(prior.columns, scale, size, rng)))
-        parts = prior.parts if isinstance(prior, Mixture) else [Part(share=1, prior=prior)]
-        coordinates = Coordinates(polytope, scale, prior_is_stated=prior != Default())
+        parts = prior.parts if isinstance(prior, Mixture | Learned) else [Part(share=1, prior=prior)]
+        curves = prior.curves if isinstance(prior, Learned) else {}
+        coordinates = Coordinates(polytope, scale, prior != Default(), curves)
         drawn, shares = max(size, 100 + 10 * coordinates.walk.freedom), np.array([part.share for part in parts])
         particles = Particles.joined([_draw(part.prior, coordinates, scale, drawn, rng, deadline) for part in parts])
         labels = np.repeat(np.arange(len(parts)), drawn)
@@ -123,6 +162,16 @@ class Posterior:
     @property
     def sample(self) -> Sample:
         return Sample(self.weights, self.chances)
+
+    @property
+    def leanings(self) -> Floats | None:
+        return self.population.leanings if self.population else None
+
+    def leaning(self, factors: int, rng: np.random.Generator) -> Posterior:
+        """Before any answer: each person also leans to some options, by this many factors of their appeal."""
+        size = len(self.weights)
+        leanings = np.hstack([np.ones((size, 1)), rng.standard_normal((size, factors))])
+        return replace(self, population=self.population and replace(self.population, leanings=leanings))
 
     def responding(self, response: Response | None) -> Posterior:
         return replace(self, response=response)
@@ -150,7 +199,8 @@ class Posterior:
         """Takes in, at once and without moves, what there was no time for."""
         if len(observations) == len(self.observations):
             return self
-        before, now = (Likelihood(seen, self.response)(self.weights) for seen in (self.observations, observations))
+        weights = self.population.joint(self.weights) if self.population else self.weights
+        before, now = (Likelihood(seen, self.response)(weights) for seen in (self.observations, observations))
         chances = _normalised(now if self.is_table else now - before)
         return replace(self, chances=chances, observations=tuple(observations), is_rough=not self.is_table)
 
@@ -185,7 +235,13 @@ def _systematic(chances: Floats, size: int, rng: np.random.Generator) -> Ints:
 def _draw(
     prior: Density, coordinates: Coordinates, scale: Scale, size: int, rng: np.random.Generator, deadline: Deadline
 ) -> Particles:
-    """Any other prior is reached by degrees from the default one."""
+    """A prior that cannot be drawn directly is reached by degrees from the default one."""
+    density = _density(prior, scale)
+    if (
+        isinstance(prior, LogisticNormal)
+        and (direct := _fitted_places(prior, coordinates, scale, size, rng)) is not None
+    ):
+        return coordinates.with_fresh_profiles(direct, rng)
     base, places = Default(), _default_places(coordinates, size, rng)
     particles = coordinates.with_fresh_profiles(places.drawn, rng)
     population = _Population(scale, coordinates, (base,), particles, np.zeros(size, int))
@@ -194,9 +250,22 @@ def _draw(
     if prior == base or (prior == Uniform() and not scale.inner_parts.any()):
         return population.particles
     flat = replace(population, parts=(Uniform(),))
-    return flat.tempered(
-        lambda w: base.log_density(w, scale), lambda w: prior.log_density(w, scale), rng, deadline
-    ).particles
+    return flat.tempered(_density(base, scale), density, rng, deadline).particles
+
+
+def _fitted_places(
+    prior: LogisticNormal, coordinates: Coordinates, scale: Scale, size: int, rng: np.random.Generator
+) -> Floats | None:
+    """Exactly, by rejection, where the polytope leaves room."""
+    polytope = coordinates.walk.polytope
+    kept = np.empty((polytope.dimension, 0))
+    for _ in range(REJECTION_ROUNDS):
+        if (weights := prior.draws(scale, size, rng)) is None or (drawn := coordinates.places_of(weights)) is None:
+            break
+        kept = np.hstack([kept, drawn[:, polytope.contains(drawn.T)]])
+        if kept.shape[1] >= size:
+            return kept[:, :size]
+    return None
 
 
 class _Places(NamedTuple):

@@ -6,7 +6,7 @@ Every prior except a table of scenarios is cut off at the edge of the weight pol
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -14,8 +14,9 @@ import numpy as np
 from pydantic import Field, TypeAdapter, ValidationError
 
 from regretopt.arrays import Floats
-from regretopt.bayes.fitted import PRIOR_UPGRADES, FittedPrior
-from regretopt.bayes.ratios import Block, Ratios
+from regretopt.bayes.appeal import Appeal
+from regretopt.bayes.fitted import PRIOR_UPGRADES, Curves, FittedPrior
+from regretopt.bayes.ratios import Block, Ratios, blocks_of
 from regretopt.bayes.scenarios import read_scenarios
 from regretopt.errors import InputError, listing, located
 from regretopt.io.documents import read_document
@@ -92,12 +93,30 @@ class LogisticNormal(Stored):
     covariance: list[list[float]]
 
     def log_density(self, weights: Floats, scale: Scale) -> Floats:
+        return self.on(scale)(weights)
+
+    def on(self, scale: Scale) -> Callable[[Floats], Floats]:
+        """The log density, ready for many calls."""
         try:
-            coordinates, default_there = Ratios(scale, [Block(*block) for block in self.blocks]).coordinates(weights)
-            whitened = (coordinates - self.mean) @ np.linalg.inv(np.linalg.cholesky(self.covariance)).T
+            ratios, mean = Ratios(scale, [Block(*block) for block in self.blocks]), np.array(self.mean)[:, None]
+            whitening = np.linalg.inv(np.linalg.cholesky(self.covariance))
+
+            def log_density(weights: Floats) -> Floats:
+                coordinates, default_there = ratios.coordinates(weights)
+                distances = np.square(whitening @ (coordinates.T - mean)).sum(axis=0)
+                return Default().log_density(weights, scale) - default_there - 0.5 * distances
+
+            log_density(np.ones((1, len(scale.names))))
         except (ValueError, KeyError):
             raise InputError("the fitted prior is damaged, or is for other criteria") from None
-        return Default().log_density(weights, scale) - default_there - 0.5 * np.square(whitened).sum(axis=1)
+        return log_density
+
+    def draws(self, scale: Scale, size: int, rng: np.random.Generator) -> Floats | None:
+        """Weights with everybody's curves alike. None unless its blocks are exactly those of the scale."""
+        if self.blocks != (blocks := blocks_of(scale)):
+            return None
+        normals = rng.standard_normal((size, len(self.mean)))
+        return Ratios(scale, blocks).weights(self.mean + normals @ np.linalg.cholesky(self.covariance).T)
 
 
 Density = Default | Uniform | Gaussian | LogisticNormal
@@ -122,7 +141,16 @@ class Scenarios(Stored):
     columns: Annotated[dict[str, Annotated[list[float], Field(min_length=1)]], Field(min_length=1)]
 
 
-Prior = Annotated[Density | Mixture | Scenarios, Field(discriminator="kind")]
+class Learned(Stored):
+    """A fitted prior, for one person's context."""
+
+    kind: Literal["learned"] = "learned"
+    parts: Annotated[list[Part], Field(min_length=1)]
+    curves: Curves = {}
+    appeal: Appeal | None = None
+
+
+Prior = Annotated[Density | Mixture | Learned | Scenarios, Field(discriminator="kind")]
 
 
 def prior_data(source: Any) -> Any:
@@ -148,11 +176,11 @@ def open_prior(source: Any, problem: Problem, context: Mapping[str, Value] | Non
     mean, covariance = source.population.given(context or {})
     like_others = LogisticNormal(blocks=source.blocks, mean=mean.tolist(), covariance=covariance.tolist())
     parts = [Part(share=1 - UNLIKE_OTHERS, prior=like_others), Part(share=UNLIKE_OTHERS, prior=Default())]
-    return Mixture(parts=parts), source.scale.apply(problem)
+    return Learned(parts=parts, curves=source.curves, appeal=source.appeal), source.scale.apply(problem)
 
 
 def _stated(source: Any, scale: Scale) -> Prior:
-    if source is None or isinstance(source, Density | Mixture | Scenarios):
+    if source is None or isinstance(source, Density | Mixture | Learned | Scenarios):
         return source or Default()
     if isinstance(source, str) and source in ("default", "uniform"):
         source = {"kind": source}

@@ -7,6 +7,7 @@ prior is uniform on every block.
 """
 
 from collections.abc import Sequence
+from functools import cached_property
 from itertools import compress
 from typing import NamedTuple
 
@@ -42,8 +43,8 @@ def blocks_of(scale: Scale) -> list[Block]:
 
 def _among_themselves(totals: Floats, counts: Bools) -> Floats:
     """A wish takes weight from all alike. A criterion that cannot count is taken to be neither light nor heavy."""
-    shares = totals / np.maximum(totals.sum(axis=1, keepdims=True), SMALLEST_SHARE)
-    return shares if counts.all() else np.where(counts, shares, 1 / len(counts))
+    shares = totals / np.maximum(totals.sum(axis=0), SMALLEST_SHARE)
+    return shares if counts.all() else np.where(counts[:, None], shares, 1 / len(counts))
 
 
 class Ratios:
@@ -56,41 +57,54 @@ class Ratios:
         self._criterion = {criterion.name: at for at, criterion in enumerate(scale.criteria)}
         self._owner, self._ends = scale.owners, scale.weight_bounds
 
+    @cached_property
+    def _curves(self) -> Floats:
+        """Everybody has the default prior's mean curve."""
+        within = np.ones(len(self._owner))
+        for function, part in zip(self._scale.functions, self._scale.slices, strict=True):
+            if self._scale.is_shape[part].any():
+                normals = np.random.default_rng(0).standard_normal((part.stop - part.start, 200))
+                within[part] = function.profile(normals).mean(axis=1)
+        return within
+
     def _places(self, block: Block) -> list[int]:
         is_outer = block.kind in ("criteria", "bounds")
         return [self._criterion[name] if is_outer else self._scale.names.index(name) for name in block.members]
 
+    @cached_property
+    def _all_places(self) -> list[list[int]]:
+        return list(map(self._places, self._blocks))
+
+    @cached_property
+    def _all_contrasts(self) -> Floats:
+        from scipy.linalg import block_diag
+
+        return np.asarray(block_diag(*self._contrasts))
+
     def coordinates(self, weights: Floats) -> tuple[Floats, Floats]:
         """Of inner weights (n, d); and the log of the density that the default prior has there, up to a constant."""
-        totals, parts, density = weights @ self._scale.shares.T, [], np.zeros(len(weights))
-        for block, contrasts in zip(self._blocks, self._contrasts, strict=True):
-            places = self._places(block)
+        columns, parts = weights.T, []
+        totals = (self._scale.shares * 1.0) @ columns
+        for block, places in zip(self._blocks, self._all_places, strict=True):
             if block.kind == "criteria":
-                shares = _among_themselves(totals[:, places], self._scale.counts[places])
+                shares = _among_themselves(totals[places], self._scale.counts[places])
             elif block.kind == "bounds":
-                shares = (totals[:, places] - self._ends[places, 0]) / np.ptp(self._ends[places])
+                shares = (totals[places] - self._ends[places, :1]) / np.ptp(self._ends[places])
             else:
-                shares = weights[:, places] / np.maximum(totals[:, self._owner[places]], SMALLEST_SHARE)
-            logs = np.log(
-                np.maximum(shares if shares.shape[1] > 1 else np.hstack([shares, 1 - shares]), SMALLEST_SHARE)
-            )
-            parts.append(logs @ contrasts.T)
-            density += logs.sum(axis=1)
-        return np.hstack(parts), density
+                shares = columns[places] / np.maximum(totals[self._owner[places[0]]], SMALLEST_SHARE)
+            parts += [shares] if len(shares) > 1 else [shares, 1 - shares]
+        logs = np.vstack(parts)
+        np.log(np.maximum(logs, SMALLEST_SHARE, out=logs), out=logs)
+        return (self._all_contrasts @ logs).T, logs.sum(axis=0)
 
     def weights(self, coordinates: Floats) -> Floats:
-        totals, within = np.tile(self._ends[:, 0], (len(coordinates), 1)), np.ones((len(coordinates), len(self._owner)))
+        totals, within = np.tile(self._ends[:, 0], (len(coordinates), 1)), np.tile(self._curves, (len(coordinates), 1))
         columns = np.split(coordinates, np.cumsum([len(contrasts) for contrasts in self._contrasts])[:-1], axis=1)
         if self._scale.relative and not any(block.kind == "criteria" for block in self._blocks):
             totals[:] = self._scale.counts
-        for function, part in zip(self._scale.functions, self._scale.slices, strict=True):
-            if self._scale.is_shape[part].any():  # everybody has the prior's mean curve
-                within[:, part] = function.profile(
-                    np.random.default_rng(0).standard_normal((part.stop - part.start, 200))
-                ).mean(axis=1)
-        for block, contrasts, own in zip(self._blocks, self._contrasts, columns, strict=True):
+        for block, places, contrasts, own in zip(self._blocks, self._all_places, self._contrasts, columns, strict=True):
             odds = np.exp(np.clip(own @ contrasts, -200, 200))
-            shares, places = (odds / odds.sum(axis=1, keepdims=True))[:, : len(block.members)], self._places(block)
+            shares = (odds / odds.sum(axis=1, keepdims=True))[:, : len(block.members)]
             if block.kind in ("criteria", "bounds"):
                 totals[:, places] += shares * np.ptp(self._ends[places], axis=1)
             else:

@@ -24,6 +24,15 @@ class Sample(NamedTuple):
     def mean(self) -> Floats:
         return self.chances @ self.weights
 
+    @property
+    def joint(self) -> Sample:
+        """With whatever else a scenario says of a person, as further weights."""
+        return self
+
+    def described(self, features: Floats) -> Floats:
+        """What the weights of `joint` multiply."""
+        return features
+
     def first(self, size: int) -> Sample:
         """A smaller sample: the likeliest vectors, or the first where all are alike."""
         kept = np.argsort(-self.chances, kind="stable")[:size]

@@ -11,6 +11,7 @@ import numpy as np
 from regretopt.arrays import Floats
 from regretopt.bayes.search import BayesSearch
 from regretopt.deadline import NEVER
+from regretopt.interview.appeal import AppealingPool, AppealingSample
 from regretopt.interview.aspirations import scout_wishes
 from regretopt.interview.estimates import Estimates
 from regretopt.interview.step import Step
@@ -32,6 +33,8 @@ MINIMAX_STRATEGIES = ("regret", "regret-iteration", "current")
 class Advice:
     def __init__(self, step: Step, safest: bool = False) -> None:
         self.step, self._budget = step, step.budget
+        if step.belief.appeal and step.pool.complete and not isinstance(step.pool, AppealingPool):
+            step.pool = AppealingPool(step.pool, step.belief.appeal, step.problem)
         self.out_of_questions = False
         self.stopped: str | None = None
         self.recommendations: dict[int, Recommendation] = {}
@@ -47,6 +50,8 @@ class Advice:
     @cached_property
     def _scouted(self) -> tuple[BayesSearch, Floats]:
         search = self.step.bayes(NEVER)
+        if isinstance(search.pool, AppealingPool) and (leanings := self.step.belief.posterior.leanings) is not None:
+            search = replace(search, sample=AppealingSample.of(search.sample, leanings, search.pool))
         with self._budget.stage(0.3) as deadline:
             shortfalls = (search := replace(search, deadline=deadline)).scout()
             scout_wishes(self.step, search)
@@ -71,12 +76,12 @@ class Advice:
     @cached_property
     def favourite(self) -> Point:
         """The same among those that have not lost to one that is still on offer."""
-        pool, mean, unbeaten = self.search.pool, self.search.sample.mean, []
+        pool, unbeaten = self.search.pool, []
         for row in np.argsort(-self.estimates.expected, kind="stable").tolist():
             unbeaten.append(self.verdicts.unbeaten(point := pool.point(row)))
             if unbeaten[-1] == point:
                 break
-        return max(unbeaten, key=lambda point: float(point.features @ mean))
+        return max(unbeaten, key=self.estimates.utility)
 
     def _bounded(self, point: Point) -> Minimax:
         search = self.step.regret(NEVER)

@@ -11,8 +11,10 @@ from regretopt.bayes.likelihood import Observation
 from regretopt.bayes.posterior import Posterior, posterior_after
 from regretopt.bayes.responses import Response
 from regretopt.deadline import TimeBudget
+from regretopt.interview.appeal import allowing_for_appeal, appeal_in, with_appeal
 from regretopt.interview.consistency import Consistency
 from regretopt.interview.settings import InterviewSettings
+from regretopt.interview.statements.answers import Reply
 from regretopt.interview.statements.statement import SetAside, Statement, interpret
 from regretopt.problem import Problem
 from regretopt.solvers.feasible_weights import narrowed
@@ -42,6 +44,12 @@ class Belief:
         )
         self.observations = interpret(statements, self._observe, self.set_aside)
         self.cuts = [observation.cut for observation in self.observations if observation.rivals is None]
+        self.appeal, self._evidence = appeal_in(settings.prior, problem), self.observations
+        if self.appeal:
+            replies = {reply.subject: reply for reply in statements if isinstance(reply, Reply)}
+            margin = problem.scale.border.inner_loss(settings.tie_margin)
+            self._evidence = [with_appeal(o, replies[o.cut.name], self.appeal, margin) for o in self.observations]
+            self.observations = list(map(allowing_for_appeal, self.observations, self._evidence))
         stated = settings.response
         self._response = Response.parse(stated, settings.k).in_inner_units(problem.scale) if stated else None
         self._updates: _Updates = (
@@ -64,6 +72,7 @@ class Belief:
         prior, rng = self._settings.prior, np.random.default_rng([self._settings.seed, 0])
         with self._budget.stage(0.3) as deadline:
             start = Posterior.before_answers(prior, self.certain, self.problem.scale, PARTICLES, rng, deadline)
+        start = start.leaning(self.appeal.factors, rng) if self.appeal else start
         return _Updates(start.within(self.certain, ROUNDED_SCENARIOS) if start.is_table else start)
 
     @cached_property
@@ -89,11 +98,11 @@ class Belief:
         # Answers that conflict disprove the noiseless model, so the error rate is learned after all.
         response = None if self._response == Response() and self.suspects else self._response
         start = self._updates.latest
-        if start.response != response or not start.leads_to(self.observations):
+        if start.response != response or not start.leads_to(self._evidence):
             start = self._updates.first.responding(response)
         with self._budget.stage(0.4) as deadline:
-            self._updates.latest = posterior_after(start, self.observations, self._settings.seed, deadline)
-        return self._updates.latest.reweighted(self.observations)
+            self._updates.latest = posterior_after(start, self._evidence, self._settings.seed, deadline)
+        return self._updates.latest.reweighted(self._evidence)
 
 
 class _Updates:

@@ -21,9 +21,18 @@ def choices_csv(records: Iterable[Any], problem: Problem) -> str:
 
     People are numbered, since an interview's id would let the reader open it.
     """
+    return csv_text(*choices_table((Record.reopen(data, problem)[0] for data in records), problem))
+
+
+def choices_header(problem: Problem, context: Iterable[str]) -> list[str]:
+    own = [f"_{name}" if name in problem.scale.names else name for name in OWN_COLUMNS]
+    return [*own, *problem.scale.names, *(CONTEXT_PREFIX + name for name in context)]
+
+
+def choices_table(records: Iterable[Record], problem: Problem) -> tuple[list[str], list[list[Any]]]:
+    """The header and the rows."""
     rows, contexts = [], []
-    for person, data in enumerate(records, 1):
-        record, _ = Record.reopen(data, problem)
+    for person, record in enumerate(records, 1):
         for reply in History.of(record.events).all(Preferred):
             asked, choice = reply.asked, reply.choice
             try:
@@ -41,9 +50,8 @@ def choices_csv(records: Iterable[Any], problem: Problem) -> str:
                     }
                 )
     known = list(dict.fromkeys(name for context in contexts for name in context))
-    header = [*(f"_{name}" if name in problem.scale.names else name for name in OWN_COLUMNS), *problem.scale.names]
-    body = (row + [context.get(name, "") for name in known] for row, context in zip(rows, contexts, strict=True))
-    return csv_text([*header, *(CONTEXT_PREFIX + name for name in known)], body)
+    body = [row + [context.get(name, "") for name in known] for row, context in zip(rows, contexts, strict=True)]
+    return choices_header(problem, known), body
 
 
 def _tidied(text: str) -> str:

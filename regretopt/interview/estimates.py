@@ -25,20 +25,25 @@ class Estimates:
 
     def __init__(self, pool: Pool, sample: Sample, scale: Scale, shortfalls: Floats) -> None:
         """`shortfalls` are from `BayesSearch.scout`."""
-        self._pool, self._scale, self._features = pool, scale, pool.features
+        self._pool, self._scale, self._features = pool, scale, sample.described(pool.features)
+        self._described, self._mean = sample.described, sample.joint.mean
         is_small = pool.complete and len(pool.features) < MOST_JUDGED
         self.sample = sample if is_small else sample.first(SCOUTED_SCENARIOS)
         """The scenarios whose best option is known."""
-        self.winners: Ints = best_rows(self._features, self.sample.weights)
-        self._ideal = np.einsum("gd,gd->g", self._features[self.winners], self.sample.weights)
+        self._joint = sample.joint if is_small else sample.joint.first(SCOUTED_SCENARIOS)
+        self.winners: Ints = best_rows(self._features, self._joint.weights)
+        self._ideal = np.einsum("gd,gd->g", self._features[self.winners], self._joint.weights)
         if solved := len(shortfalls):
             self._ideal[solved:] += np.resize(shortfalls, len(self._ideal) - solved)
-        self.expected: Floats = self._features @ sample.mean
+        self.expected: Floats = self._features @ self._mean
         """Each option of the pool's utility."""
+
+    def utility(self, point: Point) -> float:
+        return float(self._described(point.features[None])[0] @ self._mean)
 
     def losses(self, members: list[Point]) -> Floats:
         """For each scenario, with its favourite of the members."""
-        return np.maximum(self._ideal - (stack(members) @ self.sample.weights.T).max(axis=0), 0.0)
+        return np.maximum(self._ideal - (self._described(stack(members)) @ self._joint.weights.T).max(axis=0), 0.0)
 
     def expected_loss(self, members: list[Point], at_most: float = np.inf) -> float:
         return float(self.sample.chances @ np.minimum(self.losses(members), at_most))
@@ -46,11 +51,12 @@ class Estimates:
     def probable_loss(self, point: Point) -> float:
         """Nine in ten lose no more. No person is exactly in the model, so near rivals may win by chance."""
         weights, chances = self.sample
-        rivals = self._features[np.argsort(-self.expected)[:CONTENDERS]]
+        rows = np.argsort(-self.expected)[:CONTENDERS]
+        rivals, ahead = self._pool.features[rows], self._features[rows] - self._described(point.features[None])
         totals, apart = weights @ self._scale.shares.T, self._scale.distances(rivals, point.features)
         strays = np.abs(totals) * np.random.default_rng(0).standard_normal(totals.shape)
         signs = np.sign(np.add.reduceat(rivals - point.features, self._scale.starts, axis=1))
-        leads = (rivals - point.features) @ weights.T + MISFIT * (signs * np.sqrt(apart)) @ strays.T
+        leads = ahead @ self._joint.weights.T + MISFIT * (signs * np.sqrt(apart)) @ strays.T
         losses = np.maximum(self.losses([point]), leads.max(axis=0))
         return float(np.quantile(losses, PROBABLE, weights=chances, method="inverted_cdf"))
 
@@ -60,12 +66,12 @@ class Estimates:
         return np.bincount(self.winners, self.sample.chances, len(self._features)).astype(float)
 
     def chance(self, point: Point) -> float:
-        return float(self.chances[(self._features == point.features).all(axis=1)].sum())
+        return float(self.chances[(self._features == self._described(point.features[None])).all(axis=1)].sum())
 
     @cached_property
     def spread(self) -> float:
         """How much the choice matters: from the best option to the worst that nothing dominates."""
-        weights, chances = self.sample.first(100)
+        weights, chances = self._joint.first(100)
         return float(chances @ np.ptp(self._features[:: len(self._features) // 2_000 + 1] @ weights.T, axis=0))
 
     def contenders(self, size: int) -> Ints:

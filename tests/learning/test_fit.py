@@ -125,7 +125,17 @@ def test_a_fitted_prior_helps_and_never_breaks_the_bound(run, tmp_path):
     problem, segments = regretopt.load(FIXTURES / "shop.toml"), rng.choice(["thrifty", "sporty"], 70)
     weights = [rng.dirichlet([12, 2, 2] if segment == "thrifty" else [2, 2, 12]) for segment in segments]
     users = pd.DataFrame(weights, columns=problem.parameters).assign(**{"context.segment": segments})
-    (tmp_path / "choices.csv").write_text(regretopt.simulate(problem, users[:50], "constant:0.05").choices())
+    points, rows = problem.space.sample(9, rng), []
+    features, behaviour = np.array([point.features for point in points]), Response.parse("constant:0.05", 2)
+    for person, question in np.ndindex(50, 10):  # random pairs: interviewing these people would only add time
+        pair = rng.choice(len(points), 2, replace=False)
+        chosen = behaviour.answer(features[pair] @ weights[person], rng)
+        rows += [
+            (person, question, problem.space.option(points[o]).id, int(at == chosen), *features[o], segments[person])
+            for at, o in enumerate(pair)
+        ]
+    columns = ["person", "question", "option", "choice", *problem.parameters, "context.segment"]
+    pd.DataFrame(rows, columns=columns).to_csv(tmp_path / "choices.csv", index=False)
     summary = json.loads(
         run("fit", "choices.csv", "--instance", FIXTURES / "shop.toml", "-o", "prior.json", "--json").stdout
     )

@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,8 @@ from regretopt.learning.choice_models import log_softmax
 from regretopt.learning.fitting.hierarchy import Hierarchy, fit_hierarchy
 from regretopt.learning.fitting.logit import Logit, fit_logit, leads
 from regretopt.learning.fitting.recorded import Recorded, read_recorded
+from regretopt.learning.fitting.refinement import refined
+from regretopt.learning.fitting.testimony import Testimony, read_testimony
 from regretopt.learning.fitting.surveys.questions import Survey
 from regretopt.model.terms import Value
 from regretopt.problem import Problem
@@ -53,7 +56,8 @@ def fit(
     """Fit a logit, a population and a response model to recorded choices.
 
     Args:
-        table: A file or a data frame.
+        table: A file or a data frame. With `problem` also ratings (person, item, rating), or interviews: a folder of
+            saved ones, or a list of `Interview`s, their files or their `to_dict`s.
         choice: The column that says what was chosen.
         question: The column that groups the rows of one question, in a table with a row for each option.
         person: The column that says who chose.
@@ -73,6 +77,7 @@ def fit(
     limits.whole("seed", seed, 0)
     if problem is not None and features:
         raise InputError("with an instance, the features are its criteria")
+    table, testimony = read_testimony(table, problem, context)
     declining = None if none is None else str(none)
     survey = Survey(list(map(str, options)), alternative, available, constants, categorical, declining, weights, price)
     recorded = read_recorded(table, choice, question, person, features, context, problem, survey)
@@ -89,13 +94,8 @@ def fit(
         start, link = np.zeros(ratios.dimension), ratios.weights
     if not len(start):
         raise InputError("there is nothing to learn: no weight is free")
-    return Fit(
-        recorded,
-        logit,
-        fit_hierarchy(recorded.represented(rng), link, start, 0.5, problem is not None, rng),
-        link,
-        problem,
-    )
+    hierarchy = fit_hierarchy(recorded.represented(rng), link, start, 0.5, problem is not None, rng)
+    return Fit(recorded, logit, hierarchy, link, problem, testimony, seed)
 
 
 @dataclass(frozen=True)
@@ -120,6 +120,8 @@ class Fit(Displayed):
     """From those coordinates to weights in inner units."""
     problem: Problem | None
     """As given."""
+    _testimony: Testimony | None = None
+    _seed: int = 0
 
     @property
     def log_likelihood(self) -> float:
@@ -176,13 +178,16 @@ class Fit(Displayed):
         logs = np.zeros(len(weights)) + sum(np.log(chances(options)[:, chosen]) for options, chosen in earlier)
         return np.average(chances(offered), axis=0, weights=np.exp(logs - logs.max()))
 
-    @property
+    @cached_property
     def prior(self) -> FittedPrior:
         """For `Interview(prior=...)`. It needs `problem`."""
         if self.problem is None:
             raise InputError("a prior needs the instance that it is for")
         scale = self.problem.scale
-        return FittedPrior(scale=SavedScale.of(self.problem), blocks=list(blocks_of(scale)), population=self.population)
+        prior = FittedPrior(
+            scale=SavedScale.of(self.problem), blocks=list(blocks_of(scale)), population=self.population
+        )
+        return refined(prior, self._testimony, self.hierarchy, self._seed) if self._testimony else prior
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the prior."""

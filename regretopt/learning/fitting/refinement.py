@@ -1,0 +1,200 @@
+"""What the hierarchy cannot see: people's curves, what they said outright, and the appeal of particular options.
+
+By Monte Carlo EM. In each round everybody weighs the same draws from the prior by all that they said, and the means of
+the Gaussians behind those draws move to the mean of people's posteriors. A mean appeal takes Newton steps meanwhile.
+"""
+
+from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+
+from regretopt.arrays import Floats
+from regretopt.bayes.appeal import MOST_FACTORS, MOST_OPTIONS, Appeal, Identity
+from regretopt.bayes.fitted import FittedPrior
+from regretopt.bayes.ratios import Block, Ratios
+from regretopt.errors import InputError
+from regretopt.interview.statements.wishes import AboutCriterion
+from regretopt.learning.fitting.hierarchy import Hierarchy
+from regretopt.learning.fitting.testimony import Respondent, Testimony
+from regretopt.model.names import fold
+from regretopt.problem import Problem
+from regretopt.spaces.base import Capability
+
+ROUNDS, DRAWS, MOST_PEOPLE = 10, 2_000, 1_000
+PRIOR_PEOPLE = 3
+"""Every estimate is shrunk as if this many more people had shown nothing unusual."""
+MOST_SHARPNESS, LEAST_SLIP = 40.0, 0.02
+"""Sharper choices would leave each person too few draws."""
+APPEAL_SD = 0.2
+CLEAR = 2.5
+"""An appeal within this many standard errors of none is dropped."""
+DISSENT = 0.6
+"""A few choices each cannot show how people differ on an appeal, so its spread is taken to be this share of it."""
+ALIKE_CURVES, KEENNESS, MISSPOKEN = 0.1, 10.0, 0.01
+
+Evidence = Callable[[Floats], Floats]
+"""The likelihood of each of some weight vectors (n, d)."""
+
+
+class _Person(NamedTuple):
+    leads: Floats
+    """(pairs, d)"""
+    options: Floats
+    """(pairs, options that may have appeal): 1 for the winner, and -1 for the loser."""
+    wishes: Floats
+    statements: list[Evidence]
+
+
+class _Draws:
+    """People from the prior, whose Gaussians have the means `shifts`."""
+
+    def __init__(self, prior: FittedPrior, problem: Problem) -> None:
+        self._scale = scale = problem.scale
+        self._ratios = Ratios(scale, [Block(*block) for block in prior.blocks])
+        self._mean, covariance = prior.population.given({})
+        self._root = np.linalg.cholesky(covariance)
+        self._bent = [
+            (f, own) for f, own in zip(scale.functions, scale.slices, strict=True) if scale.is_shape[own].any()
+        ]
+        self.shifts = np.zeros(len(scale.names) + len(self._mean))
+
+    def __call__(self, rng: np.random.Generator) -> tuple[Floats, Floats]:
+        """The Gaussians, and the weights that they stand for."""
+        half, size = rng.standard_normal((DRAWS // 2, len(self.shifts))), len(self._scale.names)
+        normals = self.shifts + np.vstack([half, -half])
+        weights = self._ratios.weights(self._mean + normals[:, size:] @ self._root.T)
+        for function, own in self._bent:
+            weights[:, own] = weights[:, own].sum(axis=1, keepdims=True) * function.profile(normals[:, own].T).T
+        return normals, weights
+
+    @property
+    def mean(self) -> Floats:
+        return self._mean + self._root @ self.shifts[len(self._scale.names) :]
+
+    @property
+    def curves(self) -> dict[str, list[float]]:
+        return {f.criterion.name: self.shifts[own].clip(-10, 10).round(3).tolist() for f, own in self._bent}
+
+
+def refined(prior: FittedPrior, testimony: Testimony, hierarchy: Hierarchy, seed: int) -> FittedPrior:
+    (problem, respondents), rng = testimony, np.random.default_rng([seed, 1])
+    raters = [respondent.ratings for respondent in respondents if respondent.ratings]
+    mentions = Counter(
+        name
+        for w in respondents
+        for name in dict.fromkeys(w.ratings or [name for pair in w.pairs for name in pair[:2]])
+    )
+    options = _on_offer([name for name, count in mentions.most_common() if count > 1], problem)
+    places = {} if raters else {name: at for at, name in enumerate(options)}
+    people = [_person(w, places, problem) for w in respondents if w.pairs or w.statements][-MOST_PEOPLE:]
+    draws, appeal, precision = _Draws(prior, problem), np.zeros(len(places)), np.eye(len(places))
+    noise = min(hierarchy.sharpness, MOST_SHARPNESS), max(hierarchy.slip, LEAST_SLIP)
+    # Without curves or statements, the hierarchy has already seen all that bears on the weights.
+    is_news = bool(draws.curves) or any(person.statements for person in people)
+    for _ in range(ROUNDS if people and (is_news or places) else 0):
+        normals, weights = draws(rng)
+        wished = rng.standard_exponential((max(p.wishes.shape[1] for p in people), DRAWS)) / len(problem.scale.criteria)
+        chances, slopes = map(
+            np.array, zip(*(_weighed(p, weights, wished, appeal, *noise) for p in people), strict=True)
+        )
+        if is_news:
+            draws.shifts = chances.sum(axis=0) @ normals / (len(people) + PRIOR_PEOPLE)
+        precision = slopes.T @ slopes + np.eye(len(places)) / APPEAL_SD**2
+        appeal += np.linalg.solve(precision, slopes.sum(axis=0) - appeal / APPEAL_SD**2)
+    if raters and options:
+        rows = _from_ratings(raters, options, draws(rng)[1], problem)
+    else:
+        certainty = appeal**2 / np.linalg.inv(precision).diagonal()
+        appeal *= 1 - CLEAR**2 / np.maximum(certainty, CLEAR**2)
+        greatest = [at for at in np.argsort(-np.abs(appeal))[:MOST_FACTORS] if appeal[at]]
+        rows = np.column_stack([appeal, DISSENT * np.diag(appeal)[:, greatest]])
+    kept = {name: row.tolist() for name, row in zip(options, rows.round(4), strict=True) if row.any()}
+    return prior.model_copy(
+        update={
+            "population": prior.population.model_copy(update={"mean": draws.mean.tolist()}),
+            "curves": draws.curves,
+            "appeal": Appeal(options=list(kept), rows=list(kept.values())) if kept else None,
+        }
+    )
+
+
+def _on_offer(names: list[Identity], problem: Problem) -> list[Identity]:
+    if not problem.space.can(Capability.LISTED):
+        return []
+    return [name for name in names if problem.space.find(name[0])][:MOST_OPTIONS]
+
+
+def _person(respondent: Respondent, places: dict[Identity, int], problem: Problem) -> _Person:
+    count, statements = len(respondent.pairs), []
+    options = np.zeros((count, len(places) + 1))
+    for row, pair in zip(options, respondent.pairs, strict=True):
+        row[places.get(pair.winner, -1)], row[places.get(pair.loser, -1)] = 1, -1
+    for statement in respondent.statements:
+        with suppress(InputError):  # what it named is gone
+            statements.append(_evidence(statement, problem))
+    leads = np.reshape([pair.lead for pair in respondent.pairs], (count, len(problem.scale.names)))
+    wishes = np.array([pair.wishes for pair in respondent.pairs], float) if count else np.empty((0, 0))
+    return _Person(leads, options[:, :-1], wishes, statements)
+
+
+def _evidence(statement: AboutCriterion, problem: Problem) -> Evidence:
+    scale, stated = problem.scale, statement.reshaped(problem.scale, problem)
+    at = scale.index(statement.criterion)
+    own, axis = scale.slices[at], stated.axes[at]
+
+    def unimportant(weights: Floats) -> Floats:
+        totals = np.abs(weights @ scale.shares.T)
+        return np.exp(-KEENNESS / 2 * totals[:, at] / totals.mean(axis=1))
+
+    def profiles(weights: Floats) -> Floats:
+        total = weights[:, own] @ scale.is_share[own]
+        return weights[:, own] / np.where(total == 0, 1, total)[:, None]
+
+    def favoured(weights: Floats) -> Floats:
+        odds = np.exp(KEENNESS * profiles(weights)[:, 1:])
+        return odds[:, list(map(fold, axis.levels or ())).index(fold(axis.favourite or ""))] / odds.sum(axis=1)
+
+    if axis.is_ignored or axis.favourite is not None:
+        return unimportant if axis.is_ignored else favoured
+    # An ideal, or enough: the person's mix lies on the terms that look most like the curve that they stated.
+    grid = np.linspace(axis.low, axis.high, 50)
+    apart = np.array([np.std(curve(grid) - stated.curves[stated.starts[at]](grid)) for curve in scale.curves[own]])
+    likeness = np.exp(-np.square((apart - apart.min()) / ALIKE_CURVES))
+    return lambda weights: profiles(weights) @ likeness
+
+
+def _weighed(
+    person: _Person, weights: Floats, wished: Floats, appeal: Floats, sharpness: float, slip: float
+) -> tuple[Floats, Floats]:
+    """The person's posterior over the draws, and the slope of their log-likelihood in each option's appeal."""
+    leads = person.leads @ weights.T + person.wishes @ wished[: person.wishes.shape[1]]
+    leads += (person.options @ appeal)[:, None]
+    right = 1 / (1 + np.exp(np.minimum(-sharpness * leads, 50)))
+    likely = (1 - slip) * right + slip / 2
+    logs = np.log(likely).sum(axis=0) + sum(np.log(said(weights) + MISSPOKEN) for said in person.statements)
+    chances = np.exp(logs - logs.max())
+    chances /= chances.sum()
+    return chances, (sharpness * (1 - slip) * right * (1 - right) / likely) @ chances @ person.options
+
+
+def _from_ratings(
+    raters: list[dict[Identity, float]], options: list[Identity], weights: Floats, problem: Problem
+) -> Floats:
+    """The mean and loadings with which utilities have the ratings' mean and covariance, on the criteria's spread."""
+    utilities = weights @ np.array([problem.point(name).features for name, _ in options]).T
+    utilities -= utilities.mean(axis=1, keepdims=True)
+    ratings = np.array([[own.get(name, np.nan) for name in options] for own in raters])
+    rated = ~np.isnan(ratings)
+    spreads = np.array([np.ptp(utilities[:200, own], axis=1).mean() if own.any() else 0.0 for own in rated])
+    missed = np.where(rated, ratings * spreads[:, None] - utilities.mean(axis=0), 0.0)
+    missed -= rated * (missed.sum(axis=1) / np.maximum(rated.sum(axis=1), 1))[:, None]
+    mean = missed.sum(axis=0) / (rated.sum(axis=0) + PRIOR_PEOPLE)
+    own, together = (missed - mean) * rated, rated.T @ (rated * 1.0)
+    explained = np.atleast_2d(np.cov(utilities.T))
+    covariance = (own.T @ own - together * explained) / (together + PRIOR_PEOPLE)
+    variances, directions = np.linalg.eigh(covariance)
+    strongest = [at for at in np.argsort(-variances)[:MOST_FACTORS] if variances[at] > 0]
+    return np.column_stack([mean, directions[:, strongest] * np.sqrt(variances[strongest])])

@@ -1,0 +1,186 @@
+"""Priors that learn curves, tastes and the appeal of particular options."""
+
+import io
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from pytest import approx
+from samples import catalog
+from scipy.stats import norm
+
+import regretopt
+from regretopt import InputError, Interview, fit
+from regretopt.bayes.likelihood import Observation
+from regretopt.bayes.posterior import Posterior
+from regretopt.bayes.priors import Default
+from regretopt.bayes.responses import Response
+from regretopt.interview.choices import choices_csv
+from regretopt.interview.questions import Asked, Shown
+from regretopt.interview.statements.answers import Answered
+from regretopt.interview.statements.wishes import Favoured, Satisfied, Wished
+from regretopt.learning.fitting import hierarchy
+
+SHELF = {"id": ["p", "q", "r", "s", "cult"], "a": [10, 0, 7, 4, 5], "b": [0, 10, 6, 8, 5]}
+"""On paper r beats cult."""
+
+
+@pytest.fixture(autouse=True)
+def short_chains(monkeypatch):
+    monkeypatch.setattr(hierarchy, "SWEEPS", 120)
+
+
+def shelf(columns=SHELF):
+    keys = {"catalog": {"id": "id"}} if "id" in columns else {}
+    return catalog(columns, {"a": {}, "b": {}}, weights={"shape": "straight"}, **keys)
+
+
+def saved(problem, utilities, rng, said=(), pairs=8):
+    """Interviews as they are saved, in which each person says these things and chooses within random pairs."""
+    blank = Interview(problem).to_dict()
+    shown = [Shown.of(problem, problem.space.option(problem.space.point(at))) for at in range(problem.space.count())]
+    for own in utilities:
+        events = list(said)
+        for number in range(pairs):
+            pair = rng.choice(len(shown), 2, replace=False)
+            options = tuple(shown[at] for at in pair)
+            events += [
+                Asked(id=f"q{number}", options=options, column_units={}, criterion_units={}, max_regret=1),
+                Answered(question=f"q{number}", choice=int(own[pair].argmax())),
+            ]
+        yield blank | {"events": [event.model_dump(mode="json") for event in events]}
+
+
+def on_shelf(rng, people, cult=0.0):
+    return rng.dirichlet([3, 3], people) @ np.array([SHELF["a"], SHELF["b"]]) / 10 + cult * np.eye(5)[4]
+
+
+def ratings(utilities, items=SHELF["id"]):
+    rows = [(person, items[at], utilities[person, at]) for person, at in np.ndindex(utilities.shape)]
+    return pd.DataFrame(rows, columns=["person", "item", "rating"])
+
+
+def test_an_appealing_option_is_recommended_with_a_true_bound_and_a_changed_catalog_is_handled(tmp_path):
+    rng, problem = np.random.default_rng(0), shelf()
+    records = list(saved(problem, on_shelf(rng, 40, 0.4), rng))
+    for number, record in enumerate(records):
+        (tmp_path / f"{number:02}.json").write_text(json.dumps(record))
+    for source in (pd.read_csv(io.StringIO(choices_csv(records, problem))), tmp_path):
+        prior = fit(source, problem=problem).prior
+        interview = Interview(problem, prior=prior)
+        best = interview.recommend()
+        # Someone who cares only for one criterion loses half of the scale.
+        assert (best.option.id, best.max_regret) == ("cult", approx(0.5))
+        assert best.probable_loss <= best.max_regret
+    assert sum(each.chance for each in interview.ranking()) == approx(1)
+    assert Interview.from_dict(json.loads(json.dumps(interview.to_dict())), problem).recommend() == best
+    question = interview.ask()
+    ids = [option.id for option in question.options]
+    interview.tell(question, 1 - ids.index("cult"))
+    assert interview.recommend().option.id != "cult"
+    renamed = shelf(SHELF | {"id": ["p", "q", "r", "s", "new"]})
+    assert Interview(renamed, prior=prior).recommend().option.id == "r"
+    twins = shelf({name: [values[-1], *values] for name, values in SHELF.items()} | {"id": ["copy", *SHELF["id"]]})
+    assert Interview(twins, prior=prior).recommend().option.id == "cult"
+
+
+def test_no_appeal_is_found_where_the_criteria_say_everything():
+    rng, problem = np.random.default_rng(0), shelf()
+    assert fit(saved(problem, on_shelf(rng, 40), rng), problem=problem).prior.appeal is None
+
+
+def test_a_wish_explains_choices_that_would_otherwise_look_like_appeal():
+    rng, problem = np.random.default_rng(0), shelf()
+    earlier = {f"q{number}": (None, None) for number in range(8)}
+    records = list(saved(problem, on_shelf(rng, 40, 0.4), rng, [Wished(rule="a == 5", units={}, earlier=earlier)]))
+    for wish, *events in (record["events"] for record in records):
+        wish["earlier"] = {e["id"]: [o["id"] == "cult" for o in e["options"]] for e in events if "options" in e}
+    others = list(saved(problem, on_shelf(rng, 20), rng))
+    assert fit(records + others, problem=problem).prior.appeal is None
+    unsaid = [record | {"events": record["events"][1:]} for record in records]
+    assert Interview(problem, prior=fit(unsaid + others, problem=problem).prior).recommend().option.id == "cult"
+
+
+def test_appeal_does_not_pass_to_another_row_with_the_same_number():
+    columns, rng = {name: SHELF[name] for name in "ab"}, np.random.default_rng(0)
+    problem = shelf(columns)
+    ids = [problem.space.option(problem.space.point(at)).id for at in range(5)]
+    prior = fit(ratings(on_shelf(rng, 30, 0.6), ids), problem=problem).prior
+    assert Interview(problem, prior=prior).recommend().option.id == ids[4]
+    changed = shelf(columns | {"b": [0, 10, 6, 8, 4]})
+    assert Interview(changed, prior=prior).recommend().option.id != ids[4]
+
+
+def test_ratings_show_which_options_are_liked_together():
+    """Half of the people love p and q, at opposite ends of both criteria, and half loathe them."""
+    rng, problem = np.random.default_rng(0), shelf()
+    table = ratings(on_shelf(rng, 40) + np.outer(np.resize([1, -1], 40), [1, 1, 0, 0, 0]))
+    prior = fit(table.drop(index=[3, 7, 11]), problem=problem).prior
+    for liked in (True, False):
+        interview = Interview(problem, prior=prior, strategy=lambda view: [["p", "r"]])
+        question = interview.ask()
+        interview.tell(question, [option.id for option in question.options].index("p" if liked else "r"))
+        order = [each.option.id for each in interview.ranking()]
+        assert (order.index("q") < order.index("s")) == liked
+    with pytest.raises(InputError, match="person 0 rated p twice"):
+        fit(pd.concat([table, table[:1]]), problem=problem)
+    with pytest.raises(InputError, match="no option has the id"):
+        fit(table.assign(item=table.item + "x"), problem=problem)
+
+
+def test_the_posterior_of_a_leaning_is_a_truncated_gaussian():
+    problem, rng = shelf(), np.random.default_rng(0)
+    start = Posterior.before_answers(Default(), problem.weights, problem.scale, 4000, rng).leaning(1, rng)
+    seen = Observation.of_choice(np.array([[0, 0, -1, 1], [0, 0, 0, 0.0]]), 0)  # so z >= 1
+    leanings = start.responding(Response()).after(seen, rng).leanings[:, 1]
+    assert (leanings.min(), leanings.mean()) == (approx(1, abs=0.01), approx(norm.pdf(1) / norm.sf(1), abs=0.04))
+
+
+def test_curves_are_learned_from_choices():
+    """Everybody has enough of a at 3, which no straight line can say."""
+    rng, a = np.random.default_rng(0), np.arange(11.0)
+    problem = catalog({"a": a, "b": 10 - a}, {"a": {}, "b": {"shape": "straight"}})
+    utilities = rng.dirichlet([8, 8], 40) @ np.array([np.minimum(a / 3, 1), 1 - a / 10])
+    prior = fit(saved(problem, utilities, rng), problem=problem).prior
+    names = problem.scale.bending(["a"]).names
+    assert names[np.argmax(prior.curves["a"])] in ("a[enough at 2]", "a[enough at 3]", "a[enough at 4]")
+    blind = prior.model_copy(update={"curves": {}, "appeal": None})
+    knowing, guessing = (
+        Interview(problem, prior=each).recommend() for each in (prior.model_copy(update={"appeal": None}), blind)
+    )
+    assert knowing.option.attributes["a"] in (2, 3, 4)
+    assert knowing.expected_loss < guessing.expected_loss
+    sated = Interview(problem, prior=prior)
+    sated.enough("a", 1)
+    assert sated.recommend().option.attributes["a"] <= 1
+
+
+def test_what_people_say_outright_is_learned():
+    """Their one choice each is a toss of a coin."""
+    rng = np.random.default_rng(0)
+    rows = [(size, brand, extra, 9 - size % 3) for size in range(10, 18) for brand in "xyz" for extra in (0, 1)]
+    criteria = {"size": {"prefer": "ideal"}, "brand": {"prefer": "any"}, "extra": {}}
+    problem = catalog(dict(zip([*criteria, "other"], zip(*rows, strict=True), strict=True)), criteria)
+    said = [
+        Favoured(criterion=name, value=value) for name, value in {"size": 16.0, "brand": "z", "extra": None}.items()
+    ]
+    prior = fit(saved(problem, rng.random((30, len(rows))), rng, said, 1), problem=problem).prior
+    best = Interview(problem, prior=prior).recommend()
+    assert (best.option.attributes["size"], best.option.attributes["brand"]) == (16, "z")
+    assert best.expected_weights["extra"] < 0.15
+    problem = catalog({"a": np.arange(11.0), "b": np.arange(11.0)[::-1]})
+    prior = fit(
+        saved(problem, rng.random((30, 11)), rng, [Satisfied(criterion="a", value=8.0)], 1), problem=problem
+    ).prior
+    assert (
+        problem.scale.bending(["a"]).names[np.argmax(prior.curves["a"])].startswith(("a[enough at 7", "a[enough at 8"))
+    )
+
+
+def test_interviews_need_an_instance_and_a_choice():
+    problem = regretopt.load("example:lunch")
+    with pytest.raises(InputError, match="need the instance"):
+        fit([Interview(problem)])
+    with pytest.raises(InputError, match="no interview has a choice"):
+        fit([Interview(problem)], problem=problem)
