@@ -24,23 +24,25 @@ def people(problem, informative):
     return table.join(pd.DataFrame(traits if informative else others).add_prefix("context.x"))
 
 
+def replayed(name):
+    """Every other person is interviewed, with a prior fitted on the ratings of the rest."""
+    problem = regretopt.load(DATA / "people" / name / "instance.toml")
+    ratings = pd.read_csv(DATA / "people" / name / "ratings.csv")
+    prior = fit(ratings[ratings.person % 2 == 0], problem=problem).prior
+    tested = ratings[ratings.person % 2 == 1]
+    result = regretopt.simulate(problem, tested, prior=prior, max_questions=6, time_budget=None)
+    summary, losses = result.to_dict(), [run.loss[-1] for run in result.runs]
+    print(
+        f"{name}, {len(losses)} real people: loss {result.curve('loss').round(3)} after 0 to 6 pairs,"
+        f" at last {np.mean(losses):.4f} ± {np.std(losses) / len(losses) ** 0.5:.4f};"
+        f" {summary['beyond_probable_loss']:.0%} beyond the probable loss",
+        flush=True,
+    )
+
+
 def real():
-    """Each half of the people is interviewed with a prior fitted on the other half's ratings."""
     for name in ("chocolate", "computers"):
-        problem = regretopt.load(DATA / "people" / name / "instance.toml")
-        ratings, runs = pd.read_csv(DATA / "people" / name / "ratings.csv"), []
-        halves = [ratings[ratings.person % 2 == half] for half in (0, 1)]
-        for fitted, tested in (halves, halves[::-1]):
-            prior = fit(fitted, problem=problem).prior
-            runs += regretopt.simulate(problem, tested, prior=prior, max_questions=6, time_budget=None).runs
-        loss, probable, bound = np.array([(run.loss[-1], run.probable_loss[-1], run.max_regret[-1]) for run in runs]).T
-        print(
-            f"{name}, {len(runs)} people: loss {np.mean([run.loss[0] for run in runs]):.4f} at first,"
-            f" {loss.mean():.4f} ± {loss.std() / len(runs) ** 0.5:.4f} after 6 pairs;"
-            f" beyond probable loss {np.mean(loss > probable + 1e-9):.0%},"
-            f" beyond the bound {np.mean(loss > bound + 1e-9):.0%}",
-            flush=True,
-        )
+        replayed(name)
 
 
 def simulated():

@@ -23,7 +23,11 @@ from regretopt.model.names import fold
 from regretopt.problem import Problem
 from regretopt.spaces.base import Capability
 
-ROUNDS, DRAWS, MOST_PEOPLE = 10, 2_000, 1_000
+DRAWS, MOST_PEOPLE = 2_000, 1_000
+CRITERIA_ROUNDS, APPEAL_ROUNDS = 15, 10
+"""Appeal comes last, so that it takes only what the criteria cannot explain."""
+STRIDE = 1.8
+"""EM creeps where each person says little, and still converges with steps up to twice as long."""
 PRIOR_PEOPLE = 3
 """Every estimate is shrunk as if this many more people had shown nothing unusual."""
 MOST_SHARPNESS, LEAST_SLIP = 40.0, 0.02
@@ -94,16 +98,18 @@ def refined(prior: FittedPrior, testimony: Testimony, hierarchy: Hierarchy, seed
     noise = min(hierarchy.sharpness, MOST_SHARPNESS), max(hierarchy.slip, LEAST_SLIP)
     # Without curves or statements, the hierarchy has already seen all that bears on the weights.
     is_news = bool(draws.curves) or any(person.statements for person in people)
-    for _ in range(ROUNDS if people and (is_news or places) else 0):
+    stages = [False] * CRITERIA_ROUNDS * is_news + [True] * APPEAL_ROUNDS * bool(places)
+    for learns_appeal in stages if people else ():
         normals, weights = draws(rng)
         wished = rng.standard_exponential((max(p.wishes.shape[1] for p in people), DRAWS)) / len(problem.scale.criteria)
         chances, slopes = map(
             np.array, zip(*(_weighed(p, weights, wished, appeal, *noise) for p in people), strict=True)
         )
         if is_news:
-            draws.shifts = chances.sum(axis=0) @ normals / (len(people) + PRIOR_PEOPLE)
-        precision = slopes.T @ slopes + np.eye(len(places)) / APPEAL_SD**2
-        appeal += np.linalg.solve(precision, slopes.sum(axis=0) - appeal / APPEAL_SD**2)
+            draws.shifts += STRIDE * (chances.sum(axis=0) @ normals / (len(people) + PRIOR_PEOPLE) - draws.shifts)
+        if learns_appeal:
+            precision = slopes.T @ slopes + np.eye(len(places)) / APPEAL_SD**2
+            appeal += np.linalg.solve(precision, slopes.sum(axis=0) - appeal / APPEAL_SD**2)
     if raters and options:
         rows = _from_ratings(raters, options, draws(rng)[1], problem)
     else:
