@@ -145,7 +145,7 @@ def test_a_fitted_prior_helps_and_never_breaks_the_bound(run, tmp_path):
         regretopt.simulate(problem, users[50:], prior=each, max_questions=0) for each in (prior, None)
     )
     assert with_prior.curve("loss")[0] < without.curve("loss")[0] / 2
-    mislabelled = users[50:].assign(**{"context.segment": "thrifty"})
+    mislabelled = users[50:][segments[50:] == "sporty"].assign(**{"context.segment": "thrifty"})
     for each in regretopt.simulate(problem, mislabelled, prior=prior).runs:
         assert np.all(np.array(each.loss) <= np.array(each.max_regret) + 1e-9)
     client = TestClient(

@@ -24,8 +24,8 @@ from regretopt.learning.fitting.hierarchy import Hierarchy, fit_hierarchy
 from regretopt.learning.fitting.logit import Logit, fit_logit, leads
 from regretopt.learning.fitting.recorded import Recorded, read_recorded
 from regretopt.learning.fitting.refinement import refined
-from regretopt.learning.fitting.testimony import Testimony, read_testimony
 from regretopt.learning.fitting.surveys.questions import Survey
+from regretopt.learning.fitting.testimony import Testimony, read_testimony
 from regretopt.model.terms import Value
 from regretopt.problem import Problem
 from regretopt.utility.normalisation import Normalisation
@@ -77,7 +77,7 @@ def fit(
     limits.whole("seed", seed, 0)
     if problem is not None and features:
         raise InputError("with an instance, the features are its criteria")
-    table, testimony = read_testimony(table, problem, context)
+    table, testimony = read_testimony(table, choice, problem, context)
     declining = None if none is None else str(none)
     survey = Survey(list(map(str, options)), alternative, available, constants, categorical, declining, weights, price)
     recorded = read_recorded(table, choice, question, person, features, context, problem, survey)

@@ -73,7 +73,9 @@ class _Frame:
         return [row[at] for row in self.body]
 
 
-def read_testimony(source: Any, problem: Problem | None, context: Sequence[str] | None) -> tuple[Any, Testimony | None]:
+def read_testimony(
+    source: Any, choice: str, problem: Problem | None, context: Sequence[str] | None
+) -> tuple[Any, Testimony | None]:
     """The source as a table of choices, and what else it says."""
     saved = _saved_interviews(source)
     if problem is None:
@@ -87,8 +89,8 @@ def read_testimony(source: Any, problem: Problem | None, context: Sequence[str] 
         if not frame.body:
             raise InputError("there is nothing to learn: no interview has a choice")
         return frame, Testimony(curved, [_interviewed(History.of(record.events), curved) for record in records])
-    table = as_table(source, [*OWN_COLUMNS, *RATING_COLUMNS])
-    if table and set(RATING_COLUMNS) <= (has := set(map(fold, table.columns))) and "choice" not in has:
+    table = as_table(source, [choice, *RATING_COLUMNS])
+    if table and set(RATING_COLUMNS) <= (has := set(map(fold, table.columns))) and fold(choice) not in has:
         return _rated(table, problem, curved, context)
     is_export = table and [name.lstrip("_") for name in list(table.columns)[:4]] == list(OWN_COLUMNS)
     if table and is_export and problem.space.can(Capability.LISTED) and set(problem.scale.names) <= set(table.columns):
