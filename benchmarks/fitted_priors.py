@@ -24,16 +24,16 @@ def people(problem, informative):
     return table.join(pd.DataFrame(traits if informative else others).add_prefix("context.x"))
 
 
-def replayed(name):
+def replayed(name, half):
     """Every other person is interviewed, with a prior fitted on the ratings of the rest."""
     problem = regretopt.load(DATA / "people" / name / "instance.toml")
     ratings = pd.read_csv(DATA / "people" / name / "ratings.csv")
-    prior = fit(ratings[ratings.person % 2 == 0], problem=problem).prior
-    tested = ratings[ratings.person % 2 == 1]
+    prior = fit(ratings[ratings.person % 2 != half], problem=problem).prior
+    tested = ratings[ratings.person % 2 == half]
     result = regretopt.simulate(problem, tested, prior=prior, max_questions=6, time_budget=None)
     summary, losses = result.to_dict(), [run.loss[-1] for run in result.runs]
     print(
-        f"{name}, {len(losses)} real people: loss {result.curve('loss').round(3)} after 0 to 6 pairs,"
+        f"{name}, half {half}, {len(losses)} real people: loss {result.curve('loss').round(3)} after 0 to 6 pairs,"
         f" at last {np.mean(losses):.4f} ± {np.std(losses) / len(losses) ** 0.5:.4f};"
         f" {summary['beyond_probable_loss']:.0%} beyond the probable loss",
         flush=True,
@@ -42,7 +42,8 @@ def replayed(name):
 
 def real():
     for name in ("chocolate", "computers"):
-        replayed(name)
+        for half in (0, 1):
+            replayed(name, half)
 
 
 def simulated():
