@@ -22,6 +22,9 @@ SHARPNESS = np.geomspace(1, 3_000, 36)
 SLIPS = np.array([0.001, 0.003, 0.01, 0.02, 0.035, 0.05, 0.075, 0.1, 0.14, 0.18, 0.23, 0.3, 0.4, 0.5])
 PRIOR_PEOPLE = 4
 """The covariance's prior counts as this many people beyond the fewest that make it proper."""
+MEAN_RATIO_PEOPLE = 0.5
+"""The prior of mean log-ratios counts as so many people. Under a vaguer one the chain can drift to where a weight is all
+but 0, no answer pulls it back, and every choice looks like noise."""
 
 
 class Hierarchy(NamedTuple):
@@ -66,7 +69,7 @@ def fit_hierarchy(
     covariance: Floats = spread * np.eye(size)
     shrinkage, reach = _Horseshoe(recorded.contexts.shape[1]), np.full(count, 1 / np.sqrt(size))
     coefficients: Floats = np.vstack([start, np.zeros((design.shape[1] - 1, size))])
-    noise = [len(SHARPNESS) // 3 * learn_sharpness, 3]
+    noise = [len(SHARPNESS) // 2 * learn_sharpness, 3]
     draws: list[tuple[Floats, Floats, float, float, float]] = []
     standard = _standard_inverse_wisharts(size + 1 + PRIOR_PEOPLE + count, size, rng)
     for sweep in range(SWEEPS):
@@ -90,7 +93,7 @@ def fit_hierarchy(
                 trial_total = choices.log_likelihoods(advantages, SHARPNESS[trial[0]], SLIPS[trial[1]]).sum()
                 if trial_total > total - rng.standard_exponential():
                     noise, total = trial, trial_total
-        precisions = np.append(0.01, shrinkage.precisions)
+        precisions = np.append(MEAN_RATIO_PEOPLE if learn_sharpness else 0.01, shrinkage.precisions)
         coefficients, covariance = _regression(design, people, precisions, spread, next(standard), rng)
         whitened = np.linalg.solve(np.linalg.cholesky(covariance), coefficients[1:].T)
         shrinkage.update(np.square(whitened).sum(axis=0), size, rng)
