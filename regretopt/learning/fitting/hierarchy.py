@@ -23,8 +23,8 @@ SLIPS = np.array([0.001, 0.003, 0.01, 0.02, 0.035, 0.05, 0.075, 0.1, 0.14, 0.18,
 PRIOR_PEOPLE = 4
 """The covariance's prior counts as this many people beyond the fewest that make it proper."""
 MEAN_RATIO_PEOPLE = 0.5
-"""The prior of mean log-ratios counts as so many people. Under a vaguer one the chain can drift to where a weight is all
-but 0, no answer pulls it back, and every choice looks like noise."""
+"""The prior of mean log-ratios counts as so many people. Under a vaguer one the chain can drift to where a weight is
+all but 0, no answer pulls it back, and every choice looks like noise."""
 
 
 class Hierarchy(NamedTuple):
