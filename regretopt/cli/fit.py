@@ -17,7 +17,9 @@ STANDARD_ERRORS = {
 
 
 def fit(
-    table: Annotated[Path, Argument(help="Recorded choices: a long or wide survey table, or the service's export.")],
+    table: Annotated[
+        Path | None, Argument(help="Recorded choices: a long or wide survey table, or the service's export.")
+    ] = None,
     choice: Annotated[str, Option(help="The column that says what was chosen.")] = "choice",
     question: Annotated[str | None, Option(help="In a long table, the column that tells questions apart.")] = None,
     person: Annotated[str | None, Option(help="The column that tells people apart.")] = None,
@@ -36,6 +38,7 @@ def fit(
     weights: Annotated[str | None, Option(help="The column of each person's survey weight.")] = None,
     price: Annotated[str | None, Option(help="The feature in which to measure willingness to pay.")] = None,
     instance: Annotated[Path | None, Option(help="Use this instance's criteria as the features.")] = None,
+    database: Annotated[str | None, Option(help="Learn from the service's database, in place of a table.")] = None,
     output: Annotated[Path | None, Option("--output", "-o", help="Write a prior for the instance here.")] = None,
     seed: flags.Seed = 0,
     json: flags.Json = False,
@@ -49,7 +52,7 @@ def fit(
         raise InputError("a prior needs the instance that it is for: add --instance FILE")
     problem = open_problem(instance) if instance else None
     fitted = fit_choices(
-        table,
+        _recorded(table, database, instance),
         choice,
         question,
         person,
@@ -70,6 +73,21 @@ def fit(
         fitted.save(output)
         note(f"Wrote {output}. Use it with --prior.")
     (print_json if json else _print)(fitted.to_dict())
+
+
+def _recorded(table: Path | None, database: str | None, instance: Path | None) -> Any:
+    if (table is None) == (database is None):
+        raise InputError("give a table of choices, or else --database")
+    if database is None:
+        return table
+    if instance is None:
+        raise InputError("say whose interviews to read: add --instance FILE")
+    with flags.needing_server():
+        from regretopt.service.storage import Storage
+
+    if not (records := list(Storage(database, create=False).records(flags.problem_name(instance)))):
+        raise InputError("the database holds no interview for that instance")
+    return records
 
 
 def _names(text: str) -> list[str]:

@@ -137,8 +137,8 @@ def _default(advice: Advice, deadline: Deadline, rng: np.random.Generator) -> Se
     """Bayesian questions find the best option and notice slips; regret questions prove it."""
     step = advice.step
     learned = len(step.belief.cuts) - OPENING_EUS_QUESTIONS
-    # Among curves a proof is far off, so it is pursued only for someone who asks for one.
-    wants_proof = step.tolerance is not None or not step.problem.scale.is_shape.any()
+    # Where values may bend a proof is far off, so it is pursued only for someone who asks for one.
+    wants_proof = step.tolerance is not None or not (step.settings.curved or step.belief.appeal)
     proving = wants_proof and learned >= 0 and (learned % 2 == 0 or advice.is_confident)
     first, second = (_setwise_regret, _eus) if proving else (_eus, _setwise_regret)
     # A wish that the answers seem to outweigh may only have met the wrong options so far.
