@@ -2,8 +2,10 @@
 
 BoTorch is no dependency: uv run --with botorch python benchmarks/against_botorch.py
 Both choose pairs among the undominated rows, on one thread. EUBO is maximised over all pairs.
+Name response models to run only those.
 """
 
+import sys
 import time
 import warnings
 
@@ -20,7 +22,7 @@ import regretopt
 from regretopt.bayes.responses import Response
 from regretopt.bench.users import people_of
 
-USERS, QUESTIONS = 30, 12
+USERS, QUESTIONS = 20, 12
 
 
 def fitted(rows, comparisons, kernel):
@@ -68,7 +70,7 @@ def main():
         front = problem.space.front(problem.signs)
         rows, raw = problem.space.matrix[front], np.array([problem.space.point(at).values for at in front])
         users = [person.basis(problem).features(raw) @ person.weights for person in people_of(problem, USERS, None, 0)]
-        for response in ("noiseless", "logistic:30"):
+        for response in sys.argv[1:] or ("noiseless", "logistic:30"):
             ours = regretopt.simulate(problem, USERS, response, max_questions=QUESTIONS).to_dict()
             cells = [f"{ours['final']['loss']:.4f}, {ours['median_seconds']:.3f} s"]
             for kernel in ("linear", "rbf"):
