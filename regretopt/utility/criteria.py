@@ -22,7 +22,7 @@ class Criterion:
     label: str | None = None
     unit: str | None = None
     money: bool = False
-    shape: Literal["straight", "curved"] | None = None
+    shape: Literal["curved", "straight"] | None = None
 
     is_personal: ClassVar[bool] = False
     """Whether one person added it, and the instance knows nothing of it."""

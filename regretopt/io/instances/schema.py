@@ -11,7 +11,7 @@ Number = Annotated[float, Field(strict=True, allow_inf_nan=False)]
 Level = str | bool | int | Number
 Missing = str | bool | Number
 Mark = Literal[".", ","]
-Shape = Literal["straight", "curved"]
+Shape = Literal["curved", "straight"]
 Interval = tuple[Number, Number]
 
 
