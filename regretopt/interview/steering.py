@@ -133,7 +133,7 @@ def meeting_more_wishes(advice: Advice) -> Point | None:
     met = (worths >= worths.max(axis=1, keepdims=True) - SAME_FEATURES).sum(axis=0)
     if met[-1] == met.max():
         return None
-    point = pool.point(int(np.where(met[:-1] == met.max(), advice.estimates.expected, -np.inf).argmax()))
+    point = pool.point(int(np.where(met == met.max(), features @ mean, -np.inf).argmax()))
     seen = {content(row) for shown in advice.step.shown_features.values() for row in shown}
     return None if content(point.features) in seen else point
 
