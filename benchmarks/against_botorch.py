@@ -1,6 +1,6 @@
 """The default interview against BoTorch's pairwise Gaussian process with EUBO, on the same people, whose values bend.
 
-BoTorch is no dependency: uv run --with botorch python benchmarks/against_botorch.py
+BoTorch is no dependency: uv run --with botorch --with "torch<2.10" python benchmarks/against_botorch.py
 Both choose pairs among the undominated rows, on one thread. EUBO is maximised over all pairs.
 Name response models to run only those.
 """

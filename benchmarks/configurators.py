@@ -71,7 +71,7 @@ def batch():
 
 
 def interviews(problem, users):
-    result = regretopt.simulate(problem, users, tolerance=0, max_questions=12)
+    result = regretopt.simulate(problem, users, tolerance=0, max_questions=12, shape="straight", values="straight")
     assert all(np.all(np.array(run.loss) <= np.array(run.max_regret) + 1e-7) for run in result.runs)
     summary, seconds = result.to_dict(), [each for run in result.runs for each in run.seconds]
     print(
