@@ -33,8 +33,6 @@ MINIMAX_STRATEGIES = ("regret", "regret-iteration", "current")
 class Advice:
     def __init__(self, step: Step, safest: bool = False) -> None:
         self.step, self._budget = step, step.budget
-        if step.belief.appeal and step.pool.complete and not isinstance(step.pool, AppealingPool):
-            step.pool = AppealingPool(step.pool, step.belief.appeal, step.problem)
         self.out_of_questions = False
         self.stopped: str | None = None
         self.recommendations: dict[int, Recommendation] = {}

@@ -10,6 +10,7 @@ from regretopt.arrays import Floats
 from regretopt.bayes.search import BayesSearch
 from regretopt.deadline import Deadline, TimeBudget
 from regretopt.errors import InputError
+from regretopt.interview.appeal import AppealingPool
 from regretopt.interview.belief import Belief
 from regretopt.interview.history import History
 from regretopt.interview.identity import recognise
@@ -69,6 +70,8 @@ class Step:
     def _pool(self, earlier: Step | None, recommended: str | None, deadline: Deadline) -> Pool:
         if earlier and earlier.offer is self.offer:
             return earlier.pool
+        if self.belief.appeal:  # only listed options have any, and their pool is complete from the start
+            return AppealingPool(Pool(self.space, self.problem.signs, deadline), self.belief.appeal, self.problem)
         if earlier and earlier.offer.includes(self.offer):
             return earlier.pool.narrowed(self.space, deadline)
         pool = Pool(self.space, self.problem.signs, deadline)
