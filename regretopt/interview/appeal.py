@@ -33,6 +33,11 @@ def identity_of(option: Option, problem: Problem) -> Identity:
     return identity(option.id, option.attributes, distinguishing_columns(problem.instance, option.id) is not None)
 
 
+def appeal_of(options: Sequence[Option], appeal: Appeal | None, problem: Problem) -> Floats:
+    """What the leanings multiply: no columns without an appeal."""
+    return appeal.of(identity_of(option, problem) for option in options) if appeal else np.empty((len(options), 0))
+
+
 def identities(options: Sequence[Shown]) -> list[Identity]:
     return [identity(shown.id, shown.attributes, shown.key is not None) for shown in options]
 
@@ -76,7 +81,7 @@ class AppealingPool(Pool):
         known = [point for name, _ in appeal.options if (point := pool.space.find(name))]
         replaced = _places(pool.features, stack(known).reshape(-1, pool.features.shape[1])) >= 0
         points = [*known, *map(pool.point, np.flatnonzero(replaced).tolist())]
-        rows = appeal.of(identity_of(pool.space.option(point), problem) for point in points)
+        rows = appeal_of(list(map(pool.space.option, points)), appeal, problem)
         order, features = np.argsort(-rows[:, 0], kind="stable"), stack(points).reshape(-1, pool.features.shape[1])
         leaders = order[np.unique(_places(features[order], features[order]))]
         self._known, self._rows = features[leaders], np.vstack([rows[leaders], np.zeros(rows.shape[1])])

@@ -1,6 +1,6 @@
 """Why the recommendation wins, and how the others stand."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from itertools import compress
 from typing import Any, Literal
 
@@ -9,6 +9,7 @@ import numpy as np
 from regretopt.deadline import Deadline
 from regretopt.display import Displayed, Row
 from regretopt.interview.advice import Advice
+from regretopt.interview.appeal import appeal_of
 from regretopt.interview.consistency import smallest_conflict
 from regretopt.interview.questions import Answer
 from regretopt.interview.view import answers_in
@@ -59,6 +60,8 @@ class Explanation(Displayed):
     """Where it is proven, the fewest answers that settle it. None are needed if it wins whatever the weights."""
     excluded_by: tuple[str, ...] = ()
     """The requirements that the rival breaks. Empty if it was ruled out with "none"."""
+    appeal: float = 0.0
+    """What the option is probably ahead by beyond its criteria, where a fitted prior has learned options' appeal."""
 
     def to_dict(self) -> dict[str, Any]:
         """As data that JSON can hold."""
@@ -104,16 +107,18 @@ def explain(advice: Advice, rival_id: str | None, deadline: Deadline) -> Explana
     rival = step.problem.point(str(rival_id)) if is_named else _runner_up(advice, deadline)
     if rival is None:
         return Explanation(option, None, "alone", 1.0)
-    other, (weights, chances) = step.problem.space.option(rival), advice.search.sample
+    other, sample = step.problem.space.option(rival), advice.search.sample
     differences = _differences(advice, option, other, best.features - rival.features)
     gains, losses = (tuple(each for each in differences if (each.worth >= 0) == ahead) for ahead in (True, False))
-    chance = min(float(chances @ (weights @ (best.features - rival.features) >= -PROOF_SLACK)), 1.0)
+    beyond_criteria = np.subtract(*appeal_of([option, other], step.belief.appeal, step.problem))
+    lead, (weights, chances) = np.append(best.features - rival.features, beyond_criteria), sample.joint
+    chance = min(float(chances @ (weights @ lead >= -PROOF_SLACK)), 1.0)
+    appeal = step.problem.scale.border.loss(float(beyond_criteria @ sample.joint.mean[len(best.features) :]))
+    told = Explanation(option, other, "likely" if chance > 0.5 else "doubtful", chance, gains, losses, appeal=appeal)
     if step.space.find(other.id) is None:
-        reasons = tuple(step.offer.reasons_against(other.id))
-        return Explanation(option, other, "excluded", chance, gains, losses, excluded_by=reasons)
-    if (settling := _settling_answers(advice, best, rival, deadline)) is None:
-        return Explanation(option, other, "likely" if chance > 0.5 else "doubtful", chance, gains, losses)
-    return Explanation(option, other, "proven", 1.0, gains, losses, settling)
+        return replace(told, verdict="excluded", excluded_by=tuple(step.offer.reasons_against(other.id)))
+    settling = _settling_answers(advice, best, rival, deadline)
+    return told if settling is None else replace(told, verdict="proven", chance=1.0, answers=settling)
 
 
 def _runner_up(advice: Advice, deadline: Deadline) -> Point | None:

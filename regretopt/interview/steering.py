@@ -84,7 +84,8 @@ def doubted(advice: Advice) -> list[Point]:
     step, sample = advice.step, advice.search.sample
     if step.settings.strategy not in ("default", "eus"):
         return []
-    held_back = (advice.expected_best.features - advice.favourite.features) @ sample.mean > advice.negligible_loss / 2
+    utility = advice.estimates.utility
+    held_back = utility(advice.expected_best) - utility(advice.favourite) > advice.negligible_loss / 2
     blocking = [reply.subject for reply, _ in advice.verdicts.defeats(advice.expected_best)] if held_back else []
     times = Counter(frozenset(shown.id for shown in reply.asked.options) for reply in step.history.all(Reply))
     for observation in step.belief.observations:

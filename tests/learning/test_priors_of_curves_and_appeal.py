@@ -75,6 +75,9 @@ def test_an_appealing_option_is_recommended_with_a_true_bound_and_a_changed_cata
         assert (best.option.id, best.max_regret) == ("cult", approx(0.5))
         assert best.probable_loss <= best.max_regret
     assert sum(each.chance for each in interview.ranking()) == approx(1)
+    why = interview.explain("r")
+    assert (why.verdict, why.gains) == ("likely", ())
+    assert why.appeal > -sum(each.worth for each in why.losses) > 0
     assert Interview.from_dict(json.loads(json.dumps(interview.to_dict())), problem).recommend() == best
     question = interview.ask()
     ids = [option.id for option in question.options]
