@@ -1,6 +1,7 @@
 """What the benchmark scripts share. docs/benchmarks.md states the protocol."""
 
 import os
+import statistics
 import subprocess
 import sys
 import time
@@ -42,3 +43,12 @@ def in_new_process(*words):
     if status:
         sys.exit(f"{words} failed")
     return output, time.perf_counter() - started, usage.ru_maxrss / 1024
+
+
+def mean_and_error(values, digits=4):
+    """With one standard error."""
+    return f"{statistics.fmean(values):.{digits}f} ± {statistics.stdev(values) / len(values) ** 0.5:.{digits}f}"
+
+
+def final_losses(result):
+    return [run.loss[-1] for run in result.runs]

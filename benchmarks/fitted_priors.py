@@ -2,10 +2,11 @@
 
 import io
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from common import CASES, DATA
+from common import CASES, DATA, final_losses, mean_and_error
 
 import regretopt
 from regretopt.context import fit
@@ -31,19 +32,19 @@ def replayed(name, half):
     prior = fit(ratings[ratings.person % 2 != half], problem=problem).prior
     tested = ratings[ratings.person % 2 == half]
     result = regretopt.simulate(problem, tested, prior=prior, max_questions=6, time_budget=None)
-    summary, losses = result.to_dict(), [run.loss[-1] for run in result.runs]
-    print(
-        f"{name}, half {half}, {len(losses)} real people: loss {result.curve('loss').round(3)} after 0 to 6 pairs,"
-        f" at last {np.mean(losses):.4f} ± {np.std(losses) / len(losses) ** 0.5:.4f};"
-        f" {summary['beyond_probable_loss']:.0%} beyond the probable loss",
-        flush=True,
-    )
+    print(f"{name}, half {half}: loss {result.curve('loss').round(3)} after 0 to 6 pairs", flush=True)
+    return result
 
 
 def real():
     for name in ("chocolate", "computers"):
-        for half in (0, 1):
-            replayed(name, half)
+        halves = [replayed(name, half) for half in (0, 1)]
+        both = replace(halves[0], runs=halves[0].runs + halves[1].runs)
+        print(
+            f"{name}, {len(both.runs)} real people: loss {mean_and_error(final_losses(both))},"
+            f" {both.to_dict()['beyond_probable_loss']:.0%} beyond the probable loss",
+            flush=True,
+        )
 
 
 def simulated():

@@ -4,7 +4,7 @@ import statistics
 import sys
 
 import numpy as np
-from common import CASES, DATA
+from common import CASES, DATA, final_losses, mean_and_error
 
 import regretopt
 
@@ -17,8 +17,8 @@ def report(name, result, after=()):
     final, curves = summary["final"], summary["curves"]
     steps = "".join(f"; after {n}: loss {curves['loss'][n]:.4f}, bound {curves['max_regret'][n]:.4f}" for n in after)
     print(
-        f"{name}: {summary['questions']:.1f} questions, loss {final['loss']:.4f}, claimed {final['expected_loss']:.4f},"
-        f" median {summary['median_seconds']:.3f} s{steps}",
+        f"{name}: {summary['questions']:.1f} questions, loss {mean_and_error(final_losses(result))},"
+        f" claimed {final['expected_loss']:.4f}, median {summary['median_seconds']:.3f} s{steps}",
         flush=True,
     )
 
@@ -48,7 +48,7 @@ def grids():
         settings = {"strategy": "eus", "tolerance": 0, "max_questions": 10, **STRAIGHT}
         results = [regretopt.simulate(problem, users, "indifferent:1", seed, **settings) for seed in range(10)]
         losses = [result.curve("loss")[-1] for result in results]
-        print(f"{name}: loss after 10 questions {np.mean(losses):.2f} ± {np.std(losses) / 3:.2f}", flush=True)
+        print(f"{name}: loss after 10 questions {mean_and_error(losses, 2)}", flush=True)
 
 
 def speed():

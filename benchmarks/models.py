@@ -5,10 +5,9 @@ python benchmarks/models.py [PEOPLE] [PART ...] [--budget SECONDS]
 
 import argparse
 import runpy
-import time
 import tomllib
 
-from common import CASES, case
+from common import CASES, case, final_losses, mean_and_error
 
 # isort: split
 import numpy as np
@@ -62,23 +61,19 @@ PARTS = {
 
 def report(name, people, budget):
     build, values = PARTS[name]
-    problem, wall, processor = build(), time.perf_counter(), time.process_time()
-    runs = regretopt.simulate(
-        problem, people, values=values, openers=True, max_questions=QUESTIONS, time_budget=budget
-    ).runs
-    busy = (time.process_time() - processor) / (time.perf_counter() - wall)
-    loss, bound, expected, probable = (
-        np.array([getattr(run, measure) for run in runs], object)
-        for measure in ("loss", "max_regret", "expected_loss", "probable_loss")
+    result = regretopt.simulate(
+        build(), people, values=values, openers=True, max_questions=QUESTIONS, time_budget=budget
     )
-    last = [np.mean([run[-1] for run in series]) for series in (loss, expected, bound)]
-    losses, seconds = np.hstack(loss), np.hstack([run.seconds for run in runs])
+    summary = result.to_dict()
+    losses, probable, bounds = (
+        np.hstack([getattr(run, measure) for run in result.runs]) for measure in ("loss", "probable_loss", "max_regret")
+    )
     print(
-        f"{name}: loss {last[0]:.4f}, expected {last[1]:.4f}, bound {last[2]:.3f}; over all steps,",
-        f"expected / true {np.hstack(expected).sum() / losses.sum():.2f},",
-        f"beyond the probable loss {np.mean(losses > np.hstack(probable) + 1e-7):.0%},",
-        f"beyond the bound {np.mean(losses > np.hstack(bound) + 1e-7):.0%};",
-        f"median question {np.median(seconds):.2f} s, with {busy:.0%} of a core",
+        f"{name}, {people} people: {summary['questions']:.1f} questions, loss {mean_and_error(final_losses(result))},",
+        f"expected {summary['final']['expected_loss']:.4f}, bound {summary['final']['max_regret']:.3f};",
+        f"beyond the probable loss {summary['beyond_probable_loss']:.0%} of people at the end,",
+        f"{np.mean(losses > probable + 1e-7):.0%} of all steps; beyond the bound {np.mean(losses > bounds + 1e-7):.0%};",
+        f"median question {summary['median_seconds']:.2f} s",
         flush=True,
     )
 

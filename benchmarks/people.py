@@ -9,7 +9,7 @@ from unittest import mock
 
 import numpy as np
 import pandas as pd
-from common import DATA, case
+from common import DATA, case, final_losses, mean_and_error
 
 import regretopt
 from regretopt.bench.users import people_of
@@ -23,7 +23,7 @@ def report(name, problem, users=USERS, **settings):
     summary = result.to_dict()
     final = summary["final"]
     print(
-        f"{name} {settings}: {summary['questions']:.1f} questions, loss {final['loss']:.4f},"
+        f"{name} {settings}: {summary['questions']:.1f} questions, loss {mean_and_error(final_losses(result))},"
         f" probable loss {final['probable_loss']:.4f} (exceeded by {summary['beyond_probable_loss']:.0%}),"
         f" bound {final['max_regret']:.3f} (false for {summary['beyond_max_regret']:.0%}),"
         f" median {1000 * summary['median_seconds']:.0f} ms",
@@ -83,7 +83,7 @@ def critiques():
                     if question := interview.ask():
                         interview.tell(question, np.argmax([person.utility(problem, o.id) for o in question.options]))
                 lost.append(person.best_utility(problem) - person.utility(problem, interview.recommend().option.id))
-            means.append(f"{np.mean(lost):.4f} ± {np.std(lost) / USERS**0.5:.4f}")
+            means.append(mean_and_error(lost))
         print(f"{name}: loss after 6 pairs {means[0]}, and with three critiques {means[1]}", flush=True)
 
 

@@ -6,7 +6,7 @@ from common import DATA
 
 from regretopt.bench.studies import compare_methods
 
-SEEDS = 20
+SEEDS, FAR = 20, 0.03
 PUBLISHED = {
     "ID": (0.416, 0.319, 0.397),
     "ID-LP": (0.409, 0.306, 0.390),
@@ -33,7 +33,10 @@ def cell(scores, scoring):
 def paper():
     for method, published in PUBLISHED.items():
         scores = [compare_methods(source, [method], SEEDS, scoring="paper")["methods"][method] for source in SETTINGS]
-        cells = [f"{cell(ours, 'paper')} | {theirs:.3f}" for ours, theirs in zip(scores, published, strict=True)]
+        cells = [
+            f"{cell(ours, 'paper')} | {theirs:.3f}{' †' * (abs(ours['paper_nll']['mean'] - theirs) > FAR)}"
+            for ours, theirs in zip(scores, published, strict=True)
+        ]
         print(f"| {method} | {' | '.join(cells)} |", flush=True)
 
 
