@@ -32,8 +32,12 @@ def fit(
     available: Annotated[
         str | None, Option(help="The column, or the stem of columns, that says what was on offer; or 'all'.")
     ] = None,
+    placeholder: Annotated[
+        str | None, Option(help="What fills an option that was not on offer: 0, blank or price=999; or 'none'.")
+    ] = None,
     constants: Annotated[bool, Option("--constants", help="Give each alternative but the first a constant.")] = False,
     categorical: Annotated[str | None, Option(help="Features whose numbers are codes for levels, as a,b.")] = None,
+    partial: Annotated[str | None, Option(help="Features that some alternatives lack, as a,b.")] = None,
     none: Annotated[str | None, Option(help="The choice, or the alternative, that means 'none of these'.")] = None,
     weights: Annotated[str | None, Option(help="The column of each person's survey weight.")] = None,
     price: Annotated[str | None, Option(help="The feature in which to measure willingness to pay.")] = None,
@@ -63,8 +67,10 @@ def fit(
         options=_names(options or ""),
         alternative=alternative,
         available=available,
+        placeholder=_names(placeholder or ""),
         constants=constants,
         categorical=_names(categorical or ""),
+        partial=_names(partial or ""),
         none=none,
         weights=weights,
         price=price,

@@ -131,7 +131,14 @@ def test_a_fitted_prior_helps_and_never_breaks_the_bound(run, tmp_path):
         pair = rng.choice(len(points), 2, replace=False)
         chosen = behaviour.answer(features[pair] @ weights[person], rng)
         rows += [
-            (person, question, problem.space.option(points[o]).id, int(at == chosen), *features[o], segments[person])
+            (
+                person,
+                f"{person}-q{question}",
+                problem.space.option(points[o]).id,
+                int(at == chosen),
+                *features[o],
+                segments[person],
+            )
             for at, o in enumerate(pair)
         ]
     columns = ["person", "question", "option", "choice", *problem.parameters, "context.segment"]

@@ -182,6 +182,63 @@ def test_what_people_say_outright_is_learned():
     )
 
 
+def weighing(records, weights):
+    return [r | {"settings": r["settings"] | {"context": {"w": w}}} for r, w in zip(records, weights, strict=True)]
+
+
+@pytest.mark.parametrize("source", ["interviews", "export", "ratings"])
+def test_weights_decide_between_groups_that_disagree_on_an_appeal(source):
+    """The two are the same on paper, and each has the one group's favour."""
+    columns = {name: [*values, "fad" if name == "id" else values[-1]] for name, values in SHELF.items()}
+    rng, problem = np.random.default_rng(0), shelf(columns)
+    utilities = on_shelf(rng, 60)[:, [0, 1, 2, 3, 4, 4]] + 0.4 * np.eye(6)[[4] * 30 + [5] * 30]
+    records = list(saved(problem, utilities, rng))
+    for fans, others in ((19, 1), (1, 19)):
+        weights = [fans] * 30 + [others] * 30
+        if source == "interviews":
+            given = weighing(records, weights)
+        else:
+            table = (
+                pd.read_csv(io.StringIO(choices_csv(records, problem)))
+                if source == "export"
+                else ratings(utilities, columns["id"])
+            )
+            given = table.assign(w=np.array(weights)[table.person - table.person.min()])
+        prior = fit(given, problem=problem, weights="w").prior
+        liked, other = prior.appeal.of([("cult", ""), ("fad", "")])[:: 1 if fans > others else -1, 0]
+        assert liked > max(other, 0) + 0.1
+        assert not prior.population.regressors
+
+
+@pytest.mark.parametrize("most_people", [1000, 20])
+def test_weights_decide_between_groups_that_disagree_on_curves_and_tastes(monkeypatch, most_people):
+    monkeypatch.setattr(refinement, "MOST_PEOPLE", most_people)
+    rng, rows = np.random.default_rng(0), [(a, b, brand) for a in range(11) for b in (0, 1) for brand in "xyz"]
+    criteria = {"a": {}, "b": {}, "brand": {"prefer": "any"}}
+    problem, records = catalog(dict(zip(criteria, zip(*rows, strict=True), strict=True)), criteria), []
+    for enough, brand in ((3.0, "x"), (8.0, "z")):
+        said = [Satisfied(criterion="a", value=enough), Favoured(criterion="brand", value=brand)]
+        records += saved(problem, rng.random((25, len(rows))), rng, said, 1)
+    found = []
+    for first, second in ((19, 1), (1, 19)):
+        prior = fit(weighing(records, [first] * 25 + [second] * 25), problem=problem, weights="w").prior
+        best = Interview(problem, prior=prior).recommend()
+        bend = problem.scale.bending(["a"]).names[np.argmax(prior.curves["a"])]
+        found.append((float(bend.split()[-1][:-1]), best.option.attributes["brand"]))
+    assert found == [(approx(3, abs=1), "x"), (approx(8, abs=1), "z")]
+    with pytest.raises(InputError, match="interview 50: its context needs the weight w"):
+        fit([*weighing(records[:-1], [1] * 49), records[-1]], problem=problem, weights="w")
+
+
+def test_learning_curves_does_not_draw_the_weights_back_to_the_unweighted_sample():
+    rng, problem = np.random.default_rng(0), catalog({"a": np.arange(11.0), "b": np.arange(11.0)[::-1]})
+    shares = np.repeat([[0.8, 0.2], [0.2, 0.8]], 25, axis=0)
+    records = list(saved(problem, shares @ [np.linspace(0, 1, 11), np.linspace(1, 0, 11)], rng, pairs=4))
+    weighted = fit(weighing(records, [1] * 25 + [0] * 25), problem=problem, weights="w").prior
+    assert weighted.population.mean == approx(fit(records[:25], problem=problem).prior.population.mean, abs=0.3)
+    assert Interview(problem, prior=weighted).recommend().expected_weights["a"] > 0.7
+
+
 def test_interviews_need_an_instance_and_a_choice():
     problem = regretopt.load("example:lunch")
     with pytest.raises(InputError, match="need the instance"):

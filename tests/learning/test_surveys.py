@@ -12,8 +12,10 @@ from samples import catalog
 from scipy.special import softmax
 
 from regretopt import InputError, fit
+from regretopt.io.tables.table import as_table
+from regretopt.learning.fitting import hierarchy
 from regretopt.learning.fitting.logit import fit_logit
-from regretopt.learning.fitting.recorded import read_recorded
+from regretopt.learning.fitting.reading import read_recorded
 from regretopt.learning.fitting.surveys.questions import Survey
 
 FAULTS = ROOT / "tests" / "faults" / "surveys"
@@ -21,7 +23,7 @@ MODES = ["TRAIN", "BUS", "CAR"]
 
 
 def read(table, features=("price", "time"), choice="choice", person=None, problem=None, **survey):
-    return read_recorded(table, choice, None, person, features, None, problem, Survey(**survey))
+    return read_recorded(as_table(table), Survey(choice, person=person, features=features, **survey), problem)
 
 
 def logit(table, *arguments, **keywords):
@@ -55,6 +57,7 @@ def widened(long, header="{option}_{name}"):
 
 LONG = trips()
 WIDE = widened(LONG)
+NUMBERED = widened(LONG.assign(alt=LONG.alt.map({"TRAIN": 1, "BUS": 2, "CAR": 3})), "{name}{option}")
 RIGHT = logit(LONG[LONG.av == 1].drop(columns="av"))
 
 
@@ -156,6 +159,121 @@ def test_codes_are_levels_when_said_to_be():
     assert list(found.values()) == approx(list(logit(LONG, ["price", "seat"]).values()))
 
 
+def test_a_code_is_one_level_whether_or_not_it_has_a_decimal_point(tmp_path):
+    wide = widened(LONG.assign(seat=LONG.seat.map({"bench": 1, "chair": 2, "sofa": 3})))
+    wide.assign(CAR_seat=wide.CAR_seat.where(wide.CAR_av == 1)).to_csv(tmp_path / "trips.csv", index=False)
+    found = logit(tmp_path / "trips.csv", ["price"], categorical=["seat"])
+    assert list(found) == ["price", "seat[2]", "seat[3]"]
+    assert list(found.values()) == approx(list(logit(LONG, ["price", "seat"]).values()))
+
+
+def test_a_feature_that_an_alternative_lacks_adds_nothing_to_it():
+    has = LONG.alt != "CAR"
+    by_hand = LONG.assign(time=LONG.time * has, **{seat: (LONG.seat == seat) * has * 1 for seat in ("chair", "sofa")})
+    right = logit(by_hand, ["price", "time", "chair", "sofa"], constants=True)
+    blank = LONG.assign(time=LONG.time.where(has), seat=LONG.seat.where(has))
+    for table in (blank, widened(blank), WIDE.drop(columns=["CAR_time", "CAR_seat"])):
+        found = logit(table, partial=["Time", "seat"], constants=True)
+        assert list(found.values()) == approx(list(right.values()))
+        with pytest.raises(InputError, match="--partial time"):
+            logit(table)
+
+
+def filled(long, **cells):
+    """With these cells, and no column, for what was not on offer. Long, wide, and long with no names of options."""
+    long = long.assign(**{name: long[name].astype(object).where(long.av == 1, cell) for name, cell in cells.items()})
+    return long.drop(columns="av"), widened(long).filter(regex="(?<!_av)$"), long.drop(columns=["av", "alt"])
+
+
+@pytest.mark.parametrize(
+    ("cells", "placeholder"),
+    [
+        ({"price": 0, "time": 0}, "0"),
+        ({"price": -1, "time": -1}, "-1"),
+        ({"price": 999, "time": 999}, "999"),
+        ({"price": 9999, "time": 0}, "price=9999"),
+        ({"price": 1e6}, "price=1000000"),
+        ({"price": 0}, "price=0"),
+        ({"time": -99}, "time=-99"),
+        ({"price": None, "time": None}, "price=blank"),
+        ({"price": ".", "time": "."}, "price=blank"),
+    ],
+)
+def test_placeholders_are_refused_until_they_are_settled(cells, placeholder):
+    for table in filled(LONG, **cells):
+        with pytest.raises(InputError, match=f"--placeholder {placeholder};"):
+            logit(table)
+        assert logit(table, placeholder=[placeholder]) == approx(RIGHT)
+        if "blank" in placeholder:
+            assert logit(table, placeholder=["blank"]) == approx(RIGHT)
+        else:
+            assert logit(table, placeholder=["none"]) == logit(table, available="all")
+
+
+def test_one_row_of_zeros_is_noticed_and_so_are_many_among_real_zeros():
+    once = LONG.assign(av=1 * (LONG.index != LONG.av.argmin()))
+    counted_from_0 = LONG.assign(price=LONG.price // 2, time=(LONG.time // 2).where(LONG.price >= 2, 1))
+    for long in (once, counted_from_0):
+        for table in filled(long, price=0, time=0):
+            with pytest.raises(InputError, match="numbers are all 0, and it was never chosen"):
+                logit(table)
+
+
+def test_an_opt_out_of_zeros_stays_and_hides_no_placeholder():
+    long = trips(modes=["HOME", "BUS", "CAR"])
+    long.loc[long.alt == "HOME", ["price", "time"]] = 0
+    right = logit(long[long.av == 1].drop(columns="av"))
+    assert logit(long[long.av == 1].drop(columns=["av", "alt"])) == logit(long, placeholder=["none"]) == approx(right)
+    assert "add --none HOME" in read(long).notes[-1]
+    with pytest.raises(InputError, match="add --none HOME"):
+        read(long.round(), categorical=["price", "time"])
+    *named, unnamed = filled(long, price=0, time=0)
+    for table in named:
+        with pytest.raises(InputError, match="add --placeholder 0;"):
+            logit(table)
+        assert logit(table, placeholder=["0"]) == approx(right)
+    for placeholder in ([], ["0"]):
+        with pytest.raises(InputError, match="--alternative"):
+            logit(unnamed, placeholder=placeholder)
+
+
+def test_a_code_for_a_missing_value_is_refused_although_the_option_was_chosen():
+    with pytest.raises(InputError, match=r"column time, row .*: 999 is far from the other values"):
+        logit(LONG.assign(time=LONG.time.mask(FIRST_CHOSEN, 999)), available="av")
+
+
+@pytest.mark.parametrize("levels", [[-1, 0, 1], [0, 1, 2], [49, 79, 99], [499, 799, 999], [250, 500, 1000]])
+def test_real_levels_that_look_like_codes(levels):
+    """The worst is never chosen, and nor is the next very often."""
+    rng = np.random.default_rng(0)
+    ranks, time = rng.permuted(np.tile([0, 1, 2], (100, 1)), axis=1), rng.uniform(1, 2, (100, 3))
+    chosen = (np.array([0, -3, -30])[ranks] - time + rng.gumbel(size=time.shape)).argmax(axis=1)
+    for prices in (levels, levels[::-1]):
+        columns = {f"price{at + 1}": np.array(prices)[ranks[:, at]] for at in range(3)}
+        table = pd.DataFrame(columns | {f"time{at + 1}": time[:, at] for at in range(3)}).assign(choice=chosen + 1)
+        assert read(table).offered.all()
+
+
+def test_swissmetro_without_its_availability(data):
+    table = pd.read_csv(data / "choices/swissmetro.csv").filter(regex="(?<!_AV)$")
+    flags = {"options": ["TRAIN", "SM", "CAR"], "constants": True}
+    with pytest.raises(InputError, match=r"column CAR_TT, rows .* add --placeholder 0;"):
+        read(table, ["TT", "CO"], "CHOICE", **flags)
+    found = fit_logit(read(table, ["TT", "CO"], "CHOICE", placeholder=["0"], **flags))
+    assert read(table, ["TT"], "CHOICE", placeholder=["0"], **flags).offered[:, 0].all()  # no 99-minute train was taken
+    assert found.log_likelihood == approx(-5331.252, abs=1e-3)
+
+
+def test_a_survey_headed_like_the_export_is_still_a_survey():
+    table = LONG[["person", "question", "alt", "choice", "price", "time", "av"]]
+    alike = table.rename(columns={"alt": "option"})
+    assert logit(alike) == approx(RIGHT)
+    problem = catalog({"price": [1, 5], "time": [5, 1]}, {"price": {"prefer": "low"}, "time": {"prefer": "low"}})
+    assert logit(alike, (), problem=problem) == approx({name: -4 * value for name, value in RIGHT.items()})
+    with pytest.raises(InputError, match="could be the service's export"):
+        logit(alike.assign(price=alike.price / 5, time=alike.time / 5), (), problem=problem)
+
+
 def test_a_weight_counts_a_person_that_many_times():
     table = LONG.assign(w=LONG.w - 1)
     copies = pd.concat([table[table.w > n].assign(person=lambda t, n=n: t.person + 100 * n) for n in (0, 1)])
@@ -197,6 +315,13 @@ FIRST_CHOSEN = LONG.index == LONG.choice.argmax()
         (LONG.assign(w=LONG.question), {"weights": "w"}, "a person has one weight"),
         (LONG.drop(columns="alt"), {"constants": True}, "--alternative"),
         (LONG, {"options": MODES[:2]}, "leaves out CAR"),
+        (WIDE.assign(choice=WIDE.choice.mask(WIDE.index == 3, "neither TRAIN nor BUS")), {}, "row 5: .* both mean"),
+        (NUMBERED.assign(choice=NUMBERED.choice.mask(WIDE.index == 3, -1)), {}, "row 5: '-1' names none"),
+        (NUMBERED.assign(choice=NUMBERED.choice - 1), {}, "if the choice counts from 0"),
+        (LONG, {"none": "nothing"}, "no alternative has that name. They are TRAIN, BUS, CAR"),
+        (LONG.assign(question=LONG.question % 5).rename(columns={"person": "id"}), {}, "add --person"),
+        (LONG.assign(seat=LONG.seat.mask(FIRST_CHOSEN, ".")), {"features": ["seat"]}, "the value is missing"),
+        (LONG.assign(time=LONG.time.mask(FIRST_CHOSEN)), {"partial": ["time"]}, "the value is missing"),
         (WIDE, {"options": ["BUS", "bus"]}, "two or more different names"),
     ],
 )
@@ -219,11 +344,20 @@ def test_weights_and_availability_reach_the_population():
     assert fitted.predict([[1], [0]])[0] == approx(truth, abs=0.07)
 
 
+def test_context_is_not_clear_on_the_word_of_a_few_heavy_people(monkeypatch):
+    """Six people hold nearly all the weight, and any column would seem to explain how they differ."""
+    monkeypatch.setattr(hierarchy, "SWEEPS", 150)
+    table = trips(people=120, questions=6, car_share=1)
+    table = table.assign(w=np.where(table.person < 6, 1000, 1), shoe=np.random.default_rng(0).random(120)[table.person])
+    fitted = fit(table, features=["price", "time"], context=["shoe"], weights="w")
+    assert not fitted.to_dict()["context"]["shoe"]["clear"]
+
+
 def test_the_command(run, tmp_path):
-    WIDE.to_csv(tmp_path / "trips.csv", index=False)
-    flags = ["--features", "price,time", "--options", "CAR,BUS,TRAIN", "--available", "av", "--constants"]
-    summary = json.loads(run("fit", "trips.csv", *flags, "--weights", "w", "--json").stdout)
-    right = logit(LONG, options=MODES[::-1], constants=True, weights="w")
+    filled(LONG, price=-1, time=-1)[1].drop(columns="CAR_time").to_csv(tmp_path / "trips.csv", index=False)
+    flags = ["--features", "price,time", "--options", "CAR,BUS,TRAIN", "--placeholder", "-1", "--partial", "time"]
+    summary = json.loads(run("fit", "trips.csv", *flags, "--constants", "--weights", "w", "--json").stdout)
+    right = logit(LONG.assign(time=LONG.time * (LONG.alt != "CAR")), options=MODES[::-1], constants=True, weights="w")
     assert (summary["coefficients"], summary["standard_errors_kind"]) == (approx(right), "clustered")
     assert summary["willingness_to_pay"]["time"]["amount"] == approx(-right["time"] / right["price"])
     assert fit_logit(read(LONG.assign(price=-LONG.price))).willingness_to_pay(0) is None

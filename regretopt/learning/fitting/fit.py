@@ -21,11 +21,13 @@ from regretopt.io.records.saving import write_text
 from regretopt.keywords import checked_keywords
 from regretopt.learning.choice_models import log_softmax
 from regretopt.learning.fitting.hierarchy import Hierarchy, fit_hierarchy
-from regretopt.learning.fitting.logit import Logit, fit_logit, leads
-from regretopt.learning.fitting.recorded import Recorded, read_recorded
+from regretopt.learning.fitting.logit import Logit, fit_logit
+from regretopt.learning.fitting.reading import read_recorded
+from regretopt.learning.fitting.recorded import Recorded
 from regretopt.learning.fitting.refinement import refined
+from regretopt.learning.fitting.sources import read_source
 from regretopt.learning.fitting.surveys.questions import Survey
-from regretopt.learning.fitting.testimony import Testimony, read_testimony
+from regretopt.learning.fitting.testimony import Testimony
 from regretopt.model.terms import Value
 from regretopt.problem import Problem
 from regretopt.utility.normalisation import Normalisation
@@ -47,8 +49,10 @@ def fit(
     options: Sequence[str] = (),
     alternative: str | None = None,
     available: str | None = None,
+    placeholder: str | float | Sequence[str | float] = (),
     constants: bool = False,
     categorical: Sequence[str] = (),
+    partial: Sequence[str] = (),
     none: str | int | None = None,
     weights: str | None = None,
     price: str | None = None,
@@ -68,33 +72,47 @@ def fit(
         options: The names in a wide table's headers, in the order in which a numeric choice counts them.
         alternative: The column that names each row's option, in a long table.
         available: The column, or the stem of a wide table's columns, that says what was on offer. Or "all".
+        placeholder: What fills the features of an option that was not on offer: a number, "blank", "price=999" for one
+            feature, or a list of these. "none" says that every number is real.
         constants: Gives each alternative but the first a constant.
         categorical: Features whose numbers are codes for levels. Text always is levels.
+        partial: Features that some alternatives lack, having no column or only blanks.
         none: The choice, or the alternative, that means "none of these".
         weights: The column of each person's survey weight.
         price: The feature in which willingness to pay is measured. By default, one named price or cost.
     """
     limits.whole("seed", seed, 0)
-    if problem is not None and features:
-        raise InputError("with an instance, the features are its criteria")
-    table, testimony = read_testimony(table, choice, problem, context)
-    declining = None if none is None else str(none)
-    survey = Survey(list(map(str, options)), alternative, available, constants, categorical, declining, weights, price)
-    recorded = read_recorded(table, choice, question, person, features, context, problem, survey)
+    survey = Survey(
+        choice,
+        question,
+        person,
+        features,
+        context,
+        options=list(map(str, options)),
+        alternative=alternative,
+        available=available,
+        placeholder=list(map(str, np.atleast_1d(np.array(placeholder, object)))),
+        constants=constants,
+        categorical=categorical,
+        partial=partial,
+        none=None if none is None else str(none),
+        weights=weights,
+        price=price,
+    )
+    choices, testimony = read_source(table, survey, problem)
+    recorded = read_recorded(choices, survey, problem)
     logit, rng = fit_logit(recorded), np.random.default_rng(seed)
     link: Callable[[Floats], Floats]
     if problem is None:
-        sizes = np.sqrt(np.square(leads(recorded)).mean(axis=(0, 1)))
-        start, link = (
-            np.nan_to_num(logit.coefficients * sizes) * logit.converged,
-            _Scaling(np.where(sizes > 0, sizes, np.inf)),
-        )
+        sizes = recorded.sizes
+        start = np.nan_to_num(logit.coefficients * sizes) * logit.converged
+        link = _Scaling(np.where(sizes > 0, sizes, np.inf))
     else:
         ratios = Ratios(problem.scale, blocks_of(problem.scale))
         start, link = np.zeros(ratios.dimension), ratios.weights
     if not len(start):
         raise InputError("there is nothing to learn: no weight is free")
-    hierarchy = fit_hierarchy(recorded.represented(rng), link, start, 0.5, problem is not None, rng)
+    hierarchy = fit_hierarchy(recorded, link, start, problem is not None, rng)
     return Fit(recorded, logit, hierarchy, link, problem, testimony, seed)
 
 

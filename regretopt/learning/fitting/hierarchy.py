@@ -14,12 +14,14 @@ import numpy as np
 
 from regretopt.arrays import Floats
 from regretopt.learning.choice_models import over_options
-from regretopt.learning.fitting.logit import leads
 from regretopt.learning.fitting.recorded import Recorded
+from regretopt.learning.fitting.weighting import resampled
 
 SWEEPS, STEPS_A_SWEEP = 700, 5
 SHARPNESS = np.geomspace(1, 3_000, 36)
 SLIPS = np.array([0.001, 0.003, 0.01, 0.02, 0.035, 0.05, 0.075, 0.1, 0.14, 0.18, 0.23, 0.3, 0.4, 0.5])
+SPREAD = 0.5
+"""The variance of people's coordinates before any data."""
 PRIOR_PEOPLE = 4
 """The covariance's prior counts as this many people beyond the fewest that make it proper."""
 MEAN_RATIO_PEOPLE = 0.5
@@ -41,7 +43,7 @@ class Hierarchy(NamedTuple):
 
 class _Choices:
     def __init__(self, recorded: Recorded, link: Callable[[Floats], Floats]) -> None:
-        self._leads, self._link, self._person = leads(recorded), link, recorded.person
+        self._leads, self._link, self._person = recorded.leads, link, recorded.person
         self._offered = recorded.offered * 1.0
         self._guess = 1 / over_options(self._offered)
 
@@ -55,18 +57,25 @@ class _Choices:
 
 
 def fit_hierarchy(
-    recorded: Recorded,
-    link: Callable[[Floats], Floats],
-    start: Floats,
-    spread: float,
-    learn_sharpness: bool,
-    rng: np.random.Generator,
+    recorded: Recorded, link: Callable[[Floats], Floats], start: Floats, learn_sharpness: bool, rng: np.random.Generator
 ) -> Hierarchy:
-    """`link` turns coordinates (P, m) into weights, and `spread` is their variance before any data."""
+    """`link` turns coordinates (P, m) into weights."""
+    if recorded.weights is None:
+        return _sampled(recorded, link, start, learn_sharpness, rng)
+    drawn = resampled(recorded.weights, len(recorded.weights), rng)
+    found = _sampled(recorded.of_people(drawn), link, start, learn_sharpness, rng)
+    # The sampler takes each copy of a person for fresh evidence.
+    design_effect = np.square(np.bincount(drawn)).sum() / len(drawn)
+    return found._replace(effect_errors=found.effect_errors * np.sqrt(design_effect))
+
+
+def _sampled(
+    recorded: Recorded, link: Callable[[Floats], Floats], start: Floats, learn_sharpness: bool, rng: np.random.Generator
+) -> Hierarchy:
     choices, size, count = _Choices(recorded, link), len(start), len(recorded.contexts)
     design = np.column_stack([np.ones(count), recorded.contexts])
     people = np.tile(start, (count, 1))
-    covariance: Floats = spread * np.eye(size)
+    covariance: Floats = SPREAD * np.eye(size)
     shrinkage, reach = _Horseshoe(recorded.contexts.shape[1]), np.full(count, 1 / np.sqrt(size))
     coefficients: Floats = np.vstack([start, np.zeros((design.shape[1] - 1, size))])
     noise = [len(SHARPNESS) // 2 * learn_sharpness, 3]
@@ -94,7 +103,7 @@ def fit_hierarchy(
                 if trial_total > total - rng.standard_exponential():
                     noise, total = trial, trial_total
         precisions = np.append(MEAN_RATIO_PEOPLE if learn_sharpness else 0.01, shrinkage.precisions)
-        coefficients, covariance = _regression(design, people, precisions, spread, next(standard), rng)
+        coefficients, covariance = _regression(design, people, precisions, next(standard), rng)
         whitened = np.linalg.solve(np.linalg.cholesky(covariance), coefficients[1:].T)
         shrinkage.update(np.square(whitened).sum(axis=0), size, rng)
         if 3 * sweep >= SWEEPS:
@@ -117,14 +126,14 @@ def _standard_inverse_wisharts(freedom: int, size: int, rng: np.random.Generator
 
 
 def _regression(
-    design: Floats, people: Floats, precisions: Floats, spread: float, standard: Floats, rng: np.random.Generator
+    design: Floats, people: Floats, precisions: Floats, standard: Floats, rng: np.random.Generator
 ) -> tuple[Floats, Floats]:
     """One draw of the coefficients and the covariance from their normal-inverse-Wishart posterior."""
     size = people.shape[1]
     uncertainty = np.linalg.inv(design.T @ design + np.diag(precisions))
     estimate = uncertainty @ design.T @ people
     residuals = people - design @ estimate
-    scatter = PRIOR_PEOPLE * spread * np.eye(size) + residuals.T @ residuals + (estimate.T * precisions) @ estimate
+    scatter = PRIOR_PEOPLE * SPREAD * np.eye(size) + residuals.T @ residuals + (estimate.T * precisions) @ estimate
     # If X is inverse Wishart with scale I, then L X L' is so with scale L L'.
     root = np.linalg.cholesky(scatter)
     covariance = root @ standard @ root.T

@@ -38,16 +38,9 @@ class Logit(NamedTuple):
         return amounts, np.sqrt(np.diag(gradients @ self.covariance @ gradients.T)) / -slope
 
 
-def leads(recorded: Recorded) -> Floats:
-    """(Q, K, d): each option's features less the chosen one's."""
-    chosen = recorded.features[np.arange(len(recorded.chosen)), recorded.chosen]
-    return (recorded.features - chosen[:, None]) * recorded.offered[..., None]
-
-
 def fit_logit(recorded: Recorded) -> Logit:
     """A survey whose coefficients are not finite and unique is refused. A prior for criteria needs neither."""
-    differences, padding = leads(recorded), np.where(recorded.offered, 0, -1e300)
-    sizes = np.sqrt(np.square(differences).mean(axis=(0, 1)))
+    differences, sizes, padding = recorded.leads, recorded.sizes, np.where(recorded.offered, 0, -1e300)
     columns = differences.reshape(padding.size, len(sizes)) / np.where(sizes > 0, sizes, 1)
     if not (used := _identified(columns)):
         raise InputError("there is nothing to learn: the options within each question do not differ")

@@ -2,11 +2,13 @@
 
 By Monte Carlo EM. In each round everybody weighs the same draws from the prior by all that they said, and the means of
 the Gaussians behind those draws move to the mean of people's posteriors. A mean appeal takes Newton steps meanwhile.
+Every sum over people counts them by their survey weights.
 """
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +21,7 @@ from regretopt.errors import InputError
 from regretopt.interview.statements.wishes import AboutCriterion
 from regretopt.learning.fitting.hierarchy import Hierarchy
 from regretopt.learning.fitting.testimony import Respondent, Testimony
+from regretopt.learning.fitting.weighting import effective, resampled
 from regretopt.model.names import fold
 from regretopt.problem import Problem
 from regretopt.spaces.base import Capability
@@ -84,16 +87,12 @@ class _Draws:
 
 
 def refined(prior: FittedPrior, testimony: Testimony, hierarchy: Hierarchy, seed: int) -> FittedPrior:
-    (problem, respondents), rng = testimony, np.random.default_rng([seed, 1])
-    raters = [respondent.ratings for respondent in respondents if respondent.ratings]
-    mentions = Counter(
-        name
-        for w in respondents
-        for name in dict.fromkeys(w.ratings or [name for pair in w.pairs for name in pair[:2]])
-    )
-    options = _on_offer([name for name, count in mentions.most_common() if count > 1], problem)
+    problem, rng = testimony.problem, np.random.default_rng([seed, 1])
+    respondents = [respondent for respondent in testimony.people if respondent.weight]
+    raters, options = [each for each in respondents if each.ratings], _most_mentioned(respondents, problem)
     places = {} if raters else {name: at for at, name in enumerate(options)}
-    people = [_person(w, places, problem) for w in respondents if w.pairs or w.statements][-MOST_PEOPLE:]
+    heard = _heard([each for each in respondents if each.pairs or each.statements], rng)
+    people, counts = [_person(each, places, problem) for each in heard], _counts(heard)
     draws, appeal, precision = _Draws(prior, problem), np.zeros(len(places)), np.eye(len(places))
     noise = min(hierarchy.sharpness, MOST_SHARPNESS), max(hierarchy.slip, LEAST_SLIP)
     # Without curves or statements, the hierarchy has already seen all that bears on the weights.
@@ -106,10 +105,12 @@ def refined(prior: FittedPrior, testimony: Testimony, hierarchy: Hierarchy, seed
             np.array, zip(*(_weighed(p, weights, wished, appeal, *noise) for p in people), strict=True)
         )
         if is_news:
-            draws.shifts += STRIDE * (chances.sum(axis=0) @ normals / (len(people) + PRIOR_PEOPLE) - draws.shifts)
+            total = (counts * chances).sum(axis=0) @ normals
+            draws.shifts += STRIDE * (total / (counts.sum() + PRIOR_PEOPLE) - draws.shifts)
         if learns_appeal:
-            precision = slopes.T @ slopes + np.eye(len(places)) / APPEAL_SD**2
-            appeal += np.linalg.solve(precision, slopes.sum(axis=0) - appeal / APPEAL_SD**2)
+            roots = np.sqrt(counts) * slopes
+            precision = roots.T @ roots + np.eye(len(places)) / APPEAL_SD**2
+            appeal += np.linalg.solve(precision, (counts * slopes).sum(axis=0) - appeal / APPEAL_SD**2)
     if raters and options:
         rows = _from_ratings(raters, options, draws(rng)[1], problem)
     else:
@@ -127,10 +128,30 @@ def refined(prior: FittedPrior, testimony: Testimony, hierarchy: Hierarchy, seed
     )
 
 
-def _on_offer(names: list[Identity], problem: Problem) -> list[Identity]:
+def _most_mentioned(respondents: list[Respondent], problem: Problem) -> list[Identity]:
+    """The options that may have an appeal: still on offer, and met by more than one person."""
     if not problem.space.can(Capability.LISTED):
         return []
-    return [name for name in names if problem.space.find(name[0])][:MOST_OPTIONS]
+    weights = defaultdict[Identity, list[float]](list)
+    for each in respondents:
+        for name in dict.fromkeys(each.ratings or [name for pair in each.pairs for name in pair[:2]]):
+            weights[name].append(each.weight)
+    names = sorted(weights, key=lambda name: -sum(weights[name]))
+    return [name for name in names if len(weights[name]) > 1 and problem.space.find(name[0])][:MOST_OPTIONS]
+
+
+def _heard(respondents: list[Respondent], rng: np.random.Generator) -> list[Respondent]:
+    """Of too many, the latest. Weights describe a whole sample, which may be sorted by group, so it is drawn from."""
+    weights = np.array([each.weight for each in respondents])
+    if len(respondents) <= MOST_PEOPLE or not np.ptp(weights):
+        return respondents[-MOST_PEOPLE:]
+    copies = np.bincount(resampled(weights, MOST_PEOPLE, rng))
+    return [replace(respondents[at], weight=float(copies[at])) for at in np.flatnonzero(copies)]
+
+
+def _counts(respondents: list[Respondent]) -> Floats:
+    """(people, 1): how many people each stands for."""
+    return effective(np.array([each.weight for each in respondents]))[:, None]
 
 
 def _person(respondent: Respondent, places: dict[Identity, int], problem: Problem) -> _Person:
@@ -186,19 +207,17 @@ def _weighed(
     return chances, (sharpness * (1 - slip) * right * (1 - right) / likely) @ chances @ person.options
 
 
-def _from_ratings(
-    raters: list[dict[Identity, float]], options: list[Identity], weights: Floats, problem: Problem
-) -> Floats:
+def _from_ratings(raters: list[Respondent], options: list[Identity], weights: Floats, problem: Problem) -> Floats:
     """The mean and loadings with which utilities have the ratings' mean and covariance, on the criteria's spread."""
     utilities = weights @ np.array([problem.point(name).features for name, _ in options]).T
     utilities -= utilities.mean(axis=1, keepdims=True)
-    ratings = np.array([[own.get(name, np.nan) for name in options] for own in raters])
-    rated = ~np.isnan(ratings)
+    ratings = np.array([[own.ratings.get(name, np.nan) for name in options] for own in raters])
+    rated, counts = ~np.isnan(ratings), _counts(raters)
     spreads = np.array([np.ptp(utilities[:200, own], axis=1).mean() if own.any() else 0.0 for own in rated])
     missed = np.where(rated, ratings * spreads[:, None] - utilities.mean(axis=0), 0.0)
     missed -= rated * (missed.sum(axis=1) / np.maximum(rated.sum(axis=1), 1))[:, None]
-    mean = missed.sum(axis=0) / (rated.sum(axis=0) + PRIOR_PEOPLE)
-    own, together = (missed - mean) * rated, rated.T @ (rated * 1.0)
+    mean = (counts * missed).sum(axis=0) / ((counts * rated).sum(axis=0) + PRIOR_PEOPLE)
+    own, together = np.sqrt(counts) * (missed - mean) * rated, rated.T @ (counts * rated)
     explained = np.atleast_2d(np.cov(utilities.T))
     covariance = (own.T @ own - together * explained) / (together + PRIOR_PEOPLE)
     variances, directions = np.linalg.eigh(covariance)

@@ -1,36 +1,12 @@
-"""All that people said, beyond the features of what they chose: from saved interviews, ratings or the export."""
+"""All that people said, beyond the features of what they chose."""
 
-import os
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cache
-from pathlib import Path
-from typing import Any, NamedTuple
-
-import numpy as np
+from typing import NamedTuple
 
 from regretopt.arrays import Floats
 from regretopt.bayes.appeal import Identity
-from regretopt.bayes.scenarios import CONTEXT_PREFIX
-from regretopt.errors import InputError, listing, located
-from regretopt.interview.appeal import identities, identity_of
-from regretopt.interview.choices import OWN_COLUMNS, choices_header, choices_table
-from regretopt.interview.history import History
-from regretopt.interview.interview import Interview
-from regretopt.interview.personal import curved_criteria
-from regretopt.interview.record import Record
-from regretopt.interview.statements.answers import Preferred
-from regretopt.interview.statements.wishes import AboutCriterion, Wished
-from regretopt.io.documents import read_json
-from regretopt.io.tables.table import DataTable, as_table
-from regretopt.model.names import fold
+from regretopt.interview.statements.wishes import AboutCriterion
 from regretopt.problem import Problem
-from regretopt.spaces.base import Capability
-
-RATING_COLUMNS = ("person", "item", "rating")
-PAIRS_A_RATER = 20
 
 
 class Pair(NamedTuple):
@@ -50,144 +26,11 @@ class Respondent:
     statements: list[AboutCriterion] = field(default_factory=list)
     ratings: dict[Identity, float] = field(default_factory=dict)
     """From 0 at their lowest to 1 at their highest."""
+    weight: float = 1.0
+    """Their survey weight."""
 
 
 class Testimony(NamedTuple):
     problem: Problem
     """With the curves that an interview allows."""
     people: list[Respondent]
-
-
-@dataclass(frozen=True)
-class _Frame:
-    """As much of a data frame as `as_table` reads."""
-
-    columns: list[str]
-    body: list[list[Any]]
-
-    def __len__(self) -> int:
-        return len(self.body)
-
-    def __getitem__(self, name: str) -> list[Any]:
-        at = self.columns.index(name)
-        return [row[at] for row in self.body]
-
-
-def read_testimony(
-    source: Any, choice: str, problem: Problem | None, context: Sequence[str] | None
-) -> tuple[Any, Testimony | None]:
-    """The source as a table of choices, and what else it says."""
-    saved = _saved_interviews(source)
-    if problem is None:
-        if saved is not None:
-            raise InputError("saved interviews need the instance that they are for")
-        return source, None
-    curved = problem.on_scale(problem.scale.bending(curved_criteria(problem, None)))
-    if saved is not None:
-        records = [_opened(each, problem) for each in saved]
-        frame = _Frame(*choices_table(records, problem))
-        if not frame.body:
-            raise InputError("there is nothing to learn: no interview has a choice")
-        return frame, Testimony(curved, [_interviewed(History.of(record.events), curved) for record in records])
-    table = as_table(source, [choice, *RATING_COLUMNS])
-    if table and set(RATING_COLUMNS) <= (has := set(map(fold, table.columns))) and fold(choice) not in has:
-        return _rated(table, problem, curved, context)
-    is_export = table and [name.lstrip("_") for name in list(table.columns)[:4]] == list(OWN_COLUMNS)
-    if table and is_export and problem.space.can(Capability.LISTED) and set(problem.scale.names) <= set(table.columns):
-        return source, Testimony(curved, _exported(table, problem, curved))
-    return source, None
-
-
-def _saved_interviews(source: Any) -> list[Any] | None:
-    if isinstance(source, str | os.PathLike):
-        path = Path(source)
-        return sorted(path.glob("*.json")) if path.is_dir() else [path] if path.suffix.lower() == ".json" else None
-    is_many = isinstance(source, Iterable) and not isinstance(source, Mapping) and not hasattr(source, "columns")
-    return list(source) if is_many else None
-
-
-def _opened(saved: Any, problem: Problem) -> Record:
-    if isinstance(saved, str | os.PathLike):
-        with located(saved):
-            return Record.reopen(read_json(Path(saved)), problem)[0]
-    return Record.reopen(saved.to_dict() if isinstance(saved, Interview) else saved, problem)[0]
-
-
-def _interviewed(history: History, curved: Problem) -> Respondent:
-    respondent, wishes = Respondent(statements=history.all(AboutCriterion)), history.all(Wished)
-    for reply in history.all(Preferred):
-        asked, won = reply.asked, reply.choice
-        met = [w.earlier.get(asked.id) or [o.wishes.get(f"({w.rule})") for o in asked.options] for w in wishes]
-        with suppress(InputError):  # the choice turned on something that is no longer compared
-            features, names = asked.features(curved), identities(asked.options)
-            respondent.pairs += [
-                Pair(names[won], name, features[won] - features[at], tuple(bool(m[won]) - bool(m[at]) for m in met))
-                for at, name in enumerate(names)
-                if at != won
-            ]
-    return respondent
-
-
-def _exported(table: DataTable, problem: Problem, curved: Problem) -> list[Respondent]:
-    """The export has no raw values, so only options that are still as they were can show curves and appeal."""
-    person, question, option, choice = list(table.columns.values())[:4]
-    then, marks = np.column_stack([table[name].numbers() for name in problem.scale.names]), choice.numbers()
-
-    @cache
-    def today(name: str) -> tuple[Identity, Floats, Floats] | None:
-        if (point := problem.space.find(name)) is None:
-            return None
-        who = identity_of(problem.space.option(point), problem)
-        return who, problem.scale.border.features(point.features), curved.point(name).features
-
-    questions = defaultdict[tuple[str, str], list[tuple[bool, Identity, Floats]]](list)
-    for row in range(len(table)):
-        if (now := today(option.text(row))) and np.allclose(now[1], then[row]):
-            questions[person.text(row), question.text(row)].append((marks[row] == 1, now[0], now[2]))
-    people = defaultdict[str, Respondent](Respondent)
-    for (who, _), shown in questions.items():
-        people[who].pairs += [Pair(a[1], b[1], a[2] - b[2]) for a in shown for b in shown if a[0] and not b[0]]
-    return list(people.values())
-
-
-def _rated(
-    table: DataTable, problem: Problem, curved: Problem, context: Sequence[str] | None
-) -> tuple[_Frame, Testimony]:
-    """Each person's ratings also become choices within some random pairs."""
-    person, item, rating = (table[name] for name in RATING_COLUMNS)
-    person.refuse_missing()
-    item.refuse_missing()
-    rows, numbers = defaultdict[str, dict[str, int]](dict), rating.numbers()
-    for row in np.flatnonzero(~rating.missing).tolist():
-        if rows[person.text(row)].setdefault(item.text(row), row) != row:
-            raise InputError(f"person {person.text(row)} rated {item.text(row)} twice")
-    items = dict.fromkeys(name for own in rows.values() for name in own)
-    points = {name: point for name in items if (point := problem.space.find(name))}
-    if not points:
-        raise InputError(f"an item is an option's id, and no option has the id {listing(list(items)[:5])}")
-    names = {name: identity_of(problem.space.option(point), problem) for name, point in points.items()}
-    bent = {name: curved.point(name).features for name in points}
-    prefixed = {
-        name.removeprefix(CONTEXT_PREFIX): c for name, c in table.columns.items() if name.startswith(CONTEXT_PREFIX)
-    }
-    bare = [name.removeprefix(CONTEXT_PREFIX) for name in (prefixed if context is None else context)]
-    about = {name: prefixed[name] if name in prefixed else table[name] for name in bare}
-    rng, body, people = np.random.default_rng(0), list[list[Any]](), []
-    for who, own in rows.items():
-        rated = {name: float(numbers[row]) for name, row in own.items() if name in points}
-        if len(set(rated.values())) < 2:
-            continue
-        low, high, order, first = min(rated.values()), max(rated.values()), list(rated), min(own.values())
-        respondent = Respondent(ratings={names[name]: (value - low) / (high - low) for name, value in rated.items()})
-        drawn = rng.integers(len(order), size=(10 * PAIRS_A_RATER, 2)).tolist()
-        pairs = dict.fromkeys((order[a], order[b]) for a, b in drawn if rated[order[a]] > rated[order[b]])
-        known = ["" if column.missing[first] else column.shown(first, as_number=False) for column in about.values()]
-        for number, (winner, loser) in enumerate(list(pairs)[:PAIRS_A_RATER]):
-            respondent.pairs.append(Pair(names[winner], names[loser], bent[winner] - bent[loser]))
-            for name in (winner, loser)[:: rng.choice([1, -1])]:
-                features = problem.scale.border.features(points[name].features).tolist()
-                body.append([who, number, name, int(name == winner), *features, *known])
-        people.append(respondent)
-    if not body:
-        raise InputError("there is nothing to learn: nobody rated two options differently")
-    return _Frame(choices_header(problem, about), body), Testimony(curved, people)

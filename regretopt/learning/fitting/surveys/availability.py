@@ -6,11 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from regretopt.arrays import Bools, Floats
+from regretopt.arrays import Bools
 from regretopt.errors import InputError, listing, unknown
 from regretopt.io.tables.column import TableColumn
 from regretopt.io.tables.table import DataTable
-from regretopt.learning.fitting.surveys.questions import Family, Questions, among, marks
+from regretopt.learning.fitting.surveys.questions import Family, Questions, marks
 from regretopt.model.names import fold
 
 USUAL_NAME = re.compile(r"(?:is[._ ]?)?(?:av|avl|avail|available|availability|offered)")
@@ -33,14 +33,14 @@ def with_availability(
     elif not (names := [name for name in families if fold(name) == fold(stated)][:1]):
         raise unknown("availability column", stated, families)
     for name in names:
-        offered = _on_offer(questions, families[name], "" if stated else f"; {OTHERWISE}")
+        offered = _on_offer(questions, name, "" if stated else f"; {OTHERWISE}")
         if stated is None and (offered != questions.offered).any():
             notes.append(f"which options were on offer is read from {listing(_headers(families[name]))}")
         questions = replace(questions, offered=offered)
     read = {header for name in names for header in _headers(families[name])}
     if not stated or not all(families[names[0]]):
-        for name, family in spare.items():
-            _refuse_lookalike(questions, name, family)
+        for name in spare:
+            _refuse_lookalike(questions, name)
         for name, column in table.columns.items():
             words = re.split(r"[\W_0-9]+", fold(name))
             if name not in {*used, *read} and any(map(USUAL_NAME.fullmatch, words)) and _excludes(column):
@@ -63,32 +63,24 @@ def _is_yes_or_no(column: TableColumn) -> bool:
     return len(column.cells) < 10 and not np.isnan(marks(column)[~column.missing]).any()
 
 
-def _marks(questions: Questions, family: Family, elsewhere: float) -> Floats:
-    """(Q, K)"""
-    found = np.full(questions.rows.shape, elsewhere)
-    for at, column in enumerate(family):
-        if column:
-            found[:, at] = marks(column)[questions.rows[:, at]]
-    return np.where(questions.rows >= 0, found, elsewhere)
-
-
-def _on_offer(questions: Questions, family: Family, advice: str) -> Bools:
+def _on_offer(questions: Questions, name: str, advice: str) -> Bools:
     """An option that has no column always is."""
-    found = _marks(questions, family, 1.0)
-    for at, column in enumerate(family):
-        if column and len(rows := questions.rows[np.isnan(found[:, at]), at]):
-            raise InputError(
-                f"{column.where(among(column, rows))}: availability is 1 or 0, not {column.text(rows[0])!r}{advice}"
-            )
-        if column and len(rows := questions.rows[(found[:, at] == 0) & (questions.chosen == at), at]):
-            raise InputError(f"{column.where(among(column, rows))}: the chosen option is marked unavailable{advice}")
+    found = questions.each(name, marks, 1.0)
+    if (odd := np.isnan(found)).any():
+        column, rows = questions.cells(name, odd)
+        raise InputError(
+            f"{column.where(rows)}: availability is 1 or 0, not {column.text(int(rows.argmax()))!r}{advice}"
+        )
+    if (taken := (found == 0) & questions.taken).any():
+        raise InputError(f"{questions.where(name, taken)}: the chosen option is marked unavailable{advice}")
     return questions.offered & (found == 1)
 
 
-def _refuse_lookalike(questions: Questions, name: str, family: Family) -> None:
-    if not all(_is_yes_or_no(column) for column in family if column):
+def _refuse_lookalike(questions: Questions, name: str) -> None:
+    family = questions.families[name]
+    if not all(_is_yes_or_no(column) for column in set(family) if column):
         return
-    found, sizes = _marks(questions, family, np.nan), questions.offered.sum(axis=1)
+    found, sizes = questions.each(name, marks, np.nan), questions.offered.sum(axis=1)
     for mark in (0, 1):
         left = sizes - (questions.offered & (found == mark)).sum(axis=1)
         # A column that leaves nothing to choose between is a copy of the choice.

@@ -1,6 +1,7 @@
 """A table with a row for each question, and headers such as price1, price_A or TRAIN_TT."""
 
 import re
+import shlex
 from collections.abc import Mapping
 
 import numpy as np
@@ -17,7 +18,8 @@ from regretopt.model.names import fold
 SEPARATORS = ("_", ".", " ", "-", "")
 
 
-def wide_questions(table: DataTable, names: list[str], choice: TableColumn, survey: Survey) -> Questions:
+def wide_questions(table: DataTable, survey: Survey) -> Questions:
+    names, choice = list(survey.features), table[survey.choice]
     headers = {fold(name): column for name, column in table.columns.items()}
     listed = list(survey.options) or _labels(table, names, choice)
     limits.at_most(len(listed), MOST_OPTIONS, "options in one question")
@@ -28,7 +30,8 @@ def wide_questions(table: DataTable, names: list[str], choice: TableColumn, surv
     declines = np.array([plain(label) == none for label in labels])
     families = {stem: _family(headers, stem, labels) for stem in [*_stems(table, labels), *names]}
     for name in names:
-        _refuse_partial(table, name, families[name], labels, declines.tolist(), bool(survey.options))
+        excused = (declines | (name in survey.partial)).tolist()
+        _refuse_partial(table, name, families[name], labels, excused, bool(survey.options))
     chosen = _chosen(choice, labels, len(survey.options))
     for at, label in enumerate(listed if len(names) == 1 and not survey.options else ()):
         if len(label) > 1 and not label.isdigit() and at not in chosen and (column := families[names[0]][at]):
@@ -82,7 +85,7 @@ def _family(headers: Mapping[str, TableColumn], stem: str, labels: list[str]) ->
 
 
 def _refuse_partial(
-    table: DataTable, name: str, family: Family, labels: list[str], declines: list[bool], are_listed: bool
+    table: DataTable, name: str, family: Family, labels: list[str], excused: list[bool], are_listed: bool
 ) -> None:
     if not (present := [(label, column) for label, column in zip(labels, family, strict=True) if column]):
         if fold(name) in map(fold, table.columns):
@@ -90,15 +93,15 @@ def _refuse_partial(
                 f"column {name} is the same for all of a question's options; if it is about people, use --context"
             )
         raise InputError(f"no header joins {name!r} with any of the options {listing(labels)}")
-    for label, column, is_none in zip(labels, family, declines, strict=True):
-        if not column and not is_none:
+    for label, column, is_excused in zip(labels, family, excused, strict=True):
+        if not column and not is_excused:
             other, header = present[0][0], present[0][1].name
             is_last = fold(header).startswith(fold(name)) and fold(header).endswith(fold(other))
             lacking = header[: -len(other)] + label if is_last else label + header[len(other) :]
             advice = "check --options" if are_listed else f"if {label} is no option, list them with --options"
             raise InputError(
                 f"column {lacking} is missing: option {label} has no {name}. "
-                f"Add it, with 0 where {name} does not apply; or {advice}"
+                f"If {name} does not apply to it, add --partial {name}; or {advice}"
             )
 
 
@@ -107,7 +110,7 @@ def _chosen(choice: TableColumn, labels: list[str], listed: int) -> Ints:
     choice.refuse_missing()
     variable, codes = choice.levels
     keys, values = list(map(plain, labels)), list(map(plain, variable.values))
-    ending = re.compile(rf"(?:.*?[._ ]|\D*(?=[0-9]))??({'|'.join(map(re.escape, keys))})")
+    ending = re.compile(rf"(?:.*?[._ ]|(?!-)\D*(?=[0-9]))??({'|'.join(map(re.escape, keys))})")
     places = {value: keys.index(match[1]) for value in values if (match := ending.fullmatch(value))}
     counted = {str(at + 1): at for at in range(listed)}
     if len(places) < len(values) or counted.keys() == set(keys[:listed]):
@@ -119,10 +122,19 @@ def _chosen(choice: TableColumn, labels: list[str], listed: int) -> Ints:
             advice = (
                 "list them with --options, in the order in which the choice counts them"
                 if counts
-                else f'if it means "none of these", add --none {variable.values[at]}'
+                else f'if it means "none of these", add --none {shlex.quote(str(variable.values[at]))}'
             )
+            if value == "0" and str(len(labels)) not in values and not counts:
+                advice = f"if the choice counts from 0, add 1 to it; {advice}"
             raise InputError(
                 f"{choice.where(codes == at)}: {variable.values[at]!r} names none of the options {listing(labels)}"
                 f"{', which count from 1' * bool(listed and value.isdigit())}; {advice}"
+            )
+    for at, value in enumerate(values):
+        rivals = [other for other in values if places[other] == places[value] and other != value]
+        if rivals and len(value) >= max(map(len, rivals)):  # as "Neither A nor B" is, beside "Option B"
+            raise InputError(
+                f"{choice.where(codes == at)}: {variable.values[at]!r} and {rivals[0]!r} would both mean the option "
+                f'{labels[places[value]]}. Write each option one way, and name "none of these" with --none'
             )
     return np.array([places[value] for value in values])[codes]

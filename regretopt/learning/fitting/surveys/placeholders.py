@@ -1,0 +1,183 @@
+"""Cells such as 0, -1 or 999 that only fill the place of an option that was not on offer, or of a value.
+
+Read as numbers, they bend every coefficient. They are left out if the analyst names them, and refused otherwise.
+"""
+
+import re
+import shlex
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from regretopt.arrays import Bools, Floats
+from regretopt.errors import InputError
+from regretopt.io.tables.column import TableColumn
+from regretopt.learning.fitting.surveys.availability import COINCIDENCE, EVERYTHING
+from regretopt.learning.fitting.surveys.questions import Questions, Survey, blanks, plain
+from regretopt.model.names import fold, resolve
+
+BLANK, NOTHING = "blank", "none"
+OTHERWISE = f"if the numbers are real, add --placeholder {NOTHING}"
+NINES = [sign * (10.0**digits - short) for digits in range(2, 10) for short in (1, 2) for sign in (1, -1)]
+MISSING_CODES = [-1.0, -9.0, *NINES]
+USUAL = [0.0, *MISSING_CODES, *(10.0**digits for digits in range(3, 10))]
+FAR, FAR_IF_CHOSEN = 3, 6
+"""A code that is this many times a feature's other values is not one of them."""
+SHORT_SCALE = 5
+"""A scale such as -1, 0, 1, 2 may well start below 0."""
+
+
+def without_placeholders(questions: Questions, survey: Survey) -> tuple[Questions, list[str]]:
+    """And notes."""
+    stated = [text for text in survey.placeholder if fold(text) != NOTHING]
+    are_real = len(stated) < len(survey.placeholder) or fold(survey.available or "") == EVERYTHING
+    if are_real and not stated:
+        return questions, []
+    numbers, notes = {name: questions.each(name, _numbers, np.nan) for name in survey.features}, []
+    for text in stated:
+        name, places = _named(questions, numbers, text)
+        if (taken := places & questions.taken).any():
+            raise InputError(
+                f"{questions.where(name, taken)}: the chosen option has the placeholder {text}. "
+                'If it means "none of these", name it with --none, and in a long table its column with --alternative. '
+                "If the value is sometimes real, say what was on offer in a column, with --available"
+            )
+        questions = replace(questions, offered=questions.offered & ~places)
+        notes.append(f"{places.sum():,} options with the placeholder {text} were not on offer")
+    numbers = {name: np.where(questions.described, values, np.nan) for name, values in numbers.items()}
+    if not are_real:
+        _refuse_filled_options(questions, numbers)
+        for name in survey.features:
+            if name not in survey.categorical:
+                _refuse_filled_feature(questions, name, numbers[name])
+        notes += _opt_out_notes(questions, numbers, survey)
+    return questions, notes
+
+
+def _numbers(column: TableColumn) -> Floats:
+    """For each row. NaN for blanks and text."""
+    if not column.quantities.fault:
+        return column.numbers()
+    cells = [cell if re.fullmatch(r"-?[0-9]+(\.[0-9]+)?", cell) else "nan" for cell in map(plain, column.cells)]
+    return np.array(cells, float)[column.codes]
+
+
+def _named(questions: Questions, numbers: Mapping[str, Floats], text: str) -> tuple[str, Bools]:
+    """A feature to point at, and the places that `0`, `blank` or `price=999` stands for."""
+    name, _, value = (part.strip() for part in text.rpartition("="))
+    names = [resolve("feature", name, numbers)] if name else list(numbers)
+    if fold(value) == BLANK:
+        places = np.all([questions.each(each, blanks, 1.0) for each in names], axis=0)
+        places &= np.any([questions.each(each, blanks, 0.0) for each in names], axis=0)
+    else:
+        try:
+            places = _all_are(float(value), [numbers[each] for each in names])
+        except ValueError:
+            raise InputError(
+                f"--placeholder is a number, {BLANK}, FEATURE=NUMBER, FEATURE={BLANK} or {NOTHING}, not {text!r}"
+            ) from None
+    return names[0], _less_opt_outs(questions, places & questions.described)
+
+
+def _all_are(value: float, numbers: list[Floats]) -> Bools:
+    """The places all of whose numbers are this one. Text, such as a brand, is often left as it was."""
+    table = np.array(numbers)
+    return np.asarray((table == value).any(axis=0) & ((table == value) | np.isnan(table)).all(axis=0))
+
+
+def _by_alternative(questions: Questions, places: Bools, values: Floats | None = None) -> Floats:
+    counted = None if values is None else values[places]
+    return np.bincount(questions.alternatives[places], counted, questions.alternatives.max() + 1) * 1.0
+
+
+def _less_opt_outs(questions: Questions, places: Bools) -> Bools:
+    """An alternative that is always so, and does get chosen, is an opt-out, or has no such feature."""
+    is_always = _by_alternative(questions, questions.described & ~places) == 0
+    is_real = is_always & (_by_alternative(questions, places & questions.taken) > 0)
+    return places & ~is_real[questions.alternatives]
+
+
+def _opt_out_notes(questions: Questions, numbers: Mapping[str, Floats], survey: Survey) -> list[str]:
+    """Zeros for "none of these" are honest, but tie its utility to that of an option with nothing."""
+    zeros = _all_are(0, list(numbers.values()))
+    opt_outs = zeros & ~_less_opt_outs(questions, zeros)
+    if survey.none is not None or not questions.labels or not opt_outs.any():
+        return []
+    label = questions.labels[questions.alternatives[opt_outs][0]]
+    text = f'the numbers of option {label} are always 0; if it means "none of these", add --none {shlex.quote(label)}'
+    if sum(np.array_equal(numbers[name] == 0, opt_outs) for name in survey.categorical) > 1:  # collinear levels
+        raise InputError(text)
+    return [text] * (not survey.constants)
+
+
+def _usual_among(values: Floats) -> list[float]:
+    return [value for value in USUAL if (values == value).any()]
+
+
+def _refuse_filled_options(questions: Questions, numbers: Mapping[str, Floats]) -> None:
+    guesses = np.broadcast_to(1 / np.maximum(questions.offered.sum(axis=1, keepdims=True), 2), questions.rows.shape)
+    for value in _usual_among(np.array(list(numbers.values()))):
+        alike = _all_are(value, list(numbers.values()))
+        if not (places := _less_opt_outs(questions, alike)).any():
+            continue
+        holding = [name for name, values in numbers.items() if (values[places] == value).any()]
+        if value > 0 and len(holding) == 1:  # one 99 among minutes is nothing strange
+            continue
+        is_odd = any(_is_beyond(value, numbers[n][~alike]) for n in holding)
+        is_taken = _by_alternative(questions, places & questions.taken) > 0
+        if is_odd and is_taken.any() and not questions.labels and len(holding) > 1 and places.sum(axis=1).max() > 1:
+            raise InputError(
+                f"{questions.where(holding[0], places & (places.sum(axis=1, keepdims=True) > 1))}: several options of "
+                f"one question are all {value:.0f}. If some were not on offer, add --placeholder {value:.0f}, and name "
+                f"the column that tells them from an opt-out with --alternative; {OTHERWISE}"
+            )
+        if not is_odd or is_taken.any():
+            is_unlikely = _by_alternative(questions, places, np.log1p(-guesses)) < np.log(COINCIDENCE)
+            places &= (is_unlikely & ~is_taken)[questions.alternatives]
+        if places.any():
+            name = next(name for name in holding if (numbers[name][places] == value).any())
+            raise InputError(
+                f"{questions.where(name, places)}: the option's numbers are all {value:.0f}, and it was never chosen "
+                f"then. If it was not on offer, add --placeholder {value:.0f}; {OTHERWISE}"
+            )
+
+
+def _is_beyond(value: float, others: Floats) -> bool:
+    """With only one other value, the feature is a yes or a no."""
+    known = np.unique(others[~np.isnan(others)])
+    return len(known) > 1 and not known[0] <= value <= known[-1]
+
+
+def _refuse_filled_feature(questions: Questions, name: str, values: Floats) -> None:
+    for value in _usual_among(values):
+        others = ~np.isnan(values) & (values != value)
+        if not _is_beyond(value, values[others]) or not (places := _less_opt_outs(questions, values == value)).any():
+            continue
+        if (places & questions.taken).any():
+            if value in MISSING_CODES and _is_far(value, values[others], FAR_IF_CHOSEN):
+                raise InputError(
+                    f"{questions.where(name, places)}: {value:.0f} is far from the other values, like a code for a "
+                    f"missing one, but some of these options were chosen. Mend or remove those questions; {OTHERWISE}"
+                )
+        elif _is_far(value, values[others], FAR) or _is_shunned(places, others, abs(values - value), questions.taken):
+            raise InputError(
+                f"{questions.where(name, places)}: no option whose {name} is {value:.0f} was ever chosen. "
+                f"If those were not on offer, add --placeholder {name}={value:.0f}; {OTHERWISE}"
+            )
+
+
+def _is_far(value: float, others: Floats, times: float) -> bool:
+    if not value or not len(real := others[~np.isin(others, NINES)]):
+        return False
+    is_only_negative = value < 0 <= real.min() and real.max() > SHORT_SCALE
+    return bool(is_only_negative or abs(value) >= times * np.abs(real).max())
+
+
+def _is_shunned(places: Bools, others: Bools, distances: Floats, taken: Bools) -> bool:
+    """Chance would have put a choice on these places, were they as good as the nearest quarter of the others.
+
+    Measured against guessing, a level that is only very bad would look suspect too.
+    """
+    near = others & (distances <= np.quantile(distances[others], 0.25))
+    return bool((near.sum() / (near.sum() + places.sum())) ** (near & taken).sum() < COINCIDENCE)
