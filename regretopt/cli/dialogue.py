@@ -239,7 +239,7 @@ class Dialogue:
             case "require":
                 ways_out.require(interview, phrases.rule_of(problem, rest))
             case "wish":
-                interview.wish(phrases.rule_of(problem, rest))
+                ways_out.wish(interview, phrases.rule_of(problem, rest))
             case "budget":
                 opening.set_budget(interview, rest)
             case "assume":

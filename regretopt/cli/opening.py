@@ -2,7 +2,7 @@
 
 import math
 
-from regretopt.cli import prompt, wording
+from regretopt.cli import prompt, ways_out, wording
 from regretopt.cli.console import say
 from regretopt.errors import InputError, RegretoptError, listing
 from regretopt.interview import voicing
@@ -81,4 +81,4 @@ def set_budget(interview: Interview, text: str) -> None:
     if money is None:
         raise InputError("no criterion is marked as money; use require")
     limit = _number(text, problem.unit_of(money) or "$")
-    interview.require(voicing.budget(problem, money.name, limit), replace=True)
+    ways_out.require(interview, voicing.budget(problem, money.name, limit), replace=True)

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from regretopt.errors import InputError, listing, unknown
+from regretopt.explain.labels import attribute_names, called
 from regretopt.interview.statements.requirements import Required
-from regretopt.model.catalog import Catalog
 from regretopt.model.names import fold, label
 from regretopt.model.rules import syntax
 from regretopt.problem import Problem
@@ -22,8 +22,7 @@ def criterion_named(problem: Problem, name: str) -> Criterion | None:
 
 def _names(problem: Problem) -> dict[str, str]:
     """By each folded way to say it. A true name wins over another's label."""
-    source, criteria = problem.instance.options, problem.scale.criteria
-    own = source.columns if isinstance(source, Catalog) else [*source.properties, *(v.name for v in source.variables)]
+    own, criteria = attribute_names(problem), problem.scale.criteria
     labels = {fold(text): name for name, text in problem.instance.display.labels.items() if name in own}
     labels |= {fold(criterion.title): criterion.name for criterion in criteria}
     return labels | {fold(name): name for name in [*own, *(criterion.name for criterion in criteria)]}
@@ -77,12 +76,15 @@ def rule_of(problem: Problem, text: str) -> str:
 
 def _relabelled(problem: Problem, rule: str) -> str:
     names = _names(problem)
+    if part := names.get(fold(rule)):  # a label such as "400 W" does not parse as a name
+        return _expression(problem, part)
     return _renamed(rule, lambda typed: (name := names.get(fold(typed))) and _expression(problem, name))
 
 
 def in_labels(problem: Problem, rule: str) -> str:
     """A rule with the names that people see."""
-    titles = {fold(criterion.name): criterion.title for criterion in problem.scale.criteria if not criterion.value}
+    titles = {fold(name): text for name, text in problem.instance.display.labels.items()}
+    titles |= {fold(c.name): called(problem, c.name) for c in problem.scale.criteria if not c.value}
     with suppress(InputError):  # a reason that is no rule stays as it is
         return _renamed(rule, lambda name: titles.get(fold(name)))
     return rule

@@ -4,6 +4,7 @@ from regretopt.cli import phrases, wording
 from regretopt.cli.console import print_table, say
 from regretopt.errors import listing
 from regretopt.explain.comparison import title_of
+from regretopt.explain.labels import called
 from regretopt.interview.interview import Interview
 from regretopt.interview.questions import Answer
 from regretopt.interview.reasons import Explanation
@@ -55,7 +56,7 @@ def print_recommendation(interview: Interview, shortlist: int) -> Recommendation
 def print_worst_case(interview: Interview) -> None:
     best, problem = interview.recommend(), interview.problem
     rows = [
-        [wording.called(problem, name), *(wording.weight(problem, w) for w in (low, best.expected_weights[name], high))]
+        [called(problem, name), *(wording.weight(problem, w) for w in (low, best.expected_weights[name], high))]
         for name, (low, high) in best.weight_ranges.items()
     ]
     print_table(["your weight for", "at least", "probably", "at most"], rows)
@@ -153,7 +154,7 @@ def retold(interview: Interview, said: Said) -> str:
         lead = {"requirement": "a must", "wish": "nice to have", "assumption": "about the weights"}
         return f"{phrases.in_labels(problem, said.about)} ({lead.get(said.kind, said.kind)})"
     criterion = phrases.criterion_named(problem, said.about)
-    title = criterion.title if criterion else said.about
+    title = called(problem, said.about)
     if said.value is None:
         return f"{title} does not matter"
     value = wording.amount(said.value, said.unit or (criterion.unit if criterion else None))

@@ -11,6 +11,7 @@ from regretopt.cli.plan_table import print_plans
 from regretopt.errors import listing
 from regretopt.explain.amounts import amount as amount
 from regretopt.explain.comparison import Line, compare_options, title_of
+from regretopt.explain.labels import called
 from regretopt.explain.plans import has_plans, summarise_plans
 from regretopt.model.names import fold
 from regretopt.model.options import Option
@@ -82,12 +83,6 @@ def print_list(problem: Problem, options: Sequence[Option], chances: Sequence[st
         print_table(["rank", "option", "chance it is best"], rows, justify="left")
     else:
         print_table(["option"], ([cell] for cell in cells))
-
-
-def called(problem: Problem, name: str) -> str:
-    """The label of a criterion or an attribute."""
-    titles = {criterion.name: criterion.title for criterion in problem.scale.criteria}
-    return titles.get(name) or problem.instance.display.labels.get(name, name)
 
 
 def loss(problem: Problem, value: float) -> str:

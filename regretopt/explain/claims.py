@@ -9,10 +9,12 @@ from lark import Tree
 
 from regretopt.errors import InputError
 from regretopt.explain.comparison import shown_unit
+from regretopt.explain.labels import called as called
+from regretopt.explain.labels import value_label
 from regretopt.explain.parts import parts_list
 from regretopt.model.configurations import Model, tidy
 from regretopt.model.evaluation import Evaluator
-from regretopt.model.names import fold, label
+from regretopt.model.names import label
 from regretopt.model.rules import syntax
 from regretopt.model.rules.binding import read_rule
 from regretopt.model.terms import Formula, Linear, Value, Variable, variables_in
@@ -97,11 +99,6 @@ def _number(node: syntax.Node) -> float | None:
     return None
 
 
-def called(problem: Problem, name: str) -> str:
-    own = (criterion.label for criterion in problem.scale.criteria if fold(criterion.name) == fold(name))
-    return next(own, None) or problem.instance.display.labels.get(name, name)
-
-
 def claim_of(problem: Problem, rule: str) -> Claim:
     model = problem.instance.options
     assert isinstance(model, Model)
@@ -113,7 +110,7 @@ def claim_of(problem: Problem, rule: str) -> Claim:
     parts, variable = parts_list(problem.instance), pick.variable
     title = called(problem, variable.name)
     if not variable.is_boolean:
-        text = problem.instance.display.labels.get(f"{variable.name}={label(pick.value)}", label(pick.value))
+        text = value_label(problem.instance.display, variable.name, pick.value) or label(pick.value)
         return Claim("without" if pick.is_refusal else "with", rule, text, title)
     if variable in parts.owned and not pick.at:
         return Claim("without", rule, None, title)

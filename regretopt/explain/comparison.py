@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from regretopt.explain.labels import attribute_names, heading_of, value_label
 from regretopt.explain.parts import PartGroup, parts_list
 from regretopt.explain.plans import has_plans, summarise_plans
 from regretopt.model.catalog import Catalog
-from regretopt.model.names import fold, label, resolve
+from regretopt.model.names import fold, resolve
 from regretopt.model.options import Option
 from regretopt.problem import Problem
 
@@ -34,8 +35,8 @@ class Line:
 def compare_options(problem: Problem, options: Sequence[Option], whole: bool = False) -> list[Line]:
     """`whole` adds the parts that configurations share, as someone about to order one needs."""
     source, display = problem.instance.options, problem.instance.display
-    known = source.columns if isinstance(source, Catalog) else [*source.properties, *(v.name for v in source.variables)]
-    headings = {part: heading for heading, parts in display.groups.items() for part in parts}
+    known = attribute_names(problem)
+    headings = heading_of(display)
     lines: dict[str, Line] = {}
 
     def line(name: str, title: str | None = None, unit: str | None = None, ranks: Any = None) -> Line:
@@ -43,7 +44,7 @@ def compare_options(problem: Problem, options: Sequence[Option], whole: bool = F
         differs = any(value != values[0] for value in values)
         places = [ranks(value) for value in values] if ranks and differs else []
         best = tuple(at for at, place in enumerate(places) if place == max(places))
-        called = tuple(None if value is None else display.labels.get(f"{name}={label(value)}") for value in values)
+        called = tuple(None if value is None else value_label(display, name, value) for value in values)
         return Line(name, title or display.labels.get(name, name), unit, values, differs, best, called)
 
     for criterion in problem.scale.criteria:

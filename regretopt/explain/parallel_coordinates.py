@@ -8,6 +8,7 @@ import numpy as np
 
 from regretopt.arrays import Floats
 from regretopt.explain.amounts import amount, rounded
+from regretopt.explain.labels import called
 from regretopt.model.names import fold, label
 from regretopt.problem import Problem
 from regretopt.utility.axis import Axis
@@ -51,8 +52,7 @@ def parallel_coordinates(
         if marks.get(heights[-1]) != own or 0 < heights[-1] < 1:
             colour = STYLES["recommended"]["color"]
             write(_fitted(own, 1), at, heights[-1], (8, 0), ha="left", color=colour, weight="bold", bbox=BACKING)
-        title = criterion.label or problem.instance.display.labels.get(criterion.name, criterion.name)
-        unit = problem.unit_of(criterion)
+        title, unit = called(problem, criterion.name), problem.unit_of(criterion)
         write(_fitted(f"{title} ({unit})" if unit else title, 3), at, 0, (0, -24), va="top", fontsize="medium")
     lines = {
         kind: axes.plot(heights, **STYLES[kind])[0] for kind, heights in zip(kinds, np.transpose(columns), strict=True)

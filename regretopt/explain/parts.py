@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 from weakref import WeakKeyDictionary
 
+from regretopt.explain.labels import heading_of, value_label
 from regretopt.instance import Display, Instance
 from regretopt.model.configurations import Group, Model
 from regretopt.model.names import fold, label
@@ -78,7 +79,7 @@ class PartsList:
                 groups += self._of_tree(variable)
             elif variable.values and variable not in children and variable.name not in self._hidden:
                 groups.append(self._of_variable(variable))
-        headings = {part: heading for heading, parts in display.groups.items() for part in parts}
+        headings = heading_of(display)
         places = {name: at for at, name in enumerate(headings)}
 
         def named(group: PartGroup) -> str:
@@ -103,7 +104,7 @@ class PartsList:
         name, title = variable.name, self._called(variable)
         if variable.is_boolean:
             return PartGroup(name, title, (Part(variable, 1, title),), False)
-        texts = [self.display.labels.get(f"{name}={label(value)}", label(value)) for value in variable.values]
+        texts = [value_label(self.display, name, value) or label(value) for value in variable.values]
         return PartGroup(name, title, tuple(Part(variable, at, text) for at, text in enumerate(texts)), True)
 
     def _of_tree(self, root: Variable) -> Iterator[PartGroup]:

@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from regretopt.explain.amounts import amount, rounded
+from regretopt.explain.labels import called, heading_of, value_label
 from regretopt.instance import Display
 from regretopt.model.configurations import Model
 from regretopt.model.families import families
-from regretopt.model.names import fold, label
+from regretopt.model.names import fold
 from regretopt.model.options import Option
 from regretopt.problem import Problem
 from regretopt.spaces.optimiser.space import OptimiserModel
@@ -87,7 +88,7 @@ def summarise_plans(
         for name in dict.fromkeys(name for option in options for name in option.attributes)
         if fold(name) not in criteria and (name not in unlisted or fold(name) in wanted)
     ]
-    headings = {part: heading for heading, parts in display.groups.items() for part in parts}
+    headings = heading_of(display)
     switches = {variable.name for variable in model.variables if variable.is_boolean}
     stems = {
         name: (stem, index)
@@ -106,11 +107,11 @@ def summarise_plans(
         if differing or (whole and is_used) or fold(stem) in wanted:
             line = Decision(stem, display.labels.get(stem, stem), group, len(members), len(differing), ())
             if stem in members:
-                texts = (display.labels.get(f"{stem}={label(value)}") or _text(value) for value in values[stem])
+                texts = (value_label(display, stem, value) or _text(value) for value in values[stem])
                 decisions.append(replace(line, texts=tuple(texts)))
             else:
                 describe = _chosen if switches.issuperset(members) else _amounts
-                decisions.append(describe(line, values, differing, _called(members, display)))
+                decisions.append(describe(line, values, differing, _index_labels(members, display)))
     decisions.sort(key=lambda each: (fold(each.name) not in wanted, not each.differing))
     kept, places = decisions[: MOST_DECISIONS * (1 + whole)], [None, *display.groups]
     kept.sort(key=lambda each: places.index(each.group))
@@ -119,7 +120,7 @@ def summarise_plans(
 
 def _standing(problem: Problem, criterion: Criterion, axis: Axis, options: Sequence[Option]) -> Standing:
     values = tuple(_value(problem, criterion, option) for option in options)
-    title = criterion.label or problem.instance.display.labels.get(criterion.name, criterion.name)
+    title = called(problem, criterion.name)
     unit, places = problem.unit_of(criterion), [criterion.position(value) for value in values]
     plain = Standing(criterion.name, title, values, tuple(amount(value, unit) for value in values))
     positions = [place for place in places if place is not None]
@@ -154,16 +155,16 @@ def _value(problem: Problem, criterion: Criterion, option: Option) -> Any:
     return problem.raw_values(option.id)[criterion.name] if is_known else None
 
 
-def _called(members: Mapping[str, str], display: Display) -> dict[str, str]:
+def _index_labels(members: Mapping[str, str], display: Display) -> dict[str, str]:
     return {name: display.labels.get(name) or (f"({at})" if "," in at else at) for name, at in members.items()}
 
 
-def _chosen(line: Decision, values: Values, differing: list[str], called: Mapping[str, str]) -> Decision:
+def _chosen(line: Decision, values: Values, differing: list[str], labels: Mapping[str, str]) -> Decision:
     """Which switches are on; or those of them that differ; or else how many."""
     options = range(len(next(iter(values.values()))))
 
     def listed(names: Collection[str]) -> tuple[str, ...] | None:
-        chosen = [[called[name] for name in names if values[name][at]] for at in options]
+        chosen = [[labels[name] for name in names if values[name][at]] for at in options]
         return tuple(", ".join(own) for own in chosen) if max(map(len, chosen)) <= MOST_CHOSEN else None
 
     if texts := listed(values):
@@ -175,13 +176,13 @@ def _chosen(line: Decision, values: Values, differing: list[str], called: Mappin
     return replace(line, texts=tuple(counts), note=_difference(line))
 
 
-def _amounts(line: Decision, values: Values, differing: list[str], called: Mapping[str, str]) -> Decision:
+def _amounts(line: Decision, values: Values, differing: list[str], labels: Mapping[str, str]) -> Decision:
     """The few that are in use, or that differ; or else how many are in use."""
     options = range(len(next(iter(values.values()))))
     used = [name for name, own in values.items() if not all(map(_is_nothing, own))]
     for names, note in ((used, ""), (differing, _difference(line))):
         if 0 < len(names) <= MOST_AMOUNTS:
-            texts = (", ".join(f"{called[name]}: {_text(values[name][at])}" for name in names) for at in options)
+            texts = (", ".join(f"{labels[name]}: {_text(values[name][at])}" for name in names) for at in options)
             return replace(line, texts=tuple(texts), note=note)
     counts = (sum(not _is_nothing(own[at]) for own in values.values()) for at in options)
     out_of = "" if differing else f" of {line.size:,}"
