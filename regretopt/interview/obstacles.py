@@ -4,12 +4,11 @@ from collections.abc import Iterable, Sequence
 
 from regretopt.deadline import Deadline
 from regretopt.errors import OutOfTimeError
+from regretopt.explain.corrections import smallest_corrections
 from regretopt.interview.offer import Offer
 from regretopt.interview.statements.requirements import Required
 from regretopt.interview.statements.statement import Statement
-from regretopt.model.conflicts import minimal_conflict
 from regretopt.problem import Problem
-from regretopt.solvers.hitting_set import smallest_hitting_set
 
 
 def obstacles(
@@ -30,16 +29,14 @@ def obstacles(
 
 
 def _fewest_to_drop(offer: Offer, said: Sequence[Statement], deadline: Deadline) -> list[Statement]:
-    """They must meet every conflict, so conflicts are collected until what meets them all is enough."""
+    """Later statements are tried first, so where dropping one is enough, it is the latest such."""
+    latest_first = said[::-1]
 
     def leaves_options(kept: list[int]) -> bool:
         if deadline.expired:
             raise OutOfTimeError("there was not enough time to find what is in the way")
-        return not offer.after([*offer.statements, *(said[at] for at in kept)], deadline).space.is_empty(deadline)
+        statements = [*offer.statements, *(latest_first[at] for at in sorted(kept, reverse=True))]
+        return not offer.after(statements, deadline).space.is_empty(deadline)
 
-    conflicts: list[list[int]] = []
-    dropped: list[int] = []
-    while not leaves_options(kept := [at for at in range(len(said)) if at not in dropped]):
-        conflicts.append(minimal_conflict(kept, leaves_options))
-        dropped = smallest_hitting_set(conflicts, len(said))
-    return [said[at] for at in sorted(dropped)]
+    dropped = next(smallest_corrections(len(said), leaves_options, [], deadline))
+    return [latest_first[at] for at in sorted(dropped, reverse=True)]
