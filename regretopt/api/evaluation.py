@@ -74,14 +74,13 @@ def evaluate(
     """
     if isinstance(options, str | Option):
         options = [options]
-    problem.require_criteria()
     ids = list(dict.fromkeys(option.id if isinstance(option, Option) else str(option) for option in options))
     limits.within("the number of options", len(ids), 1, limits.SET_SIZE)
     expects = any(given is not None for given in (scenarios, samples, prior))
     settings, problem = SolveSettings(
         k=len(ids),
         objective="eus" if expects else "regret",
-        solver=problem.solver if solver is None else solver,
+        solver=solver,
         time_limit=time_limit,
         threads=threads,
         seed=seed,
@@ -90,7 +89,7 @@ def evaluate(
         prior=prior,
         response=response,
         export_mips=export_mips,
-    ).with_prior(problem)
+    ).applied_to(problem)
     points = distinct(map(problem.point, ids))
     deadline, loss, expected = Deadline(settings.time_limit), problem.scale.border.loss, {}
     search = regret_search(problem, settings, deadline)

@@ -15,7 +15,6 @@ from regretopt.regret.masters.mip import master_program
 from regretopt.regret.minimax import minimax
 from regretopt.regret.search import RegretSearch
 from regretopt.search.pool import Pool
-from regretopt.solvers.solver import Solver
 from regretopt.spaces.base import stack
 from regretopt.utility.polytope import WeightSet
 
@@ -56,22 +55,21 @@ def export(
     one_of("model", model, get_args(ExportedModel))
     one_of("format", format, FORMATS)
     objective = "eus" if model == "scenario" else "regret"
-    settings = SolveSettings(
+    settings, problem = SolveSettings(
         k,
         objective,
         "mip",
+        solver="highs",
         time_limit=time_limit,
         samples=samples,
         scenarios=scenarios,
         prior=prior,
         response=response,
         seed=seed,
-    )
-    settings, problem = settings.with_prior(problem)
-    problem.require_criteria()
+    ).applied_to(problem)
     deadline, polytope = Deadline(time_limit), problem.weights
     bayes = bayes_search(problem, settings, deadline) if model == "scenario" else None
-    space = bayes.pool.space if bayes else problem.mip_space(Solver())
+    space = bayes.pool.space if bayes else settings.space(problem)
     assert space.formulation is not None
     encoding = space.formulation.encoding(whole=model == "adversary")
     built: Any

@@ -51,9 +51,9 @@ def load(
 
     Args:
         source: An instance file, "example:NAME", a dict of the same shape, a model file, a data frame or a Pyomo model.
+            With no criteria, a model's objectives are the criteria.
         optimise: In place of a source, a function that gets a coefficient for each criterion, maximises that sum, and
             returns the option's attributes as a dict.
-            With no criteria, a model's objectives are the criteria.
         space: "listed", "compiled" or "mip"; by default, the first of those that fits.
         memory_mb: What a listed or compiled space may take.
         solver: For the MIPs that fix the scale, and for later calls that name no other.

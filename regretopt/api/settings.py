@@ -9,7 +9,7 @@ from regretopt import limits
 from regretopt.bayes.priors import open_prior
 from regretopt.deadline import Deadline
 from regretopt.errors import InputError, one_of
-from regretopt.problem import Problem
+from regretopt.problem import DEFAULT_SOLVER, Problem
 from regretopt.solvers.journal import Journal
 from regretopt.solvers.solver import AnySolver, Solver, solver_for_run
 from regretopt.spaces.base import Signs
@@ -32,7 +32,8 @@ class SolveSettings:
     k: int = 1
     objective: str = "regret"
     method: str = "exact"
-    solver: AnySolver = "highs"
+    solver: AnySolver | None = None
+    """None for the problem's own."""
     time_limit: float | None = None
     gap: float = 0.0
     threads: int | None = None
@@ -43,13 +44,6 @@ class SolveSettings:
     prior: Any = None
     response: str = "noiseless"
     export_mips: Any = None
-
-    def with_prior(self, problem: Problem) -> tuple["SolveSettings", Problem]:
-        """Reads the prior once, and puts the problem on its scale."""
-        if not self.is_bayesian or self.scenarios is not None:
-            return self, problem
-        prior, problem = open_prior(self.prior, problem)
-        return replace(self, prior=prior), problem
 
     def __post_init__(self) -> None:
         limits.whole("k", self.k, 1, limits.SET_SIZE)
@@ -72,13 +66,23 @@ class SolveSettings:
             raise InputError("samples, scenarios, prior, response and exhaustive need the objective eus or epu")
         _ = self.back_end  # a solver that is missing is refused even where no MIP turns out to be needed
 
+    def applied_to(self, problem: Problem) -> tuple["SolveSettings", Problem]:
+        """Fills in the problem's solver and reads the prior, on whose scale the problem is returned."""
+        problem.require_criteria()
+        settings = replace(self, solver=problem.solver) if self.solver is None else self
+        if not self.is_bayesian or self.scenarios is not None:
+            return settings, problem
+        prior, problem = open_prior(self.prior, problem)
+        return replace(settings, prior=prior), problem
+
     @property
     def is_bayesian(self) -> bool:
         return self.objective in ("eus", "epu")
 
     @cached_property
     def back_end(self) -> Solver:
-        return solver_for_run(self.solver, self.threads, Journal(Path(self.export_mips) if self.export_mips else None))
+        journal = Journal(Path(self.export_mips) if self.export_mips else None)
+        return solver_for_run(DEFAULT_SOLVER if self.solver is None else self.solver, self.threads, journal)
 
     def space(self, problem: Problem, signs: Signs | None = None) -> ScoredSpace:
         """The problem's options in the form that the method asks for."""

@@ -67,7 +67,7 @@ def solve(
         k=k,
         objective=objective,
         method=method,
-        solver=problem.solver if solver is None else solver,
+        solver=solver,
         time_limit=time_limit,
         gap=gap,
         threads=threads,
@@ -78,8 +78,7 @@ def solve(
         prior=prior,
         response=response,
         export_mips=export_mips,
-    ).with_prior(problem)
-    problem.require_criteria()
+    ).applied_to(problem)
     started, deadline = time.perf_counter(), Deadline(settings.time_limit)
     with deadline.catching_interrupt():
         result = (solve_bayes if settings.is_bayesian else solve_regret)(problem, settings, deadline, moved)

@@ -33,7 +33,6 @@ def evaluate(
     result = evaluation.evaluate(
         problem,
         _ids_in(saved) if saved else ids or [],
-        solver=solver,
         time_limit=time_limit,
         samples=samples,
         scenarios=scenarios,

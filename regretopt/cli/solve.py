@@ -46,7 +46,6 @@ def solve(
             k,
             objective=cast("Objective", objective),
             method=cast("Method", method),
-            solver=solver,
             time_limit=time_limit,
             gap=gap,
             threads=threads,
