@@ -38,7 +38,7 @@ def ask(
 ) -> None:
     """Answer a few questions and get a recommendation."""
     from regretopt import limits
-    from regretopt.cli.dialogue import Dialogue
+    from regretopt.cli.terminal.dialogue import Dialogue
     from regretopt.interview.interview import Interview
     from regretopt.io.charts import check_plot_path
 

@@ -6,7 +6,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 from regretopt.cli import flags
-from regretopt.cli.console import executing, print_json, print_table, say
+from regretopt.cli.console import print_json, print_table, say
+from regretopt.cli.progress import executing
 
 
 def bench(

@@ -10,7 +10,7 @@ def check(
 ) -> None:
     """Validate an instance, count its options and show each criterion's scale."""
     from regretopt.api import checking
-    from regretopt.cli.wording import amount
+    from regretopt.explain.amounts import amount
 
     problem = open_problem(file, show_notes=False, solver=solver)
     report = checking.check(problem, time_limit)

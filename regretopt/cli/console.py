@@ -6,10 +6,7 @@ import io
 import json
 import re
 import sys
-import threading
-import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,7 +14,6 @@ from rich.console import Console
 from rich.text import Text
 
 if TYPE_CHECKING:
-    from regretopt.bench.executor import Executor
     from regretopt.problem import Problem
 
 CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -76,40 +72,3 @@ def open_problem(file: Path, show_notes: bool = True, solver: str | None = None)
     for text in problem.notes if show_notes else ():
         note(f"note: {text}")
     return problem
-
-
-@contextmanager
-def bounds_log() -> Iterator[Callable[[float, float], None]]:
-    """Logs the latest bounds to standard error, at most once a second, so a quick solve stays silent."""
-    started, done, latest = time.perf_counter(), threading.Event(), list[tuple[float, float]]()
-
-    def watch() -> None:
-        shown = None
-        while not done.wait(1):
-            if latest and latest[0] != shown:
-                lower, upper = shown = latest[0]
-                seconds = time.perf_counter() - started
-                note(f"{seconds:7.1f} s   lower {lower:<12.6g} upper {upper:<12.6g} gap {upper - lower:.3g}")
-
-    def update(lower: float, upper: float) -> None:
-        latest[:] = [(lower, upper)]
-
-    threading.Thread(target=watch, daemon=True).start()
-    try:
-        yield update
-    finally:
-        done.set()
-
-
-@contextmanager
-def executing(what: str, workers: int | None, scheduler: str | None) -> Iterator[Executor]:
-    """With a progress bar."""
-    from rich.progress import MofNCompleteColumn, Progress
-
-    from regretopt.bench.executor import Executor
-
-    errors = console(stderr=True)
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    with Progress(*columns, console=errors, transient=True, disable=not errors.is_terminal) as bar:
-        task = bar.add_task(what, total=None)
-        yield Executor(workers, scheduler, lambda done, total: bar.update(task, completed=done, total=total))

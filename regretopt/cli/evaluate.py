@@ -26,6 +26,7 @@ def evaluate(
     """Judge a given set, as a recommendation and as a question."""
     from regretopt.api import evaluation
     from regretopt.cli import wording
+    from regretopt.cli.witness import explain_witness
 
     if bool(ids) == bool(saved):
         raise InputError("give the set either by --id or by --set")
@@ -57,7 +58,7 @@ def evaluate(
     wording.explain_scale(problem)
     if result.witness.regret > 1e-9 * problem.scale.unit:
         say()
-        wording.explain_witness(problem, result.witness)
+        explain_witness(problem, result.witness)
 
 
 def _ids_in(path: Path) -> list[str]:

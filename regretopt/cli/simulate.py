@@ -6,12 +6,11 @@ from typing import TYPE_CHECKING, Annotated, Literal, cast
 from typer import Option
 
 from regretopt.cli import flags
-from regretopt.cli.console import executing, open_problem, print_json, print_table, say
+from regretopt.cli.console import open_problem, print_json, print_table, say
+from regretopt.cli.progress import executing
 
 if TYPE_CHECKING:
     from regretopt.interview.strategies import StrategyName
-
-Shape = Literal["curved", "straight"] | None
 
 NAMES = {
     "loss": "true loss",
@@ -67,9 +66,9 @@ def simulate(
             int(users) if users.removeprefix("-").isdecimal() else users,
             response,
             seed,
-            values=cast(Shape, values),
+            values=cast('Literal["curved", "diminishing", "straight"] | None', values),
             openers=openers,
-            shape=cast(Shape, shape),
+            shape=cast('Literal["curved", "straight"] | None', shape),
             assumed_response=assume,
             executor=executor,
             max_questions=questions,

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Annotated, cast
 from typer import Option
 
 from regretopt.cli import flags
-from regretopt.cli.console import bounds_log, open_problem, print_json, say
+from regretopt.cli.console import open_problem, print_json, say
+from regretopt.cli.progress import bounds_log
 
 if TYPE_CHECKING:
     from regretopt.api.settings import Method, Objective, Start
@@ -66,8 +67,14 @@ def solve(
         _print_regret(problem, result)
 
 
+def _is_proven(problem: Problem, result: Result) -> bool:
+    """A result within a wider --gap is optimal too."""
+    return result.status == "optimal" and result.upper - result.lower <= 1e-6 * problem.scale.unit
+
+
 def _print_regret(problem: Problem, result: Result) -> None:
     from regretopt.cli import wording
+    from regretopt.cli.witness import explain_witness
 
     size = len(result.options)
     say(f"{problem.name}: the safest {'option' if size == 1 else f'{size} options'}", "bold")
@@ -78,7 +85,7 @@ def _print_regret(problem: Problem, result: Result) -> None:
     in_money = f", or {wording.money(problem, result.money)}" if result.money else ""
     bound = wording.loss(problem, result.value)
     say(f"Whatever your {wording.unknowns(problem)}, {taking} loses at most {bound}{in_money}.")
-    if result.status == "optimal" and result.upper - result.lower <= 1e-6 * problem.scale.unit:
+    if _is_proven(problem, result):
         say(f"No other choice of {size} can promise less (proven in {result.seconds['solve']:.2g} s).")
     else:
         ending = ENDINGS.get(result.status, "Within the gap")
@@ -88,7 +95,7 @@ def _print_regret(problem: Problem, result: Result) -> None:
         say("That promises nothing: people differ too much. Try regretopt ask, a larger --k, or --objective eus.")
     if result.witness and result.witness.regret > 1e-9 * problem.scale.unit:
         say()
-        wording.explain_witness(problem, result.witness)
+        explain_witness(problem, result.witness)
 
 
 def _print_expected(problem: Problem, result: Result, sample: SampleNote) -> None:
@@ -99,7 +106,7 @@ def _print_expected(problem: Problem, result: Result, sample: SampleNote) -> Non
     wording.print_options(problem, result.options)
     taken = "what is recommended after this question" if result.objective == "epu" else "what people pick"
     say(f"Over a sample of {sample.size:,} weight vectors, {taken} has a mean utility of {result.value:.6g}.")
-    if result.status == "optimal" and result.upper - result.lower <= 1e-6 * problem.scale.unit:
+    if _is_proven(problem, result):
         say(f"No other choice does better on that sample (proven in {result.seconds['solve']:.2g} s).")
     else:
         say(f"{ENDINGS.get(result.status, 'Within the gap')}: on that sample, no choice exceeds {result.upper:.6g}.")

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated, cast
 from typer import Argument, Context, Option, Typer
 
 from regretopt.cli import flags
-from regretopt.cli.console import executing, note, print_csv, print_json, print_table, say
+from regretopt.cli.console import note, print_csv, print_json, print_table, say
+from regretopt.cli.progress import executing
 
 if TYPE_CHECKING:
     from regretopt.learning.experiments.study import StudyModel

@@ -6,7 +6,7 @@ import pytest
 import small_pc
 
 import regretopt
-from regretopt.cli import ways_out
+from regretopt.cli.terminal import ways_out
 from regretopt.explain.comparison import compare_options
 from regretopt.explain.parts import parts_list
 

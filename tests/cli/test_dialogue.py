@@ -5,8 +5,9 @@ import json
 import pytest
 
 import regretopt
-from regretopt.cli import phrases, prompt, wording
-from regretopt.cli.dialogue import Dialogue
+from regretopt.cli import wording
+from regretopt.cli.terminal import phrases, prompt
+from regretopt.cli.terminal.dialogue import Dialogue
 
 ROWS = """id,model,cost,ram,inches,maker,disk,grade,ports
 1,Air,900,8,13,Apple,128GB SSD,good,2

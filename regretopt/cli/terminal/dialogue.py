@@ -5,9 +5,12 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Literal, TypeVar
 
-from regretopt.cli import lookup, opening, phrases, prompt, reports, ways_out, wording
+from regretopt.cli import wording
 from regretopt.cli.console import say
+from regretopt.cli.terminal import findings, lookup, opening, phrases, prompt, retelling, ways_out
+from regretopt.cli.terminal.commands import choice_in, command_in, help_text
 from regretopt.errors import ExtensionError, InputError, RegretoptError, listing
+from regretopt.explain.amounts import amount
 from regretopt.interview.interview import Interview
 from regretopt.interview.questions import Answer, Question
 from regretopt.interview.recommendation import Recommendation
@@ -16,42 +19,6 @@ from regretopt.model.options import Option
 
 Result = TypeVar("Result")
 
-HELP = """\
-Answer
-  1, 2, ...          the option that you prefer
-  t, tie             they are about equally good
-  n, none            never offer these again
-  s, skip            ask something else
-Say what you want
-  budget AMOUNT      the most that you will pay
-  require WHAT       a must, such as: require {number} <= {amount}
-  wish WHAT          a favourite, an ideal value, or nice to have
-  enough NAME VALUE  better than this is worth nothing
-  ignore NAME        it does not matter to you
-  more NAME          or less: show a similar option, as in less {number} than 1
-  consider OPTION    show this one next: words of its name, or #ID
-  openers            ask me outright for my budget and favourites
-  assume RULE        about weights, such as: assume {first} >= {last}
-Look
-  b, best            the recommendation so far
-  why                why it wins; or why not OPTION
-  ranking            the ten best, with their chances
-  worst              what is known of your weights, and the worst case
-  possible NAME      the values that are still on offer
-Change your mind
-  said               all that you have said; then take back N
-  change N           answer question N again
-  u, undo            take back your last step
-  q, quit            stop here"""
-
-WORDS = {"t": "tie", "n": "none", "s": "skip", "u": "undo", "b": "best", "q": "quit", "?": "help", "h": "help"}
-WORDS |= {"explain": "why", "rank": "ranking", "fewer": "less"}
-PHRASES = {
-    r"why not\b(.*)": r"why \1",
-    r"take back\b(.*)": r"retract \1",
-    r"what i said": "said",
-    r"(.+) (?:doesn['\u2019]?t|does not) matter": r"ignore \1",
-}
 PURPOSES = {
     "requested": "Here is what you asked to see.",
     "again": "A second look: your earlier answer to this does not fit the others well.",
@@ -99,7 +66,7 @@ class Dialogue:
         say()
         if reason := self.interview.stop_reason:
             say(STOP_REASONS[reason])
-        return self._patiently(lambda: reports.print_recommendation(self.interview, shortlist))
+        return self._patiently(lambda: findings.print_recommendation(self.interview, shortlist))
 
     def _patiently(self, step: Callable[[], Result]) -> Result:
         """When the user's optimiser fails, a person at the terminal can try again with all their answers."""
@@ -110,7 +77,7 @@ class Dialogue:
                 if not prompt.is_terminal():
                     raise
                 say(str(error), "red")
-                if _command(prompt.read("Press Enter to try again, or type quit. "))[0] == "quit":
+                if command_in(prompt.read("Press Enter to try again, or type quit. "))[0] == "quit":
                     raise
 
     def _goes_on(self, best: Recommendation) -> bool:
@@ -164,27 +131,27 @@ class Dialogue:
                 say(str(error), "red")
         self._save()
         self._point_out_conflict()
-        self._patiently(lambda: reports.print_progress(self.interview))
+        self._patiently(lambda: findings.print_progress(self.interview))
         if not self._scale_is_explained:
             wording.explain_scale(self.problem)
             self._scale_is_explained = True
 
     def _show(self, question: Question) -> None:
-        also = [*reports.wished_names(self.interview), *self._critiqued]
+        also = [*findings.wished_names(self.interview), *self._critiqued]
         wording.print_options(self.problem, question.options, numbered=True, also=also)
 
     def _obey(self, line: str, question: Question | None, shown: Sequence[Option]) -> bool:
         """Whether the line moved the interview on."""
-        word, rest = _command(line)
+        word, rest = command_in(line)
         if self._inform(word, rest, shown if question else ()):
             return False
         before = self.interview.statements
         if self._hear(word, rest, shown):
             for said in self.interview.statements:
                 if said not in before and said.kind != "answer":
-                    say(f"Noted: {reports.retold(self.interview, said)}", "green")
+                    say(f"Noted: {retelling.retold(self.interview, said)}", "green")
         elif question:
-            self.interview.tell(question, _choice(line, question))
+            self.interview.tell(question, choice_in(line, question))
         else:
             raise InputError("press Enter to finish, or type ? for help")
         return True
@@ -194,35 +161,28 @@ class Dialogue:
         interview = self.interview
         match word:
             case "possible":
-                say(listing(map(wording.amount, interview.possible(phrases.name_of(self.problem, rest))), 40))
+                say(listing(map(amount, interview.possible(phrases.name_of(self.problem, rest))), 40))
             case "best":
-                reports.print_recommendation(interview, 1)
+                findings.print_recommendation(interview, 1)
             case "why":
                 rival = lookup.option_meant(interview, rest, shown) if rest else None
                 why = interview.explain(rival)
                 if rival and rival.id == why.option.id:
                     say("That is the one that is recommended.")
-                reports.print_explanation(interview, why)
+                findings.print_explanation(interview, why)
             case "ranking":
                 if not re.fullmatch("[0-9]{0,6}", rest):
                     raise InputError("type ranking, or ranking and how many")
-                reports.print_ranking(interview, int(rest or 10))
+                findings.print_ranking(interview, int(rest or 10))
             case "worst":
-                reports.print_worst_case(interview)
+                findings.print_worst_case(interview)
             case "said":
-                reports.print_statements(interview)
+                retelling.print_statements(interview)
             case "help" | "":
-                say(self._help())
+                say(help_text(self.problem))
             case _:
                 return False
         return True
-
-    def _help(self) -> str:
-        scale = self.problem.scale
-        numbers = [(c, a) for c, a in zip(scale.criteria, scale.axes, strict=True) if not (c.order or a.levels)]
-        name, amount = (numbers[0][0].title, (numbers[0][1].low + numbers[0][1].high) / 2) if numbers else ("price", 50)
-        first, last = (scale.criteria[at].name for at in (0, -1))
-        return HELP.format(first=first, last=last, number=name, amount=f"{float(f'{amount:.1g}'):g}")
 
     def _hear(self, word: str, rest: str, shown: Sequence[Option]) -> bool:
         """Whether it was something said, other than an answer to the question."""
@@ -231,9 +191,9 @@ class Dialogue:
             case "quit":
                 raise EOFError
             case "undo":
-                before = {said: reports.retold(interview, said) for said in interview.statements}
+                before = {said: retelling.retold(interview, said) for said in interview.statements}
                 undone = interview.undo()
-                say(f"Undone: {before.get(undone) or reports.retold_step(undone)}", "green")
+                say(f"Undone: {before.get(undone) or retelling.retold_step(undone)}", "green")
             case "require" | "wish" if not rest:
                 raise InputError(f"type {word} and what you want: a value that you have seen, or a name and a value")
             case "require":
@@ -278,9 +238,9 @@ class Dialogue:
         self._critiqued.append(name)
 
     def _take_back(self, number: str) -> None:
-        if (said := reports.numbered_statements(self.interview).get(number)) is None:
+        if (said := retelling.numbered_statements(self.interview).get(number)) is None:
             raise InputError("type said for a numbered list, and then take back and one of its numbers")
-        words = reports.retold(self.interview, said)
+        words = retelling.retold(self.interview, said)
         self.interview.retract(said)
         say(f"Taken back: {words}", "green")
 
@@ -291,22 +251,5 @@ class Dialogue:
         question, choice = answers[number].question, answers[number].choice
         self._show(question)
         line = prompt.read(f"You said {choice + 1 if isinstance(choice, int) else choice}. And now? ")
-        if line and _choice(line, question) != choice:
-            self.interview.revise(question, _choice(line, question))
-
-
-def _command(line: str) -> tuple[str, str]:
-    for phrase, command in PHRASES.items():
-        if found := re.fullmatch(phrase, line, re.IGNORECASE):
-            line = found.expand(command)
-            break
-    word, _, rest = line.partition(" ")
-    return WORDS.get(word.lower(), word.lower()), rest.strip()
-
-
-def _choice(line: str, question: Question) -> int | str:
-    word = WORDS.get(line.lower(), line.lower())
-    numbers = {str(at + 1): at for at in range(len(question.options))}
-    if word not in (*numbers, "tie", "none", "skip"):
-        raise InputError(f"type a number from 1 to {len(numbers)}, or ? for help")
-    return numbers.get(word, word)
+        if line and choice_in(line, question) != choice:
+            self.interview.revise(question, choice_in(line, question))

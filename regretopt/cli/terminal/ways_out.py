@@ -1,6 +1,6 @@
 """A refused requirement or wish on a model, in the options' own labels, with the changes that would allow it."""
 
-from regretopt.cli.phrases import in_labels
+from regretopt.cli.terminal.phrases import in_labels
 from regretopt.errors import InfeasibleError, InputError
 from regretopt.explain.amounts import amount
 from regretopt.explain.claims import Claim, claim_of

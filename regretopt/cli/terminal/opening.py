@@ -2,9 +2,10 @@
 
 import math
 
-from regretopt.cli import prompt, ways_out, wording
 from regretopt.cli.console import say
+from regretopt.cli.terminal import prompt, ways_out
 from regretopt.errors import InputError, RegretoptError, listing
+from regretopt.explain.amounts import amount
 from regretopt.interview import voicing
 from regretopt.interview.interview import Interview
 from regretopt.interview.openers import Opener
@@ -45,7 +46,7 @@ def _put(opener: Opener) -> str:
     if opener.range is None:
         say(f"{opener.label}: {listing(opener.choices, LEVELS_SHOWN)}.")
         return prompt.read('Your favourite ("any" if it does not matter, Enter to skip): ')
-    low, high = (wording.amount(end, opener.unit) for end in opener.range)
+    low, high = (amount(end, opener.unit) for end in opener.range)
     if opener.kind == "budget":
         return prompt.read(f"{opener.label} runs from {low} to {high}. Your budget, or Enter for none: ")
     say(f"{opener.label} runs from {low} to {high}.")
@@ -69,7 +70,7 @@ def _settle(interview: Interview, opener: Opener, line: str) -> None:
 def _number(text: str, unit: str, opener: Opener | None = None) -> float:
     typed = read_quantities([text], DecimalHints(), unit)
     if typed.fault or math.isnan(typed.values[0]):
-        example = wording.amount(opener.choices[len(opener.choices) // 2]) if opener and opener.choices else 1500
+        example = amount(opener.choices[len(opener.choices) // 2]) if opener and opener.choices else 1500
         raise InputError(f"{text!r} is not an amount; type only digits, such as {example}")
     return float(typed.values[0])
 

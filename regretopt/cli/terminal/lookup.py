@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from regretopt.cli import wording
-from regretopt.cli.phrases import criterion_named
+from regretopt.cli.terminal.phrases import criterion_named
 from regretopt.errors import InputError
 from regretopt.explain.comparison import title_of
 from regretopt.interview.interview import Interview
