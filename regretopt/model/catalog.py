@@ -104,19 +104,3 @@ class Catalog(Names):
 
     def row_of(self, option_id: str) -> int | None:
         return self._rows.get(option_id)
-
-    def ids_now(self, shown: Option) -> list[str]:
-        """Of an option that was shown before the file may have changed. A row number says nothing then."""
-        if not self.ids_are_positions:
-            return [shown.id]
-        same = {name: value for name, value in shown.attributes.items() if name in self.columns}
-
-        def matches(row: int) -> bool:
-            return same.items() <= self.option(row).attributes.items()
-
-        if (row := self.row_of(shown.id)) is not None and matches(row):
-            return [shown.id]
-        hopeful = np.ones(len(self), bool)
-        for name in self.measured & {name for name, value in same.items() if isinstance(value, int | float)}:
-            hopeful &= self.columns[name].numbers() == same[name]
-        return [self.ids[row] for row in np.flatnonzero(hopeful).tolist() if matches(row)]

@@ -32,6 +32,13 @@ class CellFault(NamedTuple):
     cause: str
 
 
+class Levels(NamedTuple):
+    variable: Variable
+    """Its values are the distinct levels, each in its commonest spelling."""
+    indices: Ints
+    """Every row's level."""
+
+
 @dataclass(frozen=True)
 class ColumnNumbers:
     values: Floats
@@ -148,8 +155,7 @@ class CatalogColumn(ABC):
         return found.values[self.codes]
 
     @cached_property
-    def levels(self) -> tuple[Variable, Ints]:
-        """The distinct levels, each in its commonest spelling, and every row's level."""
+    def levels(self) -> Levels:
         uses = np.bincount(self.codes, minlength=len(self.cells)).tolist()
         spellings: dict[str, Counter[str]] = {}
         keys = [fold(cell) for cell in self.cells]
@@ -157,7 +163,7 @@ class CatalogColumn(ABC):
             spellings.setdefault(key, Counter())[cell_text(cell)] += count
         index = {key: at for at, key in enumerate(spellings)}
         variable = Variable(self.name, tuple(counts.most_common(1)[0][0] for counts in spellings.values()))
-        return variable, np.array([index[key] for key in keys], np.int32)[self.codes]
+        return Levels(variable, np.array([index[key] for key in keys], np.int32)[self.codes])
 
     def shown(self, row: int, as_number: bool) -> Value | None:
         if self.borrowed is not None and self.borrowed[row]:

@@ -3,7 +3,7 @@
 import re
 from fractions import Fraction
 
-from regretopt.model.vocabulary import AMBIGUOUS, DIMENSIONS, plain, sizes_of
+from regretopt.model.unit_vocabulary import AMBIGUOUS, DIMENSIONS, plain, sizes_of
 
 SIGNS = {
     "$": "USD",

@@ -8,6 +8,7 @@ import numpy as np
 from regretopt.arrays import Bools
 from regretopt.errors import InputError
 from regretopt.io.drafts.draft import Guess
+from regretopt.io.drafts.labels import free_name
 from regretopt.io.drafts.levels import ordered_guess, taste_guess
 from regretopt.io.drafts.numbers import numeric_guess
 from regretopt.io.drafts.vocabulary import PROCESSORS
@@ -16,7 +17,6 @@ from regretopt.io.instances.schema import ColumnSection
 from regretopt.io.tables.column import TableColumn
 from regretopt.io.tables.table import DataTable
 from regretopt.model.column import cell_text
-from regretopt.model.names import fold
 
 COMMON_SHARE, NEARLY_ALL, ROWS_A_BRAND = 0.6, 0.9, 5
 AMOUNT = r"\d+(?:[.,]\d+)* ?"
@@ -88,17 +88,12 @@ def brand_guess(title: TableColumn, table: DataTable) -> Guess | None:
     """The first word of the titles, where a few such words cover many rows."""
     keys = {"from": title.name, "pattern": r"^\S+"}
     column = _derived(table, "Brand", keys, is_numeric=False)
-    if column is None or not 2 < len(column.levels[0].values) <= len(title.cells) / ROWS_A_BRAND:
+    if column is None or not 2 < column.level_count <= len(title.cells) / ROWS_A_BRAND:
         return None
     if guess := taste_guess(column):
         guess.column = keys
         guess.doubts.append(f"the first word of {title.name} is taken for the brand")
     return guess
-
-
-def free_name(name: str, table: DataTable) -> str:
-    taken = set(map(fold, table.columns))
-    return next(free for free in (name, *(f"{name} {n + 2}" for n in range(len(taken)))) if fold(free) not in taken)
 
 
 def _holds(column: TableColumn, amount: Amount) -> Bools:
@@ -124,5 +119,4 @@ def _derived(table: DataTable, name: str, keys: dict[str, Any], is_numeric: bool
         column = with_derived(table, {name: ColumnSection.model_validate(keys)})[name]
     except InputError:
         return None
-    is_varied = len(column.levels[0].values) > 1 + column.missing.any()
-    return column if is_varied and not (is_numeric and column.quantities.fault) else None
+    return column if column.is_varied and not (is_numeric and column.quantities.fault) else None

@@ -1,8 +1,7 @@
 """What a draft shows besides its criteria, once those are chosen."""
 
-from regretopt.io.drafts.amounts import free_name
 from regretopt.io.drafts.draft import Draft
-from regretopt.io.drafts.labels import label_and_unit
+from regretopt.io.drafts.labels import free_name, label_and_unit
 from regretopt.io.drafts.privacy import FOR_CUSTOMERS
 from regretopt.io.drafts.roles import adds_to
 from regretopt.io.tables.column import TableColumn

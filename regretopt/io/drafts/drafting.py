@@ -5,9 +5,10 @@ from dataclasses import replace
 from typing import Any
 
 from regretopt.io.drafts import roles
-from regretopt.io.drafts.amounts import amount_guesses, brand_guess, free_name
+from regretopt.io.drafts.amounts import amount_guesses, brand_guess
 from regretopt.io.drafts.display import finish_display
 from regretopt.io.drafts.draft import Draft, Guess
+from regretopt.io.drafts.labels import free_name
 from regretopt.io.drafts.levels import ordered_guess, taste_guess
 from regretopt.io.drafts.numbers import measures_something, numeric_guess, without_odd_cells
 from regretopt.io.drafts.prices import is_money, price_guess
@@ -78,7 +79,7 @@ def _guesses(table: DataTable, tastes: Mapping[str, str], whole: DataTable, note
     guesses, codes, texts = [price] if price else [], [], []
     for column in table.columns.values():
         direction = table.directions.get(column.name)
-        if (price and column.name == price.name) or len(column.levels[0].values) <= 1 + column.missing.any():
+        if (price and column.name == price.name) or not column.is_varied:
             continue
         if column.name in tastes:
             guesses += _labelled(taste_guess(column), tastes[column.name])

@@ -3,8 +3,8 @@
 import numpy as np
 
 from regretopt.io.drafts import vocabulary as known
+from regretopt.io.drafts.describing import describe
 from regretopt.io.drafts.draft import Guess
-from regretopt.io.drafts.numbers import describe
 from regretopt.io.tables.column import TableColumn
 from regretopt.io.tables.column_names import PRICE, spoken
 from regretopt.model.names import fold
@@ -34,7 +34,7 @@ def ordered_guess(column: TableColumn, direction: str | None) -> Guess | None:
 
 def taste_guess(column: TableColumn) -> Guess | None:
     """A level that no two rows share says no more than the row's name."""
-    name, count = spoken(column.name), len(np.unique(column.levels[1][~column.missing]))
+    name, count = spoken(column.name), len(np.unique(column.levels.indices[~column.missing]))
     is_brand = bool(known.BRAND.fullmatch(name))
     if not 1 < count <= (MOST_BRANDS if is_brand else MOST_TASTES) or count == (~column.missing).sum():
         return None

@@ -1,13 +1,11 @@
 """A column of numbers as a criterion, despite a few odd cells."""
 
 import re
-from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
+from regretopt.io.drafts.describing import describe
 from regretopt.io.drafts.draft import Guess
-from regretopt.io.drafts.labels import label_and_unit
 from regretopt.io.drafts.vocabulary import MAIN, TASTE, UNKNOWN, concern_of
 from regretopt.io.tables.cells import looks_numeric
 from regretopt.io.tables.column import TableColumn
@@ -33,8 +31,7 @@ def without_odd_cells(column: TableColumn) -> TableColumn:
     odd = [cell for cell, gap in zip(column.cells, column.gaps, strict=True) if not gap and not looks_numeric(cell)]
     if not 0 < len(odd) <= MOST_ODD_CELLS:
         return column
-    gaps = [cell for cell, gap in zip(column.cells, column.gaps, strict=True) if gap]
-    cleaned = replace(column, missing_words=tuple(filter(None, map(cell_text, [*odd, *gaps]))))
+    cleaned = column.also_missing(odd)
     return column if cleaned.missing.all() else cleaned
 
 
@@ -51,20 +48,3 @@ def numeric_guess(column: TableColumn, direction: str | None = None) -> Guess:
         guess.doubts.append(f"{column.name}: the name gives no direction, so each person may have an ideal")
     describe(guess, column, "drop" if guess.keys["prefer"] == "ideal" else "worst")
     return guess
-
-
-def describe(guess: Guess, column: TableColumn, missing: str) -> None:
-    """Adds the label, the unit, and what gaps and odd cells mean."""
-    label, unit = label_and_unit(column.name)
-    display: dict[str, Any] = {"label": label} if label != column.name else {}
-    guess.keys |= display | ({"unit": unit} if unit and not column.number_unit and "order" not in guess.keys else {})
-    if column.has_mixed_units and column.number_unit and guess.keys.get("prefer", "any") != "any":
-        guess.column["unit"] = column.number_unit
-    if column.missing_words:
-        guess.column["missing_words"] = list(column.missing_words)
-    if column.missing.any():
-        guess.keys["missing"] = missing
-        texts = dict.fromkeys(cell_text(column.cells[code]) for code in np.unique(column.codes[column.missing]))
-        what = ", ".join(repr(text[:40]) if text else "no value" for text in texts)
-        outcome = {"drop": "dropped", "worst": "counted as the worst"}.get(missing, f"counted as {missing!r}")
-        guess.doubts.append(f"{column.where(column.missing)}: {what}; {outcome}")

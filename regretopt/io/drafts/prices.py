@@ -1,20 +1,18 @@
 """Finds the selling price among the columns of money."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from regretopt.errors import InputError
+from regretopt.io.drafts.describing import describe
 from regretopt.io.drafts.draft import Guess
 from regretopt.io.drafts.labels import label_and_unit
-from regretopt.io.drafts.numbers import describe, without_odd_cells
+from regretopt.io.drafts.numbers import without_odd_cells
 from regretopt.io.drafts.privacy import RUNNING_COST
 from regretopt.io.drafts.vocabulary import CODE, PRICE_RANK
 from regretopt.io.tables.cells import looks_numeric
 from regretopt.io.tables.column import TableColumn
 from regretopt.io.tables.column_names import PRICE, SELLING_PRICE, spoken, words
 from regretopt.io.tables.table import DataTable
-from regretopt.model.column import cell_text
 from regretopt.model.units import currency_of
 
 ASKED_NOW = words("sales?|selling|current|final|special|discounted|offer|our|now|gross|incl")
@@ -59,8 +57,7 @@ def _without_placeholders(column: TableColumn) -> TableColumn:
     negative = np.unique(column.codes[values < 0])
     if len(negative) != 1 or not (values > 0).any():
         return column
-    gaps = [cell for cell, gap in zip(column.cells, column.gaps, strict=True) if gap]
-    return replace(column, missing_words=tuple(filter(None, map(cell_text, [column.cells[negative[0]], *gaps]))))
+    return column.also_missing([column.cells[negative[0]]])
 
 
 def _doubt_as_price(column: TableColumn) -> tuple[int, ...]:

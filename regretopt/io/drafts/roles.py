@@ -54,7 +54,7 @@ def id_column(table: DataTable, title: TableColumn | None) -> str | None:
 
 
 def is_unique(column: TableColumn) -> bool:
-    return len(column.levels[0].values) == len(column.codes) and not column.unknown.any()
+    return column.level_count == len(column.codes) and not column.unknown.any()
 
 
 def title_parts(title: TableColumn, table: DataTable) -> list[str]:

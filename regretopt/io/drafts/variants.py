@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from regretopt.io.drafts.amounts import free_name
+from regretopt.io.drafts.labels import free_name
 from regretopt.io.drafts.roles import is_unique
 from regretopt.io.instances.variant_rows import empty_rows, first_rows, with_carried
 from regretopt.io.tables.column_names import spoken, words
@@ -71,7 +71,7 @@ def variants_of(table: DataTable) -> Variants | None:
     tastes = {named["vendor"]: "Brand"} if "vendor" in named else {}
     for option in options:
         heading = named.get(spoken(option).replace("value", "name"))
-        if heading and len(table[heading].levels[0].values) == 1:
+        if heading and table[heading].level_count == 1:
             tastes[option] = table[heading].text(0)
     catalog = {"product": handle, "carry": carry or None, "id": key or None, "title": full_name}
     bookkeeping = [title, *(name for said, name in named.items() if BOOKKEEPING.search(said))]

@@ -1,19 +1,21 @@
 """Builds an instance from the data of an instance file."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from regretopt import limits
 from regretopt.errors import InputError, located
-from regretopt.instance import Instance
+from regretopt.instance import Display, Instance
 from regretopt.io.instances import schema
 from regretopt.io.instances.attributes import attribute_model
 from regretopt.io.instances.catalog import build_catalog, display_of, layout_of, read_catalog_table
 from regretopt.io.instances.directions import criteria_directions
 from regretopt.io.instances.model_display import model_display
-from regretopt.io.models.model_files import read_model, with_properties
-from regretopt.io.tables.table import DataTable, Layout, frame_table, read_table
+from regretopt.io.models.model_files import read_model
+from regretopt.io.models.property_table import with_properties
+from regretopt.io.tables.table import Layout, frame_table, read_table
 from regretopt.model.catalog import Catalog
 from regretopt.model.configurations import Model
 from regretopt.model.names import fold
@@ -24,40 +26,42 @@ from regretopt.utility.criteria import Criterion
 
 
 def build_instance(
-    data: object, folder: Path, default_name: str, given: DataTable | Model | None = None, frame: object = None
+    data: object, folder: Path, default_name: str, model: Model | None = None, frame: object = None
 ) -> Instance:
-    """`given`, or a data `frame`, stands in for the file that the data would name."""
+    """A `model` or a data `frame` stands in for the file that the data would name."""
     spec = schema.validate(data)
     limits.at_most(len(spec.criteria), limits.CRITERIA, "criteria")
     options: Catalog | Model
-    by_payoff = spec.weights.ranges == "payoff"
+    relative, by_payoff = spec.weights.scale == "relative", spec.weights.ranges == "payoff"
     if spec.catalog is not None:
-        if frame is not None:
-            given = frame_table(frame, layout_of(spec.catalog))
-        elif not isinstance(given, DataTable):
-            given = read_catalog_table(_path(folder, "catalog", spec.catalog.file), spec, spec.catalog)
-        criteria = _criteria(spec, criteria_directions(given, spec))
-        options = build_catalog(given, spec, spec.catalog, criteria)
-        display = display_of(options, spec.catalog)
-        for criterion in criteria:
-            if criterion.value is None:
-                with located(f"criteria.{criterion.name}"):
-                    options.refuse_gaps(criterion.name)
+        options, criteria, display = _catalog(spec, spec.catalog, folder, frame)
     else:
-        if spec.model is not None:
-            options = _model(spec.model, folder, given if isinstance(given, Model) else None)
-        else:
-            options = attribute_model(spec.attributes or {})
-        if options.senses and not spec.criteria and spec.weights.scale == "relative":
+        options = attribute_model(spec.attributes or {}) if spec.model is None else _model(spec.model, folder, model)
+        if options.senses and not spec.criteria and relative:
             spec = spec.model_copy(update={"criteria": _objectives(options)})
             by_payoff = spec.weights.ranges != "observed"
         criteria = _criteria(spec, options.senses)
         display = model_display(options, spec.model or spec.display or schema.DisplaySection())
-    units = {c.name: c.unit for c in criteria if c.unit and not c.value and isinstance(options, Model)}
-    rules = tuple(read_rule(text, options, units=units) for text in spec.rules)
-    relative = spec.weights.scale == "relative"
     kind = PayoffInstance if by_payoff else Instance
-    return kind(spec.name or default_name, options, rules, criteria, relative, tuple(spec.weights.known), display)
+    instance = kind(spec.name or default_name, options, (), criteria, relative, tuple(spec.weights.known), display)
+    return replace(instance, rules=tuple(read_rule(text, options, units=instance.stated_units) for text in spec.rules))
+
+
+def _catalog(
+    spec: schema.InstanceFile, section: schema.CatalogSection, folder: Path, frame: object
+) -> tuple[Catalog, tuple[Criterion, ...], Display]:
+    if frame is None:
+        table = read_catalog_table(_path(folder, "catalog", section.file), spec, section)
+    else:
+        table = frame_table(frame, layout_of(section))
+    criteria = _criteria(spec, criteria_directions(table, spec))
+    catalog = build_catalog(table, spec, section, criteria)
+    display = display_of(catalog, section)
+    for criterion in criteria:
+        if criterion.value is None:
+            with located(f"criteria.{criterion.name}"):
+                catalog.refuse_gaps(criterion.name)
+    return catalog, criteria, display
 
 
 def _objectives(model: Model) -> dict[str, schema.CriterionSection]:

@@ -22,7 +22,7 @@ def with_carried(table: DataTable, product: str, names: Iterable[str]) -> DataTa
 
 def first_rows(product: TableColumn) -> Ints:
     """For each row, the first of its product. A row that names no product is its own."""
-    _, first, level = np.unique(product.levels[1], return_index=True, return_inverse=True)
+    _, first, level = np.unique(product.levels.indices, return_index=True, return_inverse=True)
     return np.where(empty_rows(product), np.arange(len(level)), first[level])
 
 

@@ -9,8 +9,8 @@ import numpy as np
 from regretopt.arrays import Floats
 from regretopt.io.tables.cells import UnreadableCell
 from regretopt.model.column import ColumnNumbers, FaultKind
+from regretopt.model.unit_vocabulary import sizes_of
 from regretopt.model.units import MULTIPLES, clash, conversion, converted, currency_of
-from regretopt.model.vocabulary import sizes_of
 
 
 def in_one_unit(values: Floats, units: Mapping[int, str], stated: str | None, leniently: bool) -> ColumnNumbers:

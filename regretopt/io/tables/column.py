@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from regretopt.errors import InputError
 from regretopt.io.tables.cell_numbers import read_quantities
 from regretopt.io.tables.cells import error_cause, is_error, is_missing, looks_numeric
 from regretopt.io.tables.decimal_marks import DecimalHints
-from regretopt.model.column import CatalogColumn, Cell, ColumnNumbers
+from regretopt.model.column import CatalogColumn, Cell, ColumnNumbers, cell_text
 from regretopt.model.names import fold
 from regretopt.model.terms import Value
 from regretopt.model.units import ambiguity, conversion, is_unit
@@ -57,7 +58,7 @@ class TableColumn(CatalogColumn):
     def readable_quantities(self) -> ColumnNumbers:
         if not self.quantities.fault:
             return self.quantities
-        is_numeric = np.array([looks_numeric(cell) for cell in self.cells])[self.codes[~self.unknown]]
+        is_numeric = self._look_numeric(~self.unknown)
         return self._read(leniently=True) if 2 * is_numeric.sum() >= len(is_numeric) else self.quantities
 
     def _read(self, leniently: bool) -> ColumnNumbers:
@@ -79,7 +80,24 @@ class TableColumn(CatalogColumn):
 
     @property
     def is_mostly_numbers(self) -> bool:
-        return bool(np.array([looks_numeric(cell) for cell in self.cells])[self.codes[~self.missing]].mean() > 0.8)
+        return bool(self._look_numeric(~self.missing).mean() > 0.8)
+
+    def _look_numeric(self, rows: Bools) -> Bools:
+        return np.array([looks_numeric(cell) for cell in self.cells])[self.codes[rows]]
+
+    @property
+    def level_count(self) -> int:
+        """A gap counts as a level."""
+        return len(self.levels.variable.values)
+
+    @property
+    def is_varied(self) -> bool:
+        return bool(self.level_count > 1 + self.missing.any())
+
+    def also_missing(self, cells: Sequence[Cell]) -> TableColumn:
+        """With these cells taken for gaps too."""
+        gaps = compress(self.cells, self.gaps)
+        return replace(self, missing_words=tuple(filter(None, map(cell_text, [*cells, *gaps]))))
 
 
 def _plain_number(cell: Cell) -> float | None:

@@ -6,7 +6,7 @@ from itertools import compress
 from regretopt.errors import InputError
 from regretopt.io.tables.cells import looks_numeric
 from regretopt.io.tables.grids import Rows, filled
-from regretopt.io.tables.legends import is_like_legend
+from regretopt.io.tables.legend_words import is_like_legend
 from regretopt.model.column import Cell
 from regretopt.model.names import fold
 

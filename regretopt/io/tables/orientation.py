@@ -10,7 +10,7 @@ from regretopt.errors import InputError
 from regretopt.io.tables.cells import is_missing, looks_numeric
 from regretopt.io.tables.column_names import LESS, MORE, PRICE, spoken
 from regretopt.io.tables.grids import Rows, filled
-from regretopt.io.tables.legends import LABELS
+from regretopt.io.tables.legend_words import LABELS
 from regretopt.model.column import Cell, cell_text
 from regretopt.model.names import fold
 

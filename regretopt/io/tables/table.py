@@ -18,7 +18,8 @@ from regretopt.io.tables.delimited import SEPARATOR_ADVICE, SEPARATORS, text_gri
 from regretopt.io.tables.footers import drop_footers, is_total_row
 from regretopt.io.tables.grids import Grid, Rows, filled, frame_grid
 from regretopt.io.tables.headers import HEADER_SEARCH, body_rows, header_row, legends_above, matches
-from regretopt.io.tables.legends import LABELS, is_like_legend, take_legends
+from regretopt.io.tables.legend_words import LABELS, is_like_legend
+from regretopt.io.tables.legends import take_legends
 from regretopt.io.tables.number_formats import Measure, Written
 from regretopt.io.tables.orientation import has_options_as_columns, swapped
 from regretopt.model.column import Cell, cell_text

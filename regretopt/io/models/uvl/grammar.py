@@ -91,7 +91,6 @@ def parse_uvl(text: str) -> Node:
         # What follows a comment that opens its line keeps that line's indentation.
         return " " + "\n" * found[0].count("\n") if before.strip() else ("\n" + before) * found[0].count("\n")
 
-    text = re.sub(r"\r\n?", "\n", text)
     try:
         with _PARSING:
             return _parser().parse(COMMENT.sub(blank, text) + "\n")

@@ -80,7 +80,7 @@ class _File:
             raise InputError("this file imports itself")
         self.outline, self.path, self.prefix, self.importers = outline, path, prefix, (*importers, path.resolve())
         text = read_text(path)
-        self.lines, self.sections = text.splitlines(), parse_uvl(text).children
+        self.lines, self.sections = text.split("\n"), parse_uvl(text).children
         self.imports: dict[str, tuple[Path, int]] = {}
         self.used: set[str] = set()
         for line in self._within("imports"):

@@ -9,6 +9,8 @@ from regretopt.errors import InputError
 from regretopt.io.tables.grids import Place
 from regretopt.io.tables.number_formats import Measure
 
+LAST_ROW, LAST_COLUMN = 1_048_576, 16_384
+
 
 @dataclass
 class Markup:

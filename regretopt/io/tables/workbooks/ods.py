@@ -6,9 +6,7 @@ from zipfile import ZipFile
 from regretopt import limits
 from regretopt.io.tables.grids import Place
 from regretopt.io.tables.number_formats import Measure, measure_of
-from regretopt.io.tables.workbooks.markup import Markup, scan
-
-LAST_ROW, LAST_COLUMN = 1_048_576, 16_384
+from regretopt.io.tables.workbooks.markup import LAST_COLUMN, LAST_ROW, Markup, scan
 
 
 def ods_markups(archive: ZipFile) -> dict[str, Markup]:

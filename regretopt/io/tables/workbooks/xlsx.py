@@ -8,14 +8,13 @@ from zipfile import ZipFile
 
 from regretopt import limits
 from regretopt.io.tables.number_formats import Measure, measure_of
-from regretopt.io.tables.workbooks.markup import Markup, scan
+from regretopt.io.tables.workbooks.markup import LAST_COLUMN, Markup, scan
 
 SHEET_SIZE = re.compile(rb'<dimension ref="[A-Z]+[0-9]+:([A-Z]{1,3})([0-9]{1,9})"')
 BUILT_IN = {"9": "0%", "10": "0.00%"}
 """The built-in currency formats follow the reader's locale, so they name no currency."""
 TRUE = ("1", "true")
 HIDDEN_OR_FORMULA = re.compile(rb"""hidden=["'][1t]|[<:]f[ >/]""")
-LAST_COLUMN = 16_384
 
 
 def refuse_vast_sheets(archive: ZipFile) -> None:
