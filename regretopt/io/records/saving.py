@@ -1,6 +1,7 @@
 """Versioned JSON records: written whole or not at all, and checked when read."""
 
 import os
+import shutil
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -17,14 +18,19 @@ Record = TypeVar("Record", bound=BaseModel)
 
 @contextmanager
 def writing(path: Path) -> Iterator[Path]:
-    """A temporary path that replaces `path` once it is complete and on disk."""
+    """A temporary path that replaces `path` once it is complete and on disk. Its permissions are kept."""
     try:
-        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".regretopt-") as folder:
+        if path.exists() and not (path.is_file() or path.is_dir()):
+            raise InputError(f"{path}: cannot be written: it is a device or a pipe; name a file")
+        target = Path(os.path.realpath(path))  # a link may lead to another file system, which no rename can cross
+        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".regretopt-") as folder:
             draft = Path(folder, path.name)
             yield draft
             with draft.open("r+b") as written:
                 os.fsync(written.fileno())
-            draft.replace(path.resolve())
+            if target.is_file():
+                shutil.copymode(target, draft)
+            draft.replace(target)
     except OSError as error:
         raise InputError(f"{path}: cannot be written: {error.strerror}") from None
 
