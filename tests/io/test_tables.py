@@ -83,6 +83,13 @@ def test_other_alphabets(load, word, encoding):
     assert values(load(f"name,x\n{word},1\nB,2\n".encode(encoding), {"x": {}}), "name")[0] == word
 
 
+def test_a_pound_sign_under_the_wrong_code_page_is_refused_with_the_cause(load):
+    content = "name,x\nA,£5\nB,£7\n".encode("cp1252")
+    with pytest.raises(InputError, match=r"row 2: 'Ł5' is not a number; .* name its encoding"):
+        load(content, {"x": {}}, {"encoding": "cp1250"})
+    assert values(load(content, {"x": {}}, {"encoding": "cp1252"}), "x") == [5, 7]
+
+
 def test_a_late_accent_in_a_long_file(load):
     text = "name,x\n" + "".join(f"item {at},{at}\n" for at in range(30_000)) + "Café,1\n"
     for encoding in ("utf-8", "cp1252"):

@@ -64,8 +64,16 @@ def _typed_numbers(cells: dict[int, Cell], leniently: bool) -> dict[int, TypedNu
         elif not leniently:
             if is_error(cell):
                 raise UnreadableCell(at, FaultKind.SPREADSHEET_ERROR, error_cause(cell))
-            raise UnreadableCell(at, FaultKind.NOT_A_NUMBER, f"{cell[:60]!r} is not a number")
+            raise UnreadableCell(at, FaultKind.NOT_A_NUMBER, _not_a_number(cell))
     return typed
+
+
+def _not_a_number(cell: str) -> str:
+    """One byte is £ in one code page and Ł in another, and a table of numbers has no words that tell which."""
+    rest = cell.encode("ascii", "ignore").decode()
+    has_odd_sign = len(rest) == len(cell) - 1 and typed_number(rest) is not None
+    advice = '; if the file shows another sign, save it as UTF-8 or name its encoding, such as encoding = "cp1252"'
+    return f"{cell[:60]!r} is not a number{advice if has_odd_sign else ''}"
 
 
 def _exclude_huge(values: Floats, cells: Sequence[Cell], leniently: bool) -> None:
