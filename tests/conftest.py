@@ -1,4 +1,5 @@
 import contextlib
+import gc
 import io
 import os
 import subprocess
@@ -9,6 +10,7 @@ from pathlib import Path
 import pytest
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+gc.set_threshold(20_000)  # at the default of 700, collections take a sixth of the time
 
 LONG = ("tests/test_manual.py", "tests/bench/", "tests/learning/")
 
@@ -16,6 +18,10 @@ LONG = ("tests/test_manual.py", "tests/bench/", "tests/learning/")
 def pytest_collection_modifyitems(items):
     """Long tests go first, so that no worker is left alone with one at the end."""
     items.sort(key=lambda item: not item.nodeid.startswith(LONG))
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or every full collection would walk all that the tests import
 
 
 @pytest.fixture(scope="session")
@@ -53,9 +59,12 @@ def run(tmp_path):
     return run
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture
 def postgres():
-    """Makes empty databases on the server that REGRETOPT_TEST_POSTGRES names, and drops them afterwards."""
+    """Makes empty databases on the server that REGRETOPT_TEST_POSTGRES names.
+
+    They are dropped after each test: a drop forces a checkpoint, which writes every other new database to disk.
+    """
     if "REGRETOPT_TEST_POSTGRES" not in os.environ:
         pytest.skip("needs PostgreSQL: set REGRETOPT_TEST_POSTGRES to a URL")
     import psycopg
