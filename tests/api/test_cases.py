@@ -10,10 +10,9 @@ from pathlib import Path
 import pytest
 from typer.testing import CliRunner
 
-from regretopt.api import loading
-from regretopt.cli import app
+from regretopt.cli import app, sources
 
-load_once = lru_cache(maxsize=2)(loading.load)
+load_once = lru_cache(maxsize=2)(sources.load)
 
 
 def expected():
@@ -28,7 +27,7 @@ def expected():
 @lru_cache
 def answer_to(*words):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(loading, "load", load_once)
+        patch.setattr(sources, "load", load_once)
         return json.loads(CliRunner().invoke(app, [*words, "--json"], catch_exceptions=False).stdout)
 
 
