@@ -15,6 +15,7 @@ import numpy as np
 from regretopt.arrays import Floats
 from regretopt.committee.seats import Seat
 from regretopt.deadline import Deadline
+from regretopt.interview.appeal import AppealingPool
 from regretopt.search.pool import Pool
 from regretopt.solvers.formulations.encoding import Encoding
 from regretopt.solvers.lp import DenseLp, with_level
@@ -30,7 +31,11 @@ MIXES = 30
 class Compromise:
     def __init__(self, space: ScoredSpace, signs: Signs, seats: Sequence[Seat], deadline: Deadline) -> None:
         self._space, self._seats = space, seats
-        self._pool = pool = Pool(space, signs, deadline.share(0.3))
+        pool = Pool(space, signs, deadline.share(0.3))
+        for step in (seat.step for seat in seats):
+            if step.belief.appeal:
+                pool = AppealingPool(pool, step.belief.appeal, step.problem)
+        self._pool = pool
         for at, seat in enumerate(seats):
             pool.add(seat.scout(deadline.share(1 / (len(seats) - at + 1))))
         self._means, self._ideals = map(np.array, zip(*(seat.expectation() for seat in seats), strict=True))
@@ -63,7 +68,7 @@ class Compromise:
 
     def _expected(self, features: Floats) -> Floats:
         """The greatest expected loss of any member. The others' losses only break its ties."""
-        losses = self._ideals - features @ self._means.T
+        losses = self._ideals - features @ self._means.T - np.transpose([seat.appeal(features) for seat in self._seats])
         return losses.max(axis=1) + PROOF_SLACK * losses.sum(axis=1)
 
     @property

@@ -19,6 +19,7 @@ from regretopt.interview.interview import Interview
 from regretopt.interview.statements.answers import Reply
 from regretopt.keywords import checked_keywords
 from regretopt.model.options import Option
+from regretopt.problem import Problem
 from regretopt.results import Status, is_closed, status_of
 from regretopt.spaces.base import distinct
 from regretopt.tolerances import OPEN_GAP
@@ -147,8 +148,13 @@ def _on_one_problem(interviews: Mapping[str, Interview]) -> dict[str, Interview]
         own = interview.problem
         if own.instance is problem.instance:
             members[name] = interview
-        elif (own.name, own.scale) == (problem.name, problem.scale):
+        elif _terms(own) == _terms(problem):
             members[name] = Interview.from_dict(interview.to_dict(), problem)
         else:
             raise InputError(f"{name} and {first} were asked about different problems; load one for both interviews")
     return members
+
+
+def _terms(problem: Problem) -> tuple[object, ...]:
+    """Under other rules or known lines, a bound would not be about what the member was asked."""
+    return problem.name, problem.scale, problem.instance.known, [rule.name for rule in problem.instance.rules]

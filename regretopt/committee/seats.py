@@ -9,6 +9,7 @@ import numpy as np
 from regretopt.arrays import Floats, Ints
 from regretopt.bayes.search import BayesSearch
 from regretopt.deadline import Deadline
+from regretopt.interview.appeal import AppealingPool, AppealingSample
 from regretopt.interview.estimates import Estimates
 from regretopt.interview.offer import Offer
 from regretopt.interview.step import Step
@@ -31,10 +32,12 @@ class Seat:
 
     def scout(self, deadline: Deadline) -> list[Point]:
         """Stocks the member's pool, and returns what that found where options are not listed."""
-        self._pool = Pool(self.space, self.step.problem.signs, deadline.share(0.3))
-        self._shortfalls = BayesSearch(
-            self._pool, self.step.belief.posterior.sample, deadline=deadline, prove=False
-        ).scout()
+        problem, appeal, posterior = self.step.problem, self.step.belief.appeal, self.step.belief.posterior
+        self._pool, self._sample = Pool(self.space, problem.signs, deadline.share(0.3)), posterior.sample
+        if appeal and posterior.leanings is not None:
+            self._pool = AppealingPool(self._pool, appeal, problem)
+            self._sample = AppealingSample.of(self._sample, posterior.leanings, self._pool)
+        self._shortfalls = BayesSearch(self._pool, self._sample, deadline=deadline, prove=False).scout()
         if self._pool.complete:
             return []
         return self._joint.adopted(self.space, [self._pool.point(at) for at in range(len(self._pool.features))])
@@ -49,13 +52,19 @@ class Seat:
         return own
 
     def _estimates(self) -> Estimates:
-        return Estimates(self._pool, self.step.belief.posterior.sample, self.step.problem.scale, self._shortfalls)
+        return Estimates(self._pool, self._sample, self.step.problem.scale, self._shortfalls)
 
     def expectation(self) -> tuple[Floats, float]:
-        """Weights and a utility: an option's expected loss is how far it falls short of that under them."""
+        """Weights and a utility: an option's expected loss is how far it falls short of that, but for its `appeal`."""
         estimates, some = self._estimates(), self._pool.point(0)
-        mean = estimates.sample.mean
-        return self.lifted(mean), self._rate * float(estimates.expected_loss([some]) + mean @ some.features)
+        return self.lifted(self._sample.mean), self._rate * (estimates.expected_loss([some]) + estimates.utility(some))
+
+    def appeal(self, features: Floats) -> Floats:
+        """What the member is expected to see in these options beyond their criteria."""
+        if not isinstance(self._sample, AppealingSample):
+            return np.zeros(len(features))
+        leanings = self._sample.chances @ self._sample.leanings
+        return self._rate * self._sample.pool.appeal_of(features[:, self._places]) @ leanings
 
     @property
     def uncertainty(self) -> float:

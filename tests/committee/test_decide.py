@@ -2,7 +2,9 @@ import itertools
 import json
 
 import numpy as np
+import pyomo.environ as pyo
 import pytest
+from samples import catalog
 from scipy.optimize import linprog
 
 import regretopt
@@ -153,6 +155,34 @@ def test_the_best_guess_has_the_least_expected_loss(headphones):
     assert decision.best_guess_loss == pytest.approx(greatest.min(), abs=1e-3)
 
 
+def test_estimates_count_the_appeal_that_a_prior_learned():
+    columns = {"id": ["p", "q", "r", "cult"], "a": [10, 0, 7, 6], "b": [0, 10, 7, 6]}
+    problem = catalog(columns, {"a": {}, "b": {}}, catalog={"id": "id"})
+    appeal = {"options": [("cult", "")], "rows": [[0.25, 0.05]]}
+    prior = {"kind": "learned", "parts": [{"share": 1, "prior": {"kind": "default"}}], "appeal": appeal}
+    ann = Interview(problem, prior=prior, shape="straight")
+    decision, own = decide({"Ann": ann}), ann.recommend()
+    assert (decision.option.id, decision.max_regret) == ("r", pytest.approx(0.3))
+    assert decision.best_guess == own.option == decision.members["Ann"].favourite
+    assert (own.option.id, decision.best_guess_loss) == ("cult", pytest.approx(own.expected_loss))
+    assert decision.members["Ann"].expected_loss == pytest.approx(ann.ranking()[1].expected_loss, abs=0.01)
+
+
+def test_a_none_rules_out_what_it_did_on_that_members_own_scale():
+    def line(top):
+        model = pyo.ConcreteModel()
+        model.x, model.y = pyo.Var(bounds=(0, 10)), pyo.Var(bounds=(0, 10))
+        model.limit = pyo.Constraint(expr=model.x + model.y <= 10)
+        return regretopt.load(model, criteria={name: {"range": [0, top]} for name in "xy"})
+
+    problem, bo = line(10), Interview(line(40), shape="straight", time_budget=None)
+    bo.tell(bo.ask(), "none")
+    members = {"Ann": Interview(problem, shape="straight"), "Bo": Interview.from_dict(bo.to_dict(), problem)}
+    members["Ann"].assume("x >= 0.8")
+    members["Bo"].assume("x >= 0.8")
+    assert members["Bo"].is_on_offer(decide(members).option)
+
+
 def test_tied_bounds_are_broken_by_expected_loss_and_the_silent_member_is_asked_next():
     # Each is the worst on something, so every worst case is the whole scale.
     rows = {"p": (0, 0, 0), "q": (9, 9, 0), "fair": (1, 8, 0), "r": (9, 0, 9)}
@@ -199,7 +229,11 @@ def test_members_must_share_a_problem(headphones):
     ann = Interview(headphones)
     again = decide({"Ann": ann, "Bo": Interview(regretopt.load("example:headphones"))})
     assert again.option == decide({"Ann": ann, "Bo": Interview(headphones)}).option
+    free, bound = (
+        catalog({"a": [0, 1], "b": [1, 0]}, {"a": {}, "b": {}}, weights={"known": k}) for k in ([], ["a >= b"])
+    )
     for wrong, message in itertools.chain(
+        [({"Ann": Interview(bound), "Bo": Interview(free)}, "different problems")],
         [({"Ann": ann, "Bo": Interview(configurator(1, "listed"))}, "Bo and Ann were asked about different problems")],
         [({}, "by name"), ([ann], "by name"), ({"Ann": "ann.json"}, "a name with an Interview")],
     ):
