@@ -3,9 +3,7 @@
 from dataclasses import dataclass
 
 from regretopt.errors import InputError
-from regretopt.interview.history import History
 from regretopt.interview.interview import Interview
-from regretopt.interview.offer import Offer
 from regretopt.model.catalog import Catalog
 from regretopt.model.names import fold
 from regretopt.service.bodies import Search
@@ -29,8 +27,7 @@ def search(front: Storefront, interview: Interview, query: Search) -> Matches:
     catalog = front.problem.instance.options
     if not isinstance(catalog, Catalog):
         raise InputError("configurations have no titles to search; ask for a completion")
-    offer = Offer.whole(interview.problem).after(History.of(interview.events).statements.values())
-    on_offer, titles = set(offer.space.rows.tolist()), front.folded_titles
+    on_offer, titles = set(interview._step.offer.space.rows.tolist()), front.folded_titles
     rows = list(range(len(catalog))) if query.excluded else sorted(on_offer)
     for word in set(fold(query.q).split()):
         rows = [row for row in rows if word in titles[row]]
