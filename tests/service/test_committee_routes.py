@@ -1,3 +1,4 @@
+import threading
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
@@ -8,14 +9,15 @@ from fastapi.testclient import TestClient
 
 import regretopt
 from regretopt.service.app import create_app
-from regretopt.service.committees import stored
+from regretopt.service.committees import deliberations, meetings, stored
 from regretopt.service.storage import COMMITTEES, INTERVIEWS, Storage
 
 PROBLEM = regretopt.load("example:headphones")
 
 
 @pytest.fixture
-def client(database):
+def client(database, monkeypatch):
+    monkeypatch.setattr(deliberations, "PATIENCE_SECONDS", 120)
     return TestClient(create_app({"headphones": PROBLEM}, database), "http://localhost/api")
 
 
@@ -82,6 +84,31 @@ def test_members_answer_alone_and_the_organiser_gets_the_librarys_decision(clien
     assert client.delete(path).status_code == 204
     assert join(client, committee, "Cy").json()["code"] == "unknown_committee"
     assert client.get(f"/interviews/{ids['Ann']}").status_code == 200
+
+
+def test_a_slow_decision_is_worked_out_once_and_given_to_whoever_asks_again(client, monkeypatch):
+    started, may_end = [], threading.Event()
+
+    def slowly(members, **settings):
+        started.append(list(members))
+        may_end.wait(60)
+        return regretopt.decide(members, **settings)
+
+    monkeypatch.setattr(meetings, "decide", slowly)
+    monkeypatch.setattr(deliberations, "PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(deliberations, "RETURN_SECONDS", 120)
+    committee = convene(client)
+    path, ann = f"/committees/{committee['id']}/decision", join(client, committee, "Ann").json()["id"]
+    waiting = client.get(path).json()
+    assert (waiting["code"], waiting["retry"], names(client, committee)) == ("deciding", True, ["Ann"])
+    client.post(f"/interviews/{ann}/answers", json={"question": "q1", "choice": 0})
+    assert client.get(path).status_code == 503
+    may_end.set()
+    monkeypatch.setattr(deliberations, "PATIENCE_SECONDS", 120)
+    assert (client.get(path).status_code, started) == (200, [["Ann"]])
+    # The answer that came meanwhile counts from the next request on.
+    assert client.get(path).json() == client.get(path).json()
+    assert len(started) == 2
 
 
 def test_each_action_happens_once_and_members_are_bounded(client, database, monkeypatch):

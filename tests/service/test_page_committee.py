@@ -12,15 +12,19 @@ def join(page, name):
 
 
 def test_an_organiser_invites_members_and_sees_their_joint_result(shop, visit):
-    organiser = visit(shop.offer(headphones="example:headphones") + "committee")
+    first_screen = visit(shop.offer(headphones="example:headphones"))
+    organiser = visit(first_screen.get_by_role("link", name="Deciding with others?").get_attribute("href"))
     organiser.get_by_label("What are you deciding?").fill("Headphones for the office")
     press(organiser, "Create")
     link = organiser.get_by_label("Share this link").input_value()
 
     ann = visit(link)
     join(ann, "Ann")
+    own_link = ann.get_by_label("keep this link").input_value()
     press(begin(ann, budget=150), "I prefer this")
     ann.reload()
+    expect(ann.get_by_text("Question 2")).to_be_visible()
+    ann = visit(own_link)
     expect(ann.get_by_text("Question 2")).to_be_visible()
     assert ann.url == link
 
@@ -30,8 +34,12 @@ def test_an_organiser_invites_members_and_sees_their_joint_result(shop, visit):
     join(other, MARKUP)
     press(other, "No limit")
     press(other, "over-ear")
+    organiser.route("**/decision", lambda route: route.fulfill(status=503, json={"code": "deciding"}))
     press(organiser, "Refresh")
+    expect(organiser.get_by_role("status")).to_contain_text("being worked out")
     expect(organiser.locator(".member h3")).to_have_text(["Ann", MARKUP])
+    organiser.unroute("**/decision")
+    expect(organiser.get_by_text("The fairest choice so far")).to_be_visible()
     expect(organiser.locator(".member").first).to_contain_text("Answers: 1")
     decision = organiser.request.get(f"{shop.url}api/committees/{organiser.url.rpartition('/')[2]}/decision").json()
     expect(organiser.locator(".card h3")).to_have_text([option["title"] for option in decision["options"]])

@@ -1,8 +1,7 @@
 """What the service does for a committee: admits members, lists them, and decides."""
 
-import threading
-from collections import OrderedDict
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 from regretopt.committee.agenda import ClashError
@@ -12,6 +11,7 @@ from regretopt.interview.history import History
 from regretopt.interview.interview import Interview
 from regretopt.interview.record import Record
 from regretopt.interview.statements.answers import Reply
+from regretopt.service.committees.deliberations import Deliberations
 from regretopt.service.committees.stored import MOST_MEMBERS, Committee, Membership, StoredCommittees
 from regretopt.service.committees.views import CommitteeView, DecisionView, SeatView, clash_refusal, decision_view
 from regretopt.service.refusals import Refusal
@@ -20,15 +20,13 @@ from regretopt.service.stored_interviews import StoredInterviews
 
 BUDGETS = 3
 """A decision's search has this many times the time budget of one step."""
-MOST_CACHED = 50
 
 
 class Meetings:
     def __init__(self, interviews: StoredInterviews, shop_settings: Mapping[str, Mapping[str, Any]]) -> None:
         self._interviews, self._settings = interviews, shop_settings
         self.stored = StoredCommittees(interviews.storage)
-        self._decisions: OrderedDict[tuple[tuple[str, int], ...], DecisionView] = OrderedDict()
-        self._lock = threading.Lock()
+        self._deliberations = Deliberations()
 
     def join(self, invitation: str, name: str, receipt: Receipt | None) -> str:
         """The id of the new member's interview."""
@@ -72,17 +70,10 @@ class Meetings:
         return CommitteeView(committee.problem, committee.title, committee.id, committee.invitation, seats)
 
     def decision(self, committee: Committee) -> DecisionView:
-        """Logs only grow, so their lengths tell whether an earlier decision still stands."""
         if not (records := self._records(committee)):
             raise Refusal(409, "nobody has joined this committee yet", "no_members")
-        progress = tuple((member.seat, len(record["events"])) for member, record in records.items())
-        if (view := self._decisions.get(progress)) is None:
-            view = self._decided(committee.problem, records)
-            with self._lock:
-                self._decisions[progress] = view
-                if len(self._decisions) > MOST_CACHED:
-                    self._decisions.popitem(last=False)
-        return view
+        progress = {member.seat: len(record["events"]) for member, record in records.items()}
+        return self._deliberations.outcome(committee.id, progress, partial(self._decided, committee.problem, records))
 
     def _decided(self, problem: str, records: dict[Membership, Json]) -> DecisionView:
         """On copies of the interviews, since their owners may be answering."""

@@ -59,8 +59,8 @@ def committee_routes(steps: Steps, shop_settings: Mapping[str, Mapping[str, Any]
 
     @api.get("/committees/{id}/decision")
     async def get_decision(key: Key) -> DecisionView:
-        """409, with the `clash`, if no option suits every member."""
-        return await run("decide", lambda: meetings.decision(stored.find("id", key)), key)
+        """409, with the `clash`, if no option suits every member. 503 `deciding` until a slow one is ready."""
+        return await run("decide", lambda: meetings.decision(stored.find("id", key)))
 
     @api.delete("/committees/{id}/members/{seat}", status_code=204)
     async def remove_member(key: Key, seat: str) -> None:

@@ -1,5 +1,6 @@
 // What the buttons do to an interview.
 
+import { address } from "./client.js";
 import { button, html, row } from "./dom.js";
 import { isBudget } from "./rules.js";
 import { statementInWords } from "./statements.js";
@@ -88,6 +89,14 @@ function confirmed(app, key, work) {
       row(yes, cancelButton(app, { autofocus: true })),
     );
   return button(words.say(key), ask, { class: "quiet" });
+}
+
+// It opens beside the interview, which goes on.
+export function committeeLink({ host, words, problem }) {
+  const text = host.offersCommittees && problem && words.say("committeeOffer");
+  if (!text) return null;
+  const href = address(`committee?${new URLSearchParams({ problem: problem.name })}`);
+  return html("a", { href, target: "_blank", class: "aside" }, text);
 }
 
 export function leavingButtons(app) {

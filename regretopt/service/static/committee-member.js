@@ -1,7 +1,7 @@
 // A member gives a name, and then has the usual interview. Its id stays in the tab, so the address is safe to pass on.
 
 import { App } from "./app.js";
-import { address, Changes } from "./client.js";
+import { Changes } from "./client.js";
 import { labelled, linkField, open, panel, submit, textInput } from "./committee-parts.js";
 import { form, heading, html, muted, row } from "./dom.js";
 import { TabMemory } from "./memory.js";
@@ -13,15 +13,23 @@ export class MemberApp extends App {
   #invitation;
   #changes = new Changes();
 
-  constructor(host, frame, words, invitation = "") {
+  // `id` comes from a member's own link.
+  constructor(host, frame, words, invitation = "", id) {
     super(host, frame, new TabMemory("committee", invitation), words);
-    this.#invitation = `api/invitations/${encodeURIComponent(invitation)}`;
+    this.#invitation = invitation;
+    if (!id) return;
+    this.memory.replace({ id });
+    history.replaceState(null, "", `#join/${invitation}`);
+  }
+
+  get #path() {
+    return `api/invitations/${encodeURIComponent(this.#invitation)}`;
   }
 
   async welcome() {
     const { words } = this;
     this.state = null;
-    const committee = await open(this, this.#invitation);
+    const committee = await open(this, this.#path);
     if (!committee) return;
     const name = textInput(60);
     const join = () => this.run(() => this.#join(name.value));
@@ -38,14 +46,15 @@ export class MemberApp extends App {
 
   async #join(name) {
     try {
-      this.state = await this.#changes.send("POST", `${this.#invitation}/members`, { name });
+      this.state = await this.#changes.send("POST", `${this.#path}/members`, { name });
     } catch (failure) {
       if (!REFUSALS[failure.code]) throw failure;
       return this.frame.alert(this.words.say(REFUSALS[failure.code]));
     }
     await this.show(await firstView(this), { replace: true });
     this.#changes.settle();
-    const own = linkField(this.words.say("committeeOwnLink"), address(`#${this.state.id}`).href);
+    const link = new URL(`#member/${this.#invitation}/${this.state.id}`, location.href);
+    const own = linkField(this.words.say("committeeOwnLink"), link.href);
     this.frame.tell(html("div", { class: "notice done" }, own));
   }
 

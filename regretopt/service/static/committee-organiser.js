@@ -6,8 +6,11 @@ import { labelled, linkField, open, panel, submit, textInput } from "./committee
 import { clashPanel, decisionPanels, memberFacts } from "./committee-result.js";
 import { button, form, heading, html, muted, row } from "./dom.js";
 
+const PAUSE_MS = 1000;
+
 export class OrganiserApp extends App {
   #id;
+  #turn = 0;
   #changes = new Changes();
 
   constructor(host, frame, words, id) {
@@ -54,13 +57,31 @@ export class OrganiserApp extends App {
     );
   }
 
-  async #follow() {
+  #decision() {
+    return request("GET", `${this.#path}/decision`).catch((failure) => failure);
+  }
+
+  // The page stays usable meanwhile, and whatever draws it again takes over.
+  async #awaitDecision(turn) {
+    let result;
+    do {
+      await new Promise((resolve) => setTimeout(resolve, PAUSE_MS));
+      if (turn === this.#turn) result = await this.#decision();
+    } while (turn === this.#turn && result.code === "deciding");
+    if (turn !== this.#turn) return;
+    const ready = [result]; // "Try again" must ask afresh
+    await this.run(() => this.#follow(ready.pop()));
+  }
+
+  async #follow(ready) {
     const { words } = this;
+    const turn = ++this.#turn;
+    this.frame.tell(null);
     const committee = await open(this, this.#path);
     if (!committee) return;
     const { members, invitation } = committee;
     // The members are shown whatever becomes of the decision, since removing one may be the way on.
-    const result = members.length > 0 && (await request("GET", `${this.#path}/decision`).catch((failure) => failure));
+    const result = members.length > 0 && (ready ?? (await this.#decision()));
     const decision = result.option && result;
     this.frame.show(
       [
@@ -81,6 +102,11 @@ export class OrganiserApp extends App {
       ],
       button(words.say("committeeRefresh"), () => this.resume()),
     );
+    if (result.code === "deciding") {
+      this.frame.tell(html("p", { class: "notice done" }, words.say("committeeDeciding")));
+      this.#awaitDecision(turn);
+      return;
+    }
     if (!(result instanceof Error) || result.clash || result.code === "no_members") return;
     if (result.status !== 409) throw result;
     this.frame.alert(words.say("refused", { cause: result.detail }));

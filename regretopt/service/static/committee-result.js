@@ -48,6 +48,7 @@ export function memberFacts(words, decision, name) {
     fact("committeeExpected", words.loss(member.expected_loss)),
     fact("committeeProbable", words.loss(member.probable_loss)),
     fact("committeeWorst", words.loss(member.max_regret)),
+    fact("committeeSlips", member.mistakes > 0 ? words.number(member.mistakes) : null),
     fact("committeeAlone", member.favourite.title),
   );
 }

@@ -1,4 +1,5 @@
-// The committee's page. Its fragment is `#join/INVITATION` for a member, and `#organise/ID` or nothing for an organiser.
+// The committee's page. Its fragment is `#join/INVITATION` or `#member/INVITATION/INTERVIEW` for a member, and
+// `#organise/ID` or nothing for an organiser.
 
 import { request } from "./client.js";
 import { MemberApp } from "./committee-member.js";
@@ -21,8 +22,9 @@ class RegretoptCommittee extends HTMLElement {
     frame.dismissLabel = words.say("dismiss");
     document.documentElement.lang = words.language;
     frame.show(muted(words.say("loading")));
-    const [role, token] = location.hash.slice(1).split("/");
-    await new (role === "join" ? MemberApp : OrganiserApp)(this, frame, words, token).resume();
+    const [role, ...tokens] = location.hash.slice(1).split("/");
+    const isMember = ["join", "member"].includes(role);
+    await new (isMember ? MemberApp : OrganiserApp)(this, frame, words, ...tokens).resume();
   }
 }
 

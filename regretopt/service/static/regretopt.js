@@ -1,4 +1,4 @@
-// <regretopt-interview problem="name" k="2" context="{}">, or with `page` as a whole page.
+// <regretopt-interview problem="name" k="2" context="{}" committees>, or with `page` as a whole page.
 
 import { App } from "./app.js";
 import { request } from "./client.js";
@@ -14,6 +14,11 @@ class RegretoptInterview extends HTMLElement {
 
   get isPage() {
     return this.hasAttribute("page");
+  }
+
+  // A site that embeds the element may not want its visitors led to another.
+  get offersCommittees() {
+    return this.isPage || this.hasAttribute("committees");
   }
 
   get problemName() {

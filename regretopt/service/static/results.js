@@ -1,6 +1,6 @@
 // The winner with its reasons, the alternatives with what they trade, and how sure that is.
 
-import { askMore, leavingButtons, undoButton } from "./actions.js";
+import { askMore, committeeLink, leavingButtons, undoButton } from "./actions.js";
 import { cards } from "./cards.js";
 import { button, heading, html, list, muted, row } from "./dom.js";
 import { confidence, proof } from "./proof.js";
@@ -63,7 +63,7 @@ function alternatives(app, shortlist, explanations) {
 
 export async function resultsScreen(app) {
   const { words, state } = app;
-  const buttons = row(undoButton(app), leavingButtons(app));
+  const buttons = row(undoButton(app), leavingButtons(app), committeeLink(app));
   if (!state.recommendation) return withSidebar(app, {}, [heading(words.say("noOptions")), buttons]);
   const shortlist = await app.get(`/recommendation?k=${SHORTLIST}`);
   const explanations = await Promise.all(shortlist.options.slice(1).map((rival) => explanationOf(app, rival)));

@@ -1,5 +1,6 @@
 // The screens by name. Each is `(app, about) => content`, and may be async.
 
+import { committeeLink } from "./actions.js";
 import { request } from "./client.js";
 import { button, heading, html } from "./dom.js";
 import { MODEL_SCREENS, modelLinks } from "./models.js";
@@ -52,7 +53,7 @@ export function viewFor({ state, problem }, view, about) {
 
 export function links(app) {
   const { words, state, place } = app;
-  if (!state || ["budget", "opener"].includes(place.view)) return null;
+  if (!state || ["budget", "opener"].includes(place.view)) return committeeLink(app);
   const link = (view, text) => button(text, () => app.go(view), { "aria-current": place.view === view && "page" });
   return [
     Boolean(state.recommendation?.option.title) && link("search", words.say("searchOpen")),
