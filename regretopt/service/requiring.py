@@ -16,8 +16,8 @@ from regretopt.interview.statements.requirements import Required
 from regretopt.interview.statements.statement import Statement
 from regretopt.service.refusals import no_option_refusal
 from regretopt.service.steps import with_room
-from regretopt.service.storage import Json
 from regretopt.service.storefront import Storefront
+from regretopt.service.unmet import clashing, noting_unstocked
 from regretopt.service.views import OptionView, option_views
 
 
@@ -35,7 +35,8 @@ class Obstacle:
 def require(front: Storefront, interview: Interview, rule: str, replace: bool = False) -> None:
     replaced = superseded(rule, interview.requirements) if replace else ()
     try:
-        (interview if replaced else with_room(interview)).require(rule, replace=replace)
+        with noting_unstocked(rule, interview.problem.instance.options):
+            (interview if replaced else with_room(interview)).require(rule, replace=replace)
     except InfeasibleError as error:
         found = None
         with suppress(OutOfTimeError):
@@ -44,14 +45,8 @@ def require(front: Storefront, interview: Interview, rule: str, replace: bool = 
         refusal = no_option_refusal(error, obstacles=found, remedies=ways)
         # What the person has turned down, the shop does have.
         if all(obstacle.kind == Required.kind for obstacle in found or ()):
-            refusal.unmet = unmet(interview, rule, error)
+            refusal.unmet = clashing(interview, [rule], error)
         raise refusal from None
-
-
-def unmet(interview: Interview, rule: str, error: InfeasibleError) -> list[Json]:
-    """The refused rule, and those of the person's own that it clashes with."""
-    own = [each for each in History.of(interview.events).all(Required) if each.rule in error.conflict]
-    return [each.model_dump(mode="json") for each in (*own, Required.of(rule, interview.problem))]
 
 
 def _obstacles(front: Storefront, interview: Interview, rule: str, replaced: tuple[str, ...]) -> list[Obstacle]:

@@ -63,9 +63,13 @@ def api_routes(
             for rule in [body.require] if isinstance(body.require, str) else body.require:
                 if deadline.expired:
                     raise OutOfTimeError("there was not enough time for all the requirements; add them one by one")
-                requiring.require(
-                    front, interview, rule if isinstance(rule, str) else rule.text(interview.problem.instance.options)
-                )
+                text = rule if isinstance(rule, str) else rule.text(interview.problem.instance.options)
+                try:
+                    requiring.require(front, interview, text)
+                except Refusal as refusal:
+                    if refusal.unmet:
+                        interviews.storage.note_refused_start(body.problem, refusal.unmet, receipt)
+                    raise
             try:
                 key = interviews.begin(body.problem, interview, receipt)
             except WriteConflict:

@@ -34,6 +34,7 @@ MOST_RECEIPTS = 1_000
 UNMET = sa.table("regretopt_unmet", *map(sa.column, ("interview", "digest", "body")))
 MOST_UNMET = 20
 """In one interview."""
+REFUSED_STARTS = sa.table("regretopt_refused_starts", *map(sa.column, ("key", "problem", "body", "created")))
 MIGRATION_LOCK = 7_265_677
 PROBE_BYTES = 32_768
 PURGE_BATCH = 200
@@ -155,6 +156,16 @@ class Storage:
                 found.setdefault(interview, []).append(body)
         return found
 
+    def note_refused_start(self, problem: str, requirements: Sequence[Json], receipt: Receipt | None) -> None:
+        """The same for an interview that never began. A repeat of the request counts once."""
+        row = {"key": receipt.key if receipt else secrets.token_hex(32), "body": json.dumps(requirements)}
+        with suppress(WriteConflict), self.transaction() as connection:
+            connection.execute(REFUSED_STARTS.insert().values(problem=problem, **row))
+
+    def refused_starts(self, problem: str) -> Sequence[str]:
+        with self._engine.connect() as connection:
+            return connection.scalars(sa.select(REFUSED_STARTS.c.body).where(REFUSED_STARTS.c.problem == problem)).all()
+
     def records(self, problem: str) -> Iterator[Json]:
         return (found[1] for found in map(self.read, self.interviews(problem)) if found)
 
@@ -189,6 +200,8 @@ class Storage:
                 return connection.scalars(sa.select(sa.func.count()).select_from(INTERVIEWS).where(is_old)).one()
         with self._engine.begin() as connection:
             connection.execute(COMMITTEES.delete().where(~is_active))
+            refused = sa.type_coerce(REFUSED_STARTS.c.created, sa.DateTime(timezone=True))
+            connection.execute(REFUSED_STARTS.delete().where(refused < since))
         # In batches, since SQLite makes every customer wait for a transaction.
         batch, total = sa.select(INTERVIEWS.c.id).where(is_old).limit(PURGE_BATCH), 0
         while True:

@@ -3,19 +3,26 @@
 import html
 import re
 from collections import Counter
+from datetime import timedelta
 
+import numpy as np
 import pytest
 import sqlalchemy as sa
+from samples import catalog
 from starlette.testclient import TestClient
 
 import regretopt
+from regretopt.interview.questions import Asked, Shown
+from regretopt.interview.statements.answers import Answered
 from regretopt.interview.statements.requirements import Required
+from regretopt.interview.statements.wishes import Favoured
 from regretopt.service import storage
 from regretopt.service.app import create_app
 from regretopt.service.engines import open_engine
 from regretopt.service.report import findings
 from regretopt.service.report.needs import Need, needs_of
 from regretopt.service.report.page import report_html
+from regretopt.service.report.population import Customer, Population
 from regretopt.service.report.tally import Tally, tally_of
 from regretopt.service.storefront import Storefront
 
@@ -52,18 +59,44 @@ def start(client, **body):
     return "/api/interviews/" + client.post("/api/interviews", json={"problem": "lamps", **body}).json()["id"]
 
 
-def test_weights_worth_and_products_follow_from_what_people_chose(tmp_path, run):
+def shoppers(problem, utilities, rng, said=lambda person: ()):
+    """Saved interviews, in which each person chooses within random pairs."""
+    blank = regretopt.Interview(problem).to_dict()
+    shown = [Shown.of(problem, problem.space.option(problem.space.point(at))) for at in range(problem.space.count())]
+    for person, own in enumerate(utilities):
+        events = list(said(person))
+        for number in range(12):
+            pair = rng.choice(len(shown), 2, replace=False)
+            options = tuple(shown[at] for at in pair)
+            events += [
+                Asked(id=f"q{number}", options=options, column_units={}, criterion_units={}, max_regret=1),
+                Answered(question=f"q{number}", choice=int((own[pair] + rng.gumbel(0, 0.02, 2)).argmax())),
+            ]
+        yield blank | {"events": [event.model_dump(mode="json") for event in events]}
+
+
+def test_weights_are_the_customers_own_and_what_nobody_weighs_has_no_share_or_price():
+    rng, people = np.random.default_rng(0), 50
+    price, light, height, idle = np.vstack([np.zeros(4), np.ones(4), rng.random((60, 4))]).T
+    columns = {"price": 100 + 200 * price, "light": light, "height": height, "idle": idle}
+    criteria = {"price": {"prefer": "low", "money": True}, "light": {}, "height": {"prefer": "ideal"}, "idle": {}}
+    table = {name: values.tolist() for name, values in columns.items()} | {"colour": list("rg" * 31)}
+    front = Storefront(catalog(table, criteria | {"colour": {"prefer": "any"}}))
+    true, ideals = rng.dirichlet([10, 6, 4], people), rng.choice([0.2, 0.8], people).tolist()
+    utilities = [w @ [1 - price, light, 1 - abs(height - x) / 0.8] for w, x in zip(true, ideals, strict=True)]
+    records = shoppers(front.problem, utilities, rng, lambda at: [Favoured(criterion="height", value=ideals[at])])
+    steps = [regretopt.Interview.from_dict(record, front.problem)._step for record in records]
+    tally = Tally(customers=[Customer.of(step, front.problem.scale) for step in steps], recommended=[None] * people)
+    found = {weight.title: weight for weight in findings.weights(front, tally)}
+    shares = [found[name].share.middle for name in ("price", "light", "height")]
+    assert shares == pytest.approx(np.median(true, axis=0), abs=0.06)
+    assert found["light"].worth.middle == pytest.approx(np.median(200 * true[:, 1] / true[:, 0]), rel=0.25)
+    assert {(found[name].share, found[name].worth) for name in ("idle", "colour")} == {(None, None)}
+
+
+def test_the_command_reports_on_a_sample_and_names_nobody(tmp_path, run):
     problem, store = lamps(tmp_path), storage.Storage(str(tmp_path / "regretopt.db"))
-    # Each is known to weigh light at 0.55 against 0.45, so 800 lm are worth 0.55 / 0.45 * 80 = 98 EUR.
-    known = {"kind": "scenarios", "columns": {"price": [0.45], "light": [0.55]}}
-
-    def strategy(view):
-        return ([other, "<b>Glow</b>"] for other in ("Spark", "Beam", "Flare"))
-
-    interview = regretopt.Interview(problem, prior=known, strategy=strategy, stop="max_questions", max_questions=3)
-    while question := interview.ask():
-        interview.tell(question, [option.id for option in question.options].index("<b>Glow</b>"))
-    record = interview.to_dict()
+    record = next(shoppers(problem, [np.array([9, 1, 4.5, 7, 2.5, 1])], np.random.default_rng(0)))
     for number in range(7):
         store.create(f"secret{number}", "lamps", record)
     store.create("damaged", "lamps", record | {"events": [{"event": "answered"}]})
@@ -72,8 +105,9 @@ def test_weights_worth_and_products_follow_from_what_people_chose(tmp_path, run)
     assert done.stdout == "Wrote report.html. Interviews: 7 read, 6 replayed, 1 skipped.\n"
     page = (tmp_path / "report.html").read_text()
     text = words(page)
-    assert "light 900 lm instead of 100 lm 55% to 55% 55%" in text
-    assert "light 900 lm instead of 100 lm 98 EUR" in text
+    assert re.search(r"light 900 lm instead of 100 lm \d+% to \d+% \d+% Price 20 EUR instead of 100 EUR No clear", text)
+    assert "No figures, since the answers show no clear sign that the price counts" in text
+    assert "only a rough picture" in text
     assert "a random sample of 6 of the 7 customers" in text
     assert "<b>Glow</b> 6 100%" in text
     assert "Spark Beam Flare Ember Dud" in text
@@ -94,10 +128,10 @@ def test_refusals_are_noted_beside_the_log_and_erased_with_it(tmp_path, database
         client.post(f"{start(client)}/requirements", json={"rule": "price <= 7.77"})
         store, front = storage.Storage(database), Storefront(problem)
         text = words(report_html("lamps", front, tally_of(store, "lamps", front, 200, 60)))
-        assert "Price at most 50 EUR and light at least 630 lm 5 83%" in text
+        assert "Price at most 50 EUR and light at least 640 lm 5 83%" in text
         assert "too involved to list fewer than 5" in text
         assert "blue 5 100%" in text
-        assert "The typical ideal is 35 cm; the middle half, 33 cm to 37 cm." in text
+        assert "The typical ideal is 35 cm." in text
         assert "Left before any answer 6 100%" in text
         assert not re.search(r"Ambridge|7\.[78]|633|LIGHT|31 cm", text)
         for url in urls:
@@ -110,8 +144,10 @@ def test_refusals_are_noted_beside_the_log_and_erased_with_it(tmp_path, database
     ("rule", "needs"),
     [
         ("COLOUR == ' Red'", [Need("colour is red")]),
-        ("height > 1 m and price < 9", [Need("Price at most", "EUR", 9), Need("height at least", "cm", 100)]),
-        ("colour == 'ann@example.org'", []),
+        ("height > 1 m and price < 9", [Need("Price below", "EUR", 9, 80), Need("height above", "cm", 100, 20)]),
+        ("height <= -3", [Need("height at most", "cm", -3, 20)]),
+        ("height == 35", [Need("height is 35 cm")]),
+        ("colour == ann", []),
         ("colour contains 'Ann'", []),
         ("price < 9 and ann == 1", []),
         ("price + 5551234 <= 0", []),
@@ -128,9 +164,84 @@ def test_small_groups_of_leavers_are_pooled():
     assert findings.leaving(Tally(left_after=Counter({3: 4}))) == []
 
 
-def test_no_worth_is_given_for_people_who_hardly_weigh_money(tmp_path):
-    tally = Tally(swings=[{"price": 0.01, "light": 0.99}] * 5)
-    assert [weight.worth for weight in findings.weights(Storefront(lamps(tmp_path)), tally)] == [None, None]
+def test_amounts_are_rounded_away_from_what_the_shop_has_and_a_year_stays_one():
+    assert Need("Price at most", "EUR", span=500).at(129.9) == "Price at most 120 EUR"
+    assert Need("Price at most", "EUR", span=500).at(0.29) == "Price at most 0.29 EUR"
+    assert Need("Year at least", span=15).at(2027) == "Year at least 2027"
+
+
+def test_no_worth_is_given_for_people_who_hardly_weigh_money(tmp_path, monkeypatch):
+    frugal = Population(np.array([[0.01, 0.99]]), np.ones(1), np.ones(2, bool))
+    monkeypatch.setattr(findings, "population_of", lambda *_: frugal)
+    found = findings.weights(Storefront(lamps(tmp_path)), Tally(recommended=[None] * 5))
+    assert [(weight.share.middle, weight.worth) for weight in found] == [(0.99, None), (0.01, None)]
+
+
+def reported(database, name, problem):
+    front = Storefront(problem)
+    return words(report_html(name, front, tally_of(storage.Storage(database), name, front, 200, 60)))
+
+
+def test_budgets_refused_starts_and_levels_that_the_shop_lacks_are_reported_from_five(tmp_path, database):
+    problem, repeated = lamps(tmp_path, TASTES), {"Idempotency-Key": "one customer tries again"}
+    with TestClient(create_app({"lamps": problem}, database), "http://localhost") as client:
+
+        def refused_start(rule, **more):
+            return client.post("/api/interviews", json={"problem": "lamps", "require": [rule]}, **more).status_code
+
+        for number, colour in enumerate(["Green", "green ", "GREEN", "green"]):
+            url = start(client)
+            assert client.post(f"{url}/openers", json={"name": "price", "value": 11 + number}).status_code == 409
+            for rule in (f"price < 90 and colour == '{colour}'", "colour == 'Ann Lee'", "colour != 'pink'") * 2:
+                assert client.post(f"{url}/requirements", json={"rule": rule}).json()["code"] == "invalid"
+        assert [refused_start("price <= 15"), refused_start("colour == 'green'")] == [409, 422]
+        assert {refused_start("colour == 'mauve'", headers=repeated) for _ in range(5)} == {422}
+        start(client)
+    text = reported(database, "lamps", problem)
+    assert "Price at most 13 EUR 5 62%" in text
+    assert "colour is “green” 5 62%" in text
+    assert not re.search("(?i)ann lee|pink|mauve", text)
+    store = storage.Storage(database)
+    store.purge(timedelta(days=1))
+    assert len(store.refused_starts("lamps")) == 3
+    store.purge(timedelta(days=-1))
+    assert not store.refused_starts("lamps")
+
+
+def test_a_report_on_a_model_has_its_refused_picks(tmp_path):
+    attributes = {
+        "bulb": {"dim": {"light": 1, "price": 2}, "bright": {"light": 9, "price": 5}},
+        "shade": {"paper": {"light": 1, "price": 1}, "glass": {"light": 2, "price": 8}, "lead": {"price": 30}},
+    }
+    criteria, rules = {"price": {"prefer": "low", "money": True}, "light": {}}, ["bulb == 'bright' -> shade != 'paper'"]
+    problem = regretopt.load({"attributes": attributes, "criteria": criteria, "rules": rules}, space="compiled")
+    database = str(tmp_path / "shop.db")
+    with TestClient(create_app({"lamps": problem}, database), "http://localhost") as client:
+
+        def pick(url, name, value):
+            return client.post(f"{url}/picks", json={"name": name, "value": value}).status_code
+
+        for url in [start(client) for _ in range(5)]:
+            tried = [pick(url, "bulb", "bright"), pick(url, "shade", "paper"), pick(url, "shade", "silk")]
+            assert tried == [200, 409, 422]
+        # What somebody has turned down, the shop does have.
+        url = start(client, require=["bulb == 'dim'"])
+        question = client.get(url).json()["question"]
+        client.post(f"{url}/answers", json={"question": question["id"], "choice": "none"})
+        assert pick(url, "shade", question["options"][0]["attributes"]["shade"]) == 409
+    store, listed = (
+        storage.Storage(database),
+        regretopt.load({"attributes": attributes, "criteria": criteria, "rules": rules}, space="listed"),
+    )
+    light = np.array([listed.space.option(listed.space.point(at)).attributes["light"] for at in range(5)])
+    for number, record in enumerate(shoppers(listed, [light] * 5, np.random.default_rng(0))):
+        store.create(f"chooser{number}", "lamps", record)
+    text = reported(database, "lamps", problem)
+    assert "bulb is bright and shade is paper 5 45%" in text
+    assert "shade is “silk” 5 45%" in text
+    assert "too rare" not in text
+    assert "bulb: bright 5 100% shade: glass 5 100%" in text
+    assert "bulb: dim shade: lead shade: paper" in text
 
 
 def test_a_model_has_parts_for_products():
@@ -138,7 +249,7 @@ def test_a_model_has_parts_for_products():
     display = {"hide": ["cord"], "labels": {"bulb": "Bulb"}}
     front = Storefront(regretopt.load({"attributes": attributes, "display": display, "criteria": {"light": {}}}))
     build = front.option(regretopt.Interview(front.problem).recommend().option)
-    most, never, _ = findings.recommended(front, Tally(swings=[{}] * 5, recommended=[build] * 5))
+    most, never, _ = findings.recommended(front, Tally(recommended=[build] * 5))
     assert (most.rows, never) == ([("Bulb: bright", 5)], ["Bulb: dim"])
 
 

@@ -13,9 +13,9 @@ from regretopt.interview.statements.statement import Said
 from regretopt.service import bodies
 from regretopt.service.configurator.shelves import Browsing, BuildView, Shelves
 from regretopt.service.refusals import Refusal, no_option_refusal
-from regretopt.service.requiring import unmet
 from regretopt.service.steps import ONE, Key, Steps, with_room
 from regretopt.service.storefront import Storefront
+from regretopt.service.unmet import clashing, noting_unstocked
 from regretopt.service.views import State
 
 
@@ -55,7 +55,8 @@ def configurator_routes(steps: Steps) -> APIRouter:
 
 def _pick(front: Storefront, interview: Interview, body: PickBody) -> None:
     picking = Picking(interview, front.displayed)
-    rule = picking.required(body.text(picking.model)).rule
+    with noting_unstocked(rule := body.text(picking.model), picking.model):
+        picking.required(rule)
     replaced, standing = picking.replaced_by(rule), {said.subject: Said(*said.key) for said in picking.statements}
     if gone := [about for about in body.give_up if about not in standing]:
         raise Refusal(404, f"there is no {gone[0]!r} to give up", "unknown_statement")
@@ -67,6 +68,9 @@ def _pick(front: Storefront, interview: Interview, body: PickBody) -> None:
     try:
         interview.exchange(dropped, [*body.instead, rule])
     except InfeasibleError as error:
-        refusal = no_option_refusal(error, remedies=remedies_if_any(interview, front.displayed, rule, replaced))
-        refusal.unmet = unmet(interview, rule, error)
+        ways = remedies_if_any(interview, front.displayed, rule, replaced)
+        refusal = no_option_refusal(error, remedies=ways)
+        # What the person has turned down, the shop does have.
+        if ways is None or all(claim.kind != "ruled_out" for claim in ways.in_the_way):
+            refusal.unmet = clashing(interview, [*body.instead, rule], error)
         raise refusal from None

@@ -6,11 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from regretopt.arrays import Floats
 from regretopt.explain.comparison import title_of
 from regretopt.model.catalog import Catalog
 from regretopt.model.names import fold, label
 from regretopt.model.terms import Value
+from regretopt.service.report.amounts import rounded, written
 from regretopt.service.report.needs import Need, level_label
+from regretopt.service.report.population import population_of
 from regretopt.service.report.tally import Tally
 from regretopt.service.storefront import Storefront
 from regretopt.service.views import attribute_names
@@ -30,17 +33,18 @@ class Spread(NamedTuple):
     high: float
 
     @classmethod
-    def of(cls, values: Sequence[float]) -> "Spread":
-        return cls(*np.quantile(values, [0.25, 0.5, 0.75]).tolist())
+    def of(cls, values: Floats, chances: Floats) -> "Spread":
+        return cls(*np.quantile(values, [0.25, 0.5, 0.75], weights=chances, method="inverted_cdf").tolist())
 
 
 class Weight(NamedTuple):
     title: str
     step: str
     """From its worst to its best."""
-    share: Spread
+    share: Spread | None
+    """None without a clear sign that it counts."""
     worth: Spread | None
-    """In money. None where that would be out of proportion to the prices."""
+    """In money. None also where that would be out of proportion to the prices."""
     is_money: bool
 
 
@@ -63,15 +67,6 @@ class Taste(NamedTuple):
     counts: Counts
 
 
-def rounded(amount: float, unit: str | None = None) -> str:
-    """To two digits, which is all that a typical value means, and hides the one that somebody typed."""
-    return _written(float(f"{amount:.2g}"), unit)
-
-
-def _written(amount: float, unit: str | None = None) -> str:
-    return f"{amount:,.12g} {unit or ''}".strip()
-
-
 def money_of(front: Storefront) -> tuple[Criterion, Axis] | None:
     pairs = zip(front.problem.scale.criteria, front.problem.scale.axes, strict=True)
     return next(((c, axis) for c, axis in pairs if c.money and c.prefer == "low" and not axis.is_constant), None)
@@ -82,28 +77,27 @@ def weights(front: Storefront, tally: Tally) -> list[Weight]:
     if tally.replayed < FEWEST:
         return []
     scale, money, found = front.problem.scale, money_of(front), []
-    for criterion, axis in zip(scale.criteria, scale.axes, strict=True):
+    swings, chances, counts = population_of(tally.customers, len(scale.criteria))
+    totals = np.maximum(swings.sum(axis=1), TINY)
+    for criterion, axis, swing, is_clear in zip(scale.criteria, scale.axes, swings.T, counts, strict=True):
         if axis.is_constant:
             continue
-        share = Spread.of([own[criterion.name] / max(sum(own.values()), TINY) for own in tally.swings])
-        worth = None
-        if money and not criterion.money:
-            price, prices = money
-            rates = [own[criterion.name] / max(own[price.name], TINY) for own in tally.swings]
-            worth = Spread.of([rate * (prices.high - prices.low) for rate in rates])
-            worth = worth if worth.middle <= prices.high else None
+        share, worth = Spread.of(swing / totals, chances) if is_clear else None, None
+        if is_clear and money and not criterion.money and counts[price := scale.criteria.index(money[0])]:
+            worth = Spread.of(swing / np.maximum(swings[:, price], TINY) * (money[1].high - money[1].low), chances)
+            worth = worth if worth.middle <= money[1].high else None
         found.append(Weight(front.titles[criterion.name], _step(front, criterion, axis), share, worth, criterion.money))
-    return sorted(found, key=lambda weight: -weight.share.middle)
+    return sorted(found, key=lambda weight: -weight.share.middle if weight.share else 0)
 
 
 def _step(front: Storefront, criterion: Criterion, axis: Axis) -> str:
-    if criterion.prefer in ("any", "ideal"):
+    if criterion.prefer in ("any", "ideal") or min(criterion.weight or (0,)) < 0:
         return "their favourite instead of the one they like least"
     if criterion.order:
         places = (round(end * (len(criterion.order) - 1)) for end in (axis.low, axis.high))
         ends = [level_label(front, criterion.name, label(criterion.order[at])) for at in places]
     else:
-        ends = [_written(float(f"{end:.4g}"), front.problem.unit_of(criterion)) for end in (axis.low, axis.high)]
+        ends = [written(float(f"{end:.4g}"), front.problem.unit_of(criterion)) for end in (axis.low, axis.high)]
     worst, best = reversed(ends) if criterion.prefer == "low" else ends
     return f"{best} instead of {worst}"
 
@@ -116,7 +110,9 @@ def tastes(front: Storefront, tally: Tally) -> list[Taste]:
         known = {fold(level): level_label(front, criterion.name, level) for level in axis.levels or ()}
         names = ["Does not matter" for value in said if value is None]
         if criterion.prefer == "ideal":
-            names += [f"About {rounded(value, unit)}" for value in said if isinstance(value, float)]
+            names += [
+                f"About {rounded(value, unit, axis.high - axis.low)}" for value in said if isinstance(value, float)
+            ]
         else:
             names += [known[fold(value)] for value in said if value is not None and fold(value) in known]
         if len(names) >= FEWEST:
@@ -125,13 +121,15 @@ def tastes(front: Storefront, tally: Tally) -> list[Taste]:
 
 
 def ideals(front: Storefront, tally: Tally) -> dict[str, str]:
-    """By title, where most people's ideal values lie."""
+    """By title, where most people's ideal values lie. The quartiles of a few would each be one person's."""
     found = {}
-    for criterion in front.problem.scale.criteria:
+    for criterion, axis in zip(front.problem.scale.criteria, front.problem.scale.axes, strict=True):
         values = [value for value in tally.favourites.get(criterion.name, []) if isinstance(value, float)]
         if criterion.prefer == "ideal" and len(values) >= FEWEST:
-            low, middle, high = (rounded(each, front.problem.unit_of(criterion)) for each in Spread.of(values))
-            found[front.titles[criterion.name]] = f"The typical ideal is {middle}; the middle half, {low} to {high}."
+            unit, quartiles = front.problem.unit_of(criterion), np.quantile(values, [0.25, 0.5, 0.75]).tolist()
+            low, middle, high = (rounded(each, unit, axis.high - axis.low) for each in quartiles)
+            half = f"; the middle half, {low} to {high}" * (len(values) >= 4 * FEWEST)
+            found[front.titles[criterion.name]] = f"The typical ideal is {middle}{half}."
     return found
 
 
@@ -170,7 +168,7 @@ def unmet(tally: Tally) -> Counts:
 
 def _typical(needs: Sequence[Need]) -> str:
     amounts = [need.amount for need in needs if need.amount is not None]
-    return f"{needs[0].words} {rounded(float(np.median(amounts)), needs[0].unit)}" if amounts else needs[0].words
+    return needs[0].at(float(np.median(amounts))) if amounts else needs[0].words
 
 
 def leaving(tally: Tally) -> list[tuple[str, int]]:

@@ -4,10 +4,13 @@ import jinja2
 
 from regretopt.model.catalog import Catalog
 from regretopt.service.report import findings
+from regretopt.service.report.amounts import rounded
 from regretopt.service.report.tally import FEWEST_CHOICES, Tally
 from regretopt.service.storefront import Storefront
 
 OPENING = '<meta name="generator" content="regretopt report">'
+ROUGH = 50
+"""With fewer customers, a share can be out by 10 points or more."""
 
 
 def report_html(name: str, front: Storefront, tally: Tally) -> str:
@@ -17,7 +20,7 @@ def report_html(name: str, front: Storefront, tally: Tally) -> str:
         trim_blocks=True,
         undefined=jinja2.StrictUndefined,
     )
-    templates.filters |= {"rounded": findings.rounded, "people": _people, "percent": "{:.0%}".format}
+    templates.filters |= {"rounded": rounded, "people": _people, "percent": "{:.0%}".format}
     money = findings.money_of(front)
     most, never, never_count = findings.recommended(front, tally)
     return templates.get_template("report.html").render(
@@ -25,9 +28,10 @@ def report_html(name: str, front: Storefront, tally: Tally) -> str:
         title=front.problem.name,
         tally=tally,
         fewest=findings.FEWEST,
+        is_rough=tally.replayed < ROUGH,
         fewest_choices=FEWEST_CHOICES,
         weights=findings.weights(front, tally),
-        has_money=money is not None,
+        price=money and front.titles[money[0].name],
         currency=money and front.problem.unit_of(money[0]),
         dearest=money and money[1].high,
         tastes=findings.tastes(front, tally),

@@ -3,6 +3,7 @@
 import json
 import random
 from collections import Counter, defaultdict
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from regretopt.deadline import Deadline
@@ -15,8 +16,8 @@ from regretopt.interview.statements.requirements import Required
 from regretopt.interview.statements.wishes import Favoured
 from regretopt.io.records.saved_scale import rescaling
 from regretopt.model.options import Option
-from regretopt.problem import Problem
 from regretopt.service.report.needs import Need, needs_of
+from regretopt.service.report.population import Customer
 from regretopt.service.storage import Json, Storage
 from regretopt.service.storefront import Storefront
 
@@ -37,15 +38,17 @@ class Tally:
     """By criterion, in today's unit. None where it does not matter."""
     unmet: list[list[list[Need]]] = field(default_factory=list)
     """For each interview that had any, its refusals."""
+    never_began: int = 0
+    """How many of those were refused at the start."""
     telling: int = 0
     """How many have enough choices to replay."""
-    swings: list[dict[str, float]] = field(default_factory=list)
-    """For each that was replayed, the utility of going from each criterion's worst to its best."""
+    customers: list[Customer] = field(default_factory=list)
+    """The choices of each that was replayed."""
     recommended: list[Option] = field(default_factory=list)
 
     @property
     def replayed(self) -> int:
-        return len(self.swings)
+        return len(self.recommended)
 
 
 def tally_of(storage: Storage, name: str, front: Storefront, sample: int, seconds: float) -> Tally:
@@ -59,18 +62,26 @@ def tally_of(storage: Storage, name: str, front: Storefront, sample: int, second
                 _count(tally, front, record, unmet.get(key, []), tally.replayed < sample and not deadline.expired)
         except DAMAGE:
             tally.skipped += 1
+    for body in storage.refused_starts(name):
+        with suppress(*DAMAGE):
+            tally.unmet.append([_needs_in(front, body)])
+            tally.never_began += 1
     return tally
+
+
+def _needs_in(front: Storefront, body: str) -> list[Need]:
+    return needs_of(front, [Required(**front.event(each)) for each in json.loads(body)])
 
 
 def _count(tally: Tally, front: Storefront, record: Json, refusals: list[str], replay: bool) -> None:
     """If it raises, nothing was counted."""
     history = History.of(Record.reopen(record, front.problem)[0].events)
-    unmet = [needs_of(front, [Required(**front.event(each)) for each in json.loads(body)]) for body in refusals]
+    unmet = [_needs_in(front, body) for body in refusals]
     is_telling = len(history.all(Preferred)) + len(history.all(Tied)) >= FEWEST_CHOICES
     if is_telling and replay and (interview := Interview.from_dict(record, front.problem)).stop_reason != "no_options":
-        best = interview.recommend()
-        tally.swings.append(_swings(best.expected_weights, interview.problem, front.problem))
-        tally.recommended.append(front.option(best.option))
+        best, customer = interview.recommend().option, Customer.of(interview._step, front.problem.scale)
+        tally.recommended.append(front.option(best))
+        tally.customers.append(customer)
     tally.opened += 1
     tally.telling += is_telling
     # The service stores the next question with every step, so an interview without one has reached its end.
@@ -85,12 +96,3 @@ def _count(tally: Tally, front: Storefront, record: Json, refusals: list[str], r
         if unit is not None and (factor := rescaling(said.unit, unit)) is not None:
             value = said.value
             tally.favourites[said.criterion].append(value * factor if isinstance(value, float) else value)
-
-
-def _swings(weights: dict[str, float], then: Problem, today: Problem) -> dict[str, float]:
-    """Over today's ranges, since an interview keeps the scale that it began with."""
-    swings = {}
-    for criterion, before, now in zip(today.scale.criteria, then.scale.axes, today.scale.axes, strict=False):
-        span = (before.high - before.low or 1.0) if today.scale.relative else 1.0
-        swings[criterion.name] = abs(weights[criterion.name]) * (now.high - now.low) / span
-    return swings

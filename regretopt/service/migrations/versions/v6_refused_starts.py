@@ -1,0 +1,17 @@
+"""Requirements that no option met, of interviews that therefore never began."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "6"
+down_revision = "5"
+
+
+def upgrade() -> None:
+    op.create_table(
+        "regretopt_refused_starts",
+        sa.Column("key", sa.String(64), primary_key=True),
+        sa.Column("problem", sa.Text, nullable=False),
+        sa.Column("body", sa.Text, nullable=False),
+        sa.Column("created", sa.DateTime(timezone=True), nullable=False, server_default=sa.func.now()),
+    )
