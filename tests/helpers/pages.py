@@ -4,6 +4,7 @@ import os
 import re
 import socket
 import threading
+import time
 
 import uvicorn
 from axe_playwright_python.sync_playwright import Axe
@@ -55,7 +56,12 @@ def lose_reply(page, pattern, method="POST"):
 
 def settled(page):
     """`page` may be one element of a page too."""
-    page.locator(".screen[aria-busy=false]").first.wait_for()
+    screen = page.locator(".screen[aria-busy=false]").first
+    for _ in range(40):  # `wait_for` soon looks only twice a second, which nearly doubles the time of a step
+        if screen.is_visible():
+            return
+        time.sleep(0.05)
+    screen.wait_for()
 
 
 def press(page, name, **matching):
