@@ -48,15 +48,6 @@ class Drafted:
         return self.values(self.catalog["title"])
 
 
-@pytest.fixture
-def saved(tmp_path):
-    def saved(text):
-        (tmp_path / "t.csv").write_text(text, "utf-8")
-        return tmp_path / "t.csv"
-
-    return saved
-
-
 def test_the_price_is_not_the_rent():
     drafted = Drafted(FAULTS / "two_prices.csv")
     assert (drafted.price, drafted.titles) == ("price", ["A", "B", "C"])

@@ -19,15 +19,6 @@ MERITS = [[1, 0, 0], [0.5, 1, 80 / 170], [0, 2 / 3, 1]]
 FOUND = Layout(options=None, directions=None, weights=None)
 
 
-@pytest.fixture
-def saved(tmp_path):
-    def saved(text):
-        (tmp_path / "t.csv").write_text(text, "utf-8")
-        return tmp_path / "t.csv"
-
-    return saved
-
-
 def load(path, price=None, **catalog):
     criteria = {"price": price or {}, "payload": {}, "range": {}}
     return regretopt.load({"catalog": {"file": str(path), **catalog}, "criteria": criteria})
