@@ -90,6 +90,12 @@ def test_a_pound_sign_under_the_wrong_code_page_is_refused_with_the_cause(load):
     assert values(load(content, {"x": {}}, {"encoding": "cp1252"}), "x") == [5, 7]
 
 
+def test_init_refuses_such_a_price_too(run, tmp_path):
+    (tmp_path / "t.csv").write_text("name,price,mass\nA,£5,1\nB,£7,2\n", "cp1252")
+    refusal = run("init", "t.csv", "--encoding", "cp1250").stderr
+    assert "the price cannot be read" in refusal and "name its encoding" in refusal
+
+
 def test_a_late_accent_in_a_long_file(load):
     text = "name,x\n" + "".join(f"item {at},{at}\n" for at in range(30_000)) + "Café,1\n"
     for encoding in ("utf-8", "cp1252"):

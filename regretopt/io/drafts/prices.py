@@ -9,7 +9,7 @@ from regretopt.io.drafts.labels import label_and_unit
 from regretopt.io.drafts.numbers import without_odd_cells
 from regretopt.io.drafts.privacy import RUNNING_COST
 from regretopt.io.drafts.vocabulary import CODE, PRICE_RANK
-from regretopt.io.tables.cells import looks_numeric
+from regretopt.io.tables.cells import has_odd_sign, looks_numeric
 from regretopt.io.tables.column import TableColumn
 from regretopt.io.tables.column_names import PRICE, SELLING_PRICE, spoken, words
 from regretopt.io.tables.table import DataTable
@@ -22,7 +22,11 @@ NO_AMOUNT = words("rank(ing)?|rating|score|change|date|updated|percent|pct|%")
 
 def is_money(column: TableColumn) -> bool:
     name = spoken(column.name)
-    if CODE.search(name) or NO_AMOUNT.search(name) or not any(map(looks_numeric, column.cells)):
+    if (
+        CODE.search(name)
+        or NO_AMOUNT.search(name)
+        or not any(looks_numeric(c) or has_odd_sign(c) for c in column.cells)
+    ):
         return False
     return bool(PRICE.search(name) or currency_of(column.number_unit) or currency_of(label_and_unit(column.name)[1]))
 

@@ -6,7 +6,15 @@ import numpy as np
 
 from regretopt.arrays import Floats
 from regretopt.io.tables.cell_units import in_one_unit
-from regretopt.io.tables.cells import TypedNumber, UnreadableCell, error_cause, is_error, is_missing, typed_number
+from regretopt.io.tables.cells import (
+    TypedNumber,
+    UnreadableCell,
+    error_cause,
+    has_odd_sign,
+    is_error,
+    is_missing,
+    typed_number,
+)
 from regretopt.io.tables.decimal_marks import TWO_WAYS, DecimalHints, decimal_mark, possible_marks
 from regretopt.model.column import Cell, ColumnNumbers, FaultKind
 
@@ -69,11 +77,8 @@ def _typed_numbers(cells: dict[int, Cell], leniently: bool) -> dict[int, TypedNu
 
 
 def _not_a_number(cell: str) -> str:
-    """One byte is £ in one code page and Ł in another, and a table of numbers has no words that tell which."""
-    rest = cell.encode("ascii", "ignore").decode()
-    has_odd_sign = len(rest) == len(cell) - 1 and typed_number(rest) is not None
     advice = '; if the file shows another sign, save it as UTF-8 or name its encoding, such as encoding = "cp1252"'
-    return f"{cell[:60]!r} is not a number{advice if has_odd_sign else ''}"
+    return f"{cell[:60]!r} is not a number{advice if has_odd_sign(cell) else ''}"
 
 
 def _exclude_huge(values: Floats, cells: Sequence[Cell], leniently: bool) -> None:

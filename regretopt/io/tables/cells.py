@@ -59,6 +59,12 @@ def looks_numeric(cell: Cell) -> bool:
     return not isinstance(cell, str) or typed_number(cell) is not None
 
 
+def has_odd_sign(cell: Cell) -> bool:
+    """A number but for one character that is not ASCII, as £5 is when the wrong code page makes it Ł5."""
+    rest = str(cell).encode("ascii", "ignore").decode()
+    return len(rest) == len(str(cell)) - 1 and looks_numeric(rest)
+
+
 def typed_number(cell: str) -> TypedNumber | None:
     found = NUMBER.fullmatch(_normalised(cell))
     if found is None or (found["sign"] == "(") != (found["end"] == ")") or _is_prose(found["after"] or ""):
