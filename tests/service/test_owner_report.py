@@ -161,7 +161,7 @@ def test_small_groups_of_leavers_are_pooled():
     tally = Tally(left_after=Counter({0: 9, 1: 2, 2: 3, 4: 6, 11: 1}))
     pooled = [("Left before any answer", 9), ("Left after 1 to 2 answers", 5), ("Left after 4 to 11 answers", 7)]
     assert findings.leaving(tally) == pooled
-    assert findings.leaving(Tally(left_after=Counter({3: 4}))) == []
+    assert findings.leaving(Tally(left_after=Counter({3: 4}))) == [("Left", 4)]
 
 
 def test_amounts_are_rounded_away_from_what_the_shop_has_and_a_year_stays_one():

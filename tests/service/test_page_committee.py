@@ -28,6 +28,10 @@ def test_an_organiser_invites_members_and_sees_their_joint_result(shop, visit):
     expect(ann.get_by_text("Question 2")).to_be_visible()
     assert ann.url == link
 
+    press(ann, "Show my results")
+    expect(ann.get_by_text("This is what suits you alone")).to_be_visible()
+    expect(ann.get_by_role("link", name="Deciding with others?")).to_have_count(0)
+
     other = visit(link)
     join(other, "ann")
     expect(other.get_by_role("alert")).to_contain_text("already has this name")

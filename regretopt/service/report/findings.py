@@ -184,7 +184,7 @@ def leaving(tally: Tally) -> list[tuple[str, int]]:
         groups[-1].append(answers)
     if len(groups) > 1 and size(groups[-1]) < FEWEST:
         groups[-2:] = [groups[-2] + groups[-1]]
-    return [(_stage(group[0], group[-1]), size(group)) for group in groups if size(group) >= FEWEST]
+    return [(_stage(group[0], group[-1]) if size(group) >= FEWEST else "Left", size(group)) for group in groups]
 
 
 def _stage(first: int, last: int) -> str:

@@ -26,6 +26,10 @@ export class MemberApp extends App {
     return `api/invitations/${encodeURIComponent(this.#invitation)}`;
   }
 
+  get resultsNote() {
+    return this.words.say("committeeOwnResult");
+  }
+
   async welcome() {
     const { words } = this;
     this.state = null;

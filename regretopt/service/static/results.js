@@ -71,6 +71,7 @@ export async function resultsScreen(app) {
   setTimeout(() => app.host.dispatchEvent(new CustomEvent("regretopt-result", { detail: shortlist, bubbles: true })));
   return withSidebar(app, {}, [
     heading(words.say("resultsTitle")),
+    app.resultsNote && muted(app.resultsNote),
     winner(app, shortlist, explanations),
     explanations.length > 0 && alternatives(app, shortlist, explanations),
     html("div", { class: "panel" }, proof(app, shortlist)),
