@@ -54,9 +54,6 @@ class Verdicts:
             if own not in self._above(winner):
                 yield from ((reply, still) for still in self._on_offer(reply, winner)[:1])
 
-    def is_beaten(self, point: Point) -> bool:
-        return any(self.defeats(point))
-
     def unbeaten(self, point: Point) -> Point:
         """Itself, or the option at the end of the chain of those that beat it."""
         while defeat := next(self.defeats(point), None):

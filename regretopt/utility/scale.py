@@ -129,11 +129,6 @@ class Scale:
         return float(self._effects.max(initial=0.0)) or 1.0
 
     @cached_property
-    def whole_way(self) -> float:
-        """The inner utility from worst on everything to best on everything, at the largest weights."""
-        return 1.0 if self.relative else float(self._effects.sum() / self.unit)
-
-    @cached_property
     def border(self) -> Normalisation:
         worst = [0.0 if self.relative else f.ends[0] * np.sign(f.ends[1] - f.ends[0]) for f in self.functions]
         return Normalisation(self.unit, self._weight_units[self.owners], np.array(worst)[self.owners] * self.is_share)
