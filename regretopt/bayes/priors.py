@@ -22,7 +22,7 @@ from regretopt.errors import InputError, listing, located
 from regretopt.io.documents import read_document
 from regretopt.io.instances.schema import explain
 from regretopt.io.records.saved_scale import Stored
-from regretopt.io.records.saving import read_record
+from regretopt.io.records.versions import read_record
 from regretopt.model.names import resolve
 from regretopt.model.terms import Value
 from regretopt.problem import Problem

@@ -10,7 +10,7 @@ from regretopt.bench.isolation import Row, run_isolated
 from regretopt.bench.report import grouped, html_report, results_csv
 from regretopt.bench.suite import read_jobs
 from regretopt.errors import InputError
-from regretopt.io.records.saving import write_text
+from regretopt.io.writing import write_text
 
 AGREEMENT = 1e-6
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from regretopt import limits
 from regretopt.errors import one_of
-from regretopt.io.records.saving import write_text
 from regretopt.io.tables.csv_output import csv_text
+from regretopt.io.writing import write_text
 
 Spec = dict[str, Any]
 

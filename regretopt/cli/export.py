@@ -24,7 +24,7 @@ def export(
 ) -> None:
     """Write one of the problem's MIPs as LP or MPS."""
     from regretopt.api import exporting
-    from regretopt.io.records.saving import check_replaceable, write_text
+    from regretopt.io.writing import check_replaceable, write_text
 
     check_replaceable(output, "* Source")
     problem = open_problem(file)

@@ -48,7 +48,7 @@ def fit(
     json: flags.Json = False,
 ) -> None:
     """Fit a logit, a population and a response model to recorded choices."""
-    from regretopt.io.records.saving import check_replaceable
+    from regretopt.io.writing import check_replaceable
     from regretopt.learning.fitting.fit import fit as fit_choices
 
     check_replaceable(output, "regretopt prior")

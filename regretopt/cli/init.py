@@ -33,8 +33,8 @@ def init(
     from regretopt.io.drafts.drafting import draft
     from regretopt.io.drafts.review import review
     from regretopt.io.instances.schema import validate
-    from regretopt.io.records.saving import write_text
     from regretopt.io.tables.table import Layout, read_table
+    from regretopt.io.writing import write_text
 
     if output and output.exists():
         raise InputError(f"{output} already exists, and may hold your edits; name another file")

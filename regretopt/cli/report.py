@@ -18,7 +18,7 @@ def report(
     time_limit: Annotated[float, Option(min=0, help="Replay no more after this many seconds.")] = 60,
 ) -> None:
     """Write what the service's customers want as one HTML page, which identifies nobody."""
-    from regretopt.io.records.saving import check_replaceable, write_text
+    from regretopt.io.writing import check_replaceable, write_text
 
     with flags.needing_server():
         from regretopt.service.report.page import OPENING, report_html

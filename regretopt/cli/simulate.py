@@ -55,7 +55,7 @@ def simulate(
     """Interview simulated users, and show loss and bound against the number of questions."""
     from regretopt.bench import plots, simulation
     from regretopt.io import charts
-    from regretopt.io.records.saving import check_replaceable, write_text
+    from regretopt.io.writing import check_replaceable, write_text
 
     check_replaceable(choices, "question,")
     charts.check_plot_path(plot)

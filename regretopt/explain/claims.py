@@ -9,8 +9,7 @@ from lark import Tree
 
 from regretopt.errors import InputError
 from regretopt.explain.comparison import shown_unit
-from regretopt.explain.labels import called as called
-from regretopt.explain.labels import value_label
+from regretopt.explain.labels import called, value_label
 from regretopt.explain.parts import parts_list
 from regretopt.model.configurations import Model, tidy
 from regretopt.model.evaluation import Evaluator

@@ -49,7 +49,7 @@ from regretopt.io.charts import check_plot_path, save_chart
 from regretopt.io.documents import read_json
 from regretopt.io.instances.schema import explain
 from regretopt.io.records.saved_scale import SavedScale
-from regretopt.io.records.saving import write_text
+from regretopt.io.writing import write_text
 from regretopt.keywords import checked_keywords
 from regretopt.model.options import Option
 from regretopt.model.rules.binding import value_rule

@@ -12,7 +12,7 @@ from regretopt.interview.statements.requirements import Required, units_in
 from regretopt.interview.upgrades import UPGRADES
 from regretopt.io.records.former_units import former_unit
 from regretopt.io.records.saved_scale import SavedScale, Stored
-from regretopt.io.records.saving import read_record
+from regretopt.io.records.versions import read_record
 from regretopt.problem import Problem
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from regretopt.errors import one_of
-from regretopt.io.records.saving import writing
+from regretopt.io.writing import writing
 
 FORMATS = (".png", ".svg", ".pdf")
 

@@ -16,7 +16,8 @@ from regretopt.display import Displayed, Row
 from regretopt.errors import InputError, located, one_of
 from regretopt.io.documents import read_json
 from regretopt.io.records.saved_scale import Stored
-from regretopt.io.records.saving import read_record, write_text
+from regretopt.io.records.versions import read_record
+from regretopt.io.writing import write_text
 from regretopt.keywords import checked_keywords
 from regretopt.learning.choice_models import ChoiceModel, LinearUtility, MeanVariance, Observed, log_softmax
 from regretopt.learning.experiments.methods import METHODS, Learner, Period

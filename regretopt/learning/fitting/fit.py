@@ -17,7 +17,7 @@ from regretopt.bayes.ratios import Ratios, blocks_of
 from regretopt.display import Displayed, Row
 from regretopt.errors import InputError
 from regretopt.io.records.saved_scale import SavedScale
-from regretopt.io.records.saving import write_text
+from regretopt.io.writing import write_text
 from regretopt.keywords import checked_keywords
 from regretopt.learning.choice_models import log_softmax
 from regretopt.learning.fitting.hierarchy import Hierarchy, fit_hierarchy

@@ -5,8 +5,9 @@ from typing import Annotated, cast
 
 from pydantic import Field
 
-from regretopt.explain.claims import Claim, called
+from regretopt.explain.claims import Claim
 from regretopt.explain.comparison import shown_unit
+from regretopt.explain.labels import called
 from regretopt.explain.parts import Part, PartGroup, price_name
 from regretopt.interview.interview import Interview
 from regretopt.interview.picking import Picking
