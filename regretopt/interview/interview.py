@@ -178,7 +178,7 @@ class Interview(Displayed):
                     options=tuple(Shown.of(step.problem, step.space.option(point)) for point in points),
                     column_units=self.problem.column_units,
                     criterion_units={name: unit for name, unit in self.problem.criterion_units.items() if unit},
-                    max_regret=self.problem.scale.border.loss(advice.choice.upper),
+                    max_regret=step.problem.scale.border.loss(advice.choice.upper),
                     recommended=best,
                     purpose=purpose,
                 )

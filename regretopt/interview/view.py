@@ -51,12 +51,12 @@ class InterviewView:
     @property
     def max_regret(self) -> float:
         """The proven bound for the option that would be recommended now."""
-        return self.problem.scale.border.loss(self._advice.choice.upper)
+        return self._step.problem.scale.border.loss(self._advice.choice.upper)
 
     @property
     def expected_loss(self) -> float:
         """The estimate for that option."""
-        return self.problem.scale.border.loss(
+        return self._step.problem.scale.border.loss(
             self._advice.estimates.expected_loss(self._advice.choice.points, self._advice.choice.upper)
         )
 

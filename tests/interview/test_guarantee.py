@@ -335,3 +335,19 @@ def test_the_bound_is_exact_on_a_configurator_after_each_kind_of_wish(form, scal
     best = interview.recommend()
     taken = rows.index((*map(best.option.attributes.get, names), best.option.attributes["body"] == "oak"))
     assert best.max_regret == pytest.approx((people.max(axis=1) - people[:, taken]).max(), abs=1e-6)
+
+
+def test_every_bound_is_in_the_users_units_after_enough_has_widened_an_absolute_scale():
+    table = pd.DataFrame({"a": [0, 50, 100, 20], "b": [9, 5, 0, 8]})
+    criteria = {"a": {"range": [90, 100], "weight": [0, 1]}, "b": {"weight": [0, 2]}}
+    seen = []
+    problem = regretopt.load(table, criteria=criteria, weights={"scale": "absolute"})
+    interview = Interview(problem, stop=lambda view: seen.append((view.max_regret, view.expected_loss)))
+    interview.enough("a", 30)
+    best = interview.recommend()
+    leads = np.minimum(table, [30, 9]).to_numpy()
+    leads = leads - leads[int(best.option.id) - 1]
+    regret = max((leads @ weights).max() for weights in product((0, 1), (0, 2)))
+    interview.tell(interview.ask(), 0)
+    assert [best.max_regret, interview.answers[0].max_regret_before] == pytest.approx([regret, regret])
+    assert seen == [pytest.approx((regret, best.expected_loss))]
