@@ -4,8 +4,12 @@ from dataclasses import dataclass
 
 from regretopt.model.names import Names
 from regretopt.model.rules.binding import read_rule
-from regretopt.model.terms import Linear, indicator
+from regretopt.model.terms import Linear, Variable, indicator, number, variables_in
 from regretopt.utility.criteria import Criterion
+
+
+class WantedCondition(Variable):
+    """A hidden Boolean that nobody gains by denying, so a program need only keep it from being claimed falsely."""
 
 
 @dataclass(frozen=True)
@@ -21,4 +25,7 @@ class NiceToHave(Criterion):
 
     def quantity(self, names: Names) -> Linear:
         rule = read_rule(self.name, names, levels_must_exist=False, gaps_fail=True, units=dict(self.units))
+        # Denying a condition on a continuous number takes a margin, and the options within it would be lost.
+        if any(number(variable).resolution for variable in variables_in(rule.formula) if not variable.values):
+            return number(WantedCondition("condition", (False, True), definition=rule.formula))
         return indicator(rule.formula)

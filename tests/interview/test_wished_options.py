@@ -1,4 +1,5 @@
 import pyomo.environ as pyo
+import pytest
 
 import regretopt
 from regretopt.interview.statements.requirements import Required
@@ -19,3 +20,21 @@ def test_an_option_that_meets_a_wish_is_found_after_the_pool_has_grown():
     step.pool.add(wishful.best(advice.search.sample.mean[None]).points)
     assert len(step.pool.features) > known
     assert step.space.option(meeting_more_wishes(advice)).attributes["y"] >= 0.99 - 1e-6
+
+
+@pytest.mark.parametrize("shape", ["straight", "curved"])
+@pytest.mark.parametrize("rule", ["cost <= 7900", "not (cost > 7900)"])
+def test_a_plan_that_only_just_misses_a_wish_is_still_a_rival(rule, shape):
+    """Bounds so wide leave a margin of 155 on the cost, and the cleanest plan costs 8,000."""
+    model = pyo.ConcreteModel()
+    model.make = make = pyo.Var(["coal", "gas", "wind"], bounds=(0, 1e6))
+    model.demand = pyo.Constraint(expr=sum(make.values()) == 100)
+    model.cost = pyo.Objective(expr=30 * make["coal"] + 45 * make["gas"] + 80 * make["wind"])
+    model.co2 = pyo.Objective(expr=0.9 * make["coal"] + 0.4 * make["gas"])
+    interview = regretopt.Interview(regretopt.load(model), shape=shape, time_budget=None)
+    interview.wish(rule)
+    interview.assume("co2 >= 1")
+    found = interview.recommend()
+    # One person cares only for the wish, and another only for co2, which runs from 0 to 90.
+    losses = found.option.attributes["cost"] > 7900.001, found.option.attributes["co2"] / 90
+    assert found.max_regret == pytest.approx(max(losses), abs=1e-6)

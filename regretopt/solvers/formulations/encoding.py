@@ -37,6 +37,7 @@ from regretopt.model.terms import (
     push_negation,
 )
 from regretopt.utility.basis import Basis
+from regretopt.utility.wishes import WantedCondition
 
 
 @dataclass(frozen=True)
@@ -164,7 +165,8 @@ class Encoding:
             self.one_hot.append(list(range(first, len(self.columns))))
         if variable.definition is not None:
             self._enforce(variable.definition, self._atom(variable, 1))
-            self._enforce(Not(variable.definition), self._atom(variable, 0))
+            if not isinstance(variable, WantedCondition):
+                self._enforce(Not(variable.definition), self._atom(variable, 0))
 
     def _atom(self, variable: Variable, index: int) -> ColumnSum:
         if variable not in self._first_column:
