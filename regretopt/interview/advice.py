@@ -36,7 +36,7 @@ class Advice:
         self.out_of_questions = False
         self.stopped: str | None = None
         self.recommendations: dict[int, Recommendation] = {}
-        self._is_polished = self._is_tightened = False
+        self._concluded: Minimax | None = None
         self._prove_safest = safest
         self._by_regret = safest or step.settings.strategy in MINIMAX_STRATEGIES
 
@@ -94,8 +94,13 @@ class Advice:
         believed = self.verdicts.unbeaten(found.points[0])
         return found if believed == found.points[0] else self._bounded(believed)
 
-    @cached_property
+    @property
     def choice(self) -> Minimax:
+        """With whatever work `conclude` has put into it."""
+        return self._concluded or self._first_choice
+
+    @cached_property
+    def _first_choice(self) -> Minimax:
         step = self.step
         if self._by_regret:
             return self._safest
@@ -110,23 +115,29 @@ class Advice:
 
     def conclude(self) -> None:
         """Work on the choice that only a recommendation is worth. The last gets the time that is left."""
-        step, choice = self.step, self.choice
+        earlier, step = self.choice, self.step
         if step.pool.complete:
             return
-        if not self._is_polished:
-            with self._budget.stage() as deadline:
-                points = step.problem.efficient(step.space, choice.points, step.problem.signs, deadline.share(0.4))
-            if points != choice.points:
-                later = self._bounded(points[0])
-                choice = Minimax(points, later.case._replace(bound=min(later.case.bound, choice.upper)))
-            self.choice, self._is_polished = choice, True
-        if self.stopped and not self._is_tightened and step.settings.time_budget is not None:
-            with self._budget.stage() as deadline:
-                case = tightened(step.pool, step.belief.weights, stack(choice.points), choice.case, deadline.share(0.8))
-            self._is_tightened = True
-            if case is not choice.case:
-                self.choice = Minimax(choice.points, case._replace(bound=max(case.bound, 0.0)))
-                self.recommendations.clear()
+        self._concluded = self._tightened if self.stopped and step.settings.time_budget is not None else self._polished
+        if self._concluded is not earlier:
+            self.recommendations.clear()
+
+    @cached_property
+    def _polished(self) -> Minimax:
+        step, choice = self.step, self._first_choice
+        with self._budget.stage() as deadline:
+            points = step.problem.efficient(step.space, choice.points, step.problem.signs, deadline.share(0.4))
+        if points == choice.points:
+            return choice
+        case = self._bounded(points[0]).case
+        return Minimax(points, case._replace(bound=min(case.bound, choice.upper)))
+
+    @cached_property
+    def _tightened(self) -> Minimax:
+        step, choice = self.step, self._polished
+        with self._budget.stage() as deadline:
+            case = tightened(step.pool, step.belief.weights, stack(choice.points), choice.case, deadline.share(0.8))
+        return choice if case is choice.case else Minimax(choice.points, case._replace(bound=max(case.bound, 0.0)))
 
     @cached_property
     def plain_choice(self) -> list[Point]:
@@ -138,7 +149,7 @@ class Advice:
     @property
     def worth_remembering(self) -> str | None:
         """The id of the recommendation, if one was made and finding it again would take a solver."""
-        if self.step.pool.complete or "choice" not in vars(self):
+        if self.step.pool.complete or "_first_choice" not in vars(self):
             return None
         return self.step.space.option(self.choice.points[0]).id
 

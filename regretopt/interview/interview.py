@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import logging
-import math
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from numbers import Integral
@@ -57,7 +56,6 @@ from regretopt.model.terms import Value
 from regretopt.problem import Problem
 from regretopt.solvers.feasible_weights import narrowed
 from regretopt.solvers.solver import AnySolver
-from regretopt.tolerances import SAME_NUMBER
 
 logger = logging.getLogger(__name__)
 
@@ -207,15 +205,8 @@ class Interview(Displayed):
         """Unless any of its options has changed since."""
         if (asked := self._step.history.pending) is None:
             return None
-        if self._still_current == (self._step, asked):
-            return asked
-        space, shown = self._step.space, asked.question(self.problem).options
-        for option, values in zip(shown, asked.raw_values(self.problem), strict=True):
-            point = space.find(option.id)
-            if point is None or not space.option(point).attributes.items() <= option.attributes.items():
-                return None
-            if not _same_values(values, self.problem.raw_values(option.id)):
-                return None
+        if self._still_current != (self._step, asked) and not asked.is_current(self.problem, self._step.space):
+            return None
         self._still_current = self._step, asked
         return asked
 
@@ -559,17 +550,6 @@ class Interview(Displayed):
             }
             for answer in self.answers
         ]
-
-
-def _same_values(then: Mapping[str, float | str], now: Mapping[str, float | str]) -> bool:
-    def same(one: object, other: object) -> bool:
-        return (
-            math.isclose(one, other, rel_tol=SAME_NUMBER)
-            if isinstance(one, float) and isinstance(other, float)
-            else one == other
-        )
-
-    return all(same(then.get(name), value) for name, value in now.items())
 
 
 def _id_of(question: Question | str) -> str:

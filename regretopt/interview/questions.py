@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
@@ -19,6 +20,8 @@ from regretopt.model.names import fold
 from regretopt.model.options import Option, rows_of
 from regretopt.model.units import conversion
 from regretopt.problem import Problem
+from regretopt.spaces.scored import ScoredSpace
+from regretopt.tolerances import SAME_NUMBER
 from regretopt.utility.wishes import NiceToHave
 
 Choice = StrictInt | Literal["tie", "none", "skip"]
@@ -136,6 +139,16 @@ class Asked(Event):
                 own[criterion.name] = value
         return found
 
+    def is_current(self, problem: Problem, on_offer: ScoredSpace) -> bool:
+        """Whether each of its options is still on offer, and as it was shown."""
+        for option, then in zip(self.question(problem).options, self.raw_values(problem), strict=True):
+            point = on_offer.find(option.id)
+            if point is None or not on_offer.option(point).attributes.items() <= option.attributes.items():
+                return False
+            if not all(_is_same(then.get(name), now) for name, now in problem.raw_values(option.id).items()):
+                return False
+        return True
+
     def alongside(self, others: Sequence[Shown]) -> Asked:
         """Other options of the same moment, in the same units."""
         return self.model_copy(update={"id": "", "options": tuple(others)})
@@ -150,3 +163,9 @@ class Asked(Event):
 
 def _times(value: float | str | None, factor: float) -> float | str | None:
     return value * factor if isinstance(value, float) else value
+
+
+def _is_same(then: float | str | None, now: float | str) -> bool:
+    if isinstance(then, float) and isinstance(now, float):
+        return math.isclose(then, now, rel_tol=SAME_NUMBER)
+    return then == now
