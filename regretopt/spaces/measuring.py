@@ -4,18 +4,21 @@ from dataclasses import replace
 
 import numpy as np
 
-from regretopt.errors import located
+from regretopt.errors import InputError, located
 from regretopt.instance import Instance
 from regretopt.model.names import label
-from regretopt.model.terms import Linear
+from regretopt.model.terms import ITSELF, Linear
 from regretopt.spaces.base import Capability, Point, Space, stack
 from regretopt.spaces.payoff import PayoffInstance, payoff_range, payoff_table
+from regretopt.tolerances import FEASIBILITY
 from regretopt.utility.axis import Axis
 from regretopt.utility.criteria import Criterion
 from regretopt.utility.knots import shares_of, with_bends, with_ideals
 from regretopt.utility.scale import Scale
 
 SIGNS = {"high": 1.0, "low": -1.0}
+SLIGHT_EFFECT = 1e-4
+"""As a share of a criterion's scale. A whole number that a solver cannot see may move it this much."""
 
 
 def measure(instance: Instance, space: Space) -> tuple[Instance, Scale]:
@@ -30,6 +33,8 @@ def measure(instance: Instance, space: Space) -> tuple[Instance, Scale]:
             instance, ranges = _tabulated(instance, graded, raw, ends)
         for at, criterion in enumerate(graded):
             axis = Axis.spanning(criterion.range or ranges.get(criterion) or extremes[:, at])
+            if Capability.FORMULATION in space.capabilities:
+                _refuse_unseen_steps(criterion, raw.quantities[at], axis.high - axis.low)
             values = raw.matrix[:, at] if is_listed else None
             if values is not None and criterion in ranges:
                 # Most options may lie beyond the nadir, and would draw every knot to it.
@@ -48,6 +53,18 @@ def measure(instance: Instance, space: Space) -> tuple[Instance, Scale]:
         tuple(replace(axes[c], is_listed=is_listed, is_curved=c.shape == "curved") for c in instance.criteria),
         instance.relative,
     )
+
+
+def _refuse_unseen_steps(criterion: Criterion, quantity: Linear, width: float) -> None:
+    """A continuous variable can be counted in larger units, but a whole number cannot."""
+    for (variable, index), coefficient in quantity.terms.items():
+        step, steps = abs(coefficient), variable.upper - variable.lower
+        if index == ITSELF and variable.integer and SLIGHT_EFFECT * width / (steps or 1) < step < FEASIBILITY * width:
+            raise InputError(
+                f"criteria.{criterion.name}: a step of the whole number {variable.name} changes it by less than"
+                f" {FEASIBILITY:g} of its range, which no solver can tell from 0. Make {variable.name} continuous,"
+                " count it in larger units or give it closer bounds"
+            )
 
 
 def _tabulated(

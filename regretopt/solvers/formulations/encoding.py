@@ -18,7 +18,6 @@ import numpy as np
 
 from regretopt.arrays import Floats, Ints
 from regretopt.errors import InputError, located
-from regretopt.model.bounds import implied_bounds
 from regretopt.model.configurations import Model
 from regretopt.model.exact import whole_multiple
 from regretopt.model.terms import (
@@ -36,6 +35,7 @@ from regretopt.model.terms import (
     indicator,
     push_negation,
 )
+from regretopt.solvers.formulations.ranges import column_ranges, unit_for
 from regretopt.utility.basis import Basis
 from regretopt.utility.wishes import WantedCondition
 
@@ -77,11 +77,12 @@ class Encoding:
     """Never changed once it is handed out: `requiring` and `scored` return extended copies."""
 
     def __init__(self, model: Model) -> None:
-        self.model, self._bounds = model, implied_bounds(model)
+        self.model, self._bounds = model, column_ranges(model)
         self.columns: list[ProgramColumn] = []
         self.rows: list[ProgramRow] = []
         self.one_hot: list[list[int]] = []
         self._first_column: dict[Variable, int] = {}
+        self._units = {v: unit_for(high - low) for v, (low, high) in self._bounds.items() if not v.integer}
         for variable in model.variables:
             self._declare(variable)
         for constraint in model.constraints:
@@ -126,20 +127,21 @@ class Encoding:
 
     def decode(self, values: Floats) -> Floats:
         """The configuration that a solver's column values stand for."""
-        firsts, lower, upper, integer, choices = self._layout
+        firsts, lower, upper, integer, units, choices = self._layout
         own = values[firsts]
-        state = np.clip(np.where(integer, own.round(), own), lower, upper)
+        state = np.clip(np.where(integer, own.round(), own), lower, upper) * units
         for at, size in choices:
             state[at] = values[firsts[at] : firsts[at] + size].argmax()
         return state
 
     @cached_property
-    def _layout(self) -> tuple[Ints, Floats, Floats, Floats, list[tuple[int, int]]]:
-        """Each variable's first column, with its bounds and kind; and the place and size of each one-hot choice."""
+    def _layout(self) -> tuple[Ints, Floats, Floats, Floats, Floats, list[tuple[int, int]]]:
+        """Each variable's first column, with its bounds, kind and unit; and each one-hot choice's place and size."""
         firsts = np.array([self._first_column[variable] for variable in self.model.variables], int)
         lower, upper, integer = np.reshape([self.columns[first][1:] for first in firsts], (-1, 3)).T.astype(float)
         sizes = enumerate(len(variable.values) for variable in self.model.variables)
-        return firsts, lower, upper, integer, [(at, size) for at, size in sizes if size not in (0, 2)]
+        units = np.array([self._units.get(variable, 1) for variable in self.model.variables], float)
+        return firsts, lower, upper, integer, units, [(at, size) for at, size in sizes if size not in (0, 2)]
 
     def _column(self, name: str, lower: float = 0, upper: float = 1, integer: bool = True) -> ColumnSum:
         self.columns.append(ProgramColumn(name, lower, upper, integer))
@@ -156,7 +158,9 @@ class Encoding:
     def _declare(self, variable: Variable) -> None:
         first = self._first_column[variable] = len(self.columns)
         if not variable.values:
-            self._column(variable.name, *self._bounds.get(variable, (variable.lower, variable.upper)), variable.integer)
+            (low, high), unit = self._bounds[variable], self._units.get(variable, 1)
+            name = variable.name if unit == 1 else f"{variable.name} over {unit}"
+            self._column(name, low / unit, high / unit, variable.integer)
         elif len(variable.values) == 2:
             self._column(variable.name if variable.is_boolean else f"{variable.name}={variable.values[1]}")
         else:
@@ -174,7 +178,7 @@ class Encoding:
         first = self._first_column[variable]
         if len(variable.values) == 2:
             return ColumnSum({first: 1.0}) if index else ColumnSum({first: -1.0}, 1.0)
-        return ColumnSum({first + (0 if index == ITSELF else index): 1.0})
+        return ColumnSum({first: float(self._units.get(variable, 1))} if index == ITSELF else {first + index: 1.0})
 
     def _affine(self, linear: Linear) -> ColumnSum:
         parts = [(coefficient, self._atom(*atom)) for atom, coefficient in linear.terms.items()]
@@ -227,6 +231,8 @@ class Encoding:
             linear, margin = formula.linear * (1 / max(map(abs, formula.linear.terms.values()), default=1.0)), 0.0
         if formula.operator == "<":
             linear += margin if linear.terms or linear.constant else 1.0
+        if formula.linear.resolution:
+            linear *= 1 / unit_for(max(map(abs, self._affine(linear).terms.values())))
         if gate == ONE:
             self._row((1, self._affine(linear)), equality=formula.operator == "==")
             return

@@ -1,0 +1,41 @@
+"""The range and the unit of each numeric variable's column. A solver's tolerances are absolute, so both matter."""
+
+import math
+
+from regretopt.model.bounds import ROUNDS, implied_bounds
+from regretopt.model.configurations import Model
+from regretopt.model.terms import Compare, Linear, Variable, conjuncts
+
+WIDE = 2**16
+"""Beside a binary, one unit of a much wider variable can be worth less than a solver's tolerance. The solver then
+proves an optimum that ignores it."""
+
+
+def column_ranges(model: Model) -> dict[Variable, tuple[float, float]]:
+    """As `implied_bounds`. A wide bound often stands for none, so it too gives way to what the rows imply."""
+    ends = {v: (v.lower, v.upper) for v in model.variables if not v.values} | implied_bounds(model)
+    if not (wide := {variable for variable, (low, high) in ends.items() if WIDE < high - low < math.inf}):
+        return ends
+    comparisons = [part for c in model.constraints for part in conjuncts(c.formula) if isinstance(part, Compare)]
+    rows = [c.linear for c in comparisons] + [c.linear * -1.0 for c in comparisons if c.operator == "=="]
+    for row in [row for row in rows if not wide.isdisjoint(row.by_variable())] * ROUNDS:
+        _tighten(ends, wide, row)
+    return ends
+
+
+def _tighten(ends: dict[Variable, tuple[float, float]], wide: set[Variable], row: Linear) -> None:
+    """No term of a row that is at most 0 can rise above its least by more than the room that all of them leave.
+
+    Each gets twice that, since a solver may take a bound that is all but tight in place of the row.
+    """
+    least = [Linear({(v, at): c for at, c in parts.items()}).span(ends)[0] for v, parts in row.by_variable().items()]
+    room = 2 * max(-row.constant - sum(least), 0) + 1e-9 * (1 + abs(row.constant) + sum(map(abs, least)))
+    for (variable, _), coefficient in row.terms.items():
+        if variable in wide and coefficient and math.isfinite(reach := room / abs(coefficient)):
+            (low, high), reach = ends[variable], math.floor(reach) if variable.integer else reach
+            ends[variable] = (low, min(high, low + reach)) if coefficient > 0 else (max(low, high - reach), high)
+
+
+def unit_for(size: float) -> int:
+    """The least power of two, which costs no digit, in which something of this size is not wide."""
+    return 1 << math.ceil(math.log2(size / WIDE)) if WIDE < size < math.inf else 1
