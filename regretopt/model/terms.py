@@ -43,6 +43,9 @@ class Variable:
 
 CONTINUOUS_RESOLUTION = 1e-6
 """Solvers cannot tell x < 5 from x <= 5, so the first means: by this share of the range of x."""
+LEAST_REACH, MOST_REACH = 1e-3, 100
+"""As multiples of the numbers in a comparison. A term with no bounds is taken to range over at least the first. A bound
+such as 1e9 often stands for none, so no range counts for more than the second."""
 
 ITSELF = -1
 Atom = tuple[Variable, int]
@@ -95,8 +98,13 @@ class Linear:
     def resolution(self) -> float:
         """The least difference that counts in a comparison: 0, unless a variable is continuous."""
         continuous = [(v, c) for (v, _), c in self.terms.items() if not (v.values or v.integer or v.is_measured)]
-        widths = (abs(c) * (v.upper - v.lower if 0 < v.upper - v.lower < math.inf else 1.0) for v, c in continuous)
-        return CONTINUOUS_RESOLUTION * sum(widths)
+        numbers = abs(self.constant) + sum(map(abs, self.terms.values()))
+        widths = (
+            abs(c) * (v.upper - v.lower) if 0 < v.upper - v.lower < math.inf else max(abs(c), LEAST_REACH * numbers)
+            for v, c in continuous
+            if c
+        )
+        return CONTINUOUS_RESOLUTION * min(sum(widths), MOST_REACH * numbers)
 
 
 @dataclass(frozen=True, eq=False)

@@ -63,6 +63,8 @@ class DenseLp:
     def maximise(self, direction: Floats) -> Optimum | None:
         """None if the polytope is empty."""
         size = np.abs(direction).max() or 1.0
+        if not np.isfinite(size):  # HiGHS would never return
+            raise SolverError("a solver's bounds on the criteria contradict each other")
         self._highs.changeColsCost(len(direction), self._columns, direction / size)
         with own_scheduler():
             self._highs.run()

@@ -78,7 +78,7 @@ def _tabulated(
         for first, row in zip(directed, rows, strict=True)
     }
     ranges = {
-        criterion: payoff_range(rows[:, at], whole[:, at], signs[at])
+        criterion: payoff_range(rows[:, at], whole[:, at], signs[at], raw.quantities[at])
         for criterion, at in directed.items()
         if not (criterion.range or criterion.order)
     }

@@ -6,7 +6,7 @@ import numpy as np
 
 from regretopt.arrays import Floats
 from regretopt.instance import Instance
-from regretopt.model.terms import Constraint, compare
+from regretopt.model.terms import MOST_REACH, Constraint, Linear, compare
 from regretopt.spaces.base import Point, Space, stack
 
 NO_CONFLICT = 1e-6
@@ -44,12 +44,14 @@ def payoff_table(space: Space, ends: list[Point], signs: Floats) -> Floats:
     return np.reshape(rows, (-1, len(signs)))
 
 
-def payoff_range(column: Floats, whole: Floats, sign: float) -> tuple[float, float]:
+def payoff_range(column: Floats, whole: Floats, sign: float, quantity: Linear) -> tuple[float, float]:
     """From the ideal to the table's nadir.
 
     A criterion that is at its best in every row may still conflict elsewhere, and with no range it would get no
     weight. It keeps its whole range.
     """
-    if np.ptp(column) <= NO_CONFLICT * np.ptp(whole):
+    # A bound such as 1e9 on a slack variable makes the whole range so vast that any conflict looks slight.
+    numbers = np.abs(column).max() + sum(map(abs, quantity.terms.values()))
+    if np.ptp(column) <= NO_CONFLICT * min(np.ptp(whole), MOST_REACH * numbers):
         return float(whole.min()), float(whole.max())
     return (float(column.min()), float(whole.max())) if sign > 0 else (float(whole.min()), float(column.max()))

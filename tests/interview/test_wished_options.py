@@ -22,12 +22,12 @@ def test_an_option_that_meets_a_wish_is_found_after_the_pool_has_grown():
     assert step.space.option(meeting_more_wishes(advice)).attributes["y"] >= 0.99 - 1e-6
 
 
-@pytest.mark.parametrize("shape", ["straight", "curved"])
+@pytest.mark.parametrize(("shape", "upper"), [("straight", 1e6), ("curved", 1e6), ("straight", 1e9)])
 @pytest.mark.parametrize("rule", ["cost <= 7900", "not (cost > 7900)"])
-def test_a_plan_that_only_just_misses_a_wish_is_still_a_rival(rule, shape):
-    """Bounds so wide leave a margin of 155 on the cost, and the cleanest plan costs 8,000."""
+def test_a_plan_that_only_just_misses_a_wish_is_still_a_rival(rule, shape, upper):
+    """The cleanest plan costs 8,000, and a millionth of the cost's range within these bounds is more than 100."""
     model = pyo.ConcreteModel()
-    model.make = make = pyo.Var(["coal", "gas", "wind"], bounds=(0, 1e6))
+    model.make = make = pyo.Var(["coal", "gas", "wind"], bounds=(0, upper))
     model.demand = pyo.Constraint(expr=sum(make.values()) == 100)
     model.cost = pyo.Objective(expr=30 * make["coal"] + 45 * make["gas"] + 80 * make["wind"])
     model.co2 = pyo.Objective(expr=0.9 * make["coal"] + 0.4 * make["gas"])

@@ -58,6 +58,45 @@ def test_amounts_in_the_billions_count_beside_switches(seed):
     check(seed, [(1e8, 4e8), (1e8, None), (1e10, 4e10), (1e12, None)])
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_bound_that_stands_for_none_loosens_no_row(seed):
+    check(seed, [(1, 1e6), (1, 1e9), (1, 1e20)])
+
+
+def test_a_vast_bound_on_a_slack_variable_hides_no_conflict():
+    m = pyo.ConcreteModel()
+    m.made, m.overtime = pyo.Var(bounds=(0, 10)), pyo.Var(bounds=(0, 1e9))
+    m.hours = pyo.Constraint(expr=m.made <= 6 + m.overtime)
+    m.output, m.cost = pyo.Objective(expr=m.made, sense=pyo.maximize), pyo.Objective(expr=2 * m.overtime)
+    result = regretopt.solve(regretopt.load(m))
+    # From 6 made at no cost to 10 at a cost of 8, the compromise lies half way.
+    assert (result.upper, result.options[0].attributes["cost"]) == pytest.approx((0.5, 4), abs=1e-5)
+
+
 def test_a_whole_number_too_fine_for_a_solver_is_refused():
     with pytest.raises(regretopt.InputError, match=r"whole number x\[\d\] .* continuous"):
         regretopt.load(model(0, 1e9, 4e9, pyo.Integers), criteria=CRITERIA)
+
+
+def network(seed, size, upper):
+    """Flows through hubs that lose a share of them. Its balance rows hold no number that tells the flows' size."""
+    rng, m, ends = np.random.default_rng(seed), pyo.ConcreteModel(), range(3)
+    demands, kept = rng.uniform(0.3, 1, 4) * size, rng.uniform(0.7, 1, 3)
+    m.inflow, m.outflow = (pyo.Var(ends, range(count), bounds=(0, upper)) for count in (3, 4))
+    m.open = pyo.Var(ends, domain=pyo.Binary)
+    m.balance = pyo.Constraint(ends, rule=lambda m, hub: kept[hub] * sum(m.inflow[:, hub]) == sum(m.outflow[hub, :]))
+    m.capacity = pyo.Constraint(ends, rule=lambda m, hub: sum(m.inflow[:, hub]) <= 3.1 * size * m.open[hub])
+    m.demand = pyo.Constraint(range(4), rule=lambda m, town: sum(m.outflow[:, town]) == demands[town])
+    amounts = [*m.inflow.values(), *m.outflow.values(), *(size * each for each in m.open.values())]
+    for name in "pqr":
+        m.add_component(name, pyo.Objective(expr=sum(rng.random() * amount for amount in amounts)))
+    return m
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_network_has_one_answer_in_every_unit(seed):
+    truth = regretopt.solve(regretopt.load(network(seed, 1, 4))).value
+    for size, upper in [(1e12, None), (1e9, None), (1e11, 1e13), (1e-3, 1e6), (1e-6, 4e-6), (1e-6, None)]:
+        result = regretopt.solve(regretopt.load(flows := network(seed, size, upper)))
+        assert (result.status, result.value) == ("optimal", pytest.approx(truth, abs=2e-6)), (size, upper)
+        result.options[0].load_into(flows)

@@ -35,7 +35,8 @@ from regretopt.model.terms import (
     indicator,
     push_negation,
 )
-from regretopt.solvers.formulations.ranges import column_ranges, unit_for
+from regretopt.solvers.formulations.ranges import ROOM_FOR_TERMS, column_ranges, column_unit, unit_for
+from regretopt.tolerances import FEASIBILITY
 from regretopt.utility.basis import Basis
 from regretopt.utility.wishes import WantedCondition
 
@@ -82,7 +83,8 @@ class Encoding:
         self.rows: list[ProgramRow] = []
         self.one_hot: list[list[int]] = []
         self._first_column: dict[Variable, int] = {}
-        self._units = {v: unit_for(high - low) for v, (low, high) in self._bounds.items() if not v.integer}
+        self._units = {v: column_unit(*ends) for v, ends in self._bounds.items() if not v.integer}
+        self._is_narrowed = any(high - low < v.upper - v.lower for v, (low, high) in self._bounds.items())
         for variable in model.variables:
             self._declare(variable)
         for constraint in model.constraints:
@@ -129,6 +131,7 @@ class Encoding:
         """The configuration that a solver's column values stand for."""
         firsts, lower, upper, integer, units, choices = self._layout
         own = values[firsts]
+        own[(units > 1) & (np.abs(own) < FEASIBILITY)] = 0  # in large units, a solver's noise would break a rule
         state = np.clip(np.where(integer, own.round(), own), lower, upper) * units
         for at, size in choices:
             state[at] = values[firsts[at] : firsts[at] + size].argmax()
@@ -159,7 +162,7 @@ class Encoding:
         first = self._first_column[variable] = len(self.columns)
         if not variable.values:
             (low, high), unit = self._bounds[variable], self._units.get(variable, 1)
-            name = variable.name if unit == 1 else f"{variable.name} over {unit}"
+            name = variable.name + f" over {unit:.0f}" * (unit > 1) + f" times {1 / unit:.0f}" * (unit < 1)
             self._column(name, low / unit, high / unit, variable.integer)
         elif len(variable.values) == 2:
             self._column(variable.name if variable.is_boolean else f"{variable.name}={variable.values[1]}")
@@ -225,14 +228,24 @@ class Encoding:
         if whole:
             linear, margin = whole, 1.0
         elif resolution := formula.linear.resolution:
-            linear, margin = formula.linear * (CONTINUOUS_RESOLUTION / resolution), CONTINUOUS_RESOLUTION
+            # Where rows hold the variables far within their bounds, the row must be as fine as what is left.
+            low, high = formula.linear.span(self._bounds)
+            finest = (
+                min(resolution, CONTINUOUS_RESOLUTION * (high - low))
+                if self._is_narrowed and high - low > resolution
+                else resolution
+            )
+            linear, margin = (
+                formula.linear * (CONTINUOUS_RESOLUTION / finest),
+                CONTINUOUS_RESOLUTION * (resolution / finest),
+            )
         else:
             # Any margin could cut off an option that only just holds. One that only just fails is caught when checked.
             linear, margin = formula.linear * (1 / max(map(abs, formula.linear.terms.values()), default=1.0)), 0.0
         if formula.operator == "<":
             linear += margin if linear.terms or linear.constant else 1.0
         if formula.linear.resolution:
-            linear *= 1 / unit_for(max(map(abs, self._affine(linear).terms.values())))
+            linear *= 1 / self._row_unit(self._affine(linear))
         if gate == ONE:
             self._row((1, self._affine(linear)), equality=formula.operator == "==")
             return
@@ -242,6 +255,12 @@ class Encoding:
                 raise InputError("a condition on an unbounded number has no finite linear form; give it bounds")
             if big_m > 0:
                 self._row((1, self._affine(side)), (big_m, gate), (-big_m, ONE))
+
+    def _row_unit(self, row: ColumnSum) -> int:
+        """One in which no coefficient is wide, and no term so large that its rounding exceeds a solver's tolerance."""
+        ends = [(c, end) for at, c in row.terms.items() for end in (self.columns[at].lower, self.columns[at].upper)]
+        terms = [abs(coefficient * end) / ROOM_FOR_TERMS for coefficient, end in ends if math.isfinite(end)]
+        return unit_for(max([*map(abs, row.terms.values()), *terms]))
 
     def _enforce_table(self, table: Table, gate: ColumnSum) -> None:
         picks = [self._column("tuple") for _ in table.rows]

@@ -9,6 +9,10 @@ from regretopt.model.terms import Compare, Linear, Variable, conjuncts
 WIDE = 2**16
 """Beside a binary, one unit of a much wider variable can be worth less than a solver's tolerance. The solver then
 proves an optimum that ignores it."""
+TINY_RANGE, AS_IF_ZERO = 2**-6, 1e-8
+"""A solver's tolerance is too large a share of a tiny range. Below the second, a range is only the padding around 0."""
+ROOM_FOR_TERMS = 16
+"""A row's term may be this many times as wide. It is then rounded by a hundredth of a solver's tolerance."""
 
 
 def column_ranges(model: Model) -> dict[Variable, tuple[float, float]]:
@@ -39,3 +43,9 @@ def _tighten(ends: dict[Variable, tuple[float, float]], wide: set[Variable], row
 def unit_for(size: float) -> int:
     """The least power of two, which costs no digit, in which something of this size is not wide."""
     return 1 << math.ceil(math.log2(size / WIDE)) if WIDE < size < math.inf else 1
+
+
+def column_unit(low: float, high: float) -> float:
+    """A power of two in which a continuous variable is neither wide nor tiny."""
+    size = max(abs(low), abs(high))
+    return 2.0 ** math.floor(math.log2(size)) if AS_IF_ZERO < size < TINY_RANGE else unit_for(high - low)
