@@ -20,6 +20,8 @@ from regretopt.model.terms import (
 
 ROUNDING = 4e-15
 """Relative slack in comparisons, so that 0.1 + 0.2 <= 0.3."""
+SOLVER_ROUNDING = 1e-13
+"""The same where a variable is continuous, so that its value is the end of a solver's long arithmetic."""
 
 
 def rounding_slack(magnitude: Floats) -> Floats:
@@ -70,7 +72,8 @@ class Evaluator:
                 return result
             case Compare():
                 value, magnitude = self._value_and_magnitude(formula.linear)
-                slack = rounding_slack(magnitude) + formula.linear.resolution / 4
+                resolution = formula.linear.resolution
+                slack = resolution / 4 + SOLVER_ROUNDING * magnitude if resolution else rounding_slack(magnitude)
                 if formula.operator == "==":
                     return np.abs(value) <= slack
                 return value <= slack if formula.operator == "<=" else value < -slack
