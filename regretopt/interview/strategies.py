@@ -33,6 +33,8 @@ OPENING_EUS_QUESTIONS = 5
 FALLBACKS = 50
 MOST_UNWELCOME = 5
 """Sets passed over for a near twin of a rejected option, before the first of them is asked after all."""
+OVERTIME = (0.5, 2.0, 6.0)
+"""The seconds of each further try, where the time budget gave no question at all."""
 MOST_CUSTOM_SETS = 1_000
 CANDIDATES = 120
 """How many of the likeliest best options are searched for a question."""
@@ -211,11 +213,22 @@ def next_question(advice: Advice, strategy: Strategy) -> tuple[list[Point], Purp
         members, purpose = steered(advice, deadline) or ([], None)
         if len(members) < 2:
             members, purpose = _first_new(advice, strategy, view, deadline), None
+    if not members and step.budget.cut_short:
+        members = _in_overtime(advice, view)
     if purpose is None and members and isinstance(strategy, BuiltInStrategy):
         with step.budget.stage(0.4) as deadline:
             members = step.problem.readable(step.space, members, deadline)
     # People favour the first option, so it must not always be the current best.
     return ([members[at] for at in view.rng.permutation(len(members))], purpose) if members else None
+
+
+def _in_overtime(advice: Advice, view: InterviewView) -> list[Point]:
+    """A late question is better than an interview that ends as if nothing were left to ask."""
+    for deadline in map(Deadline, OVERTIME):
+        members = _first_new(advice, STRATEGIES["current"], view, deadline)
+        if members or not advice.step.space.cut_short(deadline):
+            return members
+    return []
 
 
 def _first_new(advice: Advice, strategy: Strategy, view: InterviewView, deadline: Deadline) -> list[Point]:

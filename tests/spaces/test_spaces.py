@@ -4,6 +4,7 @@ import itertools
 from collections import Counter
 
 import numpy as np
+import pyomo.environ as pyo
 import pytest
 from pytest import approx
 from texts import CAR
@@ -163,3 +164,14 @@ def test_a_requirement_that_empties_the_pool(monkeypatch):
     interview.ask()
     dearest = interview.problem.scale.axes[0].high
     assert interview.complete(f"p >= {dearest - 0.01}").option.attributes["p"] == approx(dearest)
+
+
+def test_an_interview_does_not_end_because_time_ran_out_before_a_question():
+    model = pyo.ConcreteModel()
+    model.make = pyo.Var(range(3), bounds=(0, 1))
+    model.limit = pyo.Constraint(expr=sum(model.make.values()) <= 1)
+    model.outputs = pyo.Objective(range(3), rule=lambda m, at: m.make[at], sense=pyo.maximize)
+    interview = Interview(regretopt.load(model), time_budget=0, max_questions=2)
+    while question := interview.ask():
+        interview.tell(question, 0)
+    assert (len(interview.answers), interview.stop_reason) == (2, "max_questions")
