@@ -29,6 +29,10 @@ def rounding_slack(magnitude: Floats) -> Floats:
     return np.minimum(ROUNDING * magnitude, 0.25)
 
 
+def comparison_slack(magnitude: Floats, resolution: Floats | float) -> Floats:
+    return np.where(resolution, resolution / 4 + SOLVER_ROUNDING * magnitude, rounding_slack(magnitude))
+
+
 class Evaluator:
     """`states(variable)` gives the variable's state in each of `size` options."""
 
@@ -72,8 +76,7 @@ class Evaluator:
                 return result
             case Compare():
                 value, magnitude = self._value_and_magnitude(formula.linear)
-                resolution = formula.linear.resolution
-                slack = resolution / 4 + SOLVER_ROUNDING * magnitude if resolution else rounding_slack(magnitude)
+                slack = comparison_slack(magnitude, formula.linear.resolution)
                 if formula.operator == "==":
                     return np.abs(value) <= slack
                 return value <= slack if formula.operator == "<=" else value < -slack

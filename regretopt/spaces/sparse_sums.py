@@ -6,7 +6,7 @@ import numpy as np
 
 from regretopt.arrays import Bools, Floats
 from regretopt.model.configurations import Model
-from regretopt.model.evaluation import rounding_slack
+from regretopt.model.evaluation import comparison_slack, rounding_slack
 from regretopt.model.terms import ITSELF, Atom, Compare, Formula, Linear, conjuncts
 
 
@@ -30,16 +30,16 @@ class SparseSums:
         self._indices = np.array([index for _, index in atoms], int)
         self._constants = np.array([linear.constant for linear in linears], float)
 
-    def with_slack(self, states: Floats) -> tuple[Floats, Floats]:
-        """Each (options, sums): the values, and what rounding may have added to them."""
+    def with_magnitudes(self, states: Floats) -> tuple[Floats, Floats]:
+        """Each (options, sums): the values, and the sums of their terms' sizes."""
         taken = states[:, self._places]
         atoms = np.where(self._indices == ITSELF, taken, taken == self._indices).T
         magnitudes = (self._sizes @ np.abs(atoms)).T + np.abs(self._constants)
-        return (self._matrix @ atoms).T + self._constants, rounding_slack(magnitudes)
+        return (self._matrix @ atoms).T + self._constants, magnitudes
 
     def values(self, states: Floats) -> Floats:
-        values, slack = self.with_slack(states)
-        return np.where(np.abs(values) <= slack, 0.0, values)
+        values, magnitudes = self.with_magnitudes(states)
+        return np.where(np.abs(values) <= rounding_slack(magnitudes), 0.0, values)
 
 
 class SparseRules:
@@ -53,12 +53,12 @@ class SparseRules:
             else:
                 self._others.append(part)
         self._sums = SparseSums(model, [row.linear for row in rows])
-        self._margins = np.array([row.linear.resolution / 4 for row in rows])
+        self._resolutions = np.array([row.linear.resolution for row in rows])
         self._equal, self._strict = (np.array([row.operator == each for row in rows], bool) for each in ("==", "<"))
 
     def hold(self, states: Floats) -> Bools:
-        values, slack = self._sums.with_slack(states)
-        values, slack = np.where(self._equal, np.abs(values), values), slack + self._margins
+        values, magnitudes = self._sums.with_magnitudes(states)
+        values, slack = np.where(self._equal, np.abs(values), values), comparison_slack(magnitudes, self._resolutions)
         holding: Bools = np.all(np.where(self._strict, values < -slack, values <= slack), axis=1)
         evaluator = self._model.evaluator(states)
         for formula in self._others:
