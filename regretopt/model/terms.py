@@ -43,8 +43,8 @@ class Variable:
 
 CONTINUOUS_RESOLUTION = 1e-6
 """Solvers cannot tell x < 5 from x <= 5, so the first means: by this share of the range of x."""
-LEAST_REACH, MOST_REACH = 1e-3, 100
-"""As multiples of the numbers in a comparison. A term with no bounds is taken to range over at least the first. A bound
+LEAST_REACH, MOST_REACH = 0.1, 100
+"""As multiples of the numbers in a comparison. A sum with no bounds is taken to range over at least the first. A bound
 such as 1e9 often stands for none, so no range counts for more than the second."""
 
 ITSELF = -1
@@ -99,12 +99,10 @@ class Linear:
         """The least difference that counts in a comparison: 0, unless a variable is continuous."""
         continuous = [(v, c) for (v, _), c in self.terms.items() if not (v.values or v.integer or v.is_measured)]
         numbers = abs(self.constant) + sum(map(abs, self.terms.values()))
-        widths = (
-            abs(c) * (v.upper - v.lower) if 0 < v.upper - v.lower < math.inf else max(abs(c), LEAST_REACH * numbers)
-            for v, c in continuous
-            if c
-        )
-        return CONTINUOUS_RESOLUTION * min(sum(widths), MOST_REACH * numbers)
+        reach = sum(abs(c) * (v.upper - v.lower if 0 < v.upper - v.lower < math.inf else 1.0) for v, c in continuous)
+        if any(c and math.isinf(v.upper - v.lower) for v, c in continuous):
+            reach = max(reach, LEAST_REACH * numbers)
+        return CONTINUOUS_RESOLUTION * min(reach, MOST_REACH * numbers)
 
 
 @dataclass(frozen=True, eq=False)
