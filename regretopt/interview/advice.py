@@ -75,7 +75,8 @@ class Advice:
     def favourite(self) -> Point:
         """The same among those that have not lost to one that is still on offer."""
         pool, unbeaten = self.search.pool, []
-        for row in np.argsort(-self.estimates.expected, kind="stable").tolist():
+        # A solver may find a known plan again with other last digits, and the earlier one must stay the favourite.
+        for row in np.argsort(-self.estimates.expected.round(10), kind="stable").tolist():
             unbeaten.append(self.verdicts.unbeaten(point := pool.point(row)))
             if unbeaten[-1] == point:
                 break
