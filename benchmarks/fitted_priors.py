@@ -14,15 +14,13 @@ from regretopt.context import fit
 FITTED, TESTED, CONTEXTS = 300, 200, 4
 
 
-def people(problem, informative):
-    """Log-weights are a linear function of four traits (sd 1.5) plus a residual (sd 0.4)."""
-    rng, count = np.random.default_rng(0), FITTED + TESTED
+def people(problem):
+    """Log-weights are a linear function of four traits (sd 1.5) plus a residual (sd 0.4). Other numbers say nothing."""
+    rng, count, size = np.random.default_rng(0), FITTED + TESTED, len(problem.parameters)
     traits, others = rng.normal(size=(2, count, CONTEXTS))
-    logs = traits @ rng.normal(0, 0.75, (CONTEXTS, len(problem.parameters))) + rng.normal(
-        0, 0.4, (count, len(problem.parameters))
-    )
+    logs = traits @ rng.normal(0, 0.75, (CONTEXTS, size)) + rng.normal(0, 0.4, (count, size))
     table = pd.DataFrame(np.exp(logs) / np.exp(logs).sum(axis=1, keepdims=True), columns=problem.parameters)
-    return table.join(pd.DataFrame(traits if informative else others).add_prefix("context.x"))
+    return table.join([pd.DataFrame(traits).add_prefix("context.x"), pd.DataFrame(others).add_prefix("context.y")])
 
 
 def replayed(name, half):
@@ -50,22 +48,15 @@ def real():
 def simulated():
     """Fitted on 300 interviews, and tried on 200 people for three questions."""
     problem = regretopt.load(CASES / "computers.toml")
-    for informative in (True, False):
-        users = people(problem, informative)
-        choices = pd.read_csv(io.StringIO(regretopt.simulate(problem, users[:FITTED]).choices()))
-        priors = {
-            "default": None,
-            "population": fit(choices, context=[], problem=problem).prior,
-            "with context": fit(choices, problem=problem).prior,
-        }
-        for name, prior in priors.items():
-            results = [
-                regretopt.simulate(problem, users[FITTED:], seed=seed, prior=prior, max_questions=3)
-                for seed in (0, 1, 2)
-            ]
-            curve = np.mean([result.curve("loss") for result in results], axis=0)
-            kind = "informative" if informative else "useless"
-            print(f"{kind} context, {name} prior: loss {curve[0]:.4f} at first, {curve[3]:.4f} after 3", flush=True)
+    users = people(problem)
+    choices = pd.read_csv(io.StringIO(regretopt.simulate(problem, users[:FITTED]).choices()))
+    traits, others = ([f"context.{letter}{at}" for at in range(CONTEXTS)] for letter in "xy")
+    for name, context in {"informative": traits, "useless": others, "no context": [], "default": None}.items():
+        prior = None if context is None else fit(choices, context=context, problem=problem).prior
+        tested = users[FITTED:][[*problem.parameters, *(context or ())]]
+        result = regretopt.simulate(problem, tested, prior=prior, max_questions=3)
+        first = mean_and_error([run.loss[0] for run in result.runs])
+        print(f"{name}: loss {first} at first, {mean_and_error(final_losses(result))} after 3", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,21 +1,22 @@
 """What the hierarchy cannot see: people's curves, what they said outright, and the appeal of particular options.
 
-By Monte Carlo EM. In each round everybody weighs the same draws from the prior by all that they said, and the means of
-the Gaussians behind those draws move to the mean of people's posteriors. A mean appeal takes Newton steps meanwhile.
-Every sum over people counts them by their survey weights.
+By Monte Carlo EM. In each round everybody weighs the same draws from the prior, moved by their context, by all that
+they said. The means of the Gaussians behind those draws then move to the mean of people's posteriors, and a mean appeal
+takes a Newton step. Every sum over people counts them by their survey weights.
 """
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from regretopt.arrays import Floats
 from regretopt.bayes.appeal import MOST_FACTORS, MOST_OPTIONS, Appeal, Identity
-from regretopt.bayes.fitted import FittedPrior
+from regretopt.bayes.fitted import FittedPrior, Regressor
 from regretopt.bayes.ratios import Block, Ratios
 from regretopt.errors import InputError
 from regretopt.interview.statements.wishes import AboutCriterion
@@ -23,6 +24,7 @@ from regretopt.learning.fitting.hierarchy import Hierarchy
 from regretopt.learning.fitting.testimony import Respondent, Testimony
 from regretopt.learning.fitting.weighting import effective, resampled
 from regretopt.model.names import fold
+from regretopt.model.terms import Value
 from regretopt.problem import Problem
 from regretopt.spaces.base import Capability
 
@@ -33,15 +35,18 @@ STRIDE = 1.8
 """EM creeps where each person says little, and still converges with steps up to twice as long."""
 PRIOR_PEOPLE = 3
 """Every estimate is shrunk as if this many more people had shown nothing unusual."""
-MOST_SHARPNESS, LEAST_SLIP = 40.0, 0.02
-"""Sharper choices would leave each person too few draws."""
+MOST_SHARPNESS, LEAST_SLIP = 200.0, 0.02
+"""Sharper choices would leave each person too few draws. Much blunter ones than they made would favour steep curves."""
 APPEAL_SD = 0.2
 CLEAR = 2.5
 """An appeal within this many standard errors of none is dropped."""
 DISSENT = 0.6
 """A few choices each cannot show how people differ on an appeal, so its spread is taken to be this share of it."""
 ALIKE_CURVES, KEENNESS, MISSPOKEN = 0.1, 10.0, 0.01
+REMEMBERED_CONTEXTS = 50
 
+Regressors = tuple[float | None, ...]
+"""A person's standardised context. None where it is not known."""
 Evidence = Callable[[Floats], Floats]
 """The likelihood of each of some weight vectors (n, d)."""
 
@@ -60,22 +65,38 @@ class _Draws:
 
     def __init__(self, prior: FittedPrior, problem: Problem) -> None:
         self._scale = scale = problem.scale
-        self._ratios = Ratios(scale, [Block(*block) for block in prior.blocks])
-        self._mean, covariance = prior.population.given({})
-        self._root = np.linalg.cholesky(covariance)
+        self._ratios, self._population = Ratios(scale, [Block(*block) for block in prior.blocks]), prior.population
+        self._mean, self._root = np.array(prior.population.mean), np.linalg.cholesky(prior.population.covariance)
         self._bent = [
             (f, own) for f, own in zip(scale.functions, scale.slices, strict=True) if scale.is_shape[own].any()
         ]
         self.shifts = np.zeros(len(scale.names) + len(self._mean))
 
-    def __call__(self, rng: np.random.Generator) -> tuple[Floats, Floats]:
-        """The Gaussians, and the weights that they stand for."""
+    def regressors_of(self, context: Mapping[str, Value]) -> Regressors:
+        def standardised(regressor: Regressor) -> float | None:
+            with suppress(KeyError, InputError):
+                return regressor.of(context[regressor.name])
+            return None
+
+        return tuple(map(standardised, self._population.regressors))
+
+    def __call__(self, rng: np.random.Generator) -> tuple[Floats, Callable[[Regressors], Floats]]:
+        """The Gaussians, and the weights that they stand for in someone with these regressors."""
         half, size = rng.standard_normal((DRAWS // 2, len(self.shifts))), len(self._scale.names)
         normals = self.shifts + np.vstack([half, -half])
-        weights = self._ratios.weights(self._mean + normals[:, size:] @ self._root.T)
+        effects = np.reshape(self._population.effects, (-1, len(self._mean)))
+        centres, unknown = self._mean + normals[:, size:] @ self._root.T, rng.standard_normal((DRAWS, len(effects)))
+        spreading, profiles = np.eye(size), np.ones((DRAWS, size))
         for function, own in self._bent:
-            weights[:, own] = weights[:, own].sum(axis=1, keepdims=True) * function.profile(normals[:, own].T).T
-        return normals, weights
+            spreading[own, own], profiles[:, own] = 1, function.profile(normals[:, own].T).T
+
+        @lru_cache(REMEMBERED_CONTEXTS)
+        def weights_of(regressors: Regressors) -> Floats:
+            stated = np.array(regressors, float)
+            coordinates = centres + np.where(np.isnan(stated), unknown, stated) @ effects
+            return self._ratios.weights(coordinates) @ spreading * profiles
+
+        return normals, weights_of
 
     @property
     def mean(self) -> Floats:
@@ -94,16 +115,16 @@ def refined(prior: FittedPrior, testimony: Testimony, hierarchy: Hierarchy, seed
     heard = _heard([each for each in respondents if each.pairs or each.statements], rng)
     people, counts = [_person(each, places, problem) for each in heard], _counts(heard)
     draws, appeal, precision = _Draws(prior, problem), np.zeros(len(places)), np.eye(len(places))
+    regressors = [draws.regressors_of(each.context) for each in heard]
     noise = min(hierarchy.sharpness, MOST_SHARPNESS), max(hierarchy.slip, LEAST_SLIP)
     # Without curves or statements, the hierarchy has already seen all that bears on the weights.
     is_news = bool(draws.curves) or any(person.statements for person in people)
     stages = [False] * CRITERIA_ROUNDS * is_news + [True] * APPEAL_ROUNDS * bool(places)
     for learns_appeal in stages if people else ():
-        normals, weights = draws(rng)
+        normals, weights_of = draws(rng)
         wished = rng.standard_exponential((max(p.wishes.shape[1] for p in people), DRAWS)) / len(problem.scale.criteria)
-        chances, slopes = map(
-            np.array, zip(*(_weighed(p, weights, wished, appeal, *noise) for p in people), strict=True)
-        )
+        weighed = (_weighed(p, weights_of(r), wished, appeal, *noise) for p, r in zip(people, regressors, strict=True))
+        chances, slopes = map(np.array, zip(*weighed, strict=True))
         if is_news:
             total = (counts * chances).sum(axis=0) @ normals
             draws.shifts += STRIDE * (total / (counts.sum() + PRIOR_PEOPLE) - draws.shifts)
@@ -112,7 +133,7 @@ def refined(prior: FittedPrior, testimony: Testimony, hierarchy: Hierarchy, seed
             precision = roots.T @ roots + np.eye(len(places)) / APPEAL_SD**2
             appeal += np.linalg.solve(precision, (counts * slopes).sum(axis=0) - appeal / APPEAL_SD**2)
     if raters and options:
-        rows = _from_ratings(raters, options, draws(rng)[1], problem)
+        rows = _from_ratings(raters, options, draws(rng)[1](draws.regressors_of({})), problem)
     else:
         certainty = appeal**2 / np.linalg.inv(precision).diagonal()
         appeal *= 1 - CLEAR**2 / np.maximum(certainty, CLEAR**2)

@@ -69,7 +69,7 @@ def read_source(source: Any, survey: Survey, problem: Problem | None) -> tuple[D
         if not frame.body:
             raise InputError("there is nothing to learn: no interview has a choice")
         weights = [_weight(record, number, survey.weights) for number, record in enumerate(records, 1)]
-        people = [_interviewed(History.of(r.events), w, curved) for r, w in zip(records, weights, strict=True)]
+        people = [_interviewed(r, w, curved) for r, w in zip(records, weights, strict=True)]
         return _table(frame), Testimony(curved, people)
     table = _table(source, [*named, *RATING_COLUMNS])
     if set(RATING_COLUMNS) <= (has := set(map(fold, table.columns))) and fold(survey.choice) not in has:
@@ -117,8 +117,14 @@ def _weight(record: Record, number: int, name: str | None) -> float:
     raise InputError(f"interview {number}: its context needs the weight {name}, a number of 0 or more")
 
 
-def _interviewed(history: History, weight: float, curved: Problem) -> Respondent:
-    respondent, wishes = Respondent(statements=history.all(AboutCriterion), weight=weight), history.all(Wished)
+def _context_in(columns: Iterable[TableColumn], row: int) -> dict[str, str]:
+    return {c.name.removeprefix(CONTEXT_PREFIX): c.shown(row, as_number=False) for c in columns if not c.missing[row]}
+
+
+def _interviewed(record: Record, weight: float, curved: Problem) -> Respondent:
+    history = History.of(record.events)
+    respondent = Respondent(statements=history.all(AboutCriterion), weight=weight, context=record.settings.context)
+    wishes = history.all(Wished)
     for reply in history.all(Preferred):
         asked, won = reply.asked, reply.choice
         met = [w.earlier.get(asked.id) or [o.wishes.get(f"({w.rule})") for o in asked.options] for w in wishes]
@@ -148,8 +154,12 @@ def _exported(table: DataTable, survey: Survey, problem: Problem, curved: Proble
     for row in range(len(table)):
         if (now := today(option.text(row))) and np.allclose(now[1], then[row]):
             questions[person.text(row), question.text(row)].append((marks[row] == 1, now[0], now[2]))
-    weights = dict(zip(map(person.text, range(len(table))), _row_weights(table, person, survey.weights), strict=True))
-    people = {who: Respondent(weight=weights[who]) for who, _ in questions}
+    weights, personal = _row_weights(table, person, survey.weights), context_columns(table, survey.context, None)
+    firsts = {person.text(row): row for row in reversed(range(len(table)))}
+    people = {
+        who: Respondent(weight=weights[firsts[who]], context=_context_in(personal, firsts[who]))
+        for who in dict.fromkeys(who for who, _ in questions)
+    }
     for (who, _), shown in questions.items():
         people[who].pairs += [Pair(a[1], b[1], a[2] - b[2]) for a in shown for b in shown if a[0] and not b[0]]
     return list(people.values())
@@ -180,11 +190,11 @@ def _rated(table: DataTable, survey: Survey, problem: Problem, curved: Problem) 
         if len(set(rated.values())) < 2:
             continue
         low, high, order, first = min(rated.values()), max(rated.values()), list(rated), min(own.values())
-        respondent = Respondent(weight=weights[first])
+        respondent = Respondent(weight=weights[first], context=_context_in(personal, first))
         respondent.ratings = {names[name]: (value - low) / (high - low) for name, value in rated.items()}
         drawn = rng.integers(len(order), size=(10 * PAIRS_A_RATER, 2)).tolist()
         pairs = dict.fromkeys((order[a], order[b]) for a, b in drawn if rated[order[a]] > rated[order[b]])
-        known = ["" if column.missing[first] else column.shown(first, as_number=False) for column in about.values()]
+        known = [respondent.context.get(name, "") for name in about]
         for number, (winner, loser) in enumerate(list(pairs)[:PAIRS_A_RATER]):
             respondent.pairs.append(Pair(names[winner], names[loser], bent[winner] - bent[loser]))
             for name in (winner, loser)[:: rng.choice([1, -1])]:

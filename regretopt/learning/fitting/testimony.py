@@ -1,11 +1,13 @@
 """All that people said, beyond the features of what they chose."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from regretopt.arrays import Floats
 from regretopt.bayes.appeal import Identity
 from regretopt.interview.statements.wishes import AboutCriterion
+from regretopt.model.terms import Value
 from regretopt.problem import Problem
 
 
@@ -28,6 +30,7 @@ class Respondent:
     """From 0 at their lowest to 1 at their highest."""
     weight: float = 1.0
     """Their survey weight."""
+    context: Mapping[str, Value] = field(default_factory=dict)
 
 
 class Testimony(NamedTuple):
