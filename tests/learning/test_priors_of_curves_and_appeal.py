@@ -2,6 +2,7 @@
 
 import io
 import json
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -245,3 +246,27 @@ def test_interviews_need_an_instance_and_a_choice():
         fit([Interview(problem)])
     with pytest.raises(InputError, match="no interview has a choice"):
         fit([Interview(problem)], problem=problem)
+
+
+@pytest.mark.parametrize("form", ["interviews", "export"])
+def test_curves_are_fitted_around_the_weights_that_each_persons_context_gives(form):
+    """Everybody's values are straight, and their age tells their weights almost exactly."""
+    rng, angles = np.random.default_rng(0), np.linspace(0, np.pi / 2, 12)
+    values = np.column_stack([np.cos(angles), np.sin(angles)])
+    problem = catalog({"id": list("abcdefghijkl"), "a": values[:, 0], "b": values[:, 1]}, {"a": {}, "b": {}})
+    ages = rng.normal(size=60)
+    shares = 1 / (1 + np.exp(-2 * ages - rng.normal(0, 0.2, 60)))
+    records = [
+        record | {"settings": record["settings"] | {"context": {"age": age}}}
+        for age, record in zip(ages, saved(problem, np.column_stack([shares, 1 - shares]) @ values.T, rng), strict=True)
+    ]
+    source = records if form == "interviews" else pd.read_csv(io.StringIO(choices_csv(records, problem)))
+    with mock.patch.object(refinement, "_weighed", wraps=refinement._weighed) as weighed:
+        prior = fit(source, problem=problem).prior
+    drawn_for_each = [
+        call.args[1][:, : problem.scale.bending(["a", "b"]).starts[1]] for call in weighed.mock_calls[:60]
+    ]
+    assert np.corrcoef([drawn.sum(axis=1).mean() for drawn in drawn_for_each], shares)[0, 1] > 0.95
+    for age in (-1, 0, 1):
+        learned = Interview(problem, prior=prior, context={"age": age}).recommend().expected_weights["a"]
+        assert learned == approx(1 / (1 + np.exp(-2 * age)), abs=0.08)

@@ -117,7 +117,7 @@ def _weight(record: Record, number: int, name: str | None) -> float:
     raise InputError(f"interview {number}: its context needs the weight {name}, a number of 0 or more")
 
 
-def _context_in(columns: Iterable[TableColumn], row: int) -> dict[str, str]:
+def _context_in(columns: Iterable[TableColumn], row: int) -> dict[str, Any]:
     return {c.name.removeprefix(CONTEXT_PREFIX): c.shown(row, as_number=False) for c in columns if not c.missing[row]}
 
 
