@@ -9,7 +9,10 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from regretopt.errors import InputError
+from regretopt.interview.belief import PARTICLES
 from regretopt.interview.interview import Interview
+from regretopt.interview.personal import curved_criteria
+from regretopt.problem import Problem
 from regretopt.service.refusals import Refusal
 from regretopt.service.storage import Outcome, Receipt, Storage, WriteConflict
 from regretopt.service.storefront import Storefront
@@ -28,15 +31,20 @@ class _CacheEntry:
     interview: Interview | None = None
 
 
+def _bytes_held(problem: Problem) -> float:
+    """By one interview: its own copy of the options that a requirement leaves, and its first and latest particles."""
+    space, parameters = problem.space, problem.scale.bending(curved_criteria(problem, None)).parameters
+    options = 8 * len(space.rows) * len(space.basis) if space.can(Capability.LISTED) else 1e7
+    return options + 4 * 8 * PARTICLES * len(parameters) + 1  # each has weights, and Gaussians behind them
+
+
 class StoredInterviews:
     def __init__(self, fronts: Mapping[str, Storefront], storage: Storage) -> None:
         self.fronts, self.storage = fronts, storage
         self._cache: OrderedDict[str, _CacheEntry] = OrderedDict()
         self._lock = threading.Lock()
-        # An interview with a requirement holds its own copy of the options that are left.
-        spaces = [front.problem.space for front in fronts.values()]
-        sizes = [8 * len(space.rows) * len(space.basis) if space.can(Capability.LISTED) else 1e7 for space in spaces]
-        self._capacity = int(min(MOST_CACHED, max(CACHE_BYTES / (1 + max(sizes)), 4)))
+        greatest = max(_bytes_held(front.problem) for front in fronts.values())
+        self._capacity = int(min(MOST_CACHED, max(CACHE_BYTES / greatest, 4)))
 
     def front(self, name: str) -> Storefront:
         if name not in self.fronts:
