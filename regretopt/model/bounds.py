@@ -3,9 +3,15 @@
 import math
 
 from regretopt.model.configurations import Model
-from regretopt.model.terms import ITSELF, Compare, Variable, conjuncts
+from regretopt.model.terms import ITSELF, Compare, Linear, Variable, conjuncts
 
 ROUNDS = 5
+
+
+def unconditional_rows(model: Model) -> list[Linear]:
+    """Sums that are at most 0 in every option."""
+    comparisons = [part for c in model.constraints for part in conjuncts(c.formula) if isinstance(part, Compare)]
+    return [c.linear for c in comparisons] + [c.linear * -1.0 for c in comparisons if c.operator == "=="]
 
 
 def implied_bounds(model: Model) -> dict[Variable, tuple[float, float]]:
@@ -13,9 +19,7 @@ def implied_bounds(model: Model) -> dict[Variable, tuple[float, float]]:
     bounds = {v: (v.lower, v.upper) for v in model.variables if not v.values and math.isinf(v.upper - v.lower)}
     if not bounds:
         return {}
-    comparisons = [part for c in model.constraints for part in conjuncts(c.formula) if isinstance(part, Compare)]
-    rows = [c.linear for c in comparisons] + [c.linear * -1.0 for c in comparisons if c.operator == "=="]
-    for row in rows * ROUNDS:
+    for row in unconditional_rows(model) * ROUNDS:
         for (variable, index), coefficient in row.terms.items():
             if index != ITSELF or not coefficient or variable not in bounds:
                 continue

@@ -2,9 +2,9 @@
 
 import math
 
-from regretopt.model.bounds import ROUNDS, implied_bounds
+from regretopt.model.bounds import ROUNDS, implied_bounds, unconditional_rows
 from regretopt.model.configurations import Model
-from regretopt.model.terms import Compare, Linear, Variable, conjuncts
+from regretopt.model.terms import Linear, Variable
 
 WIDE = 2**16
 """Beside a binary, one unit of a much wider variable can be worth less than a solver's tolerance. The solver then
@@ -20,9 +20,7 @@ def column_ranges(model: Model) -> dict[Variable, tuple[float, float]]:
     ends = {v: (v.lower, v.upper) for v in model.variables if not v.values} | implied_bounds(model)
     if not (wide := {variable for variable, (low, high) in ends.items() if WIDE < high - low < math.inf}):
         return ends
-    comparisons = [part for c in model.constraints for part in conjuncts(c.formula) if isinstance(part, Compare)]
-    rows = [c.linear for c in comparisons] + [c.linear * -1.0 for c in comparisons if c.operator == "=="]
-    for row in [row for row in rows if not wide.isdisjoint(row.by_variable())] * ROUNDS:
+    for row in [row for row in unconditional_rows(model) if not wide.isdisjoint(row.by_variable())] * ROUNDS:
         _tighten(ends, wide, row)
     return ends
 
