@@ -6,7 +6,7 @@ degree the particles are resampled and moved, so the belief does not collapse ho
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import NamedTuple
@@ -253,19 +253,29 @@ def _draw(
     return flat.tempered(_density(base, scale), density, rng, deadline).particles
 
 
+def _by_rejection(draw: Callable[[], Floats | None], polytope: Polytope, size: int) -> Floats:
+    """At most `size` places inside the polytope. Fewer if it leaves too little room, or `draw` gives none."""
+    kept = np.empty((polytope.dimension, 0))
+    for _ in range(REJECTION_ROUNDS):
+        if (drawn := draw()) is None:
+            break
+        kept = np.hstack([kept, drawn[:, polytope.contains(drawn.T)]])
+        if kept.shape[1] >= size:
+            break
+    return kept[:, :size]
+
+
 def _fitted_places(
     prior: LogisticNormal, coordinates: Coordinates, scale: Scale, size: int, rng: np.random.Generator
 ) -> Floats | None:
     """Exactly, by rejection, where the polytope leaves room."""
-    polytope = coordinates.walk.polytope
-    kept = np.empty((polytope.dimension, 0))
-    for _ in range(REJECTION_ROUNDS):
-        if (weights := prior.draws(scale, size, rng)) is None or (drawn := coordinates.places_of(weights)) is None:
-            break
-        kept = np.hstack([kept, drawn[:, polytope.contains(drawn.T)]])
-        if kept.shape[1] >= size:
-            return kept[:, :size]
-    return None
+
+    def draw() -> Floats | None:
+        weights = prior.draws(scale, size, rng)
+        return None if weights is None else coordinates.places_of(weights)
+
+    kept = _by_rejection(draw, coordinates.walk.polytope, size)
+    return kept if kept.shape[1] == size else None
 
 
 class _Places(NamedTuple):
@@ -276,12 +286,9 @@ class _Places(NamedTuple):
 def _default_places(coordinates: Coordinates, size: int, rng: np.random.Generator) -> _Places:
     """Exactly, by rejection, where the polytope leaves room; otherwise the start of a long walk."""
     walk = coordinates.walk
-    kept = np.empty((walk.polytope.dimension, 0))
-    for _ in range(REJECTION_ROUNDS):
-        drawn = coordinates.default_places(size, rng)
-        kept = np.hstack([kept, drawn[:, walk.polytope.contains(drawn.T)]])
-        if kept.shape[1] >= size:
-            return _Places(kept[:, :size], 0)
+    kept = _by_rejection(partial(coordinates.default_places, size, rng), walk.polytope, size)
+    if kept.shape[1] == size:
+        return _Places(kept, 0)
     if kept.shape[1] > 50 + 5 * walk.freedom:
         return _Places(kept.take(rng.integers(kept.shape[1], size=size), 1), 2 * coordinates.steps)
     return _Places(walk.corners.T @ rng.dirichlet(np.full(len(walk.corners), 0.5), size).T, 8 * coordinates.steps)
