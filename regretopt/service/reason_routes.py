@@ -6,9 +6,9 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Query
 
 from regretopt.explain.comparison import Line, compare_options
+from regretopt.explain.labels import value_label
 from regretopt.interview.interview import Interview
 from regretopt.interview.reasons import Difference
-from regretopt.model.names import label
 from regretopt.service import bodies
 from regretopt.service.search import Matches, search
 from regretopt.service.steps import ONE, Key, Steps
@@ -98,9 +98,9 @@ def _explanation(front: Storefront, interview: Interview, rival: str | None) -> 
 
 
 def _difference(front: Storefront, difference: Difference) -> DifferenceView:
-    name, labels = difference.name, front.problem.instance.display.labels
+    name, display = difference.name, front.problem.instance.display
     values = difference.value, difference.rival_value
-    own, other = (labels.get(f"{name}={label(value)}") for value in values)
+    own, other = (value_label(display, name, value) for value in values)
     title = front.titles.get(name, difference.label)
     return DifferenceView(name, title, difference.unit, values, (own, other), difference.worth)
 
