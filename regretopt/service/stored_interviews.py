@@ -128,13 +128,15 @@ class StoredInterviews:
             raise _no_interview()
         entry.problem, record = found
         front = self.front(entry.problem)
-        record["events"] = list(map(front.event, record["events"]))
         try:
             if entry.interview is None:
-                entry.interview = Interview.from_dict(record, front.problem)
+                entry.interview = Interview.from_dict(front.record(record), front.problem)
             elif record["events"]:
-                entry.interview.catch_up(record["events"])
+                entry.interview.catch_up(list(map(front.event, record["events"])))
         except InputError as error:
+            if entry.interview is not None:  # only the whole log can show that it cannot go on
+                entry.interview = None
+                return self._current(key, entry)
             raise Refusal(409, f"this interview cannot go on: {error}", "cannot_go_on") from None
         return entry.interview
 

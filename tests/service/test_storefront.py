@@ -299,3 +299,45 @@ def test_a_stored_requirement_on_a_private_column_is_set_aside(tmp_path):
     assert [(each["kind"], each["subject"]) for each in state["set_aside"]] == [("requirement", "zqfee <= 6")]
     assert client.get("/api/interviews/old/possible").json()["sku"] == ["a", "b", "c", "d"]
     assert client.delete("/api/interviews/old/requirements", params={"rule": "zqfee <= 6"}).json()["set_aside"] == []
+
+
+PUBLIC_SUM, PRIVATE_SUM = "(price + battery) <= 350", "(price + zqfee) <= 350"
+
+
+@pytest.mark.parametrize("kind", ["requirement", "wish"])
+def test_a_rule_with_a_criterions_expression_is_taken_back_as_it_was_typed(tmp_path, kind):
+    problem, database = load(tmp_path, SHOP.replace("price + zqfee", "price + battery")), str(tmp_path / "a.db")
+    first, second = connect(tmp_path, problem, database), connect(tmp_path, problem, database)
+    path, _ = start(first)
+    for rule in (PUBLIC_SUM, "total <= 350"):
+        state = first.post(f"{path}/{'wishes' if kind == 'wish' else 'requirements'}", json={"rule": rule}).json()
+    assert second.get(path).json()["statements"] == state["statements"]
+    for client, rule in ((second, PUBLIC_SUM), (first, "total <= 350")):
+        assert client.delete(f"{path}/statements", params={"kind": kind, "about": rule}).status_code == 200
+    assert connect(tmp_path, problem, database).get(path).json()["statements"] == []
+
+
+@pytest.mark.parametrize(
+    ("take_back", "left"),
+    [(lambda i: i.retract(i.statements[0]), []),
+     (lambda i: i.lift(PRIVATE_SUM), []),
+     (lambda i: i.require("(price + zqfee) <= 250", replace=True), ["total <= 250"]),
+     (lambda i: i.exchange(i.statements, ["(price + zqfee) >= 200"]), ["total >= 200"])],
+    ids=["retract", "lift", "replace", "exchange"],
+)  # fmt: skip
+def test_a_stored_rule_with_a_private_expression_stays_taken_back(tmp_path, take_back, left):
+    problem, database = load(tmp_path, SHOP), str(tmp_path / "old.db")
+    old = regretopt.Interview(problem)
+    old.require(PRIVATE_SUM)
+    take_back(old)
+    Storage(database).create("old", "shop", old.to_dict())
+    assert connect(tmp_path, problem, database).get("/api/interviews/old").json()["requirements"][-1:] == left
+
+
+def test_a_log_that_takes_a_rule_back_by_its_column_opens(tmp_path):
+    problem, database = load(tmp_path, SHOP.replace("price + zqfee", "price + battery")), str(tmp_path / "old.db")
+    old = regretopt.Interview(problem)
+    old.require(PUBLIC_SUM)
+    Storage(database).create("old", "shop", old.to_dict())
+    Storage(database).append("old", 1, [{"event": "lifted", "rule": "total <= 350"}])
+    assert connect(tmp_path, problem, database).get("/api/interviews/old").json()["requirements"] == []

@@ -58,8 +58,7 @@ class Meetings:
         """Someone who erases their interview meanwhile has left."""
         front = self._interviews.front(committee.problem)
         found = {member: self._interviews.storage.read(member.interview) for member in self.stored.members(committee)}
-        records = {member: stored[1] for member, stored in found.items() if stored}
-        return {member: each | {"events": list(map(front.event, each["events"]))} for member, each in records.items()}
+        return {member: front.record(stored[1]) for member, stored in found.items() if stored}
 
     def view(self, committee: Committee) -> CommitteeView:
         problem, seats = self._interviews.front(committee.problem).problem, []

@@ -1,12 +1,14 @@
 """A problem as customers may know it. Interviews run on this, so no message can name what is private."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, cast
 
+from regretopt.errors import InputError
+from regretopt.interview.history import History
 from regretopt.interview.identity import recognise
-from regretopt.interview.interview import Interview
+from regretopt.interview.interview import EVENTS, Interview
 from regretopt.interview.openers import Opener
 from regretopt.model.catalog import Catalog
 from regretopt.model.configurations import tidy
@@ -102,16 +104,49 @@ class Storefront:
         today = (self.option(space.option(point)).attributes for point in points)
         return any(all(then.get(name, value) == value for name, value in now.items()) for now in today)
 
+    def record(self, stored: Json) -> Json:
+        """A stored record, with each of its events as `event` gives it."""
+        events = list(map(self.event, stored["events"]))
+        renamed = [self._with_rules(event, self._by_columns) for event in events]
+        if renamed != events:
+            try:
+                History.of(EVENTS.validate_python(events))
+            except InputError:
+                # Release 0.1 renamed public expressions too, so a stored log may take a rule back by its other name.
+                events = renamed
+        return stored | {"events": events}
+
     def event(self, stored: Json) -> Json:
-        """A stored event, with each expression of a criterion replaced by that criterion's column."""
-        if "rule" in stored:
-            rule = stored["rule"]
-            for criterion in self._computed:
-                rule = rule.replace(f"({criterion.value})", criterion.expression)
-            return stored | {"rule": rule}
+        """A stored event. Where a rule reads what is private through a criterion's expression, it gets the column."""
         if stored["event"] == "asked":
             return stored | {"options": [self._with_computed(shown) for shown in stored["options"]]}
-        return stored
+        return self._with_rules(stored, self._public_rule)
+
+    def _with_rules(self, event: Json, rewrite: Callable[[str], str]) -> Json:
+        """The event with every rule that it states or takes back rewritten."""
+
+        def rewritten(key: str, value: Any) -> Any:
+            if key == "rule" or (key == "about" and event["kind"] in ("requirement", "wish")):
+                return rewrite(value)
+            if key == "rules":
+                return list(map(rewrite, value))
+            if key in ("retracted", "required"):
+                return [self._with_rules(each, rewrite) for each in value]
+            return self._with_rules(value, rewrite) if key == "by" else value
+
+        return {key: rewritten(key, value) for key, value in event.items()}
+
+    def _public_rule(self, rule: str) -> str:
+        """A rule that a customer could have typed stays as typed, since that text is what takes it back."""
+        renamed = self._by_columns(rule)
+        if renamed == rule or set(map(fold, names_in(rule))) <= set(map(fold, self._names)):
+            return rule
+        return renamed
+
+    def _by_columns(self, rule: str) -> str:
+        for criterion in self._computed:
+            rule = rule.replace(f"({criterion.value})", criterion.expression)
+        return rule
 
     def _with_computed(self, shown: Json) -> Json:
         values = shown.get("values", {})
