@@ -86,7 +86,7 @@ def _wish(interview: Interview, rule: str) -> None:
 
 
 def _about(front: Storefront, interview: Interview, public_id: str, say: Callable[[str], None]) -> None:
-    """The inner id may spell out hidden parts, so no refusal quotes it."""
+    """The inner id may spell out hidden parts or count hidden rows, so no refusal quotes it."""
     option = inner_id(front, interview, public_id)
     try:
         say(option)

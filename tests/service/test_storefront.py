@@ -70,7 +70,7 @@ RULES = [
 ]  # fmt: skip
 NAMES = ["total", "battery", "brand", "ram", "mass", "power", "fun", "Lamp", "size", "cost", "fee", "part", "?"]
 IDS = [
-    "a", "d", "z", "size=s,motor=weak", "size=l,motor=fair", "size=l,motor=weak", "size=s,motor=strong", "size=s",
+    "a", "d", "z", "1", "4", "5", "size=s,motor=weak", "size=l,motor=fair", "size=l,motor=weak", "size=s,motor=strong", "size=s",
     "Bike=true,Bell=true,Lamp=true,Horn=false", "Bike=true,Bell=false,Lamp=true,Horn=true", "",
 ]  # fmt: skip
 
@@ -174,6 +174,29 @@ def test_replies_are_the_same_whatever_rows_are_hidden(tmp_path):
     others = "y1,Other,Bolt,5,1,unknown yet,1,1,no\ny2,Beta X,BOLT,7,2,2,9000,1,yes"
     first, second = (every_reply(connect(tmp_path, load(tmp_path, SHOP, rows))) for rows in (HIDDEN_ROW, others))
     assert first == second
+
+
+def test_rows_without_an_id_are_numbered_as_if_none_were_hidden(tmp_path):
+    text = SHOP.replace('id = "sku", title = "name", ', "").replace('["price", "ram"]', '["name", "price", "ram"]')
+    first, second = (every_reply(connect(tmp_path, load(tmp_path, text, rows))) for rows in (HIDDEN_ROW, ""))
+    assert first == second
+
+
+def test_an_interview_stored_with_the_files_row_numbers_goes_on(tmp_path):
+    problem, database = load(tmp_path, SHOP.replace('id = "sku", ', "")), str(tmp_path / "old.db")
+    old = regretopt.Interview(problem)
+    old.consider("5")  # Delta, which is the fourth that customers see
+    question = old.ask()
+    Storage(database).create("old", "shop", old.to_dict())
+    client, path = connect(tmp_path, problem, database), "/api/interviews/old"
+    shown = client.get(path).json()["question"]
+    assert shown["id"] == question.id
+    assert [int(option["id"]) for option in shown["options"]] == [int(option.id) - 1 for option in question.options]
+    assert client.get(f"{path}/explanation", params={"rival": "4"}).json()["rival"]["title"] == "Delta"
+    assert client.post(f"{path}/considered", json={"option": "5"}).status_code == 422
+    client.post(f"{path}/answers", json={"question": question.id, "choice": 0})
+    without_delta = load(tmp_path, SHOP.replace('id = "sku", ', "").replace("zqcost < 8852", "price < 400"))
+    assert "gone" in connect(tmp_path, without_delta, database).get(path).json()["answers"][0]["options"]
 
 
 def test_a_hidden_name_or_id_is_refused_like_one_that_does_not_exist(tmp_path):

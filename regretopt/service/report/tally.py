@@ -58,7 +58,7 @@ def tally_of(storage: Storage, name: str, front: Storefront, sample: int, second
     for key in ids:
         try:
             if found := storage.read(key):
-                record = found[1] | {"events": list(map(front.event, found[1]["events"]))}
+                record = front.record(found[1])
                 _count(tally, front, record, unmet.get(key, []), tally.replayed < sample and not deadline.expired)
         except DAMAGE:
             tally.skipped += 1
@@ -80,7 +80,7 @@ def _count(tally: Tally, front: Storefront, record: Json, refusals: list[str], r
     is_telling = len(history.all(Preferred)) + len(history.all(Tied)) >= FEWEST_CHOICES
     if is_telling and replay and (interview := Interview.from_dict(record, front.problem)).stop_reason != "no_options":
         best, customer = interview.recommend().option, Customer.of(interview._step, front.problem.scale)
-        tally.recommended.append(front.option(best))
+        tally.recommended.append(Option(best.id, front.option(best).attributes))  # the owner goes by the file's ids
         tally.customers.append(customer)
     tally.opened += 1
     tally.telling += is_telling

@@ -16,7 +16,7 @@ from regretopt.model.names import fold, resolve
 from regretopt.model.options import Option
 from regretopt.model.rules.syntax import names_in
 from regretopt.problem import Problem
-from regretopt.service.storefront.catalogs import public_catalog_problem
+from regretopt.service.storefront.catalogs import PublicCatalog, public_catalog_problem
 from regretopt.service.storefront.criteria import ComputedCriterion
 from regretopt.service.storefront.models import PublicModel, public_model_problem
 
@@ -51,10 +51,11 @@ class Storefront:
     @cached_property
     def folded_titles(self) -> list[str]:
         """Of a catalog's rows."""
-        catalog, title = cast(Catalog, self.problem.instance.options), self.problem.instance.display.title
+        catalog, title = cast(PublicCatalog, self.problem.instance.options), self.problem.instance.display.title
         column = catalog.column(title) if title else None
         return [
-            fold((None if column is None else column.shown(row, False)) or own) for row, own in enumerate(catalog.ids)
+            fold((None if column is None else column.shown(row, False)) or own)
+            for row, own in enumerate(catalog.public_ids)
         ]
 
     @cached_property
@@ -89,7 +90,7 @@ class Storefront:
         attributes = {name: value for name, value in option.attributes.items() if name in self._names}
         model = self.problem.instance.options
         if not isinstance(model, PublicModel):
-            return Option(option.id, attributes)
+            return Option(cast(PublicCatalog, model).public_id(option), attributes)
         lacking = [criterion.column for criterion in self._computed if criterion.column not in attributes]
         if lacking and (state := model.state_of(option.id)) is not None:
             evaluator = model.evaluator(state[None])

@@ -10,8 +10,11 @@ from regretopt.instance import Instance
 from regretopt.io.tables.column import TableColumn
 from regretopt.model.catalog import Catalog
 from regretopt.model.column import CatalogColumn, ColumnNumbers
+from regretopt.model.options import Option
 from regretopt.problem import Problem
 from regretopt.service.storefront.criteria import ComputedCriterion, PublicProblem, public_criteria
+
+GONE = "gone"
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +30,29 @@ class _PublicColumn(TableColumn):
         return f"column {self.name}"
 
 
+@dataclass(frozen=True, eq=False)
+class PublicCatalog(Catalog):
+    """Its own ids are the whole table's, which stored interviews and priors hold. Customers get `public_ids`."""
+
+    @cached_property
+    def public_ids(self) -> list[str]:
+        """Rows without an id are counted afresh, since a gap in their numbers would show a hidden row."""
+        return [str(row + 1) for row in range(len(self))] if self.ids_are_positions else self.ids
+
+    def public_id(self, option: Option) -> str:
+        """An option of an earlier question may be in a row that is hidden now, and then it has no number."""
+        if (row := self.row_of(option.id)) is not None:
+            return self.public_ids[row]
+        return GONE if self.ids_are_positions else option.id
+
+    def inner_id(self, public_id: str) -> str | None:
+        return self._inner_ids.get(public_id)
+
+    @cached_property
+    def _inner_ids(self) -> dict[str, str]:
+        return dict(zip(self.public_ids, self.ids, strict=True))
+
+
 def public_catalog_problem(whole: Problem) -> Problem:
     instance, catalog = whole.instance, whole.instance.options
     assert isinstance(catalog, Catalog)
@@ -38,7 +64,7 @@ def public_catalog_problem(whole: Problem) -> Problem:
         for c in criteria
         if isinstance(c, ComputedCriterion)
     }
-    public = Catalog(
+    public = PublicCatalog(
         columns | computed,
         [catalog.ids[row] for row in rows.tolist()],
         measured=catalog.measured | set(computed),

@@ -8,12 +8,17 @@ from regretopt.model.options import Option
 from regretopt.model.rules.binding import value_rule
 from regretopt.model.terms import Constraint
 from regretopt.service.storefront import Storefront
+from regretopt.service.storefront.catalogs import PublicCatalog
 from regretopt.service.storefront.models import PublicModel
 
 
 def inner_id(front: Storefront, interview: Interview, public_id: str) -> str:
     """Of those that share it: the one shown last, or else the best on offer, or else any."""
     model, space = front.problem.instance.options, front.problem.space
+    if isinstance(model, PublicCatalog):
+        if (found := model.inner_id(public_id)) is None:
+            raise _no_option(public_id)
+        return found
     if not isinstance(model, PublicModel) or len(model.visible) == len(model.variables):
         return public_id
     for option in _shown(interview):
@@ -28,7 +33,11 @@ def inner_id(front: Storefront, interview: Interview, public_id: str) -> str:
                 alike = space.restricted([Constraint("", model.visible_model.is_exactly(state))], deadline)
                 if not alike.is_empty(deadline):
                     return alike.option(alike.filled([], 1, deadline)[0]).id
-    raise InputError(f"no option that satisfies the rules has the id {public_id!r}")
+    raise _no_option(public_id)
+
+
+def _no_option(public_id: str) -> InputError:
+    return InputError(f"no option that satisfies the rules has the id {public_id!r}")
 
 
 def _shown(interview: Interview) -> list[Option]:
