@@ -1,18 +1,21 @@
 """Runs one step of a stored interview. The database is the truth, and what is held here is only a cache."""
 
+import gc
 import re
 import secrets
+import sys
 import threading
 from collections import OrderedDict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
+from types import FunctionType, ModuleType
 from typing import Any, TypeVar
 
+import numpy as np
+
 from regretopt.errors import InputError
-from regretopt.interview.belief import PARTICLES
 from regretopt.interview.interview import Interview
-from regretopt.interview.personal import curved_criteria
-from regretopt.problem import Problem
 from regretopt.service.refusals import Refusal
 from regretopt.service.storage import Outcome, Receipt, Storage, WriteConflict
 from regretopt.service.storefront import Storefront
@@ -21,7 +24,10 @@ from regretopt.spaces.base import Capability
 View = TypeVar("View")
 
 MOST_EVENTS = 600
-MOST_CACHED, CACHE_BYTES = 200, 400e6
+MOST_CACHED, CACHE_BYTES = 200, 350e6
+"""With what the allocator wastes, that is the 400 MB of the manual."""
+SOLVER_BYTES = 5_000_000
+"""Allowed for what a solver holds of an interview on a model, which Python cannot measure."""
 RETRIES = 8
 
 
@@ -29,13 +35,26 @@ RETRIES = 8
 class _CacheEntry:
     problem: str = ""
     interview: Interview | None = None
+    size: int = 0
+    """In bytes."""
 
 
-def _bytes_held(problem: Problem) -> float:
-    """By one interview: its own copy of the options that a requirement leaves, and its first and latest particles."""
-    space, parameters = problem.space, problem.scale.bending(curved_criteria(problem, None)).parameters
-    options = 8 * len(space.rows) * len(space.basis) if space.can(Capability.LISTED) else 1e7
-    return options + 4 * 8 * PARTICLES * len(parameters) + 1  # each has weights, and Gaussians behind them
+def _reachable(root: object, shared: Container[int] = ()) -> dict[int, object]:
+    """The objects that `root` keeps alive, by their ids, without looking into those that are `shared`."""
+    found: dict[int, object] = {}
+    waiting = [root]
+    while waiting:
+        each = waiting.pop()
+        if id(each) in found or id(each) in shared or isinstance(each, type | ModuleType):
+            continue
+        found[id(each)] = each
+        if isinstance(each, np.ndarray):
+            waiting.append(each.base)
+        elif isinstance(each, FunctionType):
+            waiting.append(each.__closure__)  # but not its module's globals
+        else:
+            waiting += gc.get_referents(each)
+    return found
 
 
 class StoredInterviews:
@@ -43,32 +62,45 @@ class StoredInterviews:
         self.fronts, self.storage = fronts, storage
         self._cache: OrderedDict[str, _CacheEntry] = OrderedDict()
         self._lock = threading.Lock()
-        greatest = max(_bytes_held(front.problem) for front in fronts.values())
-        self._capacity = int(min(MOST_CACHED, max(CACHE_BYTES / greatest, 4)))
+        loaded = _reachable([front.problem for front in fronts.values()])
+        self._shared = {key: each for key, each in loaded.items() if not isinstance(each, str | int | float)}
+        """What all interviews share. It is held here so that no other object can take one of its ids."""
 
     def front(self, name: str) -> Storefront:
         if name not in self.fronts:
             raise Refusal(404, f"there is no problem {name!r}", "unknown_problem")
         return self.fronts[name]
 
-    def _entry(self, key: str) -> _CacheEntry:
-        with self._lock:
-            entry = self._cache[key] = self._cache.pop(key, _CacheEntry())
-            if len(self._cache) > self._capacity:
-                self._cache.popitem(last=False)
-            return entry
+    def _keep(self, key: str, entry: _CacheEntry) -> None:
+        """Caches it as the latest, and drops the oldest until the rest fit.
 
-    def _forget(self, key: str) -> None:
+        Its size is measured, since it varies tenfold with what the person has said.
+        """
+        if entry.interview is None:
+            return
+        entry.size = sum(map(sys.getsizeof, _reachable(entry.interview, self._shared).values()))
+        entry.size += 0 if entry.interview.problem.space.can(Capability.LISTED) else SOLVER_BYTES
         with self._lock:
-            self._cache.pop(key, None)
+            self._cache[key] = entry
+            size = sum(each.size for each in self._cache.values())
+            while len(self._cache) > MOST_CACHED or (size > CACHE_BYTES and len(self._cache) > 1):
+                size -= self._cache.popitem(last=False)[1].size
+
+    @contextmanager
+    def _entry(self, key: str) -> Iterator[_CacheEntry]:
+        with self._lock:
+            entry = self._cache.pop(key, _CacheEntry())
+        try:
+            yield entry
+        finally:
+            self._keep(key, entry)
 
     def begin(self, problem: str, interview: Interview, receipt: Receipt | None = None) -> str:
         """Raises WriteConflict if another worker has begun one with this receipt."""
         key = secrets.token_urlsafe(24)
         interview.ask()
         self.storage.create(key, problem, interview.to_dict(), receipt)
-        entry = self._entry(key)
-        entry.problem, entry.interview = problem, interview
+        self._keep(key, _CacheEntry(problem, interview))
         return key
 
     def step(
@@ -83,36 +115,36 @@ class StoredInterviews:
         The view is told where those events begin. A request that has its receipt already is not carried out again.
         The workers run one interview's steps in turn.
         """
-        entry = self._entry(_checked(key))
-        for _ in range(RETRIES):
-            interview = self._current(key, entry)
-            # In this order, the events cannot hold a step whose receipt was missed.
-            if earlier := self.outcome(receipt):
+        with self._entry(_checked(key)) as entry:
+            for _ in range(RETRIES):
                 interview = self._current(key, entry)
-            stored = len(interview.events)
-            try:
-                if not earlier:
-                    act(self.front(entry.problem), interview)
-                if len(interview.events) > max(stored, MOST_EVENTS):
-                    raise Refusal(
-                        429,
-                        "this interview has had too many steps; start a new one",
-                        "too_many_steps",
-                        retry_after=3600,
-                    )
-                interview.ask()
-                added = [event.model_dump(mode="json") for event in interview.events[stored:]]
-                self.storage.append(key, stored, added, None if earlier else receipt)
-            except BaseException as error:
-                if len(interview.events) > stored:
-                    entry.interview = None  # it is ahead of the database
-                if isinstance(error, Refusal) and error.unmet:
-                    self.storage.note_unmet(key, error.unmet)
-                if not isinstance(error, WriteConflict):
-                    raise
-            else:
-                return view(entry.problem, interview, earlier.position if earlier else stored if added else None)
-        raise Refusal(503, "this interview is being changed elsewhere", "busy", retry_after=1)
+                # In this order, the events cannot hold a step whose receipt was missed.
+                if earlier := self.outcome(receipt):
+                    interview = self._current(key, entry)
+                stored = len(interview.events)
+                try:
+                    if not earlier:
+                        act(self.front(entry.problem), interview)
+                    if len(interview.events) > max(stored, MOST_EVENTS):
+                        raise Refusal(
+                            429,
+                            "this interview has had too many steps; start a new one",
+                            "too_many_steps",
+                            retry_after=3600,
+                        )
+                    interview.ask()
+                    added = [event.model_dump(mode="json") for event in interview.events[stored:]]
+                    self.storage.append(key, stored, added, None if earlier else receipt)
+                except BaseException as error:
+                    if len(interview.events) > stored:
+                        entry.interview = None  # it is ahead of the database
+                    if isinstance(error, Refusal) and error.unmet:
+                        self.storage.note_unmet(key, error.unmet)
+                    if not isinstance(error, WriteConflict):
+                        raise
+                else:
+                    return view(entry.problem, interview, earlier.position if earlier else stored if added else None)
+            raise Refusal(503, "this interview is being changed elsewhere", "busy", retry_after=1)
 
     def outcome(self, receipt: Receipt | None) -> Outcome | None:
         if receipt is None or (earlier := self.storage.outcome(receipt)) is None:
@@ -124,7 +156,7 @@ class StoredInterviews:
     def _current(self, key: str, entry: _CacheEntry) -> Interview:
         found = self.storage.read(key, skip=len(entry.interview.events) if entry.interview else 0)
         if found is None:
-            self._forget(key)
+            entry.interview = None
             raise _no_interview()
         entry.problem, record = found
         front = self.front(entry.problem)
@@ -141,7 +173,8 @@ class StoredInterviews:
         return entry.interview
 
     def delete(self, key: str, missing_ok: bool = False) -> None:
-        self._forget(key)
+        with self._lock:
+            self._cache.pop(key, None)
         if not self.storage.delete(_checked(key)) and not missing_ok:
             raise _no_interview()
 

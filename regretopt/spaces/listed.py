@@ -34,14 +34,31 @@ class ListedSpace(Space):
         self.quantities = tuple(quantities)
         self._rows: Ints = np.arange(len(listing)) if rows is None else rows
         self._fronts = FrontCache[Ints]()
+        self._whole: ListedSpace | None = None
+        """The space that it was narrowed from, whose values it reads so as to hold no copy of them."""
 
     @property
     def rows(self) -> Ints:
         return self._rows
 
-    @cached_property
+    @property
     def matrix(self) -> Floats:
+        return self._own_matrix if self._whole is None else self._values(slice(None))
+
+    @cached_property
+    def _own_matrix(self) -> Floats:
         return self.listing.evaluator(self.rows).values(self.quantities)
+
+    def _values(self, positions: int | slice | Ints) -> Floats:
+        if self._whole is None:
+            return self.matrix[positions]
+        return self._whole.matrix[np.searchsorted(self._whole.rows, self.rows[positions])]
+
+    def _narrowed(self, rows: Ints) -> ListedSpace:
+        space = ListedSpace(self.listing, rows, self.quantities)
+        # Values that were never worked out may be undefined in the rows that are left out.
+        space._whole = self if "_own_matrix" in vars(self) else self._whole
+        return space
 
     @cached_property
     def extent(self) -> Extent:
@@ -57,10 +74,10 @@ class ListedSpace(Space):
     def undominated(self, signs: Signs, deadline: Deadline = NEVER) -> Front:
         """There always is one, if a wider one."""
         positions = self.front(signs, deadline)
-        return Front(self.matrix[positions], lambda at: self.point(int(positions[at])))
+        return Front(self._values(positions), lambda at: self.point(int(positions[at])))
 
     def point(self, position: int) -> Point:
-        return Point.unscored(int(self.rows[position]), self.matrix[position])
+        return Point.unscored(int(self.rows[position]), self._values(position))
 
     def measured(self, quantities: Sequence[Linear]) -> ListedSpace:
         return self if tuple(quantities) == self.quantities else ListedSpace(self.listing, self.rows, quantities)
@@ -69,11 +86,11 @@ class ListedSpace(Space):
         rows = self.rows
         for constraint in constraints:
             rows = rows[self.listing.evaluator(rows).holds(constraint.formula)]
-        return ListedSpace(self.listing, rows, self.quantities)
+        return self._narrowed(rows)
 
     def without(self, points: Sequence[Point]) -> ListedSpace:
         excluded = [cast(int, point.key) for point in points]
-        return ListedSpace(self.listing, self.rows[~np.isin(self.rows, excluded)], self.quantities)
+        return self._narrowed(self.rows[~np.isin(self.rows, excluded)])
 
     def is_empty(self, deadline: Deadline = NEVER) -> bool:
         return not len(self.rows)

@@ -212,7 +212,8 @@ class ScoredSpace:
         if len(chosen) >= size:
             return chosen
         if self.can(Capability.LISTED):
-            leaders = np.argsort(-self.matrix.sum(axis=1), kind="stable")[: 2 * size]
+            totals = self.basis.features(self.raw.matrix).sum(axis=1)  # `matrix` would be kept, by every interview
+            leaders = np.argsort(-totals, kind="stable")[: 2 * size]
             return distinct([*chosen, *self.scored([self.raw.point(at) for at in leaders.tolist()])])[:size]
         if not self.can(Capability.RESTRICTION):
             return distinct([*chosen, *self.sample(size, np.random.default_rng(0), deadline)])[:size]
