@@ -27,7 +27,11 @@ class Deadline:
 
     def share(self, fraction: float) -> "Deadline":
         """A deadline for one step, which leaves time for the steps after it."""
-        step = Deadline(self.remaining * fraction)
+        return self.within(self.remaining * fraction)
+
+    def within(self, seconds: float) -> "Deadline":
+        """A deadline after these seconds, or this one's if that is sooner."""
+        step = Deadline(min(seconds, self.remaining))
         step._interrupted = self._interrupted
         return step
 

@@ -14,7 +14,7 @@ import numpy as np
 from regretopt.arrays import Floats
 from regretopt.deadline import NEVER, Deadline
 from regretopt.display import Displayed, Row
-from regretopt.errors import InputError, located
+from regretopt.errors import InputError, listing, located
 from regretopt.instance import Instance
 from regretopt.model.catalog import Catalog
 from regretopt.model.configurations import Model, tidy
@@ -23,21 +23,25 @@ from regretopt.model.terms import Constraint, Value
 from regretopt.solvers.feasible_weights import narrowed
 from regretopt.solvers.solver import Solver
 from regretopt.spaces.alignment import Aligner
-from regretopt.spaces.base import Capability, Point, Signs, Space
+from regretopt.spaces.base import Capability, Point, Signs, Space, distinct, stack
 from regretopt.spaces.caps import capped, recapped
+from regretopt.spaces.dominance import undominated
 from regretopt.spaces.feasibility import MEMORY_MB, feasible_space
 from regretopt.spaces.measuring import SIGNS, measure
 from regretopt.spaces.mip import MipSpace
-from regretopt.spaces.payoff import PayoffInstance
+from regretopt.spaces.payoff import PayoffInstance, ScaleSearch
 from regretopt.spaces.polishing import polished
 from regretopt.spaces.row_choice import row_choice
 from regretopt.spaces.scored import ScoredSpace
+from regretopt.tolerances import PROOF_SLACK
 from regretopt.utility.criteria import Criterion
 from regretopt.utility.polytope import Polytope
 from regretopt.utility.scale import Scale
 from regretopt.utility.weights import read_relation, weight_bounds
 
 DEFAULT_SOLVER = Solver()
+SAME_VALUE = 1e-12
+"""Features that differ by no more differ by rounding."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -53,15 +57,38 @@ class Problem(Displayed):
     """Further sources of `notes`, run only when those are read."""
     solver: Solver = DEFAULT_SOLVER
     """For the MIPs of whatever names no other."""
+    known_states: tuple[Floats, ...] = ()
+    """The plans that a solver found for the scale."""
+    unfinished: tuple[str, ...] = ()
+    """The criteria whose scale comes from solves that ran out of time."""
+    slowest_solve: float = 0.0
+    """The seconds of the longest solve for the scale."""
 
     @classmethod
     def of(
-        cls, instance: Instance, form: str = "auto", memory_mb: float = MEMORY_MB, solver: Solver = DEFAULT_SOLVER
+        cls,
+        instance: Instance,
+        form: str = "auto",
+        memory_mb: float = MEMORY_MB,
+        solver: Solver = DEFAULT_SOLVER,
+        search: ScaleSearch | None = None,
     ) -> Problem:
-        if (bounded := capped(instance, solver)) is not None:
+        search = search or ScaleSearch()
+        search.report("checking that every criterion is bounded")
+        if (bounded := capped(instance, solver, search.deadline)) is not None:
             instance = PayoffInstance.of(bounded)
-        space = feasible_space(instance, form, memory_mb, solver).measured(tuple(instance.numbers.values()))
-        return replace(cls._measured(*measure(instance, space), space), solver=solver)
+        search.report("finding a feasible option")
+        space = feasible_space(instance, form, memory_mb, solver, search.deadline)
+        space = space.measured(tuple(instance.numbers.values()))
+        instance, scale = measure(instance, space, search)
+        search.report("preparing the search")
+        return replace(
+            cls._measured(instance, scale, space, search.deadline),
+            solver=solver,
+            known_states=tuple(search.states),
+            unfinished=tuple(search.unfinished),
+            slowest_solve=search.slowest_solve,
+        )
 
     def making_room(self, rules: Sequence[Constraint]) -> Problem:
         """On the same scale, with its caps raised as far as requiring or wishing for these rules needs."""
@@ -71,11 +98,12 @@ class Problem(Displayed):
         return replace(self, instance=instance, space=ScoredSpace(space, self.scale.basis(instance.quantities)))
 
     @classmethod
-    def _measured(cls, instance: Instance, scale: Scale, space: Space) -> Problem:
+    def _measured(cls, instance: Instance, scale: Scale, space: Space, deadline: Deadline = NEVER) -> Problem:
         problem = cls(instance, scale, ScoredSpace(space, scale.basis(instance.quantities)), _weights(instance, scale))
         problem._check_directions()
         if scale.criteria:
-            problem.space.undominated(problem.signs)  # cached, and better found now than at the first question
+            # Cached, and better found now than at the first question.
+            problem.space.undominated(problem.signs, deadline)
         return problem
 
     def weights_on(self, scale: Scale) -> Polytope:
@@ -139,6 +167,11 @@ class Problem(Displayed):
             if a.is_constant
         ]
         found = [note for inspect in self.inspections for note in inspect(self.instance)]
+        if self.unfinished:
+            found.append(
+                f"time ran out in the solves for {listing(self.unfinished)}, so the scale is approximate and another"
+                " load may give another. Bounds hold on the scale as it is. A longer time limit gives a closer one"
+            )
         return [*self.instance.options.notes, *found, *constant]
 
     @property
@@ -219,6 +252,13 @@ class Problem(Displayed):
         aligner = self._aligner if felt == self.space.basis.felt_quantities else Aligner(options, felt)
         return space.scored(aligner.aligned(space.raw, points, deadline))
 
+    def known_plans(self, space: ScoredSpace) -> list[Point]:
+        """The undominated plans among those found for the scale, as far as they are feasible in this space."""
+        if not self.known_states or not isinstance(space.raw, MipSpace):
+            return []
+        plans = space.scored(space.admitted(distinct(space.raw.points(np.array(self.known_states)))))
+        return [plans[at] for at in undominated(stack(plans), *self.signs)] if plans else []
+
     def efficient(self, space: ScoredSpace, points: Sequence[Point], signs: Signs, deadline: Deadline) -> list[Point]:
         """In place of each option, one that is as good for all weights of these signs, and has no needless slack."""
         if not isinstance(space.raw, MipSpace):
@@ -228,6 +268,8 @@ class Problem(Displayed):
         # A criterion that has no weight is still reported, and should be at its true value.
         idle = np.array([ways.get(quantity, 0.0) for quantity in space.basis.quantities]) * ~(rises | falls)
         felt = rises | (idle > 0), falls | (idle < 0)
+        known = self.known_plans(space)
+        points = [dominating(point, known, signs) for point in points]
         return space.scored([polished(space.raw, point, felt, deadline) for point in points])
 
     def values_in(self, space: ScoredSpace, name: str, deadline: Deadline = NEVER) -> list[Value]:
@@ -259,6 +301,16 @@ class Problem(Displayed):
             a.enough is not None for a in compress(scale.axes, is_money)
         )
         return np.diag([np.abs(curve.slopes).max() for curve in scale.curves])[is_money[scale.owners] & (not bends)]
+
+
+def dominating(point: Point, rivals: Sequence[Point], signs: Signs) -> Point:
+    """An undominated rival that is as good for all weights of these signs and better for some, or else the point."""
+    if not rivals:
+        return point
+    leads = stack(rivals) - point.features
+    gains = np.column_stack([leads[:, signs[0]], -leads[:, signs[1]]])
+    totals = np.where((gains >= -SAME_VALUE).all(axis=1), gains.sum(axis=1), 0.0)
+    return rivals[int(totals.argmax())] if totals.max() > PROOF_SLACK else point
 
 
 def _weights(instance: Instance, scale: Scale) -> Polytope:

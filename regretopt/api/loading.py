@@ -1,14 +1,16 @@
 """Loading a problem from whatever the user has."""
 
 import logging
+import math
 import os
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
+from regretopt import limits
 from regretopt.errors import InputError, located
 from regretopt.explain.oddities import oddities
 from regretopt.instance import Instance
@@ -23,6 +25,7 @@ from regretopt.solvers.journal import Journal
 from regretopt.solvers.solver import AnySolver, solver_for_run
 from regretopt.spaces.feasibility import MEMORY_MB
 from regretopt.spaces.optimiser.oracle import Optimise
+from regretopt.spaces.payoff import ScaleSearch
 
 logger = logging.getLogger(__name__)
 
@@ -37,6 +40,8 @@ def load(
     space: Literal["auto", "listed", "compiled", "mip"] = "auto",
     memory_mb: float = MEMORY_MB,
     solver: AnySolver = "highs",
+    time_limit: float | None = None,
+    progress: Callable[[str], None] | None = None,
     name: str | None = None,
     rules: Sequence[str] | None = None,
     catalog: Section | None = None,
@@ -57,6 +62,9 @@ def load(
         space: "listed", "compiled" or "mip"; by default, the first of those that fits.
         memory_mb: What a listed or compiled space may take.
         solver: For the MIPs that fix the scale, and for later calls that name no other.
+        time_limit: Seconds for the solves that fix the scale. Where they run out the scale is approximate, a note says
+            so, and bounds still hold. By default each integer program gets 8 s; `math.inf` solves all to the end.
+        progress: Called with a few words on each stage as it begins.
         name, rules, catalog, attributes, display, columns, model, criteria, weights: Each adds or replaces that
             top-level key of the instance.
     """
@@ -74,11 +82,14 @@ def load(
     sections = {key: value for key, value in given.items() if value is not None}
     if (source is None) == (optimise is None):
         raise InputError("load takes either a source or optimise=function")
+    if time_limit is not None:
+        limits.within("time_limit", time_limit, 0, math.inf)
     started = time.perf_counter()
     path = locate(Path(source)) if isinstance(source, str | os.PathLike) else None
     with located(path) if path else nullcontext():
         instance = _instance(path or source, sections) if optimise is None else optimiser_instance(optimise, sections)
-        problem = Problem.of(instance, space, memory_mb, solver_for_run(solver, None, Journal()))
+        search = ScaleSearch(time_limit, progress)
+        problem = Problem.of(instance, space, memory_mb, solver_for_run(solver, None, Journal()), search)
     seconds, form = time.perf_counter() - started, type(problem.space.raw).__name__
     logger.info("loaded %r in %.3g s: %d criteria, as a %s", problem.name, seconds, len(problem.scale.criteria), form)
     return replace(problem, load_seconds=seconds, inspections=(oddities,))

@@ -65,10 +65,12 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str | Text]], jus
     console().print(table)
 
 
-def open_problem(file: Path, show_notes: bool = True, solver: str | None = None) -> Problem:
+def open_problem(
+    file: Path, show_notes: bool = True, solver: str | None = None, time_limit: float | None = None
+) -> Problem:
     from regretopt.cli.sources import load_source
 
-    problem = load_source(file, solver)
+    problem = load_source(file, solver, time_limit)
     for text in problem.notes if show_notes else ():
         note(f"note: {text}")
     return problem

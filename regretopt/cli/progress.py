@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -12,6 +13,8 @@ from regretopt.cli.console import console, note
 
 if TYPE_CHECKING:
     from regretopt.bench.executor import Executor
+
+LOADING_LOG_SECONDS = 3.0
 
 
 @contextmanager
@@ -33,6 +36,23 @@ def bounds_log() -> Iterator[Callable[[float, float], None]]:
     threading.Thread(target=watch, daemon=True).start()
     try:
         yield update
+    finally:
+        done.set()
+
+
+@contextmanager
+def loading_log() -> Iterator[Callable[[str], None]]:
+    """In a terminal, logs a load's stage to standard error every few seconds, so a quick load stays silent."""
+    started, done, latest = time.perf_counter(), threading.Event(), list[str]()
+
+    def watch() -> None:
+        while not done.wait(LOADING_LOG_SECONDS):
+            note(f"{time.perf_counter() - started:7.1f} s   loading: {latest[-1] if latest else 'reading'}")
+
+    if sys.stderr.isatty():
+        threading.Thread(target=watch, daemon=True).start()
+    try:
+        yield latest.append
     finally:
         done.set()
 

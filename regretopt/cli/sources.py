@@ -8,17 +8,22 @@ from pathlib import Path
 
 from regretopt.api.loading import load, with_solver
 from regretopt.cli.flags import split_function
+from regretopt.cli.progress import loading_log
 from regretopt.errors import InputError, located, unknown
 from regretopt.problem import Problem
 
 
-def load_source(file: Path, solver: str | None) -> Problem:
+def load_source(file: Path, solver: str | None, time_limit: float | None = None) -> Problem:
+    def loaded(source: object) -> Problem:
+        with loading_log() as progress:
+            return load(source, solver=solver or "highs", time_limit=time_limit, progress=progress)
+
     script, function = split_function(file)
     if script.suffix != ".py":
-        return load(file, solver=solver or "highs")
+        return loaded(file)
     with located(script):
         built = _call(script, function)
-        return with_solver(built, solver) if isinstance(built, Problem) else load(built, solver=solver or "highs")
+        return with_solver(built, solver) if isinstance(built, Problem) else loaded(built)
 
 
 def _call(script: Path, function: str) -> object:

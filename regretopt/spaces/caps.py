@@ -18,8 +18,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from regretopt.deadline import NEVER
-from regretopt.errors import InputError, listing
+from regretopt.deadline import NEVER, Deadline
+from regretopt.errors import InputError, OutOfTimeError, listing
 from regretopt.instance import Instance
 from regretopt.model.bounds import implied_bounds
 from regretopt.model.configurations import Model
@@ -55,7 +55,7 @@ class Cap(Constraint):
     """How far the variable may go, with its open side turned upwards."""
 
 
-def capped(instance: Instance, solver: Solver) -> Instance | None:
+def capped(instance: Instance, solver: Solver, deadline: Deadline = NEVER) -> Instance | None:
     """The instance with a worst value for every criterion, or None if each has one already."""
     options = instance.options
     if not isinstance(options, Model) or isinstance(options, OptimiserModel):
@@ -64,7 +64,7 @@ def capped(instance: Instance, solver: Solver) -> Instance | None:
         return None
     model = replace(options, constraints=(*options.constraints, *instance.rules))
     bounds = implied_bounds(model)
-    if not (endless := list(_endless(instance, model, bounds, solver))):
+    if not (endless := list(_endless(instance, model, bounds, solver, deadline))):
         return None
     for criterion, way in endless:
         if way in _wanted(instance, criterion):
@@ -72,7 +72,7 @@ def capped(instance: Instance, solver: Solver) -> Instance | None:
     caps = tuple(_Capping(model, bounds, _losses(instance)).caps())
     model = replace(model, constraints=(*model.constraints, *caps))
     bounds = implied_bounds(model)
-    for criterion, _ in _endless(instance, model, bounds, solver):
+    for criterion, _ in _endless(instance, model, bounds, solver, deadline):
         loose = [
             v.name for v in instance.numbers[criterion.name].by_variable() if not _is_finite(bounds.get(v, (0, 0)))
         ]
@@ -143,7 +143,9 @@ def _wanted(instance: Instance, criterion: Criterion) -> tuple[float, ...]:
     return (-1.0,) if criterion.prefer == "low" else (1.0,)
 
 
-def _endless(instance: Instance, model: Model, bounds: Bounds, solver: Solver) -> Iterator[tuple[Criterion, float]]:
+def _endless(
+    instance: Instance, model: Model, bounds: Bounds, solver: Solver, deadline: Deadline
+) -> Iterator[tuple[Criterion, float]]:
     """Each criterion that can rise (1) or fall (-1) for ever."""
     doubts = [
         (criterion, way)
@@ -155,11 +157,13 @@ def _endless(instance: Instance, model: Model, bounds: Bounds, solver: Solver) -
     if not doubts:
         return
     space = MipSpace(model, [instance.numbers[criterion.name] * way for criterion, way in doubts], solver)
-    if space.is_empty():
+    if space.is_empty(deadline):
         return
     for doubt, direction in zip(doubts, np.eye(len(doubts)), strict=True):
         try:
-            space.sums.maximise(direction, NEVER)
+            share = deadline.share(0.5 / len(doubts))
+            if math.isinf(space.sums.maximise(direction, share)[1]) and space.cut_short(share):
+                raise OutOfTimeError(f"the time limit was too short to find a bound on {doubt[0].name}")
         except InputError:  # the same rows were just solved, so it is the objective that is unbounded
             yield doubt
 

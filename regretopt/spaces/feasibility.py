@@ -25,7 +25,11 @@ MOST_NAMED = 12
 
 
 def feasible_space(
-    instance: Instance, form: str = "auto", memory_mb: float = MEMORY_MB, solver: Solver = Solver()
+    instance: Instance,
+    form: str = "auto",
+    memory_mb: float = MEMORY_MB,
+    solver: Solver = Solver(),
+    deadline: Deadline = NEVER,
 ) -> Space:
     """`auto` lists the options if they are few, else compiles them if that fits, else leaves them to a MIP."""
     one_of("space", form, ("auto", *FORMS))
@@ -40,10 +44,14 @@ def feasible_space(
         space = OptimiserSpace(options, rules=instance.rules)
     else:
         space = _model_space(
-            instance, replace(options, constraints=(*options.constraints, *instance.rules)), form, memory_mb
+            instance,
+            replace(options, constraints=(*options.constraints, *instance.rules)),
+            form,
+            memory_mb,
+            deadline.share(0.3),
         )
-    if (space := space.using(solver)).is_empty():
-        raise no_option_error(instance, ())
+    if (space := space.using(solver)).is_empty(deadline):
+        raise no_option_error(instance, (), deadline)
     return space
 
 

@@ -4,12 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from regretopt.arrays import Floats
+from regretopt.deadline import Deadline
 from regretopt.errors import InputError, located
 from regretopt.instance import Instance
 from regretopt.model.names import label
 from regretopt.model.terms import ITSELF, Linear
-from regretopt.spaces.base import Capability, Point, Space, stack
-from regretopt.spaces.payoff import PayoffInstance, payoff_range, payoff_table
+from regretopt.spaces.base import Capability, Point, Space
+from regretopt.spaces.payoff import PayoffInstance, ScaleSearch, payoff_range
 from regretopt.tolerances import FEASIBILITY
 from regretopt.utility.axis import Axis
 from regretopt.utility.criteria import Criterion
@@ -21,16 +23,16 @@ SLIGHT_EFFECT = 1e-4
 """As a share of a criterion's scale. A whole number that a solver cannot see may move it this much."""
 
 
-def measure(instance: Instance, space: Space) -> tuple[Instance, Scale]:
+def measure(instance: Instance, space: Space, search: ScaleSearch) -> tuple[Instance, Scale]:
     """The scale, and the instance with its payoff table filled in if it asks for one."""
     graded = [criterion for criterion in instance.criteria if criterion.prefer != "any"]
     axes, is_listed = {}, Capability.LISTED in space.capabilities
     if graded:
         raw = space.measured([instance.quantities.number(criterion) for criterion in graded])
-        ends, ranges = raw.extremes()[1].points, dict[Criterion, tuple[float, float]]()
-        extremes = stack(ends)
+        ends, extremes = search.extremes(raw, [c.name for c in graded], isinstance(instance, PayoffInstance))
+        ranges: dict[Criterion, tuple[float, float]] = {}
         if isinstance(instance, PayoffInstance):
-            instance, ranges = _tabulated(instance, graded, raw, ends)
+            instance, ranges = _tabulated(instance, graded, raw, ends, extremes, search)
         for at, criterion in enumerate(graded):
             axis = Axis.spanning(criterion.range or ranges.get(criterion) or extremes[:, at])
             if Capability.FORMULATION in space.capabilities:
@@ -45,9 +47,9 @@ def measure(instance: Instance, space: Space) -> tuple[Instance, Scale]:
     for criterion in instance.criteria:
         if criterion.order:
             variable = instance.options.choice(criterion.name)
-            criterion.check_order_covers(variable, space.possible(variable))
+            criterion.check_order_covers(variable, space.possible(variable, search.deadline))
         elif criterion.prefer == "any":
-            axes[criterion] = _levels(instance, criterion, space)
+            axes[criterion] = _levels(instance, criterion, space, search.deadline)
     return instance, Scale(
         instance.criteria,
         tuple(replace(axes[c], is_listed=is_listed, is_curved=c.shape == "curved") for c in instance.criteria),
@@ -68,10 +70,10 @@ def _refuse_unseen_steps(criterion: Criterion, quantity: Linear, width: float) -
 
 
 def _tabulated(
-    instance: PayoffInstance, graded: list[Criterion], raw: Space, ends: list[Point]
+    instance: PayoffInstance, graded: list[Criterion], raw: Space, ends: list[Point], whole: Floats, search: ScaleSearch
 ) -> tuple[Instance, dict[Criterion, tuple[float, float]]]:
     signs = np.array([SIGNS.get(criterion.prefer, 0.0) for criterion in graded])
-    rows, whole = payoff_table(raw, ends, signs), stack(ends)
+    rows = search.payoff_table(raw, [criterion.name for criterion in graded], ends, signs)
     directed = {criterion: at for at, criterion in enumerate(graded) if signs[at]}
     table = {
         first.name: {criterion.name: float(row[at]) for criterion, at in directed.items()}
@@ -85,10 +87,10 @@ def _tabulated(
     return replace(instance, table=table), ranges
 
 
-def _levels(instance: Instance, criterion: Criterion, space: Space) -> Axis:
+def _levels(instance: Instance, criterion: Criterion, space: Space, deadline: Deadline) -> Axis:
     with located(f"criteria.{criterion.name}"):
         variable = instance.options.choice(criterion.name)
-    levels = tuple(label(variable.values[at]) for at in space.possible(variable))
+    levels = tuple(label(variable.values[at]) for at in space.possible(variable, deadline))
     axis = Axis(0.0, float(len(levels) > 1 or not instance.relative), levels)
     if Capability.LISTED not in space.capabilities:
         return axis

@@ -1,16 +1,27 @@
-"""The payoff table: for each criterion an efficient option that is best on it, and the ranges that those span."""
+"""The solves that fix a scale: each criterion's extremes, and the payoff table with the ranges that it spans."""
 
+import math
+import time
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, fields
 
 import numpy as np
 
 from regretopt.arrays import Floats
+from regretopt.deadline import Deadline
+from regretopt.errors import OutOfTimeError
 from regretopt.instance import Instance
 from regretopt.model.terms import MOST_REACH, Constraint, Linear, compare
-from regretopt.spaces.base import Point, Space, stack
+from regretopt.spaces.base import Optima, Point, Space, stack
+from regretopt.spaces.mip import MipSpace
+from regretopt.spaces.relaxation import unconstrained_extent
 
 NO_CONFLICT = 1e-6
 """As a share of a criterion's whole range: a column no wider than this differs by a solver's tolerance alone."""
+MIP_SECONDS = 8.0
+"""For each integer program, where the load has no time limit. A proof can take far longer than the search."""
+LEAST_FOUND_SHARE = 1e-3
+"""If unfinished solves span less of a criterion's proven range than this, its scale is the proven range."""
 
 
 @dataclass(frozen=True)
@@ -25,23 +36,102 @@ class PayoffInstance(Instance):
         return cls(**{each.name: getattr(instance, each.name) for each in fields(instance)})
 
 
-def payoff_table(space: Space, ends: list[Point], signs: Floats) -> Floats:
-    """A row for each column whose sign is not 0: the best on it and, among those, on all the others together.
+class ScaleSearch:
+    """Runs the solves of one load within its time limit, and keeps what they found.
 
-    `ends` are the options with the most and the least of each column. The others count in shares of their whole
-    ranges, so the table depends on no unit, and not on which of several optima a solver found first.
+    Any scale gives true bounds, since values beyond its ends are not cut off, provided that a criterion which varies is
+    not taken as constant. So an unfinished solve may set an end of the scale, but never shows that it has no width.
     """
-    widths, rows = np.ptp(stack(ends), axis=0), []
-    together = signs / np.where(widths > 0, widths, np.inf)
-    for at in np.flatnonzero(signs).tolist():
-        leader, others = ends[int((signs[at] * stack(ends)[:, at]).argmax())], together * (np.arange(len(signs)) != at)
-        if others.any():
-            at_best = compare(space.quantities[at], ">=" if signs[at] > 0 else "<=", float(leader.values[at]))
-            tied = space.restricted([Constraint("a criterion is at its best", at_best)])
-            if tied.admitted([leader]) or not tied.is_empty():
-                leader = tied.best(others[None]).points[0]
-        rows.append(leader.values)
-    return np.reshape(rows, (-1, len(signs)))
+
+    def __init__(self, time_limit: float | None = None, progress: Callable[[str], None] | None = None) -> None:
+        self.deadline, self._time_limit, self._progress = Deadline(time_limit), time_limit, progress
+        self.states: list[Floats] = []
+        """The plans that a solver found."""
+        self.unfinished: list[str] = []
+        """The criteria for which a solve ran out of time."""
+        self.slowest_solve = 0.0
+        """In seconds."""
+        self._solves_left = 0
+
+    def report(self, activity: str) -> None:
+        if self._progress:
+            self._progress(activity)
+
+    def extremes(self, space: Space, names: Sequence[str], with_table: bool) -> tuple[list[Point], Floats]:
+        """The options with the most and the least of each column, and rows of values that span each column's range."""
+        if not isinstance(space, MipSpace):
+            ends = space.extremes()[1].points
+            return ends, stack(ends)
+        r = len(names)
+        self._solves_left = (3 if with_table else 2) * r
+        directions, points, bounds = np.vstack([np.eye(r), -np.eye(r)]), list[Point](), list[float]()
+        for at, direction in enumerate(directions):
+            self.report(f"finding the {'most' if at < r else 'least'} {names[at % r]}")
+            found = self._extreme(space, direction, names[at % r])
+            points.append(found.points[0])
+            bounds.append(found.bounds[0])
+        values = np.einsum("md,md->m", directions, stack(points))
+        space.facts.spans.learn(space.quantities, directions, Optima(points, values, np.array(bounds)))
+        self.states += map(space.state, points)
+        spanned, proven = stack(points), np.reshape(bounds, (2, r)) * [[1], [-1]]
+        is_narrow = np.ptp(spanned, axis=0) < LEAST_FOUND_SHARE * np.ptp(proven, axis=0)
+        return points, np.vstack([spanned, np.where(is_narrow & np.isin(names, self.unfinished), proven, spanned[0])])
+
+    def _extreme(self, space: MipSpace, direction: Floats, name: str) -> Optima:
+        # `space.best` would first solve for the extent, with no deadline.
+        ceiling = unconstrained_extent(space.quantities).ceiling(direction[None])
+        start = space.any_option()
+        found = Optima([start], np.array([direction @ start.values]), ceiling)
+        seconds, started = self._next_seconds(space), time.perf_counter()
+        while True:
+            deadline = self.deadline.within(seconds)
+            found = space.sums.closed(found, direction[None], deadline)
+            is_cut_short = space.cut_short(deadline)
+            if not is_cut_short or math.isfinite(found.bounds[0]) or seconds >= self.deadline.remaining:
+                break
+            seconds *= 2
+        self._record(name, started, is_cut_short and found.bounds[0] > found.values[0])
+        if is_cut_short and not math.isfinite(found.bounds[0]):
+            raise OutOfTimeError(f"the time limit was too short to find a bound on {name}")
+        return found
+
+    def _next_seconds(self, space: Space) -> float:
+        """An unfinished linear program gives nothing, so only integer programs leave time for the solves after them."""
+        self._solves_left -= 1
+        if not isinstance(space, MipSpace) or not any(v.values or v.integer for v in space.model.variables):
+            return math.inf
+        return MIP_SECONDS if self._time_limit is None else self.deadline.remaining / (max(self._solves_left, 0) + 1)
+
+    def _record(self, name: str, started: float, is_unfinished: bool) -> None:
+        self.slowest_solve = max(self.slowest_solve, time.perf_counter() - started)
+        if is_unfinished and name not in self.unfinished:
+            self.unfinished.append(name)
+
+    def payoff_table(self, space: Space, names: Sequence[str], ends: list[Point], signs: Floats) -> Floats:
+        """A row for each column whose sign is not 0: the best on it and, among those, on all the others together.
+
+        `ends` are the options with the most and the least of each column. The others count in shares of their whole
+        ranges, so the table depends on no unit, and not on which of several optima a solver found first.
+        """
+        widths, leaders = np.ptp(stack(ends), axis=0), []
+        together = signs / np.where(widths > 0, widths, np.inf)
+        for at in np.flatnonzero(signs).tolist():
+            leader = ends[int((signs[at] * stack(ends)[:, at]).argmax())]
+            if (others := together * (np.arange(len(signs)) != at)).any():
+                self.report(f"finding the payoff table's row for {names[at]}")
+                at_best = compare(space.quantities[at], ">=" if signs[at] > 0 else "<=", float(leader.values[at]))
+                tied = space.restricted([Constraint("a criterion is at its best", at_best)])
+                deadline, started = self.deadline.within(self._next_seconds(space)), time.perf_counter()
+                if tied.admitted([leader]) or not tied.is_empty(deadline):
+                    leader = tied.best(others[None], deadline).points[0]
+                if isinstance(space, MipSpace):
+                    self._record(names[at], started, space.cut_short(deadline))
+            leaders.append(leader)
+        if isinstance(space, MipSpace) and leaders:
+            self.states += map(space.state, leaders)
+            # A search with no time returns this plan, so it should be an efficient one.
+            space.facts.option = space.state(max(leaders, key=lambda plan: float(together @ plan.values)))
+        return np.reshape([leader.values for leader in leaders], (-1, len(signs)))
 
 
 def payoff_range(column: Floats, whole: Floats, sign: float, quantity: Linear) -> tuple[float, float]:

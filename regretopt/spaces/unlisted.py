@@ -84,10 +84,13 @@ class UnlistedSpace(Space):
                 facts.option = found
         return facts.option
 
+    def any_option(self) -> Point:
+        """For searches, which need an option at any price. After `is_empty` or `admitted` it takes no solve."""
+        return self.points(cast(Floats, self._some_state(NEVER))[None])[0]
+
     @cached_property
     def _any(self) -> Point:
-        """For searches, which need an option at any price. After `is_empty` or `admitted` it costs nothing."""
-        return self.points(cast(Floats, self._some_state(NEVER))[None])[0]
+        return self.any_option()
 
     def _no_goods(self, points: Sequence[Point]) -> list[Constraint]:
         return [Constraint("an option was ruled out", Not(self.model.is_exactly(self._unpacked(p)))) for p in points]
