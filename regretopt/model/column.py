@@ -23,6 +23,7 @@ class FaultKind(Enum):
     SPREADSHEET_ERROR = auto()
     TOO_LARGE = auto()
     DECIMAL_MARK = auto()
+    SIGN = auto()
     UNIT = auto()
 
 

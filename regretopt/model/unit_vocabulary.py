@@ -103,11 +103,12 @@ DIMENSIONS: dict[str, list[Unit]] = {
         ("BTU/h", Fraction("1055.05585262") / 3600, "btuh"),
     ],
     "apparent power": _prefixed("k", "VA", ""),
-    "energy": [*_prefixed("mkMG", "Wh", "{long}watthour {short}whr", 3600), *_prefixed("kMG", "J", "{long}joule"),
+    "energy": [*_prefixed("mkMG", "Wh", "{long}watthour {short}whr", 3600),
+               *_prefixed("µmkMG", "J", "{long}joule"),
                ("kcal", 4184, "kilocalorie"), ("BTU", "1055.05585262", "")],
     "charge": _prefixed("m", "Ah", "{long}amphour {long}amperehour"),
     "current": _prefixed("µmk", "A", "{long}amp {long}ampere"),
-    "voltage": _prefixed("mk", "V", "{long}volt"),
+    "voltage": _prefixed("µmkM", "V", "{long}volt"),
     "resistance": _prefixed("mkM", "Ω", "{long}ohm {short}ohm"),
     "capacitance": [*_prefixed("µm", "F", "{long}farad"), ("µF", "1e-6", "uf"),
                     ("nF", "1e-9", ""), ("pF", "1e-12", "")],
@@ -151,7 +152,8 @@ AMBIGUOUS: dict[str, list[Unit]] = {
 """What each could be. They convert only within their own line, where the doubt cancels out."""
 
 BY_CASE = {
-    **{symbol: symbol for symbol in ("mW", "MW", "mWh", "MWh", "mΩ", "MΩ", "Nm")},
+    **{prefix + symbol: prefix + symbol for prefix in "mM" for symbol in ("W", "Wh", "J", "V", "Ω")},
+    "Nm": "Nm",
     "mOhm": "mΩ",
     "MOhm": "MΩ",
     **{

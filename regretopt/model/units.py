@@ -21,6 +21,8 @@ CURRENCY = rf"[A-Z]{{0,2}}[$£¥\u20a0-\u20bf]|(?i:{'|'.join(CODES)}|rs\.?|kr\.?
 MULTIPLES = {"": 1.0, "k": 1e3, "K": 1e3, "m": 1e6, "M": 1e6}
 PLAIN_MULTIPLES = ("", "k", "K", "M")
 """A lone m is metres."""
+MILLI_ONLY, MEGA_ONLY = ("g", "m", "l", "L", "A"), ("Hz", "Pa")
+"""The units that the vocabulary has with kilo, and with only one of milli and mega."""
 
 
 def currency_of(unit: str) -> str | None:
@@ -73,11 +75,21 @@ def is_unit(text: str) -> bool:
 def ambiguity(source: str, target: str) -> str | None:
     """What one of two units could be, if that is why they do not convert."""
     for unit, other in ((source, target), (target, source)):
+        if is_milli_or_mega(unit, other):
+            return f"{unit} is ambiguous beside {other}, as its prefix could be milli or mega"
         if could_be := next((kind for kind in sizes_of(unit) if kind in AMBIGUOUS), None):
             return f"{unit} is ambiguous, as it could be {could_be}"
         if sizes_of(unit) == sizes_of("oz") and "volume" in sizes_of(other):
             return f"{unit} is ambiguous, as it could be a weight, or a US or an imperial fluid ounce"
     return None
+
+
+def is_milli_or_mega(unit: str, other: str) -> bool:
+    """Shops write MA for mA and mHz for MHz, so that is how they are read. Beside kA or Hz, they may be proper SI."""
+    prefix, base = unit[:1], unit[1:]
+    if prefix == "M":
+        return base in MILLI_ONLY and other == f"k{base}"
+    return prefix == "m" and base in MEGA_ONLY and other in (base, f"k{base}")
 
 
 def clash(source: str, target: str) -> str:
@@ -101,6 +113,8 @@ def _money_factor(source: str, target: str) -> float | None:
 
 
 def _factor(source: str, target: str) -> Fraction | None:
+    if is_milli_or_mega(source, target) or is_milli_or_mega(target, source):
+        return None
     sizes, target_sizes = sizes_of(source), sizes_of(target)
     if sizes or target_sizes:
         return next((size / target_sizes[kind] for kind, size in sizes.items() if kind in target_sizes), None)
@@ -110,6 +124,8 @@ def _factor(source: str, target: str) -> Fraction | None:
 def _word(unit: str) -> str:
     """A unit outside the vocabulary, whatever its case or number. In a short symbol, m is not M."""
     text = plain(unit)
+    if "/" in text:
+        return "/".join(map(_word, text.split("/")))
     if len(text) > 3:
         return text.casefold().removesuffix("s")
     return text[:1] + text[1:].casefold() if text[:1] == "M" else text.casefold()

@@ -22,6 +22,11 @@ from regretopt.model.units import conversion, relatives
         (["1.234", "1.234.567"], ";", [1234, 1234567]),
         (["1.299 €", "950 €"], ";", [1299, 950]),
         (["(12)", "−3", "4-", "+5", "1e3", ".5"], ",", [-12, -3, -4, 5, 1000, 0.5]),
+        (["($1,200)", "$300"], ",", [-1200, 300]),
+        (["2 mV", "500 µV", "1 V"], ",", [2000, 500, 1_000_000]),
+        (["500 MA", "2 A", "1 A"], ",", [0.5, 2, 1]),
+        (["800 mHz", "2 GHz", "1 GHz"], ",", [0.8, 2, 1]),
+        (["500 mJ/kg", "2 J/kg", "1 J/kg"], ",", [0.5, 2, 1]),
         (["1.2k", "0.9k"], ",", [1200, 900]),
         (["1.2M", "900k"], ",", [1_200_000, 900_000]),
         (["$1.2m", "$900k"], ",", [1_200_000, 900_000]),
@@ -50,6 +55,12 @@ def test_numbers(cells, separator, numbers):
         (["1,250 kg", "900 g"], ",", "could be"),
         (["5 kg", "3 m"], ",", "cannot be converted"),
         (["$5", "€7"], ",", "cannot be converted"),
+        (["(141)", "0", "(23)"], ",", r"row 2: '\(141\)' could be negative"),
+        (["500 mv", "2 V", "1 V"], ",", "mv cannot be converted to V"),
+        (["500 mHz", "2 Hz"], ",", "milli or mega"),
+        (["1.2 MA", "400 kA", "9 A", "8 A"], ",", "row 2: .* milli or mega"),
+        (["2 Mg", "900 kg"], ",", "milli or mega"),
+        (["5 mW/m2", "2 MW/m2"], ",", "cannot be converted"),
         (["10-20", "5"], ",", "not a number"),
         (["128GB SSD", "256GB SSD"], ",", "not a number"),
         (["2024-01-05", "2024-02-01"], ",", "not a number"),
@@ -263,3 +274,30 @@ def test_a_criterion_gives_plain_numbers_their_unit():
     rules, criteria = ["x <= 1500 g"], {"x": {"unit": "kg"}}
     assert values(load(column([1, 1.5, 2]), criteria, rules=rules)) == [1, 1.5]
     assert values(regretopt.load({"attributes": {"x": [1, 1.5, 2]}, "criteria": criteria, "rules": rules})) == [1, 1.5]
+
+
+@pytest.mark.parametrize(
+    ("file", "name", "unit", "numbers"),
+    [
+        ("millijoules", "pulse energy", "J", [0.5, 2, 0.8, 1.5, 3]),
+        ("megavolts", "voltage", "kV", [1000, 400, 1200, 220, 750]),
+    ],
+)
+def test_milli_is_not_mega(file, name, unit, numbers):
+    text = (FAULTS / f"{file}.csv").read_text()
+    assert values(load(text, {name: {}}), name) == numbers
+    assert values(load(text, {name: {"unit": unit}}), name) == numbers
+
+
+@pytest.mark.parametrize(
+    ("file", "name", "numbers"),
+    [
+        ("bracketed_reviews", "reviews", [14.1, 2.3, 8.7, 1.2, 21.5]),
+        ("bracketed_counts", "rating count", [141, 23, 870, 12, 215]),
+    ],
+)
+def test_a_column_that_is_all_in_brackets_is_refused_with_a_way_to_read_it(file, name, numbers):
+    text = (FAULTS / f"{file}.csv").read_text()
+    with pytest.raises(InputError, match=r"row 2: .* could be negative.* pattern = '\[\^\(\)\]\+'"):
+        load(text, {name: {}})
+    assert values(load(text, {name: {}}, columns={name: {"pattern": "[^()]+"}}), name) == numbers

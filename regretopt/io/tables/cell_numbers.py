@@ -43,6 +43,7 @@ def read_quantities(
         for at, cell in present.items():
             values[at] = typed[at].value(mark) if at in typed else np.nan if isinstance(cell, str) else cell
         _exclude_huge(values, cells, leniently)
+        _refuse_doubtful_brackets(values, cells, typed)
         return in_one_unit(values, _units(values, typed), bare_unit, leniently)
     except UnreadableCell as error:
         return ColumnNumbers(values, fault=error.fault)
@@ -86,6 +87,15 @@ def _exclude_huge(values: Floats, cells: Sequence[Cell], leniently: bool) -> Non
     if huge.size and not leniently:
         raise UnreadableCell(int(huge[0]), FaultKind.TOO_LARGE, f"{cells[huge[0]]!r} is too large")
     values[huge] = np.nan
+
+
+def _refuse_doubtful_brackets(values: Floats, cells: Sequence[Cell], typed: dict[int, TypedNumber]) -> None:
+    """Accounts bracket a loss, but shops bracket a count of reviews. Only a positive number beside them tells which."""
+    bracketed = next((at for at, number in typed.items() if number.is_bracketed and values[at] < 0), None)
+    if bracketed is not None and not (values > 0).any():
+        advice = r"write a minus sign, or read what is inside with pattern = '[^()]+' under [columns]"
+        cause = f"{cells[bracketed]!r} could be negative, as in accounts, or only in brackets; {advice}"
+        raise UnreadableCell(bracketed, FaultKind.SIGN, cause)
 
 
 def _units(values: Floats, typed: dict[int, TypedNumber]) -> dict[int, str]:

@@ -10,7 +10,16 @@ from regretopt.arrays import Floats
 from regretopt.io.tables.cells import UnreadableCell
 from regretopt.model.column import ColumnNumbers, FaultKind
 from regretopt.model.unit_vocabulary import sizes_of
-from regretopt.model.units import MULTIPLES, clash, conversion, converted, currency_of
+from regretopt.model.units import (
+    MEGA_ONLY,
+    MILLI_ONLY,
+    MULTIPLES,
+    clash,
+    conversion,
+    converted,
+    currency_of,
+    is_milli_or_mega,
+)
 
 
 def in_one_unit(values: Floats, units: Mapping[int, str], stated: str | None, leniently: bool) -> ColumnNumbers:
@@ -21,9 +30,11 @@ def in_one_unit(values: Floats, units: Mapping[int, str], stated: str | None, le
     # People leave out a currency sign, but a bare 2 among grams may well be kilograms.
     if stated or currency_of(target):
         factors[""] = 1.0
+    prefixed = (unit for unit in factors if unit[1:] in (*MILLI_ONLY, *MEGA_ONLY))
+    doubtful = {unit: other for unit in prefixed for other in sorted(factors) if is_milli_or_mega(unit, other)}
     for at, unit in units.items():
-        if (factor := factors[unit]) is None and not leniently:
-            raise UnreadableCell(at, FaultKind.UNIT, _why_not(unit, target))
+        if (factor := None if unit in doubtful else factors[unit]) is None and not leniently:
+            raise UnreadableCell(at, FaultKind.UNIT, _why_not(unit, doubtful.get(unit, target)))
         if factor != 1:
             values[at] = np.nan if factor is None else converted(values[at], factor)
     # Thousands of a currency, or of nothing, are a way to write the number and not another unit.

@@ -29,6 +29,7 @@ class TypedNumber(NamedTuple):
     digits: str
     """With their marks, whose meaning only the whole column can tell."""
     unit: str
+    is_bracketed: bool
 
     def value(self, decimal_mark: str) -> float:
         grouping = "[, ']" if decimal_mark == "." else "[. ']"
@@ -72,7 +73,7 @@ def typed_number(cell: str) -> TypedNumber | None:
     # Accounts write a loss as (5) or 5-, and a price may be -$5 or $-5, but never two of these at once.
     minuses = (found["sign"] in ("-", "(")) + bool(found["inner"]) + (found["end"] == "-")
     unit = " ".join(filter(None, (found["before"], found["after"])))
-    return None if minuses > 1 else TypedNumber(minuses == 1, found["digits"], unit)
+    return None if minuses > 1 else TypedNumber(minuses == 1, found["digits"], unit, found["sign"] == "(")
 
 
 def _normalised(cell: str) -> str:

@@ -78,7 +78,7 @@ def decimal_mark(numbers: Mapping[int, TypedNumber], hints: DecimalHints) -> str
 def _marks_that_fit(numbers: Mapping[int, TypedNumber], stated: str | None) -> set[str]:
     """Those under which every cell is a number."""
     marks, settled_by = {stated} if stated else {".", ","}, f'decimal = "{stated}"'
-    for at, (_, digits, _) in numbers.items():
+    for at, (_, digits, *_) in numbers.items():
         if not (own := possible_marks(digits)):
             raise UnreadableCell(at, FaultKind.NOT_A_NUMBER, f"{digits!r} is not a number")
         if not marks & own:
