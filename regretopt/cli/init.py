@@ -43,7 +43,9 @@ def init(
     layout = Layout(sheet, header, separator, encoding, decimal, units, options, directions, weights)
     settings = {key: value for key, value in asdict(layout).items() if value is not None}
     validate({"catalog": settings, "criteria": {"any": {}}})
-    drafted = draft(read_table(table, layout=layout), table.stem.replace("_", " "), file.as_posix(), settings)
+    drafted = draft(
+        read_table(table, layout=layout, is_catalog=True), table.stem.replace("_", " "), file.as_posix(), settings
+    )
     if not drafted.chosen:
         raise InputError(f"{table}: no column could be a criterion. {' '.join(drafted.remarks)}".strip())
     for remark in drafted.remarks:

@@ -6,6 +6,7 @@ import zipfile
 import openpyxl
 import pytest
 from places import ROOT
+from sheets import FAULTS, values
 
 import regretopt
 from regretopt import InputError
@@ -146,3 +147,54 @@ def test_a_merged_title_and_a_value_shared_by_options(tmp_path):
     path = save(tmp_path, [["Vans"], [None, "Ash", "Beech"], ["price", 31000, 38000], ["seats", 3]], change=change)
     table = read_table(path, ["price", "seats"], Layout(options=None))
     assert (table["seats"].numbers().tolist(), table["name"].cells) == ([3, 3], ["Ash", "Beech"])
+
+
+def shop(path, criteria=("price", "rating")):
+    return regretopt.load({"catalog": {"file": str(path)}, "criteria": {name: {} for name in criteria}})
+
+
+@pytest.mark.parametrize(("file", "column"), [("uncalculated_formula", "price"), ("uncalculated_weight", r"\w+")])
+def test_a_placeholder_beside_a_calculated_formula_is_refused(file, column):
+    with pytest.raises(InputError, match=f"column {column}, row 4: the formula has no stored value"):
+        read_table(FAULTS / f"{file}.xlsx")
+
+
+def test_a_hidden_row_is_not_offered():
+    problem = shop(FAULTS / "hidden_row.xlsx")
+    assert values(problem, "name") == ["Arlo", "Bexa", "Dovi", "Elka"]
+    assert "hidden in the sheet, so left out: row 4" in problem.notes
+
+
+@pytest.mark.parametrize("written", [xlsx, ods, xls])
+def test_each_format_hides_rows_from_a_catalog(tmp_path, written):
+    assert values(shop(written(tmp_path), ["price"]), "name") == ["A"]
+
+
+@pytest.mark.parametrize("total", [["Total", 110], [None, 40]])
+def test_a_hidden_row_does_not_disturb_the_others(tmp_path, total):
+    def change(sheet):
+        sheet.row_dimensions[3].hidden = True
+        sheet.row_dimensions[5].height = 77
+
+    rows = [["name", "price"], ["A", 10], ["B", "=B2*2"], ["C", 30], ["D", 50], total]
+    # openpyxl does not write a height of 0.
+    with zipfile.ZipFile(save(tmp_path, rows, change=change)) as old, zipfile.ZipFile(tmp_path / "u.xlsx", "w") as new:
+        for name in old.namelist():
+            new.writestr(name, old.read(name).replace(b'ht="77"', b'ht="0"'))
+    assert values(shop(tmp_path / "u.xlsx", ["price"]), "name") == ["A", "C"]
+
+
+def test_a_hidden_column_is_not_offered_where_options_are_columns(tmp_path):
+    def change(sheet):
+        sheet.column_dimensions["C"].hidden = True
+
+    rows = [[None, "Ash", "Beech", "Cedar"], ["price", 3, 1, 4], ["rating", 4, 5, 5]]
+    assert values(shop(save(tmp_path, rows, change=change)), "name") == ["Ash", "Cedar"]
+
+
+def test_a_catalog_with_every_row_hidden_is_refused(tmp_path):
+    def change(sheet):
+        sheet.row_dimensions[2].hidden = True
+
+    with pytest.raises(InputError, match="every option's row is hidden"):
+        shop(save(tmp_path, [["name", "price", "rating"], ["A", 1, 2]], change=change))

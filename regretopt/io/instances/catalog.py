@@ -26,7 +26,7 @@ def read_catalog_table(path: Path, spec: InstanceFile, section: CatalogSection) 
     named = [name for name, criterion in spec.criteria.items() if criterion.value is None and name not in spec.columns]
     sources = [source for name, column in spec.columns.items() for source in column.join or [column.source or name]]
     roles = [name for name in (section.id, section.title) if name and name not in spec.columns]
-    return read_table(path, [*named, *sources, *roles], layout_of(section))
+    return read_table(path, [*named, *sources, *roles], layout_of(section), is_catalog=True)
 
 
 def layout_of(section: CatalogSection) -> Layout:

@@ -64,8 +64,10 @@ class DataTable:
         return self.columns[resolve("column", name, self.columns)]
 
 
-def read_table(path: Path, expected: Collection[str] = (), layout: Layout = Layout()) -> DataTable:
-    """`expected` names help to find the sheet and the header."""
+def read_table(
+    path: Path, expected: Collection[str] = (), layout: Layout = Layout(), is_catalog: bool = False
+) -> DataTable:
+    """`expected` names help to find the sheet and the header. A catalog leaves out the options that its sheet hides."""
     with located(path):
         wanted = {fold(name) for name in expected}
         if path.suffix.lower() in WORKBOOKS:
@@ -74,7 +76,7 @@ def read_table(path: Path, expected: Collection[str] = (), layout: Layout = Layo
             grid = sheet_grid(path, lambda sheets: _sheet(sheets, wanted, layout), layout.decimal)
         else:
             grid = text_grid(path, layout.encoding, layout.separator)
-        return _table(grid, wanted, layout, path.name)
+        return _table(grid, wanted, layout, path.name, is_catalog)
 
 
 def as_table(source: Any, expected: Collection[str] = ()) -> DataTable | None:
@@ -108,7 +110,7 @@ def _fit(rows: Rows, wanted: set[str]) -> int:
     return max((matches(row, wanted) for row in rows[:HEADER_SEARCH]), default=0)
 
 
-def _table(grid: Grid, wanted: set[str], layout: Layout, source: str) -> DataTable:
+def _table(grid: Grid, wanted: set[str], layout: Layout, source: str, is_catalog: bool = False) -> DataTable:
     top = (
         header_row(grid.rows, wanted if layout.options == "rows" else set())
         if layout.header is None
@@ -126,7 +128,7 @@ def _table(grid: Grid, wanted: set[str], layout: Layout, source: str) -> DataTab
         source, notes = source and f"{source} (rows and columns swapped)", ["the options are the table's columns"]
     header = _header(grid, top, noun)
     lines, rows = body_rows(grid.rows, top, len(header))
-    notes += _uncalculated(grid, header, top, wanted)
+    notes += _uncalculated(grid, header, top, wanted, grid.hidden_rows if is_catalog else ())
     above = legends_above(grid.rows, top, len(header))
     lines, rows = [*above, *lines], [*above.values(), *rows]
     can_be_told = bool(source) and None in (layout.options, layout.directions, layout.weights)  # a catalog's file
@@ -134,6 +136,15 @@ def _table(grid: Grid, wanted: set[str], layout: Layout, source: str) -> DataTab
     while lines and lines[0] in above:
         del lines[0], rows[0]
     notes += legends.notes + (drop_footers(lines, rows, len(filled(header)), noun) if source else [])
+    if unseen := [line for line in lines if line - 1 in grid.hidden_rows]:
+        fate = "so left out" if is_catalog else "but read like the rest"
+        notes.append(f"hidden in the sheet, {fate}: {noun}{'s' * (len(unseen) > 1)} {listing(unseen)}")
+    if unseen and is_catalog:
+        visible = [at for at, line in enumerate(lines) if line - 1 not in grid.hidden_rows]
+        if not visible:
+            raise InputError(f"every option's {noun} is hidden in the sheet; unhide some, or clear the filter")
+        lines, rows = [lines[at] for at in visible], [rows[at] for at in visible]
+        notes += drop_footers(lines, rows, len(filled(header)), noun)  # a subtotal sums only what is visible
     limits.at_most(len(rows), limits.ROWS, "rows")
     if not rows:
         raise InputError("the table needs a header and at least one row")
@@ -148,8 +159,6 @@ def _table(grid: Grid, wanted: set[str], layout: Layout, source: str) -> DataTab
     if not columns:
         raise InputError("the table is empty")
     hidden = [column.name for at, column in columns.items() if at in grid.hidden_columns]
-    if unseen := [line for line in lines if line - 1 in grid.hidden_rows]:
-        notes.append(f"hidden in the sheet, but read like the rest: {noun}{'s' * (len(unseen) > 1)} {listing(unseen)}")
     if hidden:
         notes.append(
             f"hidden in the sheet, but read like the rest: {'row' if is_swapped else 'column'} {listing(hidden)}"
@@ -193,14 +202,14 @@ def _turned(grid: Grid, top: int, wanted: set[str]) -> tuple[Grid, int]:
     return Grid(rows, grid.sheet, grid.separator, grid.hidden_columns, hidden, (), uncalculated), left
 
 
-def _uncalculated(grid: Grid, header: list[str], top: int, wanted: set[str]) -> list[str]:
+def _uncalculated(grid: Grid, header: list[str], top: int, wanted: set[str], left_out: Collection[int]) -> list[str]:
     notes = {}
     for row, at in grid.uncalculated:
         is_total = row < len(grid.rows) and is_total_row(grid.rows[row])
-        if row > top and at < len(header) and at not in notes and not is_total:
+        if row > top and at < len(header) and at not in notes and not is_total and row not in left_out:
             notes[at] = (
                 f"column {header[at] or at + 1}, row {row + 1}: the formula has no stored value; "
-                "open the workbook in a spreadsheet program and save it"
+                "open the workbook in a spreadsheet program, recalculate it and save it"
             )
             if not wanted or fold(header[at]) in wanted:
                 raise InputError(notes[at])

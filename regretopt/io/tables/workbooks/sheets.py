@@ -66,8 +66,7 @@ def _shown(rows: Rows, markup: Markup, mark: str | None) -> Grid:
     def value(row: int, column: int) -> Cell:
         return rows[row][column] if row < len(rows) and column < len(rows[row]) else ""
 
-    are_placeholders = all(value(*place) in ("", markup.placeholder) for place in markup.formulas)
-    uncalculated = [place for place in markup.formulas if are_placeholders or value(*place) == ""]
+    uncalculated = [place for place in markup.formulas if value(*place) in ("", markup.placeholder)]
     for (row, column), text in (dict.fromkeys(uncalculated, "") | markup.errors).items():
         if row < len(rows) and column < len(rows[row]):
             rows[row][column] = text

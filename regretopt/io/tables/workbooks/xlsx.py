@@ -14,7 +14,7 @@ SHEET_SIZE = re.compile(rb'<dimension ref="[A-Z]+[0-9]+:([A-Z]{1,3})([0-9]{1,9})
 BUILT_IN = {"9": "0%", "10": "0.00%"}
 """The built-in currency formats follow the reader's locale, so they name no currency."""
 TRUE = ("1", "true")
-HIDDEN_OR_FORMULA = re.compile(rb"""hidden=["'][1t]|[<:]f[ >/]""")
+HIDDEN_OR_FORMULA = re.compile(rb"""hidden=["'][1t]|(?:ht|width)=["']0|[<:]f[ >/]""")
 
 
 def refuse_vast_sheets(archive: ZipFile) -> None:
@@ -62,6 +62,10 @@ def _column_number(letters: str) -> int:
     return sum((ord(letter) - 64) * 26**place for place, letter in enumerate(reversed(letters.upper())))
 
 
+def _is_hidden(keys: dict[str, str], size: str) -> bool:
+    return keys.get("hidden") in TRUE or float(keys.get(size, 1)) == 0
+
+
 class _Sheet:
     def __init__(self, measures: dict[str, Measure]) -> None:
         self.measures, self.markup = measures, Markup()
@@ -78,9 +82,9 @@ class _Sheet:
             self.markup.formulas.append((self.row, self.column))
         elif tag == "row":
             self.row, self.column = int(keys.get("r", self.row + 2)) - 1, -1
-            if keys.get("hidden") in TRUE:
+            if _is_hidden(keys, "ht"):
                 self.markup.hidden_rows.add(self.row)
-        elif tag == "col" and keys.get("hidden") in TRUE:
+        elif tag == "col" and _is_hidden(keys, "width"):
             self.markup.hidden_columns.update(range(int(keys["min"]) - 1, min(int(keys["max"]), LAST_COLUMN)))
         elif tag == "extLst":  # its formulas belong to no cell
             self.is_text = True
