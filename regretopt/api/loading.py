@@ -15,9 +15,10 @@ from regretopt.errors import InputError, located
 from regretopt.explain.oddities import oddities
 from regretopt.instance import Instance
 from regretopt.io.documents import read_document
+from regretopt.io.files import unpacked_name
 from regretopt.io.instances.building import build_instance
 from regretopt.io.instances.optimiser import optimiser_instance
-from regretopt.io.models.model_files import SUFFIXES, read_model
+from regretopt.io.models.model_files import is_model_file, read_model
 from regretopt.io.models.pyomo_models import read_pyomo
 from regretopt.keywords import checked_keywords
 from regretopt.problem import Problem
@@ -105,8 +106,9 @@ def with_solver(problem: Problem, solver: AnySolver | None) -> Problem:
 
 def _instance(source: Any, sections: dict[str, Any]) -> Instance:
     if isinstance(source, Path):
-        if source.suffix.lower() in SUFFIXES:
-            return build_instance({"model": {}, **sections}, source.parent, source.stem, read_model(source))
+        if is_model_file(source):
+            name = unpacked_name(source).stem
+            return build_instance({"model": {}, **sections}, source.parent, name, read_model(source))
         data = read_document(source)
         return build_instance(data | sections if isinstance(data, dict) else data, source.parent, source.stem)
     if isinstance(source, Mapping):

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from regretopt.errors import InputError
 from regretopt.io.documents import read_document
-from regretopt.io.files import read_bytes, read_text
-from regretopt.io.models.model_files import SUFFIXES
+from regretopt.io.files import read_bytes, read_text, unpacked_name
+from regretopt.io.models.model_files import is_model_file
 
 FILE_KEYS = ("file", "properties")
 UVL_IMPORTS = re.compile(r"^imports\b(.*?)(?:^(?:features|constraints)\b|\Z)", re.MULTILINE | re.DOTALL)
@@ -23,13 +23,14 @@ def fingerprint(instance: Path) -> str:
         with suppress(InputError):  # the run reports it
             if file != files[0]:
                 digest.update(hashlib.sha256(read_bytes(file)).digest())
-            named = _imports(file) if file.suffix.lower() == ".uvl" else _named(instance) if file == files[0] else ()
+            is_uvl = unpacked_name(file).suffix.lower() == ".uvl"
+            named = _imports(file) if is_uvl else _named(instance) if file == files[0] else ()
             files += [path for path in dict.fromkeys(path.resolve() for path in named) if path not in files]
     return digest.hexdigest()[:16]
 
 
 def _named(instance: Path) -> Iterator[Path]:
-    document = None if instance.suffix.lower() in SUFFIXES else read_document(instance)
+    document = None if is_model_file(instance) else read_document(instance)
     for section in document.values() if isinstance(document, dict) else ():
         for key in FILE_KEYS if isinstance(section, dict) else ():
             if isinstance(name := section.get(key), str) and "\0" not in name:

@@ -40,7 +40,7 @@ def split_function(file: Path) -> tuple[Path, str]:
 
 
 def problem_name(file: Path) -> str:
-    return split_function(file)[0].stem.removeprefix("example:")
+    return Path(split_function(file)[0].name.removesuffix(".gz")).stem.removeprefix("example:")
 
 
 @contextmanager

@@ -1,5 +1,8 @@
 """Reading a user's file as bytes or text."""
 
+import gzip
+import io
+import zlib
 from pathlib import Path
 
 import chardet
@@ -8,11 +11,21 @@ from regretopt import limits
 from regretopt.errors import InputError
 
 
+def unpacked_name(path: Path) -> Path:
+    """The path without a final .gz, whose suffix then tells the format."""
+    return path.with_suffix("") if path.suffix.lower() == ".gz" else path
+
+
 def read_bytes(path: Path, most: int = limits.FILE_BYTES) -> bytes:
+    """A file whose name ends in .gz is unpacked, and `most` then limits the result too."""
     try:
         limits.at_most(path.stat().st_size, most, "bytes")
         with path.open("rb") as file:
             data = file.read(path.stat().st_size + 1 if path.is_file() else most + 1)
+        if unpacked_name(path) != path:
+            data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(most + 1)
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise InputError(f"cannot be unpacked: {error}") from None
     except (OSError, ValueError) as error:
         raise InputError(f"cannot be read: {getattr(error, 'strerror', error)}") from None
     limits.at_most(len(data), most, "bytes")

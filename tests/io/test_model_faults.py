@@ -1,6 +1,7 @@
 """A model is read whole, or refused."""
 
 import csv
+import gzip
 
 import numpy as np
 import pyomo.environ as pyo
@@ -10,6 +11,7 @@ from pytest import approx
 
 import regretopt
 from regretopt import InputError
+from regretopt.io.files import read_bytes
 from regretopt.io.models.model_files import read_model
 from regretopt.io.models.pyomo_models import read_pyomo
 
@@ -294,3 +296,33 @@ def test_pyomo_refusals(m, spoil, message):
     m.bad = spoil(m)
     with pytest.raises(InputError, match=message):
         read_pyomo(m)
+
+
+PLAN_LP = "Maximize\n gain: 3 x + 2 y\nSubject To\n c: x + y <= 9\nBounds\n x <= 3\n {}\nEnd\n"
+PLAN_MPS = "NAME t\nROWS\n N gain\n G c\nCOLUMNS\n x gain 2 c 1\nRHS\n rhs c 1\nBOUNDS\n UP b x 3\nENDATA\n"
+
+
+@pytest.mark.parametrize("bound", ["y <= 4", "1 <= y <= 4", "y = 4"])
+def test_free_after_an_upper_bound_is_refused(tmp_path, bound):
+    (tmp_path / "plan.lp").write_text(PLAN_LP.format(f"{bound}\n y Free"))
+    with pytest.raises(InputError, match="line 8: y is free but has an upper bound"):
+        regretopt.load(tmp_path / "plan.lp")
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "best"), [("plan.lp.gz", PLAN_LP.format("y <= 4"), 17), ("plan.MPS.GZ", PLAN_MPS, 2)]
+)
+def test_a_compressed_model_loads(tmp_path, name, text, best):
+    (path := tmp_path / name).write_bytes(packed := gzip.compress(text.encode()))
+    problem = regretopt.load(path)
+    assert (problem.name, regretopt.solve(problem).options[0].attributes["gain"]) == ("plan", pytest.approx(best))
+    for damaged in (packed[:-9], text.encode()):
+        path.write_bytes(damaged)
+        with pytest.raises(InputError, match="cannot be unpacked"):
+            regretopt.load(path)
+
+
+def test_the_limit_on_a_file_holds_once_it_is_unpacked(tmp_path):
+    (path := tmp_path / "plan.lp.gz").write_bytes(gzip.compress(b" " * 5_000))
+    with pytest.raises(InputError, match="bytes"):
+        read_bytes(path, most=1_000)

@@ -192,8 +192,10 @@ class _Reader:
         if start.kind == "sign" or self._at_number():
             value = self._number()
             stated.append((REVERSED[self._operator()], value))
-        column = self.program.columns[self._variable()]
+        column = self.program.columns[name := self._variable()]
         if not stated and self.pending[-1].text.lower() == "free":
+            if column.upper < math.inf:  # cbc keeps the upper bound, and glpsol drops it
+                raise start.error(f"{name} is free but has an upper bound, which tools read differently; keep one")
             self.pending.pop()
             stated = [(">", -math.inf), ("<", math.inf)]
         elif not stated or self.pending[-1].kind == "operator":

@@ -6,7 +6,7 @@ from pkgutil import resolve_name
 
 from regretopt import limits
 from regretopt.errors import InputError, listing
-from regretopt.io.files import read_bytes, read_text
+from regretopt.io.files import read_bytes, read_text, unpacked_name
 from regretopt.model.configurations import Model
 
 
@@ -41,13 +41,16 @@ READERS: dict[str, Callable[[Path], Model]] = {
     ".mps": _text_reader("mps:read_mps"),
     ".mop": _text_reader("mps:read_mps"),
 }
-SUFFIXES = tuple(READERS)
+
+
+def is_model_file(path: Path) -> bool:
+    return unpacked_name(path).suffix.lower() in READERS
 
 
 def read_model(path: Path) -> Model:
-    if path.suffix.lower() not in READERS:
-        raise InputError(f"a model file's name ends in one of {listing(SUFFIXES)}")
-    model = READERS[path.suffix.lower()](path)
+    if not is_model_file(path):
+        raise InputError(f"a model file's name ends in one of {listing(READERS)}, or in that and .gz")
+    model = READERS[unpacked_name(path).suffix.lower()](path)
     if not model.variables:
         raise InputError("the model has no variables")
     return model
