@@ -39,7 +39,8 @@ def export(
     """One of the problem's MIPs, as text for another solver.
 
     The master has the witnesses of a finished search, and the adversary faces the set that it found. Both then have
-    the minimax regret as their optimum, in units of `problem.scale.unit`.
+    the minimax regret as their optimum, in units of `problem.scale.unit`. An MPS file always minimises, so in it the
+    objective of every model but the master is negated.
 
     Args:
         problem: From `load`.

@@ -1,5 +1,8 @@
 """Exported programs have the right optimum in a solver that reads only the file. Run this file to refresh models/."""
 
+import re
+import shutil
+import subprocess
 from typing import get_args
 
 import pytest
@@ -34,7 +37,24 @@ def test_the_example_files_are_current(model):
 def test_exports_reach_the_minimax_regret(model, file_format, tmp_path):
     problem = regretopt.load("example:headphones")
     text = regretopt.export(problem, model, 2, file_format)
-    assert optimum(text, tmp_path / f"m.{file_format}") == pytest.approx(regretopt.solve(problem, 2).value, abs=1e-4)
+    sign = -1 if (model, file_format) == ("adversary", "mps") else 1
+    assert ("objective is negated" in text) == (sign < 0)
+    value = sign * optimum(text, tmp_path / f"m.{file_format}")
+    assert value == pytest.approx(regretopt.solve(problem, 2).value, abs=1e-4)
+
+
+@pytest.mark.skipif(not (shutil.which("glpsol") and shutil.which("cbc")), reason="needs glpsol and cbc")
+@pytest.mark.parametrize(("model", "sign"), [("master", 1), ("adversary", -1), ("space", -1)])
+def test_glpsol_and_cbc_find_the_same_optimum_in_an_mps_file(model, sign, tmp_path):
+    def printed(pattern, *command):
+        output = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=60).stdout
+        return float(re.findall(pattern, output)[-1])
+
+    problem = regretopt.load("example:lunch")
+    expected = pytest.approx(sign * optimum(regretopt.export(problem, model), tmp_path / "m.lp"), abs=1e-6)
+    (tmp_path / "m.mps").write_text(regretopt.export(problem, model, format="mps"))
+    assert printed(r"mip = +(\S+)", "glpsol", "--freemps", "m.mps") == expected != 0
+    assert printed(r"Objective value: +(\S+)", "cbc", "m.mps", "solve") == expected
 
 
 def test_names_cannot_break_out_of_an_lp_file(tmp_path):
