@@ -1,5 +1,6 @@
 """Sets the variables of a user's Pyomo model to an option's values, once it is sure that they fit."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -7,6 +8,7 @@ from regretopt.errors import InputError, listing, located
 
 TOLERANCE = 1e-5
 """As a share of the numbers in a row or bound: solvers are this loose."""
+INDEX = re.compile(r"\w\[.+\]")
 
 
 def write_back(attributes: Mapping[str, Any], model: Any) -> None:
@@ -37,14 +39,10 @@ def _check_names(attributes: Mapping[str, Any], variables: Mapping[str, Any], mo
         raise InputError(f"it has no value for {listing(missing)}")
     if not variables:
         raise InputError("the model has no variables")
-    # An option lists its sums before its variables, and a table of properties may have added to the sums.
-    sums, names = (
-        {part.name for part in model.component_data_objects((pyo.Objective, pyo.Expression))},
-        list(attributes),
-    )
-    first = next(at for at, name in enumerate(names) if name in variables)
-    suspects = [name for at, name in enumerate(names) if at > first or name.endswith("]")]
-    if extra := [name for name in suspects if name not in variables and name not in sums]:
+    # An option also holds sums, to which an instance may have added its own. So a name that the model lacks shows a
+    # misfit only if it has an index.
+    sums = {part.name for part in model.component_data_objects((pyo.Objective, pyo.Expression))}
+    if extra := [name for name in attributes if INDEX.search(name) and name not in variables and name not in sums]:
         raise InputError(f"the model has no variable {listing(extra)}")
 
 

@@ -317,3 +317,12 @@ def test_the_chosen_solver_does_the_work_and_is_not_saved(tmp_path, monkeypatch)
     used.clear()
     Interview.load(tmp_path / "saved.json", problem, solver="highs").recommend()
     assert set(used) == {"highs"}
+
+
+def test_load_into_takes_the_keys_in_any_order():
+    option, model = regretopt.solve(regretopt.load(blocks())).options[0], blocks()
+    backwards = regretopt.Option("plan", dict(reversed({"gain": 5.0, **option.attributes}.items())))
+    backwards.load_into(model)
+    assert pyo.value(model.flow) == pytest.approx(option.attributes["flow"])
+    with pytest.raises(InputError, match="no variable on"):
+        backwards.load_into(blocks(2))
