@@ -3,12 +3,17 @@
 import difflib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 
 class RegretoptError(Exception):
     """The base of every error here."""
 
     exit_code = 1
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # By default, unpickling passes the finished message to __init__, which in a subclass may take other arguments.
+        return type(self).__new__, (type(self), *self.args), vars(self)
 
 
 class InputError(RegretoptError, ValueError):

@@ -1,5 +1,6 @@
 import itertools
 import json
+import pickle
 
 import numpy as np
 import pyomo.environ as pyo
@@ -254,3 +255,14 @@ def test_the_command(headphones, run, tmp_path):
     assert result["max_regret"] == pytest.approx(expected.max_regret)
     assert "Price matters more to ann" in run(*words).stdout
     assert "given twice" in run(*words, "ann.json").stderr
+
+
+def test_a_clash_survives_pickling():
+    problem = regretopt.load("example:headphones")
+    members = {"ann": regretopt.Interview(problem), "bob": regretopt.Interview(problem)}
+    members["ann"].require("price <= 100")
+    members["bob"].require("price >= 200")
+    with pytest.raises(regretopt.ClashError) as raised:
+        regretopt.decide(members)
+    copy = pickle.loads(pickle.dumps(raised.value))
+    assert (type(copy), str(copy), vars(copy)) == (regretopt.ClashError, str(raised.value), vars(raised.value))
