@@ -28,6 +28,18 @@ def _call(packed: bytes, item: bytes) -> Any:
     return _functions[key](pickle.loads(item))
 
 
+def _tasks(function: Callable[[Item], Any], items: Sequence[Item]) -> list[Any]:
+    """As bytes, Dask passes arguments on without looking inside them."""
+    import cloudpickle
+    from dask.delayed import delayed
+
+    try:
+        packed = delayed(cloudpickle.dumps(function), traverse=False)
+    except (pickle.PicklingError, TypeError) as error:
+        raise InputError(f"this work cannot be sent to other processes: {error}; use one worker") from None
+    return [delayed(_call)(packed, pickle.dumps(item)) for item in items]
+
+
 @dataclass(frozen=True)
 class Executor:
     """One worker is this process itself, so a script that uses the default needs no `__main__` guard."""
@@ -46,9 +58,6 @@ class Executor:
         finished: Callable[[Result], None] = lambda _: None,
     ) -> list[Result]:
         """Results in order. `finished` sees each as soon as it comes."""
-        import cloudpickle
-        from dask.delayed import delayed
-
         limits.whole("workers", self.workers or 1, 1)
         results: dict[int, Result] = {}
 
@@ -57,12 +66,12 @@ class Executor:
             finished(result)
             self.progress(len(results), len(items))
 
-        # As bytes, Dask passes arguments on without looking inside them.
-        packed = delayed(cloudpickle.dumps(function), traverse=False)
-        tasks = [delayed(_call)(packed, pickle.dumps(item)) for item in items]
         self.progress(0, len(items))
-        if tasks:
-            (self._locally if self.scheduler is None else self._on_cluster)(tasks, arrived)
+        if self.workers == 1 and self.scheduler is None:
+            for at, item in enumerate(items):
+                arrived(at, function(item))
+        elif items:
+            (self._locally if self.scheduler is None else self._on_cluster)(_tasks(function, items), arrived)
         return [results[at] for at in range(len(items))]
 
     def _locally(self, tasks: list[Any], arrived: Callable[[int, Any], None]) -> None:

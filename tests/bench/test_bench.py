@@ -5,6 +5,7 @@ import json
 import os
 import subprocess
 import sys
+import threading
 import time
 
 import pytest
@@ -175,3 +176,16 @@ def test_unlisted_problems_can_be_sent_to_workers(space):
     assert regretopt.simulate(problem, 2, tolerance=0, time_budget=None, executor=Executor(2)).curve("loss")[
         -1
     ] == approx(0)
+
+
+def test_a_strategy_that_cannot_be_pickled_runs_in_this_process():
+    lock = threading.Lock()
+
+    def strategy(view):
+        with lock:
+            return regretopt.STRATEGIES["eus"](view)
+
+    problem = regretopt.load("example:lunch")
+    assert len(regretopt.simulate(problem, users=2, strategy=strategy, max_questions=1).runs) == 2
+    with pytest.raises(regretopt.InputError, match="cannot be sent to other processes"):
+        regretopt.simulate(problem, users=2, strategy=strategy, executor=regretopt.Executor(2))
