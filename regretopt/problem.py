@@ -276,10 +276,14 @@ class Problem(Displayed):
         """The values of an attribute or column that some option of a narrowed space has."""
         options = self.instance.options
         variable = options.choice(name)
-        values = [variable.values[at] for at in space.possible(variable, deadline)]
-        if not isinstance(options, Catalog) or not options.shows_numbers(name):
-            return values
-        return [tidy(value) for value in np.unique(options.column(name).numbers()[space.rows]) if not np.isnan(value)]
+        if not isinstance(options, Catalog):
+            return [variable.values[at] for at in space.possible(variable, deadline)]
+        column = options.column(name)
+        rows = space.rows[~column.unknown[space.rows]]  # no rule can ask for a missing value
+        if not options.shows_numbers(name):
+            return [variable.values[at] for at in np.unique(column.levels.indices[rows]).tolist()]
+        # Not rounded, so that a rule can ask for exactly one of them.
+        return [tidy(value) if tidy(value) == value else value for value in np.unique(column.numbers()[rows]).tolist()]
 
     def mip_space(self, solver: Solver, signs: Signs | None = None) -> ScoredSpace:
         """The same options as a MIP. A catalog becomes one choice among its undominated rows."""
