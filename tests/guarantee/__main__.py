@@ -1,0 +1,89 @@
+"""Check the guarantee on random problems, for as long as you like. The exit code is 1 if any claim was false."""
+
+import argparse
+import itertools
+import random
+import sys
+import time
+import traceback
+from collections import Counter
+
+import regretopt
+
+from .checks import Failure, Trial, check_solving
+from .generators import KINDS, generate, kind_of
+from .interviews import Interviewee
+
+
+def check(seed, solver, tally, log=lambda line: None):
+    """Runs every check of one problem, counts in `tally` what was done, and raises on the first fault."""
+    case, rng = generate(seed), random.Random(f"plan {seed}")
+    log(case)
+    trial = Trial(case, rng.choice([0, 1, 1]), solver, log)
+    outcome = trial.load()
+    tally[f"load: {outcome}"] += 1
+    if outcome == "loaded":
+        check_solving(trial, tally)
+        if rng.random() < (0.15 if trial.uses_solver else 0.3):
+            Interviewee(trial).run(tally)
+            tally["interview"] += 1
+
+
+def describe(error):
+    if isinstance(error, Failure):
+        return str(error)
+    place = traceback.extract_tb(error.__traceback__)[-1]
+    kind = "refusal" if isinstance(error, regretopt.RegretoptError) else "crash"
+    return f"{kind}: {type(error).__name__} in {place.name}: {error}"
+
+
+def parse_arguments(words):
+    parser = argparse.ArgumentParser(prog="python -m tests.guarantee", description=__doc__)
+    parser.add_argument("--seconds", type=float, help="start no problem after this long")
+    parser.add_argument("--count", type=int, help="problems for each solver; 200 if there is no --seconds")
+    parser.add_argument("--first-seed", type=int, default=0)
+    parser.add_argument("--solver", nargs="+", default=["highs"], help="each problem is run on each of these")
+    parser.add_argument("--kind", nargs="+", choices=KINDS, default=KINDS, help="skip the seeds of other kinds")
+    parser.add_argument("--verbose", action="store_true", help="print each problem, each step and any traceback")
+    return parser.parse_args(words)
+
+
+def main(words=None):
+    arguments, started = parse_arguments(words), time.monotonic()
+    count = 200 if arguments.count is None and arguments.seconds is None else arguments.count
+    seeds = (seed for seed in itertools.count(arguments.first_seed) if kind_of(seed) in arguments.kind)
+    tally, faults, problems, failures, seconds = Counter(), Counter(), Counter(), Counter(), Counter()
+    log = print if arguments.verbose else lambda line: None
+    seed = arguments.first_seed
+    try:
+        for seed in itertools.islice(seeds, count):
+            for solver in arguments.solver:
+                groups, before = ("all", f"kind {kind_of(seed)}", f"solver {solver}"), time.process_time()
+                try:
+                    check(seed, solver, tally, log)
+                except Exception as error:
+                    log(traceback.format_exc())
+                    failures.update(groups)
+                    faults[describe(error).split(":")[0]] += 1
+                    print(f"seed {seed} ({kind_of(seed)}, {solver}): {describe(error)}")
+                    replay = f"--first-seed {seed} --count 1 --solver {solver} --verbose"
+                    print(f"    python -m tests.guarantee {replay}", flush=True)
+                problems.update(groups)
+                seconds.update(dict.fromkeys(groups, time.process_time() - before))
+            if arguments.seconds is not None and time.monotonic() - started >= arguments.seconds:
+                break
+    except KeyboardInterrupt:
+        print("interrupted")
+    print(f"\nseeds {arguments.first_seed} to {seed}")
+    for name in sorted(tally):
+        print(f"{name:44}{tally[name]:8}")
+    print(f"\n{'':24}{'problems':>10}{'failures':>10}{'CPU s each':>12}")
+    for name in sorted(problems):
+        print(f"{name:24}{problems[name]:10}{failures[name]:10}{seconds[name] / problems[name]:12.3f}")
+    for name, times in faults.most_common():
+        print(f"{name}: {times}")
+    return 1 if faults else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,189 @@
+"""Whole interviews of a random person. After each step, the bound must cover everyone who could have said the same."""
+
+import json
+import random
+
+import numpy as np
+
+import regretopt
+
+from .brute_force import Options
+from .checks import TOLERANCE, expect
+from .generators import Rule
+
+STRATEGIES = ["default"] * 4 + ["eus", "eus-iteration", "regret", "regret-iteration", "current", "random"]
+TIE_MARGIN = 0.03
+MOST_RIVALS = 30
+
+
+class Interviewee:
+    """Drives an interview, and keeps its own list of the `steps` that stand, each a kind and what was said."""
+
+    def __init__(self, trial):
+        self.trial, self.case, self.log = trial, trial.case, trial.log
+        self.rng = rng = random.Random(f"interview {self.case.seed}")
+        self.tie_margin = TIE_MARGIN * trial.people.unit
+        self.settings = {
+            "k": rng.choice([2, 2, 3]),
+            "seed": rng.randrange(100),
+            "strategy": rng.choice(STRATEGIES),
+            "shape": "straight" if self.case.absolute else rng.choice(["straight", "curved"]),
+            "mistakes": rng.choice([0, 0, 0, 1]),
+            "tie_margin": self.tie_margin * 10.0**trial.shown.utility_exponent,
+            "time_budget": rng.choice([0.02, 0.15]) if trial.uses_solver else rng.choice([None] * 5 + [0.002]),
+        }
+        self.log(f"Interview {self.settings}")
+        self.interview = regretopt.Interview(trial.problem, **self.settings)
+        self.knots, self.people = trial.class_of(self.interview)
+        self.steps, self._offers = [], {}
+        draws = np.random.default_rng(rng.getrandbits(32))
+        corners = self.people.extreme(draws.normal(size=(rng.choice([1, 4, 4]), self.people.size)))
+        self.weights = draws.dirichlet(np.ones(len(corners))) @ corners
+        self.log(f"weights {self.weights}, knots {self.knots}")
+
+    def run(self, tally):
+        actions = [self.answer] * 7 + [self.require, self.require, self.undo, self.reload, self.assume]
+        for _ in range(self.rng.randint(2, 4 if self.trial.uses_solver else 7)):
+            if done := self.rng.choice(actions)():
+                tally[f"interview step: {done}"] += 1
+                self.check_recommendation()
+
+    def _said(self, kind):
+        return [what for each, what in self.steps if each == kind]
+
+    def _offer(self, *further):
+        rules = (*self._said("requirement"), *further)
+        if rules not in self._offers:
+            self._offers[rules] = Options(self.case, rules, self.knots)
+        return self._offers[rules]
+
+    def _surely_on_offer(self, options, rejected=()):
+        """Without those that "none" may have removed: an option's twins and, in a model, its neighbourhood."""
+
+        def is_near(option, other):
+            if not self.case.model:
+                return all(option[c.name] == other[c.name] for c in self.case.criteria)
+            steps = {name: 0.101 * (high - low) + 1e-6 for name, (low, high) in self.trial.ranges.items()}
+            return all(c.sign * (option[c.name] - other[c.name]) <= steps[c.name] for c in self.case.criteria)
+
+        rejected = [*rejected, *(option for shown in self._said("none") for option in shown)]
+        return [option for option in options if not any(is_near(option, other) for other in rejected)]
+
+    def answer(self):
+        if (question := self.interview.ask()) is None:
+            return None
+        shown = self.trial.verified(question.options, self._offer())
+        features = self.people.features(shown)
+        utilities, draw = features @ self.weights, self.rng.random()
+        choice, gaps = int(utilities.argmax()), utilities.max() - utilities
+        is_close = self.case.model and np.sort(gaps)[1] < 10 * self.trial.tolerance
+        if draw < 0.06:
+            kind, choice, what = "none", "none", shown
+        elif gaps.max() < 0.99 * self.tie_margin and (draw < 0.7 or is_close):
+            kind, choice, what = "answer", "tie", [(a - b, self.tie_margin) for a in features for b in features]
+        elif draw < 0.1 or is_close:
+            kind, choice, what = "skip", "skip", None
+        elif draw > 0.6 and len(self._said("mistake")) < self.settings["mistakes"]:
+            kind, choice, what = "mistake", int(utilities.argmin()), None
+        else:
+            kind, what = "answer", [(other - features[choice], 0) for other in features]
+        self.log(f"tell {choice!r} ({kind}) of {shown}")
+        try:
+            self.interview.tell(question, choice)
+        except regretopt.InfeasibleError as error:
+            is_last = kind == "none" and not self._surely_on_offer(self._offer().points, shown)
+            expect(is_last, f"false status: infeasible after an answer: {error}")
+            return None
+        except regretopt.OutOfTimeError:
+            expect(kind == "none" and self.settings["time_budget"], "refusal: an answer ran out of time")
+            return None
+        self.steps.append((kind, what))
+        return "tie" if choice == "tie" else kind
+
+    def require(self):
+        names = [c.name for c in self.case.criteria if not c.levels] + list(
+            self.case.model.bounds if self.case.model else ()
+        )
+        name, point = self.rng.choice(names), self.rng.choice(self.trial.options.points)
+        value = max(-2000, min(round(point[name]), 5000)) + self.rng.choice([-1, 0, 0, 1])
+        rule = Rule(name, self.rng.choice(["<=", ">="]), value)
+        if rule in self._said("requirement"):
+            return None
+        self.log(f"require {rule}")
+        offer = self._offer(rule)
+        try:
+            self.interview.require(self.trial.shown.rule(rule))
+        except regretopt.InfeasibleError as error:
+            expect(not self._surely_on_offer(offer.points), f"false status: a requirement is infeasible: {error}")
+            return "infeasible requirement"
+        except regretopt.OutOfTimeError:
+            expect(self.settings["time_budget"], "refusal: out of time with no time budget")
+            return None
+        except regretopt.InputError as error:  # as in loading, if no cap can be proven
+            expect(offer.rays and "bound" in str(error), f"refusal: {error}")
+            return None
+        expect(offer.points, "false status: a requirement that no option meets was accepted")
+        self.steps.append(("requirement", rule))
+        return "requirement"
+
+    def assume(self):
+        totals = {name: row for name, row in self.people.totals.items() if row.any()}
+        if self.case.absolute or len(totals) < 2 or self._said("assumption"):
+            return None
+        less, more = sorted(self.rng.sample(list(totals), 2), key=lambda name: totals[name] @ self.weights)
+        self.log(f"assume {more} >= {less}")
+        self.interview.assume(f"{more} >= {less}")
+        self.steps.append(("assumption", (totals[less] - totals[more], 0)))
+        return "assumption"
+
+    def undo(self):
+        if not self.steps:
+            return None
+        self.log("undo")
+        self.interview.undo()
+        self.steps.pop()
+        return "undo"
+
+    def reload(self):
+        self.log("reload")
+        record, before = json.loads(json.dumps(self.interview.to_dict())), self.interview.statements
+        self.interview = regretopt.Interview.from_dict(record, self.trial.problem)
+        expect(self.interview.statements == before, f"lost on reloading: {self.interview.set_aside}")
+        return "reload"
+
+    def _cuts(self):
+        """What is known of the weights. Mistakes that are allowed and were not made excuse other answers."""
+        answers = self._said("answer")
+        spare = self.settings["mistakes"] - len(self._said("mistake"))
+        answers = self.rng.sample(answers, max(0, len(answers) - spare))
+        return self._said("assumption") + [cut for cuts in answers for cut in cuts]
+
+    def check_recommendation(self):
+        trial, people, offer, cuts = self.trial, self.people, self._offer(), self._cuts()
+        best = self.interview.recommend(self.rng.choice([1, 1, 2]))
+        shortlist = trial.verified(best.options, offer)
+        for shown in self._said("none"):
+            expect(shortlist[0] not in shown, f"infeasible option: {shortlist[0]} was ruled out")
+        chosen, rivals = people.features(shortlist), people.front(self._surely_on_offer(offer.points))
+        rivals = rivals[np.argsort(-rivals @ self.weights)[:MOST_RIVALS]]
+        claims = [(1, best.max_regret)] + [(len(chosen), best.shortlist_max_regret)] * (len(chosen) > 1)
+        for size, claimed in claims:
+            true, weights = people.max_regret(chosen[:size], rivals, cuts)
+            bound = trial.shown.read_utility(claimed)
+            claim = f"an interview proves {bound} for {shortlist[:size]}, whose max regret is at least {true}"
+            self.log(claim)
+            expect(bound >= true - trial.tolerance, f"false bound: {claim}")
+        expect(best.probable_loss <= best.max_regret, "false estimate: the probable loss is above the bound")
+        for name, ends in best.weight_ranges.items():
+            low, high = (trial.shown.read_weight(name, end) for end in ends)
+            possible = np.vstack([weights, self.weights][not len(rivals) :]) @ people.totals[name]
+            is_covered = low - 10 * TOLERANCE <= possible.min() and possible.max() <= high + 10 * TOLERANCE
+            expect(is_covered, f"false bound: the weight of {name} is in {low, high}, but may be {possible}")
+        if (
+            self.rng.random() < 0.15
+            and (explanation := self.interview.explain()).verdict == "proven"
+            and explanation.rival
+        ):
+            option, rival = people.features(trial.verified([explanation.option, explanation.rival], offer))
+            lead = people.max_regret(option[None], rival[None], cuts)[0]
+            expect(lead <= trial.tolerance, f"false proof: a rival that cannot be better may lead by {lead}")
