@@ -1,5 +1,7 @@
 """regretopt serve"""
 
+import sys
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -7,8 +9,8 @@ from typing import Annotated, Any, Literal
 from typer import Argument, Option
 
 from regretopt.cli import flags
-from regretopt.cli.console import note, open_problem
-from regretopt.errors import InputError, one_of
+from regretopt.cli.console import note, open_problem, plain
+from regretopt.errors import InputError, RegretoptError, one_of
 
 
 def serve(
@@ -29,8 +31,6 @@ def serve(
     time_budget: flags.TimeBudget = 2.0,
 ) -> None:
     """Serve the HTTP API and the web page."""
-    import socket
-
     with flags.needing_server():
         from regretopt.service import processes
         from regretopt.service.app import LOOPBACK_NAMES
@@ -39,7 +39,7 @@ def serve(
     if len(named) < len(files):
         raise InputError("two instances have the same file name")
     try:
-        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+        listener = processes.listen(host, port)
     except OSError as error:
         raise InputError(f"cannot listen on {host} port {port}: {error.strerror}") from None
     shown = f"[{host}]" if ":" in host else host
@@ -59,16 +59,28 @@ def serve(
         queue=queue,
         time_budget=time_budget,
     )
-    app = make_app()
-    processes.start_others(workers - 1, make_app, listener)
-    note(f"Serving {', '.join(named)} at http://{shown}:{listener.getsockname()[1]}/")
-    processes.run(app, listener)
+    announce = partial(note, f"Serving {', '.join(named)} at http://{shown}:{listener.getsockname()[1]}/")
+    if workers > 1:
+        processes.Supervisor(workers, partial(_worker_app, make_app), listener).run(announce)
+    else:
+        app = make_app()
+        announce()
+        processes.run(app, listener)
 
 
 def _app(files: dict[str, Path], solver: flags.OwnSolver, database: str, **settings: Any) -> Any:
     from regretopt.service.app import create_app
 
     return create_app({name: open_problem(file, solver=solver) for name, file in files.items()}, database, **settings)
+
+
+def _worker_app(make_app: Callable[..., Any], **settings: Any) -> Any:
+    """A worker process has no `main` to report its error."""
+    try:
+        return make_app(**settings)
+    except RegretoptError as error:
+        print(f"error: {plain(str(error), keep_lines=True)}", file=sys.stderr)
+        sys.exit(error.exit_code)
 
 
 def _priors(given: list[str], names: list[str]) -> dict[str, str]:

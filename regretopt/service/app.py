@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from fastapi import FastAPI, Response
-from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from prometheus_client import CONTENT_TYPE_LATEST
 from starlette.middleware.cors import CORSMiddleware
 from starlette.responses import FileResponse
 from starlette.staticfiles import StaticFiles
@@ -17,7 +17,7 @@ from regretopt.io.documents import read_json
 from regretopt.problem import Problem
 from regretopt.service import addresses
 from regretopt.service.guard import Guard
-from regretopt.service.health import Health
+from regretopt.service.health import Health, Heartbeats
 from regretopt.service.refusals import answer_errors_with_details
 from regretopt.service.routes import api_routes
 from regretopt.service.storage import Storage
@@ -51,8 +51,12 @@ def create_app(
     wording: Path | None = None,
     queue: int = 64,
     time_budget: float | None = 2.0,
+    heartbeats: Heartbeats | None = None,
 ) -> FastAPI:
-    """An ASGI application. `origins` are the other sites that may call it; `hosts` its own names, or None for any."""
+    """An ASGI application. `origins` are the other sites that may call it; `hosts` its own names, or None for any.
+
+    `heartbeats` are those of the worker processes that this is one of.
+    """
     origins = [addresses.origin(origin) for origin in origins]
     hosts = None if hosts is None else [addresses.host_name(host) for host in hosts]
     priors = {name: prior_data(source) for name, source in (priors or {}).items()}
@@ -73,11 +77,14 @@ def create_app(
     @app.get("/health")
     async def health() -> dict[str, str]:
         await condition.check()
+        if heartbeats and (serving := len(heartbeats.serving())) < heartbeats.count:
+            return {"status": "degraded", "detail": f"{serving} of {heartbeats.count} workers are serving"}
         return {"status": "ok"}
 
     @app.get("/metrics", response_class=Response)
     async def metrics() -> Response:
-        return Response(generate_latest(workers.metrics), media_type=CONTENT_TYPE_LATEST)
+        text = workers.metrics.text(heartbeats.serving() if heartbeats else None)
+        return Response(text, media_type=CONTENT_TYPE_LATEST)
 
     @app.get("/", include_in_schema=False)
     async def page() -> Response:

@@ -1,43 +1,134 @@
-"""Serves one listening socket from this process, and from as many others as are wanted."""
+"""Serves one listening socket from this process, or from several that it supervises."""
 
 import gc
 import logging
 import multiprocessing
 import os
+import shutil
+import signal
 import socket
+import sys
+import tempfile
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
+from multiprocessing.process import BaseProcess
 
 import uvicorn
 from fastapi import FastAPI
+from prometheus_client.multiprocess import mark_process_dead
+
+from regretopt.service.health import Heartbeats
+from regretopt.service.metrics import FOLDER_VARIABLE
+from regretopt.service.refusals import LOG
 
 KEEP_ALIVE_SECONDS = 75
 """Longer than most people think, so that their connection stays with the process that has their interview in hand."""
+HUNG_SECONDS = 60.0
+"""A worker without a heartbeat for this long is killed."""
+RESTART_SECONDS = 5.0
+"""The least time between two starts of one worker, in case it cannot start at all."""
+LOG_FORMAT = "%(asctime)s %(levelname)s %(message)s"
+SPAWN = multiprocessing.get_context("spawn")
+"""Each worker loads afresh, since a solver's threads do not survive a fork."""
 
 
-def run(app: FastAPI, listener: socket.socket) -> None:
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+def listen(host: str, port: int) -> socket.socket:
+    bound = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    # asyncio sets TCP_NODELAY only on a socket that names its protocol. Without it each reply waits 40 ms for an ACK.
+    return socket.socket(bound.family, bound.type, socket.IPPROTO_TCP, bound.detach())
+
+
+def run(app: FastAPI, listener: socket.socket, each_second: Callable[[], None] = lambda: None) -> None:
+    async def notify() -> None:
+        each_second()
+
+    logging.basicConfig(format=LOG_FORMAT)
     gc.freeze()  # or every full collection would walk all that was loaded, while customers wait
-    # An access log would record the ids that open people's interviews.
-    config = uvicorn.Config(app, log_level="warning", access_log=False, timeout_keep_alive=KEEP_ALIVE_SECONDS)
+    config = uvicorn.Config(
+        app,
+        log_level="warning",
+        access_log=False,  # it would record the ids that open people's interviews
+        timeout_keep_alive=KEEP_ALIVE_SECONDS,
+        callback_notify=notify,
+        timeout_notify=-sys.maxsize,  # at every tick, even after the clock was set back
+    )
     uvicorn.Server(config).run([listener])
 
 
-def start_others(count: int, make_app: Callable[[], FastAPI], listener: socket.socket) -> None:
-    """Each loads afresh, since a solver's threads do not survive a fork. They end with this one, however it ends."""
-    for _ in range(count):
-        multiprocessing.get_context("spawn").Process(target=_assist, args=(make_app, listener), daemon=True).start()
+class Supervisor:
+    """Keeps a number of worker processes serving, and serves nothing itself.
+
+    uvicorn's own supervisor would stop every worker when one replacement fails to start, and tells them nothing of
+    each other, which `/health` needs.
+    """
+
+    def __init__(self, count: int, make_app: Callable[..., FastAPI], listener: socket.socket) -> None:
+        """`make_app` takes the keyword `heartbeats`."""
+        self._make_app, self._listener = make_app, listener
+        self._heartbeats = Heartbeats(count)
+        self._workers: dict[int, BaseProcess] = {}
+        self._started = [0.0] * count
+
+    def run(self, when_serving: Callable[[], None]) -> None:
+        """Until SIGTERM or Ctrl-C. It exits like a worker that ends before all are serving."""
+        logging.basicConfig(format=LOG_FORMAT)
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+        with tempfile.TemporaryDirectory(prefix="regretopt-metrics-") as folder:
+            os.environ[FOLDER_VARIABLE] = folder
+            try:
+                self._start_all()
+                when_serving()
+                while True:
+                    time.sleep(0.2)
+                    for slot in range(len(self._started)):
+                        self._replace_if_dead(slot)
+            finally:
+                for worker in self._workers.values():
+                    worker.terminate()
+                for worker in self._workers.values():
+                    worker.join(HUNG_SECONDS)
+                    worker.kill()
+
+    def _start_all(self) -> None:
+        """One goes first, so that a fault in the instances or the database is told once."""
+        for slots in (range(1), range(1, len(self._started))):
+            for slot in slots:
+                self._start(slot)
+            while any(self._heartbeats.silence(slot) is None for slot in slots):
+                time.sleep(0.05)
+                for worker in self._workers.values():
+                    if worker.exitcode is not None:
+                        sys.exit(max(worker.exitcode, 1))
+
+    def _start(self, slot: int) -> None:
+        worker = SPAWN.Process(target=_work, args=(self._make_app, self._listener, self._heartbeats, slot))
+        worker.start()
+        self._workers[slot], self._started[slot] = worker, time.monotonic()
+
+    def _replace_if_dead(self, slot: int) -> None:
+        if (worker := self._workers.get(slot)) is None:
+            if time.monotonic() - self._started[slot] >= RESTART_SECONDS:
+                self._start(slot)
+        elif worker.exitcode is not None:
+            self._heartbeats.clear(slot)
+            mark_process_dead(worker.pid)  # type: ignore[no-untyped-call]
+            del self._workers[slot]
+            LOG.error("worker %d ended with exit code %d, and will be replaced", slot, worker.exitcode)
+        elif (self._heartbeats.silence(slot) or 0) > HUNG_SECONDS:
+            worker.kill()
 
 
-def _assist(make_app: Callable[[], FastAPI], listener: socket.socket) -> None:
+def _work(make_app: Callable[..., FastAPI], listener: socket.socket, heartbeats: Heartbeats, slot: int) -> None:
     threading.Thread(target=_end_with_parent, daemon=True).start()
     with suppress(KeyboardInterrupt):
-        run(make_app(), listener)
+        run(make_app(heartbeats=heartbeats), listener, lambda: heartbeats.beat(slot))
 
 
 def _end_with_parent() -> None:
     parent = multiprocessing.parent_process()
     assert parent is not None
     parent.join()
+    shutil.rmtree(os.environ[FOLDER_VARIABLE], ignore_errors=True)
     os._exit(0)  # every reply that was sent is on disk already

@@ -8,8 +8,7 @@ from collections.abc import Callable, Hashable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeVar
 
-from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
-
+from regretopt.service.metrics import Metrics
 from regretopt.service.refusals import Refusal
 
 Result = TypeVar("Result")
@@ -32,11 +31,7 @@ class Workers:
         self._lines: dict[Hashable, deque[Job]] = {}
         self._started: dict[Hashable, float] = {}
         self._changed = threading.Condition()
-        self.metrics = registry = CollectorRegistry()
-        ProcessCollector(registry=registry)
-        Gauge("regretopt_steps_in_progress", "Running or waiting.", registry=registry).set_function(self._in_progress)
-        self._turned_away = Counter("regretopt_steps_turned_away", "Because the queue was full.", registry=registry)
-        self._seconds = Histogram("regretopt_step_seconds", "Waiting included.", ["step", "outcome"], registry=registry)
+        self.metrics = Metrics()
 
     async def run(self, name: str, work: Callable[[], Result], interview: str | None = None) -> Result:
         future: Future[Result] = Future()
@@ -46,7 +41,7 @@ class Workers:
             result, outcome = await asyncio.wrap_future(future), "done"
             return result
         finally:
-            self._seconds.labels(name, outcome).observe(time.perf_counter() - started)
+            self.metrics.seconds.labels(name, outcome).observe(time.perf_counter() - started)
 
     @property
     def are_stalled(self) -> bool:
@@ -55,10 +50,6 @@ class Workers:
             is_full = len(self._lines) >= min(self._room, MOST_THREADS)
             return is_full and bool(self._started) and not self._younger_than(STALLED_SECONDS)
 
-    def _in_progress(self) -> int:
-        with self._changed:
-            return sum(map(len, self._lines.values()))
-
     def _younger_than(self, seconds: float) -> int:
         return sum(time.monotonic() - started < seconds for started in self._started.values())
 
@@ -66,9 +57,10 @@ class Workers:
         with self._changed:
             line = self._lines.get(key)
             if len(line) >= LINE if line else len(self._lines) >= self._room:
-                self._turned_away.inc()
+                self.metrics.turned_away.inc()
                 raise Refusal(503, f"{'this interview' if line else 'the server'} is busy", "busy", retry_after=1)
             self._lines.setdefault(key, deque()).append(job)
+            self.metrics.in_progress.inc()
             if not line:
                 self._threads.submit(self._serve, key)
 
@@ -93,6 +85,7 @@ class Workers:
         with self._changed:
             del self._started[key]
             self._lines[key].popleft()
+            self.metrics.in_progress.dec()
             if self._lines[key]:
                 self._threads.submit(self._serve, key)  # behind everyone who is waiting already
             else:

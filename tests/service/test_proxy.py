@@ -1,5 +1,6 @@
 """Several processes: on PostgreSQL behind nginx under a path prefix, and behind one port."""
 
+import asyncio
 import os
 import re
 import shutil
@@ -10,12 +11,15 @@ import threading
 import time
 import uuid
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 from urllib.parse import urljoin, urlsplit
 
 import httpx
+import psutil
 import pytest
 
+from regretopt.service import processes
 from regretopt.service.storage import Storage
 
 NGINX = shutil.which("nginx") or shutil.which("nginx", path="/usr/sbin")
@@ -23,33 +27,25 @@ CONFIGURATION = """
 daemon off;
 master_process off;
 pid nginx.pid;
-error_log stderr crit;
+error_log error.log info;
 events {{}}
 http {{
-    log_format upstream $upstream_addr;
-    access_log upstreams.log upstream;
+    access_log access.log;
     client_body_temp_path body;
     proxy_temp_path proxy;
     fastcgi_temp_path fastcgi;
     scgi_temp_path scgi;
     uwsgi_temp_path uwsgi;
-    upstream regretopt {{ {servers} }}
-    server {{
-        listen 127.0.0.1:{port};
-        location /advice/ {{
-            proxy_pass http://regretopt/;
-            proxy_set_header Host $http_host;
-        }}
-        location / {{ return 404; }}
-    }}
+    {block}
 }}
 """
+MANUAL = Path(__file__).parents[2] / "docs" / "embedding.md"
 LINKED = re.compile(r'''(?:<link [^>]*href=|<script [^>]*src=|^import [^;]*?from )"(?!data:)([^"]+)"''', re.MULTILINE)
 
 
 @pytest.fixture
 def nginx():
-    """Starts it, never as root, in front of some servers. Gives the service's address and the log of upstreams."""
+    """Starts it with the manual's block, never as root, in front of some servers. Gives their address and its log."""
     if NGINX is None:
         pytest.skip("needs nginx")
     started = []
@@ -59,7 +55,10 @@ def nginx():
             with socket.create_server(("127.0.0.1", 0)) as free:
                 port = free.getsockname()[1]
             servers = " ".join(f"server {urlsplit(url).netloc};" for url in urls)
-            Path(folder, "nginx.conf").write_text(CONFIGURATION.format(servers=servers, port=port))
+            block = re.search(r"```nginx\n(.*?)```", MANUAL.read_text(encoding="utf-8"), re.DOTALL)[1]
+            block = re.sub(r"(server [\d.:]+; )+", servers, block).replace("/var/log/nginx/", "")
+            block = block.replace("server {", f"server {{ listen 127.0.0.1:{port};")
+            Path(folder, "nginx.conf").write_text(CONFIGURATION.format(block=block))
             if user := "nobody" if os.geteuid() == 0 else None:
                 for path in (folder, Path(folder, "nginx.conf")):
                     shutil.chown(path, user)
@@ -67,7 +66,7 @@ def nginx():
             url = f"http://127.0.0.1:{port}/advice/"
             with httpx.Client(transport=httpx.HTTPTransport(retries=7), timeout=60) as client:
                 client.get(url).raise_for_status()
-            return url, Path(folder, "upstreams.log")
+            return url, Path(folder, "regretopt.log")
 
         yield start
         for process in started:
@@ -117,7 +116,7 @@ def test_no_step_is_lost_or_doubled_when_one_of_two_processes_is_killed(postgres
     with ThreadPoolExecutor(people) as pool:
         interviews = pool.map(interview, range(people))
         midway.wait(60)
-        used = set(log.read_text().split())
+        used = {line.split()[-1] for line in log.read_text().splitlines()}
         servers[0].kill()
         killed.set()
         list(interviews)
@@ -134,16 +133,51 @@ def test_no_step_is_lost_or_doubled_when_one_of_two_processes_is_killed(postgres
             page += links.difference(page)
     assert f"{url}static/dom.js" in page
 
+    assert {httpx.get(url + path).status_code for path in ("metrics", "metrics/", "/metrics", "%6detrics")} == {404}
+    logged = "".join(each.read_text() for each in log.parent.glob("*.log"))
+    assert not [key for key in Storage(database).interviews("headphones") if key in logged]
 
-@pytest.mark.skipif(os.name != "posix", reason="stops a process with a signal")
-def test_workers_share_a_port_and_end_with_the_first(serve):
-    import signal
 
-    server = serve("example:headphones", "--workers", 2)
-    state = httpx.post(f"{server.url}api/interviews", json={"problem": "headphones"}, timeout=60).json()
-    server.send_signal(signal.SIGSTOP)
-    assert httpx.get(f"{server.url}api/interviews/{state['id']}", timeout=60).json()["question"] == state["question"]
+def test_workers_share_a_port_and_their_metrics_are_replaced_and_end_with_the_supervisor(serve):
+    server = serve("example:lunch", "--workers", 2)
+    workers = [each for each in psutil.Process(server.pid).children() if "spawn_main" in " ".join(each.cmdline())]
+
+    def get(path):
+        return httpx.get(server.url + path, timeout=60)
+
+    def await_health(status):
+        deadline = time.monotonic() + 120
+        while get("health").json()["status"] != status:
+            assert time.monotonic() < deadline
+            time.sleep(0.1)
+
+    for idle in workers:
+        idle.suspend()  # so that the other one must take it
+        state = httpx.post(f"{server.url}api/interviews", json={"problem": "lunch"}, timeout=60).json()
+        idle.resume()
+    await_health("ok")
+    both = 'regretopt_step_seconds_count{outcome="done",step="start"} 2.0'
+    assert both in get("metrics").text
+    workers[0].kill()
+    assert "will be replaced" in next(line for line in server.stderr if "worker" in line)
+    assert get("health").json() == {"status": "degraded", "detail": "1 of 2 workers are serving"}
+    await_health("ok")
+    workers[1].suspend()
+    question, metrics = get(f"api/interviews/{state['id']}").json()["question"], get("metrics").text
+    workers[1].resume()
+    assert (question, both in metrics) == (state["question"], True)
     server.kill()
     server.communicate(timeout=60)  # its standard error stays open while any worker lives
     with pytest.raises(httpx.TransportError):
         httpx.get(server.url)
+
+
+def test_replies_are_sent_without_waiting_for_an_acknowledgement():
+    async def option_of_a_connection():
+        accepted = asyncio.Queue()
+        listener = processes.listen("127.0.0.1", 0)
+        async with await asyncio.start_server(lambda _, writer: accepted.put_nowait(writer), sock=listener):
+            with socket.create_connection(listener.getsockname()), closing(await accepted.get()) as writer:
+                return writer.get_extra_info("socket").getsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY)
+
+    assert asyncio.run(option_of_a_connection())
