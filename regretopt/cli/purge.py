@@ -23,7 +23,7 @@ def purge(
         from regretopt.service.storage import Storage
 
     age = _age(older_than)
-    count = Storage(database, create=False).purge(age, dry_run)
+    count = Storage(database, create=False, write=not dry_run).purge(age, dry_run)
     say(f"{'Would delete' if dry_run else 'Deleted'} {count:,} interview{'' if count == 1 else 's'}.")
 
 

@@ -1,8 +1,10 @@
 """Connects to the database that an address names, so that a commit is durable whatever its defaults are."""
 
+import json
 import re
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 import sqlalchemy as sa
 
@@ -10,6 +12,8 @@ from regretopt.errors import InputError
 
 ADDRESSES = "a postgresql:// URL, settings such as host=db user=me, or an SQLite file such as ./regretopt.db"
 TIMEOUTS = {"connect_timeout": "10", "tcp_user_timeout": "30000"}
+READ_ONLY_TRANSACTION = "25006"
+ESCAPE = "\x1bjson:"
 
 
 def open_engine(address: str, create: bool) -> sa.Engine:
@@ -39,9 +43,17 @@ def _libpq_settings(address: str) -> dict[str, Any]:
 
 
 def _postgres(url: sa.URL, settings: dict[str, Any]) -> sa.Engine:
+    if url.host:
+        url = url.set(host=unquote(url.host))  # a socket's folder is written as %2Frun%2Fpostgresql
+    defaults, hosts = dict(TIMEOUTS), settings.get("host") or url.query.get("host") or url.host or ""
+    if isinstance(hosts, tuple) or "," in hosts:
+        # Or a standby that is listed first would be taken.
+        defaults["target_session_attrs"] = "read-write"
     engine = sa.create_engine(
         url.set(drivername="postgresql+psycopg"),
-        connect_args={key: value for key, value in TIMEOUTS.items() if key not in url.query} | settings,
+        connect_args={key: value for key, value in defaults.items() if key not in url.query}
+        | settings
+        | {"client_encoding": "UTF8"},  # in SQL_ASCII, the driver would give bytes for text
         # Whoever waited for a lock must see what its holder committed.
         isolation_level="READ COMMITTED",
         pool_pre_ping=True,
@@ -52,9 +64,47 @@ def _postgres(url: sa.URL, settings: dict[str, Any]) -> sa.Engine:
     def configure(connection: Any, _: object) -> None:
         if connection.execute("SHOW synchronous_commit").fetchone() == ("off",):
             connection.execute("SET synchronous_commit = on")
+        if (encoding := connection.info.parameter_status("server_encoding")) not in ("UTF8", "SQL_ASCII"):
+            connection.execute("SELECT set_config('client_encoding', %s, false)", [encoding])
+            _escape_foreign_text(connection)
         connection.commit()
 
+    @sa.event.listens_for(engine, "handle_error")
+    def look_for_the_primary(context: sa.engine.ExceptionContext) -> None:
+        """Pooled connections would otherwise stay with a server that no longer takes writes."""
+        if getattr(context.original_exception, "sqlstate", None) == READ_ONLY_TRANSACTION:
+            context.is_disconnect = True
+
     return engine
+
+
+def _escape_foreign_text(connection: Any) -> None:
+    """Text that the database's encoding lacks, such as a Greek name in LATIN1, is stored as ESCAPE and then JSON."""
+    from psycopg.abc import Buffer
+    from psycopg.adapt import Dumper, Loader
+
+    encoding = connection.info.encoding
+
+    class TextDumper(Dumper):
+        def dump(self, text: str) -> bytes:
+            if text.startswith(ESCAPE) or text.encode(encoding, "replace").decode(encoding) != text:
+                text = ESCAPE + json.dumps(text)
+            return text.encode(encoding)
+
+    class TextLoader(Loader):
+        def load(self, data: Buffer) -> str:
+            text = bytes(data).decode(encoding)
+            return json.loads(text.removeprefix(ESCAPE)) if text.startswith(ESCAPE) else text
+
+    connection.adapters.register_dumper(str, TextDumper)
+    for name in ("text", "varchar"):
+        connection.adapters.register_loader(name, TextLoader)
+
+
+def is_read_only(connection: sa.Connection) -> bool:
+    """Whether it is to a PostgreSQL server that takes no writes, such as a standby."""
+    is_postgres = connection.dialect.name == "postgresql"
+    return is_postgres and connection.exec_driver_sql("SHOW transaction_read_only").scalar() == "on"
 
 
 def _sqlite(url: sa.URL, create: bool) -> sa.Engine:

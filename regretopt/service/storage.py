@@ -6,19 +6,23 @@ An event's position is part of its key. Of two workers that append at once, exac
 import hashlib
 import json
 import secrets
+import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 from alembic import command
 from alembic.config import Config
+from alembic.runtime.migration import MigrationContext
+from alembic.script import ScriptDirectory
 from alembic.util import CommandError
 
 from regretopt.errors import InputError
-from regretopt.service.engines import open_engine
+from regretopt.service.engines import is_read_only, open_engine
 
 INTERVIEWS = sa.table("regretopt_interviews", *map(sa.column, ("id", "problem", "header", "created", "changed")))
 EVENTS = sa.table("regretopt_events", *map(sa.column, ("interview", "position", "body")))
@@ -35,6 +39,8 @@ UNMET = sa.table("regretopt_unmet", *map(sa.column, ("interview", "digest", "bod
 MOST_UNMET = 20
 """In one interview."""
 REFUSED_STARTS = sa.table("regretopt_refused_starts", *map(sa.column, ("key", "problem", "body", "created")))
+MIGRATIONS = Path(__file__).with_name("migrations")
+VERSION_TABLE = {"version_table": "regretopt_version"}
 MIGRATION_LOCK = 7_265_677
 PROBE_BYTES = 32_768
 PURGE_BATCH = 200
@@ -60,26 +66,28 @@ class Outcome(NamedTuple):
 
 
 class Storage:
-    def __init__(self, address: str, create: bool = True) -> None:
-        """`address` is a URL, PostgreSQL's keyword settings, or the path of an SQLite file."""
+    def __init__(self, address: str, create: bool = True, write: bool = False) -> None:
+        """`address` is a URL, PostgreSQL's keyword settings, or the path of an SQLite file.
+
+        To `create` it or `write` to it, the database is migrated. Otherwise it is left as it is, since an older
+        release may still be serving from it, and an old one is read through a migrated copy.
+        """
         try:
             self._engine = open_engine(address, create)
-            self._migrate()
+            with self._engine.connect() as connection:
+                version = MigrationContext.configure(connection, opts=VERSION_TABLE).get_current_revision()
+                if version is None and not create:
+                    raise InputError("regretopt has stored nothing in it")
+                if (create or write) and is_read_only(connection):
+                    raise InputError("the server is read-only; name the primary")
+            if create or write:
+                _migrate(self._engine, "head")
+            elif version != ScriptDirectory(MIGRATIONS).get_current_head():
+                self._engine = _migrated_copy(self._engine, str(version))
         except (sa.exc.SQLAlchemyError, OSError, ValueError) as error:
             raise InputError(f"cannot open the database: {cause_of(error)}") from None
         except CommandError:
             raise InputError("the database was written by a later release; upgrade regretopt") from None
-
-    def _migrate(self) -> None:
-        with self._engine.begin() as connection:
-            # Workers that start together take turns.
-            if connection.dialect.name == "postgresql":
-                connection.execute(sa.select(sa.func.pg_advisory_xact_lock(MIGRATION_LOCK)))
-            else:
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
-            config = Config(attributes={"connection": connection})
-            config.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
-            command.upgrade(config, "head")
 
     def create(
         self,
@@ -221,6 +229,39 @@ class Storage:
 
     def close(self) -> None:
         self._engine.dispose()
+
+
+def _migrate(engine: sa.Engine, version: str) -> None:
+    with engine.begin() as connection:
+        # Workers that start together take turns.
+        if connection.dialect.name == "postgresql":
+            connection.execute(sa.select(sa.func.pg_advisory_xact_lock(MIGRATION_LOCK)))
+        else:
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+        config = Config(attributes={"connection": connection})
+        config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+        command.upgrade(config, version)
+
+
+def _migrated_copy(source: sa.Engine, version: str) -> sa.Engine:
+    """In a temporary SQLite database, which an empty name asks for, and which is deleted when it is closed."""
+    connect = partial(sqlite3.connect, "", check_same_thread=False)
+    copy = sa.create_engine("sqlite://", creator=connect, poolclass=sa.StaticPool, hide_parameters=True)
+    _migrate(copy, version)
+    schema = sa.MetaData()
+    schema.reflect(copy, only=lambda name, _: name != VERSION_TABLE["version_table"])
+    with source.connect() as reading, copy.begin() as writing:
+        for table in schema.sorted_tables:
+            for rows in reading.execute(table.select().execution_options(yield_per=1_000)).mappings().partitions():
+                writing.execute(table.insert(), [{name: _in_utc(cell) for name, cell in row.items()} for row in rows])
+    source.dispose()
+    _migrate(copy, "head")
+    return copy
+
+
+def _in_utc(cell: object) -> object:
+    """SQLite drops a time's zone."""
+    return cell.astimezone(UTC) if isinstance(cell, datetime) and cell.tzinfo else cell
 
 
 def cause_of(error: Exception) -> str:

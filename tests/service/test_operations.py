@@ -1,6 +1,7 @@
 """The service as a shop runs it: fair under load, truthful about its database, and reached by any spelling."""
 
 import mimetypes
+import os
 import sqlite3
 import threading
 import time
@@ -239,3 +240,39 @@ def test_others_are_served_while_four_customers_compare_two_long_columns(connect
             client.post(f"{paths[0]}/completion", json={"values": {"name": n}}).status_code for n in ("n7", "n8")
         ]
     assert statuses == [409, 200]
+
+
+def test_a_url_may_name_a_sockets_folder(postgres):
+    Storage(address := postgres()).create("a", "p", {"events": []})
+    settings = psycopg.conninfo.conninfo_to_dict(address)
+    user = ":".join(settings[key] for key in ("user", "password") if key in settings)
+    host = f"{settings['host'].replace('/', '%2F')}:{settings.get('port', 5432)}"
+    assert Storage(f"postgresql://{user}@{host}/{settings['dbname']}").read("a") == ("p", {"events": []})
+
+
+@pytest.mark.parametrize("encoding", ["LATIN1", "SQL_ASCII"])
+def test_a_database_in_another_encoding_keeps_any_text(postgres, lunch, encoding):
+    address = postgres()
+    with psycopg.connect(os.environ["REGRETOPT_TEST_POSTGRES"], autocommit=True) as admin:
+        name = psycopg.conninfo.conninfo_to_dict(address)["dbname"]
+        admin.execute(f"DROP DATABASE {name}")
+        admin.execute(f"CREATE DATABASE {name} ENCODING {encoding} LOCALE 'C' TEMPLATE template0")
+    client = TestClient(create_app({"昼食": lunch}, address), "http://localhost")
+    committee = client.post("/api/committees", json={"problem": "昼食", "title": "Café"}).json()
+    joining = f"/api/invitations/{committee['invitation']}/members"
+    assert [client.post(joining, json={"name": n}).status_code for n in ("Ζωή", "Zoë", "ζωή")] == [201, 201, 409]
+    found = client.get(f"/api/committees/{committee['id']}").json()
+    assert (found["title"], [member["name"] for member in found["members"]]) == ("Café", ["Ζωή", "Zoë"])
+    assert len(Storage(address, create=False).interviews("昼食")) == 2
+    with psycopg.connect(address, client_encoding="UTF8") as plain:
+        assert plain.execute("SELECT title FROM regretopt_committees").fetchone() == ("Café",)
+
+
+def test_a_read_only_server_is_read_but_not_served_from(postgres):
+    Storage(address := postgres()).create("a", "p", {"events": []})
+    set_default(address, "default_transaction_read_only = on")
+    assert Storage(address, create=False).interviews("p") == ["a"]
+    host = psycopg.conninfo.conninfo_to_dict(address)["host"]
+    for settings in ({}, {"target_session_attrs": "read-only"}, {"host": f"{host},{host}"}):
+        with pytest.raises(regretopt.InputError, match="read-only"):
+            Storage(psycopg.conninfo.make_conninfo(address, **settings))

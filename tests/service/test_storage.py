@@ -13,6 +13,7 @@ from starlette.testclient import TestClient
 
 import regretopt
 from regretopt.service.app import create_app
+from regretopt.service.engines import open_engine
 from regretopt.service.storage import Storage, WriteConflict
 
 
@@ -90,13 +91,36 @@ def test_a_version_1_interview_opens():
     assert interview.ask().id == interview.events[-1].id
 
 
-def test_a_version_1_database_opens(database):
+def fill_as_version_1(database):
     if "://" in database:
         with sqlalchemy.create_engine(database.replace("postgresql:", "postgresql+psycopg:")).begin() as connection:
             connection.connection.execute((FIXTURES / "database_v1.sql").read_text())
     else:
         with contextlib.closing(sqlite3.connect(database)) as connection:
             connection.executescript((FIXTURES / "database_v1.sql").read_text())
+
+
+def test_commands_that_only_read_leave_an_old_database_as_it_is(database, run):
+    fill_as_version_1(database)
+    shop, at = FIXTURES / "shop.toml", ("--database", database)
+    assert run("purge", "--older-than", "1d", "--dry-run", *at).stdout == "Would delete 0 interviews.\n"
+    assert "1 read" in run("report", shop, *at).stdout
+    answers = run("answers", shop, *at).stdout
+    with open_engine(database, create=False).connect() as connection:
+        assert connection.exec_driver_sql("SELECT version_num FROM regretopt_version").scalar() == "1"
+    Storage(database)
+    assert run("answers", shop, *at).stdout == answers
+    assert len(answers.splitlines()) == 3
+
+
+def test_only_serve_makes_tables(tmp_path, run):
+    (tmp_path / "other.db").touch()
+    done = run("purge", "--older-than", "1d", "--database", "other.db")
+    assert (done.returncode, "stored nothing" in done.stderr, (tmp_path / "other.db").read_bytes()) == (2, True, b"")
+
+
+def test_a_version_1_database_opens(database):
+    fill_as_version_1(database)
     client = TestClient(create_app({"shop": regretopt.load(FIXTURES / "shop.toml")}, database), "http://localhost")
     state = client.get("/api/interviews/fixture").json()
     assert [answer["choice"] for answer in state["answers"]] == [1, "tie", "skip", "none"]
@@ -109,5 +133,6 @@ def test_a_later_database_is_left_alone(tmp_path):
     Storage(str(tmp_path / "a.db"))
     with contextlib.closing(sqlite3.connect(tmp_path / "a.db")) as connection, connection:
         connection.execute("UPDATE regretopt_version SET version_num = '99'")
-    with pytest.raises(regretopt.InputError, match="later release"):
-        Storage(str(tmp_path / "a.db"))
+    for create in (True, False):
+        with pytest.raises(regretopt.InputError, match="later release"):
+            Storage(str(tmp_path / "a.db"), create)
