@@ -43,7 +43,7 @@ def openers(step: Step) -> list[Opener]:
         if axis.is_constant or criterion.name in settled:
             continue
         named, ends = (criterion.name, criterion.title, problem.unit_of(criterion)), (tidy(axis.low), tidy(axis.high))
-        if criterion.money and not is_limited(criterion, rules):
+        if criterion.money and not _has_ceiling(criterion, rules):
             found.append(Opener("budget", *named, ends, ()))
         elif criterion.prefer == "ideal":
             found.append(Opener("ideal", *named, ends, tuple(map(tidy, axis.knots))))
@@ -56,6 +56,30 @@ def openers(step: Step) -> list[Opener]:
     return sorted(found, key=lambda opener: opener.kind != "budget")
 
 
-def is_limited(criterion: Criterion, rules: Iterable[str]) -> bool:
-    """Whether the requirements already speak of it."""
-    return {fold(name) for rule in rules for name in syntax.names_in(rule)}.issuperset(map(fold, criterion.sources))
+def _has_ceiling(criterion: Criterion, rules: Iterable[str]) -> bool:
+    """Whether the requirements already bound it from above."""
+    return {name for rule in rules for name in _capped(syntax.parse(rule))}.issuperset(map(fold, criterion.sources))
+
+
+def _capped(node: syntax.Node, holds: bool = True) -> set[str]:
+    """The names that a condition, or without `holds` its negation, puts on the lesser side of a comparison."""
+    parts = [child for child in node.children if not isinstance(child, str)]
+    match node.data:
+        case "negated":
+            return _capped(parts[0], not holds)
+        case "among" | "not_among" if holds == (node.data == "among"):
+            return _names(parts[0])
+        case "conjunction" | "disjunction":
+            found = [_capped(part, holds) for part in parts]
+        case "comparison":
+            found = []
+            for left, sign, right in zip(parts, node.children[1::2], parts[1:], strict=False):
+                sides = {"<": [left], ">": [right], "=": [left, right], "!": []}[str(sign)[0]]
+                found.append({name for side in (left, right) if (side in sides) == holds for name in _names(side)})
+        case _:
+            return set()
+    return set.intersection(*found) if holds == (node.data == "disjunction") else set.union(*found)
+
+
+def _names(node: syntax.Node) -> set[str]:
+    return {fold(syntax.unquote(name.children[0])) for name in node.find_data("name")}
