@@ -40,10 +40,16 @@ class History:
     pending: Asked | None = None
     request: Request | None = None
     """What the person wants of the next question."""
+    requests: dict[str, Request] = field(default_factory=dict)
+    """The request that led to a question, by the question's id."""
+    implied: dict[tuple[str, str], Statement] = field(default_factory=dict)
+    """The statement that came with another, by the key of that other."""
     tolerance: float | None = None
     answers_before_going_on: int = 0
     steps: int = 0
     """How many steps can be undone."""
+    revisions: int = 0
+    """How many of those changed an earlier answer."""
     unlimited: set[str] = field(default_factory=set)
     """The money criteria on which the person has said that there is no budget."""
 
@@ -56,9 +62,24 @@ class History:
             event.apply(history)
         return history
 
-    def add(self, statement: Statement) -> None:
-        """A later statement on the same subject replaces the earlier one, in its place."""
+    def add(self, statement: Statement, implied: Statement | None = None) -> None:
+        """A later statement on the same subject replaces the earlier one, in its place.
+
+        `implied` stands until it is removed itself, or `statement` is removed or replaced.
+        """
+        self._remove_implied(statement.key)
+        if implied is not None and implied.key not in self.statements:
+            self.statements[implied.key] = self.implied[statement.key] = implied
         self.statements[statement.key] = statement
+
+    def remove(self, key: tuple[str, str]) -> None:
+        self._remove_implied(key)
+        del self.statements[key]
+
+    def _remove_implied(self, key: tuple[str, str]) -> None:
+        # By identity: the person may have taken it back, and then said the same themselves.
+        if (implied := self.implied.pop(key, None)) is not None and self.statements.get(implied.key) is implied:
+            del self.statements[implied.key]
 
     def all(self, kind: type[Kind]) -> list[Kind]:
         return [statement for statement in self.statements.values() if isinstance(statement, kind)]

@@ -70,6 +70,35 @@ def recognise(instance: Instance, shown: Option, key: Sequence[str] | None) -> l
     return [options.ids[row] for row in np.flatnonzero(scores == max(scores.max(), 1)).tolist()]
 
 
+def with_duplicates(instance: Instance, shown: Option, found: list[str | Constraint]) -> list[str | Constraint]:
+    """What `recognise` found, and the rows of a catalog that list the same product under another id.
+
+    They have its name, and agree with it on every criterion and every column that is displayed.
+    """
+    catalog = instance.options
+    if not isinstance(catalog, Catalog):
+        return found
+    rows = [row for each in found if isinstance(each, str) and (row := catalog.row_of(each)) is not None]
+    duplicates = []
+    for option in map(catalog.option, rows) if rows else [shown]:
+        if columns := _describing_columns(instance, catalog, option):
+            same = np.all([_holds(column, option.attributes.get(column.name)) for column in columns], axis=0)
+            duplicates += [catalog.ids[row] for row in np.flatnonzero(same).tolist()]
+    return list(dict.fromkeys([*found, *duplicates]))
+
+
+def _describing_columns(instance: Instance, catalog: Catalog, option: Option) -> list[CatalogColumn]:
+    """The columns by which a person tells products apart. Empty if only its id names the option."""
+    read = {fold(name) for criterion in instance.criteria for name in criterion.sources}
+    if title := instance.display.title:
+        seen = read | {fold(title), *map(fold, instance.display.show)}
+        columns = [column for name, column in catalog.columns.items() if fold(name) in seen]
+        return columns if option.attributes.get(title) is not None else []
+    columns = [c for name, c in catalog.columns.items() if label(option.attributes.get(name) or "") != option.id]
+    texts = (column for column in columns if fold(column.name) not in read and column.quantities.fault)
+    return columns if any(2 * len(column.cells) > len(catalog) for column in texts) else []
+
+
 def _holds(column: CatalogColumn, value: Any) -> Bools:
     if value is None:
         return column.missing if column.borrowed is None else column.borrowed

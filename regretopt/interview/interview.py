@@ -6,6 +6,8 @@ import json
 import logging
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from itertools import takewhile
 from numbers import Integral
 from pathlib import Path
 from typing import Any, Literal
@@ -21,7 +23,7 @@ from regretopt.errors import InfeasibleError, InputError, located, one_of
 from regretopt.explain.plan_html import show_as_plans
 from regretopt.interview import reasons, voicing
 from regretopt.interview.advice import Advice
-from regretopt.interview.history import History, Undone
+from regretopt.interview.history import History, Undone, standing
 from regretopt.interview.log import AnyEvent, Continued, Exchanged, Replaced, Unlimited, last_step, retold
 from regretopt.interview.openers import Opener, openers
 from regretopt.interview.personal import curved_criteria
@@ -51,7 +53,6 @@ from regretopt.io.records.saved_scale import SavedScale
 from regretopt.io.writing import write_text
 from regretopt.keywords import checked_keywords
 from regretopt.model.options import Option
-from regretopt.model.rules.binding import value_rule
 from regretopt.model.terms import Value
 from regretopt.problem import Problem
 from regretopt.solvers.feasible_weights import narrowed
@@ -220,17 +221,42 @@ class Interview(Displayed):
         if pending is None or pending.id != answer.question:
             raise StaleQuestionError(f"question {answer.question!r} is not the one being asked")
         if answer.choice == "none":
-            rivals = map(self._step.space.option, likely_instead(self._advice, pending))
-            answer = answer.model_copy(update={"rivals": tuple(Shown.of(self._step.problem, each) for each in rivals)})
-        self._log(answer, must_leave_options=answer.choice == "none")
+            answer = _with_rivals(answer, self._advice)
+        self._log_answer(answer)
 
     def revise(self, question: Question | str, choice: int | str) -> None:
         """Change any earlier answer."""
         answer = self._answer(question, choice)
         if answer.question not in self._choices:
             raise StaleQuestionError(f"question {answer.question!r} has no answer to change")
-        if self._choices[answer.question] != answer.choice:
-            self._log(answer, must_leave_options=answer.choice == "none")
+        if self._choices[answer.question] == answer.choice:
+            return
+        if answer.choice == "none":
+            with suppress(InputError, InfeasibleError):  # the options of then may be gone, and rivals are only a hint
+                answer = _with_rivals(answer, self._advice_at(answer.question))
+        self._log_answer(answer)
+
+    def _advice_at(self, question: str) -> Advice:
+        """The advice as it was when this question was asked."""
+        asked = self._step.history.questions[question]
+        before = takewhile(lambda event: event is not asked, standing(self._events))
+        step = Step(self.problem, self._step.settings, History.of([*before, asked]), self._step)
+        step.require_options()
+        return Advice(step)
+
+    def _log_answer(self, answer: Answered) -> None:
+        """Choosing an option that a critique asked for makes the critique a requirement."""
+        history = self._step.history
+        request, shown = history.requests.get(answer.question), history.questions[answer.question].options
+        chosen = next((option.id for at, option in enumerate(shown) if at == answer.choice), None)
+        if isinstance(request, Critiqued) and chosen not in (None, request.option):
+            limited = answer.model_copy(update={"required": (request.requirement,)})
+            # The requirement must leave the chosen option on offer, which a change since the question can prevent.
+            if (step := self._after(limited)).space.find(chosen) is not None:
+                self._events.append(limited)
+                self._advice = Advice(step)
+                return
+        self._log(answer, must_leave_options=answer.choice == "none")
 
     @property
     def _choices(self) -> dict[str, Choice]:
@@ -269,7 +295,8 @@ class Interview(Displayed):
         """State a linear relation between weights. Unlike an answer, it is never doubted."""
         assumed = Assumed(relation=relation)
         narrowed(self._step.belief.certain, [assumed.certainty(self._step.problem)])
-        self._log(assumed)
+        if relation not in self.assumptions:
+            self._log(assumed)
 
     @property
     def openers(self) -> list[Opener]:
@@ -302,7 +329,7 @@ class Interview(Displayed):
         self._say(voicing.favourite(self.problem, name, None))
 
     def _say(self, event: Favoured | Satisfied | Wished) -> None:
-        if (standing := self._step.history.statements.get(event.key)) and standing.subject == event.subject:
+        if (earlier := self._step.history.statements.get(event.key)) and earlier.subject == event.subject:
             return
         step, before = self._after(event), {(each.kind, each.subject) for each in self._step.set_aside}
         for lapsed in step.set_aside:
@@ -313,7 +340,10 @@ class Interview(Displayed):
         self._advice = Advice(step)
 
     def critique(self, option: Option | str, name: str, direction: Literal["more", "less"]) -> None:
-        """The next question sets this option against a similar one with more, or less, of a criterion or column."""
+        """The next question sets this option against a similar one with more, or less, of a criterion or column.
+
+        If that one is chosen, having more, or less, than this option becomes one of the `requirements`.
+        """
         self._request(voicing.critique(self._step, option, name, direction))
 
     def consider(self, option: Option | str) -> None:
@@ -357,11 +387,11 @@ class Interview(Displayed):
 
     def fix(self, name: str, value: Value = True) -> None:
         """Require that an attribute has this value."""
-        self.require(value_rule(name, "==", value))
+        self.require(voicing.compared(self.problem, name, "==", value))
 
     def forbid(self, name: str, value: Value = True) -> None:
         """Require that it has any other."""
-        self.require(value_rule(name, "!=", value))
+        self.require(voicing.compared(self.problem, name, "!=", value))
 
     def possible(self, name: str) -> list[Value]:
         """The values of an attribute or column that some remaining option has."""
@@ -373,7 +403,10 @@ class Interview(Displayed):
             return {name: self.problem.values_in(self._step.offer.space, name, deadline) for name in names}
 
     def _supposing(self, choice: str | Mapping[str, Value]) -> Step:
-        rules = [choice] if isinstance(choice, str) else [value_rule(name, "==", v) for name, v in choice.items()]
+        if isinstance(choice, str):
+            rules = [choice]
+        else:
+            rules = [voicing.compared(self.problem, name, "==", value) for name, value in choice.items()]
         step = self._after(*(Required.of(rule, self.problem) for rule in rules))
         step.require_options()
         return step
@@ -550,6 +583,13 @@ class Interview(Displayed):
             }
             for answer in self.answers
         ]
+
+
+def _with_rivals(answer: Answered, advice: Advice) -> Answered:
+    """A "none", with the options that were the likeliest to be best instead."""
+    step = advice.step
+    rivals = map(step.space.option, likely_instead(advice, step.history.questions[answer.question]))
+    return answer.model_copy(update={"rivals": tuple(Shown.of(step.problem, each) for each in rivals)})
 
 
 def _id_of(question: Question | str) -> str:

@@ -95,6 +95,8 @@ class Asked(Event):
 
     def apply(self, history: History) -> None:
         history.questions[self.id] = history.pending = self
+        if self.purpose == "requested" and history.request is not None:
+            history.requests[self.id] = history.request
 
     def question(self, problem: Problem) -> Question:
         """With its numbers in the units that the columns have today."""

@@ -26,7 +26,9 @@ class InterviewView:
 
     def __init__(self, advice: Advice) -> None:
         self._advice, self._step = advice, advice.step
-        self._rng = np.random.default_rng([self._step.settings.seed, 2, self._step.history.steps])
+        # A revised answer leads to the same question as if it had been given at once.
+        steps = self._step.history.steps - self._step.history.revisions
+        self._rng = np.random.default_rng([self._step.settings.seed, 2, steps])
 
     @property
     def problem(self) -> Problem:

@@ -23,6 +23,7 @@ from regretopt.model.rules.binding import read_expression, value_rule
 from regretopt.model.terms import Value
 from regretopt.model.units import conversion, converted
 from regretopt.problem import Problem
+from regretopt.spaces.base import Capability
 from regretopt.utility.criteria import Criterion
 
 NOTICEABLE_SHARES = (0.1, 0.03, 0.0)
@@ -124,6 +125,14 @@ def _compared(problem: Problem, criterion: Criterion, sign: str, limit: float) -
     return value_rule(criterion.name, sign, limit, problem.criterion_units[criterion.name] if is_mixed else "")
 
 
+def compared(problem: Problem, name: str, sign: str, value: Value) -> str:
+    """The rule that compares an attribute with a value. A number is in the unit that options show it in."""
+    options = problem.instance.options
+    if isinstance(options, Catalog) and not isinstance(value, str) and options.column(name).has_mixed_units:
+        return value_rule(name, sign, value, options.unit_of(name) if options.shows_numbers(name) else "")
+    return value_rule(name, sign, value)
+
+
 def enough(problem: Problem, name: str, value: Value) -> Satisfied:
     criterion = problem.scale.criteria[problem.scale.index(name)]
     amount = label(value) if criterion.order or criterion.prefer == "any" else _amount(problem, criterion, value)
@@ -165,14 +174,23 @@ def _on_offer(step: Step, option: Option | str) -> Option:
 def critique(step: Step, option: Option | str, name: str, direction: Literal["more", "less"]) -> Critiqued:
     one_of("direction", direction, ("more", "less"))
     problem, anchor = step.base, _on_offer(step, option)
-    for rule in _steps_away(problem, anchor, name, direction == "more"):
+    rules = _steps_away(problem, anchor, name, direction == "more")
+    # On a continuum, the best plan that is merely cheaper can be the criticised one less a rounding error.
+    least = len(rules) - (2 if _is_continuous(problem, name) else 1)
+    for at, rule in enumerate(rules):
         required = Required.of(rule, problem)
         with step.budget.stage() as deadline:
             if not step.space.restricted(required.restriction(problem).requirements, deadline).is_empty(deadline):
-                return Critiqued(
-                    option=anchor.id, name=name, direction=direction, rule=rule, units=required.units or {}
-                )
+                units, limit = required.units or {}, rules[least] if at < least else None
+                return Critiqued(option=anchor.id, name=name, direction=direction, rule=rule, units=units, limit=limit)
     raise InfeasibleError(f"nothing on offer has {direction} {name} than that")
+
+
+def _is_continuous(problem: Problem, name: str) -> bool:
+    """Whether it names a criterion that a continuous variable enters."""
+    named = (c.name for c in problem.scale.criteria if fold(name) in (fold(c.name), fold(c.title)) and not c.order)
+    quantity = problem.instance.numbers.get(next(named, ""))
+    return problem.space.can(Capability.STATES) and quantity is not None and quantity.resolution > 0
 
 
 def _number_in(column: str, cell: object) -> str:
@@ -184,7 +202,7 @@ def _number_in(column: str, cell: object) -> str:
 
 
 def _steps_away(problem: Problem, option: Option, name: str, is_more: bool) -> list[str]:
-    """Rules for having more or less than the option, the most noticeable first."""
+    """Rules for having more or less than the option, the most noticeable first. The last admits any difference."""
     scale, sign = problem.scale, ">" if is_more else "<"
     at = next((at for at, c in enumerate(scale.criteria) if fold(name) in (fold(c.name), fold(c.title))), None)
     if at is None:
@@ -201,5 +219,7 @@ def _steps_away(problem: Problem, option: Option, name: str, is_more: bool) -> l
         in_use = set(map(fold, problem.values_in(problem.space, criterion.name)))
         levels = [syntax.quote(label(level)) for level in beyond if fold(level) in in_use]
         return [f"{criterion.expression} in [{', '.join(levels)}]"] if levels else []
-    limits = [float(own) + (share if is_more else -share) * (axis.high - axis.low) for share in NOTICEABLE_SHARES]
+    steps = [(share if is_more else -share) * (axis.high - axis.low) for share in NOTICEABLE_SHARES]
+    # The option's own value is not rounded, which could let the option itself through.
+    limits = [tidy(float(own) + step) if step or tidy(float(own)) == own else float(own) for step in steps]
     return [_compared(problem, criterion, sign, limit) for limit in limits]

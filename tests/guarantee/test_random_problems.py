@@ -1,6 +1,5 @@
 """The slice of the randomised check that CI runs, and tests that the check can fail."""
 
-
 import pytest
 
 from .__main__ import main

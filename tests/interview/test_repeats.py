@@ -1,4 +1,6 @@
+import pandas as pd
 import pytest
+from sheets import FAULTS
 
 import regretopt
 
@@ -29,3 +31,21 @@ def test_a_name_is_no_opener_or_statement():
         interview.settle("price", 100)
     with pytest.raises(regretopt.InputError, match="one of `statements`"):
         interview.retract("price <= 100")
+
+
+@pytest.mark.parametrize("title", ["name", None])
+def test_none_rules_out_a_product_under_all_its_ids(title):
+    rows = pd.read_csv(FAULTS / "duplicate_rows.csv")
+    rows.loc[6], rows.loc[7] = ["A3", "Arlo", 50, 3.0], ["F1", "Fenn", 60, 4.7]
+    criteria = {"price": {"prefer": "low"}, "rating": {}}
+
+    def shop(rows):
+        return regretopt.load(rows, catalog={"id": "id", "title": title}, criteria=criteria)
+
+    interview = regretopt.Interview(shop(rows))
+    interview.consider("A1")
+    interview.tell(question := interview.ask(), "none")
+    out = {option.id for option in question.options} | {"A2"}
+    assert {each for each in rows.id if not interview.is_on_offer(each)} == out
+    for changed in (rows[rows.id != "A1"], rows.assign(price=rows.price + 5)):
+        assert not regretopt.Interview.from_dict(interview.to_dict(), shop(changed)).is_on_offer("A2")

@@ -266,3 +266,163 @@ def test_a_ranking_starts_with_the_recommendation_and_its_chances_add_up():
     assert ranking[0].option == interview.recommend().option
     assert sorted(ranked.option.id for ranked in ranking) == sorted(SHOP.name)
     assert losses == sorted(losses) and sum(ranked.chance for ranked in ranking) == approx(1)
+
+
+def after_critique(name="price", direction="less", takes_other=True):
+    interview = Interview(PROBLEM)
+    interview.critique("office", name, direction)
+    question = interview.ask()
+    anchor = [option.id for option in question.options].index("office")
+    interview.tell(question, 1 - anchor if takes_other else anchor)
+    return interview, question, anchor
+
+
+def offered(interview):
+    return {name for name in SHOP.name if interview.is_on_offer(name)}
+
+
+@pytest.mark.parametrize(
+    "name, direction, rule, left",
+    [
+        ("price", "less", "price < 600", {"budget", "basic"}),
+        ("ram", "more", "ram > 16", {"studio", "desk"}),
+        ("grade", "more", "grade in ['fine']", {"desk"}),
+        ("size", "less", "size < 15.6", {"travel", "tiny"}),
+        ("mass", "less", "mass < 2kg", {"travel", "tiny"}),
+    ],
+)
+def test_choosing_what_a_critique_asked_for_requires_it(name, direction, rule, left):
+    interview = reopened(after_critique(name, direction)[0])
+    assert (interview.requirements, offered(interview)) == ([rule], left)
+    assert interview.recommend().option.id in left
+
+
+def test_a_critique_removes_only_what_is_no_better_than_the_option():
+    interview = Interview(PROBLEM)
+    interview.critique("tiny", "price", "less")
+    question = interview.ask()
+    interview.tell(question, [option.id != "tiny" for option in question.options].index(True))
+    assert offered(interview) == set(SHOP.name[SHOP.price < 700])
+
+
+@pytest.mark.parametrize(
+    "take_back",
+    [
+        lambda interview, question, anchor: interview.undo(),
+        lambda interview, question, anchor: interview.lift("price < 600"),
+        lambda interview, question, anchor: interview.withdraw(question),
+        lambda interview, question, anchor: interview.revise(question, anchor),
+        lambda interview, question, anchor: interview.revise(question, "tie"),
+        lambda interview, question, anchor: interview.retract(interview.statements[-1]),
+        lambda interview, question, anchor: interview.exchange(interview.statements, []),
+    ],
+)
+def test_the_limit_from_a_critique_can_be_taken_back(take_back):
+    interview, question, anchor = after_critique()
+    take_back(interview, question, anchor)
+    assert offered(interview) == offered(reopened(interview)) == set(SHOP.name)
+
+
+def test_keeping_the_criticised_option_limits_nothing_until_that_is_revised():
+    interview, question, anchor = after_critique(takes_other=False)
+    assert interview.requirements == []
+    interview.revise(question, 1 - anchor)
+    assert interview.requirements == ["price < 600"]
+
+
+def test_a_revised_critique_does_not_overrule_a_later_requirement():
+    interview, question, anchor = after_critique(takes_other=False)
+    interview.require("price >= 600")
+    interview.revise(question, 1 - anchor)
+    assert interview.requirements == ["price >= 600"]
+
+
+def test_a_critique_that_was_stored_without_a_limit_opens_as_it_was():
+    record = after_critique()[0].to_dict()
+    record["events"] = [
+        {k: v for k, v in event.items() if k not in ("limit", "required")} for event in record["events"]
+    ]
+    interview = Interview.from_dict(record, PROBLEM)
+    assert (len(interview.answers), offered(interview)) == (1, set(SHOP.name))
+
+
+@pytest.mark.parametrize(
+    "rule, is_budget",
+    [
+        ("price >= 400", False),
+        ("400 < price", False),
+        ("price != 400", False),
+        ("not price <= 400", False),
+        ("price <= 700 or ram >= 32", False),
+        ("price not in [300]", False),
+        ("700 >= price", True),
+        ("400 <= price <= 700", True),
+        ("not (price > 700 or ram < 8)", True),
+        ("price == 400", True),
+        ("price in [300, 400]", True),
+    ],
+)
+def test_only_a_ceiling_settles_the_budget(rule, is_budget):
+    interview = Interview(PROBLEM)
+    interview.require(rule)
+    assert ("budget" not in [opener.kind for opener in interview.openers]) == is_budget
+
+
+def test_an_assumption_said_twice_is_one_step():
+    interview = Interview(PROBLEM)
+    for _ in range(2):
+        interview.assume("price >= 0.3")
+    interview.undo()
+    assert (interview.assumptions, interview.can_undo) == ([], False)
+
+
+@pytest.mark.parametrize("later_answers", [0, 1])
+def test_revising_to_none_is_the_same_as_telling_none(later_answers):
+    told, revised = Interview(PROBLEM), Interview(PROBLEM)
+    told.tell(told.ask(), "none")
+    revised.tell(question := revised.ask(), 0)
+    for _ in range(later_answers):
+        revised.tell(revised.ask(), "skip")
+    revised.revise(question, "none")
+    assert revised.recommend().expected_weights == approx(told.recommend().expected_weights)
+    assert later_answers or revised.ask() == told.ask()
+
+
+@pytest.mark.parametrize("is_criterion", [True, False])
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["256 GB", "512 GB", "1 TB"],
+        ["1 lb", "900 g", "1.1 kg"],
+        ["$1.2k", "$900", "$950"],
+        ["1.2M", "900k", "5"],
+        [1 / 3, 2 / 3, -1e-7],
+        ["a b", None, "it's"],
+    ],
+)
+def test_whatever_is_possible_can_be_picked(cells, is_criterion):
+    own = {"x": {"prefer": "any" if None in cells else "high", "missing": "other" if None in cells else None}}
+    problem = regretopt.load(
+        pd.DataFrame({"y": [1, 2, 3], "x": cells}), criteria={"y": {}} | (own if is_criterion else {})
+    )
+    for value in Interview(problem).possible("x"):
+        interview = Interview(problem)
+        assert interview.why_not({"x": value}) == []
+        assert interview.complete({"x": value}).option.attributes["x"] == value
+        interview.forbid("x", value)
+        assert value not in interview.possible("x")
+        interview.undo()
+        interview.fix("x", value)
+        assert interview.possible("x") == [value]
+
+
+def test_on_a_continuum_a_critique_requires_a_noticeable_step(tmp_path):
+    (path := tmp_path / "mix.lp").write_text("Minimize\n cost: 100 x\n co2: y\nSubject To\n x + y = 1\nEnd\n")
+    interview = Interview(regretopt.load(path, criteria={"cost": {}, "co2": {}}), shape="straight")
+    interview.assume("co2 >= 0.9")
+    dearest = interview.recommend().option
+    interview.critique(dearest, "cost", "less")
+    question = interview.ask()
+    interview.tell(question, [option != dearest for option in question.options].index(True))
+    assert dearest.attributes["cost"] == approx(100)
+    assert interview.recommend().option.attributes["cost"] == approx(97, abs=0.01)

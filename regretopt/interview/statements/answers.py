@@ -2,15 +2,18 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Literal
+
+from pydantic import Field
 
 from regretopt.bayes.likelihood import Observation
 from regretopt.errors import InputError, listing
 from regretopt.interview.history import Event, History
-from regretopt.interview.identity import recognise
+from regretopt.interview.identity import recognise, with_duplicates
 from regretopt.interview.neighbourhoods import neighbourhood
 from regretopt.interview.questions import Asked, Choice, Shown
 from regretopt.interview.settings import InterviewSettings
+from regretopt.interview.statements.requirements import Required
 from regretopt.interview.statements.statement import Restriction, Said, Statement
 from regretopt.model.terms import Constraint
 from regretopt.problem import Problem
@@ -64,7 +67,7 @@ class Rejected(Reply):
     def restriction(self, problem: Problem) -> Restriction:
         ruled_out: list[str | Constraint] = []
         for option, then in zip(self.asked.question(problem).options, self.asked.options, strict=True):
-            now = recognise(problem.instance, option, then.key)
+            now = with_duplicates(problem.instance, option, recognise(problem.instance, option, then.key))
             ruled_out += [neighbourhood(problem, each) or each if isinstance(each, str) else each for each in now]
         return Restriction(ruled_out=tuple(ruled_out))
 
@@ -91,15 +94,19 @@ class Answered(Event):
     choice: Choice
     rivals: tuple[Shown, ...] = ()
     """With "none", the options that were then the likeliest to be best instead."""
+    required: Annotated[tuple[Required, ...], Field(max_length=1)] = ()
+    """Where the question followed a critique and the choice bears it out, the limit that now holds."""
 
     def apply(self, history: History) -> None:
         if (asked := history.questions.get(self.question)) is None:
             raise InputError(f"question {self.question!r} was never asked")
         if self.choice not in (*REPLIES, *range(len(asked.options))):
             raise InputError(f'choose 0 to {len(asked.options) - 1}, "tie", "none" or "skip", not {self.choice}')
-        if (Reply.kind, self.question) not in history.statements:
+        if (Reply.kind, self.question) in history.statements:
+            history.revisions += 1
+        else:
             history.request = None
-        history.add(REPLIES.get(self.choice, Preferred)(asked, self.choice, self.rivals))
+        history.add(REPLIES.get(self.choice, Preferred)(asked, self.choice, self.rivals), *self.required)
 
 
 class Withdrawn(Event):
@@ -111,4 +118,4 @@ class Withdrawn(Event):
             raise InputError(f"question {self.question!r} has no answer")
         if history.all(Reply)[-1].subject == self.question:
             history.pending = history.questions[self.question]
-        del history.statements[Reply.kind, self.question]
+        history.remove((Reply.kind, self.question))

@@ -1,4 +1,7 @@
-"""Requests for the next question. They say nothing of the weights, and lapse once it is answered."""
+"""Requests for the next question. They say nothing of the weights, and lapse once it is answered.
+
+A critique leaves a requirement behind if the person then chooses an option that it asked for.
+"""
 
 from typing import ClassVar, Literal
 
@@ -40,11 +43,18 @@ class Critiqued(Request):
     name: str
     direction: Literal["more", "less"]
     rule: str
+    """What the other options of the question satisfy: if possible, a noticeable step from this one."""
     units: dict[str, str]
+    limit: str | None = None
+    """The rule for having more, or less, than this option by the least step that counts. None where that is `rule`."""
 
     @property
     def subject(self) -> str:
         return f"{self.direction} {self.name}"
+
+    @property
+    def requirement(self) -> Required:
+        return Required(rule=self.limit or self.rule, units=self.units)
 
     def rivals(self, problem: Problem) -> Constraint:
         return Required(rule=self.rule, units=self.units).restriction(problem).requirements[0]

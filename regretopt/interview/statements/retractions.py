@@ -12,5 +12,6 @@ class Retracted(Event):
     about: str
 
     def apply(self, history: History) -> None:
-        if history.statements.pop((self.kind, self.about), None) is None:
+        if (self.kind, self.about) not in history.statements:
             raise InputError(f"there is no {self.kind} {self.about!r} to take back")
+        history.remove((self.kind, self.about))
