@@ -12,6 +12,9 @@ class Deadline:
     def __init__(self, seconds: float | None = None) -> None:
         self._end = math.inf if seconds is None else time.perf_counter() + seconds
         self._interrupted = [False]  # shared with its steps; unlike an Event, it can be sent to a worker
+        self._parent: Deadline | None = None
+        self.ran_out = False
+        """Whether some work found that it, or one of its shares, had no time left."""
 
     @property
     def interrupted(self) -> bool:
@@ -23,7 +26,12 @@ class Deadline:
 
     @property
     def expired(self) -> bool:
-        return self.remaining == 0
+        if self.remaining > 0:
+            return False
+        deadline: Deadline | None = self
+        while deadline is not None and deadline is not NEVER:
+            deadline.ran_out, deadline = True, deadline._parent
+        return True
 
     def share(self, fraction: float) -> "Deadline":
         """A deadline for one step, which leaves time for the steps after it."""
@@ -32,7 +40,7 @@ class Deadline:
     def within(self, seconds: float) -> "Deadline":
         """A deadline after these seconds, or this one's if that is sooner."""
         step = Deadline(min(seconds, self.remaining))
-        step._interrupted = self._interrupted
+        step._interrupted, step._parent = self._interrupted, self
         return step
 
     @contextmanager
@@ -69,6 +77,16 @@ class TimeBudget:
     def renew(self) -> None:
         """For a further request that belongs to no step, such as a shortlist."""
         self._left = self._seconds
+
+    @contextmanager
+    def overtime(self, seconds: float) -> Iterator[Deadline]:
+        """Gives the stages inside these seconds, whatever is left of the budget."""
+        outer, left = self._running, self._left
+        self._running, self.cut_short = Deadline(seconds), True
+        try:
+            yield self._running
+        finally:
+            self._running, self._left = outer, left
 
     @contextmanager
     def stage(self, fraction: float = 1.0) -> Iterator[Deadline]:

@@ -25,7 +25,7 @@ from regretopt.solvers.solver import Solver
 from regretopt.spaces.alignment import Aligner
 from regretopt.spaces.base import Capability, Point, Signs, Space, distinct, stack
 from regretopt.spaces.caps import capped, recapped
-from regretopt.spaces.dominance import undominated
+from regretopt.spaces.dominance import dominating, undominated
 from regretopt.spaces.feasibility import MEMORY_MB, feasible_space
 from regretopt.spaces.measuring import SIGNS, measure
 from regretopt.spaces.mip import MipSpace
@@ -33,15 +33,12 @@ from regretopt.spaces.payoff import PayoffInstance, ScaleSearch
 from regretopt.spaces.polishing import polished
 from regretopt.spaces.row_choice import row_choice
 from regretopt.spaces.scored import ScoredSpace
-from regretopt.tolerances import PROOF_SLACK
 from regretopt.utility.criteria import Criterion
 from regretopt.utility.polytope import Polytope
 from regretopt.utility.scale import Scale
 from regretopt.utility.weights import read_relation, weight_bounds
 
 DEFAULT_SOLVER = Solver()
-SAME_VALUE = 1e-12
-"""Features that differ by no more differ by rounding."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -268,8 +265,9 @@ class Problem(Displayed):
         # A criterion that has no weight is still reported, and should be at its true value.
         idle = np.array([ways.get(quantity, 0.0) for quantity in space.basis.quantities]) * ~(rises | falls)
         felt = rises | (idle > 0), falls | (idle < 0)
-        known = self.known_plans(space)
-        points = [dominating(point, known, signs) for point in points]
+        if known := self.known_plans(space):
+            rows = [dominating(point.features, stack(known), signs) for point in points]
+            points = [point if row is None else known[row] for point, row in zip(points, rows, strict=True)]
         return space.scored([polished(space.raw, point, felt, deadline) for point in points])
 
     def values_in(self, space: ScoredSpace, name: str, deadline: Deadline = NEVER) -> list[Value]:
@@ -305,16 +303,6 @@ class Problem(Displayed):
             a.enough is not None for a in compress(scale.axes, is_money)
         )
         return np.diag([np.abs(curve.slopes).max() for curve in scale.curves])[is_money[scale.owners] & (not bends)]
-
-
-def dominating(point: Point, rivals: Sequence[Point], signs: Signs) -> Point:
-    """An undominated rival that is as good for all weights of these signs and better for some, or else the point."""
-    if not rivals:
-        return point
-    leads = stack(rivals) - point.features
-    gains = np.column_stack([leads[:, signs[0]], -leads[:, signs[1]]])
-    totals = np.where((gains >= -SAME_VALUE).all(axis=1), gains.sum(axis=1), 0.0)
-    return rivals[int(totals.argmax())] if totals.max() > PROOF_SLACK else point
 
 
 def _weights(instance: Instance, scale: Scale) -> Polytope:

@@ -18,6 +18,8 @@ from regretopt.spaces.base import Point, best_rows, distinct, stack
 
 STARTS = ("greedy", "sampled", "random")
 SCOUTED_SCENARIOS = 300
+FEWEST_SOLVED = 4
+"""Fewer scenarios with a solve of their own say nothing about the rest."""
 MATRIX_CELLS = 30_000_000
 
 
@@ -42,17 +44,19 @@ class BayesSearch:
             )
         return [self.pool.point(row) for row in best_rows(self.pool.features, weights).tolist()]
 
-    def scout(self) -> Floats:
+    def scout(self) -> Floats | None:
         """Stocks an unlisted space's pool with the best options for the mean and for some scenarios.
 
         Where only the first few scenarios could be solved, returns what each would have missed without its own solve.
-        That is a sample of what the pool lacks for the others.
+        That is a sample of what the pool lacks for the others. Returns None if time ran out before there was one.
         """
         if self.pool.complete:
             return np.empty(0)
         weights = np.vstack([self.sample.mean, self.sample.first(SCOUTED_SCENARIOS).weights])
         known, found = self.pool.features, self.pool.space.propose(weights, self.deadline)
         self.pool.add(found)
+        if len(found) <= min(FEWEST_SOLVED, len(weights) - 1) and self.cut_short:
+            return None
         if not 1 < len(found) < len(weights):
             return np.empty(0)
         utilities = weights[: len(found)] @ np.vstack([stack(found), known]).T

@@ -19,6 +19,7 @@ from regretopt.interview.verdicts import Verdicts
 from regretopt.regret.adversaries.unlisted import tightened
 from regretopt.regret.minimax import Minimax, minimax
 from regretopt.spaces.base import Capability, Point, stack
+from regretopt.spaces.dominance import dominating
 from regretopt.tolerances import PROOF_SLACK
 
 if TYPE_CHECKING:
@@ -34,11 +35,21 @@ class Advice:
     def __init__(self, step: Step, safest: bool = False) -> None:
         self.step, self._budget = step, step.budget
         self.out_of_questions = False
+        self.out_of_time = False
+        """Whether a question might still have been found with more time."""
         self.stopped: str | None = None
         self.recommendations: dict[int, Recommendation] = {}
         self._concluded: Minimax | None = None
         self._prove_safest = safest
         self._by_regret = safest or step.settings.strategy in MINIMAX_STRATEGIES
+
+    def start_over(self) -> None:
+        """Drops every cached judgement, so that it is made again with more time. The pool keeps what was found."""
+        for name, member in vars(Advice).items():
+            if isinstance(member, cached_property):
+                vars(self).pop(name, None)
+        self._concluded = None
+        self.recommendations.clear()
 
     @property
     def search(self) -> BayesSearch:
@@ -46,7 +57,7 @@ class Advice:
         return self._scouted[0]
 
     @cached_property
-    def _scouted(self) -> tuple[BayesSearch, Floats]:
+    def _scouted(self) -> tuple[BayesSearch, Floats | None]:
         search = self.step.bayes(NEVER)
         if isinstance(search.pool, AppealingPool) and (leanings := self.step.belief.posterior.leanings) is not None:
             search = replace(search, sample=AppealingSample.of(search.sample, leanings, search.pool))
@@ -102,6 +113,20 @@ class Advice:
 
     @cached_property
     def _first_choice(self) -> Minimax:
+        return self._undominated(self._safest_or_favourite())
+
+    def _undominated(self, choice: Minimax) -> Minimax:
+        """Replaces the choice by a known option that dominates it, for which its bound holds too."""
+        pool, case = self.step.pool, choice.case
+        if pool.complete or (row := dominating(choice.points[0].features, pool.features, pool.signs)) is None:
+            return choice
+        if self.verdicts.unbeaten(better := pool.point(row)) != better:
+            return choice  # the person has turned it down
+        rival = pool.point(int((pool.features @ case.weights).argmax()))
+        attained = min(float(case.weights @ (rival.features - better.features)), case.bound)
+        return replace(choice, points=[better], case=case._replace(attained=attained, rival=rival))
+
+    def _safest_or_favourite(self) -> Minimax:
         step = self.step
         if self._by_regret:
             return self._safest
@@ -129,16 +154,18 @@ class Advice:
         with self._budget.stage() as deadline:
             points = step.problem.efficient(step.space, choice.points, step.problem.signs, deadline.share(0.4))
         if points == choice.points:
-            return choice
+            return self._undominated(choice)
         case = self._bounded(points[0]).case
-        return Minimax(points, case._replace(bound=min(case.bound, choice.upper)))
+        return self._undominated(Minimax(points, case._replace(bound=min(case.bound, choice.upper))))
 
     @cached_property
     def _tightened(self) -> Minimax:
         step, choice = self.step, self._polished
         with self._budget.stage() as deadline:
             case = tightened(step.pool, step.belief.weights, stack(choice.points), choice.case, deadline.share(0.8))
-        return choice if case is choice.case else Minimax(choice.points, case._replace(bound=max(case.bound, 0.0)))
+        if case is not choice.case:
+            choice = Minimax(choice.points, case._replace(bound=max(case.bound, 0.0)))
+        return self._undominated(choice)
 
     @cached_property
     def plain_choice(self) -> list[Point]:
@@ -157,6 +184,11 @@ class Advice:
     @property
     def negligible_loss(self) -> float:
         return CONFIDENT_LOSS * self.estimates.spread
+
+    @property
+    def needs_more_options(self) -> bool:
+        """Whether the known options hold no question worth asking, and time ran out in the search for others."""
+        return self.estimates.is_thin and self.estimates.loss_within_pool <= self.negligible_loss
 
     @cached_property
     def is_confident(self) -> bool:

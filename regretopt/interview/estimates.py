@@ -8,7 +8,8 @@ from regretopt.arrays import Floats, Ints
 from regretopt.bayes.search import SCOUTED_SCENARIOS
 from regretopt.bayes.value import Sample
 from regretopt.search.pool import Pool
-from regretopt.spaces.base import Point, best_rows, stack
+from regretopt.spaces.base import Capability, Point, best_rows, stack
+from regretopt.spaces.dominance import undominated
 from regretopt.utility.scale import Scale
 
 PROBABLE = 0.93
@@ -23,7 +24,7 @@ weight and where two options are as far apart on it as can be. It is set by `ben
 class Estimates:
     """In inner units."""
 
-    def __init__(self, pool: Pool, sample: Sample, scale: Scale, shortfalls: Floats) -> None:
+    def __init__(self, pool: Pool, sample: Sample, scale: Scale, shortfalls: Floats | None) -> None:
         """`shortfalls` are from `BayesSearch.scout`."""
         self._pool, self._scale, self._features = pool, scale, sample.described(pool.features)
         self._described, self._mean = sample.described, sample.joint.mean
@@ -33,7 +34,15 @@ class Estimates:
         self._joint = sample.joint if is_small else sample.joint.first(SCOUTED_SCENARIOS)
         self.winners: Ints = best_rows(self._features, self._joint.weights)
         self._ideal = np.einsum("gd,gd->g", self._features[self.winners], self._joint.weights)
-        if solved := len(shortfalls):
+        self._best_known = float(self._joint.chances @ self._ideal)
+        self.is_thin = shortfalls is None
+        """Whether too few solves finished to tell what the pool lacks. Losses are then bounds for each scenario."""
+        if shortfalls is None:
+            ceilings = np.minimum(
+                pool.space.ceiling(self._joint.weights), pool.space.extent.ceiling(self._joint.weights)
+            )
+            self._ideal = np.maximum(self._ideal, ceilings)
+        elif solved := len(shortfalls):
             self._ideal[solved:] += np.resize(shortfalls, len(self._ideal) - solved)
         self.expected: Floats = self._features @ self._mean
         """Each option of the pool's utility."""
@@ -47,6 +56,11 @@ class Estimates:
 
     def expected_loss(self, members: list[Point], at_most: float = np.inf) -> float:
         return float(self.sample.chances @ np.minimum(self.losses(members), at_most))
+
+    @property
+    def loss_within_pool(self) -> float:
+        """The least expected loss against the pool's own options: all that questions about them could gain."""
+        return self._best_known - float((self._features @ (self._joint.chances @ self._joint.weights)).max())
 
     def probable_loss(self, point: Point) -> float:
         """Nine in ten lose no more. No person is exactly in the model, so near rivals may win by chance."""
@@ -72,7 +86,11 @@ class Estimates:
     def spread(self) -> float:
         """How much the choice matters: from the best option to the worst that nothing dominates."""
         weights, chances = self._joint.first(100)
-        return float(chances @ np.ptp(self._features[:: len(self._features) // 2_000 + 1] @ weights.T, axis=0))
+        features = self._features[:: len(self._features) // 2_000 + 1]
+        if not (self._pool.complete or self._pool.space.can(Capability.BATCHES)):
+            # A solver's first feasible plan may be absurd, and would make any loss look slight.
+            features = features[undominated(features, *self._pool.signs)]
+        return float(chances @ np.ptp(features @ weights.T, axis=0))
 
     def contenders(self, size: int) -> Ints:
         """Options of the pool, those likeliest to be the best first."""

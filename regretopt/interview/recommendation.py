@@ -51,7 +51,8 @@ class Recommendation(Displayed):
     shortlist_max_regret: float
     """Proven for the best of `options`."""
     cut_short: bool
-    """Whether time ran out. The bounds hold all the same, but may be loose, and a better option may exist."""
+    """Whether time ran out. The bounds hold all the same, but may be loose, and a better option may exist. If too few
+    solves finished to estimate the losses, those are bounds too."""
 
     def to_dict(self) -> dict[str, Any]:
         """As data that JSON can hold."""
@@ -107,6 +108,7 @@ def _recommend(advice: Advice, k: int) -> Recommendation:
         shortlist_expected_loss=loss(estimates.expected_loss(shortlist, shortlist_bound)),
         shortlist_max_regret=loss(shortlist_bound),
         cut_short=step.budget.cut_short
+        or estimates.is_thin
         or (step.settings.time_budget is not None and case.bound - case.attained > OPEN_GAP),
     )
 

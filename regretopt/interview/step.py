@@ -76,12 +76,13 @@ class Step:
             return earlier.pool.narrowed(self.space, deadline)
         pool = Pool(self.space, self.problem.signs, deadline)
         if not pool.complete:
-            # However little time there is, nothing that the person has seen is forgotten.
+            # However little time there is, nothing that the person has seen or the load has found is forgotten.
             questions = self.history.questions.values()
             pool.add(self._found([recommended, *(asked.recommended for asked in questions)]))
             pool.add(
                 point for asked in questions for at in range(len(asked.options)) for point in self.now(asked.id, at)
             )
+            pool.add(self.problem.known_plans(self.space))
         return pool
 
     def _found(self, ids: Iterable[object]) -> list[Point]:

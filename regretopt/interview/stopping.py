@@ -21,6 +21,7 @@ STOP_REASONS = {
     "tolerance": "The worst case is within the tolerance.",
     "max_questions": "That was the last question.",
     "exhausted": "No new question is left to ask.",
+    "out_of_time": "The solver found no further question in time, so a better option may exist.",
     "no_options": "No option is left.",
 }
 
@@ -44,6 +45,10 @@ class BuiltInStopRule:
 
     def __call__(self, view: InterviewView, /) -> str | None:
         return self.reason if self.holds(view._advice) else None
+
+
+def stops_as_confident(advice: Advice) -> bool:
+    return is_ready(advice) and _is_confident(advice) and not advice.step.history.request
 
 
 def _is_confident(advice: Advice) -> bool:
@@ -120,7 +125,9 @@ def stop_reason(advice: Advice, chosen: Sequence[StopRule] | None) -> str | None
     for rule in (*rules, STOP_RULES["max_questions"]):
         if reason := _verdict(rule, view):
             return reason
-    return "exhausted" if advice.out_of_questions else None
+    if not advice.out_of_questions:
+        return None
+    return "out_of_time" if advice.out_of_time else "exhausted"
 
 
 def _verdict(rule: StopRule, view: InterviewView) -> str | None:

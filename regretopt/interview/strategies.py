@@ -17,6 +17,7 @@ from regretopt.interview.questions import Purpose
 from regretopt.interview.settings import CUSTOM
 from regretopt.interview.statements.answers import Reply, Skipped
 from regretopt.interview.steering import is_like_rejected, meeting_more_wishes, steered
+from regretopt.interview.stopping import stops_as_confident
 from regretopt.interview.verdicts import content
 from regretopt.interview.view import InterviewView, blamed_on
 from regretopt.model.options import Option
@@ -27,14 +28,17 @@ from regretopt.spaces.base import Capability, Point, distinct, stack
 from regretopt.tolerances import CLOSED_EUS, LEAST_LEAD, PROOF_SLACK
 
 Sets = Iterator[list[Point]]
+Chosen = tuple[list[Point], Purpose | None]
 StrategyName = Literal["default", "eus", "eus-iteration", "regret", "regret-iteration", "current", "random"]
 
 OPENING_EUS_QUESTIONS = 5
 FALLBACKS = 50
 MOST_UNWELCOME = 5
 """Sets passed over for a near twin of a rejected option, before the first of them is asked after all."""
-OVERTIME = (0.5, 2.0, 6.0)
-"""The seconds of each further try, where the time budget gave no question at all."""
+OVERTIME = ((0.5, 3), (2.0, 9), (6.0, 27))
+"""The length of each further try, where the time budget gave no question worth asking: in seconds, or if that is
+longer, in multiples of the slowest solve of the load."""
+BAYESIAN_STRATEGIES = ("default", "eus", "eus-iteration")
 MOST_CUSTOM_SETS = 1_000
 CANDIDATES = 120
 """How many of the likeliest best options are searched for a question."""
@@ -205,30 +209,49 @@ def _last_resorts(advice: Advice, deadline: Deadline, rng: np.random.Generator) 
             yield _undecided(advice, members, deadline)
 
 
-def next_question(advice: Advice, strategy: Strategy) -> tuple[list[Point], Purpose | None] | None:
-    """None when every question worth asking has been asked."""
+def next_question(advice: Advice, strategy: Strategy) -> Chosen | None:
+    """None when every question worth asking has been asked, or with `advice.out_of_time` when none was found."""
+    step, view = advice.step, InterviewView(advice)
+    is_hurried = step.settings.time_budget is not None and not step.pool.complete
+    is_bayesian = strategy_name(strategy) in BAYESIAN_STRATEGIES
+    found = None if is_hurried and is_bayesian and advice.needs_more_options else _choose(advice, strategy, view)
+    if found is None and (is_hurried or step.budget.cut_short):
+        found = _in_overtime(advice, strategy if isinstance(strategy, BuiltInStrategy) else STRATEGIES["current"], view)
+    if found is None:
+        return None
+    members, purpose = found
+    # People favour the first option, so it must not always be the current best.
+    return [members[at] for at in view.rng.permutation(len(members))], purpose
+
+
+def _choose(advice: Advice, strategy: Strategy, view: InterviewView) -> Chosen | None:
     step, _ = advice.step, advice.choice  # the bound comes first: a blunt question costs less than a loose proof
-    view = InterviewView(advice)
     with step.budget.stage(0.6) as deadline:
         members, purpose = steered(advice, deadline) or ([], None)
         if len(members) < 2:
             members, purpose = _first_new(advice, strategy, view, deadline), None
-    if not members and step.budget.cut_short:
-        members = _in_overtime(advice, view)
+        advice.out_of_time = not members and step.space.cut_short(deadline)
     if purpose is None and members and isinstance(strategy, BuiltInStrategy):
         with step.budget.stage(0.4) as deadline:
             members = step.problem.readable(step.space, members, deadline)
-    # People favour the first option, so it must not always be the current best.
-    return ([members[at] for at in view.rng.permutation(len(members))], purpose) if members else None
+    return (members, purpose) if members else None
 
 
-def _in_overtime(advice: Advice, view: InterviewView) -> list[Point]:
-    """A late question is better than an interview that ends as if nothing were left to ask."""
-    for deadline in map(Deadline, OVERTIME):
-        members = _first_new(advice, STRATEGIES["current"], view, deadline)
-        if members or not advice.step.space.cut_short(deadline):
-            return members
-    return []
+def _in_overtime(advice: Advice, strategy: Strategy, view: InterviewView) -> Chosen | None:
+    """Repeats the step with ever more time: a late question is better than a poor recommendation."""
+    step, is_bayesian = advice.step, strategy_name(strategy) in BAYESIAN_STRATEGIES
+    for attempt, (seconds, solves) in enumerate(OVERTIME, 1):
+        with step.budget.overtime(max(seconds, solves * step.problem.slowest_solve)) as deadline:
+            advice.start_over()
+            if is_bayesian and advice.needs_more_options and attempt < len(OVERTIME):
+                continue
+            if stops_as_confident(advice):
+                return None
+            found = _choose(advice, strategy, view)
+            advice.out_of_time |= deadline.ran_out
+            if found or not advice.out_of_time:
+                return found
+    return None
 
 
 def _first_new(advice: Advice, strategy: Strategy, view: InterviewView, deadline: Deadline) -> list[Point]:

@@ -4,9 +4,12 @@ import numpy as np
 
 from regretopt.arrays import Bools, Floats, Ints
 from regretopt.deadline import NEVER, Deadline
+from regretopt.tolerances import PROOF_SLACK
 
 FIRST_BLOCK, LARGEST_BLOCK = 64, 1024
 CHUNK = 16_384
+ROUNDING = 1e-12
+"""Features that differ by no more are equal."""
 
 
 def undominated(features: Floats, rises: Bools, falls: Bools, deadline: Deadline = NEVER) -> Ints:
@@ -30,6 +33,14 @@ def undominated(features: Floats, rises: Bools, falls: Bools, deadline: Deadline
         rest = np.concatenate([rest[:0], *(chunk[~judge.at_least(signed[chunk]).any(axis=1)] for chunk in chunks)])
         size = min(2 * size, LARGEST_BLOCK)
     return np.sort(np.concatenate([*kept, rest]))
+
+
+def dominating(own: Floats, features: Floats, signs: tuple[Bools, Bools]) -> int | None:
+    """The index of an undominated row of (n, d) that is as good as `own` on every column and better on one, if any."""
+    leads = features - own
+    gains = np.column_stack([leads[:, signs[0]], -leads[:, signs[1]]])
+    totals = np.where((gains >= -ROUNDING).all(axis=1), gains.sum(axis=1), 0.0)
+    return int(totals.argmax()) if totals.max(initial=0.0) > PROOF_SLACK else None
 
 
 class _Judge:

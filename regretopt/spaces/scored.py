@@ -16,7 +16,7 @@ from regretopt.model.terms import Constraint, Variable
 from regretopt.solvers.solver import Solver
 from regretopt.spaces import linearisation
 from regretopt.spaces.base import Capability, Extent, Front, Optima, Point, Signs, Space, distinct, signs_of
-from regretopt.spaces.formulation import PROPOSALS, Formulation
+from regretopt.spaces.formulation import LOOSE_GAP, PROPOSALS, Formulation
 from regretopt.spaces.memory import FrontCache
 from regretopt.utility.basis import Basis
 
@@ -174,14 +174,18 @@ class ScoredSpace:
         return self._linearised(weights, deadline)
 
     def propose(self, weights: Floats, deadline: Deadline = NEVER) -> list[Point]:
+        """Good options for the first weight vectors, as many as there was time to search for, and at least one."""
         if self.can(Capability.BATCHES):
             return self.estimate(weights, deadline).points
         if self.formulation is not None:
-            first = weights[:PROPOSALS]
-            return self.formulation.improved(self.estimate(first, deadline), first, deadline)
-        if (affine := self.basis.affine) is not None:
-            return self.scored(self.raw.propose(weights @ affine.slopes, deadline))
-        return self.best(weights[:PROPOSALS], deadline).points
+            rough = self.estimate(weights[:PROPOSALS], deadline)
+            points = self.formulation.improved(rough, weights[:PROPOSALS], deadline)
+            # The one plan that needs no solve may be there only because the search for that vector did not finish.
+            searched = [point != start for point, start in zip(points, rough.points, strict=False)]
+        else:
+            found = self.estimate(weights if self.basis.affine else weights[:PROPOSALS], deadline)
+            points, searched = found.points, (found.bounds - found.values <= LOOSE_GAP).tolist()
+        return points[: max(sum(searched), 1)] if self.cut_short(deadline) else points
 
     def _front_for(self, weights: Floats, deadline: Deadline) -> Front | None:
         """Where scanning options is the quickest way to the optima."""

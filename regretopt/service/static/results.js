@@ -14,6 +14,7 @@ const STOP_REASONS = {
   tolerance: "stopTolerance",
   max_questions: "stopEnough",
   exhausted: "stopExhausted",
+  out_of_time: "stopOutOfTime",
 };
 
 // The shortlist is worth showing even where there was no time to explain it.
