@@ -43,7 +43,7 @@ def best_route(roads, weights):
 
 
 def build():
-    return regretopt.load(optimise=partial(best_route, road_map()), criteria=CRITERIA, name="Across town")
+    return regretopt.load(optimise=partial(best_route, road_map()), gap=0, criteria=CRITERIA, name="Across town")
 
 
 def driver_cost(route):

@@ -25,7 +25,7 @@ from regretopt.problem import Problem
 from regretopt.solvers.journal import Journal
 from regretopt.solvers.solver import AnySolver, solver_for_run
 from regretopt.spaces.feasibility import MEMORY_MB
-from regretopt.spaces.optimiser.oracle import Optimise
+from regretopt.spaces.optimiser.oracle import USUAL_GAP, Optimise
 from regretopt.spaces.payoff import ScaleSearch
 
 logger = logging.getLogger(__name__)
@@ -38,6 +38,7 @@ def load(
     source: Any = None,
     *,
     optimise: Optimise | None = None,
+    gap: float = USUAL_GAP,
     space: Literal["auto", "listed", "compiled", "mip"] = "auto",
     memory_mb: float = MEMORY_MB,
     solver: AnySolver = "highs",
@@ -60,6 +61,8 @@ def load(
             With no criteria, a model's objectives are the criteria.
         optimise: In place of a source, a function that gets a coefficient for each criterion, maximises that sum, and
             returns the option's attributes as a dict.
+        gap: By what share of the best sum `optimise` may fall short of it. Bounds are widened by that, so give 0 for an
+            exact function.
         space: "listed", "compiled" or "mip"; by default, the first of those that fits.
         memory_mb: What a listed or compiled space may take.
         solver: For the MIPs that fix the scale, and for later calls that name no other.
@@ -88,7 +91,9 @@ def load(
     started = time.perf_counter()
     path = locate(Path(source)) if isinstance(source, str | os.PathLike) else None
     with located(path) if path else nullcontext():
-        instance = _instance(path or source, sections) if optimise is None else optimiser_instance(optimise, sections)
+        instance = (
+            _instance(path or source, sections) if optimise is None else optimiser_instance(optimise, sections, gap)
+        )
         search = ScaleSearch(time_limit, progress)
         problem = Problem.of(instance, space, memory_mb, solver_for_run(solver, None, Journal()), search)
     seconds, form = time.perf_counter() - started, type(problem.space.raw).__name__

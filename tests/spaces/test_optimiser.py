@@ -21,7 +21,7 @@ best_route = partial(EXAMPLE["best_route"], ROADS)
 
 
 def load(function=best_route, **keywords):
-    return regretopt.load(optimise=function, criteria=CRITERIA, **keywords)
+    return regretopt.load(optimise=function, gap=0, criteria=CRITERIA, **keywords)
 
 
 def answer(interview, count):
@@ -157,3 +157,36 @@ def test_what_cannot_be_asked_is_refused():
             regretopt.load(optimise=best_route, criteria=criteria)
     with pytest.raises(InputError, match="cannot be written as a MIP"):
         regretopt.solve(load(), method="mip")
+
+
+TWO = {"cost": {"prefer": "low"}, "co2": {"prefer": "low"}}
+ARC = np.array([(1e6 + 1e5 * (1 - np.sin(a)), 500 * (1 - np.cos(a))) for a in np.linspace(0, np.pi / 2, 200)])
+
+
+def first_within(gap, weights):
+    sums = ARC @ [weights["cost"], weights["co2"]]
+    return dict(zip(TWO, ARC[(sums >= sums.max() - gap * abs(sums.max())).argmax()].tolist(), strict=True))
+
+
+@pytest.mark.parametrize(("gap", "keywords"), [(1e-4, {}), (1e-2, {"gap": 1e-2})])
+def test_bounds_allow_for_the_gap_of_the_users_solver(gap, keywords):
+    problem = regretopt.load(optimise=partial(first_within, gap), criteria=TWO, **keywords)
+    weights, features = np.random.default_rng(0).dirichlet([1, 1], 200), problem.space.basis.features(ARC)
+    optima, true = problem.space.best(weights), (weights @ features.T).max(axis=1)
+    assert (true > optima.values + 1e-6).any() and (true <= optima.bounds + 1e-12).all()
+    result = regretopt.solve(problem)
+    own = problem.space.basis.features(np.array([result.options[0].attributes[name] for name in TWO]))
+    assert (features - own).max() <= result.upper + 1e-12
+
+
+def test_three_calls_prove_a_front_of_two_points():
+    calls = []
+
+    def ends(weights):
+        calls.append(weights)
+        return dict(zip(TWO, max(ARC[[0, -1]].tolist(), key=lambda p: np.dot(p, [*weights.values()])), strict=True))
+
+    interview = Interview(regretopt.load(optimise=ends, criteria=TWO), shape="straight")
+    interview.tell(interview.ask(), 0)
+    interview.recommend()
+    assert len(calls) == 3

@@ -15,9 +15,10 @@ from regretopt.spaces.optimiser.oracle import Optimise, Oracle
 from regretopt.spaces.optimiser.space import OptimiserModel
 
 
-def optimiser_instance(function: Optimise, sections: Mapping[str, Any]) -> Instance:
+def optimiser_instance(function: Optimise, sections: Mapping[str, Any], gap: float) -> Instance:
     if not callable(function):
         raise InputError(f"optimise is a function from weights to an option's attributes, not {brief(function)}")
+    limits.within("gap", gap, 0, 0.5)
     data = {"model": {}, **sections}
     spec = schema.validate(data)
     if not spec.criteria:
@@ -28,7 +29,7 @@ def optimiser_instance(function: Optimise, sections: Mapping[str, Any]) -> Insta
             raise InputError(
                 f'criteria.{name}: an optimiser\'s criterion is a number that it returns, with prefer = "high" or "low"'
             )
-    oracle = Oracle(function, {name: -1 if each.prefer == "low" else 1 for name, each in spec.criteria.items()})
+    oracle = Oracle(function, {name: -1 if each.prefer == "low" else 1 for name, each in spec.criteria.items()}, gap)
     details = dict.fromkeys(name for option in oracle.attributes for name in option if name not in spec.criteria)
     variables = tuple(Variable(name, is_measured=True) for name in spec.criteria)
     model = OptimiserModel(variables, oracle=oracle, details=tuple(details))

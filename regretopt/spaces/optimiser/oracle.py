@@ -20,8 +20,12 @@ TIE_BREAKS = (1e-4, 1e-7)
 """What a criterion of no weight gets in a second call, as a share of the greatest effect."""
 SLIP_OF_SPREAD, SLIP_OF_SIZE = 1e-6, 1e-11
 """An answer may fall this short of another option, as a solver's tolerances and rounding allow."""
+USUAL_GAP = 1e-4
+"""The relative gap at which HiGHS, Gurobi and CPLEX stop unless they are told otherwise."""
 MOST_REMEMBERED = 20_000
 MOST_SEARCH_CALLS = 60
+IN_CONE = 1e-13
+"""A direction this near to a combination of others, for its length, differs from it by rounding."""
 
 _ONE_CALL_AT_A_TIME = threading.RLock()
 
@@ -29,8 +33,10 @@ _ONE_CALL_AT_A_TIME = threading.RLock()
 class Oracle:
     """Options are numbered as they turn up. Those that agree on every criterion are one."""
 
-    def __init__(self, function: Optimise, signs: Mapping[str, float]) -> None:
-        """`signs` is 1 for each criterion where more is better, and -1 where less is."""
+    def __init__(self, function: Optimise, signs: Mapping[str, float], gap: float) -> None:
+        """`signs` is 1 for each criterion where more is better, and -1 where less is. `gap` is the function's."""
+        # Solvers differ on whether a gap is a share of the solution's value or of the bound.
+        self._gap = gap / (1 - gap)
         self._function, self.names, self.signs = function, tuple(signs), np.array(list(signs.values()), float)
         self.values: Floats = np.empty((0, len(signs)))
         """(options, criteria)"""
@@ -40,37 +46,66 @@ class Oracle:
         self._fault: str | None = None
         rows = [self.ask(axis) for axis in np.diag(self.signs)]
         leaders = self.values[rows]
-        self.ideal: Floats = leaders.diagonal()
+        self.ideal: Floats = leaders.diagonal() + self.signs * self._gap * np.abs(leaders.diagonal())
+        """No option is better on any criterion."""
         widths, sizes = np.ptp(leaders, axis=0), np.abs(leaders).max(axis=0)
         self.spreads = np.where(widths > 1e-9 * sizes, widths, np.where(sizes > 0, sizes, 1))
         """About how much each criterion varies."""
         self.all_round: Floats = self.signs / self.spreads
+        # With two criteria this is the one call that shows whether anything lies between the ends.
+        self.ask(self.all_round)
 
     def require_trust(self) -> None:
         if self._fault:
             raise ExtensionError(self._fault)
 
     def most(self, coefficients: Floats) -> float:
-        """The greatest weighted sum. Afterwards an option that reaches it, and that none dominates, is known."""
+        """A bound on the greatest weighted sum. Afterwards an undominated option within the gap of it is known."""
         if not coefficients.any():
             self.ask(self.all_round)
             return 0.0
-        row = self.ask(coefficients)
-        reached = self.values[row] @ coefficients
+        reached, bound = self._optimum(coefficients)
         if not coefficients.all():
             nudge = np.where(coefficients == 0, self.all_round, 0) * np.abs(coefficients * self.spreads).max()
             for share in TIE_BREAKS:
-                row = self.ask(coefficients + share * nudge)
-                if self.values[row] @ coefficients >= reached - self.slack(coefficients):
+                self._optimum(nudged := coefficients + share * nudge)
+                if self.values[(self.values @ nudged).argmax()] @ coefficients >= reached - self.slack(coefficients):
                     break
-        return float((self.values @ coefficients).max())
+        return max(bound, float((self.values @ coefficients).max()))
+
+    def _optimum(self, coefficients: Floats) -> tuple[float, float]:
+        """A weighted sum that a known option reaches, and a bound. Calls the function only if it has to."""
+        with _ONE_CALL_AT_A_TIME:
+            self.require_trust()
+            if _key(coefficients) not in self._answers and (implied := self._implied(coefficients)):
+                return implied
+            row = self.ask(coefficients)
+            reached = float(self.values[row] @ coefficients)
+            return reached, reached + self._gap * abs(reached)
+
+    def _implied(self, coefficients: Floats) -> tuple[float, float] | None:
+        """An option that is best for some directions is best for their non-negative combinations."""
+        from scipy.optimize import nnls
+
+        leader = self.values[(self.values @ coefficients).argmax()]
+        asked = np.array(list(self._answers))
+        sums = (asked * self.values[list(self._answers.values())]).sum(axis=1)
+        if not (leads := asked @ leader >= sums - self.slack(asked)).any():
+            return None
+        directions, target = asked[leads] * self.spreads, coefficients * self.spreads
+        lengths = np.linalg.norm(directions, axis=1)
+        shares, residual = nnls((directions / lengths[:, None]).T, target, maxiter=50 * len(directions))
+        if residual > IN_CONE * np.linalg.norm(target):
+            return None
+        reached = float(leader @ coefficients)
+        return reached, reached + self._gap * float(shares / lengths @ np.abs(sums[leads]))
 
     def slack(self, coefficients: Floats) -> Any:
         """Weighted sums that differ by no more than this are equal."""
         return np.abs(coefficients) @ (SLIP_OF_SIZE * np.abs(self.values).max(axis=0))
 
     def ask(self, coefficients: Floats) -> int:
-        key = tuple((coefficients / np.abs(coefficients).max() + 0.0).tolist())
+        key = _key(coefficients)
         with _ONE_CALL_AT_A_TIME:
             self.require_trust()
             if key not in self._answers:
@@ -103,17 +138,18 @@ class Oracle:
         return self._rows[values]
 
     def _check(self, asked: list[tuple[float, ...]], rivals: slice) -> None:
-        """Every bound rests on the answers being optimal, so after one that is not, none is given."""
+        """Every bound rests on the answers being within the gap, so after one that is not, none is given."""
         weights, answers, others = np.array(asked), self.values[[self._answers[k] for k in asked]], self.values[rivals]
         allowed = self.slack(weights) + SLIP_OF_SPREAD * np.abs(weights) @ np.ptp(self.values, axis=0)
-        excess = weights @ others.T - ((weights * answers).sum(axis=1) + allowed)[:, None]
+        sums = (weights * answers).sum(axis=1)
+        excess = weights @ others.T - (sums + self._gap * np.abs(sums) + allowed)[:, None]
         if excess.max() > 0:
             at, rival = np.unravel_index(excess.argmax(), excess.shape)
             self._fault = (
                 f"the optimiser does not maximise the weighted sum, so no bound would hold: for the weights"
                 f" {self._named(asked[at])} it returned {self._named(answers[at])}, but its own option"
-                f" {self._named(others[rival])} is better. Check its signs, set any solver's gap to 0,"
-                " and load the problem again"
+                f" {self._named(others[rival])} is better. Check its signs, and load the problem again with"
+                " gap= at least its solver's relative gap"
             )
             self.require_trust()
 
@@ -145,6 +181,10 @@ class Oracle:
             -margin[0], rows, np.zeros(len(rows)), 1 - margin, [1], [(0, 1)] * len(values) + [(-1e-9, None)]
         )
         return np.maximum(found.x[:-1], 0) * self.all_round if found.success else None
+
+
+def _key(coefficients: Floats) -> tuple[float, ...]:
+    return tuple((coefficients / np.abs(coefficients).max() + 0.0).tolist())
 
 
 def _attributes(answer: object, criteria: tuple[str, ...]) -> dict[str, Any]:
