@@ -242,11 +242,13 @@ def test_no_bound_outlives_what_it_rested_on(take_back):
     assert ((scaled(problem, values, signs) - own) @ weights[lead >= 0].T).max() <= best.max_regret + 1e-6
 
 
-def test_stated_criteria_keep_their_whole_range_unless_they_ask_for_the_table():
+def test_stated_objectives_keep_the_payoff_table_unless_they_ask_for_the_whole_range():
     model, values, _ = knapsack(1)
     criteria = {name: {} for name in "abc"}
-    assert regretopt.load(model, criteria=criteria).scale.axes[0].low == values[:, 0].min()
-    assert regretopt.load(model, criteria=criteria, weights={"ranges": "payoff"}).scale == regretopt.load(model).scale
+    assert (
+        regretopt.load(model, criteria=criteria, weights={"ranges": "observed"}).scale.axes[0].low == values[:, 0].min()
+    )
+    assert regretopt.load(model, criteria=criteria).scale == regretopt.load(model).scale
 
 
 def test_a_lone_objective_is_one_criterion_and_is_optimised(tmp_path):

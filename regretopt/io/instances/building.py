@@ -39,8 +39,10 @@ def build_instance(
         options = attribute_model(spec.attributes or {}) if spec.model is None else _model(spec.model, folder, model)
         if options.senses and not spec.criteria and relative:
             spec = spec.model_copy(update={"criteria": _objectives(options)})
-            by_payoff = spec.weights.ranges != "observed"
         criteria = _criteria(spec, options.senses)
+        if relative and spec.weights.ranges is None and criteria:
+            objectives = set(map(fold, options.senses))
+            by_payoff = all(fold(_source(name, section)) in objectives for name, section in spec.criteria.items())
         display = model_display(options, spec.model or spec.display or schema.DisplaySection())
     kind = PayoffInstance if by_payoff else Instance
     instance = kind(spec.name or default_name, options, (), criteria, relative, tuple(spec.weights.known), display)
@@ -81,10 +83,14 @@ def _criteria(spec: schema.InstanceFile, senses: Mapping[str, str]) -> tuple[Cri
         keys: dict[str, Any] = {key: tuple(value) if isinstance(value, list) else value for key, value in section}
         del keys["missing"]
         keys["shape"] = section.shape or spec.weights.shape
-        source = syntax.unquote(section.value.strip() or " ") if section.value else name
+        source = _source(name, section)
         keys["prefer"] = section.prefer or senses.get(source) or own_sense.get(fold(source), "high")
         criteria.append(Criterion(name, **keys))
     return tuple(criteria)
+
+
+def _source(name: str, section: schema.CriterionSection) -> str:
+    return syntax.unquote(section.value.strip() or " ") if section.value else name
 
 
 def _path(folder: Path, section: str, file: str | None) -> Path:

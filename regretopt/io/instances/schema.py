@@ -170,8 +170,8 @@ class WeightsSection(Section):
     shape: Shape | None = None
     """Whether values may bend. Default: in an interview on a relative scale, but not for solve, evaluate and export."""
     ranges: Literal["observed", "payoff"] | None = None
-    """Whether scales span all options, or a payoff table. Default: the table, if a model's objectives stand in for
-    [criteria]. It is always the table if a criterion has no worst value."""
+    """Whether scales span all options, or a payoff table. Default: the table, if every criterion is an objective of a
+    model. It is always the table if a criterion has no worst value."""
     known: list[str] = []
     """Linear constraints on the weights."""
 
