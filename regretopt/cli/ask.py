@@ -31,6 +31,7 @@ def ask(
     shortlist: Annotated[int, Option(help="How many options to recommend at the end.")] = 1,
     save: Annotated[Path | None, Option(help="Keep the interview in this file, and resume it if it exists.")] = None,
     solver: flags.OwnSolver = None,
+    load_time_limit: flags.LoadTimeLimit = None,
     time_budget: flags.TimeBudget = 2.0,
     plot: Annotated[Path | None, Option(help="Draw the options seen and the recommendation: PNG, SVG or PDF.")] = None,
     seed: flags.Seed = 0,
@@ -46,7 +47,7 @@ def ask(
     limits.whole("shortlist", shortlist, 1, limits.SET_SIZE)
     if any("=" not in text for text in context or ()):
         raise InputError("write context as NAME=VALUE")
-    problem = open_problem(file, solver=solver)
+    problem = open_problem(file, solver=solver, time_limit=load_time_limit)
     with redirect_stdout(sys.stderr if json else sys.stdout):
         if save and save.exists():
             interview = Interview.load(save, problem)

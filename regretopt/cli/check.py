@@ -6,13 +6,17 @@ from regretopt.errors import listing
 
 
 def check(
-    file: flags.File, time_limit: flags.TimeLimit = 60, solver: flags.OwnSolver = None, json: flags.Json = False
+    file: flags.File,
+    time_limit: flags.TimeLimit = 60,
+    solver: flags.OwnSolver = None,
+    load_time_limit: flags.LoadTimeLimit = None,
+    json: flags.Json = False,
 ) -> None:
     """Validate an instance, count its options and show each criterion's scale."""
     from regretopt.api import checking
     from regretopt.explain.amounts import amount
 
-    problem = open_problem(file, show_notes=False, solver=solver)
+    problem = open_problem(file, show_notes=False, solver=solver, time_limit=load_time_limit)
     report = checking.check(problem, time_limit)
     if json:
         print_json(report.to_dict())

@@ -16,6 +16,9 @@ SetSize = Annotated[int, Option("--k", help="How many options.")]
 OwnSolver = Annotated[str | None, Option(help="highs (the default), ortools, or any solver that Pyomo knows by name.")]
 TimeBudget = Annotated[float, Option(min=0, help="Seconds for each step of an interview.")]
 TimeLimit = Annotated[float | None, Option(help="Stop after this many seconds with the best answer so far.")]
+LoadTimeLimit = Annotated[
+    float | None, Option(min=0, help="Seconds for the solves that fix the scale. Default: 8 for each MIP.")
+]
 Mistakes = Annotated[int, Option(help="Make the bound hold even if this many answers are wrong.")]
 StrategyName = Annotated[str, Option(help="How questions are chosen; see docs/interviews.md.")]
 Shape = Annotated[

@@ -25,6 +25,7 @@ def solve(
     objective: Annotated[str, Option(help="regret, wr, eus or epu.")] = "regret",
     method: Annotated[str, Option(help="exact, mip, iteration, greedy or exhaustive.")] = "exact",
     solver: flags.OwnSolver = None,
+    load_time_limit: flags.LoadTimeLimit = None,
     time_limit: flags.TimeLimit = None,
     gap: Annotated[float, Option(help="Stop once the bounds are within this share of each other.")] = 0.0,
     threads: Annotated[int, Option(help="Threads for the MIP solver.")] = 1,
@@ -40,7 +41,7 @@ def solve(
     """Find the best set of k options."""
     from regretopt.api import solving
 
-    problem = open_problem(file, solver=solver)
+    problem = open_problem(file, solver=solver, time_limit=load_time_limit)
     with bounds_log() as progress:
         result = solving.solve(
             problem,
