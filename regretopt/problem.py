@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from itertools import compress
@@ -23,7 +23,7 @@ from regretopt.model.terms import Constraint, Value
 from regretopt.solvers.feasible_weights import narrowed
 from regretopt.solvers.solver import Solver
 from regretopt.spaces.alignment import Aligner
-from regretopt.spaces.base import Capability, Point, Signs, Space, distinct, stack
+from regretopt.spaces.base import Capability, Front, Point, Signs, Space, distinct, stack
 from regretopt.spaces.caps import capped, recapped
 from regretopt.spaces.dominance import dominating, undominated
 from regretopt.spaces.feasibility import MEMORY_MB, feasible_space
@@ -39,6 +39,8 @@ from regretopt.utility.scale import Scale
 from regretopt.utility.weights import read_relation, weight_bounds
 
 DEFAULT_SOLVER = Solver()
+LEAST_UNDOMINATED_SHARE = 0.5
+"""Where undominated options span less of a range than this, its stated weight deserves a note."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -169,17 +171,42 @@ class Problem(Displayed):
                 f"time ran out in the solves for {listing(self.unfinished)}, so the scale is approximate and another"
                 " load may give another. Bounds hold on the scale as it is. A longer time limit gives a closer one"
             )
-        return [*self.instance.options.notes, *found, *constant]
+        return [*self.instance.options.notes, *found, *self._stretched_ranges(), *constant]
+
+    @property
+    def ranges(self) -> dict[str, tuple[float, float]]:
+        """On a relative scale, each numeric criterion's least and greatest value. Its weight is for that span."""
+        axes = zip(self.scale.criteria, self.scale.axes, strict=True)
+        numeric = {c.name: (tidy(a.low), tidy(a.high)) for c, a in axes if not (c.order or c.prefer == "any")}
+        return numeric if self.scale.relative else {}
+
+    def _stretched_ranges(self) -> Iterator[str]:
+        """Stated weights refer to the ranges, so options that nobody would choose can change what they mean."""
+        scale, basis, ranges = self.scale, self.space.basis, self.ranges
+        if not (ranges and (self.instance.known or any(c.weight for c in scale.criteria)) and self.is_listed):
+            return
+        front = cast(Front, self.space.raw.undominated(basis.raw_signs(self.signs), Deadline(0)))
+        for criterion, start in zip(scale.criteria, scale.starts, strict=True):
+            if criterion.name in ranges and not criterion.range:
+                (low, high), values = ranges[criterion.name], front.features[:, basis.columns[start]]
+                if np.ptp(values) < LEAST_UNDOMINATED_SHARE * (high - low):
+                    yield (
+                        f"the stated weights refer to {criterion.name} from {low} to {high}, but dominated options"
+                        f" stretch that range: the others lie between {tidy(values.min())} and {tidy(values.max())}."
+                        " Give it a range to pin what its weight means"
+                    )
 
     @property
     def signs(self) -> Signs:
         return self.weights.upper > 0, self.weights.lower < 0
 
     def unit_of(self, criterion: Criterion) -> str | None:
-        """As stated, or else as its column's cells have it."""
+        """As stated, or else as its column's cells or the model have it."""
         options = self.instance.options
-        if criterion.value or criterion.order or criterion.prefer == "any" or not isinstance(options, Catalog):
+        if criterion.value or criterion.order or criterion.prefer == "any":
             return criterion.unit
+        if not isinstance(options, Catalog):
+            return criterion.unit or options.shown_units.get(criterion.name)
         return options.column(criterion.name).quantities.unit or criterion.unit
 
     def require_criteria(self) -> None:

@@ -103,6 +103,8 @@ class Result(Displayed):
     """For expected utility: the sample that the bounds are for."""
     seconds: dict[str, float] = field(default_factory=dict)
     """For "load" and "solve", and how much of the latter went to "build" MIPs."""
+    ranges: dict[str, tuple[float, float]] = field(default_factory=dict, repr=False)
+    """On a relative scale, the span of each numeric criterion that the weights and the regret refer to."""
 
     def to_dict(self) -> dict[str, Any]:
         """What `regretopt solve --json` prints."""

@@ -105,8 +105,10 @@ def _catalog_notes(problem: Problem) -> list[str]:
         before, left = left.count(), left.restricted([rule])
         notes.append(f"{before - left.count():,} dropped by the rule {rule.name}")
     for criterion in problem.scale.criteria:
-        if criterion.name in problem.instance.numbers and not (criterion.order or criterion.range or criterion.breaks):
+        if criterion.name in problem.instance.numbers and not (criterion.order or criterion.breaks):
             values = catalog.evaluator(space.rows).value(problem.instance.numbers[criterion.name])
+            if criterion.range and not np.allclose(criterion.range, (values.min(), values.max()), atol=0):
+                continue  # its author chose that range, where a draft only pins the observed one
             ordered, tail = np.sort(values), max(len(values) // 100, 1)
             usual = ordered[tail:-tail]
             if len(values) >= 8 and 0 < np.ptp(usual) < SQUEEZE * np.ptp(values):

@@ -86,4 +86,4 @@ def solve(
     logger.info(
         "%s for k = %d by %s: %s, bounds %.6g to %.6g", objective, k, method, result.status, result.lower, result.upper
     )
-    return replace(result, seconds={"load": problem.load_seconds, **spent})
+    return replace(result, seconds={"load": problem.load_seconds, **spent}, ranges=problem.ranges)

@@ -3,15 +3,19 @@
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option, prompt
 
 from regretopt.cli import flags
 from regretopt.cli.console import note, plain, print_json
-from regretopt.errors import InputError
+from regretopt.errors import InputError, RegretoptError
+
+if TYPE_CHECKING:
+    from regretopt.io.drafts.draft import Draft
 
 
 def init(
@@ -52,6 +56,8 @@ def init(
         note(f"note: {remark}")
     if not json and all(stream.isatty() for stream in (sys.stdin, sys.stdout, sys.stderr)):
         review(drafted, _choose)
+    if drafted.known:
+        _pin_ranges(drafted, table)
     note(f"Criteria: {'; '.join(f'{guess.title} ({guess.meaning})' for guess in drafted.chosen)}.")
     if output:
         write_text(output, draft_text(drafted))
@@ -60,6 +66,18 @@ def init(
         print_json(drafted.to_dict())
     elif not output:
         print(draft_text(drafted), end="")
+
+
+def _pin_ranges(drafted: "Draft", table: Path) -> None:
+    """Stated weights refer to the criteria's ranges, so a row that is added later must not move those."""
+    from regretopt.api.loading import load
+
+    # A draft that does not load is still worth editing, and `check` then names the cause.
+    with suppress(RegretoptError):
+        ranges = load(drafted.to_dict(), catalog=drafted.catalog | {"file": table.resolve().as_posix()}).ranges
+        for guess in drafted.chosen:
+            if len(set(ends := ranges.get(guess.name, ()))) == 2:
+                guess.keys["range"] = list(ends)
 
 
 def _choose(question: str, answers: Sequence[str]) -> str:

@@ -104,6 +104,13 @@ def money(problem: Problem, value: float) -> str:
 def explain_scale(problem: Problem) -> None:
     if problem.scale.relative:
         say("100% is the whole way from worst on every criterion to best on every criterion.", "dim")
+    if problem.ranges and (problem.instance.known or any(criterion.weight for criterion in problem.scale.criteria)):
+        spans = [
+            f"{c.title} {' to '.join(amount(end, problem.unit_of(c)) for end in problem.ranges[c.name])}"
+            for c in problem.scale.criteria
+            if c.name in problem.ranges
+        ]
+        say(f"The stated weights refer to these ranges: {'; '.join(spans)}.", "dim")
 
 
 def unknowns(problem: Problem) -> str:

@@ -1,6 +1,6 @@
 """What to recommend, and what can be claimed for it."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import numpy as np
@@ -53,6 +53,8 @@ class Recommendation(Displayed):
     cut_short: bool
     """Whether time ran out. The bounds hold all the same, but may be loose, and a better option may exist. If too few
     solves finished to estimate the losses, those are bounds too."""
+    ranges: dict[str, tuple[float, float]] = field(default_factory=dict, repr=False)
+    """On a relative scale, the span of each numeric criterion that the weights and the losses refer to."""
 
     def to_dict(self) -> dict[str, Any]:
         """As data that JSON can hold."""
@@ -110,6 +112,7 @@ def _recommend(advice: Advice, k: int) -> Recommendation:
         cut_short=step.budget.cut_short
         or estimates.is_thin
         or (step.settings.time_budget is not None and case.bound - case.attained > OPEN_GAP),
+        ranges=step.problem.ranges,
     )
 
 

@@ -1,8 +1,10 @@
 """A user's own linear program, built in Pyomo, as a model. The original is left as it is."""
 
 import math
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from typing import Any
 
 from regretopt.errors import InputError
@@ -46,7 +48,29 @@ def _read(source: Any) -> Model:
         raise InputError("the model has no variables")
     if clashes := expressions.keys() & program.columns.keys():
         raise InputError(f"{min(clashes)} names both an Expression and a variable of another model")
-    return program.model(next(iter(program.objectives)) if len(program.objectives) == 1 else None, expressions)
+    model = program.model(next(iter(program.objectives)) if len(program.objectives) == 1 else None, expressions)
+    # Pyomo's units need pint, so a model can have none unless that was imported.
+    return replace(model, shown_units=_units(source, model)) if "pint" in sys.modules else model
+
+
+def _units(source: Any, model: Model) -> dict[str, str]:
+    """Of the objectives and Expressions that have one. A sum of terms in different units has none."""
+    import pyomo.environ as pyo
+    from pyomo.core.base.units_container import UnitsError
+    from pyomo.util.check_units import assert_units_consistent
+
+    units = {}
+    for part in (*_in_active_blocks(source, pyo.Expression), *_in_active_blocks(source, pyo.Objective)):
+        if part.expr is not None:
+            with suppress(UnitsError):
+                # The second call checks that the terms agree, which the first takes on trust.
+                unit = str(pyo.units.get_units(part.expr))
+                assert_units_consistent(part.expr)
+                if unit != "dimensionless":
+                    units[part.name] = unit
+    # A lone objective is a property under two names.
+    by_property = {id(model.properties[name]): unit for name, unit in units.items() if name in model.properties}
+    return {name: by_property[id(each)] for name, each in model.properties.items() if id(each) in by_property}
 
 
 def _refuse_unsupported(source: Any) -> None:
