@@ -276,12 +276,12 @@ class Problem(Displayed):
         aligner = self._aligner if felt == self.space.basis.felt_quantities else Aligner(options, felt)
         return space.scored(aligner.aligned(space.raw, points, deadline))
 
-    def known_plans(self, space: ScoredSpace) -> list[Point]:
+    def known_plans(self, space: ScoredSpace, signs: Signs) -> list[Point]:
         """The undominated plans among those found for the scale, as far as they are feasible in this space."""
         if not self.known_states or not isinstance(space.raw, MipSpace):
             return []
         plans = space.scored(space.admitted(distinct(space.raw.points(np.array(self.known_states)))))
-        return [plans[at] for at in undominated(stack(plans), *self.signs)] if plans else []
+        return [plans[at] for at in undominated(stack(plans), *signs)] if plans else []
 
     def efficient(self, space: ScoredSpace, points: Sequence[Point], signs: Signs, deadline: Deadline) -> list[Point]:
         """In place of each option, one that is as good for all weights of these signs, and has no needless slack."""
@@ -292,7 +292,7 @@ class Problem(Displayed):
         # A criterion that has no weight is still reported, and should be at its true value.
         idle = np.array([ways.get(quantity, 0.0) for quantity in space.basis.quantities]) * ~(rises | falls)
         felt = rises | (idle > 0), falls | (idle < 0)
-        if known := self.known_plans(space):
+        if known := self.known_plans(space, signs):
             rows = [dominating(point.features, stack(known), signs) for point in points]
             points = [point if row is None else known[row] for point, row in zip(points, rows, strict=True)]
         return space.scored([polished(space.raw, point, felt, deadline) for point in points])

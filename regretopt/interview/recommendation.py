@@ -53,7 +53,7 @@ class Recommendation(Displayed):
     cut_short: bool
     """Whether time ran out. The bounds hold all the same, but may be loose, and a better option may exist. If too few
     solves finished to estimate the losses, those are bounds too."""
-    ranges: dict[str, tuple[float, float]] = field(default_factory=dict, repr=False)
+    ranges: dict[str, tuple[float, float]] = field(default_factory=dict, repr=False, kw_only=True)
     """On a relative scale, the span of each numeric criterion that the weights and the losses refer to."""
 
     def to_dict(self) -> dict[str, Any]:

@@ -82,7 +82,7 @@ class Step:
             pool.add(
                 point for asked in questions for at in range(len(asked.options)) for point in self.now(asked.id, at)
             )
-            pool.add(self.problem.known_plans(self.space))
+            pool.add(self.problem.known_plans(self.space, self.problem.signs))
         return pool
 
     def _found(self, ids: Iterable[object]) -> list[Point]:
