@@ -2,17 +2,23 @@
 
 import argparse
 import itertools
+import os
 import random
+import signal
 import sys
 import time
 import traceback
 from collections import Counter
+from contextlib import contextmanager
 
 import regretopt
 
 from .checks import Failure, Trial, check_solving
 from .generators import KINDS, generate, kind_of
 from .interviews import Interviewee
+
+LONGEST_SECONDS = 120
+"""A problem that takes longer counts as a hang."""
 
 
 def check(seed, solver, tally, log=lambda line: None):
@@ -24,9 +30,28 @@ def check(seed, solver, tally, log=lambda line: None):
     tally[f"load: {outcome}"] += 1
     if outcome == "loaded":
         check_solving(trial, tally)
-        if rng.random() < (0.15 if trial.uses_solver else 0.3):
+        if rng.random() < (0.06 if len(trial.rivals) == 1 else 0.45):
             Interviewee(trial).run(tally)
             tally["interview"] += 1
+
+
+@contextmanager
+def time_limit():
+    def give_up(*_):
+        raise Failure(f"hang: no answer after {LONGEST_SECONDS} s")
+
+    previous = signal.signal(signal.SIGALRM, give_up)
+    signal.alarm(LONGEST_SECONDS)
+    try:
+        yield
+    finally:
+        signal.alarm(0)
+        signal.signal(signal.SIGALRM, previous)
+
+
+def cpu_seconds():
+    """With those of solvers that run as programs of their own."""
+    return sum(os.times()[:4])
 
 
 def describe(error):
@@ -58,9 +83,10 @@ def main(words=None):
     try:
         for seed in itertools.islice(seeds, count):
             for solver in arguments.solver:
-                groups, before = ("all", f"kind {kind_of(seed)}", f"solver {solver}"), time.process_time()
+                groups, before = ("all", f"kind {kind_of(seed)}", f"solver {solver}"), cpu_seconds()
                 try:
-                    check(seed, solver, tally, log)
+                    with time_limit():
+                        check(seed, solver, tally, log)
                 except Exception as error:
                     log(traceback.format_exc())
                     failures.update(groups)
@@ -69,7 +95,9 @@ def main(words=None):
                     replay = f"--first-seed {seed} --count 1 --solver {solver} --verbose"
                     print(f"    python -m tests.guarantee {replay}", flush=True)
                 problems.update(groups)
-                seconds.update(dict.fromkeys(groups, time.process_time() - before))
+                seconds.update(dict.fromkeys(groups, cpu_seconds() - before))
+                if problems["all"] % 1000 == 0:
+                    print(f"{problems['all']} problems, up to seed {seed}: {failures['all']} failures", flush=True)
             if arguments.seconds is not None and time.monotonic() - started >= arguments.seconds:
                 break
     except KeyboardInterrupt:

@@ -145,17 +145,24 @@ class People:
     """The class of people of docs/guarantee.md: utility is `features(option) @ w`, for w >= `floor` in a polytope.
 
     `ranges` has the ends of each criterion's scale. `knots` has the bends of the curved criteria, and `logarithms`
-    names those that may also follow the logarithm.
+    names those that may also follow the logarithm. `enough` has the values beyond which criteria level off, and `wish`
+    is a rule that counts as a further criterion.
     """
 
-    def __init__(self, case, ranges, knots=None, logarithms=()):
+    def __init__(self, case, ranges, knots=None, logarithms=(), enough=None, wish=None):
         self.case, self.curves, self.rows, self.limits = case, [], [], []
         owners, is_worth = [], []
         for criterion in case.criteria:
             curves = self._curves(criterion, *ranges[criterion.name], knots or {}, criterion.name in logarithms)
+            if criterion.name in (enough or {}):
+                curves = [_levelled_off(curve, criterion.sign, enough[criterion.name]) for curve in curves]
             self.curves += [(criterion, curve) for curve in curves]
             owners += [criterion.name] * len(curves)
             is_worth += [criterion.prefer == "any" and at > 0 for at in range(len(curves))]
+        if wish:
+            criterion, sign = next(c for c in case.criteria if c.name == wish.name), 1 if wish.operator == ">=" else -1
+            self.curves.append((criterion, lambda x: sign * (x - wish.value) >= -ROUNDING))
+            owners, is_worth = [*owners, "wish"], [*is_worth, False]
         self.size = len(owners)
         self.totals = {c.name: (np.array(owners, str) == c.name) * (1.0 - np.array(is_worth)) for c in case.criteria}
         self.floor = np.array([c.weight[0] if case.absolute else 0 for c, _ in self.curves], float)
@@ -164,12 +171,16 @@ class People:
             effects = [max(map(abs, c.weight)) * (ranges[c.name][1] - ranges[c.name][0]) for c in case.criteria]
             self.unit = max(effects) or 1.0
         elif self.size:
-            self._limit(sum(self.totals.values()), 1, 1)
+            self._limit(1.0 - np.array(is_worth), 1, 1)
         for at in np.flatnonzero(is_worth):
             self._limit(np.eye(self.size)[at] - self.totals[owners[at]], -inf, 0)
         for criterion in case.criteria:
-            if criterion.weight and criterion.name in owners:  # a constant has no weight to bound
+            if criterion.weight and case.absolute:
                 self._limit(self.totals[criterion.name], *criterion.weight)
+            elif criterion.weight and criterion.name in owners:  # a constant has no weight to bound
+                (low, high), own = criterion.weight, sum(self.totals.values())
+                self._limit(self.totals[criterion.name] - low * own, 0, inf)
+                self._limit(self.totals[criterion.name] - high * own, -inf, 0)
         for first, times, second in case.known:
             self._limit(times * self.totals[first] - self.totals[second], 0, inf)
 
@@ -278,6 +289,10 @@ class People:
                 shares = _maximise([ones - 1], rows, np.append(np.zeros(len(corners)), [1, -1]), 0 * ones)[0, :-1]
             mixtures.append(shares @ points)
         return np.array(mixtures)
+
+
+def _levelled_off(curve, sign, enough):
+    return lambda x: curve(sign * np.minimum(sign * x, sign * enough)) / curve(np.array(float(enough)))
 
 
 def _maximise(directions, rows, limits, floor):

@@ -65,6 +65,7 @@ class Trial:
         if case.model and self.knots:
             self.options = Options(case, knots=self.knots)
         self.rivals, self.tolerance = self.people.front(self.options.points), TOLERANCE * self.people.unit
+        self.has_few_options = self.options.is_finite and self.people.size and len(self.rivals) <= 6
         return "loaded"
 
     def _may_lack_weights(self, ranges):
@@ -114,7 +115,7 @@ class Trial:
             return conflicts
         return conflicts | {worst} if isfinite(worst) else None
 
-    def class_of(self, interview):
+    def class_of(self, interview, **statements):
         """The knots that an interview's record lists, and the people that its bound must then cover."""
         record, knots, logarithms = interview.to_dict(), {}, []
         for criterion in self.case.criteria:
@@ -124,7 +125,7 @@ class Trial:
                 knots[name] = [self.shown.read(name, knot) for knot in axis["knots"]]
                 if criterion.prefer == "low" and axis["is_listed"] and knots[name] and 0 < 1.5 * low < high:
                     logarithms.append(name)
-        return knots, People(self.case, self.ranges, knots, logarithms)
+        return knots, People(self.case, self.ranges, knots, logarithms, **statements)
 
     def verified(self, options, among=None):
         """The brute force's own copies of options that regretopt gave, which must be feasible and rightly valued."""
@@ -148,7 +149,8 @@ class Trial:
         true, _ = self.people.max_regret(chosen, self.rivals)
         claim = f"{result.status}, {value} in [{lower}, {upper}], for a set whose max regret is {true}"
         self.log(claim)
-        expect(min(value, upper) >= true - tolerance and lower <= true + tolerance, f"false bound: {claim}")
+        achieved = self._worst_case_regret(chosen) if settings["objective"] == "wr" else true
+        expect(min(value, upper) >= achieved - tolerance and lower <= true + tolerance, f"false bound: {claim}")
         is_closed = max(upper, value) - lower <= 2 * tolerance + settings.get("gap", 0) * upper
         expect(result.status != "optimal" or is_closed, f"false status: {claim}")
         if lower > tolerance:
@@ -178,7 +180,7 @@ class Trial:
         claim = f"evaluate says {evaluation.status}, {found}, for a set whose max regret is {true}"
         expect(found >= true - self.tolerance, f"false bound: {claim}")
         expect(evaluation.status != "optimal" or found <= true + 2 * self.tolerance, f"false status: {claim}")
-        if self.options.is_finite and self.people.size and len(self.rivals) <= 6:
+        if self.has_few_options:
             true = self._worst_case_regret(chosen)
             claim = f"evaluate says {evaluation.status}, {after}, for a set whose worst-case regret is {true}"
             expect(after >= true - self.tolerance, f"false bound: {claim}")
@@ -217,7 +219,7 @@ def solve_settings(trial, rng):
     methods = ["exact"] * 6 + ["greedy", "iteration", "mip"] + ["mip"] * 4 * (trial.solver != "highs")
     settings = {
         "k": rng.choice([1, 1, 1, 1, 2] if trial.uses_solver else [1, 1, 2, 2, 3]),
-        "objective": rng.choice(["regret"] * 5 + ["wr"]),
+        "objective": "wr" if rng.random() < 0.2 and trial.has_few_options else "regret",
         "method": rng.choice(methods),
     }
     if trial.uses_solver or settings["method"] == "mip":

@@ -186,6 +186,9 @@ def _model(case, rng):
             terms = dict(equations[0]) if equations else {}
         elif style < 0.14 and model.objectives:
             terms = dict(rng.choice(list(model.objectives.values()))[0])
+        elif style < 0.6 and model.objectives:  # random objectives seldom conflict in so few variables
+            first, way = model.objectives["f0"][0], -criterion.sign * case.criteria[0].sign
+            terms = {name: way * (1 if first[name] > 0 else -1) * rng.randint(1, 9) for name in first}
         model.objectives[criterion.name] = (terms, rng.choice([0, 0, 0, 7, -20, 1000]))
     if len(continuous) < 3 and rng.random() < 0.3:
         # A deviation from a goal, or the variable of a min-max objective: either can get worse for ever.

@@ -34,16 +34,46 @@ class Interviewee:
         }
         self.log(f"Interview {self.settings}")
         self.interview = regretopt.Interview(trial.problem, **self.settings)
-        self.knots, self.people = trial.class_of(self.interview)
+        self.thresholds = {}
+        self.opening = self._opening_statement()
+        self.knots, self.people = trial.class_of(self.interview, **self.opening)
         self.steps, self._offers = [], {}
         draws = np.random.default_rng(rng.getrandbits(32))
         corners = self.people.extreme(draws.normal(size=(rng.choice([1, 4, 4]), self.people.size)))
         self.weights = draws.dirichlet(np.ones(len(corners))) @ corners
         self.log(f"weights {self.weights}, knots {self.knots}")
 
+    def _opening_statement(self):
+        """Sometimes says how much is enough, or makes a wish. Either changes the class of people, so it comes first."""
+        shown, draw = self.trial.shown, self.rng.random()
+        criterion = self.rng.choice([c for c in self.case.criteria if not c.levels])
+        name, (low, high) = criterion.name, self.trial.options.extremes(criterion)
+        low, high = max(low, self.trial.ranges[name][0]), min(high, self.trial.ranges[name][1])
+        if draw > 0.3 or self.case.absolute or criterion.breaks or high - low < 0.1:
+            return {}
+        value = round(round(low + self.rng.uniform(0.2, 0.8) * (high - low), 2) + 0.001, 3)
+        self.thresholds = {name: [value]}
+        if draw < 0.15:
+            self.log(f"enough {name} {value}")
+            self.interview.enough(name, shown.write(name, value))
+            return {"enough": {name: value}}
+        wish = Rule(name, self.rng.choice(["<=", ">="]), value)
+        self.log(f"wish {wish}")
+        self.interview.wish(shown.rule(wish))
+        return {"wish": wish}
+
+    def _verified(self, options, offer):
+        """A solver's plan that misses a wish by its tolerance alone is moved onto the wish's limit."""
+        copies, wish = self.trial.verified(options, offer), self.opening.get("wish")
+        for option in copies if wish and self.case.model else ():
+            if abs(option[wish.name] - wish.value) < TOLERANCE / 10:
+                option[wish.name] = wish.value
+        return copies
+
     def run(self, tally):
-        actions = [self.answer] * 7 + [self.require, self.require, self.undo, self.reload, self.assume]
-        for _ in range(self.rng.randint(2, 4 if self.trial.uses_solver else 7)):
+        tally.update(f"interview step: {kind}" for kind in self.opening)
+        actions = [self.answer] * 10 + [self.require, self.require, self.undo, self.reload, self.assume]
+        for _ in range(self.rng.randint(2, 5 if self.trial.uses_solver else 8)):
             if done := self.rng.choice(actions)():
                 tally[f"interview step: {done}"] += 1
                 self.check_recommendation()
@@ -54,7 +84,8 @@ class Interviewee:
     def _offer(self, *further):
         rules = (*self._said("requirement"), *further)
         if rules not in self._offers:
-            self._offers[rules] = Options(self.case, rules, self.knots)
+            knots = {name: self.knots.get(name, []) + self.thresholds.get(name, []) for name in self.trial.ranges}
+            self._offers[rules] = Options(self.case, rules, knots)
         return self._offers[rules]
 
     def _surely_on_offer(self, options, rejected=()):
@@ -72,7 +103,7 @@ class Interviewee:
     def answer(self):
         if (question := self.interview.ask()) is None:
             return None
-        shown = self.trial.verified(question.options, self._offer())
+        shown = self._verified(question.options, self._offer())
         features = self.people.features(shown)
         utilities, draw = features @ self.weights, self.rng.random()
         choice, gaps = int(utilities.argmax()), utilities.max() - utilities
@@ -161,21 +192,25 @@ class Interviewee:
     def check_recommendation(self):
         trial, people, offer, cuts = self.trial, self.people, self._offer(), self._cuts()
         best = self.interview.recommend(self.rng.choice([1, 1, 2]))
-        shortlist = trial.verified(best.options, offer)
+        shortlist = self._verified(best.options, offer)
         for shown in self._said("none"):
             expect(shortlist[0] not in shown, f"infeasible option: {shortlist[0]} was ruled out")
         chosen, rivals = people.features(shortlist), people.front(self._surely_on_offer(offer.points))
         rivals = rivals[np.argsort(-rivals @ self.weights)[:MOST_RIVALS]]
         claims = [(1, best.max_regret)] + [(len(chosen), best.shortlist_max_regret)] * (len(chosen) > 1)
+        is_listed = not trial.uses_solver and self.case.space != "compiled"
+        is_exact = is_listed and not (self.settings["time_budget"] or best.mistakes or self._said("none"))
         for size, claimed in claims:
             true, weights = people.max_regret(chosen[:size], rivals, cuts)
             bound = trial.shown.read_utility(claimed)
             claim = f"an interview proves {bound} for {shortlist[:size]}, whose max regret is at least {true}"
             self.log(claim)
             expect(bound >= true - trial.tolerance, f"false bound: {claim}")
+            # Where the bound is exact, it can depend on no unit and no order.
+            expect(bound <= true + trial.tolerance or not is_exact, f"loose bound: {claim}")
         expect(best.probable_loss <= best.max_regret, "false estimate: the probable loss is above the bound")
-        for name, ends in best.weight_ranges.items():
-            low, high = (trial.shown.read_weight(name, end) for end in ends)
+        for name in people.totals.keys() & best.weight_ranges.keys():
+            low, high = (trial.shown.read_weight(name, end) for end in best.weight_ranges[name])
             possible = np.vstack([weights, self.weights][not len(rivals) :]) @ people.totals[name]
             is_covered = low - 10 * TOLERANCE <= possible.min() and possible.max() <= high + 10 * TOLERANCE
             expect(is_covered, f"false bound: the weight of {name} is in {low, high}, but may be {possible}")
@@ -184,6 +219,6 @@ class Interviewee:
             and (explanation := self.interview.explain()).verdict == "proven"
             and explanation.rival
         ):
-            option, rival = people.features(trial.verified([explanation.option, explanation.rival], offer))
+            option, rival = people.features(self._verified([explanation.option, explanation.rival], offer))
             lead = people.max_regret(option[None], rival[None], cuts)[0]
             expect(lead <= trial.tolerance, f"false proof: a rival that cannot be better may lead by {lead}")
