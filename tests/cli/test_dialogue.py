@@ -182,6 +182,12 @@ def test_a_critique_shows_an_option_that_is_so(talk):
     assert costs.pop("1") > max(costs.values())
 
 
+def test_choosing_the_cheaper_option_is_noted_as_a_must(talk):
+    options = talk("less price than #1")[1].ask().options
+    shown, interview = talk("less price than #1", "2" if options[0].id == "1" else "1")
+    assert len(interview.requirements) == 1 and "Noted: Price < " in shown
+
+
 def test_a_bare_critique_goes_beyond_all_that_are_shown(talk):
     shown = max(option.attributes["ram"] for option in talk("consider #50")[1].ask().options)
     assert max(option.attributes["ram"] for option in talk("more main memory")[1].ask().options) > shown

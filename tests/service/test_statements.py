@@ -174,3 +174,18 @@ def test_serve_takes_a_shape(serve):
         served = start(client, problem="headphones")[1]["recommendation"]["expected_loss"]
     losses = {s: regretopt.Interview(problem, shape=s).recommend().expected_loss for s in ("curved", "straight")}
     assert [each for each, loss in losses.items() if loss == pytest.approx(served)] == ["straight"]
+
+
+def test_the_limit_from_a_critique_survives_a_restart_and_can_be_taken_back(connect):
+    path, _ = start(client := connect())
+    question = client.post(f"{path}/critiques", json={"option": "b", "name": "price", "direction": "less"}).json()[
+        "question"
+    ]
+    at = ids(question["options"]).index("b")
+    client.post(f"{path}/answers", json={"question": question["id"], "choice": 1 - at})
+    price, state = question["options"][at]["attributes"]["price"], connect().get(path).json()
+    assert state["requirements"] == [rule := f"price < {price}"]
+    assert state["recommendation"]["option"]["attributes"]["price"] < price
+    assert (
+        client.delete(f"{path}/statements", params={"kind": "requirement", "about": rule}).json()["requirements"] == []
+    )

@@ -146,14 +146,13 @@ class Dialogue:
         if self._inform(word, rest, shown if question else ()):
             return False
         before = self.interview.statements
-        if self._hear(word, rest, shown):
-            for said in self.interview.statements:
-                if said not in before and said.kind != "answer":
-                    say(f"Noted: {retelling.retold(self.interview, said)}", "green")
-        elif question:
+        if not self._hear(word, rest, shown):
+            if not question:
+                raise InputError("press Enter to finish, or type ? for help")
             self.interview.tell(question, choice_in(line, question))
-        else:
-            raise InputError("press Enter to finish, or type ? for help")
+        for said in self.interview.statements:
+            if said not in before and said.kind != "answer":
+                say(f"Noted: {retelling.retold(self.interview, said)}", "green")
         return True
 
     def _inform(self, word: str, rest: str, shown: Sequence[Option]) -> bool:
