@@ -59,7 +59,7 @@ class Problem(Displayed):
     known_states: tuple[Floats, ...] = ()
     """The plans that a solver found for the scale."""
     unfinished: tuple[str, ...] = ()
-    """The criteria whose scale comes from solves that ran out of time."""
+    """The criteria whose scale comes from solves that did not finish."""
     slowest_solve: float = 0.0
     """The seconds of the longest solve for the scale."""
 
@@ -168,8 +168,8 @@ class Problem(Displayed):
         found = [note for inspect in self.inspections for note in inspect(self.instance)]
         if self.unfinished:
             found.append(
-                f"time ran out in the solves for {listing(self.unfinished)}, so the scale is approximate and another"
-                " load may give another. Bounds hold on the scale as it is. A longer time limit gives a closer one"
+                f"the solves for {listing(self.unfinished)} did not finish, so the scale is approximate and another"
+                " load may give another. Bounds hold on the scale as it is. A longer time limit may give a closer one"
             )
         return [*self.instance.options.notes, *found, *self._stretched_ranges(), *constant]
 

@@ -14,7 +14,7 @@ from regretopt.cli.console import console, note
 if TYPE_CHECKING:
     from regretopt.bench.executor import Executor
 
-LOADING_LOG_SECONDS = 3.0
+ACTIVITY_LOG_SECONDS = 3.0
 
 
 @contextmanager
@@ -41,13 +41,13 @@ def bounds_log() -> Iterator[Callable[[float, float], None]]:
 
 
 @contextmanager
-def loading_log() -> Iterator[Callable[[str], None]]:
-    """In a terminal, logs a load's stage to standard error every few seconds, so a quick load stays silent."""
-    started, done, latest = time.perf_counter(), threading.Event(), list[str]()
+def activity_log(activity: str) -> Iterator[Callable[[str], None]]:
+    """In a terminal, logs the latest activity to standard error every few seconds, so quick work stays silent."""
+    started, done, latest = time.perf_counter(), threading.Event(), [activity]
 
     def watch() -> None:
-        while not done.wait(LOADING_LOG_SECONDS):
-            note(f"{time.perf_counter() - started:7.1f} s   loading: {latest[-1] if latest else 'reading'}")
+        while not done.wait(ACTIVITY_LOG_SECONDS):
+            note(f"{time.perf_counter() - started:7.1f} s   {latest[-1]}")
 
     if sys.stderr.isatty():
         threading.Thread(target=watch, daemon=True).start()

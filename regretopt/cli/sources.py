@@ -8,14 +8,14 @@ from pathlib import Path
 
 from regretopt.api.loading import load, with_solver
 from regretopt.cli.flags import split_function
-from regretopt.cli.progress import loading_log
+from regretopt.cli.progress import activity_log
 from regretopt.errors import InputError, located, unknown
 from regretopt.problem import Problem
 
 
 def load_source(file: Path, solver: str | None, time_limit: float | None = None) -> Problem:
     def loaded(source: object) -> Problem:
-        with loading_log() as progress:
+        with activity_log("reading") as progress:
             return load(source, solver=solver or "highs", time_limit=time_limit, progress=progress)
 
     script, function = split_function(file)

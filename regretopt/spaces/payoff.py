@@ -9,7 +9,7 @@ import numpy as np
 
 from regretopt.arrays import Floats
 from regretopt.deadline import Deadline
-from regretopt.errors import OutOfTimeError
+from regretopt.errors import OutOfTimeError, SolverError
 from regretopt.instance import Instance
 from regretopt.model.terms import MOST_REACH, Constraint, Linear, compare
 from regretopt.spaces.base import Optima, Point, Space, stack
@@ -20,6 +20,8 @@ NO_CONFLICT = 1e-6
 """As a share of a criterion's whole range: a column no wider than this differs by a solver's tolerance alone."""
 MIP_SECONDS = 8.0
 """For each integer program, where the load has no time limit. A proof can take far longer than the search."""
+SOLVER_MARGIN = 1e-3
+"""As a share of an objective's value and largest coefficient: no finished solve leaves a wider gap."""
 LEAST_FOUND_SHARE = 1e-3
 """If unfinished solves span less of a criterion's proven range than this, its scale is the proven range."""
 
@@ -48,7 +50,7 @@ class ScaleSearch:
         self.states: list[Floats] = []
         """The plans that a solver found."""
         self.unfinished: list[str] = []
-        """The criteria for which a solve ran out of time."""
+        """The criteria for which a solve did not finish."""
         self.slowest_solve = 0.0
         """In seconds."""
         self._solves_left = 0
@@ -90,9 +92,14 @@ class ScaleSearch:
             if not is_cut_short or math.isfinite(found.bounds[0]) or seconds >= self.deadline.remaining:
                 break
             seconds *= 2
-        self._record(name, started, is_cut_short and found.bounds[0] > found.values[0])
-        if is_cut_short and not math.isfinite(found.bounds[0]):
+        gap = found.bounds[0] - found.values[0]
+        if math.isinf(gap) and is_cut_short:
             raise OutOfTimeError(f"the time limit was too short to find a bound on {name}")
+        if math.isinf(gap):
+            raise SolverError(f"{space.solver.name} could prove no bound on {name}; give its variables bounds")
+        if gap > 0 and not is_cut_short:  # a solver in numerical trouble leaves more than its usual margin
+            gap -= SOLVER_MARGIN * (np.abs(space.sums.program.effects @ direction).max() + abs(found.values[0]))
+        self._record(name, started, gap > 0)
         return found
 
     def _next_seconds(self, space: Space) -> float:

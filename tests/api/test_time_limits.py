@@ -1,6 +1,8 @@
 """What a load and an interview claim when solves do not finish. Slow solvers are simulated, so nothing is timed."""
 
 import itertools
+import queue
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -10,7 +12,9 @@ from pytest import approx
 
 import regretopt
 from regretopt import Interview
+from regretopt.cli import progress
 from regretopt.interview import strategies
+from regretopt.solvers.program import Outcome
 from regretopt.solvers.solver import Solver
 from regretopt.spaces.formulation import Formulation
 
@@ -48,27 +52,28 @@ def answer_all(interview):
         interview.tell(question, int(np.argmin(list(map(total, question.options)))))
 
 
-def finish_nothing_with_an_objective(patch):
+def finish_nothing_with_an_objective(patch, out_of_time=True):
     solve = Solver.solve
 
-    def slow(solver, program, deadline):
-        outcome = solve(solver, program, deadline)
+    def unfinished(solver, program, deadline, *more):
         if not program.cost.any():
-            return outcome
-        solver.journal.too_short.add(deadline)
-        return solve(solver, program, deadline.within(0))
+            return solve(solver, program, deadline, *more)
+        if out_of_time:
+            solver.journal.too_short.add(deadline)
+        return Outcome(None, -np.inf, out_of_time)
 
-    patch.setattr(Solver, "solve", slow)
+    patch.setattr(Solver, "solve", unfinished)
 
 
-def test_unfinished_solves_never_make_a_criterion_constant(monkeypatch):
+@pytest.mark.parametrize("out_of_time", [True, False])
+def test_unfinished_solves_never_make_a_criterion_constant(monkeypatch, out_of_time):
     stages = []
     with monkeypatch.context() as patch:
-        finish_nothing_with_an_objective(patch)
+        finish_nothing_with_an_objective(patch, out_of_time)
         problem = regretopt.load(knapsack(), space="mip", time_limit=60, progress=stages.append)
     assert "finding the most a" in stages
     assert problem.ranges == {"a": (0, GAINS[0].sum()), "b": (0, GAINS[1].sum())}
-    assert "time ran out in the solves for a" in problem.notes[0]
+    assert "did not finish" in problem.notes[0]
     features = PACKINGS / GAINS.sum(axis=1)
     assert regretopt.solve(problem).value == approx((features.max(axis=0) - features).max(axis=1).min(), abs=1e-6)
 
@@ -116,3 +121,14 @@ def test_a_solver_that_never_finishes_is_out_of_time_and_not_exhausted(monkeypat
     best = interview.recommend()
     assert interview.stop_reason == "out_of_time"
     assert best.cut_short and best.probable_loss > 0.1
+
+
+def test_a_terminal_is_told_what_a_slow_load_is_doing(monkeypatch):
+    lines = queue.SimpleQueue()
+    monkeypatch.setattr(progress, "ACTIVITY_LOG_SECONDS", 0.001)
+    monkeypatch.setattr(progress, "note", lines.put)
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    with progress.activity_log("reading") as report:
+        assert lines.get(timeout=60).endswith("reading")
+        report("finding the least cost")
+        assert any(lines.get(timeout=60).endswith("finding the least cost") for _ in range(10_000))

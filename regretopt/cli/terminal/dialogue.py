@@ -7,6 +7,7 @@ from typing import Literal, TypeVar
 
 from regretopt.cli import wording
 from regretopt.cli.console import say
+from regretopt.cli.progress import activity_log
 from regretopt.cli.terminal import findings, lookup, opening, phrases, prompt, retelling, ways_out
 from regretopt.cli.terminal.commands import choice_in, command_in, help_text
 from regretopt.errors import ExtensionError, InputError, RegretoptError, listing
@@ -43,7 +44,7 @@ class Dialogue:
             self._open(openers)
             say("\nType the number of the option that you prefer, or ? for everything else that you can do.")
             while True:
-                while question := self._patiently(self.interview.ask):
+                while question := self._patiently(self._ask):
                     self._save()
                     self._put(question)
                 concluded = self._conclude(shortlist)
@@ -60,6 +61,10 @@ class Dialogue:
             opening.ask_openers(self.interview)
         elif is_usual:
             opening.ask_budget_once(self.interview)
+
+    def _ask(self) -> Question | None:
+        with activity_log("looking for the next question"):
+            return self.interview.ask()
 
     def _conclude(self, shortlist: int) -> Recommendation:
         self._save()
