@@ -39,7 +39,6 @@ async def measure(url, given):
     # Each person has a connection, as a browser does.
     limits = httpx.Limits(keepalive_expiry=60)
     clients = [httpx.AsyncClient(base_url=url, timeout=60, limits=limits) for _ in range(given.people)]
-    await asyncio.sleep(5 * (given.workers > 1))  # the other workers are still loading
     end = time.perf_counter() + given.seconds
 
     async def person(client):
