@@ -30,7 +30,8 @@ class Trial:
 
     def __init__(self, case, variant, solver, log):
         self.case, self.solver, self.log = case, solver, log
-        self.shown, self.options = Presentation(case, variant), Options(case)
+        self.options = Options(case)
+        self.shown = Presentation(case, variant, is_bounded=not self.options.rays)
         self.uses_solver = bool(case.model) or case.space == "mip"
         log(self.shown)
 

@@ -1,7 +1,7 @@
 """Gives a generated problem to regretopt in some units and some order, and reads the results back."""
 
 import random
-from math import isfinite
+from math import inf, isfinite
 
 import pandas
 import pyomo.environ as pyo
@@ -10,9 +10,12 @@ import regretopt
 
 
 class Presentation:
-    """Variant 0 is the problem as generated. Any other shuffles it, and has units from 1e-9 to 1e9."""
+    """Variant 0 is the problem as generated. Any other shuffles it, and has units from 1e-9 to 1e9.
 
-    def __init__(self, case, variant):
+    It may also give objectives variables of their own and, if the model `is_bounded`, write 1e9 for an open bound.
+    """
+
+    def __init__(self, case, variant, is_bounded):
         self.case, self.variant, self.rng = case, variant, random.Random(f"presentation {case.seed} {variant}")
         names = [criterion.name for criterion in case.criteria if not criterion.levels]
         self.exponents = {name: self._exponent(0.8) for name in names}
@@ -22,10 +25,11 @@ class Presentation:
             self.exponents |= {x: self._exponent(share) for x in case.model.bounds if x not in case.model.integers}
             share = self.rng.choice([0, 0.7])
             self.row_exponents = [self._exponent(share) for _ in case.model.rows]
+            self.no_bound = 1e9 if variant and is_bounded and self.rng.random() < 0.2 else inf
+            self.has_totals = bool(variant) and self.rng.random() < 0.2
 
     def __repr__(self):
-        rows = f", rows {self.row_exponents}" if self.case.model else ""
-        return f"variant {self.variant}: powers of ten {self.exponents}{rows}, utility {self.utility_exponent}"
+        return repr({name: value for name, value in vars(self).items() if name not in ("case", "rng")})
 
     def _exponent(self, chance):
         return self.rng.choice([-9, 9, *range(-9, 10)]) if self.variant and self.rng.random() < chance else 0
@@ -104,7 +108,8 @@ class Presentation:
                 for name, amount in self._shuffled(terms.items())
             )
 
-        for name, bounds in self._shuffled(source.bounds.items()):
+        for name, (low, high) in self._shuffled(source.bounds.items()):
+            bounds = max(low, -self.no_bound), min(high, self.no_bound)
             bounds = tuple(_shifted(bound, self.exponents.get(name, 0)) for bound in bounds)
             domain = pyo.Integers if name in source.integers else pyo.Reals
             model.add_component(name, pyo.Var(bounds=bounds, domain=domain))
@@ -115,6 +120,10 @@ class Presentation:
             name, sense = criterion.name, pyo.maximize if criterion.sign > 0 else pyo.minimize
             terms, constant = source.objectives[name]
             expression = total(terms, self.exponents[name]) + self.write(name, constant)
+            if self.has_totals:
+                model.add_component(f"total_{name}", variable := pyo.Var())
+                model.rows.add(variable == expression)
+                expression = variable
             model.add_component(name, pyo.Objective(expr=expression, sense=sense))
         return model
 
