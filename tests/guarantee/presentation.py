@@ -65,13 +65,9 @@ class Presentation:
         if case.states_criteria:
             keywords["criteria"] = {c.name: self._criterion(c) for c in self._shuffled(case.criteria)}
             keywords["weights"] = {"known": [f"{times} * {a} >= {b}" for a, times, b in case.known]}
-            for key, value, applies in (
-                ("scale", "absolute", case.absolute),
-                ("shape", "curved", case.curved),
-                ("ranges", "payoff", case.payoff),
-            ):
-                if applies:
-                    keywords["weights"][key] = value
+            keywords["weights"] |= {"shape": "curved"} if case.curved else {}
+            ranges = "payoff" if case.payoff else "observed"
+            keywords["weights"] |= {"scale": "absolute"} if case.absolute else {"ranges": ranges}
         if case.rules:
             keywords["rules"] = [self.rule(rule) for rule in self._shuffled(case.rules)]
         if case.catalog:
