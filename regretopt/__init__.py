@@ -53,9 +53,9 @@ if TYPE_CHECKING:
     from regretopt.results import Result as Result
     from regretopt.results import SampleNote as SampleNote
     from regretopt.results import Witness as Witness
-    from regretopt.solvers.back_ends import BackEnd as BackEnd
-    from regretopt.solvers.back_ends import Capabilities as Capabilities
-    from regretopt.solvers.back_ends import SolverCall as SolverCall
+    from regretopt.solvers.backends.base import BackEnd as BackEnd
+    from regretopt.solvers.backends.base import Capabilities as Capabilities
+    from regretopt.solvers.backends.base import SolverCall as SolverCall
     from regretopt.solvers.program import Outcome as Outcome
     from regretopt.solvers.program import Program as Program
     from regretopt.solvers.solver import Solver as Solver
@@ -96,7 +96,7 @@ _EXPORTS = {
     "model.options": ["Option"],
     "problem": ["Problem"],
     "results": ["Result", "SampleNote", "Witness"],
-    "solvers.back_ends": ["BackEnd", "Capabilities", "SolverCall"],
+    "solvers.backends.base": ["BackEnd", "Capabilities", "SolverCall"],
     "solvers.program": ["Outcome", "Program"],
     "solvers.solver": ["Solver"],
 }

@@ -16,15 +16,17 @@ SMALLEST_COEFFICIENT = 1e-12
 CP_SAT_PRECISION = 1e-10
 """CP-SAT scales the objective to whole numbers, and may lose this much."""
 CBC_SLACK = 2e-8
-"""cbc writes its solutions with 8 digits."""
+"""cbc's bound is that of its incumbent, which may miss the optimum by its tolerances."""
 GLPK_SLACK = 2e-7
 """glpsol has no option for its tolerances of 1e-7."""
 UNKNOWN_SOLVER_SLACK = 1e-4
 """The usual default gap, which is also wider than the usual tolerances."""
 RELAXED_SOLUTION = 1e-5
 """A stopped solver's solution that breaks a row by more than this is that of a relaxation."""
+EXACT_SOLUTION = 1e-11
+"""A solution that breaks no row by more does not lean on a solver's tolerance."""
 CONTRADICTION = 1e-6
-"""As a share: a back end whose bound is this far beyond its own solution is wrong, not merely inexact."""
+"""As a share: a back end whose bound is this far beyond a known solution is wrong, not merely inexact."""
 BOUND_PADDING = 2e-9
 """Added to a solver's bound, since it may ignore differences this small."""
 MARGIN = 3e-8
@@ -57,6 +59,8 @@ NO_MONEY_VALUE = 1e-9
 
 CONSTANT_AXIS = 1e-13
 """As a share of its values: a criterion whose ends are this close varies only by the rounding of sums."""
+CONSTANT_SUM = 1e-11
+"""The same where a solver found the ends, as a share of the criterion's continuous terms, which may cancel."""
 MEMBERSHIP_SLACK = 1e-9
 """Weights that break a cut by less are inside it: they come from LPs, and lie on their cuts."""
 

@@ -30,10 +30,17 @@ class Variable:
     definition: Formula | None = field(default=None, repr=False)
     is_measured: bool = False
     """A catalog's column: its values are given, not chosen by a solver."""
+    magnitude: float = 1.0
+    """The usual size of a continuous variable's values, as a power of two. Tolerances are relative to it."""
 
     @property
     def is_boolean(self) -> bool:
         return len(self.values) == 2 and self.values[0] is False
+
+    @property
+    def is_finite(self) -> bool:
+        """Whether it has finitely many values."""
+        return bool(self.values) or self.is_fixed or (self.integer and self.upper - self.lower < math.inf)
 
     @property
     def is_fixed(self) -> bool:
@@ -95,14 +102,19 @@ class Linear:
         return low, high
 
     @cached_property
+    def magnitude(self) -> float:
+        """The sum of its terms' sizes where every variable has its usual size."""
+        return abs(self.constant) + sum(abs(c) * v.magnitude for (v, _), c in self.terms.items())
+
+    @cached_property
     def resolution(self) -> float:
         """The least difference that counts in a comparison: 0, unless a variable is continuous."""
         continuous = [(v, c) for (v, _), c in self.terms.items() if not (v.values or v.integer or v.is_measured)]
-        numbers = abs(self.constant) + sum(map(abs, self.terms.values()))
-        reach = sum(abs(c) * (v.upper - v.lower if 0 < v.upper - v.lower < math.inf else 1.0) for v, c in continuous)
+        widths = [(v.upper - v.lower if 0 < v.upper - v.lower < math.inf else v.magnitude, c) for v, c in continuous]
+        reach = sum(abs(c) * width for width, c in widths)
         if any(c and math.isinf(v.upper - v.lower) for v, c in continuous):
-            reach = max(reach, LEAST_REACH * numbers)
-        return CONTINUOUS_RESOLUTION * min(reach, MOST_REACH * numbers)
+            reach = max(reach, LEAST_REACH * self.magnitude)
+        return CONTINUOUS_RESOLUTION * min(reach, MOST_REACH * self.magnitude)
 
 
 @dataclass(frozen=True, eq=False)

@@ -61,7 +61,7 @@ class Diver:
         return values
 
     def _borrowed(self) -> Any:
-        from regretopt.solvers.backend_highs import pass_program, quiet_highs
+        from regretopt.solvers.backends.highs import pass_program, quiet_highs
 
         try:
             return self._idle.pop()
@@ -97,7 +97,7 @@ class Diver:
 
 
 def _solved(highs: Any, deadline: Deadline) -> Floats | None:
-    from regretopt.solvers.backend_highs import Status, own_scheduler
+    from regretopt.solvers.backends.highs import Status, own_scheduler
 
     # HiGHS holds its limit against the time of all of a model's runs.
     highs.setOptionValue("time_limit", highs.getRunTime() + deadline.remaining)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from regretopt.solvers.backend_highs import own_scheduler, quiet_highs
+from regretopt.solvers.backends.highs import own_scheduler, quiet_highs
 
 
 def smallest_hitting_set(sets: Sequence[Sequence[int]], items: int) -> list[int]:

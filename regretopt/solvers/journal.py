@@ -6,9 +6,8 @@ from weakref import WeakSet
 
 from regretopt.deadline import Deadline
 from regretopt.errors import InputError
-from regretopt.solvers.backend_highs import pass_program, quiet_highs
+from regretopt.solvers.backends.highs import write_mps
 from regretopt.solvers.program import Outcome, Program
-from regretopt.tolerances import SMALLEST_COEFFICIENT
 
 
 class Journal:
@@ -29,9 +28,8 @@ class Journal:
         if self._folder is None or program.name == "space":
             return
         self._written += 1
-        highs, name = quiet_highs(small_matrix_value=SMALLEST_COEFFICIENT), f"{self._written:04}-{program.name}.mps"
-        pass_program(highs, program)
-        highs.writeModel(str(self._folder / name))
-        objective = math.inf if outcome.values is None else float(program.cost @ outcome.values) + program.offset
+        name = f"{self._written:04}-{program.name}.mps"
+        write_mps(program, self._folder / name)
+        objective = math.inf if outcome.values is None else program.objective(outcome.values)
         with (self._folder / "optima.csv").open("a") as optima:
             print(name, float(outcome.bound), objective, sep=",", file=optima)

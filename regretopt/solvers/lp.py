@@ -4,6 +4,7 @@ These run thousands of times a question, where Pyomo's 10 ms a solve would be th
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import highspy
@@ -11,9 +12,20 @@ import numpy as np
 
 from regretopt.arrays import Floats
 from regretopt.errors import SolverError
-from regretopt.solvers.backend_highs import Status, own_scheduler, quiet_highs
-from regretopt.tolerances import LP_FEASIBILITY, SMALLEST_COEFFICIENT
+from regretopt.solvers.backends.highs import Status, own_scheduler, quiet_highs
+from regretopt.tolerances import CLOSED, FEASIBILITY, LP_FEASIBILITY, OPTIMALITY, SMALLEST_COEFFICIENT
 from regretopt.utility.polytope import Cut, Polytope
+
+DUAL_SIMPLEX, PRIMAL_SIMPLEX = 1, 4
+FURTHER_TRIES = (
+    (LP_FEASIBILITY, DUAL_SIMPLEX),
+    (OPTIMALITY, PRIMAL_SIMPLEX),
+    (10 * FEASIBILITY, DUAL_SIMPLEX),
+    (10 * FEASIBILITY, None),
+)
+"""The tolerance and the method of each cold start after a failure. The last has no objective."""
+FAR = 1e6
+"""Stands for an infinite side of a box. Only utilities have those, and they are near 1."""
 
 
 class Optimum(NamedTuple):
@@ -68,19 +80,52 @@ class DenseLp:
         self._highs.changeColsCost(len(direction), self._columns, direction / size)
         with own_scheduler():
             self._highs.run()
-            if self._highs.getModelStatus() not in (Status.kOptimal, Status.kInfeasible):
-                self._highs.clearSolver()  # a warm start can stall on a degenerate basis
-                self._highs.run()
-        status = self._highs.getModelStatus()
-        if status == Status.kInfeasible:
-            return None
-        if status != Status.kOptimal:
-            raise SolverError(f"HiGHS stopped with {self._highs.modelStatusToString(status)!r} on a weight LP")
+            if self._highs.getModelStatus() != Status.kOptimal and not self._has_solution():
+                return None
         solution, polytope = self._highs.getSolution(), self._polytope
         point = np.minimum(np.maximum(solution.col_value, polytope.lower), polytope.upper)
         prices = np.maximum(solution.row_dual[: len(polytope.limits)], 0) * size
         prices[: polytope.worth_count] = 0
         return Optimum(point, prices)
+
+    def _has_solution(self) -> bool:
+        """After a run that did not end at an optimum: False if the polytope is empty, or else try until one does.
+
+        The last resort is any point of the polytope, with prices of 0. Bounds are rebuilt from the prices, so they are
+        then weak but true.
+        """
+        highs = self._highs
+        try:
+            for tolerance, method in FURTHER_TRIES:
+                if highs.getModelStatus() == Status.kInfeasible and self._is_proven_empty():
+                    return False
+                if method is None:
+                    highs.changeColsCost(len(self._columns), self._columns, np.zeros(len(self._columns)))
+                self._use(tolerance, method or DUAL_SIMPLEX)
+                highs.clearSolver()  # a warm start can stall on a degenerate basis
+                highs.run()
+                if highs.getModelStatus() == Status.kOptimal:
+                    return True
+        finally:
+            self._use(LP_FEASIBILITY, DUAL_SIMPLEX)
+        if highs.getModelStatus() == Status.kInfeasible:
+            return False
+        raise SolverError(f"HiGHS stopped with {highs.modelStatusToString(highs.getModelStatus())!r} on a weight LP")
+
+    def _use(self, tolerance: float, method: int) -> None:
+        self._highs.setOptionValue("primal_feasibility_tolerance", tolerance)
+        self._highs.setOptionValue("dual_feasibility_tolerance", tolerance)
+        self._highs.setOptionValue("simplex_strategy", method)
+
+    def _is_proven_empty(self) -> bool:
+        """Whether the solver's dual ray is a Farkas certificate: a mix of the rows that no point of the box meets."""
+        polytope, (_, exists, ray) = self._polytope, self._highs.getDualRay()
+        if not exists:
+            return False
+        prices = np.abs(ray[: len(polytope.limits)])
+        prices[: polytope.worth_count] = 0
+        box = replace(polytope, lower=np.maximum(polytope.lower, -FAR), upper=np.minimum(polytope.upper, FAR))
+        return bool(box.ceiling(-prices @ polytope.rows) + prices @ polytope.limits < -CLOSED * prices.sum())
 
     def bound(self, direction: Floats) -> float:
         """The maximum, rebuilt from the duals so that it is never too low. The box must be finite."""

@@ -12,9 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from regretopt.arrays import Bools, Floats
-from regretopt.errors import InputError
-from regretopt.tolerances import RELAXED_SOLUTION
+from regretopt.arrays import Bools, Floats, Ints
+from regretopt.tolerances import AT_EXTREME, RELAXED_SOLUTION
 
 _COMPILER_LOCK = threading.Lock()  # the compiler's first use is not thread-safe
 
@@ -83,14 +82,31 @@ class Program:
         for row, limits in enumerate(zip(self.row_lower.tolist(), self.row_upper.tolist(), strict=True)):
             yield *limits, columns[starts[row] : starts[row + 1]], values[starts[row] : starts[row + 1]]
 
+    def one_sided_rows(self) -> tuple[Ints, Any, Floats]:
+        """The rows with one limit each: their places in the matrix, "<", "=" or ">" for each, and the limits."""
+        equal = self.row_lower == self.row_upper
+        sides = {"<": np.isfinite(self.row_upper) & ~equal, "=": equal, ">": np.isfinite(self.row_lower) & ~equal}
+        rows = np.concatenate([np.flatnonzero(side) for side in sides.values()])
+        senses = np.repeat(list(sides), [side.sum() for side in sides.values()])
+        return rows, senses, np.where(senses == "<", self.row_upper[rows], self.row_lower[rows])
+
+    def objective(self, values: Floats) -> float:
+        """The cost of a solution, with the offset."""
+        return float(self.cost @ values) + self.offset
+
+    def violation(self, values: Floats) -> float:
+        """The most by which the values break a row, a bound or a whole number, beyond the rounding of large sums."""
+        if not np.isfinite(values).all():
+            return np.inf
+        sums, whole = self.matrix @ values, values[self.integer]
+        rounding = np.minimum(AT_EXTREME * (abs(self.matrix) @ np.abs(values)), RELAXED_SOLUTION)
+        rows = np.maximum(self.row_lower - sums, sums - self.row_upper) - rounding
+        bounds = np.maximum(self.lower - values, values - self.upper)
+        return float(np.concatenate([rows, bounds, np.abs(whole - whole.round())]).max(initial=0.0))
+
     def admits(self, values: Floats, slack: float = RELAXED_SOLUTION) -> bool:
         """Whether the values are a solution."""
-        sums, whole = self.matrix @ values, values[self.integer]
-        return bool(
-            ((sums >= self.row_lower - slack) & (sums <= self.row_upper + slack)).all()
-            and ((values >= self.lower - slack) & (values <= self.upper + slack)).all()
-            and (np.abs(whole - whole.round()) <= slack).all()
-        )
+        return self.violation(values) <= slack
 
     def columns_of(self, variables: Iterable[Any]) -> list[int]:
         """The places of these Pyomo variables."""
@@ -112,7 +128,3 @@ class Outcome:
 
 INFEASIBLE = Outcome(None, np.inf)
 UNKNOWN = Outcome(None, -np.inf, cut_short=True)
-
-
-def unbounded() -> InputError:
-    return InputError("a criterion has no best value: give its variables bounds")

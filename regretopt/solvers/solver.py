@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import math
 from collections.abc import Mapping
 from typing import Any, Protocol
 
@@ -11,9 +12,11 @@ from regretopt.deadline import NEVER, Deadline
 from regretopt.display import brief
 from regretopt.errors import InputError
 from regretopt.keywords import checked_keywords
-from regretopt.solvers.back_ends import BackEnd, Capabilities, SolverCall, back_end_of
+from regretopt.solvers.backends import adapter_for
+from regretopt.solvers.backends.base import BackEnd, Capabilities, SolverCall
 from regretopt.solvers.journal import Journal
-from regretopt.solvers.program import UNKNOWN, Outcome, Program
+from regretopt.solvers.program import Outcome, Program
+from regretopt.solvers.verification import verified_solve
 
 
 class PyomoSolver(Protocol):
@@ -26,7 +29,8 @@ class Solver:
     """Who solves the MIPs, and how.
 
     Args:
-        name: "highs", "ortools", a name that Pyomo knows, a solver from Pyomo's `SolverFactory`, or a `BackEnd`.
+        name: "highs", "ortools", "cp-sat", "scip", "gurobi", "cplex", "cbc" or "glpk"; another name that Pyomo knows;
+            a solver from Pyomo's `SolverFactory`; or a `BackEnd`.
         threads: For a back end that can use several.
         options: The back end's own. The gaps and tolerances that proofs rest on cannot be set.
     """
@@ -38,7 +42,7 @@ class Solver:
         limits.whole("threads", threads, 1, 1024)
         if options is not None and not isinstance(options, Mapping):
             raise InputError(f"a solver's options are a dict, not {brief(options)}")
-        self.name, self._back_end = back_end_of(name)
+        self.name, self._adapter = adapter_for(name)
         self.threads, self.options, self.journal = threads, dict(options or {}), Journal()
         if self.options and not self.capabilities.options:
             raise InputError(f"the solver {self.name} takes no options")
@@ -49,19 +53,19 @@ class Solver:
     @property
     def capabilities(self) -> Capabilities:
         """What its back end declares."""
-        return self._back_end.capabilities
+        return self._adapter.capabilities
 
     @property
     def slack(self) -> float:
         """Bounds come widened by this. Whoever reads "infeasible" as a bound on the objective must widen that too."""
         return self.capabilities.slack
 
-    def solve(self, program: Program, deadline: Deadline = NEVER) -> Outcome:
-        """Minimise one program, within the deadline of the search that needs it."""
+    def solve(self, program: Program, deadline: Deadline = NEVER, attained: float = math.inf) -> Outcome:
+        """Minimise one program before the deadline. No claim is believed that contradicts the cost `attained`."""
         if not self.capabilities.integers and program.integer.any():
             raise InputError(f"the solver {self.name} declares no integers, and this problem needs them")
         call = SolverCall(deadline, self.threads if self.capabilities.threads else 1, dict(self.options))
-        outcome = UNKNOWN if deadline.expired else self._back_end.solve(program, call)
+        outcome = verified_solve(self._adapter, program, call, attained)
         if outcome.cut_short:
             self.journal.too_short.add(deadline)
         self.journal.note(program, outcome)

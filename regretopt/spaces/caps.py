@@ -39,6 +39,7 @@ from regretopt.model.terms import (
     variables_in,
 )
 from regretopt.solvers.solver import Solver
+from regretopt.solvers.verification import UnboundedError
 from regretopt.spaces.mip import MipSpace
 from regretopt.spaces.optimiser.space import OptimiserModel
 from regretopt.spaces.sparse_sums import is_plain
@@ -164,7 +165,7 @@ def _endless(
             share = deadline.share(0.5 / len(doubts))
             if math.isinf(space.sums.maximise(direction, share)[1]) and space.cut_short(share):
                 raise OutOfTimeError(f"the time limit was too short to find a bound on {doubt[0].name}")
-        except InputError:  # the same rows were just solved, so it is the objective that is unbounded
+        except UnboundedError:
             yield doubt
 
 

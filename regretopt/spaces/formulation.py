@@ -13,21 +13,24 @@ import numpy as np
 
 from regretopt.arrays import Floats
 from regretopt.deadline import Deadline
-from regretopt.errors import SolverError
-from regretopt.model.terms import Not, variables_in
+from regretopt.model.terms import Formula, Not, variables_in
 from regretopt.solvers.diving import Diver
 from regretopt.solvers.formulations.encoding import Encoding
 from regretopt.solvers.program import Program
 from regretopt.solvers.solver import Solver
 from regretopt.spaces.base import Optima, Point, best_rows, distinct, stack
 from regretopt.spaces.segments import SegmentProgram
-from regretopt.tolerances import BOUND_PADDING, FEASIBILITY, OPEN_GAP
+from regretopt.tolerances import BOUND_PADDING, CONSTANT_AXIS, FEASIBILITY, OPEN_GAP
 from regretopt.utility.basis import Basis
 
 if TYPE_CHECKING:
     from regretopt.spaces.mip import MipSpace
 
 REPAIRS = 100
+RECENT_OPTIONS = 32
+"""How many of a space's latest options are kept, to check the solver's claims against."""
+SOME_COST = 1e300
+"""Stands for the cost of a solution that is known to exist."""
 PROPOSALS = 12
 """How many programs are solved for one call of `propose`."""
 FEW_INTEGERS = 12
@@ -144,9 +147,8 @@ class Formulation:
             blocks = model.option.values() if hasattr(model, "option") else [model]
             return program, [program.columns_of(block.x.values()) for block in blocks]
 
-        points, bound = self._checked(compiled, deadline) if self.has_time(deadline) else ([], -np.inf)
-        if solvable and bound == np.inf:
-            raise SolverError(f"{self.solver.name} found no solution, though there is one")
+        attained = SOME_COST if solvable else np.inf
+        points, bound = self._checked(compiled, deadline, attained) if self.has_time(deadline) else ([], -np.inf)
         return points, bound - BOUND_PADDING
 
     def maximise(self, weights: Floats, deadline: Deadline) -> tuple[Point | None, float]:
@@ -162,8 +164,14 @@ class Formulation:
             program, columns, effects, _ = self.program
             return replace(program, cost=-(effects @ weights) / size, offset=0.0), [columns]
 
-        points, bound = self._checked(build, deadline)
+        points, bound = self._checked(build, deadline, float(weights @ constants - self._attained(weights)) / size)
         return next(iter(points), None), float((BOUND_PADDING - bound) * size + weights @ constants)
+
+    def _attained(self, weights: Floats) -> float:
+        """The best utility among the options that are known to be feasible, against which a solver is checked."""
+        space = self._space
+        known = [*space.recent, *([space._any] if space.facts.option is not None else [])]
+        return float((self._basis.features(np.array([p.values for p in known])) @ weights).max()) if known else -np.inf
 
     def best_within(self, weights: Floats, box: tuple[Floats, Floats], deadline: Deadline) -> Point | None:
         """The best option that was found in time among those whose features lie in a box."""
@@ -192,7 +200,8 @@ class Formulation:
             program, _ = exact if self._segments is segments else self._segments.exact(weights) or exact
             return program, [self._space.sums.program.columns]
 
-        (points, bound), (_, size, constant) = self._checked(build, deadline), exact[1]
+        _, size, constant = exact[1]
+        points, bound = self._checked(build, deadline, (constant - self._attained(weights)) / size)
         return next(iter(points), None), (BOUND_PADDING - bound) * size + constant
 
     def improved(self, rough: Optima, weights: Floats, deadline: Deadline, gap: float = LOOSE_GAP) -> list[Point]:
@@ -243,7 +252,7 @@ class Formulation:
         """Closes each gap with one program, while there is time."""
         points, values, bounds = list(rough.points), rough.values.copy(), rough.bounds.copy()
         for at, vector in enumerate(weights):
-            if bounds[at] > values[at] + BOUND_PADDING and self.can_maximise(deadline):
+            if bounds[at] > values[at] + CONSTANT_AXIS * abs(values[at]) and self.can_maximise(deadline):
                 found, bound = self.maximise(vector, deadline)
                 if found is not None and vector @ found.features >= values[at]:
                     points[at], values[at] = found, vector @ found.features
@@ -251,31 +260,43 @@ class Formulation:
         return Optima(points, values, bounds)
 
     def _checked(
-        self, build: Callable[[], tuple[Program, list[list[int]]]], deadline: Deadline
+        self, build: Callable[[], tuple[Program, list[list[int]]]], deadline: Deadline, attained: float = np.inf
     ) -> tuple[list[Point], float]:
-        """The options are checked without the solver. What breaks a rule is forbidden, and the program built again.
+        """Solve a program, and return the options in its solution and its bound.
 
-        `build` also gives each copy's columns.
+        `build` gives the program and each copy's columns, and `attained` is the cost of a known solution. The options
+        are checked against the rules without the solver. Discrete values that break one are forbidden, and the
+        program is built again. If no valid option turns up, the bound still holds.
         """
+        bound = -np.inf
         for _ in range(REPAIRS):
             started = time.perf_counter()
             program, copies = build()
             self.solver.journal.build_seconds += time.perf_counter() - started
-            outcome = self.solver.solve(program, deadline)
+            outcome = self.solver.solve(program, deadline, attained)
+            bound = max(bound, outcome.bound)
             if outcome.values is None:
-                return [], outcome.bound
+                break
             rules = self._encoded().rules
             states = np.array([rules.decode(outcome.values[columns]) for columns in copies])
             if len(self._space.admitted(points := self._space.points(states))) == len(points):
+                self._space.recent = (*self._space.recent, *points)[-RECENT_OPTIONS:]
                 return [Point(p.key, p.values, self._basis.features(p.values)) for p in distinct(points)], outcome.bound
-            self._space.facts.rules = self._forbidding(rules, states)
-        raise SolverError(f"{self.solver.name} keeps returning options that break a rule; use rounder numbers in rules")
+            if not (no_goods := self._no_goods(states)):
+                break
+            self._space.facts.rules = rules.requiring(no_goods)
+        return [], bound
 
-    def _forbidding(self, rules: Encoding, states: Floats) -> Encoding:
+    def _no_goods(self, states: Floats) -> list[Formula]:
+        """Rules out the values that break a rule on discrete variables.
+
+        Ruling out a continuous value would cut off the valid ones around it, and so make bounds false.
+        """
         model = self._space.model
-        evaluator = model.evaluator(states)
-        return rules.requiring(
-            Not(model.is_exactly(state, set(variables_in(constraint.formula))))
-            for constraint in model.constraints
-            for state in states[~evaluator.holds(constraint.formula)]
-        )
+        evaluator, no_goods = model.evaluator(states), list[Formula]()
+        for constraint in model.constraints:
+            if len(broken := states[~evaluator.holds(constraint.formula)]):
+                scope = set(variables_in(constraint.formula))
+                if all(variable.is_finite for variable in scope):
+                    no_goods += [Not(model.is_exactly(state, scope)) for state in broken]
+        return no_goods

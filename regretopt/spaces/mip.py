@@ -16,7 +16,20 @@ from regretopt.arrays import Bools, Floats
 from regretopt.deadline import NEVER, Deadline
 from regretopt.errors import OutOfTimeError
 from regretopt.model.configurations import Model
-from regretopt.model.terms import Constraint, Linear, Member, Not, Table, Variable, equals, indicator, total
+from regretopt.model.terms import (
+    AllOf,
+    Constraint,
+    Linear,
+    Member,
+    Not,
+    Table,
+    Variable,
+    compare,
+    equals,
+    indicator,
+    total,
+    variables_in,
+)
 from regretopt.solvers.solver import Solver
 from regretopt.spaces.base import Extent, Optima, Point, Space, distinct
 from regretopt.spaces.formulation import PROPOSALS, Formulation
@@ -41,6 +54,8 @@ class MipSpace(UnlistedSpace):
         """`outer` is an extent that is already proven."""
         super().__init__(model, quantities, facts or Facts())
         self.solver, self._outer = solver, outer
+        self.recent: tuple[Point, ...] = ()
+        """The latest options that a solver found."""
         self.sums = Formulation(self, Basis.plain(self.quantities), solver)
         """The program for weighted sums of the raw columns, which every straight basis uses."""
 
@@ -73,7 +88,15 @@ class MipSpace(UnlistedSpace):
         return type(self)(model, self.quantities, self.solver, self.facts.narrowed(hints))
 
     def without(self, points: Sequence[Point]) -> Self:
-        return self.restricted(self._no_goods(points))
+        """Also without the options that differ from one of these only in open-ended numbers that no column reads."""
+        discrete = {variable for variable in self.model.variables if variable.is_finite}
+        others = [at for at, each in enumerate(self.quantities) if not discrete.issuperset(variables_in(each))]
+        rules = []
+        for point in points:
+            same = [compare(self.quantities[at], "==", float(point.values[at])) for at in others]
+            twins = AllOf((self.model.is_exactly(self._unpacked(point), discrete), *same))
+            rules.append(Constraint("an option was ruled out", Not(twins)))
+        return self.restricted(rules)
 
     @property
     def _proven_extent(self) -> Extent:
@@ -116,6 +139,8 @@ class MipSpace(UnlistedSpace):
             point, bound = self.sums.maximise(np.zeros(len(self.quantities)), deadline)
             if point is not None or bound == -np.inf:
                 return None if point is None else self._unpacked(point)
+            if not self.cut_short(deadline):
+                raise OutOfTimeError(f"{self.solver.name} could neither find an option nor prove that none is left")
         raise OutOfTimeError("there was not enough time to find out whether any option is left")
 
     def possible(self, variable: Variable, deadline: Deadline = NEVER) -> list[int]:

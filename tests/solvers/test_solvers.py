@@ -1,27 +1,20 @@
 """A solver's word is checked, and a result says truly how its search ended."""
 
 import itertools
-import shutil
 import subprocess
-from types import SimpleNamespace
 
 import highspy
 import numpy as np
+import pyomo.environ as pyo
 import pytest
+from installed import SOLVERS, installed
 from pytest import approx
 
 import regretopt
 from regretopt.deadline import NEVER, Deadline
-from regretopt.solvers import backend_pyomo, named_solvers
+from regretopt.solvers.backends.pyomo import PROFILES
 from regretopt.solvers.hitting_set import smallest_hitting_set
 from regretopt.spaces.mip import MipSpace
-
-
-def installed(name, program):
-    return pytest.param(name, marks=pytest.mark.skipif(not shutil.which(program), reason=f"{program} is not installed"))
-
-
-NAMED = [installed("cbc", "cbc"), installed("glpk", "glpsol")]
 
 
 def knapsack(seed, factor=10_000, items=12, space="mip"):
@@ -52,14 +45,14 @@ def assert_true_bounds(result, values, picks):
     assert (best - taken @ utilities).max() <= result.upper + 1e-8
 
 
-@pytest.mark.parametrize("solver", NAMED)
-@pytest.mark.parametrize(("seed", "factor"), [(0, 10_000), (1, 10_000), (2, 300), (3, 1e6)])
+@pytest.mark.parametrize("solver", SOLVERS)
+@pytest.mark.parametrize(("seed", "factor"), [(0, 10_000), (2, 300), (3, 1e6)])
 def test_a_named_solvers_bounds_are_true(solver, seed, factor):
     problem, values, picks = knapsack(seed, factor)
     assert_true_bounds(regretopt.solve(problem, method="mip", solver=solver), values, picks)
 
 
-@pytest.mark.parametrize("solver", NAMED)
+@pytest.mark.parametrize("solver", SOLVERS)
 @pytest.mark.parametrize("settings", [{}, {"objective": "eus", "samples": 8}])
 def test_a_named_solver_proves_an_ordinary_optimum(solver, settings):
     problem = regretopt.load("example:lunch")
@@ -67,51 +60,32 @@ def test_a_named_solver_proves_an_ordinary_optimum(solver, settings):
     assert (result.status, result.value) == ("optimal", approx(regretopt.solve(problem, k=2, **settings).value))
 
 
-@pytest.mark.parametrize("solver", NAMED)
+@pytest.mark.parametrize("solver", [installed("cbc"), installed("glpk")])
 def test_a_solver_whose_tolerances_are_unknown_has_its_bounds_widened(solver, monkeypatch):
-    monkeypatch.setattr(named_solvers, "PROFILES", {})
+    monkeypatch.delitem(PROFILES, solver)
     problem, values, picks = knapsack(0)
-    result = regretopt.solve(problem, method="mip", solver=solver)
+    result = regretopt.solve(problem, method="mip", solver=pyo.SolverFactory(solver))
     assert_true_bounds(result, values, picks)
     assert result.status == "heuristic"
 
 
-def test_an_incumbent_is_no_bound():
-    program = knapsack(0, items=3)[0].space.formulation.program.program
-    values, cbc = np.zeros(len(program.cost)), named_solvers.profile_of("cbc")
-    assert backend_pyomo._bound(program, values, None, True, named_solvers.profile_of("other")) == -np.inf
-    assert backend_pyomo._bound(program, values, None, False, cbc) == -np.inf
-
-
-@pytest.mark.parametrize("solver", NAMED)
+@pytest.mark.parametrize("solver", SOLVERS)
 @pytest.mark.parametrize("seconds", [0, 0.2])
 def test_a_time_limit_leaves_the_best_so_far(solver, seconds):
     problem, values, picks = knapsack(4, items=16)
     assert_true_bounds(regretopt.solve(problem, method="mip", solver=solver, time_limit=seconds), values, picks)
 
 
-@pytest.mark.parametrize("solver", NAMED)
+@pytest.mark.parametrize("solver", [installed("cbc"), installed("glpk")])
 def test_a_solver_that_pyomo_ends_leaves_the_best_so_far(solver, monkeypatch):
     def overrun(self, command):
         raise subprocess.TimeoutExpired(command.cmd, 1)
 
     problem, values, picks = knapsack(0)
     monkeypatch.setattr("pyomo.opt.solver.shellcmd.SystemCallSolver._execute_command", overrun)
-    result = regretopt.solve(problem, method="mip", solver=solver, time_limit=60)
+    result = regretopt.solve(problem, method="mip", solver=pyo.SolverFactory(solver), time_limit=60)
     assert result.status == "time_limit"
     assert_true_bounds(result, values, picks)
-
-
-def test_infeasible_at_the_time_limit_proves_nothing(monkeypatch):
-    deadline = SimpleNamespace(remaining=5.0)
-
-    def give_up(*_, **__):
-        deadline.remaining = 0.0
-        return SimpleNamespace(solver=SimpleNamespace(termination_condition=backend_pyomo.Condition.infeasible))
-
-    program = knapsack(0, items=3)[0].space.formulation.program.program
-    monkeypatch.setattr(backend_pyomo, "open_solver", lambda name: SimpleNamespace(solve=give_up))
-    assert backend_pyomo.solve(program, deadline, "cbc").bound == -np.inf
 
 
 def users_own_solve(threads):

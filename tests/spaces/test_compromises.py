@@ -61,9 +61,9 @@ def test_concave_curves_add_no_integers():
     seen = []
 
     class Counting(regretopt.Solver):
-        def solve(self, program, deadline):
+        def solve(self, program, *limits):
             seen.append(program.integer.sum())
-            return super().solve(program, deadline)
+            return super().solve(program, *limits)
 
     curved_plants().using(Counting()).best(np.ones((1, 4)))
     assert set(seen) == {1}

@@ -11,7 +11,7 @@ from regretopt.regret.adversaries.ideal import ideal_regret
 from regretopt.search.pool import Pool
 from regretopt.solvers.lp import DenseLp, with_level
 from regretopt.spaces.base import Extent, Point
-from regretopt.tolerances import NEARLY_CLOSED
+from regretopt.tolerances import CLOSED, NEARLY_CLOSED
 from regretopt.utility.polytope import Polytope
 
 
@@ -52,6 +52,9 @@ def against_one_rival(rival: Point, polytope: Polytope, members: Floats) -> Wors
     optimum = DenseLp(lifted).maximise(np.eye(1, lifted.dimension, polytope.dimension)[0])
     if optimum is None:
         return None
-    weights = optimum.point[:-1]
+    weights, (prices, shares) = optimum.point[:-1], np.split(optimum.prices, [len(polytope.rows)])
     lead = float(((rival.features - members) @ weights).min())
-    return WorstCase(lead, lead, weights, rival)
+    # The bound is rebuilt from the duals, as in `rival_scan`, so it holds however inexact the solver was.
+    mixture = shares @ members / shares.sum() if shares.any() else members[0]
+    bound = float(polytope.ceiling(rival.features - mixture - prices @ polytope.rows) + prices @ polytope.limits)
+    return WorstCase(lead, bound if bound > lead + CLOSED else lead, weights, rival)

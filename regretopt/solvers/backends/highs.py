@@ -1,20 +1,22 @@
 """Solves a program with HiGHS."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import highspy
 import numpy as np
 
-from regretopt.deadline import Deadline
-from regretopt.errors import InputError, SolverError
-from regretopt.solvers.named_solvers import refuse_overrides
-from regretopt.solvers.program import INFEASIBLE, Outcome, Program, unbounded
-from regretopt.tolerances import FEASIBILITY, OPTIMALITY, SMALLEST_COEFFICIENT
+from regretopt.errors import SolverError
+from regretopt.solvers.backends.base import Capabilities, Report, SolverCall, bad_option, refuse_overrides
+from regretopt.solvers.backends.precision import HIGHS
+from regretopt.solvers.program import Program
+from regretopt.tolerances import SMALLEST_COEFFICIENT
 
 Status = highspy.HighsModelStatus
 
+PRECISION = {**HIGHS, "small_matrix_value": SMALLEST_COEFFICIENT}
 FOR_PROOFS = {
     **{f"mip_heuristic_run_{name}": False for name in ("feasibility_jump", "rins", "rens", "root_reduced_cost")},
     **dict.fromkeys(("mip_allow_restart", "mip_detect_symmetry", "mip_allow_cut_separation_at_nodes"), False),
@@ -77,35 +79,31 @@ def pass_program(highs: Any, program: Program) -> None:
         raise SolverError("HiGHS refused the model: a coefficient is too large")
 
 
-def solve(program: Program, deadline: Deadline, threads: int, options: Mapping[str, Any]) -> Outcome:
-    fixed = {
-        "threads": threads,
-        "time_limit": deadline.remaining,
-        "mip_rel_gap": 0.0,
-        "mip_abs_gap": OPTIMALITY,
-        "mip_feasibility_tolerance": FEASIBILITY,
-        "primal_feasibility_tolerance": FEASIBILITY,
-        "dual_feasibility_tolerance": OPTIMALITY,
-        "small_matrix_value": SMALLEST_COEFFICIENT,
-    }
-    refuse_overrides("highs", options, [*fixed, *CHANGE_THE_PROGRAM])
-    highs = quiet_highs(**fixed, **(FOR_SOLUTIONS if program.needs_heuristics else FOR_PROOFS))
-    for name, value in options.items():
-        if highs.setOptionValue(name, value) == highspy.HighsStatus.kError:
-            raise InputError(f"highs has no option {name!r} that can be {value!r}")
+class Highs:
+    capabilities = Capabilities(threads=True, options=True, slack=0.0)
+
+    def run(self, program: Program, call: SolverCall, /) -> Report:
+        fixed = {"threads": call.threads, "time_limit": call.seconds, **PRECISION}
+        refuse_overrides("highs", call.options, [*fixed, *CHANGE_THE_PROGRAM])
+        highs = quiet_highs(**fixed, **(FOR_SOLUTIONS if program.needs_heuristics else FOR_PROOFS))
+        for name, value in {**call.options, **({"presolve": "off"} if call.cautious else {})}.items():
+            if highs.setOptionValue(name, value) == highspy.HighsStatus.kError:
+                raise bad_option("highs", name, value)
+        pass_program(highs, program)
+        # Python runs its Ctrl-C handler only when called back.
+        highs.cbMipInterrupt.subscribe(lambda event: event.interrupt(not call.seconds))
+        with own_scheduler():
+            highs.run()
+        status, info, solution = f"highs {highs.getModelStatus().name}", highs.getInfo(), highs.getSolution()
+        found = info.primal_solution_status == highspy.kSolutionStatusFeasible
+        values = np.array(solution.col_value) if found else None
+        if program.integer.any():
+            return Report(status, values, info.mip_dual_bound)
+        return Report(status, values, duals=np.array(solution.row_dual) if solution.dual_valid else None)
+
+
+def write_mps(program: Program, path: Path) -> None:
+    """Write the program as a minimisation, with its columns in order and every digit kept."""
+    highs = quiet_highs(small_matrix_value=SMALLEST_COEFFICIENT)
     pass_program(highs, program)
-    # Python runs its Ctrl-C handler only when called back.
-    highs.cbMipInterrupt.subscribe(lambda event: event.interrupt(deadline.expired))
-    with own_scheduler():
-        highs.run()
-    status, info = highs.getModelStatus(), highs.getInfo()
-    if status == Status.kInfeasible:
-        return INFEASIBLE
-    if status in (Status.kUnbounded, Status.kUnboundedOrInfeasible):
-        raise unbounded()
-    if status not in (Status.kOptimal, Status.kTimeLimit, Status.kInterrupt):
-        raise SolverError(f"HiGHS stopped with {highs.modelStatusToString(status)!r}")
-    found = info.primal_solution_status == highspy.kSolutionStatusFeasible
-    linear_bound = info.objective_function_value if status == Status.kOptimal else -np.inf
-    bound = info.mip_dual_bound if program.integer.any() else linear_bound
-    return Outcome(np.array(highs.getSolution().col_value) if found else None, bound, status != Status.kOptimal)
+    highs.writeModel(str(path))

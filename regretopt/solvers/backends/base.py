@@ -1,0 +1,144 @@
+"""The interfaces of a solver: `BackEnd`, which users implement, and `Adapter`, which the built-in solvers implement."""
+
+import math
+from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor, wait
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, Protocol, TypeVar
+
+import numpy as np
+
+from regretopt.arrays import Floats
+from regretopt.deadline import Deadline
+from regretopt.display import brief
+from regretopt.errors import InputError, SolverError, listing
+from regretopt.solvers.program import Outcome, Program
+from regretopt.tolerances import CONTRADICTION, UNKNOWN_SOLVER_SLACK
+
+Returned = TypeVar("Returned")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Capabilities:
+    """What a back end can do."""
+
+    integers: bool = True
+    """Whether it keeps variables whole. If not, a program that needs that is refused."""
+    threads: bool = False
+    """Whether it can use several threads. If not, it is asked for one."""
+    options: bool = False
+    """Whether it takes options. If not, any are refused."""
+    slack: float = UNKNOWN_SOLVER_SLACK
+    """How far its bound may be off where numbers are near 1. Bounds are widened by this."""
+
+
+@dataclass(frozen=True)
+class SolverCall:
+    """The limits and settings of one call to a back end."""
+
+    _deadline: Deadline = field(repr=False)
+    threads: int
+    """How many it may use."""
+    options: Mapping[str, Any]
+    """As given to `Solver`."""
+    cautious: bool = False
+    """Whether this is a second try after a doubtful answer. Turn presolve off, if there is one."""
+
+    @property
+    def seconds(self) -> float:
+        """The time left: infinite without a limit, and 0 after Ctrl-C."""
+        return self._deadline.remaining
+
+
+class BackEnd(Protocol):
+    """Any object of this form can be a solver. Its solutions are checked, but proofs rest on its bounds."""
+
+    @property
+    def capabilities(self) -> Capabilities:
+        """A plain attribute will do."""
+
+    def solve(self, program: Program, call: SolverCall, /) -> Outcome:
+        """Minimise the program."""
+
+
+class Report(NamedTuple):
+    """A solver's answer as it gave it, before `verification` interprets and checks it."""
+
+    status: str
+    """The solver's own word, after the name of its interface, as in "highs kOptimal"."""
+    values: Floats | None = None
+    bound: float = -math.inf
+    """The lower bound that it claims, with the offset."""
+    duals: Floats | None = None
+    """For an LP, a multiplier for each row, such that `cost - duals @ matrix` are the reduced costs."""
+
+
+class Adapter(Protocol):
+    """Passes a program to one solver, and reports what it said."""
+
+    @property
+    def capabilities(self) -> Capabilities: ...
+
+    def run(self, program: Program, call: SolverCall, /) -> Report: ...
+
+
+@dataclass(frozen=True)
+class UserBackEnd:
+    """The adapter for a user's own back end. An answer that cannot be right is a bug there, so it is an error."""
+
+    inner: BackEnd
+
+    @property
+    def capabilities(self) -> Capabilities:
+        return self.inner.capabilities
+
+    def run(self, program: Program, call: SolverCall, /) -> Report:
+        # Programs are used again, so it gets copies.
+        copies = {name: value.copy() for name, value in vars(program).items() if hasattr(value, "copy")}
+        try:
+            return self._report(program, self.inner.solve(replace(program, **copies), call))
+        except Exception as error:
+            cause = error if isinstance(error, SolverError) else f"{type(error).__name__}: {error}"
+            raise SolverError(f"the solver {type(self.inner).__name__} failed: {cause}") from error
+
+    def _report(self, program: Program, outcome: object) -> Report:
+        if not isinstance(outcome, Outcome):
+            raise SolverError(f"it must return an Outcome, not {brief(outcome)}")
+        if math.isnan(bound := float(outcome.bound)):
+            raise SolverError("its bound is not a number")
+        if outcome.values is None:
+            if bound != math.inf and not outcome.cut_short:
+                raise SolverError("with no solution, the bound must be infinite or cut_short true")
+            return Report("user infeasible") if bound == math.inf else Report("user stopped", None, bound)
+        values = np.array(outcome.values, float)
+        if values.shape != program.cost.shape or not program.admits(values):
+            raise SolverError("its values are not a solution of the program")
+        objective = program.objective(values)
+        if bound > objective + max(self.capabilities.slack, CONTRADICTION) * max(abs(objective), 1):
+            raise SolverError(f"its lower bound {bound:g} is above its own solution's cost, {objective:g}")
+        return Report("user stopped" if outcome.cut_short else "user finished", values, bound)
+
+
+def refuse_overrides(name: str, options: Mapping[str, object], ours: Iterable[str]) -> None:
+    """Raise InputError if the user's options include one of the gaps, tolerances or limits that we set."""
+    fixed = {option.casefold() for option in ours}
+    if clashes := [option for option in options if str(option).casefold() in fixed]:
+        raise InputError(f"{name}'s option {listing(clashes)} cannot be set: the proofs and limits rest on its value")
+
+
+def bad_option(solver: str, name: str, value: object) -> InputError:
+    return InputError(f"{solver} has no option {name!r} that can be {value!r}")
+
+
+def run_interruptibly(solve: Callable[[], Returned], stop: Callable[[], object], call: SolverCall) -> Returned:
+    """Run `solve` in another thread, so that this one can notice Ctrl-C or an overrun and call `stop`."""
+    with ThreadPoolExecutor(1) as worker:
+        running = worker.submit(solve)
+        try:
+            while not wait([running], timeout=0.05).done:
+                if not call.seconds:
+                    stop()
+        except KeyboardInterrupt:
+            stop()
+            raise
+    return running.result()

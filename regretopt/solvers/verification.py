@@ -1,0 +1,248 @@
+"""Turns what a solver reports into what is proven. Every back end's status is interpreted here and nowhere else.
+
+| the solver says | it is believed if |
+|---|---|
+| optimal | its solution holds, no known solution beats its bound, and for an LP its duals prove the bound |
+| infeasible | no solution is known, and a second try without presolve finds none |
+| unbounded, or anything else | never: an improving ray is looked for, and must check out |
+
+A doubtful answer gets one more try without presolve. If that is doubtful too, the outcome keeps the best solution
+found and whatever bound could be checked, which may be none.
+"""
+
+import logging
+import math
+import time
+from dataclasses import replace
+from enum import Enum, auto
+
+import numpy as np
+
+from regretopt.arrays import Floats
+from regretopt.errors import InputError
+from regretopt.solvers.backends.base import Adapter, Report, SolverCall
+from regretopt.solvers.backends.highs import Highs
+from regretopt.solvers.program import INFEASIBLE, UNKNOWN, Outcome, Program
+from regretopt.tolerances import CLOSED, CONTRADICTION, EXACT_SOLUTION, FEASIBILITY, OPTIMALITY
+
+logger = logging.getLogger(__name__)
+
+QUICK_CLAIM_SECONDS = 0.25
+"""A MIP that is called infeasible this quickly was probably refuted by presolve, whose tolerances are the usual cause
+of a false claim. A claim from a long search is not repeated, since proofs of optimality would take twice as long."""
+HUGE_VALUE = 1e9
+"""Columns are scaled to be far smaller, so a MIP's "optimum" beyond this may be a point along an unbounded ray."""
+
+
+class Status(Enum):
+    OPTIMAL = auto()
+    STOPPED = auto()
+    """By a time limit or Ctrl-C."""
+    INFEASIBLE = auto()
+    DOUBTFUL = auto()
+    """Unbounded, "infeasible or unbounded", a numerical error, a crash, or a word that is not listed below."""
+
+
+SOLVER_WORDS = {
+    Status.OPTIMAL: {
+        "highs": ("kOptimal",),
+        "ortools": ("MPSOLVER_OPTIMAL",),
+        "scip": ("optimal", "gaplimit"),
+        "gurobi": ("OPTIMAL",),
+        "cplex": ("optimal", "MIP_optimal", "optimal_tolerance"),
+        "cbc": ("Optimal",),
+        "glpk": ("OPTIMAL", "INTEGER OPTIMAL"),
+        "pyomo": ("optimal",),
+        "user": ("finished",),
+    },
+    Status.STOPPED: {
+        "highs": ("kTimeLimit", "kInterrupt"),
+        "ortools": ("MPSOLVER_FEASIBLE",),
+        "scip": ("timelimit", "userinterrupt"),
+        "gurobi": ("TIME_LIMIT", "INTERRUPTED"),
+        "cplex": (
+            *("abort_time_limit", "MIP_time_limit_feasible", "MIP_time_limit_infeasible"),
+            *("abort_user", "MIP_abort_feasible", "MIP_abort_infeasible"),
+        ),
+        "cbc": ("Stopped on time", "Stopped on iterations", "Stopped on iterations or time", "Stopped on ctrl-c"),
+        "glpk": ("TIME LIMIT",),
+        "pyomo": ("maxTimeLimit",),
+        "process": ("killed",),
+        "user": ("stopped",),
+    },
+    Status.INFEASIBLE: {
+        "highs": ("kInfeasible",),
+        "ortools": ("MPSOLVER_INFEASIBLE",),
+        "scip": ("infeasible",),
+        "gurobi": ("INFEASIBLE",),
+        "cplex": ("infeasible", "MIP_infeasible"),
+        "cbc": ("Infeasible", "Integer infeasible"),
+        "glpk": ("NO FEASIBLE SOLUTION",),
+        "pyomo": ("infeasible",),
+        "user": ("infeasible",),
+    },
+}
+STATUSES = {
+    f"{solver} {word}": status
+    for status, by_solver in SOLVER_WORDS.items()
+    for solver, words in by_solver.items()
+    for word in words
+}
+
+
+class UnboundedError(InputError):
+    """A program has a solution, and a ray along which its cost falls without end."""
+
+    def __init__(self, message: str = "a criterion has no best value: give its variables bounds") -> None:
+        super().__init__(message)
+
+
+def verified_solve(adapter: Adapter, program: Program, call: SolverCall, attained: float = math.inf) -> Outcome:
+    """Minimise a program, and return only what survives checking. `attained` is the cost of a known solution."""
+    if not call.seconds:
+        return UNKNOWN
+    evidence, started = _Evidence(adapter, program, attained), time.perf_counter()
+    status = evidence.solve(call)
+    if status in (Status.INFEASIBLE, Status.DOUBTFUL):
+        if evidence.attained == math.inf and _is_infeasible(evidence, status, call, time.perf_counter() - started):
+            return INFEASIBLE
+        if evidence.attained < math.inf and _has_improving_ray(program, call):
+            raise UnboundedError
+        status = evidence.solve(replace(call, cautious=True))
+    return Outcome(evidence.values, evidence.bound, status is Status.STOPPED)
+
+
+class _Evidence:
+    """The best solution and the best bound that the tries on one program have given."""
+
+    def __init__(self, adapter: Adapter, program: Program, attained: float) -> None:
+        self.adapter, self.program, self.attained = adapter, program, attained
+        self.values: Floats | None = None
+        self.bound = -math.inf
+
+    def solve(self, call: SolverCall) -> Status:
+        """Run the solver once. The status is DOUBTFUL if any part of its answer fails a check."""
+        program = self.program
+        status, report = self._run(program, call)
+        if status is Status.OPTIMAL and (report.values is None or self._may_lie_on_ray(report.values, call)):
+            return Status.DOUBTFUL
+        if status not in (Status.OPTIMAL, Status.STOPPED):
+            return status
+        if report.duals is not None and report.values is not None:
+            bound = dual_bound(program, report.duals, report.values)
+            if status is Status.OPTIMAL and _exceeds(self.attained, bound):
+                status = Status.DOUBTFUL
+        else:
+            slack = self.adapter.capabilities.slack * max(abs(report.bound - program.offset), 1)
+            bound = report.bound - slack if math.isfinite(report.bound) else -math.inf
+        if _exceeds(bound, self.attained):
+            return Status.DOUBTFUL if status is Status.OPTIMAL else status
+        self.bound = min(max(self.bound, bound), self.attained)
+        return status
+
+    def look_for_solution(self, call: SolverCall) -> Status:
+        """Run the solver with no objective, so that it cannot confuse an unbounded program with an infeasible one."""
+        return self._run(replace(self.program, cost=np.zeros_like(self.program.cost)), call)[0]
+
+    def _run(self, program: Program, call: SolverCall) -> tuple[Status, Report]:
+        """Run the solver, and keep its solution if that holds and is the best so far."""
+        if not (allowed := call.seconds):
+            return Status.STOPPED, Report("")
+        report = self.adapter.run(program, call)
+        status = STATUSES.get(report.status, Status.DOUBTFUL)
+        if status is not Status.OPTIMAL:
+            logger.debug("the %s program ended with %r", program.name, report.status)
+            # cbc stops a little early, and may call infeasible what it had no time to solve.
+            if status is not Status.STOPPED and call.seconds < allowed / 10:
+                return Status.STOPPED, Report("")
+        # A solver that is stopped before its first solution may hand over that of a relaxation.
+        if status not in (Status.OPTIMAL, Status.STOPPED) or report.values is None or not program.admits(report.values):
+            return status, report._replace(values=None)
+        values = _refined(self.program, report.values, call)
+        cost = self.program.objective(values)
+        if self.values is None or cost < self.program.objective(self.values):
+            self.values, self.attained = values, min(self.attained, cost)
+        return status, report
+
+    def _may_lie_on_ray(self, values: Floats, call: SolverCall) -> bool:
+        return bool(np.abs(values).max() > HUGE_VALUE) and _has_improving_ray(self.program, call)
+
+
+def _exceeds(larger: float, smaller: float) -> bool:
+    """Whether the difference is more than any solver's tolerance explains."""
+    return larger > smaller and larger - smaller > CONTRADICTION * max(min(abs(larger), abs(smaller)), 1)
+
+
+def _is_infeasible(evidence: _Evidence, status: Status, call: SolverCall, seconds: float) -> bool:
+    """Whether a program with no known solution has none, after a first try that took `seconds`."""
+    program, cautious = evidence.program, replace(call, cautious=True)
+    if status is Status.DOUBTFUL or not program.integer.any() or _may_be_unbounded(program):
+        return evidence.look_for_solution(cautious) is Status.INFEASIBLE
+    if seconds < QUICK_CLAIM_SECONDS:
+        # Without presolve the search may be endless, so it has only a brief chance to refute the claim.
+        evidence.solve(replace(cautious, _deadline=call._deadline.within(QUICK_CLAIM_SECONDS / 5 + 2 * seconds)))
+    return evidence.values is None
+
+
+def _may_be_unbounded(program: Program) -> bool:
+    return bool(np.isinf(np.where(program.cost > 0, program.lower, program.upper)[program.cost != 0]).any())
+
+
+def _has_improving_ray(program: Program, call: SolverCall) -> bool:
+    """Whether the cost falls along some direction that no row or bound ever stops.
+
+    With rational data, a feasible MIP is unbounded exactly if its relaxation has such a ray.
+    """
+    if not _may_be_unbounded(program):
+        return False
+    cone = replace(
+        program,
+        cost=program.cost / np.abs(program.cost).max(),
+        offset=0.0,
+        row_lower=np.where(np.isinf(program.row_lower), -np.inf, 0.0),
+        row_upper=np.where(np.isinf(program.row_upper), np.inf, 0.0),
+        lower=np.where(np.isinf(program.lower), -1.0, 0.0),
+        upper=np.where(np.isinf(program.upper), 1.0, 0.0),
+    )
+    if (ray := _relaxed_optimum(cone, call)) is None or not ray.any():
+        return False
+    ray /= np.abs(ray).max()
+    holds = replace(cone, integer=np.zeros_like(cone.integer)).admits(ray, OPTIMALITY)
+    return holds and bool(cone.cost @ ray < -FEASIBILITY * (np.abs(cone.cost) @ np.abs(ray)))
+
+
+def _refined(program: Program, values: Floats, call: SolverCall) -> Floats:
+    """The solution with its integers rounded and, if that strains a row, its continuous part solved again.
+
+    A solver may use up its tolerance on a whole number, and a big-M multiplies that error.
+    """
+    rounded = np.where(program.integer, values.round(), values)
+    if program.admits(rounded, EXACT_SOLUTION if program.integer.any() else FEASIBILITY) or program.integer.all():
+        return rounded
+    fixed = replace(
+        program,
+        lower=np.where(program.integer, rounded, program.lower),
+        upper=np.where(program.integer, rounded, program.upper),
+    )
+    exact = _relaxed_optimum(fixed, call)
+    return values if exact is None else exact
+
+
+def _relaxed_optimum(program: Program, call: SolverCall) -> Floats | None:
+    relaxed = replace(program, integer=np.zeros_like(program.integer))
+    return Highs().run(relaxed, SolverCall(call._deadline, 1, {}, cautious=True)).values
+
+
+def dual_bound(program: Program, duals: Floats, values: Floats) -> float:
+    """The lower bound on an LP that some row multipliers prove, by weak duality.
+
+    A reduced cost that is 0 but for rounding is charged at the solution's `values`, not at its variable's bound. So is
+    one within the solvers' tolerance where that bound is infinite.
+    """
+    limits = np.where(duals > 0, program.row_lower, program.row_upper)
+    duals, limits = np.where(np.isfinite(limits), [duals, limits], 0.0)
+    reduced = program.cost - duals @ program.matrix
+    sizes = np.maximum(np.abs(program.cost) + np.abs(duals) @ abs(program.matrix), np.abs(program.cost).max())
+    ends = np.where(reduced > 0, program.lower, program.upper)
+    ends = np.where(np.abs(reduced) <= np.where(np.isinf(ends), FEASIBILITY, CLOSED) * sizes, values, ends)
+    return float(duals @ limits + reduced @ ends) + program.offset
