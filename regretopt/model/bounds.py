@@ -4,6 +4,7 @@ import math
 
 from regretopt.model.configurations import Model
 from regretopt.model.terms import ITSELF, Compare, Linear, Variable, conjuncts
+from regretopt.tolerances import WHOLE_NUMBER
 
 ROUNDS = 5
 
@@ -27,9 +28,9 @@ def implied_bounds(model: Model) -> dict[Variable, tuple[float, float]]:
             if math.isinf(high if coefficient > 0 else low):
                 end = -row.span(bounds | {variable: (0.0, 0.0)})[0] / coefficient
                 if math.isfinite(end):
-                    padded = end + math.copysign(1e-9 * (1 + abs(end)), coefficient)
+                    padded = end + math.copysign(WHOLE_NUMBER + 1e-12 * abs(end), coefficient)
                     if coefficient > 0:
-                        bounds[variable] = low, max(math.floor(padded) if variable.integer else padded, low)
+                        bounds[variable] = low, max(math.floor(padded) if variable.integer else end, low)
                     else:
-                        bounds[variable] = min(math.ceil(padded) if variable.integer else padded, high), high
+                        bounds[variable] = min(math.ceil(padded) if variable.integer else end, high), high
     return bounds

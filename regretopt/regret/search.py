@@ -32,7 +32,12 @@ class RegretSearch:
     def over(
         cls, pool: Pool, weights: WeightSet, deadline: Deadline = NEVER, only_mip: bool = False, prove: bool = True
     ) -> RegretSearch:
-        adversary = RivalScan(pool) if pool.complete else MipAdversary(pool) if only_mip else VertexScan(pool)
+        if pool.complete:
+            return cls(weights, RivalScan(pool), deadline, prove)
+        # A weight times a continuous value has no MIP, so there the weighted sums at vertices stand in for it.
+        formulation = pool.space.formulation if only_mip else None
+        has_mip = formulation is not None and formulation.encoding(whole=True).has_whole_features
+        adversary = MipAdversary(pool) if has_mip else VertexScan(pool)
         return cls(weights, adversary, deadline, prove)
 
     @property

@@ -12,7 +12,8 @@ from regretopt.model.names import label
 from regretopt.model.terms import ITSELF, Linear
 from regretopt.spaces.base import Capability, Point, Space
 from regretopt.spaces.payoff import PayoffInstance, ScaleSearch, payoff_range
-from regretopt.tolerances import FEASIBILITY
+from regretopt.spaces.unlisted import UnlistedSpace
+from regretopt.tolerances import CONSTANT_SUM, FEASIBILITY
 from regretopt.utility.axis import Axis
 from regretopt.utility.criteria import Criterion
 from regretopt.utility.knots import shares_of, with_bends, with_ideals
@@ -35,6 +36,8 @@ def measure(instance: Instance, space: Space, search: ScaleSearch) -> tuple[Inst
             instance, ranges = _tabulated(instance, graded, raw, ends, extremes, search)
         for at, criterion in enumerate(graded):
             axis = Axis.spanning(criterion.range or ranges.get(criterion) or extremes[:, at])
+            if not criterion.range and np.ptp(extremes[:, at]) <= _rounding(raw, raw.quantities[at], ends):
+                axis = Axis(axis.low, axis.low)
             if Capability.FORMULATION in space.capabilities:
                 _refuse_unseen_steps(criterion, raw.quantities[at], axis.high - axis.low)
             values = raw.matrix[:, at] if is_listed else None
@@ -55,6 +58,15 @@ def measure(instance: Instance, space: Space, search: ScaleSearch) -> tuple[Inst
         tuple(replace(axes[c], is_listed=is_listed, is_curved=c.shape == "curved") for c in instance.criteria),
         instance.relative,
     )
+
+
+def _rounding(space: Space, quantity: Linear, ends: list[Point]) -> float:
+    """How far a solver's rounding of the continuous variables may move a sum that the rules hold constant."""
+    if not (quantity.resolution and isinstance(space, UnlistedSpace)):
+        return 0.0
+    sizes, position = np.abs([space.state(point) for point in ends]).max(axis=0), space.model.position
+    terms = ((v, c) for (v, index), c in quantity.terms.items() if index == ITSELF and not v.integer)
+    return CONSTANT_SUM * sum(abs(c) * max(sizes[position[v]], min(v.magnitude, v.upper - v.lower)) for v, c in terms)
 
 
 def _refuse_unseen_steps(criterion: Criterion, quantity: Linear, width: float) -> None:

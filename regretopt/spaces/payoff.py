@@ -148,7 +148,7 @@ def payoff_range(column: Floats, whole: Floats, sign: float, quantity: Linear) -
     weight. It keeps its whole range.
     """
     # A bound such as 1e9 on a slack variable makes the whole range so vast that any conflict looks slight.
-    numbers = np.abs(column).max() + sum(map(abs, quantity.terms.values()))
+    numbers = np.abs(column).max() + quantity.magnitude - abs(quantity.constant)
     if np.ptp(column) <= NO_CONFLICT * min(np.ptp(whole), MOST_REACH * numbers):
         return float(whole.min()), float(whole.max())
     return (float(column.min()), float(whole.max())) if sign > 0 else (float(whole.min()), float(column.max()))

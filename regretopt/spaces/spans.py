@@ -29,7 +29,8 @@ class Spans:
         ends = dict(self._ends)
         for at, quantity in enumerate(quantities):
             values, bounds = optima.values[at::r], optima.bounds[at::r]
-            is_proven = bounds - values <= PROVEN_END * max(map(abs, quantity.terms.values()), default=0)
+            steps = (abs(coefficient) * variable.magnitude for (variable, _), coefficient in quantity.terms.items())
+            is_proven = bounds - values <= PROVEN_END * max(steps, default=0)
             most, negated_least = np.where(is_proven, values, bounds).tolist()
             ends[_key(quantity)] = (-negated_least - quantity.constant, most - quantity.constant)
         self._ends = ends

@@ -96,7 +96,16 @@ def network(seed, size, upper):
 @pytest.mark.parametrize("seed", range(3))
 def test_a_network_has_one_answer_in_every_unit(seed):
     truth = regretopt.solve(regretopt.load(network(seed, 1, 4))).value
-    for size, upper in [(1e12, None), (1e9, None), (1e11, 1e13), (1e-3, 1e6), (1e-6, 4e-6), (1e-6, None)]:
+    for size, upper in [
+        (1e12, None),
+        (1e9, None),
+        (1e11, 1e13),
+        (1e-3, 1e6),
+        (1e-6, 1e9),
+        (1e-9, None),
+        (1e-6, 4e-6),
+        (1e-6, None),
+    ]:
         result = regretopt.solve(regretopt.load(flows := network(seed, size, upper)))
         assert (result.status, result.value) == ("optimal", pytest.approx(truth, abs=2e-6)), (size, upper)
         result.options[0].load_into(flows)

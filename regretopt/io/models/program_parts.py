@@ -5,9 +5,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
+import numpy as np
+
 from regretopt import limits
 from regretopt.errors import InputError
 from regretopt.model.configurations import Model
+from regretopt.model.scaling import magnitudes
 from regretopt.model.terms import ITSELF, AllOf, Compare, Constraint, Linear, Variable, boolean, total
 
 Sense = Literal["high", "low"]
@@ -62,7 +65,8 @@ class ParsedProgram:
     def model(self, main: str | None, expressions: Mapping[str, Sum] | None = None) -> Model:
         """The objective `main` is also the property `objective`."""
         limits.at_most(len(self.columns), limits.VARIABLES, "variables")
-        variables = {name: _variable(name, column) for name, column in self.columns.items()}
+        sizes = zip(self.columns.items(), self._magnitudes(), strict=True)
+        variables = {name: _variable(name, column, magnitude) for (name, column), magnitude in sizes}
         atoms = {name: (variable, 1 if variable.values else ITSELF) for name, variable in variables.items()}
 
         def linear(place: str, body: Sum) -> Linear:
@@ -86,6 +90,20 @@ class ParsedProgram:
                 properties[OBJECTIVE], senses[OBJECTIVE] = properties[key], senses[key]
         return Model(tuple(variables.values()), constraints, properties, tuple(notes), senses=senses)
 
+    def _magnitudes(self) -> list[float]:
+        from scipy.sparse import csr_array
+
+        places = {name: at for at, name in enumerate(self.columns)}
+        sums = [row.body for row in self.rows] + [objective.body for objective in self.objectives.values()]
+        columns = [places[name] for body in sums for name in body.terms]
+        coefficients = [amount for body in sums for amount in body.terms.values()]
+        starts = np.cumsum([0, *(len(body.terms) for body in sums)])
+        matrix = csr_array((coefficients, columns, starts), (len(sums), len(places)), float)
+        row_limits = np.reshape([(r.lower - r.body.constant, r.upper - r.body.constant) for r in self.rows], (-1, 2))
+        bounds = np.reshape([(column.lower, column.upper) for column in self.columns.values()], (-1, 2))
+        integer = np.array([column.integer for column in self.columns.values()], bool)
+        return magnitudes(matrix, row_limits, bounds, integer).tolist()
+
 
 def plus(first: float, second: float) -> float:
     """Without the dust that is left where decimals cancel."""
@@ -101,7 +119,7 @@ def sides(operator: str, value: float) -> Sequence[float]:
     return -math.inf if operator == "<" else value, math.inf if operator == ">" else value
 
 
-def _variable(name: str, column: ParsedColumn) -> Variable:
+def _variable(name: str, column: ParsedColumn, magnitude: float) -> Variable:
     lower, upper = column.lower, column.upper
     if column.integer:
         lower = math.ceil(lower - INTEGRALITY) if math.isfinite(lower) else lower
@@ -112,7 +130,7 @@ def _variable(name: str, column: ParsedColumn) -> Variable:
         raise InputError(f"no value lies within the bounds of {name}, from {column.lower:g} to {column.upper:g}")
     if column.integer and (lower, upper) == (0, 1):
         return boolean(name)
-    return Variable(name, (), lower, upper, column.integer)
+    return Variable(name, (), lower, upper, column.integer, magnitude=magnitude)
 
 
 def _constraint(row: ParsedRow, body: Linear) -> Constraint:

@@ -27,6 +27,8 @@ Choice = list[tuple[Any, Floats]]
 
 
 def adversary_model(encoding: Encoding, polytope: Polytope, members: Floats, least: float | None = None) -> Any:
+    if not encoding.has_whole_features:
+        raise InputError("the adversary MIP is exact only where the criteria read bounded whole numbers")
     model = pyo.ConcreteModel("adversary")
     add_space(model, encoding)
     add_weights(model, polytope)
@@ -56,10 +58,7 @@ def _choices(model: Any, encoding: Encoding, constant: Floats) -> Iterator[Choic
         if any(at in effects for at in group):
             yield [(model.x[at], effects.pop(at, nothing)) for at in group]
     for at, effect in effects.items():
-        name, lower, upper, integer = encoding.columns[at]
-        if not integer or not np.isfinite(upper - lower):
-            kind = "an unbounded integer" if integer else "continuous"
-            raise InputError(f"the adversary MIP is exact only for bounded whole numbers, and {name} is {kind}")
+        _, lower, upper, _ = encoding.columns[at]
         bits = [model.x[at]]
         if (lower, upper) != (0, 1):
             bits = [model.bits.add() for _ in range(int(upper - lower).bit_length())]

@@ -35,8 +35,11 @@ from regretopt.model.terms import (
     indicator,
     push_negation,
 )
-from regretopt.solvers.formulations.ranges import ROOM_FOR_TERMS, column_ranges, column_unit, unit_for
-from regretopt.tolerances import FEASIBILITY
+from regretopt.solvers.formulations.ranges import LOOSENING, ROOM_FOR_TERMS, column_ranges, column_unit, unit_for
+from regretopt.solvers.program import Program
+from regretopt.solvers.solver import Solver
+from regretopt.solvers.verification import UnboundedError
+from regretopt.tolerances import EXACT_SOLUTION
 from regretopt.utility.basis import Basis
 from regretopt.utility.wishes import WantedCondition
 
@@ -83,7 +86,7 @@ class Encoding:
         self.rows: list[ProgramRow] = []
         self.one_hot: list[list[int]] = []
         self._first_column: dict[Variable, int] = {}
-        self._units = {v: column_unit(*ends) for v, ends in self._bounds.items() if not v.integer}
+        self._units = {v: column_unit(v, *ends) for v, ends in self._bounds.items() if not v.integer}
         self._is_narrowed = any(high - low < v.upper - v.lower for v, (low, high) in self._bounds.items())
         for variable in model.variables:
             self._declare(variable)
@@ -127,11 +130,17 @@ class Encoding:
         other._first_column = dict(self._first_column)
         return other
 
+    @property
+    def has_whole_features(self) -> bool:
+        """Whether the features read only bounded whole numbers, as the adversary's MIP needs."""
+        read = (self.columns[at] for feature in self.features for at in feature.terms)
+        return all(column.integer and math.isfinite(column.upper - column.lower) for column in read)
+
     def decode(self, values: Floats) -> Floats:
         """The configuration that a solver's column values stand for."""
         firsts, lower, upper, integer, units, choices = self._layout
         own = values[firsts]
-        own[(units > 1) & (np.abs(own) < FEASIBILITY)] = 0  # in large units, a solver's noise would break a rule
+        own[(units > 1) & (np.abs(own) < EXACT_SOLUTION)] = 0  # in large units, a solver's noise would break a rule
         state = np.clip(np.where(integer, own.round(), own), lower, upper) * units
         for at, size in choices:
             state[at] = values[firsts[at] : firsts[at] + size].argmax()
@@ -251,10 +260,29 @@ class Encoding:
             return
         for side in [linear, linear * -1.0] if formula.operator == "==" else [linear]:
             big_m = side.span(self._bounds)[1]
-            if math.isinf(big_m):
+            if math.isinf(big_m) and math.isinf(big_m := self._greatest(side)):
                 raise InputError("a condition on an unbounded number has no finite linear form; give it bounds")
             if big_m > 0:
                 self._row((1, self._affine(side)), (big_m, gate), (-big_m, ONE))
+
+    def _greatest(self, linear: Linear) -> float:
+        """A bound on a sum from the linear relaxation of the rows so far, for where its variables' bounds give none."""
+        from scipy.sparse import csr_array
+
+        target, bodies = self._affine(linear), [row.body for row in self.rows]
+        cost, limits = np.zeros(len(self.columns)), np.array([-body.constant for body in bodies])
+        cost[list(target.terms)] = list(target.terms.values())
+        entries = [c for body in bodies for c in body.terms.values()], [at for body in bodies for at in body.terms]
+        matrix = csr_array((*entries, np.cumsum([0, *(len(b.terms) for b in bodies)])), (len(bodies), len(cost)), float)
+        floors = np.where([row.equality for row in self.rows], limits, -np.inf)
+        lower, upper = np.array([column[1:3] for column in self.columns], float).T
+        continuous, size = np.zeros(len(cost), bool), np.abs(cost).max()
+        try:
+            program = Program(-cost / size, 0.0, matrix, floors, limits, lower, upper, continuous, [], "space")
+            greatest = target.constant - size * Solver().solve(program).bound
+        except UnboundedError:
+            return math.inf
+        return max(greatest, 0.0) * (1 + LOOSENING) + LOOSENING * size
 
     def _row_unit(self, row: ColumnSum) -> int:
         """One in which no coefficient is wide, and no term so large that its rounding exceeds a solver's tolerance."""

@@ -10,19 +10,35 @@ WIDE = 2**16
 """Beside a binary, one unit of a much wider variable can be worth less than a solver's tolerance. The solver then
 proves an optimum that ignores it."""
 TINY_RANGE, AS_IF_ZERO = 2**-6, 1e-8
-"""A solver's tolerance is too large a share of a tiny range. Below the second, a range is only the padding around 0."""
+"""A solver's tolerance is too large a share of a tiny range. Below the second, a range is only rounding around 0."""
+LOOSENING, FINEST_LOOSENING = 1 / 8, 2**-12
+"""An implied bound moves out by the first share of its variable's range, or by the second of itself if that is more."""
 ROOM_FOR_TERMS = 16
 """A row's term may be this many times as wide. It is then rounded by a hundredth of a solver's tolerance."""
 
 
 def column_ranges(model: Model) -> dict[Variable, tuple[float, float]]:
-    """As `implied_bounds`. A wide bound often stands for none, so it too gives way to what the rows imply."""
-    ends = {v: (v.lower, v.upper) for v in model.variables if not v.values} | implied_bounds(model)
-    if not (wide := {variable for variable, (low, high) in ends.items() if WIDE < high - low < math.inf}):
+    """Bounds for each numeric variable's column. One that is missing, or so wide that it probably stands for none,
+    gives way to what the rows imply."""
+    ends = {v: (v.lower, v.upper) for v in model.variables if not v.values}
+    ends |= {variable: _loosened(variable, *implied) for variable, implied in implied_bounds(model).items()}
+    if not (wide := {v for v, (low, high) in ends.items() if WIDE * v.magnitude < high - low < math.inf}):
         return ends
     for row in [row for row in unconditional_rows(model) if not wide.isdisjoint(row.by_variable())] * ROUNDS:
         _tighten(ends, wide, row)
     return ends
+
+
+def _loosened(variable: Variable, low: float, high: float) -> tuple[float, float]:
+    """Implied bounds, moved well clear of the rows that imply them.
+
+    Presolve may take a bound that is all but tight in place of its row, and then cut off the optimum.
+    """
+    if variable.integer:
+        return low, high
+    room = LOOSENING * ((high - low if math.isfinite(high - low) else 0.0) or variable.magnitude)
+    low, high = low - max(room, FINEST_LOOSENING * abs(low)), high + max(room, FINEST_LOOSENING * abs(high))
+    return max(low, variable.lower), min(high, variable.upper)
 
 
 def _tighten(ends: dict[Variable, tuple[float, float]], wide: set[Variable], row: Linear) -> None:
@@ -31,7 +47,7 @@ def _tighten(ends: dict[Variable, tuple[float, float]], wide: set[Variable], row
     Each gets twice that, since a solver may take a bound that is all but tight in place of the row.
     """
     least = [Linear({(v, at): c for at, c in parts.items()}).span(ends)[0] for v, parts in row.by_variable().items()]
-    room = 2 * max(-row.constant - sum(least), 0) + 1e-9 * (1 + abs(row.constant) + sum(map(abs, least)))
+    room = 2 * max(-row.constant - sum(least), 0) + 1e-9 * (row.magnitude + sum(map(abs, least)))
     for (variable, _), coefficient in row.terms.items():
         if variable in wide and coefficient and math.isfinite(reach := room / abs(coefficient)):
             (low, high), reach = ends[variable], math.floor(reach) if variable.integer else reach
@@ -43,7 +59,9 @@ def unit_for(size: float) -> int:
     return 1 << math.ceil(math.log2(size / WIDE)) if WIDE < size < math.inf else 1
 
 
-def column_unit(low: float, high: float) -> float:
+def column_unit(variable: Variable, low: float, high: float) -> float:
     """A power of two in which a continuous variable is neither wide nor tiny."""
-    size = max(abs(low), abs(high))
-    return 2.0 ** math.floor(math.log2(size)) if AS_IF_ZERO < size < TINY_RANGE else unit_for(high - low)
+    size, usual = max(abs(low), abs(high)), variable.magnitude
+    if AS_IF_ZERO * usual < size < TINY_RANGE * usual:
+        return 2.0 ** math.floor(math.log2(size))
+    return usual * unit_for((high - low) / usual)

@@ -1,0 +1,80 @@
+"""Estimates the usual size of a linear program's continuous variables, whatever units they are counted in.
+
+A row's terms are taken to be about as large as its limit. That gives sizes to the variables in rows with limits, and
+those pass them on through rows without one. An estimate that is too large hides real differences below a solver's
+tolerance, so evidence is used in order of trust, since a large limit often stands for none:
+
+1. rows that rule out 0, such as demands;
+2. other rows with a limit, such as budgets;
+3. bounds that are not large;
+4. terms in whole numbers, which may be big-Ms;
+5. the other terms of an objective.
+
+All sizes here are base-2 logarithms, and NaN where they are not known.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from regretopt.arrays import Bools, Floats, Ints
+
+ORDINARY = (-6, 12)
+"""Between these powers of two, a variable keeps its own unit."""
+MOST_STEPS = 20
+"""How far along a chain of rows a size is passed on."""
+
+
+def magnitudes(matrix: Any, row_limits: Floats, bounds: Floats, integer: Bools) -> Floats:
+    """A power of two for each variable, which is 1 for whole numbers and for those of an ordinary size.
+
+    `matrix` is sparse. It has a row for each pair of `row_limits`, and then one for each objective.
+    """
+    (height, width), entries = matrix.shape, matrix.tocoo()
+    used = np.isfinite(entries.data) & (entries.data != 0)
+    rows, columns, coefficients = entries.row[used], entries.col[used], _log(entries.data[used])
+    limits = np.vstack([row_limits, np.zeros((height - len(row_limits), 2))])
+    is_objective, is_continuous = rows >= len(row_limits), ~integer[columns]
+    is_bound = np.bincount(rows, minlength=height) == 1
+
+    def sizes_from(row_sizes: Floats) -> Floats:
+        return _medians(columns, row_sizes[rows] - coefficients, width)
+
+    demands = _log(np.clip(0, *limits.T))
+    budgets = np.where(np.isnan(demands), np.fmin(*_log(limits).T), np.nan)
+    budgeted = sizes_from(np.where(is_bound, np.nan, budgets))
+    bounded = np.fmin(_log(np.abs(bounds).max(axis=1)), sizes_from(np.where(is_bound, budgets, np.nan)))
+    greatest, sizes = np.fmin(budgeted, bounded), np.full(width, np.nan)
+
+    def adopt(found: Floats, through: Bools) -> None:
+        """Give the sizes found to variables that have none, and pass them on through these entries."""
+        for step in range(MOST_STEPS):
+            fresh = np.isnan(sizes) & ~np.isnan(found)
+            if step and not fresh.any():
+                break
+            sizes[fresh] = np.fmin(found, greatest)[fresh]
+            found = sizes_from(_medians(rows[through], (coefficients + sizes[columns])[through], height))
+
+    one_sided = np.fmax(*_log(bounds).T)
+    adopt(sizes_from(demands), is_continuous & ~is_objective)
+    adopt(budgeted, is_continuous & ~is_objective)
+    adopt(np.where((own := np.fmin(bounded, one_sided)) <= ORDINARY[1], own, np.nan), is_continuous & ~is_objective)
+    sizes[integer] = np.nan_to_num(bounded[integer])
+    adopt(sizes, ~is_objective)
+    adopt(_log(np.clip(0, *bounds.T)), np.ones(len(rows), bool))
+    powers = np.nan_to_num(sizes).round()
+    return np.where(integer | ((ORDINARY[0] <= powers) & (powers <= ORDINARY[1])), 1.0, 2.0**powers)
+
+
+def _log(numbers: Floats) -> Floats:
+    """The logarithm of each size, and NaN for 0 and infinity, which tell nothing."""
+    return np.log2(np.where(np.isfinite(numbers) & (numbers != 0), np.abs(numbers), np.nan))
+
+
+def _medians(places: Ints, values: Floats, count: int) -> Floats:
+    """For each of `count` places, the lower median of its known values."""
+    places, values = places[~np.isnan(values)], values[~np.isnan(values)]
+    order, medians = np.lexsort((values, places)), np.full(count, np.nan)
+    named, starts, counts = np.unique(places[order], return_index=True, return_counts=True)
+    medians[named] = values[order][starts + (counts - 1) // 2]
+    return medians
