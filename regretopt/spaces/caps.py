@@ -21,7 +21,7 @@ import numpy as np
 from regretopt.deadline import NEVER, Deadline
 from regretopt.errors import InputError, OutOfTimeError, listing
 from regretopt.instance import Instance
-from regretopt.model.bounds import implied_bounds
+from regretopt.model.bounds import Bounds, implied_bounds
 from regretopt.model.configurations import Model
 from regretopt.model.terms import (
     ITSELF,
@@ -45,7 +45,6 @@ from regretopt.spaces.optimiser.space import OptimiserModel
 from regretopt.spaces.sparse_sums import is_plain
 from regretopt.utility.criteria import Criterion
 
-Bounds = dict[Variable, tuple[float, float]]
 REASON = ", beyond which every option is dominated"
 
 

@@ -2,10 +2,11 @@
 
 import math
 
-from regretopt.model.bounds import ROUNDS, implied_bounds, unconditional_rows
+from regretopt.model.bounds import implied_bounds, unconditional_rows
 from regretopt.model.configurations import Model
 from regretopt.model.terms import Linear, Variable
 
+ROUNDS = 5
 WIDE = 2**16
 """Beside a binary, one unit of a much wider variable can be worth less than a solver's tolerance. The solver then
 proves an optimum that ignores it."""
