@@ -23,6 +23,44 @@ ORDINARY = (-6, 12)
 """Between these powers of two, a variable keeps its own unit."""
 MOST_STEPS = 20
 """How far along a chain of rows a size is passed on."""
+OUT_OF_REACH = 2**10
+"""A bound this many times larger than any value that the rows allow stands for none."""
+PROPAGATION_ROUNDS = 8
+
+
+def without_idle_bounds(matrix: Any, row_limits: Floats, bounds: Floats) -> Floats:
+    """The bounds, with those opened that the rows keep far out of reach. The solutions are the same.
+
+    Tolerances follow a variable's range, so a bound such as 1e9 would make them too coarse for its real values.
+    """
+    reach = np.abs(_propagated(matrix, row_limits, bounds)).max(axis=1, keepdims=True)
+    is_idle = np.isfinite(bounds) & (np.abs(bounds) / OUT_OF_REACH > reach)
+    if not is_idle.any():
+        return bounds
+    opened = np.where(is_idle, [-np.inf, np.inf], bounds)
+    # The rows must keep them out of reach with no help from any bound that goes.
+    reach = np.abs(_propagated(matrix, row_limits, opened)).max(axis=1, keepdims=True)
+    return np.where(np.abs(bounds) / OUT_OF_REACH > reach, opened, bounds)
+
+
+def _propagated(matrix: Any, row_limits: Floats, bounds: Floats) -> Floats:
+    """Bounds tightened by what each row leaves to a variable when its other terms are at their least."""
+    entries, height = matrix.tocoo(), len(row_limits)
+    used = np.isfinite(entries.data) & (entries.data != 0) & (entries.row < height)
+    # Each row counts twice, as `terms <= upper` and `-terms <= -lower`.
+    rows, columns = np.append(entries.row[used], entries.row[used] + height), np.tile(entries.col[used], 2)
+    amounts, limits = np.append(entries.data[used], -entries.data[used]), np.append(row_limits[:, 1], -row_limits[:, 0])
+    lower, upper, rises = bounds[:, 0].copy(), bounds[:, 1].copy(), amounts > 0
+    with np.errstate(all="ignore"):
+        for _ in range(PROPAGATION_ROUNDS):
+            least = amounts * np.where(rises, lower[columns], upper[columns])
+            is_open = ~np.isfinite(least)
+            least[is_open] = 0
+            ends = (limits[rows] - np.bincount(rows, least)[rows] + least) / amounts
+            gives = (np.bincount(rows, is_open)[rows] == is_open) & np.isfinite(ends)
+            np.minimum.at(upper, columns[gives & rises], ends[gives & rises])
+            np.maximum.at(lower, columns[gives & ~rises], ends[gives & ~rises])
+    return np.column_stack([lower, upper])
 
 
 def magnitudes(matrix: Any, row_limits: Floats, bounds: Floats, integer: Bools) -> Floats:

@@ -1,5 +1,8 @@
 """Faults that the randomised check found, each as a small case that does not depend on its generators."""
 
+import itertools
+
+import pyomo.environ as pyo
 import pytest
 
 import regretopt
@@ -10,3 +13,36 @@ def test_a_limit_in_a_small_unit_is_exact(space):
     parts = {"a": {"leak": 1.006e-4}, "b": {"leak": 1.007e-4}, "c": {"leak": 1.009e-4}}
     instance = {"attributes": {"seal": parts}, "rules": ["leak <= 1.007e-4"], "criteria": {"leak": {}}}
     assert regretopt.solve(regretopt.load(instance, space=space)).options[0].attributes["seal"] == "b"
+
+
+def test_the_scale_of_a_criterion_with_no_worst_value_does_not_depend_on_the_order_of_rows():
+    """Its scale ends at a cap, which followed from whichever row was the first to bound x."""
+    ranges = set()
+    for limits in itertools.permutations([50, 3]):
+        m = pyo.ConcreteModel()
+        m.x, m.over = pyo.Var(bounds=(0, None)), pyo.Var(bounds=(0, None))
+        m.rows = pyo.Constraint(limits, rule=lambda m, limit: m.x <= limit)
+        m.goal = pyo.Constraint(expr=m.x - m.over <= 1)
+        m.excess = pyo.Objective(expr=m.over)
+        ranges.add(regretopt.check(regretopt.load(m)).criteria[0].range)
+    assert ranges == {(0, 2)}
+
+
+def test_a_bound_that_stands_for_none_does_not_loosen_a_row():
+    """The least gain is -50, where z = 10 fills the second row. It was -62.5, from a plan that broke that row."""
+    m = pyo.ConcreteModel()
+    m.x, m.y, m.z = pyo.Var(bounds=(0, 1e17)), pyo.Var(bounds=(0, 1e9)), pyo.Var(bounds=(0, 1e9))
+    m.first = pyo.Constraint(expr=3 * m.y + 4 * m.z <= 50)
+    m.second = pyo.Constraint(expr=2e-8 * m.x + 2 * m.y + 5 * m.z <= 50)
+    m.gain = pyo.Objective(expr=9e-8 * m.x + 6 * m.y - 5 * m.z, sense=pyo.maximize)
+    assert regretopt.check(regretopt.load(m)).criteria[0].range == pytest.approx((-50, 225))
+
+
+def test_a_bound_that_stands_for_none_does_not_blur_a_requirement():
+    m = pyo.ConcreteModel()
+    m.x = pyo.Var(bounds=(0, 1e9))
+    m.row = pyo.Constraint(expr=m.x <= 2)
+    m.cost = pyo.Objective(expr=m.x + 1000)
+    interview = regretopt.Interview(regretopt.load(m))
+    interview.require("cost >= 1000.01")
+    assert interview.recommend().option.attributes["x"] == pytest.approx(0.01)

@@ -10,7 +10,7 @@ import numpy as np
 from regretopt import limits
 from regretopt.errors import InputError
 from regretopt.model.configurations import Model
-from regretopt.model.scaling import magnitudes
+from regretopt.model.scaling import magnitudes, without_idle_bounds
 from regretopt.model.terms import ITSELF, AllOf, Compare, Constraint, Linear, Variable, boolean, total
 
 Sense = Literal["high", "low"]
@@ -65,8 +65,7 @@ class ParsedProgram:
     def model(self, main: str | None, expressions: Mapping[str, Sum] | None = None) -> Model:
         """The objective `main` is also the property `objective`."""
         limits.at_most(len(self.columns), limits.VARIABLES, "variables")
-        sizes = zip(self.columns.items(), self._magnitudes(), strict=True)
-        variables = {name: _variable(name, column, magnitude) for (name, column), magnitude in sizes}
+        variables = self._variables()
         atoms = {name: (variable, 1 if variable.values else ITSELF) for name, variable in variables.items()}
 
         def linear(place: str, body: Sum) -> Linear:
@@ -90,7 +89,7 @@ class ParsedProgram:
                 properties[OBJECTIVE], senses[OBJECTIVE] = properties[key], senses[key]
         return Model(tuple(variables.values()), constraints, properties, tuple(notes), senses=senses)
 
-    def _magnitudes(self) -> list[float]:
+    def _variables(self) -> dict[str, Variable]:
         from scipy.sparse import csr_array
 
         places = {name: at for at, name in enumerate(self.columns)}
@@ -102,7 +101,13 @@ class ParsedProgram:
         row_limits = np.reshape([(r.lower - r.body.constant, r.upper - r.body.constant) for r in self.rows], (-1, 2))
         bounds = np.reshape([(column.lower, column.upper) for column in self.columns.values()], (-1, 2))
         integer = np.array([column.integer for column in self.columns.values()], bool)
-        return magnitudes(matrix, row_limits, bounds, integer).tolist()
+        bounds = without_idle_bounds(matrix, row_limits, bounds.astype(float))
+        sizes = zip(bounds.tolist(), magnitudes(matrix, row_limits, bounds, integer).tolist(), strict=True)
+        # A whole number keeps its bounds: it has no tolerance, and only a bounded one can be listed.
+        return {
+            name: _variable(name, column if column.integer else ParsedColumn(*ends), magnitude)
+            for (name, column), (ends, magnitude) in zip(self.columns.items(), sizes, strict=True)
+        }
 
 
 def plus(first: float, second: float) -> float:
