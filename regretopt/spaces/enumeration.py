@@ -59,6 +59,8 @@ def enumerate_model(model: Model, memory_bytes: float, deadline: Deadline = NEVE
         states = np.column_stack([np.repeat(states, len(domain), axis=0), np.tile(domain, len(states))])
         for formula in due[at]:
             states = states[model.evaluator(states).holds(formula)]
+        if not len(states):
+            return Enumeration(model, np.zeros((0, len(model.variables)), np.int32))
     return Enumeration(model, states)
 
 

@@ -1,6 +1,7 @@
 """Faults that the randomised check found, each as a small case that does not depend on its generators."""
 
 import itertools
+import tracemalloc
 
 import pyomo.environ as pyo
 import pytest
@@ -46,3 +47,19 @@ def test_a_bound_that_stands_for_none_does_not_blur_a_requirement():
     interview = regretopt.Interview(regretopt.load(m))
     interview.require("cost >= 1000.01")
     assert interview.recommend().option.attributes["x"] == pytest.approx(0.01)
+
+
+def test_an_infeasible_model_does_not_list_the_values_of_a_wide_integer():
+    """With no configurations left to extend, any number of values seemed to fit in memory."""
+    peaks = []
+    for upper in (10, 10**7):
+        m = pyo.ConcreteModel()
+        m.few, m.many = pyo.Var(bounds=(0, 2), domain=pyo.Integers), pyo.Var(bounds=(0, upper), domain=pyo.Integers)
+        m.impossible = pyo.Constraint(expr=m.few >= 3)
+        m.cost = pyo.Objective(expr=m.few + m.many)
+        tracemalloc.start()
+        with pytest.raises(regretopt.InfeasibleError, match="impossible"):
+            regretopt.load(m)
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[1] < peaks[0] + 10**7
