@@ -14,7 +14,7 @@ from .brute_force import Options, People
 from .generators import Case, Criterion, LinearModel, kind_of
 
 
-@pytest.mark.parametrize(("kind", "count"), [("catalog", 150), ("configuration", 120)])
+@pytest.mark.parametrize(("kind", "count"), [("catalog", 150), ("configuration", 120), ("lp", 140), ("mip", 140)])
 def test_no_claim_is_false(kind, count):
     tally = Counter()
     for seed in [seed for seed in range(7 * count) if kind_of(seed) == kind][:count]:
