@@ -1,14 +1,18 @@
 """The owner's report says what customers want, and nothing of any one of them."""
 
 import html
+import json
 import re
 from collections import Counter
 from datetime import timedelta
+from itertools import islice
 
 import numpy as np
 import pytest
 import sqlalchemy as sa
+from places import FIXTURES
 from samples import catalog
+from scipy.optimize import approx_fprime
 from starlette.testclient import TestClient
 
 import regretopt
@@ -19,10 +23,10 @@ from regretopt.interview.statements.wishes import Favoured
 from regretopt.service import storage
 from regretopt.service.app import create_app
 from regretopt.service.engines import open_engine
-from regretopt.service.report import findings
+from regretopt.service.report import findings, hamiltonian, population
 from regretopt.service.report.needs import Need, needs_of
 from regretopt.service.report.page import report_html
-from regretopt.service.report.population import Customer, Population
+from regretopt.service.report.population import Customer
 from regretopt.service.report.tally import Tally, tally_of
 from regretopt.service.storefront import Storefront
 
@@ -45,6 +49,12 @@ light = { unit = "lm", shape = "straight" }
 TASTES = 'colour = { prefer = "any" }\nheight = { prefer = "ideal", unit = "cm" }\n'
 
 
+@pytest.fixture(autouse=True)
+def one_short_chain(monkeypatch):
+    monkeypatch.setattr(population, "CHAINS", 1)
+    monkeypatch.setattr(hamiltonian, "LEAPFROG_STEPS", 24)
+
+
 def lamps(folder, more=""):
     (folder / "lamps.csv").write_text(LAMPS)
     (folder / "lamps.toml").write_text(INSTANCE + more)
@@ -59,6 +69,18 @@ def start(client, **body):
     return "/api/interviews/" + client.post("/api/interviews", json={"problem": "lamps", **body}).json()["id"]
 
 
+def answered(number, options, choice):
+    asked = Asked(id=f"q{number}", options=tuple(options), column_units={}, criterion_units={}, max_regret=1)
+    return asked, Answered(question=asked.id, choice=choice)
+
+
+def headphone_customers():
+    """The true median shares of 60 truthful customers, and each one's pairs of (chosen, other)."""
+    saved = json.loads((FIXTURES / "headphone_customers.json").read_text())
+    paths = [tuple(map(tuple, group["pairs"])) for group in saved["groups"] for _ in range(group["customers"])]
+    return saved["median_shares"], paths
+
+
 def shoppers(problem, utilities, rng, said=lambda person: ()):
     """Saved interviews, in which each person chooses within random pairs."""
     blank = regretopt.Interview(problem).to_dict()
@@ -67,15 +89,11 @@ def shoppers(problem, utilities, rng, said=lambda person: ()):
         events = list(said(person))
         for number in range(12):
             pair = rng.choice(len(shown), 2, replace=False)
-            options = tuple(shown[at] for at in pair)
-            events += [
-                Asked(id=f"q{number}", options=options, column_units={}, criterion_units={}, max_regret=1),
-                Answered(question=f"q{number}", choice=int((own[pair] + rng.gumbel(0, 0.02, 2)).argmax())),
-            ]
+            events += answered(number, (shown[at] for at in pair), int((own[pair] + rng.gumbel(0, 0.02, 2)).argmax()))
         yield blank | {"events": [event.model_dump(mode="json") for event in events]}
 
 
-def test_weights_are_the_customers_own_and_what_nobody_weighs_has_no_share_or_price():
+def test_weights_are_the_customers_own_and_what_nobody_weighs_has_no_price():
     rng, people = np.random.default_rng(0), 50
     price, light, height, idle = np.vstack([np.zeros(4), np.ones(4), rng.random((60, 4))]).T
     columns = {"price": 100 + 200 * price, "light": light, "height": height, "idle": idle}
@@ -91,7 +109,83 @@ def test_weights_are_the_customers_own_and_what_nobody_weighs_has_no_share_or_pr
     shares = [found[name].share.middle for name in ("price", "light", "height")]
     assert shares == pytest.approx(np.median(true, axis=0), abs=0.06)
     assert found["light"].worth.middle == pytest.approx(np.median(200 * true[:, 1] / true[:, 0]), rel=0.25)
-    assert {(found[name].share, found[name].worth) for name in ("idle", "colour")} == {(None, None)}
+    assert {(found[name].counts, found[name].worth) for name in ("idle", "colour")} == {(False, None)}
+    assert max(found[name].share.high for name in ("idle", "colour")) < 0.1
+
+
+def test_a_shared_favourite_is_not_put_down_to_the_criteria_that_go_with_it(monkeypatch):
+    """Everybody likes over-ear headphones, which also have long batteries. The interviews are the default ones."""
+    monkeypatch.undo()
+    problem = regretopt.load("example:headphones")
+    true, paths = headphone_customers()
+    pairs = {pair for path in paths for pair in path}
+    assert len({frozenset(path[0]) for path in paths}) == 1
+    shown = {name: Shown.of(problem, problem.space.option(problem.space.find(name))) for pair in pairs for name in pair}
+    blank, customers = regretopt.Interview(problem).to_dict(), {}
+    for path in set(paths):
+        events = [
+            event.model_dump(mode="json")
+            for number, pair in enumerate(path)
+            for event in answered(number, (shown[name] for name in pair), 0)
+        ]
+        customers[path] = Customer.of(
+            regretopt.Interview.from_dict(blank | {"events": events}, problem)._step, problem.scale
+        )
+    tally = Tally(customers=[customers[path] for path in paths], recommended=[None] * len(paths))
+    found = {weight.title: weight.share for weight in findings.weights(Storefront(problem), tally)}
+    assert {title: share.middle for title, share in found.items()} == pytest.approx(true, abs=0.12)
+    assert all(found[title].low <= share <= found[title].high for title, share in true.items())
+    assert (next(iter(found)), list(found)[-1]) == ("Sound score", "Battery")
+
+
+def test_one_answer_from_everybody_leaves_wide_intervals_and_the_page_says_so(tmp_path):
+    front = Storefront(lamps(tmp_path))
+    options = [
+        Shown.of(front.problem, front.problem.space.option(front.problem.space.find(n))) for n in ("Spark", "Dud")
+    ]
+    events = [event.model_dump(mode="json") for event in answered(0, options, 0)]
+    interview = regretopt.Interview.from_dict(
+        regretopt.Interview(front.problem).to_dict() | {"events": events}, front.problem
+    )
+    customers, best = [Customer.of(interview._step, front.problem.scale)] * 60, interview.recommend().option
+    tally = Tally(opened=60, telling=60, finished=60, customers=customers, recommended=[best] * 60)
+    assert all(weight.share.high - weight.share.low > 0.5 for weight in findings.weights(front, tally))
+    assert "only a rough picture" in words(report_html("lamps", front, tally))
+
+
+def test_a_weight_that_may_be_negative_counts_by_its_size():
+    rng = np.random.default_rng(0)
+    a, b = np.vstack([[0, 0], [1, 1], rng.random((30, 2))]).T
+    criteria = {"a": {"weight": [-1, 1]}, "b": {"weight": [0, 1]}}
+    problem = catalog({"a": a.tolist(), "b": (100 * b).tolist()}, criteria, weights={"scale": "absolute"})
+    steps = (regretopt.Interview.from_dict(r, problem)._step for r in shoppers(problem, [0.3 * b - 0.7 * a] * 15, rng))
+    tally = Tally(customers=[Customer.of(step, problem.scale) for step in steps], recommended=[None] * 15)
+    shares = {weight.title: weight.share.middle for weight in findings.weights(Storefront(problem), tally)}
+    assert shares == pytest.approx({"a": 0.7, "b": 0.3}, abs=0.06)
+
+
+def test_the_posteriors_gradient_is_its_slope(tmp_path):
+    problem, rng = lamps(tmp_path, TASTES), np.random.default_rng(0)
+    said = [[], [Favoured(criterion="colour", value="red")], [Favoured(criterion="height", value=None)]]
+    records = shoppers(problem, rng.random((3, 6)), rng, said.__getitem__)
+    steps = [regretopt.Interview.from_dict(record, problem)._step for record in records]
+    model = population._Model([Customer.of(step, problem.scale) for step in steps], 5)
+    point = rng.normal(0, 0.5, model.size)
+    slopes = approx_fprime(point, lambda at: model.log_density(at)[0])
+    assert model.log_density(point)[1] == pytest.approx(slopes, abs=1e-3)
+
+
+def test_the_sampler_draws_from_a_narrow_correlated_gaussian():
+    covariance = np.array([[0.04, 0.0395, 0], [0.0395, 0.04, 0], [0, 0, 1]])
+    precision = np.linalg.inv(covariance)
+
+    def log_density(point):
+        return -(point - 1) @ precision @ (point - 1) / 2, precision @ (1 - point)
+
+    draws = np.array(list(islice(hamiltonian.hamiltonian_draws(log_density, 3, 2, np.random.default_rng(0)), 600)))
+    whitened = (draws - 1) @ np.linalg.cholesky(precision)
+    assert whitened.mean(axis=0) == pytest.approx(np.zeros(3), abs=0.2)
+    assert np.cov(whitened.T) == pytest.approx(np.eye(3), abs=0.25)
 
 
 def test_the_command_reports_on_a_sample_and_names_nobody(tmp_path, run):
@@ -105,9 +199,8 @@ def test_the_command_reports_on_a_sample_and_names_nobody(tmp_path, run):
     assert done.stdout == "Wrote report.html. Interviews: 7 read, 6 replayed, 1 skipped.\n"
     page = (tmp_path / "report.html").read_text()
     text = words(page)
-    assert re.search(r"light 900 lm instead of 100 lm \d+% to \d+% \d+% Price 20 EUR instead of 100 EUR No clear", text)
-    assert "No figures, since the answers show no clear sign that the price counts" in text
-    assert "only a rough picture" in text
+    assert re.search(r"light 900 lm instead of 100 lm \d+% \d+% to \d+% .* Price 20 EUR instead of 100 EUR \d+% ", text)
+    assert "90% interval" in text
     assert "a random sample of 6 of the 7 customers" in text
     assert "<b>Glow</b> 6 100%" in text
     assert "Spark Beam Flare Ember Dud" in text
@@ -171,10 +264,14 @@ def test_amounts_are_rounded_away_from_what_the_shop_has_and_a_year_stays_one():
 
 
 def test_no_worth_is_given_for_people_who_hardly_weigh_money(tmp_path, monkeypatch):
-    frugal = Population(np.array([[0.01, 0.99]]), np.ones(1), np.ones(2, bool))
-    monkeypatch.setattr(findings, "population_of", lambda *_: frugal)
-    found = findings.weights(Storefront(lamps(tmp_path)), Tally(recommended=[None] * 5))
+    monkeypatch.setattr(findings, "swings_of", lambda *_: np.tile([0.01, 0.99], (3, 5, 1)))
+    front, tally = Storefront(lamps(tmp_path)), Tally(opened=5, finished=5, recommended=[None] * 5)
+    found = findings.weights(front, tally)
     assert [(weight.share.middle, weight.worth) for weight in found] == [(0.99, None), (0.01, None)]
+    tally.recommended = [regretopt.Interview(front.problem).recommend().option] * 5
+    text = words(report_html("lamps", front, tally))
+    assert "No figures, since the answers show no clear sign that the price counts" in text
+    assert "rough picture" not in text
 
 
 def reported(database, name, problem):

@@ -1,5 +1,6 @@
 """From a tally to what may be shown. No figure describes fewer than `FEWEST` interviews."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -13,7 +14,7 @@ from regretopt.model.names import fold, label
 from regretopt.model.terms import Value
 from regretopt.service.report.amounts import rounded, written
 from regretopt.service.report.needs import Need, level_label
-from regretopt.service.report.population import population_of
+from regretopt.service.report.population import swings_of
 from regretopt.service.report.tally import Tally
 from regretopt.service.storefront import Storefront
 from regretopt.service.views import attribute_names
@@ -23,29 +24,42 @@ from regretopt.utility.criteria import Criterion
 
 FEWEST = 5
 MOST_ROWS, MOST_NEVER = 20, 200
+CLEAR_SHARE = 0.02
+"""A criterion clearly counts if its share's interval starts here or higher."""
 
 
-class Spread(NamedTuple):
-    """The quartiles."""
+class Estimate(NamedTuple):
+    """A figure, between the ends of its 90% interval."""
 
     low: float
     middle: float
     high: float
 
     @classmethod
-    def of(cls, values: Floats, chances: Floats) -> "Spread":
-        return cls(*np.quantile(values, [0.25, 0.5, 0.75], weights=chances, method="inverted_cdf").tolist())
+    def of_median(cls, values: Floats) -> "Estimate":
+        """From posterior draws (draws, customers). Resampling the customers allows for their being a sample."""
+        resampled = np.take_along_axis(values, np.random.default_rng(0).integers(values.shape[1], size=values.shape), 1)
+        return cls(*np.quantile(np.median(resampled, axis=1), [0.05, 0.5, 0.95]).tolist())
+
+    def widened_to_percents(self) -> "Estimate":
+        return Estimate(math.floor(100 * self.low) / 100, self.middle, math.ceil(100 * self.high) / 100)
 
 
 class Weight(NamedTuple):
     title: str
     step: str
     """From its worst to its best."""
-    share: Spread | None
-    """None without a clear sign that it counts."""
-    worth: Spread | None
-    """In money. None also where that would be out of proportion to the prices."""
+    share: Estimate
+    """The median customer's."""
+    middle_half: tuple[float, float]
+    """The quartiles of customers' shares."""
+    worth: Estimate | None
+    """In money. None unless both it and the price clearly count, or where it is out of proportion to the prices."""
     is_money: bool
+
+    @property
+    def counts(self) -> bool:
+        return self.share.low >= CLEAR_SHARE
 
 
 class Counts(NamedTuple):
@@ -76,18 +90,22 @@ def weights(front: Storefront, tally: Tally) -> list[Weight]:
     """The heaviest first."""
     if tally.replayed < FEWEST:
         return []
-    scale, money, found = front.problem.scale, money_of(front), []
-    swings, chances, counts = population_of(tally.customers, len(scale.criteria))
-    totals = np.maximum(swings.sum(axis=1), TINY)
-    for criterion, axis, swing, is_clear in zip(scale.criteria, scale.axes, swings.T, counts, strict=True):
-        if axis.is_constant:
-            continue
-        share, worth = Spread.of(swing / totals, chances) if is_clear else None, None
-        if is_clear and money and not criterion.money and counts[price := scale.criteria.index(money[0])]:
-            worth = Spread.of(swing / np.maximum(swings[:, price], TINY) * (money[1].high - money[1].low), chances)
-            worth = worth if worth.middle <= money[1].high else None
-        found.append(Weight(front.titles[criterion.name], _step(front, criterion, axis), share, worth, criterion.money))
-    return sorted(found, key=lambda weight: -weight.share.middle if weight.share else 0)
+    scale, found = front.problem.scale, dict[int, Weight]()
+    swings = swings_of(tally.customers, len(scale.criteria))
+    shares = swings / np.maximum(swings.sum(axis=2, keepdims=True), TINY)
+    for at, (criterion, axis) in enumerate(zip(scale.criteria, scale.axes, strict=True)):
+        if not axis.is_constant:
+            share = Estimate.of_median(shares[..., at]).widened_to_percents()
+            lower, upper = np.median(np.quantile(shares[..., at], [0.25, 0.75], axis=1), axis=1).tolist()
+            title, step = front.titles[criterion.name], _step(front, criterion, axis)
+            found[at] = Weight(title, step, share, (lower, upper), None, criterion.money)
+    if (money := money_of(front)) and found[price := scale.criteria.index(money[0])].counts:
+        rates = (money[1].high - money[1].low) / np.maximum(swings[..., price], TINY)
+        for at, weight in found.items():
+            worth = Estimate.of_median(swings[..., at] * rates)
+            if weight.counts and not weight.is_money and worth.middle <= money[1].high:
+                found[at] = weight._replace(worth=worth)
+    return sorted(found.values(), key=lambda weight: -weight.share.middle)
 
 
 def _step(front: Storefront, criterion: Criterion, axis: Axis) -> str:

@@ -9,8 +9,10 @@ from regretopt.service.report.tally import FEWEST_CHOICES, Tally
 from regretopt.service.storefront import Storefront
 
 OPENING = '<meta name="generator" content="regretopt report">'
-ROUGH = 50
-"""With fewer customers, a share can be out by 10 points or more."""
+ROUGH = 0.2
+"""With an interval wider than this, the page warns that the answers do not settle the shares."""
+MANY = 50
+"""With this many customers, wide intervals come from their questions more than from their number."""
 
 
 def report_html(name: str, front: Storefront, tally: Tally) -> str:
@@ -21,16 +23,17 @@ def report_html(name: str, front: Storefront, tally: Tally) -> str:
         undefined=jinja2.StrictUndefined,
     )
     templates.filters |= {"rounded": rounded, "people": _people, "percent": "{:.0%}".format}
-    money = findings.money_of(front)
+    money, weights = findings.money_of(front), findings.weights(front, tally)
     most, never, never_count = findings.recommended(front, tally)
     return templates.get_template("report.html").render(
         name=name,
         title=front.problem.name,
         tally=tally,
         fewest=findings.FEWEST,
-        is_rough=tally.replayed < ROUGH,
+        is_rough=any(weight.share.high - weight.share.low > ROUGH for weight in weights),
+        many=MANY,
         fewest_choices=FEWEST_CHOICES,
-        weights=findings.weights(front, tally),
+        weights=weights,
         price=money and front.titles[money[0].name],
         currency=money and front.problem.unit_of(money[0]),
         dearest=money and money[1].high,

@@ -1,115 +1,242 @@
-"""What customers weigh, estimated for all of them at once, so that no interview's prior has a say.
+"""What customers weigh: the posterior of one hierarchical logit over all their choices.
 
-A mixed logit, by simulated maximum likelihood. A criterion's swing is the utility of its best over its worst, and the
-swings are log-normal among customers. Unlike `fit`, it gives each customer their own favourites, ideals and wishes.
+    utility = sharpness * sum over criteria of (weight * curve)
+    a customer's weights are a softmax of scores, one a criterion
+    their curve is a softmax mix of its terms, and a level's worth is the logistic function of its score
+    every score = the population's mean + the population's spread * a standard Gaussian of the customer's own
+
+The means and spreads of curves and favourites are learned along with those of the weights. Otherwise a favourite that
+most customers share would be put down to whichever criteria go with it in the catalog. The questions depend only on
+earlier answers, so they need no correction, and the interviews' prior has no say.
 """
 
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import NamedTuple
+from itertools import accumulate, islice, pairwise
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import expit, logsumexp
+from scipy import sparse
+from scipy.special import expit
 
-from regretopt.arrays import Bools, Floats, Ints
-from regretopt.bayes.posterior import Posterior
-from regretopt.bayes.priors import Default
+from regretopt.arrays import Floats, Ints
 from regretopt.interview.step import Step
-from regretopt.problem import Problem
+from regretopt.service.report.hamiltonian import hamiltonian_draws
 from regretopt.tolerances import TINY
 from regretopt.utility.scale import Scale
 
-DRAWS, SLIP = 1_000, 0.04
-USUAL_LOG_SWING, LOG_SWING_SD = 1.0, 2.0
-USUAL_SPREAD, SPREAD_SD = 0.7, 0.25
-"""Weak priors, which keep the estimates finite where answers are few."""
-CLEAR = 3.0
-"""The log-likelihood that a criterion must add. One that nobody weighs adds about none."""
+CHAINS, DRAWS_A_CHAIN = 4, 75
+"""Where choices are sharp a chain moves slowly, and one alone would give intervals that are too narrow."""
+Part = TypeVar("Part")
+
+
+class Unknowns(NamedTuple, Generic[Part]):
+    """The model's unknowns, or anything that there is one of for each."""
+
+    log_sharpness: Part
+    slip_log_odds: Part
+    """Of answering at random."""
+    bend: Part
+    """The log-odds of bent terms against the straight line, on all criteria at once."""
+    log_spread: Part
+    """How much customers differ, in everything at once."""
+    weight_means: Part
+    weight_log_spreads: Part
+    term_means: Part
+    term_log_spreads: Part
+    """One a criterion."""
+    own_weights: Part
+    own_terms: Part
+
+
+PRIOR = Unknowns(
+    log_sharpness=(3.8, 0.6),
+    slip_log_odds=(-4.0, 1.0),
+    bend=(-1.0, 2.0),
+    log_spread=(0.0, 0.6),
+    weight_means=(0.0, 1.0),
+    weight_log_spreads=(-0.9, 0.25),
+    term_means=(0.0, 3.0),
+    term_log_spreads=(0.0, 1.0),
+    own_weights=(0.0, 1.0),
+    own_terms=(0.0, 1.0),
+)
+"""Gaussians, as mean and standard deviation. The exception is `weight_means`, whose softmax is Dirichlet."""
+CONCENTRATION = 1.2
+"""Of that Dirichlet distribution: nearly uniform."""
+SPREAD_SLOPE = 0.4
+"""A light weight varies by larger factors than a heavy one. Its score's spread falls with this power of the weight."""
+
+
+class Curve(NamedTuple):
+    """The terms of one criterion that one customer heeds."""
+
+    criterion: int
+    """Wishes share the number after the last criterion's."""
+    names: list[str]
+    roles: list[str]
+    """Each is "share", "worth", or "bend" for an alternative to the straight line."""
+    reading: Floats
+    """(parameters, terms): from an option's features to the terms, of which the steepest rises by 1."""
+    heights: Floats
+    """(values, terms), across today's range."""
 
 
 class Customer(NamedTuple):
     leads: Floats
-    """(pairs, parameters): a chosen option's features less another's."""
-    shapes: Floats
-    """(parameters, draws): the weights that they may have, were each swing 1."""
-    owners: Ints
-    """Each parameter's criterion. Wishes share one more."""
+    """(pairs, terms of all curves): a chosen option less another."""
+    curves: list[Curve]
 
     @classmethod
     def of(cls, step: Step, today: Scale) -> "Customer":
-        problem, choices = step.problem, [seen for seen in step.belief.observations if seen.chosen is not None]
+        scale, choices = step.problem.scale, [seen for seen in step.belief.observations if seen.chosen is not None]
         leads = [
             seen.features[seen.chosen] - other
             for seen in choices
             for at, other in enumerate(seen.features)
             if at != seen.chosen
         ]
-        owners = np.minimum(problem.scale.owners, len(today.criteria))
-        return cls(np.reshape(leads, (-1, len(owners))), _shapes(problem, today), owners)
-
-
-class Population(NamedTuple):
-    swings: Floats
-    """(draws, criteria)"""
-    chances: Floats
-    """(draws,), given the answers."""
-    counts: Bools
-    """For each criterion, whether the answers clearly show that anyone weighs it."""
+        curves = _curves(scale, today)
+        reading = np.hstack([np.empty((len(scale.names), 0)), *(curve.reading for curve in curves)])
+        return cls(np.reshape(leads, (-1, len(scale.names))) @ reading, curves)
 
 
 @lru_cache(64)
-def _shapes(problem: Problem, today: Scale) -> Floats:
+def _curves(scale: Scale, today: Scale) -> list[Curve]:
     """Over today's ranges, since an interview keeps the scale that it began with."""
-    scale, rng = problem.scale, np.random.default_rng(0)
-    shapes = Posterior.before_answers(Default(), problem.weights, scale, DRAWS, rng).weights.T.copy()
+    curves = []
     for at, (criterion, own) in enumerate(zip(scale.criteria, scale.slices, strict=True)):
         axis = (today if at < len(today.criteria) else scale).axes[at]
         if criterion.prefer == "any" and axis.levels:
             heights = np.array([scale.features_of({criterion.name: level})[own] for level in axis.levels])
         else:
             heights = np.transpose([curve(np.linspace(axis.low, axis.high, 50)) for curve in scale.curves[own]])
-        swings = np.ptp(heights @ shapes[own], axis=0)
-        shapes[own] /= np.where(swings > TINY, swings, np.inf)
-    return shapes
+        if (rise := np.ptp(heights, axis=0).max()) <= TINY:  # constant, or said not to matter
+            continue
+        # An absolute weight that may be negative gets each term upside down too.
+        ends = scale.weight_bounds[at]
+        signs = [1] if criterion.prefer == "any" or ends[0] >= 0 else [-1] if ends[1] <= 0 else [1, -1]
+        terms, shape = scale.parameters[own], "share" if criterion.prefer == "ideal" else "bend"
+        curves.append(
+            Curve(
+                min(at, len(today.criteria)),
+                [f"{sign:+} {term.name}" for sign in signs for term in terms],
+                [shape if term.role == "shape" else term.role for term in terms] * len(signs),
+                np.kron(signs, np.eye(len(scale.names))[:, own]) / rise,
+                np.kron(signs, heights) / rise,
+            )
+        )
+    return curves
 
 
-def population_of(customers: Sequence[Customer], criteria: int) -> Population:
-    size = criteria + 1
-    normals = np.random.default_rng(0).standard_normal((len(customers), size, DRAWS))
-    usual, sds = np.repeat([USUAL_LOG_SWING, USUAL_SPREAD], size), np.repeat([LOG_SWING_SD, SPREAD_SD], size)
-
-    def swings_at(estimate: Floats) -> Floats:
-        return np.exp(estimate[:size, None] + estimate[size:, None] * normals)
-
-    def misfit(estimate: Floats) -> tuple[float, Floats]:
-        fits, _, slopes = _weighed(customers, swings_at(estimate))
-        gradient = np.append(slopes.sum(axis=(0, 2)), (slopes * normals).sum(axis=(0, 2)))
-        return np.square((estimate - usual) / sds).sum() / 2 - fits, (estimate - usual) / sds**2 - gradient
-
-    bounds = [(-10, 10)] * size + [(0, 3)] * size
-    swings = swings_at(minimize(misfit, usual, jac=True, bounds=bounds, options={"ftol": 1e-6}).x)
-    fits, chances, _ = _weighed(customers, swings)
-    without = [_weighed(customers, swings * (np.arange(size) != at)[:, None])[0] for at in range(criteria)]
-    # What a customer said does not matter has no shape.
-    heeded = np.array([np.bincount(each.owners, each.shapes.any(axis=1), size) > 0 for each in customers])
-    return Population(
-        np.hstack(list(swings * heeded[..., None]))[:criteria].T,
-        chances.ravel() / len(customers),
-        fits - np.array(without) > CLEAR,
+def swings_of(customers: Sequence[Customer], criteria: int) -> Floats:
+    """Posterior draws (draws, customers, criteria) of the utility of each criterion's best over its worst."""
+    swings = np.zeros((CHAINS * DRAWS_A_CHAIN, len(customers), criteria + 1))
+    if not any(customer.curves for customer in customers):
+        return swings[..., :criteria]
+    model = _Model(customers, criteria + 1)
+    chains = (
+        hamiltonian_draws(model.log_density, model.size, model.shared, np.random.default_rng(seed))
+        for seed in range(CHAINS)
     )
+    draws = (draw for chain in chains for draw in islice(chain, DRAWS_A_CHAIN))
+    coefficients = np.split(np.array([model.coefficients(draw) for draw in draws]), model.first_terms[1:], axis=1)
+    for curve, customer, own in zip(model.curves, model.customer_of_curve, coefficients, strict=True):
+        swings[:, customer, curve.criterion] += np.ptp(own @ curve.heights.T, axis=1)
+    return swings[..., :criteria]
 
 
-def _weighed(customers: Sequence[Customer], swings: Floats) -> tuple[float, Floats, Floats]:
-    """The log-likelihood, each customer's posterior over their draws, and its slope in the log of each swing."""
-    fits, chances, slopes = 0.0, np.empty((len(customers), DRAWS)), np.zeros_like(swings)
-    for at, (leads, shapes, owners) in enumerate(customers):
-        weights = shapes * swings[at, owners]
-        right = expit(leads @ weights)
-        likely = (1 - SLIP) * right + SLIP / 2
-        logs = np.log(likely).sum(axis=0)
-        fits += (fit := float(logsumexp(logs)))
-        chances[at] = np.exp(logs - fit)
-        pulls = (1 - SLIP) * right * (1 - right) / likely * chances[at]
-        slopes[at] = (np.arange(swings.shape[1])[:, None] == owners) @ (weights * (leads.T @ pulls))
-    return fits, chances, slopes
+class _Model:
+    """All customers' curves are in one array, and so are all their terms.
+
+    A point holds the `size` unknowns, standardised by their priors. The first `shared` are the population's.
+    """
+
+    def __init__(self, customers: Sequence[Customer], criteria: int) -> None:
+        self.curves = [curve for customer in customers for curve in customer.curves]
+        self.customer_of_curve = np.repeat(np.arange(len(customers)), [len(each.curves) for each in customers])
+        lengths = [len(curve.names) for curve in self.curves]
+        self.first_terms = np.cumsum([0, *lengths[:-1]])
+        self._curve_of_term = np.repeat(np.arange(len(lengths)), lengths)
+        self._criterion_of_curve = np.array([curve.criterion for curve in self.curves])
+        self._criterion_of_term = self._criterion_of_curve[self._curve_of_term]
+        names, self._name_of_term = np.unique([n for curve in self.curves for n in curve.names], return_inverse=True)
+        roles = np.array([role for curve in self.curves for role in curve.roles])
+        self._is_worth, self._is_bend = (roles == "worth") * 1.0, (roles == "bend") * 1.0
+        # However many bent terms a curve has, together they start level with the straight line.
+        self._offsets = -np.log(np.maximum(self._curve_sums(self._is_bend), 1)) * self._is_bend
+        self._leads = sparse.block_diag([sparse.csr_array(each.leads) for each in customers], format="csr")
+        self._transposed = self._leads.T.tocsr()
+        self._criteria = criteria
+        sizes = Unknowns(1, 1, 1, 1, criteria, criteria, len(names), criteria, len(lengths), len(roles))
+        self._means, self._sds = np.repeat(PRIOR, sizes, axis=0).T.copy()
+        self._parts = Unknowns(*(slice(*ends) for ends in pairwise(accumulate(sizes, initial=0))))
+        self.size, self.shared = sum(sizes), self._parts.own_weights.start
+
+    def _curve_sums(self, terms: Floats) -> Floats:
+        return np.add.reduceat(terms, self.first_terms)[self._curve_of_term]
+
+    def _customer_sums(self, curves: Floats) -> Floats:
+        return np.bincount(self.customer_of_curve, curves)[self.customer_of_curve]
+
+    def _unknowns(self, point: Floats) -> Unknowns[Floats]:
+        values = self._means + self._sds * point
+        return Unknowns(*(values[part] for part in self._parts))
+
+    def _weights(self, at: Unknowns[Floats]) -> tuple[Floats, Floats]:
+        """Each curve's weight, and the spread of its score."""
+        spreads = np.exp(at.log_spread + at.weight_log_spreads - SPREAD_SLOPE * at.weight_means)
+        spreads = spreads[self._criterion_of_curve]
+        odds = np.exp(at.weight_means[self._criterion_of_curve] + spreads * at.own_weights)
+        return odds / self._customer_sums(odds), spreads
+
+    def _mixes(self, at: Unknowns[Floats]) -> tuple[Floats, Floats]:
+        """Each term's coefficient as a multiple of its curve's weight, and the spread of its score."""
+        spreads = np.exp(at.log_spread + at.term_log_spreads)[self._criterion_of_term]
+        means = self._offsets + at.bend * self._is_bend + at.term_means[self._name_of_term]
+        odds = np.exp(means + spreads * at.own_terms)
+        return odds / np.where(self._is_worth, 1 + odds, self._curve_sums(odds * (1 - self._is_worth))), spreads
+
+    def coefficients(self, point: Floats) -> Floats:
+        """Of every customer's terms."""
+        at = self._unknowns(point)
+        return self._weights(at)[0][self._curve_of_term] * self._mixes(at)[0]
+
+    def log_density(self, point: Floats) -> tuple[float, Floats]:
+        """Of the posterior, up to a constant; and its gradient."""
+        at = self._unknowns(point)
+        (weights, weight_spreads), (mixes, term_spreads) = self._weights(at), self._mixes(at)
+        sharpness, slip = np.exp(at.log_sharpness), expit(at.slip_log_odds)
+        coefficients = weights[self._curve_of_term] * mixes
+        margins = sharpness * (self._leads @ coefficients)
+        right = expit(margins)
+        chances = (1 - slip) * right + slip / 2
+
+        # Each `by_x` is the log-likelihood's derivative in x.
+        by_margin = (1 - slip) * right * (1 - right) / chances
+        by_log_coefficient = coefficients * (self._transposed @ (sharpness * by_margin))
+        by_log_weight = np.add.reduceat(by_log_coefficient, self.first_terms)
+        by_weight_score = by_log_weight - weights * self._customer_sums(by_log_weight)
+        by_log_total = self._curve_sums(by_log_coefficient * (1 - self._is_worth))
+        by_term_score = by_log_coefficient - mixes * np.where(self._is_worth, by_log_coefficient, by_log_total)
+        by_own_weight, by_own_term = by_weight_score * weight_spreads, by_term_score * term_spreads
+        by_weight_mean = np.bincount(self._criterion_of_curve, by_weight_score, self._criteria)
+        by_weight_spread = np.bincount(self._criterion_of_curve, by_own_weight * at.own_weights, self._criteria)
+        by_term_spread = np.bincount(self._criterion_of_term, by_own_term * at.own_terms, self._criteria)
+        gradient = Unknowns(
+            log_sharpness=[by_margin @ margins],
+            slip_log_odds=slip * (1 - slip) * ((0.5 - right) / chances).sum(),
+            bend=[by_term_score @ self._is_bend],
+            log_spread=[by_weight_spread.sum() + by_term_spread.sum()],
+            weight_means=by_weight_mean - SPREAD_SLOPE * by_weight_spread,
+            weight_log_spreads=by_weight_spread,
+            term_means=np.bincount(self._name_of_term, by_term_score),
+            term_log_spreads=by_term_spread,
+            own_weights=by_own_weight,
+            own_terms=by_own_term,
+        )
+
+        log_prior, by_point = -np.square(point) / 2, -point
+        log_prior[self._parts.weight_means] = CONCENTRATION * (at.weight_means - np.exp(at.weight_means))
+        by_point[self._parts.weight_means] = CONCENTRATION * (1 - np.exp(at.weight_means))
+        return float(np.log(chances).sum() + log_prior.sum()), self._sds * np.concatenate(gradient) + by_point
