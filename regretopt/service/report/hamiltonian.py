@@ -37,7 +37,7 @@ def hamiltonian_draws(
                 path.append(slope[:dense])
             momentum += stride / 2 * scaled(slope)
             energy_error = momentum @ momentum / 2 - proposed_height - energy
-        chance = float(np.exp(-max(energy_error, 0))) if np.isfinite(energy_error) else 0.0
+        chance = float(np.exp(np.minimum(-energy_error, 0))) if np.isfinite(energy_error) else 0.0
         if is_accepted := rng.random() < chance:
             point, height, gradient = proposed, proposed_height, slope
         if iteration > WARM_UP:

@@ -19,7 +19,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import expit
 
-from regretopt.arrays import Floats, Ints
+from regretopt.arrays import Floats
 from regretopt.interview.step import Step
 from regretopt.service.report.hamiltonian import hamiltonian_draws
 from regretopt.tolerances import TINY
@@ -50,20 +50,22 @@ class Unknowns(NamedTuple, Generic[Part]):
 
 
 PRIOR = Unknowns(
-    log_sharpness=(3.8, 0.6),
+    log_sharpness=(4.2, 0.7),
     slip_log_odds=(-4.0, 1.0),
-    bend=(-1.0, 2.0),
+    bend=(-2.5, 2.0),
     log_spread=(0.0, 0.6),
     weight_means=(0.0, 1.0),
     weight_log_spreads=(-0.9, 0.25),
-    term_means=(0.0, 3.0),
-    term_log_spreads=(0.0, 1.0),
+    term_means=(0.0, 1.5),
+    term_log_spreads=(-0.4, 1.2),
     own_weights=(0.0, 1.0),
     own_terms=(0.0, 1.0),
 )
 """Gaussians, as mean and standard deviation. The exception is `weight_means`, whose softmax is Dirichlet."""
 CONCENTRATION = 1.2
 """Of that Dirichlet distribution: nearly uniform."""
+WORTH_SD = 3.0
+"""In place of that of `term_means`, for levels: a favourite may well take all of a taste's weight."""
 SPREAD_SLOPE = 0.4
 """A light weight varies by larger factors than a heavy one. Its score's spread falls with this power of the weight."""
 
@@ -160,7 +162,8 @@ class _Model:
         self._curve_of_term = np.repeat(np.arange(len(lengths)), lengths)
         self._criterion_of_curve = np.array([curve.criterion for curve in self.curves])
         self._criterion_of_term = self._criterion_of_curve[self._curve_of_term]
-        names, self._name_of_term = np.unique([n for curve in self.curves for n in curve.names], return_inverse=True)
+        all_names = [name for curve in self.curves for name in curve.names]
+        names, firsts, self._name_of_term = np.unique(all_names, return_index=True, return_inverse=True)
         roles = np.array([role for curve in self.curves for role in curve.roles])
         self._is_worth, self._is_bend = (roles == "worth") * 1.0, (roles == "bend") * 1.0
         # However many bent terms a curve has, together they start level with the straight line.
@@ -171,13 +174,14 @@ class _Model:
         sizes = Unknowns(1, 1, 1, 1, criteria, criteria, len(names), criteria, len(lengths), len(roles))
         self._means, self._sds = np.repeat(PRIOR, sizes, axis=0).T.copy()
         self._parts = Unknowns(*(slice(*ends) for ends in pairwise(accumulate(sizes, initial=0))))
+        self._sds[self._parts.term_means][roles[firsts] == "worth"] = WORTH_SD
         self.size, self.shared = sum(sizes), self._parts.own_weights.start
 
     def _curve_sums(self, terms: Floats) -> Floats:
         return np.add.reduceat(terms, self.first_terms)[self._curve_of_term]
 
     def _customer_sums(self, curves: Floats) -> Floats:
-        return np.bincount(self.customer_of_curve, curves)[self.customer_of_curve]
+        return np.asarray(np.bincount(self.customer_of_curve, curves), float)[self.customer_of_curve]
 
     def _unknowns(self, point: Floats) -> Unknowns[Floats]:
         values = self._means + self._sds * point
