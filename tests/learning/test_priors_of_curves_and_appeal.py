@@ -155,7 +155,8 @@ def test_curves_are_learned_from_choices():
         Interview(problem, prior=each).recommend() for each in (prior.model_copy(update={"appeal": None}), blind)
     )
     assert knowing.option.attributes["a"] in (2, 3, 4)
-    assert knowing.expected_loss < guessing.expected_loss
+    true_means = [utilities[:, int(each.option.attributes["a"])].mean() for each in (knowing, guessing)]
+    assert true_means[0] > true_means[1]
     sated = Interview(problem, prior=prior.model_copy(update={"appeal": None}))
     sated.enough("a", 1)
     assert sated.recommend().option.attributes["a"] <= 1

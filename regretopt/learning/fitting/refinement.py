@@ -37,6 +37,9 @@ PRIOR_PEOPLE = 3
 """Every estimate is shrunk as if this many more people had shown nothing unusual."""
 MOST_SHARPNESS, LEAST_SLIP = 200.0, 0.02
 """Sharper choices would leave each person too few draws. Much blunter ones than they made would favour steep curves."""
+SHARPENING = 1.25
+"""The hierarchy's lines are straight, so it takes the effect of curves for noise. While curves are learned, each round
+moves the sharpness and the slip by this factor, whichever way the likelihood rises."""
 APPEAL_SD = 0.2
 CLEAR = 2.5
 """An appeal within this many standard errors of none is dropped."""
@@ -116,7 +119,7 @@ def refined(prior: FittedPrior, testimony: Testimony, hierarchy: Hierarchy, seed
     people, counts = [_person(each, places, problem) for each in heard], _counts(heard)
     draws, appeal, precision = _Draws(prior, problem), np.zeros(len(places)), np.eye(len(places))
     regressors = [draws.regressors_of(each.context) for each in heard]
-    noise = min(hierarchy.sharpness, MOST_SHARPNESS), max(hierarchy.slip, LEAST_SLIP)
+    noise = start = np.array([min(hierarchy.sharpness, MOST_SHARPNESS), max(hierarchy.slip, LEAST_SLIP)])
     # Without curves or statements, the hierarchy has already seen all that bears on the weights.
     is_news = bool(draws.curves) or any(person.statements for person in people)
     stages = [False] * CRITERIA_ROUNDS * is_news + [True] * APPEAL_ROUNDS * bool(places)
@@ -124,7 +127,10 @@ def refined(prior: FittedPrior, testimony: Testimony, hierarchy: Hierarchy, seed
         normals, weights_of = draws(rng)
         wished = rng.standard_exponential((max(p.wishes.shape[1] for p in people), DRAWS)) / len(problem.scale.criteria)
         weighed = (_weighed(p, weights_of(r), wished, appeal, *noise) for p, r in zip(people, regressors, strict=True))
-        chances, slopes = map(np.array, zip(*weighed, strict=True))
+        chances, slopes, noise_slopes = map(np.array, zip(*weighed, strict=True))
+        if draws.curves and not learns_appeal:
+            noise = noise * SHARPENING ** np.sign((counts * noise_slopes).sum(axis=0))
+            noise = noise.clip([start[0], LEAST_SLIP], [MOST_SHARPNESS, start[1]])
         if is_news:
             total = (counts * chances).sum(axis=0) @ normals
             draws.shifts += STRIDE * (total / (counts.sum() + PRIOR_PEOPLE) - draws.shifts)
@@ -216,8 +222,8 @@ def _evidence(statement: AboutCriterion, problem: Problem) -> Evidence:
 
 def _weighed(
     person: _Person, weights: Floats, wished: Floats, appeal: Floats, sharpness: float, slip: float
-) -> tuple[Floats, Floats]:
-    """The person's posterior over the draws, and the slope of their log-likelihood in each option's appeal."""
+) -> tuple[Floats, Floats, Floats]:
+    """The person's posterior over the draws, and their log-likelihood's slopes in each appeal and in the noise."""
     leads = person.leads @ weights.T + person.wishes @ wished[: person.wishes.shape[1]]
     leads += (person.options @ appeal)[:, None]
     right = 1 / (1 + np.exp(np.minimum(-sharpness * leads, 50)))
@@ -225,7 +231,9 @@ def _weighed(
     logs = np.log(likely).sum(axis=0) + sum(np.log(said(weights) + MISSPOKEN) for said in person.statements)
     chances = np.exp(logs - logs.max())
     chances /= chances.sum()
-    return chances, (sharpness * (1 - slip) * right * (1 - right) / likely) @ chances @ person.options
+    pulls = (1 - slip) * right * (1 - right) / likely
+    by_noise = np.array([(pulls * leads).sum(axis=0), ((0.5 - right) / likely).sum(axis=0)]) @ chances
+    return chances, sharpness * (pulls @ chances) @ person.options, by_noise
 
 
 def _from_ratings(raters: list[Respondent], options: list[Identity], weights: Floats, problem: Problem) -> Floats:
