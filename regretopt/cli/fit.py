@@ -100,19 +100,28 @@ def _names(text: str) -> list[str]:
     return [name.strip() for name in text.split(",") if name.strip()]
 
 
+def _estimate(summary: dict[str, Any], key: str, name: str) -> list[str]:
+    low, high = summary["population_intervals"][key][name]
+    return [f"{summary['population'][key][name]:.4g}", f"{low:.3g} to {high:.3g}"]
+
+
 def _print(summary: dict[str, Any]) -> None:
     def rows(*columns: dict[str, float | None]) -> list[list[str]]:
         return [[name, *("-" if c[name] is None else f"{c[name]:.4g}" for c in columns)] for name in columns[0]]
 
     say(f"{summary['questions']:,} choices by {summary['people']:,} people", "bold")
-    table = rows(summary["coefficients"], summary["standard_errors"], *summary["population"].values())
-    print_table(["", "logit", "standard error", "people's mean", "their spread"], table)
+    print_table(["", "logit", "standard error"], rows(summary["coefficients"], summary["standard_errors"]))
     say(f"The plain logit's log-likelihood is {summary['log_likelihood']:.4f}.")
     say(STANDARD_ERRORS[summary["standard_errors_kind"]])
     if worth := summary["willingness_to_pay"]:
         say(f"Willingness to pay for one more unit, in units of {summary['price']}:")
         columns = ({name: each[key] for name, each in worth.items()} for key in ("amount", "standard_error"))
         print_table(["", "amount", "standard error"], rows(*columns))
+    population = [
+        [name, *(cell for key in ("mean", "sd") for cell in _estimate(summary, key, name))]
+        for name in summary["coefficients"]
+    ]
+    print_table(["", "people's mean", "90% interval", "their spread", "90% interval"], population)
     response = summary["response"]
     say(f"People respond like {response['model']}: about {response['error_rate']:.1%} of choices were not their best.")
     clear = {name: effect["change"] for name, effect in summary["context"].items() if effect["clear"]}

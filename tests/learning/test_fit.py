@@ -11,6 +11,7 @@ from pytest import approx
 from samples import catalog
 from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
+from scipy.stats import t as student
 from starlette.testclient import TestClient
 
 import regretopt
@@ -21,6 +22,8 @@ from regretopt.bayes.ratios import Ratios, blocks_of
 from regretopt.bayes.responses import Response
 from regretopt.bench.users import user_weights
 from regretopt.context import fit
+from regretopt.learning.fitting import hierarchy
+from regretopt.learning.fitting.recorded import Recorded
 from regretopt.service.app import create_app
 
 
@@ -48,6 +51,64 @@ def test_the_logit_against_a_general_optimiser_and_the_hierarchy_against_the_tru
     assert summary["population"]["mean"] == approx({"a": 1, "b": -1}, abs=0.25)
     assert summary["context"]["age"]["change"] == approx({"a": 0.5, "b": 0}, abs=0.17)
     assert (summary["context"]["age"]["clear"], summary["context"]["shoe"]["clear"]) == (True, False)
+
+
+def shoppers_table(spreads):
+    """100 people choose 8 times among 3 options. Their coefficients are (-0.3, 1, 1.5), with these spreads."""
+    rng, shape = np.random.default_rng(0), (100, 8, 3)
+    features = np.stack([rng.integers(low, high, shape) for low, high in ((5, 15), (1, 4), (0, 2))], axis=-1)
+    weights = rng.normal([-0.3, 1, 1.5], spreads, (100, 3))
+    chosen = (np.einsum("pqkd,pd->pqk", features, weights) + rng.gumbel(size=shape)).argmax(axis=2)
+    rows = [(p, q, int(chosen[p, q] == o), *features[p, q, o]) for p, q, o in np.ndindex(shape)]
+    return pd.DataFrame(rows, columns=["person", "question", "choice", *"abc"])
+
+
+def test_identical_people_have_no_spread():
+    summary = fit(shoppers_table(0), features=list("abc")).to_dict()
+    assert summary["population"]["sd"] == {"a": 0, "b": 0, "c": 0}
+    assert summary["population"]["mean"] == approx({"a": -0.3, "b": 1, "c": 1.5}, abs=0.2)
+    assert all(low == 0 < high for low, high in summary["population_intervals"]["sd"].values())
+    assert "no clear sign that people differ" in summary["notes"][0]
+
+
+def test_a_real_spread_is_found_where_it_is():
+    summary = fit(shoppers_table([0, 1, 0]), features=list("abc")).to_dict()
+    (a, b, c), means = summary["population_intervals"]["sd"].values(), summary["population_intervals"]["mean"]
+    assert summary["population"]["sd"]["b"] == approx(1, abs=0.25)
+    assert (a[0], c[0], summary["notes"]) == (0, 0, [])
+    assert 0.5 < b[0] < 1 < b[1]
+    assert means["b"][0] < 1 < means["b"][1] < 1.5
+
+
+def test_choices_that_say_nothing_leave_the_samplers_prior(monkeypatch):
+    """So every step, with its Jacobian, leaves the posterior unchanged."""
+    monkeypatch.setattr(hierarchy, "SWEEPS", 2_000)
+    monkeypatch.setattr(hierarchy, "STEPS_A_SWEEP", 1)
+    monkeypatch.setattr(hierarchy, "KEPT_DRAWS", 1_000)
+    monkeypatch.setattr(hierarchy, "MEAN_COEFFICIENT_SD", 1.0)
+    leads, places = np.zeros((5, 2, 2)), np.arange(5)
+    recorded = Recorded(["a", "b"], leads, np.ones((5, 2), bool), 0 * places, places, [], np.empty((5, 0)), ())
+    model = hierarchy.Specification(lambda at: at, np.zeros(2), are_ratios=False, may_be_alike=True)
+    found = hierarchy.fit_hierarchy(recorded, model, np.random.default_rng(0))
+    sds = np.sqrt(found.covariance_draws.diagonal(axis1=1, axis2=2))
+    half_t = hierarchy.USUAL_SD * student.ppf([0.625, 0.75, 0.875], hierarchy.SD_FREEDOM)
+    assert np.quantile(sds, [0.25, 0.5, 0.75]) == approx(half_t, rel=0.2)
+    assert found.mean_draws.std() == approx(1, rel=0.15)
+
+
+def test_a_shared_favourite_takes_no_weight_from_the_other_criteria():
+    rng = np.random.default_rng(0)
+    raw, colours = np.vstack([[0, 1], [1, 0], rng.random((28, 2))]), rng.choice(["red", "green", "blue"], 30)
+    table = {"a": raw[:, 0].tolist(), "b": raw[:, 1].tolist(), "colour": colours.tolist()}
+    problem, rows = catalog(table, {"a": {}, "b": {}, "colour": {"prefer": "any"}}), []
+    values, people = np.column_stack([raw, colours == "red"]), rng.dirichlet([18, 9, 3], 60)
+    for person, question in np.ndindex(60, 6):
+        pair = rng.choice(30, 2, replace=False)
+        chosen = pair[np.argmax(values[pair] @ people[person])]
+        rows += [(person, question, int(option == chosen), *raw[option], colours[option]) for option in pair]
+    frame = pd.DataFrame(rows, columns=["person", "question", "choice", *table])
+    means = fit(frame, problem=problem, person="person").to_dict()["population"]["mean"]
+    assert [means[name] for name in table] == approx(people.mean(axis=0), abs=0.05)
 
 
 def test_wide_and_long_tables_agree():

@@ -20,7 +20,7 @@ from regretopt.io.records.saved_scale import SavedScale
 from regretopt.io.writing import write_text
 from regretopt.keywords import checked_keywords
 from regretopt.learning.choice_models import log_softmax
-from regretopt.learning.fitting.hierarchy import Hierarchy, fit_hierarchy
+from regretopt.learning.fitting.hierarchy import Hierarchy, Specification, fit_hierarchy
 from regretopt.learning.fitting.logit import Logit, fit_logit
 from regretopt.learning.fitting.reading import read_recorded
 from regretopt.learning.fitting.recorded import Recorded
@@ -30,9 +30,14 @@ from regretopt.learning.fitting.surveys.questions import Survey
 from regretopt.learning.fitting.testimony import Testimony
 from regretopt.model.terms import Value
 from regretopt.problem import Problem
+from regretopt.tolerances import TINY
 from regretopt.utility.normalisation import Normalisation
 
-DRAWS = 4_000
+DRAWS, DRAWS_A_POPULATION = 4_000, 400
+INTERVAL, NORMAL_INTERVAL = (0.05, 0.95), 1.645
+"""A 90% interval, as quantiles and in standard errors."""
+MOST_CHAINS, CHAINS_TIMES_CHOICES = 4, 8_000
+"""Where choices are sharp a chain moves slowly, so intervals pool several. The second number bounds their time."""
 
 
 @checked_keywords
@@ -112,7 +117,7 @@ def fit(
         start, link = np.zeros(ratios.dimension), ratios.weights
     if not len(start):
         raise InputError("there is nothing to learn: no weight is free")
-    hierarchy = fit_hierarchy(recorded, link, start, problem is not None, rng)
+    hierarchy = fit_hierarchy(recorded, Specification(link, start, problem is not None, problem is None), rng)
     return Fit(recorded, logit, hierarchy, link, problem, testimony, seed)
 
 
@@ -177,10 +182,24 @@ class Fit(Displayed):
         arrays = {key: getattr(self.hierarchy, key).tolist() for key in ("mean", "effects", "covariance")}
         return Population(regressors=self.recorded.regressors, **arrays)
 
-    def _people(self, mean: Floats, covariance: Floats) -> Floats:
+    def _people(self, mean: Floats, covariance: Floats, count: int = DRAWS) -> Floats:
         """The same normal draws each time, so that differences between contexts are not noise."""
-        normals = np.random.default_rng(0).standard_normal((DRAWS // 2, len(mean)))
+        normals = np.random.default_rng(0).standard_normal((count // 2, len(mean)))
         return self.link(mean + np.vstack([normals, -normals]) @ np.linalg.cholesky(covariance).T)
+
+    def _reported(self, mean: Floats, covariance: Floats, count: int = DRAWS) -> Floats:
+        """The same people, with each taste's weight cut to the lead of their favourite over the level they like least.
+
+        Choices cannot show any more weight than that, and on a relative scale it would be taken from other criteria.
+        """
+        weights = self._people(mean, covariance, count)
+        if self.problem is None or not (scale := self.problem.scale).relative:
+            return weights
+        for own in scale.slices:
+            if len(levels := own.start + np.flatnonzero(~scale.is_share[own])):
+                weights[:, levels] -= weights[:, levels].min(axis=1, keepdims=True)
+                weights[:, own.start] = weights[:, levels].max(axis=1)
+        return weights / np.maximum(weights @ scale.is_share, TINY)[:, None]
 
     def predict(
         self, offered: Any, earlier: Sequence[tuple[Any, int]] = (), context: Mapping[str, Value] | None = None
@@ -244,15 +263,41 @@ class Fit(Displayed):
             {"feature": name, **{key: values[name] for key, values in columns.items()}} for name in self.coefficients
         ]
 
+    @cached_property
+    def _chains(self) -> list[Hierarchy]:
+        """Fits in which people may be alike. With an instance, `hierarchy` is a prior and kept wider than that."""
+        if self.problem is None:
+            return [self.hierarchy]
+        model = Specification(self.link, np.zeros_like(self.hierarchy.mean), are_ratios=True, may_be_alike=True)
+        count = int(np.clip(CHAINS_TIMES_CHOICES // len(self.recorded.chosen), 1, MOST_CHAINS))
+        return [fit_hierarchy(self.recorded, model, rng) for rng in np.random.default_rng(self._seed).spawn(count)]
+
+    def _moments(self, people_differ: bool) -> tuple[dict[str, Any], dict[str, Any]]:
+        """The mean and the standard deviation of people's weights; and a 90% interval for each."""
+        draws = (draw for chain in self._chains for draw in zip(chain.mean_draws, chain.covariance_draws, strict=True))
+        populations = (self._reported(mean, covariance, DRAWS_A_POPULATION) for mean, covariance in draws)
+        means, sds = np.stack([(people.mean(axis=0), people.std(axis=0)) for people in populations], axis=1)
+        ends = {"mean": np.quantile(means, INTERVAL, axis=0), "sd": np.quantile(sds, INTERVAL, axis=0)}
+        # Every draw of a spread is positive, so the draws alone would show one even among identical people.
+        ends["sd"][0] *= self.logit.varies
+        mean, sd = means.mean(axis=0), np.median(sds, axis=0) * people_differ
+        if self.problem is None and not people_differ:  # the plain logit is then the model
+            mean, margins = self.logit.coefficients, NORMAL_INTERVAL * self.logit.standard_errors
+            ends["mean"] = np.array(
+                [np.fmin(ends["mean"][0], mean - margins), np.fmax(ends["mean"][1], mean + margins)]
+            )
+        estimates = {"mean": self._named(mean), "sd": self._named(sd)}
+        names, units = self.recorded.names, self._border.weights
+        return estimates, {key: dict(zip(names, units(own).T.tolist(), strict=True)) for key, own in ends.items()}
+
     def to_dict(self) -> dict[str, Any]:
         """What `regretopt fit --json` prints."""
-        mean, covariance = self.population.given({})
-        people, effects = self._people(mean, covariance), {}
+        mean, effects = self.hierarchy.mean, {}
         for regressor, effect, error in zip(
             self.recorded.regressors, self.hierarchy.effects, self.hierarchy.effect_errors, strict=True
         ):
             higher, lower = (
-                self._people(mean + sign * effect / 2, self.hierarchy.covariance).mean(axis=0) for sign in (1, -1)
+                self._reported(mean + sign * effect / 2, self.hierarchy.covariance).mean(axis=0) for sign in (1, -1)
             )
             effects[regressor.label] = {
                 "change": self._named(higher - lower),
@@ -266,6 +311,12 @@ class Fit(Displayed):
         price = None if self.recorded.price is None else self.recorded.names[self.recorded.price]
         if price and len(self.recorded.names) > 1 and not self.willingness_to_pay:
             notes.append(f"there is no willingness to pay, since a higher {price} does not clearly put people off")
+        people_differ = bool(self.logit.varies.any()) or any(effect["clear"] for effect in effects.values())
+        if not people_differ:
+            notes.append(
+                "the choices show no clear sign that people differ; the intervals say how much they still might"
+            )
+        population, intervals = self._moments(people_differ)
         return {
             "people": len(self.recorded.contexts),
             "questions": len(self.recorded.chosen),
@@ -276,7 +327,8 @@ class Fit(Displayed):
             "classical_standard_errors": self._named(self._border.inner_loss(self.logit.classical_errors)),
             "price": price,
             "willingness_to_pay": self.willingness_to_pay,
-            "population": {"mean": self._named(people.mean(axis=0)), "sd": self._named(people.std(axis=0))},
+            "population": population,
+            "population_intervals": intervals,
             "response": self.response,
             "context": effects,
             "notes": [*self.recorded.notes, *notes]

@@ -3,8 +3,13 @@
     z_i = mean + x_i B + e_i,   e_i ~ N(0, S)              each person's coordinates, from their context x_i
     P(choice) = (1 - slip) softmax(G w(z_i) . f) + slip / K
 
-Each row of B has a horseshoe prior, so context that says nothing is shrunk to nothing. All people take
-their Metropolis steps at once. The estimates are posterior means.
+Each row of B has a horseshoe prior, so context that says nothing is shrunk to nothing. The prior of S is inverse
+Wishart. To describe the people at hand its scale is learned, as by Huang and Wand, so that each standard deviation is
+half-t and may be as good as 0. For a prior for interviews it is fixed, since too narrow a one would take a new person's
+differences for mistakes. The estimates are posterior means.
+
+All people take their Metropolis steps at once. Where each says little, the population and its people hold each other
+in place, so further steps shift or stretch both together.
 """
 
 from collections.abc import Callable, Iterator
@@ -17,16 +22,15 @@ from regretopt.learning.choice_models import over_options
 from regretopt.learning.fitting.recorded import Recorded
 from regretopt.learning.fitting.weighting import resampled
 
-SWEEPS, STEPS_A_SWEEP = 700, 5
+SWEEPS, STEPS_A_SWEEP = 700, 4
 SHARPNESS = np.geomspace(1, 3_000, 36)
 SLIPS = np.array([0.001, 0.003, 0.01, 0.02, 0.035, 0.05, 0.075, 0.1, 0.14, 0.18, 0.23, 0.3, 0.4, 0.5])
-SPREAD = 0.5
-"""The variance of people's coordinates before any data."""
-PRIOR_PEOPLE = 4
-"""The covariance's prior counts as this many people beyond the fewest that make it proper."""
-MEAN_RATIO_PEOPLE = 0.5
-"""The prior of mean log-ratios counts as so many people. Under a vaguer one the chain can drift to where a weight is
-all but 0, no answer pulls it back, and every choice looks like noise."""
+SD_FREEDOM, USUAL_SD = 6, 0.6
+"""The degrees of freedom and the scale of the prior on how much people differ in a coordinate."""
+MEAN_RATIO_SD, MEAN_COEFFICIENT_SD = 1.2, 10.0
+"""Of the mean's prior. Under a vaguer one for log-ratios the chain can drift to where a weight is all but 0, no answer
+pulls it back, and every choice looks like noise."""
+JOINT_STEPS, KEPT_DRAWS = 2, 120
 
 
 class Hierarchy(NamedTuple):
@@ -39,6 +43,9 @@ class Hierarchy(NamedTuple):
     slip: float
     error_rate: float
     """The share of choices that were not the person's best option."""
+    mean_draws: Floats
+    covariance_draws: Floats
+    """Posterior draws of the whole population's mean and covariance, with the part that context explains."""
 
 
 class _Choices:
@@ -56,65 +63,149 @@ class _Choices:
         return np.bincount(self._person, np.log((1 - slip) / odds + slip * self._guess)).astype(float)
 
 
-def fit_hierarchy(
-    recorded: Recorded, link: Callable[[Floats], Floats], start: Floats, learn_sharpness: bool, rng: np.random.Generator
-) -> Hierarchy:
-    """`link` turns coordinates (P, m) into weights."""
+class Specification(NamedTuple):
+    link: Callable[[Floats], Floats]
+    """From coordinates (P, m) to weights."""
+    start: Floats
+    are_ratios: bool
+    """The coordinates are log-ratios. Those leave the weights' size open, so a sharpness is learned."""
+    may_be_alike: bool
+    """The scale of the covariance's prior is learned."""
+
+
+def fit_hierarchy(recorded: Recorded, model: Specification, rng: np.random.Generator) -> Hierarchy:
     if recorded.weights is None:
-        return _sampled(recorded, link, start, learn_sharpness, rng)
+        return _sampled(recorded, model, rng)
     drawn = resampled(recorded.weights, len(recorded.weights), rng)
-    found = _sampled(recorded.of_people(drawn), link, start, learn_sharpness, rng)
+    found = _sampled(recorded.of_people(drawn), model, rng)
     # The sampler takes each copy of a person for fresh evidence.
-    design_effect = np.square(np.bincount(drawn)).sum() / len(drawn)
-    return found._replace(effect_errors=found.effect_errors * np.sqrt(design_effect))
+    widening = np.sqrt(np.square(np.bincount(drawn)).sum() / len(drawn))
+    mean_draws = found.mean + widening * (found.mean_draws - found.mean)
+    return found._replace(effect_errors=widening * found.effect_errors, mean_draws=mean_draws)
 
 
-def _sampled(
-    recorded: Recorded, link: Callable[[Floats], Floats], start: Floats, learn_sharpness: bool, rng: np.random.Generator
-) -> Hierarchy:
-    choices, size, count = _Choices(recorded, link), len(start), len(recorded.contexts)
-    design = np.column_stack([np.ones(count), recorded.contexts])
-    people = np.tile(start, (count, 1))
-    covariance: Floats = SPREAD * np.eye(size)
-    shrinkage, reach = _Horseshoe(recorded.contexts.shape[1]), np.full(count, 1 / np.sqrt(size))
-    coefficients: Floats = np.vstack([start, np.zeros((design.shape[1] - 1, size))])
-    noise = [len(SHARPNESS) // 2 * learn_sharpness, 3]
-    draws: list[tuple[Floats, Floats, float, float, float]] = []
-    standard = _standard_inverse_wisharts(size + 1 + PRIOR_PEOPLE + count, size, rng)
+def _sampled(recorded: Recorded, model: Specification, rng: np.random.Generator) -> Hierarchy:
+    chain, draws = _Chain(recorded, model, rng), []
     for sweep in range(SWEEPS):
-        sharpness, slip = SHARPNESS[noise[0]], SLIPS[noise[1]]
-        centres, root = design @ coefficients, np.linalg.cholesky(covariance)
-        fits = choices.log_likelihoods(choices.advantages(people), sharpness, slip)
-        for _ in range(STEPS_A_SWEEP):
-            # This proposal leaves the population's Gaussian unchanged, so only the answers decide.
-            fresh = reach[:, None] * rng.standard_normal(people.shape) @ root.T
-            proposed = centres + np.sqrt(1 - reach**2)[:, None] * (people - centres) + fresh
-            proposed_fits = choices.log_likelihoods(choices.advantages(proposed), sharpness, slip)
-            taken = proposed_fits > fits - rng.standard_exponential(count)
-            people[taken], fits[taken] = proposed[taken], proposed_fits[taken]
-            if 3 * sweep < SWEEPS:
-                reach = np.minimum(reach * np.exp(0.1 * (taken - 0.3)), 1)
-        advantages, total = choices.advantages(people), fits.sum()
-        for which in (0, 1)[not learn_sharpness :]:
-            trial = list(noise)
-            trial[which] += rng.choice([-1, 1])
-            if 0 <= trial[which] < len((SHARPNESS, SLIPS)[which]):
-                trial_total = choices.log_likelihoods(advantages, SHARPNESS[trial[0]], SLIPS[trial[1]]).sum()
-                if trial_total > total - rng.standard_exponential():
-                    noise, total = trial, trial_total
-        precisions = np.append(MEAN_RATIO_PEOPLE if learn_sharpness else 0.01, shrinkage.precisions)
-        coefficients, covariance = _regression(design, people, precisions, next(standard), rng)
-        whitened = np.linalg.solve(np.linalg.cholesky(covariance), coefficients[1:].T)
-        shrinkage.update(np.square(whitened).sum(axis=0), size, rng)
-        if 3 * sweep >= SWEEPS:
-            draws.append((coefficients, covariance, np.log(sharpness), slip, (advantages > 0).any(axis=1).mean()))
+        tuning = 3 * sweep < SWEEPS
+        chain.move_people(tuning)
+        for _ in range(JOINT_STEPS):
+            chain.shift(tuning)
+        if model.may_be_alike:
+            chain.stretch(tuning)
+        error_rate = chain.move_noise()
+        chain.move_population()
+        if not tuning:
+            draws.append((chain.coefficients, chain.covariance, np.log(chain.noise[0]), chain.noise[1], error_rate))
     sampled, covariances, log_sharpness, slips, errors = map(np.array, zip(*draws, strict=True))
     estimate = sampled.mean(axis=0)
     uncertainty = np.einsum("src,srd->cd", sampled - estimate, sampled - estimate) / len(sampled)
-    summary = (float(np.exp(log_sharpness.mean())), float(slips.mean()), float(errors.mean()))
+    kept = np.linspace(0, len(sampled) - 1, KEPT_DRAWS).astype(int)
+    effects, contexts = sampled[kept, 1:], recorded.contexts
+    explained = effects.transpose(0, 2, 1) @ (contexts.T @ contexts / len(contexts)) @ effects
     return Hierarchy(
-        estimate[0], estimate[1:], sampled.std(axis=0)[1:], covariances.mean(axis=0) + uncertainty, *summary
+        mean=estimate[0],
+        effects=estimate[1:],
+        effect_errors=sampled.std(axis=0)[1:],
+        covariance=covariances.mean(axis=0) + uncertainty,
+        sharpness=float(np.exp(log_sharpness.mean())),
+        slip=float(slips.mean()),
+        error_rate=float(errors.mean()),
+        mean_draws=sampled[kept, 0],
+        covariance_draws=covariances[kept] + explained,
     )
+
+
+class _Chain:
+    """The sampler's state. Each public method is one step that leaves the posterior unchanged."""
+
+    def __init__(self, recorded: Recorded, model: Specification, rng: np.random.Generator) -> None:
+        link, start, are_ratios, self._may_be_alike = model
+        size, (count, regressors) = len(start), recorded.contexts.shape
+        self._choices, self._are_ratios, self._rng = _Choices(recorded, link), are_ratios, rng
+        self._design = np.column_stack([np.ones(count), recorded.contexts])
+        self._mean_sd = MEAN_RATIO_SD if are_ratios else MEAN_COEFFICIENT_SD
+        self._horseshoe = _Horseshoe(regressors)
+        self._wisharts = _standard_inverse_wisharts(SD_FREEDOM + size - 1 + count, size, rng)
+        self.coefficients: Floats = np.vstack([start, np.zeros((regressors, size))])
+        self.covariance: Floats = USUAL_SD**2 * np.eye(size)
+        self._wishart_scale = SD_FREEDOM * self.covariance.diagonal()
+        self._people: Floats = start + USUAL_SD * rng.standard_normal((count, size))
+        self._noise_places = [len(SHARPNESS) // 2 * are_ratios, 3]
+        self._fits = self._log_likelihoods(self._people)
+        self._person_steps, self._shift_step, self._stretch_step = np.full(count, 1 / np.sqrt(size)), 0.05, 0.2
+
+    @property
+    def noise(self) -> tuple[float, float]:
+        """The sharpness and the slip."""
+        return SHARPNESS[self._noise_places[0]], SLIPS[self._noise_places[1]]
+
+    def _log_likelihoods(self, people: Floats) -> Floats:
+        return self._choices.log_likelihoods(self._choices.advantages(people), *self.noise)
+
+    def move_people(self, tuning: bool) -> None:
+        centres, root = self._design @ self.coefficients, np.linalg.cholesky(self.covariance)
+        for _ in range(STEPS_A_SWEEP):
+            # This proposal leaves the population's Gaussian unchanged, so only the answers decide.
+            steps = self._person_steps[:, None]
+            fresh = steps * self._rng.standard_normal(centres.shape) @ root.T
+            proposed = centres + np.sqrt(1 - steps**2) * (self._people - centres) + fresh
+            fits = self._log_likelihoods(proposed)
+            taken = fits > self._fits - self._rng.standard_exponential(len(fits))
+            self._people[taken], self._fits[taken] = proposed[taken], fits[taken]
+            if tuning:
+                self._person_steps = np.minimum(self._person_steps * np.exp(0.1 * (taken - 0.3)), 1)
+
+    def _moved_together(self, people: Floats, log_prior_ratio: float) -> bool:
+        fits = self._log_likelihoods(people)
+        if taken := bool(fits.sum() + log_prior_ratio > self._fits.sum() - self._rng.standard_exponential()):
+            self._people, self._fits = people, fits
+        return taken
+
+    def shift(self, tuning: bool) -> None:
+        """Moves the mean, and everybody with it."""
+        mean = self.coefficients[0]
+        change = self._shift_step * self._rng.standard_normal(len(mean))
+        if taken := self._moved_together(self._people + change, -change @ (mean + change / 2) / self._mean_sd**2):
+            self.coefficients = np.vstack([mean + change, self.coefficients[1:]])
+        self._shift_step *= np.exp(0.1 * (taken - 0.25) * tuning)
+
+    def stretch(self, tuning: bool) -> None:
+        """Rescales each coordinate's spread, and everybody's residual with it."""
+        logs = self._stretch_step * self._rng.standard_normal(len(self.covariance))
+        factors, centres = np.exp(logs), self._design @ self.coefficients
+        # The root of each diagonal entry of the Wishart's scale is half-normal. The first term is the Jacobian.
+        log_prior_ratio = logs.sum() - (factors**2 - 1) @ self._wishart_scale / (2 * SD_FREEDOM * USUAL_SD**2)
+        if taken := self._moved_together(centres + factors * (self._people - centres), log_prior_ratio):
+            self.covariance = self.covariance * np.outer(factors, factors)
+            self._wishart_scale = self._wishart_scale * factors**2
+        self._stretch_step *= np.exp(0.1 * (taken - 0.3) * tuning)
+
+    def move_noise(self) -> float:
+        """Returns the share of choices that were not the person's best option."""
+        advantages = self._choices.advantages(self._people)
+        for which in (0, 1)[not self._are_ratios :]:
+            trial = list(self._noise_places)
+            trial[which] += self._rng.choice([-1, 1])
+            if 0 <= trial[which] < len((SHARPNESS, SLIPS)[which]):
+                fits = self._choices.log_likelihoods(advantages, SHARPNESS[trial[0]], SLIPS[trial[1]])
+                if fits.sum() > self._fits.sum() - self._rng.standard_exponential():
+                    self._noise_places, self._fits = trial, fits
+        return float((advantages > 0).any(axis=1).mean())
+
+    def move_population(self) -> None:
+        """Draws the coefficients, the covariance and their priors' scales, each given the rest."""
+        rng, size = self._rng, len(self.covariance)
+        sds = np.append(self._mean_sd, np.sqrt(self._horseshoe.variances))
+        self.coefficients = sds[:, None] * _regression(self._design * sds, self._people, self.covariance, rng)
+        self._horseshoe.update(np.square(self.coefficients[1:]).sum(axis=1), size, rng)
+        residuals = self._people - self._design @ self.coefficients
+        # If X is inverse Wishart with scale I, then L X L' is so with scale L L'.
+        root = np.linalg.cholesky(np.diag(self._wishart_scale) + residuals.T @ residuals)
+        self.covariance = root @ next(self._wisharts) @ root.T
+        if self._may_be_alike:
+            rates = (np.linalg.inv(self.covariance).diagonal() + 1 / (SD_FREEDOM * USUAL_SD**2)) / 2
+            self._wishart_scale = rng.gamma((SD_FREEDOM + size) / 2, 1 / rates)
 
 
 def _standard_inverse_wisharts(freedom: int, size: int, rng: np.random.Generator) -> Iterator[Floats]:
@@ -125,20 +216,12 @@ def _standard_inverse_wisharts(freedom: int, size: int, rng: np.random.Generator
         yield from invwishart.rvs(freedom, np.eye(size), size=50, random_state=rng).reshape(-1, size, size)
 
 
-def _regression(
-    design: Floats, people: Floats, precisions: Floats, standard: Floats, rng: np.random.Generator
-) -> tuple[Floats, Floats]:
-    """One draw of the coefficients and the covariance from their normal-inverse-Wishart posterior."""
-    size = people.shape[1]
-    uncertainty = np.linalg.inv(design.T @ design + np.diag(precisions))
-    estimate = uncertainty @ design.T @ people
-    residuals = people - design @ estimate
-    scatter = PRIOR_PEOPLE * SPREAD * np.eye(size) + residuals.T @ residuals + (estimate.T * precisions) @ estimate
-    # If X is inverse Wishart with scale I, then L X L' is so with scale L L'.
-    root = np.linalg.cholesky(scatter)
-    covariance = root @ standard @ root.T
-    shift = np.linalg.cholesky(uncertainty) @ rng.standard_normal(estimate.shape) @ np.linalg.cholesky(covariance).T
-    return estimate + shift, covariance
+def _regression(design: Floats, people: Floats, covariance: Floats, rng: np.random.Generator) -> Floats:
+    """A posterior draw of coefficients with a standard Gaussian prior. In the two eigenbases they are independent."""
+    (squares, rows), (variances, columns) = np.linalg.eigh(design.T @ design), np.linalg.eigh(covariance)
+    precisions = 1 + np.maximum(squares, 0)[:, None] / variances
+    means = rows.T @ (design.T @ people) @ columns / variances / precisions
+    return np.asarray(rows @ (means + rng.standard_normal(means.shape) / np.sqrt(precisions)) @ columns.T)
 
 
 class _Horseshoe:
@@ -148,8 +231,8 @@ class _Horseshoe:
         self._own, self._shared = np.ones(count), 0.1
 
     @property
-    def precisions(self) -> Floats:
-        return 1 / np.clip(self._own * self._shared, 1e-8, 1e4)
+    def variances(self) -> Floats:
+        return np.clip(self._own * self._shared, 1e-8, 1e4)
 
     def update(self, squares: Floats, size: int, rng: np.random.Generator) -> None:
         helpers = (1 + 1 / self._own) / rng.standard_exponential(len(squares))

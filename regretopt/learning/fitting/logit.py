@@ -5,14 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regretopt.arrays import Floats
+from regretopt.arrays import Bools, Floats
 from regretopt.errors import InputError, listing
 from regretopt.learning.choice_models import log_softmax
 from regretopt.learning.fitting.recorded import Recorded
+from regretopt.tolerances import TINY
 
 MOST_STEPS = 60
 FEWEST_CLUSTERS = 10
 """With fewer people, the spread between them says too little about the errors."""
+FALSE_ALARMS = 0.05
+"""How often people who are all alike may be said to differ."""
 
 
 class Logit(NamedTuple):
@@ -24,6 +27,8 @@ class Logit(NamedTuple):
     classical_errors: Floats
     log_likelihood: float
     converged: bool
+    varies: Bools
+    """For each coefficient, whether the choices clearly show that it differs between people."""
 
     @property
     def standard_errors(self) -> Floats:
@@ -75,7 +80,29 @@ def fit_logit(recorded: Recorded) -> Logit:
     coefficients[used], classical[used] = estimate / sizes[used], np.sqrt(np.diag(inverse)) / sizes[used]
     covariance = np.full((len(sizes), len(sizes)), np.nan)
     covariance[np.ix_(used, used)] = sandwich / np.outer(sizes[used], sizes[used])
-    return Logit(coefficients, covariance, kind, classical, log_likelihood(estimate) * float(given.mean()), converged)
+    varies = np.zeros(len(sizes), bool)
+    varies[used] = _varies(recorded, -means, (chances * np.square(scaled - means[:, None])).sum(axis=1))
+    total = log_likelihood(estimate) * float(given.mean())
+    return Logit(coefficients, covariance, kind, classical, total, converged, varies)
+
+
+def _varies(recorded: Recorded, scores: Floats, curvatures: Floats) -> Bools:
+    """The score test of each coefficient's variance between people, one-sided, with Bonferroni's correction.
+
+    `scores` and `curvatures` (Q, d) are each choice's first and negated second derivatives. If people are alike, the
+    square of a person's score has their curvature as its mean.
+    """
+    from scipy.special import ndtri  # slow to import
+
+    own_scores, own_curvatures = (
+        np.column_stack([np.bincount(recorded.person, column) for column in each.T]) for each in (scores, curvatures)
+    )
+    weights = 1.0 if recorded.weights is None else recorded.weights[:, None]
+    excess, weighted = weights * (np.square(own_scores) - own_curvatures), weights * own_scores
+    # What the scores explain is absorbed by the estimate of the coefficients.
+    residuals = excess - weighted @ np.linalg.lstsq(weighted, excess, rcond=None)[0]
+    errors = np.sqrt(np.square(residuals).sum(axis=0))
+    return np.asarray(excess.sum(axis=0) > -ndtri(FALSE_ALARMS / len(errors)) * errors + TINY)
 
 
 def _covariance(recorded: Recorded, inverse: Floats, scores: Floats) -> tuple[str, Floats]:
