@@ -105,8 +105,8 @@ class ParsedProgram:
         sizes = zip(bounds.tolist(), magnitudes(matrix, row_limits, bounds, integer).tolist(), strict=True)
         # A whole number keeps its bounds: it has no tolerance, and only a bounded one can be listed.
         return {
-            name: _variable(name, column if column.integer else ParsedColumn(*ends), magnitude)
-            for (name, column), (ends, magnitude) in zip(self.columns.items(), sizes, strict=True)
+            name: _variable(name, column if column.integer else ParsedColumn(low, high), magnitude)
+            for (name, column), ((low, high), magnitude) in zip(self.columns.items(), sizes, strict=True)
         }
 
 
