@@ -18,6 +18,8 @@ from regretopt.spaces.relaxation import unconstrained_extent
 
 NO_CONFLICT = 1e-6
 """As a share of a criterion's whole range: a column no wider than this differs by a solver's tolerance alone."""
+TIE_BREAK = 1e-4
+"""Criteria whose names sort later count about this much less in a sum, so no tie is left to the order of the input."""
 MIP_SECONDS = 8.0
 """For each integer program, where the load has no time limit. A proof can take far longer than the search."""
 SOLVER_MARGIN = 1e-3
@@ -121,7 +123,8 @@ class ScaleSearch:
         ranges, so the table depends on no unit, and not on which of several optima a solver found first.
         """
         widths, leaders = np.ptp(stack(ends), axis=0), []
-        together = signs / np.where(widths > 0, widths, np.inf)
+        ranks = np.argsort(np.argsort(names))
+        together = signs * (1 - TIE_BREAK * np.sqrt(ranks)) / np.where(widths > 0, widths, np.inf)
         for at in np.flatnonzero(signs).tolist():
             leader = ends[int((signs[at] * stack(ends)[:, at]).argmax())]
             if (others := together * (np.arange(len(signs)) != at)).any():

@@ -3,6 +3,7 @@
 import itertools
 import tracemalloc
 
+import pandas
 import pyomo.environ as pyo
 import pytest
 
@@ -63,3 +64,12 @@ def test_an_infeasible_model_does_not_list_the_values_of_a_wide_integer():
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[1] < peaks[0] + 10**7
+
+
+def test_a_tie_in_the_payoff_table_does_not_depend_on_the_order_of_options_or_criteria():
+    """The first two rows are both best on a, and have the same sum of b and c."""
+    rows = [{"a": 2, "b": 1, "c": 0}, {"a": 2, "b": 0, "c": 1}, {"a": 0, "b": 2, "c": 1}, {"a": 1, "b": 1, "c": 2}]
+    for order, names in itertools.product([rows, rows[::-1]], ["abc", "cba"]):
+        criteria = {name: {} for name in names}
+        problem = regretopt.load(pandas.DataFrame(order), criteria=criteria, weights={"ranges": "payoff"})
+        assert {c.name: c.range for c in regretopt.check(problem).criteria} == {"a": (0, 2), "b": (1, 2), "c": (0, 2)}
