@@ -71,7 +71,7 @@ def magnitudes(matrix: Any, row_limits: Floats, bounds: Floats, integer: Bools) 
     (height, width), entries = matrix.shape, matrix.tocoo()
     used = np.isfinite(entries.data) & (entries.data != 0)
     rows, columns, coefficients = entries.row[used], entries.col[used], _log(entries.data[used])
-    limits = np.vstack([row_limits, np.zeros((height - len(row_limits), 2))])
+    limits = np.vstack([_without_idle_limits(matrix, row_limits, bounds), np.zeros((height - len(row_limits), 2))])
     is_objective, is_continuous = rows >= len(row_limits), ~integer[columns]
     is_bound = np.bincount(rows, minlength=height) == 1
 
@@ -102,6 +102,14 @@ def magnitudes(matrix: Any, row_limits: Floats, bounds: Floats, integer: Bools) 
     adopt(_log(np.clip(0, *bounds.T)), np.ones(len(rows), bool))
     powers = np.nan_to_num(sizes).round()
     return np.where(integer | ((ORDINARY[0] <= powers) & (powers <= ORDINARY[1])), 1.0, 2.0**powers)
+
+
+def _without_idle_limits(matrix: Any, row_limits: Floats, bounds: Floats) -> Floats:
+    """The rows' limits, with those opened that other rows keep far out of reach, and so say nothing about sizes."""
+    sizes = abs(matrix[: len(row_limits)])
+    sizes.eliminate_zeros()
+    reach = sizes @ np.abs(_propagated(matrix, row_limits, bounds)).max(axis=1)
+    return np.where(np.abs(row_limits) / OUT_OF_REACH > reach[:, None], [-np.inf, np.inf], row_limits)
 
 
 def _log(numbers: Floats) -> Floats:
