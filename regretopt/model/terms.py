@@ -53,6 +53,8 @@ CONTINUOUS_RESOLUTION = 1e-6
 LEAST_REACH, MOST_REACH = 0.1, 100
 """As multiples of the numbers in a comparison. A sum with no bounds is taken to range over at least the first. A bound
 such as 1e9 often stands for none, so no range counts for more than the second."""
+BIG_M = 2**12
+"""A whole number's coefficient that is this many times a sum's continuous terms says nothing about their size."""
 
 ITSELF = -1
 Atom = tuple[Variable, int]
@@ -112,9 +114,12 @@ class Linear:
         continuous = [(v, c) for (v, _), c in self.terms.items() if not (v.values or v.integer or v.is_measured)]
         widths = [(v.upper - v.lower if 0 < v.upper - v.lower < math.inf else v.magnitude, c) for v, c in continuous]
         reach = sum(abs(c) * width for width, c in widths)
+        size, usual = self.magnitude, sum(abs(c) * v.magnitude for v, c in continuous)
+        if any((v.values or v.integer) and abs(c) > BIG_M * usual for (v, _), c in self.terms.items()):
+            size = BIG_M * usual
         if any(c and math.isinf(v.upper - v.lower) for v, c in continuous):
-            reach = max(reach, LEAST_REACH * self.magnitude)
-        return CONTINUOUS_RESOLUTION * min(reach, MOST_REACH * self.magnitude)
+            reach = max(reach, LEAST_REACH * size)
+        return CONTINUOUS_RESOLUTION * min(reach, MOST_REACH * size)
 
 
 @dataclass(frozen=True, eq=False)

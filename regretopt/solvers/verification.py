@@ -7,7 +7,8 @@
 | unbounded, or anything else | never: an improving ray is looked for, and must check out |
 
 A doubtful answer gets one more try without presolve. If that is doubtful too, the outcome keeps the best solution
-found and whatever bound could be checked, which may be none.
+found and whatever bound could be checked, which may be none. An optimum that does not survive the rounding of its
+whole numbers is branched on.
 """
 
 import logging
@@ -15,6 +16,7 @@ import math
 import time
 from dataclasses import replace
 from enum import Enum, auto
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,7 +25,7 @@ from regretopt.errors import InputError
 from regretopt.solvers.backends.base import Adapter, Report, SolverCall
 from regretopt.solvers.backends.highs import Highs
 from regretopt.solvers.program import INFEASIBLE, UNKNOWN, Outcome, Program
-from regretopt.tolerances import CLOSED, CONTRADICTION, EXACT_SOLUTION, FEASIBILITY, OPTIMALITY
+from regretopt.tolerances import CLOSED, CONTRADICTION, EXACT_SOLUTION, FEASIBILITY, OPTIMALITY, UNKNOWN_SOLVER_SLACK
 
 logger = logging.getLogger(__name__)
 
@@ -32,6 +34,15 @@ QUICK_CLAIM_SECONDS = 0.25
 of a false claim. A claim from a long search is not repeated, since proofs of optimality would take twice as long."""
 HUGE_VALUE = 1e9
 """Columns are scaled to be far smaller, so a MIP's "optimum" beyond this may be a point along an unbounded ray."""
+MOST_BRANCHES = 100
+"""How many more programs may be solved for one whose optimum does not survive rounding."""
+
+
+class Split(NamedTuple):
+    """A whole number is at most `below`, or else at least one more."""
+
+    column: int
+    below: float
 
 
 class Status(Enum):
@@ -99,17 +110,87 @@ class UnboundedError(InputError):
 
 def verified_solve(adapter: Adapter, program: Program, call: SolverCall, attained: float = math.inf) -> Outcome:
     """Minimise a program, and return only what survives checking. `attained` is the cost of a known solution."""
+    outcome, strained = _checked_solve(adapter, program, call, attained)
+    if strained is None:
+        return outcome
+    branched = _branched(adapter, program, call, outcome, strained)
+    bound = outcome.bound if _exceeds(branched.bound, attained) else min(branched.bound, attained)
+    return replace(branched, bound=bound)
+
+
+def _branched(adapter: Adapter, program: Program, call: SolverCall, root: Outcome, strained: Split) -> Outcome:
+    """Branch and bound on the whole numbers that a solver left just off whole, where a big-M made that matter."""
+    best, cost, bound, cut_short = None, math.inf, math.inf, False
+    waiting: list[tuple[Program, float]] = []
+
+    def record(node: Program, outcome: Outcome, split: Split | None) -> None:
+        nonlocal best, cost, bound
+        if (values := outcome.values) is not None and _is_exact(node, values) and node.objective(values) < cost:
+            best, cost = values, node.objective(values)
+        if split is None:
+            bound = min(bound, outcome.bound)
+            return
+        lower, upper = node.lower.copy(), node.upper.copy()
+        upper[split.column], lower[split.column] = split.below, split.below + 1
+        waiting.extend([(replace(node, upper=upper), outcome.bound), (replace(node, lower=lower), outcome.bound)])
+
+    record(program, root, strained)
+    for _ in range(MOST_BRANCHES):
+        while waiting and waiting[-1][1] >= cost - FEASIBILITY:
+            bound = min(bound, waiting.pop()[1])
+        if cut_short or not waiting:
+            break
+        node, inherited = waiting.pop()
+        outcome, split = _checked_solve(adapter, node, call)
+        record(node, replace(outcome, bound=max(outcome.bound, inherited)), split)
+        cut_short = outcome.cut_short
+    bound = min([bound, cost, *(inherited for _, inherited in waiting)])
+    return Outcome(root.values if best is None and bound < math.inf else best, bound, cut_short)
+
+
+def _checked_solve(
+    adapter: Adapter, program: Program, call: SolverCall, attained: float = math.inf
+) -> tuple[Outcome, Split | None]:
+    """What one program's tries prove, and where to branch if its optimum does not survive rounding."""
     if not call.seconds:
-        return UNKNOWN
+        return UNKNOWN, None
     evidence, started = _Evidence(adapter, program, attained), time.perf_counter()
     status = evidence.solve(call)
     if status in (Status.INFEASIBLE, Status.DOUBTFUL):
         if evidence.attained == math.inf and _is_infeasible(evidence, status, call, time.perf_counter() - started):
-            return INFEASIBLE
+            return INFEASIBLE, None
         if evidence.attained < math.inf and _has_improving_ray(program, call):
             raise UnboundedError
         status = evidence.solve(replace(call, cautious=True))
-    return Outcome(evidence.values, evidence.bound, status is Status.STOPPED)
+    values, bound = evidence.values, evidence.bound
+    is_open = values is None or not _is_exact(program, values) or _exceeds(program.objective(values), bound)
+    split = evidence.split if is_open and status is not Status.STOPPED else None
+    return Outcome(values, bound, status is Status.STOPPED), split
+
+
+def _is_exact(program: Program, values: Floats) -> bool:
+    """Whether a solution survives the rounding of its whole numbers."""
+    return _most_strained(program, values) is None
+
+
+def _most_strained(program: Program, values: Floats) -> Split | None:
+    """The whole number with the greatest coefficient in the rows that the rounded values break.
+
+    Only rows count that are broken by little enough for a solver's tolerance, times that coefficient, to explain it.
+    """
+    is_free = program.integer & (program.lower < program.upper)
+    if not (is_free.any() and np.isfinite(values).all()):
+        return None
+    sums = program.matrix @ np.where(program.integer, values.round(), values)
+    excess = np.maximum(program.row_lower - sums, sums - program.row_upper)
+    broken = np.flatnonzero(excess > FEASIBILITY)
+    entries = program.matrix[broken].tocoo()
+    sizes = np.abs(entries.data) * is_free[entries.col]
+    sizes[excess[broken][entries.row] > UNKNOWN_SOLVER_SLACK * sizes] = 0
+    if not sizes.any():
+        return None
+    at = int(entries.col[sizes.argmax()])
+    return Split(at, float(np.clip(np.floor(values[at]), program.lower[at], program.upper[at] - 1)))
 
 
 class _Evidence:
@@ -119,6 +200,7 @@ class _Evidence:
         self.adapter, self.program, self.attained = adapter, program, attained
         self.values: Floats | None = None
         self.bound = -math.inf
+        self.split: Split | None = None
 
     def solve(self, call: SolverCall) -> Status:
         """Run the solver once. The status is DOUBTFUL if any part of its answer fails a check."""
@@ -155,6 +237,8 @@ class _Evidence:
             # cbc stops a little early, and may call infeasible what it had no time to solve.
             if status is not Status.STOPPED and call.seconds < allowed / 10:
                 return Status.STOPPED, Report("")
+        if status is Status.OPTIMAL and report.values is not None:
+            self.split = _most_strained(program, report.values)
         # A solver that is stopped before its first solution may hand over that of a relaxation.
         if status not in (Status.OPTIMAL, Status.STOPPED) or report.values is None or not program.admits(report.values):
             return status, report._replace(values=None)

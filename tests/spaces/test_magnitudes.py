@@ -109,3 +109,36 @@ def test_a_network_has_one_answer_in_every_unit(seed):
         result = regretopt.solve(regretopt.load(flows := network(seed, size, upper)))
         assert (result.status, result.value) == ("optimal", pytest.approx(truth, abs=2e-6)), (size, upper)
         result.options[0].load_into(flows)
+
+
+def test_limits_that_stand_for_none_do_not_set_the_size_of_a_variable():
+    m = pyo.ConcreteModel()
+    m.x, m.y = pyo.Var(bounds=(0, None)), pyo.Var(bounds=(0, None))
+    m.hours = pyo.Constraint(expr=2 * m.x + 5 * m.y <= 100)
+    m.stores = pyo.Constraint([1, 2, 3], rule=lambda m, k: k * m.x + m.y <= 1e15)
+    m.first, m.second = pyo.Objective(expr=m.x, sense=pyo.maximize), pyo.Objective(expr=m.y, sense=pyo.maximize)
+    result = regretopt.solve(regretopt.load(m))
+    assert [result.options[0].attributes[name] for name in "xy"] == pytest.approx([25, 10], abs=1e-4)
+
+
+def test_a_closed_depot_ships_nothing_however_large_its_big_m():
+    m = pyo.ConcreteModel()
+    m.open, m.ship = pyo.Var([0, 1], domain=pyo.Binary), pyo.Var([0, 1], bounds=(0, None))
+    m.demand = pyo.Constraint(expr=m.ship[0] + m.ship[1] == 0.05)
+    m.link = pyo.Constraint([0, 1], rule=lambda m, i: m.ship[i] <= 1e9 * m.open[i])
+    m.cost = pyo.Objective(expr=200 * m.open[0] + 300 * m.open[1])
+    m.distance = pyo.Objective(expr=900 * m.ship[0] + 100 * m.ship[1])
+    ranges = regretopt.solve(regretopt.load(m)).ranges
+    assert [*ranges["cost"], *ranges["distance"]] == pytest.approx([200, 300, 5, 45])
+
+
+def test_jobs_do_not_overlap_however_large_their_big_m():
+    """The start times have no bounds. Either job waits for the whole of the other, so the regret is 1."""
+    m = pyo.ConcreteModel()
+    m.a, m.b, m.a_first = pyo.Var(bounds=(0, None)), pyo.Var(bounds=(0, None)), pyo.Var(domain=pyo.Binary)
+    m.before = pyo.Constraint(expr=m.a + 0.3 <= m.b + 1e9 * (1 - m.a_first))
+    m.after = pyo.Constraint(expr=m.b + 0.7 <= m.a + 1e9 * m.a_first)
+    m.wait_a, m.wait_b = pyo.Objective(expr=m.a), pyo.Objective(expr=m.b)
+    result = regretopt.solve(regretopt.load(m))
+    assert [*result.ranges["wait_a"], *result.ranges["wait_b"]] == pytest.approx([0, 0.7, 0, 0.3], abs=1e-5)
+    assert (result.lower, result.upper) == pytest.approx((1, 1), abs=1e-5)

@@ -10,7 +10,7 @@ from __future__ import annotations
 import copy
 import math
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -35,7 +35,14 @@ from regretopt.model.terms import (
     indicator,
     push_negation,
 )
-from regretopt.solvers.formulations.ranges import LOOSENING, ROOM_FOR_TERMS, column_ranges, column_unit, unit_for
+from regretopt.solvers.formulations.ranges import (
+    LOOSENING,
+    ROOM_FOR_TERMS,
+    column_ranges,
+    column_unit,
+    unit_for,
+    with_tight_big_ms,
+)
 from regretopt.solvers.program import Program
 from regretopt.solvers.solver import Solver
 from regretopt.solvers.verification import UnboundedError
@@ -233,6 +240,8 @@ class Encoding:
             self._enforce(last, remainder)
 
     def _enforce_comparison(self, formula: Compare, gate: ColumnSum) -> None:
+        if formula.operator == "<=":
+            formula = replace(formula, linear=with_tight_big_ms(formula.linear, self._bounds))
         whole = whole_multiple(formula.linear)
         if whole:
             linear, margin = whole, 1.0

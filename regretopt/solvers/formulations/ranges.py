@@ -14,6 +14,8 @@ TINY_RANGE, AS_IF_ZERO = 2**-6, 1e-8
 """A solver's tolerance is too large a share of a tiny range. Below the second, a range is only rounding around 0."""
 LOOSENING, FINEST_LOOSENING = 1 / 8, 2**-12
 """An implied bound moves out by the first share of its variable's range, or by the second of itself if that is more."""
+LOOSE_BIG_M = 16
+"""A big-M is left as it was written unless it is this many times too large."""
 ROOM_FOR_TERMS = 16
 """A row's term may be this many times as wide. It is then rounded by a hundredth of a solver's tolerance."""
 
@@ -53,6 +55,20 @@ def _tighten(ends: dict[Variable, tuple[float, float]], wide: set[Variable], row
         if variable in wide and coefficient and math.isfinite(reach := room / abs(coefficient)):
             (low, high), reach = ends[variable], math.floor(reach) if variable.integer else reach
             ends[variable] = (low, min(high, low + reach)) if coefficient > 0 else (max(low, high - reach), high)
+
+
+def with_tight_big_ms(row: Linear, ends: dict[Variable, tuple[float, float]]) -> Linear:
+    """A row that is at most 0, with each big-M cut down to twice what the ranges need. The solutions are the same.
+
+    A solver takes 1e-9 for 0, which a big-M of 1e9 turns into a whole unit.
+    """
+    switches = {(v, *parts) for v, parts in row.by_variable().items() if len(v.values) == 2 and len(parts) == 1}
+    if not (switches and row.resolution) or (needed := 2 * row.span(ends)[1]) <= row.resolution:
+        return row
+    loose = {atom: c for atom, c in row.terms.items() if abs(c) > LOOSE_BIG_M * needed and atom in switches}
+    # Where a switch enforces the row, the row stays as it was. A positive one does so at 1, so the constant moves.
+    constant = math.fsum([row.constant, *(part for c in loose.values() if c > 0 for part in (c, -needed))])
+    return Linear({**row.terms, **{atom: math.copysign(needed, c) for atom, c in loose.items()}}, constant)
 
 
 def unit_for(size: float) -> int:
