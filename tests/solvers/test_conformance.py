@@ -134,3 +134,9 @@ def test_options(solver, good, fixed):
         Solver(solver, options={fixed: 0.1}).solve(given)
     with pytest.raises(regretopt.RegretoptError, match="nonsense"):
         Solver(solver, options={"nonsense": 1}).solve(given)
+
+
+@pytest.mark.parametrize("solver", [installed("cbc")])
+def test_cbc_refuses_a_big_m_that_it_cannot_be_trusted_with(solver):
+    with pytest.raises(InputError, match="big-M"):
+        Solver(solver).solve(program([1, 1], [[-INF, 1, -1e9, 0]], [(0.5, INF), (0, 1)], (0, 1)))

@@ -20,6 +20,7 @@ from regretopt.solvers.backends.precision import CBC, GLPK, MAGNIFICATION
 from regretopt.solvers.program import Program
 from regretopt.tolerances import CBC_SLACK, GLPK_SLACK, UNKNOWN_SOLVER_SLACK
 
+CBC_LARGEST_BIG_M = 1e8
 GRACE_SECONDS = 0.3
 """A process has this long after its time limit to write its solution, and is then killed."""
 
@@ -58,6 +59,7 @@ class Cbc(Executable):
     capabilities = Capabilities(options=True, slack=CBC_SLACK)
 
     def _arguments(self, program: Program, call: SolverCall) -> list[str]:
+        _refuse_huge_big_m(program)
         limit = {"timeMode": "elapsed", "seconds": call.seconds} if math.isfinite(call.seconds) else {}
         caution = {"presolve": "off", "scaling": "off", "heuristics": "off"} if call.cautious else {}
         options = _flags("-", {**call.options, **CBC, **limit, **caution})
@@ -78,6 +80,18 @@ class Cbc(Executable):
             return Report(f"cbc {word}", values, duals=duals)
         bound = numbers[0] if word == "Optimal" else _logged_bound(r"Lower bound: +(\S+)", log)
         return Report(f"cbc {word}", values, float(bound))
+
+
+def _refuse_huge_big_m(program: Program) -> None:
+    """cbc cuts off solutions of such programs, and then proves a false bound."""
+    if program.matrix.nnz:
+        kinds = (program.integer, ~program.integer)
+        whole, continuous = (abs(program.matrix).multiply(kind).max(axis=1).toarray() for kind in kinds)
+        if ((continuous > 0) & (whole > CBC_LARGEST_BIG_M * continuous)).any():
+            raise InputError(
+                f"cbc is not reliable where a big-M is over {CBC_LARGEST_BIG_M:g} times the values beside it:"
+                " lower it, give those variables bounds, or use another solver"
+            )
 
 
 class Glpk(Executable):
