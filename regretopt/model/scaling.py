@@ -18,9 +18,12 @@ from typing import Any
 import numpy as np
 
 from regretopt.arrays import Bools, Floats, Ints
+from regretopt.tolerances import CONSTANT_SUM
 
 ORDINARY = (-6, 12)
 """Between these powers of two, a variable keeps its own unit."""
+FAR_FROM_ZERO = 12
+"""A variable that stays this many powers of two closer to some value than to 0 is counted from that value."""
 MOST_STEPS = 20
 """How far along a chain of rows a size is passed on."""
 OUT_OF_REACH = 2**10
@@ -63,11 +66,34 @@ def _propagated(matrix: Any, row_limits: Floats, bounds: Floats) -> Floats:
     return np.column_stack([lower, upper])
 
 
-def magnitudes(matrix: Any, row_limits: Floats, bounds: Floats, integer: Bools) -> Floats:
-    """A power of two for each variable, which is 1 for whole numbers and for those of an ordinary size.
+def origins_and_magnitudes(matrix: Any, row_limits: Floats, bounds: Floats, integer: Bools) -> tuple[Floats, Floats]:
+    """For each variable, the value to count it from, and a power of two to count it in.
 
-    `matrix` is sparse. It has a row for each pair of `row_limits`, and then one for each objective.
+    The origin is 0 unless the variable stays close to a large value, as a time counted from 1970 does. The power is 1
+    for whole numbers and for those of an ordinary size. `matrix` is sparse. It has a row for each pair of
+    `row_limits`, and then one for each objective.
     """
+    sizes, rows = _sizes(matrix, row_limits, bounds, integer), matrix[: len(row_limits)]
+    origins = np.clip(0, *_propagated(matrix, row_limits, bounds).T)
+    origins = np.where(np.isfinite(origins), np.where(integer, np.floor(origins), origins), 0.0)
+    is_offset = np.zeros(len(origins), bool)
+    if origins.any() and np.isfinite(rows.data).all():
+        moved_limits = _less(row_limits, rows @ origins, abs(rows) @ np.abs(origins))
+        spreads = _sizes(matrix, moved_limits, _less(bounds, origins, np.abs(origins)), integer)
+        is_offset = spreads < _log(origins) - FAR_FROM_ZERO
+        sizes = np.where(is_offset, spreads, sizes)
+    powers = np.nan_to_num(sizes).round()
+    is_ordinary = integer | ((ORDINARY[0] <= powers) & (powers <= ORDINARY[1]))
+    return origins * is_offset, np.where(is_ordinary, 1.0, 2.0**powers)
+
+
+def _less(limits: Floats, amounts: Floats, terms: Floats) -> Floats:
+    """Pairs of limits less an amount each, with what is only the rounding of its terms taken as 0."""
+    left = limits - amounts[:, None]
+    return np.where(np.abs(left) <= CONSTANT_SUM * terms[:, None], 0.0, left)
+
+
+def _sizes(matrix: Any, row_limits: Floats, bounds: Floats, integer: Bools) -> Floats:
     (height, width), entries = matrix.shape, matrix.tocoo()
     used = np.isfinite(entries.data) & (entries.data != 0)
     rows, columns, coefficients = entries.row[used], entries.col[used], _log(entries.data[used])
@@ -100,8 +126,7 @@ def magnitudes(matrix: Any, row_limits: Floats, bounds: Floats, integer: Bools) 
     sizes[integer] = np.nan_to_num(bounded[integer])
     adopt(sizes, ~is_objective)
     adopt(_log(np.clip(0, *bounds.T)), np.ones(len(rows), bool))
-    powers = np.nan_to_num(sizes).round()
-    return np.where(integer | ((ORDINARY[0] <= powers) & (powers <= ORDINARY[1])), 1.0, 2.0**powers)
+    return sizes
 
 
 def _without_idle_limits(matrix: Any, row_limits: Floats, bounds: Floats) -> Floats:

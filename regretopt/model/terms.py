@@ -30,8 +30,10 @@ class Variable:
     definition: Formula | None = field(default=None, repr=False)
     is_measured: bool = False
     """A catalog's column: its values are given, not chosen by a solver."""
+    origin: float = 0.0
+    """A large value that a number stays close to, and that solvers count it from."""
     magnitude: float = 1.0
-    """The usual size of a continuous variable's values, as a power of two. Tolerances are relative to it."""
+    """The usual distance of a continuous variable from its origin, as a power of two. Tolerances are relative to it."""
 
     @property
     def is_boolean(self) -> bool:
@@ -50,6 +52,8 @@ class Variable:
 
 CONTINUOUS_RESOLUTION = 1e-6
 """Solvers cannot tell x < 5 from x <= 5, so the first means: by this share of the range of x."""
+ORIGIN_RESOLUTION = 1e-12
+"""As a share of an origin: floating point keeps few more digits of a value near it."""
 LEAST_REACH, MOST_REACH = 0.1, 100
 """As multiples of the numbers in a comparison. A sum with no bounds is taken to range over at least the first. A bound
 such as 1e9 often stands for none, so no range counts for more than the second."""
@@ -106,7 +110,8 @@ class Linear:
     @cached_property
     def magnitude(self) -> float:
         """The sum of its terms' sizes where every variable has its usual size."""
-        return abs(self.constant) + sum(abs(c) * v.magnitude for (v, _), c in self.terms.items())
+        at_origins = self.constant + sum(c * v.origin for (v, _), c in self.terms.items())
+        return abs(at_origins) + sum(abs(c) * v.magnitude for (v, _), c in self.terms.items())
 
     @cached_property
     def resolution(self) -> float:
@@ -119,7 +124,8 @@ class Linear:
             size = BIG_M * usual
         if any(c and math.isinf(v.upper - v.lower) for v, c in continuous):
             reach = max(reach, LEAST_REACH * size)
-        return CONTINUOUS_RESOLUTION * min(reach, MOST_REACH * size)
+        rounding = ORIGIN_RESOLUTION * sum(abs(c * v.origin) for v, c in continuous)
+        return max(CONTINUOUS_RESOLUTION * min(reach, MOST_REACH * size), rounding)
 
 
 @dataclass(frozen=True, eq=False)

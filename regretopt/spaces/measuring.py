@@ -64,7 +64,9 @@ def _rounding(space: Space, quantity: Linear, ends: list[Point]) -> float:
     """How far a solver's rounding of the continuous variables may move a sum that the rules hold constant."""
     if not (quantity.resolution and isinstance(space, UnlistedSpace)):
         return 0.0
-    sizes, position = np.abs([space.state(point) for point in ends]).max(axis=0), space.model.position
+    origins, position = np.array([variable.origin for variable in space.model.variables]), space.model.position
+    # Around an origin, only the last digits of the sum are rounding.
+    sizes = np.abs([space.state(point) - origins for point in ends]).max(axis=0) + np.abs(origins) / 1e4
     terms = ((v, c) for (v, index), c in quantity.terms.items() if index == ITSELF and not v.integer)
     return CONSTANT_SUM * sum(abs(c) * max(sizes[position[v]], min(v.magnitude, v.upper - v.lower)) for v, c in terms)
 

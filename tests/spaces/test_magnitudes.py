@@ -142,3 +142,33 @@ def test_jobs_do_not_overlap_however_large_their_big_m():
     result = regretopt.solve(regretopt.load(m))
     assert [*result.ranges["wait_a"], *result.ranges["wait_b"]] == pytest.approx([0, 0.7, 0, 0.3], abs=1e-5)
     assert (result.lower, result.upper) == pytest.approx((1, 1), abs=1e-5)
+
+
+def schedule(epoch, domain, last):
+    """Four jobs on one machine, by their weighted and their plain sum of start times."""
+    m, lengths = pyo.ConcreteModel(), (3, 5, 2, 7)
+    m.start = pyo.Var(range(4), domain=domain, bounds=(epoch, last and epoch + last))
+    m.first = pyo.Var(pairs := list(itertools.combinations(range(4), 2)), domain=pyo.Binary)
+    m.rows = pyo.ConstraintList()
+    for a, b in pairs:
+        m.rows.add(m.start[a] + lengths[a] <= m.start[b] + 50 * (1 - m.first[a, b]))
+        m.rows.add(m.start[b] + lengths[b] <= m.start[a] + 50 * m.first[a, b])
+    if not last:
+        m.end = pyo.Var()
+        for each in (*(m.start[job] <= m.end for job in range(4)), m.end <= epoch + 30):
+            m.rows.add(each)
+    m.plain = pyo.Objective(expr=sum(m.start.values()))
+    m.weighted = pyo.Objective(expr=sum(w * m.start[job] for job, w in enumerate((1, 6, 1, 9))))
+    return m
+
+
+@pytest.mark.parametrize(("domain", "last"), [(pyo.Reals, 30), (pyo.Reals, None), (pyo.Integers, 30)])
+def test_times_may_be_counted_from_1970(domain, last):
+    lengths, sums = np.array([3, 5, 2, 7]), []
+    for order in map(list, itertools.permutations(range(4))):
+        starts = np.cumsum(lengths[order]) - lengths[order]
+        sums.append((starts.sum(), starts @ np.array([1, 6, 1, 9])[order]))
+    ideal, nadir = np.min(sums, axis=0), np.array([min(sums, key=lambda s: s[::-1])[0], min(sums)[1]])
+    truth = ((sums - ideal) / (nadir - ideal)).max(axis=1).min()
+    result = regretopt.solve(regretopt.load(schedule(1_700_000_000, domain, last), space="mip"))
+    assert (result.lower, result.upper) == pytest.approx((truth, truth), abs=1e-5)

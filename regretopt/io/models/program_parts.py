@@ -10,7 +10,7 @@ import numpy as np
 from regretopt import limits
 from regretopt.errors import InputError
 from regretopt.model.configurations import Model
-from regretopt.model.scaling import magnitudes, without_idle_bounds
+from regretopt.model.scaling import origins_and_magnitudes, without_idle_bounds
 from regretopt.model.terms import ITSELF, AllOf, Compare, Constraint, Linear, Variable, boolean, total
 
 Sense = Literal["high", "low"]
@@ -102,11 +102,11 @@ class ParsedProgram:
         bounds = np.reshape([(column.lower, column.upper) for column in self.columns.values()], (-1, 2))
         integer = np.array([column.integer for column in self.columns.values()], bool)
         bounds = without_idle_bounds(matrix, row_limits, bounds.astype(float))
-        sizes = zip(bounds.tolist(), magnitudes(matrix, row_limits, bounds, integer).tolist(), strict=True)
+        facts = np.column_stack([bounds, *origins_and_magnitudes(matrix, row_limits, bounds, integer)]).tolist()
         # A whole number keeps its bounds: it has no tolerance, and only a bounded one can be listed.
         return {
-            name: _variable(name, column if column.integer else ParsedColumn(low, high), magnitude)
-            for (name, column), ((low, high), magnitude) in zip(self.columns.items(), sizes, strict=True)
+            name: _variable(name, column if column.integer else ParsedColumn(low, high), origin, magnitude)
+            for (name, column), (low, high, origin, magnitude) in zip(self.columns.items(), facts, strict=True)
         }
 
 
@@ -124,7 +124,7 @@ def sides(operator: str, value: float) -> Sequence[float]:
     return -math.inf if operator == "<" else value, math.inf if operator == ">" else value
 
 
-def _variable(name: str, column: ParsedColumn, magnitude: float) -> Variable:
+def _variable(name: str, column: ParsedColumn, origin: float, magnitude: float) -> Variable:
     lower, upper = column.lower, column.upper
     if column.integer:
         lower = math.ceil(lower - INTEGRALITY) if math.isfinite(lower) else lower
@@ -135,7 +135,7 @@ def _variable(name: str, column: ParsedColumn, magnitude: float) -> Variable:
         raise InputError(f"no value lies within the bounds of {name}, from {column.lower:g} to {column.upper:g}")
     if column.integer and (lower, upper) == (0, 1):
         return boolean(name)
-    return Variable(name, (), lower, upper, column.integer, magnitude=magnitude)
+    return Variable(name, (), lower, upper, column.integer, origin=origin, magnitude=magnitude)
 
 
 def _constraint(row: ParsedRow, body: Linear) -> Constraint:

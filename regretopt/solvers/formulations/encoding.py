@@ -149,9 +149,15 @@ class Encoding:
         own = values[firsts]
         own[(units > 1) & (np.abs(own) < EXACT_SOLUTION)] = 0  # in large units, a solver's noise would break a rule
         state = np.clip(np.where(integer, own.round(), own), lower, upper) * units
+        state = np.clip(state + self._domains[0], *self._domains[1:])
         for at, size in choices:
             state[at] = values[firsts[at] : firsts[at] + size].argmax()
         return state
+
+    @cached_property
+    def _domains(self) -> Floats:
+        """The variables' origins, lower bounds and upper bounds."""
+        return np.reshape([(v.origin, v.lower, v.upper) for v in self.model.variables], (-1, 3)).T
 
     @cached_property
     def _layout(self) -> tuple[Ints, Floats, Floats, Floats, Floats, list[tuple[int, int]]]:
@@ -178,8 +184,9 @@ class Encoding:
         first = self._first_column[variable] = len(self.columns)
         if not variable.values:
             (low, high), unit = self._bounds[variable], self._units.get(variable, 1)
-            name = variable.name + f" over {unit:.0f}" * (unit > 1) + f" times {1 / unit:.0f}" * (unit < 1)
-            self._column(name, low / unit, high / unit, variable.integer)
+            name = variable.name + f" from {variable.origin:.15g}" * bool(variable.origin)
+            name += f" over {unit:.0f}" * (unit > 1) + f" times {1 / unit:.0f}" * (unit < 1)
+            self._column(name, (low - variable.origin) / unit, (high - variable.origin) / unit, variable.integer)
         elif len(variable.values) == 2:
             self._column(variable.name if variable.is_boolean else f"{variable.name}={variable.values[1]}")
         else:
@@ -197,7 +204,9 @@ class Encoding:
         first = self._first_column[variable]
         if len(variable.values) == 2:
             return ColumnSum({first: 1.0}) if index else ColumnSum({first: -1.0}, 1.0)
-        return ColumnSum({first: float(self._units.get(variable, 1))} if index == ITSELF else {first + index: 1.0})
+        if index == ITSELF:
+            return ColumnSum({first: float(self._units.get(variable, 1))}, variable.origin)
+        return ColumnSum({first + index: 1.0})
 
     def _affine(self, linear: Linear) -> ColumnSum:
         parts = [(coefficient, self._atom(*atom)) for atom, coefficient in linear.terms.items()]

@@ -40,8 +40,8 @@ def _loosened(variable: Variable, low: float, high: float) -> tuple[float, float
     if variable.integer:
         return low, high
     room = LOOSENING * ((high - low if math.isfinite(high - low) else 0.0) or variable.magnitude)
-    low, high = low - max(room, FINEST_LOOSENING * abs(low)), high + max(room, FINEST_LOOSENING * abs(high))
-    return max(low, variable.lower), min(high, variable.upper)
+    below, above = (max(room, FINEST_LOOSENING * abs(end - variable.origin)) for end in (low, high))
+    return max(low - below, variable.lower), min(high + above, variable.upper)
 
 
 def _tighten(ends: dict[Variable, tuple[float, float]], wide: set[Variable], row: Linear) -> None:
@@ -78,7 +78,7 @@ def unit_for(size: float) -> int:
 
 def column_unit(variable: Variable, low: float, high: float) -> float:
     """A power of two in which a continuous variable is neither wide nor tiny."""
-    size, usual = max(abs(low), abs(high)), variable.magnitude
+    size, usual = max(abs(low - variable.origin), abs(high - variable.origin)), variable.magnitude
     if AS_IF_ZERO * usual < size < TINY_RANGE * usual:
         return 2.0 ** math.floor(math.log2(size))
     return usual * unit_for((high - low) / usual)
