@@ -31,7 +31,8 @@ class Adversary(ABC):
     def in_polytope(self, polytope: Polytope, members: Floats, deadline: Deadline) -> WorstCase | None:
         """None if the polytope is empty. Even past the deadline the bound is valid, and at most the trivial one."""
         case = self._attack(polytope, members, deadline)
-        if case is None or case.bound <= min(case.attained + NEARLY_CLOSED, 1):
+        # Where no regret was found, the trivial bound may be exactly 0, and so remove a solver's padding.
+        if case is None or case.bound <= min(case.attained + (NEARLY_CLOSED if case.attained else CLOSED), 1):
             return case
         bound = min(case.bound, self._ideal_regret(polytope, members))
         return case._replace(attained=min(case.attained, bound), bound=bound)
