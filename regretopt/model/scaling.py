@@ -31,10 +31,11 @@ OUT_OF_REACH = 2**10
 PROPAGATION_ROUNDS = 8
 
 
-def without_idle_bounds(matrix: Any, row_limits: Floats, bounds: Floats) -> Floats:
+def without_idle_bounds(matrix: Any, row_limits: Floats, bounds: Floats, integer: Bools) -> Floats:
     """The bounds, with those opened that the rows keep far out of reach. The solutions are the same.
 
-    Tolerances follow a variable's range, so a bound such as 1e9 would make them too coarse for its real values.
+    Tolerances follow a variable's range, so a bound such as 1e9 would make them too coarse for its real values. A
+    whole number gets the bound that the rows imply, since only a bounded one can be listed.
     """
     reach = np.abs(_propagated(matrix, row_limits, bounds)).max(axis=1, keepdims=True)
     is_idle = np.isfinite(bounds) & (np.abs(bounds) / OUT_OF_REACH > reach)
@@ -42,8 +43,12 @@ def without_idle_bounds(matrix: Any, row_limits: Floats, bounds: Floats) -> Floa
         return bounds
     opened = np.where(is_idle, [-np.inf, np.inf], bounds)
     # The rows must keep them out of reach with no help from any bound that goes.
-    reach = np.abs(_propagated(matrix, row_limits, opened)).max(axis=1, keepdims=True)
-    return np.where(np.abs(bounds) / OUT_OF_REACH > reach, opened, bounds)
+    implied = _propagated(matrix, row_limits, opened)
+    whole = implied.round() + np.array([-2, 2])  # with room to spare, so that it does not turn into a binary
+    # Where the rows leave no value, the bounds stay in order, so that the conflict is reported as one of rows.
+    is_idle &= ~(integer & (implied[:, 0] > implied[:, 1]))[:, None]
+    is_idle &= np.abs(bounds) / OUT_OF_REACH > np.abs(implied).max(axis=1, keepdims=True)
+    return np.where(is_idle, np.where(integer[:, None], whole, opened), bounds)
 
 
 def _propagated(matrix: Any, row_limits: Floats, bounds: Floats) -> Floats:

@@ -73,3 +73,13 @@ def test_a_tie_in_the_payoff_table_does_not_depend_on_the_order_of_options_or_cr
         criteria = {name: {} for name in names}
         problem = regretopt.load(pandas.DataFrame(order), criteria=criteria, weights={"ranges": "payoff"})
         assert {c.name: c.range for c in regretopt.check(problem).criteria} == {"a": (0, 2), "b": (1, 2), "c": (0, 2)}
+
+
+def test_a_whole_numbers_idle_bound_does_not_widen_the_totals_that_it_enters():
+    m = pyo.ConcreteModel()
+    m.a, m.b = pyo.Var(domain=pyo.Integers, bounds=(0, 1e9)), pyo.Var(domain=pyo.Integers, bounds=(0, 2))
+    m.gain, m.loss = pyo.Var(), pyo.Var()
+    rows = [2e8 * m.a <= 3e8, m.gain == 6 * m.b - 5 * m.a, m.loss == 0.4 * m.b - 0.5 * m.a + 0.7]
+    m.rows = pyo.ConstraintList(rule=lambda _: rows)
+    m.first, m.second = pyo.Objective(expr=m.gain, sense=pyo.maximize), pyo.Objective(expr=m.loss)
+    assert regretopt.check(regretopt.load(m)).criteria[0].range == pytest.approx((-5, 12))

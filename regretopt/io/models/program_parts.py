@@ -101,11 +101,10 @@ class ParsedProgram:
         row_limits = np.reshape([(r.lower - r.body.constant, r.upper - r.body.constant) for r in self.rows], (-1, 2))
         bounds = np.reshape([(column.lower, column.upper) for column in self.columns.values()], (-1, 2))
         integer = np.array([column.integer for column in self.columns.values()], bool)
-        bounds = without_idle_bounds(matrix, row_limits, bounds.astype(float))
+        bounds = without_idle_bounds(matrix, row_limits, bounds.astype(float), integer)
         facts = np.column_stack([bounds, *origins_and_magnitudes(matrix, row_limits, bounds, integer)]).tolist()
-        # A whole number keeps its bounds: it has no tolerance, and only a bounded one can be listed.
         return {
-            name: _variable(name, column if column.integer else ParsedColumn(low, high), origin, magnitude)
+            name: _variable(name, ParsedColumn(low, high, column.integer), origin, magnitude)
             for (name, column), (low, high, origin, magnitude) in zip(self.columns.items(), facts, strict=True)
         }
 
