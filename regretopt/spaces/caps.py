@@ -168,6 +168,12 @@ def _endless(
             yield doubt
 
 
+def _alone_on_their_side(amounts: dict[Variable, float]) -> list[Variable]:
+    """The continuous variables of an equation whose coefficient is the only one of its sign."""
+    rising = sum(amount > 0 for amount in amounts.values())
+    return [v for v, a in amounts.items() if not v.integer and (rising if a > 0 else len(amounts) - rising) == 1]
+
+
 class _Capping:
     def __init__(self, model: Model, bounds: Bounds, losses: list[Linear], rows: Sequence[Linear] = ()) -> None:
         """No loss may rise, and any of the further rows may have to hold."""
@@ -194,8 +200,8 @@ class _Capping:
     def _eliminate(self, equation: Linear, others: list[Linear]) -> list[Linear]:
         """A variable that an equation defines, as in `total == a + b`, is replaced by its definition everywhere."""
         amounts = self._loose_in(equation)
-        rising = sum(amount > 0 for amount in amounts.values())
-        alone = [v for v, a in amounts.items() if not v.integer and (rising if a > 0 else len(amounts) - rising) == 1]
+        turned = {v: amount if math.isinf(self.bounds[v][1]) else -amount for v, amount in amounts.items()}
+        alone = _alone_on_their_side(amounts) or _alone_on_their_side(turned)
         if len(amounts) < 2 or not alone:
             self.rows += [equation, equation * -1.0]
             return others

@@ -83,3 +83,15 @@ def test_a_whole_numbers_idle_bound_does_not_widen_the_totals_that_it_enters():
     m.rows = pyo.ConstraintList(rule=lambda _: rows)
     m.first, m.second = pyo.Objective(expr=m.gain, sense=pyo.maximize), pyo.Objective(expr=m.loss)
     assert regretopt.check(regretopt.load(m)).criteria[0].range == pytest.approx((-5, 12))
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_total_that_falls_as_an_open_variable_rises_is_capped(order):
+    m = pyo.ConcreteModel()
+    m.x, m.waste, m.profit = pyo.Var(bounds=(0, 2)), pyo.Var(bounds=(0, None)), pyo.Var()
+    m.made = pyo.Constraint(expr=m.waste >= m.x)
+    m.total = pyo.Constraint(expr=sum([m.profit, m.waste, -3 * m.x][::order]) == 0)
+    m.gain, m.use = pyo.Objective(expr=m.profit, sense=pyo.maximize), pyo.Objective(expr=m.x)
+    result = regretopt.solve(regretopt.load(m))
+    assert result.value == pytest.approx(0.5)
+    assert result.options[0].attributes["profit"] == pytest.approx(2)
