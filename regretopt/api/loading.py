@@ -67,7 +67,7 @@ def load(
         memory_mb: What a listed or compiled space may take.
         solver: For the MIPs that fix the scale, and for later calls that name no other.
         time_limit: Seconds for the solves that fix the scale. Where they run out the scale is approximate, a note says
-            so, and bounds still hold. By default each integer program gets 8 s; `math.inf` solves all to the end.
+            so, and bounds still hold. By default each integer program gets up to 8 s; `math.inf` solves them all.
         progress: Called with a few words on each stage as it begins.
         name, rules, catalog, attributes, display, columns, model, criteria, weights: Each adds or replaces that
             top-level key of the instance.

@@ -24,6 +24,8 @@ MIP_SECONDS = 8.0
 """For each integer program, where the load has no time limit. A proof can take far longer than the search."""
 SOLVER_MARGIN = 1e-3
 """As a share of an objective's value and largest coefficient: no finished solve leaves a wider gap."""
+TIE_SECONDS = 4.0
+"""The same for one that only breaks a tie in the payoff table."""
 LEAST_FOUND_SHARE = 1e-3
 """If unfinished solves span less of a criterion's proven range than this, its scale is the proven range."""
 
@@ -104,12 +106,12 @@ class ScaleSearch:
         self._record(name, started, gap > 0)
         return found
 
-    def _next_seconds(self, space: Space) -> float:
+    def _next_seconds(self, space: Space, default: float = MIP_SECONDS) -> float:
         """An unfinished linear program gives nothing, so only integer programs leave time for the solves after them."""
         self._solves_left -= 1
         if not isinstance(space, MipSpace) or not any(v.values or v.integer for v in space.model.variables):
             return math.inf
-        return MIP_SECONDS if self._time_limit is None else self.deadline.remaining / (max(self._solves_left, 0) + 1)
+        return default if self._time_limit is None else self.deadline.remaining / (max(self._solves_left, 0) + 1)
 
     def _record(self, name: str, started: float, is_unfinished: bool) -> None:
         self.slowest_solve = max(self.slowest_solve, time.perf_counter() - started)
@@ -131,7 +133,7 @@ class ScaleSearch:
                 self.report(f"finding the payoff table's row for {names[at]}")
                 at_best = compare(space.quantities[at], ">=" if signs[at] > 0 else "<=", float(leader.values[at]))
                 tied = space.restricted([Constraint("a criterion is at its best", at_best)])
-                deadline, started = self.deadline.within(self._next_seconds(space)), time.perf_counter()
+                deadline, started = self.deadline.within(self._next_seconds(space, TIE_SECONDS)), time.perf_counter()
                 if tied.admitted([leader]) or not tied.is_empty(deadline):
                     leader = tied.best(others[None], deadline).points[0]
                 if isinstance(space, MipSpace):
