@@ -19,7 +19,7 @@ from gpytorch.kernels import LinearKernel, ScaleKernel
 from scipy.stats import norm
 
 import regretopt
-from regretopt.bayes.responses import Response
+from regretopt.bayes.likelihood import Response
 from regretopt.bench.users import people_of
 
 USERS, QUESTIONS = 20, 12

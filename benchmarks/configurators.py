@@ -10,7 +10,7 @@ import numpy as np
 from common import CASES, DATA, in_new_process, timed
 
 import regretopt
-from regretopt.io.models.model_files import read_model
+from regretopt.io.models.registry import read_model
 from regretopt.spaces.compiled.space import compiled_space
 
 PROPERTIES = [f"p{at}" for at in range(6)]

@@ -17,11 +17,11 @@ from scipy.special import expit, softmax
 from scipy.stats import multivariate_normal
 
 import regretopt
-from regretopt.bayes.ratios import Ratios, blocks_of
+from regretopt.bayes.priors import Ratios, blocks_of
 from regretopt.context import fit
-from regretopt.interview.choices import choices_csv
-from regretopt.interview.easy import NEARLY_AS_USEFUL
-from regretopt.learning.experiments.information import information_gain
+from regretopt.interview.export import choices_csv
+from regretopt.interview.questions.strategies import NEARLY_AS_USEFUL
+from regretopt.learning.experiments.networks import information_gain
 
 OPTIONS, CRITERIA, CONTEXTS = 60, 5, 2
 FIRST, FIRST_QUESTIONS, INTERVIEWED, UNASKED = 20, 4, 20, 500

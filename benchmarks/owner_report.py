@@ -15,10 +15,10 @@ import numpy as np
 from common import case
 
 import regretopt
+from regretopt.service.public.problem import PublicProblemView
 from regretopt.service.report import findings
 from regretopt.service.report.population import Customer
 from regretopt.service.report.tally import Tally
-from regretopt.service.storefront import Storefront
 
 CUSTOMERS, ANSWERS = 60, 6
 STYLES = ("over-ear", "on-ear", "in-ear")
@@ -103,7 +103,10 @@ def simulated(number, seed, problem, cache, random=0):
 
 def reported(problem, weights, records):
     """For each criterion: the true median share, the report's, and the ends of its interval."""
-    front, steps = Storefront(problem), (regretopt.Interview.from_dict(record, problem)._step for record in records)
+    front, steps = (
+        PublicProblemView(problem),
+        (regretopt.Interview.from_dict(record, problem)._step for record in records),
+    )
     tally = Tally(customers=[Customer.of(step, problem.scale) for step in steps], recommended=[None] * len(records))
     shares = {weight.title: weight.share for weight in findings.weights(front, tally)}
     found = [shares[front.titles[criterion.name]] for criterion in problem.scale.criteria]

@@ -9,7 +9,7 @@ from common import CASES, DATA, timed
 
 import regretopt
 from regretopt.bench.users import user_weights
-from regretopt.io.documents import read_document
+from regretopt.io.files import read_document
 
 SCENARIOS, TIMED_SETS = 10_000, 3_000
 

@@ -13,7 +13,7 @@ from common import DATA, case, final_losses, mean_and_error
 
 import regretopt
 from regretopt.bench.users import people_of
-from regretopt.interview import easy as easy_questions
+from regretopt.interview.questions import strategies
 
 USERS = int(os.environ.get("PEOPLE", 100))
 
@@ -88,8 +88,8 @@ def critiques():
 
 
 def easy():
-    for share in (easy_questions.NEARLY_AS_USEFUL, 1.001):
-        with mock.patch.object(easy_questions, "NEARLY_AS_USEFUL", share):
+    for share in (strategies.NEARLY_AS_USEFUL, 1.001):
+        with mock.patch.object(strategies, "NEARLY_AS_USEFUL", share):
             result = report(f"laptops, easy share {share}", case("laptops"), max_questions=6)
         shown = [event["options"] for run in result.runs for event in run.record["events"] if "options" in event]
         differing = [sum(a["values"][name] != b["values"][name] for name in a["values"]) for a, b in shown]

@@ -17,11 +17,11 @@ if TYPE_CHECKING:
     from regretopt.bench.simulation import Run as Run
     from regretopt.bench.simulation import Simulation as Simulation
     from regretopt.bench.simulation import simulate as simulate
-    from regretopt.committee.agenda import ClashError as ClashError
     from regretopt.committee.decision import Decision as Decision
+    from regretopt.committee.decision import Disagreement as Disagreement
     from regretopt.committee.decision import Member as Member
     from regretopt.committee.decision import decide as decide
-    from regretopt.committee.differences import Disagreement as Disagreement
+    from regretopt.committee.members import ClashError as ClashError
     from regretopt.errors import ExtensionError as ExtensionError
     from regretopt.errors import InfeasibleError as InfeasibleError
     from regretopt.errors import InputError as InputError
@@ -31,20 +31,20 @@ if TYPE_CHECKING:
     from regretopt.errors import UnknownKeywordError as UnknownKeywordError
     from regretopt.interview.interview import Interview as Interview
     from regretopt.interview.interview import StaleQuestionError as StaleQuestionError
-    from regretopt.interview.openers import Opener as Opener
-    from regretopt.interview.questions import Answer as Answer
-    from regretopt.interview.questions import Question as Question
-    from regretopt.interview.reasons import Difference as Difference
-    from regretopt.interview.reasons import Explanation as Explanation
-    from regretopt.interview.reasons import Ranked as Ranked
-    from regretopt.interview.recommendation import Recommendation as Recommendation
-    from regretopt.interview.statements.statement import Said as Said
-    from regretopt.interview.statements.statement import SetAside as SetAside
-    from regretopt.interview.stopping import STOP_RULES as STOP_RULES
-    from regretopt.interview.stopping import StopRule as StopRule
-    from regretopt.interview.strategies import STRATEGIES as STRATEGIES
-    from regretopt.interview.strategies import Strategy as Strategy
-    from regretopt.interview.view import InterviewView as InterviewView
+    from regretopt.interview.log.history import Said as Said
+    from regretopt.interview.log.history import SetAside as SetAside
+    from regretopt.interview.log.questions import Answer as Answer
+    from regretopt.interview.log.questions import Question as Question
+    from regretopt.interview.questions.openers import Opener as Opener
+    from regretopt.interview.questions.stopping import STOP_RULES as STOP_RULES
+    from regretopt.interview.questions.stopping import StopRule as StopRule
+    from regretopt.interview.questions.strategies import STRATEGIES as STRATEGIES
+    from regretopt.interview.questions.strategies import Strategy as Strategy
+    from regretopt.interview.questions.view import InterviewView as InterviewView
+    from regretopt.interview.results.explanation import Difference as Difference
+    from regretopt.interview.results.explanation import Explanation as Explanation
+    from regretopt.interview.results.explanation import Ranked as Ranked
+    from regretopt.interview.results.recommendation import Recommendation as Recommendation
     from regretopt.learning.experiments.study import Study as Study
     from regretopt.learning.fitting.fit import Fit as Fit
     from regretopt.learning.fitting.fit import fit as fit

@@ -7,8 +7,7 @@ from functools import cached_property
 from regretopt.model.catalog import Catalog
 from regretopt.model.configurations import Model
 from regretopt.model.terms import Constraint, Linear
-from regretopt.utility.criteria import Criterion
-from regretopt.utility.quantities import Quantities
+from regretopt.utility.criteria import Criterion, Quantities
 
 
 @dataclass(frozen=True)

@@ -20,18 +20,15 @@ from regretopt.model.catalog import Catalog
 from regretopt.model.configurations import Model, tidy
 from regretopt.model.names import label
 from regretopt.model.terms import Constraint, Value
-from regretopt.solvers.feasible_weights import narrowed
+from regretopt.solvers.lp import narrowed
 from regretopt.solvers.solver import Solver
 from regretopt.spaces.alignment import Aligner
 from regretopt.spaces.base import Capability, Front, Point, Signs, Space, distinct, stack
-from regretopt.spaces.caps import capped, recapped
 from regretopt.spaces.dominance import dominating, undominated
-from regretopt.spaces.feasibility import MEMORY_MB, feasible_space
-from regretopt.spaces.measuring import SIGNS, measure
-from regretopt.spaces.mip import MipSpace
-from regretopt.spaces.payoff import PayoffInstance, ScaleSearch
-from regretopt.spaces.polishing import polished
-from regretopt.spaces.row_choice import row_choice
+from regretopt.spaces.factory import MEMORY_MB, feasible_space, row_choice
+from regretopt.spaces.mip.space import MipSpace, polished
+from regretopt.spaces.mip.variable_bounds import capped, recapped
+from regretopt.spaces.ranges import SIGNS, PayoffInstance, ScaleSearch, measure
 from regretopt.spaces.scored import ScoredSpace
 from regretopt.utility.criteria import Criterion
 from regretopt.utility.polytope import Polytope

@@ -12,7 +12,7 @@ from regretopt.model.catalog import Catalog
 from regretopt.model.configurations import tidy
 from regretopt.problem import Problem
 from regretopt.spaces.listed import ListedSpace
-from regretopt.spaces.payoff import PayoffInstance
+from regretopt.spaces.ranges import PayoffInstance
 
 SQUEEZE = 0.25
 

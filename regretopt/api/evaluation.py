@@ -7,15 +7,14 @@ from functools import partial
 from typing import Any
 
 from regretopt import limits
-from regretopt.api.bayes_sets import bayes_search, in_user_units
-from regretopt.api.regret_sets import regret_search, witness_of
 from regretopt.api.settings import SolveSettings
+from regretopt.api.solving import bayes_search, in_user_units, regret_search, witness_of
 from regretopt.deadline import Deadline
 from regretopt.display import Displayed, Row
 from regretopt.keywords import checked_keywords
 from regretopt.model.options import Option, rows_of
 from regretopt.problem import Problem
-from regretopt.regret.queries import worst_case_regret
+from regretopt.regret.minimax import worst_case_regret
 from regretopt.results import Status, Witness, is_closed, status_of
 from regretopt.solvers.solver import AnySolver
 from regretopt.spaces.base import distinct

@@ -4,8 +4,8 @@ from typing import Any, Literal, get_args
 
 import numpy as np
 
-from regretopt.api.bayes_sets import bayes_search
 from regretopt.api.settings import SolveSettings
+from regretopt.api.solving import bayes_search
 from regretopt.bayes.optimum import scenario_program
 from regretopt.deadline import Deadline
 from regretopt.errors import one_of
@@ -14,7 +14,7 @@ from regretopt.problem import Problem
 from regretopt.regret.masters.mip import master_program
 from regretopt.regret.minimax import minimax
 from regretopt.regret.search import RegretSearch
-from regretopt.search.pool import Pool
+from regretopt.search import Pool
 from regretopt.spaces.base import stack
 from regretopt.utility.polytope import WeightSet
 
@@ -50,8 +50,8 @@ def export(
         time_limit: Seconds for the search.
         samples, scenarios, prior, response, seed: For the scenario MIP, as for `solve`.
     """
-    from regretopt.solvers.formulations import adversary, blocks
-    from regretopt.solvers.formulations.export import FORMATS, model_text
+    from regretopt.solvers.formulations import models
+    from regretopt.solvers.formulations.models import FORMATS, model_text
 
     one_of("model", model, get_args(ExportedModel))
     one_of("format", format, FORMATS)
@@ -77,14 +77,14 @@ def export(
     if bayes:
         built = scenario_program(bayes, k, encoding)
     elif model == "space":
-        built = blocks.space_model(encoding, (polytope.lower + polytope.upper) / 2)
+        built = models.space_model(encoding, (polytope.lower + polytope.upper) / 2)
     elif model == "weights":
-        built = blocks.weights_model(polytope, np.eye(polytope.dimension)[0])
+        built = models.weights_model(polytope, np.eye(polytope.dimension)[0])
     else:
         search = RegretSearch.over(Pool(problem.space, problem.signs), WeightSet(polytope), deadline)
         found = minimax(search, k)
         if model == "adversary":
-            built = adversary.adversary_model(encoding, polytope, stack(found.points))
+            built = models.adversary_model(encoding, polytope, stack(found.points))
         else:
             built = master_program(space, search.pool, k, search.witnesses(), deadline, encoding)
     return model_text(built, format, encoding, problem.scale.names)

@@ -12,21 +12,18 @@ from typing import Any, Literal
 
 from regretopt import limits
 from regretopt.errors import InputError, located
-from regretopt.explain.oddities import oddities
+from regretopt.explain.parts import oddities
 from regretopt.instance import Instance
-from regretopt.io.documents import read_document
-from regretopt.io.files import unpacked_name
-from regretopt.io.instances.building import build_instance
-from regretopt.io.instances.optimiser import optimiser_instance
-from regretopt.io.models.model_files import is_model_file, read_model
-from regretopt.io.models.pyomo_models import read_pyomo
+from regretopt.io.files import read_document, unpacked_name
+from regretopt.io.instances.building import build_instance, optimiser_instance
+from regretopt.io.models.pyomo import read_pyomo
+from regretopt.io.models.registry import is_model_file, read_model
 from regretopt.keywords import checked_keywords
 from regretopt.problem import Problem
-from regretopt.solvers.journal import Journal
-from regretopt.solvers.solver import AnySolver, solver_for_run
-from regretopt.spaces.feasibility import MEMORY_MB
+from regretopt.solvers.solver import AnySolver, Journal, solver_for_run
+from regretopt.spaces.factory import MEMORY_MB
 from regretopt.spaces.optimiser.oracle import USUAL_GAP, Optimise
-from regretopt.spaces.payoff import ScaleSearch
+from regretopt.spaces.ranges import ScaleSearch
 
 logger = logging.getLogger(__name__)
 

@@ -10,8 +10,7 @@ from regretopt.bayes.priors import open_prior
 from regretopt.deadline import Deadline
 from regretopt.errors import InputError, one_of
 from regretopt.problem import DEFAULT_SOLVER, Problem
-from regretopt.solvers.journal import Journal
-from regretopt.solvers.solver import AnySolver, Solver, solver_for_run
+from regretopt.solvers.solver import AnySolver, Journal, Solver, solver_for_run
 from regretopt.spaces.base import Signs
 from regretopt.spaces.scored import ScoredSpace
 

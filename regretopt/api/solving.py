@@ -1,4 +1,4 @@
-"""The best set of options."""
+"""Finds the best set of options, by minimax regret or by expected utility."""
 
 import logging
 import os
@@ -6,14 +6,169 @@ import time
 from dataclasses import replace
 from typing import Any
 
-from regretopt.api.bayes_sets import solve_bayes
-from regretopt.api.regret_sets import solve_regret
-from regretopt.api.settings import Method, Objective, SolveSettings, Start
+import numpy as np
+
+from regretopt.api.settings import Method, Objective, SolveSettings, Start, wrapping_up
+from regretopt.bayes import optimum
+from regretopt.bayes.likelihood import Response
+from regretopt.bayes.posterior import Posterior
+from regretopt.bayes.priors import Scenarios
+from regretopt.bayes.scenarios import read_scenarios
+from regretopt.bayes.search import BayesSearch, Sample, answer_weights, selection_utilities
 from regretopt.deadline import Deadline
 from regretopt.keywords import checked_keywords
 from regretopt.problem import Problem
-from regretopt.results import Progress, Result, no_progress
+from regretopt.regret.adversaries.base import WorstCase
+from regretopt.regret.minimax import Minimax, greedy, minimax, query_iteration, starting_set, worst_case_regret
+from regretopt.regret.search import RegretSearch, money_bound
+from regretopt.results import Found, Progress, Result, SampleNote, Witness, is_closed, no_progress, status_of
+from regretopt.search import Pool
 from regretopt.solvers.solver import AnySolver
+from regretopt.spaces.base import Point, distinct, signs_of, stack
+from regretopt.spaces.scored import ScoredSpace
+from regretopt.utility.polytope import WeightSet
+
+DEFAULT_SAMPLES, FRESH_SAMPLES = 1_000, 5_000
+
+
+def _sample(problem: Problem, settings: SolveSettings, fresh: bool = False) -> Sample | None:
+    """A table of scenarios is the whole distribution, so there is no fresh sample of it."""
+    if settings.scenarios is not None:
+        return None if fresh else Sample.even(read_scenarios(settings.scenarios, problem.scale))
+    prior = settings.prior
+    if fresh and isinstance(prior, Scenarios):
+        return None
+    size = FRESH_SAMPLES if fresh else settings.samples or DEFAULT_SAMPLES
+    rng = np.random.default_rng([settings.seed, fresh])
+    return Posterior.before_answers(prior, problem.weights, problem.scale, size, rng).sample
+
+
+def bayes_search(problem: Problem, settings: SolveSettings, deadline: Deadline) -> BayesSearch:
+    sample = _sample(problem, settings)
+    assert sample is not None
+    rises, falls = signs_of(sample.weights)
+    signs = (rises | problem.signs[0], falls | problem.signs[1])
+    response = Response.parse(settings.response, settings.k).in_inner_units(problem.scale)
+    return BayesSearch(Pool(settings.space(problem, signs), signs, deadline), sample, response, deadline)
+
+
+def in_user_units(problem: Problem, sample: Sample, utility: float) -> float:
+    return float(problem.scale.border.utility(utility, sample.mean))
+
+
+def solve_bayes(problem: Problem, settings: SolveSettings, deadline: Deadline, progress: Progress) -> Result:
+    search, k, objective = bayes_search(problem, settings, deadline), settings.k, settings.objective
+
+    def shown(utility: float) -> float:
+        return in_user_units(problem, search.sample, utility)
+
+    if settings.method in ("exact", "mip"):
+        found = optimum.optimal_set(search, k, objective, settings.gap, lambda low, up: progress(shown(low), shown(up)))
+    elif settings.method == "exhaustive":
+        found = optimum.exhaustive(search, k, objective)
+    else:
+        start = search.starting_set(k, settings.start or "greedy", np.random.default_rng(settings.seed))
+        members = start if settings.method == "greedy" else search.query_iteration(start, objective)
+        found = Found(members, -np.inf, optimum.ceiling(search, members, k))
+    cut_short = search.cut_short
+    points = problem.space.adopted(search.pool.space, found.points)
+    if search.response.kind == "noiseless":
+        own = problem.space.using(settings.back_end)
+        points = distinct(problem.efficient(own, points, search.pool.signs, wrapping_up(deadline).share(0.5)))
+        points = problem.space.filled(points, k, wrapping_up(deadline))
+    lower = search.eus(points) if objective == "eus" else max(search.eus(points), search.epu(found.points))
+    upper = max(found.upper, lower)
+    proves = settings.method not in ("greedy", "iteration")
+    # The gap is a share of the inner utility, which starts from 0 at the worst on everything.
+    closed = proves and is_closed(lower, upper, settings.gap, cut_short)
+    return Result(
+        status_of(closed, cut_short, deadline),
+        objective,
+        shown(lower),
+        shown(lower),
+        shown(upper),
+        tuple(map(problem.space.option, problem.readable(problem.space, points, deadline))),
+        sample=_out_of_sample(problem, settings, search, points, found.points),
+    )
+
+
+def _out_of_sample(
+    problem: Problem, settings: SolveSettings, search: BayesSearch, points: list[Point], asked: list[Point]
+) -> SampleNote:
+    fresh, size = _sample(problem, settings, fresh=True), len(search.sample.chances)
+    if fresh is None:
+        return SampleNote(size)
+    if settings.objective == "eus":
+        utilities = selection_utilities(fresh, stack(points), search.response)
+    else:
+        after = replace(search, sample=fresh).optima(answer_weights(fresh, stack(asked), search.response))
+        chances = search.response.probabilities(fresh.weights @ stack(asked).T)
+        utilities = (chances[:, chances.any(axis=0)] * (fresh.weights @ stack(after).T)).sum(axis=1)
+    utilities = problem.scale.border.utility(utilities, fresh.weights)
+    return SampleNote(size, float(utilities.mean()), float(utilities.std() / np.sqrt(len(utilities))))
+
+
+def regret_search(problem: Problem, settings: SolveSettings, deadline: Deadline) -> RegretSearch:
+    pool = Pool(settings.space(problem), problem.signs, deadline)
+    return RegretSearch.over(pool, WeightSet(problem.weights), deadline, only_mip=settings.method == "mip")
+
+
+def witness_of(problem: Problem, space: ScoredSpace, case: WorstCase) -> Witness:
+    return Witness.of(problem.scale, case.weights, space.option(case.rival), case.attained)
+
+
+def solve_regret(problem: Problem, settings: SolveSettings, deadline: Deadline, progress: Progress) -> Result:
+    """The least WR equals the least SMR, and a set that attains SMR's attains both."""
+    search, loss = regret_search(problem, settings, deadline), problem.scale.border.loss
+    space, exact = search.pool.space, settings.method in ("exact", "mip")
+    if exact:
+        found = minimax(search, settings.k, settings.gap, lambda lower, upper: progress(loss(lower), loss(upper)))
+    else:
+        found = _heuristic(search, settings)
+    points = problem.space.adopted(search.pool.space, found.points)
+    own = problem.space.using(settings.back_end)
+    efficient = distinct(problem.efficient(own, points, problem.signs, wrapping_up(deadline).share(0.5)))
+    filled = problem.space.filled(efficient, settings.k, wrapping_up(deadline))
+    search, upper, case = _judge(problem, search), found.upper, found.case
+    # Added or improved options may serve the witness, which must then be found again.
+    if filled != points or search.pool.space is not space:
+        case = search.against(stack(filled))
+        upper = max(min(upper, case.bound), case.attained)
+    if settings.objective == "wr" and not exact:
+        upper = min(upper, worst_case_regret(search, filled)[1])
+    lower = min(found.lower, upper)
+    return Result(
+        status_of(exact and is_closed(lower, upper, settings.gap, found.cut_short), found.cut_short, deadline),
+        settings.objective,
+        loss(upper),
+        loss(lower),
+        loss(upper),
+        tuple(map(problem.space.option, problem.readable(problem.space, filled, deadline))),
+        witness_of(problem, search.pool.space, case),
+        money_bound(search, stack(filled), case, problem.money_slopes),
+    )
+
+
+def _judge(problem: Problem, search: RegretSearch) -> RegretSearch:
+    """Who has the last word on a set. Where the undominated options can be listed, no MIP solver does."""
+    if search.pool.complete:
+        return search
+    deadline = wrapping_up(search.deadline)
+    pool = Pool(problem.space, problem.signs, deadline)
+    return RegretSearch.over(pool, search.weights, deadline) if pool.complete else search
+
+
+def _heuristic(search: RegretSearch, settings: SolveSettings) -> Minimax:
+    # Time is kept back for the bound, which is loose if the adversary cannot finish.
+    finding = replace(search, deadline=search.deadline.share(0.7))
+    if settings.method == "greedy":
+        points = greedy(finding, settings.k)
+    else:
+        start = starting_set(finding, settings.k, settings.start or "current", np.random.default_rng(settings.seed))
+        points = query_iteration(finding, start)
+    hurried = finding.cut_short
+    return Minimax(points, search.worst_case(points), cut_short=hurried or search.cut_short)
+
 
 logger = logging.getLogger(__name__)
 

@@ -1,16 +1,69 @@
-"""How probable a person's answers are, for each weight vector."""
+"""Response models, and the likelihood of a person's answers under them."""
+
+from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
 from regretopt.arrays import Floats
-from regretopt.bayes.responses import Response
-from regretopt.tolerances import LEAST_CHANCE
+from regretopt.errors import InputError, one_of
+from regretopt.tolerances import LEAST_CHANCE, TIED_UTILITY
 from regretopt.utility.polytope import Cut
+from regretopt.utility.scale import Scale
+
+KINDS = ("noiseless", "constant", "logistic", "indifferent")
+
+
+@dataclass(frozen=True)
+class Response:
+    """`constant`: each wrong option has probability `level`. `logistic`: a softmax of `level` times utility.
+
+    `indifferent` is logistic, except that the person says "tie" with probability exp(-level * the utilities' spread).
+    """
+
+    kind: str = "noiseless"
+    level: float = 0.0
+
+    @classmethod
+    def parse(cls, text: str, k: int) -> Response:
+        kind, colon, number = text.partition(":")
+        if one_of("response", kind, KINDS) == "noiseless" and not colon:
+            return cls()
+        try:
+            level = float(number)
+        except ValueError:
+            level = math.nan
+        if kind == "noiseless" or not 0 <= level < math.inf:
+            raise InputError(f"response {text!r}: write noiseless, constant:P or logistic:G, with a number from 0 up")
+        if kind == "constant" and level * k > 1:
+            raise InputError(f"response {text!r}: with {k} options, P can be at most 1/{k}")
+        return cls() if kind == "constant" and not level else cls(kind, level)
+
+    @property
+    def is_logistic(self) -> bool:
+        return self.kind in ("logistic", "indifferent")
+
+    def in_inner_units(self, scale: Scale) -> Response:
+        return replace(self, level=scale.border.loss(self.level)) if self.is_logistic else self
+
+    def probabilities(self, utilities: Floats) -> Floats:
+        """Of each choice, over the last axis, given that one is made. Equal best options share their probability."""
+        behind = utilities - utilities.max(axis=-1, keepdims=True)
+        odds = np.exp(self.level * behind) if self.is_logistic else (behind >= -TIED_UTILITY) * 1.0
+        shares = odds / odds.sum(axis=-1, keepdims=True)
+        return shares if self.is_logistic else self.level + (1 - self.level * utilities.shape[-1]) * shares
+
+    def answer(self, utilities: Floats, rng: np.random.Generator) -> int | str:
+        if self.kind == "indifferent" and rng.random() < math.exp(-self.level * np.ptp(utilities)):
+            return "tie"
+        return int(rng.choice(len(utilities), p=self.probabilities(utilities)))
+
 
 ERROR_RATES = np.array([0.0, 0.05, 0.2])
 ERROR_RATE_PRIOR = np.array([0.5, 0.3, 0.2])
@@ -36,15 +89,15 @@ class Observation(NamedTuple):
         return self.cut.name, self.chosen, self.rivals is None
 
     @classmethod
-    def of_none(cls, features: Floats, rivals: Floats, name: str = "") -> "Observation":
+    def of_none(cls, features: Floats, rivals: Floats, name: str = "") -> Observation:
         return cls(features, None, Cut.of(features[:0], name=name), rivals)
 
     @classmethod
-    def of_choice(cls, features: Floats, chosen: int, name: str = "") -> "Observation":
+    def of_choice(cls, features: Floats, chosen: int, name: str = "") -> Observation:
         return cls(features, chosen, Cut.best_of(features, chosen, name))
 
     @classmethod
-    def of_tie(cls, features: Floats, margin: float, name: str = "") -> "Observation":
+    def of_tie(cls, features: Floats, margin: float, name: str = "") -> Observation:
         differences = np.array([first - second for first, second in itertools.permutations(features, 2)])
         return cls(features, None, Cut.of(differences, margin, name))
 

@@ -13,8 +13,8 @@ from dataclasses import replace
 import numpy as np
 
 from regretopt.arrays import Floats, Ints
-from regretopt.bayes import selection
-from regretopt.bayes.responses import Response
+from regretopt.bayes import search as selection
+from regretopt.bayes.likelihood import Response
 from regretopt.bayes.search import SCOUTED_SCENARIOS, BayesSearch
 from regretopt.errors import InputError
 from regretopt.results import Found, Progress
@@ -98,7 +98,7 @@ def _by_mip(search: BayesSearch, size: int, to_beat: float) -> tuple[list[Point]
 
 
 def scenario_program(search: BayesSearch, size: int, encoding: Encoding) -> object:
-    from regretopt.solvers.formulations.scenario import scenario_model
+    from regretopt.solvers.formulations.models import scenario_model
 
     space, (weights, chances) = search.pool.space, search.sample
     # Each scenario's own optimum is the cap that makes the relaxation useful.

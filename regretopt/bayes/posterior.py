@@ -14,12 +14,11 @@ from typing import NamedTuple
 import numpy as np
 
 from regretopt.arrays import Floats, Ints
-from regretopt.bayes.likelihood import STEEP, Likelihood, Observation
-from regretopt.bayes.particles import LEAST_TURN, Coordinates, LogFunction, Particles
+from regretopt.bayes.likelihood import STEEP, Likelihood, Observation, Response
 from regretopt.bayes.priors import Default, Density, Learned, LogisticNormal, Mixture, Part, Prior, Scenarios, Uniform
-from regretopt.bayes.responses import Response
+from regretopt.bayes.sampling import LEAST_TURN, Coordinates, LogFunction, Particles
 from regretopt.bayes.scenarios import completed
-from regretopt.bayes.value import Sample
+from regretopt.bayes.search import Sample
 from regretopt.deadline import NEVER, Deadline
 from regretopt.errors import InputError
 from regretopt.utility.polytope import Polytope

@@ -10,7 +10,7 @@ from regretopt import limits
 from regretopt.arrays import Floats
 from regretopt.errors import InputError, listing, located
 from regretopt.io.tables.table import as_table
-from regretopt.model.column import CatalogColumn
+from regretopt.model.catalog import CatalogColumn
 from regretopt.model.names import fold, resolve
 from regretopt.utility.scale import Scale
 

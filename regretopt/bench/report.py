@@ -1,18 +1,41 @@
-"""A benchmark's rows as a summary, a CSV file and one self-contained HTML page."""
+"""Summarises a benchmark's results as text, a CSV file and an HTML page."""
+
+from __future__ import annotations
 
 import base64
 import io
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import jinja2
 import numpy as np
 
 from regretopt.bench.isolation import Row
-from regretopt.bench.plots import chart
 from regretopt.bench.simulation import mean_curve
-from regretopt.io.tables.csv_output import csv_text
+from regretopt.io.tables.csv import csv_text
+
+Lines = Mapping[str, tuple[Sequence[float], Sequence[float]]]
+
+
+def chart(lines: Lines, title: str, x_label: str, y_label: str, steps: bool = False, **axes_settings: Any) -> Any:
+    from matplotlib.figure import Figure
+    from matplotlib.ticker import MaxNLocator
+
+    figure = Figure(figsize=(7.5, 4.2), layout="constrained")
+    axes = figure.add_subplot()
+    for at, (name, (xs, ys)) in enumerate(lines.items()):
+        style = {"drawstyle": "steps-post"} if steps else {"marker": "o", "markersize": 3}
+        axes.plot(xs, ys, label=name.replace("$", r"\$"), linestyle=("-", "--", ":")[at // 10 % 3], **style)
+    axes.set(xlabel=x_label, ylabel=y_label, **axes_settings)
+    axes.set_title(title, parse_math=False)
+    if not steps:
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.grid(alpha=0.3)
+    axes.spines[["top", "right"]].set_visible(False)
+    figure.legend(loc="outside right upper", frameon=False, fontsize="small")
+    return figure
+
 
 SHIFT = 1.0
 MOST_BOUND_CHARTS = 6

@@ -8,16 +8,15 @@ from typing import Any, Literal
 import numpy as np
 
 from regretopt.arrays import Floats
+from regretopt.bayes.likelihood import Response
 from regretopt.bayes.priors import prior_data
-from regretopt.bayes.responses import Response
 from regretopt.bench.executor import Executor
-from regretopt.bench.people import Person
-from regretopt.bench.users import people_of
+from regretopt.bench.users import Person, people_of
 from regretopt.display import Displayed, Row
-from regretopt.interview.choices import choices_csv
+from regretopt.interview.export import choices_csv
 from regretopt.interview.interview import Interview
-from regretopt.interview.stopping import Stop
-from regretopt.interview.strategies import Strategy, StrategyName
+from regretopt.interview.questions.stopping import Stop
+from regretopt.interview.questions.strategies import Strategy, StrategyName
 from regretopt.keywords import checked_keywords
 from regretopt.problem import Problem
 from regretopt.solvers.solver import AnySolver

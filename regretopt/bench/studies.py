@@ -13,7 +13,7 @@ from regretopt.bench.executor import Executor
 from regretopt.bench.investors import PERIOD, Investors, investors
 from regretopt.errors import one_of
 from regretopt.learning.choice_models import MeanVariance, Observed, negative_log_likelihood
-from regretopt.learning.experiments.point import PointNetworks
+from regretopt.learning.experiments.networks import PointNetworks
 from regretopt.learning.experiments.study import Study
 
 SCORINGS = ("own", "paper", "both")

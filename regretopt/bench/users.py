@@ -1,8 +1,13 @@
-"""The people of a simulation, from what `users` says: a number, a table of weights, or a table of ratings."""
+"""Simulated users, and real ones replayed from their ratings.
 
-from collections.abc import Sequence
-from dataclasses import replace
-from typing import Any
+Simulated people, and real ones replayed from their ratings. docs/interviews.md describes them.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -11,12 +16,164 @@ from regretopt.arrays import Floats
 from regretopt.bayes.posterior import Posterior
 from regretopt.bayes.priors import Default
 from regretopt.bayes.scenarios import CONTEXT_PREFIX, read_scenarios
-from regretopt.bench.people import SHAPES, Person, Rater, Simulated, bent, with_ideals
 from regretopt.errors import InputError, listing, one_of
 from regretopt.io.tables.table import DataTable, as_table
 from regretopt.model.names import fold
+from regretopt.model.terms import Value
 from regretopt.problem import Problem
+from regretopt.spaces.base import Capability
 from regretopt.tolerances import ROUNDED_SCENARIOS
+from regretopt.utility.basis import FLAT, Basis, Polyline
+from regretopt.utility.value_functions import ValueFunction
+
+GRID = np.linspace(0, 1, 65)
+SAMPLED_OPTIONS = 2_000
+LITTLE_BEYOND = 0.1
+"""The share of a criterion's worth that someone who has had enough still spreads over the whole scale."""
+SHAPES = ("straight", "diminishing", "enough", "threshold", "logarithm")
+
+
+class Person(Protocol):
+    @property
+    def says_ties(self) -> bool: ...
+
+    @property
+    def context(self) -> Mapping[str, Any]: ...
+
+    @property
+    def favourites(self) -> Mapping[str, Value]:
+        """What they would say if asked outright: a level for a taste, a number for an ideal."""
+
+    def utility(self, problem: Problem, option_id: str) -> float:
+        """In inner units."""
+
+    def best_utility(self, problem: Problem) -> float: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Simulated:
+    """Their utility is the problem's own basis, with `curves` in place of some of its features."""
+
+    says_ties = False
+
+    weights: Floats
+    curves: Mapping[int, Polyline] = field(default_factory=dict)
+    favourites: Mapping[str, Value] = field(default_factory=dict)
+    context: Mapping[str, Any] = field(default_factory=dict)
+
+    def basis(self, problem: Problem) -> Basis:
+        own = problem.space.basis
+        return Basis(own.quantities, own.columns, tuple(self.curves.get(*each) for each in enumerate(own.curves)))
+
+    def utility(self, problem: Problem, option_id: str) -> float:
+        return float(self.weights @ self.basis(problem).features(problem.point(option_id).values))
+
+    def best_utility(self, problem: Problem) -> float:
+        return float(problem.space.scored_by(self.basis(problem)).best(self.weights[None]).values[0])
+
+
+@dataclass(frozen=True, eq=False)
+class Rater:
+    """A real person. Their utility runs from 0 at the option that they rated lowest to 1 at the highest."""
+
+    says_ties = True
+
+    ratings: dict[str, float]
+    context: Mapping[str, Any] = field(default_factory=dict)
+    favourites: Mapping[str, Value] = field(default_factory=dict)
+
+    def utility(self, problem: Problem, option_id: str) -> float:
+        lowest, highest = min(self.ratings.values()), max(self.ratings.values())
+        return (self.ratings[option_id] - lowest) / (highest - lowest) if highest > lowest else 1.0
+
+    def best_utility(self, problem: Problem) -> float:
+        return 1.0
+
+
+def bent(
+    problem: Problem, weights: Floats, rng: np.random.Generator, shapes: tuple[str, ...] = SHAPES
+) -> list[Simulated]:
+    """People with these weights, whose values bend wherever the instance does not say that they are straight."""
+    raw, scale = _some_options(problem, rng), problem.scale
+    bending = [c.prefer == "ideal" or not (c.breaks or c.shape == "straight") for c in scale.criteria]
+    return [_Drawing(problem, raw, shapes, own.copy(), rng).person(bending) for own in weights]
+
+
+def with_ideals(problem: Problem, weights: Floats, rng: np.random.Generator) -> list[Simulated]:
+    """People with these weights and straight values. A table cannot say where their ideals lie, so those are drawn."""
+    ideals = [criterion.prefer == "ideal" for criterion in problem.scale.criteria]
+    raw = _some_options(problem, rng) if any(ideals) else np.empty(0)
+    return [_Drawing(problem, raw, (), own.copy(), rng).person(ideals) for own in weights]
+
+
+def _some_options(problem: Problem, rng: np.random.Generator) -> Floats:
+    size = SAMPLED_OPTIONS if problem.space.can(Capability.BATCHES) else 12
+    return np.array([point.values for point in problem.space.sample(size, rng)])
+
+
+@dataclass
+class _Drawing:
+    problem: Problem
+    raw: Floats
+    """The raw values of some options, whose quantiles people's thresholds follow."""
+    shapes: tuple[str, ...]
+    weights: Floats
+    rng: np.random.Generator
+    favourites: dict[str, Value] = field(default_factory=dict)
+
+    def person(self, bending: Sequence[bool]) -> Simulated:
+        scale, curves = self.problem.scale, dict[int, Polyline]()
+        for at in np.flatnonzero(scale.counts & bending).tolist():
+            function, own, criterion = scale.functions[at], scale.slices[at], scale.criteria[at]
+            values = self.raw[:, self.problem.space.basis.columns[own]]
+            if criterion.prefer == "any":
+                self._favour(function, own, values[:, 1:])
+                continue
+            self.weights[own] = self.weights[own].sum() * np.eye(1, own.stop - own.start)
+            draw = self._peak if criterion.prefer == "ideal" else self._steps if criterion.order else self._curve
+            curves |= dict.fromkeys(range(own.start, own.stop), FLAT) | {own.start: draw(function, values[:, 0])}
+        return Simulated(self.weights, curves, self.favourites)
+
+    def _favour(self, function: ValueFunction, own: slice, levels: Floats) -> None:
+        worths = self.rng.uniform(0, 0.5 * self.rng.integers(2), len(levels[0]))
+        worths[favourite := self.rng.choice(levels).argmax()] = 1
+        weights = self.weights.copy()
+        weights[own.start + 1 : own.stop] = weights[own.start] * worths
+        if self.problem.weights.contains(weights):  # a known line may say otherwise
+            self.weights = weights
+            self.favourites[function.criterion.name] = (function.axis.levels or ())[favourite]
+
+    def _peak(self, function: ValueFunction, values: Floats) -> Polyline:
+        ideal = self.favourites[function.criterion.name] = float(self.rng.choice(values))
+        knots = np.union1d(function.axis.low + GRID * (function.axis.high - function.axis.low), [ideal])
+        distances = np.abs(knots - ideal)
+        heights = 1 - (distances / distances.max()) ** self.rng.uniform(1, 2)
+        return function.through(*zip(knots.tolist(), heights.tolist(), strict=True))
+
+    def _steps(self, function: ValueFunction, values: Floats) -> Polyline:
+        worst, best = function.ends
+        places = np.linspace(worst, best, 1 + round((best - worst) * (len(function.criterion.order or ()) - 1)))
+        heights = [0.0, *np.sort(self.rng.random(len(places) - 2)).tolist(), 1.0]
+        return function.through(*zip(places.tolist(), heights, strict=True))
+
+    def _curve(self, function: ValueFunction, values: Floats) -> Polyline:
+        (worst, best), rng = function.ends, self.rng
+        level = float(np.clip(np.quantile((values - worst) / (best - worst), rng.uniform(0.1, 0.9)), GRID[1], 1))
+        x = np.union1d(GRID, [round(level, 9)])
+        match rng.choice(self.shapes):
+            case "diminishing":
+                heights = 1 - np.exp(-rng.uniform(1, 8) * x)
+            case "enough":
+                heights = (1 - LITTLE_BEYOND) * np.minimum(x / level, 1) + LITTLE_BEYOND * x
+            case "threshold":
+                heights = np.tanh((x - level) / rng.uniform(0.1, 0.3))
+            case "logarithm" if min(worst, best) > 0:
+                heights = np.log(worst + x * (best - worst))
+            case _:
+                return function.through((worst, 0.0), (best, 1.0))
+        heights = (heights - heights[0]) / (heights[-1] - heights[0])
+        return function.through(*zip((worst + x * (best - worst)).tolist(), heights.tolist(), strict=True))
+
 
 RATING_COLUMNS = ("person", "item", "rating")
 

@@ -7,24 +7,7 @@ from typing import Annotated
 import typer
 
 import regretopt
-from regretopt.cli import (
-    answers,
-    ask,
-    bench,
-    check,
-    decide,
-    evaluate,
-    export,
-    fit,
-    init,
-    purge,
-    report,
-    schema,
-    serve,
-    simulate,
-    solve,
-    study,
-)
+from regretopt.cli.commands import data, interview, learn, serve, solve
 from regretopt.cli.console import escape_what_cannot_be_shown, plain
 from regretopt.errors import RegretoptError
 
@@ -36,24 +19,24 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 for command in (
-    init.init,
-    check.check,
-    ask.ask,
-    decide.decide,
+    data.init,
+    solve.check,
+    interview.ask,
+    interview.decide,
     solve.solve,
-    evaluate.evaluate,
-    simulate.simulate,
+    solve.evaluate,
+    interview.simulate,
     serve.serve,
-    answers.answers,
-    report.report,
-    purge.purge,
-    fit.fit,
-    bench.bench,
-    export.export,
-    schema.schema,
+    serve.answers,
+    serve.report,
+    serve.purge,
+    learn.fit,
+    learn.bench,
+    solve.export,
+    data.schema,
 ):
     app.command()(command)
-app.add_typer(study.study, name="study")
+app.add_typer(learn.study, name="study")
 
 
 def _print_version(asked: bool) -> None:

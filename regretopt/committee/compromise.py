@@ -13,10 +13,10 @@ from typing import Any
 import numpy as np
 
 from regretopt.arrays import Floats
-from regretopt.committee.seats import Seat
+from regretopt.committee.members import MemberModel
 from regretopt.deadline import Deadline
-from regretopt.interview.appeal import AppealingPool
-from regretopt.search.pool import Pool
+from regretopt.interview.belief.item_effects import AppealingPool
+from regretopt.search import Pool
 from regretopt.solvers.formulations.encoding import Encoding
 from regretopt.solvers.lp import DenseLp, with_level
 from regretopt.spaces.base import Point, Signs
@@ -29,7 +29,7 @@ MIXES = 30
 
 
 class Compromise:
-    def __init__(self, space: ScoredSpace, signs: Signs, seats: Sequence[Seat], deadline: Deadline) -> None:
+    def __init__(self, space: ScoredSpace, signs: Signs, seats: Sequence[MemberModel], deadline: Deadline) -> None:
         self._space, self._seats = space, seats
         pool = Pool(space, signs, deadline.share(0.3))
         for step in (seat.step for seat in seats):
@@ -140,7 +140,7 @@ class Compromise:
             return self._by_weighted_sums(weights, utilities, deadline)
 
         def build(encoding: Encoding) -> Any:
-            from regretopt.solvers.formulations.master import master_model
+            from regretopt.solvers.formulations.models import master_model
 
             return master_model(encoding, 1, weights, utilities, utilities)
 

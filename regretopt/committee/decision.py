@@ -1,28 +1,83 @@
-"""`decide`, and what it returns."""
+"""Makes one decision from several people's interviews, and describes where they disagree."""
 
 from __future__ import annotations
 
 import math
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
+import numpy as np
+
 from regretopt import limits
-from regretopt.committee.agenda import joint_offer
 from regretopt.committee.compromise import Compromise
-from regretopt.committee.differences import Disagreement, disagreements
-from regretopt.committee.seats import seated
+from regretopt.committee.members import joint_offer, seated
 from regretopt.deadline import Deadline
 from regretopt.display import Displayed, Row, brief
-from regretopt.errors import InputError
+from regretopt.errors import InputError, listing
 from regretopt.interview.interview import Interview
-from regretopt.interview.statements.answers import Reply
+from regretopt.interview.log.answers import Reply
+from regretopt.interview.log.preferences import Favoured
+from regretopt.interview.state import InterviewState
 from regretopt.keywords import checked_keywords
+from regretopt.model.names import label
 from regretopt.model.options import Option
 from regretopt.problem import Problem
 from regretopt.results import Status, is_closed, status_of
 from regretopt.spaces.base import distinct
 from regretopt.tolerances import OPEN_GAP
+from regretopt.utility.criteria import Criterion
+
+NOTABLE = 0.1
+"""As a share of all that matters to a person."""
+
+
+@dataclass(frozen=True, repr=False)
+class Disagreement(Displayed):
+    """A criterion that members weigh differently, or on which they named different favourites."""
+
+    criterion: str
+    """Its name."""
+    shares: dict[str, float]
+    """For each member who has said anything, its expected share of all that matters to them."""
+    favourites: dict[str, float | str]
+    """The favourite or ideal value of each member who named one, if they differ."""
+    text: str
+    """In one sentence."""
+
+
+def disagreements(criteria: tuple[Criterion, ...], steps: Mapping[str, InterviewState]) -> tuple[Disagreement, ...]:
+    """The widest first. Someone who has said nothing has only the prior's opinions, and is left out."""
+    heard = {name: step for name, step in steps.items() if step.history.statements}
+    shares, named = (
+        {name: _shares(step) for name, step in heard.items()},
+        defaultdict[str, dict[str, float | str]](dict),
+    )
+    for name, step in heard.items():
+        for said in (each.said() for each in step.model.statements if isinstance(each, Favoured)):
+            if said.value is not None:
+                named[said.about][name] = said.value
+    found = []
+    for criterion in criteria if len(heard) > 1 else ():
+        own, favourites = {name: shares[name][criterion.name] for name in heard}, named[criterion.name]
+        least, *_, most = sorted(own, key=own.__getitem__)
+        if len(set(favourites.values())) > 1:
+            liked = listing(f"{name} favours {label(value)}" for name, value in favourites.items())
+            found.append(Disagreement(criterion.name, own, favourites, f"On {criterion.title}, {liked}."))
+        elif own[most] - own[least] >= NOTABLE:
+            text = f"{criterion.title} matters more to {most} ({own[most]:.0%}) than to {least} ({own[least]:.0%})."
+            found.append(Disagreement(criterion.name, own, {}, text))
+    return tuple(sorted(found, key=lambda each: min(each.shares.values()) - max(each.shares.values())))
+
+
+def _shares(step: InterviewState) -> dict[str, float]:
+    scale = step.problem.scale
+    effects = np.abs(scale.shares @ step.belief.posterior.sample.mean)
+    if not scale.relative:
+        effects *= [np.ptp(scale.curves[start].heights) for start in scale.starts]
+    return {c.name: float(effect / (effects.sum() or 1)) for c, effect in zip(scale.criteria, effects, strict=True)}
+
 
 MOST_MEMBERS = 100
 

@@ -1,21 +1,20 @@
-"""The plans of an optimisation model in a few lines: where each objective stands, and the decisions that differ."""
+"""Summarises the plans of an optimisation model, as data and as HTML."""
 
 import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
-from regretopt.explain.amounts import amount, rounded
-from regretopt.explain.labels import called, heading_of, value_label
+from regretopt.display import Displayed
+from regretopt.explain.labels import amount, called, heading_of, rounded, value_label
 from regretopt.instance import Display
 from regretopt.model.configurations import Model
-from regretopt.model.families import families
-from regretopt.model.names import fold
+from regretopt.model.names import families, fold
 from regretopt.model.options import Option
 from regretopt.problem import Problem
 from regretopt.spaces.optimiser.space import OptimiserModel
-from regretopt.utility.axis import Axis
-from regretopt.utility.criteria import Criterion
+from regretopt.utility.criteria import Axis, Criterion
 
 MOST_DECISIONS, MOST_CHOSEN, MOST_AMOUNTS, MOST_CHARACTERS = 12, 12, 4, 200
 SOLVER_NOISE = 1e-6
@@ -208,3 +207,31 @@ def _text(value: Any) -> str:
         value = 0 if _is_nothing(value) else rounded([value], abs(value))[0]
     text = amount(value)
     return text if len(text) <= MOST_CHARACTERS else text[:MOST_CHARACTERS] + "..."
+
+
+TEMPLATE = """{% set width = headings | length + 2 %}<table>
+<tr><th></th>{% for heading in headings %}<th>{{ heading }}</th>{% endfor %}<th>worst to best</th></tr>
+{% for line in plans.objectives %}<tr><th style="text-align: left">{{ line.label }}</th>{% for text in line.texts %}
+<td{% if loop.index0 in line.leaders %} style="font-weight: bold"{% endif %}>{{ text }}{% if line.shares %}
+<meter value="{{ line.shares[loop.index0] | round(3) }}"></meter>{% endif %}</td>{% endfor %}
+<td>{% if line.shares %}{{ line.worst }} to {{ line.best }}{% endif %}</td></tr>
+{% endfor %}{% for line in plans.decisions %}{% if loop.changed(line.group) and line.group %}
+<tr><th colspan="{{ width }}" style="text-align: left"><em>{{ line.group }}</em></th></tr>{% endif %}
+<tr><td style="text-align: left">{{ line.label }}</td>{% for text in line.texts %}<td>{{ text }}</td>{% endfor %}
+<td>{{ line.note }}</td></tr>{% endfor %}</table>
+{% if plans.left_out %}<p>And {{ plans.left_out }} more: see <code>to_frame()</code>.</p>{% endif %}"""
+
+
+def show_as_plans(holder: Displayed, problem: Problem, options: Sequence[Option], whole: bool = False) -> None:
+    """Gives a question or a recommendation this table in place of one with a column for each variable."""
+    if holder._table_html is None and has_plans(problem):
+        headings = [f"options[{at}]" for at in range(len(options))] if len(options) > 1 else ["option"]
+        html = _template().render(plans=summarise_plans(problem, options, whole), headings=headings)
+        object.__setattr__(holder, "_table_html", html)  # it is frozen, and this is no part of its value
+
+
+@cache
+def _template() -> Any:
+    import jinja2
+
+    return jinja2.Environment(autoescape=True).from_string(TEMPLATE)

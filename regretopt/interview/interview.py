@@ -20,42 +20,35 @@ from regretopt.bayes.priors import Default, open_prior
 from regretopt.deadline import TimeBudget
 from regretopt.display import Displayed, Row, brief
 from regretopt.errors import InfeasibleError, InputError, located, one_of
-from regretopt.explain.plan_html import show_as_plans
-from regretopt.interview import reasons, voicing
-from regretopt.interview.advice import Advice
-from regretopt.interview.history import History, Undone, standing
-from regretopt.interview.log import AnyEvent, Continued, Exchanged, Replaced, Unlimited, last_step, retold
-from regretopt.interview.openers import Opener, openers
-from regretopt.interview.personal import curved_criteria
-from regretopt.interview.plotting import plot_seen
-from regretopt.interview.questions import Answer, Asked, Choice, Question, Shown
-from regretopt.interview.reasons import Explanation, Ranked
-from regretopt.interview.recommendation import Recommendation, recommend
-from regretopt.interview.record import Record
-from regretopt.interview.replacing import superseded
+from regretopt.explain.plans import show_as_plans
+from regretopt.interview.belief.feasible import curved_criteria
+from regretopt.interview.log import parsing
+from regretopt.interview.log.answers import Answered, Reply, Withdrawn
+from regretopt.interview.log.events import AnyEvent, Continued, Exchanged, Replaced, Unlimited, last_step, retold
+from regretopt.interview.log.history import History, Said, SetAside, Undone, standing
+from regretopt.interview.log.preferences import Assumed, Favoured, SatiationLevel, Wished
+from regretopt.interview.log.questions import Answer, Asked, Choice, Question, Shown
+from regretopt.interview.log.requirements import Considered, Critiqued, Lifted, Required, Retracted, superseded
+from regretopt.interview.questions.openers import Opener, openers
+from regretopt.interview.questions.overrides import likely_instead
+from regretopt.interview.questions.stopping import STOP_REASONS, Stop, StopRule, stop_names, stop_reason, stop_rules_of
+from regretopt.interview.questions.strategies import Strategy, StrategyName, next_question, strategy_name, strategy_of
+from regretopt.interview.questions.view import answers_in
+from regretopt.interview.results import explanation
+from regretopt.interview.results.explanation import Explanation, Ranked, plot_seen
+from regretopt.interview.results.recommendation import Recommendation, recommend
+from regretopt.interview.results.recommender import Recommender
 from regretopt.interview.settings import CUSTOM, InterviewSettings
-from regretopt.interview.statements.answers import Answered, Reply, Withdrawn
-from regretopt.interview.statements.assumptions import Assumed
-from regretopt.interview.statements.requests import Considered, Critiqued
-from regretopt.interview.statements.requirements import Lifted, Required
-from regretopt.interview.statements.retractions import Retracted
-from regretopt.interview.statements.statement import Said, SetAside
-from regretopt.interview.statements.wishes import Favoured, Satisfied, Wished
-from regretopt.interview.steering import likely_instead
-from regretopt.interview.step import Step
-from regretopt.interview.stopping import STOP_REASONS, Stop, StopRule, stop_names, stop_reason, stop_rules_of
-from regretopt.interview.strategies import Strategy, StrategyName, next_question, strategy_name, strategy_of
-from regretopt.interview.view import answers_in
-from regretopt.io.charts import check_plot_path, save_chart
-from regretopt.io.documents import read_json
+from regretopt.interview.state import InterviewState
+from regretopt.interview.storage import Record
+from regretopt.io.files import check_plot_path, read_json, save_chart, write_text
 from regretopt.io.instances.schema import explain
-from regretopt.io.records.saved_scale import SavedScale
-from regretopt.io.writing import write_text
+from regretopt.io.records import SavedScale
 from regretopt.keywords import checked_keywords
 from regretopt.model.options import Option
 from regretopt.model.terms import Value
 from regretopt.problem import Problem
-from regretopt.solvers.feasible_weights import narrowed
+from regretopt.solvers.lp import narrowed
 from regretopt.solvers.solver import AnySolver
 
 logger = logging.getLogger(__name__)
@@ -139,23 +132,23 @@ class Interview(Displayed):
     ) -> None:
         problem.require_criteria()
         self.problem, self.settings, self._events = problem, settings, events
-        self._advice = Advice(Step(problem, settings, History.of(events), recommended=recommended))
+        self._advice = Recommender(InterviewState(problem, settings, History.of(events), recommended=recommended))
         self._lapsed_prior: list[SetAside] = []
-        self._still_current: tuple[Step, Asked] | None = None
+        self._still_current: tuple[InterviewState, Asked] | None = None
 
     @property
-    def _step(self) -> Step:
+    def _step(self) -> InterviewState:
         return self._advice.step
 
-    def _after(self, *events: AnyEvent) -> Step:
-        return Step(self.problem, self._step.settings, History.of([*self._events, *events]), self._step)
+    def _after(self, *events: AnyEvent) -> InterviewState:
+        return InterviewState(self.problem, self._step.settings, History.of([*self._events, *events]), self._step)
 
     def _log(self, *events: AnyEvent, must_leave_options: bool = False) -> None:
         step = self._after(*events)
         if must_leave_options:
             step.require_options()
         self._events += events
-        self._advice = Advice(step)
+        self._advice = Recommender(step)
 
     def ask(self) -> Question | None:
         """The pending question, or a new one. None when a stop rule holds."""
@@ -236,13 +229,13 @@ class Interview(Displayed):
                 answer = _with_rivals(answer, self._advice_at(answer.question))
         self._log_answer(answer)
 
-    def _advice_at(self, question: str) -> Advice:
+    def _advice_at(self, question: str) -> Recommender:
         """The advice as it was when this question was asked."""
         asked = self._step.history.questions[question]
         before = takewhile(lambda event: event is not asked, standing(self._events))
-        step = Step(self.problem, self._step.settings, History.of([*before, asked]), self._step)
+        step = InterviewState(self.problem, self._step.settings, History.of([*before, asked]), self._step)
         step.require_options()
-        return Advice(step)
+        return Recommender(step)
 
     def _log_answer(self, answer: Answered) -> None:
         """Choosing an option that a critique asked for makes the critique a requirement."""
@@ -254,7 +247,7 @@ class Interview(Displayed):
             # The requirement must leave the chosen option on offer, which a change since the question can prevent.
             if (step := self._after(limited)).space.find(chosen) is not None:
                 self._events.append(limited)
-                self._advice = Advice(step)
+                self._advice = Recommender(step)
                 return
         self._log(answer, must_leave_options=answer.choice == "none")
 
@@ -308,27 +301,27 @@ class Interview(Displayed):
         if not isinstance(opener, Opener):
             raise InputError(f"settle takes one of `openers`, not {brief(opener)}")
         if opener.kind != "budget":
-            self._say(voicing.favourite(self.problem, opener.name, value))
+            self._say(parsing.favourite(self.problem, opener.name, value))
         elif value is not None:
-            self.require(voicing.budget(self.problem, opener.name, value), replace=True)
-        elif budgets := superseded(voicing.budget(self.problem, opener.name, 0), self.requirements):
+            self.require(parsing.budget(self.problem, opener.name, value), replace=True)
+        elif budgets := superseded(parsing.budget(self.problem, opener.name, 0), self.requirements):
             self._log(Replaced(rules=budgets, by=Unlimited(criterion=opener.name)))
         elif opener.name not in self._step.history.unlimited:
             self._log(Unlimited(criterion=opener.name))
 
     def wish(self, rule: str) -> None:
         """`name == value` names the favourite of a taste, or an ideal value. Any other rule is nice to have."""
-        self._say(voicing.wish(self._step, rule))
+        self._say(parsing.wish(self._step, rule))
 
     def enough(self, name: str, value: Value) -> None:
         """Doing better than this value or level of a criterion is worth nothing."""
-        self._say(voicing.enough(self.problem, name, value))
+        self._say(parsing.enough(self.problem, name, value))
 
     def ignore(self, name: str) -> None:
         """This criterion does not matter: there is no favourite, and no better or worse."""
-        self._say(voicing.favourite(self.problem, name, None))
+        self._say(parsing.favourite(self.problem, name, None))
 
-    def _say(self, event: Favoured | Satisfied | Wished) -> None:
+    def _say(self, event: Favoured | SatiationLevel | Wished) -> None:
         if (earlier := self._step.history.statements.get(event.key)) and earlier.subject == event.subject:
             return
         step, before = self._after(event), {(each.kind, each.subject) for each in self._step.set_aside}
@@ -337,18 +330,18 @@ class Interview(Displayed):
             if lapsed.kind != Reply.kind and (lapsed.kind, lapsed.subject) not in before - {event.key}:
                 raise InputError(lapsed.cause)
         self._events.append(event)
-        self._advice = Advice(step)
+        self._advice = Recommender(step)
 
     def critique(self, option: Option | str, name: str, direction: Literal["more", "less"]) -> None:
         """The next question sets this option against a similar one with more, or less, of a criterion or column.
 
         If that one is chosen, having more, or less, than this option becomes one of the `requirements`.
         """
-        self._request(voicing.critique(self._step, option, name, direction))
+        self._request(parsing.critique(self._step, option, name, direction))
 
     def consider(self, option: Option | str) -> None:
         """The next question includes this option."""
-        self._request(voicing.consider(self._step, option))
+        self._request(parsing.consider(self._step, option))
 
     def _request(self, request: Considered | Critiqued) -> None:
         if request != self._step.history.request:
@@ -387,11 +380,11 @@ class Interview(Displayed):
 
     def fix(self, name: str, value: Value = True) -> None:
         """Require that an attribute has this value."""
-        self.require(voicing.compared(self.problem, name, "==", value))
+        self.require(parsing.compared(self.problem, name, "==", value))
 
     def forbid(self, name: str, value: Value = True) -> None:
         """Require that it has any other."""
-        self.require(voicing.compared(self.problem, name, "!=", value))
+        self.require(parsing.compared(self.problem, name, "!=", value))
 
     def possible(self, name: str) -> list[Value]:
         """The values of an attribute or column that some remaining option has."""
@@ -402,18 +395,18 @@ class Interview(Displayed):
         with TimeBudget(self.settings.time_budget).stage() as deadline:
             return {name: self.problem.values_in(self._step.offer.space, name, deadline) for name in names}
 
-    def _supposing(self, choice: str | Mapping[str, Value]) -> Step:
+    def _supposing(self, choice: str | Mapping[str, Value]) -> InterviewState:
         if isinstance(choice, str):
             rules = [choice]
         else:
-            rules = [voicing.compared(self.problem, name, "==", value) for name, value in choice.items()]
+            rules = [parsing.compared(self.problem, name, "==", value) for name, value in choice.items()]
         step = self._after(*(Required.of(rule, self.problem) for rule in rules))
         step.require_options()
         return step
 
     def complete(self, choice: str | Mapping[str, Value]) -> Recommendation:
         """The least-regret option among those that fit a partial choice, or a rule. Nothing is recorded."""
-        return recommend(Advice(self._supposing(choice), safest=True), 1)
+        return recommend(Recommender(self._supposing(choice), safest=True), 1)
 
     def why_not(self, choice: str | Mapping[str, Value]) -> list[str]:
         """A minimal set of rules that makes a partial choice impossible; empty if it is possible."""
@@ -443,14 +436,14 @@ class Interview(Displayed):
         """Why the recommendation wins against this option; by default, against the likeliest other."""
         self.recommend()
         with TimeBudget(self.settings.time_budget).stage() as deadline:
-            return reasons.explain(self._advice, rival.id if isinstance(rival, Option) else rival, deadline)
+            return explanation.explain(self._advice, rival.id if isinstance(rival, Option) else rival, deadline)
 
     def ranking(self, size: int = 10) -> list[Ranked]:
         """The best options, the recommendation first, each with its chance of being the best."""
         limits.whole("size", size, 1, limits.RANKING)
         self.recommend()
         with TimeBudget(self.settings.time_budget).stage() as deadline:
-            return reasons.ranking(self._advice, size, deadline)
+            return explanation.ranking(self._advice, size, deadline)
 
     @property
     def stop_reason(self) -> str | None:
@@ -585,7 +578,7 @@ class Interview(Displayed):
         ]
 
 
-def _with_rivals(answer: Answered, advice: Advice) -> Answered:
+def _with_rivals(answer: Answered, advice: Recommender) -> Answered:
     """A "none", with the options that were the likeliest to be best instead."""
     step = advice.step
     rivals = map(step.space.option, likely_instead(advice, step.history.questions[answer.question]))

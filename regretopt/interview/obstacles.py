@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 from regretopt.deadline import Deadline
 from regretopt.errors import OutOfTimeError
 from regretopt.explain.corrections import smallest_corrections
-from regretopt.interview.offer import Offer
-from regretopt.interview.statements.requirements import Required
-from regretopt.interview.statements.statement import Statement
+from regretopt.interview.belief.feasible import FeasibleSet
+from regretopt.interview.log.history import Statement
+from regretopt.interview.log.requirements import Required
 from regretopt.problem import Problem
 
 
@@ -19,7 +19,7 @@ def obstacles(
     Where some option meets every requirement, only the answers that ruled it out are blamed.
     """
     said = [statement for statement in statements if statement.restricts and statement != wanted]
-    offer = Offer.whole(problem).after([wanted], deadline)
+    offer = FeasibleSet.whole(problem).after([wanted], deadline)
     if offer.space.is_empty(deadline):
         return []
     required = offer.after([wanted, *(each for each in said if isinstance(each, Required))], deadline)
@@ -28,7 +28,7 @@ def obstacles(
     return _fewest_to_drop(required, [each for each in said if not isinstance(each, Required)], deadline)
 
 
-def _fewest_to_drop(offer: Offer, said: Sequence[Statement], deadline: Deadline) -> list[Statement]:
+def _fewest_to_drop(offer: FeasibleSet, said: Sequence[Statement], deadline: Deadline) -> list[Statement]:
     """Later statements are tried first, so where dropping one is enough, it is the latest such."""
     latest_first = said[::-1]
 

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from regretopt import limits
 from regretopt.bayes.priors import Prior
-from regretopt.io.records.saved_scale import Stored
+from regretopt.io.records import Stored
 
 CUSTOM = "custom"
 """Saved in place of a user's own strategy or stop rule: a saved interview never holds code."""

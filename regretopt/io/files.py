@@ -1,14 +1,23 @@
-"""Reading a user's file as bytes or text."""
+"""Reads and writes users' files. A file is written whole or not at all."""
 
 import gzip
 import io
+import json
+import os
+import shutil
+import tempfile
+import tomllib
 import zlib
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import chardet
 
 from regretopt import limits
-from regretopt.errors import InputError
+from regretopt.errors import InputError, one_of
 
 
 def unpacked_name(path: Path) -> Path:
@@ -52,3 +61,74 @@ def _encoding_of(data: bytes) -> str:
         data, encoding_era=era, prefer_superset=True, max_bytes=len(data) + 1, no_match_encoding=None
     )
     return found["encoding"] or "utf-8"
+
+
+def read_document(path: Path) -> Any:
+    if path.suffix.lower() == ".json":
+        return read_json(path)
+    text = read_text(path, "UTF-8", limits.DOCUMENT_BYTES, "; save it as UTF-8, which TOML requires")
+    try:
+        return tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"not valid TOML: {error}") from None
+
+
+def read_json(path: Path, most: int = limits.DOCUMENT_BYTES) -> Any:
+    text = read_text(path, "UTF-8", most, "; save it as UTF-8, which JSON requires")
+    try:
+        return json.loads(text, object_pairs_hook=_without_repeats)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"not valid JSON: {error}") from None
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    data = dict(pairs)
+    if len(data) < len(pairs):
+        raise InputError(f"the key {Counter(key for key, _ in pairs).most_common(1)[0][0]!r} is given twice")
+    return data
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[Path]:
+    """A temporary path that replaces `path` once it is complete and on disk. Its permissions are kept."""
+    try:
+        if path.exists() and not (path.is_file() or path.is_dir()):
+            raise InputError(f"{path}: cannot be written: it is a device or a pipe; name a file")
+        target = Path(os.path.realpath(path))  # a link may lead to another file system, which no rename can cross
+        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".regretopt-") as folder:
+            draft = Path(folder, path.name)
+            yield draft
+            with draft.open("r+b") as written:
+                os.fsync(written.fileno())
+            if target.is_file():
+                shutil.copymode(target, draft)
+            draft.replace(target)
+    except OSError as error:
+        raise InputError(f"{path}: cannot be written: {error.strerror}") from None
+
+
+def write_text(path: Path, text: str) -> None:
+    with writing(path) as draft:
+        draft.write_text(text, encoding="utf-8", newline="")
+
+
+def check_replaceable(path: Path | None, opening: str) -> None:
+    """An output may replace an earlier one of its kind, which opens with these words, but nothing else."""
+    if path is not None and path.is_file() and path.stat().st_size:
+        with path.open("rb") as file:
+            if opening.encode() not in file.read(200):
+                raise InputError(f"{path} already holds something else; name another file")
+
+
+FORMATS = (".png", ".svg", ".pdf")
+
+
+def check_plot_path(path: Path | None) -> None:
+    """Called before the work, so that a slip in the name does not waste it."""
+    if path is not None:
+        one_of("plot format", path.suffix.lower(), FORMATS)
+
+
+def save_chart(figure: Any, path: Path) -> None:
+    with writing(path) as draft:
+        figure.savefig(draft, dpi=130)

@@ -1,12 +1,31 @@
-"""Bounds on numeric variables that follow from a model's unconditional rows."""
+"""The bounds and usual sizes of numeric variables that follow from a model's rows.
+
+Estimates the usual size of a linear program's continuous variables, whatever units they are counted in.
+
+A row's terms are taken to be about as large as its limit. That gives sizes to the variables in rows with limits, and
+those pass them on through rows without one. An estimate that is too large hides real differences below a solver's
+tolerance, so evidence is used in order of trust, since a large limit often stands for none:
+
+1. rows that rule out 0, such as demands;
+2. other rows with a limit, such as budgets;
+3. bounds that are not large;
+4. terms in whole numbers, which may be big-Ms;
+5. the other terms of an objective.
+
+All sizes here are base-2 logarithms, and NaN where they are not known.
+"""
 
 import math
 from collections import defaultdict
 from collections.abc import Iterator
+from typing import Any
 
+import numpy as np
+
+from regretopt.arrays import Bools, Floats, Ints
 from regretopt.model.configurations import Model
 from regretopt.model.terms import ITSELF, Compare, Linear, Variable, conjuncts
-from regretopt.tolerances import WHOLE_NUMBER
+from regretopt.tolerances import CONSTANT_SUM, WHOLE_NUMBER
 
 Bounds = dict[Variable, tuple[float, float]]
 
@@ -62,3 +81,139 @@ def _implied_by(row: Linear, bounds: Bounds) -> Iterator[tuple[Variable, bool, f
                 padding = WHOLE_NUMBER + 1e-12 * abs(end)
                 end = math.floor(end + padding) if coefficient > 0 else math.ceil(end - padding)
             yield variable, coefficient > 0, end
+
+
+ORDINARY = (-6, 12)
+"""Between these powers of two, a variable keeps its own unit."""
+FAR_FROM_ZERO = 12
+"""A variable that stays this many powers of two closer to some value than to 0 is counted from that value."""
+MOST_STEPS = 20
+"""How far along a chain of rows a size is passed on."""
+OUT_OF_REACH = 2**10
+"""A bound this many times larger than any value that the rows allow stands for none."""
+PROPAGATION_ROUNDS = 8
+
+
+def without_idle_bounds(matrix: Any, row_limits: Floats, bounds: Floats, integer: Bools) -> Floats:
+    """The bounds, with those opened that the rows keep far out of reach. The solutions are the same.
+
+    Tolerances follow a variable's range, so a bound such as 1e9 would make them too coarse for its real values. A
+    whole number gets the bound that the rows imply, since only a bounded one can be listed.
+    """
+    reach = np.abs(_propagated(matrix, row_limits, bounds)).max(axis=1, keepdims=True)
+    is_idle = np.isfinite(bounds) & (np.abs(bounds) / OUT_OF_REACH > reach)
+    if not is_idle.any():
+        return bounds
+    opened = np.where(is_idle, [-np.inf, np.inf], bounds)
+    # The rows must keep them out of reach with no help from any bound that goes.
+    implied = _propagated(matrix, row_limits, opened)
+    whole = implied.round() + np.array([-2, 2])  # with room to spare, so that it does not turn into a binary
+    # Where the rows leave no value, the bounds stay in order, so that the conflict is reported as one of rows.
+    is_idle &= ~(integer & (implied[:, 0] > implied[:, 1]))[:, None]
+    is_idle &= np.abs(bounds) / OUT_OF_REACH > np.abs(implied).max(axis=1, keepdims=True)
+    return np.where(is_idle, np.where(integer[:, None], whole, opened), bounds)
+
+
+def _propagated(matrix: Any, row_limits: Floats, bounds: Floats) -> Floats:
+    """Bounds tightened by what each row leaves to a variable when its other terms are at their least."""
+    entries, height = matrix.tocoo(), len(row_limits)
+    used = np.isfinite(entries.data) & (entries.data != 0) & (entries.row < height)
+    # Each row counts twice, as `terms <= upper` and `-terms <= -lower`.
+    rows, columns = np.append(entries.row[used], entries.row[used] + height), np.tile(entries.col[used], 2)
+    amounts, limits = np.append(entries.data[used], -entries.data[used]), np.append(row_limits[:, 1], -row_limits[:, 0])
+    lower, upper, rises = bounds[:, 0].copy(), bounds[:, 1].copy(), amounts > 0
+    with np.errstate(all="ignore"):
+        for _ in range(PROPAGATION_ROUNDS):
+            least = amounts * np.where(rises, lower[columns], upper[columns])
+            is_open = ~np.isfinite(least)
+            least[is_open] = 0
+            ends = (limits[rows] - np.bincount(rows, least)[rows] + least) / amounts
+            gives = (np.bincount(rows, is_open)[rows] == is_open) & np.isfinite(ends)
+            np.minimum.at(upper, columns[gives & rises], ends[gives & rises])
+            np.maximum.at(lower, columns[gives & ~rises], ends[gives & ~rises])
+    return np.column_stack([lower, upper])
+
+
+def origins_and_magnitudes(matrix: Any, row_limits: Floats, bounds: Floats, integer: Bools) -> tuple[Floats, Floats]:
+    """For each variable, the value to count it from, and a power of two to count it in.
+
+    The origin is 0 unless the variable stays close to a large value, as a time counted from 1970 does. The power is 1
+    for whole numbers and for those of an ordinary size. `matrix` is sparse. It has a row for each pair of
+    `row_limits`, and then one for each objective.
+    """
+    sizes, rows = _sizes(matrix, row_limits, bounds, integer), matrix[: len(row_limits)]
+    origins = np.clip(0, *_propagated(matrix, row_limits, bounds).T)
+    origins = np.where(np.isfinite(origins), np.where(integer, np.floor(origins), origins), 0.0)
+    is_offset = np.zeros(len(origins), bool)
+    if origins.any() and np.isfinite(rows.data).all():
+        moved_limits = _less(row_limits, rows @ origins, abs(rows) @ np.abs(origins))
+        spreads = _sizes(matrix, moved_limits, _less(bounds, origins, np.abs(origins)), integer)
+        is_offset = spreads < _log(origins) - FAR_FROM_ZERO
+        sizes = np.where(is_offset, spreads, sizes)
+    powers = np.nan_to_num(sizes).round()
+    is_ordinary = integer | ((ORDINARY[0] <= powers) & (powers <= ORDINARY[1]))
+    return origins * is_offset, np.where(is_ordinary, 1.0, 2.0**powers)
+
+
+def _less(limits: Floats, amounts: Floats, terms: Floats) -> Floats:
+    """Pairs of limits less an amount each, with what is only the rounding of its terms taken as 0."""
+    left = limits - amounts[:, None]
+    return np.where(np.abs(left) <= CONSTANT_SUM * terms[:, None], 0.0, left)
+
+
+def _sizes(matrix: Any, row_limits: Floats, bounds: Floats, integer: Bools) -> Floats:
+    (height, width), entries = matrix.shape, matrix.tocoo()
+    used = np.isfinite(entries.data) & (entries.data != 0)
+    rows, columns, coefficients = entries.row[used], entries.col[used], _log(entries.data[used])
+    limits = np.vstack([_without_idle_limits(matrix, row_limits, bounds), np.zeros((height - len(row_limits), 2))])
+    is_objective, is_continuous = rows >= len(row_limits), ~integer[columns]
+    is_bound = np.bincount(rows, minlength=height) == 1
+
+    def sizes_from(row_sizes: Floats) -> Floats:
+        return _medians(columns, row_sizes[rows] - coefficients, width)
+
+    demands = _log(np.clip(0, *limits.T))
+    budgets = np.where(np.isnan(demands), np.fmin(*_log(limits).T), np.nan)
+    budgeted = sizes_from(np.where(is_bound, np.nan, budgets))
+    bounded = np.fmin(_log(np.abs(bounds).max(axis=1)), sizes_from(np.where(is_bound, budgets, np.nan)))
+    greatest, sizes = np.fmin(budgeted, bounded), np.full(width, np.nan)
+
+    def adopt(found: Floats, through: Bools) -> None:
+        """Give the sizes found to variables that have none, and pass them on through these entries."""
+        for step in range(MOST_STEPS):
+            fresh = np.isnan(sizes) & ~np.isnan(found)
+            if step and not fresh.any():
+                break
+            sizes[fresh] = np.fmin(found, greatest)[fresh]
+            found = sizes_from(_medians(rows[through], (coefficients + sizes[columns])[through], height))
+
+    one_sided = np.fmax(*_log(bounds).T)
+    adopt(sizes_from(demands), is_continuous & ~is_objective)
+    adopt(budgeted, is_continuous & ~is_objective)
+    adopt(np.where((own := np.fmin(bounded, one_sided)) <= ORDINARY[1], own, np.nan), is_continuous & ~is_objective)
+    sizes[integer] = np.nan_to_num(bounded[integer])
+    adopt(sizes, ~is_objective)
+    adopt(_log(np.clip(0, *bounds.T)), np.ones(len(rows), bool))
+    return sizes
+
+
+def _without_idle_limits(matrix: Any, row_limits: Floats, bounds: Floats) -> Floats:
+    """The rows' limits, with those opened that other rows keep far out of reach, and so say nothing about sizes."""
+    sizes = abs(matrix[: len(row_limits)])
+    sizes.eliminate_zeros()
+    reach = sizes @ np.abs(_propagated(matrix, row_limits, bounds)).max(axis=1)
+    return np.where(np.abs(row_limits) / OUT_OF_REACH > reach[:, None], [-np.inf, np.inf], row_limits)
+
+
+def _log(numbers: Floats) -> Floats:
+    """The logarithm of each size, and NaN for 0 and infinity, which tell nothing."""
+    return np.log2(np.where(np.isfinite(numbers) & (numbers != 0), np.abs(numbers), np.nan))
+
+
+def _medians(places: Ints, values: Floats, count: int) -> Floats:
+    """For each of `count` places, the lower median of its known values."""
+    places, values = places[~np.isnan(values)], values[~np.isnan(values)]
+    order, medians = np.lexsort((values, places)), np.full(count, np.nan)
+    named, starts, counts = np.unique(places[order], return_index=True, return_counts=True)
+    medians[named] = values[order][starts + (counts - 1) // 2]
+    return medians

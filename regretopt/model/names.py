@@ -1,8 +1,10 @@
-"""What the names in a rule can stand for, and how typed names and levels are matched."""
+"""Matches the names and levels that people type, and groups indexed variables."""
 
+import re
 import unicodedata
 from abc import ABC, abstractmethod
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -78,3 +80,27 @@ def level_indices(variable: Variable, level: Value) -> frozenset[int]:
     """The values that a typed level means: itself, or else those that differ only in case and spaces."""
     levels = _levels(variable)
     return frozenset(levels.by_label.get(label(level)) or levels.by_fold.get(fold(level), []))
+
+
+BRACKETED = re.compile(r"\[([^\]]*)\]|\(([^)]*)\)")
+NUMBERED = re.compile(r"(.*?[^\d_])_?(\d+(?:_\d+)*)")
+FEWEST_NUMBERED = 4
+"""co2 and co3 are no family, but x1 to x4 are."""
+
+
+def families(names: Iterable[str]) -> dict[str, dict[str, str]]:
+    """For each stem, the names that have it, each with its index."""
+    found: defaultdict[str, dict[str, str]] = defaultdict(dict)
+    names, bracketed = list(names), set()
+    for name in names:
+        if (indices := BRACKETED.findall(name)) and (stem := BRACKETED.sub("", name)):
+            found[stem][name] = ",".join(square or round_ for square, round_ in indices)
+            bracketed.add(stem)
+        elif numbered := NUMBERED.fullmatch(name):
+            found[numbered[1]][name] = numbered[2]
+    taken = set(names)
+    return {
+        stem: members
+        for stem, members in found.items()
+        if stem not in taken and (stem in bracketed or len(members) >= FEWEST_NUMBERED)
+    }

@@ -1,9 +1,206 @@
-"""Converts between units."""
+"""The units of trade, their spellings and the conversions between them.
+
+The units of trade, and how shops spell them.
+
+A unit is its symbol, its size within its dimension, and its other spellings. Letter case, spaces, dots and a plural
+"s" make no difference, except in the spellings of BY_CASE.
+"""
 
 import re
+import unicodedata
 from fractions import Fraction
+from functools import lru_cache
 
-from regretopt.model.unit_vocabulary import AMBIGUOUS, DIMENSIONS, plain, sizes_of
+INCH, POUND, GRAVITY = Fraction("0.0254"), Fraction("0.45359237"), Fraction("9.80665")
+FOOT, MILE, DAY = 12 * INCH, 63_360 * INCH, 86_400
+US_GALLON, UK_GALLON = 231_000 * INCH**3, Fraction("4.54609")
+
+Unit = tuple[str, Fraction | int | str, str]
+
+METRIC_LENGTHS = {"mm": ("milli", "1e-3"), "cm": ("centi", "1e-2"), "dm": ("deci", "0.1"), "m": ("", "1"),
+                  "km": ("kilo", "1e3")}  # fmt: skip
+LENGTHS: list[Unit] = [
+    *((symbol, size, f"{prefix}metre {prefix}meter") for symbol, (prefix, size) in METRIC_LENGTHS.items()),
+    ("in", INCH, "inch inches \" '' zoll"),
+    ("ft", FOOT, "foot feet"),
+    ("yd", 3 * FOOT, "yard"),
+    ("mi", MILE, "mile"),
+]
+PREFIXES = {"µ": ("micro", "1e-6"), "m": ("milli", "1e-3"), "": ("", "1"), "k": ("kilo", "1e3"), "M": ("mega", "1e6"),
+            "G": ("giga", "1e9"), "T": ("tera", "1e12"), "P": ("peta", "1e15")}  # fmt: skip
+
+
+def _prefixed(prefixes: str, symbol: str, words: str, size: Fraction | int = 1) -> list[Unit]:
+    """The unit itself, and with each of the prefixes."""
+    return [
+        (prefix + symbol, size * Fraction(multiple), " ".join(w.format(long=long, short=prefix) for w in words.split()))
+        for prefix, (long, multiple) in PREFIXES.items()
+        if prefix in prefixes
+    ]
+
+
+def _lengths_to(power: int, words: str, size: int = 1) -> list[Unit]:
+    return [
+        (
+            f"{symbol}{power}",
+            size * Fraction(length) ** power,
+            " ".join(word + name for word in words.split() for name in (symbol, *names.split())),
+        )
+        for symbol, length, names in LENGTHS
+    ]
+
+
+def _gallon(lands: str, size: Fraction, ounces: int) -> list[Unit]:
+    parts = [("gal", 1, "gallon"), ("qt", 4, "quart"), ("pt", 8, "pint"), ("fl oz", ounces, "fluidounce")]
+    return [
+        (
+            f"{lands.split()[0]} {symbol}",
+            size / count,
+            " ".join(f"{land}{symbol.replace(' ', '')} {land}{word}" for land in lands.split()),
+        )
+        for symbol, count, word in parts
+    ]
+
+
+DIMENSIONS: dict[str, list[Unit]] = {
+    "mass": [
+        *_prefixed("µmk", "g", "{long}gram {long}gramme {long}gramm {short}gr {short}gm"),
+        ("kg", 1000, "kilo"),
+        ("µg", "1e-6", "mcg ug"),
+        ("dag", 10, "dkg"),
+        ("t", 10**6, "tonne metricton"),
+        ("carat", "0.2", ""),
+        ("oz", POUND * 1000 / 16, "ounce ozs"),
+        ("lb", POUND * 1000, "pound lbs"),
+        ("stone", POUND * 14_000, ""),
+        ("short ton", POUND * 2_000_000, "uston"),
+        ("long ton", POUND * 2_240_000, "ukton"),
+    ],
+    "length": [("nm", "1e-9", "nanometre nanometer"), ("µm", "1e-6", "um micron micrometre micrometer"), *LENGTHS,
+               ("m", 1, "mtr"), ("nmi", 1852, "nauticalmile")],
+    "area": [*_lengths_to(2, "sq square"), ("m2", 1, "qm"), ("ft2", FOOT**2, "sf sft"), ("ha", 10_000, "hectare"),
+             ("acre", 43_560 * FOOT**2, "ac")],
+    "volume": [
+        *_prefixed("µmk", "l", "{long}litre {long}liter {short}ltr {short}lt"),
+        ("cl", "0.01", "centilitre centiliter"), ("dl", "0.1", "decilitre deciliter"),
+        ("hl", 100, "hectolitre hectoliter"),
+        *_lengths_to(3, "cu cubic", 1000), ("cm3", "1e-3", "cc ccm"), ("m3", 1000, "cbm"),
+        *_gallon("US", US_GALLON, 128), *_gallon("UK imp imperial", UK_GALLON, 160),
+    ],
+    "data": [
+        *_prefixed("kMGTP", "B", "{long}byte {short}byte", 8),
+        *_prefixed("kMGT", "bit", "{long}bit"),
+        *((f"{prefix}iB", 8 * 1024**power, "") for power, prefix in enumerate("KMGT", 1)),
+    ],
+    "data rate": [
+        *_prefixed("kMGT", "bit/s", "{short}bps {long}bit/s {long}bits/s"),
+        *_prefixed("kMGT", "B/s", "{short}byte/s {long}byte/s {long}bytes/s", 8),
+    ],
+    "frequency": _prefixed("kMGT", "Hz", "{long}hertz"),
+    "rotation": [("rpm", 1, "r/min rev/min u/min 1/min tr/min obr/min"), ("rps", 60, "rev/s")],
+    "power": [
+        *_prefixed("mkMG", "W", "{long}watt"),
+        ("hp", 550 * FOOT * POUND * GRAVITY, "bhp horsepower"),
+        ("PS", 75 * GRAVITY, "cv metrichp"),
+        ("BTU/h", Fraction("1055.05585262") / 3600, "btuh"),
+    ],
+    "apparent power": _prefixed("k", "VA", ""),
+    "energy": [*_prefixed("mkMG", "Wh", "{long}watthour {short}whr", 3600),
+               *_prefixed("µmkMG", "J", "{long}joule"),
+               ("kcal", 4184, "kilocalorie"), ("BTU", "1055.05585262", "")],
+    "charge": _prefixed("m", "Ah", "{long}amphour {long}amperehour"),
+    "current": _prefixed("µmk", "A", "{long}amp {long}ampere"),
+    "voltage": _prefixed("µmkM", "V", "{long}volt"),
+    "resistance": _prefixed("mkM", "Ω", "{long}ohm {short}ohm"),
+    "capacitance": [*_prefixed("µm", "F", "{long}farad"), ("µF", "1e-6", "uf"),
+                    ("nF", "1e-9", ""), ("pF", "1e-12", "")],
+    "time": [
+        ("ns", "1e-9", "nanosecond"), *_prefixed("µm", "s", "{long}second {short}sec"), ("µs", "1e-6", "us"),
+        ("min", 60, "minute"), ("h", 3600, "hr hour std"), ("day", DAY, "d"), ("week", 7 * DAY, "wk"),
+        ("month", Fraction(1461 * DAY, 48), "mo mth"), ("year", Fraction(1461 * DAY, 4), "y yr"),
+    ],
+    "speed": [("km/h", Fraction(1000, 3600), "kph kmh kmph kms/h kilometres/h kilometers/h"), ("m/s", 1, ""),
+              ("mph", MILE / 3600, "mi/h miles/h"), ("knot", Fraction(1852, 3600), "kt kn")],
+    "pressure": [*_prefixed("kMG", "Pa", "{long}pascal"), ("hPa", 100, ""), *_prefixed("m", "bar", "{long}bar", 10**5),
+                 ("psi", POUND * GRAVITY / INCH**2, ""), ("atm", 101_325, ""), ("mmHg", "133.322387415", "")],
+    "force": [*_prefixed("k", "N", "{long}newton"), ("kgf", GRAVITY, ""), ("lbf", POUND * GRAVITY, "")],
+    "torque": [
+        ("Nm", 1, "newtonmetre newtonmeter"), ("Ncm", "0.01", ""), ("kNm", 1000, ""), ("kgfm", GRAVITY, ""),
+        ("lb-ft", POUND * GRAVITY * FOOT, "ftlb lbfft ftlbf lbsft footpound poundfoot poundfeet"),
+        ("lb-in", POUND * GRAVITY * INCH, "inlb lbfin inlbf inchpound"),
+    ],
+    "pixels": [("px", 1, "pixel"), ("MP", 10**6, "mpx mpix mpixel megapixel")],
+    "luminous flux": [("lm", 1, "lumen")],
+    "luminance": [("nit", 1, "cd/m2")],
+    "flow": [("l/min", 1, "lpm"), ("m3/h", Fraction(1000, 60), ""), ("cfm", 1000 * FOOT**3, "")],
+    "distance on fuel": [("km/l", 1, "kmpl")],
+    "grammage": [("g/m2", 1, "gsm")],
+    "share": [("%", 1, "percent pct")],
+    "pieces": [("pcs", 1, "pc piece")],
+    "angle": [("°", 1, "deg degree")],
+    "Celsius": [("°C", 1, "c degc celsius")],
+    "Fahrenheit": [("°F", 1, "f degf fahrenheit")],
+}  # fmt: skip
+
+AMBIGUOUS: dict[str, list[Unit]] = {
+    "a metric, a short or a long ton": [("ton", 1, "")],
+    "a US or an imperial measure": [("gal", 8, "gallon"), ("qt", 2, "quart"), ("pt", 1, "pint")],
+    "a US or an imperial fluid ounce": [("fl oz", 1, "fluidounce")],
+    "a US, an imperial or a metric cup": [("cup", 1, "")],
+    "miles to a US or an imperial gallon": [("mpg", 1, "")],
+    "a calorie or a kilocalorie": [("cal", 1, "calorie")],
+    "bits or bytes": [(f"{prefix}b/s", 1000**power, "") for power, prefix in enumerate(["", *"kmgt"])],
+}
+"""What each could be. They convert only within their own line, where the doubt cancels out."""
+
+BY_CASE = {
+    **{prefix + symbol: prefix + symbol for prefix in "mM" for symbol in ("W", "Wh", "J", "V", "Ω")},
+    "Nm": "Nm",
+    "mOhm": "mΩ",
+    "MOhm": "MΩ",
+    **{
+        prefix + written: symbol + meant
+        for prefix, symbol in {"": "", "k": "k", "K": "k", "M": "M", "G": "G", "T": "T"}.items()
+        for written, meant in {"b/s": "bit/s", "B/s": "B/s", "Bps": "B/s", "B/S": "B/s"}.items()
+    },
+}
+"""Spellings in which the case tells milli from mega or bits from bytes, and the symbol that each means."""
+
+
+def plain(spelling: str) -> str:
+    text = unicodedata.normalize("NFKC", spelling).replace("”", '"').replace("′", "'")
+    text = re.sub(r"[\s.·⋅^-]", "", re.sub(r"(?i)\bper\b", "/", text))
+    return re.sub(r"(?i)/(sec|second)$", "/s", re.sub(r"(?i)/(hr|hour)$", "/h", text))
+
+
+def _index() -> tuple[dict[str, dict[str, Fraction]], dict[str, dict[str, Fraction]]]:
+    by_symbol: dict[str, dict[str, Fraction]] = {}
+    by_spelling: dict[str, dict[str, set[Fraction]]] = {}
+    for dimension, units in (DIMENSIONS | AMBIGUOUS).items():
+        for symbol, size, others in units:
+            by_symbol.setdefault(symbol, {dimension: Fraction(size)})
+            for spelling in (symbol, *others.split()):
+                by_spelling.setdefault(plain(spelling).casefold(), {}).setdefault(dimension, set()).add(Fraction(size))
+    meanings = {}
+    for spelling, sizes in by_spelling.items():
+        if doubts := [dimension for dimension in sizes if dimension in AMBIGUOUS]:
+            meanings[spelling] = {doubts[0]: min(sizes[doubts[0]])}
+        else:
+            meanings[spelling] = {dimension: min(found) for dimension, found in sizes.items() if len(found) == 1}
+    return {plain(written): by_symbol[symbol] for written, symbol in BY_CASE.items()}, meanings
+
+
+_EXACT, _CASELESS = _index()
+
+
+@lru_cache(4096)
+def sizes_of(spelling: str) -> dict[str, Fraction]:
+    """The unit's size in each dimension that it can belong to. Empty if it is not in the vocabulary."""
+    text = plain(spelling)
+    key = text.casefold()
+    singular = key.removesuffix("s") if len(key) > 2 else key
+    return _EXACT.get(text) or _CASELESS.get(key if key in _CASELESS else singular, {})
+
 
 SIGNS = {
     "$": "USD",

@@ -1,18 +1,20 @@
-"""The set of k options with the least SMR: constraint generation, with the master that suits the space."""
+"""Finds the set with the least max regret, exactly or by the heuristics for questions."""
 
 import numpy as np
 
 from regretopt.arrays import Floats
+from regretopt.errors import one_of
 from regretopt.regret.adversaries.vertices import TooManyVertices, region_corners
-from regretopt.regret.generation import Master, generate
-from regretopt.regret.generation import Minimax as Minimax
-from regretopt.regret.masters.corners import CornerMaster
 from regretopt.regret.masters.growing import GrowingMaster
-from regretopt.regret.masters.intervals import IntervalMaster
-from regretopt.regret.masters.pool import PoolMaster
+from regretopt.regret.masters.listed import Master, PoolMaster, generate
+from regretopt.regret.masters.listed import Minimax as Minimax
+from regretopt.regret.masters.mip import CornerMaster, IntervalMaster
 from regretopt.regret.search import RegretSearch
 from regretopt.results import Progress, no_progress
-from regretopt.spaces.base import Capability
+from regretopt.search import iterate
+from regretopt.solvers.lp import DenseLp
+from regretopt.spaces.base import Capability, Point, distinct
+from regretopt.tolerances import CLOSED
 
 FEW_CORNERS = 16
 """Each costs one weighted sum."""
@@ -44,3 +46,85 @@ def _few_corners(search: RegretSearch) -> Floats | None:
     except TooManyVertices:
         return None
     return corners if 0 < len(corners) <= FEW_CORNERS else None
+
+
+STARTS = ("current", "greedy", "sampled", "random")
+
+
+def worst_case_regret(search: RegretSearch, members: list[Point]) -> tuple[float, float]:
+    """Lower and upper bounds on WR."""
+    answers = [minimax(region, 1) for region in search.regions(members)]
+    return max(answer.lower for answer in answers), max(answer.upper for answer in answers)
+
+
+def transform(search: RegretSearch, members: list[Point]) -> list[Point]:
+    """The operator T."""
+    return distinct(minimax(region, 1).points[0] for region in search.regions(members))
+
+
+def current_solution(search: RegretSearch, k: int) -> list[Point]:
+    """The minimax option, then again and again the worst rival of the set so far."""
+    first = minimax(search, 1)
+    members, case = first.points, first.case
+    while len(members) < k and case.attained > CLOSED:
+        members = [*members, case.rival]
+        if len(members) < k:
+            case = search.worst_case(members)
+    return members
+
+
+def greedy(search: RegretSearch, k: int) -> list[Point]:
+    """The minimax option, then again and again the pool's option that lowers SMR most."""
+    members = minimax(search, 1).points
+    while len(members) < k and (addition := _best_addition(search, members)) is not None:
+        members = [*members, addition]
+    return members
+
+
+def _best_addition(search: RegretSearch, members: list[Point]) -> Point | None:
+    pool, case = search.pool, search.worst_case(members)
+    if case.attained <= CLOSED:
+        return None
+    # Where several witnesses tie, no one option lowers SMR; the rival at least removes one of them.
+    best, least = case.rival, search.worst_case([*members, case.rival]).attained
+    tried = {best}
+    while not search.deadline.expired:
+        witnesses = search.witnesses()
+        own = np.max([witnesses @ member.features for member in members], axis=0)
+        utilities = witnesses @ pool.features.T
+        worst = (utilities.max(axis=1, keepdims=True) - np.maximum(utilities, own[:, None])).max(axis=0)
+        candidate = pool.point(int(worst.argmin()))
+        if worst.min() >= least - CLOSED or candidate in tried:
+            break
+        tried.add(candidate)
+        if (regret := search.worst_case([*members, candidate]).attained) < least:
+            best, least = candidate, regret
+    return best
+
+
+def starting_set(search: RegretSearch, k: int, start: str, rng: np.random.Generator) -> list[Point]:
+    space = search.pool.space
+    match one_of("start", start, STARTS):
+        case "current":
+            return current_solution(search, k)
+        case "greedy":
+            return greedy(search, k)
+        case "random":
+            return space.sample(k, rng, search.deadline)
+    polytope = search.weights.certain
+    lp = DenseLp(polytope)
+    corners: list[Floats] = []
+    for direction in rng.normal(size=(4 * k, polytope.dimension)):
+        if not (corners and search.deadline.expired) and (optimum := lp.maximise(direction)):
+            corners.append(optimum.point)
+    weights = rng.dirichlet(np.full(len(corners), 0.25), size=4 * k) @ np.array(corners)
+    return distinct(space.estimate(weights, search.deadline).points)[:k]
+
+
+def query_iteration(search: RegretSearch, start: list[Point]) -> list[Point]:
+    return iterate(
+        start,
+        lambda members: transform(search, members),
+        lambda members: search.worst_case(members).bound,
+        search.deadline,
+    )

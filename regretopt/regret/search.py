@@ -1,4 +1,13 @@
-"""The state that regret searches share: where the weights may lie, what is known, and when to stop."""
+"""The state that regret searches share, and the choice of adversary for a set.
+
+Which adversaries to set on unlisted options, and in which order. The least of their bounds holds.
+
+Regret in money: the most that anyone would pay to swap the set's best for the best option there is.
+
+For weights w, one unit of money is worth slope.w, so the bound is max over w of regret(w) / slope.w.
+Dinkelbach's method finds it: paying an amount m adds m * slope to every member's features, and m is
+enough when the set then has no regret left.
+"""
 
 from __future__ import annotations
 
@@ -10,14 +19,66 @@ from regretopt.arrays import Floats
 from regretopt.deadline import NEVER, Deadline
 from regretopt.errors import InfeasibleError
 from regretopt.regret.adversaries.base import Adversary, WorstCase
-from regretopt.regret.adversaries.mip import MipAdversary
+from regretopt.regret.adversaries.boxes import LEISURELY, QUICK, THOROUGH, Effort, by_boxes
 from regretopt.regret.adversaries.rival_scan import RivalScan
-from regretopt.regret.adversaries.unlisted import by_all_means
-from regretopt.regret.adversaries.vertex_scan import VertexScan
+from regretopt.regret.adversaries.unlisted import MipAdversary, VertexScan
 from regretopt.regret.union import greatest, over_union
-from regretopt.search.pool import Pool
+from regretopt.search import Pool
 from regretopt.spaces.base import Point, stack
+from regretopt.tolerances import NO_MONEY_VALUE, OPEN_GAP, PROOF_SLACK
 from regretopt.utility.polytope import Cut, WeightSet
+
+FEW_WEIGHTS = 8
+"""Up to here a region has few enough vertices for a solve at each that matters."""
+
+
+def by_all_means(
+    scan: VertexScan, weights: WeightSet, members: Floats, deadline: Deadline, prove: bool
+) -> WorstCase | None:
+    """None if no weights are left. Unless it must `prove`, it uses an exact method only where that is quick."""
+    pool, certain = scan.pool, weights.certain
+    is_small = certain.is_box or (certain.lower < certain.upper).sum() <= FEW_WEIGHTS
+    is_straight, is_unhurried = pool.space.basis.affine is not None, deadline.remaining == np.inf
+
+    def exactly() -> WorstCase | None:
+        had_time = not deadline.expired
+        found = over_union(weights, lambda part: scan.in_polytope(part, members, deadline), deadline)
+        if had_time and found is not None:
+            pool.is_hard = _is_open(found)
+        return found
+
+    def boxed(effort: Effort) -> WorstCase | None:
+        return by_boxes(pool, weights, members, deadline, effort)
+
+    if (is_small or (is_unhurried and (prove or is_straight))) and not pool.is_hard:
+        case = exactly()
+        if case is None or not _is_open(case):
+            return case
+        return _tighter(case, boxed(THOROUGH if prove else QUICK))
+    if (case := boxed(QUICK)) is None or case.bound <= max(case.attained, 0) + PROOF_SLACK:
+        return case
+    may_be_proof = case.attained <= PROOF_SLACK
+    if prove or is_small or ((is_straight or may_be_proof) and (is_unhurried or not pool.is_hard)):
+        case = case if deadline.expired else _tighter(case, exactly())
+    return _tighter(case, boxed(THOROUGH)) if prove and _is_open(case) and not deadline.expired else case
+
+
+def tightened(pool: Pool, weights: WeightSet, members: Floats, case: WorstCase, deadline: Deadline) -> WorstCase:
+    """A set's worst case, after more work on it."""
+    if case.bound <= max(case.attained, 0) * (1 + LEISURELY.gap) + OPEN_GAP or deadline.expired:
+        return case
+    return _tighter(case, by_boxes(pool, weights, members, deadline, LEISURELY))
+
+
+def _is_open(case: WorstCase) -> bool:
+    return case.bound > max(case.attained, 0) + OPEN_GAP
+
+
+def _tighter(case: WorstCase, other: WorstCase | None) -> WorstCase:
+    if other is None:
+        return case
+    worse, bound = max(case, other, key=lambda each: each.attained), min(case.bound, other.bound)
+    return worse._replace(attained=min(worse.attained, bound), bound=bound)
 
 
 @dataclass(frozen=True)
@@ -90,3 +151,25 @@ class RegretSearch:
         first = self.worst_case([self.pool.point(int(self.pool.features.sum(axis=1).argmax()))])
         witnesses = self.pool.witnesses_in(self.weights)
         return witnesses if len(witnesses) else first.weights[None]
+
+
+ROUNDS = 6
+
+
+def money_bound(search: RegretSearch, members: Floats, case: WorstCase, slopes: Floats) -> float | None:
+    """None where money may be worth nothing. `slopes` has a row for each segment of the money criterion."""
+    bounds = []
+    for slope in slopes:
+        size = abs(slope).max()
+        least = -greatest(search.weights, -slope / size, search.deadline) if size else 0.0
+        if least <= NO_MONEY_VALUE:
+            return None
+        paid, left, bound = 0.0, case, case.bound / (least * size)
+        for _ in range(ROUNDS):
+            if left.attained <= NO_MONEY_VALUE or search.deadline.expired:
+                break
+            paid += left.attained / float(slope @ left.weights)
+            left = search.against(members + paid * slope)
+            bound = min(bound, paid + left.bound / (least * size))
+        bounds.append(float(bound))
+    return max(bounds, default=None)

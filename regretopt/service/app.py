@@ -13,16 +13,16 @@ from starlette.staticfiles import StaticFiles
 from regretopt.bayes.priors import prior_data
 from regretopt.errors import InputError, located, one_of
 from regretopt.interview.interview import Interview
-from regretopt.io.documents import read_json
+from regretopt.io.files import read_json
 from regretopt.problem import Problem
-from regretopt.service import addresses
-from regretopt.service.guard import Guard
-from regretopt.service.health import Health, Heartbeats
-from regretopt.service.refusals import answer_errors_with_details
-from regretopt.service.routes import api_routes
-from regretopt.service.storage import Storage
-from regretopt.service.stored_interviews import StoredInterviews
-from regretopt.service.storefront import Storefront
+from regretopt.service import middleware
+from regretopt.service.errors import answer_errors_with_details
+from regretopt.service.middleware import Guard
+from regretopt.service.processes import Health, Heartbeats
+from regretopt.service.public.problem import PublicProblemView
+from regretopt.service.routes.interviews import api_routes
+from regretopt.service.storage.database import Storage
+from regretopt.service.storage.interviews import StoredInterviews
 from regretopt.service.workers import Workers
 
 STATIC = Path(__file__).with_name("static")
@@ -57,8 +57,8 @@ def create_app(
 
     `heartbeats` are those of the worker processes that this is one of.
     """
-    origins = [addresses.origin(origin) for origin in origins]
-    hosts = None if hosts is None else [addresses.host_name(host) for host in hosts]
+    origins = [middleware.canonical_origin(origin) for origin in origins]
+    hosts = None if hosts is None else [middleware.host_name(host) for host in hosts]
     priors = {name: prior_data(source) for name, source in (priors or {}).items()}
     settings: dict[str, dict[str, Any]] = {
         name: {"prior": priors.get(name), "shape": shape, "time_budget": time_budget} for name in problems
@@ -66,7 +66,7 @@ def create_app(
     fronts = {}
     for name, problem in problems.items():
         with located(name):
-            fronts[name] = Storefront(problem)
+            fronts[name] = PublicProblemView(problem)
             Interview(fronts[name].problem, **settings[name])  # a fault should stop the start, not a customer
     texts, storage, workers = _wording(wording), Storage(database), Workers(queue)
     condition = Health(storage, workers)

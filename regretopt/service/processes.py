@@ -1,5 +1,6 @@
-"""Serves one listening socket from this process, or from several that it supervises."""
+"""Serves one socket from one process or several, and reports their health."""
 
+import asyncio
 import gc
 import logging
 import multiprocessing
@@ -12,6 +13,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from multiprocessing.process import BaseProcess
 
@@ -19,9 +21,60 @@ import uvicorn
 from fastapi import FastAPI
 from prometheus_client.multiprocess import mark_process_dead
 
-from regretopt.service.health import Heartbeats
-from regretopt.service.metrics import FOLDER_VARIABLE
-from regretopt.service.refusals import LOG
+from regretopt.service.errors import LOG, ApiError
+from regretopt.service.storage.database import Storage
+from regretopt.service.workers import FOLDER_VARIABLE, Workers
+
+PATIENCE_SECONDS = 3.0
+SILENT_SECONDS = 10.0
+"""A worker without a heartbeat for this long does not count as serving."""
+
+
+class Heartbeats:
+    """When each worker process last showed that it takes requests, in memory that they all share."""
+
+    def __init__(self, count: int) -> None:
+        self.count = count
+        self._times, self._pids = multiprocessing.RawArray("d", count), multiprocessing.RawArray("q", count)
+
+    def beat(self, slot: int) -> None:
+        self._pids[slot], self._times[slot] = os.getpid(), time.monotonic()
+
+    def clear(self, slot: int) -> None:
+        self._times[slot] = 0.0
+
+    def silence(self, slot: int) -> float | None:
+        """Seconds since its last heartbeat. None before its first."""
+        return time.monotonic() - last if (last := self._times[slot]) else None
+
+    def serving(self) -> dict[int, int]:
+        """Each serving worker's process id, by its slot."""
+        silences = {slot: self.silence(slot) for slot in range(self.count)}
+        return {slot: self._pids[slot] for slot, age in silences.items() if age is not None and age < SILENT_SECONDS}
+
+
+class Health:
+    def __init__(self, storage: Storage, workers: Workers) -> None:
+        self._storage, self._workers = storage, workers
+        self._thread = ThreadPoolExecutor(1, "health")
+        self._probe: Future[None] | None = None
+
+    async def check(self) -> None:
+        """Checks that overlap share one probe, so a database that hangs holds one thread."""
+        if self._workers.are_stalled:
+            raise _unhealthy("every worker is held by a step that does not end")
+        if self._probe is None or self._probe.done():
+            self._probe = self._thread.submit(self._storage.probe)
+        try:
+            await asyncio.wait_for(asyncio.shield(asyncio.wrap_future(self._probe)), PATIENCE_SECONDS)
+        except TimeoutError:
+            raise _unhealthy(f"the database took no write within {PATIENCE_SECONDS:g} seconds") from None
+
+
+def _unhealthy(cause: str) -> ApiError:
+    LOG.error("not healthy: %s", cause)
+    return ApiError(503, cause, "unhealthy", retry_after=5)
+
 
 KEEP_ALIVE_SECONDS = 75
 """Longer than most people think, so that their connection stays with the process that has their interview in hand."""

@@ -1,15 +1,59 @@
-"""Runs solves aside, so that no customer holds up another, and turns work away when too much is waiting."""
+"""Runs solves in a bounded pool of threads, and keeps the metrics."""
 
 import asyncio
+import os
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from typing import Any, TypeVar
 
-from regretopt.service.metrics import Metrics
-from regretopt.service.refusals import Refusal
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Metric, ProcessCollector, generate_latest
+from prometheus_client.multiprocess import MultiProcessCollector
+
+from regretopt.service.errors import ApiError
+
+FOLDER_VARIABLE = "PROMETHEUS_MULTIPROC_DIR"
+"""Where it is set as a process starts, prometheus_client keeps that process's figures in files there."""
+
+
+class Metrics:
+    def __init__(self) -> None:
+        self._own = registry = CollectorRegistry()
+        ProcessCollector(registry=registry)
+        self.in_progress = Gauge(
+            "regretopt_steps_in_progress", "Running or waiting.", registry=registry, multiprocess_mode="livesum"
+        )
+        self.turned_away = Counter("regretopt_steps_turned_away", "Because the queue was full.", registry=registry)
+        self.seconds = Histogram("regretopt_step_seconds", "Waiting included.", ["step", "outcome"], registry=registry)
+
+    def text(self, workers: dict[int, int] | None) -> bytes:
+        """`workers` are the process ids of those that are serving, by their numbers. None if this is the only one."""
+        if workers is None:
+            return generate_latest(self._own)
+        registry = CollectorRegistry()
+        MultiProcessCollector(registry, os.environ[FOLDER_VARIABLE])  # type: ignore[no-untyped-call]
+        registry.register(_WorkerCollector(workers))
+        return generate_latest(registry)
+
+
+class _WorkerCollector:
+    """Memory and CPU time stay apart under a `worker` label, since a sum would fall when one is replaced."""
+
+    def __init__(self, workers: dict[int, int]) -> None:
+        self._workers = workers
+
+    def collect(self) -> Iterator[Metric]:
+        families: dict[str, Metric] = {}
+        for worker, pid in self._workers.items():
+            for own in ProcessCollector(pid=partial(int, pid), registry=None).collect():
+                family = families.setdefault(own.name, Metric(own.name, own.documentation, own.type))
+                for sample in own.samples:
+                    family.add_sample(sample.name, {"worker": str(worker)}, sample.value)
+        yield from families.values()
+
 
 Result = TypeVar("Result")
 Job = tuple[Callable[[], Any], Future[Any]]
@@ -58,7 +102,7 @@ class Workers:
             line = self._lines.get(key)
             if len(line) >= LINE if line else len(self._lines) >= self._room:
                 self.metrics.turned_away.inc()
-                raise Refusal(503, f"{'this interview' if line else 'the server'} is busy", "busy", retry_after=1)
+                raise ApiError(503, f"{'this interview' if line else 'the server'} is busy", "busy", retry_after=1)
             self._lines.setdefault(key, deque()).append(job)
             self.metrics.in_progress.inc()
             if not line:

@@ -1,5 +1,7 @@
 """Small linear programs over weights, re-solved warm in HiGHS.
 
+Small linear programs over weights, re-solved warm in HiGHS.
+
 These run thousands of times a question, where Pyomo's 10 ms a solve would be the whole cost.
 """
 
@@ -11,7 +13,8 @@ import highspy
 import numpy as np
 
 from regretopt.arrays import Floats
-from regretopt.errors import SolverError
+from regretopt.errors import InfeasibleError, SolverError
+from regretopt.model.conflicts import minimal_conflict
 from regretopt.solvers.backends.highs import Status, own_scheduler, quiet_highs
 from regretopt.tolerances import CLOSED, FEASIBILITY, LP_FEASIBILITY, OPTIMALITY, SMALLEST_COEFFICIENT
 from regretopt.utility.polytope import Cut, Polytope
@@ -160,3 +163,12 @@ def widest_margin(polytope: Polytope, cuts: Sequence[Cut]) -> tuple[float, Float
     lifted = with_level(polytope, np.vstack([np.empty((0, d + 1)), *rows]), limits, 0, 1)
     optimum = DenseLp(lifted).maximise(np.eye(d + 1)[d])
     return None if optimum is None else (float(optimum.point[d]), optimum.point[:d])
+
+
+def narrowed(polytope: Polytope, cuts: Sequence[Cut]) -> Polytope:
+    """The polytope within all the cuts, which must leave something."""
+    if cuts and some_point(polytope.cut(*cuts)) is None:
+        conflict = minimal_conflict(cuts, lambda some: some_point(polytope.cut(*some)) is not None)
+        given = "are non-negative, sum to 1" if polytope.simplex.any() else "lie within their bounds"
+        raise InfeasibleError(f"no weights {given} and satisfy:", [cut.name for cut in conflict])
+    return polytope.cut(*cuts)

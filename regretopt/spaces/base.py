@@ -20,7 +20,7 @@ from regretopt.utility.basis import Basis
 from regretopt.utility.basis import Signs as Signs
 
 if TYPE_CHECKING:
-    from regretopt.spaces.formulation import Formulation
+    from regretopt.spaces.mip.formulation import Formulation
 
 PRODUCT_CELLS = 1_000_000
 """Utilities are computed in blocks of this size, to bound memory."""

@@ -1,13 +1,21 @@
-"""Criteria as the user states them, before any scale is fixed."""
+"""Criteria as users state them, the raw columns that they read, and their axes."""
 
-from dataclasses import dataclass
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from typing import ClassVar, Literal
 
+import numpy as np
+
+from regretopt.arrays import Floats, Ints
 from regretopt.errors import InputError, listing, located
 from regretopt.model.names import Names, fold, label, level_indices
 from regretopt.model.rules import syntax
-from regretopt.model.rules.binding import read_expression
-from regretopt.model.terms import Linear, Value, Variable
+from regretopt.model.rules.binding import read_expression, read_rule
+from regretopt.model.terms import Linear, Member, Value, Variable, indicator, number, variables_in
+from regretopt.tolerances import CONSTANT_AXIS
 
 
 @dataclass(frozen=True)
@@ -63,3 +71,147 @@ class Criterion:
         ordered = {fold(level) for level in self.order or ()}
         if strays := [label(variable.values[at]) for at in present if fold(variable.values[at]) not in ordered]:
             raise InputError(f"criteria.{self.name}: order lacks {listing(map(repr, strays))}")
+
+
+@dataclass(frozen=True)
+class Axis:
+    """The ends of its raw values, or for a matter of taste its levels."""
+
+    low: float = 0.0
+    high: float = 1.0
+    levels: tuple[str, ...] | None = None
+    knots: tuple[float, ...] = ()
+    """Where a curve may bend, or an ideal may lie."""
+    frequencies: tuple[float, ...] = ()
+    """The share of the options that have each level, or lie nearest to each ideal."""
+    is_listed: bool = False
+    """Whether the options could be listed, so that no solver has to optimise its curves."""
+    is_curved: bool = False
+    """Whether values may bend. For a taste, whether people have favourites."""
+
+    # What one person has said outright.
+    enough: float | None = None
+    ideal: float | None = None
+    favourite: str | None = None
+    is_ignored: bool = False
+
+    @classmethod
+    def spanning(cls, values: Iterable[float]) -> Axis:
+        ends = sorted(map(float, values))
+        return cls(ends[0], ends[0] if math.isclose(ends[0], ends[-1], rel_tol=CONSTANT_AXIS) else ends[-1])
+
+    @classmethod
+    def of_levels(cls, levels: Iterable[object], relative: bool) -> Axis:
+        """Each in its first spelling. On a relative scale, one level alone is a constant."""
+        known: dict[str, str] = {}
+        for level in levels:
+            if isinstance(level, str | int | float):
+                known.setdefault(fold(level), label(level))
+        return cls(0.0, float(len(known) > 1 or not relative), tuple(known.values()))
+
+    @property
+    def is_constant(self) -> bool:
+        return self.low == self.high
+
+    @property
+    def inner_knots(self) -> tuple[float, ...]:
+        return tuple(knot for knot in self.knots if self.low < knot < self.high)
+
+    @property
+    def level_shares(self) -> list[float]:
+        """A level that came later counts as the rarest."""
+        known = list(self.frequencies or [1.0])
+        return (known + [min(known)] * len(self.levels or ()))[: len(self.levels or ())]
+
+
+QUANTILES = (0.15, 0.35, 0.55, 0.75, 0.9)
+WIDEST_GAP = 1 / 3
+"""Of the range. Skewed values crowd their quantiles together, and someone may have enough further out."""
+IDEALS = 12
+SAME_KNOT = 1e-9
+"""Of the range."""
+
+
+def _merged(axis: Axis, values: Floats) -> Floats:
+    """Within the scale. Values that differ only by rounding, such as 0.1 + 0.2 and 0.3, become one."""
+    distinct, which = np.unique(np.clip(values, axis.low, axis.high), return_inverse=True)
+    close = max(SAME_KNOT * (axis.high - axis.low), 1e-13 * max(abs(axis.low), abs(axis.high)))
+    is_new = np.diff(distinct, prepend=-np.inf) > close
+    kept = distinct[is_new]
+    kept[kept - axis.low <= close], kept[axis.high - kept <= close] = axis.low, axis.high
+    return kept[np.cumsum(is_new) - 1][which]
+
+
+def with_bends(axis: Axis, values: Floats | None) -> Axis:
+    """With no values to go by, the knots are evenly spread."""
+    if axis.is_constant:
+        return axis
+    spread = np.linspace(axis.low, axis.high, 6) if values is None else _merged(axis, values)
+    distinct = np.unique(spread)
+    if len(distinct) <= len(QUANTILES) + 2:
+        return replace(axis, knots=replace(axis, knots=tuple(distinct.tolist())).inner_knots)
+    knots = np.unique([axis.low, *np.quantile(spread, QUANTILES, method="nearest"), axis.high])
+    while np.diff(knots).max() > WIDEST_GAP * (axis.high - axis.low):
+        at = int(np.diff(knots).argmax())
+        knots = np.insert(knots, at + 1, (knots[at] + knots[at + 1]) / 2)
+    return replace(axis, knots=tuple(knots[1:-1].tolist()))
+
+
+def with_ideals(axis: Axis, values: Floats | None) -> Axis:
+    """The commonest values, and then those furthest from any taken so far."""
+    if axis.is_constant:
+        return axis
+    spread = np.linspace(axis.low, axis.high, 7) if values is None else _merged(axis, values)
+    distinct, counts = np.unique(spread, return_counts=True)
+    peaks = np.unique(np.quantile(spread, np.linspace(0, 1, IDEALS), method="nearest")).tolist()
+    while len(peaks) < min(IDEALS, len(distinct)):
+        gaps = np.abs(distinct[:, None] - peaks).min(axis=1)
+        peaks = sorted([*peaks, float(distinct[(gaps * np.sqrt(counts)).argmax()])])
+    nearest = np.abs(distinct[:, None] - peaks).argmin(axis=1)
+    return replace(axis, knots=tuple(peaks), frequencies=shares_of(np.bincount(nearest, counts, len(peaks))))
+
+
+def shares_of(counts: Floats | Ints) -> tuple[float, ...]:
+    return tuple((counts / counts.sum()).round(5).tolist())
+
+
+class Quantities:
+    """Each is made once: conditions in it are new variables, and a space knows a column that it has met before."""
+
+    def __init__(self, names: Names) -> None:
+        self._names = names
+        self._made: dict[tuple[Criterion, str | None], Linear] = {}
+
+    def number(self, criterion: Criterion) -> Linear:
+        key = criterion, None
+        return self._made[key] if key in self._made else self._made.setdefault(key, criterion.quantity(self._names))
+
+    def level(self, criterion: Criterion, level: str) -> Linear:
+        """1 for the options that have it."""
+        if (criterion, level) not in self._made:
+            variable = self._names.choice(criterion.name)
+            self._made.setdefault((criterion, level), indicator(Member(variable, level_indices(variable, level))))
+        return self._made[criterion, level]
+
+
+class WantedCondition(Variable):
+    """A hidden Boolean that nobody gains by denying, so a program need only keep it from being claimed falsely."""
+
+
+@dataclass(frozen=True)
+class NiceToHave(Criterion):
+    """Its name and its `value` are the rule."""
+
+    units: tuple[tuple[str, str], ...] = ()
+    """What the rule's bare numbers mean, by column."""
+    earlier: tuple[tuple[str, tuple[bool | None, ...]], ...] = ()
+    """For each question asked before the wish, which options meet it. None for one that was gone by then."""
+
+    is_personal = True
+
+    def quantity(self, names: Names) -> Linear:
+        rule = read_rule(self.name, names, levels_must_exist=False, gaps_fail=True, units=dict(self.units))
+        # Denying a condition on a continuous number takes a margin, and the options within it would be lost.
+        if any(number(variable).resolution for variable in variables_in(rule.formula) if not variable.values):
+            return number(WantedCondition("condition", (False, True), definition=rule.formula))
+        return indicator(rule.formula)

@@ -1,4 +1,11 @@
-"""Every criterion with its axis and its value function, and the parameters that they expand to."""
+"""Every criterion with its axis and value function, and the conversion between users' units and normalised ones.
+
+The one border between users' units and the inner ones, which are of order 1 so that one tolerance fits all.
+
+    inner weight = weight / weight_unit        inner feature = (feature - origin) * weight_unit / unit
+
+On a relative scale nothing changes.
+"""
 
 from __future__ import annotations
 
@@ -6,6 +13,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate, pairwise
+from typing import TypeVar
 
 import numpy as np
 
@@ -14,14 +22,43 @@ from regretopt.arrays import Bools, Floats, Ints
 from regretopt.errors import InputError
 from regretopt.model.names import fold, resolve
 from regretopt.model.terms import Linear
-from regretopt.utility.axis import Axis
 from regretopt.utility.basis import FLAT, Basis, Polyline
-from regretopt.utility.criteria import Criterion
-from regretopt.utility.normalisation import Normalisation
+from regretopt.utility.criteria import Axis, Criterion, Quantities
 from regretopt.utility.polytope import Cut
-from regretopt.utility.quantities import Quantities
-from regretopt.utility.value_functions import value_function
-from regretopt.utility.value_functions.base import Term, ValueFunction
+from regretopt.utility.value_functions import Term, ValueFunction, value_function
+
+Amount = TypeVar("Amount", float, Floats)
+
+
+@dataclass(frozen=True, eq=False)
+class Normalisation:
+    unit: float
+    weight_unit: Floats
+    origin: Floats
+    """The features, in users' terms, of an option that is worst on everything."""
+
+    def loss(self, inner: Amount) -> Amount:
+        """Any difference of utility."""
+        return inner * self.unit
+
+    def inner_loss(self, loss: Amount) -> Amount:
+        return loss / self.unit
+
+    def utility(self, inner: Floats | float, inner_weights: Floats) -> Floats:
+        return inner * self.unit + inner_weights @ (self.weight_unit * self.origin)
+
+    def weights(self, inner: Floats) -> Floats:
+        return inner * self.weight_unit + 0.0
+
+    def inner_weights(self, weights: Floats) -> Floats:
+        return weights / self.weight_unit
+
+    def features(self, inner: Floats) -> Floats:
+        """Measured from the worst on everything."""
+        return inner * self.unit / self.weight_unit
+
+    def inner_features(self, features: Floats) -> Floats:
+        return features * self.weight_unit / self.unit
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 from typer.testing import CliRunner
 
-from regretopt.cli import app, sources
+from regretopt.cli import app, console
 
-load_once = lru_cache(maxsize=2)(sources.load)
+load_once = lru_cache(maxsize=2)(console.load)
 
 
 def expected():
@@ -27,7 +27,7 @@ def expected():
 @lru_cache
 def answer_to(*words):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(sources, "load", load_once)
+        patch.setattr(console, "load", load_once)
         return json.loads(CliRunner().invoke(app, [*words, "--json"], catch_exceptions=False).stdout)
 
 

@@ -10,8 +10,8 @@ from scipy.optimize import Bounds, LinearConstraint, milp
 
 import regretopt
 from regretopt import Capabilities, ExtensionError, InputError, Interview, Outcome, Solver, SolverError
-from regretopt.interview.stopping import StopName
-from regretopt.interview.strategies import StrategyName
+from regretopt.interview.questions.stopping import StopName
+from regretopt.interview.questions.strategies import StrategyName
 
 
 @pytest.fixture(scope="module")

@@ -6,7 +6,7 @@ import pytest
 import small_pc
 
 import regretopt
-from regretopt.cli.terminal import ways_out
+from regretopt.cli.terminal import prompts
 from regretopt.explain.comparison import compare_options
 from regretopt.explain.parts import parts_list
 
@@ -75,7 +75,7 @@ def test_the_terminal_says_what_to_give_up(tmp_path):
     interview = regretopt.Interview(regretopt.load(small_pc.write(tmp_path)))
     interview.fix("W400")
     with pytest.raises(regretopt.InputError) as refusal:
-        ways_out.require(interview, "G90")
+        prompts.require(interview, "G90")
     reason = '"Graphics card: G90" does not go with "Power: 400 W". You could:'
     assert str(refusal.value).splitlines() == [reason, '  give up "Power: 400 W"']
 

@@ -10,9 +10,9 @@ import pytest
 from pytest import approx
 
 import regretopt
-from regretopt.cli import wording
+from regretopt.cli import output
 from regretopt.explain.plans import summarise_plans
-from regretopt.model.families import families
+from regretopt.model.names import families
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 HOSTILE = "<b>$x^$[red]"
@@ -75,7 +75,7 @@ def test_decisions_are_grouped_by_stem(problem):
 def test_text_stays_text_in_the_terminal_the_notebook_and_the_plot(problem, capsys, tmp_path):
     interview = regretopt.Interview(problem, shape="straight")
     question = interview.ask()
-    wording.print_options(problem, question.options, numbered=True)
+    output.print_options(problem, question.options, numbered=True)
     printed = capsys.readouterr().out
     assert HOSTILE in printed and "█" in printed and len(printed.splitlines()) < 12
     interview.tell(question, 0)

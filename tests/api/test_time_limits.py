@@ -12,11 +12,11 @@ from pytest import approx
 
 import regretopt
 from regretopt import Interview
-from regretopt.cli import progress
-from regretopt.interview import strategies
+from regretopt.cli import console
+from regretopt.interview.questions import strategies
 from regretopt.solvers.program import Outcome
 from regretopt.solvers.solver import Solver
-from regretopt.spaces.formulation import Formulation
+from regretopt.spaces.mip.formulation import Formulation
 
 SIZES, GAINS = np.array([5, 4, 7, 3, 6, 8]), np.array([[9, 1, 6, 2, 7, 3], [1, 8, 5, 4, 2, 9]])
 PACKINGS = np.array([take for take in itertools.product((0, 1), repeat=6) if SIZES @ take <= 15]) @ GAINS.T
@@ -125,10 +125,10 @@ def test_a_solver_that_never_finishes_is_out_of_time_and_not_exhausted(monkeypat
 
 def test_a_terminal_is_told_what_a_slow_load_is_doing(monkeypatch):
     lines = queue.SimpleQueue()
-    monkeypatch.setattr(progress, "ACTIVITY_LOG_SECONDS", 0.001)
-    monkeypatch.setattr(progress, "note", lines.put)
+    monkeypatch.setattr(console, "ACTIVITY_LOG_SECONDS", 0.001)
+    monkeypatch.setattr(console, "note", lines.put)
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
-    with progress.activity_log("reading") as report:
+    with console.activity_log("reading") as report:
         assert lines.get(timeout=60).endswith("reading")
         report("finding the least cost")
         assert any(lines.get(timeout=60).endswith("finding the least cost") for _ in range(10_000))

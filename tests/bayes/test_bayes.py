@@ -9,11 +9,10 @@ from samples import catalog, random_catalog, random_configurator, unlisted
 from scipy.special import lambertw, softmax
 
 import regretopt
-from regretopt.bayes.responses import Response
-from regretopt.bayes.search import STARTS, BayesSearch
-from regretopt.bayes.value import Sample
+from regretopt.bayes.likelihood import Response
+from regretopt.bayes.search import STARTS, BayesSearch, Sample
 from regretopt.deadline import Deadline
-from regretopt.search.pool import Pool
+from regretopt.search import Pool
 
 RESPONSES = ["noiseless", "constant:0.15", "logistic:6"]
 

@@ -6,10 +6,9 @@ from pytest import approx
 from samples import catalog
 from scipy.special import softmax
 
-from regretopt.bayes.likelihood import Observation
+from regretopt.bayes.likelihood import Observation, Response
 from regretopt.bayes.posterior import Posterior, posterior_after
 from regretopt.bayes.priors import open_prior
-from regretopt.bayes.responses import Response
 from regretopt.utility.polytope import Cut
 
 DRAWS = 400_000

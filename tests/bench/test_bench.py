@@ -15,11 +15,11 @@ from pytest import approx
 
 import regretopt
 from regretopt.bench import isolation
-from regretopt.bench.benchmark import cross_checked, run_suite
 from regretopt.bench.executor import Executor
-from regretopt.bench.families import FAMILIES, generate
 from regretopt.bench.report import summary
+from regretopt.bench.runner import cross_checked, run_suite
 from regretopt.bench.studies import compare_methods
+from regretopt.bench.suite import FAMILIES, generate
 
 
 @pytest.mark.parametrize("family", FAMILIES)

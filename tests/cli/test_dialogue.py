@@ -5,8 +5,8 @@ import json
 import pytest
 
 import regretopt
-from regretopt.cli import wording
-from regretopt.cli.terminal import phrases, prompt
+from regretopt.cli import output
+from regretopt.cli.terminal import parsing, prompts
 from regretopt.cli.terminal.dialogue import Dialogue
 
 ROWS = """id,model,cost,ram,inches,maker,disk,grade,ports
@@ -68,8 +68,8 @@ def test_a_failing_optimiser_can_be_tried_again(monkeypatch, capsys):
             faults.append(OSError("no licence"))
         return line
 
-    monkeypatch.setattr(prompt, "is_terminal", lambda: True)
-    monkeypatch.setattr(prompt, "read", read)
+    monkeypatch.setattr(prompts, "is_terminal", lambda: True)
+    monkeypatch.setattr(prompts, "read", read)
     problem = regretopt.load(optimise=best_trip, criteria={"speed": {}, "room": {}})
     Dialogue(interview := regretopt.Interview(problem, shape="straight"), None).run(1)
     printed = capsys.readouterr().out
@@ -78,7 +78,7 @@ def test_a_failing_optimiser_can_be_tried_again(monkeypatch, capsys):
 
 @pytest.fixture
 def terminal(monkeypatch):
-    monkeypatch.setattr(prompt, "is_terminal", lambda: True)
+    monkeypatch.setattr(prompts, "is_terminal", lambda: True)
 
 
 def said(interview):
@@ -126,7 +126,7 @@ def test_a_flag_leaves_the_openers_out_and_a_command_asks_them(talk, terminal):
     ],
 )
 def test_a_phrase_is_read_as_a_rule(problem, phrase, rule):
-    assert phrases.rule_of(problem, phrase) == rule
+    assert parsing.rule_of(problem, phrase) == rule
 
 
 def test_statements_are_listed_and_taken_back(talk):
@@ -205,7 +205,7 @@ def test_reasons_and_ranking(talk):
 def test_the_probable_loss_comes_before_the_worst_case(run, problem):
     done = run("ask", "shop.toml", "--json", typed="\n1\n1\n")
     best, shown = json.loads(done.stdout)["recommendation"], " ".join(done.stderr.split()).split("Recommended")[-1]
-    probable, worst = (wording.loss(problem, best[name]) for name in ("probable_loss", "max_regret"))
+    probable, worst = (output.loss(problem, best[name]) for name in ("probable_loss", "max_regret"))
     assert shown.index(f"probably loses no more than {probable}") < shown.index(f"At worst it loses {worst}")
     assert ("worth about" in shown) == bool(best["probable_loss_money"])
 

@@ -6,7 +6,7 @@ import pytest
 
 import regretopt
 from regretopt import Interview
-from regretopt.interview import strategies
+from regretopt.interview.questions import strategies
 
 CRITERIA = {"price": {"prefer": "low"}, "speed": {}, "space": {}, "life": {}}
 

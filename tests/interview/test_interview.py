@@ -9,7 +9,7 @@ from samples import catalog, random_catalog, random_configurator, unlisted
 
 import regretopt
 from regretopt import InfeasibleError, InputError, Interview
-from regretopt.interview.strategies import STRATEGIES
+from regretopt.interview.questions.strategies import STRATEGIES
 
 
 @pytest.fixture(scope="module")

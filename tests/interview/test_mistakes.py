@@ -11,7 +11,7 @@ from samples import catalog, random_catalog
 import regretopt
 from regretopt import Interview
 from regretopt.deadline import Deadline
-from regretopt.interview.consistency import Consistency
+from regretopt.interview.belief.weights import Consistency
 from regretopt.solvers.lp import DenseLp
 from regretopt.utility.polytope import Cut, Polytope
 

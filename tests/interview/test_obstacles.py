@@ -2,8 +2,8 @@ import pandas as pd
 
 import regretopt
 from regretopt.deadline import NEVER
+from regretopt.interview.log.requirements import Required
 from regretopt.interview.obstacles import obstacles
-from regretopt.interview.statements.requirements import Required
 
 
 def test_of_two_that_would_do_the_later_statement_is_named():

@@ -2,8 +2,8 @@ import pyomo.environ as pyo
 import pytest
 
 import regretopt
-from regretopt.interview.statements.requirements import Required
-from regretopt.interview.steering import meeting_more_wishes
+from regretopt.interview.log.requirements import Required
+from regretopt.interview.questions.overrides import meeting_more_wishes
 
 
 def test_an_option_that_meets_a_wish_is_found_after_the_pool_has_grown():

@@ -13,9 +13,8 @@ import pytest
 
 import regretopt
 from regretopt.errors import InputError
-from regretopt.io.drafts.draft_text import draft_text
+from regretopt.io.drafts.draft import draft_text, review
 from regretopt.io.drafts.drafting import draft
-from regretopt.io.drafts.review import review
 from regretopt.io.tables.table import read_table
 
 FAULTS = Path(__file__).parents[1] / "faults/drafts"

@@ -9,7 +9,7 @@ from places import ROOT
 
 import regretopt
 from regretopt import InputError
-from regretopt.io.drafts.draft_text import draft_text
+from regretopt.io.drafts.draft import draft_text
 from regretopt.io.drafts.drafting import draft
 from regretopt.io.tables.table import Layout, read_table
 

@@ -12,8 +12,8 @@ from pytest import approx
 import regretopt
 from regretopt import InputError
 from regretopt.io.files import read_bytes
-from regretopt.io.models.model_files import read_model
-from regretopt.io.models.pyomo_models import read_pyomo
+from regretopt.io.models.pyomo import read_pyomo
+from regretopt.io.models.registry import read_model
 
 FAULTS = ROOT / "tests/faults/models"
 

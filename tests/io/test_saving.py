@@ -5,7 +5,7 @@ import os
 import pytest
 
 from regretopt import InputError
-from regretopt.io.writing import write_text
+from regretopt.io.files import write_text
 
 
 def test_a_private_file_stays_private_and_a_link_stays_a_link(tmp_path):

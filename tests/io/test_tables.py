@@ -14,7 +14,7 @@ import regretopt
 from regretopt import InputError, limits
 from regretopt.io.drafts.drafting import draft
 from regretopt.io.instances.schema import json_schema
-from regretopt.io.tables.csv_output import csv_text
+from regretopt.io.tables.csv import csv_text
 from regretopt.io.tables.table import read_table
 
 TRUTH = {"Café £5": (1299.5, 1.25), "Müller": (899, 2.1), "Gamma": (15000, 0.99)}

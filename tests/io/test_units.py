@@ -6,8 +6,7 @@ from sheets import FAULTS, admitted, column, load, values
 import regretopt
 from regretopt import InputError
 from regretopt.model.rules.binding import value_rule
-from regretopt.model.unit_vocabulary import DIMENSIONS
-from regretopt.model.units import conversion, relatives
+from regretopt.model.units import DIMENSIONS, conversion, relatives
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 import pytest
 
 from regretopt import InputError, limits
-from regretopt.io.models.xml_tree import parse_xml
+from regretopt.io.models.xml import parse_xml
 
 DOUBLING = '<!ENTITY e0 "ha">' + "".join(f'<!ENTITY e{n + 1} "&e{n};&e{n};">' for n in range(24))
 

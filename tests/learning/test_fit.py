@@ -16,10 +16,9 @@ from starlette.testclient import TestClient
 
 import regretopt
 from regretopt import InputError, Interview
+from regretopt.bayes.likelihood import Response
 from regretopt.bayes.posterior import Posterior
-from regretopt.bayes.priors import LogisticNormal
-from regretopt.bayes.ratios import Ratios, blocks_of
-from regretopt.bayes.responses import Response
+from regretopt.bayes.priors import LogisticNormal, Ratios, blocks_of
 from regretopt.bench.users import user_weights
 from regretopt.context import fit
 from regretopt.learning.fitting import hierarchy

@@ -13,14 +13,13 @@ from scipy.stats import norm
 
 import regretopt
 from regretopt import InputError, Interview, fit
-from regretopt.bayes.likelihood import Observation
+from regretopt.bayes.likelihood import Observation, Response
 from regretopt.bayes.posterior import Posterior
 from regretopt.bayes.priors import Default
-from regretopt.bayes.responses import Response
-from regretopt.interview.choices import choices_csv
-from regretopt.interview.questions import Asked, Shown
-from regretopt.interview.statements.answers import Answered
-from regretopt.interview.statements.wishes import Favoured, Satisfied, Wished
+from regretopt.interview.export import choices_csv
+from regretopt.interview.log.answers import Answered
+from regretopt.interview.log.preferences import Favoured, SatiationLevel, Wished
+from regretopt.interview.log.questions import Asked, Shown
 from regretopt.learning.fitting import hierarchy, refinement
 
 SHELF = {"id": ["p", "q", "r", "s", "cult"], "a": [10, 0, 7, 4, 5], "b": [0, 10, 6, 8, 5]}
@@ -177,7 +176,7 @@ def test_what_people_say_outright_is_learned():
     assert best.expected_weights["extra"] < 0.15
     problem = catalog({"a": np.arange(11.0), "b": np.arange(11.0)[::-1]})
     prior = fit(
-        saved(problem, rng.random((30, 11)), rng, [Satisfied(criterion="a", value=8.0)], 1), problem=problem
+        saved(problem, rng.random((30, 11)), rng, [SatiationLevel(criterion="a", value=8.0)], 1), problem=problem
     ).prior
     assert (
         problem.scale.bending(["a"]).names[np.argmax(prior.curves["a"])].startswith(("a[enough at 7", "a[enough at 8"))
@@ -219,7 +218,7 @@ def test_weights_decide_between_groups_that_disagree_on_curves_and_tastes(monkey
     criteria = {"a": {}, "b": {}, "brand": {"prefer": "any"}}
     problem, records = catalog(dict(zip(criteria, zip(*rows, strict=True), strict=True)), criteria), []
     for enough, brand in ((3.0, "x"), (8.0, "z")):
-        said = [Satisfied(criterion="a", value=enough), Favoured(criterion="brand", value=brand)]
+        said = [SatiationLevel(criterion="a", value=enough), Favoured(criterion="brand", value=brand)]
         records += saved(problem, rng.random((25, len(rows))), rng, said, 1)
     found = []
     for first, second in ((19, 1), (1, 19)):

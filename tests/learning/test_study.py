@@ -15,11 +15,9 @@ from regretopt import InputError
 from regretopt.bench.studies import StudyRun, run_study
 from regretopt.context import METHODS, Study
 from regretopt.learning.choice_models import LinearUtility, MeanVariance, Observed, log_softmax
-from regretopt.learning.experiments import study_files
-from regretopt.learning.experiments.information import information_gain
-from regretopt.learning.experiments.laplace import Laplace
-from regretopt.learning.experiments.perceptron import Perceptron
-from regretopt.learning.experiments.variational import Variational
+from regretopt.learning.experiments import study as study_files
+from regretopt.learning.experiments.evidence import Laplace
+from regretopt.learning.experiments.networks import Perceptron, Variational, information_gain
 
 MODELS = [MeanVariance(), MeanVariance(positive=True), LinearUtility(2)]
 

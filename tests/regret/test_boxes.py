@@ -13,12 +13,10 @@ from regretopt.deadline import NEVER, Deadline
 from regretopt.model.terms import ITSELF, Linear, Variable
 from regretopt.regret.adversaries.boxes import QUICK, THOROUGH, by_boxes
 from regretopt.regret.search import RegretSearch
-from regretopt.search.half_spaces import HalfSpaces
-from regretopt.search.pool import Pool
+from regretopt.search import HalfSpaces, Pool
 from regretopt.spaces.base import Optima, Point, Space, stack
 from regretopt.spaces.scored import ScoredSpace
-from regretopt.utility.basis import Basis, Polyline
-from regretopt.utility.curve_table import CurveTable
+from regretopt.utility.basis import Basis, CurveTable, Polyline
 from regretopt.utility.polytope import Cut, Polytope, WeightSet
 
 BRIEF = QUICK._replace(turns=8)

@@ -9,10 +9,9 @@ from samples import catalog
 
 import regretopt
 from regretopt.deadline import NEVER, Deadline
-from regretopt.regret.masters.groups import conflicts_among, split
-from regretopt.regret.masters.pigeonhole import pigeonhole_bound
+from regretopt.regret.masters.growing import conflicts_among, pigeonhole_bound, split
 from regretopt.regret.search import RegretSearch
-from regretopt.search.pool import Pool
+from regretopt.search import Pool
 from regretopt.utility.polytope import WeightSet
 
 

@@ -10,17 +10,17 @@ from samples import catalog, random_catalog, random_configurator, unlisted
 
 import regretopt
 from regretopt.deadline import Deadline
-from regretopt.regret import queries
+from regretopt.regret import minimax
 from regretopt.regret.adversaries.vertices import Vertices
-from regretopt.regret.masters.cover import best_cover
+from regretopt.regret.masters.listed import best_cover
 from regretopt.regret.search import RegretSearch
-from regretopt.search.pool import Pool
+from regretopt.search import Pool
 from regretopt.spaces.dominance import undominated
 from regretopt.utility.polytope import Cut, Polytope, WeightSet
 
 SAMPLES = [(random_catalog, seed) for seed in range(12)] + [(random_configurator, seed) for seed in range(4)]
 EXACT = [{}, {"objective": "wr"}, {"method": "mip"}, {"method": "mip", "solver": "ortools"}]
-HEURISTIC = [{"method": "greedy"}, *({"method": "iteration", "start": start} for start in queries.STARTS)]
+HEURISTIC = [{"method": "greedy"}, *({"method": "iteration", "start": start} for start in minimax.STARTS)]
 
 
 @pytest.mark.parametrize(("make", "seed"), SAMPLES)
@@ -83,7 +83,7 @@ def test_the_theorems_on_sets_and_questions(seed):
         wr = oracle.worst_case_regret(members, sample.matrix, sample.region)
         assert result.worst_case_regret == approx(wr, abs=1e-7)
         assert wr <= result.max_regret + 1e-7
-        transformed = map(problem.space.option, queries.transform(search, [problem.point(i) for i in ids]))
+        transformed = map(problem.space.option, minimax.transform(search, [problem.point(i) for i in ids]))
         assert oracle.set_regret(sample.of(transformed), sample.matrix, sample.region) <= wr + 1e-7
         judged.append(wr)
     best = regretopt.solve(problem, 2)

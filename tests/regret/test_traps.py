@@ -10,13 +10,13 @@ from samples import catalog, five, random_catalog, random_configurator, unlisted
 
 import regretopt
 from regretopt.deadline import Deadline
-from regretopt.interview.consistency import Consistency
+from regretopt.interview.belief.weights import Consistency
 from regretopt.model.configurations import Model
 from regretopt.model.terms import Constraint, Variable, compare, number
 from regretopt.regret.minimax import minimax
 from regretopt.regret.search import RegretSearch
-from regretopt.search.pool import Pool
-from regretopt.spaces.mip import MipSpace
+from regretopt.search import Pool
+from regretopt.spaces.mip.space import MipSpace
 from regretopt.spaces.scored import ScoredSpace
 from regretopt.utility.basis import Basis, Polyline
 from regretopt.utility.polytope import Cut, Polytope, WeightSet

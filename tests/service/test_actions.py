@@ -10,11 +10,10 @@ from starlette.testclient import TestClient
 
 import regretopt
 from regretopt.deadline import NEVER
+from regretopt.interview.log.requirements import Required, superseded
 from regretopt.interview.obstacles import obstacles
-from regretopt.interview.replacing import superseded
-from regretopt.interview.statements.requirements import Required
-from regretopt.service import storage
 from regretopt.service.app import create_app
+from regretopt.service.storage import database as storage
 
 ROWS = {
     "sku": list("abcdef"),

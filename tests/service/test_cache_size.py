@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 import regretopt
-from regretopt.service import stored_interviews
-from regretopt.service.storage import Storage
-from regretopt.service.storefront import Storefront
+from regretopt.service.public.problem import PublicProblemView
+from regretopt.service.storage import interviews as stored_interviews
+from regretopt.service.storage.database import Storage
 
 
 def shop(rows):
@@ -29,7 +29,7 @@ def bytes_kept(action):
 
 def test_the_cache_fills_up_to_its_limit_and_no_further(tmp_path, monkeypatch):
     monkeypatch.setattr(stored_interviews, "CACHE_BYTES", limit := 7e6)
-    front = Storefront(shop(5_000))
+    front = PublicProblemView(shop(5_000))
     regretopt.Interview(front.problem).ask()  # so that what all interviews share is not counted
     interviews = stored_interviews.StoredInterviews({"shop": front}, Storage(str(tmp_path / "a.db")))
 

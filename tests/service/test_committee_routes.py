@@ -9,8 +9,10 @@ from fastapi.testclient import TestClient
 
 import regretopt
 from regretopt.service.app import create_app
-from regretopt.service.committees import deliberations, meetings, stored
-from regretopt.service.storage import COMMITTEES, INTERVIEWS, Storage
+from regretopt.service.routes import committees as deliberations
+from regretopt.service.routes import committees as meetings
+from regretopt.service.storage import committees as stored
+from regretopt.service.storage.database import COMMITTEES, INTERVIEWS, Storage
 
 PROBLEM = regretopt.load("example:headphones")
 

@@ -15,10 +15,9 @@ from samples import catalog
 from starlette.testclient import TestClient
 
 import regretopt
-from regretopt.service import health, workers
+from regretopt.service import processes, workers
 from regretopt.service.app import create_app
-from regretopt.service.engines import open_engine
-from regretopt.service.storage import Storage, WriteConflict
+from regretopt.service.storage.database import Storage, WriteConflict, open_engine
 
 
 @pytest.fixture(scope="module")
@@ -103,7 +102,7 @@ def test_a_full_disk_fails_health_and_is_logged(connect, caplog, tmp_path):
 
 
 def test_a_locked_database_fails_health_without_hanging_it(connect, tmp_path, monkeypatch, caplog):
-    monkeypatch.setattr(health, "PATIENCE_SECONDS", 0.05)
+    monkeypatch.setattr(processes, "PATIENCE_SECONDS", 0.05)
     with connect() as client:
         other = sqlite3.connect(tmp_path / "a.db")
         other.execute("BEGIN EXCLUSIVE")

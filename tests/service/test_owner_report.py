@@ -16,19 +16,19 @@ from scipy.optimize import approx_fprime
 from starlette.testclient import TestClient
 
 import regretopt
-from regretopt.interview.questions import Asked, Shown
-from regretopt.interview.statements.answers import Answered
-from regretopt.interview.statements.requirements import Required
-from regretopt.interview.statements.wishes import Favoured
-from regretopt.service import storage
+from regretopt.interview.log.answers import Answered
+from regretopt.interview.log.preferences import Favoured
+from regretopt.interview.log.questions import Asked, Shown
+from regretopt.interview.log.requirements import Required
 from regretopt.service.app import create_app
-from regretopt.service.engines import open_engine
+from regretopt.service.public.problem import PublicProblemView
 from regretopt.service.report import findings, hamiltonian, population
 from regretopt.service.report.needs import Need, needs_of
 from regretopt.service.report.page import report_html
 from regretopt.service.report.population import Customer
 from regretopt.service.report.tally import Tally, tally_of
-from regretopt.service.storefront import Storefront
+from regretopt.service.storage import database as storage
+from regretopt.service.storage.database import open_engine
 
 LAMPS = """model,price,light,colour,height
 <b>Glow</b>,100,900,red,30
@@ -99,7 +99,7 @@ def test_weights_are_the_customers_own_and_what_nobody_weighs_has_no_price():
     columns = {"price": 100 + 200 * price, "light": light, "height": height, "idle": idle}
     criteria = {"price": {"prefer": "low", "money": True}, "light": {}, "height": {"prefer": "ideal"}, "idle": {}}
     table = {name: values.tolist() for name, values in columns.items()} | {"colour": list("rg" * 31)}
-    front = Storefront(catalog(table, criteria | {"colour": {"prefer": "any"}}))
+    front = PublicProblemView(catalog(table, criteria | {"colour": {"prefer": "any"}}))
     true, ideals = rng.dirichlet([10, 6, 4], people), rng.choice([0.2, 0.8], people).tolist()
     utilities = [w @ [1 - price, light, 1 - abs(height - x) / 0.8] for w, x in zip(true, ideals, strict=True)]
     records = shoppers(front.problem, utilities, rng, lambda at: [Favoured(criterion="height", value=ideals[at])])
@@ -132,14 +132,14 @@ def test_a_shared_favourite_is_not_put_down_to_the_criteria_that_go_with_it(monk
             regretopt.Interview.from_dict(blank | {"events": events}, problem)._step, problem.scale
         )
     tally = Tally(customers=[customers[path] for path in paths], recommended=[None] * len(paths))
-    found = {weight.title: weight.share for weight in findings.weights(Storefront(problem), tally)}
+    found = {weight.title: weight.share for weight in findings.weights(PublicProblemView(problem), tally)}
     assert {title: share.middle for title, share in found.items()} == pytest.approx(true, abs=0.12)
     assert all(found[title].low <= share <= found[title].high for title, share in true.items())
     assert (next(iter(found)), list(found)[-1]) == ("Sound score", "Battery")
 
 
 def test_one_answer_from_everybody_leaves_wide_intervals_and_the_page_says_so(tmp_path):
-    front = Storefront(lamps(tmp_path))
+    front = PublicProblemView(lamps(tmp_path))
     options = [
         Shown.of(front.problem, front.problem.space.option(front.problem.space.find(n))) for n in ("Spark", "Dud")
     ]
@@ -160,7 +160,7 @@ def test_a_weight_that_may_be_negative_counts_by_its_size():
     problem = catalog({"a": a.tolist(), "b": (100 * b).tolist()}, criteria, weights={"scale": "absolute"})
     steps = (regretopt.Interview.from_dict(r, problem)._step for r in shoppers(problem, [0.3 * b - 0.7 * a] * 15, rng))
     tally = Tally(customers=[Customer.of(step, problem.scale) for step in steps], recommended=[None] * 15)
-    shares = {weight.title: weight.share.middle for weight in findings.weights(Storefront(problem), tally)}
+    shares = {weight.title: weight.share.middle for weight in findings.weights(PublicProblemView(problem), tally)}
     assert shares == pytest.approx({"a": 0.7, "b": 0.3}, abs=0.06)
 
 
@@ -219,7 +219,7 @@ def test_refusals_are_noted_beside_the_log_and_erased_with_it(tmp_path, database
                 assert client.post(f"{url}/requirements", json={"rule": f"LIGHT>={least}"}).status_code == 409
             assert client.get(url).json() == before
         client.post(f"{start(client)}/requirements", json={"rule": "price <= 7.77"})
-        store, front = storage.Storage(database), Storefront(problem)
+        store, front = storage.Storage(database), PublicProblemView(problem)
         text = words(report_html("lamps", front, tally_of(store, "lamps", front, 200, 60)))
         assert "Price at most 50 EUR and light at least 640 lm 5 83%" in text
         assert "too involved to list fewer than 5" in text
@@ -247,7 +247,7 @@ def test_refusals_are_noted_beside_the_log_and_erased_with_it(tmp_path, database
     ],
 )
 def test_only_known_names_and_values_come_through(tmp_path, rule, needs):
-    assert needs_of(Storefront(lamps(tmp_path, TASTES)), [Required(rule=rule, units={})]) == needs
+    assert needs_of(PublicProblemView(lamps(tmp_path, TASTES)), [Required(rule=rule, units={})]) == needs
 
 
 def test_small_groups_of_leavers_are_pooled():
@@ -265,7 +265,7 @@ def test_amounts_are_rounded_away_from_what_the_shop_has_and_a_year_stays_one():
 
 def test_no_worth_is_given_for_people_who_hardly_weigh_money(tmp_path, monkeypatch):
     monkeypatch.setattr(findings, "swings_of", lambda *_: np.tile([0.01, 0.99], (3, 5, 1)))
-    front, tally = Storefront(lamps(tmp_path)), Tally(opened=5, finished=5, recommended=[None] * 5)
+    front, tally = PublicProblemView(lamps(tmp_path)), Tally(opened=5, finished=5, recommended=[None] * 5)
     found = findings.weights(front, tally)
     assert [(weight.share.middle, weight.worth) for weight in found] == [(0.99, None), (0.01, None)]
     tally.recommended = [regretopt.Interview(front.problem).recommend().option] * 5
@@ -275,7 +275,7 @@ def test_no_worth_is_given_for_people_who_hardly_weigh_money(tmp_path, monkeypat
 
 
 def reported(database, name, problem):
-    front = Storefront(problem)
+    front = PublicProblemView(problem)
     return words(report_html(name, front, tally_of(storage.Storage(database), name, front, 200, 60)))
 
 
@@ -344,7 +344,7 @@ def test_a_report_on_a_model_has_its_refused_picks(tmp_path):
 def test_a_model_has_parts_for_products():
     attributes = {"bulb": {"dim": {"light": 1}, "bright": {"light": 5}}, "cord": {"short": {}, "long": {"light": 1}}}
     display = {"hide": ["cord"], "labels": {"bulb": "Bulb"}}
-    front = Storefront(regretopt.load({"attributes": attributes, "display": display, "criteria": {"light": {}}}))
+    front = PublicProblemView(regretopt.load({"attributes": attributes, "display": display, "criteria": {"light": {}}}))
     build = front.option(regretopt.Interview(front.problem).recommend().option)
     most, never, _ = findings.recommended(front, Tally(recommended=[build] * 5))
     assert (most.rows, never) == ([("Bulb: bright", 5)], ["Bulb: dim"])

@@ -20,7 +20,7 @@ import psutil
 import pytest
 
 from regretopt.service import processes
-from regretopt.service.storage import Storage
+from regretopt.service.storage.database import Storage
 
 NGINX = shutil.which("nginx") or shutil.which("nginx", path="/usr/sbin")
 CONFIGURATION = """

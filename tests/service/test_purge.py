@@ -5,8 +5,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 import sqlalchemy as sa
 
-from regretopt.service import storage
-from regretopt.service.engines import open_engine
+from regretopt.service.storage import database as storage
+from regretopt.service.storage.database import open_engine
 
 
 def test_purge_goes_by_the_last_change(database, run, monkeypatch):

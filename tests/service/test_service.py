@@ -12,8 +12,9 @@ from samples import catalog
 from starlette.testclient import TestClient
 
 import regretopt
-from regretopt.service import stored_interviews, workers
+from regretopt.service import workers
 from regretopt.service.app import create_app
+from regretopt.service.storage import interviews
 
 
 @pytest.fixture(scope="module")
@@ -144,7 +145,7 @@ def test_safe_defaults(connect, tmp_path):
 
 
 def test_an_interview_has_a_limit_on_steps(connect, monkeypatch):
-    monkeypatch.setattr(stored_interviews, "MOST_EVENTS", 2)
+    monkeypatch.setattr(interviews, "MOST_EVENTS", 2)
     client = connect()
     path, state = start(client)
     refused = answer(client, path, answer(client, path, state, 0).json(), 0)

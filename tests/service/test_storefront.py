@@ -10,10 +10,10 @@ import pytest
 from starlette.testclient import TestClient
 
 import regretopt
-from regretopt.io.records.saved_scale import SavedScale
+from regretopt.io.records import SavedScale
 from regretopt.service.app import create_app
-from regretopt.service.storage import Storage
-from regretopt.service.storefront import Storefront
+from regretopt.service.public.problem import PublicProblemView
+from regretopt.service.storage.database import Storage
 
 MARKERS = re.compile(r"zq|7741|8852|9963", re.IGNORECASE)
 HIDDEN_ROW = "z9,Zqphone x,Zqbrand,649,9963,8,8852,1,no"
@@ -302,7 +302,7 @@ def test_an_interview_stored_with_every_column_goes_on_without_them(tmp_path, te
 def test_the_shops_own_tools_fit_what_the_storefront_stores(tmp_path, run):
     problem = load(tmp_path, SHOP.replace("total =", "zqfee =").replace('brand = { prefer = "any" }', ""))
     client = connect(tmp_path, problem, str(tmp_path / "a.db"))
-    assert SavedScale.of(problem) == SavedScale.of(Storefront(problem).problem)  # so a fitted prior fits
+    assert SavedScale.of(problem) == SavedScale.of(PublicProblemView(problem).problem)  # so a fitted prior fits
     path, state = start(client)
     assert "zqfee" not in state["question"]["options"][0]["attributes"]  # the column, which the criterion's name hides
     client.post(f"{path}/answers", json={"question": "q1", "choice": 0})

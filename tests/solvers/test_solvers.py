@@ -14,7 +14,7 @@ import regretopt
 from regretopt.deadline import NEVER, Deadline
 from regretopt.solvers.backends.pyomo import PROFILES
 from regretopt.solvers.hitting_set import smallest_hitting_set
-from regretopt.spaces.mip import MipSpace
+from regretopt.spaces.mip.space import MipSpace
 
 
 def knapsack(seed, factor=10_000, items=12, space="mip"):

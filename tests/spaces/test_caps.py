@@ -9,7 +9,7 @@ from scipy.optimize import Bounds, LinearConstraint, milp
 from regretopt.model.bounds import implied_bounds
 from regretopt.model.configurations import Model
 from regretopt.model.terms import Constraint, Variable, compare, number, total
-from regretopt.spaces.caps import _Capping
+from regretopt.spaces.mip.variable_bounds import _Capping
 
 
 def test_no_weighted_sum_gets_worse_under_the_caps_whatever_the_bounded_variables_are():

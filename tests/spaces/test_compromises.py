@@ -10,8 +10,8 @@ import pytest
 from pytest import approx
 
 import regretopt
+from regretopt.model.configurations import SparseRules
 from regretopt.spaces.base import stack
-from regretopt.spaces.sparse_sums import SparseRules
 from regretopt.utility.basis import Basis, Polyline
 
 CRITERIA = {"cost": {"prefer": "low"}, "co2": {"prefer": "low"}}

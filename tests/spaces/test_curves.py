@@ -10,7 +10,7 @@ import regretopt
 from regretopt.model.terms import compare, indicator
 from regretopt.regret.minimax import minimax
 from regretopt.regret.search import RegretSearch
-from regretopt.search.pool import Pool
+from regretopt.search import Pool
 from regretopt.utility.basis import Basis, Polyline
 from regretopt.utility.polytope import Polytope, WeightSet
 

@@ -6,7 +6,7 @@ from pytest import approx
 
 import regretopt
 from regretopt.model.terms import ITSELF
-from regretopt.spaces import feasibility
+from regretopt.spaces import factory
 from regretopt.spaces.base import Optima, Point, Space
 
 ROUTES = np.array([[1, 9, 6], [3, 5, 7], [4, 7, 2], [9, 1, 8], [7, 3, 3], [8, 8, 1], [9, 9, 9]], float)
@@ -42,7 +42,7 @@ class Router(Space):
 
 @pytest.fixture
 def load(tmp_path, monkeypatch):
-    monkeypatch.setitem(feasibility.FORMS, "router", lambda instance, model, *_: Router(model))
+    monkeypatch.setitem(factory.FORMS, "router", lambda instance, model, *_: Router(model))
     bounds = "".join(f" 0 <= {name} <= 99\n" for name in NAMES)
     (path := tmp_path / "routes.lp").write_text(f"min\n time + toll + climb\nst\n time >= 0\nbounds\n{bounds}end\n")
     criteria = {name: {"prefer": "low", "range": [0, 10]} for name in NAMES}

@@ -7,10 +7,10 @@ import regretopt
 from regretopt.deadline import Deadline
 from regretopt.errors import OutOfTimeError
 from regretopt.model.rules.binding import read_rule
-from regretopt.search.pool import Pool
+from regretopt.search import Pool
 from regretopt.solvers.solver import Solver
 from regretopt.spaces.dominance import undominated
-from regretopt.spaces.feasibility import no_option_error
+from regretopt.spaces.factory import no_option_error
 
 PARTS = {f"p{at}": {"no": {"gain": 0, "cost": 0}, "yes": {"gain": at + 1, "cost": 7 - at}} for at in range(6)}
 NO_TIME = Deadline(0)

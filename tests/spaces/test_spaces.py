@@ -15,7 +15,7 @@ from regretopt.model.rules.binding import read_rule
 from regretopt.spaces.compiled import space as compiled_module
 from regretopt.spaces.compiled.space import CompiledSpace
 from regretopt.spaces.listed import ListedSpace
-from regretopt.spaces.mip import MipSpace
+from regretopt.spaces.mip.space import MipSpace
 
 
 def random_spec(seed):

@@ -9,7 +9,7 @@ from scipy.optimize import linprog
 
 import regretopt
 from regretopt import Interview
-from regretopt.regret.adversaries.ideal import ideal_regret
+from regretopt.regret.adversaries.base import ideal_regret
 from regretopt.spaces.base import Extent
 
 LOW, HIGH, IDEAL = {"prefer": "low"}, {}, {"prefer": "ideal"}

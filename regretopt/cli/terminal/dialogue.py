@@ -5,17 +5,16 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Literal, TypeVar
 
-from regretopt.cli import wording
-from regretopt.cli.console import say
-from regretopt.cli.progress import activity_log
-from regretopt.cli.terminal import findings, lookup, opening, phrases, prompt, retelling, ways_out
-from regretopt.cli.terminal.commands import choice_in, command_in, help_text
+from regretopt.cli.console import activity_log, say
+from regretopt.cli.output import explain_scale, print_options
+from regretopt.cli.terminal import output, parsing, prompts
+from regretopt.cli.terminal.parsing import choice_in, command_in, help_text
 from regretopt.errors import ExtensionError, InputError, RegretoptError, listing
-from regretopt.explain.amounts import amount
+from regretopt.explain.labels import amount
 from regretopt.interview.interview import Interview
-from regretopt.interview.questions import Answer, Question
-from regretopt.interview.recommendation import Recommendation
-from regretopt.interview.stopping import STOP_REASONS
+from regretopt.interview.log.questions import Answer, Question
+from regretopt.interview.questions.stopping import STOP_REASONS
+from regretopt.interview.results.recommendation import Recommendation
 from regretopt.model.options import Option
 
 Result = TypeVar("Result")
@@ -57,10 +56,10 @@ class Dialogue:
 
     def _open(self, openers: bool | None) -> None:
         is_usual = openers is None and not self.interview.can_undo
-        if openers or (is_usual and prompt.is_terminal()):
-            opening.ask_openers(self.interview)
+        if openers or (is_usual and prompts.is_terminal()):
+            prompts.ask_openers(self.interview)
         elif is_usual:
-            opening.ask_budget_once(self.interview)
+            prompts.ask_budget_once(self.interview)
 
     def _ask(self) -> Question | None:
         with activity_log("looking for the next question"):
@@ -71,7 +70,7 @@ class Dialogue:
         say()
         if reason := self.interview.stop_reason:
             say(STOP_REASONS[reason])
-        return self._patiently(lambda: findings.print_recommendation(self.interview, shortlist))
+        return self._patiently(lambda: output.print_recommendation(self.interview, shortlist))
 
     def _patiently(self, step: Callable[[], Result]) -> Result:
         """When the user's optimiser fails, a person at the terminal can try again with all their answers."""
@@ -79,23 +78,23 @@ class Dialogue:
             try:
                 return step()
             except ExtensionError as error:
-                if not prompt.is_terminal():
+                if not prompts.is_terminal():
                     raise
                 say(str(error), "red")
-                if command_in(prompt.read("Press Enter to try again, or type quit. "))[0] == "quit":
+                if command_in(prompts.read("Press Enter to try again, or type quit. "))[0] == "quit":
                     raise
 
     def _goes_on(self, best: Recommendation) -> bool:
         can_prove = best.witness is not None and self.interview.stop_reason != "exhausted"
-        if not prompt.is_terminal():
-            if can_prove and prompt.read("Go on until nothing can be better? [y/N] ").lower() in ("y", "yes"):
+        if not prompts.is_terminal():
+            if can_prove and prompts.read("Go on until nothing can be better? [y/N] ").lower() in ("y", "yes"):
                 self.interview.go_on()
                 return True
             return False
         say("\nPress Enter to finish. Or type why, ranking, or ? for all that you can still do.")
         if can_prove:
             say("Type go on for more questions, until nothing can be better.")
-        while line := prompt.read("> "):
+        while line := prompts.read("> "):
             try:
                 if can_prove and line.lower() in ("go on", "y", "yes"):
                     self.interview.go_on()
@@ -130,20 +129,20 @@ class Dialogue:
         self._show(question)
         while True:
             try:
-                if self._obey(prompt.read("> "), question, question.options):
+                if self._obey(prompts.read("> "), question, question.options):
                     break
             except RegretoptError as error:
                 say(str(error), "red")
         self._save()
         self._point_out_conflict()
-        self._patiently(lambda: findings.print_progress(self.interview))
+        self._patiently(lambda: output.print_progress(self.interview))
         if not self._scale_is_explained:
-            wording.explain_scale(self.problem)
+            explain_scale(self.problem)
             self._scale_is_explained = True
 
     def _show(self, question: Question) -> None:
-        also = [*findings.wished_names(self.interview), *self._critiqued]
-        wording.print_options(self.problem, question.options, numbered=True, also=also)
+        also = [*output.wished_names(self.interview), *self._critiqued]
+        print_options(self.problem, question.options, numbered=True, also=also)
 
     def _obey(self, line: str, question: Question | None, shown: Sequence[Option]) -> bool:
         """Whether the line moved the interview on."""
@@ -157,7 +156,7 @@ class Dialogue:
             self.interview.tell(question, choice_in(line, question))
         for said in self.interview.statements:
             if said not in before and said.kind != "answer":
-                say(f"Noted: {retelling.retold(self.interview, said)}", "green")
+                say(f"Noted: {output.retold(self.interview, said)}", "green")
         return True
 
     def _inform(self, word: str, rest: str, shown: Sequence[Option]) -> bool:
@@ -165,23 +164,23 @@ class Dialogue:
         interview = self.interview
         match word:
             case "possible":
-                say(listing(map(amount, interview.possible(phrases.name_of(self.problem, rest))), 40))
+                say(listing(map(amount, interview.possible(parsing.name_of(self.problem, rest))), 40))
             case "best":
-                findings.print_recommendation(interview, 1)
+                output.print_recommendation(interview, 1)
             case "why":
-                rival = lookup.option_meant(interview, rest, shown) if rest else None
+                rival = parsing.option_meant(interview, rest, shown) if rest else None
                 why = interview.explain(rival)
                 if rival and rival.id == why.option.id:
                     say("That is the one that is recommended.")
-                findings.print_explanation(interview, why)
+                output.print_explanation(interview, why)
             case "ranking":
                 if not re.fullmatch("[0-9]{0,6}", rest):
                     raise InputError("type ranking, or ranking and how many")
-                findings.print_ranking(interview, int(rest or 10))
+                output.print_ranking(interview, int(rest or 10))
             case "worst":
-                findings.print_worst_case(interview)
+                output.print_worst_case(interview)
             case "said":
-                retelling.print_statements(interview)
+                output.print_statements(interview)
             case "help" | "":
                 say(help_text(self.problem))
             case _:
@@ -195,35 +194,35 @@ class Dialogue:
             case "quit":
                 raise EOFError
             case "undo":
-                before = {said: retelling.retold(interview, said) for said in interview.statements}
+                before = {said: output.retold(interview, said) for said in interview.statements}
                 undone = interview.undo()
-                say(f"Undone: {before.get(undone) or retelling.retold_step(undone)}", "green")
+                say(f"Undone: {before.get(undone) or output.retold_step(undone)}", "green")
             case "require" | "wish" if not rest:
                 raise InputError(f"type {word} and what you want: a value that you have seen, or a name and a value")
             case "require":
-                ways_out.require(interview, phrases.rule_of(problem, rest))
+                prompts.require(interview, parsing.rule_of(problem, rest))
             case "wish":
-                ways_out.wish(interview, phrases.rule_of(problem, rest))
+                prompts.wish(interview, parsing.rule_of(problem, rest))
             case "budget":
-                opening.set_budget(interview, rest)
+                prompts.set_budget(interview, rest)
             case "assume":
                 interview.assume(rest)
             case "enough":
-                name, value = phrases.leading_criterion(problem, rest)
+                name, value = parsing.leading_criterion(problem, rest)
                 if not value:
                     raise InputError(f"type enough {rest} and how much is enough")
                 interview.enough(name, value)
             case "ignore":
-                phrases.leading_criterion(problem, rest)
-                interview.ignore(phrases.name_of(problem, rest))
+                parsing.leading_criterion(problem, rest)
+                interview.ignore(parsing.name_of(problem, rest))
             case "more" | "less":
                 self._critique(rest, "more" if word == "more" else "less", shown)
             case "consider":
-                interview.consider(lookup.option_meant(interview, rest))
+                interview.consider(parsing.option_meant(interview, rest))
             case "openers":
                 if not interview.openers:
                     raise InputError("nothing is left to ask outright; type said to see what you have said")
-                opening.ask_openers(interview)
+                prompts.ask_openers(interview)
             case "change":
                 self._change(rest)
             case "retract":
@@ -233,18 +232,18 @@ class Dialogue:
         return True
 
     def _critique(self, text: str, direction: Literal["more", "less"], shown: Sequence[Option]) -> None:
-        name, rest = phrases.leading_name(self.problem, text)
+        name, rest = parsing.leading_name(self.problem, text)
         if than := re.sub(r"(?i)^than\b\s*", "", rest):
-            option = lookup.option_meant(self.interview, than, shown)
+            option = parsing.option_meant(self.interview, than, shown)
         else:
-            option = lookup.furthest(self.problem, shown, name, direction)
+            option = parsing.furthest(self.problem, shown, name, direction)
         self.interview.critique(option, name, direction)
         self._critiqued.append(name)
 
     def _take_back(self, number: str) -> None:
-        if (said := retelling.numbered_statements(self.interview).get(number)) is None:
+        if (said := output.numbered_statements(self.interview).get(number)) is None:
             raise InputError("type said for a numbered list, and then take back and one of its numbers")
-        words = retelling.retold(self.interview, said)
+        words = output.retold(self.interview, said)
         self.interview.retract(said)
         say(f"Taken back: {words}", "green")
 
@@ -254,6 +253,6 @@ class Dialogue:
             raise InputError(f"you have answered {len(answers)} questions; type change and one of their numbers")
         question, choice = answers[number].question, answers[number].choice
         self._show(question)
-        line = prompt.read(f"You said {choice + 1 if isinstance(choice, int) else choice}. And now? ")
+        line = prompts.read(f"You said {choice + 1 if isinstance(choice, int) else choice}. And now? ")
         if line and choice_in(line, question) != choice:
             self.interview.revise(question, choice_in(line, question))

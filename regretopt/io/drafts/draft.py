@@ -1,9 +1,13 @@
-"""A drafted instance: its guesses, and what its author should be told of them."""
+"""A drafted instance: its guesses, its text as TOML, and its review with the author."""
 
+import re
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+import tomlkit
+from tomlkit.items import InlineTable, Table
 
 from regretopt.arrays import Floats
 from regretopt.model.rules.syntax import written_name
@@ -94,3 +98,120 @@ class Draft:
             "criteria": {guess.name: guess.keys for guess in self.chosen},
             "weights": {"known": self.known},
         }
+
+
+OPENING = "A draft that runs as it stands. Review each line marked REVIEW: a wrong direction gives a wrong answer."
+
+
+def draft_text(draft: Draft) -> str:
+    document = tomlkit.document()
+    for line in (OPENING, *(f"REVIEW: {remark}" for remark in draft.remarks)):
+        document.add(tomlkit.comment(_printable(line)))
+    document["name"] = draft.name
+    if draft.rules:
+        document["rules"] = draft.rules
+    else:
+        document.add(tomlkit.comment('rules = ["price <= 1000"]'))
+    document["catalog"] = {key: _value(value) for key, value in draft.catalog.items()}
+    if draft.columns or any(guess.column for guess in (*draft.chosen, *draft.spare)):
+        document["columns"] = _columns(draft)
+    document["criteria"] = _criteria(draft)
+    if draft.known:
+        document["weights"] = _weights(draft)
+    # TOML allows these control codes in a string, but a terminal would obey them.
+    return re.sub("[\x80-\x9f]", lambda found: f"\\u{ord(found[0]):04x}", document.as_string())
+
+
+def _columns(draft: Draft) -> Table:
+    table = tomlkit.table()
+    for name, keys in draft.to_dict()["columns"].items():
+        table[name] = _inline(keys)
+    for guess in draft.spare:
+        if guess.column:
+            table.add(tomlkit.comment(_line(guess.name, guess.column)))
+    return table
+
+
+def _criteria(draft: Draft) -> Table:
+    table = tomlkit.table()
+    for guess in draft.chosen:
+        table[guess.name] = _inline(guess.keys).comment(_printable(f"REVIEW: {guess.remark}"))
+    if draft.spare:
+        table.add(tomlkit.comment("Others to consider. Each one added makes the interview longer."))
+    for guess in draft.spare:
+        table.add(tomlkit.comment(f"{_line(guess.name, guess.keys)} # {_printable(guess.remark)}"))
+    return table
+
+
+def _weights(draft: Draft) -> Table:
+    table = tomlkit.table()
+    table.add(
+        tomlkit.comment("REVIEW: the price matters at least as much as anything else. Without this, luxury wins.")
+    )
+    table["known"] = tomlkit.item(list(draft.known)).multiline(True)
+    return table
+
+
+def _line(name: str, keys: dict[str, Any]) -> str:
+    return f"{tomlkit.key(name).as_string()} = {_inline(keys).as_string()}"
+
+
+def _inline(keys: dict[str, Any]) -> InlineTable:
+    table = tomlkit.inline_table()
+    table.update({key: _value(value) for key, value in keys.items()})
+    return table
+
+
+def _value(value: Any) -> Any:
+    """A pattern is easier to edit without doubled backslashes."""
+    is_pattern = isinstance(value, str) and "\\" in value and "'" not in value and value.isprintable()
+    return tomlkit.string(value, literal=True) if is_pattern else value
+
+
+def _printable(text: str) -> str:
+    return "".join(character if character.isprintable() else " " for character in text)
+
+
+Choose = Callable[[str, Sequence[str]], str]
+"""Asks a question, and gives one of the answers. The first is the default."""
+
+
+def review(draft: Draft, choose: Choose) -> None:
+    if choose("Go through the guesses?", ["no", "yes"]) == "no":
+        return
+    spare = list(draft.spare)
+    for guess in list(draft.chosen):
+        answers = ["keep", *_changes(guess), *(["drop"] if len(draft.chosen) > 1 else [])]
+        answer = choose(f"{guess.name}: {guess.meaning}.", answers)
+        if answer == "drop":
+            draft.chosen.remove(guess)
+            draft.spare.append(guess)
+            guess.passed_over = "dropped in review"
+        else:
+            _change(guess, answer)
+    if spare and choose(f"Go through the {len(spare)} left out?", ["no", "yes"]) == "yes":
+        for guess in spare:
+            answer = choose(f"{guess.name}: {guess.meaning}.", ["skip", "add", *_changes(guess)])
+            if answer != "skip":
+                _change(guess, answer)
+                guess.passed_over = ""
+                draft.spare.remove(guess)
+                draft.chosen.append(guess)
+
+
+def _changes(guess: Guess) -> list[str]:
+    if "order" in guess.keys:
+        return ["reverse"]
+    if guess.is_price or guess.keys["prefer"] == "any":
+        return []
+    # Nothing is the worst for everyone where each has an ideal.
+    directions = ["high", "low", *([] if guess.keys.get("missing") == "worst" else ["ideal"])]
+    return [direction for direction in directions if direction != guess.keys["prefer"]]
+
+
+def _change(guess: Guess, answer: str) -> None:
+    if answer == "reverse" and guess.values is not None:
+        guess.keys["order"], guess.values = guess.keys["order"][::-1], -guess.values
+    elif answer in ("high", "low", "ideal"):
+        guess.keys["prefer"] = answer
+        guess.doubts = [doubt for doubt in guess.doubts if not doubt.startswith(f"{guess.name}: ")]

@@ -1,25 +1,105 @@
-"""Drafts an instance for a table. Every guess is marked for review."""
+"""Drafts an instance for a table, and marks every guess for review.
+
+Drafts an instance for a table. Every guess is marked for review.
+"""
 
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Any
 
-from regretopt.io.drafts import roles
-from regretopt.io.drafts.amounts import amount_guesses, brand_guess
-from regretopt.io.drafts.display import finish_display
+import numpy as np
+from scipy.stats import spearmanr
+
+from regretopt.io.drafts.columns import (
+    ADDRESS,
+    address_columns,
+    finish_display,
+    id_column,
+    title_column,
+    title_parts,
+    variants_of,
+)
+from regretopt.io.drafts.criteria import (
+    amount_guesses,
+    brand_guess,
+    is_money,
+    measures_something,
+    numeric_guess,
+    ordered_guess,
+    price_guess,
+    taste_guess,
+    without_odd_cells,
+)
 from regretopt.io.drafts.draft import Draft, Guess
-from regretopt.io.drafts.labels import free_name
-from regretopt.io.drafts.levels import ordered_guess, taste_guess
-from regretopt.io.drafts.numbers import measures_something, numeric_guess, without_odd_cells
-from regretopt.io.drafts.prices import is_money, price_guess
-from regretopt.io.drafts.privacy import RUNNING_COST, shops_own
-from regretopt.io.drafts.selection import select
-from regretopt.io.drafts.variants import variants_of
-from regretopt.io.drafts.vocabulary import CODE, MAIN, SPARE
+from regretopt.io.drafts.vocabulary import (
+    CODE,
+    CONCERNS,
+    MAIN,
+    RUNNING_COST,
+    SPARE,
+    UNKNOWN,
+    USUAL,
+    concern_of,
+    free_name,
+    shops_own,
+)
+from regretopt.io.tables.cells import SELLING_PRICE, spoken
 from regretopt.io.tables.column import TableColumn
-from regretopt.io.tables.column_names import SELLING_PRICE, spoken
 from regretopt.io.tables.table import DataTable
-from regretopt.model.column import FaultKind
+from regretopt.model.catalog import FaultKind
+
+MOST_CRITERIA, ENOUGH_CRITERIA = 9, 5
+ALIKE, ALIKE_ON_A_TOPIC, ROWS_TO_TELL = 0.97, 0.85, 20
+"""Rank correlations from which two columns say the same, and the rows that it takes to see one."""
+
+
+def select(guesses: list[Guess]) -> list[Guess]:
+    """In a table with more than there is room for, each topic counts once and unknown columns only fill up."""
+    columns = {guess.topic: guess for guess in guesses if guess.topic and "pattern" not in guess.column}
+    for guess in guesses:
+        if "pattern" in guess.column and guess.topic in columns:
+            guess.passed_over = f"it tells much the same as {columns[guess.topic].name}"
+    hopeful = sorted((g for g in guesses if g.rank < SPARE and not g.passed_over), key=_precedence)
+    is_crowded = len(hopeful) > MOST_CRITERIA
+    if is_crowded and any(guess.topic == "luggage" for guess in hopeful):
+        # Weight matters in what a buyer carries, and hardly in what carries the buyer.
+        hopeful = [guess for guess in hopeful if guess.topic != "weight"]
+    chosen: list[Guess] = []
+    for guess in hopeful:
+        rivals = [other for other in hopeful if other.topic == guess.topic] if guess.topic and is_crowded else [guess]
+        leader = min(rivals, key=_standing)
+        twin = leader if leader is not guess else next((other for other in chosen if _are_alike(guess, other)), None)
+        if twin:
+            guess.passed_over = f"it tells much the same as {twin.name}"
+        elif len(chosen) < (ENOUGH_CRITERIA if is_crowded and guess.rank == UNKNOWN else MOST_CRITERIA):
+            chosen.append(guess)
+    return chosen or guesses[:1]
+
+
+def _precedence(guess: Guess) -> tuple[int, bool]:
+    """A type or a colour yields to a measure of its rank, since it takes more questions to learn."""
+    return guess.rank, guess.values is None and guess.rank == USUAL
+
+
+def _standing(guess: Guess) -> tuple[int, bool, int]:
+    concern = concern_of(guess.name)
+    return guess.rank, "missing" in guess.keys, CONCERNS.index(concern) if concern else 0
+
+
+def _are_alike(guess: Guess, other: Guess) -> bool:
+    """Columns that pull opposite ways are a trade-off, however closely they go together."""
+    if guess.values is None or other.values is None or other.is_price:
+        return False
+    both = ~np.isnan(guess.values + other.values)
+    first, second = guess.values[both], other.values[both]
+    if both.sum() < ROWS_TO_TELL or not np.ptp(first) or not np.ptp(second):
+        return False
+    agreement = float(spearmanr(first, second).statistic)
+    if (guess.keys.get("prefer") == "low") != (other.keys.get("prefer") == "low"):
+        agreement = -agreement
+    if guess.topic and other.topic:
+        return guess.topic == other.topic and agreement > ALIKE_ON_A_TOPIC
+    return agreement > ALIKE
 
 
 def draft(table: DataTable, name: str, file: str, settings: Mapping[str, Any] | None = None) -> Draft:
@@ -35,7 +115,7 @@ def draft(table: DataTable, name: str, file: str, settings: Mapping[str, Any] | 
     private = [key for key in shops_own(table) if key not in tastes]
     if private:
         drafted.notes.append(f"kept from customers, as they look like the shop's own: {', '.join(private)}")
-    addresses = roles.address_columns(_without(table, private))
+    addresses = address_columns(_without(table, private))
     unread = {
         *private,
         *(key for keys in addresses.values() for key in keys),
@@ -45,7 +125,7 @@ def draft(table: DataTable, name: str, file: str, settings: Mapping[str, Any] | 
     title = None if variants else _name_options(drafted, public, table)
     for role, (key, *_) in addresses.items():
         drafted.catalog[role] = key
-        if not any(roles.ADDRESS.fullmatch(str(cell)) for cell in table[key].cells):
+        if not any(ADDRESS.fullmatch(str(cell)) for cell in table[key].cells):
             drafted.notes.append(f"{key} is the {role}, but a page uses only addresses that begin with http or /")
     candidates = _without(public, [drafted.catalog.get("id") or "", title.name if title else ""])
     guesses = _guesses(candidates, tastes, table, drafted.notes)
@@ -65,10 +145,10 @@ def _without(table: DataTable, names: Collection[str]) -> DataTable:
 
 
 def _name_options(drafted: Draft, public: DataTable, whole: DataTable) -> TableColumn | None:
-    title = roles.title_column(public)
-    drafted.catalog["id"] = roles.id_column(public, title)
+    title = title_column(public)
+    drafted.catalog["id"] = id_column(public, title)
     if title:
-        parts = roles.title_parts(title, public)
+        parts = title_parts(title, public)
         drafted.catalog["title"] = free_name("Full name", whole) if parts[1:] else title.name
         drafted.columns |= {drafted.catalog["title"]: {"join": parts}} if parts[1:] else {}
     return title

@@ -1,9 +1,12 @@
-"""What buyers weigh, by the words that columns use for it."""
+"""What a column's heading says about it: its label, its direction and whether it is private."""
 
 import re
 from typing import NamedTuple
 
-from regretopt.io.tables.column_names import spoken, words
+from regretopt.io.tables.cells import SELLING_PRICE, looks_numeric, spoken, words
+from regretopt.io.tables.table import DataTable
+from regretopt.model.names import fold
+from regretopt.model.units import currency_of, is_unit
 
 PRICE_RANK, MAIN, USUAL, MINOR, UNKNOWN, SPARE = range(6)
 """How likely a column is to matter. A spare one is offered only as a comment."""
@@ -99,3 +102,74 @@ LETTERS = [*"mlkjihgfedcba", "a+", "a++", "a+++"]
 
 def concern_of(name: str) -> Concern | None:
     return next((concern for concern in CONCERNS if words(concern.words).search(spoken(name))), None)
+
+
+CURRENCY_WORDS = {"euro": "EUR", "euros": "EUR", "dollars": "USD", "rupees": "INR", "yen": "JPY", "zloty": "PLN"}
+PLAINER = {
+    "inches": ("Size", "inches"),
+    "grams": ("Weight", "g"),
+    "type name": ("Type", ""),
+    "op sys": ("Operating system", ""),
+}
+
+
+def label_and_unit(name: str) -> tuple[str, str]:
+    """Those that a heading such as `Price_euros` or `Range [km]` holds."""
+    text = " ".join(re.sub(r"(?<=[A-Za-z][a-z])(?=[A-Z][a-z])|_|(?<=[A-Za-z])\.(?=[A-Za-z])", " ", name).split())
+    text = re.sub(r"^(Variant|mean -) ", "", text)
+    if found := re.fullmatch(r"(.+?) ?\[(.+)\]", text):
+        return found[1], _unit(found[2]) or found[2]
+    if (found := re.fullmatch(r"(.+?) ?\(([^()]+)\)", text)) and (_unit(found[2]) or "/" in found[2]):
+        return found[1], _unit(found[2]) or found[2]
+    # A lone letter, or "min", is likelier to be part of the name.
+    if (found := re.fullmatch(r"(.+?)(?: in)? (?!min$|in$)(\S{2,}|[€$£])", text)) and _unit(found[2]):
+        return found[1], _unit(found[2])
+    return PLAINER.get(text.casefold(), (text, ""))
+
+
+def free_name(name: str, table: DataTable) -> str:
+    taken = set(map(fold, table.columns))
+    return next(free for free in (name, *(f"{name} {n + 2}" for n in range(len(taken)))) if fold(free) not in taken)
+
+
+def _unit(word: str) -> str:
+    currency = CURRENCY_WORDS.get(word.casefold()) or currency_of(word) or currency_of(word.upper())
+    return currency or (word if is_unit(word) else "")
+
+
+BUYING_PRICE = words(
+    "costs?|(purchas(e|ing)|buy(ing)?|buy-in|acquisition|trade|net|base|floor|min(imum)?)[ -]?price|purchase|buy|paid"
+)
+"""The shop's own beside a selling price. Alone, it is what the buyer pays."""
+RUNNING_COST = words("running|operating|fuel|energy|shipping|delivery|maintenance|monthly|annual|yearly")
+SHOPS_OWN = words(
+    "margins?|mark[ -]?up|profits?|commission|cogs|wholesale|landed|dealer|invoice|rebate|revenue|turnover|g[mp] ?%"
+    "|sales(?! price)|sold|suppliers?|vendors?"
+    "|distributor|internal(?! memory| storage)|private|confidential|secret|hidden|staff|admin|memo|todo"
+    "|notes?|comments?|remarks?|warehouse|bin location|reorder|moq|return rate|returned|clicks|page views"
+    r"|ek|einkauf\w*|marge|lieferant\w*|intern\w?|notiz\w*|bemerkung\w*|achat|fournisseur|proveedor|zakupu"
+)
+STOCK = words(r"stock|inventory|qty|quantity|on hand|on order|available|(units|items) left|\w*bestand|lager")
+"""The shop's own where it is a count."""
+FOR_CUSTOMERS = re.compile(
+    r"((product|item|short|long) )?(brand|make|manufacturer|company|model|series|category|type( name)?|kind|style"
+    r"|colou?r|material|finish|size|dimensions|description|summary|features|specs|specifications?|condition"
+    r"|flavou?r|origin|os|op sys|operating system|cpu|gpu|processor|screen( resolution)?|display|camera"
+    r"|connectivity|fuel( type)?|transmission|drive ?(train|type)?|marke|hersteller|farbe|beschreibung)"
+)
+
+
+def shops_own(table: DataTable) -> list[str]:
+    """A column to which the table gives a direction is a criterion, whatever its name."""
+
+    def is_own(name: str) -> bool:
+        is_count = bool(STOCK.search(spoken(name))) and any(map(looks_numeric, table[name].cells))
+        return is_count or bool(SHOPS_OWN.search(spoken(name))) or name in table.hidden
+
+    own = {name for name in table.columns if is_own(name)}
+    paid = {name for name in table.columns if BUYING_PRICE.search(spoken(name))}
+    if any(SELLING_PRICE.search(spoken(name)) for name in table.columns.keys() - own - paid):
+        own |= {name for name in paid if not RUNNING_COST.search(spoken(name))}
+    elif len(paid) > 1:
+        own |= {name for name in paid if spoken(name) in ("cost", "unit cost", "cost price")}
+    return [name for name in table.columns if name in own and name not in table.directions]

@@ -1,28 +1,111 @@
 """Builds an instance from the data of an instance file."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from regretopt import limits
-from regretopt.errors import InputError, located
+from regretopt.display import brief
+from regretopt.errors import InputError, listing, located, unknown
 from regretopt.instance import Display, Instance
 from regretopt.io.instances import schema
-from regretopt.io.instances.attributes import attribute_model
 from regretopt.io.instances.catalog import build_catalog, display_of, layout_of, read_catalog_table
-from regretopt.io.instances.directions import criteria_directions
-from regretopt.io.instances.model_display import model_display
-from regretopt.io.models.model_files import read_model
-from regretopt.io.models.property_table import with_properties
-from regretopt.io.tables.table import Layout, frame_table, read_table
+from regretopt.io.instances.schema import DisplaySection, InstanceFile
+from regretopt.io.models.registry import read_model, with_properties
+from regretopt.io.tables.table import DataTable, Layout, frame_table, read_table
 from regretopt.model.catalog import Catalog
 from regretopt.model.configurations import Model
-from regretopt.model.names import fold
+from regretopt.model.names import families, fold, label, level_indices, resolve
 from regretopt.model.rules import syntax
 from regretopt.model.rules.binding import read_rule
-from regretopt.spaces.payoff import PayoffInstance
+from regretopt.model.terms import Atom, Linear, Value, Variable
+from regretopt.spaces.optimiser.oracle import Optimise, Oracle
+from regretopt.spaces.optimiser.space import OptimiserModel
+from regretopt.spaces.ranges import PayoffInstance
 from regretopt.utility.criteria import Criterion
+
+Properties = Mapping[str, Mapping[str, float]]
+
+
+def attribute_model(attributes: Mapping[str, Sequence[Value] | Properties]) -> Model:
+    if not attributes:
+        raise InputError("attributes: there are none")
+    variables, notes = [], []
+    terms: dict[str, dict[Atom, float]] = {}
+    for name, values in attributes.items():
+        if not values or len({label(value) for value in values}) < len(values):
+            raise InputError(f"attributes.{name}: give at least one value, and each only once")
+        is_switch = len(values) == 2 and all(isinstance(value, bool) for value in values)
+        variable = Variable(name, (False, True) if is_switch else tuple(values))
+        variables.append(variable)
+        if isinstance(values, Mapping):
+            notes += _forgotten_properties(name, values)
+            for index, properties in enumerate(values.values()):
+                for key, amount in properties.items():
+                    terms.setdefault(key, {}).update({(variable, index): amount} if amount else {})
+    if clashes := [name for name in terms if name in attributes]:
+        raise InputError(f"attributes: {listing(clashes)} names both an attribute and a property")
+    return Model(tuple(variables), (), {name: Linear(parts) for name, parts in terms.items()}, tuple(notes))
+
+
+def _forgotten_properties(attribute: str, values: Properties) -> list[str]:
+    """An empty table is a deliberate nothing, so it neither lacks a property nor counts as an alternative."""
+    described = {value: properties for value, properties in values.items() if properties}
+    notes = []
+    for key in dict.fromkeys(key for properties in described.values() for key in properties):
+        lacking = [value for value, properties in described.items() if key not in properties]
+        if lacking and 2 * (len(described) - len(lacking)) > len(described) - 1:
+            notes.append(f"{attribute}: {listing(lacking)} has no {key}, unlike its alternatives; it counts as 0")
+    return notes
+
+
+def criteria_directions(table: DataTable, spec: InstanceFile) -> dict[str, str]:
+    """A derived column follows its source. An order has a direction of its own."""
+    senses = {fold(name): sense for name, sense in table.directions.items()}
+    senses |= {
+        fold(name): senses[source]
+        for name, column in spec.columns.items()
+        if (source := fold(column.source or name)) in senses
+    }
+    ordered = {fold(name) for name, criterion in spec.criteria.items() if criterion.order}
+    return {name: sense for name, sense in senses.items() if name not in ordered}
+
+
+def model_display(model: Model, section: DisplaySection) -> Display:
+    """A stem, such as `ship` for `ship[1,2]`, stands for all its variables."""
+    parts = [variable.name for variable in model.variables]
+    stems = families(parts)
+    parts += model.details if isinstance(model, OptimiserModel) else ()
+
+    def meant(kind: str, names: list[str], known: list[str]) -> tuple[str, ...]:
+        plain = set(map(fold, known)) if names else set()
+        found = [resolve(kind, name, known if fold(name) in plain else [*known, *stems]) for name in names]
+        return tuple(part for name in found for part in ([name] if fold(name) in plain else stems[name]))
+
+    with located("show"):
+        show = meant("name", section.show, [*model.properties, *parts])
+    with located("hide"):
+        hide = meant("part", section.hide, parts)
+        if both := [name for name in hide if name in show]:
+            raise InputError(f"{listing(both)} is also in show")
+    with located("groups"):
+        groups = {heading: meant("part", names, parts) for heading, names in section.groups.items()}
+    with located("labels"):
+        names = [*model.properties, *parts]
+        labels = {key if key in stems else _labelled(model, key, names): text for key, text in section.labels.items()}
+    return Display(show=show, hide=hide, labels=labels, groups=groups)
+
+
+def _labelled(model: Model, key: str, names: list[str]) -> str:
+    """A name, or `variable=value`, as the model spells it."""
+    if key in names or "=" not in key:
+        return resolve("name", key, names)
+    name, _, value = key.partition("=")
+    variable = model.choice(name)
+    if not (indices := level_indices(variable, value)):
+        raise unknown(f"value of {variable.name}", value, map(label, variable.values))
+    return f"{variable.name}={label(variable.values[min(indices)])}"
 
 
 def build_instance(
@@ -109,3 +192,24 @@ def _model(section: schema.ModelSection, folder: Path, model: Model | None) -> M
     table = read_table(folder / section.properties, layout=Layout(decimal=section.decimal))
     with located(folder / section.properties):
         return with_properties(model, table)
+
+
+def optimiser_instance(function: Optimise, sections: Mapping[str, Any], gap: float) -> Instance:
+    if not callable(function):
+        raise InputError(f"optimise is a function from weights to an option's attributes, not {brief(function)}")
+    limits.within("gap", gap, 0, 0.5)
+    data = {"model": {}, **sections}
+    spec = schema.validate(data)
+    if not spec.criteria:
+        raise InputError('optimise needs criteria, such as criteria={"time": {"prefer": "low"}}')
+    limits.at_most(len(spec.criteria), limits.CRITERIA, "criteria")
+    for name, criterion in spec.criteria.items():
+        if criterion.order or criterion.value or criterion.prefer in ("any", "ideal"):
+            raise InputError(
+                f'criteria.{name}: an optimiser\'s criterion is a number that it returns, with prefer = "high" or "low"'
+            )
+    oracle = Oracle(function, {name: -1 if each.prefer == "low" else 1 for name, each in spec.criteria.items()}, gap)
+    details = dict.fromkeys(name for option in oracle.attributes for name in option if name not in spec.criteria)
+    variables = tuple(Variable(name, is_measured=True) for name in spec.criteria)
+    model = OptimiserModel(variables, oracle=oracle, details=tuple(details))
+    return build_instance(data, Path(), getattr(function, "__name__", "optimiser"), model)

@@ -1,25 +1,140 @@
-"""The [catalog] section: a table becomes the options, once its missing values have a meaning."""
+"""Builds a catalog from the [catalog] and [columns] sections of an instance file."""
 
+import math
+import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import fields, replace
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
+import regex
 
-from regretopt.arrays import Bools
+from regretopt.arrays import Bools, Ints
 from regretopt.errors import InputError, listing, located
 from regretopt.instance import Display
-from regretopt.io.instances.derived_columns import with_derived
-from regretopt.io.instances.schema import CatalogSection, InstanceFile, Missing
-from regretopt.io.instances.variant_rows import with_carried
+from regretopt.io.instances.schema import CatalogSection, ColumnSection, InstanceFile, Missing
+from regretopt.io.tables.cells import is_error
+from regretopt.io.tables.column import TableColumn, read_quantities
 from regretopt.io.tables.table import DataTable, Layout, read_table
-from regretopt.model.catalog import Catalog
-from regretopt.model.column import CatalogColumn, cell_text
+from regretopt.model.catalog import Catalog, CatalogColumn, Cell, cell_text
 from regretopt.model.names import fold
-from regretopt.model.rules.binding import read_rule
-from regretopt.model.rules.units import mixed_units_error
+from regretopt.model.rules.binding import mixed_units_error, read_rule
 from regretopt.utility.criteria import Criterion
+
+SEARCH_SECONDS, SECONDS_A_CELL = 1.0, 2e-4
+"""The processor time that a pattern may take: on one cell, and for each cell on top of that over a column."""
+REPEATS = 100_000
+
+
+def found_in(column: TableColumn, pattern: str, every: bool) -> list[list[str]]:
+    """For each of its cells, the groups of the first or of `every` match. A match with no group is taken whole."""
+    matches = _compiled(pattern).finditer
+    end = time.process_time() + SEARCH_SECONDS + SECONDS_A_CELL * len(column.cells)
+    found = []
+    for at, cell in enumerate(column.cells):
+        timeout = min(SEARCH_SECONDS, max(end - time.process_time(), 0))
+        try:
+            taken = islice(matches(cell_text(cell), timeout=timeout), None if every else 1)
+            found.append([text for match in taken for text in list(filter(None, match.groups())) or [match[0]]])
+        except (TimeoutError, MemoryError):
+            raise InputError(
+                f"the pattern takes too long, at {column.where(column.codes == at)}; "
+                r"avoid a repeat inside a repeat, such as (\w+ ?)+"
+            ) from None
+    if not any(found):
+        raise InputError(f"the pattern matches no cell of {column.name}, such as {column.text(0)[:60]!r}")
+    return found
+
+
+def _compiled(pattern: str) -> regex.Pattern[str]:
+    # Compiling writes out each counted repeat, and has no timeout.
+    counts = [(bool(group), int(count)) for group, count in regex.findall(r"(\)\s*)?\{([0-9]{1,30})[,}]", pattern)]
+    nested = math.prod(count or 1 for of_group, count in counts if of_group)
+    if nested * max(1, sum(count for of_group, count in counts if not of_group)) > REPEATS:
+        raise InputError(f"the pattern has too many counted repeats: the limit is {REPEATS:,}")
+    try:
+        # Cells have their spaces made plain, so a space pasted from one must be too.
+        return regex.compile(regex.sub(r"\s", " ", pattern), regex.IGNORECASE)
+    except (regex.error, ValueError, OverflowError, RecursionError) as error:
+        raise InputError(f"the pattern is not valid: {error}") from None
+
+
+def with_derived(table: DataTable, sections: dict[str, ColumnSection]) -> DataTable:
+    columns = dict(table.columns)
+    missing_words = {fold(n): tuple(s.missing_words) for n, s in sections.items() if s.missing_words is not None}
+
+    def source(name: str, of: str) -> TableColumn:
+        words = next((missing_words[key] for key in (fold(of), fold(name)) if key in missing_words), None)
+        return replace(table[name], missing_words=words)
+
+    for name, section in sections.items():
+        with located(f"columns.{name}"):
+            parts = [source(part, name) for part in section.join or [section.source or name]]
+            column = _joined(parts, section.separator) if section.join else parts[0]
+            hints = replace(column.decimal_hints, decimal=section.decimal) if section.decimal else column.decimal_hints
+            column = replace(column, decimal_hints=hints, unit=section.unit)
+            if section.pattern is not None:
+                found = found_in(column, section.pattern, every=bool(section.combine))
+                column = _combined(column, found, section.combine) if section.combine else _first(column, found)
+            own = next((known for known in table.columns if fold(known) == fold(name)), name)
+            columns[own] = replace(column, name=own)
+    return replace(table, columns=columns)
+
+
+def _joined(parts: list[TableColumn], separator: str) -> TableColumn:
+    by_part = []
+    for part in parts:
+        texts = ["" if gap else cell_text(cell) for cell, gap in zip(part.cells, part.gaps, strict=True)]
+        by_part.append([texts[code] for code in part.codes.tolist()])
+    cells = [separator.join(filter(None, row)) for row in zip(*by_part, strict=True)]
+    name = " and ".join(part.name for part in parts)
+    return TableColumn.of(name, cells, parts[0].lines, parts[0].decimal_hints, parts[0].source)
+
+
+def _first(column: TableColumn, found: list[list[str]]) -> TableColumn:
+    return _with_cells(column, [texts[0] if texts else "" for texts in found])
+
+
+def _combined(column: TableColumn, found: list[list[str]], how: str) -> TableColumn:
+    """The sum of no amounts is 0, and their greatest is missing."""
+    texts = list(dict.fromkeys(text for texts in found for text in texts))
+    amounts = read_quantities(texts, column.decimal_hints, column.unit, [False] * len(texts))
+    if fault := amounts.fault:
+        at = next(at for at, own in enumerate(found) if texts[fault.cell] in own)
+        raise InputError(f"{column.where(column.codes == at)}: {fault.cause}")
+    if amounts.is_mixed:
+        raise InputError(f'the amounts have several units; state one, such as unit = "{amounts.unit}"')
+    value = dict(zip(texts, amounts.values.tolist(), strict=True))
+    values = [[value[text] for text in own] for own in found]
+    cells: list[Cell] = [float(sum(own)) if how == "sum" else max(own) if own else "" for own in values]
+    return replace(_with_cells(column, cells), unit=amounts.unit or None)
+
+
+def _with_cells(column: TableColumn, cells: list[Cell]) -> TableColumn:
+    """A gap or an error stays one."""
+    pairs = zip(column.cells, cells, column.gaps, strict=True)
+    return replace(column, cells=[old if gap or is_error(old) else new for old, new, gap in pairs])
+
+
+def with_carried(table: DataTable, product: str, names: Iterable[str]) -> DataTable:
+    first, columns = first_rows(table[product]), dict(table.columns)
+    for name in names:
+        column = table[name]
+        carried = replace(column, codes=np.where(empty_rows(column), column.codes[first], column.codes))
+        columns[column.name] = carried.only(np.arange(len(table)))
+    return replace(table, columns=columns)
+
+
+def first_rows(product: TableColumn) -> Ints:
+    """For each row, the first of its product. A row that names no product is its own."""
+    _, first, level = np.unique(product.levels.indices, return_index=True, return_inverse=True)
+    return np.where(empty_rows(product), np.arange(len(level)), first[level])
+
+
+def empty_rows(column: TableColumn) -> Bools:
+    return np.array([not cell_text(cell) for cell in column.cells])[column.codes]
 
 
 def read_catalog_table(path: Path, spec: InstanceFile, section: CatalogSection) -> DataTable:

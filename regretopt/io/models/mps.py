@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 
 from regretopt.errors import InputError, unknown
-from regretopt.io.models.program_parts import (
+from regretopt.io.models.linear import (
     Objective,
     ParsedColumn,
     ParsedProgram,

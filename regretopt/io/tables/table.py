@@ -11,18 +11,22 @@ import numpy as np
 
 from regretopt import limits
 from regretopt.errors import InputError, listing, located, unknown
-from regretopt.io.tables.cells import looks_numeric
-from regretopt.io.tables.column import TableColumn
-from regretopt.io.tables.decimal_marks import DecimalHints, marks_used
-from regretopt.io.tables.delimited import SEPARATOR_ADVICE, SEPARATORS, text_grid
-from regretopt.io.tables.footers import drop_footers, is_total_row
-from regretopt.io.tables.grids import Grid, Rows, filled, frame_grid
-from regretopt.io.tables.headers import HEADER_SEARCH, body_rows, header_row, legends_above, matches
-from regretopt.io.tables.legend_words import LABELS, is_like_legend
-from regretopt.io.tables.legends import take_legends
-from regretopt.io.tables.number_formats import Measure, Written
-from regretopt.io.tables.orientation import has_options_as_columns, swapped
-from regretopt.model.column import Cell, cell_text
+from regretopt.io.tables.cells import Grid, Measure, Rows, Written, filled, frame_grid, looks_numeric
+from regretopt.io.tables.column import DecimalHints, TableColumn, marks_used
+from regretopt.io.tables.csv import SEPARATOR_ADVICE, SEPARATORS, text_grid
+from regretopt.io.tables.layout import (
+    HEADER_SEARCH,
+    body_rows,
+    drop_footers,
+    has_options_as_columns,
+    header_row,
+    is_total_row,
+    legends_above,
+    matches,
+    swapped,
+)
+from regretopt.io.tables.legends import LABELS, is_like_legend, take_legends
+from regretopt.model.catalog import Cell, cell_text
 from regretopt.model.names import fold, resolve
 from regretopt.model.units import currency_of
 
@@ -71,7 +75,7 @@ def read_table(
     with located(path):
         wanted = {fold(name) for name in expected}
         if path.suffix.lower() in WORKBOOKS:
-            from regretopt.io.tables.workbooks.sheets import sheet_grid
+            from regretopt.io.tables.workbooks import sheet_grid
 
             grid = sheet_grid(path, lambda sheets: _sheet(sheets, wanted, layout), layout.decimal)
         else:

@@ -9,11 +9,9 @@ import numpy as np
 
 from regretopt.arrays import Floats
 from regretopt.learning.choice_models import ChoiceModel, Observed
-from regretopt.learning.experiments import information
-from regretopt.learning.experiments.evidence import Committee
-from regretopt.learning.experiments.laplace import Laplace
-from regretopt.learning.experiments.point import PointNetworks
-from regretopt.learning.experiments.variational import Variational
+from regretopt.learning.experiments import networks
+from regretopt.learning.experiments.evidence import Committee, Laplace
+from regretopt.learning.experiments.networks import PointNetworks, Variational
 
 PAPER_DRAWS, OWN_DRAWS = 1_500, 400
 ALTERNATIONS = 10
@@ -34,7 +32,7 @@ class Period(NamedTuple):
 
     def by_design(self, measure: Callable[[Floats], Floats], draws: int = PAPER_DRAWS) -> Floats:
         hidden = self.learner().draws(self.contexts, draws, self.rng)
-        return np.array([measure(logs) for logs in information.design_logs(self.model, hidden, self.designs)])
+        return np.array([measure(logs) for logs in networks.design_logs(self.model, hidden, self.designs)])
 
 
 @dataclass(frozen=True)
@@ -46,7 +44,7 @@ class Method:
 
 
 def _gain(period: Period) -> Floats:
-    return period.by_design(information.information_gain)
+    return period.by_design(networks.information_gain)
 
 
 def _median_gain(period: Period) -> Floats:
@@ -60,10 +58,8 @@ def _alternating(period: Period) -> Floats:
     assert isinstance(learner, Variational)
     for _ in range(ALTERNATIONS):
         hidden = learner.draws(period.contexts, PAPER_DRAWS, period.rng)
-        each = information.design_logs(period.model, hidden, period.designs)
-        scores = np.array(
-            [np.log(np.maximum(information.divergences(logs).sum(axis=1), 1e-12)).mean() for logs in each]
-        )
+        each = networks.design_logs(period.model, hidden, period.designs)
+        scores = np.array([np.log(np.maximum(networks.divergences(logs).sum(axis=1), 1e-12)).mean() for logs in each])
         if chosen == (chosen := int(scores.argmax())):
             break
         learner = learner.trained(period.data, period.rng, (period.contexts, period.designs[chosen]))
@@ -92,7 +88,7 @@ def _laplace(model: ChoiceModel, data: Observed, rng: np.random.Generator) -> La
 
 
 _with_learned_prior = partial(Variational.fit, learn_prior=True)
-_own_gain = partial(Period.by_design, measure=information.information_gain, draws=OWN_DRAWS)
+_own_gain = partial(Period.by_design, measure=networks.information_gain, draws=OWN_DRAWS)
 
 METHODS = {
     "default": Method(Committee.fit, _own_gain, is_ours=True),
@@ -103,7 +99,7 @@ METHODS = {
     "I-ID-LP": Method(_with_learned_prior, _alternating),
     "minEIG": Method(_with_learned_prior, lambda period: -_gain(period)),
     "medEIG": Method(_with_learned_prior, _median_gain),
-    "PreEntropy": Method(_with_learned_prior, lambda period: period.by_design(information.predictive_entropy)),
+    "PreEntropy": Method(_with_learned_prior, lambda period: period.by_design(networks.predictive_entropy)),
     "MinMaxPro": Method(_one_point, _least_sure),
     "LaplaceInfer": Method(_laplace, _gain),
     "Random": Method(PointNetworks.fit, _random),

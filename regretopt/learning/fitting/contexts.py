@@ -12,7 +12,7 @@ from regretopt.bayes.scenarios import CONTEXT_PREFIX
 from regretopt.io.tables.cells import looks_numeric
 from regretopt.io.tables.column import TableColumn
 from regretopt.io.tables.table import DataTable
-from regretopt.model.column import FaultKind
+from regretopt.model.catalog import FaultKind
 from regretopt.model.names import fold
 
 MOST_LEVELS = 30

@@ -7,7 +7,7 @@ import numpy as np
 
 from regretopt.arrays import Floats
 from regretopt.errors import InputError
-from regretopt.interview.choices import OWN_COLUMNS
+from regretopt.interview.export import OWN_COLUMNS
 from regretopt.io.tables.column import TableColumn
 from regretopt.io.tables.table import DataTable
 from regretopt.problem import Problem

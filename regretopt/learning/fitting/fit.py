@@ -13,11 +13,11 @@ import numpy as np
 from regretopt import limits
 from regretopt.arrays import Floats
 from regretopt.bayes.fitted import FittedPrior, Population
-from regretopt.bayes.ratios import Ratios, blocks_of
+from regretopt.bayes.priors import Ratios, blocks_of
 from regretopt.display import Displayed, Row
 from regretopt.errors import InputError
-from regretopt.io.records.saved_scale import SavedScale
-from regretopt.io.writing import write_text
+from regretopt.io.files import write_text
+from regretopt.io.records import SavedScale
 from regretopt.keywords import checked_keywords
 from regretopt.learning.choice_models import log_softmax
 from regretopt.learning.fitting.hierarchy import Hierarchy, Specification, fit_hierarchy
@@ -31,7 +31,7 @@ from regretopt.learning.fitting.testimony import Testimony
 from regretopt.model.terms import Value
 from regretopt.problem import Problem
 from regretopt.tolerances import TINY
-from regretopt.utility.normalisation import Normalisation
+from regretopt.utility.scale import Normalisation
 
 DRAWS, DRAWS_A_POPULATION = 4_000, 400
 INTERVAL, NORMAL_INTERVAL = (0.05, 0.95), 1.645

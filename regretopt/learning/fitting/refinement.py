@@ -15,11 +15,10 @@ from typing import NamedTuple
 import numpy as np
 
 from regretopt.arrays import Floats
-from regretopt.bayes.appeal import MOST_FACTORS, MOST_OPTIONS, Appeal, Identity
-from regretopt.bayes.fitted import FittedPrior, Regressor
-from regretopt.bayes.ratios import Block, Ratios
+from regretopt.bayes.fitted import MOST_FACTORS, MOST_OPTIONS, Appeal, FittedPrior, Identity, Regressor
+from regretopt.bayes.priors import Block, Ratios
 from regretopt.errors import InputError
-from regretopt.interview.statements.wishes import AboutCriterion
+from regretopt.interview.log.preferences import AboutCriterion
 from regretopt.learning.fitting.hierarchy import Hierarchy
 from regretopt.learning.fitting.testimony import Respondent, Testimony
 from regretopt.learning.fitting.weighting import effective, resampled

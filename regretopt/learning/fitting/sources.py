@@ -13,18 +13,18 @@ from typing import Any
 import numpy as np
 
 from regretopt.arrays import Floats
-from regretopt.bayes.appeal import Identity
+from regretopt.bayes.fitted import Identity
 from regretopt.bayes.scenarios import CONTEXT_PREFIX
 from regretopt.errors import InputError, listing, located
-from regretopt.interview.appeal import identities, identity_of
-from regretopt.interview.choices import choices_header, choices_table
-from regretopt.interview.history import History
+from regretopt.interview.belief.feasible import curved_criteria
+from regretopt.interview.belief.item_effects import identities, identity_of
+from regretopt.interview.export import choices_header, choices_table
 from regretopt.interview.interview import Interview
-from regretopt.interview.personal import curved_criteria
-from regretopt.interview.record import Record
-from regretopt.interview.statements.answers import Preferred
-from regretopt.interview.statements.wishes import AboutCriterion, Wished
-from regretopt.io.documents import read_json
+from regretopt.interview.log.answers import Preferred
+from regretopt.interview.log.history import History
+from regretopt.interview.log.preferences import AboutCriterion, Wished
+from regretopt.interview.storage import Record
+from regretopt.io.files import read_json
 from regretopt.io.tables.column import TableColumn
 from regretopt.io.tables.table import DataTable, as_table
 from regretopt.learning.fitting.contexts import context_columns, personal_column

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from regretopt.arrays import Floats
-from regretopt.bayes.appeal import Identity
-from regretopt.interview.statements.wishes import AboutCriterion
+from regretopt.bayes.fitted import Identity
+from regretopt.interview.log.preferences import AboutCriterion
 from regretopt.model.terms import Value
 from regretopt.problem import Problem
 

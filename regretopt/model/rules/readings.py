@@ -1,12 +1,26 @@
-"""Supplies the terms of one rule or expression, over variables that a solver chooses."""
+"""Supplies the terms of a rule or expression, over a model's variables or a catalog's rows.
+
+Supplies the terms of one rule or expression over a catalog, where a value may be unknown.
+
+An unknown number spans everything, and a condition is sure, possible or neither. A row satisfies a rule only if
+that is sure, which is Kleene's three-valued logic.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
 
 from regretopt import limits
+from regretopt.arrays import Bools, Floats
 from regretopt.errors import InputError
-from regretopt.model.names import Names, level_indices
+from regretopt.model.catalog import Catalog, Computed
+from regretopt.model.evaluation import rounding_slack
+from regretopt.model.names import Names, folded_levels, level_indices
 from regretopt.model.terms import (
     ITSELF,
     AllOf,
     AnyOf,
+    Compare,
     Formula,
     Linear,
     Member,
@@ -19,6 +33,7 @@ from regretopt.model.terms import (
     number,
     total,
 )
+from regretopt.model.units import PLAIN_MULTIPLES
 
 CASES = 1_000
 """That abs, min and max may split a rule into, and comparisons that a person's lists may stand for."""
@@ -140,3 +155,141 @@ class Reading:
         positive = Variable("condition", (False, True), definition=compare(linear, ">", 0.0))
         terms = (indicator(AllOf((equals(positive), equals(*atom)))) * worth for atom, worth in linear.terms.items())
         return total([number(positive) * linear.constant, *terms])
+
+
+class _Span(NamedTuple):
+    low: Floats
+    high: Floats
+    magnitude: Floats
+    """Of the numbers that went into it, which sets how much rounding to allow for."""
+
+
+class RowReading(Reading):
+    """A requirement is never refused for a gap. The instance's own rules and criteria are."""
+
+    names: Catalog
+
+    def __init__(self, catalog: Catalog, is_requirement: bool = False) -> None:
+        super().__init__(catalog, is_requirement)
+        self._rows = catalog.evaluator(np.arange(len(catalog)))
+        self._numbers: dict[str, Linear] = {}
+        self._spans: dict[Variable, _Span] = {}
+        self._unknown: dict[Variable, Bools] = {}
+        self._same: dict[tuple[Variable, Variable], Formula] = {}
+
+    def number(self, name: str) -> Linear:
+        column = self.names.column(name)
+        if column.name not in self._numbers:
+            is_yes_or_no = column.quantities.fault and not self.names.neither_yes_nor_no(name)
+            self._numbers[column.name] = self.indicator(self.truth(name)) if is_yes_or_no else self._measured(name)
+        return self._numbers[column.name]
+
+    def _measured(self, name: str) -> Linear:
+        column = self.names.column(name)
+        if self.is_requirement and not self.is_numeric(name):  # the cell at fault may be in an excluded row
+            raise InputError(f"{name} cannot be read as numbers; compare it with == or != to a value in quotes")
+        values = column.numbers(leniently=self.is_requirement)
+        self._check(name)
+        unknown = np.isnan(values) | column.unknown
+        low, high = np.where(unknown, -np.inf, values), np.where(unknown, np.inf, values)
+        return self._quantity(values, _Span(low, high, np.where(unknown, 0, np.abs(values))))
+
+    def choice(self, name: str) -> Variable:
+        variable = self.names.choice(name)
+        if variable not in self._unknown:
+            self._check(name)
+            self._unknown[variable] = self.names.column(name).unknown
+        return variable
+
+    def truth(self, name: str) -> Formula:
+        self.choice(name)
+        return self.names.truth(name)
+
+    def is_numeric(self, name: str) -> bool:
+        column = self.names.column(name)
+        return (column.readable_quantities if self.is_requirement else column.quantities).fault is None
+
+    def unit_of(self, name: str, meant: str) -> str:
+        return self.names.unit_of(name) if meant in PLAIN_MULTIPLES else super().unit_of(name, meant)
+
+    def offered(self, variable: Variable) -> list[Value]:
+        return self.names.levels_in_use(variable.name) if self.is_requirement else super().offered(variable)
+
+    def has_mixed_units(self, name: str) -> bool:
+        return self.names.column(name).has_mixed_units
+
+    def indicator(self, formula: Formula) -> Linear:
+        sure, possible = (verdict.astype(float) for verdict in self._verdict(formula))
+        return self._quantity(sure, _Span(sure, possible, possible))
+
+    def same_level(self, first: Variable, second: Variable) -> Formula:
+        if (first, second) not in self._same:
+            index = {level: at for at, level in enumerate(folded_levels(second))}
+            twins = np.array([index.get(level, -1) for level in folded_levels(first)])
+            same = twins[self._rows.indices(first)] == self._rows.indices(second)
+            self._same[first, second] = self._condition(same, self._unknown[first] | self._unknown[second])
+        return self._same[first, second]
+
+    def among(self, quantity: Linear, values: list[Linear]) -> Formula:
+        others = super().among(quantity, [value for value in values if value.terms])
+        constants = np.sort([value.constant for value in values if not value.terms])
+        if not len(constants):
+            return others
+        low, high, magnitude = self._span(quantity)
+        slack = rounding_slack(2 * magnitude)
+        within = np.searchsorted(constants, high + slack, "right") > np.searchsorted(constants, low - slack)
+        return AnyOf((self._condition(within, within & (low < high)), others))
+
+    def greatest(self, operands: list[Linear]) -> Linear:
+        span, values = self._span(operands[0]), self._rows.value(operands[0])
+        for operand in operands[1:]:
+            span = _Span(*map(np.maximum, span, self._span(operand)))
+            values = np.maximum(values, self._rows.value(operand))
+        return self._quantity(values, span)
+
+    def rule(self, formula: Formula) -> Formula:
+        return equals(Computed("rule", (False, True), states=self._verdict(formula)[0]))
+
+    def _check(self, name: str) -> None:
+        if not self.is_requirement:
+            self.names.refuse_gaps(name)
+
+    def _quantity(self, values: Floats, span: _Span) -> Linear:
+        self._spans[variable := Computed("quantity", is_measured=True, states=values)] = span
+        return number(variable)
+
+    def _condition(self, holds: Bools, unknown: Bools) -> Formula:
+        self._unknown[variable := Computed("condition", (False, True), states=holds)] = unknown
+        return equals(variable)
+
+    def _span(self, linear: Linear) -> _Span:
+        low, high = (np.full(len(self.names), float(linear.constant)) for _ in range(2))
+        magnitude = np.abs(low)
+        for (variable, _), factor in linear.terms.items():
+            span = self._spans[variable]
+            low += factor * (span.low if factor > 0 else span.high)
+            high += factor * (span.high if factor > 0 else span.low)
+            magnitude += abs(factor) * span.magnitude
+        return _Span(low, high, magnitude)
+
+    def _verdict(self, formula: Formula) -> tuple[Bools, Bools]:
+        """The rows in which it is sure to hold, and those in which it may."""
+        match formula:
+            case Member():
+                holds, unknown = self._rows.holds(formula), self._unknown[formula.variable]
+                return holds & ~unknown, holds | unknown
+            case Not():
+                sure, possible = self._verdict(formula.part)
+                return ~possible, ~sure
+            case AllOf() | AnyOf():
+                combine = np.logical_and if isinstance(formula, AllOf) else np.logical_or
+                sure = possible = np.full(len(self.names), isinstance(formula, AllOf))
+                for part_is_sure, part_is_possible in map(self._verdict, formula.parts):
+                    sure, possible = combine(sure, part_is_sure), combine(possible, part_is_possible)
+                return sure, possible
+        assert isinstance(formula, Compare)
+        low, high, magnitude = self._span(formula.linear)
+        slack = rounding_slack(magnitude)
+        if formula.operator == "==":
+            return (high <= slack) & (low >= -slack), (low <= slack) & (high >= -slack)
+        return (high <= slack, low <= slack) if formula.operator == "<=" else (high < -slack, low < -slack)

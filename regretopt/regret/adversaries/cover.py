@@ -1,4 +1,10 @@
-"""Boxes of raw values that hold every option, each with a bound on the regret that its options can cause.
+"""Covers the options with boxes of criterion values, and bounds the regret against each box.
+
+A set's regret against imagined rivals, over one piece of a union of weight polytopes.
+
+`union.py` says how pieces branch, and `rival_scan.py` how one LP's duals bound every other rival.
+
+Boxes of raw values that hold every option, each with a bound on the regret that its options can cause.
 
 Branch and bound. A box is trimmed by the proven half-spaces, and bounded by the regret against its best corner. The
 worst boxes are halved where their corner flatters them most. Each box belongs to a piece of the weights, and where
@@ -9,17 +15,148 @@ from __future__ import annotations
 
 import heapq
 import itertools
+from collections import deque
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
-from regretopt.arrays import Floats
+from regretopt.arrays import Bools, Floats
 from regretopt.deadline import Deadline
-from regretopt.regret.adversaries.corners import Corners
-from regretopt.regret.adversaries.pieces import Piece
-from regretopt.search.pool import Pool
-from regretopt.tolerances import CLOSED
-from regretopt.utility.polytope import WeightSet
+from regretopt.model.terms import ITSELF, Linear
+from regretopt.search import Pool
+from regretopt.solvers.lp import DenseLp, with_level
+from regretopt.spaces.base import Extent
+from regretopt.spaces.scored import ScoredSpace
+from regretopt.tolerances import CLOSED, WHOLE_NUMBER
+from regretopt.utility.basis import Basis, CurveTable
+from regretopt.utility.polytope import Polytope, WeightSet
+
+
+class Rivals(NamedTuple):
+    """Under any weights w, no option in box i is worth more than features[i] @ w + extra[i]."""
+
+    features: Floats
+    extra: Floats
+    spreads: Floats
+    """How much each feature varies within each box, up to 1."""
+
+
+class Corners:
+    def __init__(self, space: ScoredSpace, polytope: Polytope) -> None:
+        self._basis, self._polytope = CurveTable(space.basis), polytope
+        self.whole: Bools = np.array([_is_whole(quantity) for quantity in space.basis.quantities], bool)
+        self._tastes = [np.append(owner, worths) for owner, worths in polytope.tastes]
+        self._most_levels = [
+            float(space.ceiling(np.isin(np.arange(polytope.dimension), taste)[None] * 1.0)[0]) for taste in self._tastes
+        ]
+        self._reads = np.eye(len(self.whole))[space.basis.columns]
+        self.scale = _knot_extent(space.basis)
+
+    def rounded(self, low: Floats, high: Floats) -> tuple[Floats, Floats]:
+        return (
+            np.where(self.whole, np.ceil(low - WHOLE_NUMBER), low),
+            np.where(self.whole, np.floor(high + WHOLE_NUMBER), high),
+        )
+
+    def of(self, low: Floats, high: Floats) -> Rivals:
+        least, most = self._basis.extremes(low, high)
+        lower, upper = self._polytope.lower, self._polytope.upper
+        features = np.where(upper > 0, most, np.where(lower < 0, least, 0))
+        either_sign = (lower < 0) & (upper > 0)
+        extra = (most - least)[:, either_sign] @ -lower[either_sign]
+        spreads = np.minimum(most - least, 1)
+        for taste, levels in zip(self._tastes, self._most_levels, strict=True):
+            # An option has one level of a taste, not all of them, and no level is worth more than the taste's weight.
+            several = np.flatnonzero((most[:, taste].sum(axis=1) > levels) & (least[:, taste] >= 0).all(axis=1))
+            features[np.ix_(several, taste)] = levels * np.eye(1, len(taste))
+            spreads[np.ix_(several, taste)] /= len(taste)
+        return Rivals(features, extra, spreads)
+
+    def stakes(self, weights: Floats, spreads: Floats) -> Floats:
+        """(n, r): by how much each raw column can lower each box's utility below its corner's."""
+        lower, upper = self._polytope.lower, self._polytope.upper
+        felt = np.abs(weights) - np.where((lower < 0) & (upper > 0), lower, 0)
+        for taste in self._tastes:
+            felt[:, taste] = felt[:, taste[:1]]
+        stakes: Floats = (felt * spreads) @ self._reads
+        return stakes
+
+    def gains(self, weights: Floats, low: Floats, high: Floats) -> Floats:
+        """(n, r): the utility that each raw column adds from a finite box's low side to its high side."""
+        gains: Floats = (weights * (self._basis.features(high) - self._basis.features(low))) @ self._reads
+        return gains
+
+
+def _knot_extent(basis: Basis) -> Extent:
+    """For each raw column, the outermost knots of the curves that rise or fall over it."""
+    knots: list[list[float]] = [[] for _ in basis.quantities]
+    for column, curve in zip(basis.columns, basis.curves, strict=True):
+        knots[column] += curve.knots if curve.slopes.any() else ()
+    return Extent(*(np.array([end(own or (0.0, 1.0)) for own in knots]) for end in (min, max)))
+
+
+def _is_whole(quantity: Linear) -> bool:
+    """Whether it is a sum of whole numbers, each present or not, as the column of a level or a wish is."""
+    numbers = (quantity.constant, *quantity.terms.values())
+    indicators = bool(quantity.terms) and all(index != ITSELF for _, index in quantity.terms)
+    return indicators and all(float(number).is_integer() for number in numbers)
+
+
+REMEMBERED_DUALS = 48
+
+
+class Lead(NamedTuple):
+    bound: float
+    weights: Floats
+
+
+class Piece:
+    """The weights that heed the kept answers. Those that are neither kept nor dropped are relaxed."""
+
+    def __init__(
+        self, weights: WeightSet, members: Floats, kept: tuple[int, ...] = (), dropped: tuple[int, ...] = ()
+    ) -> None:
+        self._weights, self._members, self._dropped = weights, members, dropped
+        self._spare = weights.mistakes - len(dropped)
+        self._kept = kept if self._spare else tuple(at for at in range(len(weights.doubted)) if at not in dropped)
+        self._polytope = weights.certain.cut(*(weights.doubted[at] for at in self._kept))
+        self._offsets = members - members[0]
+        self._size = np.abs(self._offsets).max() or 1.0
+        at_most_level = np.column_stack([self._offsets / self._size, -np.ones(len(members))])
+        self._lp = DenseLp(with_level(self._polytope, at_most_level, np.zeros(len(members)), -np.inf, np.inf))
+        self._duals = deque[tuple[Floats, float]](maxlen=REMEMBERED_DUALS)
+
+    def lead(self, rival: Floats) -> Lead | None:
+        """By one LP. None if the piece is empty."""
+        polytope, ahead = self._polytope, rival - self._members[0]
+        if (optimum := self._lp.maximise(np.append(ahead, -self._size))) is None:
+            return None
+        prices, shares = optimum.prices[: len(polytope.rows)], optimum.prices[len(polytope.rows) :]
+        shift = prices @ polytope.rows + (shares @ self._offsets / shares.sum() if shares.any() else 0)
+        self._duals.append((shift, paid := float(prices @ polytope.limits)))
+        return Lead(float(polytope.ceiling(ahead - shift)) + paid, optimum.point[:-1])
+
+    def ceiling(self, rivals: Floats) -> Floats:
+        """A bound for each rival (n, d), from the duals of the latest LPs."""
+        if not self._duals:
+            return np.full(len(rivals), np.inf)
+        shifts, paid = map(np.array, zip(*self._duals, strict=True))
+        bounds: Floats = self._polytope.ceiling((rivals - self._members[0])[:, None] - shifts) + paid
+        return bounds.min(axis=1)
+
+    def branches(self, weights: Floats) -> list[tuple[tuple[int, ...], tuple[int, ...]]]:
+        """What pieces keep and drop that cover this one, without these weights. Empty if the weights are possible."""
+        doubted, decided = self._weights.doubted, self._kept + self._dropped
+        broken = [at for at, cut in enumerate(doubted) if at not in decided and not cut.holds(weights)]
+        if len(broken) <= self._spare:
+            return []
+        broken.sort(key=lambda at: -(doubted[at].rows @ weights - doubted[at].limits).max())
+        return [
+            (tuple(sorted((*self._kept, cut))), tuple(sorted((*self._dropped, *broken[:place]))))
+            for place, cut in enumerate(broken[: self._spare + 1])
+        ]
+
 
 BATCH = 24
 """The most boxes that are halved at once. Trimming one takes nearly as long as trimming many."""

@@ -1,65 +1,152 @@
-"""Which adversaries to set on unlisted options, and in which order. The least of their bounds holds."""
+"""The exact adversaries for options that cannot be listed: one MIP, or weighted sums at the vertices.
+
+The adversary for unlisted options and few criteria.
+
+Where one member is the set's best, regret is best(w) minus a linear function. best(w) is convex, so
+the regret peaks at a vertex of that member's region, and the space need only be optimised at vertices.
+Most are spared even that: the optima already proven enclose all feature vectors in a polytope, over
+which one LP bounds best(w) for any other w.
+"""
+
+from contextlib import suppress
+from functools import cached_property, partial
 
 import numpy as np
 
 from regretopt.arrays import Floats
 from regretopt.deadline import Deadline
-from regretopt.regret.adversaries.base import WorstCase
-from regretopt.regret.adversaries.boxes import LEISURELY, QUICK, THOROUGH, Effort, by_boxes
-from regretopt.regret.adversaries.vertex_scan import VertexScan
-from regretopt.regret.union import over_union
-from regretopt.search.pool import Pool
-from regretopt.tolerances import OPEN_GAP, PROOF_SLACK
-from regretopt.utility.polytope import WeightSet
+from regretopt.errors import InputError
+from regretopt.regret.adversaries.base import Adversary, WorstCase, ideal_regret
+from regretopt.regret.adversaries.rival_scan import RivalScan
+from regretopt.regret.adversaries.vertices import TooManyVertices, region_corners
+from regretopt.search import Pool
+from regretopt.solvers.formulations.encoding import Encoding
+from regretopt.solvers.lp import DenseLp, some_point
+from regretopt.tolerances import AT_EXTREME, BOUND_PADDING, MARGIN
+from regretopt.utility.polytope import Cut, Polytope
 
-FEW_WEIGHTS = 8
-"""Up to here a region has few enough vertices for a solve at each that matters."""
 
+class MipAdversary(Adversary):
+    """On a space with no formulation, it knows only the pool's rivals and the trivial bound."""
 
-def by_all_means(
-    scan: VertexScan, weights: WeightSet, members: Floats, deadline: Deadline, prove: bool
-) -> WorstCase | None:
-    """None if no weights are left. Unless it must `prove`, it uses an exact method only where that is quick."""
-    pool, certain = scan.pool, weights.certain
-    is_small = certain.is_box or (certain.lower < certain.upper).sum() <= FEW_WEIGHTS
-    is_straight, is_unhurried = pool.space.basis.affine is not None, deadline.remaining == np.inf
+    def __init__(self, pool: Pool) -> None:
+        super().__init__(pool)
+        self.space = pool.space
 
-    def exactly() -> WorstCase | None:
-        had_time = not deadline.expired
-        found = over_union(weights, lambda part: scan.in_polytope(part, members, deadline), deadline)
-        if had_time and found is not None:
-            pool.is_hard = _is_open(found)
-        return found
+    def _attack(self, polytope: Polytope, members: Floats, deadline: Deadline) -> WorstCase | None:
+        if self._has_closed_form(polytope, members):
+            return self._closed_form(polytope, members[0], deadline)
+        inside = some_point(polytope)
+        if inside is None:
+            return None
+        self.pool.add(self.space.estimate(inside[None], deadline).points)
+        case, bounds = self._among_known(polytope, members, deadline), []
+        formulation = self.space.formulation
+        # One program a region: with w split over that smaller polytope, the relaxation is far tighter.
+        for at in range(len(members)):
+            if formulation is None or not formulation.has_time(deadline):
+                return case._replace(bound=np.inf)
+            region = polytope.cut(Cut.best_of(members, at))
+            if some_point(region) is not None:
+                least = case.attained + MARGIN
+                rivals, negated = formulation.solve(
+                    partial(self._model, region, members[[at]], least), deadline, solvable=False, whole=True
+                )
+                bounds.append(max(-negated, least + formulation.solver.slack))
+                self.pool.add(rivals)
+                case = self._among_known(polytope, members, deadline) if rivals else case
+        return case._replace(bound=max(max(bounds, default=np.inf), case.attained))
 
-    def boxed(effort: Effort) -> WorstCase | None:
-        return by_boxes(pool, weights, members, deadline, effort)
+    def _model(self, region: Polytope, member: Floats, least: float, encoding: Encoding) -> object:
+        from regretopt.solvers.formulations.models import adversary_model
 
-    if (is_small or (is_unhurried and (prove or is_straight))) and not pool.is_hard:
-        case = exactly()
-        if case is None or not _is_open(case):
-            return case
-        return _tighter(case, boxed(THOROUGH if prove else QUICK))
-    if (case := boxed(QUICK)) is None or case.bound <= max(case.attained, 0) + PROOF_SLACK:
+        return adversary_model(encoding, region, member, least)
+
+    def _among_known(self, polytope: Polytope, members: Floats, deadline: Deadline) -> WorstCase:
+        """By LPs, so the weights are free of the MIP solver's tolerances."""
+        case = RivalScan(self.pool).in_polytope(polytope, members, deadline)
+        assert case is not None
         return case
-    may_be_proof = case.attained <= PROOF_SLACK
-    if prove or is_small or ((is_straight or may_be_proof) and (is_unhurried or not pool.is_hard)):
-        case = case if deadline.expired else _tighter(case, exactly())
-    return _tighter(case, boxed(THOROUGH)) if prove and _is_open(case) and not deadline.expired else case
+
+    def _ideal_regret(self, polytope: Polytope, members: Floats) -> float:
+        return ideal_regret(polytope, members, self.space.extent, self.space.ceiling)
+
+    def _has_closed_form(self, polytope: Polytope, members: Floats) -> bool:
+        """With independent intervals and one member that is extreme on every feature, no product arises."""
+        if not polytope.is_box or len(members) > 1:
+            return False
+        return bool(np.all(np.abs(np.array(self.space.relaxed_extent) - members).min(axis=0) < AT_EXTREME))
+
+    def _closed_form(self, polytope: Polytope, member: Floats, deadline: Deadline) -> WorstCase:
+        middle = np.mean(self.space.relaxed_extent, axis=0)
+        worst = np.where(member > middle, polytope.lower, polytope.upper)
+        (rival,), _, (bound,) = self.space.best(worst[None], deadline)
+        # Where the two agree any weight will do. The one that flatters the rival cuts off more sets in the master.
+        flattering = np.where(rival.features > middle, polytope.upper, polytope.lower)
+        weights = np.where(rival.features == member, flattering, worst)
+        return WorstCase(float(weights @ (rival.features - member)), float(bound - worst @ member), weights, rival)
 
 
-def tightened(pool: Pool, weights: WeightSet, members: Floats, case: WorstCase, deadline: Deadline) -> WorstCase:
-    """A set's worst case, after more work on it."""
-    if case.bound <= max(case.attained, 0) * (1 + LEISURELY.gap) + OPEN_GAP or deadline.expired:
-        return case
-    return _tighter(case, by_boxes(pool, weights, members, deadline, LEISURELY))
+REMEMBERED_CEILINGS = 300
 
 
-def _is_open(case: WorstCase) -> bool:
-    return case.bound > max(case.attained, 0) + OPEN_GAP
+class VertexScan(MipAdversary):
+    _has_mip = True
 
+    def _attack(self, polytope: Polytope, members: Floats, deadline: Deadline) -> WorstCase | None:
+        if self._has_closed_form(polytope, members):
+            return super()._attack(polytope, members, deadline)
+        try:
+            corners = region_corners(polytope, members)
+        except TooManyVertices:
+            return self._by_mip(polytope, members, deadline)
+        if not len(corners):
+            return None
+        return self._scan(corners, (corners @ members.T).max(axis=1), deadline)
 
-def _tighter(case: WorstCase, other: WorstCase | None) -> WorstCase:
-    if other is None:
-        return case
-    worse, bound = max(case, other, key=lambda each: each.attained), min(case.bound, other.bound)
-    return worse._replace(attained=min(worse.attained, bound), bound=bound)
+    def _by_mip(self, polytope: Polytope, members: Floats, deadline: Deadline) -> WorstCase | None:
+        """A weight times a continuous value has no MIP, and then only the pool's rivals are known."""
+        if self._has_mip:
+            with suppress(InputError):
+                return super()._attack(polytope, members, deadline)
+            self._has_mip = False
+        case = RivalScan(self.pool).in_polytope(polytope, members, deadline)
+        return None if case is None else case._replace(bound=np.inf)
+
+    def _scan(self, corners: Floats, own: Floats, deadline: Deadline) -> WorstCase:
+        pool = self.pool
+        estimate = self.space.estimate(corners, deadline)
+        pool.add(estimate.points[at] for at in np.argsort(own - estimate.values)[:20])
+        attained, bounds = (corners @ pool.features.T).max(axis=1) - own, estimate.bounds - own
+        solved, enclosed = np.zeros((2, len(corners)), bool)
+        hull = self._hull()
+        while not deadline.expired:
+            top = int(bounds.argmax())
+            if solved[top] or bounds[top] <= attained.max() + 4 * BOUND_PADDING:
+                break
+            if hull is not None and not enclosed[top]:
+                enclosed[top] = True
+                bounds[top] = min(bounds[top], hull.bound(corners[top]) - own[top])
+                continue
+            exact = self.space.best(corners[top][None], deadline)
+            pool.add(exact.points)
+            pool.add_ceiling(corners[top], float(exact.bounds[0]))
+            attained = np.maximum(attained, corners @ exact.points[0].features - own)
+            bounds[top], solved[top], enclosed[:] = min(bounds[top], exact.bounds[0] - own[top]), True, False
+            hull = self._hull()
+        worst = int(attained.argmax())
+        rival = pool.point(int((pool.features @ corners[worst]).argmax()))
+        return WorstCase(float(attained[worst]), float(max(bounds.max(), attained[worst])), corners[worst], rival)
+
+    def _hull(self) -> DenseLp | None:
+        """None if the features have no finite box to start from."""
+        if np.isinf(self._box.upper - self._box.lower).any():
+            return None
+        known = self.pool.ceilings[-REMEMBERED_CEILINGS:]
+        rows = np.reshape([weights for weights, _ in known], (len(known), self._box.dimension))
+        return DenseLp(self._box.cut(Cut(rows, np.array([bound for _, bound in known]))))
+
+    @cached_property
+    def _box(self) -> Polytope:
+        lowest, highest = self.space.relaxed_extent
+        return Polytope.box(lowest, highest, np.zeros(len(lowest), bool))

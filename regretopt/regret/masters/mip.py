@@ -1,4 +1,18 @@
-"""Asks the master MIP for options that the pool lacks, or for a proof that there are none."""
+"""The master problem as a MIP, with its special cases for a single option.
+
+The master for one option and weights with few vertices.
+
+One option's regret is convex in the weights, so with every vertex as a witness the first master is the whole problem.
+
+The master for one option under independent intervals.
+
+The master MIP proposes poor options until it has very many witnesses, so it comes last:
+
+1. The best option for the middle weights has at most twice the least regret (Kasperski and Zielinski 2006), and is
+   usually all but optimal.
+2. Local search proposes the incumbent's neighbours, until the witnesses rule them all out.
+3. The master MIP raises the lower bound, with the witnesses that local search has left.
+"""
 
 from typing import Any
 
@@ -6,12 +20,11 @@ import numpy as np
 
 from regretopt.arrays import Floats
 from regretopt.deadline import Deadline
-from regretopt.regret.masters.cover import OutOfTime, cover_below
-from regretopt.regret.masters.pool import PoolMaster
+from regretopt.regret.masters.listed import OutOfTime, PoolMaster, cover_below
 from regretopt.regret.search import RegretSearch
-from regretopt.search.pool import Pool
+from regretopt.search import Pool
 from regretopt.solvers.formulations.encoding import Encoding
-from regretopt.spaces.base import Point, stack
+from regretopt.spaces.base import Capability, Point, stack
 from regretopt.spaces.scored import ScoredSpace
 from regretopt.tolerances import MARGIN
 
@@ -27,7 +40,7 @@ def master_program(
     most: float | None = None,
 ) -> Any:
     """The Pyomo model. Each witness's best utility is one that the pool attains, and its worst a proven bound."""
-    from regretopt.solvers.formulations.master import master_model
+    from regretopt.solvers.formulations.models import master_model
 
     best = (witnesses @ pool.features.T).max(axis=1)
     worst = -space.estimate(-witnesses, deadline).bounds if k > 1 else best  # one copy needs no big-M
@@ -93,3 +106,79 @@ class MipMaster:
             kept.append(worst)
         self._core = witnesses[kept]
         return self._core
+
+
+class CornerMaster(MipMaster):
+    needs_heuristics = True
+    """Its one program has to find the optimum as well as prove it."""
+
+    def __init__(self, search: RegretSearch, corners: Floats) -> None:
+        super().__init__(search, 1)
+        self._corners = corners
+
+    def first_guess(self) -> list[Point]:
+        """The middle's optimum joins the corners', so that a master that is cut short leaves a compromise."""
+        pool, corners = self._pool, self._corners
+        weights = np.vstack([corners.mean(axis=0), corners])
+        optima = pool.space.best(weights, self._search.deadline)
+        pool.add(optima.points)
+        pool.ceilings += zip(weights, optima.bounds.tolist(), strict=True)
+        pool.add_witnesses(corners)
+        return super().first_guess()
+
+
+REFUTED_IN_A_ROW = 8
+"""Then a proposal goes to the true adversary anyway, so that progress is shown."""
+
+
+class IntervalMaster(MipMaster):
+    def __init__(self, search: RegretSearch) -> None:
+        super().__init__(search, 1)
+        self._box = search.weights.certain
+        self._proposed: list[Point] = []
+        self._untried: list[Point] = []
+        self._target, self._has_asked_mip = np.inf, False
+
+    def first_guess(self) -> list[Point]:
+        middle = (self._box.lower + self._box.upper) / 2
+        self._proposed = self._pool.space.best(middle[None], self._search.deadline.share(0.7)).points
+        return self._proposed
+
+    def below(self, target: float) -> list[Point] | None:
+        if target < self._target:  # so the last proposal is the incumbent
+            self._target, self._untried = target, self._pool.space.neighbours(self._proposed[0])
+        for _ in range(REFUTED_IN_A_ROW):
+            # One master comes first, so that a search that is cut short has a lower bound.
+            neighbour = self._best_neighbour(target) if self._has_asked_mip else []
+            self._proposed, self._has_asked_mip = neighbour or super().below(target) or [], True
+            if not self._proposed or not self._refute(self._proposed[0], target):
+                break
+        return self._proposed or None
+
+    def _best_neighbour(self, target: float) -> list[Point]:
+        if not self._untried:
+            return []
+        witnesses = self._search.witnesses()
+        best = (witnesses @ self._pool.features.T).max(axis=1)
+        regrets = (best - stack(self._untried) @ witnesses.T).max(axis=1)
+        ranked = [self._untried[at] for at in np.argsort(regrets, kind="stable") if regrets[at] < target - MARGIN]
+        self._untried = ranked[1:]
+        return ranked[:1]
+
+    def _refute(self, member: Point, target: float) -> bool:
+        """Whether a rival that is quick to find already rules the option out. If so, it gives a new witness."""
+        space = self._pool.space
+        if not space.can(Capability.BATCHES):
+            return False
+        worst = self._box.lower + self._box.upper - self._flattering(member)
+        (rival,) = space.estimate(worst[None], self._search.deadline).points
+        witness = self._flattering(rival)
+        if witness @ (rival.features - member.features) < target or not self._search.weights.contains(witness):
+            return False
+        self._pool.add([rival])
+        self._pool.add_witnesses(witness[None])
+        return True
+
+    def _flattering(self, point: Point) -> Floats:
+        lowest, highest = self._pool.space.relaxed_extent
+        return np.where(point.features - lowest > highest - point.features, self._box.upper, self._box.lower)

@@ -12,15 +12,14 @@ from regretopt.explain.comparison import title_of
 from regretopt.model.catalog import Catalog
 from regretopt.model.names import fold, label
 from regretopt.model.terms import Value
+from regretopt.service.public.problem import PublicProblemView
 from regretopt.service.report.amounts import rounded, written
 from regretopt.service.report.needs import Need, level_label
 from regretopt.service.report.population import swings_of
 from regretopt.service.report.tally import Tally
-from regretopt.service.storefront import Storefront
-from regretopt.service.views import attribute_names
+from regretopt.service.schemas.responses import attribute_names
 from regretopt.tolerances import TINY
-from regretopt.utility.axis import Axis
-from regretopt.utility.criteria import Criterion
+from regretopt.utility.criteria import Axis, Criterion
 
 FEWEST = 5
 MOST_ROWS, MOST_NEVER = 20, 200
@@ -81,12 +80,12 @@ class Taste(NamedTuple):
     counts: Counts
 
 
-def money_of(front: Storefront) -> tuple[Criterion, Axis] | None:
+def money_of(front: PublicProblemView) -> tuple[Criterion, Axis] | None:
     pairs = zip(front.problem.scale.criteria, front.problem.scale.axes, strict=True)
     return next(((c, axis) for c, axis in pairs if c.money and c.prefer == "low" and not axis.is_constant), None)
 
 
-def weights(front: Storefront, tally: Tally) -> list[Weight]:
+def weights(front: PublicProblemView, tally: Tally) -> list[Weight]:
     """The heaviest first."""
     if tally.replayed < FEWEST:
         return []
@@ -108,7 +107,7 @@ def weights(front: Storefront, tally: Tally) -> list[Weight]:
     return sorted(found.values(), key=lambda weight: -weight.share.middle)
 
 
-def _step(front: Storefront, criterion: Criterion, axis: Axis) -> str:
+def _step(front: PublicProblemView, criterion: Criterion, axis: Axis) -> str:
     if criterion.prefer in ("any", "ideal") or min(criterion.weight or (0,)) < 0:
         return "their favourite instead of the one they like least"
     if criterion.order:
@@ -120,7 +119,7 @@ def _step(front: Storefront, criterion: Criterion, axis: Axis) -> str:
     return f"{best} instead of {worst}"
 
 
-def tastes(front: Storefront, tally: Tally) -> list[Taste]:
+def tastes(front: PublicProblemView, tally: Tally) -> list[Taste]:
     """A level that the shop does not have is never named."""
     found = []
     for criterion, axis in zip(front.problem.scale.criteria, front.problem.scale.axes, strict=True):
@@ -138,7 +137,7 @@ def tastes(front: Storefront, tally: Tally) -> list[Taste]:
     return found
 
 
-def ideals(front: Storefront, tally: Tally) -> dict[str, str]:
+def ideals(front: PublicProblemView, tally: Tally) -> dict[str, str]:
     """By title, where most people's ideal values lie. The quartiles of a few would each be one person's."""
     found = {}
     for criterion, axis in zip(front.problem.scale.criteria, front.problem.scale.axes, strict=True):
@@ -151,7 +150,7 @@ def ideals(front: Storefront, tally: Tally) -> dict[str, str]:
     return found
 
 
-def recommended(front: Storefront, tally: Tally) -> tuple[Counts, list[str], int]:
+def recommended(front: PublicProblemView, tally: Tally) -> tuple[Counts, list[str], int]:
     """The most recommended; the first of those that never were, and their number. Of a model, they are parts."""
     problem, options = front.displayed, front.problem.instance.options
     if tally.replayed < FEWEST:

@@ -8,14 +8,14 @@ import numpy as np
 
 from regretopt.errors import InputError
 from regretopt.explain.comparison import shown_unit
-from regretopt.interview.statements.requirements import Required
+from regretopt.interview.log.requirements import Required
 from regretopt.model.catalog import Catalog
 from regretopt.model.names import fold, label, level_indices, resolve
 from regretopt.model.rules import syntax
 from regretopt.model.units import conversion
+from regretopt.service.commands import conditions
+from regretopt.service.public.problem import PublicProblemView
 from regretopt.service.report.amounts import rounded, written
-from regretopt.service.storefront import Storefront
-from regretopt.service.unmet import conditions
 
 BOUNDS = {"<=": "at most", "<": "below", ">=": "at least", ">": "above"}
 EQUALITIES = {"==": "is", "!=": "is not"}
@@ -36,7 +36,7 @@ class Need(NamedTuple):
         return f"{self.words} {rounded(amount, self.unit, self.span, way)}"
 
 
-def needs_of(front: Storefront, requirements: list[Required]) -> list[Need]:
+def needs_of(front: PublicProblemView, requirements: list[Required]) -> list[Need]:
     """In a fixed order. Empty if any rule is more than plain conditions on known names."""
     try:
         found = {
@@ -49,7 +49,7 @@ def needs_of(front: Storefront, requirements: list[Required]) -> list[Need]:
     return sorted(found, key=lambda need: (need.words, need.amount or 0))
 
 
-def _need(front: Storefront, node: syntax.Node, units: Mapping[str, str]) -> Need:
+def _need(front: PublicProblemView, node: syntax.Node, units: Mapping[str, str]) -> Need:
     parts: list[Any] = node.children
     if node.data == "name":
         return Need(f"with {front.label(_name(front, node))}")
@@ -60,13 +60,13 @@ def _need(front: Storefront, node: syntax.Node, units: Mapping[str, str]) -> Nee
     raise InputError("not a plain condition")
 
 
-def _name(front: Storefront, node: syntax.Node) -> str:
+def _name(front: PublicProblemView, node: syntax.Node) -> str:
     if node.data != "name":
         raise InputError("not a name")
     return resolve("name", syntax.unquote(node.children[0]), front.names)
 
 
-def _compared(front: Storefront, name: str, operator: str, value: syntax.Node, units: Mapping[str, str]) -> Need:
+def _compared(front: PublicProblemView, name: str, operator: str, value: syntax.Node, units: Mapping[str, str]) -> Need:
     title, options = front.label(name), front.problem.instance.options
     if value.data in ("true", "false"):
         return Need(f"{'with' if (value.data == 'true') == (operator == '==') else 'without'} {title}")
@@ -86,7 +86,7 @@ def _compared(front: Storefront, name: str, operator: str, value: syntax.Node, u
     return Need(f"{title} {BOUNDS[operator]}", today, sign * amount * factor, _span(front, name))
 
 
-def _span(front: Storefront, name: str) -> float:
+def _span(front: PublicProblemView, name: str) -> float:
     options, scale = front.problem.instance.options, front.displayed.scale
     if isinstance(options, Catalog) and options.is_numeric(name):
         numbers = options.column(name).numbers()
@@ -94,5 +94,5 @@ def _span(front: Storefront, name: str) -> float:
     return next((a.high - a.low for c, a in zip(scale.criteria, scale.axes, strict=True) if c.name == name), 0.0)
 
 
-def level_label(front: Storefront, name: str, level: str) -> str:
+def level_label(front: PublicProblemView, name: str, level: str) -> str:
     return front.problem.instance.display.labels.get(f"{name}={level}", level)

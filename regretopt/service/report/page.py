@@ -3,10 +3,10 @@
 import jinja2
 
 from regretopt.model.catalog import Catalog
+from regretopt.service.public.problem import PublicProblemView
 from regretopt.service.report import findings
 from regretopt.service.report.amounts import rounded
 from regretopt.service.report.tally import FEWEST_CHOICES, Tally
-from regretopt.service.storefront import Storefront
 
 OPENING = '<meta name="generator" content="regretopt report">'
 ROUGH = 0.2
@@ -15,7 +15,7 @@ MANY = 50
 """With this many customers, wide intervals come from their questions more than from their number."""
 
 
-def report_html(name: str, front: Storefront, tally: Tally) -> str:
+def report_html(name: str, front: PublicProblemView, tally: Tally) -> str:
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("regretopt.service.report"),
         autoescape=True,

@@ -20,7 +20,7 @@ from scipy import sparse
 from scipy.special import expit
 
 from regretopt.arrays import Floats
-from regretopt.interview.step import Step
+from regretopt.interview.state import InterviewState
 from regretopt.service.report.hamiltonian import hamiltonian_draws
 from regretopt.tolerances import TINY
 from regretopt.utility.scale import Scale
@@ -90,7 +90,7 @@ class Customer(NamedTuple):
     curves: list[Curve]
 
     @classmethod
-    def of(cls, step: Step, today: Scale) -> "Customer":
+    def of(cls, step: InterviewState, today: Scale) -> "Customer":
         scale, choices = step.problem.scale, [seen for seen in step.belief.observations if seen.chosen is not None]
         leads = [
             seen.features[seen.chosen] - other

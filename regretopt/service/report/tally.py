@@ -8,18 +8,18 @@ from dataclasses import dataclass, field
 
 from regretopt.deadline import Deadline
 from regretopt.errors import RegretoptError
-from regretopt.interview.history import History
 from regretopt.interview.interview import Interview
-from regretopt.interview.record import Record
-from regretopt.interview.statements.answers import Preferred, Reply, Tied
-from regretopt.interview.statements.requirements import Required
-from regretopt.interview.statements.wishes import Favoured
-from regretopt.io.records.saved_scale import rescaling
+from regretopt.interview.log.answers import Preferred, Reply, Tied
+from regretopt.interview.log.history import History
+from regretopt.interview.log.preferences import Favoured
+from regretopt.interview.log.requirements import Required
+from regretopt.interview.storage import Record
+from regretopt.io.records import rescaling
 from regretopt.model.options import Option
+from regretopt.service.public.problem import PublicProblemView
 from regretopt.service.report.needs import Need, needs_of
 from regretopt.service.report.population import Customer
-from regretopt.service.storage import Json, Storage
-from regretopt.service.storefront import Storefront
+from regretopt.service.storage.database import Json, Storage
 
 FEWEST_CHOICES = 3
 """With fewer, the weights and the recommendation are mostly the prior's."""
@@ -51,7 +51,7 @@ class Tally:
         return len(self.recommended)
 
 
-def tally_of(storage: Storage, name: str, front: Storefront, sample: int, seconds: float) -> Tally:
+def tally_of(storage: Storage, name: str, front: PublicProblemView, sample: int, seconds: float) -> Tally:
     tally, ids, unmet = Tally(), list(storage.interviews(name)), storage.unmet(name)
     random.Random(0).shuffle(ids)
     deadline = Deadline(seconds)
@@ -69,11 +69,11 @@ def tally_of(storage: Storage, name: str, front: Storefront, sample: int, second
     return tally
 
 
-def _needs_in(front: Storefront, body: str) -> list[Need]:
+def _needs_in(front: PublicProblemView, body: str) -> list[Need]:
     return needs_of(front, [Required(**front.event(each)) for each in json.loads(body)])
 
 
-def _count(tally: Tally, front: Storefront, record: Json, refusals: list[str], replay: bool) -> None:
+def _count(tally: Tally, front: PublicProblemView, record: Json, refusals: list[str], replay: bool) -> None:
     """If it raises, nothing was counted."""
     history = History.of(Record.reopen(record, front.problem)[0].events)
     unmet = [_needs_in(front, body) for body in refusals]

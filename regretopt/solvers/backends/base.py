@@ -1,4 +1,4 @@
-"""The interfaces of a solver: `BackEnd`, which users implement, and `Adapter`, which the built-in solvers implement."""
+"""The interfaces of a solver, and the options that make each one precise."""
 
 import math
 from collections.abc import Callable, Iterable, Mapping
@@ -13,7 +13,7 @@ from regretopt.deadline import Deadline
 from regretopt.display import brief
 from regretopt.errors import InputError, SolverError, listing
 from regretopt.solvers.program import Outcome, Program
-from regretopt.tolerances import CONTRADICTION, UNKNOWN_SOLVER_SLACK
+from regretopt.tolerances import CONTRADICTION, FEASIBILITY, OPTIMALITY, UNKNOWN_SOLVER_SLACK
 
 Returned = TypeVar("Returned")
 
@@ -142,3 +142,38 @@ def run_interruptibly(solve: Callable[[], Returned], stop: Callable[[], object],
             stop()
             raise
     return running.result()
+
+
+Options = dict[str, float | str]
+
+HIGHS: Options = {
+    "mip_rel_gap": 0.0,
+    "mip_abs_gap": OPTIMALITY,
+    "mip_feasibility_tolerance": FEASIBILITY,
+    "primal_feasibility_tolerance": FEASIBILITY,
+    "dual_feasibility_tolerance": OPTIMALITY,
+}
+GUROBI: Options = {
+    **dict.fromkeys(("MIPGap", "MIPGapAbs"), 0),
+    **dict.fromkeys(("IntFeasTol", "FeasibilityTol", "OptimalityTol"), OPTIMALITY),
+}
+CPLEX: Options = {
+    **dict.fromkeys(("mip_tolerances_mipgap", "mip_tolerances_absmipgap"), 0),
+    "mip_tolerances_integrality": OPTIMALITY,
+    **dict.fromkeys(("simplex_tolerances_feasibility", "simplex_tolerances_optimality"), OPTIMALITY),
+}
+SCIP: Options = {
+    **dict.fromkeys(("limits/gap", "limits/absgap"), 0),
+    **dict.fromkeys(("numerics/feastol", "numerics/dualfeastol"), FEASIBILITY),
+}
+CBC: Options = {
+    **dict.fromkeys(("ratioGap", "allowableGap"), 0),
+    # A new incumbent must beat the last by `increment`, which is 1e-5 unless it is set.
+    **dict.fromkeys(("increment", "primalTolerance", "dualTolerance", "integerTolerance"), OPTIMALITY),
+    # These two have tolerances of their own, and cut off solutions that only just hold.
+    **dict.fromkeys(("preprocess", "cuts"), "off"),
+}
+GLPK: Options = {"mipgap": 0}
+
+MAGNIFICATION = 1024.0
+"""The objective is multiplied by this for a solver whose absolute tolerances on it are too wide."""

@@ -9,6 +9,7 @@ import numpy as np
 
 from regretopt.errors import SolverError
 from regretopt.solvers.backends.base import (
+    CPLEX,
     Capabilities,
     Report,
     SolverCall,
@@ -16,7 +17,6 @@ from regretopt.solvers.backends.base import (
     refuse_overrides,
     run_interruptibly,
 )
-from regretopt.solvers.backends.precision import CPLEX
 from regretopt.solvers.program import Program
 
 SENSES = {"<": "L", "=": "E", ">": "G"}

@@ -14,9 +14,8 @@ from typing import Any
 import numpy as np
 
 from regretopt.errors import InputError, SolverError
-from regretopt.solvers.backends.base import Capabilities, Report, SolverCall, refuse_overrides
+from regretopt.solvers.backends.base import CBC, GLPK, MAGNIFICATION, Capabilities, Report, SolverCall, refuse_overrides
 from regretopt.solvers.backends.highs import write_mps
-from regretopt.solvers.backends.precision import CBC, GLPK, MAGNIFICATION
 from regretopt.solvers.program import Program
 from regretopt.tolerances import CBC_SLACK, GLPK_SLACK, UNKNOWN_SOLVER_SLACK
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from regretopt.errors import SolverError
 from regretopt.solvers.backends.base import (
+    GUROBI,
     Capabilities,
     Report,
     SolverCall,
@@ -15,7 +16,6 @@ from regretopt.solvers.backends.base import (
     refuse_overrides,
     run_interruptibly,
 )
-from regretopt.solvers.backends.precision import GUROBI
 from regretopt.solvers.program import Program
 
 STATUS_NAMES = {getattr(gurobipy.GRB.Status, name): name for name in dir(gurobipy.GRB.Status) if name.isupper()}

@@ -9,8 +9,7 @@ import highspy
 import numpy as np
 
 from regretopt.errors import SolverError
-from regretopt.solvers.backends.base import Capabilities, Report, SolverCall, bad_option, refuse_overrides
-from regretopt.solvers.backends.precision import HIGHS
+from regretopt.solvers.backends.base import HIGHS, Capabilities, Report, SolverCall, bad_option, refuse_overrides
 from regretopt.solvers.program import Program
 from regretopt.tolerances import SMALLEST_COEFFICIENT
 

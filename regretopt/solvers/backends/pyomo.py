@@ -15,10 +15,21 @@ from pyomo.common.tempfiles import TempfileManager
 from pyomo.solvers.plugins.solvers.persistent_solver import PersistentSolver
 
 from regretopt.errors import SolverError
-from regretopt.solvers.backends import precision
-from regretopt.solvers.backends.base import Capabilities, Report, SolverCall, refuse_overrides
+from regretopt.solvers.backends.base import (
+    CBC,
+    CPLEX,
+    GLPK,
+    GUROBI,
+    HIGHS,
+    MAGNIFICATION,
+    SCIP,
+    Capabilities,
+    Options,
+    Report,
+    SolverCall,
+    refuse_overrides,
+)
 from regretopt.solvers.backends.highs import own_scheduler
-from regretopt.solvers.backends.precision import MAGNIFICATION
 from regretopt.solvers.program import Program
 from regretopt.tolerances import CBC_SLACK, GLPK_SLACK, UNKNOWN_SOLVER_SLACK
 
@@ -30,19 +41,19 @@ _LOCK = threading.Lock()  # Pyomo's solver interfaces hang when two threads use 
 class Profile(NamedTuple):
     """What is known of a solver: the options that make it precise, and how precise it then is."""
 
-    options: precision.Options
+    options: Options
     slack: float
     time_option: str | None = None
     """Its own option for the time limit, where some of Pyomo's interfaces do not pass theirs on."""
 
 
 PROFILES = {
-    "cbc": Profile(precision.CBC, CBC_SLACK),
-    "glpk": Profile(precision.GLPK, GLPK_SLACK),
-    "gurobi": Profile(precision.GUROBI, 0.0, "TimeLimit"),
-    "cplex": Profile(precision.CPLEX, 0.0, "timelimit"),
-    "highs": Profile(precision.HIGHS, 0.0),
-    "scip": Profile(precision.SCIP, 0.0),
+    "cbc": Profile(CBC, CBC_SLACK),
+    "glpk": Profile(GLPK, GLPK_SLACK),
+    "gurobi": Profile(GUROBI, 0.0, "TimeLimit"),
+    "cplex": Profile(CPLEX, 0.0, "timelimit"),
+    "highs": Profile(HIGHS, 0.0),
+    "scip": Profile(SCIP, 0.0),
 }
 UNKNOWN_SOLVER = Profile({}, UNKNOWN_SOLVER_SLACK)
 

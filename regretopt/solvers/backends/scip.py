@@ -7,6 +7,7 @@ import numpy as np
 import pyscipopt
 
 from regretopt.solvers.backends.base import (
+    SCIP,
     Capabilities,
     Report,
     SolverCall,
@@ -14,7 +15,6 @@ from regretopt.solvers.backends.base import (
     refuse_overrides,
     run_interruptibly,
 )
-from regretopt.solvers.backends.precision import SCIP
 from regretopt.solvers.program import Program
 
 

@@ -21,15 +21,14 @@ from regretopt.model.evaluation import Evaluator
 from regretopt.model.terms import Constraint, Formula, Linear, Variable, conjuncts, equals, variables_in
 from regretopt.solvers.solver import Solver
 from regretopt.spaces.base import Capability, Extent, Front, Optima, Point, Signs, Space, distinct
-from regretopt.spaces.compiled import budgets
+from regretopt.spaces.compiled import queries
+from regretopt.spaces.compiled.circuit import CompiledModel
 from regretopt.spaces.compiled.compiler import compile_network
-from regretopt.spaces.compiled.frontier import Frontier, TooWide
-from regretopt.spaces.compiled.meaning import CompiledModel
 from regretopt.spaces.compiled.network import ConstraintNetwork, NotCompilable, as_budget, domain_of
-from regretopt.spaces.formulation import Formulation
-from regretopt.spaces.memory import FrontCache
-from regretopt.spaces.mip import MipSpace
-from regretopt.spaces.unlisted import UnlistedSpace
+from regretopt.spaces.compiled.queries import Frontier, TooWide
+from regretopt.spaces.mip.formulation import Formulation
+from regretopt.spaces.mip.space import MipSpace
+from regretopt.spaces.unlisted import FrontCache, UnlistedSpace
 from regretopt.utility.basis import Basis
 
 FRONT_COLUMNS = 12
@@ -200,7 +199,7 @@ class CompiledSpace(UnlistedSpace):
         with suppress(TooWide):
             floors = np.zeros(self._room.shape[1])
             frontier = Frontier(
-                self.compiled.layers, self._room, floors, budgets.EXACT_EFFORT, deadline, budgets.BEAMS[1]
+                self.compiled.layers, self._room, floors, queries.EXACT_EFFORT, deadline, queries.BEAMS[1]
             )
             if len(fitting := np.flatnonzero((frontier.sums >= 0).all(axis=1))):
                 return self.state(self._points_of(frontier.solution(fitting[0])[:, None])[0])
@@ -237,7 +236,7 @@ class CompiledSpace(UnlistedSpace):
             return self.compiled.circuit.count
         if self._room.shape[1] > 1:
             return None
-        return budgets.count_within(self.compiled.layers, self._room[:, 0], self.compiled.circuit.count, deadline)
+        return queries.count_within(self.compiled.layers, self._room[:, 0], self.compiled.circuit.count, deadline)
 
     @cached_property
     def _live_literals(self) -> Bools:
@@ -311,8 +310,8 @@ class CompiledSpace(UnlistedSpace):
         values[:, falls] = constants[falls] - frontier.sums[rows, ups : ups + downs]
         return Front(values, point)
 
-    def _priced(self, worths: Floats, deadline: Deadline) -> budgets.Priced:
-        return budgets.priced(self.compiled.layers, worths, self._room, self._some_solution, deadline)
+    def _priced(self, worths: Floats, deadline: Deadline) -> queries.Priced:
+        return queries.priced(self.compiled.layers, worths, self._room, self._some_solution, deadline)
 
     def estimate(self, directions: Floats, deadline: Deadline = NEVER) -> Optima:
         return self._optima(directions, deadline, exact=False)
@@ -326,7 +325,7 @@ class CompiledSpace(UnlistedSpace):
             worths = self._effects @ directions[start : start + layers.batch].T
             found = self._priced(worths, deadline)
             if exact:
-                found = budgets.closed(layers, worths, self._room, found, deadline)
+                found = queries.closed(layers, worths, self._room, found, deadline)
             points += self._points_of(found.solutions)
             gaps[start : start + layers.batch] = found.bounds - found.values
         if self._uncompiled.any():

@@ -14,7 +14,7 @@ from regretopt.learning.fitting.surveys.questions import Questions, Survey, blan
 from regretopt.model.catalog import Catalog
 from regretopt.model.names import fold
 from regretopt.problem import Problem
-from regretopt.utility.quantities import Quantities
+from regretopt.utility.criteria import Quantities
 
 MOST_LEVELS = 100
 

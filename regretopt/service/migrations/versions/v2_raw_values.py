@@ -5,7 +5,7 @@ import json
 import sqlalchemy as sa
 from alembic import op
 
-from regretopt.interview.upgrades import from_version_1
+from regretopt.interview.storage import from_version_1
 
 revision = "2"
 down_revision = "1"

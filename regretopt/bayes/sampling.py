@@ -1,0 +1,258 @@
+"""Markov chain moves for a population of weight vectors inside a polytope.
+
+The geometry of a random walk inside a polytope, for a population of points (coordinates, n).
+
+A step is a multiple of the difference between two other members, so steps take on the shape and size of
+the target by themselves. A level's worth moves as a ratio of its criterion's weight; otherwise the
+funnel 0 <= worth <= weight would trap the walk.
+
+Weight vectors in the coordinates in which they move well, and Metropolis moves for a population of them.
+
+Criteria's weights walk inside their polytope. What lies within a criterion, such as its levels' worths, is that
+weight times a profile: a function of independent Gaussians. Those take Crank-Nicolson steps, which leave their
+prior unchanged, so a thousand levels cost no more steps than two.
+Coordinates run along the first axis, so that every operation is over a long contiguous row.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import NamedTuple
+
+import numpy as np
+
+from regretopt.arrays import Floats, Ints
+from regretopt.deadline import Deadline
+from regretopt.solvers.lp import DenseLp, widest_margin
+from regretopt.tolerances import FLAT_DIRECTION, TINY
+from regretopt.utility.polytope import Cut, Polytope
+from regretopt.utility.scale import Scale
+from regretopt.utility.value_functions import ValueFunction
+
+
+class Walk:
+    def __init__(self, polytope: Polytope, owners: Mapping[int, int]) -> None:
+        """`owners` gives, for each coordinate that is a worth, the one that is its criterion's weight."""
+        self.polytope = polytope
+        self._projection = self._onto_affine_hull()
+        self.freedom = round(float(np.trace(self._projection)))
+        self._worths = [at for at in owners if self._projection[at, at] > 1 - FLAT_DIRECTION]
+        self._owners = [owners[at] for at in self._worths]
+
+    def _onto_affine_hull(self) -> Floats:
+        polytope = self.polytope
+        box = Polytope.box(polytope.lower, polytope.upper, polytope.simplex)
+        if len(polytope.rows):
+            widest = widest_margin(box, [Cut(polytope.rows, polytope.limits, strict=True)])
+            if widest is None or widest[0] <= FLAT_DIRECTION:
+                return self._spanning[1].T @ self._spanning[1]
+        simplex = polytope.simplex * 1.0
+        return np.diag((polytope.lower < polytope.upper) * 1.0) - np.outer(simplex, simplex) / max(simplex.sum(), 1)
+
+    @property
+    def corners(self) -> Floats:
+        return self._spanning[0]
+
+    @cached_property
+    def _spanning(self) -> tuple[Floats, Floats]:
+        """Vertices whose mixtures fill the polytope's affine hull, and an orthonormal basis of that hull."""
+        lp, d = DenseLp(self.polytope), self.polytope.dimension
+        corners: list[Floats] = []
+        basis, settled = np.empty((0, d)), np.empty((0, d))
+        while len(settled) < d:
+            direction = np.eye(1, d, int(np.square(settled).sum(axis=0).argmin()))[0]
+            direction -= settled @ direction @ settled
+            ends = [optimum.point for sign in (1, -1) if (optimum := lp.maximise(sign * direction))]
+            corners += ends
+            if direction @ (span := ends[0] - ends[1]) > FLAT_DIRECTION:
+                direction = span - span @ settled.T @ settled
+                basis = np.vstack([basis, direction / np.linalg.norm(direction)])
+            settled = np.vstack([settled, direction / np.linalg.norm(direction)])
+        return np.array(corners), basis
+
+    def folded(self, points: Floats) -> Floats:
+        places = points.copy()
+        places[self._worths] /= np.maximum(places[self._owners], TINY)
+        return places
+
+    def unfolded(self, places: Floats) -> Floats:
+        if self._owners:
+            places = places.copy()
+            places[self._worths] *= places[self._owners]
+        return places
+
+    def log_volume(self, points: Floats) -> Floats:
+        """What folding does to a density; minus infinity outside the polytope."""
+        stretch = np.log(np.maximum(points[self._owners], TINY)).sum(axis=0) if self._owners else 0.0
+        return np.where(self.polytope.contains(points.T), stretch, -np.inf)
+
+    def differences(self, places: Floats, rng: np.random.Generator) -> Floats:
+        """Twice over, so that any window of n is one for each member."""
+        return np.tile(self._projection @ (places - places[:, rng.permutation(places.shape[1])]), 2)
+
+
+LogFunction = Callable[[Floats], Floats]
+"""Of weight vectors (n, d)."""
+
+ACCEPTANCE = 0.3
+SWEEPS = 2
+LEAST_TURN = 0.15
+MOST_WALKED = 30
+"""A stated prior may pin down what lies within a criterion, so up to this many such parameters walk."""
+
+
+class Particles(NamedTuple):
+    places: Floats
+    """(walked coordinates, n)"""
+    normals: tuple[Floats, ...]
+    """(its Gaussians, n) for each profile."""
+
+    def taken(self, columns: Ints) -> Particles:
+        return Particles(self.places.take(columns, 1), tuple(block.take(columns, 1) for block in self.normals))
+
+    @classmethod
+    def joined(cls, parts: list[Particles]) -> Particles:
+        blocks = zip(*(part.normals for part in parts), strict=True)
+        return cls(np.hstack([part.places for part in parts]), tuple(map(np.hstack, blocks)))
+
+
+class _Profile(NamedTuple):
+    parameters: slice
+    of: Callable[[Floats], Floats]
+
+
+def _shifted(function: ValueFunction, shifts: Floats, normals: Floats) -> Floats:
+    return function.profile(normals + shifts[:, None])
+
+
+def _profile_of(function: ValueFunction, shifts: Sequence[float]) -> Callable[[Floats], Floats]:
+    """`shifts` are for the terms that it has before a person says how much is enough. A stated ideal overrules them."""
+    if not shifts or function.axis.ideal is not None:
+        return function.profile
+    usual = replace(function, axis=replace(function.axis, enough=None)).terms()
+    by_name = {term.name: shift for term, shift in zip(usual, shifts, strict=False) if len(usual) == len(shifts)}
+    return partial(_shifted, function, np.array([by_name.get(term.name, 0.0) for term in function.terms()]))
+
+
+class Coordinates:
+    def __init__(
+        self, polytope: Polytope, scale: Scale, prior_is_stated: bool, curves: Mapping[str, Sequence[float]] = {}
+    ) -> None:
+        self._scale, self._profiles = scale, list[_Profile]()
+        owner, is_share, first = scale.owners, scale.is_share, scale.starts
+        rows, limits = polytope.rows[polytope.worth_count :], polytope.limits[polytope.worth_count :]
+        self._source = np.arange(len(owner))
+        for function, own in zip(scale.functions, scale.slices, strict=True):
+            is_named = (rows[:, own] != rows[:, [own.start]] * is_share[own]).any()
+            is_stated = prior_is_stated and own.stop - own.start <= MOST_WALKED
+            if scale.is_shape[own].any() or (own.stop - own.start > 1 and not is_named and not is_stated):
+                self._profiles.append(_Profile(own, _profile_of(function, curves.get(function.criterion.name, ()))))
+                self._source[own] = own.start
+        self._walked, self._source = np.unique(self._source, return_inverse=True)
+        owners = {at: int(self._source[first[owner[p]]]) for at, p in enumerate(self._walked) if not is_share[p]}
+        funnels = np.eye(len(self._walked))[list(owners)] - np.eye(len(self._walked))[list(owners.values())]
+        self.walk = Walk(
+            Polytope(
+                polytope.lower[self._walked],
+                polytope.upper[self._walked],
+                polytope.simplex[self._walked],
+                np.vstack([rows[:, self._walked], funnels]),
+                np.append(limits, np.zeros(len(funnels))),
+            ),
+            owners,
+        )
+
+    @property
+    def steps(self) -> int:
+        freedom = self.walk.freedom
+        # Where there are curves, a step costs several times as much, and their own moves keep the particles apart.
+        return min(max(10 + 3 * freedom, 6 * freedom - 30), 200) * (3 if self._scale.is_shape.any() else 5) // 5
+
+    def weights(self, particles: Particles) -> Floats:
+        """(n, d)"""
+        return np.ascontiguousarray((particles.places[self._source] * self._multipliers(particles)).T)
+
+    def _multipliers(self, particles: Particles) -> Floats:
+        multipliers = np.ones((len(self._source), particles.places.shape[1]))
+        for profile, normals in zip(self._profiles, particles.normals, strict=True):
+            multipliers[profile.parameters] = profile.of(normals)
+        return multipliers
+
+    def log_volume(self, weights: Floats) -> Floats:
+        """Turns a density on the parameters (n, d) into one on these coordinates."""
+        volume = np.zeros(len(weights))
+        for own, _ in self._profiles:
+            total = weights[:, own] @ self._scale.is_share[own]
+            volume += self._scale.inner_parts[self._scale.owners[own.start]] * np.log(np.maximum(total, TINY))
+        return volume
+
+    def with_fresh_profiles(self, places: Floats, rng: np.random.Generator) -> Particles:
+        sizes = [own.stop - own.start for own, _ in self._profiles]
+        return Particles(places, tuple(rng.standard_normal((size, places.shape[1])) for size in sizes))
+
+    def places_of(self, weights: Floats) -> Floats | None:
+        """None where a profile stands for parameters that users can name, since it would not keep their values."""
+        places = weights.T.copy()
+        for own, _ in self._profiles:
+            if self._scale.inner_parts[self._scale.owners[own.start]]:
+                return None
+            places[own.start] = weights[:, own].sum(axis=1)
+        return places[self._walked]
+
+    def default_places(self, size: int, rng: np.random.Generator) -> Floats:
+        """From the default prior, ignoring the polytope's rows."""
+        scale, walked = self._scale, self._walked
+        owner, shares = scale.owners[walked], scale.shares[:, walked]
+        if scale.relative:
+            totals = rng.standard_exponential((size, len(scale.criteria))) * (shares @ self.walk.polytope.simplex)
+            totals /= np.maximum(totals.sum(axis=1, keepdims=True), TINY)
+        else:
+            totals = rng.uniform(scale.weight_bounds[:, 0], scale.weight_bounds[:, 1], (size, len(scale.criteria)))
+        splits = rng.standard_exponential((size, len(walked)))
+        splits /= (splits @ shares.T)[:, owner]
+        return (totals[:, owner] * np.where(shares.any(axis=0), splits, rng.random((size, len(walked))))).T
+
+    def move(
+        self, particles: Particles, log_target: LogFunction, steps: int, rng: np.random.Generator, deadline: Deadline
+    ) -> Particles:
+        """Leaves the distribution `log_target`, a density on these coordinates, unchanged."""
+        walk, size = self.walk, particles.places.shape[1]
+        places, normals = walk.folded(particles.places), list(particles.normals)
+        multipliers = self._multipliers(particles)
+
+        def weights_at(points: Floats) -> Floats:
+            return points[self._source] * multipliers if self._profiles else points
+
+        def accepts(proposed: Floats, present: Floats) -> np.ndarray:
+            return proposed > present - rng.standard_exponential(size)
+
+        volumes, heights = walk.log_volume(particles.places), log_target(weights_at(particles.places).T)
+        reach, sweeps = 1 / max(walk.freedom, 1), {steps * sweep // SWEEPS for sweep in range(SWEEPS)}
+        for step in range(steps):
+            if deadline.expired:
+                break
+            if walk.freedom:
+                if step % 8 == 0:
+                    differences = walk.differences(places, rng)
+                shift = rng.integers(size)
+                moves = differences[:, shift : shift + size] * rng.uniform(-2 * reach, 2 * reach, size)
+                points = walk.unfolded(places + moves)
+                volume, height = walk.log_volume(points), log_target(weights_at(points).T)
+                accepted = accepts(volume + height, volumes + heights)
+                places += moves * accepted
+                volumes, heights = np.where(accepted, volume, volumes), np.where(accepted, height, heights)
+                reach *= np.exp(np.count_nonzero(accepted) / size - ACCEPTANCE)
+            if self._profiles and step in sweeps:
+                points = walk.unfolded(places)
+                weights = weights_at(points)
+                for at, (own, profile_of) in enumerate(self._profiles):
+                    turn, total = rng.uniform(LEAST_TURN, 1, size), points[self._source[own.start]]
+                    turned = np.sqrt(1 - turn**2) * normals[at] + turn * rng.standard_normal(normals[at].shape)
+                    weights[own] = total * (profile := profile_of(turned))
+                    accepted = accepts(height := log_target(weights.T), heights)
+                    normals[at], heights = np.where(accepted, turned, normals[at]), np.where(accepted, height, heights)
+                    multipliers[own] = np.where(accepted, profile, multipliers[own])
+                    weights[own] = total * multipliers[own]
+        return Particles(walk.unfolded(places), tuple(normals))

@@ -1,0 +1,178 @@
+"""Prints options, plans and guarantees in plain words."""
+
+from collections.abc import Mapping, Sequence
+from decimal import ROUND_CEILING, Context
+from typing import Any
+
+from rich.text import Text
+
+from regretopt.cli.console import console, plain, print_table, say
+from regretopt.errors import listing
+from regretopt.explain.comparison import Line, compare_options, title_of
+from regretopt.explain.labels import amount, called
+from regretopt.explain.plans import PlanSummary, has_plans, summarise_plans
+from regretopt.model.names import fold
+from regretopt.model.options import Option
+from regretopt.problem import Problem
+from regretopt.results import Witness
+from regretopt.utility.criteria import Axis, Criterion
+
+
+def print_plans(plans: PlanSummary, headings: Sequence[str]) -> None:
+    full, empty = "#." if console().options.ascii_only else "█░"
+    width = 8 if len(headings) <= 2 else 4
+    rows: list[list[str | Text]] = []
+    for line in plans.objectives:
+        cells = [Text(plain(text), "bold green" if at in line.leaders else "") for at, text in enumerate(line.texts)]
+        for cell, share in zip(cells, line.shares, strict=False):
+            filled = round(share * width)
+            cell.append(" " + full * filled).append(empty * (width - filled), "dim")
+        rows.append([line.label, *cells, Text(plain(f"{line.worst} to {line.best}") if line.shares else "", "dim")])
+    group = None
+    for at, decision in enumerate(plans.decisions):
+        if at == 0 or decision.group != group:
+            rows.append([Text(plain((group := decision.group) or ""), "bold")])
+        rows.append([decision.label, *decision.texts, Text(decision.note, "dim")])
+    print_table(["", *headings, "worst to best"], rows)
+    if plans.left_out:
+        say(f"{plans.left_out:,} more decisions are not shown.", "dim")
+
+
+def print_options(
+    problem: Problem, options: Sequence[Option], numbered: bool = False, also: Sequence[str] = ()
+) -> None:
+    """`also` names attributes to show besides the usual ones."""
+    titles = [title_of(problem, option) for option in options]
+    header = [f"[{at}] {title or ''}".strip() if numbered or not title else title for at, title in enumerate(titles, 1)]
+    if has_plans(problem):
+        print_plans(summarise_plans(problem, options, whole=not numbered, also=also), header)
+        return
+    lines = compare_options(problem, options, whole=not numbered)
+    rows: list[Sequence[str | Text]] = []
+    for before, line in zip([None, *lines], lines, strict=False):
+        if line.group and line.group != (before and before.group):
+            rows.append([Text(plain(line.group), "bold")])
+        rows.append([line.label, *(_cell(line, at) for at in range(len(options)))])
+    missing = set(map(fold, also)) - {fold(line.name) for line in lines}
+    for name in options[0].attributes:
+        if fold(name) in missing:
+            rows.append([called(problem, name), *(amount(option.attributes.get(name)) for option in options)])
+    print_table(["", *header], rows)
+
+
+def _value(line: Line, at: int) -> str:
+    if line.parts and not line.parts[at]:
+        return "none"
+    return line.value_labels[at] or amount(line.values[at], line.unit)
+
+
+def _cell(line: Line, at: int) -> Text:
+    style = "bold green" if at in line.best else "" if line.differs or len(line.values) == 1 else "dim"
+    cell = Text(plain(_value(line, at)), style)
+    return cell.append(plain(f" ({line.details[at]})"), "dim") if line.details and line.details[at] else cell
+
+
+def mention(problem: Problem, option: Option) -> str | None:
+    """A catalog row's title, with its id where that is something else."""
+    title = title_of(problem, option)
+    return title if title in (None, option.id) else f"{title} (#{option.id})"
+
+
+def summaries(problem: Problem, options: Sequence[Option]) -> list[str]:
+    """Each option's criteria on one line. A configuration has no name, so it also gets the parts that differ."""
+    if has_plans(problem):
+        objectives = summarise_plans(problem, options).objectives
+        return [", ".join(f"{line.label} {line.texts[at]}" for line in objectives) for at in range(len(options))]
+    lines, criteria = compare_options(problem, options), {fold(c.name) for c in problem.scale.criteria}
+    if title_of(problem, options[0]):
+        lines = [line for line in lines if fold(line.name) in criteria] or lines
+    return [", ".join(f"{line.label} {_value(line, at)}" for line in lines) for at in range(len(options))]
+
+
+def print_list(problem: Problem, options: Sequence[Option], chances: Sequence[str] = ()) -> None:
+    """One option under another. With `chances`, it is a ranking."""
+    cells = []
+    for option, summary in zip(options, summaries(problem, options), strict=True):
+        name = mention(problem, option)
+        cells.append(Text.assemble(plain(name), "\n", (plain(summary), "dim")) if name else Text(plain(summary)))
+    if chances:
+        rows = [(str(at), *row) for at, row in enumerate(zip(cells, chances, strict=True), 1)]
+        print_table(["rank", "option", "chance it is best"], rows, justify="left")
+    else:
+        print_table(["option"], ([cell] for cell in cells))
+
+
+def loss(problem: Problem, value: float) -> str:
+    """Rounded up, so that a bound stays a bound."""
+    value = round(value / problem.scale.unit, 7) * problem.scale.unit
+    if problem.scale.relative:
+        return f"{_ceiling(100 * value, 3):g}%"
+    return amount(_ceiling(value, 5))
+
+
+def _ceiling(value: float, digits: int) -> float:
+    return float(Context(digits, ROUND_CEILING).create_decimal(f"{value:.6g}"))
+
+
+def weight(problem: Problem, value: float) -> str:
+    return f"{round(100 * value, 1) + 0.0:g}%" if problem.scale.relative else f"{value:.4g}"
+
+
+def money(problem: Problem, value: float) -> str:
+    criterion = next(criterion for criterion in problem.scale.criteria if criterion.money)
+    return amount(_ceiling(value, 3), problem.unit_of(criterion) or f"in {criterion.title}")
+
+
+def explain_scale(problem: Problem) -> None:
+    if problem.scale.relative:
+        say("100% is the whole way from worst on every criterion to best on every criterion.", "dim")
+    if problem.ranges and (problem.instance.known or any(criterion.weight for criterion in problem.scale.criteria)):
+        spans = [
+            f"{c.title} {' to '.join(amount(end, problem.unit_of(c)) for end in problem.ranges[c.name])}"
+            for c in problem.scale.criteria
+            if c.name in problem.ranges
+        ]
+        say(f"The stated weights refer to these ranges: {'; '.join(spans)}.", "dim")
+
+
+def unknowns(problem: Problem) -> str:
+    """What a bound holds for."""
+    criteria = problem.scale.criteria
+    names = ["weights"]
+    names += ["ideal values"] * any(criterion.prefer == "ideal" for criterion in criteria)
+    names += ["curves"] * any(criterion.shape == "curved" for criterion in criteria)
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+
+
+def explain_witness(problem: Problem, witness: Witness, stated: Mapping[str, Any] | None = None) -> None:
+    """`stated` has the favourites and ideal values that the person named."""
+    scale = problem.scale
+    axes = {criterion.name: (criterion, axis) for criterion, axis in zip(scale.criteria, scale.axes, strict=True)}
+    worths = {f"{name}[{level}]" for name, (_, axis) in axes.items() for level in axis.levels or ()}
+    felt = [
+        f"{called(problem, name)} {weight(problem, w)}"
+        + (_manner(*axes[name], witness, (stated or {}).get(name)) if name in axes else "")
+        for name, w in sorted(witness.weights.items(), key=lambda item: -abs(item[1]))
+        if abs(w) > 1e-9 and name not in worths
+    ]
+    weights = listing(felt)
+    say(f"Someone with the weights {weights} would lose {loss(problem, witness.regret)}. They would rather have:")
+    print_options(problem, [witness.rival])
+
+
+def _manner(criterion: Criterion, axis: Axis, witness: Witness, stated: Any) -> str:
+    """What a weight alone leaves unsaid: the levels that are liked, the ideal value, or that the line bends."""
+    name, whole = criterion.name, witness.weights[criterion.name]
+    bends = {key: share for key, share in witness.curves.items() if key.startswith(f"{name}[")}
+    if criterion.prefer == "any":
+        worths = {level: witness.weights.get(f"{name}[{level}]", 0.0) for level in axis.levels or ()}
+        top = max(worths.values(), default=0.0) if stated is None else whole
+        liked = [level for level, worth in worths.items() if worth >= top - 1e-9 or level == stated]
+        return f" (likes {listing(liked, 3)} best)" if len(liked) < len(worths) else ""
+    if criterion.prefer == "ideal":
+        peaks = [float(key.removesuffix("]").rpartition(" ")[2]) for key in bends]
+        if sum(bends.values()) < whole - 1e-9:
+            peaks.append(axis.knots[0] if axis.knots else axis.low)
+        ideals = sorted(set(peaks)) if stated is None else [stated]
+        return f" (ideally {' or '.join(amount(ideal, criterion.unit) for ideal in ideals)})"
+    return (" (in uneven steps)" if criterion.order else " (with diminishing returns)") if bends else ""

@@ -1,0 +1,138 @@
+"""The feasible set and the utility model that follow from a person's statements.
+
+What is still on offer. It holds nothing of anyone's weights, so several people can share one.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from regretopt.deadline import NEVER, Deadline
+from regretopt.errors import InfeasibleError
+from regretopt.interview.log.history import SetAside, Statement, interpret
+from regretopt.interview.log.preferences import Wished
+from regretopt.interview.log.requirements import Required
+from regretopt.interview.settings import InterviewSettings
+from regretopt.model.terms import Constraint
+from regretopt.problem import Problem
+from regretopt.spaces.factory import no_option_error
+from regretopt.spaces.mip.variable_bounds import caps_of, recapped
+from regretopt.spaces.scored import ScoredSpace
+
+
+@dataclass(frozen=True, eq=False)
+class FeasibleSet:
+    problem: Problem
+    space: ScoredSpace
+    statements: tuple[Statement, ...] = ()
+    """Those that narrowed it."""
+    requirements: tuple[Constraint, ...] = ()
+    set_aside: tuple[SetAside, ...] = ()
+
+    @classmethod
+    def whole(cls, problem: Problem) -> FeasibleSet:
+        return cls(problem, problem.space)
+
+    def includes(self, other: FeasibleSet) -> bool:
+        return all(statement in other.statements for statement in self.statements)
+
+    def after(self, statements: Iterable[Statement], deadline: Deadline = NEVER) -> FeasibleSet:
+        """The offer under exactly these statements. Narrowing goes on from this one where it can."""
+        wanted = [statement for statement in statements if statement.restricts]
+        start = self if all(statement in wanted for statement in self.statements) else FeasibleSet.whole(self.problem)
+        added = [statement for statement in wanted if statement not in start.statements]
+        if not added:
+            return start
+        set_aside = list(start.set_aside)
+        restrictions = interpret(added, lambda statement: statement.restriction(self.problem), set_aside)
+        requirements = [rule for restriction in restrictions for rule in restriction.requirements]
+        ruled_out = [option for restriction in restrictions for option in restriction.ruled_out]
+        space = start.space
+        if constraints := [*requirements, *(option for option in ruled_out if isinstance(option, Constraint))]:
+            space = space.restricted(constraints, deadline)
+        if ids := [option for option in ruled_out if isinstance(option, str)]:
+            space = space.without(ids)
+        return FeasibleSet(
+            self.problem, space, (*start.statements, *added), (*start.requirements, *requirements), tuple(set_aside)
+        )
+
+    def reasons_against(self, option_id: str) -> list[str]:
+        """The requirements that an option breaks. One that breaks none and is not on offer was ruled out."""
+        space = self.problem.space
+        return [rule.name for rule in self.requirements if space.restricted([rule]).find(option_id) is None]
+
+    def require_options(self, deadline: Deadline = NEVER) -> None:
+        """Raises with the reason if nothing is left."""
+        if not self.space.is_empty(deadline):
+            return
+        only_rules = len(self.requirements) + len(self.set_aside) == len(self.statements)
+        if only_rules or self.problem.space.restricted(self.requirements, deadline).is_empty(deadline):
+            raise no_option_error(self.problem.instance, self.requirements, deadline)
+        raise InfeasibleError(
+            "every option that is left was ruled out with 'none'", [r.name for r in self.requirements]
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class WidenedBounds:
+    problem: Problem
+    """With caps that suit the statements."""
+    statements: list[Required | Wished]
+    set_aside: list[SetAside]
+    """Those for which no caps could be proven."""
+
+    @classmethod
+    def of(cls, problem: Problem, statements: Sequence[Statement], earlier: WidenedBounds | None) -> WidenedBounds:
+        """A statement that has no room is refused if it is new, and otherwise set aside."""
+        ruling = [each for each in statements if isinstance(each, Required | Wished)]
+        if earlier and earlier.statements == ruling:
+            return earlier
+        rules, set_aside = list[Constraint](), list[SetAside]()
+
+        def admit(statement: Statement) -> None:
+            assert isinstance(statement, Required | Wished)
+            own = Required(rule=statement.rule, units=statement.units).restriction(problem).requirements
+            recapped(problem.instance, [*rules, *own])
+            rules.extend(own)
+
+        for statement in ruling if caps_of(problem.instance) else ():
+            if earlier and statement not in earlier.statements:
+                admit(statement)
+            else:
+                interpret([statement], admit, set_aside)
+        return cls(problem.making_room(rules), ruling, set_aside)
+
+    def holds(self, statement: Statement) -> bool:
+        return all((each.kind, each.subject) != statement.key for each in self.set_aside)
+
+
+def curved_criteria(problem: Problem, shape: str | None) -> tuple[str, ...]:
+    """`shape` holds for the criteria that state none."""
+    usual = shape or ("curved" if problem.scale.relative else "straight")
+    return tuple(criterion.name for criterion in problem.scale.criteria if (criterion.shape or usual) == "curved")
+
+
+@dataclass(frozen=True, eq=False)
+class PersonalModel:
+    problem: Problem
+    statements: list[Statement]
+    """Those that changed it."""
+    set_aside: list[SetAside]
+
+    @classmethod
+    def of(
+        cls, base: Problem, settings: InterviewSettings, statements: Sequence[Statement], earlier: PersonalModel | None
+    ) -> PersonalModel:
+        reshaping = [statement for statement in statements if statement.reshapes]
+        if earlier and earlier.statements == reshaping:
+            return earlier
+        scale, set_aside = base.scale.bending(settings.curved), list[SetAside]()
+
+        def reshape(statement: Statement) -> None:
+            nonlocal scale
+            base.weights_on(reshaped := statement.reshaped(scale, base))  # the known lines must still be possible
+            scale = reshaped
+
+        interpret(reshaping, reshape, set_aside)
+        return cls(base.on_scale(scale), reshaping, set_aside)

@@ -1,0 +1,1 @@
+"""The event log of an interview: its events, and the statements that they make."""

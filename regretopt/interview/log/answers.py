@@ -1,0 +1,150 @@
+"""Answers to questions, as events of the log.
+
+Where options are a continuum, ruling out one point rules out nothing. A neighbourhood goes with it.
+"""
+
+import math
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from regretopt.bayes.likelihood import Observation
+from regretopt.errors import InputError, listing
+from regretopt.interview.log.history import Event, History, Restriction, Said, Statement
+from regretopt.interview.log.questions import Asked, Choice, Shown, recognise, with_duplicates
+from regretopt.interview.log.requirements import Required
+from regretopt.interview.settings import InterviewSettings
+from regretopt.model.bounds import implied_bounds
+from regretopt.model.configurations import Model
+from regretopt.model.names import level_indices
+from regretopt.model.terms import AnyOf, Constraint, Formula, Member, Not, compare
+from regretopt.problem import Problem
+
+NOTICEABLE = 0.1
+"""Of a criterion's range."""
+
+
+def neighbourhood(problem: Problem, option_id: str) -> Constraint | None:
+    """Broken by the options that are not noticeably better on any criterion. None where no criterion is continuous."""
+    model, numbers = problem.instance.options, problem.instance.numbers
+    if not isinstance(model, Model) or not any(quantity.resolution for quantity in numbers.values()):
+        return None
+    own, bounds, ways = problem.raw_values(option_id), implied_bounds(model), list[Formula]()
+    for criterion, axis in zip(problem.scale.criteria, problem.scale.axes, strict=True):
+        value = own[criterion.name]
+        if isinstance(value, str) and not criterion.order:
+            variable = model.choice(criterion.name)
+            ways.append(Not(Member(variable, level_indices(variable, value))))
+        elif not axis.is_constant:
+            quantity, step = numbers[criterion.name], NOTICEABLE * (axis.high - axis.low)
+            position = criterion.position(value) or 0.0
+            either_way = criterion.prefer == "ideal" or min(criterion.weight or (0,)) < 0
+            for sign in (1, -1) if either_way else (-1,) if criterion.prefer == "low" else (1,):
+                if math.isinf((quantity * -sign).span(bounds)[1]):
+                    return None  # a condition on it would have no linear form
+                ways.append(compare(quantity * sign, ">=", sign * position + step))
+    return Constraint("an option was ruled out", AnyOf(tuple(ways)))
+
+
+@dataclass(frozen=True)
+class Reply(Statement):
+    kind = "answer"
+
+    asked: Asked
+    choice: Choice
+    rivals: tuple[Shown, ...] = ()
+
+    @property
+    def subject(self) -> str:
+        return self.asked.id
+
+    @property
+    def description(self) -> str:
+        return f"The answer to question {self.subject.removeprefix('q')}"
+
+    def said(self) -> Said:
+        return Said(*self.key, self.choice)
+
+
+class Preferred(Reply):
+    """This option is the best of those shown."""
+
+    choice: int
+
+    def observation(self, problem: Problem, settings: InterviewSettings) -> Observation:
+        return Observation.of_choice(self.asked.features(problem), self.choice, self.subject)
+
+
+class Tied(Reply):
+    """Their utilities differ by at most the tie margin."""
+
+    def observation(self, problem: Problem, settings: InterviewSettings) -> Observation:
+        if lapsed := self.asked.lapsed(problem):
+            raise InputError(f"how close the options were depended on {listing(lapsed)}, which is no longer compared")
+        return Observation.of_tie(
+            self.asked.features(problem), problem.scale.border.inner_loss(settings.tie_margin), self.subject
+        )
+
+
+class Rejected(Reply):
+    """None of these is ever offered again, and the person probably wants something else."""
+
+    restricts = True
+
+    def restriction(self, problem: Problem) -> Restriction:
+        ruled_out: list[str | Constraint] = []
+        for option, then in zip(self.asked.question(problem).options, self.asked.options, strict=True):
+            now = with_duplicates(problem.instance, option, recognise(problem.instance, option, then.key))
+            ruled_out += [neighbourhood(problem, each) or each if isinstance(each, str) else each for each in now]
+        return Restriction(ruled_out=tuple(ruled_out))
+
+    def observation(self, problem: Problem, settings: InterviewSettings) -> Observation | None:
+        with suppress(InputError):  # only a hint, so nobody need hear that it has lapsed
+            if self.rivals:
+                rivals = self.asked.alongside(self.rivals).features(problem)
+                return Observation.of_none(self.asked.features(problem), rivals, self.subject)
+        return None
+
+
+class Skipped(Reply):
+    """Says nothing, but the question is never asked again."""
+
+
+REPLIES: dict[Choice, type[Reply]] = {"tie": Tied, "none": Rejected, "skip": Skipped}
+
+
+class Answered(Event):
+    """A later answer to the same question replaces this one."""
+
+    event: Literal["answered"] = "answered"
+    question: str
+    choice: Choice
+    rivals: tuple[Shown, ...] = ()
+    """With "none", the options that were then the likeliest to be best instead."""
+    required: Annotated[tuple[Required, ...], Field(max_length=1)] = ()
+    """Where the question followed a critique and the choice bears it out, the limit that now holds."""
+
+    def apply(self, history: History) -> None:
+        if (asked := history.questions.get(self.question)) is None:
+            raise InputError(f"question {self.question!r} was never asked")
+        if self.choice not in (*REPLIES, *range(len(asked.options))):
+            raise InputError(f'choose 0 to {len(asked.options) - 1}, "tie", "none" or "skip", not {self.choice}')
+        if (Reply.kind, self.question) in history.statements:
+            history.revisions += 1
+        else:
+            history.request = None
+        history.add(REPLIES.get(self.choice, Preferred)(asked, self.choice, self.rivals), *self.required)
+
+
+class Withdrawn(Event):
+    event: Literal["withdrawn"] = "withdrawn"
+    question: str
+
+    def apply(self, history: History) -> None:
+        if (Reply.kind, self.question) not in history.statements:
+            raise InputError(f"question {self.question!r} has no answer")
+        if history.all(Reply)[-1].subject == self.question:
+            history.pending = history.questions[self.question]
+        history.remove((Reply.kind, self.question))

@@ -1,0 +1,87 @@
+"""What a strategy or a stop rule may know of an interview."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+
+from regretopt import limits
+from regretopt.errors import ExtensionError, InputError, OutOfTimeError
+from regretopt.interview.log.answers import Reply
+from regretopt.interview.log.questions import Answer
+from regretopt.interview.results.recommendation import Recommendation, recommend
+from regretopt.interview.results.recommender import Recommender
+from regretopt.interview.state import InterviewState
+from regretopt.model.options import Option
+from regretopt.problem import Problem
+
+
+def answers_in(step: InterviewState) -> list[Answer]:
+    replies = step.history.all(Reply)
+    return [Answer(reply.asked.question(step.problem), reply.choice, reply.asked.max_regret) for reply in replies]
+
+
+class InterviewView:
+    """An interview as it stands, for a strategy or a stop rule to read. Each figure is computed on first use."""
+
+    def __init__(self, advice: Recommender) -> None:
+        self._advice, self._step = advice, advice.step
+        # A revised answer leads to the same question as if it had been given at once.
+        steps = self._step.history.steps - self._step.history.revisions
+        self._rng = np.random.default_rng([self._step.settings.seed, 2, steps])
+
+    @property
+    def problem(self) -> Problem:
+        """What the interview is about."""
+        return self._step.base
+
+    @property
+    def k(self) -> int:
+        """The most options that a question may have."""
+        return self._step.settings.k
+
+    @property
+    def rng(self) -> np.random.Generator:
+        """Seeded by the interview's seed and step, so that a run can be repeated."""
+        return self._rng
+
+    @property
+    def answers(self) -> list[Answer]:
+        """The answers that stand, oldest first."""
+        return answers_in(self._step)
+
+    @property
+    def max_regret(self) -> float:
+        """The proven bound for the option that would be recommended now."""
+        return self._step.problem.scale.border.loss(self._advice.choice.upper)
+
+    @property
+    def expected_loss(self) -> float:
+        """The estimate for that option."""
+        return self._step.problem.scale.border.loss(
+            self._advice.estimates.expected_loss(self._advice.choice.points, self._advice.choice.upper)
+        )
+
+    def recommend(self, k: int = 1) -> Recommendation:
+        """As `Interview.recommend`."""
+        limits.whole("k", k, 1, limits.SET_SIZE)
+        return recommend(self._advice, k)
+
+    def sample(self, size: int) -> list[Option]:
+        """At most `size` distinct random options of those still on offer."""
+        limits.whole("size", size, 1, limits.SAMPLES)
+        with self._step.budget.stage() as deadline:
+            return list(map(self._step.space.option, self._step.space.sample(size, self._rng, deadline)))
+
+
+@contextmanager
+def blamed_on(kind: str, extension: object) -> Iterator[None]:
+    """Whatever goes wrong inside is reported as the fault of the user's object."""
+    try:
+        yield
+    except OutOfTimeError:
+        raise
+    except Exception as error:
+        name = getattr(extension, "__name__", type(extension).__name__)
+        cause = error if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+        raise ExtensionError(f"the {kind} {name} failed: {cause}") from error

@@ -1,0 +1,1 @@
+"""The recommendation, its bound and its explanation."""

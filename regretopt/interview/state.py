@@ -1,0 +1,138 @@
+"""One step of an interview: the offer and the belief that follow from its history, under one time budget."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import cached_property
+
+from regretopt.arrays import Floats
+from regretopt.bayes.search import BayesSearch
+from regretopt.deadline import Deadline, TimeBudget
+from regretopt.errors import InputError
+from regretopt.interview.belief.feasible import FeasibleSet, PersonalModel, WidenedBounds
+from regretopt.interview.belief.item_effects import AppealingPool
+from regretopt.interview.belief.weights import Belief
+from regretopt.interview.log.answers import Reply
+from regretopt.interview.log.history import History, SetAside
+from regretopt.interview.log.questions import recognise
+from regretopt.interview.settings import InterviewSettings
+from regretopt.problem import Problem
+from regretopt.regret.search import RegretSearch
+from regretopt.search import Pool
+from regretopt.spaces.base import Capability, Point
+from regretopt.spaces.scored import ScoredSpace
+
+
+class InterviewState:
+    def __init__(
+        self,
+        problem: Problem,
+        settings: InterviewSettings,
+        history: History,
+        earlier: InterviewState | None = None,
+        recommended: str | None = None,
+    ) -> None:
+        """`recommended` is an id that an earlier process found best."""
+        self.settings, self.history = settings, history
+        self.budget = TimeBudget(settings.time_budget)
+        self._room: WidenedBounds = WidenedBounds.of(
+            problem, list(history.statements.values()), earlier._room if earlier else None
+        )
+        self.base: Problem = self._room.problem
+        statements = list(filter(self._room.holds, history.statements.values()))
+        if earlier and earlier.base is not self.base:
+            earlier = None  # nothing that was proven within other caps holds
+        with self.budget.stage():
+            with self.budget.stage(0.4) as deadline:
+                self.offer: FeasibleSet = (earlier.offer if earlier else FeasibleSet.whole(self.base)).after(
+                    statements, deadline
+                )
+            self.model: PersonalModel = PersonalModel.of(
+                self.base, settings, statements, earlier.model if earlier else None
+            )
+            self.problem: Problem = self.model.problem
+            """The options as this person values them."""
+            self.belief: Belief = Belief(
+                self.problem, settings, statements, self.budget, earlier.belief if earlier else None
+            )
+            same = earlier if earlier and earlier.problem is self.problem else None
+            self.space: ScoredSpace = (
+                same.space
+                if same and same.offer is self.offer
+                else self.offer.space.scored_by(self.problem.space.basis)
+            )
+            self._points: dict[str, Point | None] = same._points if same and same.space is self.space else {}
+            self.meeting: dict[tuple[str, ...], ScoredSpace] = same.meeting if same and same.space is self.space else {}
+            """The options that meet some of the wishes, by their rules. Filled as they are needed."""
+            with self.budget.stage(0.4) as deadline:
+                self.pool: Pool = self._pool(same, recommended, deadline)
+
+    def _pool(self, earlier: InterviewState | None, recommended: str | None, deadline: Deadline) -> Pool:
+        if earlier and earlier.offer is self.offer:
+            return earlier.pool
+        if self.belief.appeal:  # only listed options have any, and their pool is complete from the start
+            return AppealingPool(Pool(self.space, self.problem.signs, deadline), self.belief.appeal, self.problem)
+        if earlier and earlier.offer.includes(self.offer):
+            return earlier.pool.narrowed(self.space, deadline)
+        pool = Pool(self.space, self.problem.signs, deadline)
+        if not pool.complete:
+            # However little time there is, nothing that the person has seen or the load has found is forgotten.
+            questions = self.history.questions.values()
+            pool.add(self._found([recommended, *(asked.recommended for asked in questions)]))
+            pool.add(
+                point for asked in questions for at in range(len(asked.options)) for point in self.now(asked.id, at)
+            )
+            pool.add(self.problem.known_plans(self.space, self.problem.signs))
+        return pool
+
+    def _found(self, ids: Iterable[object]) -> list[Point]:
+        names = [each for each in dict.fromkeys(ids) if isinstance(each, str)]
+        self._points.update({name: self.space.find(name) for name in names if name not in self._points})
+        return [point for name in names if (point := self._points[name])]
+
+    def now(self, question: str, at: int) -> list[Point]:
+        """An option of an earlier question, if it is still on offer."""
+        asked = self.history.questions[question]
+        option = asked.question(self.problem).options[at]
+        if not self.space.can(Capability.STATES):
+            return self._found([option.id])  # only the space can read its ids
+        return self._found(recognise(self.problem.instance, option, asked.options[at].key))
+
+    @cached_property
+    def shown_features(self) -> dict[str, Floats]:
+        """Of each answered question whose options can still be valued."""
+        known = {observation.cut.name: observation.features for observation in self.belief.observations}
+        for reply in self.history.all(Reply):
+            with suppress(InputError):
+                known[reply.subject] = (
+                    known[reply.subject] if reply.subject in known else reply.asked.features(self.problem)
+                )
+        return known
+
+    @property
+    def set_aside(self) -> list[SetAside]:
+        return [*self._room.set_aside, *self.offer.set_aside, *self.model.set_aside, *self.belief.set_aside]
+
+    def require_options(self) -> None:
+        with self.budget.stage() as deadline:
+            self.offer.require_options(deadline)
+
+    @property
+    def has_options(self) -> bool:
+        with self.budget.stage() as deadline:
+            return not self.space.is_empty(deadline)
+
+    @property
+    def tolerance(self) -> float | None:
+        """In inner units."""
+        stated = self.settings.tolerance if self.history.tolerance is None else self.history.tolerance
+        return None if stated is None else self.problem.scale.border.inner_loss(stated)
+
+    def regret(self, deadline: Deadline) -> RegretSearch:
+        # Listed options are searched afresh in milliseconds, and then the same log always gives the same question.
+        pool = Pool(self.space, self.pool.signs) if self.pool.complete else self.pool
+        return RegretSearch.over(pool, self.belief.weights, deadline, prove=False)
+
+    def bayes(self, deadline: Deadline) -> BayesSearch:
+        return BayesSearch(self.pool, self.belief.posterior.sample, deadline=deadline, prove=False)

@@ -1,0 +1,120 @@
+"""Saves and loads interviews, and upgrades older records.
+
+Brings the data of a saved interview to the next version. Each step works on plain data, and never changes.
+"""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections import defaultdict
+from collections.abc import Callable
+from typing import Any, Literal
+
+from regretopt.interview.log.events import AnyEvent
+from regretopt.interview.log.questions import Asked
+from regretopt.interview.log.requirements import Required, units_in
+from regretopt.interview.settings import InterviewSettings
+from regretopt.io.records import SavedScale, Stored, former_unit, read_record
+from regretopt.model.names import fold, label
+from regretopt.problem import Problem
+from regretopt.tolerances import SAME_NUMBER, SAME_RESTORED_NUMBER
+
+Json = dict[str, Any]
+
+
+def from_version_1(record: Json) -> Json:
+    """Version 1 logged each option's features. Its scale turns them back into raw values; their units stay unsaid."""
+    scale = _Scale1(record["scale"])
+
+    def upgraded(event: Json) -> Json:
+        if event["event"] == "asked":
+            options = [{"id": o["id"], "attributes": o["attributes"], "values": scale.raw(o)} for o in event["options"]]
+            return event | {"options": options, "column_units": None, "criterion_units": None}
+        return event | {"units": None} if event["event"] == "required" else event
+
+    return record | {"version": 2, "events": list(map(upgraded, record["events"]))}
+
+
+UPGRADES: dict[int, Callable[[Json], Json]] = {1: from_version_1}
+
+
+class _Scale1:
+    def __init__(self, saved: Json) -> None:
+        self._axes, self._relative = saved["criteria"], saved["relative"]
+        self._unit = max(self._weight(axis) * (axis["high"] - axis["low"]) for axis in self._axes.values()) or 1.0
+
+    def _weight(self, axis: Json) -> float:
+        return float(max(map(abs, axis["meaning"].get("weight", [0])))) or 1.0
+
+    def raw(self, shown: Json) -> dict[str, float | str]:
+        attributes = {fold(name): value for name, value in shown["attributes"].items()}
+        values: dict[str, float | str] = {}
+        for name, axis in self._axes.items():
+            stated = None if "value" in axis["meaning"] else attributes.get(fold(name))
+            if axis["levels"] is not None:
+                taken = (level for level in axis["levels"] if shown["features"].get(f"{name}[{level}]"))
+                values[name] = next(taken, label(stated or ""))
+            elif order := axis["meaning"].get("order"):
+                place = round(self._number(name, axis, shown["features"]) * (len(order) - 1))
+                values[name] = label(order[place] if stated is None else stated)
+            else:
+                number = self._number(name, axis, shown["features"])
+                is_exact = isinstance(stated, int | float) and (
+                    axis["low"] == axis["high"]
+                    or math.isclose(stated, number, rel_tol=SAME_RESTORED_NUMBER, abs_tol=SAME_NUMBER)
+                )
+                values[name] = float(stated or 0) if is_exact else number
+        return values
+
+    def _number(self, name: str, axis: Json, features: dict[str, float]) -> float:
+        low, high = axis["low"], axis["high"]
+        knots = [low, *(knot for knot in axis["meaning"].get("breaks", ()) if low < knot < high), high]
+        size = 1.0 if self._relative else (high - low) * self._weight(axis) / self._unit
+        from_worst = sum(
+            features.get(name if len(knots) == 2 else f"{name}[{label(a)}..{label(b)}]", 0.0) / (size or 1.0) * (b - a)
+            for a, b in itertools.pairwise(knots)
+        )
+        return float(high - from_worst if axis["meaning"]["prefer"] == "low" else low + from_worst)
+
+
+class Record(Stored):
+    format: Literal["regretopt interview"] = "regretopt interview"
+    version: int = 2
+    problem: str
+    settings: InterviewSettings
+    scale: SavedScale
+    events: list[AnyEvent]
+    recommended: str | None = None
+    """The id of the latest recommendation, where finding it again would take a solver."""
+
+    @classmethod
+    def reopen(cls, data: object, problem: Problem) -> tuple[Record, Problem]:
+        """The record with every unit settled, and the options of today on its scale."""
+        record = read_record(data, cls, UPGRADES)._with_units(problem)
+        shown = [values for e in record.events if isinstance(e, Asked) for values in e.raw_values(problem)]
+        return record, record.scale.carried_over(problem, shown)
+
+    def _with_units(self, problem: Problem) -> Record:
+        """Version 1 stored no units. The numbers that it did store show which they were."""
+        if all(axis.unit is not None for axis in self.scale.criteria.values()):
+            return self
+        seen: defaultdict[str, list[Any]] = defaultdict(list)
+        for asked in (event for event in self.events if isinstance(event, Asked) and event.column_units is None):
+            for name, value in (item for shown in asked.options for item in shown.attributes.items()):
+                seen[name].append(value)
+        scale = self.scale.with_units(problem, seen)
+        criteria = {name: axis.unit or "" for name, axis in scale.criteria.items()}
+        columns = {
+            name: criteria.get(name) or former_unit(problem.instance.options, name, seen[name])
+            for name in problem.column_units
+        }
+
+        def settled(event: AnyEvent) -> AnyEvent:
+            if isinstance(event, Asked) and event.column_units is None:
+                return event.model_copy(update={"column_units": columns, "criterion_units": criteria})
+            if isinstance(event, Required) and event.units is None:
+                return event.model_copy(update={"units": units_in(event.rule, columns)})
+            return event
+
+        return self.model_copy(update={"scale": scale, "events": list(map(settled, self.events))})

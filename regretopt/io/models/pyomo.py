@@ -1,0 +1,170 @@
+"""A user's own linear program, built in Pyomo, as a model. The original is left as it is."""
+
+import math
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from typing import Any
+
+from regretopt.errors import InputError
+from regretopt.io.models.linear import Objective, ParsedColumn, ParsedProgram, ParsedRow, Sense, Sum
+from regretopt.model.configurations import Model
+
+FIXED_TOLERANCE = 1e-5
+"""Values are often fixed where a solver left them, and solvers are this loose about whole numbers and bounds."""
+SUPPORTED = (
+    *("Var", "Constraint", "Expression", "Objective"),
+    *("Param", "Set", "RangeSet", "SetOf", "Block", "Suffix", "BuildAction", "BuildCheck"),
+)
+
+
+def read_pyomo(source: Any) -> Model:
+    """Each Expression and Objective outside deactivated blocks becomes a property of its name."""
+    from pyomo.common.log import LoggingIntercept
+
+    _refuse_unsupported(source)
+    with LoggingIntercept(module="pyomo.common.numeric_types"):  # it prints each error before it raises it
+        return _read(source)
+
+
+def _read(source: Any) -> Model:
+    import pyomo.environ as pyo
+
+    reader = _Reader(source)
+    program = reader.program
+    for var in _in_active_blocks(source, pyo.Var):
+        reader.column(var)
+    for row in source.component_data_objects(pyo.Constraint, active=True):
+        with _evaluating(row):
+            program.rows.append(ParsedRow(row.name, reader.sum(row, row.body), *_interval(row.lb, row.ub)))
+    for goal in _in_active_blocks(source, pyo.Objective):
+        if goal.expr is not None:
+            sense: Sense = "low" if goal.is_minimizing() else "high"
+            program.objectives[goal.name] = Objective(reader.sum(goal, goal.expr), sense)
+    named = _in_active_blocks(source, pyo.Expression)
+    expressions = {part.name: reader.sum(part, part.expr) for part in named if part.expr is not None}
+    if not program.columns:
+        raise InputError("the model has no variables")
+    if clashes := expressions.keys() & program.columns.keys():
+        raise InputError(f"{min(clashes)} names both an Expression and a variable of another model")
+    model = program.model(next(iter(program.objectives)) if len(program.objectives) == 1 else None, expressions)
+    # Pyomo's units need pint, so a model can have none unless that was imported.
+    return replace(model, shown_units=_units(source, model)) if "pint" in sys.modules else model
+
+
+def _units(source: Any, model: Model) -> dict[str, str]:
+    """Of the objectives and Expressions that have one. A sum of terms in different units has none."""
+    import pyomo.environ as pyo
+    from pyomo.core.base.units_container import UnitsError
+    from pyomo.util.check_units import assert_units_consistent
+
+    units = {}
+    for part in (*_in_active_blocks(source, pyo.Expression), *_in_active_blocks(source, pyo.Objective)):
+        if part.expr is not None:
+            with suppress(UnitsError):
+                # The second call checks that the terms agree, which the first takes on trust.
+                unit = str(pyo.units.get_units(part.expr))
+                assert_units_consistent(part.expr)
+                if unit != "dimensionless":
+                    units[part.name] = unit
+    # A lone objective is a property under two names.
+    by_property = {id(model.properties[name]): unit for name, unit in units.items() if name in model.properties}
+    return {name: by_property[id(each)] for name, each in model.properties.items() if id(each) in by_property}
+
+
+def _refuse_unsupported(source: Any) -> None:
+    from pyomo.core.base.block import BlockData
+
+    if not isinstance(source, BlockData):
+        raise InputError("give a ConcreteModel or one Block; pyomo.kernel is not supported")
+    if not source.parent_component().is_constructed():
+        raise InputError("this Pyomo model is abstract: call create_instance first")
+    if not source.active:
+        raise InputError("this Pyomo model is deactivated")
+    for component in source.component_objects(active=True):
+        kind = component.ctype.__name__
+        if kind not in SUPPORTED:
+            raise InputError(f"{component.name}: a {kind} is not supported; transform it to a MIP")
+        if kind == "Suffix" and component.local_name == "sosno" and len(component):
+            raise InputError(f"{component.name}: SOS constraints are not supported")
+
+
+def _in_active_blocks(source: Any, kind: Any) -> Iterator[Any]:
+    """Whether or not they are active themselves. A Reference does not bring back what a deactivated block holds."""
+    for block in source.block_data_objects(active=True):
+        for data in block.component_data_objects(kind, descend_into=False):
+            owner = data.parent_block()
+            while owner is not None and owner is not source and owner.active:
+                owner = owner.parent_block()
+            if owner is None or owner is source:
+                yield data
+
+
+@contextmanager
+def _evaluating(component: Any) -> Iterator[None]:
+    """Pyomo raises plain errors for a Param with no value, a division by zero and the like."""
+    from pyomo.common.errors import PyomoException
+
+    try:
+        yield
+    except InputError:
+        raise
+    except (ValueError, TypeError, ArithmeticError, AttributeError, LookupError, RuntimeError, PyomoException) as error:
+        cause = " ".join(str(error).split()) or type(error).__name__
+        cause = "it uses an Expression or fixed variable with no value" if "NoneType" in cause else cause
+        raise InputError(f"{component.name} cannot be evaluated: {cause}") from None
+
+
+def _interval(lower: float | None, upper: float | None) -> tuple[float, float]:
+    return -math.inf if lower is None else float(lower), math.inf if upper is None else float(upper)
+
+
+def _column(var: Any) -> ParsedColumn:
+    with _evaluating(var):
+        start, _, step = var.domain.get_interval()
+        lower, upper = _interval(*var.bounds)
+        if step not in (0, 1) or (step == 1 and start is not None and start % 1):
+            raise InputError(f"{var.name}: its domain is neither a run of whole numbers nor an interval")
+        if not var.fixed:
+            return ParsedColumn(lower, upper, step == 1)
+        if var.value is None:
+            raise InputError(f"{var.name} is fixed, but has no value")
+        value = float(round(var.value) if step == 1 else var.value)
+        if not (abs(value - var.value) <= FIXED_TOLERANCE >= max(lower - value, value - upper)):
+            raise InputError(f"{var.name} is fixed at {var.value}, outside its bounds or domain")
+        return ParsedColumn(value, value, step == 1)
+
+
+class _Reader:
+    def __init__(self, source: Any) -> None:
+        import pyomo.environ as pyo
+
+        self.program = ParsedProgram()
+        self.names: dict[int, str] = {}
+        self.rounded = {
+            id(var): round(var.value)
+            for var in source.component_data_objects(pyo.Var)
+            if var.fixed and var.value is not None and var.is_integer()
+            if 0 < min(var.value % 1, -var.value % 1) <= FIXED_TOLERANCE
+        }
+
+    def column(self, var: Any) -> str:
+        if id(var) not in self.names:
+            if (name := var.name) in self.program.columns:
+                raise InputError(f"two variables are named {name!r}; one belongs to another model, or was replaced")
+            self.names[id(var)], self.program.columns[name] = name, _column(var)
+        return self.names[id(var)]
+
+    def sum(self, component: Any, expression: Any) -> Sum:
+        from pyomo.core.expr import replace_expressions
+        from pyomo.repn import generate_standard_repn
+
+        with _evaluating(component):
+            if self.rounded:
+                expression = replace_expressions(expression, self.rounded)
+            form = generate_standard_repn(expression, quadratic=False)
+            if not form.is_linear():
+                raise InputError(f"{component.name} is not linear")
+            pairs = zip(form.linear_vars, form.linear_coefs, strict=True)
+            return Sum({self.column(var): float(amount) for var, amount in pairs}, float(form.constant))

@@ -1,0 +1,109 @@
+"""Reads CSV and TSV files, and writes CSV that is safe to open in a spreadsheet."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from regretopt import limits
+from regretopt.errors import InputError
+from regretopt.io.files import read_text
+from regretopt.io.tables.cells import Grid, is_missing, looks_numeric
+
+SEPARATORS = ",;\t|"
+SEPARATOR_ADVICE = 'name it under [catalog] with separator = ";" (for init, --separator)'
+ENCODING_ADVICE = (
+    '; save it as UTF-8, or name its encoding under [catalog] with encoding = "cp1252" (for init, --encoding)'
+)
+SAMPLE_CHARACTERS, SAMPLE_ROWS = 30_000, 200
+END = "\x03"
+"""Read as a last row of its own, unless a quote is still open."""
+
+
+def text_grid(path: Path, encoding: str | None, separator: str | None) -> Grid:
+    text = read_text(path, encoding, advice=ENCODING_ADVICE).rstrip("\x1a")
+    limits.at_most(text.count("\n") // 2, limits.ROWS, "rows")
+    if "\0" in text:
+        raise InputError(
+            f"line {text.count(chr(10), 0, text.index(chr(0))) + 1} holds a NUL byte: the file is damaged, or not text"
+        )
+    if separator is None:
+        from clevercsv import Detector
+
+        dialect = Detector().detect(text[:SAMPLE_CHARACTERS], delimiters=SEPARATORS)
+        if dialect is None:
+            raise InputError(f"the separator cannot be told; {SEPARATOR_ADVICE}")
+        separator = dialect.delimiter or ","  # a table of one column has none
+    return Grid(_records([*text.split("\n"), END], separator), None, separator)
+
+
+def _records(lines: list[str], separator: str) -> list[Any]:
+    reader = csv.reader((f"{line}\n" for line in lines), delimiter=separator, skipinitialspace=True)
+    rows: list[list[str]] = []
+    spanning: dict[int, list[str]] = {}
+    start = 0
+    try:
+        for row in reader:
+            if reader.line_num > start + 1:
+                spanning[len(rows)] = lines[start : reader.line_num]
+            rows.append(row)
+            start = reader.line_num
+    except csv.Error as error:
+        raise InputError(f"row {len(rows) + 1}: {error}; is a quote not closed?") from None
+    if rows.pop() != [END]:
+        raise _open_quote(len(rows))
+    if spanning:
+        numeric = _numeric_columns(rows[:SAMPLE_ROWS])
+        for at, own in spanning.items():
+            if not _is_well_quoted(own, separator) or _are_rows(own, separator, numeric):
+                raise _open_quote(at)
+    return rows
+
+
+def _open_quote(at: int) -> InputError:
+    return InputError(f"row {at + 1}: a quote is not closed, so the rows after it became one cell")
+
+
+def _numeric_columns(rows: list[list[str]]) -> list[bool]:
+    width = max(Counter(len(row) for row in rows if row).items(), key=lambda entry: entry[::-1])[0]
+    columns = zip(*(row for row in rows if len(row) == width), strict=True)
+    known = [[cell for cell in column if not is_missing(cell)] for column in columns]
+    return [2 * sum(map(looks_numeric, cells)) >= len(cells) > 0 for cells in known]
+
+
+def _is_well_quoted(lines: list[str], separator: str) -> bool:
+    """As RFC 4180 has it, for the cells with line breaks: a quote inside is doubled, and the last one ends the cell."""
+    mark = re.escape(separator)
+    quoted = re.finditer(rf'(?:^|(?<={mark})) *"((?:[^"]|"")*+)"([^{mark}]*)', "\n".join(lines))
+    return not any("\n" in cell[1] and cell[2].strip() for cell in quoted)
+
+
+def _are_rows(lines: list[str], separator: str, numeric: list[bool]) -> bool:
+    """A stray quote that an inch mark closes is valid CSV, but its lines have the table's width and its numbers."""
+
+    def is_row(line: str) -> bool:
+        cells = line.replace('"', "").split(separator)
+        return len(cells) == len(numeric) > 1 and all(
+            looks_numeric(cell) or is_missing(cell) for cell, number in zip(cells, numeric, strict=True) if number
+        )
+
+    later = [is_row(line) for line in lines[1:] if line.strip()]
+    if not any(numeric):
+        return is_row(lines[0]) and all(later) and bool(re.search(r'[0-9]"(?!")', lines[-1]))
+    starts_whole = lines[0].count(separator) >= len(numeric) - 1
+    return (is_row(lines[0]) and 2 * sum(later) >= len(later) > 0) or (starts_whole and len(later) > 1 and all(later))
+
+
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def csv_text(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe. Numbers are left alone."""
+    output = io.StringIO()
+    writer = csv.writer(output)
+    for row in (header, *rows):
+        writer.writerow(f"'{c}" if isinstance(c, str) and c.lstrip(" ").startswith(FORMULA_STARTS) else c for c in row)
+    return output.getvalue()

@@ -1,0 +1,207 @@
+"""Finds a table's header, its footers and whether its options are rows or columns."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from itertools import compress, zip_longest
+from math import log10
+from statistics import mean, median
+
+import numpy as np
+
+from regretopt.errors import InputError
+from regretopt.io.tables.cells import LESS, MORE, PRICE, Rows, filled, is_missing, looks_numeric, spoken
+from regretopt.io.tables.column import DecimalHints, read_quantities
+from regretopt.io.tables.legends import LABELS, is_like_legend
+from regretopt.model.catalog import Cell, cell_text
+from regretopt.model.names import fold
+
+HEADER_SEARCH = 50
+
+
+def matches(row: list[Cell], wanted: set[str]) -> int:
+    return len(wanted.intersection(map(fold, row)))
+
+
+def header_row(rows: Rows, wanted: set[str]) -> int:
+    """The row with most of the expected names; without any, the first that spans the table and is not data."""
+    opening = [(at, cells) for at, row in enumerate(rows[: 4 * HEADER_SEARCH]) if (cells := filled(row))][
+        :HEADER_SEARCH
+    ]
+    if not opening:
+        raise InputError("the table is empty")
+    width = max(len(cells) for _, cells in opening)
+    at, cells = max(opening, key=lambda entry: (matches(entry[1], wanted), len(entry[1]) >= width - 1))
+    if matches(cells, wanted) >= min(2, len(wanted)) > 0 and 2 * len(cells) > width - 1:
+        return at
+    wide = [(at, cells) for at, cells in opening if 2 * len(cells) > width]
+    plain = next((place for place, (at, _) in enumerate(wide) if not is_like_legend(rows[at])), 0)
+    if not any(map(looks_numeric, wide[plain][1])):  # the header, under its legends
+        wide = wide[plain:]
+    usual = Counter(len(cells) for _, cells in reversed(wide)).most_common(1)[0][0]
+    first_data = next((at for at, cells in wide[1:] if len(cells) >= usual and any(map(looks_numeric, cells))), None)
+    above = [(at, cells) for at, cells in wide if first_data is None or at < first_data]
+    # R and pandas leave the heading of their row names empty.
+    return max(above, key=lambda entry: min(len(entry[1]) + (rows[entry[0]][0] == ""), width))[0]
+
+
+def legends_above(rows: Rows, top: int, width: int) -> dict[int, list[Cell]]:
+    """By their row numbers."""
+    return {at + 1: (row + [""] * width)[:width] for at, row in enumerate(rows[:top]) if is_like_legend(row)}
+
+
+def body_rows(grid: Rows, top: int, width: int) -> tuple[list[int], Rows]:
+    """Row numbers and rows, without empty ones and copies of the header."""
+    header, rows = grid[top] if top < len(grid) else [], grid[top + 1 :]
+    keep = [row != header and any(map(_is_filled, row)) for row in rows]
+    lines = list(compress(range(top + 2, len(grid) + 1), keep))
+    rows = list(compress(rows, keep))
+    for line, row in zip(lines, rows, strict=True):
+        if len(row) != width:
+            if filled(row[width:]):
+                raise InputError(f"row {line} has more cells than the header; is a separator in a cell not quoted?")
+            row[:] = (row + [""] * width)[:width]
+    return lines, rows
+
+
+def _is_filled(cell: Cell) -> bool:
+    return cell != "" and not (isinstance(cell, str) and cell.isspace())
+
+
+TOTAL = re.compile(r"\s*(grand |sub-?)?(totals?|sum|summe|gesamt)\s*(\(.*\))?:?\s*", re.IGNORECASE)
+AVERAGE = re.compile(r"\s*(average|mean):?\s*", re.IGNORECASE)
+
+
+def drop_footers(lines: list[int], rows: Rows, width: int, noun: str = "row") -> list[str]:
+    """Removes them from both lists, and says so."""
+    notes = {}
+
+    def drop(at: int, kind: str) -> None:
+        line, words = lines.pop(at), next(filter(None, map(cell_text, rows.pop(at))))
+        notes[line] = f"{noun} {line} ({words[:40]!r}) is a {kind}, and is left out"
+
+    for at in reversed([at for at, row in enumerate(rows) if is_total_row(row)]):
+        drop(at, "total")
+    while len(rows) > 1:
+        if _is_remark(lines, rows, width):
+            drop(-1, "remark")
+        elif _sums_up(rows):
+            drop(-1, "total")
+        else:
+            break
+    return [notes[line] for line in sorted(notes)]
+
+
+def is_total_row(row: list[Cell]) -> bool:
+    return _is_labelled(row, TOTAL)
+
+
+def _is_labelled(row: list[Cell], label: re.Pattern[str]) -> bool:
+    at = next((at for at, cell in enumerate(row) if cell != ""), 0)
+    if not isinstance(first := row[at], str) or not label.fullmatch(first):
+        return False
+    return all(is_missing(cell) or looks_numeric(cell) for cell in row[at + 1 :])
+
+
+def _is_remark(lines: list[int], rows: Rows, width: int) -> bool:
+    def filled(row: list[Cell]) -> list[str]:
+        return list(filter(None, map(cell_text, row)))
+
+    if not len(cells := filled(rows[-1])) == 1 < width or looks_numeric(cells[0]):
+        return False
+    back = next((back for back in range(1, len(rows)) if len(filled(rows[-1 - back])) > 1), None)
+    return width > 2 or (back is not None and lines[-1] - lines[-1 - back] > back)
+
+
+def _sums_up(rows: Rows) -> bool:
+    """A level may be called Average, and an option may lack a name, so here the arithmetic must agree too."""
+    last, is_average = rows[-1], _is_labelled(rows[-1], AVERAGE)
+    is_nameless = all(is_missing(cell) or looks_numeric(cell) for cell in last) and any(
+        is_missing(own) and not is_missing(above) and not looks_numeric(above)
+        for own, above in zip(last, rows[-2], strict=True)
+    )
+    if len(rows) < 3 or not (is_average or is_nameless):
+        return False
+    agreements = []
+    for at in (at for at, cell in enumerate(last) if looks_numeric(cell)):
+        column = read_quantities([row[at] for row in rows], DecimalHints())
+        if not column.fault and not np.isnan(above := column.values[:-1]).all():
+            expected = np.nanmean(above) if is_average else np.nansum(above)
+            agreements.append(np.isclose(column.values[-1], expected, rtol=5e-3 if is_average else 1e-6))
+    return bool(agreements) and all(agreements)
+
+
+CRITERIA_HEADING = re.compile(r"criteri(on|a)|kriteri(um|en)")
+VAGUE_HEADING = re.compile(r"(attribute|feature|spec|specification|parameter|metric)s?|propert(y|ies)")
+"""Features and properties can be options too."""
+MOST_CRITERIA, MOST_COMPARED = 200, 50
+"""Without names to look for, a longer table is a list of options."""
+NAME_COLUMNS = 3
+
+
+def swapped(rows: Rows) -> Rows:
+    return [list(column) for column in zip_longest(*rows, fillvalue="")]
+
+
+def has_options_as_columns(rows: Rows, wanted: set[str], in_header: int) -> bool:
+    """`rows` start at the would-be header. At best, a row holds `in_header` of the wanted names."""
+    in_column = 0
+    if in_header < len(wanted):
+        columns = [column for column in swapped(rows[: 10 * MOST_CRITERIA]) if filled(column)][:NAME_COLUMNS]
+        in_column = max((len(wanted.intersection(map(fold, column))) for column in columns), default=0)
+    if in_column > in_header and 2 * in_column >= len(wanted):
+        return True
+    signs = _signs([row for row in rows if len(filled(row)) > 1]) if len(rows) <= MOST_CRITERIA else 0
+    if signs > 1 and not in_header:
+        return True
+    if signs > 2 or (signs and not wanted):
+        raise InputError(
+            'the options may be the columns, not the rows; say which under [catalog] with options = "columns" or '
+            '"rows" (for init, --options)'
+        )
+    return False
+
+
+def _signs(rows: Rows) -> int:
+    """How much speaks for options as columns."""
+    columns = [column for column in swapped(rows) if filled(column)]
+    if len(columns) < 3 or len(rows) < 3:
+        return 0
+    corner, *names = (spoken(cell_text(cell)) for cell in columns[0])
+    options = [c for c in columns[1:] if not any(label.fullmatch(fold(c[0])) for label in LABELS.values())]
+    headings = [spoken(cell_text(column[0])) for column in options]
+    if not options or _share_of_criteria(headings) > _share_of_criteria(names) or any(map(_is_price, headings)):
+        return 0
+    body = [column[1:] for column in options[:MOST_COMPARED]]
+    down, across = _variety(body), _variety(swapped(body))
+    if across > 2 * down + 0.2:
+        return 0
+    return (
+        2 * bool(CRITERIA_HEADING.fullmatch(corner))
+        + bool(VAGUE_HEADING.fullmatch(corner))
+        + 2 * any(map(_is_price, names))
+        + (_share_of_criteria(names) >= 0.5)
+        + (len(body) > 1 and down > 3 * across + 0.2 and not _share_of_criteria(headings))
+    )
+
+
+def _is_price(name: str) -> bool:
+    return bool(PRICE.fullmatch(re.sub(r" ?([(\[,$€£].*| (in )?(eur|usd|gbp))$", "", name)))
+
+
+def _share_of_criteria(names: list[str]) -> float:
+    return mean(any(words.search(name) for words in (PRICE, LESS, MORE)) for name in names)
+
+
+def _variety(lines: Rows) -> float:
+    """How unlike the cells of a line are, in kind and in order of magnitude. One criterion's values are alike."""
+    return mean(_unlikeness([cell for cell in line if not is_missing(cell)]) for line in lines)
+
+
+def _unlikeness(cells: Sequence[Cell]) -> float:
+    numbers = [cell_text(cell) for cell in cells if looks_numeric(cell)]
+    if not numbers:
+        return 0
+    sizes = [log10(1 + float(whole[0][:30])) for text in numbers if (whole := re.search("[0-9]+", text))] or [0]
+    middle = median(sizes)
+    return mean(abs(size - middle) for size in sizes) + 2 * min(len(numbers), len(cells) - len(numbers)) / len(cells)

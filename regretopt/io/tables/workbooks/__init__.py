@@ -1,1 +1,0 @@
-"""Workbooks. Calamine reads the values; what a sheet shows beyond them is read for each format."""

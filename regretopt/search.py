@@ -1,0 +1,151 @@
+"""What regret and Bayesian searches share: the pool of known options and witnesses, and query iteration.
+
+What weighted-sum solves have proven about raw values. It stays true when options are taken away.
+
+Options and witnesses worth remembering from one search to the next.
+
+Only the weight vectors of witnesses are kept. Their best utility is always recomputed from options
+that are feasible now, so no requirement or answer can leave a stale value behind.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from regretopt.arrays import Floats
+from regretopt.deadline import NEVER, Deadline
+from regretopt.spaces.base import Point, Signs, stack
+from regretopt.spaces.scored import ScoredSpace
+from regretopt.tolerances import CLOSED, FRONTIER_ROUNDING
+from regretopt.utility.polytope import WeightSet
+
+REMEMBERED = 400
+
+
+class HalfSpaces(NamedTuple):
+    """Every option x has directions @ x <= limits."""
+
+    directions: Floats
+    limits: Floats
+
+    @classmethod
+    def none(cls, columns: int) -> HalfSpaces:
+        return cls(np.empty((0, columns)), np.empty(0))
+
+    def joined(self, other: HalfSpaces) -> HalfSpaces:
+        finite = np.isfinite(other.limits)
+        return HalfSpaces(
+            np.vstack([self.directions, other.directions[finite]])[-REMEMBERED:],
+            np.append(self.limits, other.limits[finite])[-REMEMBERED:],
+        )
+
+    def trimmed(self, low: Floats, high: Floats) -> tuple[Floats, Floats]:
+        """Smaller boxes (n, r) that hold the same options. Where one holds none, some low exceeds its high."""
+        ups, downs = np.maximum(self.directions, 0), np.maximum(-self.directions, 0)
+        bottom, top = np.where(np.isinf(low), 0, low), np.where(np.isinf(high), 0, high)
+        rounding = FRONTIER_ROUNDING * (np.abs(bottom) @ ups.T + np.abs(top) @ downs.T + np.abs(self.limits))
+        # How far each sum may rise above that of the box's worst corner.
+        room = self.limits + rounding - bottom @ ups.T + top @ downs.T
+        room[np.isinf(low) @ ups.T + np.isinf(high) @ downs.T > 0] = np.inf
+        new_low, new_high = low.copy(), high.copy()
+        for at in np.flatnonzero(ups.any(axis=0)).tolist():
+            rows = ups[:, at] > 0
+            new_high[:, at] = np.minimum(high[:, at], bottom[:, at] + (room[:, rows] / ups[rows, at]).min(axis=1))
+        for at in np.flatnonzero(downs.any(axis=0)).tolist():
+            rows = downs[:, at] > 0
+            new_low[:, at] = np.maximum(low[:, at], top[:, at] - (room[:, rows] / downs[rows, at]).min(axis=1))
+        return new_low, new_high
+
+
+class Bounded(NamedTuple):
+    """Under these weights, no option beats the members (k, d) by more than the bound."""
+
+    weights: WeightSet
+    members: Floats
+    bound: float
+
+
+class Pool:
+    def __init__(self, space: ScoredSpace, signs: Signs, deadline: Deadline = NEVER) -> None:
+        self.space = space
+        self.signs = signs
+        self.witnesses: Floats = np.empty((0, len(space.basis)))
+        self.ceilings: list[tuple[Floats, float]] = []
+        """Weight vectors, each with a proven bound on its best utility."""
+        self.half_spaces = HalfSpaces.none(len(space.basis.quantities))
+        self.values: Floats = self.half_spaces.directions
+        """The raw values of the options that were added."""
+        self.relaxed_values: Floats = self.values
+        """The latest optima of the space's relaxation. They are no options, and only guide where to solve."""
+        self.bounded: tuple[Bounded, ...] = ()
+        self.is_hard = False
+        """Whether an exact adversary has run out of time here to no avail."""
+        self._points: dict[Point, None] = {}
+        self._order: list[Point] = []
+        self._front = space.undominated(signs, deadline)
+        self.features: Floats = self.witnesses if self._front is None else self._front.features
+
+    @property
+    def complete(self) -> bool:
+        """Whether every undominated option is here. If not, a search over the pool alone proves nothing."""
+        return self._front is not None
+
+    def point(self, index: int) -> Point:
+        return self._order[index] if self._front is None else self._front.point(index)
+
+    def add(self, points: Iterable[Point]) -> None:
+        new = [] if self.complete else [point for point in dict.fromkeys(points) if point not in self._points]
+        if new:
+            self._points.update(dict.fromkeys(new))
+            self._order += new
+            self.features = np.vstack([self.features, stack(new)])
+            self.values = np.vstack([self.values, *(point.values for point in new)])
+
+    def add_ceiling(self, weights: Floats, bound: float) -> None:
+        self.ceilings.append((weights, bound))
+        if (affine := self.space.basis.affine) is not None:
+            direction = weights @ affine.slopes
+            limit = bound - weights @ affine.heights + direction @ affine.origin
+            self.half_spaces = self.half_spaces.joined(HalfSpaces(direction[None], np.array([limit])))
+
+    def add_witnesses(self, weights: Floats) -> None:
+        for vector in weights:
+            if not (self.witnesses == vector).all(axis=1).any():
+                self.witnesses = np.vstack([self.witnesses, vector])
+
+    def witnesses_in(self, weights: WeightSet) -> Floats:
+        return self.witnesses[weights.contains(self.witnesses)]
+
+    def regrets(self, witnesses: Floats) -> Floats:
+        """(witnesses, options): how far each option falls short of the pool's best."""
+        utilities = witnesses @ self.features.T
+        return np.subtract(utilities.max(axis=1, keepdims=True), utilities, out=utilities)
+
+    def narrowed(self, space: ScoredSpace, deadline: Deadline = NEVER) -> Pool:
+        """What still holds in a space with fewer options."""
+        admitted = space.admitted(self._order)  # first, so that the space knows of an option
+        pool = Pool(space, self.signs, deadline)
+        pool.witnesses, pool.ceilings = self.witnesses, list(self.ceilings)
+        pool.half_spaces, pool.bounded, pool.is_hard = self.half_spaces, self.bounded, self.is_hard
+        pool.add(admitted)
+        return pool
+
+
+def iterate(
+    start: list[Point],
+    transform: Callable[[list[Point]], list[Point]],
+    loss: Callable[[list[Point]], float],
+    deadline: Deadline,
+) -> list[Point]:
+    """`transform` is the framework's operator T."""
+    current, current_loss = start, loss(start)
+    while not deadline.expired:
+        following = transform(current)
+        following_loss = loss(following)
+        if following_loss >= current_loss - CLOSED:
+            break
+        current, current_loss = following, following_loss
+    return current

@@ -1,1 +1,0 @@
-"""A model's parts as a customer picks them, and what stands in the way of a pick."""

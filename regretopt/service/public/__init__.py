@@ -1,0 +1,1 @@
+"""What customers may know of a problem."""

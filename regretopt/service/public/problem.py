@@ -1,0 +1,213 @@
+"""A problem as customers may know it. Interviews run on this, so no message can name what is private.
+
+A problem as customers may know it. Interviews run on this, so no message can name what is private.
+
+From the id that a customer knows back to the option. Where parts are hidden, several may share that id.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, cast
+
+from regretopt.deadline import TimeBudget
+from regretopt.errors import InfeasibleError, InputError
+from regretopt.interview.interview import EVENTS, Interview
+from regretopt.interview.log.history import History
+from regretopt.interview.log.questions import Asked, recognise
+from regretopt.interview.questions.openers import Opener
+from regretopt.model.catalog import Catalog
+from regretopt.model.configurations import tidy
+from regretopt.model.names import fold, resolve
+from regretopt.model.options import Option
+from regretopt.model.rules.binding import value_rule
+from regretopt.model.rules.syntax import names_in
+from regretopt.model.terms import Constraint
+from regretopt.problem import Problem
+from regretopt.service.public.options import (
+    ComputedCriterion,
+    PublicCatalog,
+    PublicModel,
+    public_catalog_problem,
+    public_model_problem,
+)
+
+Json = dict[str, Any]
+
+
+class PublicProblemView:
+    def __init__(self, whole: Problem) -> None:
+        is_catalog = isinstance(whole.instance.options, Catalog)
+        self.problem = problem = public_catalog_problem(whole) if is_catalog else public_model_problem(whole)
+        self._computed = [criterion for criterion in problem.scale.criteria if isinstance(criterion, ComputedCriterion)]
+        plain = tuple(c.as_column() if isinstance(c, ComputedCriterion) else c for c in problem.scale.criteria)
+        self.displayed = replace(problem, scale=replace(problem.scale, criteria=plain))
+        """For laying options out: every criterion is a plain column."""
+        options = problem.instance.options
+        self._names = options.columns if isinstance(options, Catalog) else cast(PublicModel, options).public
+
+    @property
+    def names(self) -> list[str]:
+        """Of the columns, parts and properties that are shown."""
+        return list(self._names)
+
+    @cached_property
+    def titles(self) -> dict[str, str]:
+        """What to call each criterion."""
+        labels, pairs = (
+            self.problem.instance.display.labels,
+            zip(self.problem.scale.criteria, self.displayed.scale.criteria, strict=True),
+        )
+        return {criterion.name: shown.label or labels.get(shown.name, shown.name) for criterion, shown in pairs}
+
+    @cached_property
+    def folded_titles(self) -> list[str]:
+        """Of a catalog's rows."""
+        catalog, title = cast(PublicCatalog, self.problem.instance.options), self.problem.instance.display.title
+        column = catalog.column(title) if title else None
+        return [
+            fold((None if column is None else column.shown(row, False)) or own)
+            for row, own in enumerate(catalog.public_ids)
+        ]
+
+    @cached_property
+    def openers(self) -> list[Opener]:
+        """Before anything is said."""
+        return Interview(self.problem).openers
+
+    def criterion(self, name: str) -> str:
+        """A line may go by its criterion's column."""
+        known = {c.column: c.name for c in self._computed} | {c.name: c.name for c in self.problem.scale.criteria}
+        return known[resolve("criterion", name, known)]
+
+    def label(self, name: str) -> str:
+        """What to call a criterion, a column or a part."""
+        titles = self.titles | {criterion.column: self.titles[criterion.name] for criterion in self._computed}
+        known = {**self.problem.instance.display.labels, **titles}
+        return known.get(name) or next((text for own, text in known.items() if fold(own) == fold(name)), name)
+
+    def label_of_rule(self, rule: str) -> str | None:
+        """Where it names just one thing."""
+        names = names_in(rule)
+        return self.label(names[0]) if len(names) == 1 else None
+
+    def criterion_or_attribute(self, name: str) -> str:
+        """An option's own attributes include private ones, which a refusal's hint could name."""
+        attributes = set(self._names).difference(criterion.column for criterion in self._computed)
+        found = resolve("name", name, sorted({*self._names, *self.titles}))
+        return found if found in attributes else self.criterion(found)
+
+    def option(self, option: Option) -> Option:
+        """A stored question holds what was public then, and a model's solver sets its hidden parts too."""
+        attributes = {name: value for name, value in option.attributes.items() if name in self._names}
+        model = self.problem.instance.options
+        if not isinstance(model, PublicModel):
+            return Option(cast(PublicCatalog, model).public_id(option), attributes)
+        lacking = [criterion.column for criterion in self._computed if criterion.column not in attributes]
+        if lacking and (state := model.state_of(option.id)) is not None:
+            evaluator = model.evaluator(state[None])
+            attributes |= {name: tidy(evaluator.value(model.properties[name])[0]) for name in lacking}
+        return Option(model.public_id(option), attributes)
+
+    def still_has(self, shown: Option, key: Sequence[str] | None) -> bool:
+        """Whether an option of an earlier question can be had as it was shown. `key` is that of `Shown`."""
+        instance, space, then = self.problem.instance, self.problem.space, self.option(shown).attributes
+        ids = recognise(instance, shown, key) if isinstance(instance.options, Catalog) else [shown.id]
+        points = filter(None, (space.find(each) for each in ids if isinstance(each, str)))
+        today = (self.option(space.option(point)).attributes for point in points)
+        return any(all(then.get(name, value) == value for name, value in now.items()) for now in today)
+
+    def record(self, stored: Json) -> Json:
+        """A stored record, with each of its events as `event` gives it."""
+        events = list(map(self.event, stored["events"]))
+        renamed = [self._with_rules(event, self._by_columns) for event in events]
+        if renamed != events:
+            try:
+                History.of(EVENTS.validate_python(events))
+            except InputError:
+                # Release 0.1 renamed public expressions too, so a stored log may take a rule back by its other name.
+                events = renamed
+        return stored | {"events": events}
+
+    def event(self, stored: Json) -> Json:
+        """A stored event. Where a rule reads what is private through a criterion's expression, it gets the column."""
+        if stored["event"] == "asked":
+            return stored | {"options": [self._with_computed(shown) for shown in stored["options"]]}
+        return self._with_rules(stored, self._public_rule)
+
+    def _with_rules(self, event: Json, rewrite: Callable[[str], str]) -> Json:
+        """The event with every rule that it states or takes back rewritten."""
+
+        def rewritten(key: str, value: Any) -> Any:
+            if key == "rule" or (key == "about" and event["kind"] in ("requirement", "wish")):
+                return rewrite(value)
+            if key == "rules":
+                return list(map(rewrite, value))
+            if key in ("retracted", "required"):
+                return [self._with_rules(each, rewrite) for each in value]
+            return self._with_rules(value, rewrite) if key == "by" else value
+
+        return {key: rewritten(key, value) for key, value in event.items()}
+
+    def _public_rule(self, rule: str) -> str:
+        """A rule that a customer could have typed stays as typed, since that text is what takes it back."""
+        renamed = self._by_columns(rule)
+        if renamed == rule or set(map(fold, names_in(rule))) <= set(map(fold, self._names)):
+            return rule
+        return renamed
+
+    def _by_columns(self, rule: str) -> str:
+        for criterion in self._computed:
+            rule = rule.replace(f"({criterion.value})", criterion.expression)
+        return rule
+
+    def _with_computed(self, shown: Json) -> Json:
+        values = shown.get("values", {})
+        computed = {c.column: tidy(values[c.name]) for c in self._computed if isinstance(values.get(c.name), float)}
+        return shown | {"attributes": computed | shown["attributes"]}
+
+    def exported(self, record: Json) -> Json:
+        """A record with the ids that customers know."""
+
+        def public(shown: Json) -> Json:
+            return shown | {"id": self.option(Option(shown["id"], shown["attributes"])).id}
+
+        events = [e | {"options": list(map(public, e["options"]))} if "options" in e else e for e in record["events"]]
+        return record | {"events": events}
+
+
+def inner_id(front: PublicProblemView, interview: Interview, public_id: str) -> str:
+    """Of those that share it: the one shown last, or else the best on offer, or else any."""
+    model, space = front.problem.instance.options, front.problem.space
+    if isinstance(model, PublicCatalog):
+        if (found := model.inner_id(public_id)) is None:
+            raise _no_option(public_id)
+        return found
+    if not isinstance(model, PublicModel) or len(model.visible) == len(model.variables):
+        return public_id
+    for option in _shown(interview):
+        if model.public_id(option) == public_id and space.find(option.id):
+            return option.id
+    if (state := model.visible_model.state_of(public_id)) is not None:
+        parts = model.visible_model.option(state).attributes
+        try:
+            return interview.complete(" and ".join(value_rule(name, "==", parts[name]) for name in parts)).option.id
+        except InfeasibleError:
+            with TimeBudget(interview.settings.time_budget).stage() as deadline:
+                alike = space.restricted([Constraint("", model.visible_model.is_exactly(state))], deadline)
+                if not alike.is_empty(deadline):
+                    return alike.option(alike.filled([], 1, deadline)[0]).id
+    raise _no_option(public_id)
+
+
+def _no_option(public_id: str) -> InputError:
+    return InputError(f"no option that satisfies the rules has the id {public_id!r}")
+
+
+def _shown(interview: Interview) -> list[Option]:
+    """The latest first."""
+    asked = [event for event in reversed(interview.events) if isinstance(event, Asked)]
+    options = [Option(shown.id, shown.attributes) for question in asked for shown in question.options]
+    if interview.stop_reason != "no_options":
+        options.insert(0 if interview.stop_reason else interview.settings.k, interview.recommend().option)
+    return options

@@ -1,0 +1,1 @@
+"""The database, and the interviews and committees that it stores."""

@@ -1,0 +1,1 @@
+"""The space of an optimisation model, whose options are found by mixed-integer programs."""

@@ -1,0 +1,302 @@
+"""A space and a basis as mixed-integer programs: builds them, solves them, and checks the solver's options."""
+
+from __future__ import annotations
+
+import copy
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from regretopt.arrays import Floats
+from regretopt.deadline import Deadline
+from regretopt.model.terms import Formula, Not, variables_in
+from regretopt.solvers.diving import Diver
+from regretopt.solvers.formulations.encoding import Encoding
+from regretopt.solvers.program import Program
+from regretopt.solvers.solver import Solver
+from regretopt.spaces.base import Optima, Point, best_rows, distinct, stack
+from regretopt.spaces.mip.piecewise import SegmentProgram
+from regretopt.tolerances import BOUND_PADDING, CONSTANT_AXIS, FEASIBILITY, OPEN_GAP
+from regretopt.utility.basis import Basis
+
+if TYPE_CHECKING:
+    from regretopt.spaces.mip.space import MipSpace
+
+REPAIRS = 100
+RECENT_OPTIONS = 32
+"""How many of a space's latest options are kept, to check the solver's claims against."""
+SOME_COST = 1e300
+"""Stands for the cost of a solution that is known to exist."""
+PROPOSALS = 12
+"""How many programs are solved for one call of `propose`."""
+FEW_INTEGERS = 12
+"""With no more, an exact solve costs about as much as rounding a relaxation."""
+LOOSE_GAP = 0.03
+"""As a share of the weights' sum. A proposal this near its relaxation's optimum is not worth a MIP."""
+
+
+class SpaceProgram(NamedTuple):
+    program: Program
+    columns: list[int]
+    """The place of each of the encoding's columns in the program."""
+    effects: Any
+    """Sparse (program's columns, d): with the constants, the features."""
+    constants: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class _Encoded:
+    """All that is built from one version of the rules."""
+
+    rules: Encoding
+    basis: Basis
+    reach: Callable[[], tuple[Floats, Floats]]
+
+    @cached_property
+    def compact(self) -> Encoding:
+        return self.rules.scored(self.basis, self.reach)
+
+    @cached_property
+    def whole(self) -> Encoding:
+        return self.rules.scored(self.basis, self.reach, whole=True) if self.basis.bent.any() else self.compact
+
+    @cached_property
+    def program(self) -> SpaceProgram:
+        from scipy.sparse import dok_array
+
+        from regretopt.solvers.formulations.models import space_model
+
+        features = self.compact.features
+        pyomo_model = space_model(self.compact, np.zeros(len(features)))
+        program = Program.compile(pyomo_model)
+        columns = program.columns_of(pyomo_model.x.values())
+        effects = dok_array((len(program.cost), len(features)))
+        for i, feature in enumerate(features):
+            for at, coefficient in feature.terms.items():
+                effects[columns[at], i] = coefficient
+        return SpaceProgram(program, columns, effects.tocsr(), np.array([feature.constant for feature in features]))
+
+    @cached_property
+    def diver(self) -> Diver:
+        return Diver(self.program.program)
+
+
+class Formulation:
+    def __init__(self, space: MipSpace, basis: Basis, solver: Solver) -> None:
+        self._space, self._basis, self.solver = space, basis, solver
+        self._latest: list[_Encoded | None] = [None]
+        """Shared with the copies that use another solver."""
+        self._segmented: list[tuple[SpaceProgram, SegmentProgram] | None] = [None]
+        """Likewise, with the program for weighted sums that it extends."""
+        self._integrality_gap = 0.0
+        """How far the latest MIP for a proposal stayed below its relaxation. Rounding is not blamed for that much."""
+
+    def using(self, solver: Solver) -> Formulation:
+        other = copy.copy(self)
+        other.solver = solver
+        return other
+
+    def _encoded(self) -> _Encoded:
+        space, encoded = self._space, self._latest[0]
+        rules = space.facts.rules = space.facts.rules or Encoding(space.model)
+        if encoded is None or encoded.rules is not rules:
+            encoded = self._latest[0] = _Encoded(rules, self._basis, lambda: space.relaxed_extent)
+        return encoded
+
+    def encoding(self, whole: bool = False) -> Encoding:
+        """`whole` keeps the features affine in whole-number columns, as the adversary needs, and takes more rows."""
+        return self._encoded().whole if whole else self._encoded().compact
+
+    @property
+    def program(self) -> SpaceProgram:
+        return self._encoded().program
+
+    @property
+    def _segments(self) -> SegmentProgram:
+        sums, known = self._space.sums.program, self._segmented[0]
+        if known is None or known[0] is not sums:
+            built = SegmentProgram(sums.program, sums.effects, sums.constants, self._basis, self._space.relaxed_extent)
+            known = self._segmented[0] = sums, built
+        return known[1]
+
+    def has_time(self, deadline: Deadline) -> bool:
+        """Building a program cannot be interrupted, so it is not begun unless it should finish."""
+        enough = deadline.remaining > self._space.build_seconds
+        if not enough:
+            self.solver.journal.too_short.add(deadline)
+        return enough
+
+    def can_maximise(self, deadline: Deadline) -> bool:
+        return not deadline.expired and (self._is_built or self._space.sums._is_built or self.has_time(deadline))
+
+    @property
+    def _is_built(self) -> bool:
+        return (encoded := self._latest[0]) is not None and "program" in vars(encoded)
+
+    def solve(
+        self, build: Callable[[Encoding], Any], deadline: Deadline, solvable: bool = True, whole: bool = False
+    ) -> tuple[list[Point], float]:
+        """The options in the solution of a Pyomo model that holds copies of the space, and its bound."""
+
+        def compiled() -> tuple[Program, list[list[int]]]:
+            program = Program.compile(model := build(self.encoding(whole)))
+            blocks = model.option.values() if hasattr(model, "option") else [model]
+            return program, [program.columns_of(block.x.values()) for block in blocks]
+
+        attained = SOME_COST if solvable else np.inf
+        points, bound = self._checked(compiled, deadline, attained) if self.has_time(deadline) else ([], -np.inf)
+        return points, bound - BOUND_PADDING
+
+    def maximise(self, weights: Floats, deadline: Deadline) -> tuple[Point | None, float]:
+        """The best option for one weight vector, and a bound on its utility."""
+        if self._basis.bent.any() and (found := self._maximise_by_segments(weights, deadline)):
+            return found
+        if not (self._is_built or self.has_time(deadline)):
+            return None, np.inf
+        _, _, effects, constants = self.program
+        size = np.abs(effects @ weights).max() or 1.0
+
+        def build() -> tuple[Program, list[list[int]]]:
+            program, columns, effects, _ = self.program
+            return replace(program, cost=-(effects @ weights) / size, offset=0.0), [columns]
+
+        points, bound = self._checked(build, deadline, float(weights @ constants - self._attained(weights)) / size)
+        return next(iter(points), None), float((BOUND_PADDING - bound) * size + weights @ constants)
+
+    def _attained(self, weights: Floats) -> float:
+        """The best utility among the options that are known to be feasible, against which a solver is checked."""
+        space = self._space
+        known = [*space.recent, *([space._any] if space.facts.option is not None else [])]
+        return float((self._basis.features(np.array([p.values for p in known])) @ weights).max()) if known else -np.inf
+
+    def best_within(self, weights: Floats, box: tuple[Floats, Floats], deadline: Deadline) -> Point | None:
+        """The best option that was found in time among those whose features lie in a box."""
+        from scipy import sparse
+
+        def build() -> tuple[Program, list[list[int]]]:
+            program, columns, effects, constants = self.program
+            gains, sizes = effects @ weights, abs(effects).max(axis=0).toarray().ravel()
+            sizes[sizes == 0] = 1
+            boxed = replace(
+                program,
+                cost=-gains / (np.abs(gains).max() or 1.0),
+                matrix=sparse.csr_array(sparse.vstack([program.matrix, (effects @ sparse.diags_array(1 / sizes)).T])),
+                row_lower=np.append(program.row_lower, (box[0] - constants) / sizes),
+                row_upper=np.append(program.row_upper, (box[1] - constants) / sizes),
+            )
+            return boxed, [columns]
+
+        return next(iter(self._checked(build, deadline)[0]), None)
+
+    def _maximise_by_segments(self, weights: Floats, deadline: Deadline) -> tuple[Point | None, float] | None:
+        if (exact := (segments := self._segments).exact(weights)) is None:
+            return None
+
+        def build() -> tuple[Program, list[list[int]]]:
+            program, _ = exact if self._segments is segments else self._segments.exact(weights) or exact
+            return program, [self._space.sums.program.columns]
+
+        _, size, constant = exact[1]
+        points, bound = self._checked(build, deadline, (constant - self._attained(weights)) / size)
+        return next(iter(points), None), (BOUND_PADDING - bound) * size + constant
+
+    def improved(self, rough: Optima, weights: Floats, deadline: Deadline, gap: float = LOOSE_GAP) -> list[Point]:
+        """A good option for each of the first vectors that there is time for, and always for one.
+
+        Relaxations are rounded first, and a MIP is solved only where that fell well short.
+        """
+        if not self.can_maximise(deadline):
+            return rough.points[:1]
+        segments, (program, columns, _, _), rules = self._segments, self._space.sums.program, self._encoded().rules
+        states, hopes = list[Floats](), list[float]()
+        for vector in weights:
+            cost, size, constant = segments.enveloped(vector)
+            values, relaxed_cost = segments.diver.dive(cost, deadline)
+            if values is not None:
+                states.append(rules.decode(values[columns]))
+            elif hopes and deadline.expired:
+                break
+            hopes.append(np.inf if values is None else constant - size * relaxed_cost)
+        rounded = self._space.admitted(self._space.points(np.array(states))) if states else []
+        found = [*(Point(p.key, p.values, self._basis.features(p.values)) for p in rounded), *rough.points]
+        is_small = program.integer.sum() <= FEW_INTEGERS
+
+        def shortfall(vector: Floats, hope: float) -> float:
+            return float((hope - (stack(found) @ vector).max()) / (np.abs(vector).sum() or 1))
+
+        for vector, hope in zip(weights, hopes, strict=False):
+            allowed = OPEN_GAP if is_small else gap + self._integrality_gap
+            if shortfall(vector, hope) >= allowed and not deadline.expired:
+                exact, _ = self.maximise(vector, deadline)
+                found += [exact] if exact else []
+                if hope < np.inf:
+                    self._integrality_gap = shortfall(vector, hope)
+        return [found[row] for row in best_rows(stack(found), weights[: len(hopes)]).tolist()]
+
+    def relaxed_best(self, weights: Floats, deadline: Deadline) -> tuple[Floats, float] | None:
+        """The best features of the linear relaxation, and a bound on the best option's utility."""
+        if not self.can_maximise(deadline):
+            return None
+        _, _, effects, constants = self.program
+        size = np.abs(gains := effects @ weights).max() or 1.0
+        if (values := self._encoded().diver.relaxed(-gains / size, deadline)) is None:
+            return None
+        features = values @ effects + constants
+        return features, float(weights @ features + FEASIBILITY * (size + np.abs(gains) @ np.abs(values)))
+
+    def closed(self, rough: Optima, weights: Floats, deadline: Deadline) -> Optima:
+        """Closes each gap with one program, while there is time."""
+        points, values, bounds = list(rough.points), rough.values.copy(), rough.bounds.copy()
+        for at, vector in enumerate(weights):
+            if bounds[at] > values[at] + CONSTANT_AXIS * abs(values[at]) and self.can_maximise(deadline):
+                found, bound = self.maximise(vector, deadline)
+                if found is not None and vector @ found.features >= values[at]:
+                    points[at], values[at] = found, vector @ found.features
+                bounds[at] = max(min(bounds[at], bound), values[at])
+        return Optima(points, values, bounds)
+
+    def _checked(
+        self, build: Callable[[], tuple[Program, list[list[int]]]], deadline: Deadline, attained: float = np.inf
+    ) -> tuple[list[Point], float]:
+        """Solve a program, and return the options in its solution and its bound.
+
+        `build` gives the program and each copy's columns, and `attained` is the cost of a known solution. The options
+        are checked against the rules without the solver. Discrete values that break one are forbidden, and the
+        program is built again. If no valid option turns up, the bound still holds.
+        """
+        bound = -np.inf
+        for _ in range(REPAIRS):
+            started = time.perf_counter()
+            program, copies = build()
+            self.solver.journal.build_seconds += time.perf_counter() - started
+            outcome = self.solver.solve(program, deadline, attained)
+            bound = max(bound, outcome.bound)
+            if outcome.values is None:
+                break
+            rules = self._encoded().rules
+            states = np.array([rules.decode(outcome.values[columns]) for columns in copies])
+            if len(self._space.admitted(points := self._space.points(states))) == len(points):
+                self._space.recent = (*self._space.recent, *points)[-RECENT_OPTIONS:]
+                return [Point(p.key, p.values, self._basis.features(p.values)) for p in distinct(points)], outcome.bound
+            if not (no_goods := self._no_goods(states)):
+                break
+            self._space.facts.rules = rules.requiring(no_goods)
+        return [], bound
+
+    def _no_goods(self, states: Floats) -> list[Formula]:
+        """Rules out the values that break a rule on discrete variables.
+
+        Ruling out a continuous value would cut off the valid ones around it, and so make bounds false.
+        """
+        model = self._space.model
+        evaluator, no_goods = model.evaluator(states), list[Formula]()
+        for constraint in model.constraints:
+            if len(broken := states[~evaluator.holds(constraint.formula)]):
+                scope = set(variables_in(constraint.formula))
+                if all(variable.is_finite for variable in scope):
+                    no_goods += [Not(model.is_exactly(state, scope)) for state in broken]
+        return no_goods

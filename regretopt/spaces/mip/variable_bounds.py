@@ -1,0 +1,271 @@
+"""Bounds for slack and auxiliary variables that have none, which cut off only dominated options.
+
+Programs with curves, wishes or several options need finite ends. Call a variable open if it has no bound on one side,
+and no criterion gains as it goes that way; say upwards. Every option is matched by one in which no open variables can
+fall, alone or together, so it is enough to bound those:
+
+- One that cannot fall alone is at its lower bound, or held up by a row. It is at most what that row can demand.
+- Where open variables hold each other up in a cycle, as start times do, each row must say `later >= earlier + lag`.
+  Then all above a gap wider than every lag could fall together, so there is no such gap.
+
+A requirement or a wish can hold such variables up too, so the caps are then worked out again with its rows.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from regretopt.deadline import NEVER, Deadline
+from regretopt.errors import InputError, OutOfTimeError, listing
+from regretopt.instance import Instance
+from regretopt.model.bounds import Bounds, implied_bounds
+from regretopt.model.configurations import Model, is_plain
+from regretopt.model.terms import (
+    ITSELF,
+    AllOf,
+    AnyOf,
+    Compare,
+    Constraint,
+    Formula,
+    Linear,
+    Variable,
+    compare,
+    conjuncts,
+    number,
+    push_negation,
+    variables_in,
+)
+from regretopt.solvers.solver import Solver
+from regretopt.solvers.verification import UnboundedError
+from regretopt.spaces.mip.space import MipSpace
+from regretopt.spaces.optimiser.space import OptimiserModel
+from regretopt.utility.criteria import Criterion
+
+REASON = ", beyond which every option is dominated"
+
+
+@dataclass(frozen=True, eq=False)
+class Cap(Constraint):
+    variable: Variable
+    reach: float
+    """How far the variable may go, with its open side turned upwards."""
+
+
+def capped(instance: Instance, solver: Solver, deadline: Deadline = NEVER) -> Instance | None:
+    """The instance with a worst value for every criterion, or None if each has one already."""
+    options = instance.options
+    if not isinstance(options, Model) or isinstance(options, OptimiserModel):
+        return None
+    if all(_is_finite(each.span()) for each in instance.numbers.values()):
+        return None
+    model = replace(options, constraints=(*options.constraints, *instance.rules))
+    bounds = implied_bounds(model)
+    if not (endless := list(_endless(instance, model, bounds, solver, deadline))):
+        return None
+    for criterion, way in endless:
+        if way in _wanted(instance, criterion):
+            raise InputError(f"{criterion.name} has no best value: give its variables bounds")
+    caps = tuple(_Capping(model, bounds, _losses(instance)).caps())
+    model = replace(model, constraints=(*model.constraints, *caps))
+    bounds = implied_bounds(model)
+    for criterion, _ in _endless(instance, model, bounds, solver, deadline):
+        loose = [
+            v.name for v in instance.numbers[criterion.name].by_variable() if not _is_finite(bounds.get(v, (0, 0)))
+        ]
+        raise InputError(
+            f"{criterion.name} has no worst value, and no bound could be proven to keep every efficient option:"
+            f" give bounds to {listing(loose)}"
+        )
+    ends = listing(cap.name.removesuffix(REASON) for cap in caps)
+    notes = (
+        *options.notes,
+        f"so that every criterion has a worst value, options have {ends}; no efficient one is lost",
+    )
+    return replace(instance, options=replace(options, constraints=(*options.constraints, *caps), notes=notes))
+
+
+def caps_of(instance: Instance) -> list[Cap]:
+    options = instance.options
+    return [each for each in options.constraints if isinstance(each, Cap)] if isinstance(options, Model) else []
+
+
+def recapped(instance: Instance, rules: Sequence[Constraint]) -> Instance:
+    """With caps that lose no efficient option, whichever of the rules are required or wished for.
+
+    The same object if its own caps do.
+    """
+    options, old = instance.options, caps_of(instance)
+    if not (old and rules and isinstance(options, Model)):
+        return instance
+    own = tuple(each for each in options.constraints if not isinstance(each, Cap))
+    model = replace(options, constraints=(*own, *instance.rules))
+    rows = [row for rule in rules for row in _rows_in(rule.formula)]
+    new = {cap.variable: cap for cap in _Capping(model, implied_bounds(model), _losses(instance), rows).caps()}
+    # Whoever is interviewed may not be meant to know the variables, so nothing here names one.
+    if any(cap.variable not in new for cap in old):
+        raise InputError(
+            f"with {rules[-1].name!r}, no bound could be proven to keep every efficient option:"
+            " the model's unbounded variables need bounds"
+        )
+    caps = [max(cap, replace(new[cap.variable], name=f"a cap{REASON}"), key=lambda each: each.reach) for cap in old]
+    return instance if caps == old else replace(instance, options=replace(options, constraints=(*own, *caps)))
+
+
+def _rows_in(formula: Formula) -> Iterator[Linear]:
+    """Each comparison that may have to hold, as sums that are at most 0."""
+    match part := push_negation(formula):
+        case AllOf() | AnyOf():
+            for inner in part.parts:
+                yield from _rows_in(inner)
+        case Compare(operator="<"):
+            yield part.linear + (2 * part.linear.resolution or 1.0)
+        case Compare():
+            yield from [part.linear, part.linear * -1.0][: 1 + (part.operator == "==")]
+
+
+def _losses(instance: Instance) -> list[Linear]:
+    graded = [criterion for criterion in instance.criteria if criterion.prefer != "any"]
+    return [instance.numbers[criterion.name] * -way for criterion in graded for way in _wanted(instance, criterion)]
+
+
+def _is_finite(ends: tuple[float, float]) -> bool:
+    return math.isfinite(ends[1] - ends[0])
+
+
+def _wanted(instance: Instance, criterion: Criterion) -> tuple[float, ...]:
+    """The ways in which someone may want it to go."""
+    if criterion.prefer == "ideal" or (not instance.relative and min(criterion.weight or (0,)) < 0):
+        return 1.0, -1.0
+    return (-1.0,) if criterion.prefer == "low" else (1.0,)
+
+
+def _endless(
+    instance: Instance, model: Model, bounds: Bounds, solver: Solver, deadline: Deadline
+) -> Iterator[tuple[Criterion, float]]:
+    """Each criterion that can rise (1) or fall (-1) for ever."""
+    doubts = [
+        (criterion, way)
+        for criterion in instance.criteria
+        if criterion.prefer != "any"
+        for way, end in zip((-1.0, 1.0), instance.numbers[criterion.name].span(bounds), strict=True)
+        if math.isinf(end)
+    ]
+    if not doubts:
+        return
+    space = MipSpace(model, [instance.numbers[criterion.name] * way for criterion, way in doubts], solver)
+    if space.is_empty(deadline):
+        return
+    for doubt, direction in zip(doubts, np.eye(len(doubts)), strict=True):
+        try:
+            share = deadline.share(0.5 / len(doubts))
+            if math.isinf(space.sums.maximise(direction, share)[1]) and space.cut_short(share):
+                raise OutOfTimeError(f"the time limit was too short to find a bound on {doubt[0].name}")
+        except UnboundedError:
+            yield doubt
+
+
+def _alone_on_their_side(amounts: dict[Variable, float]) -> list[Variable]:
+    """The continuous variables of an equation whose coefficient is the only one of its sign."""
+    rising = sum(amount > 0 for amount in amounts.values())
+    return [v for v, a in amounts.items() if not v.integer and (rising if a > 0 else len(amounts) - rising) == 1]
+
+
+class _Capping:
+    def __init__(self, model: Model, bounds: Bounds, losses: list[Linear], rows: Sequence[Linear] = ()) -> None:
+        """No loss may rise, and any of the further rows may have to hold."""
+        self.bounds, self.losses = dict(bounds), losses
+        self.loose = {variable for variable, ends in bounds.items() if not _is_finite(ends)}
+        self.rows = list(rows)
+        """Each is at most 0."""
+        equations: list[Linear] = []
+        for part in (part for constraint in model.constraints for part in conjuncts(constraint.formula)):
+            if not isinstance(part, Compare) or part.operator == "<":
+                self.loose -= set(variables_in(part))
+            elif self._loose_in(part.linear) or not is_plain(part.linear):
+                (equations if part.operator == "==" else self.rows).append(part.linear)
+        for linear in (*self.rows, *equations, *losses):
+            self.loose -= {
+                v for hidden in linear.by_variable() if hidden.definition for v in variables_in(hidden.definition)
+            }
+        while equations:
+            equations = self._eliminate(equations.pop(), equations)
+
+    def _loose_in(self, linear: Linear) -> dict[Variable, float]:
+        return {variable: amount for (variable, _), amount in linear.terms.items() if variable in self.loose and amount}
+
+    def _eliminate(self, equation: Linear, others: list[Linear]) -> list[Linear]:
+        """A variable that an equation defines, as in `total == a + b`, is replaced by its definition everywhere."""
+        amounts = self._loose_in(equation)
+        turned = {v: amount if math.isinf(self.bounds[v][1]) else -amount for v, amount in amounts.items()}
+        alone = _alone_on_their_side(amounts) or _alone_on_their_side(turned)
+        if len(amounts) < 2 or not alone:
+            self.rows += [equation, equation * -1.0]
+            return others
+        variable = alone[0]
+        atom = (variable, ITSELF)
+        definition = Linear({a: c for a, c in equation.terms.items() if a != atom}, equation.constant)
+        definition *= -1 / amounts[variable]
+
+        def replaced(linear: Linear) -> Linear:
+            if atom not in linear.terms:
+                return linear
+            rest = Linear({a: c for a, c in linear.terms.items() if a != atom}, linear.constant)
+            return rest + definition * linear.terms[atom]
+
+        own = [
+            (definition - end) * way for way, end in ((-1, variable.lower), (1, variable.upper)) if math.isfinite(end)
+        ]
+        self.rows, self.losses = [*map(replaced, self.rows), *own], list(map(replaced, self.losses))
+        self.loose.remove(variable)
+        return list(map(replaced, others))
+
+    def caps(self) -> Iterator[Cap]:
+        import networkx as nx
+
+        ways = {v: 1.0 if math.isinf(high) else -1.0 for v, (_, high) in self.bounds.items() if v in self.loose}
+        wanted = {v for loss in self.losses for v, amount in self._loose_in(loss).items() if amount * ways[v] < 0}
+        self.ways = {v: way for v, way in ways.items() if v not in wanted and math.isfinite(self._floor(v, way))}
+        holding, graph = defaultdict[Variable, list[Linear]](list), nx.DiGraph()
+        graph.add_nodes_from(self.ways)
+        for at, row in enumerate(self.rows):
+            for variable, amount in self._open_in(row).items():
+                graph.add_edge(*((variable, at) if amount > 0 else (at, variable)))
+                holding[variable] += [row] * (amount < 0)
+        groups, found = nx.condensation(graph), {}
+        for node in nx.topological_sort(groups):
+            group = {member for member in groups.nodes[node]["members"] if isinstance(member, Variable)}
+            if group and math.isfinite(cap := self._cap(group, holding)):
+                for variable in group:
+                    way = self.ways[variable]
+                    found[variable] = way * (math.ceil(cap) if variable.integer else cap)
+                    ends = way * self._floor(variable, way), found[variable]
+                    self.bounds[variable] = min(ends), max(ends)
+        for variable in filter(found.__contains__, self.ways):
+            operator, end = "<=" if self.ways[variable] > 0 else ">=", float(found[variable])
+            name = f"{variable.name} {operator} {end + 0.0:.6g}{REASON}"
+            yield Cap(name, compare(number(variable), operator, end), variable, self.ways[variable] * end)
+
+    def _floor(self, variable: Variable, way: float) -> float:
+        return way * self.bounds[variable][way < 0]
+
+    def _open_in(self, row: Linear) -> dict[Variable, float]:
+        """Its coefficients, with every open variable turned upwards."""
+        return {v: amount * self.ways[v] for v, amount in self._loose_in(row).items() if v in self.ways}
+
+    def _cap(self, group: set[Variable], holding: dict[Variable, list[Linear]]) -> float:
+        """For variables that hold each other up, once all that hold them up from outside are capped."""
+        base, lag = max(self._floor(variable, self.ways[variable]) for variable in group), 0.0
+        step = float(any(variable.integer for variable in group))
+        for variable in group:
+            for row in holding[variable]:
+                inside = {v: amount for v, amount in self._open_in(row).items() if v in group}
+                size = -inside.pop(variable)
+                if list(inside.values()) not in ([], [size]):
+                    return math.inf
+                outside = Linear({a: c for a, c in row.terms.items() if a[0] not in group}, row.constant)
+                demand = outside.span(self.bounds)[1] / size
+                base, lag = (base, max(lag, demand)) if inside else (max(base, demand), lag)
+        return base + (len(group) - 1) * (lag + step) + step * (len(group) > 1)

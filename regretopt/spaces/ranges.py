@@ -1,0 +1,258 @@
+"""Fixes each criterion's scale from its extremes or from a payoff table."""
+
+import math
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, fields, replace
+
+import numpy as np
+
+from regretopt.arrays import Floats
+from regretopt.deadline import Deadline
+from regretopt.errors import InputError, OutOfTimeError, SolverError, located
+from regretopt.instance import Instance
+from regretopt.model.names import label
+from regretopt.model.terms import ITSELF, MOST_REACH, Constraint, Linear, compare
+from regretopt.spaces.base import Capability, Optima, Point, Space, stack
+from regretopt.spaces.mip.space import MipSpace
+from regretopt.spaces.unlisted import UnlistedSpace, unconstrained_extent
+from regretopt.tolerances import CONSTANT_SUM, FEASIBILITY
+from regretopt.utility.criteria import Axis, Criterion, shares_of, with_bends, with_ideals
+from regretopt.utility.scale import Scale
+
+NO_CONFLICT = 1e-6
+"""As a share of a criterion's whole range: a column no wider than this differs by a solver's tolerance alone."""
+TIE_BREAK = 1e-4
+"""Criteria whose names sort later count about this much less in a sum, so no tie is left to the order of the input."""
+MIP_SECONDS = 8.0
+"""For each integer program, where the load has no time limit. A proof can take far longer than the search."""
+SOLVER_MARGIN = 1e-3
+"""As a share of an objective's value and largest coefficient: no finished solve leaves a wider gap."""
+TIE_SECONDS = 4.0
+"""The same for one that only breaks a tie in the payoff table."""
+LEAST_FOUND_SHARE = 1e-3
+"""If unfinished solves span less of a criterion's proven range than this, its scale is the proven range."""
+
+
+@dataclass(frozen=True)
+class PayoffInstance(Instance):
+    """An instance whose criteria are scaled from the ideal to the nadir of a payoff table."""
+
+    table: dict[str, dict[str, float]] = field(default_factory=dict)
+    """By the criterion that comes first, each criterion's value. Empty until the options are measured."""
+
+    @classmethod
+    def of(cls, instance: Instance) -> "PayoffInstance":
+        return cls(**{each.name: getattr(instance, each.name) for each in fields(instance)})
+
+
+class ScaleSearch:
+    """Runs the solves of one load within its time limit, and keeps what they found.
+
+    Any scale gives true bounds, since values beyond its ends are not cut off, provided that a criterion which varies is
+    not taken as constant. So an unfinished solve may set an end of the scale, but never shows that it has no width.
+    """
+
+    def __init__(self, time_limit: float | None = None, progress: Callable[[str], None] | None = None) -> None:
+        self.deadline, self._time_limit, self._progress = Deadline(time_limit), time_limit, progress
+        self.states: list[Floats] = []
+        """The plans that a solver found."""
+        self.unfinished: list[str] = []
+        """The criteria for which a solve did not finish."""
+        self.slowest_solve = 0.0
+        """In seconds."""
+        self._solves_left = 0
+
+    def report(self, activity: str) -> None:
+        if self._progress:
+            self._progress(activity)
+
+    def extremes(self, space: Space, names: Sequence[str], with_table: bool) -> tuple[list[Point], Floats]:
+        """The options with the most and the least of each column, and rows of values that span each column's range."""
+        if not isinstance(space, MipSpace):
+            ends = space.extremes()[1].points
+            return ends, stack(ends)
+        r = len(names)
+        self._solves_left = (3 if with_table else 2) * r
+        directions, points, bounds = np.vstack([np.eye(r), -np.eye(r)]), list[Point](), list[float]()
+        for at, direction in enumerate(directions):
+            self.report(f"finding the {'most' if at < r else 'least'} {names[at % r]}")
+            found = self._extreme(space, direction, names[at % r])
+            points.append(found.points[0])
+            bounds.append(found.bounds[0])
+        values = np.einsum("md,md->m", directions, stack(points))
+        space.facts.spans.learn(space.quantities, directions, Optima(points, values, np.array(bounds)))
+        self.states += map(space.state, points)
+        spanned, proven = stack(points), np.reshape(bounds, (2, r)) * [[1], [-1]]
+        is_narrow = np.ptp(spanned, axis=0) < LEAST_FOUND_SHARE * np.ptp(proven, axis=0)
+        return points, np.vstack([spanned, np.where(is_narrow & np.isin(names, self.unfinished), proven, spanned[0])])
+
+    def _extreme(self, space: MipSpace, direction: Floats, name: str) -> Optima:
+        # `space.best` would first solve for the extent, with no deadline.
+        ceiling = unconstrained_extent(space.quantities).ceiling(direction[None])
+        start = space.any_option()
+        found = Optima([start], np.array([direction @ start.values]), ceiling)
+        seconds, started = self._next_seconds(space), time.perf_counter()
+        while True:
+            deadline = self.deadline.within(seconds)
+            found = space.sums.closed(found, direction[None], deadline)
+            is_cut_short = space.cut_short(deadline)
+            if not is_cut_short or math.isfinite(found.bounds[0]) or seconds >= self.deadline.remaining:
+                break
+            seconds *= 2
+        gap = found.bounds[0] - found.values[0]
+        if math.isinf(gap) and is_cut_short:
+            raise OutOfTimeError(f"the time limit was too short to find a bound on {name}")
+        if math.isinf(gap):
+            raise SolverError(f"{space.solver.name} could prove no bound on {name}; give its variables bounds")
+        if gap > 0 and not is_cut_short:  # a solver in numerical trouble leaves more than its usual margin
+            gap -= SOLVER_MARGIN * (np.abs(space.sums.program.effects @ direction).max() + abs(found.values[0]))
+        self._record(name, started, gap > 0)
+        return found
+
+    def _next_seconds(self, space: Space, default: float = MIP_SECONDS) -> float:
+        """An unfinished linear program gives nothing, so only integer programs leave time for the solves after them."""
+        self._solves_left -= 1
+        if not isinstance(space, MipSpace) or not any(v.values or v.integer for v in space.model.variables):
+            return math.inf
+        return default if self._time_limit is None else self.deadline.remaining / (max(self._solves_left, 0) + 1)
+
+    def _record(self, name: str, started: float, is_unfinished: bool) -> None:
+        self.slowest_solve = max(self.slowest_solve, time.perf_counter() - started)
+        if is_unfinished and name not in self.unfinished:
+            self.unfinished.append(name)
+
+    def payoff_table(self, space: Space, names: Sequence[str], ends: list[Point], signs: Floats) -> Floats:
+        """A row for each column whose sign is not 0: the best on it and, among those, on all the others together.
+
+        `ends` are the options with the most and the least of each column. The others count in shares of their whole
+        ranges, so the table depends on no unit, and not on which of several optima a solver found first.
+        """
+        widths, leaders = np.ptp(stack(ends), axis=0), []
+        ranks = np.argsort(np.argsort(names))
+        together = signs * (1 - TIE_BREAK * np.sqrt(ranks)) / np.where(widths > 0, widths, np.inf)
+        for at in np.flatnonzero(signs).tolist():
+            leader = ends[int((signs[at] * stack(ends)[:, at]).argmax())]
+            if (others := together * (np.arange(len(signs)) != at)).any():
+                self.report(f"finding the payoff table's row for {names[at]}")
+                at_best = compare(space.quantities[at], ">=" if signs[at] > 0 else "<=", float(leader.values[at]))
+                tied = space.restricted([Constraint("a criterion is at its best", at_best)])
+                deadline, started = self.deadline.within(self._next_seconds(space, TIE_SECONDS)), time.perf_counter()
+                if tied.admitted([leader]) or not tied.is_empty(deadline):
+                    leader = tied.best(others[None], deadline).points[0]
+                if isinstance(space, MipSpace):
+                    self._record(names[at], started, space.cut_short(deadline))
+            leaders.append(leader)
+        if isinstance(space, MipSpace) and leaders:
+            self.states += map(space.state, leaders)
+            # A search with no time returns this plan, so it should be an efficient one.
+            space.facts.option = space.state(max(leaders, key=lambda plan: float(together @ plan.values)))
+        return np.reshape([leader.values for leader in leaders], (-1, len(signs)))
+
+
+def payoff_range(column: Floats, whole: Floats, sign: float, quantity: Linear) -> tuple[float, float]:
+    """From the ideal to the table's nadir.
+
+    A criterion that is at its best in every row may still conflict elsewhere, and with no range it would get no
+    weight. It keeps its whole range.
+    """
+    # A bound such as 1e9 on a slack variable makes the whole range so vast that any conflict looks slight.
+    numbers = np.abs(column).max() + quantity.magnitude - abs(quantity.constant)
+    if np.ptp(column) <= NO_CONFLICT * min(np.ptp(whole), MOST_REACH * numbers):
+        return float(whole.min()), float(whole.max())
+    return (float(column.min()), float(whole.max())) if sign > 0 else (float(whole.min()), float(column.max()))
+
+
+SIGNS = {"high": 1.0, "low": -1.0}
+SLIGHT_EFFECT = 1e-4
+"""As a share of a criterion's scale. A whole number that a solver cannot see may move it this much."""
+
+
+def measure(instance: Instance, space: Space, search: ScaleSearch) -> tuple[Instance, Scale]:
+    """The scale, and the instance with its payoff table filled in if it asks for one."""
+    graded = [criterion for criterion in instance.criteria if criterion.prefer != "any"]
+    axes, is_listed = {}, Capability.LISTED in space.capabilities
+    if graded:
+        raw = space.measured([instance.quantities.number(criterion) for criterion in graded])
+        ends, extremes = search.extremes(raw, [c.name for c in graded], isinstance(instance, PayoffInstance))
+        ranges: dict[Criterion, tuple[float, float]] = {}
+        if isinstance(instance, PayoffInstance):
+            instance, ranges = _tabulated(instance, graded, raw, ends, extremes, search)
+        for at, criterion in enumerate(graded):
+            axis = Axis.spanning(criterion.range or ranges.get(criterion) or extremes[:, at])
+            if not criterion.range and np.ptp(extremes[:, at]) <= _rounding(raw, raw.quantities[at], ends):
+                axis = Axis(axis.low, axis.low)
+            if Capability.FORMULATION in space.capabilities:
+                _refuse_unseen_steps(criterion, raw.quantities[at], axis.high - axis.low)
+            values = raw.matrix[:, at] if is_listed else None
+            if values is not None and criterion in ranges:
+                # Most options may lie beyond the nadir, and would draw every knot to it.
+                values = values[(axis.low <= values) & (values <= axis.high)]
+            if criterion.prefer == "ideal":
+                axis = with_ideals(axis, values)
+            axes[criterion] = axis if criterion.order or criterion.prefer == "ideal" else with_bends(axis, values)
+    for criterion in instance.criteria:
+        if criterion.order:
+            variable = instance.options.choice(criterion.name)
+            criterion.check_order_covers(variable, space.possible(variable, search.deadline))
+        elif criterion.prefer == "any":
+            axes[criterion] = _levels(instance, criterion, space, search.deadline)
+    return instance, Scale(
+        instance.criteria,
+        tuple(replace(axes[c], is_listed=is_listed, is_curved=c.shape == "curved") for c in instance.criteria),
+        instance.relative,
+    )
+
+
+def _rounding(space: Space, quantity: Linear, ends: list[Point]) -> float:
+    """How far a solver's rounding of the continuous variables may move a sum that the rules hold constant."""
+    if not (quantity.resolution and isinstance(space, UnlistedSpace)):
+        return 0.0
+    origins, position = np.array([variable.origin for variable in space.model.variables]), space.model.position
+    # Around an origin, only the last digits of the sum are rounding.
+    sizes = np.abs([space.state(point) - origins for point in ends]).max(axis=0) + np.abs(origins) / 1e4
+    terms = ((v, c) for (v, index), c in quantity.terms.items() if index == ITSELF and not v.integer)
+    return CONSTANT_SUM * sum(abs(c) * max(sizes[position[v]], min(v.magnitude, v.upper - v.lower)) for v, c in terms)
+
+
+def _refuse_unseen_steps(criterion: Criterion, quantity: Linear, width: float) -> None:
+    """A continuous variable can be counted in larger units, but a whole number cannot."""
+    for (variable, index), coefficient in quantity.terms.items():
+        step, steps = abs(coefficient), variable.upper - variable.lower
+        if index == ITSELF and variable.integer and SLIGHT_EFFECT * width / (steps or 1) < step < FEASIBILITY * width:
+            raise InputError(
+                f"criteria.{criterion.name}: a step of the whole number {variable.name} changes it by less than"
+                f" {FEASIBILITY:g} of its range, which no solver can tell from 0. Make {variable.name} continuous,"
+                " count it in larger units or give it closer bounds"
+            )
+
+
+def _tabulated(
+    instance: PayoffInstance, graded: list[Criterion], raw: Space, ends: list[Point], whole: Floats, search: ScaleSearch
+) -> tuple[Instance, dict[Criterion, tuple[float, float]]]:
+    signs = np.array([SIGNS.get(criterion.prefer, 0.0) for criterion in graded])
+    rows = search.payoff_table(raw, [criterion.name for criterion in graded], ends, signs)
+    directed = {criterion: at for at, criterion in enumerate(graded) if signs[at]}
+    table = {
+        first.name: {criterion.name: float(row[at]) for criterion, at in directed.items()}
+        for first, row in zip(directed, rows, strict=True)
+    }
+    ranges = {
+        criterion: payoff_range(rows[:, at], whole[:, at], signs[at], raw.quantities[at])
+        for criterion, at in directed.items()
+        if not (criterion.range or criterion.order)
+    }
+    return replace(instance, table=table), ranges
+
+
+def _levels(instance: Instance, criterion: Criterion, space: Space, deadline: Deadline) -> Axis:
+    with located(f"criteria.{criterion.name}"):
+        variable = instance.options.choice(criterion.name)
+    levels = tuple(label(variable.values[at]) for at in space.possible(variable, deadline))
+    axis = Axis(0.0, float(len(levels) > 1 or not instance.relative), levels)
+    if Capability.LISTED not in space.capabilities:
+        return axis
+    indices = space.measured([Linear({(variable, at): float(at) for at in range(1, len(variable.values))})]).matrix[
+        :, 0
+    ]
+    return replace(axis, frequencies=shares_of(np.unique(indices, return_counts=True)[1] * 1.0))
