@@ -163,7 +163,9 @@ class Scale:
     @cached_property
     def unit(self) -> float:
         """The utility that an inner utility of 1 stands for: the greatest effect of any one criterion."""
-        return float(self._effects.max(initial=0.0)) or 1.0
+        # Where nothing varies, the size of the utility itself keeps tolerances free of its unit.
+        sizes = np.abs([axis.low for axis in self.axes]) * self._weight_units * (not self.relative)
+        return float(self._effects.max(initial=0.0) or sizes.max(initial=0.0)) or 1.0
 
     @cached_property
     def border(self) -> Normalisation:

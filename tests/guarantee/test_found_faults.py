@@ -95,3 +95,10 @@ def test_a_total_that_falls_as_an_open_variable_rises_is_capped(order):
     result = regretopt.solve(regretopt.load(m))
     assert result.value == pytest.approx(0.5)
     assert result.options[0].attributes["profit"] == pytest.approx(2)
+
+
+def test_options_that_are_all_alike_have_a_bound_of_exactly_0_in_a_small_unit():
+    parts = {name: {"cost": amount} for name, amount in (("a", 1002), ("b", 1005), ("c", 1002))}
+    criteria, weights = {"cost": {"prefer": "low", "weight": [0, 3e-8]}}, {"scale": "absolute"}
+    instance = {"attributes": {"part": parts}, "rules": ["part != 'b'"], "criteria": criteria, "weights": weights}
+    assert regretopt.solve(regretopt.load(instance, space="mip"), 2).upper == 0
