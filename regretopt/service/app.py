@@ -12,6 +12,7 @@ from starlette.staticfiles import StaticFiles
 
 from regretopt.bayes.priors import prior_data
 from regretopt.errors import InputError, located, one_of
+from regretopt.explain.messages import ENGLISH
 from regretopt.interview.interview import Interview
 from regretopt.io.files import read_json
 from regretopt.problem import Problem
@@ -113,7 +114,7 @@ def create_app(
 
 def _wording(path: Path | None) -> dict[str, str]:
     """A translation may leave keys out."""
-    texts = read_json(STATIC / "wording.json")
+    texts = dict(ENGLISH)
     if path is None:
         return texts
     with located(path):

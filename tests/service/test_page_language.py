@@ -9,6 +9,7 @@ import threading
 from pages import begin, press, settled, stored, titles
 from playwright.sync_api import expect
 
+from regretopt.explain.messages import ENGLISH
 from regretopt.service.app import STATIC
 
 READINGS = [
@@ -64,7 +65,7 @@ def test_a_german_page(shop, visit, tmp_path):
 
 
 def test_every_text_is_used_and_every_key_has_a_text():
-    texts = json.loads((STATIC / "wording.json").read_text(encoding="utf-8"))
+    texts = ENGLISH
     source = "".join(path.read_text(encoding="utf-8") for path in STATIC.glob("*.js"))
     assert set(re.findall(r'\.say\("(\w+)"', source)) <= set(texts)
     composed = {"language", "moreNone", "lessNone", "restartYes", "restartConfirm", "forgetYes", "forgetConfirm"}
