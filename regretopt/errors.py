@@ -1,9 +1,14 @@
 """The errors that users see. Each message is complete on its own."""
 
 import difflib
-from collections.abc import Iterable, Iterator, Sequence
+import inspect
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from functools import wraps
+from typing import Any, ParamSpec, TypeVar
+
+Parameters = ParamSpec("Parameters")
+Returned = TypeVar("Returned")
 
 
 class RegretoptError(Exception):
@@ -78,3 +83,17 @@ def one_of(kind: str, name: str, known: Iterable[str]) -> str:
     if name not in names:
         raise unknown(kind, str(name), names)
     return name
+
+
+def checked_keywords(function: Callable[Parameters, Returned]) -> Callable[Parameters, Returned]:
+    """Make a function raise UnknownKeywordError, naming the nearest keyword, when it is given one that it lacks."""
+    known = [name for name in inspect.signature(function).parameters if name not in ("self", "cls")]
+
+    @wraps(function)
+    def checked(*positional: Parameters.args, **keywords: Parameters.kwargs) -> Returned:
+        for keyword in keywords:
+            if keyword not in known:
+                raise UnknownKeywordError(str(unknown("keyword", keyword, known)))
+        return function(*positional, **keywords)
+
+    return checked

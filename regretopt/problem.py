@@ -21,7 +21,7 @@ from regretopt.model.configurations import Model, tidy
 from regretopt.model.names import label
 from regretopt.model.terms import Constraint, Value
 from regretopt.solvers.lp import narrowed
-from regretopt.solvers.solver import Solver
+from regretopt.solvers.solver import AnySolver, Journal, Solver, solver_for_run
 from regretopt.spaces.alignment import Aligner
 from regretopt.spaces.base import Capability, Front, Point, Signs, Space, distinct, stack
 from regretopt.spaces.dominance import dominating, undominated
@@ -334,3 +334,11 @@ def _weights(instance: Instance, scale: Scale) -> Polytope:
     with located("weights.known"):
         stated += [read_relation(text, scale) for text in instance.known]
     return narrowed(polytope, stated)
+
+
+def with_solver(problem: Problem, solver: AnySolver | None) -> Problem:
+    """Return the problem with its MIPs handed to this solver. With None, it keeps the solver that it has."""
+    if solver is None:
+        return problem
+    chosen = solver_for_run(solver, None, Journal())
+    return replace(problem, space=problem.space.using(chosen), solver=chosen)

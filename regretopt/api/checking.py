@@ -7,7 +7,7 @@ import numpy as np
 
 from regretopt.deadline import Deadline
 from regretopt.display import Displayed, Row
-from regretopt.keywords import checked_keywords
+from regretopt.errors import checked_keywords
 from regretopt.model.catalog import Catalog
 from regretopt.model.configurations import tidy
 from regretopt.problem import Problem

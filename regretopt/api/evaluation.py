@@ -11,7 +11,7 @@ from regretopt.api.settings import SolveSettings
 from regretopt.api.solving import bayes_search, in_user_units, regret_search, witness_of
 from regretopt.deadline import Deadline
 from regretopt.display import Displayed, Row
-from regretopt.keywords import checked_keywords
+from regretopt.errors import checked_keywords
 from regretopt.model.options import Option, rows_of
 from regretopt.problem import Problem
 from regretopt.regret.minimax import worst_case_regret

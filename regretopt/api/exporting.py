@@ -8,8 +8,7 @@ from regretopt.api.settings import SolveSettings
 from regretopt.api.solving import bayes_search
 from regretopt.bayes.optimum import scenario_program
 from regretopt.deadline import Deadline
-from regretopt.errors import one_of
-from regretopt.keywords import checked_keywords
+from regretopt.errors import checked_keywords, one_of
 from regretopt.problem import Problem
 from regretopt.regret.masters.mip import master_program
 from regretopt.regret.minimax import minimax

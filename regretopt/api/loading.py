@@ -11,14 +11,13 @@ from pathlib import Path
 from typing import Any, Literal
 
 from regretopt import limits
-from regretopt.errors import InputError, located
+from regretopt.errors import InputError, checked_keywords, located
 from regretopt.explain.parts import oddities
 from regretopt.instance import Instance
 from regretopt.io.files import read_document, unpacked_name
 from regretopt.io.instances.building import build_instance, optimiser_instance
 from regretopt.io.models.pyomo import read_pyomo
 from regretopt.io.models.registry import is_model_file, read_model
-from regretopt.keywords import checked_keywords
 from regretopt.problem import Problem
 from regretopt.solvers.solver import AnySolver, Journal, solver_for_run
 from regretopt.spaces.factory import MEMORY_MB
@@ -96,14 +95,6 @@ def load(
     seconds, form = time.perf_counter() - started, type(problem.space.raw).__name__
     logger.info("loaded %r in %.3g s: %d criteria, as a %s", problem.name, seconds, len(problem.scale.criteria), form)
     return replace(problem, load_seconds=seconds, inspections=(oddities,))
-
-
-def with_solver(problem: Problem, solver: AnySolver | None) -> Problem:
-    """The same problem with its MIPs left to this solver, or with None to the one that it has."""
-    if solver is None:
-        return problem
-    chosen = solver_for_run(solver, None, Journal())
-    return replace(problem, space=problem.space.using(chosen), solver=chosen)
 
 
 def _instance(source: Any, sections: dict[str, Any]) -> Instance:

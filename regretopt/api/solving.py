@@ -16,7 +16,7 @@ from regretopt.bayes.priors import Scenarios
 from regretopt.bayes.scenarios import read_scenarios
 from regretopt.bayes.search import BayesSearch, Sample, answer_weights, selection_utilities
 from regretopt.deadline import Deadline
-from regretopt.keywords import checked_keywords
+from regretopt.errors import checked_keywords
 from regretopt.problem import Problem
 from regretopt.regret.adversaries.base import WorstCase
 from regretopt.regret.minimax import Minimax, greedy, minimax, query_iteration, starting_set, worst_case_regret

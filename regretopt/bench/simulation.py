@@ -13,11 +13,11 @@ from regretopt.bayes.priors import prior_data
 from regretopt.bench.executor import Executor
 from regretopt.bench.users import Person, people_of
 from regretopt.display import Displayed, Row
+from regretopt.errors import checked_keywords
 from regretopt.interview.export import choices_csv
 from regretopt.interview.interview import Interview
 from regretopt.interview.questions.stopping import Stop
 from regretopt.interview.questions.strategies import Strategy, StrategyName
-from regretopt.keywords import checked_keywords
 from regretopt.problem import Problem
 from regretopt.solvers.solver import AnySolver
 from regretopt.tolerances import PROOF_SLACK

@@ -24,9 +24,9 @@ from rich.console import Console
 from rich.text import Text
 from typer import Argument, Option
 
-from regretopt.api.loading import load, with_solver
+from regretopt.api.loading import load
 from regretopt.errors import InputError, located, unknown
-from regretopt.problem import Problem
+from regretopt.problem import Problem, with_solver
 
 if TYPE_CHECKING:
     from regretopt.bench.executor import Executor

@@ -15,12 +15,11 @@ from regretopt.committee.compromise import Compromise
 from regretopt.committee.members import joint_offer, seated
 from regretopt.deadline import Deadline
 from regretopt.display import Displayed, Row, brief
-from regretopt.errors import InputError, listing
+from regretopt.errors import InputError, checked_keywords, listing
 from regretopt.interview.interview import Interview
 from regretopt.interview.log.answers import Reply
 from regretopt.interview.log.preferences import Favoured
 from regretopt.interview.state import InterviewState
-from regretopt.keywords import checked_keywords
 from regretopt.model.names import label
 from regretopt.model.options import Option
 from regretopt.problem import Problem

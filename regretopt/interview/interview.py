@@ -15,11 +15,10 @@ from typing import Any, Literal
 from pydantic import TypeAdapter, ValidationError
 
 from regretopt import limits
-from regretopt.api.loading import with_solver
 from regretopt.bayes.priors import Default, open_prior
 from regretopt.deadline import TimeBudget
 from regretopt.display import Displayed, Row, brief
-from regretopt.errors import InfeasibleError, InputError, located, one_of
+from regretopt.errors import InfeasibleError, InputError, checked_keywords, located, one_of
 from regretopt.explain.plans import show_as_plans
 from regretopt.interview.belief.feasible import curved_criteria
 from regretopt.interview.log import parsing
@@ -44,10 +43,9 @@ from regretopt.interview.storage import Record
 from regretopt.io.files import check_plot_path, read_json, save_chart, write_text
 from regretopt.io.instances.schema import explain
 from regretopt.io.records import SavedScale
-from regretopt.keywords import checked_keywords
 from regretopt.model.options import Option
 from regretopt.model.terms import Value
-from regretopt.problem import Problem
+from regretopt.problem import Problem, with_solver
 from regretopt.solvers.lp import narrowed
 from regretopt.solvers.solver import AnySolver
 

@@ -12,8 +12,7 @@ from weakref import WeakSet
 from regretopt import limits
 from regretopt.deadline import NEVER, Deadline
 from regretopt.display import brief
-from regretopt.errors import InputError
-from regretopt.keywords import checked_keywords
+from regretopt.errors import InputError, checked_keywords
 from regretopt.solvers.backends import adapter_for
 from regretopt.solvers.backends.base import BackEnd, Capabilities, SolverCall
 from regretopt.solvers.backends.highs import write_mps

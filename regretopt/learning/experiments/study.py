@@ -17,11 +17,10 @@ from pydantic import Field
 from regretopt import limits
 from regretopt.arrays import Floats, Ints
 from regretopt.display import Displayed, Row
-from regretopt.errors import InputError, located, one_of, unknown
+from regretopt.errors import InputError, checked_keywords, located, one_of, unknown
 from regretopt.io.files import read_json, write_text
 from regretopt.io.records import Stored, read_record
 from regretopt.io.tables.table import DataTable, read_table
-from regretopt.keywords import checked_keywords
 from regretopt.learning.choice_models import ChoiceModel, LinearUtility, MeanVariance, Observed, log_softmax
 from regretopt.learning.experiments.methods import METHODS, Learner, Period
 from regretopt.model.catalog import CatalogColumn

@@ -15,10 +15,9 @@ from regretopt.arrays import Floats
 from regretopt.bayes.fitted import FittedPrior, Population
 from regretopt.bayes.priors import Ratios, blocks_of
 from regretopt.display import Displayed, Row
-from regretopt.errors import InputError
+from regretopt.errors import InputError, checked_keywords
 from regretopt.io.files import write_text
 from regretopt.io.records import SavedScale
-from regretopt.keywords import checked_keywords
 from regretopt.learning.choice_models import log_softmax
 from regretopt.learning.fitting.hierarchy import Hierarchy, Specification, fit_hierarchy
 from regretopt.learning.fitting.logit import Logit, fit_logit
