@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any, Literal, get_args
 
 from regretopt import limits
-from regretopt.bayes.priors import open_prior
 from regretopt.deadline import Deadline
 from regretopt.errors import InputError, one_of
+from regretopt.io.priors import open_prior
 from regretopt.problem import DEFAULT_SOLVER, Problem
 from regretopt.solvers.solver import AnySolver, Journal, Solver, solver_for_run
 from regretopt.spaces.base import Signs

@@ -13,10 +13,10 @@ from regretopt.bayes import optimum
 from regretopt.bayes.likelihood import Response
 from regretopt.bayes.posterior import Posterior
 from regretopt.bayes.priors import Scenarios
-from regretopt.bayes.scenarios import read_scenarios
 from regretopt.bayes.search import BayesSearch, Sample, answer_weights, selection_utilities
 from regretopt.deadline import Deadline
 from regretopt.errors import checked_keywords
+from regretopt.io.priors import read_scenarios
 from regretopt.problem import Problem
 from regretopt.regret.adversaries.base import WorstCase
 from regretopt.regret.minimax import Minimax, greedy, minimax, query_iteration, starting_set, worst_case_regret

@@ -12,14 +12,13 @@ import json
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from regretopt.arrays import Floats
 from regretopt.errors import InputError, one_of
-from regretopt.io.records import SavedScale, Stored
 from regretopt.model.names import fold
 from regretopt.model.terms import Value
 
@@ -31,6 +30,12 @@ Identity = tuple[str, str]
 Utility = Annotated[float, Field(ge=-LARGEST_UTILITY, le=LARGEST_UTILITY)]
 
 
+class PriorModel(BaseModel):
+    """The base class of the parts of a prior, which are immutable and can be stored as JSON."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
 def identity(option_id: str, attributes: Mapping[str, Any], is_row_number: bool) -> Identity:
     """A row's number may pass to another product, so it counts only along with a digest of the row."""
     if not is_row_number:
@@ -38,7 +43,7 @@ def identity(option_id: str, attributes: Mapping[str, Any], is_row_number: bool)
     return option_id, hashlib.sha256(json.dumps(attributes, sort_keys=True, default=str).encode()).hexdigest()[:8]
 
 
-class Appeal(Stored):
+class ItemEffects(PriorModel):
     options: Annotated[list[Identity], Field(min_length=1, max_length=MOST_OPTIONS)]
     rows: list[Annotated[list[Utility], Field(min_length=1, max_length=1 + MOST_FACTORS)]]
     """Each option's mean and then its loadings, in inner units."""
@@ -71,7 +76,7 @@ Curves = dict[str, list[Annotated[float, Field(ge=-10, le=10)]]]
 """For each criterion that bends, the means of the Gaussians behind its profile, one a term."""
 
 
-class Regressor(Stored):
+class Regressor(PriorModel):
     """A numeric column of context, or with `level` whether a column has that level; standardised."""
 
     name: str
@@ -93,7 +98,7 @@ class Regressor(Stored):
         return float(np.clip((number - self.centre) / self.spread, -FURTHEST, FURTHEST))
 
 
-class Population(Stored):
+class Population(PriorModel):
     regressors: list[Regressor]
     mean: list[float]
     effects: list[list[float]]
@@ -118,29 +123,3 @@ class Population(Stored):
             else:
                 covariance += np.outer(effect, effect)
         return mean, covariance
-
-
-PRIOR_UPGRADES = {1: lambda prior: prior | {"version": 2}}
-"""Version 1 stored no units, which the scale then works out."""
-
-
-class FittedPrior(Stored):
-    format: Literal["regretopt prior"] = "regretopt prior"
-    version: int = 2
-    scale: SavedScale
-    blocks: list[tuple[str, tuple[str, ...]]]
-    population: Population
-    curves: Curves = {}
-    appeal: Appeal | None = None
-
-    @model_validator(mode="after")
-    def _shapes_agree(self) -> Self:
-        population, size = self.population, len(self.population.mean)
-        rows = [*population.effects, *population.covariance]
-        if (
-            len(rows) != len(population.regressors) + size
-            or any(len(row) != size for row in rows)
-            or len(population.covariance) != size
-        ):
-            raise ValueError("its arrays do not fit together")
-        return self

@@ -15,9 +15,19 @@ import numpy as np
 
 from regretopt.arrays import Floats, Ints
 from regretopt.bayes.likelihood import STEEP, Likelihood, Observation, Response
-from regretopt.bayes.priors import Default, Density, Learned, LogisticNormal, Mixture, Part, Prior, Scenarios, Uniform
+from regretopt.bayes.priors import (
+    Default,
+    Density,
+    Learned,
+    LogisticNormal,
+    Mixture,
+    Part,
+    Prior,
+    Scenarios,
+    Uniform,
+    completed,
+)
 from regretopt.bayes.sampling import LEAST_TURN, Coordinates, LogFunction, Particles
-from regretopt.bayes.scenarios import completed
 from regretopt.bayes.search import Sample
 from regretopt.deadline import NEVER, Deadline
 from regretopt.errors import InputError
@@ -42,11 +52,11 @@ class _Population:
     parts: tuple[Density, ...]
     particles: Particles
     labels: Ints
-    leanings: Floats | None = None
+    factor_scores: Floats | None = None
     """(n, 1 + factors), where options have appeal. Likelihoods then take them as further weights."""
 
     def joint(self, weights: Floats) -> Floats:
-        return weights if self.leanings is None else np.vstack([weights.T, self.leanings.T]).T
+        return weights if self.factor_scores is None else np.vstack([weights.T, self.factor_scores.T]).T
 
     @cached_property
     def weights(self) -> Floats:
@@ -74,9 +84,9 @@ class _Population:
             return self.log_prior(weights) + log_likelihood(self.joint(weights))
 
         moved = replace(self, particles=self.coordinates.move(self.particles, target, steps, rng, deadline))
-        if self.leanings is None or self.leanings.shape[1] == 1:
+        if self.factor_scores is None or self.factor_scores.shape[1] == 1:
             return moved
-        return replace(moved, leanings=_turned(moved.weights, self.leanings, log_likelihood, rng))
+        return replace(moved, factor_scores=_turned(moved.weights, self.factor_scores, log_likelihood, rng))
 
     def tempered(
         self, before: LogFunction, now: LogFunction, rng: np.random.Generator, deadline: Deadline
@@ -99,24 +109,26 @@ class _Population:
 
     def resampled(self, chances: Floats, size: int, rng: np.random.Generator) -> _Population:
         taken = rng.permutation(_systematic(chances, size, rng))
-        leanings = None if self.leanings is None else self.leanings[taken]
-        return replace(self, particles=self.particles.taken(taken), labels=self.labels[taken], leanings=leanings)
+        factor_scores = None if self.factor_scores is None else self.factor_scores[taken]
+        return replace(
+            self, particles=self.particles.taken(taken), labels=self.labels[taken], factor_scores=factor_scores
+        )
 
 
 def _density(prior: Density, scale: Scale) -> LogFunction:
     return prior.on(scale) if isinstance(prior, LogisticNormal) else partial(prior.log_density, scale=scale)
 
 
-def _turned(weights: Floats, leanings: Floats, log_likelihood: LogFunction, rng: np.random.Generator) -> Floats:
+def _turned(weights: Floats, factor_scores: Floats, log_likelihood: LogFunction, rng: np.random.Generator) -> Floats:
     """Crank-Nicolson steps on the leanings, of which the first stays 1."""
-    joint, first = np.hstack([weights, leanings]), weights.shape[1] + 1
-    heights, normals = log_likelihood(joint), leanings[:, 1:]
+    joint, first = np.hstack([weights, factor_scores]), weights.shape[1] + 1
+    heights, normals = log_likelihood(joint), factor_scores[:, 1:]
     for _ in range(LEANING_STEPS):
         turn = rng.uniform(LEAST_TURN, 1, (len(joint), 1)) ** 2
         joint[:, first:] = np.sqrt(1 - turn**2) * normals + turn * rng.standard_normal(normals.shape)
         accepted = (height := log_likelihood(joint)) > heights - rng.standard_exponential(len(joint))
         normals, heights = np.where(accepted[:, None], joint[:, first:], normals), np.where(accepted, height, heights)
-    return np.hstack([leanings[:, :1], normals])
+    return np.hstack([factor_scores[:, :1], normals])
 
 
 @dataclass(frozen=True)
@@ -163,14 +175,14 @@ class Posterior:
         return Sample(self.weights, self.chances)
 
     @property
-    def leanings(self) -> Floats | None:
-        return self.population.leanings if self.population else None
+    def factor_scores(self) -> Floats | None:
+        return self.population.factor_scores if self.population else None
 
-    def leaning(self, factors: int, rng: np.random.Generator) -> Posterior:
+    def with_factor_scores(self, factors: int, rng: np.random.Generator) -> Posterior:
         """Before any answer: each person also leans to some options, by this many factors of their appeal."""
         size = len(self.weights)
-        leanings = np.hstack([np.ones((size, 1)), rng.standard_normal((size, factors))])
-        return replace(self, population=self.population and replace(self.population, leanings=leanings))
+        factor_scores = np.hstack([np.ones((size, 1)), rng.standard_normal((size, factors))])
+        return replace(self, population=self.population and replace(self.population, factor_scores=factor_scores))
 
     def responding(self, response: Response | None) -> Posterior:
         return replace(self, response=response)

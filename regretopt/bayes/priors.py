@@ -14,26 +14,19 @@ Every prior except a table of scenarios is cut off at the edge of the weight pol
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from itertools import compress
-from pathlib import Path
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
-from pydantic import Field, TypeAdapter, ValidationError
+from pydantic import Field
 
+from regretopt import limits
 from regretopt.arrays import Bools, Floats
-from regretopt.bayes.fitted import PRIOR_UPGRADES, Appeal, Curves, FittedPrior
-from regretopt.bayes.scenarios import read_scenarios
-from regretopt.errors import InputError, listing, located
-from regretopt.io.files import read_document
-from regretopt.io.instances.schema import explain
-from regretopt.io.records import Stored, read_record
+from regretopt.bayes.fitted import Curves, ItemEffects, PriorModel
+from regretopt.errors import InputError, listing
 from regretopt.model.names import resolve
-from regretopt.model.terms import Value
-from regretopt.problem import Problem
 from regretopt.tolerances import SMALLEST_SHARE, TINY
 from regretopt.utility.scale import Scale
 
@@ -132,13 +125,10 @@ class Ratios:
         return totals[:, self._owner] * within
 
 
-UNLIKE_OTHERS = 0.03
-"""The share of people for whom a fitted prior is taken to be wrong."""
-
 Positive = Annotated[float, Field(gt=0)]
 
 
-class Default(Stored):
+class Default(PriorModel):
     """Criteria's weights are uniform, and then so are the worths and segments within each."""
 
     kind: Literal["default"] = "default"
@@ -151,7 +141,7 @@ class Default(Stored):
         return -np.log(np.maximum(totals, TINY)) @ inner_parts[inner_parts > 0]
 
 
-class Uniform(Stored):
+class Uniform(PriorModel):
     """Uniform on the polytope, so a criterion with many levels tends to weigh more."""
 
     kind: Literal["uniform"] = "uniform"
@@ -160,7 +150,7 @@ class Uniform(Stored):
         return np.zeros(len(weights))
 
 
-class Gaussian(Stored):
+class Gaussian(PriorModel):
     """Over the parameters in `mean`, and flat over the rest. Give `sd`, or `covariance` in the order of `mean`."""
 
     kind: Literal["gaussian"] = "gaussian"
@@ -187,7 +177,7 @@ class Gaussian(Stored):
             raise InputError("the covariance must be positive definite, with a row for each mean") from None
 
 
-class LogisticNormal(Stored):
+class LogisticNormal(PriorModel):
     """A Gaussian on the coordinates of ratios.py. Blocks that it does not name stay as in the default prior."""
 
     kind: Literal["logistic-normal"] = "logistic-normal"
@@ -225,73 +215,78 @@ class LogisticNormal(Stored):
 Density = Default | Uniform | Gaussian | LogisticNormal
 
 
-class Part(Stored):
+class Part(PriorModel):
     share: Positive
     prior: Annotated[Density, Field(discriminator="kind")]
 
 
-class Mixture(Stored):
+class Mixture(PriorModel):
     """Kinds of people. Each part is cut off at the polytope first, and then has its share."""
 
     kind: Literal["mixture"] = "mixture"
     parts: Annotated[list[Part], Field(min_length=1)]
 
 
-class Scenarios(Stored):
+class Scenarios(PriorModel):
     """Equally likely weight vectors, by parameter."""
 
     kind: Literal["scenarios"] = "scenarios"
     columns: Annotated[dict[str, Annotated[list[float], Field(min_length=1)]], Field(min_length=1)]
 
 
-class Learned(Stored):
+class Learned(PriorModel):
     """A fitted prior, for one person's context."""
 
     kind: Literal["learned"] = "learned"
     parts: Annotated[list[Part], Field(min_length=1)]
     curves: Curves = {}
-    appeal: Appeal | None = None
+    appeal: ItemEffects | None = None
 
 
 Prior = Annotated[Density | Mixture | Learned | Scenarios, Field(discriminator="kind")]
 
 
-def prior_data(source: Any) -> Any:
-    """A TOML or JSON file's contents, so that many interviews read it only once. Anything else as it is."""
-    if not isinstance(source, str | os.PathLike) or Path(source).suffix.lower() not in (".json", ".toml"):
-        return source
-    with located(source):
-        if not isinstance(data := read_document(Path(source)), dict):
-            raise InputError("a prior is one table of keys")
-    return data
+def inner_weights(columns: Mapping[str, Floats | Sequence[float]], scale: Scale) -> Floats:
+    """A parameter that multiplies nothing may be left out: a taste's own weight, or a constant criterion's.
 
-
-def open_prior(source: Any, problem: Problem, context: Mapping[str, Value] | None = None) -> tuple[Prior, Problem]:
-    """From "default" or "uniform", a dict, a TOML or JSON file, a table of scenarios, or what `fit` made.
-
-    A fitted prior brings the scale that it was fitted on, so the problem is returned too.
+    Curves are straight, and a criterion's whole weight is split evenly between its segments.
     """
-    source = prior_data(source)
-    if isinstance(source, dict) and "format" in source:
-        source = read_record(source, FittedPrior, PRIOR_UPGRADES)
-    if not isinstance(source, FittedPrior):
-        return _stated(source, problem.scale), problem
-    mean, covariance = source.population.given(context or {})
-    like_others = LogisticNormal(blocks=source.blocks, mean=mean.tolist(), covariance=covariance.tolist())
-    parts = [Part(share=1 - UNLIKE_OTHERS, prior=like_others), Part(share=UNLIKE_OTHERS, prior=Default())]
-    return Learned(parts=parts, curves=source.curves, appeal=source.appeal), source.scale.apply(problem)
+    known = [*scale.names, *scale.forms]
+    given = {
+        resolve("parameter", name, dict.fromkeys(known)): np.asarray(values, float) for name, values in columns.items()
+    }
+    if len(given) < len(columns) or not given:
+        raise InputError("give each parameter one column")
+    size = len(next(iter(given.values())))
+    limits.at_most(size, limits.SAMPLES, "scenarios")
+    for criterion, part, counts in zip(scale.criteria, scale.slices, scale.counts, strict=True):
+        own = scale.names[part]
+        given = dict.fromkeys(compress(own, scale.is_shape[part]), np.zeros(size)) | given
+        if criterion.breaks and criterion.name in given and criterion.name not in own:
+            given = dict.fromkeys(own, given[criterion.name] / len(own)) | given
+        if not counts:
+            given = dict.fromkeys(own, np.zeros(size)) | given
+        elif not scale.is_share[part].all() and all(name in given for name in own[1:]):
+            given.setdefault(criterion.name, np.max([given[name] for name in own[1:]], axis=0))
+    if missing := [name for name in scale.names if name not in given]:
+        raise InputError(f"there is no column for {listing(missing)}")
+    return scale.border.inner_weights(np.column_stack([given[name] for name in scale.names]))
 
 
-def _stated(source: Any, scale: Scale) -> Prior:
-    if source is None or isinstance(source, Density | Mixture | Learned | Scenarios):
-        return source or Default()
-    if isinstance(source, str) and source in ("default", "uniform"):
-        source = {"kind": source}
-    if not isinstance(source, dict):
-        weights = read_scenarios(source, scale)
-        rows = list(map(scale.named, weights))
-        return Scenarios(columns={name: [row[name] for row in rows] for name in rows[0]})
-    try:
-        return TypeAdapter(Prior).validate_python(source)
-    except ValidationError as error:
-        raise InputError(f"prior: {explain(error)}") from None
+def completed(columns: Mapping[str, Sequence[float]], scale: Scale, size: int, rng: np.random.Generator) -> Floats:
+    """Inner weights for a table's people. What a table cannot say is drawn: an ideal, and the weight of a wish."""
+    count = len(next(iter(columns.values())))
+    # A level that is newer than the table is worth nothing to the people in it.
+    absent = [p.name for p in scale.parameters if p.role == "worth"] + [c.name for c in scale.criteria if c.is_personal]
+    rows = inner_weights({**dict.fromkeys(absent, [0.0] * count), **columns}, scale)
+    unknown = [at for at, c in enumerate(scale.criteria) if c.is_personal or c.prefer == "ideal"]
+    rows = np.tile(rows, (-(-size // count) if unknown else 1, 1)) * scale.counts[scale.owners]
+    for at in unknown:
+        own = scale.slices[at]
+        if scale.criteria[at].is_personal:
+            rows[:, own.start] = rng.beta(1, len(scale.criteria) - 1, len(rows))
+        else:
+            profile = scale.functions[at].profile(rng.standard_normal((own.stop - own.start, len(rows))))
+            rows[:, own] = rows[:, own].sum(axis=1, keepdims=True) * profile.T
+    is_restated = unknown or any(axis.is_ignored for axis in scale.axes)
+    return rows / np.maximum(rows @ scale.is_share, 1e-300)[:, None] if scale.relative and is_restated else rows

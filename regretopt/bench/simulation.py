@@ -9,7 +9,6 @@ import numpy as np
 
 from regretopt.arrays import Floats
 from regretopt.bayes.likelihood import Response
-from regretopt.bayes.priors import prior_data
 from regretopt.bench.executor import Executor
 from regretopt.bench.users import Person, people_of
 from regretopt.display import Displayed, Row
@@ -18,6 +17,7 @@ from regretopt.interview.export import choices_csv
 from regretopt.interview.interview import Interview
 from regretopt.interview.questions.stopping import Stop
 from regretopt.interview.questions.strategies import Strategy, StrategyName
+from regretopt.io.priors import prior_data
 from regretopt.problem import Problem
 from regretopt.solvers.solver import AnySolver
 from regretopt.tolerances import PROOF_SLACK

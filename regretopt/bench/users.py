@@ -15,8 +15,8 @@ from regretopt import limits
 from regretopt.arrays import Floats
 from regretopt.bayes.posterior import Posterior
 from regretopt.bayes.priors import Default
-from regretopt.bayes.scenarios import CONTEXT_PREFIX, read_scenarios
 from regretopt.errors import InputError, listing, one_of
+from regretopt.io.priors import CONTEXT_PREFIX, read_scenarios
 from regretopt.io.tables.table import DataTable, as_table
 from regretopt.model.names import fold
 from regretopt.model.terms import Value

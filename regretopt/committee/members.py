@@ -41,9 +41,9 @@ class MemberModel:
         """Stocks the member's pool, and returns what that found where options are not listed."""
         problem, appeal, posterior = self.step.problem, self.step.belief.appeal, self.step.belief.posterior
         self._pool, self._sample = Pool(self.space, problem.signs, deadline.share(0.3)), posterior.sample
-        if appeal and posterior.leanings is not None:
+        if appeal and posterior.factor_scores is not None:
             self._pool = AppealingPool(self._pool, appeal, problem)
-            self._sample = AppealingSample.of(self._sample, posterior.leanings, self._pool)
+            self._sample = AppealingSample.of(self._sample, posterior.factor_scores, self._pool)
         self._shortfalls = BayesSearch(self._pool, self._sample, deadline=deadline, prove=False).scout()
         if self._pool.complete:
             return []
@@ -70,8 +70,8 @@ class MemberModel:
         """What the member is expected to see in these options beyond their criteria."""
         if not isinstance(self._sample, AppealingSample):
             return np.zeros(len(features))
-        leanings = self._sample.chances @ self._sample.leanings
-        return self._rate * self._sample.pool.appeal_of(features[:, self._places]) @ leanings
+        factor_scores = self._sample.chances @ self._sample.factor_scores
+        return self._rate * self._sample.pool.appeal_of(features[:, self._places]) @ factor_scores
 
     @property
     def uncertainty(self) -> float:

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from regretopt.bayes.scenarios import CONTEXT_PREFIX
 from regretopt.errors import InputError
 from regretopt.interview.log.answers import Preferred
 from regretopt.interview.log.history import History
 from regretopt.interview.storage import Record
+from regretopt.io.priors import CONTEXT_PREFIX
 from regretopt.io.tables.csv import csv_text
 from regretopt.problem import Problem
 

@@ -15,7 +15,7 @@ from typing import Any, Literal
 from pydantic import TypeAdapter, ValidationError
 
 from regretopt import limits
-from regretopt.bayes.priors import Default, open_prior
+from regretopt.bayes.priors import Default
 from regretopt.deadline import TimeBudget
 from regretopt.display import Displayed, Row, brief
 from regretopt.errors import InfeasibleError, InputError, checked_keywords, located, one_of
@@ -42,6 +42,7 @@ from regretopt.interview.state import InterviewState
 from regretopt.interview.storage import Record
 from regretopt.io.files import check_plot_path, read_json, save_chart, write_text
 from regretopt.io.instances.schema import explain
+from regretopt.io.priors import open_prior
 from regretopt.io.records import SavedScale
 from regretopt.model.options import Option
 from regretopt.model.terms import Value

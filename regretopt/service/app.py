@@ -10,11 +10,11 @@ from starlette.middleware.cors import CORSMiddleware
 from starlette.responses import FileResponse
 from starlette.staticfiles import StaticFiles
 
-from regretopt.bayes.priors import prior_data
 from regretopt.errors import InputError, located, one_of
 from regretopt.explain.messages import ENGLISH
 from regretopt.interview.interview import Interview
 from regretopt.io.files import read_json
+from regretopt.io.priors import prior_data
 from regretopt.problem import Problem
 from regretopt.service import middleware
 from regretopt.service.errors import answer_errors_with_details

@@ -8,7 +8,7 @@ from scipy.special import softmax
 
 from regretopt.bayes.likelihood import Observation, Response
 from regretopt.bayes.posterior import Posterior, posterior_after
-from regretopt.bayes.priors import open_prior
+from regretopt.io.priors import open_prior
 from regretopt.utility.polytope import Cut
 
 DRAWS = 400_000

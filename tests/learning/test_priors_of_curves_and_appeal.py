@@ -135,10 +135,13 @@ def test_ratings_show_which_options_are_liked_together():
 
 def test_the_posterior_of_a_leaning_is_a_truncated_gaussian():
     problem, rng = shelf(), np.random.default_rng(0)
-    start = Posterior.before_answers(Default(), problem.weights, problem.scale, 4000, rng).leaning(1, rng)
+    start = Posterior.before_answers(Default(), problem.weights, problem.scale, 4000, rng).with_factor_scores(1, rng)
     seen = Observation.of_choice(np.array([[0, 0, -1, 1], [0, 0, 0, 0.0]]), 0)  # so z >= 1
-    leanings = start.responding(Response()).after(seen, rng).leanings[:, 1]
-    assert (leanings.min(), leanings.mean()) == (approx(1, abs=0.01), approx(norm.pdf(1) / norm.sf(1), abs=0.04))
+    factor_scores = start.responding(Response()).after(seen, rng).factor_scores[:, 1]
+    assert (factor_scores.min(), factor_scores.mean()) == (
+        approx(1, abs=0.01),
+        approx(norm.pdf(1) / norm.sf(1), abs=0.04),
+    )
 
 
 def test_curves_are_learned_from_choices():

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from regretopt.arrays import Floats, Ints
-from regretopt.bayes.fitted import Appeal, Identity, identity
+from regretopt.bayes.fitted import Identity, ItemEffects, identity
 from regretopt.bayes.likelihood import Observation
 from regretopt.bayes.priors import Learned, Prior
 from regretopt.bayes.search import Sample
@@ -24,7 +24,7 @@ PLAUSIBLE = 2.0
 """How many standard deviations of appeal may explain an answer before it is taken for a slip."""
 
 
-def appeal_in(prior: Prior, problem: Problem) -> Appeal | None:
+def appeal_in(prior: Prior, problem: Problem) -> ItemEffects | None:
     return prior.appeal if isinstance(prior, Learned) and problem.space.can(Capability.LISTED) else None
 
 
@@ -32,7 +32,7 @@ def identity_of(option: Option, problem: Problem) -> Identity:
     return identity(option.id, option.attributes, distinguishing_columns(problem.instance, option.id) is not None)
 
 
-def appeal_of(options: Sequence[Option], appeal: Appeal | None, problem: Problem) -> Floats:
+def appeal_of(options: Sequence[Option], appeal: ItemEffects | None, problem: Problem) -> Floats:
     """What the leanings multiply: no columns without an appeal."""
     return appeal.of(identity_of(option, problem) for option in options) if appeal else np.empty((len(options), 0))
 
@@ -41,7 +41,7 @@ def identities(options: Sequence[Shown]) -> list[Identity]:
     return [identity(shown.id, shown.attributes, shown.key is not None) for shown in options]
 
 
-def with_appeal(seen: Observation, reply: Reply, appeal: Appeal, tie_margin: float) -> Observation:
+def with_appeal(seen: Observation, reply: Reply, appeal: ItemEffects, tie_margin: float) -> Observation:
     """The same answer, as evidence on the weights and the leanings together."""
     features, name = np.hstack([seen.features, appeal.of(identities(reply.asked.options))]), seen.cut.name
     if seen.rivals is not None:
@@ -75,7 +75,7 @@ class AppealingPool(Pool):
     Of options that the criteria cannot tell apart, the most appealing stands for all.
     """
 
-    def __init__(self, pool: Pool, appeal: Appeal, problem: Problem) -> None:
+    def __init__(self, pool: Pool, appeal: ItemEffects, problem: Problem) -> None:
         vars(self).update(vars(pool))
         known = [point for name, _ in appeal.options if (point := pool.space.find(name))]
         replaced = _places(pool.features, stack(known).reshape(-1, pool.features.shape[1])) >= 0
@@ -101,17 +101,17 @@ class AppealingSample(Sample):
     """Scenarios in which each person also has leanings, so that utilities include the appeal."""
 
     pool: AppealingPool
-    leanings: Floats
+    factor_scores: Floats
 
     @classmethod
-    def of(cls, sample: Sample, leanings: Floats, pool: AppealingPool) -> AppealingSample:
+    def of(cls, sample: Sample, factor_scores: Floats, pool: AppealingPool) -> AppealingSample:
         made = cls(*sample)
-        made.pool, made.leanings = pool, leanings
+        made.pool, made.factor_scores = pool, factor_scores
         return made
 
     @property
     def joint(self) -> Sample:
-        return Sample(np.hstack([self.weights, self.leanings]), self.chances)
+        return Sample(np.hstack([self.weights, self.factor_scores]), self.chances)
 
     def described(self, features: Floats) -> Floats:
         return np.hstack([features, self.pool.appeal_of(features)])

@@ -131,7 +131,7 @@ class Belief:
         prior, rng = self._settings.prior, np.random.default_rng([self._settings.seed, 0])
         with self._budget.stage(0.3) as deadline:
             start = Posterior.before_answers(prior, self.certain, self.problem.scale, PARTICLES, rng, deadline)
-        start = start.leaning(self.appeal.factors, rng) if self.appeal else start
+        start = start.with_factor_scores(self.appeal.factors, rng) if self.appeal else start
         return _Updates(start.within(self.certain, ROUNDED_SCENARIOS) if start.is_table else start)
 
     @cached_property

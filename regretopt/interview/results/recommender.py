@@ -228,8 +228,11 @@ class Recommender:
     @cached_property
     def _scouted(self) -> tuple[BayesSearch, Floats | None]:
         search = self.step.bayes(NEVER)
-        if isinstance(search.pool, AppealingPool) and (leanings := self.step.belief.posterior.leanings) is not None:
-            search = replace(search, sample=AppealingSample.of(search.sample, leanings, search.pool))
+        if (
+            isinstance(search.pool, AppealingPool)
+            and (factor_scores := self.step.belief.posterior.factor_scores) is not None
+        ):
+            search = replace(search, sample=AppealingSample.of(search.sample, factor_scores, search.pool))
         with self._budget.stage(0.3) as deadline:
             shortfalls = (search := replace(search, deadline=deadline)).scout()
             scout_wishes(self.step, search)

@@ -8,7 +8,7 @@ import numpy as np
 from regretopt import limits
 from regretopt.arrays import Floats, Ints
 from regretopt.bayes.fitted import Regressor
-from regretopt.bayes.scenarios import CONTEXT_PREFIX
+from regretopt.io.priors import CONTEXT_PREFIX
 from regretopt.io.tables.cells import looks_numeric
 from regretopt.io.tables.column import TableColumn
 from regretopt.io.tables.table import DataTable

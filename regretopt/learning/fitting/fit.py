@@ -12,11 +12,12 @@ import numpy as np
 
 from regretopt import limits
 from regretopt.arrays import Floats
-from regretopt.bayes.fitted import FittedPrior, Population
+from regretopt.bayes.fitted import Population
 from regretopt.bayes.priors import Ratios, blocks_of
 from regretopt.display import Displayed, Row
 from regretopt.errors import InputError, checked_keywords
 from regretopt.io.files import write_text
+from regretopt.io.priors import FittedPrior
 from regretopt.io.records import SavedScale
 from regretopt.learning.choice_models import log_softmax
 from regretopt.learning.fitting.hierarchy import Hierarchy, Specification, fit_hierarchy

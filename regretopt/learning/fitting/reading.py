@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from regretopt.arrays import Floats, Ints
-from regretopt.bayes.scenarios import CONTEXT_PREFIX
 from regretopt.errors import InputError
 from regretopt.interview.export import OWN_COLUMNS
+from regretopt.io.priors import CONTEXT_PREFIX
 from regretopt.io.tables.table import DataTable
 from regretopt.learning.fitting.contexts import context_columns, personal_column, standardised
 from regretopt.learning.fitting.export import is_export, refuse_lookalike

@@ -15,10 +15,11 @@ from typing import NamedTuple
 import numpy as np
 
 from regretopt.arrays import Floats
-from regretopt.bayes.fitted import MOST_FACTORS, MOST_OPTIONS, Appeal, FittedPrior, Identity, Regressor
+from regretopt.bayes.fitted import MOST_FACTORS, MOST_OPTIONS, Identity, ItemEffects, Regressor
 from regretopt.bayes.priors import Block, Ratios
 from regretopt.errors import InputError
 from regretopt.interview.log.preferences import AboutCriterion
+from regretopt.io.priors import FittedPrior
 from regretopt.learning.fitting.hierarchy import Hierarchy
 from regretopt.learning.fitting.testimony import Respondent, Testimony
 from regretopt.learning.fitting.weighting import effective, resampled
@@ -149,7 +150,7 @@ def refined(prior: FittedPrior, testimony: Testimony, hierarchy: Hierarchy, seed
         update={
             "population": prior.population.model_copy(update={"mean": draws.mean.tolist()}),
             "curves": draws.curves,
-            "appeal": Appeal(options=list(kept), rows=list(kept.values())) if kept else None,
+            "appeal": ItemEffects(options=list(kept), rows=list(kept.values())) if kept else None,
         }
     )
 

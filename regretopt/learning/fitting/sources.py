@@ -14,7 +14,6 @@ import numpy as np
 
 from regretopt.arrays import Floats
 from regretopt.bayes.fitted import Identity
-from regretopt.bayes.scenarios import CONTEXT_PREFIX
 from regretopt.errors import InputError, listing, located
 from regretopt.interview.belief.feasible import curved_criteria
 from regretopt.interview.belief.item_effects import identities, identity_of
@@ -25,6 +24,7 @@ from regretopt.interview.log.history import History
 from regretopt.interview.log.preferences import AboutCriterion, Wished
 from regretopt.interview.storage import Record
 from regretopt.io.files import read_json
+from regretopt.io.priors import CONTEXT_PREFIX
 from regretopt.io.tables.column import TableColumn
 from regretopt.io.tables.table import DataTable, as_table
 from regretopt.learning.fitting.contexts import context_columns, personal_column
