@@ -1,4 +1,4 @@
-"""The benchmark runner, and the Dask executor under it."""
+"""The benchmark runner, and the executor under it."""
 
 import csv
 import json

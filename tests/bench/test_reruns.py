@@ -1,6 +1,7 @@
 """What is lost or out of date is run again."""
 
 import os
+import sys
 
 import pytest
 
@@ -55,3 +56,19 @@ def test_a_suite_reruns_what_reads_an_edited_file(tmp_path, edited, rerun):
     done = {job["key"] for job in read_jobs(tmp_path / "suite.toml", tmp_path)}
     (tmp_path / edited).write_text(FILES[edited] + "\n")
     assert [job["instance"] for job in read_jobs(tmp_path / "suite.toml", tmp_path) if job["key"] not in done] == rerun
+
+
+def test_local_work_needs_no_dask_and_a_cluster_says_how_to_get_it(monkeypatch):
+    class Local(Exception):
+        pass
+
+    def fail(number):
+        raise Local(number)
+
+    for name in ("dask", "distributed"):
+        monkeypatch.setitem(sys.modules, name, None)
+    assert [add(1) for add in Executor(2).map(lambda a: lambda b: a + b, [1, 2])] == [2, 3]
+    with pytest.raises(Local):
+        Executor(2).map(fail, [1, 2])
+    with pytest.raises(RegretoptError, match=r"install regretopt\[cluster\]"):
+        Executor(scheduler="unused").map(abs, [1])
