@@ -7,6 +7,7 @@ Each feature is a broken line over one raw column. Spaces know only the raw colu
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -67,11 +68,6 @@ class Polyline:
         heights = self(np.minimum(knots, limit) if rising else np.maximum(knots, limit))
         return Polyline(tuple(knots.tolist()), tuple(heights.tolist()))
 
-    def extremes(self, low: Floats, high: Floats) -> tuple[Floats, Floats]:
-        """Its least and greatest height over each interval."""
-        heights = np.array([self(low), self(high), *(self(np.clip(knot, low, high)) for knot in self.knots[1:-1])])
-        return heights.min(axis=0), heights.max(axis=0)
-
 
 def _along(pieces: Floats, x: Floats) -> Floats:
     starts, heights, slopes = pieces
@@ -124,19 +120,23 @@ class Basis:
             for at in np.flatnonzero(self.bent).tolist():
                 features[..., at] = self.curves[at](raw[..., self.columns[at]])
         elif self.bent.any():
-            x, pieces = raw.take(self.columns[self.bent], axis=-1), self._bent_pieces
-            passed = (x[..., None] >= pieces[0, :, 1:]).sum(axis=-1)
-            features[..., self.bent] = _along(pieces[:, np.arange(pieces.shape[1]), passed], x)
+            features = np.where(self.bent, self._all_curves_at(raw), features)
         return features
 
+    def _all_curves_at(self, raw: Floats) -> Floats:
+        """Evaluate every curve in one array operation. Raw values may be infinite."""
+        x, (pieces, knots, firsts) = raw.take(self.columns, axis=-1), self._piece_table
+        passed = (x.reshape(math.prod(x.shape[:-1]), len(self)) >= knots).sum(axis=0, dtype=np.int32)
+        return _along(pieces.take(firsts + passed.reshape(x.shape), axis=1), x)
+
     @cached_property
-    def _bent_pieces(self) -> Floats:
-        """(3, bent curves, pieces), padded with pieces that nothing reaches."""
-        own = [curve.pieces for curve in self.curves if not curve.is_straight]
-        padded = np.full((3, len(own), max(pieces.shape[1] for pieces in own)), np.nan)
-        for at, pieces in enumerate(own):
-            padded[:, at, : pieces.shape[1]] = pieces
-        return padded
+    def _piece_table(self) -> tuple[Floats, Floats, Ints]:
+        """All curves' pieces side by side, their knots (most, 1, d) padded with NaN, and each one's first piece."""
+        knots = np.full((max((len(curve.knots) for curve in self.curves), default=0), 1, len(self)), np.nan)
+        for at, curve in enumerate(self.curves):
+            knots[: len(curve.knots), 0, at] = curve.knots
+        firsts = np.cumsum([0, *(len(curve.knots) + 1 for curve in self.curves)])[:-1]
+        return np.hstack([np.empty((3, 0)), *(curve.pieces for curve in self.curves)]), knots, firsts
 
     @cached_property
     def straight_part(self) -> Affine:
@@ -163,10 +163,15 @@ class Basis:
 
     def extremes(self, low: Floats, high: Floats) -> tuple[Floats, Floats]:
         """The least and greatest features over boxes of raw values (..., r)."""
-        ends = [
-            curve.extremes(low[..., at], high[..., at]) for at, curve in zip(self.columns, self.curves, strict=True)
-        ]
-        return np.stack([least for least, _ in ends], axis=-1), np.stack([most for _, most in ends], axis=-1)
+        ends = self._all_curves_at(np.array([low, high]))
+        least, most = ends.min(axis=0), ends.max(axis=0)
+        # Only a curve that both rises and falls can have an extreme inside an interval.
+        for at in np.flatnonzero(self._trends[0] & self._trends[1]).tolist():
+            (knots, heights, _), column = self.curves[at].pieces, self.columns[at]
+            inside = (low[..., column, None] < knots) & (knots < high[..., column, None])
+            least[..., at] = np.minimum(least[..., at], np.where(inside, heights, np.inf).min(axis=-1))
+            most[..., at] = np.maximum(most[..., at], np.where(inside, heights, -np.inf).max(axis=-1))
+        return least, most
 
     def raw_signs(self, signs: Signs) -> Signs:
         """From which weights can be positive and negative, which raw values can gain by rising and by falling."""
@@ -175,39 +180,3 @@ class Basis:
         rises[self.columns[(signs[0] & ups) | (signs[1] & downs)]] = True
         falls[self.columns[(signs[0] & downs) | (signs[1] & ups)]] = True
         return rises, falls
-
-
-class CurveTable:
-    """Its methods are those of `Basis`, up to rounding."""
-
-    def __init__(self, basis: Basis) -> None:
-        self._columns = basis.columns
-        most = max((len(curve.slopes) for curve in basis.curves), default=1)
-        self._slopes, self._starts, self._lows, self._highs = np.zeros((4, most, 1, len(basis)))
-        self._heights = np.array([curve.heights[0] for curve in basis.curves], float)
-        self._turns: list[tuple[int, Floats, Floats]] = []
-        """The curves that both rise and fall, with their inner knots and heights."""
-        for at, curve in enumerate(basis.curves):
-            own, slopes = (slice(len(curve.slopes)), 0, at), curve.slopes
-            self._slopes[own], self._highs[own] = slopes, curve.knots[1:]
-            self._starts[own] = self._lows[own] = curve.knots[:-1]
-            if slopes[0]:
-                self._lows[0, 0, at] = -np.inf
-            if slopes[-1]:
-                self._highs[len(slopes) - 1, 0, at] = np.inf
-            if slopes.min() < 0 < slopes.max():
-                self._turns.append((at, np.array(curve.knots[1:-1]), np.array(curve.heights[1:-1])))
-
-    def features(self, raw: Floats) -> Floats:
-        covered = np.minimum(np.maximum(raw[:, self._columns], self._lows), self._highs) - self._starts
-        features: Floats = self._heights + (covered * self._slopes).sum(axis=0)
-        return features
-
-    def extremes(self, low: Floats, high: Floats) -> tuple[Floats, Floats]:
-        ends = self.features(low), self.features(high)
-        least, most = np.minimum(*ends), np.maximum(*ends)
-        for at, knots, heights in self._turns:
-            inside = (low[:, self._columns[at], None] < knots) & (knots < high[:, self._columns[at], None])
-            least[:, at] = np.minimum(least[:, at], np.where(inside, heights, np.inf).min(axis=1))
-            most[:, at] = np.maximum(most[:, at], np.where(inside, heights, -np.inf).max(axis=1))
-        return least, most

@@ -16,7 +16,7 @@ from regretopt.regret.search import RegretSearch
 from regretopt.search import HalfSpaces, Pool
 from regretopt.spaces.base import Optima, Point, Space, stack
 from regretopt.spaces.scored import ScoredSpace
-from regretopt.utility.basis import Basis, CurveTable, Polyline
+from regretopt.utility.basis import Basis, Polyline
 from regretopt.utility.polytope import Cut, Polytope, WeightSet
 
 BRIEF = QUICK._replace(turns=8)
@@ -223,12 +223,18 @@ def test_an_earlier_bound_is_carried_only_to_fewer_weights(mistakes):
         assert true_regret(weights, members, every) <= bound + 1e-9
 
 
-def test_the_curve_table_agrees_with_its_basis():
+def test_extreme_features_lie_at_the_ends_of_a_box_or_at_knots():
     basis, rng = optimised(np.random.default_rng(0))[0].basis, np.random.default_rng(0)
     low = rng.uniform(-0.5, 1.5, (50, 3))
     high = low + rng.exponential(0.4, (50, 3))
     low[::4], high[::5] = -np.inf, np.inf
-    assert np.array(CurveTable(basis).extremes(low, high)) == approx(np.array(basis.extremes(low, high)))
+    peak, flat = Polyline((0.0, 0.4, 0.7, 1.0), (0.0, 1.0, -1.0, 0.5)), Polyline((0.0, 1.0), (0.0, 0.0))
+    basis = Basis(basis.quantities, np.append(basis.columns, [0, 1]), (*basis.curves, peak, flat))
+    for column, curve, least, most in zip(
+        basis.columns, basis.curves, *np.swapaxes(basis.extremes(low, high), 1, 2), strict=True
+    ):
+        heights = [curve(np.clip(x, low[:, column], high[:, column])) for x in (-np.inf, *curve.knots, np.inf)]
+        assert (least, most) == (approx(np.min(heights, axis=0)), approx(np.max(heights, axis=0)))
 
 
 def test_a_relaxation_bounds_a_mip_and_is_not_whole():

@@ -29,7 +29,7 @@ from regretopt.solvers.lp import DenseLp, with_level
 from regretopt.spaces.base import Extent
 from regretopt.spaces.scored import ScoredSpace
 from regretopt.tolerances import CLOSED, WHOLE_NUMBER
-from regretopt.utility.basis import Basis, CurveTable
+from regretopt.utility.basis import Basis
 from regretopt.utility.polytope import Polytope, WeightSet
 
 
@@ -44,7 +44,7 @@ class Rivals(NamedTuple):
 
 class Corners:
     def __init__(self, space: ScoredSpace, polytope: Polytope) -> None:
-        self._basis, self._polytope = CurveTable(space.basis), polytope
+        self._basis, self._polytope = space.basis, polytope
         self.whole: Bools = np.array([_is_whole(quantity) for quantity in space.basis.quantities], bool)
         self._tastes = [np.append(owner, worths) for owner, worths in polytope.tastes]
         self._most_levels = [
