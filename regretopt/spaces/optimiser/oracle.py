@@ -7,6 +7,7 @@ from fractions import Fraction
 from typing import Any
 
 import numpy as np
+from cachetools import FIFOCache
 from pydantic_core import to_jsonable_python
 
 from regretopt.arrays import Floats
@@ -42,7 +43,7 @@ class Oracle:
         """(options, criteria)"""
         self.attributes: list[dict[str, Any]] = []
         self._rows: dict[tuple[float, ...], int] = {}
-        self._answers: dict[tuple[float, ...], int] = {}
+        self._answers = FIFOCache[tuple[float, ...], int](MOST_REMEMBERED)
         self._fault: str | None = None
         rows = [self.ask(axis) for axis in np.diag(self.signs)]
         leaders = self.values[rows]
@@ -110,8 +111,6 @@ class Oracle:
             self.require_trust()
             if key not in self._answers:
                 known, row = len(self.values), self._add(self._call(key))
-                if len(self._answers) >= MOST_REMEMBERED:
-                    del self._answers[next(iter(self._answers))]
                 self._answers[key] = row
                 self._check([key], slice(None))
                 if row == known:
