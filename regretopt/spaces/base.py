@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import Flag, auto
 from functools import cached_property
-from typing import TYPE_CHECKING, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -16,11 +16,7 @@ from regretopt.deadline import NEVER, Deadline
 from regretopt.model.options import Option
 from regretopt.model.terms import Constraint, Linear, Variable
 from regretopt.solvers.solver import Solver
-from regretopt.utility.basis import Basis
 from regretopt.utility.basis import Signs as Signs
-
-if TYPE_CHECKING:
-    from regretopt.spaces.mip.formulation import Formulation
 
 PRODUCT_CELLS = 1_000_000
 """Utilities are computed in blocks of this size, to bound memory."""
@@ -116,7 +112,7 @@ class Capability(Flag):
     FRONT = auto()
     """The undominated options can often be listed: `undominated`."""
     FORMULATION = auto()
-    """The options can be put into a MIP: `formulation`."""
+    """The options can be put into a MIP: the space is a `FormulatedSpace`."""
     RESTRICTION = auto()
     """Options can be ruled out: `restricted`, `without`, and then `is_empty` and `admitted`."""
     STATES = auto()
@@ -246,9 +242,6 @@ class Space(ABC):
 
     def undominated(self, signs: Signs, deadline: Deadline = NEVER) -> Front | None:
         """None where they are too many to list in time. With no time at all, one that is already known."""
-        raise NotImplementedError
-
-    def formulation(self, basis: Basis) -> Formulation:
         raise NotImplementedError
 
     def restricted(self, constraints: Sequence[Constraint], deadline: Deadline = NEVER) -> Space:

@@ -15,7 +15,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -38,7 +38,7 @@ from regretopt.spaces.base import (
     signs_of,
     stack,
 )
-from regretopt.spaces.mip.formulation import LOOSE_GAP, PROPOSALS, Formulation
+from regretopt.spaces.mip.formulation import LOOSE_GAP, PROPOSALS, FormulatedSpace, Formulation
 from regretopt.spaces.unlisted import FrontCache
 from regretopt.utility.basis import Basis
 
@@ -207,7 +207,7 @@ class ScoredSpace:
 
     @cached_property
     def formulation(self) -> Formulation | None:
-        return self.raw.formulation(self.basis) if self.can(Capability.FORMULATION) else None
+        return cast(FormulatedSpace, self.raw).formulation(self.basis) if self.can(Capability.FORMULATION) else None
 
     @cached_property
     def matrix(self) -> Floats:

@@ -105,7 +105,7 @@ MOST_NEIGHBOURS = 2_100
 
 
 class UnlistedSpace(Space):
-    capabilities = Capability.FORMULATION | Capability.RESTRICTION | Capability.STATES | Capability.NEIGHBOURS
+    capabilities = Capability.RESTRICTION | Capability.STATES | Capability.NEIGHBOURS
 
     def __init__(self, model: Model, quantities: Sequence[Linear], facts: Facts) -> None:
         self.model, self.quantities, self.facts = model, tuple(quantities), facts
@@ -173,7 +173,8 @@ class UnlistedSpace(Space):
         return self.points(cast(Floats, self._some_state(NEVER))[None])[0]
 
     @cached_property
-    def _any(self) -> Point:
+    def default_option(self) -> Point:
+        """The first result of `any_option`, which a search returns when it has found nothing better."""
         return self.any_option()
 
     def _no_goods(self, points: Sequence[Point]) -> list[Constraint]:

@@ -108,3 +108,13 @@ def test_a_weight_lp_that_fails_still_gives_a_true_bound(status, failures):
 
     dense._highs = Failing()
     assert dense.bound(np.array([1.0, 0.0])) == approx(0.5 if failures < 4 else 1)
+
+
+def test_solutions_that_all_fail_the_checks_are_blamed_on_the_solver(monkeypatch):
+    m = pyo.ConcreteModel()
+    m.x, m.y = pyo.Var(bounds=(0, 1)), pyo.Var(bounds=(0, 1))
+    m.shared = pyo.Constraint(expr=m.x + m.y == 1.5)
+    m.first, m.second = pyo.Objective(expr=m.x, sense=pyo.maximize), pyo.Objective(expr=m.y, sense=pyo.maximize)
+    monkeypatch.setattr(Highs, "run", lambda _, program, call: Report("highs kOptimal", 0 * program.cost, 0.0))
+    with pytest.raises(regretopt.SolverError, match="highs gave no solution that passes the check"):
+        regretopt.load(m)

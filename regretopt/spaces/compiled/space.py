@@ -26,9 +26,9 @@ from regretopt.spaces.compiled.circuit import CompiledModel
 from regretopt.spaces.compiled.compiler import compile_network
 from regretopt.spaces.compiled.network import ConstraintNetwork, NotCompilable, as_budget, domain_of
 from regretopt.spaces.compiled.queries import Frontier, TooWide
-from regretopt.spaces.mip.formulation import Formulation
+from regretopt.spaces.mip.formulation import FormulatedSpace, Formulation
 from regretopt.spaces.mip.space import MipSpace
-from regretopt.spaces.unlisted import FrontCache, UnlistedSpace
+from regretopt.spaces.unlisted import FrontCache
 from regretopt.utility.basis import Basis
 
 FRONT_COLUMNS = 12
@@ -53,8 +53,8 @@ def compiled_space(
     return CompiledSpace(MipSpace(model), compiled, tuple(network.budgets))
 
 
-class CompiledSpace(UnlistedSpace):
-    capabilities = UnlistedSpace.capabilities | Capability.FRONT | Capability.COUNTING | Capability.BATCHES
+class CompiledSpace(FormulatedSpace):
+    capabilities = FormulatedSpace.capabilities | Capability.FRONT | Capability.COUNTING | Capability.BATCHES
 
     def __init__(
         self, fallback: MipSpace, compiled: CompiledModel, limits: tuple[Linear, ...], may_list: bool = True
@@ -190,7 +190,7 @@ class CompiledSpace(UnlistedSpace):
     @cached_property
     def _some_solution(self) -> Bools:
         easy = self._easy_solution
-        return self._match(self.state(self._any)[None])[1][:, 0] if easy is None else easy
+        return self._match(self.state(self.default_option)[None])[1][:, 0] if easy is None else easy
 
     def search_option(self, deadline: Deadline) -> Floats | None:
         """Where no easy solution fits all the budgets."""

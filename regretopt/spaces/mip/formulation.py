@@ -4,31 +4,29 @@ from __future__ import annotations
 
 import copy
 import time
-from collections.abc import Callable
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from regretopt.arrays import Floats
 from regretopt.deadline import Deadline
+from regretopt.model.configurations import Model
 from regretopt.model.terms import Formula, Not, variables_in
 from regretopt.solvers.diving import Diver
 from regretopt.solvers.formulations.encoding import Encoding
 from regretopt.solvers.program import Program
 from regretopt.solvers.solver import Solver
-from regretopt.spaces.base import Optima, Point, best_rows, distinct, stack
+from regretopt.spaces.base import Capability, Extent, Optima, Point, best_rows, distinct, stack
 from regretopt.spaces.mip.piecewise import SegmentProgram
+from regretopt.spaces.unlisted import Facts, UnlistedSpace
 from regretopt.tolerances import BOUND_PADDING, CONSTANT_AXIS, FEASIBILITY, OPEN_GAP
 from regretopt.utility.basis import Basis
 
-if TYPE_CHECKING:
-    from regretopt.spaces.mip.space import MipSpace
-
 REPAIRS = 100
-RECENT_OPTIONS = 32
-"""How many of a space's latest options are kept, to check the solver's claims against."""
 SOME_COST = 1e300
 """Stands for the cost of a solution that is known to exist."""
 PROPOSALS = 12
@@ -37,6 +35,38 @@ FEW_INTEGERS = 12
 """With no more, an exact solve costs about as much as rounding a relaxation."""
 LOOSE_GAP = 0.03
 """As a share of the weights' sum. A proposal this near its relaxation's optimum is not worth a MIP."""
+
+
+class FormulatedSpace(UnlistedSpace):
+    """A space whose options can be written as the solutions of a MIP."""
+
+    capabilities = UnlistedSpace.capabilities | Capability.FORMULATION
+
+    @abstractmethod
+    def formulation(self, basis: Basis) -> Formulation:
+        """Return the MIP formulation of the options, with the features of this basis."""
+
+
+class FormulationSource(Protocol):
+    """What a `Formulation` uses of the `MipSpace` that it is built from. See that class for each member."""
+
+    model: Model
+    facts: Facts
+    sums: Formulation
+
+    @property
+    def relaxed_extent(self) -> Extent: ...
+
+    @property
+    def build_seconds(self) -> float: ...
+
+    def points(self, states: Floats) -> list[Point]: ...
+
+    def admitted(self, points: Sequence[Point]) -> list[Point]: ...
+
+    def known_options(self) -> list[Point]: ...
+
+    def add_known_options(self, points: Sequence[Point]) -> None: ...
 
 
 class SpaceProgram(NamedTuple):
@@ -86,7 +116,7 @@ class _Encoded:
 
 
 class Formulation:
-    def __init__(self, space: MipSpace, basis: Basis, solver: Solver) -> None:
+    def __init__(self, space: FormulationSource, basis: Basis, solver: Solver) -> None:
         self._space, self._basis, self.solver = space, basis, solver
         self._latest: list[_Encoded | None] = [None]
         """Shared with the copies that use another solver."""
@@ -131,10 +161,10 @@ class Formulation:
         return enough
 
     def can_maximise(self, deadline: Deadline) -> bool:
-        return not deadline.expired and (self._is_built or self._space.sums._is_built or self.has_time(deadline))
+        return not deadline.expired and (self.is_built or self._space.sums.is_built or self.has_time(deadline))
 
     @property
-    def _is_built(self) -> bool:
+    def is_built(self) -> bool:
         return (encoded := self._latest[0]) is not None and "program" in vars(encoded)
 
     def solve(
@@ -155,7 +185,7 @@ class Formulation:
         """The best option for one weight vector, and a bound on its utility."""
         if self._basis.bent.any() and (found := self._maximise_by_segments(weights, deadline)):
             return found
-        if not (self._is_built or self.has_time(deadline)):
+        if not (self.is_built or self.has_time(deadline)):
             return None, np.inf
         _, _, effects, constants = self.program
         size = np.abs(effects @ weights).max() or 1.0
@@ -169,8 +199,7 @@ class Formulation:
 
     def _attained(self, weights: Floats) -> float:
         """The best utility among the options that are known to be feasible, against which a solver is checked."""
-        space = self._space
-        known = [*space.recent, *([space._any] if space.facts.option is not None else [])]
+        known = self._space.known_options()
         return float((self._basis.features(np.array([p.values for p in known])) @ weights).max()) if known else -np.inf
 
     def best_within(self, weights: Floats, box: tuple[Floats, Floats], deadline: Deadline) -> Point | None:
@@ -280,7 +309,7 @@ class Formulation:
             rules = self._encoded().rules
             states = np.array([rules.decode(outcome.values[columns]) for columns in copies])
             if len(self._space.admitted(points := self._space.points(states))) == len(points):
-                self._space.recent = (*self._space.recent, *points)[-RECENT_OPTIONS:]
+                self._space.add_known_options(points)
                 return [Point(p.key, p.values, self._basis.features(p.values)) for p in distinct(points)], outcome.bound
             if not (no_goods := self._no_goods(states)):
                 break

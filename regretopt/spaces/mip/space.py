@@ -14,7 +14,7 @@ import numpy as np
 
 from regretopt.arrays import Bools, Floats
 from regretopt.deadline import NEVER, Deadline
-from regretopt.errors import OutOfTimeError
+from regretopt.errors import OutOfTimeError, SolverError
 from regretopt.model.configurations import Model, SparseRules, SparseSums, is_plain
 from regretopt.model.terms import (
     AllOf,
@@ -32,15 +32,24 @@ from regretopt.model.terms import (
 )
 from regretopt.solvers.solver import Solver
 from regretopt.spaces.base import Extent, Optima, Point, Signs, Space, distinct
-from regretopt.spaces.mip.formulation import PROPOSALS, Formulation
-from regretopt.spaces.unlisted import Facts, Relaxation, UnlistedSpace, unconstrained_extent
+from regretopt.spaces.mip.formulation import PROPOSALS, FormulatedSpace, Formulation
+from regretopt.spaces.unlisted import Facts, Relaxation, unconstrained_extent
 from regretopt.tolerances import PROOF_SLACK
 from regretopt.utility.basis import Basis
 
 SECONDS_A_CONSTRAINT = 2e-4
+RECENT_OPTIONS = 32
+"""How many of the latest solutions are kept, to check the solver's later claims against."""
 
 
-class MipSpace(UnlistedSpace):
+class UndecidedError(SolverError, OutOfTimeError):
+    """The solver finished, but gave neither a valid solution nor a proof of infeasibility.
+
+    It is also an OutOfTimeError, since a caller that has a safe answer for an undecided search can use it here too.
+    """
+
+
+class MipSpace(FormulatedSpace):
     def __init__(
         self,
         model: Model,
@@ -52,7 +61,7 @@ class MipSpace(UnlistedSpace):
         """`outer` is an extent that is already proven."""
         super().__init__(model, quantities, facts or Facts())
         self.solver, self._outer = solver, outer
-        self.recent: tuple[Point, ...] = ()
+        self._recent: tuple[Point, ...] = ()
         """The latest options that a solver found."""
         self.sums = Formulation(self, Basis.plain(self.quantities), solver)
         """The program for weighted sums of the raw columns, which every straight basis uses."""
@@ -72,6 +81,13 @@ class MipSpace(UnlistedSpace):
 
     def formulation(self, basis: Basis) -> Formulation:
         return Formulation(self, basis, self.solver)
+
+    def known_options(self) -> list[Point]:
+        """Return some options that are known to be feasible. No solver's bound may contradict them."""
+        return [*self._recent, *([self.default_option] if self.facts.option is not None else [])]
+
+    def add_known_options(self, points: Sequence[Point]) -> None:
+        self._recent = (*self._recent, *points)[-RECENT_OPTIONS:]
 
     def measured(self, quantities: Sequence[Linear]) -> Self:
         same = tuple(quantities) == self.quantities
@@ -138,7 +154,11 @@ class MipSpace(UnlistedSpace):
             if point is not None or bound == -np.inf:
                 return None if point is None else self._unpacked(point)
             if not self.cut_short(deadline):
-                raise OutOfTimeError(f"{self.solver.name} could neither find an option nor prove that none is left")
+                raise UndecidedError(
+                    f"{self.solver.name} gave no solution that passes the check against the model's constraints, and"
+                    " no proof that there is none. More time would not help: reduce any very large big-M or bound,"
+                    " or use another solver"
+                )
         raise OutOfTimeError("there was not enough time to find out whether any option is left")
 
     def possible(self, variable: Variable, deadline: Deadline = NEVER) -> list[int]:
@@ -162,7 +182,9 @@ class MipSpace(UnlistedSpace):
         return optima
 
     def estimate(self, directions: Floats, deadline: Deadline = NEVER) -> Optima:
-        return Optima([self._any] * len(directions), directions @ self._any.values, self.ceiling(directions))
+        return Optima(
+            [self.default_option] * len(directions), directions @ self.default_option.values, self.ceiling(directions)
+        )
 
     def relaxed_best(self, direction: Floats, deadline: Deadline = NEVER) -> tuple[Floats, float] | None:
         return self.sums.relaxed_best(direction, deadline)
@@ -187,7 +209,7 @@ class MipSpace(UnlistedSpace):
     def _sample_continuum(self, size: int, rng: np.random.Generator, deadline: Deadline) -> list[Point]:
         """Ruling out what was drawn would leave its twins, so each option has a direction of its own."""
         lowest, highest = self.extent
-        widths = np.where(np.isfinite(highest - lowest), highest - lowest, np.abs(self._any.values))
+        widths = np.where(np.isfinite(highest - lowest), highest - lowest, np.abs(self.default_option.values))
         drawn = rng.normal(size=(2 * size, len(widths))) / np.where(widths > 0, widths, 1)
         directions = np.where(np.isinf(np.where(drawn > 0, highest, lowest)), -drawn, drawn)
         directions[:, np.isinf(lowest) & np.isinf(highest)] = 0
