@@ -221,7 +221,7 @@ def test_the_page_ignores_the_systems_media_types(connect, monkeypatch):
         monkeypatch.setitem(mimetypes.types_map, suffix, "text/plain")
     assert mimetypes.guess_type("a.js")[0] == "text/plain"
     client = connect()
-    types = [client.get(path).headers["content-type"] for path in ("/static/dom.js", "/static/page.css", "/")]
+    types = [client.get(path).headers["content-type"] for path in ("/static/shared/dom.js", "/static/page.css", "/")]
     assert types == [f"text/{kind}; charset=utf-8" for kind in ("javascript", "css", "html")]
 
 

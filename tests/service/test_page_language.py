@@ -34,7 +34,7 @@ READINGS = [
 def test_numbers_are_read_as_they_are_printed_and_a_doubt_is_a_question(headphones):
     page = headphones
     read = """async (cases) => {
-        const { readNumber } = await import(new URL("static/numbers.js", location.href));
+        const { readNumber } = await import(new URL("static/shared/fields.js", location.href));
         return cases.map(([locale, text]) => readNumber(text, locale, "EUR")).map((found) => found.value ?? found.readings);
     }"""
     assert page.evaluate(read, [list(case) for case in READINGS]) == [expected for *_, expected in READINGS]
@@ -44,7 +44,7 @@ def test_numbers_are_read_as_they_are_printed_and_a_doubt_is_a_question(headphon
     settled(page)
     page.get_by_label("At most").fill("150,50")
     press(page, "Start")
-    expect(page.locator(".doubt button")).to_have_text(["€150.50", "€15,050"])
+    expect(page.locator(".feedback button")).to_have_text(["€150.50", "€15,050"])
     press(page, "€150.50")
     assert stored(page)["requirements"] == ["price <= 150.5"]
 
@@ -66,7 +66,7 @@ def test_a_german_page(shop, visit, tmp_path):
 
 def test_every_text_is_used_and_every_key_has_a_text():
     texts = ENGLISH
-    source = "".join(path.read_text(encoding="utf-8") for path in STATIC.glob("*.js"))
+    source = "".join(path.read_text(encoding="utf-8") for path in STATIC.rglob("*.js"))
     assert set(re.findall(r'\.say\("(\w+)"', source)) <= set(texts)
     composed = {"language", "moreNone", "lessNone", "restartYes", "restartConfirm", "forgetYes", "forgetConfirm"}
     assert [key for key in texts if f'"{key}"' not in source and key not in composed] == []

@@ -131,7 +131,7 @@ def test_no_step_is_lost_or_doubled_when_one_of_two_processes_is_killed(postgres
         for address in page:
             links = {urljoin(address, link) for link in LINKED.findall(client.get(address).raise_for_status().text)}
             page += links.difference(page)
-    assert f"{url}static/dom.js" in page
+    assert f"{url}static/shared/dom.js" in page
 
     assert {httpx.get(url + path).status_code for path in ("metrics", "metrics/", "/metrics", "%6detrics")} == {404}
     logged = "".join(each.read_text() for each in log.parent.glob("*.log"))

@@ -1,16 +1,13 @@
-// <regretopt-interview problem="name" k="2" context="{}" committees>, or with `page` as a whole page.
+// Defines <regretopt-interview problem="name" k="2" context="{}" committees>, which a site embeds. With the attribute
+// `page`, the element is the whole page and owns the address and the history.
 
-import { App } from "./app.js";
-import { request } from "./client.js";
-import { button, muted, row } from "./dom.js";
-import { Frame } from "./frame.js";
-import { HistoryMemory, TabMemory } from "./memory.js";
-import { STYLESHEETS } from "./models.js";
-import { Words } from "./words.js";
+import { App, HistoryRouteStore, TabRouteStore } from "./interview/app.js";
+import { Frame } from "./shared/dom.js";
+import { loadWording } from "./shared/wording.js";
 
 class RegretoptInterview extends HTMLElement {
   #frame;
-  #memory;
+  #routes;
 
   get isPage() {
     return this.hasAttribute("page");
@@ -26,32 +23,24 @@ class RegretoptInterview extends HTMLElement {
   }
 
   connectedCallback() {
-    if (this.#frame) return this.#memory.claim?.();
-    this.#frame = new Frame(this, ["interview.css", "cards.css", "screens.css", ...STYLESHEETS]);
-    this.#memory = this.isPage ? new HistoryMemory() : new TabMemory(this.problemName, this.id);
+    if (this.#frame) return this.#routes.claim?.();
+    this.#frame = new Frame(this, ["interview.css", "configurator/style.css"]);
+    this.#routes = this.isPage ? new HistoryRouteStore() : new TabRouteStore(this.problemName, this.id);
     // On a shop's own page, keys work only while the focus is in here.
-    (this.isPage ? document : this).addEventListener("keydown", (event) => this.#frame.press(event));
+    (this.isPage ? document : this).addEventListener("keydown", (event) => this.#frame.handleKey(event));
     this.#load();
   }
 
   disconnectedCallback() {
-    this.#memory.release?.();
+    this.#routes.release?.();
   }
 
   async #load() {
-    this.#frame.alert(null);
-    const texts = await request("GET", "static/wording.json").catch(() => null);
-    if (!texts) {
-      // The only words that cannot come from the wording.
-      this.#frame.alert(["This page could not be loaded.", row(button("Try again", () => this.#load()))]);
-      return;
-    }
-    const words = new Words(texts);
-    this.#frame.dismissLabel = words.say("dismiss");
-    const app = new App(this, this.#frame, this.#memory, words);
+    const words = await loadWording(this.#frame, () => this.#load());
+    if (!words) return;
+    const app = new App(this, this.#frame, this.#routes, words);
     (this.isPage ? document.documentElement : this).lang = words.language;
     if (this.isPage) addEventListener("popstate", () => app.resume());
-    this.#frame.show(muted(words.say("loading")));
     await app.resume();
   }
 }

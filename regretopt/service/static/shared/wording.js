@@ -1,11 +1,13 @@
-// Wording and numbers in the shop's language.
+// Formats sentences and numbers in the shop's language, and looks up criteria in the server's description of a problem.
 
-import { priceOf } from "./problem.js";
+import { request } from "./client.js";
+import { button, muted, row } from "./dom.js";
 
 const CURRENCIES = new Set(Intl.supportedValuesOf("currency"));
 const ROUNDED_UP = { maximumSignificantDigits: 2, roundingMode: "ceil" };
 
-export class Words {
+// Formats sentences and values from the wording (/static/wording.json). Set `problem` before formatting a value.
+class Words {
   constructor(texts) {
     this.texts = texts;
     this.language = texts.language.replaceAll("_", "-");
@@ -24,7 +26,7 @@ export class Words {
     return new Intl.NumberFormat(this.language, options).format(value);
   }
 
-  // Four digits are not grouped, since they may be a year.
+  // Formats a value with its unit. Four digits are not grouped, since they may be a year.
   amount(value, unit) {
     if (value == null) return this.say("unknown");
     if (typeof value === "boolean") return this.say(value ? "yes" : "no");
@@ -55,7 +57,7 @@ export class Words {
     return this.problem.labels[`${name}=${value}`] ?? this.amount(value, unit);
   }
 
-  // One option's value on a line of a comparison, or of a difference.
+  // Formats one option's value on a line of a comparison or of a difference.
   cell(line, at) {
     return line.value_labels[at] ?? this.amount(line.values[at], line.unit);
   }
@@ -64,7 +66,7 @@ export class Words {
     return option.title ?? this.say("option", { number: at + 1 });
   }
 
-  // Losses are rounded up, so that a bound stays a bound.
+  // Formats a loss, rounded up so that a bound stays a bound.
   loss(value) {
     const options = this.problem.relative ? { style: "percent", roundingMode: "ceil" } : ROUNDED_UP;
     return this.number(Number(value.toPrecision(6)), options);
@@ -79,4 +81,48 @@ export class Words {
     const options = this.problem.relative ? { style: "percent" } : { maximumSignificantDigits: 3 };
     return this.number(Math.abs(value) < 1e-9 ? 0 : value, options);
   }
+}
+
+// Fetches the wording and shows that the page is loading. On failure it offers `retry` and returns null.
+export async function loadWording(frame, retry) {
+  frame.alert(null);
+  const texts = await request("GET", "static/wording.json").catch(() => null);
+  if (!texts) {
+    // These are the only words that cannot be translated.
+    frame.alert(["This page could not be loaded.", row(button("Try again", retry))]);
+    return null;
+  }
+  const words = new Words(texts);
+  frame.dismissLabel = words.say("dismiss");
+  frame.show(muted(words.say("loading")));
+  return words;
+}
+
+const same = (one, other) => one.toLowerCase() === other.toLowerCase();
+
+// Finds a criterion by its name, its expression in a rule, or the name of its line on a card.
+export const criterionOf = (problem, name) =>
+  problem.criteria.find((each) => same(each.name, name) || each.expression === name) ??
+  problem.criteria.find((each) => !each.is_column && same(`${each.name}_value`, name));
+
+// Finds the criterion that is the price: one marked as `money`, or else one that is named like a price.
+export const priceOf = (problem) =>
+  problem.criteria.find((each) => each.money && each.range) ??
+  problem.criteria.find((each) => each.range && each.prefer === "low" && /^(price|cost)(?![a-z])/i.test(each.name));
+
+export const isPrice = (problem, name) => {
+  const price = priceOf(problem);
+  return price !== undefined && criterionOf(problem, name) === price;
+};
+
+export const hasDirection = (criterion) => ["low", "high"].includes(criterion?.prefer);
+
+// Describes a criterion or an attribute for a form. A number has a `range`, and anything else has `levels`.
+export function attributeOf(words, name) {
+  const criterion = criterionOf(words.problem, name);
+  if (criterion?.range) return { ...criterion, levels: null };
+  const listed = Object.entries(words.problem.attributes).find(([each]) => same(each, name))?.[1];
+  // Whoever picks a part wants it, so "yes" comes first.
+  const levels = (listed ?? criterion?.levels)?.toSorted((one, other) => (other === true) - (one === true));
+  return { name, label: criterion?.label ?? words.name(name), prefer: criterion?.prefer, levels };
 }

@@ -1,16 +1,15 @@
-// Finds a product by name, to bring it into a question or to ask why it is not the winner.
+// The search screen, which finds a product by name so that it can be compared or explained.
 
-import { consider } from "./actions.js";
-import { picture } from "./cards.js";
-import { button, fill, form, heading, html, list, muted, row } from "./dom.js";
-import { isPrice, criterionOf } from "./problem.js";
-import { backButton } from "./said.js";
+import { picture } from "../shared/cards.js";
+import { button, fill, form, heading, html, list, muted, row } from "../shared/dom.js";
+import { TYPING_PAUSE_MS } from "../shared/fields.js";
+import { criterionOf, isPrice } from "../shared/wording.js";
+import { backButton, consider } from "./actions.js";
 
 const PAGE_SIZE = 10;
-const TYPING_PAUSE_MS = 250;
 
-// Titles often repeat, so the criteria tell the matches apart.
-function summary({ words, problem }, option) {
+// Lists an option's criteria on one line, which tells apart products with the same title.
+function criteriaSummary({ words, problem }, option) {
   const known = Object.entries(option.attributes).filter(([name]) => criterionOf(problem, name));
   const describe = ([name, value]) => {
     const { label, unit } = criterionOf(problem, name);
@@ -22,7 +21,7 @@ function summary({ words, problem }, option) {
     .join(" · ");
 }
 
-function entry(app, { option, on_offer: isOnOffer }) {
+function matchEntry(app, { option, on_offer: isOnOffer }) {
   const { words, state } = app;
   const isBest = option.id === state.recommendation?.option.id;
   const action = (key, onclick) =>
@@ -37,7 +36,7 @@ function entry(app, { option, on_offer: isOnOffer }) {
       html("strong", {}, option.title),
       isBest && html("span", { class: "badge" }, words.say("bestSoFar")),
       !isOnOffer && html("span", { class: "badge gone" }, words.say("searchExcluded")),
-      muted(summary(app, option)),
+      muted(criteriaSummary(app, option)),
     ),
     row(
       isOnOffer && action("compare", () => consider(app, option)),
@@ -73,7 +72,7 @@ export async function searchScreen(app) {
     fill(
       found,
       list(
-        shown.map((match) => entry(app, match)),
+        shown.map((match) => matchEntry(app, match)),
         { class: "entries panel" },
       ),
       shown.length < total && row(more),

@@ -1,18 +1,19 @@
-// Requests to the server that this script came from. Each has a time-out, and each change happens once.
+// Sends requests to the server that this script came from, with time-outs and idempotency keys.
 
 const TIMEOUT_MS = 15_000;
 
-// Relative to this file, so that the service may live under any path.
-export const address = (path) => new URL(`../${path}`, import.meta.url);
+// Resolves a path of the service. It is relative to this file, so the service may be mounted under any prefix.
+export const address = (path) => new URL(`../../${path}`, import.meta.url);
 
-// Has the members of the server's problem details, or the `code` "timeout" or "unreachable".
-export class Failure extends Error {
+// A failed request. It has the fields of the server's problem details, or the `code` "timeout" or "unreachable".
+export class RequestError extends Error {
   constructor(details) {
     super(details.detail ?? details.code);
     Object.assign(this, details);
   }
 }
 
+// Sends a JSON request and returns the reply's body, or throws a RequestError.
 export async function request(method, path, body, headers = {}) {
   let response, data;
   try {
@@ -26,17 +27,17 @@ export async function request(method, path, body, headers = {}) {
   } catch (error) {
     // A reply that is not JSON comes from a proxy, and says nothing of what the service did.
     const code = error.name === "TimeoutError" ? "timeout" : "unreachable";
-    throw new Failure({ code, status: response?.status === 503 ? 503 : undefined, retry: true });
+    throw new RequestError({ code, status: response?.status === 503 ? 503 : undefined, retry: true });
   }
-  if (!response.ok) throw new Failure({ retry: response.status >= 500, ...data, status: response.status });
+  if (!response.ok) throw new RequestError({ retry: response.status >= 500, ...data, status: response.status });
   return data;
 }
 
 // crypto.randomUUID is missing on sites without TLS.
 const newKey = () => crypto.getRandomValues(new Uint32Array(6)).join("-");
 
-// Until its outcome has been shown, the same change keeps its key, whichever button sends it again.
-export class Changes {
+// Sends changes with idempotency keys. The same change keeps its key until `clearKeys`, so a retry counts once.
+export class IdempotentSender {
   #keys = new Map();
 
   send(method, path, body) {
@@ -45,7 +46,7 @@ export class Changes {
     return request(method, path, body, { "Idempotency-Key": this.#keys.get(change) });
   }
 
-  settle() {
+  clearKeys() {
     this.#keys.clear();
   }
 }

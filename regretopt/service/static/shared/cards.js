@@ -1,24 +1,26 @@
-// Options side by side as products: picture, name, price, the criteria, and details on demand.
+// Shows options side by side as product cards: picture, name, price, criteria, and details or parts.
 
-import { disclosure, html } from "./dom.js";
-import { modelCardBody } from "./models.js";
-import { criterionOf, isPrice } from "./problem.js";
+import { button, disclosure, html } from "./dom.js";
+import { criterionOf, isPrice } from "./wording.js";
+
+const MAX_UNFOLDED_ROWS = 14;
+const ROWS_BEFORE_FOLD = 5;
 
 export function picture(option) {
   const onerror = (event) => event.target.remove();
   return option.image && html("img", { src: option.image, alt: "", referrerpolicy: "no-referrer", onerror });
 }
 
-// With `onLine`, a line is a button by which the person says something about it.
-function lineOf(app, { options }, line, at, onLine) {
+// Builds one line of a card. With `onLine`, it is a button that opens a menu about that value.
+function cardLine(app, { options }, line, at, onLine) {
   const { words, problem } = app;
   const isBest = line.best.includes(at);
   const isAmount = isPrice(problem, line.name) && typeof line.values[at] === "number";
   const kinds = ["line", isAmount && "price", isBest && "best", !line.differs && options.length > 1 && "same"];
-  const canSpeak = onLine && line.values[at] != null;
-  const behaviour = canSpeak ? { type: "button", "aria-haspopup": "dialog", onclick: () => onLine(line, at) } : {};
+  const hasMenu = onLine && line.values[at] != null;
+  const behaviour = hasMenu ? { type: "button", "aria-haspopup": "dialog", onclick: () => onLine(line, at) } : {};
   return html(
-    canSpeak ? "button" : "div",
+    hasMenu ? "button" : "div",
     { class: kinds.filter(Boolean).join(" "), ...behaviour },
     html("span", { class: isAmount ? "name unseen" : "name" }, line.label),
     html("span", { class: "value" }, isAmount ? words.price(line.values[at]) : words.cell(line, at)),
@@ -34,7 +36,9 @@ function details(app, lines, draw) {
   return lines.length > 0 && disclosure(app.words.say("moreDetails"), lines.map(entry));
 }
 
-// `badge`, `note` and `action` each give a card's content from its place. `whole` is for what may be ordered.
+// Builds a card for each option, or for the indices in `only`. `badge`, `note` and `action` take an option's index and
+// return content. `marked` is the index to highlight. `whole` says that all parts are listed, not only those that
+// differ.
 export function cards(app, comparison, { badge, note, action, onLine, marked, whole = false, only } = {}) {
   const { words, problem } = app;
   const { options, lines } = comparison;
@@ -45,8 +49,9 @@ export function cards(app, comparison, { badge, note, action, onLine, marked, wh
   function card(at) {
     const option = options[at];
     const name = words.title(option, at);
-    const draw = (line) => lineOf(app, comparison, line, at, option.gone ? null : onLine);
+    const draw = (line) => cardLine(app, comparison, line, at, option.gone ? null : onLine);
     const link = { href: option.link, target: "_blank", rel: "noopener noreferrer", class: "shop" };
+    const body = problem.is_model ? partsOnCard(app, comparison, at, { whole }) : details(app, others, draw);
     const parts = [
       html(
         "div",
@@ -58,7 +63,7 @@ export function cards(app, comparison, { badge, note, action, onLine, marked, wh
         note?.(at),
       ),
       ...[...prices, ...criteria].map(draw),
-      html("div", { class: "body" }, modelCardBody(app, comparison, at, { whole }) ?? details(app, others, draw)),
+      html("div", { class: "body" }, body),
       html("div", { class: "link" }, option.link && !option.gone && html("a", link, words.say("details"))),
       html("div", { class: "foot" }, action?.(at, name)),
     ];
@@ -74,4 +79,35 @@ export function cards(app, comparison, { badge, note, action, onLine, marked, wh
   };
   grid.addEventListener("toggle", openAll, { capture: true });
   return grid;
+}
+
+// Builds the row of one part. If the part can be changed, the row opens its group in the configurator.
+function partRow(app, line, at) {
+  const { words, problem } = app;
+  const isFeatures = line.parts.length > 0;
+  const canChange = problem.has_parts && (isFeatures || Object.hasOwn(problem.attributes, line.name));
+  const value = isFeatures && !line.parts[at].length ? words.say("buildNone") : words.cell(line, at);
+  const content = [
+    html("span", { class: "name" }, line.label),
+    html("span", { class: "what" }, value, line.details[at] && html("small", {}, line.details[at])),
+  ];
+  if (!canChange) return html("div", { class: "part-row" }, content);
+  return button(content, () => app.go("build", line.name), { class: "part-row" });
+}
+
+// Lists a configuration's parts, or an optimisation model's decisions, for the card of option `at`.
+function partsOnCard(app, { lines }, at, { whole }) {
+  const { words, problem } = app;
+  const parts = lines.filter((line) => line.parts.length > 0 || !criterionOf(problem, line.name));
+  const rows = parts.map((line, place) => [
+    line.group && line.group !== parts[place - 1]?.group && html("h4", {}, line.group),
+    partRow(app, line, at),
+  ]);
+  const first = rows.length > MAX_UNFOLDED_ROWS ? ROWS_BEFORE_FOLD : rows.length;
+  const title = problem.has_parts ? (whole ? "buildParts" : "buildDiffering") : "buildDecisions";
+  return [
+    rows.length > 0 && html("h4", {}, words.say(title)),
+    rows.slice(0, first),
+    first < rows.length && disclosure(words.say("buildMoreRows", { count: rows.length - first }), rows.slice(first)),
+  ];
 }

@@ -1,14 +1,20 @@
-// "What I said": one list of everything that stands, each to be changed or taken back.
+// The "What I said" screen, where each statement can be changed or taken back.
 
-import { cancelButton, leavingButtons, retraction, takeBack, undoButton } from "./actions.js";
-import { button, form, heading, html, list, muted, row } from "./dom.js";
-import { valueField } from "./fields.js";
-import { subjectOf } from "./problem.js";
-import { requirementForm } from "./requirements.js";
-import { OPERATORS, parseRule } from "./rules.js";
-import { numberOf, statementInWords } from "./statements.js";
+import { button, form, heading, html, list, muted, row, submitButton } from "../shared/dom.js";
+import { valueField } from "../shared/fields.js";
+import { OPERATORS, parseRule, questionNumber, statementInWords } from "../shared/statements.js";
+import { attributeOf } from "../shared/wording.js";
+import {
+  backButton,
+  cancelButton,
+  requirementForm,
+  restartAndDeleteButtons,
+  retraction,
+  takeBack,
+  undoButton,
+} from "./actions.js";
 
-const KINDS = { requirement: "strengthMust", assumption: "strengthMust" };
+const KIND_LABELS = { requirement: "strengthMust", assumption: "strengthMust" };
 
 async function replaceRule(app, statement, rule) {
   if (statement.kind === "wish") await app.send("POST", "/wishes", rule);
@@ -19,7 +25,7 @@ async function replaceRule(app, statement, rule) {
 
 function openEditor(app, { name, operator, value }, save) {
   const { words } = app;
-  const subject = subjectOf(words, name);
+  const subject = attributeOf(words, name);
   const field = valueField(words, subject, value);
   const submit = () => {
     const entered = field.read();
@@ -27,10 +33,10 @@ function openEditor(app, { name, operator, value }, save) {
     if (entered === undefined) return;
     app.run(async () => {
       await save(entered);
-      await app.show(app.place, { news: words.say("changed") });
+      await app.show(app.route, { news: words.say("changed") });
     });
   };
-  const buttons = row(html("button", { class: "primary" }, words.say("save")), cancelButton(app));
+  const buttons = row(submitButton(words.say("save")), cancelButton(app));
   const amount = html(
     "label",
     { class: "amount" },
@@ -38,10 +44,10 @@ function openEditor(app, { name, operator, value }, save) {
     field.control,
     subject.unit,
   );
-  app.frame.openDialog(subject.label, form(submit, amount, field.doubt, buttons));
+  app.frame.openDialog(subject.label, form(submit, amount, field.feedback, buttons));
 }
 
-// What "Change" does, or null where a statement can only be taken back.
+// Returns the handler of a statement's "Change" button, or a false value if it can only be taken back.
 function editorOf(app, statement) {
   const { kind, about, value } = statement;
   if (kind === "answer") return () => app.go("review", about);
@@ -52,22 +58,22 @@ function editorOf(app, statement) {
     return () => openEditor(app, { name: about, value }, save);
   }
   const rule = kind !== "assumption" && parseRule(about);
-  if (!rule || (typeof rule.value !== "number" && !subjectOf(app.words, rule.name).levels)) return null;
+  if (!rule || (typeof rule.value !== "number" && !attributeOf(app.words, rule.name).levels)) return null;
   const save = (entered) => replaceRule(app, statement, { name: rule.name, operator: rule.operator, value: entered });
   return () => openEditor(app, rule, save);
 }
 
-const isInClash = ({ state }, { kind, about }) => kind === "answer" && state.conflict.some(({ id }) => id === about);
+const isInConflict = ({ state }, { kind, about }) => kind === "answer" && state.conflict.some(({ id }) => id === about);
 
-function entry(app, statement) {
+function statementEntry(app, statement) {
   const { words, state } = app;
   const { kind, about, question } = statement;
   const what = statementInWords(words, statement);
-  const number = numberOf(state, about);
-  const clashes = isInClash(app, statement);
+  const number = questionNumber(state, about);
+  const conflicts = isInConflict(app, statement);
   const gone = question?.options.filter((option) => option.gone && option.title).map(({ title }) => title) ?? [];
   const edit = editorOf(app, statement);
-  const editLabel = clashes ? words.say("conflictReview", { number }) : words.say("change");
+  const editLabel = conflicts ? words.say("conflictReview", { number }) : words.say("change");
   const named = (action) => ({ "aria-label": words.say("actionOn", { action, what }) });
   return [
     html(
@@ -76,9 +82,9 @@ function entry(app, statement) {
       html(
         "span",
         { class: "label" },
-        kind === "answer" ? words.say("questionNumber", { number }) : words.say(KINDS[kind] ?? "saidPreference"),
+        kind === "answer" ? words.say("questionNumber", { number }) : words.say(KIND_LABELS[kind] ?? "saidPreference"),
       ),
-      clashes && html("span", { class: "badge gone" }, words.say("conflictMark")),
+      conflicts && html("span", { class: "badge gone" }, words.say("conflictMark")),
       html("p", {}, what),
       gone.length > 0 && muted(words.say("saidGone", { names: words.list(gone) })),
     ),
@@ -89,16 +95,11 @@ function entry(app, statement) {
   ];
 }
 
-export function backButton(app) {
-  const text = app.words.say(app.state.question ? "backToQuestions" : "backToResults");
-  return button(text, () => app.go("question"), { class: "primary" });
-}
-
 export async function saidScreen(app) {
   const { words } = app;
   const statements = await app.get("/statements");
-  const clashesFirst = statements.toSorted((one, other) => isInClash(app, other) - isInClash(app, one));
-  const entries = clashesFirst.map((statement) => entry(app, statement));
+  const conflictsFirst = statements.toSorted((one, other) => isInConflict(app, other) - isInConflict(app, one));
+  const entries = conflictsFirst.map((statement) => statementEntry(app, statement));
   const adding = requirementForm(app);
   return html(
     "div",
@@ -107,6 +108,6 @@ export async function saidScreen(app) {
     list(entries, { class: "entries panel" }) || muted(words.say("saidNothing")),
     row(backButton(app), undoButton(app)),
     adding && html("div", { class: "panel" }, html("h3", { class: "label" }, words.say("requirementOpen")), adding),
-    row(leavingButtons(app)),
+    row(restartAndDeleteButtons(app)),
   );
 }

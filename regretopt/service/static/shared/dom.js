@@ -1,8 +1,56 @@
-// What surrounds every screen: the title, the live regions and dialogs.
+// Builds DOM elements, and the frame around every screen. Strings only ever become text nodes, so a product's name is
+// never read as markup.
 
 import { address } from "./client.js";
-import { button, fill, html } from "./dom.js";
 
+const present = (children) => children.flat(Infinity).filter((child) => child != null && child !== false);
+
+function build(element, attributes, children) {
+  for (const [name, value] of Object.entries(attributes)) {
+    if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
+    else if (name === "style") Object.assign(element.style, value);
+    else if (value !== false && value != null) element.setAttribute(name, value === true ? "" : value);
+  }
+  element.append(...present(children));
+  return element;
+}
+
+export const html = (tag, attributes = {}, ...children) => build(document.createElement(tag), attributes, children);
+
+export const svg = (tag, attributes = {}, ...children) =>
+  build(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+
+export const fill = (element, ...children) => element.replaceChildren(...present(children));
+
+export const button = (label, onclick, attributes = {}) =>
+  html("button", { type: "button", onclick, ...attributes }, label);
+
+export const submitButton = (label) => html("button", { class: "primary" }, label);
+
+// Builds a screen's main heading, which takes the focus when the screen appears.
+export const heading = (text) => html("h2", { tabindex: -1 }, text);
+
+export const row = (...children) => html("div", { class: "row" }, children);
+
+export const muted = (...children) => html("p", { class: "muted" }, children);
+
+// Builds a list of the items that are present, or returns false if there is none.
+export function list(items, attributes = {}) {
+  const entries = items.filter(Boolean).map((item) => html("li", {}, item));
+  return entries.length > 0 && html("ul", attributes, entries);
+}
+
+export const disclosure = (summary, ...children) => html("details", {}, html("summary", {}, summary), children);
+
+export function form(submit, ...children) {
+  const onsubmit = (event) => {
+    event.preventDefault();
+    submit();
+  };
+  return html("form", { onsubmit }, children);
+}
+
+// The shadow DOM around every screen: the title, the links, the live regions and the dialog.
 export class Frame {
   dismissLabel;
   #host;
@@ -13,6 +61,7 @@ export class Frame {
   #screen = html("div", { class: "screen", "aria-busy": "true" });
   #dialog = html("dialog", { "aria-labelledby": "dialog-title" });
 
+  // `stylesheets` are paths under static/.
   constructor(host, stylesheets) {
     this.#host = host;
     const styles = stylesheets.map((name) => html("link", { rel: "stylesheet", href: address(`static/${name}`) }));
@@ -48,7 +97,7 @@ export class Frame {
     fill(this.#alert, content && html("div", { class: "notice" }, content, dismiss));
   }
 
-  tell(content) {
+  announce(content) {
     fill(this.#status, content);
   }
 
@@ -62,7 +111,7 @@ export class Frame {
     fill(this.#dialog);
   }
 
-  press(event) {
+  handleKey(event) {
     const isTyping = event.composedPath()[0].matches?.("input, select, textarea");
     if (event.ctrlKey || event.metaKey || event.altKey || event.repeat || isTyping || this.#dialog.open) return;
     const buttons = [...this.#screen.querySelectorAll("[data-key]")];

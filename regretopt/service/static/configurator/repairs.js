@@ -1,11 +1,10 @@
-// Why something cannot be had, and a button for each smallest change that would allow it.
+// Says why a part or a requirement is infeasible, with a button for each smallest change that would allow it.
 
-import { change } from "./actions.js";
-import { button, html } from "./dom.js";
-import { changeInWords, claimInWords } from "./parts-words.js";
-import { ruleInWords } from "./rules.js";
+import { change } from "../interview/actions.js";
+import { button, html } from "../shared/dom.js";
+import { changeInWords, claimInWords, ruleInWords } from "../shared/statements.js";
 
-function reason(app, { wanted, in_the_way: obstacles, cut_short: cutShort }) {
+function refusalReason(app, { wanted, in_the_way: obstacles, cut_short: cutShort }) {
   const { words } = app;
   const what = claimInWords(app, wanted);
   if (!obstacles.length) return words.say(cutShort ? "buildNoTime" : "buildNever", { what });
@@ -13,8 +12,8 @@ function reason(app, { wanted, in_the_way: obstacles, cut_short: cutShort }) {
   return words.say("buildClash", { what, choices });
 }
 
-// `pick` is given the body of a request to /picks, and what that asks for in words.
-export function remediesOf(app, remedies, pick) {
+// Builds the reason and the buttons. `pick` receives the body of a request to /picks, and a description of it.
+export function repairMenu(app, remedies, pick) {
   const { words } = app;
   const { wanted, ways, nearest } = remedies;
   const take = (way) => {
@@ -27,16 +26,17 @@ export function remediesOf(app, remedies, pick) {
   return html(
     "div",
     { class: "remedies" },
-    html("p", {}, reason(app, remedies), ways.length > 0 && ` ${words.say("buildWays")}`),
+    html("p", {}, refusalReason(app, remedies), ways.length > 0 && ` ${words.say("buildWays")}`),
     html("div", { class: "menu" }, ways.map(take), nearest && settle(claimInWords(app, nearest))),
   );
 }
 
-// A model's own rules are clauses that mean nothing to a customer, so only theirs are named.
+// Explains a refused requirement on a model. Only the customer's own rules are named, since the model's would mean
+// nothing to them.
 export function conflictOnModel(app, { remedies, conflict }) {
   const { words, state } = app;
   const pick = (body, what) => change(app, ["POST", "/picks", body], { news: words.say("noted", { what }) });
-  if (remedies && !remedies.possible) return remediesOf(app, remedies, pick);
+  if (remedies && !remedies.possible) return repairMenu(app, remedies, pick);
   const own = conflict.filter((rule) => state?.requirements.includes(rule)).map((rule) => ruleInWords(words, rule));
   return [words.say("impossible"), own.length > 0 && ` ${words.say("impossibleRules", { rules: own.join("; ") })}`];
 }

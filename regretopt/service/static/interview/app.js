@@ -1,0 +1,267 @@
+// Holds an interview's state, runs one action at a time, and moves between screens.
+//
+// A route is `{id, problem, view, about}`: the interview, its problem, the name of a screen, and that screen's subject.
+
+import { configuratorScreen } from "../configurator/screen.js";
+import { IdempotentSender, request, RequestError } from "../shared/client.js";
+import { button, heading, html } from "../shared/dom.js";
+import { priceOf } from "../shared/wording.js";
+import { committeeLink } from "./actions.js";
+import { handleFailure, notices } from "./notices.js";
+import { budgetScreen, firstView, openerScreen, questionScreen, reviewScreen } from "./questions.js";
+import { resultsScreen, whyNotScreen } from "./results.js";
+import { saidScreen } from "./said.js";
+import { searchScreen } from "./search.js";
+
+// The second tap of a double tap would otherwise land on the next screen.
+const DOUBLE_TAP_MS = 400;
+// The screens by name. Each is `(app, about) => content`, and may be async.
+const SCREENS = {
+  problems: problemsScreen,
+  budget: budgetScreen,
+  opener: openerScreen,
+  question: questionScreen,
+  review: reviewScreen,
+  results: resultsScreen,
+  said: saidScreen,
+  search: searchScreen,
+  why: whyNotScreen,
+  build: configuratorScreen,
+};
+
+// The controller that every screen receives. `state` is the server's latest state of the interview.
+export class App {
+  state = null;
+  route = {};
+  #sender = new IdempotentSender();
+  #running = null;
+
+  constructor(host, frame, routes, words) {
+    Object.assign(this, { host, frame, routes, words });
+  }
+
+  get problem() {
+    return this.words.problem;
+  }
+
+  // Runs an action unless one is already running. After a failure, "Try again" runs all of `work` again.
+  run(work) {
+    this.#running ??= this.#attempt(work).finally(() => (this.#running = null));
+    return this.#running;
+  }
+
+  async #attempt(work) {
+    const pause = new Promise((resolve) => setTimeout(resolve, DOUBLE_TAP_MS));
+    this.frame.closeDialog();
+    this.frame.busy = true;
+    this.frame.alert(null);
+    let retry = false;
+    try {
+      await work();
+    } catch (failure) {
+      retry = failure.retry;
+      this.frame.alert(await handleFailure(this, failure, () => this.run(work)));
+    }
+    if (!retry) this.#sender.clearKeys();
+    await pause;
+    this.frame.busy = false;
+  }
+
+  // Reads from the interview. With a body it is a POST, to an endpoint that records nothing.
+  get(path, body) {
+    return request(body ? "POST" : "GET", `api/interviews/${this.state.id}${path}`, body);
+  }
+
+  // IdempotentSender the interview, and takes the new state.
+  async send(method, path, body) {
+    this.state = await this.#sender.send(method, `api/interviews/${this.state.id}${path}`, body);
+  }
+
+  async start() {
+    const k = Number(this.host.getAttribute("k") ?? 2);
+    const body = { problem: this.problem.name, k, context: this.#context() };
+    this.state = await this.#sender.send("POST", "api/interviews", body).catch(throwSetUpError);
+  }
+
+  #context() {
+    try {
+      return JSON.parse(this.host.getAttribute("context") ?? "{}");
+    } catch (error) {
+      throw new RequestError({ code: "set_up", detail: `context: ${error.message}` });
+    }
+  }
+
+  // Draws a screen, by default this one again. `from` is where Back should lead, if not here.
+  async show({ view, about } = this.route, { news, from = this.route, replace = false } = {}) {
+    const route = { id: this.state?.id, problem: this.problem?.name, ...viewFor(this, view, about) };
+    const content = await SCREENS[route.view](this, route.about);
+    if (replace || (route.view === from.view && route.about === from.about)) {
+      this.routes.replace(route);
+    } else {
+      this.routes.replace({ ...from, id: from.id ?? (from.view === "budget" ? route.id : undefined) });
+      this.routes.push(route);
+    }
+    this.route = route;
+    this.frame.show(content, topLinks(this));
+    this.frame.announce(notices(this, news));
+  }
+
+  // Goes to another screen. The state is read again, since another tab or the catalog may have changed it.
+  go(view, about) {
+    return this.run(async () => {
+      if (this.state) this.state = await this.get("");
+      await this.show({ view, about });
+    });
+  }
+
+  async begin(name, options) {
+    this.state = null;
+    await this.#describe(name);
+    await this.show(await firstView(this), options);
+  }
+
+  async #describe(name) {
+    if (this.problem?.name === name) return;
+    this.words.problem = await request("GET", `api/problems/${encodeURIComponent(name)}`).catch(throwSetUpError);
+    this.frame.title = this.problem.title;
+  }
+
+  // Shows the stored route, when the page loads and after Back or Forward.
+  async resume() {
+    const route = this.routes.read();
+    while (this.#running) await this.#running;
+    return this.run(async () => {
+      if (!route.id) return this.welcome();
+      const state = await request("GET", `api/interviews/${encodeURIComponent(route.id)}`);
+      await this.#describe(state.problem);
+      this.state = state;
+      return this.show(route, { replace: true });
+    });
+  }
+
+  // Shows the first screen of a visit that has no interview yet.
+  async welcome() {
+    const named = this.host.problemName ?? this.routes.read().problem;
+    const names = named ? [named] : Object.keys(await request("GET", "api/problems"));
+    if (names.length === 1) return this.begin(names[0], { replace: true });
+    this.state = this.words.problem = null;
+    this.frame.title = this.words.say("finderTitle");
+    return this.show({ view: "problems" }, { replace: true });
+  }
+
+  // Deletes the interview, if there is one, and forgets its id so that no button leads back to it.
+  async erase() {
+    if (this.state) await this.#sender.send("DELETE", `api/interviews/${this.state.id}`);
+    this.state = null;
+    this.routes.replace({ problem: this.problem.name });
+  }
+}
+
+// Rethrows a rejected request as a fault in the site's set-up, since the customer supplied none of its content.
+function throwSetUpError(failure) {
+  throw [404, 422].includes(failure.status) ? new RequestError({ code: "set_up", detail: failure.detail }) : failure;
+}
+
+async function problemsScreen(app) {
+  const titles = await request("GET", "api/problems");
+  const choice = ([name, title]) => button(title, () => app.run(() => app.begin(name)));
+  return html(
+    "div",
+    { class: "panel opening" },
+    heading(app.words.say("chooseProblem")),
+    html("div", { class: "menu" }, Object.entries(titles).map(choice)),
+  );
+}
+
+// Returns the view to show. One from the history may have lost its subject, and the question or the results replace it.
+function viewFor({ state, problem }, view, about) {
+  if (!state) return { view };
+  const hasSubject = {
+    problems: false,
+    budget: Boolean(priceOf(problem)),
+    opener: problem.openers.some((opener) => opener.name === about),
+    question: Boolean(state.question),
+    review: state.answers.some((answer) => answer.question === about),
+    why: Boolean(about && state.recommendation),
+  };
+  if (Object.hasOwn(SCREENS, view) && hasSubject[view] !== false) return { view, about };
+  return { view: state.question ? "question" : "results" };
+}
+
+function topLinks(app) {
+  const { words, state, route } = app;
+  if (!state || ["budget", "opener"].includes(route.view)) return committeeLink(app);
+  const link = (view, text) => button(text, () => app.go(view), { "aria-current": route.view === view && "page" });
+  return [
+    Boolean(state.recommendation?.option.title) && link("search", words.say("searchOpen")),
+    app.problem.has_parts && link("build", words.say("buildOpen")),
+    link("said", words.say("saidTitle")),
+  ];
+}
+
+// Keeps the route in the browser's history. The interview's id stays in the fragment, which is sent to no server.
+export class HistoryRouteStore {
+  read() {
+    const [id, view] = location.hash.slice(1).split("/");
+    return { ...history.state, id, view };
+  }
+
+  replace(route) {
+    history.replaceState(route, "", this.#address(route));
+  }
+
+  push(route) {
+    history.pushState(route, "", this.#address(route));
+  }
+
+  #address({ id, view }) {
+    if (!id) return location.pathname + location.search;
+    return view === "question" ? `#${id}` : `#${id}/${view}`;
+  }
+}
+
+const keysInUse = new Set();
+
+// Keeps the route in session storage, so that an embedded element leaves its site's history alone. Elements are told
+// apart by their `id`, or else by their order.
+export class TabRouteStore {
+  #key;
+  #route = {};
+
+  constructor(problem, elementId) {
+    const stem = ["regretopt", problem, elementId].filter(Boolean).join(":");
+    this.#key = stem;
+    for (let number = 2; keysInUse.has(this.#key); number++) this.#key = `${stem}:${number}`;
+    this.claim();
+  }
+
+  claim() {
+    keysInUse.add(this.#key);
+  }
+
+  release() {
+    keysInUse.delete(this.#key);
+  }
+
+  read() {
+    try {
+      return { ...JSON.parse(sessionStorage.getItem(`${this.#key}/place`)), id: sessionStorage.getItem(this.#key) };
+    } catch {
+      return this.#route;
+    }
+  }
+
+  replace(route) {
+    this.#route = route;
+    try {
+      sessionStorage.setItem(this.#key, route.id ?? "");
+      sessionStorage.setItem(`${this.#key}/place`, JSON.stringify(route));
+    } catch {
+      // The browser blocks storage, so the interview lasts until a reload.
+    }
+  }
+
+  push(route) {
+    this.replace(route);
+  }
+}

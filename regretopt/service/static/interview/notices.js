@@ -1,0 +1,106 @@
+// The messages above a screen: why a request failed and how to go on, and what has happened to earlier statements.
+
+import { conflictOnModel } from "../configurator/repairs.js";
+import { RequestError } from "../shared/client.js";
+import { button, html, list, row } from "../shared/dom.js";
+import { answerInWords, questionNumber, ruleInWords } from "../shared/statements.js";
+import { retraction } from "./actions.js";
+
+// Recovers from a failed action where that is possible, and returns the message to show.
+export async function handleFailure(app, failure, retry) {
+  try {
+    return await recover(app, failure, retry);
+  } catch (next) {
+    return plainMessage(app, next, retry);
+  }
+}
+
+async function recover(app, failure, retry) {
+  const { words } = app;
+  if (failure.conflict) return (app.problem?.is_model ? conflictOnModel : conflictOnCatalog)(app, failure, retry);
+  if (failure.retry || failure.code === "set_up") return plainMessage(app, failure, retry);
+  if (failure.standing != null) return alreadyAnswered(app, failure);
+  if (![404, 409].includes(failure.status)) return plainMessage(app, failure, retry);
+  // Either the interview is gone, or another tab has changed what this one shows.
+  if (!app.state || ["unknown_interview", "unknown_problem", "cannot_go_on"].includes(failure.code)) {
+    await app.welcome();
+    return words.say("gone");
+  }
+  app.state = failure.state ?? (await app.get(""));
+  await app.show(app.route, { replace: true });
+  return words.say("movedOn");
+}
+
+function plainMessage({ words }, failure, retry) {
+  if (!(failure instanceof RequestError)) console.error(failure);
+  if (failure.code === "set_up") return words.say("setUp", { cause: failure.detail });
+  if (failure.out_of_time) return words.say("outOfTime");
+  if (failure.retry === false) return words.say("refused", { cause: failure.detail });
+  const key = failure.status === 503 ? "busy" : { timeout: "timedOut", unreachable: "unreachable" }[failure.code];
+  return [words.say(key ?? "failed"), row(button(words.say("retry"), retry, { class: "primary" }))];
+}
+
+// Shows the current question, and says which answer another tab gave first.
+async function alreadyAnswered(app, { standing, state, question }) {
+  const { words } = app;
+  app.state = state;
+  await app.show({ view: "question" }, { replace: true });
+  return [
+    words.say("standing", { what: answerInWords(words, standing, question) }),
+    question && row(button(words.say("standingChange"), () => app.go("review", question.id))),
+  ];
+}
+
+// Says that a requirement leaves no option, with a button to give up each statement in its way.
+function conflictOnCatalog(app, { conflict, obstacles }, retry) {
+  const { words } = app;
+  const wayBack = (obstacle) => {
+    const isAnswer = obstacle.kind === "answer";
+    const what = isAnswer ? obstacle.label : ruleInWords(words, obstacle.about);
+    const giveUp = async () => {
+      let isDone = false;
+      await app.run(async () => {
+        await app.send(...retraction(obstacle));
+        await app.show();
+        isDone = true;
+      });
+      if (isDone) await retry();
+    };
+    return [
+      html("span", {}, words.say(isAnswer ? "obstacleAnswer" : "obstacleRule", { what })),
+      button(words.say(isAnswer ? "obstacleAnswerUndo" : "obstacleRuleUndo"), giveUp),
+    ];
+  };
+  if (obstacles?.length) return [words.say("impossible"), list(obstacles.map(wayBack), { class: "obstacles" })];
+  if (obstacles) return words.say("impossibleAtAll");
+  const rules = conflict.map((rule) => ruleInWords(words, rule)).join("; ");
+  return [words.say("impossible"), rules && ` ${words.say("impossibleRules", { rules })}`];
+}
+
+// Says that some answers disagree, in one line so that the question stays in view on a phone.
+function conflictNotice(app) {
+  const { words, state } = app;
+  const review = button(words.say("conflictOpen"), () => app.go("said"));
+  const text = html("span", {}, words.say("conflictTitle"));
+  return state.conflict.length > 0 && html("div", { class: "notice brief" }, text, app.route.view !== "said" && review);
+}
+
+// Lists the statements that no longer apply. The prior is left out, because the customer did not state it.
+function setAsideNotice({ words, state }) {
+  const describe = ({ kind, subject }) => {
+    if (kind === "requirement") return words.say("setAsideRequirement", { rule: ruleInWords(words, subject) });
+    if (kind === "answer") return words.say("setAsideAnswer", { number: questionNumber(state, subject) });
+    return words.say("setAsideOther", { subject: ruleInWords(words, subject) });
+  };
+  const items = list(state.set_aside.filter(({ kind }) => kind !== "prior").map(describe));
+  return items && html("div", { class: "notice" }, words.say("setAsideTitle"), items);
+}
+
+// Builds the live region above a screen: the last action's outcome, conflicting answers and set-aside statements.
+export function notices(app, news) {
+  const concernsAnswers = ["question", "results", "said"].includes(app.route.view);
+  return [
+    news && html("div", { class: "notice done" }, news),
+    concernsAnswers && [conflictNotice(app), setAsideNotice(app)],
+  ];
+}

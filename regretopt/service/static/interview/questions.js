@@ -1,0 +1,258 @@
+// The screens that ask: a comparison, the review of an earlier one, and the opening questions about the budget and
+// favourites.
+
+import { cards } from "../shared/cards.js";
+import { button, form, heading, html, muted, row, submitButton } from "../shared/dom.js";
+import { numberField, slider } from "../shared/fields.js";
+import {
+  answerInWords,
+  comparisonInWords,
+  isBudget,
+  parseRule,
+  questionNumber,
+  statementInWords,
+} from "../shared/statements.js";
+import { criterionOf, hasDirection, priceOf } from "../shared/wording.js";
+import { answer, cancelButton, change, retraction, undoButton, withSidebar } from "./actions.js";
+
+const STAGES = ["progressEarly", "progressMiddle", "progressLate"];
+const SMALL_SHARE = 0.02;
+const PURPOSES = { again: "askedAgain", unlike: "askedUnlike", requested: "askedRequested" };
+const MOST_CHIPS = 12;
+
+// Estimates the interview's progress as an index into STAGES. It is nearly over once the probable loss is a small share
+// of the first max regret, or at the closing question about an unlike option.
+function stageOf({ answers, question, recommendation }) {
+  const informative = answers.filter(({ choice }) => choice !== "skip").length;
+  if (informative < 3) return 0;
+  const isSmall = recommendation.probable_loss <= SMALL_SHARE * answers[0].max_regret_before;
+  return question.purpose === "unlike" || (informative > 3 && isSmall) ? 2 : 1;
+}
+
+function progress({ words, state }) {
+  const stage = stageOf(state);
+  const marks = STAGES.map((_, at) => html("span", { class: at <= stage && "reached" }));
+  return html(
+    "p",
+    { class: "progress" },
+    html("strong", {}, words.say("questionNumber", { number: state.answers.length + 1 })),
+    html("span", { class: "marks", "aria-hidden": "true" }, marks),
+    html("span", {}, words.say(STAGES[stage])),
+  );
+}
+
+function chooseButton({ words }, choose) {
+  return (at, name) =>
+    button(words.say("choose"), () => choose(at), {
+      class: "primary",
+      "data-key": at + 1,
+      "aria-label": words.say("chooseNamed", { name }),
+    });
+}
+
+export function questionScreen(app) {
+  const { words } = app;
+  const { question } = app.state;
+  const choose = (choice) => answer(app, question, choice);
+  const other = (choice) => button(words.say(choice), () => choose(choice), { "data-key": choice[0] });
+  const onLine = (line, at) => openLineMenu(app, question.options[at], line, at);
+  return withSidebar(app, { showsBest: true }, [
+    progress(app),
+    heading(words.say("questionTitle")),
+    muted(words.say(PURPOSES[question.purpose] ?? "lineHint")),
+    cards(app, question, { action: chooseButton(app, choose), onLine }),
+    html("div", { class: "row even" }, ["tie", "none", "skip"].map(other)),
+    row(
+      undoButton(app),
+      button(words.say("finish"), () => app.go("results"), { class: "end" }),
+    ),
+    html("p", { class: "muted keys" }, words.say("keys")),
+  ]);
+}
+
+export async function reviewScreen(app, id) {
+  const { words, state } = app;
+  const statements = await app.get("/statements");
+  const { question, value } = statements.find(({ kind, about }) => kind === "answer" && about === id);
+  const revise = (choice) => {
+    const news = words.say("noted", { what: answerInWords(words, choice, question) });
+    return change(app, ["PUT", `/answers/${id}`, { choice }], { next: { view: "question" }, news });
+  };
+  const choose = chooseButton(app, revise);
+  const action = (at, name) => !question.options[at].gone && choose(at, name);
+  return html(
+    "div",
+    { class: "narrow" },
+    heading(words.say("reviewTitle", { number: questionNumber(state, id) })),
+    muted(words.say("reviewSaid", { what: answerInWords(words, value, question) })),
+    cards(app, question, { action, marked: value }),
+    row(
+      ["tie", "none"].map((choice) => button(words.say(choice), () => revise(choice), { "data-key": choice[0] })),
+      button(words.say("reviewKeep"), () => app.go("question"), { class: "end" }),
+    ),
+  );
+}
+
+function critiques(app, option, line) {
+  const { words } = app;
+  const critique = (direction) =>
+    app.run(async () => {
+      try {
+        await app.send("POST", "/critiques", { option: option.id, name: line.name, direction });
+      } catch (failure) {
+        if (!failure.conflict) throw failure;
+        return app.frame.alert(words.say(`${direction}None`, { name: line.label }));
+      }
+      await app.show({ view: "question" });
+    });
+  return ["more", "less"].map((direction) => button(words.say(direction), () => critique(direction)));
+}
+
+// Returns the condition "at least this good" for an ordered criterion, and otherwise "equal to this".
+function ruleFor(criterion, line, value) {
+  const operator = criterion?.range && hasDirection(criterion) ? { low: "<=", high: ">=" }[criterion.prefer] : "==";
+  return { name: line.name, operator, value };
+}
+
+// Opens the menu for one line of a card: more, less, enough, must have, nice to have, or ignore.
+function openLineMenu(app, option, line, at) {
+  const { words, problem } = app;
+  const value = line.values[at];
+  const criterion = criterionOf(problem, line.name);
+  const isGraded = hasDirection(criterion) && typeof value !== "boolean";
+  const isOrdered = isGraded || (typeof value === "number" && criterion?.prefer !== "any");
+  const rule = ruleFor(criterion, line, criterion?.range && typeof value === "string" ? parseFloat(value) : value);
+  const inWords = comparisonInWords(words, { ...rule, unit: line.unit });
+  const choice = (label, path, body, what) =>
+    button(label, () => change(app, ["POST", path, body], { news: words.say("noted", { what }) }));
+  const about = (kind, value) => statementInWords(words, { kind, about: line.name, value, unit: line.unit });
+  const wish = words.say("saidWish", { rule: inWords });
+  app.frame.openDialog(
+    words.say("lineTitle", { name: line.label, value: words.cell(line, at) }),
+    html(
+      "div",
+      { class: "menu" },
+      isOrdered && html("div", { class: "pair" }, critiques(app, option, line)),
+      isGraded && choice(words.say("enough"), "/enough", { name: line.name, value }, about("enough", value)),
+      choice(words.say("mustHave", { rule: inWords }), "/requirements", { ...rule, replace: true }, inWords),
+      choice(wish, "/wishes", rule, wish),
+      criterion && choice(words.say("openerIgnore"), "/ignored", { name: line.name }, about("favourite", null)),
+    ),
+    row(cancelButton(app, { class: "quiet" })),
+  );
+}
+
+const tastesOf = (problem) => problem.openers.filter((opener) => opener.kind !== "budget");
+
+function viewAfter(problem, opener) {
+  const tastes = tastesOf(problem);
+  const next = tastes[tastes.indexOf(opener) + 1];
+  return next ? { view: "opener", about: next.name } : { view: "question" };
+}
+
+// Returns an interview's first screen. If that asks for a budget, nothing is stored until the person replies.
+export async function firstView(app) {
+  if (priceOf(app.problem)) return { view: "budget" };
+  await app.start();
+  return viewAfter(app.problem);
+}
+
+function budgetRequest(price, value) {
+  if (price.money) return ["POST", "/openers", { name: price.name, value }];
+  const comparison = { name: price.name, operator: "<=", value };
+  const rule = price.is_column ? comparison : { rule: `${price.expression} <= ${value}` };
+  return ["POST", "/requirements", { ...rule, replace: true }];
+}
+
+export function budgetScreen(app) {
+  const { words, problem } = app;
+  const price = priceOf(problem);
+  const standing = app.state?.requirements.find((rule) => isBudget(problem, rule));
+  const [low, high] = price.range.map((end) => words.price(end));
+  const label = words.say("budgetLabel");
+  const field = numberField(words, { label, unit: price.unit, value: standing && parseRule(standing).value });
+  const apply = (value) =>
+    app.run(async () => {
+      if (!app.state) await app.start();
+      if (value !== null) await app.send(...budgetRequest(price, value));
+      else if (standing) await app.send(...retraction({ kind: "requirement", about: standing }));
+      await app.show(app.state.answers.length ? { view: "question" } : viewAfter(problem));
+    });
+  const submit = () => {
+    const value = field.read();
+    if (value !== undefined) apply(value);
+  };
+  return html(
+    "div",
+    { class: "panel opening" },
+    html("p", { class: "intro" }, words.say("intro")),
+    heading(words.say("budgetTitle")),
+    muted(words.say("budgetRange", { low, high })),
+    form(
+      submit,
+      html("label", { class: "amount" }, label, field.control, price.unit),
+      slider(words, field, price),
+      field.feedback,
+      row(
+        submitButton(words.say("budgetStart")),
+        button(words.say("budgetNone"), () => apply(null)),
+      ),
+    ),
+  );
+}
+
+function chips({ words }, opener, levels, chosen, apply) {
+  const chip = (level) =>
+    button(words.level(opener.name, level, opener.unit), () => apply(level), {
+      "aria-pressed": String(level === chosen),
+    });
+  const group = html("div", { class: "chips" }, levels.slice(0, MOST_CHIPS).map(chip));
+  const showAll = () => {
+    const rest = levels.slice(MOST_CHIPS).map(chip);
+    more.replaceWith(...rest);
+    rest[0].focus();
+  };
+  const more = button(words.say("openerMore", { count: levels.length - MOST_CHIPS }), showAll, { class: "quiet" });
+  if (levels.length > MOST_CHIPS) group.append(more);
+  return group;
+}
+
+function idealForm({ words }, opener, chosen, apply) {
+  const label = words.say("openerIdealLabel");
+  const field = numberField(words, { label, unit: opener.unit, value: chosen });
+  const submit = () => {
+    const value = field.read();
+    if (value !== undefined) apply(value);
+  };
+  const next = submitButton(words.say("openerNext"));
+  const amount = html("label", { class: "amount" }, label, field.control, opener.unit);
+  return form(submit, amount, slider(words, field, opener), field.feedback, next);
+}
+
+// Asks for a favourite level or an ideal value.
+export function openerScreen(app, name) {
+  const { words, problem, state } = app;
+  const opener = problem.openers.find((each) => each.name === name);
+  // Until it is answered, the state lists only the levels that are within the budget.
+  const { choices } = state.openers.find((each) => each.name === name) ?? opener;
+  const chosen = state.statements.find(({ kind, about }) => kind === "favourite" && about === name)?.value;
+  const next = state.answers.length ? { view: "question" } : viewAfter(problem, opener);
+  const apply = (value) =>
+    app.run(async () => {
+      await app.send("POST", "/openers", { name, value });
+      await app.show(next);
+    });
+  const isIdeal = opener.kind === "ideal";
+  return html(
+    "div",
+    { class: "panel opening" },
+    heading(words.say(isIdeal ? "openerIdeal" : "openerFavourite", { name: opener.label })),
+    muted(words.say("openerHint")),
+    chips(app, opener, choices, chosen, apply),
+    isIdeal && idealForm(app, opener, chosen, apply),
+    row(
+      button(words.say("openerIgnore"), () => apply(null)),
+      button(words.say("openerSkip"), () => app.go(next.view, next.about), { "data-key": "s" }),
+    ),
+  );
+}

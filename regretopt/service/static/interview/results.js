@@ -1,0 +1,308 @@
+// The results screen, with the recommendation, its reasons, the alternatives and the guarantee, and the screen that
+// explains why another option lost.
+
+import { cards } from "../shared/cards.js";
+import { button, disclosure, heading, html, list, muted, row, svg } from "../shared/dom.js";
+import { isBudget, parseRule, questionNumber, ruleInWords, statementInWords } from "../shared/statements.js";
+import { criterionOf, hasDirection, isPrice } from "../shared/wording.js";
+import {
+  askMore,
+  committeeLink,
+  consider,
+  restartAndDeleteButtons,
+  takeBack,
+  undoButton,
+  withSidebar,
+} from "./actions.js";
+
+const SHORTLIST = 3;
+const STOP_REASONS = {
+  confident: "stopConfident",
+  proven: "stopProven",
+  tolerance: "stopTolerance",
+  max_questions: "stopEnough",
+  exhausted: "stopExhausted",
+  out_of_time: "stopOutOfTime",
+};
+const MOST_GAINS = 3;
+const NEGLIGIBLE = 1e-6;
+
+// Fetches the comparison with a rival, or null if it is refused: the shortlist is worth showing without it.
+const explanationOf = (app, rival) =>
+  app.get(`/explanation?${new URLSearchParams({ rival: rival.id })}`).catch((failure) => {
+    if (failure.retry) throw failure;
+    return null;
+  });
+
+function winner(app, shortlist, explanations) {
+  const { words, state } = app;
+  const reasons = list(winnerReasons(app, shortlist.option, explanations), { class: "reasons" });
+  const stopped = state.question ? "stopEarly" : (STOP_REASONS[state.stop_reason] ?? "stopEnough");
+  const canAsk = state.question || (shortlist.rival && state.stop_reason !== "exhausted");
+  return html(
+    "div",
+    { class: "winner" },
+    cards(app, shortlist, { only: [0], marked: 0, whole: true, badge: () => words.say("bestMatch") }),
+    reasons && html("div", { class: "panel" }, html("h3", {}, words.say("reasonsTitle")), reasons),
+    html(
+      "div",
+      { class: "panel sure" },
+      html("h3", {}, words.say("confidenceTitle")),
+      confidence(app, shortlist),
+      // Every row of a catalog is evaluated, so there an unfinished search only loosens the bound.
+      shortlist.cut_short && !shortlist.option.title && muted(words.say("cutShort")),
+      muted(words.say(stopped)),
+      canAsk && row(button(words.say("keepGoing"), () => askMore(app))),
+    ),
+  );
+}
+
+function alternatives(app, shortlist, explanations) {
+  const { words } = app;
+  const action = (at, what) =>
+    button(words.say("whyNot"), () => app.go("why", shortlist.options[at].id), {
+      "aria-label": words.say("actionOn", { action: words.say("whyNot"), what }),
+    });
+  const badge = (at) => tradeLabel(app, explanations[at - 1]);
+  const note = (at) => muted(tradeCost(app, explanations[at - 1]));
+  const only = explanations.map((_, at) => at + 1);
+  return [
+    html("h3", { class: "section" }, words.say("alternativesTitle")),
+    html("div", { class: "alternatives" }, cards(app, shortlist, { only, badge, note, action, whole: true })),
+  ];
+}
+
+export async function resultsScreen(app) {
+  const { words, state } = app;
+  const buttons = row(undoButton(app), restartAndDeleteButtons(app), committeeLink(app));
+  if (!state.recommendation) return withSidebar(app, {}, [heading(words.say("noOptions")), buttons]);
+  const shortlist = await app.get(`/recommendation?k=${SHORTLIST}`);
+  const explanations = await Promise.all(shortlist.options.slice(1).map((rival) => explanationOf(app, rival)));
+  // The event is deferred so that its listeners find the results already on the page.
+  setTimeout(() => app.host.dispatchEvent(new CustomEvent("regretopt-result", { detail: shortlist, bubbles: true })));
+  return withSidebar(app, {}, [
+    heading(words.say("resultsTitle")),
+    app.resultsNote && muted(app.resultsNote),
+    winner(app, shortlist, explanations),
+    explanations.length > 0 && alternatives(app, shortlist, explanations),
+    html("div", { class: "panel" }, proof(app, shortlist)),
+    buttons,
+  ]);
+}
+
+// A wish acts as an extra criterion, whose name is its rule.
+const isWish = (problem, { name }) => !criterionOf(problem, name);
+const nameOf = (words, difference) =>
+  isWish(words.problem, difference) ? ruleInWords(words, difference.name) : difference.label;
+const priceGap = (words, { values }) => words.price(Math.abs(values[0] - values[1]));
+
+// Describes an advantage of option `at`, where 0 is the recommendation and 1 its rival.
+function differenceInWords(words, difference, at) {
+  const name = nameOf(words, difference);
+  if (isWish(words.problem, difference)) return words.say("reasonWish", { rule: name });
+  if (isPrice(words.problem, difference.name)) return words.say("tradeCheaper", { money: priceGap(words, difference) });
+  return words.say("difference", { name, value: words.cell(difference, at), other: words.cell(difference, 1 - at) });
+}
+
+function favouritesMet({ problem, state }, option) {
+  const has = ({ about, value }) =>
+    Object.entries(option.attributes).some(
+      ([name, own]) => own === value && criterionOf(problem, name)?.name === about,
+    );
+  return state.statements.filter((said) => said.kind === "favourite" && said.value !== null && has(said));
+}
+
+function requirementsMet({ words, problem, state }) {
+  const rules = state.requirements.filter((rule) => !state.set_aside.some(({ subject }) => subject === rule));
+  const budget = rules.find((rule) => isBudget(problem, rule));
+  const musts = rules.filter((rule) => rule !== budget);
+  return [
+    musts.length > 0 && words.say("reasonMusts", { rules: words.list(musts.map((rule) => ruleInWords(words, rule))) }),
+    budget && words.say("reasonBudget", { money: words.price(parseRule(budget).value) }),
+  ];
+}
+
+// Lists why the recommendation wins: its largest gains over the alternatives, then the favourites and requirements that
+// it meets.
+function winnerReasons(app, option, explanations) {
+  const { words } = app;
+  const gains = explanations.flatMap((explanation, at) =>
+    (explanation?.gains ?? [])
+      .slice(0, MOST_GAINS - 1)
+      .map((gain) => ({ gain, rival: words.title(explanation.rival, at + 1) })),
+  );
+  gains.sort((one, other) => other.gain.worth - one.gain.worth);
+  const favourites = favouritesMet(app, option);
+  const told = new Set(favourites.map(({ about }) => about));
+  const distinct = gains.filter(({ gain }) => !told.has(gain.name) && told.add(gain.name));
+  const asWished = ({ about, label, value, unit }) =>
+    words.say("reasonFavourite", { name: label, value: words.level(about, value, unit) });
+  const inWords = ({ gain, rival }) => {
+    if (isWish(app.problem, gain)) return differenceInWords(words, gain, 0);
+    if (isPrice(app.problem, gain.name)) return words.say("reasonCheaper", { money: priceGap(words, gain), rival });
+    return words.say("reasonGain", { name: gain.label, value: words.cell(gain, 0), other: words.cell(gain, 1), rival });
+  };
+  return [...distinct.slice(0, MOST_GAINS).map(inWords), ...favourites.map(asWished), ...requirementsMet(app)];
+}
+
+// Names an alternative's main advantage over the recommendation.
+function tradeLabel({ words, problem }, explanation) {
+  const lead = explanation?.losses[0];
+  if (!lead) return words.say("alternative");
+  if (isPrice(problem, lead.name) || isWish(problem, lead)) return differenceInWords(words, lead, 1);
+  if (hasDirection(criterionOf(problem, lead.name))) return words.say("tradeBetter", { name: lead.label });
+  return words.say("lineTitle", { name: lead.label, value: words.cell(lead, 1) });
+}
+
+// Says what an alternative gives up against the recommendation.
+function tradeCost({ words, problem }, explanation) {
+  const gains = explanation?.gains.slice(0, 2) ?? [];
+  const price = gains.find((gain) => isPrice(problem, gain.name));
+  const names = gains.filter((gain) => gain !== price).map((gain) => nameOf(words, gain));
+  return [
+    price && words.say("tradeDearer", { money: priceGap(words, price) }),
+    names.length > 0 && words.say("tradeWorse", { names: words.list(names) }),
+  ]
+    .filter(Boolean)
+    .join(" ");
+}
+
+const isProven = (best) => !best.rival && best.max_regret < NEGLIGIBLE;
+
+// States the assumption about the answers under which the max regret holds.
+function guaranteeCondition({ words, state }, { mistakes }) {
+  if (mistakes) return words.say("someMistakes", { count: mistakes });
+  return words.say(state.answers.length ? "noMistakes" : "noAnswers");
+}
+
+// Says how sure the recommendation is, from its probable loss.
+function confidence(app, best) {
+  const { words } = app;
+  const sentence = (...text) => html("p", { class: "confidence" }, text);
+  if (isProven(best)) return sentence(words.say("proven", { condition: guaranteeCondition(app, best) }));
+  if (best.probable_loss < NEGLIGIBLE) return sentence(words.say("expectedBest"));
+  const money = best.probable_loss_money
+    ? ` ${words.say("expectedMoney", { money: words.money(best.probable_loss_money) })}`
+    : null;
+  return sentence(words.say("expected", { loss: words.loss(best.probable_loss) }), money);
+}
+
+function guarantee(app, best) {
+  const { words } = app;
+  const money = best.max_regret_money && words.money(best.max_regret_money);
+  const key = isProven(best) ? "proven" : money ? "guaranteeMoney" : "guarantee";
+  const values = { loss: words.loss(best.max_regret), money, condition: guaranteeCondition(app, best) };
+  return html("p", { class: "guarantee" }, words.say(key, values));
+}
+
+function boundChart({ words, state: { answers } }, best) {
+  if (!answers.length) return null;
+  const bounds = [...answers.map((answer) => answer.max_regret_before), best.max_regret];
+  const [width, height, left, margin] = [260, 70, 36, 6];
+  const top = Math.max(...bounds, NEGLIGIBLE);
+  const points = bounds.map((bound, at) => [
+    left + ((width - left - margin) * at) / Math.max(answers.length, 5),
+    margin + (height - 2 * margin) * (1 - bound / top),
+  ]);
+  const label = (value, y) => svg("text", { x: left - margin, y, "text-anchor": "end" }, words.loss(value));
+  const spoken = bounds.map((bound) => words.loss(bound)).join(", ");
+  return [
+    html("h3", { class: "label" }, words.say("boundChart")),
+    svg(
+      "svg",
+      { class: "chart", viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": spoken },
+      svg("line", { x1: left, x2: width, y1: height - margin, y2: height - margin }),
+      label(top, 10),
+      label(0, height - 2),
+      svg("polyline", { points: points.join(" ") }),
+      points.map(([cx, cy]) => svg("circle", { cx, cy, r: 2.5 })),
+    ),
+  ];
+}
+
+function weightsChart({ words, problem }, { weight_ranges: ranges, expected_weights: expected }) {
+  const ends = Object.values(ranges).flat();
+  const [least, most] = problem.relative ? [0, 1] : [Math.min(0, ...ends), Math.max(...ends)];
+  const share = (value) => (100 * (value - least)) / (most - least || 1);
+  const bar = ({ name, label }) => {
+    const [low, high] = ranges[name];
+    const shown = {
+      name: label,
+      low: words.weight(low),
+      high: words.weight(high),
+      expected: words.weight(expected[name]),
+    };
+    const band = html("span", { class: "band", style: { left: `${share(low)}%`, right: `${100 - share(high)}%` } });
+    const mark = html("span", { class: "mark", style: { left: `${share(expected[name])}%` } });
+    return html(
+      "div",
+      { class: "weight", role: "img", "aria-label": words.say("weightRange", shown) },
+      html("span", {}, label),
+      html("span", { class: "track" }, band, mark),
+      html("span", {}, shown.expected),
+    );
+  };
+  const key = (kind, text) => html("span", {}, html("span", { class: kind }), words.say(text));
+  return [
+    html("h3", { class: "label" }, words.say("weightsChart")),
+    problem.criteria.filter(({ name }) => name in ranges).map(bar),
+    html("p", { class: "legend muted" }, key("mark", "legendMark"), key("band", "legendBand")),
+  ];
+}
+
+// Builds the disclosure with the max regret, the weights and the bound after each question.
+function proof(app, best) {
+  const { words, problem } = app;
+  return disclosure(
+    words.say("proofTitle"),
+    guarantee(app, best),
+    best.cut_short && muted(words.say("looseBound")),
+    problem.relative && muted(words.say("scale")),
+    html("div", { class: "charts" }, html("div", {}, weightsChart(app, best)), html("div", {}, boundChart(app, best))),
+  );
+}
+
+function verdict(app, explanation, names) {
+  const { words, state } = app;
+  const say = (key, values) => html("p", { class: "verdict" }, words.say(key, { ...names, ...values }));
+  if (explanation.verdict === "proven") {
+    const answers = explanation.answers.map((answer) =>
+      words.say("whyAnswer", { number: questionNumber(state, answer.about), what: statementInWords(words, answer) }),
+    );
+    if (!answers.length) return say("whyDominated");
+    return [say("whyProven", { condition: guaranteeCondition(app, state.recommendation) }), list(answers)];
+  }
+  if (explanation.verdict !== "excluded") return say(explanation.verdict === "likely" ? "whyLikely" : "whyDoubtful");
+  if (!explanation.excluded_by.length)
+    return [say("whyRuledOut"), row(button(words.say("saidTitle"), () => app.go("said")))];
+  const lift = (about) =>
+    button(words.say("requirementRemove", { rule: ruleInWords(words, about) }), () =>
+      takeBack(app, { kind: "requirement", about }),
+    );
+  const rules = words.list(explanation.excluded_by.map((rule) => ruleInWords(words, rule)));
+  return [say("whyExcluded", { rules }), row(explanation.excluded_by.map(lift))];
+}
+
+export async function whyNotScreen(app, id) {
+  const { words } = app;
+  const explanation = await app.get(`/explanation?${new URLSearchParams({ rival: id })}`);
+  const { option, rival, gains, losses, lines } = explanation;
+  const back = button(words.say("backToResults"), () => app.go("results"), { class: "primary" });
+  if (option.id === id || !rival) return [heading(words.say("whyIsBest", { best: words.title(option, 0) })), row(back)];
+  const names = { best: words.title(option, 0), name: words.title(rival, 1) };
+  const leads = [gains, losses];
+  const note = (at) =>
+    list(
+      leads[at].map((difference) => differenceInWords(words, difference, at)),
+      { class: "reasons" },
+    );
+  const badge = (at) => at === 0 && words.say("bestMatch");
+  return html(
+    "div",
+    { class: "narrow" },
+    heading(words.say("whyTitle", names)),
+    verdict(app, explanation, names),
+    cards(app, { options: [option, rival], lines }, { marked: 0, badge, note }),
+    row(back, explanation.verdict !== "excluded" && button(words.say("compare"), () => consider(app, rival))),
+  );
+}
