@@ -12,7 +12,7 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import ValidationError
 
 from regretopt import limits
 from regretopt.bayes.priors import Default
@@ -22,12 +22,12 @@ from regretopt.errors import InfeasibleError, InputError, checked_keywords, loca
 from regretopt.explain.plans import show_as_plans
 from regretopt.interview.belief.feasible import curved_criteria
 from regretopt.interview.log import parsing
-from regretopt.interview.log.answers import Answered, Reply, Withdrawn
-from regretopt.interview.log.events import AnyEvent, Continued, Exchanged, Replaced, Unlimited, last_step, retold
+from regretopt.interview.log.answers import Answered, Reply
+from regretopt.interview.log.events import AnyEvent, Continued, last_step, retold
 from regretopt.interview.log.history import History, Said, SetAside, Undone, standing
 from regretopt.interview.log.preferences import Assumed, Favoured, SatiationLevel, Wished
 from regretopt.interview.log.questions import Answer, Asked, Choice, Question, Shown
-from regretopt.interview.log.requirements import Considered, Critiqued, Lifted, Required, Retracted, superseded
+from regretopt.interview.log.requirements import Considered, Critiqued, Required
 from regretopt.interview.questions.openers import Opener, openers
 from regretopt.interview.questions.overrides import likely_instead
 from regretopt.interview.questions.stopping import STOP_REASONS, Stop, StopRule, stop_names, stop_reason, stop_rules_of
@@ -39,7 +39,7 @@ from regretopt.interview.results.recommendation import Recommendation, recommend
 from regretopt.interview.results.recommender import Recommender
 from regretopt.interview.settings import CUSTOM, InterviewSettings
 from regretopt.interview.state import InterviewState
-from regretopt.interview.storage import Record
+from regretopt.interview.storage import Record, read_events
 from regretopt.io.files import check_plot_path, read_json, save_chart, write_text
 from regretopt.io.instances.schema import explain
 from regretopt.io.priors import open_prior
@@ -53,7 +53,6 @@ from regretopt.solvers.solver import AnySolver
 logger = logging.getLogger(__name__)
 
 TIE_SHARE = 0.02
-EVENTS = TypeAdapter(list[AnyEvent])
 
 
 class StaleQuestionError(InputError):
@@ -174,7 +173,7 @@ class Interview(Displayed):
                     purpose=purpose,
                 )
                 self._events.append(pending)
-                pending.apply(step.history)
+                step.history.ask(pending)
                 self._still_current = step, pending
                 logger.info("question %s: %d options, max regret %.6g", pending.id, len(points), pending.max_regret)
         if pending is None:
@@ -263,7 +262,7 @@ class Interview(Displayed):
 
     def withdraw(self, question: Question | str) -> None:
         """Forget any earlier answer."""
-        self._log(Withdrawn(question=_id_of(question)))
+        self._log(parsing.revision([Said(Reply.kind, _id_of(question))], reopen=True))
 
     def require(self, rule: str, replace: bool = False) -> None:
         """Offer only options that satisfy the rule. Raises InfeasibleError, with the conflict, if none would.
@@ -271,17 +270,16 @@ class Interview(Displayed):
         With `replace`, a bound takes the place of those in the same direction on the same name, and `==` of `==`.
         """
         required = Required.of(rule, self.problem)
-        if replace and (earlier := superseded(rule, self.requirements)):
-            self._log(Replaced(rules=earlier, by=required), must_leave_options=True)
+        if replace and (revised := parsing.replacing(self._step.history, rule, required)):
+            self._log(revised, must_leave_options=True)
         elif required not in self._step.history.all(Required):
             self._log(required, must_leave_options=True)
 
     def exchange(self, give_up: Iterable[Said], rules: Iterable[str]) -> None:
         """Take back some of `statements` and require these rules, as one step to undo."""
-        retracted = tuple(Retracted(kind=said.kind, about=said.about) for said in give_up)
-        required = tuple(Required.of(rule, self.problem) for rule in rules)
-        if retracted or any(each not in self._step.history.all(Required) for each in required):
-            self._log(Exchanged(retracted=retracted, required=required), must_leave_options=True)
+        revised = parsing.revision(give_up, (Required.of(rule, self.problem) for rule in rules))
+        if revised.remove or any(each not in self._step.history.all(Required) for each in revised.add):
+            self._log(revised, must_leave_options=True)
 
     def assume(self, relation: str) -> None:
         """State a linear relation between weights. Unlike an answer, it is never doubted."""
@@ -303,10 +301,8 @@ class Interview(Displayed):
             self._say(parsing.favourite(self.problem, opener.name, value))
         elif value is not None:
             self.require(parsing.budget(self.problem, opener.name, value), replace=True)
-        elif budgets := superseded(parsing.budget(self.problem, opener.name, 0), self.requirements):
-            self._log(Replaced(rules=budgets, by=Unlimited(criterion=opener.name)))
-        elif opener.name not in self._step.history.unlimited:
-            self._log(Unlimited(criterion=opener.name))
+        elif event := parsing.no_budget(self._step, opener.name):
+            self._log(event)
 
     def wish(self, rule: str) -> None:
         """`name == value` names the favourite of a taste, or an ideal value. Any other rule is nice to have."""
@@ -354,7 +350,7 @@ class Interview(Displayed):
         """Take back any of `statements`."""
         if not isinstance(said, Said):
             raise InputError(f"retract takes one of `statements`, not {brief(said)}")
-        self._log(Retracted(kind=said.kind, about=said.about))
+        self._log(parsing.revision([said]))
 
     def go_on(self, tolerance: float = 0.0) -> None:
         """Keep asking until `max_regret` is at most the tolerance."""
@@ -375,7 +371,7 @@ class Interview(Displayed):
 
     def lift(self, rule: str) -> None:
         """Drop any earlier requirement."""
-        self._log(Lifted(rule=rule))
+        self._log(parsing.revision([Said(Required.kind, rule)]))
 
     def fix(self, name: str, value: Value = True) -> None:
         """Require that an attribute has this value."""
@@ -492,7 +488,7 @@ class Interview(Displayed):
 
     def catch_up(self, events: Sequence[Mapping[str, Any]]) -> None:
         """Take in events that another copy of this interview added to their shared log."""
-        self._log(*EVENTS.validate_python(events))
+        self._log(*read_events(events))
 
     def to_dict(self) -> dict[str, Any]:
         """The settings and the log, as data that JSON can hold."""

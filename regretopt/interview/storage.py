@@ -8,8 +8,10 @@ from __future__ import annotations
 import itertools
 import math
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, Literal
+
+from pydantic import TypeAdapter
 
 from regretopt.interview.log.events import AnyEvent
 from regretopt.interview.log.questions import Asked
@@ -21,6 +23,7 @@ from regretopt.problem import Problem
 from regretopt.tolerances import SAME_NUMBER, SAME_RESTORED_NUMBER
 
 Json = dict[str, Any]
+_EVENTS = TypeAdapter(list[AnyEvent])
 
 
 def from_version_1(record: Json) -> Json:
@@ -36,7 +39,36 @@ def from_version_1(record: Json) -> Json:
     return record | {"version": 2, "events": list(map(upgraded, record["events"]))}
 
 
-UPGRADES: dict[int, Callable[[Json], Json]] = {1: from_version_1}
+def from_version_2(record: Json) -> Json:
+    """Upgrade a record to version 3, in which one event takes statements back."""
+    return record | {"version": 3, "events": list(map(event_from_version_2, record["events"]))}
+
+
+def event_from_version_2(event: Json) -> Json:
+    """Rewrite any of the five events that took statements back in versions 1 and 2. Others are returned as they are."""
+    match event:
+        case {"event": "withdrawn", "question": question}:
+            remove, add = [("answer", question)], []
+        case {"event": "lifted", "rule": rule}:
+            remove, add = [("requirement", rule)], []
+        case {"event": "retracted", "kind": kind, "about": about}:
+            remove, add = [(kind, about)], []
+        case {"event": "replaced", "rules": rules, "by": by}:
+            remove, add = [("requirement", rule) for rule in rules], [by]
+        case {"event": "exchanged", "retracted": retracted, "required": add}:
+            remove = [(each["kind"], each["about"]) for each in retracted]
+        case _:
+            return event
+    keys = [{"kind": kind, "about": about} for kind, about in remove]
+    return {"event": "revised", "remove": keys, "add": add, "reopen": event["event"] == "withdrawn"}
+
+
+def read_events(events: Iterable[Any]) -> list[AnyEvent]:
+    """Validate stored events. They carry no version, so they may have been written as version 2."""
+    return _EVENTS.validate_python(list(map(event_from_version_2, events)))
+
+
+UPGRADES: dict[int, Callable[[Json], Json]] = {1: from_version_1, 2: from_version_2}
 
 
 class _Scale1:
@@ -80,7 +112,7 @@ class _Scale1:
 
 class Record(Stored):
     format: Literal["regretopt interview"] = "regretopt interview"
-    version: int = 2
+    version: int = 3
     problem: str
     settings: InterviewSettings
     scale: SavedScale

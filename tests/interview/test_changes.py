@@ -64,7 +64,7 @@ def test_a_version_1_record_gets_its_units_back():
     resumed = Interview.load(FIXTURES / "interview_v1_units.json", drives(2))
     assert resumed.requirements == ["storage <= 1000"]
     assert resumed.possible("id") == ["c", "d"]
-    assert resumed.to_dict()["version"] == 2
+    assert resumed.to_dict()["version"] == 3
     assert resumed.to_dict()["scale"]["criteria"]["storage"].items() >= {"low": 0.128, "high": 2, "unit": "TB"}.items()
     # Its person weighs storage 0.8, and had proven d best.
     assert (resumed.recommend().option.id, resumed.recommend().max_regret) == ("d", approx(0, abs=1e-7))

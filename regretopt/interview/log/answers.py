@@ -12,7 +12,7 @@ from pydantic import Field
 
 from regretopt.bayes.likelihood import Observation
 from regretopt.errors import InputError, listing
-from regretopt.interview.log.history import Event, History, Restriction, Said, Statement
+from regretopt.interview.log.history import Action, History, Restriction, Said, Statement
 from regretopt.interview.log.questions import Asked, Choice, Shown, recognise, with_duplicates
 from regretopt.interview.log.requirements import Required
 from regretopt.interview.settings import InterviewSettings
@@ -115,7 +115,7 @@ class Skipped(Reply):
 REPLIES: dict[Choice, type[Reply]] = {"tie": Tied, "none": Rejected, "skip": Skipped}
 
 
-class Answered(Event):
+class Answered(Action):
     """A later answer to the same question replaces this one."""
 
     event: Literal["answered"] = "answered"
@@ -136,15 +136,3 @@ class Answered(Event):
         else:
             history.request = None
         history.add(REPLIES.get(self.choice, Preferred)(asked, self.choice, self.rivals), *self.required)
-
-
-class Withdrawn(Event):
-    event: Literal["withdrawn"] = "withdrawn"
-    question: str
-
-    def apply(self, history: History) -> None:
-        if (Reply.kind, self.question) not in history.statements:
-            raise InputError(f"question {self.question!r} has no answer")
-        if history.all(Reply)[-1].subject == self.question:
-            history.pending = history.questions[self.question]
-        history.remove((Reply.kind, self.question))

@@ -5,14 +5,16 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from regretopt.interview.log.answers import Answered, Reply, Withdrawn
-from regretopt.interview.log.history import Event, History, Said, Statement, Undone, standing
+from regretopt.errors import InputError
+from regretopt.interview.log.answers import Answered, Reply
+from regretopt.interview.log.history import Action, Event, History, Said, Statement, Undone, standing
 from regretopt.interview.log.preferences import Assumed, Favoured, SatiationLevel, Wished
 from regretopt.interview.log.questions import Asked
-from regretopt.interview.log.requirements import Considered, Critiqued, Lifted, Required, Retracted
+from regretopt.interview.log.requirements import Considered, Critiqued, Required
+from regretopt.io.records import Stored
 
 
-class Continued(Event):
+class Continued(Action):
     """From here on, the interview runs until it proves this tolerance."""
 
     event: Literal["continued"] = "continued"
@@ -22,7 +24,7 @@ class Continued(Event):
         history.tolerance, history.answers_before_going_on = self.tolerance, len(history.all(Reply))
 
 
-class Unlimited(Event):
+class Unlimited(Action):
     """The person has no budget, so it is not asked for again."""
 
     event: Literal["unlimited"] = "unlimited"
@@ -32,48 +34,47 @@ class Unlimited(Event):
         history.unlimited.add(self.criterion)
 
 
-class Replaced(Event):
-    """In one step, requirements give way to another, or to there being no budget."""
+class StatementKey(Stored):
+    """Identifies a statement, as `Said` does."""
 
-    event: Literal["replaced"] = "replaced"
-    rules: tuple[str, ...]
-    by: Annotated[Required | Unlimited, Field(discriminator="event")]
-
-    def apply(self, history: History) -> None:
-        for rule in self.rules:
-            Lifted(rule=rule).apply(history)
-        self.by.apply(history)
+    kind: str
+    about: str
 
 
-class Exchanged(Event):
-    """In one step, any statements are taken back and requirements are added."""
+class Revised(Action):
+    """Takes statements back and adds others, as one step."""
 
-    event: Literal["exchanged"] = "exchanged"
-    retracted: tuple[Retracted, ...]
-    required: tuple[Required, ...]
+    event: Literal["revised"] = "revised"
+    remove: tuple[StatementKey, ...]
+    add: tuple[Annotated[Required | Unlimited, Field(discriminator="event")], ...] = ()
+    reopen: bool = False
+    """Whether the question is asked again, if the latest answer is among those removed."""
 
     def apply(self, history: History) -> None:
-        for event in (*self.retracted, *self.required):
-            event.apply(history)
+        for removed in self.remove:
+            key = removed.kind, removed.about
+            if key not in history.statements:
+                raise InputError(f"there is no {removed.kind} {removed.about!r} to take back")
+            if self.reopen and removed.kind == Reply.kind and history.all(Reply)[-1].key == key:
+                history.pending = history.questions[removed.about]
+            history.remove(key)
+        for added in self.add:
+            added.apply(history)
 
 
 AnyEvent = Annotated[
     Asked
     | Answered
-    | Withdrawn
     | Required
-    | Lifted
     | Assumed
     | Wished
     | Favoured
     | SatiationLevel
     | Critiqued
     | Considered
-    | Retracted
     | Continued
     | Unlimited
-    | Replaced
-    | Exchanged
+    | Revised
     | Undone,
     Field(discriminator="event"),
 ]
@@ -90,18 +91,12 @@ def retold(step: Event) -> Said:
             return step.said()
         case Answered():
             return Said(Reply.kind, step.question, step.choice)
-        case Replaced():
-            return retold(step.by)
-        case Exchanged():
-            return retold((*step.retracted, *step.required)[-1])
+        case Revised() if step.add:
+            return retold(step.add[-1])
+        case Revised():
+            return Said("retraction", step.remove[-1].about, step.remove[-1].kind)
         case Unlimited():
             return Said("no budget", step.criterion)
         case Continued():
             return Said("continuation", "", step.tolerance)
-        case Withdrawn():
-            return Said("retraction", step.question, Reply.kind)
-        case Lifted():
-            return Said("retraction", step.rule, Required.kind)
-        case Retracted():
-            return Said("retraction", step.about, step.kind)
     raise TypeError(f"{type(step).__name__} is not a step")

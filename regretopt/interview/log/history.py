@@ -7,11 +7,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple, TypeVar
+from typing import ClassVar, Literal, NamedTuple, TypeVar
 
 from regretopt.bayes.likelihood import Observation
 from regretopt.display import Displayed
 from regretopt.errors import InfeasibleError, InputError
+from regretopt.interview.log.questions import Asked
 from regretopt.interview.settings import InterviewSettings
 from regretopt.io.records import Stored
 from regretopt.model.terms import Constraint
@@ -19,15 +20,11 @@ from regretopt.problem import Problem
 from regretopt.utility.polytope import Cut
 from regretopt.utility.scale import Scale
 
-if TYPE_CHECKING:
-    from regretopt.interview.log.questions import Asked
-    from regretopt.interview.log.requirements import Request
-
-
 Kind = TypeVar("Kind", bound="Statement")
+Meaning = TypeVar("Meaning")
 
 
-class Event(Stored):
+class Action(Stored):
     """One entry of the log, which only ever grows."""
 
     is_step: ClassVar[bool] = True
@@ -37,7 +34,11 @@ class Event(Stored):
         raise NotImplementedError
 
 
-class Undone(Event):
+Event = Asked | Action
+"""One entry of the log."""
+
+
+class Undone(Action):
     """Takes back the person's last step, and any question that followed from it."""
 
     event: Literal["undone"] = "undone"
@@ -68,10 +69,18 @@ class History:
     def of(cls, events: Iterable[Event]) -> History:
         history = cls()
         for event in standing(events):
-            if event.is_step:
+            if isinstance(event, Asked):
+                history.ask(event)
+            else:
                 history.steps, history.pending = history.steps + 1, None
-            event.apply(history)
+                event.apply(history)
         return history
+
+    def ask(self, asked: Asked) -> None:
+        """Record a question, which is then the pending one."""
+        self.questions[asked.id] = self.pending = asked
+        if asked.purpose == "requested" and self.request is not None:
+            self.requests[asked.id] = self.request
 
     def add(self, statement: Statement, implied: Statement | None = None) -> None:
         """A later statement on the same subject replaces the earlier one, in its place.
@@ -106,9 +115,6 @@ def standing(events: Iterable[Event]) -> list[Event]:
         while kept and not kept.pop().is_step:
             pass
     return kept
-
-
-Meaning = TypeVar("Meaning")
 
 
 class Restriction(NamedTuple):
@@ -187,6 +193,18 @@ class Statement:
 
     def observation(self, problem: Problem, settings: InterviewSettings) -> Observation | None:
         """Evidence on the weights, which may be a slip."""
+        return None
+
+
+class Request(Action, Statement):
+    option: str
+    """The id of the option that the question must include."""
+
+    def apply(self, history: History) -> None:
+        history.request = self
+
+    def rivals(self, problem: Problem) -> Constraint | None:
+        """What the other options must satisfy."""
         return None
 
 

@@ -1,6 +1,7 @@
 """Turns what a person says in the terms of the catalog into events, or says why it has no meaning."""
 
 import sys
+from collections.abc import Iterable
 from contextlib import suppress
 from numbers import Real
 from typing import Literal, cast
@@ -9,9 +10,11 @@ from lark import Token
 
 from regretopt.display import brief
 from regretopt.errors import InfeasibleError, InputError, listing, located, one_of
+from regretopt.interview.log.events import Revised, StatementKey, Unlimited
+from regretopt.interview.log.history import History, Said
 from regretopt.interview.log.preferences import Favoured, SatiationLevel, Wished
 from regretopt.interview.log.questions import recognise
-from regretopt.interview.log.requirements import Considered, Critiqued, Required
+from regretopt.interview.log.requirements import Considered, Critiqued, Required, superseded
 from regretopt.interview.state import InterviewState
 from regretopt.model.catalog import Catalog
 from regretopt.model.configurations import tidy
@@ -27,6 +30,18 @@ from regretopt.utility.criteria import Criterion
 
 NOTICEABLE_SHARES = (0.1, 0.03, 0.0)
 """A critique asks for the first of these shares of the range that some option offers."""
+
+
+def revision(remove: Iterable[Said], add: Iterable[Required | Unlimited] = (), reopen: bool = False) -> Revised:
+    """Build the event that takes these statements back and adds those."""
+    keys = tuple(StatementKey(kind=said.kind, about=said.about) for said in remove)
+    return Revised(remove=keys, add=tuple(add), reopen=reopen)
+
+
+def replacing(history: History, rule: str, by: Required | Unlimited) -> Revised | None:
+    """Build the event that puts `by` in place of the requirements that the rule supersedes. None if there are none."""
+    earlier = superseded(rule, (required.rule for required in history.all(Required)))
+    return revision([Said(Required.kind, each) for each in earlier], [by]) if earlier else None
 
 
 def wish(step: InterviewState, rule: str) -> Favoured | Wished:
@@ -113,6 +128,14 @@ def favourite(problem: Problem, name: str, value: Value | None) -> Favoured:
 def budget(problem: Problem, name: str, value: Value) -> str:
     criterion = problem.scale.criteria[problem.scale.index(name)]
     return _compared(problem, criterion, "<=", tidy(_amount(problem, criterion, value)))
+
+
+def no_budget(step: InterviewState, name: str) -> Revised | Unlimited | None:
+    """Build the event that says that there is no budget, and drops any earlier one. None if that was said already."""
+    unlimited = Unlimited(criterion=name)
+    if revised := replacing(step.history, budget(step.base, name, 0), unlimited):
+        return revised
+    return None if name in step.history.unlimited else unlimited
 
 
 def _compared(problem: Problem, criterion: Criterion, sign: str, limit: float) -> str:

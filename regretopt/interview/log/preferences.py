@@ -12,7 +12,7 @@ from dataclasses import replace
 from typing import ClassVar, Literal
 
 from regretopt.errors import InputError, unknown
-from regretopt.interview.log.history import Event, History, Said, Statement
+from regretopt.interview.log.history import Action, History, Said, Statement
 from regretopt.interview.log.requirements import Required
 from regretopt.io.records import rescaling
 from regretopt.model.names import fold, label
@@ -26,7 +26,7 @@ FURTHEST = 1_000
 """How many times its range a stated value may lie from a criterion's scale."""
 
 
-class Wished(Event, Statement):
+class Wished(Action, Statement):
     """Nice to have: a new criterion of unknown weight."""
 
     kind: ClassVar[str] = "wish"
@@ -58,7 +58,7 @@ class Wished(Event, Statement):
         return replace(scale, criteria=(*scale.criteria, wish), axes=(*scale.axes, Axis()))
 
 
-class AboutCriterion(Event, Statement):
+class AboutCriterion(Action, Statement):
     """It changes one criterion's axis. A later one of the same kind on that criterion replaces it."""
 
     reshapes: ClassVar[bool] = True
@@ -153,7 +153,7 @@ class SatiationLevel(AboutCriterion):
         return replace(axis, enough=position, low=min(axis.low, worst), high=max(axis.high, worst))
 
 
-class Assumed(Event, Statement):
+class Assumed(Action, Statement):
     kind: ClassVar[str] = "assumption"
 
     event: Literal["assumed"] = "assumed"

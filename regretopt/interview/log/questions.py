@@ -6,7 +6,7 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
 from pydantic import Field, StrictInt
@@ -15,7 +15,6 @@ from regretopt.arrays import Bools, Floats
 from regretopt.display import Displayed, Row
 from regretopt.errors import InputError, listing
 from regretopt.instance import Instance
-from regretopt.interview.log.history import Event, History
 from regretopt.io.records import Stored, rescaling
 from regretopt.model.catalog import Catalog, CatalogColumn
 from regretopt.model.configurations import Model
@@ -191,7 +190,7 @@ class Shown(Stored):
         return cls(id=option.id, attributes=option.attributes, values=values, key=key, wishes=wishes)
 
 
-class Asked(Event):
+class Asked(Stored):
     event: Literal["asked"] = "asked"
     id: str
     options: Annotated[tuple[Shown, ...], Field(min_length=2)]
@@ -205,12 +204,7 @@ class Asked(Event):
     """Its id, where finding it again would take a solver, or the question sets it against a surprise."""
     purpose: Purpose | None = None
 
-    is_step = False
-
-    def apply(self, history: History) -> None:
-        history.questions[self.id] = history.pending = self
-        if self.purpose == "requested" and history.request is not None:
-            history.requests[self.id] = history.request
+    is_step: ClassVar[bool] = False
 
     def question(self, problem: Problem) -> Question:
         """With its numbers in the units that the columns have today."""

@@ -5,14 +5,14 @@ Requests for the next question. They say nothing of the weights, and lapse once 
 A critique leaves a requirement behind if the person then chooses an option that it asked for.
 """
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Iterable
 from typing import ClassVar, Literal
 
-from regretopt.errors import InputError
-from regretopt.interview.log.history import Event, History, Restriction, Statement
+from regretopt.interview.log.history import Action, History, Request, Restriction, Statement
 from regretopt.model.names import fold
 from regretopt.model.rules import syntax
 from regretopt.model.rules.binding import read_rule
+from regretopt.model.rules.condition import bound_key
 from regretopt.model.terms import Constraint
 from regretopt.problem import Problem
 
@@ -23,7 +23,7 @@ def units_in(rule: str, column_units: dict[str, str]) -> dict[str, str]:
     return {name: unit for name, unit in column_units.items() if fold(name) in named}
 
 
-class Required(Event, Statement):
+class Required(Action, Statement):
     kind: ClassVar[str] = "requirement"
     restricts: ClassVar[bool] = True
 
@@ -49,38 +49,6 @@ class Required(Event, Statement):
     def restriction(self, problem: Problem) -> Restriction:
         names = problem.instance.options
         return Restriction((read_rule(self.rule, names, levels_must_exist=False, gaps_fail=True, units=self.units),))
-
-
-class Lifted(Event):
-    event: Literal["lifted"] = "lifted"
-    rule: str
-
-    def apply(self, history: History) -> None:
-        if history.statements.pop((Required.kind, self.rule), None) is None:
-            raise InputError(f"{self.rule!r} is not a requirement")
-
-
-class Retracted(Event):
-    event: Literal["retracted"] = "retracted"
-    kind: str
-    about: str
-
-    def apply(self, history: History) -> None:
-        if (self.kind, self.about) not in history.statements:
-            raise InputError(f"there is no {self.kind} {self.about!r} to take back")
-        history.remove((self.kind, self.about))
-
-
-class Request(Event, Statement):
-    option: str
-    """The id of the option that the question must include."""
-
-    def apply(self, history: History) -> None:
-        history.request = self
-
-    def rivals(self, problem: Problem) -> Constraint | None:
-        """What the other options must satisfy."""
-        return None
 
 
 class Considered(Request):
@@ -119,26 +87,7 @@ class Critiqued(Request):
         return Required(rule=self.rule, units=self.units).restriction(problem).requirements[0]
 
 
-SENSES = {"<=": -1, "<": -1, "==": 0, ">": 1, ">=": 1}
-
-
 def superseded(rule: str, requirements: Iterable[str]) -> tuple[str, ...]:
     """The others that bound the same thing in the same direction, or like it fix its value."""
-    bound = _bound(rule)
-    return tuple(other for other in requirements if bound and other != rule and _bound(other) == bound)
-
-
-def _bound(rule: str) -> tuple[Hashable, int] | None:
-    """What a rule compares with a constant, and in which sense."""
-    tree = syntax.parse(rule)
-    if tree.data != "comparison" or len(tree.children) != 3 or (sense := SENSES.get(str(tree.children[1]))) is None:
-        return None
-    sides = [
-        (side, sign)
-        for side, sign in zip(tree.children[::2], (sense, -sense), strict=True)
-        if not isinstance(side, str) and any(side.find_data("name"))
-    ]
-    if len(sides) != 1:
-        return None
-    subject, sense = sides[0]
-    return fold(syntax.unquote(subject.children[0])) if subject.data == "name" else subject, sense
+    bound = bound_key(rule)
+    return tuple(other for other in requirements if bound and other != rule and bound_key(other) == bound)

@@ -12,10 +12,11 @@ from typing import Any, cast
 
 from regretopt.deadline import TimeBudget
 from regretopt.errors import InfeasibleError, InputError
-from regretopt.interview.interview import EVENTS, Interview
+from regretopt.interview.interview import Interview
 from regretopt.interview.log.history import History
 from regretopt.interview.log.questions import Asked, recognise
 from regretopt.interview.questions.openers import Opener
+from regretopt.interview.storage import event_from_version_2, read_events
 from regretopt.model.catalog import Catalog
 from regretopt.model.configurations import tidy
 from regretopt.model.names import fold, resolve
@@ -123,7 +124,7 @@ class PublicProblemView:
         renamed = [self._with_rules(event, self._by_columns) for event in events]
         if renamed != events:
             try:
-                History.of(EVENTS.validate_python(events))
+                History.of(read_events(events))
             except InputError:
                 # Release 0.1 renamed public expressions too, so a stored log may take a rule back by its other name.
                 events = renamed
@@ -133,7 +134,7 @@ class PublicProblemView:
         """A stored event. Where a rule reads what is private through a criterion's expression, it gets the column."""
         if stored["event"] == "asked":
             return stored | {"options": [self._with_computed(shown) for shown in stored["options"]]}
-        return self._with_rules(stored, self._public_rule)
+        return self._with_rules(event_from_version_2(stored), self._public_rule)
 
     def _with_rules(self, event: Json, rewrite: Callable[[str], str]) -> Json:
         """The event with every rule that it states or takes back rewritten."""
@@ -141,11 +142,9 @@ class PublicProblemView:
         def rewritten(key: str, value: Any) -> Any:
             if key == "rule" or (key == "about" and event["kind"] in ("requirement", "wish")):
                 return rewrite(value)
-            if key == "rules":
-                return list(map(rewrite, value))
-            if key in ("retracted", "required"):
+            if key in ("remove", "add", "required"):
                 return [self._with_rules(each, rewrite) for each in value]
-            return self._with_rules(value, rewrite) if key == "by" else value
+            return value
 
         return {key: rewritten(key, value) for key, value in event.items()}
 
