@@ -27,7 +27,7 @@ from regretopt.bayes.priors import (
     Uniform,
     completed,
 )
-from regretopt.bayes.sampling import LEAST_TURN, Coordinates, LogFunction, Particles
+from regretopt.bayes.sampling import LEAST_TURN, Coordinates, LogFunction, Particles, systematic_resample
 from regretopt.bayes.search import Sample
 from regretopt.deadline import NEVER, Deadline
 from regretopt.errors import InputError
@@ -108,7 +108,7 @@ class _Population:
         return population
 
     def resampled(self, chances: Floats, size: int, rng: np.random.Generator) -> _Population:
-        taken = rng.permutation(_systematic(chances, size, rng))
+        taken = rng.permutation(systematic_resample(chances, size, rng))
         factor_scores = None if self.factor_scores is None else self.factor_scores[taken]
         return replace(
             self, particles=self.particles.taken(taken), labels=self.labels[taken], factor_scores=factor_scores
@@ -237,10 +237,6 @@ def _largest_step(change: Floats, most: float) -> float:
     while step > 1 / STEEP and 1 / np.square(_normalised(step * change)).sum() < LEAST_EFFECTIVE_SHARE * len(change):
         step *= 0.7
     return step
-
-
-def _systematic(chances: Floats, size: int, rng: np.random.Generator) -> Ints:
-    return np.minimum(np.searchsorted(np.cumsum(chances), (rng.random() + np.arange(size)) / size), len(chances) - 1)
 
 
 def _draw(

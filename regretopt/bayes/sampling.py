@@ -256,3 +256,9 @@ class Coordinates:
                     multipliers[own] = np.where(accepted, profile, multipliers[own])
                     weights[own] = total * multipliers[own]
         return Particles(walk.unfolded(places), tuple(normals))
+
+
+def systematic_resample(weights: Floats, size: int, rng: np.random.Generator) -> Ints:
+    """Draws `size` indices in proportion to `weights`, from evenly spaced points with one random offset."""
+    totals = np.cumsum(weights)
+    return np.searchsorted(totals / totals[-1], (rng.random() + np.arange(size)) / size)

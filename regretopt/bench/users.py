@@ -16,7 +16,7 @@ from regretopt.arrays import Floats
 from regretopt.bayes.posterior import Posterior
 from regretopt.bayes.priors import Default
 from regretopt.errors import InputError, listing, one_of
-from regretopt.io.priors import CONTEXT_PREFIX, read_scenarios
+from regretopt.io.priors import CONTEXT_PREFIX, RATING_COLUMNS, read_scenarios
 from regretopt.io.tables.table import DataTable, as_table
 from regretopt.model.names import fold
 from regretopt.model.terms import Value
@@ -173,9 +173,6 @@ class _Drawing:
                 return function.through((worst, 0.0), (best, 1.0))
         heights = (heights - heights[0]) / (heights[-1] - heights[0])
         return function.through(*zip((worst + x * (best - worst)).tolist(), heights.tolist(), strict=True))
-
-
-RATING_COLUMNS = ("person", "item", "rating")
 
 
 def people_of(problem: Problem, users: Any, values: str | None, seed: int) -> Sequence[Person]:

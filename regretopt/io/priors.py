@@ -34,6 +34,7 @@ from regretopt.utility.scale import Scale
 
 CONTEXT_PREFIX = "context."
 """Starts the header of a column that describes a person."""
+RATING_COLUMNS = ("person", "item", "rating")
 ROW_LABELS = ("column 1", "id", "row", "rownames", "user", "scenario")
 """Headers of columns that only number the rows of a table of scenarios."""
 UNLIKE_OTHERS = 0.03

@@ -22,7 +22,7 @@ from regretopt.bayes.priors import LogisticNormal, Ratios, blocks_of
 from regretopt.bench.users import user_weights
 from regretopt.context import fit
 from regretopt.learning.fitting import hierarchy
-from regretopt.learning.fitting.recorded import Recorded
+from regretopt.learning.fitting.observations import Recorded
 from regretopt.service.app import create_app
 
 

@@ -15,8 +15,8 @@ from regretopt import InputError, fit
 from regretopt.io.tables.table import as_table
 from regretopt.learning.fitting import hierarchy
 from regretopt.learning.fitting.logit import fit_logit
-from regretopt.learning.fitting.reading import read_recorded
-from regretopt.learning.fitting.surveys.questions import Survey
+from regretopt.learning.surveys.coding import read_recorded
+from regretopt.learning.surveys.layouts import Survey
 
 FAULTS = ROOT / "tests" / "faults" / "surveys"
 MODES = ["TRAIN", "BUS", "CAR"]

@@ -22,12 +22,10 @@ from regretopt.io.records import SavedScale
 from regretopt.learning.choice_models import log_softmax
 from regretopt.learning.fitting.hierarchy import Hierarchy, Specification, fit_hierarchy
 from regretopt.learning.fitting.logit import Logit, fit_logit
-from regretopt.learning.fitting.reading import read_recorded
-from regretopt.learning.fitting.recorded import Recorded
+from regretopt.learning.fitting.observations import Panel, Recorded
 from regretopt.learning.fitting.refinement import refined
 from regretopt.learning.fitting.sources import read_source
-from regretopt.learning.fitting.surveys.questions import Survey
-from regretopt.learning.fitting.testimony import Testimony
+from regretopt.learning.surveys.layouts import Survey
 from regretopt.model.terms import Value
 from regretopt.problem import Problem
 from regretopt.tolerances import TINY
@@ -104,8 +102,12 @@ def fit(
         weights=weights,
         price=price,
     )
-    choices, testimony = read_source(table, survey, problem)
-    recorded = read_recorded(choices, survey, problem)
+    if problem is not None and (constants or price or [*features, *categorical, *partial]):
+        raise InputError(
+            "with an instance, the features are its criteria: "
+            "drop --features, --categorical, --partial, --constants and --price"
+        )
+    recorded, panel = read_source(table, survey, problem)
     logit, rng = fit_logit(recorded), np.random.default_rng(seed)
     link: Callable[[Floats], Floats]
     if problem is None:
@@ -118,7 +120,7 @@ def fit(
     if not len(start):
         raise InputError("there is nothing to learn: no weight is free")
     hierarchy = fit_hierarchy(recorded, Specification(link, start, problem is not None, problem is None), rng)
-    return Fit(recorded, logit, hierarchy, link, problem, testimony, seed)
+    return Fit(recorded, logit, hierarchy, link, problem, panel, seed)
 
 
 @dataclass(frozen=True)
@@ -143,7 +145,7 @@ class Fit(Displayed):
     """From those coordinates to weights in inner units."""
     problem: Problem | None
     """As given."""
-    _testimony: Testimony | None = None
+    _panel: Panel | None = None
     _seed: int = 0
 
     @property
@@ -224,7 +226,7 @@ class Fit(Displayed):
         prior = FittedPrior(
             scale=SavedScale.of(self.problem), blocks=list(blocks_of(scale)), population=self.population
         )
-        return refined(prior, self._testimony, self.hierarchy, self._seed) if self._testimony else prior
+        return refined(prior, self._panel, self.hierarchy, self._seed) if self._panel else prior
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the prior."""

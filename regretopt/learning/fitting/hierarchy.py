@@ -19,8 +19,7 @@ import numpy as np
 
 from regretopt.arrays import Floats
 from regretopt.learning.choice_models import over_options
-from regretopt.learning.fitting.recorded import Recorded
-from regretopt.learning.fitting.weighting import resampled
+from regretopt.learning.fitting.observations import Recorded, resample_people
 
 SWEEPS, STEPS_A_SWEEP = 700, 4
 SHARPNESS = np.geomspace(1, 3_000, 36)
@@ -76,7 +75,7 @@ class Specification(NamedTuple):
 def fit_hierarchy(recorded: Recorded, model: Specification, rng: np.random.Generator) -> Hierarchy:
     if recorded.weights is None:
         return _sampled(recorded, model, rng)
-    drawn = resampled(recorded.weights, len(recorded.weights), rng)
+    drawn = resample_people(recorded.weights, len(recorded.weights), rng)
     found = _sampled(recorded.of_people(drawn), model, rng)
     # The sampler takes each copy of a person for fresh evidence.
     widening = np.sqrt(np.square(np.bincount(drawn)).sum() / len(drawn))

@@ -8,7 +8,7 @@ import numpy as np
 from regretopt.arrays import Bools, Floats
 from regretopt.errors import InputError, listing
 from regretopt.learning.choice_models import log_softmax
-from regretopt.learning.fitting.recorded import Recorded
+from regretopt.learning.fitting.observations import Recorded
 from regretopt.tolerances import TINY
 
 MOST_STEPS = 60

@@ -21,8 +21,7 @@ from regretopt.errors import InputError
 from regretopt.interview.log.preferences import AboutCriterion
 from regretopt.io.priors import FittedPrior
 from regretopt.learning.fitting.hierarchy import Hierarchy
-from regretopt.learning.fitting.testimony import Respondent, Testimony
-from regretopt.learning.fitting.weighting import effective, resampled
+from regretopt.learning.fitting.observations import Panel, Respondent, resample_people
 from regretopt.model.names import fold
 from regretopt.model.terms import Value
 from regretopt.problem import Problem
@@ -110,9 +109,9 @@ class _Draws:
         return {f.criterion.name: self.shifts[own].clip(-10, 10).round(3).tolist() for f, own in self._bent}
 
 
-def refined(prior: FittedPrior, testimony: Testimony, hierarchy: Hierarchy, seed: int) -> FittedPrior:
-    problem, rng = testimony.problem, np.random.default_rng([seed, 1])
-    respondents = [respondent for respondent in testimony.people if respondent.weight]
+def refined(prior: FittedPrior, panel: Panel, hierarchy: Hierarchy, seed: int) -> FittedPrior:
+    problem, rng = panel.problem, np.random.default_rng([seed, 1])
+    respondents = [respondent for respondent in panel.people if respondent.weight]
     raters, options = [each for each in respondents if each.ratings], _most_mentioned(respondents, problem)
     places = {} if raters else {name: at for at, name in enumerate(options)}
     heard = _heard([each for each in respondents if each.pairs or each.statements], rng)
@@ -161,7 +160,7 @@ def _most_mentioned(respondents: list[Respondent], problem: Problem) -> list[Ide
         return []
     weights = defaultdict[Identity, list[float]](list)
     for each in respondents:
-        for name in dict.fromkeys(each.ratings or [name for pair in each.pairs for name in pair[:2]]):
+        for name in dict.fromkeys(each.ratings or [shown.identity for pair in each.pairs for shown in pair]):
             weights[name].append(each.weight)
     names = sorted(weights, key=lambda name: -sum(weights[name]))
     return [name for name in names if len(weights[name]) > 1 and problem.space.find(name[0])][:MOST_OPTIONS]
@@ -172,26 +171,29 @@ def _heard(respondents: list[Respondent], rng: np.random.Generator) -> list[Resp
     weights = np.array([each.weight for each in respondents])
     if len(respondents) <= MOST_PEOPLE or not np.ptp(weights):
         return respondents[-MOST_PEOPLE:]
-    copies = np.bincount(resampled(weights, MOST_PEOPLE, rng))
+    copies = np.bincount(resample_people(weights, MOST_PEOPLE, rng))
     return [replace(respondents[at], weight=float(copies[at])) for at in np.flatnonzero(copies)]
 
 
 def _counts(respondents: list[Respondent]) -> Floats:
     """(people, 1): how many people each stands for."""
-    return effective(np.array([each.weight for each in respondents]))[:, None]
+    weights = np.array([each.weight for each in respondents])[:, None]
+    return weights * (weights.sum() / np.square(weights).sum()) if respondents else weights
 
 
 def _person(respondent: Respondent, places: dict[Identity, int], problem: Problem) -> _Person:
-    count, statements = len(respondent.pairs), []
-    options = np.zeros((count, len(places) + 1))
-    for row, pair in zip(options, respondent.pairs, strict=True):
-        row[places.get(pair.winner, -1)], row[places.get(pair.loser, -1)] = 1, -1
+    pairs, statements = respondent.pairs, []
+    options = np.zeros((len(pairs), len(places) + 1))
+    for row, (winner, loser) in zip(options, pairs, strict=True):
+        row[places.get(winner.identity, -1)], row[places.get(loser.identity, -1)] = 1, -1
     for statement in respondent.statements:
         with suppress(InputError):  # what it named is gone
             statements.append(_evidence(statement, problem))
-    leads = np.reshape([pair.lead for pair in respondent.pairs], (count, len(problem.scale.names)))
-    wishes = np.array([pair.wishes for pair in respondent.pairs], float) if count else np.empty((0, 0))
-    return _Person(leads, options[:, :-1], wishes, statements)
+    leads = [winner.curved_features - loser.curved_features for winner, loser in pairs]
+    wishes = np.array(
+        [np.subtract(winner.wishes, loser.wishes, dtype=float) for winner, loser in pairs] or np.empty((0, 0))
+    )
+    return _Person(np.reshape(leads, (len(pairs), len(problem.scale.names))), options[:, :-1], wishes, statements)
 
 
 def _evidence(statement: AboutCriterion, problem: Problem) -> Evidence:

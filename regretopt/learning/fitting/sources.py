@@ -5,79 +5,107 @@ import os
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from regretopt import limits
 from regretopt.arrays import Floats
-from regretopt.bayes.fitted import Identity
 from regretopt.errors import InputError, listing, located
 from regretopt.interview.belief.feasible import curved_criteria
 from regretopt.interview.belief.item_effects import identities, identity_of
-from regretopt.interview.export import choices_header, choices_table
 from regretopt.interview.interview import Interview
 from regretopt.interview.log.answers import Preferred
 from regretopt.interview.log.history import History
 from regretopt.interview.log.preferences import AboutCriterion, Wished
 from regretopt.interview.storage import Record
 from regretopt.io.files import read_json
-from regretopt.io.priors import CONTEXT_PREFIX
-from regretopt.io.tables.column import TableColumn
+from regretopt.io.priors import CONTEXT_PREFIX, RATING_COLUMNS
+from regretopt.io.tables.cells import as_cell
+from regretopt.io.tables.column import DecimalHints, TableColumn
 from regretopt.io.tables.table import DataTable, as_table
-from regretopt.learning.fitting.contexts import context_columns, personal_column
-from regretopt.learning.fitting.export import is_export
-from regretopt.learning.fitting.surveys.long import level_codes
-from regretopt.learning.fitting.surveys.questions import Survey
-from regretopt.learning.fitting.testimony import Pair, Respondent, Testimony
-from regretopt.learning.fitting.weighting import read_weights
+from regretopt.learning.fitting.observations import ObservedChoice, Panel, Recorded, Respondent, ShownOption
+from regretopt.learning.surveys.coding import (
+    context_columns,
+    is_export,
+    personal_column,
+    read_recorded,
+    read_weights,
+    standardised,
+)
+from regretopt.learning.surveys.layouts import Survey, level_codes
 from regretopt.model.names import fold
 from regretopt.problem import Problem
 from regretopt.spaces.base import Capability
 
-RATING_COLUMNS = ("person", "item", "rating")
 PAIRS_A_RATER = 20
+"""How many random pairs of a person's ratings are turned into choices."""
 
 
-@dataclass(frozen=True)
-class _Frame:
-    """As much of a data frame as `as_table` reads."""
-
-    columns: list[str]
-    body: list[list[Any]]
-
-    def __len__(self) -> int:
-        return len(self.body)
-
-    def __getitem__(self, name: str) -> list[Any]:
-        at = self.columns.index(name)
-        return [row[at] for row in self.body]
-
-
-def read_source(source: Any, survey: Survey, problem: Problem | None) -> tuple[DataTable, Testimony | None]:
+def read_source(source: Any, survey: Survey, problem: Problem | None) -> tuple[Recorded, Panel | None]:
+    """Returns a source's choices as arrays, and its respondents if it says which options they saw."""
     saved, named = _saved_interviews(source), [survey.choice, *filter(None, [survey.question, survey.person])]
     if problem is None:
         if saved is not None:
             raise InputError("saved interviews need the instance that they are for")
-        return _table(source, named), None
+        return read_recorded(_table(source, named), survey, None), None
     curved = problem.on_scale(problem.scale.bending(curved_criteria(problem, None)))
     if saved is not None:
         records = [_opened(each, problem) for each in saved]
-        frame = _Frame(*choices_table(records, problem))
-        if not frame.body:
+        people = [
+            _from_interview(record, _weight(record, number, survey.weights), problem, curved)
+            for number, record in enumerate(records, 1)
+        ]
+        if not any(person.choices for person in people):
             raise InputError("there is nothing to learn: no interview has a choice")
-        weights = [_weight(record, number, survey.weights) for number, record in enumerate(records, 1)]
-        people = [_interviewed(r, w, curved) for r, w in zip(records, weights, strict=True)]
-        return _table(frame), Testimony(curved, people)
+        return _stacked(people, survey, problem), Panel(curved, people)
     table = _table(source, [*named, *RATING_COLUMNS])
     if set(RATING_COLUMNS) <= (has := set(map(fold, table.columns))) and fold(survey.choice) not in has:
-        frame, people = _rated(table, survey, problem, curved)
-        return _table(frame), Testimony(curved, people)
-    if is_export(table) and problem.space.can(Capability.LISTED) and set(problem.scale.names) <= set(table.columns):
-        return table, Testimony(curved, _exported(table, survey, problem, curved))
-    return table, None
+        people = _from_ratings(table, survey, problem, curved)
+        return _stacked(people, survey, problem), Panel(curved, people)
+    recorded = read_recorded(table, survey, problem)
+    if is_export(table) and problem.space.can(Capability.LISTED):
+        return recorded, Panel(curved, _from_export(table, survey, problem, curved))
+    return recorded, None
+
+
+def _stacked(respondents: list[Respondent], survey: Survey, problem: Problem) -> Recorded:
+    """Stacks respondents' choices into arrays, leaving out people whose survey weight is 0."""
+    if survey.options or survey.alternative or survey.available or survey.placeholder or survey.none is not None:
+        raise InputError(
+            "interviews and ratings are not a survey's table: "
+            "drop --options, --alternative, --available, --placeholder and --none"
+        )
+    if not (people := [person for person in respondents if person.choices and person.weight]):
+        raise InputError("there is nothing to learn: all choices have a weight of 0")
+    choices = [choice for person in people for choice in person.choices]
+    sizes = np.array([len(choice.options) for choice in choices])
+    limits.at_most(int(sizes.sum()), limits.ROWS, "rows")
+    offered = np.arange(sizes.max()) < sizes[:, None]
+    features = np.zeros((*offered.shape, len(problem.scale.names)))
+    features[offered] = [shown.features for choice in choices for shown in choice.options]
+    weights, left_out = np.array([p.weight for p in people]), sum(len(p.choices) for p in respondents) - len(choices)
+    context = context_columns(_context_table(people), survey.context, survey.weights)
+    return Recorded(
+        problem.scale.names,
+        features,
+        offered,
+        np.array([choice.chosen for choice in choices]),
+        np.repeat(np.arange(len(people)), [len(person.choices) for person in people]),
+        *standardised(context, np.arange(len(people)), weights),
+        (f"left out {left_out:,} of the choices, which have a weight of 0",) if left_out else (),
+        weights if survey.weights else None,
+    )
+
+
+def _context_table(people: list[Respondent]) -> DataTable:
+    """Tabulates people's context. It may be text as a customer typed it, so it is read like any table's cells."""
+    columns, lines, hints = {}, np.arange(1, len(people) + 1), DecimalHints(None, True)
+    for name in dict.fromkeys(name for person in people for name in person.context):
+        cells = [as_cell(person.context.get(name, "")) for person in people]
+        columns[CONTEXT_PREFIX + name] = TableColumn.of(CONTEXT_PREFIX + name, cells, lines, hints, "")
+    return DataTable(columns)
 
 
 def _table(source: Any, expected: Sequence[str] = ()) -> DataTable:
@@ -121,52 +149,53 @@ def _context_in(columns: Iterable[TableColumn], row: int) -> dict[str, Any]:
     return {c.name.removeprefix(CONTEXT_PREFIX): c.shown(row, as_number=False) for c in columns if not c.missing[row]}
 
 
-def _interviewed(record: Record, weight: float, curved: Problem) -> Respondent:
+def _from_interview(record: Record, weight: float, problem: Problem, curved: Problem) -> Respondent:
+    """Collects a saved interview's choices and statements about criteria."""
     history = History.of(record.events)
     respondent = Respondent(statements=history.all(AboutCriterion), weight=weight, context=record.settings.context)
     wishes = history.all(Wished)
     for reply in history.all(Preferred):
-        asked, won = reply.asked, reply.choice
+        asked = reply.asked
         met = [w.earlier.get(asked.id) or [o.wishes.get(f"({w.rule})") for o in asked.options] for w in wishes]
+        met_by_option = [tuple(bool(wish[at]) for wish in met) for at in range(len(asked.options))]
         with suppress(InputError):  # the choice turned on something that is no longer compared
-            features, names = asked.features(curved), identities(asked.options)
-            respondent.pairs += [
-                Pair(names[won], name, features[won] - features[at], tuple(bool(m[won]) - bool(m[at]) for m in met))
-                for at, name in enumerate(names)
-                if at != won
-            ]
+            features = asked.features(problem), asked.features(curved)
+            options = list(map(ShownOption, identities(asked.options), *features, met_by_option))
+            respondent.choices.append(ObservedChoice(options, reply.choice))
     return respondent
 
 
-def _exported(table: DataTable, survey: Survey, problem: Problem, curved: Problem) -> list[Respondent]:
-    """The export has no raw values, so only options that are still as they were can show curves and appeal."""
+def _shown_option(option_id: str, problem: Problem, curved: Problem) -> ShownOption | None:
+    """Looks an option up among the problem's present ones."""
+    if (point := problem.space.find(option_id)) is None:
+        return None
+    identity = identity_of(problem.space.option(point), problem)
+    return ShownOption(identity, point.features, curved.point(option_id).features)
+
+
+def _from_export(table: DataTable, survey: Survey, problem: Problem, curved: Problem) -> list[Respondent]:
+    """Reads the service's export. It has no raw values, so only options that have not changed since can be used."""
     person, question, option, choice = list(table.columns.values())[:4]
     then, marks = np.column_stack([table[name].numbers() for name in problem.scale.names]), choice.numbers()
-
-    @cache
-    def today(name: str) -> tuple[Identity, Floats, Floats] | None:
-        if (point := problem.space.find(name)) is None:
-            return None
-        who = identity_of(problem.space.option(point), problem)
-        return who, problem.scale.border.features(point.features), curved.point(name).features
-
-    questions = defaultdict[tuple[str, str], list[tuple[bool, Identity, Floats]]](list)
+    today = {name: _shown_option(name, problem, curved) for name in set(map(option.text, range(len(table))))}
+    questions = defaultdict[tuple[str, str], dict[int, ShownOption]](dict)
     for row in range(len(table)):
-        if (now := today(option.text(row))) and np.allclose(now[1], then[row]):
-            questions[person.text(row), question.text(row)].append((marks[row] == 1, now[0], now[2]))
+        if (shown := today[option.text(row)]) and np.allclose(problem.scale.border.features(shown.features), then[row]):
+            questions[person.text(row), question.text(row)][row] = shown
     weights, personal = _row_weights(table, person, survey.weights), context_columns(table, survey.context, None)
     firsts = {person.text(row): row for row in reversed(range(len(table)))}
     people = {
         who: Respondent(weight=weights[firsts[who]], context=_context_in(personal, firsts[who]))
         for who in dict.fromkeys(who for who, _ in questions)
     }
-    for (who, _), shown in questions.items():
-        people[who].pairs += [Pair(a[1], b[1], a[2] - b[2]) for a in shown for b in shown if a[0] and not b[0]]
+    for (who, _), by_row in questions.items():
+        chosen = [at for at, row in enumerate(by_row) if marks[row] == 1]
+        people[who].choices += [ObservedChoice(list(by_row.values()), at) for at in chosen]
     return list(people.values())
 
 
-def _rated(table: DataTable, survey: Survey, problem: Problem, curved: Problem) -> tuple[_Frame, list[Respondent]]:
-    """Each person's ratings also become choices within some random pairs, in the form of the export."""
+def _from_ratings(table: DataTable, survey: Survey, problem: Problem, curved: Problem) -> list[Respondent]:
+    """Reads a table of ratings, and also turns random pairs of each person's ratings into choices."""
     person, item, rating = (table[name] for name in RATING_COLUMNS)
     person.refuse_missing()
     item.refuse_missing()
@@ -175,32 +204,26 @@ def _rated(table: DataTable, survey: Survey, problem: Problem, curved: Problem) 
         if rows[person.text(row)].setdefault(item.text(row), row) != row:
             raise InputError(f"person {person.text(row)} rated {item.text(row)} twice")
     items = dict.fromkeys(name for own in rows.values() for name in own)
-    points = {name: point for name in items if (point := problem.space.find(name))}
-    if not points:
+    shown = {name: option for name in items if (option := _shown_option(name, problem, curved))}
+    if not shown:
         raise InputError(f"an item is an option's id, and no option has the id {listing(list(items)[:5])}")
-    names = {name: identity_of(problem.space.option(point), problem) for name, point in points.items()}
-    bent = {name: curved.point(name).features for name in points}
     personal = context_columns(table, survey.context, survey.weights)
     personal += [personal_column(table, survey.weights)] if survey.weights else []
-    about = {column.name.removeprefix(CONTEXT_PREFIX): column for column in personal}
     weights = _row_weights(table, person, survey.weights)
-    rng, body, people = np.random.default_rng(0), list[list[Any]](), list[Respondent]()
-    for who, own in rows.items():
-        rated = {name: float(numbers[row]) for name, row in own.items() if name in points}
+    rng, people = np.random.default_rng(0), []
+    for own in rows.values():
+        rated = {name: float(numbers[row]) for name, row in own.items() if name in shown}
         if len(set(rated.values())) < 2:
             continue
         low, high, order, first = min(rated.values()), max(rated.values()), list(rated), min(own.values())
         respondent = Respondent(weight=weights[first], context=_context_in(personal, first))
-        respondent.ratings = {names[name]: (value - low) / (high - low) for name, value in rated.items()}
+        respondent.ratings = {shown[name].identity: (value - low) / (high - low) for name, value in rated.items()}
         drawn = rng.integers(len(order), size=(10 * PAIRS_A_RATER, 2)).tolist()
         pairs = dict.fromkeys((order[a], order[b]) for a, b in drawn if rated[order[a]] > rated[order[b]])
-        known = [respondent.context.get(name, "") for name in about]
-        for number, (winner, loser) in enumerate(list(pairs)[:PAIRS_A_RATER]):
-            respondent.pairs.append(Pair(names[winner], names[loser], bent[winner] - bent[loser]))
-            for name in (winner, loser)[:: rng.choice([1, -1])]:
-                features = problem.scale.border.features(points[name].features).tolist()
-                body.append([who, f"{len(people)}-q{number}", name, int(name == winner), *features, *known])
+        for winner, loser in list(pairs)[:PAIRS_A_RATER]:
+            pair = (winner, loser)[:: rng.choice([1, -1])]
+            respondent.choices.append(ObservedChoice([shown[name] for name in pair], pair.index(winner)))
         people.append(respondent)
-    if not body:
+    if not any(respondent.choices for respondent in people):
         raise InputError("there is nothing to learn: nobody rated two options differently")
-    return _Frame(choices_header(problem, about), body), people
+    return people

@@ -1,0 +1,123 @@
+"""x
+
+The typed observations that `fit` learns from.
+
+Interviews, ratings and the service's export are read as respondents, each with a list of choices. The logit and the
+hierarchical model take all choices stacked into arrays, which is also the form in which a survey's table is read.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from regretopt.arrays import Bools, Floats, Ints
+from regretopt.bayes.fitted import Identity, Regressor
+from regretopt.bayes.sampling import systematic_resample
+from regretopt.interview.log.preferences import AboutCriterion
+from regretopt.model.terms import Value
+from regretopt.problem import Problem
+
+
+class ShownOption(NamedTuple):
+    """An option as a respondent saw it. Features are in the problem's normalised (inner) units."""
+
+    identity: Identity
+    features: Floats
+    curved_features: Floats
+    """Its features on the scale that also has the terms of non-linear value functions."""
+    wishes: tuple[bool, ...] = ()
+    """Whether it meets each of the respondent's wishes."""
+
+
+class ObservedChoice(NamedTuple):
+    """One option was chosen from those shown."""
+
+    options: list[ShownOption]
+    chosen: int
+
+    @property
+    def pairs(self) -> list[tuple[ShownOption, ShownOption]]:
+        """The (winner, loser) pairs that the choice implies."""
+        return [(self.options[self.chosen], other) for at, other in enumerate(self.options) if at != self.chosen]
+
+
+@dataclass
+class Respondent:
+    """Everything that is known of one person."""
+
+    choices: list[ObservedChoice] = field(default_factory=list)
+    statements: list[AboutCriterion] = field(default_factory=list)
+    ratings: dict[Identity, float] = field(default_factory=dict)
+    """Rescaled from 0 for the person's lowest rating to 1 for their highest."""
+    weight: float = 1.0
+    """The person's survey weight."""
+    context: Mapping[str, Value] = field(default_factory=dict)
+
+    @property
+    def pairs(self) -> list[tuple[ShownOption, ShownOption]]:
+        """The (winner, loser) pairs of all the person's choices."""
+        return [pair for choice in self.choices for pair in choice.pairs]
+
+
+class Panel(NamedTuple):
+    """Respondents, and the problem on the scale that their `curved_features` refer to."""
+
+    problem: Problem
+    people: list[Respondent]
+
+
+@dataclass(frozen=True)
+class Recorded:
+    """Q questions of at most K options, in the table's order, from P people."""
+
+    names: list[str]
+    features: Floats
+    """(Q, K, d)"""
+    offered: Bools
+    """(Q, K): false for padding."""
+    chosen: Ints
+    person: Ints
+    regressors: list[Regressor]
+    contexts: Floats
+    """(P, regressors), standardised. 0 where a value is missing."""
+    notes: tuple[str, ...]
+    weights: Floats | None = None
+    """(P,): survey weights, all above 0."""
+    price: int | None = None
+    """The feature in which willingness to pay is measured."""
+    is_survey: bool = False
+    """The features are the analyst's choice, not an instance's criteria."""
+
+    @property
+    def leads(self) -> Floats:
+        """(Q, K, d): each option's features less the chosen one's."""
+        chosen = self.features[np.arange(len(self.chosen)), self.chosen]
+        return (self.features - chosen[:, None]) * self.offered[..., None]
+
+    @property
+    def sizes(self) -> Floats:
+        """(d,): the typical lead in each feature."""
+        return np.sqrt(np.square(self.leads).mean(axis=(0, 1)))
+
+    def of_people(self, people: Ints) -> "Recorded":
+        """Unweighted. Whoever is listed twice becomes two people."""
+        counts = np.bincount(self.person)
+        own = np.split(np.argsort(self.person, kind="stable"), np.cumsum(counts)[:-1])
+        asked = np.concatenate([own[at] for at in people])
+        return replace(
+            self,
+            features=self.features[asked],
+            offered=self.offered[asked],
+            chosen=self.chosen[asked],
+            person=np.repeat(np.arange(len(people)), counts[people]),
+            contexts=self.contexts[people],
+            weights=None,
+        )
+
+
+def resample_people(weights: Floats, count: int, rng: np.random.Generator) -> Ints:
+    """Draws people in proportion to their survey weights. Sorting by weight first stratifies the draw."""
+    order = np.argsort(weights, kind="stable")
+    return order[systematic_resample(weights[order], count, rng)]
