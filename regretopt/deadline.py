@@ -1,4 +1,4 @@
-"""When a search must stop: a time limit, or Ctrl-C."""
+"""Time limits: deadlines, the time budget of an interview's step, and each stage's share of the time."""
 
 import math
 import signal
@@ -8,10 +8,73 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 
+class Share:
+    """The fraction of the remaining time that each stage of the work may use.
+
+    The fractions do not sum to one. Each applies to what is left when its stage begins, and a stage that ends early
+    leaves its time to the later ones.
+    """
+
+    # Updating an interview after a statement
+    FEASIBLE_SET = 0.4
+    POOL = 0.4
+    PRIOR_SAMPLE = 0.3
+    FEWEST_MISTAKES = 0.25
+    SMALLEST_CONFLICT = 0.5
+    POSTERIOR = 0.4
+
+    # Choosing and bounding the recommendation
+    SCOUTING = 0.3
+    BEST_FOR_MEAN_WEIGHTS = 0.8  # of the scouting
+    REGRET_BOUND = 0.4
+    EFFICIENT_OPTION = 0.4
+    TIGHTER_BOUND = 0.8
+    NEEDLESS_PARTS = 0.4
+    SHORTLIST = 0.3
+    SHORTLIST_BOUND = 0.5
+    SHORTLIST_PARTS = 0.5
+    WEIGHT_RANGES = 0.3  # for each end
+
+    # Choosing a question
+    QUESTION = 0.6
+    REGRET_QUESTION = 0.8  # of the question
+    OPENER_LEVELS = 0.3
+
+    # A committee's decision
+    JOINT_FEASIBLE_SET = 0.2
+    CONFLICT_TEST = 0.1
+    COMMITTEE_START = 0.3
+    COMMITTEE_POOL = 0.3  # of the start
+    COMMITTEE_SEARCH = 0.9
+    QUICK_BOUNDS = 0.6  # of the search
+    COMMITTEE_MASTER = 0.5
+    MEMBER_BOUNDS = 0.5  # divided among the members
+
+    # Building a space
+    COMPILATION = 0.3
+    VARIABLE_BOUNDS = 0.5  # divided among the variables
+
+    # Solving for a set
+    HEURISTIC_SET = 0.7
+    EFFICIENT_SET = 0.5
+    SCENARIO_OPTIMA = 0.3
+    FIRST_GUESS = 0.7
+    PAIRWISE_BOUND = 0.2
+
+    # The adversary that covers the options with boxes
+    KNOWN_RIVALS = 0.3
+    BOX_COVER = 0.9
+    REUSED_BOUND = 0.2  # of the cover, as are the next two
+    CUT_SELECTION = 0.5
+    NEW_RIVAL = 0.2
+
+
 class Deadline:
+    """The moment at which a search must stop. Ctrl-C can bring it forward. Without `seconds` it never comes."""
+
     def __init__(self, seconds: float | None = None) -> None:
         self._end = math.inf if seconds is None else time.perf_counter() + seconds
-        self._interrupted = [False]  # shared with its steps; unlike an Event, it can be sent to a worker
+        self._interrupted = [False]  # shared with its shares; unlike an Event, it can be sent to a worker
         self._parent: Deadline | None = None
         self.ran_out = False
         """Whether some work found that it, or one of its shares, had no time left."""
@@ -26,6 +89,7 @@ class Deadline:
 
     @property
     def expired(self) -> bool:
+        """Whether no time is left. If so, this sets `ran_out` here and on the deadlines that this is a share of."""
         if self.remaining > 0:
             return False
         deadline: Deadline | None = self
@@ -34,18 +98,18 @@ class Deadline:
         return True
 
     def share(self, fraction: float) -> "Deadline":
-        """A deadline for one step, which leaves time for the steps after it."""
+        """Returns an earlier deadline at this fraction of the remaining time. `Share` lists the fractions."""
         return self.within(self.remaining * fraction)
 
     def within(self, seconds: float) -> "Deadline":
-        """A deadline after these seconds, or this one's if that is sooner."""
-        step = Deadline(min(seconds, self.remaining))
-        step._interrupted, step._parent = self._interrupted, self
-        return step
+        """Returns a deadline after these seconds, or at this one's time if that is sooner."""
+        share = Deadline(min(seconds, self.remaining))
+        share._interrupted, share._parent = self._interrupted, self
+        return share
 
     @contextmanager
     def catching_interrupt(self) -> Iterator[None]:
-        """The first Ctrl-C ends the search with its best answer; the second raises as usual."""
+        """Makes the first Ctrl-C end the search with its best answer. The second raises as usual."""
         in_main_thread = threading.current_thread() is threading.main_thread()
         if not in_main_thread or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
             yield
@@ -66,7 +130,7 @@ NEVER = Deadline()
 
 
 class TimeBudget:
-    """The seconds that all the stages of one step share. The clock stands still between them, while a person reads."""
+    """The seconds that the stages of one step of an interview share. Time between stages is not counted."""
 
     def __init__(self, seconds: float | None) -> None:
         self._seconds = self._left = seconds
@@ -75,7 +139,7 @@ class TimeBudget:
         """Whether some stage used up its share."""
 
     def renew(self) -> None:
-        """For a further request that belongs to no step, such as a shortlist."""
+        """Restores the full budget, for a further request such as a shortlist."""
         self._left = self._seconds
 
     @contextmanager
@@ -90,7 +154,7 @@ class TimeBudget:
 
     @contextmanager
     def stage(self, fraction: float = 1.0) -> Iterator[Deadline]:
-        """A deadline at this share of what is left. Stages may nest."""
+        """Runs a stage with a deadline at this fraction of the remaining budget. Stages may nest."""
         outer = self._running
         self._running = whole = outer or Deadline(self._left)
         deadline = whole.share(fraction)
