@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import combinations
 
 import numpy as np
 
@@ -18,12 +17,12 @@ from regretopt.interview.log.history import Restriction, Said, Statement
 from regretopt.interview.log.requirements import Required
 from regretopt.interview.results.recommender import Estimates
 from regretopt.interview.state import InterviewState
-from regretopt.model.conflicts import minimal_conflict
 from regretopt.model.terms import Linear
 from regretopt.problem import Problem
 from regretopt.regret.adversaries.base import WorstCase
 from regretopt.regret.search import RegretSearch
 from regretopt.search import Pool
+from regretopt.solvers.hitting_set import smallest_conflict
 from regretopt.spaces.base import Point, Signs
 from regretopt.spaces.scored import ScoredSpace
 from regretopt.utility.basis import Basis, Polyline
@@ -119,10 +118,6 @@ def seated(offer: FeasibleSet, steps: Sequence[InterviewState]) -> tuple[ScoredS
     return joint, (rises, falls), seats
 
 
-MOST_SUBSETS = 2_000
-"""How many sets are tried in search of a smaller clash, where no time limit ends that sooner."""
-
-
 class ClashError(InfeasibleError):
     """No option suits every member. `clash` has the fewest statements that cannot all hold, with whose each is."""
 
@@ -174,24 +169,16 @@ def joint_offer(
 
 
 def _smallest_clash(whole: FeasibleSet, owned: list[_Objection], deadline: Deadline) -> ClashError:
-    is_decided = True
+    # Requirements come first, as they are easier to reconsider than a "none".
+    ordered, is_decided = sorted(owned, key=lambda each: each.statement.kind != Required.kind), True
 
     def can_hold(places: Sequence[int]) -> bool:
         nonlocal is_decided
         try:
-            return not whole.after([owned[at] for at in places], deadline.share(0.1)).space.is_empty(deadline)
+            return not whole.after([ordered[at] for at in places], deadline.share(0.1)).space.is_empty(deadline)
         except OutOfTimeError:
             is_decided = False
             return True
 
-    # A requirement is easier to reconsider than a "none".
-    places = sorted(range(len(owned)), key=lambda at: owned[at].statement.kind != Required.kind)
-    clash: Sequence[int] = minimal_conflict(places, can_hold)
-    smaller = (subset for size in range(1, len(clash)) for subset in combinations(places, size))
-    for _, subset in zip(range(MOST_SUBSETS), smaller, strict=False):
-        if deadline.expired:
-            break
-        if not can_hold(subset):
-            clash = subset
-            break
-    return ClashError([(owned[at].member, owned[at].statement.said()) for at in sorted(clash)], is_decided)
+    clash = [ordered[at] for at in smallest_conflict(len(owned), can_hold, deadline)]
+    return ClashError([(each.member, each.statement.said()) for each in owned if each in clash], is_decided)

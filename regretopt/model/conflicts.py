@@ -1,4 +1,4 @@
-"""Minimal sets of rules that cannot hold together."""
+"""Finds a minimal set of rules or statements that cannot hold together."""
 
 from collections.abc import Callable, Sequence
 from typing import TypeVar
@@ -7,7 +7,7 @@ Item = TypeVar("Item")
 
 
 def minimal_conflict(items: Sequence[Item], satisfiable: Callable[[list[Item]], bool]) -> list[Item]:
-    """A subset that is unsatisfiable, and satisfiable without any one member (Junker's QuickXplain).
+    """Returns a subset that is unsatisfiable, and satisfiable without any one member (Junker's QuickXplain).
 
     `items` as a whole must be unsatisfiable. Earlier items are preferred.
     """

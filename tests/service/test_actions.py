@@ -11,7 +11,7 @@ from starlette.testclient import TestClient
 import regretopt
 from regretopt.deadline import NEVER
 from regretopt.interview.log.requirements import Required, superseded
-from regretopt.interview.obstacles import obstacles
+from regretopt.interview.repair import fewest_to_take_back
 from regretopt.service.app import create_app
 from regretopt.service.storage import database as storage
 
@@ -179,7 +179,7 @@ def test_obstacles_are_as_few_as_brute_force_finds():
     for limits in itertools.islice(itertools.product((3, 9, 7), repeat=5), 0, None, 9):
         wanted, *said = (Required.of(f"x{at} >= {limit}", problem) for at, limit in enumerate(limits))
         broken = (table < limits)[table[:, 0] >= limits[0], 1:]
-        dropped = [said.index(each) for each in obstacles(problem, wanted, said, NEVER)]
+        dropped = [said.index(each) for each in fewest_to_take_back(problem, wanted, said, NEVER)]
         assert len(dropped) == broken.sum(axis=1).min()
         assert not np.delete(broken, dropped, axis=1).any(axis=1).all()
         sizes.add(len(dropped))

@@ -10,7 +10,6 @@ from regretopt.deadline import Deadline
 from regretopt.display import Displayed, Row
 from regretopt.explain.plots import RawValues, parallel_coordinates
 from regretopt.interview.belief.item_effects import appeal_of
-from regretopt.interview.belief.weights import smallest_conflict
 from regretopt.interview.log.answers import Preferred
 from regretopt.interview.log.questions import Answer
 from regretopt.interview.questions.view import answers_in
@@ -19,6 +18,7 @@ from regretopt.interview.state import InterviewState
 from regretopt.model.configurations import tidy
 from regretopt.model.options import Option
 from regretopt.regret.union import greatest_lead
+from regretopt.solvers.hitting_set import smallest_conflict
 from regretopt.spaces.base import Point, distinct
 from regretopt.tolerances import PROOF_SLACK
 from regretopt.utility.polytope import ROUNDING, WeightSet
