@@ -1,15 +1,13 @@
 """The command line. Each command imports what it needs when it runs, so that --help is instant."""
 
 import os
-import sys
 from typing import Annotated
 
 import typer
 
 import regretopt
 from regretopt.cli.commands import data, interview, learn, serve, solve
-from regretopt.cli.console import escape_what_cannot_be_shown, plain
-from regretopt.errors import RegretoptError
+from regretopt.cli.console import escape_unencodable_output, exit_on_error
 
 app = typer.Typer(
     help="Find the best option for someone whose trade-offs are unknown, with a proven bound on what could be lost.",
@@ -57,9 +55,6 @@ def _before_any_command(
 def main() -> None:
     # The matrices here are small, and more threads only fight over them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    escape_what_cannot_be_shown()
-    try:
+    escape_unencodable_output()
+    with exit_on_error():
         app(prog_name="regretopt")
-    except RegretoptError as error:
-        print(f"error: {plain(str(error), keep_lines=True)}", file=sys.stderr)
-        sys.exit(error.exit_code)

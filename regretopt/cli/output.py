@@ -10,6 +10,7 @@ from regretopt.cli.console import console, plain, print_table, say
 from regretopt.errors import listing
 from regretopt.explain.comparison import Line, compare_options, title_of
 from regretopt.explain.labels import amount, called
+from regretopt.explain.messages import message
 from regretopt.explain.plans import PlanSummary, has_plans, summarise_plans
 from regretopt.model.names import fold
 from regretopt.model.options import Option
@@ -19,6 +20,7 @@ from regretopt.utility.criteria import Axis, Criterion
 
 
 def print_plans(plans: PlanSummary, headings: Sequence[str]) -> None:
+    """Prints an optimisation model's plans side by side: the objectives with bars, then the decisions."""
     full, empty = "#." if console().options.ascii_only else "█░"
     width = 8 if len(headings) <= 2 else 4
     rows: list[list[str | Text]] = []
@@ -41,7 +43,7 @@ def print_plans(plans: PlanSummary, headings: Sequence[str]) -> None:
 def print_options(
     problem: Problem, options: Sequence[Option], numbered: bool = False, also: Sequence[str] = ()
 ) -> None:
-    """`also` names attributes to show besides the usual ones."""
+    """Prints options side by side. `also` names attributes to show besides the usual ones."""
     titles = [title_of(problem, option) for option in options]
     header = [f"[{at}] {title or ''}".strip() if numbered or not title else title for at, title in enumerate(titles, 1)]
     if has_plans(problem):
@@ -73,13 +75,13 @@ def _cell(line: Line, at: int) -> Text:
 
 
 def mention(problem: Problem, option: Option) -> str | None:
-    """A catalog row's title, with its id where that is something else."""
+    """Returns a catalog row's title, with its id if that differs, or None for an option without a title."""
     title = title_of(problem, option)
     return title if title in (None, option.id) else f"{title} (#{option.id})"
 
 
 def summaries(problem: Problem, options: Sequence[Option]) -> list[str]:
-    """Each option's criteria on one line. A configuration has no name, so it also gets the parts that differ."""
+    """Describes each option's criteria on one line. An option without a title also gets the parts that differ."""
     if has_plans(problem):
         objectives = summarise_plans(problem, options).objectives
         return [", ".join(f"{line.label} {line.texts[at]}" for line in objectives) for at in range(len(options))]
@@ -90,7 +92,7 @@ def summaries(problem: Problem, options: Sequence[Option]) -> list[str]:
 
 
 def print_list(problem: Problem, options: Sequence[Option], chances: Sequence[str] = ()) -> None:
-    """One option under another. With `chances`, it is a ranking."""
+    """Prints options one under another. With `chances`, they are numbered as a ranking."""
     cells = []
     for option, summary in zip(options, summaries(problem, options), strict=True):
         name = mention(problem, option)
@@ -103,7 +105,7 @@ def print_list(problem: Problem, options: Sequence[Option], chances: Sequence[st
 
 
 def loss(problem: Problem, value: float) -> str:
-    """Rounded up, so that a bound stays a bound."""
+    """Formats a loss, rounded up so that a bound stays a bound."""
     value = round(value / problem.scale.unit, 7) * problem.scale.unit
     if problem.scale.relative:
         return f"{_ceiling(100 * value, 3):g}%"
@@ -119,13 +121,15 @@ def weight(problem: Problem, value: float) -> str:
 
 
 def money(problem: Problem, value: float) -> str:
+    """Formats a loss in money, rounded up."""
     criterion = next(criterion for criterion in problem.scale.criteria if criterion.money)
     return amount(_ceiling(value, 3), problem.unit_of(criterion) or f"in {criterion.title}")
 
 
 def explain_scale(problem: Problem) -> None:
+    """Says what 100% means, and which ranges any stated weights refer to."""
     if problem.scale.relative:
-        say("100% is the whole way from worst on every criterion to best on every criterion.", "dim")
+        say(message("scale"), "dim")
     if problem.ranges and (problem.instance.known or any(criterion.weight for criterion in problem.scale.criteria)):
         spans = [
             f"{c.title} {' to '.join(amount(end, problem.unit_of(c)) for end in problem.ranges[c.name])}"
@@ -136,7 +140,7 @@ def explain_scale(problem: Problem) -> None:
 
 
 def unknowns(problem: Problem) -> str:
-    """What a bound holds for."""
+    """Names what is unknown about the utility, such as "weights and curves", for the sentence about a bound."""
     criteria = problem.scale.criteria
     names = ["weights"]
     names += ["ideal values"] * any(criterion.prefer == "ideal" for criterion in criteria)
@@ -145,23 +149,26 @@ def unknowns(problem: Problem) -> str:
 
 
 def explain_witness(problem: Problem, witness: Witness, stated: Mapping[str, Any] | None = None) -> None:
-    """`stated` has the favourites and ideal values that the person named."""
+    """Prints the preferences that attain the max regret, and the option that they would choose.
+
+    `stated` holds the favourites and ideal values that the person named.
+    """
     scale = problem.scale
     axes = {criterion.name: (criterion, axis) for criterion, axis in zip(scale.criteria, scale.axes, strict=True)}
     worths = {f"{name}[{level}]" for name, (_, axis) in axes.items() for level in axis.levels or ()}
-    felt = [
+    described = [
         f"{called(problem, name)} {weight(problem, w)}"
-        + (_manner(*axes[name], witness, (stated or {}).get(name)) if name in axes else "")
+        + (_preference_shape(*axes[name], witness, (stated or {}).get(name)) if name in axes else "")
         for name, w in sorted(witness.weights.items(), key=lambda item: -abs(item[1]))
         if abs(w) > 1e-9 and name not in worths
     ]
-    weights = listing(felt)
+    weights = listing(described)
     say(f"Someone with the weights {weights} would lose {loss(problem, witness.regret)}. They would rather have:")
     print_options(problem, [witness.rival])
 
 
-def _manner(criterion: Criterion, axis: Axis, witness: Witness, stated: Any) -> str:
-    """What a weight alone leaves unsaid: the levels that are liked, the ideal value, or that the line bends."""
+def _preference_shape(criterion: Criterion, axis: Axis, witness: Witness, stated: Any) -> str:
+    """Describes the witness's value function on one criterion: its best levels, its ideal value or its curve."""
     name, whole = criterion.name, witness.weights[criterion.name]
     bends = {key: share for key, share in witness.curves.items() if key.startswith(f"{name}[")}
     if criterion.prefer == "any":

@@ -10,9 +10,10 @@ from pathlib import Path
 import pytest
 from typer.testing import CliRunner
 
-from regretopt.cli import app, console
+from regretopt.api import loading
+from regretopt.cli import app
 
-load_once = lru_cache(maxsize=2)(console.load)
+load_once = lru_cache(maxsize=2)(loading.load)
 
 
 def expected():
@@ -27,7 +28,7 @@ def expected():
 @lru_cache
 def answer_to(*words):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(console, "load", load_once)
+        patch.setattr(loading, "load", load_once)
         return json.loads(CliRunner().invoke(app, [*words, "--json"], catch_exceptions=False).stdout)
 
 

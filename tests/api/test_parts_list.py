@@ -76,19 +76,19 @@ def test_the_terminal_says_what_to_give_up(tmp_path):
     interview.fix("W400")
     with pytest.raises(regretopt.InputError) as refusal:
         prompts.require(interview, "G90")
-    reason = '"Graphics card: G90" does not go with "Power: 400 W". You could:'
-    assert str(refusal.value).splitlines() == [reason, '  give up "Power: 400 W"']
+    reason = "“Graphics card: G90” does not go with “Power: 400 W”. You could:"
+    assert str(refusal.value).splitlines() == [reason, "  give up “Power: 400 W”"]
 
 
 @pytest.mark.parametrize(
     ("typed", "reply"),
     [
-        ("require G90", '"Graphics card: G90" is not on offer.'),
-        ("wish G90", '"Graphics card: G90" is not on offer.'),
-        ("require Lights and W400", '"Case lights and 400 W" is not on offer.'),
-        ("budget 100", '"Price at most 100 EUR" is not on offer. You could: settle for "Price at most 390 EUR"'),
-        ("require 750 W\nbudget 900\nbudget 400", 'give up "Power: 750 W" settle for "Price at most 480 EUR"'),
-        ("require case lights", "Noted: Case lights (a must)"),
+        ("require G90", "We offer nothing with “Graphics card: G90”."),
+        ("wish G90", "We offer nothing with “Graphics card: G90”."),
+        ("require Lights and W400", "We offer nothing with “Case lights and 400 W”."),
+        ("budget 100", "nothing with “Price at most 100 EUR”. You could: settle for “Price at most 390 EUR”"),
+        ("require 750 W\nbudget 900\nbudget 400", "give up “Power: 750 W” settle for “Price at most 480 EUR”"),
+        ("require case lights", "Noted. Must have: Case lights"),
     ],
 )
 def test_the_terminal_speaks_in_labels_and_quotes_no_rule_of_the_model(run, tmp_path, typed, reply):

@@ -140,7 +140,7 @@ def test_statements_are_listed_and_taken_back(talk):
         "take back 2",
     )
     shown, interview = talk(*lines)
-    assert "2 your favourite Brand is Apple 3 ports >= 3 (nice to have) 4 16 is enough for Main memory" in shown
+    assert "2 Brand: ideally Apple 3 Nice to have: ports at least 3 4 Main memory: 16 is enough" in shown
     assert " ports " in shown.split("Question 2")[1].split(">")[0]
     assert [each[:2] for each in said(interview)] == [
         ("wish", "ports >= 3"),
@@ -185,7 +185,7 @@ def test_a_critique_shows_an_option_that_is_so(talk):
 def test_choosing_the_cheaper_option_is_noted_as_a_must(talk):
     options = talk("less price than #1")[1].ask().options
     shown, interview = talk("less price than #1", "2" if options[0].id == "1" else "1")
-    assert len(interview.requirements) == 1 and "Noted: Price < " in shown
+    assert len(interview.requirements) == 1 and "Noted. Must have: Price below 900 EUR" in shown
 
 
 def test_a_bare_critique_goes_beyond_all_that_are_shown(talk):
@@ -195,8 +195,8 @@ def test_a_bare_critique_goes_beyond_all_that_are_shown(talk):
 
 def test_reasons_and_ranking(talk):
     shown, interview = talk("budget 1500", "1", "why not giant", "why not 70", "ranking 3", "worst", "consider slim")
-    assert "not on offer, because of Price <= 1500" in shown
-    assert "and not Lesser (#70)" in shown
+    assert "It misses what you must have: Price at most 1500 EUR." in shown
+    assert "Why not Lesser (#70)?" in shown
     assert "Slim\ufffd[2J [bold]" in shown
     places = [shown.split("rank option")[1].index(f"(#{place.option.id})") for place in interview.ranking(3)]
     assert places == sorted(places)
@@ -206,8 +206,8 @@ def test_the_probable_loss_comes_before_the_worst_case(run, problem):
     done = run("ask", "shop.toml", "--json", typed="\n1\n1\n")
     best, shown = json.loads(done.stdout)["recommendation"], " ".join(done.stderr.split()).split("Recommended")[-1]
     probable, worst = (output.loss(problem, best[name]) for name in ("probable_loss", "max_regret"))
-    assert shown.index(f"probably loses no more than {probable}") < shown.index(f"At worst it loses {worst}")
-    assert ("worth about" in shown) == bool(best["probable_loss_money"])
+    assert shown.index(f"comes within {probable}") < shown.index(f"At worst it falls {worst} short")
+    assert ("worth roughly" in shown) == bool(best["probable_loss_money"])
 
 
 def test_commands_still_work_after_the_recommendation(talk, terminal):

@@ -135,7 +135,7 @@ def test_undo_says_what_it_undid(client, route, body, undone):
 
 def test_the_terminal_says_what_it_undid(run):
     done = run("ask", "example:headphones", typed="\nrequire price <= 200\nu\nq\n")
-    assert "Undone: Price <= 200 (a must)" in done.stdout
+    assert "Undone: Must have: Price at most 200 EUR" in done.stdout
 
 
 def test_a_bound_replaces_another_only_where_asked(client, tmp_path):

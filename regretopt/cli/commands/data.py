@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option, prompt
 
-from regretopt.cli import console
+from regretopt.cli import arguments
 from regretopt.cli.console import note, plain, print_json
 from regretopt.errors import InputError, RegretoptError
 
@@ -31,7 +31,7 @@ def init(
     separator: Annotated[str | None, Option(help="Between the cells of a text file. Default: found.")] = None,
     encoding: Annotated[str | None, Option(help="Of a text file, such as cp1250. Default: found.")] = None,
     decimal: Annotated[str | None, Option(help="The decimal mark. Default: found.")] = None,
-    json: console.Json = False,
+    json: arguments.Json = False,
 ) -> None:
     """Draft an instance file for a table."""
     from regretopt.io.drafts.draft import draft_text, review
@@ -69,7 +69,7 @@ def init(
 
 
 def _pin_ranges(drafted: "Draft", table: Path) -> None:
-    """Stated weights refer to the criteria's ranges, so a row that is added later must not move those."""
+    """Writes the criteria's ranges into the draft, so that a row added later cannot rescale the stated weights."""
     from regretopt.api.loading import load
 
     # A draft that does not load is still worth editing, and `check` then names the cause.
@@ -81,7 +81,7 @@ def _pin_ranges(drafted: "Draft", table: Path) -> None:
 
 
 def _choose(question: str, answers: Sequence[str]) -> str:
-    """The first answer is the default."""
+    """Asks until the reply begins exactly one of the answers. The first answer is the default."""
     while True:
         typed = prompt(f"{plain(question)} ({'/'.join(answers)})", answers[0], err=True).strip().casefold()
         if len(meant := [answer for answer in answers if answer.startswith(typed)]) == 1:

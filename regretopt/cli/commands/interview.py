@@ -7,35 +7,44 @@ from typing import TYPE_CHECKING, Annotated, Literal, cast
 
 from typer import Argument, Option
 
-from regretopt.cli import console
-from regretopt.cli.console import executing, note, open_problem, plain, print_json, print_table, say
+from regretopt.cli import arguments
+from regretopt.cli.arguments import open_problem
+from regretopt.cli.console import executor_with_progress, note, plain, print_json, print_table, say
 from regretopt.errors import InputError
 
 if TYPE_CHECKING:
     from regretopt.interview.questions.strategies import StrategyName
 
 
+CURVE_NAMES = {
+    "loss": "true loss",
+    "expected_loss": "expected loss",
+    "probable_loss": "probable loss",
+    "max_regret": "proven bound",
+}
+
+
 def ask(
-    file: console.File,
-    k: console.QuestionSize = 2,
-    strategy: console.StrategyName = "default",
-    shape: console.Shape = None,
+    file: arguments.File,
+    k: arguments.QuestionSize = 2,
+    strategy: arguments.StrategyName = "default",
+    shape: arguments.Shape = None,
     openers: Annotated[
         bool | None,
         Option(help="Begin with the budget, favourites and ideal values. Default: on a pipe, only the budget."),
     ] = None,
-    prior: console.Prior = None,
+    prior: arguments.Prior = None,
     context: Annotated[list[str] | None, Option(help="NAME=VALUE about the person, for a fitted prior.")] = None,
-    tolerance: console.Tolerance = None,
-    mistakes: console.Mistakes = 0,
+    tolerance: arguments.Tolerance = None,
+    mistakes: arguments.Mistakes = 0,
     shortlist: Annotated[int, Option(help="How many options to recommend at the end.")] = 1,
     save: Annotated[Path | None, Option(help="Keep the interview in this file, and resume it if it exists.")] = None,
-    solver: console.OwnSolver = None,
-    load_time_limit: console.LoadTimeLimit = None,
-    time_budget: console.TimeBudget = 2.0,
+    solver: arguments.SolverName = None,
+    load_time_limit: arguments.LoadTimeLimit = None,
+    time_budget: arguments.TimeBudget = 2.0,
     plot: Annotated[Path | None, Option(help="Draw the options seen and the recommendation: PNG, SVG or PDF.")] = None,
-    seed: console.Seed = 0,
-    json: console.Json = False,
+    seed: arguments.Seed = 0,
+    json: arguments.Json = False,
 ) -> None:
     """Answer a few questions and get a recommendation."""
     from regretopt import limits
@@ -77,33 +86,34 @@ def ask(
 
 
 def decide(
-    file: console.File,
+    file: arguments.File,
     saved: Annotated[
         list[Path], Argument(metavar="INTERVIEW...", help="Saved interviews, each named after its member.")
     ],
-    solver: console.OwnSolver = None,
-    time_limit: console.TimeLimit = 10.0,
-    json: console.Json = False,
+    solver: arguments.SolverName = None,
+    time_limit: arguments.TimeLimit = 10.0,
+    json: arguments.Json = False,
 ) -> None:
     """Join several people's interviews into the option whose greatest loss to any of them is least."""
     from regretopt.cli import output
     from regretopt.committee import decision
+    from regretopt.explain.messages import message
     from regretopt.interview.interview import Interview
 
     paths = _by_name(saved)
     problem = open_problem(file, solver=solver)
     interviews = {name: Interview.load(path, problem) for name, path in paths.items()}
     for name, interview in interviews.items():
-        for lapsed in interview.set_aside:
-            note(f"note: {name}: {lapsed.message}")
+        for set_aside in interview.set_aside:
+            note(f"note: {name}: {set_aside.message}")
     result = decision.decide(interviews, time_limit=time_limit)
     if json:
         print_json(result.to_dict())
         return
     output.print_options(problem, [result.option])
-    say(f"Nobody loses more than {output.loss(problem, result.max_regret)} by this.")
+    say(message("committeeBound", loss=output.loss(problem, result.max_regret)))
     if result.status == "optimal":
-        say("No option that all accept has a smaller worst case.")
+        say(message("committeeOptimal"))
     else:
         say(f"Another option may have a smaller worst case, but none below about {output.loss(problem, result.lower)}.")
     rows = []
@@ -121,13 +131,13 @@ def decide(
     for disagreement in result.disagreements:
         say(plain(disagreement.text))
     if result.ask_next is not None:
-        say(plain(f"More answers from {result.ask_next} would help most."))
-    say("Each loss is against that member's best of the options that all accept.", "dim")
+        say(plain(message("committeeAskNext", name=result.ask_next)))
+    say(message("committeeMeasure"), "dim")
     output.explain_scale(problem)
 
 
 def _by_name(saved: list[Path]) -> dict[str, Path]:
-    """A member is called by their file's stem, or by its whole path where stems repeat."""
+    """Names each member after their file's stem, or after its whole path where stems repeat."""
     stems, places = [path.stem for path in saved], [path.resolve() for path in saved]
     for path, place in zip(saved, places, strict=True):
         if places.count(place) > 1:
@@ -135,16 +145,8 @@ def _by_name(saved: list[Path]) -> dict[str, Path]:
     return {path.stem if stems.count(path.stem) == 1 else str(path): path for path in saved}
 
 
-NAMES = {
-    "loss": "true loss",
-    "expected_loss": "expected loss",
-    "probable_loss": "probable loss",
-    "max_regret": "proven bound",
-}
-
-
 def simulate(
-    file: console.File,
+    file: arguments.File,
     users: Annotated[
         str, Option(help="How many random users, a table of their weights, or one of ratings: person, item, rating.")
     ] = "20",
@@ -160,30 +162,29 @@ def simulate(
         str | None, Option(help="The response model that the interview believes. Default: it learns.")
     ] = None,
     questions: Annotated[int | None, Option(help="The most questions for each user.")] = None,
-    k: console.QuestionSize = 2,
-    strategy: console.StrategyName = "default",
-    shape: console.Shape = None,
-    prior: console.Prior = None,
-    tolerance: console.Tolerance = None,
-    mistakes: console.Mistakes = 0,
+    k: arguments.QuestionSize = 2,
+    strategy: arguments.StrategyName = "default",
+    shape: arguments.Shape = None,
+    prior: arguments.Prior = None,
+    tolerance: arguments.Tolerance = None,
+    mistakes: arguments.Mistakes = 0,
     choices: Annotated[Path | None, Option(help="Write what they chose here, as CSV for fit.")] = None,
-    plot: console.Plot = None,
-    workers: console.Workers = None,
-    scheduler: console.Scheduler = None,
-    solver: console.OwnSolver = None,
-    time_budget: console.TimeBudget = 2.0,
-    seed: console.Seed = 0,
-    json: console.Json = False,
+    plot: arguments.Plot = None,
+    workers: arguments.Workers = None,
+    scheduler: arguments.Scheduler = None,
+    solver: arguments.SolverName = None,
+    time_budget: arguments.TimeBudget = 2.0,
+    seed: arguments.Seed = 0,
+    json: arguments.Json = False,
 ) -> None:
     """Interview simulated users, and show loss and bound against the number of questions."""
     from regretopt.bench import report, simulation
     from regretopt.io import files
-    from regretopt.io.files import check_replaceable, write_text
 
-    check_replaceable(choices, "question,")
+    files.check_replaceable(choices, "question,")
     files.check_plot_path(plot)
     problem = open_problem(file, solver=solver)
-    with executing("users", workers, scheduler) as executor:
+    with executor_with_progress("users", workers, scheduler) as executor:
         result = simulation.simulate(
             problem,
             int(users) if users.removeprefix("-").isdecimal() else users,
@@ -203,7 +204,7 @@ def simulate(
             time_budget=time_budget,
         )
     summary = result.to_dict()
-    curves = {name: summary["curves"][measure] for measure, name in NAMES.items()}
+    curves = {name: summary["curves"][measure] for measure, name in CURVE_NAMES.items()}
     if json:
         print_json(summary)
     else:
@@ -215,7 +216,7 @@ def simulate(
         say(f"In the end, {probable} lost more than their probable loss, which allows for 10%.")
         say(f"{proven} lost more than their proven bound, which assumes right answers and the model's kind of values.")
     if choices:
-        write_text(choices, result.choices())
+        files.write_text(choices, result.choices())
     if plot:
         lines = {name: (range(len(curve)), curve) for name, curve in curves.items()}
         figure = report.chart(lines, problem.name, "questions", "mean loss")

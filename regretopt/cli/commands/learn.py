@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Annotated, Any, cast
 
 from typer import Argument, Context, Option, Typer
 
-from regretopt.cli import console
-from regretopt.cli.console import executing, note, open_problem, print_csv, print_json, print_table, say
+from regretopt.cli import arguments
+from regretopt.cli.arguments import open_problem
+from regretopt.cli.console import executor_with_progress, note, print_csv, print_json, print_table, say
 from regretopt.errors import InputError
 
 if TYPE_CHECKING:
@@ -18,6 +19,13 @@ STANDARD_ERRORS = {
     "robust": "Standard errors allow for the weights, and treat all choices as independent.",
     "classical": "Standard errors treat all choices as independent. Clustering needs --person, and ten people.",
 }
+
+
+study = Typer(rich_markup_mode=None)
+
+State = Annotated[Path, Argument(metavar="STUDY", help="The study's file.")]
+People = Annotated[Path, Option(help="A table with the column person, and numeric context.")]
+Personal = Annotated[bool, Option("--personal", help="Give each person their own design.")]
 
 
 def fit(
@@ -48,8 +56,8 @@ def fit(
     instance: Annotated[Path | None, Option(help="Use this instance's criteria as the features.")] = None,
     database: Annotated[str | None, Option(help="Learn from the service's database, in place of a table.")] = None,
     output: Annotated[Path | None, Option("--output", "-o", help="Write a prior for the instance here.")] = None,
-    seed: console.Seed = 0,
-    json: console.Json = False,
+    seed: arguments.Seed = 0,
+    json: arguments.Json = False,
 ) -> None:
     """Fit a logit, a population and a response model to recorded choices."""
     from regretopt.io.files import check_replaceable
@@ -82,20 +90,21 @@ def fit(
     if output:
         fitted.save(output)
         note(f"Wrote {output}. Use it with --prior.")
-    (print_json if json else _print)(fitted.to_dict())
+    (print_json if json else _print_fit)(fitted.to_dict())
 
 
 def _recorded(table: Path | None, database: str | None, instance: Path | None) -> Any:
+    """Returns the choices to fit: the table's path, or the database's interviews for the instance."""
     if (table is None) == (database is None):
         raise InputError("give a table of choices, or else --database")
     if database is None:
         return table
     if instance is None:
         raise InputError("say whose interviews to read: add --instance FILE")
-    with console.needing_server():
+    with arguments.requires_serve_extra():
         from regretopt.service.storage.database import Storage
 
-    if not (records := list(Storage(database, create=False).records(console.problem_name(instance)))):
+    if not (records := list(Storage(database, create=False).records(arguments.problem_name(instance)))):
         raise InputError("the database holds no interview for that instance")
     return records
 
@@ -105,11 +114,12 @@ def _names(text: str) -> list[str]:
 
 
 def _estimate(summary: dict[str, Any], key: str, name: str) -> list[str]:
+    """Formats one of the population's estimates and its interval as two cells."""
     low, high = summary["population_intervals"][key][name]
     return [f"{summary['population'][key][name]:.4g}", f"{low:.3g} to {high:.3g}"]
 
 
-def _print(summary: dict[str, Any]) -> None:
+def _print_fit(summary: dict[str, Any]) -> None:
     def rows(*columns: dict[str, float | None]) -> list[list[str]]:
         return [[name, *("-" if c[name] is None else f"{c[name]:.4g}" for c in columns)] for name in columns[0]]
 
@@ -138,15 +148,8 @@ def _print(summary: dict[str, Any]) -> None:
         say(f"note: {text}")
 
 
-study = Typer(rich_markup_mode=None)
-
-State = Annotated[Path, Argument(metavar="STUDY", help="The study's file.")]
-People = Annotated[Path, Option(help="A table with the column person, and numeric context.")]
-Personal = Annotated[bool, Option("--personal", help="Give each person their own design.")]
-
-
 @study.callback(invoke_without_command=True)
-def simulate(
+def compare_study_methods(
     invocation: Context,
     data: Annotated[str, Option(help="nearly-linear, non-linear, or an .npz file of investors.")] = "nearly-linear",
     method: Annotated[
@@ -156,10 +159,10 @@ def simulate(
     periods: Annotated[int, Option(help="Each brings 50 people.")] = 15,
     scoring: Annotated[str, Option(help="own predictions, the paper's fresh network, or both.")] = "both",
     personal: Personal = False,
-    plot: console.Plot = None,
-    workers: console.Workers = None,
-    scheduler: console.Scheduler = None,
-    json: console.Json = False,
+    plot: arguments.Plot = None,
+    workers: arguments.Workers = None,
+    scheduler: arguments.Scheduler = None,
+    json: arguments.Json = False,
 ) -> None:
     """Design experiments that learn preferences from context. With no command, compare methods in simulation."""
     if invocation.invoked_subcommand:
@@ -171,7 +174,7 @@ def simulate(
     files.check_plot_path(plot)
     methods = list(METHODS) if method == ["all"] else method or ["default", "Random"]
     settings = {"periods": periods, "scoring": scoring, "personal": personal, "curve": plot is not None}
-    with executing("runs", workers, scheduler) as executor:
+    with executor_with_progress("runs", workers, scheduler) as executor:
         result = studies.compare_methods(data, methods, seeds, executor, **settings)
     summary = result["methods"]
     if json:
@@ -197,8 +200,8 @@ def ask(
     method: Annotated[str, Option(help="For a new study.")] = "default",
     model: Annotated[str, Option(help="For a new study: mean-variance or linear.")] = "mean-variance",
     personal: Personal = False,
-    seed: console.Seed = 0,
-    json: console.Json = False,
+    seed: arguments.Seed = 0,
+    json: arguments.Json = False,
 ) -> None:
     """Start a period, and the study if it is new. Prints each person's design."""
     from regretopt.context import Study
@@ -214,7 +217,7 @@ def ask(
 def tell(
     state: State,
     choices: Annotated[Path, Option(help="A table with person and choice: the option's row in its design, from 1.")],
-    json: console.Json = False,
+    json: arguments.Json = False,
 ) -> None:
     """End a period with the choices that people made."""
     from regretopt.context import Study
@@ -230,7 +233,7 @@ def tell(
 
 
 @study.command()
-def estimate(state: State, people: People, json: console.Json = False) -> None:
+def estimate(state: State, people: People, json: arguments.Json = False) -> None:
     """Print each person's estimated parameters."""
     from regretopt.context import Study
     from regretopt.learning.experiments.study import read_people
@@ -252,15 +255,15 @@ def bench(
     suite: Annotated[Path, Argument(help="A TOML file; see docs/benchmarks.md.")],
     output: Annotated[Path | None, Option("--output", "-o", help="A folder. Default: SUITE-results, here.")] = None,
     workers: Annotated[int, Option(min=1, help="Runs at once. More than one disturbs the timings.")] = 1,
-    scheduler: console.Scheduler = None,
-    json: console.Json = False,
+    scheduler: arguments.Scheduler = None,
+    json: arguments.Json = False,
 ) -> None:
     """Compare methods and solvers on a suite of instances. Run it again to resume."""
     from regretopt.bench.report import shown, summary
     from regretopt.bench.runner import run_suite
 
     folder = output or Path(f"{suite.stem}-results")
-    with executing("runs", workers, scheduler) as executor:
+    with executor_with_progress("runs", workers, scheduler) as executor:
         rows = run_suite(suite, folder, executor)
     lines = summary(rows)
     if json:

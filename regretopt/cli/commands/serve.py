@@ -1,7 +1,6 @@
 """The commands for the web service and its database: serve, purge, report and answers."""
 
 import re
-import sys
 from collections.abc import Callable
 from contextlib import closing
 from datetime import timedelta
@@ -11,16 +10,19 @@ from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
-from regretopt.cli import console
-from regretopt.cli.console import note, open_problem, plain, say
-from regretopt.errors import InputError, RegretoptError, one_of
+from regretopt.cli import arguments
+from regretopt.cli.arguments import open_problem
+from regretopt.cli.console import exit_on_error, note, say
+from regretopt.errors import InputError, one_of
+
+UNITS = {"h": "hours", "d": "days", "w": "weeks"}
 
 
 def serve(
     files: Annotated[list[Path], Argument(metavar="FILE...", help="Instances. Each is served under its file's stem.")],
     port: Annotated[int, Option(min=0, max=65535, help="0 takes any free one.")] = 8000,
     host: Annotated[str, Option(help="The address to listen on.")] = "127.0.0.1",
-    database: console.Database = "regretopt.db",
+    database: arguments.Database = "regretopt.db",
     prior: Annotated[list[str] | None, Option(help="A prior's file; with several instances, NAME=FILE.")] = None,
     shape: Annotated[
         Literal["curved", "straight"] | None, Option(help="For new interviews, on the criteria that state none.")
@@ -30,15 +32,15 @@ def serve(
     wording: Annotated[Path | None, Option(help="A translation of the page's wording.json.")] = None,
     queue: Annotated[int, Option(min=0, help="How many steps may wait before more are turned away.")] = 64,
     workers: Annotated[int, Option(min=1, max=64, help="Processes. Each uses about one core.")] = 1,
-    solver: console.OwnSolver = None,
-    time_budget: console.TimeBudget = 2.0,
+    solver: arguments.SolverName = None,
+    time_budget: arguments.TimeBudget = 2.0,
 ) -> None:
     """Serve the HTTP API and the web page."""
-    with console.needing_server():
+    with arguments.requires_serve_extra():
         from regretopt.service import processes
         from regretopt.service.app import LOOPBACK_NAMES
 
-    named = {console.problem_name(file): file for file in files}
+    named = {arguments.problem_name(file): file for file in files}
     if len(named) < len(files):
         raise InputError("two instances have the same file name")
     try:
@@ -71,37 +73,32 @@ def serve(
         processes.run(app, listener)
 
 
-def _app(files: dict[str, Path], solver: console.OwnSolver, database: str, **settings: Any) -> Any:
+def _app(files: dict[str, Path], solver: arguments.SolverName, database: str, **settings: Any) -> Any:
     from regretopt.service.app import create_app
 
     return create_app({name: open_problem(file, solver=solver) for name, file in files.items()}, database, **settings)
 
 
 def _worker_app(make_app: Callable[..., Any], **settings: Any) -> Any:
-    """A worker process has no `main` to report its error."""
-    try:
+    """Builds the application in a worker process, which has no `main` to report its errors."""
+    with exit_on_error():
         return make_app(**settings)
-    except RegretoptError as error:
-        print(f"error: {plain(str(error), keep_lines=True)}", file=sys.stderr)
-        sys.exit(error.exit_code)
 
 
 def _priors(given: list[str], names: list[str]) -> dict[str, str]:
+    """Maps each problem's name to its prior's file. With one problem, `NAME=` may be left out."""
     if len(names) == 1 and len(given) == 1 and not given[0].startswith(f"{names[0]}="):
         return {names[0]: given[0]}
     return {one_of("problem", name, names): file for name, _, file in (text.partition("=") for text in given)}
 
 
-UNITS = {"h": "hours", "d": "days", "w": "weeks"}
-
-
 def purge(
     older_than: Annotated[str, Option(metavar="AGE", help="Since the last change: such as 12h, 90d or 4w.")],
-    database: console.Database = "regretopt.db",
+    database: arguments.Database = "regretopt.db",
     dry_run: Annotated[bool, Option("--dry-run", help="Only count them.")] = False,
 ) -> None:
     """Delete the service's interviews that have not changed for some time."""
-    with console.needing_server():
+    with arguments.requires_serve_extra():
         from regretopt.service.storage.database import Storage
 
     age = _age(older_than)
@@ -110,15 +107,15 @@ def purge(
 
 
 def _age(text: str) -> timedelta:
-    """There is no `m`, which some mean as months and others as minutes."""
+    """Parses an age such as `90d`. There is no `m`, which could mean months or minutes."""
     if (found := re.fullmatch(r"([0-9]{1,4}) ?([hdw])", text.strip().lower())) is None:
         raise InputError(f"--older-than is 0 to 9999 hours, days or weeks, such as 12h, 90d or 4w, not {text!r}")
     return timedelta(**{UNITS[found[2]]: int(found[1])})
 
 
 def report(
-    file: console.File,
-    database: console.Database = "regretopt.db",
+    file: arguments.File,
+    database: arguments.Database = "regretopt.db",
     output: Annotated[Path, Option("--output", "-o", help="The HTML file to write.")] = Path("report.html"),
     sample: Annotated[int, Option(min=5, help="How many interviews to replay for weights and recommendations.")] = 200,
     time_limit: Annotated[float, Option(min=0, help="Replay no more after this many seconds.")] = 60,
@@ -126,26 +123,26 @@ def report(
     """Write what the service's customers want as one HTML page, which identifies nobody."""
     from regretopt.io.files import check_replaceable, write_text
 
-    with console.needing_server():
+    with arguments.requires_serve_extra():
         from regretopt.service.public.problem import PublicProblemView
         from regretopt.service.report.page import OPENING, report_html
         from regretopt.service.report.tally import tally_of
         from regretopt.service.storage.database import Storage
 
     check_replaceable(output, OPENING)
-    name, front = console.problem_name(file), PublicProblemView(open_problem(file))
+    name, front = arguments.problem_name(file), PublicProblemView(open_problem(file))
     with closing(Storage(database, create=False)) as storage:
         tally = tally_of(storage, name, front, sample, time_limit)
     write_text(output, report_html(name, front, tally))
     say(f"Wrote {output}. Interviews: {tally.opened:,} read, {tally.replayed:,} replayed, {tally.skipped:,} skipped.")
 
 
-def answers(file: console.File, database: console.Database = "regretopt.db") -> None:
+def answers(file: arguments.File, database: arguments.Database = "regretopt.db") -> None:
     """Print every choice that the service has recorded for an instance, as CSV."""
     from regretopt.interview.export import choices_csv
 
-    with console.needing_server():
+    with arguments.requires_serve_extra():
         from regretopt.service.storage.database import Storage
 
-    records = Storage(database, create=False).records(console.problem_name(file))
+    records = Storage(database, create=False).records(arguments.problem_name(file))
     print(choices_csv(records, open_problem(file)), end="")

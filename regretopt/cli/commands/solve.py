@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Annotated, cast
 
 from typer import Option
 
-from regretopt.cli import console
-from regretopt.cli.console import bounds_log, open_problem, print_json, print_table, say
+from regretopt.cli import arguments
+from regretopt.cli.arguments import open_problem
+from regretopt.cli.console import bounds_log, print_json, print_table, say
 from regretopt.errors import InputError, listing, located
 
 if TYPE_CHECKING:
@@ -21,23 +22,23 @@ ENDINGS = {"time_limit": "Time ran out", "interrupted": "Interrupted", "heuristi
 
 
 def solve(
-    file: console.File,
-    k: console.SetSize = 1,
+    file: arguments.File,
+    k: arguments.SetSize = 1,
     objective: Annotated[str, Option(help="regret, wr, eus or epu.")] = "regret",
     method: Annotated[str, Option(help="exact, mip, iteration, greedy or exhaustive.")] = "exact",
-    solver: console.OwnSolver = None,
-    load_time_limit: console.LoadTimeLimit = None,
-    time_limit: console.TimeLimit = None,
+    solver: arguments.SolverName = None,
+    load_time_limit: arguments.LoadTimeLimit = None,
+    time_limit: arguments.TimeLimit = None,
     gap: Annotated[float, Option(help="Stop once the bounds are within this share of each other.")] = 0.0,
     threads: Annotated[int, Option(help="Threads for the MIP solver.")] = 1,
     start: Annotated[str | None, Option(help="Where iteration starts: current, greedy, sampled or random.")] = None,
-    samples: console.Samples = None,
-    scenarios: console.Scenarios = None,
-    prior: console.Prior = None,
-    response: console.ResponseModel = "noiseless",
+    samples: arguments.Samples = None,
+    scenarios: arguments.Scenarios = None,
+    prior: arguments.Prior = None,
+    response: arguments.ResponseModel = "noiseless",
     export_mips: Annotated[Path | None, Option(help="Write each MIP of the run to this folder as MPS.")] = None,
-    seed: console.Seed = 0,
-    json: console.Json = False,
+    seed: arguments.Seed = 0,
+    json: arguments.Json = False,
 ) -> None:
     """Find the best set of k options."""
     from regretopt.api import solving
@@ -70,7 +71,7 @@ def solve(
 
 
 def _is_proven(problem: Problem, result: Result) -> bool:
-    """A result within a wider --gap is optimal too."""
+    """Tells whether the bounds meet. The status "optimal" only says that they are within --gap."""
     return result.status == "optimal" and result.upper - result.lower <= 1e-6 * problem.scale.unit
 
 
@@ -116,17 +117,17 @@ def _print_expected(problem: Problem, result: Result, sample: SampleNote) -> Non
 
 
 def evaluate(
-    file: console.File,
+    file: arguments.File,
     ids: Annotated[list[str] | None, Option("--id", help="An option of the set. Repeat it for each.")] = None,
     saved: Annotated[Path | None, Option("--set", help="The output of solve --json.")] = None,
-    samples: console.Samples = None,
-    scenarios: console.Scenarios = None,
-    prior: console.Prior = None,
-    response: console.ResponseModel = "noiseless",
-    seed: console.Seed = 0,
-    solver: console.OwnSolver = None,
-    time_limit: console.TimeLimit = None,
-    json: console.Json = False,
+    samples: arguments.Samples = None,
+    scenarios: arguments.Scenarios = None,
+    prior: arguments.Prior = None,
+    response: arguments.ResponseModel = "noiseless",
+    seed: arguments.Seed = 0,
+    solver: arguments.SolverName = None,
+    time_limit: arguments.TimeLimit = None,
+    json: arguments.Json = False,
 ) -> None:
     """Judge a given set, as a recommendation and as a question."""
     from regretopt.api import evaluation
@@ -166,6 +167,7 @@ def evaluate(
 
 
 def _ids_in(path: Path) -> list[str]:
+    """Reads the options' ids from the output of `solve --json`."""
     from regretopt.io.files import read_json
 
     with located(path):
@@ -177,17 +179,17 @@ def _ids_in(path: Path) -> list[str]:
 
 
 def export(
-    file: console.File,
+    file: arguments.File,
     model: Annotated[str, Option(help="master, adversary, scenario, space or weights; see models/.")] = "master",
-    k: console.SetSize = 1,
+    k: arguments.SetSize = 1,
     file_format: Annotated[str | None, Option("--format", help="lp or mps. Default: as --output ends, or lp.")] = None,
     output: Annotated[Path | None, Option("--output", "-o", help="Write here, not to standard output.")] = None,
     time_limit: Annotated[float, Option(help="Seconds to spend finding the witnesses or the set.")] = 60,
-    samples: console.Samples = None,
-    scenarios: console.Scenarios = None,
-    prior: console.Prior = None,
-    seed: console.Seed = 0,
-    json: console.Json = False,
+    samples: arguments.Samples = None,
+    scenarios: arguments.Scenarios = None,
+    prior: arguments.Prior = None,
+    seed: arguments.Seed = 0,
+    json: arguments.Json = False,
 ) -> None:
     """Write one of the problem's MIPs as LP or MPS."""
     from regretopt.api import exporting
@@ -218,11 +220,11 @@ def export(
 
 
 def check(
-    file: console.File,
-    time_limit: console.TimeLimit = 60,
-    solver: console.OwnSolver = None,
-    load_time_limit: console.LoadTimeLimit = None,
-    json: console.Json = False,
+    file: arguments.File,
+    time_limit: arguments.TimeLimit = 60,
+    solver: arguments.SolverName = None,
+    load_time_limit: arguments.LoadTimeLimit = None,
+    json: arguments.Json = False,
 ) -> None:
     """Validate an instance, count its options and show each criterion's scale."""
     from regretopt.api import checking

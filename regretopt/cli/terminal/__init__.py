@@ -1,1 +1,1 @@
-"""The interview that `ask` holds."""
+"""The interview in the terminal, which `regretopt ask` runs."""

@@ -8,25 +8,32 @@ from typing import Literal, TypeVar
 from regretopt.cli.console import activity_log, say
 from regretopt.cli.output import explain_scale, print_options
 from regretopt.cli.terminal import output, parsing, prompts
-from regretopt.cli.terminal.parsing import choice_in, command_in, help_text
+from regretopt.cli.terminal.parsing import help_text, parse_choice, parse_command
 from regretopt.errors import ExtensionError, InputError, RegretoptError, listing
 from regretopt.explain.labels import amount
+from regretopt.explain.messages import message
 from regretopt.interview.interview import Interview
 from regretopt.interview.log.questions import Answer, Question
-from regretopt.interview.questions.stopping import STOP_REASONS
 from regretopt.interview.results.recommendation import Recommendation
 from regretopt.model.options import Option
 
 Result = TypeVar("Result")
 
-PURPOSES = {
-    "requested": "Here is what you asked to see.",
-    "again": "A second look: your earlier answer to this does not fit the others well.",
-    "unlike": "Before we finish: one of these is unlike any that you have seen.",
+PURPOSE_KEYS = {"requested": "askedRequested", "again": "askedAgain", "unlike": "askedUnlike"}
+STOP_KEYS = {
+    "confident": "stopConfident",
+    "proven": "stopProven",
+    "tolerance": "stopTolerance",
+    "max_questions": "stopEnough",
+    "exhausted": "stopExhausted",
+    "out_of_time": "stopOutOfTime",
+    "no_options": "noOptions",
 }
 
 
 class Dialogue:
+    """Runs an interview on standard input and output, and saves it to `path` after every step."""
+
     def __init__(self, interview: Interview, path: Path | None) -> None:
         self.interview, self.problem, self._path = interview, interview.problem, path
         self._conflict: list[Answer] = []
@@ -34,46 +41,50 @@ class Dialogue:
         self._scale_is_explained = False
 
     def run(self, shortlist: int, openers: bool | None = None) -> Recommendation:
-        """Unless `openers` says, a new interview has them all on a terminal, and only the budget on a pipe."""
+        """Asks questions until the interview stops or the input ends, and returns the recommendation.
+
+        If `openers` is None, a new interview asks all the opening questions on a terminal, and only the budget on a
+        pipe.
+        """
         say(self.problem.name, "bold")
-        for lapsed in self.interview.set_aside:
-            say(lapsed.message, "yellow")
-        concluded = None
+        for set_aside in self.interview.set_aside:
+            say(set_aside.message, "yellow")
+        recommended = None
         try:
-            self._open(openers)
+            self._ask_openers(openers)
             say("\nType the number of the option that you prefer, or ? for everything else that you can do.")
             while True:
-                while question := self._patiently(self._ask):
+                while question := self._with_retry(self._next_question):
                     self._save()
-                    self._put(question)
-                concluded = self._conclude(shortlist)
-                if not self._goes_on(concluded):
-                    return concluded
-                concluded = None
+                    self._ask_question(question)
+                recommended = self._recommend(shortlist)
+                if not self._after_recommendation(recommended):
+                    return recommended
+                recommended = None
         except (EOFError, KeyboardInterrupt):
             say()
-            return concluded or self._conclude(shortlist)
+            return recommended or self._recommend(shortlist)
 
-    def _open(self, openers: bool | None) -> None:
-        is_usual = openers is None and not self.interview.can_undo
-        if openers or (is_usual and prompts.is_terminal()):
+    def _ask_openers(self, openers: bool | None) -> None:
+        uses_default = openers is None and not self.interview.can_undo
+        if openers or (uses_default and prompts.is_terminal()):
             prompts.ask_openers(self.interview)
-        elif is_usual:
+        elif uses_default:
             prompts.ask_budget_once(self.interview)
 
-    def _ask(self) -> Question | None:
+    def _next_question(self) -> Question | None:
         with activity_log("looking for the next question"):
             return self.interview.ask()
 
-    def _conclude(self, shortlist: int) -> Recommendation:
+    def _recommend(self, shortlist: int) -> Recommendation:
         self._save()
         say()
         if reason := self.interview.stop_reason:
-            say(STOP_REASONS[reason])
-        return self._patiently(lambda: output.print_recommendation(self.interview, shortlist))
+            say(message(STOP_KEYS[reason]))
+        return self._with_retry(lambda: output.print_recommendation(self.interview, shortlist))
 
-    def _patiently(self, step: Callable[[], Result]) -> Result:
-        """When the user's optimiser fails, a person at the terminal can try again with all their answers."""
+    def _with_retry(self, step: Callable[[], Result]) -> Result:
+        """Runs a step. If the user's optimiser fails, a person at a terminal may try again without losing answers."""
         while True:
             try:
                 return step()
@@ -81,10 +92,11 @@ class Dialogue:
                 if not prompts.is_terminal():
                     raise
                 say(str(error), "red")
-                if command_in(prompts.read("Press Enter to try again, or type quit. "))[0] == "quit":
+                if parse_command(prompts.read("Press Enter to try again, or type quit. "))[0] == "quit":
                     raise
 
-    def _goes_on(self, best: Recommendation) -> bool:
+    def _after_recommendation(self, best: Recommendation) -> bool:
+        """Takes commands after the recommendation, and returns whether the interview continues."""
         can_prove = best.witness is not None and self.interview.stop_reason != "exhausted"
         if not prompts.is_terminal():
             if can_prove and prompts.read("Go on until nothing can be better? [y/N] ").lower() in ("y", "yes"):
@@ -99,7 +111,7 @@ class Dialogue:
                 if can_prove and line.lower() in ("go on", "y", "yes"):
                     self.interview.go_on()
                     return True
-                if self._obey(line, None, best.options):
+                if self._handle_line(line, None, best.options):
                     return True
             except RegretoptError as error:
                 say(str(error), "red")
@@ -121,21 +133,21 @@ class Dialogue:
         if self._path:
             self.interview.save(self._path)
 
-    def _put(self, question: Question) -> None:
+    def _ask_question(self, question: Question) -> None:
         say()
-        say(f"Question {len(self.interview.answers) + 1}. Which do you prefer?", "bold")
+        say(f"{message('questionNumber', number=len(self.interview.answers) + 1)}. {message('questionTitle')}", "bold")
         if question.purpose:
-            say(PURPOSES[question.purpose], "cyan")
+            say(message(PURPOSE_KEYS[question.purpose]), "cyan")
         self._show(question)
         while True:
             try:
-                if self._obey(prompts.read("> "), question, question.options):
+                if self._handle_line(prompts.read("> "), question, question.options):
                     break
             except RegretoptError as error:
                 say(str(error), "red")
         self._save()
         self._point_out_conflict()
-        self._patiently(lambda: output.print_progress(self.interview))
+        self._with_retry(lambda: output.print_progress(self.interview))
         if not self._scale_is_explained:
             explain_scale(self.problem)
             self._scale_is_explained = True
@@ -144,23 +156,23 @@ class Dialogue:
         also = [*output.wished_names(self.interview), *self._critiqued]
         print_options(self.problem, question.options, numbered=True, also=also)
 
-    def _obey(self, line: str, question: Question | None, shown: Sequence[Option]) -> bool:
-        """Whether the line moved the interview on."""
-        word, rest = command_in(line)
-        if self._inform(word, rest, shown if question else ()):
+    def _handle_line(self, line: str, question: Question | None, shown: Sequence[Option]) -> bool:
+        """Runs a command or records an answer, and returns whether the interview changed."""
+        word, rest = parse_command(line)
+        if self._run_query(word, rest, shown if question else ()):
             return False
         before = self.interview.statements
-        if not self._hear(word, rest, shown):
+        if not self._run_statement(word, rest, shown):
             if not question:
                 raise InputError("press Enter to finish, or type ? for help")
-            self.interview.tell(question, choice_in(line, question))
+            self.interview.tell(question, parse_choice(line, question))
         for said in self.interview.statements:
             if said not in before and said.kind != "answer":
-                say(f"Noted: {output.retold(self.interview, said)}", "green")
+                say(message("noted", what=output.statement_in_words(self.interview, said)), "green")
         return True
 
-    def _inform(self, word: str, rest: str, shown: Sequence[Option]) -> bool:
-        """Whether it was a command that changes nothing."""
+    def _run_query(self, word: str, rest: str, shown: Sequence[Option]) -> bool:
+        """Runs a command that only prints, and returns whether `word` was one."""
         interview = self.interview
         match word:
             case "possible":
@@ -168,7 +180,7 @@ class Dialogue:
             case "best":
                 output.print_recommendation(interview, 1)
             case "why":
-                rival = parsing.option_meant(interview, rest, shown) if rest else None
+                rival = parsing.find_option(interview, rest, shown) if rest else None
                 why = interview.explain(rival)
                 if rival and rival.id == why.option.id:
                     say("That is the one that is recommended.")
@@ -187,16 +199,19 @@ class Dialogue:
                 return False
         return True
 
-    def _hear(self, word: str, rest: str, shown: Sequence[Option]) -> bool:
-        """Whether it was something said, other than an answer to the question."""
+    def _run_statement(self, word: str, rest: str, shown: Sequence[Option]) -> bool:
+        """Runs a command that changes the interview, and returns whether `word` was one."""
         interview, problem = self.interview, self.problem
         match word:
             case "quit":
                 raise EOFError
             case "undo":
-                before = {said: output.retold(interview, said) for said in interview.statements}
+                before = {said: output.statement_in_words(interview, said) for said in interview.statements}
                 undone = interview.undo()
-                say(f"Undone: {before.get(undone) or output.retold_step(undone)}", "green")
+                say(
+                    message("undid", what=before[undone]) if undone in before else output.undone_in_words(undone),
+                    "green",
+                )
             case "require" | "wish" if not rest:
                 raise InputError(f"type {word} and what you want: a value that you have seen, or a name and a value")
             case "require":
@@ -218,7 +233,7 @@ class Dialogue:
             case "more" | "less":
                 self._critique(rest, "more" if word == "more" else "less", shown)
             case "consider":
-                interview.consider(parsing.option_meant(interview, rest))
+                interview.consider(parsing.find_option(interview, rest))
             case "openers":
                 if not interview.openers:
                     raise InputError("nothing is left to ask outright; type said to see what you have said")
@@ -234,18 +249,18 @@ class Dialogue:
     def _critique(self, text: str, direction: Literal["more", "less"], shown: Sequence[Option]) -> None:
         name, rest = parsing.leading_name(self.problem, text)
         if than := re.sub(r"(?i)^than\b\s*", "", rest):
-            option = parsing.option_meant(self.interview, than, shown)
+            option = parsing.find_option(self.interview, than, shown)
         else:
-            option = parsing.furthest(self.problem, shown, name, direction)
+            option = parsing.most_extreme(self.problem, shown, name, direction)
         self.interview.critique(option, name, direction)
         self._critiqued.append(name)
 
     def _take_back(self, number: str) -> None:
         if (said := output.numbered_statements(self.interview).get(number)) is None:
             raise InputError("type said for a numbered list, and then take back and one of its numbers")
-        words = output.retold(self.interview, said)
+        words = output.statement_in_words(self.interview, said)
         self.interview.retract(said)
-        say(f"Taken back: {words}", "green")
+        say(message("tookBack", what=words), "green")
 
     def _change(self, number: str) -> None:
         answers = {str(at): answer for at, answer in enumerate(self.interview.answers, 1)}
@@ -254,5 +269,5 @@ class Dialogue:
         question, choice = answers[number].question, answers[number].choice
         self._show(question)
         line = prompts.read(f"You said {choice + 1 if isinstance(choice, int) else choice}. And now? ")
-        if line and choice_in(line, question) != choice:
-            self.interview.revise(question, choice_in(line, question))
+        if line and parse_choice(line, question) != choice:
+            self.interview.revise(question, parse_choice(line, question))

@@ -1,47 +1,49 @@
-"""Prints an interview's recommendation, reasons, ranking and statements."""
+"""Prints an interview's recommendation, reasons, ranking, statements and repairs, in the page's wording."""
 
 from regretopt.cli import output
 from regretopt.cli.console import print_table, say
 from regretopt.cli.output import explain_witness
 from regretopt.cli.terminal import parsing
 from regretopt.errors import listing
-from regretopt.explain.comparison import title_of
-from regretopt.explain.labels import amount, called
+from regretopt.explain.claims import Claim
+from regretopt.explain.comparison import shown_unit, title_of
+from regretopt.explain.labels import amount, called, value_label
+from regretopt.explain.messages import message
 from regretopt.interview.interview import Interview
 from regretopt.interview.log.history import Said
 from regretopt.interview.log.questions import Answer
+from regretopt.interview.repair import Change, Remedies
 from regretopt.interview.results.explanation import Explanation
 from regretopt.interview.results.recommendation import Recommendation
+from regretopt.model.catalog import Catalog
 from regretopt.model.rules import syntax
+from regretopt.model.rules.condition import Condition
 from regretopt.problem import Problem
 from regretopt.spaces.base import Capability
 
+REPLY_KEYS = {"tie": "saidTie", "none": "saidNone", "skip": "saidSkip"}
+OPERATOR_KEYS = {"<=": "atMost", ">=": "atLeast", "<": "below", ">": "above", "==": "is", "!=": "isNot"}
+
 
 def wished_names(interview: Interview) -> list[str]:
-    """What a wish reads must be seen, or two options may seem to differ for no reason."""
+    """Lists the attributes that wishes mention. They are shown too, since they may be all that tells options apart."""
     return [name for said in interview.statements if said.kind == "wish" for name in syntax.names_in(said.about)]
 
 
 def print_progress(interview: Interview) -> None:
+    """Prints the best option so far, with its probable loss and its max regret."""
     best, problem = interview.recommend(), interview.problem
-    likely, worst = (output.loss(problem, value) for value in (best.probable_loss, best.max_regret))
     title = title_of(problem, best.option)
-    named = f"The best so far, {title}," if title else "The best so far"
-    say(f"{named} probably loses no more than {likely}; at worst {worst}, {_condition(best)}.", "dim")
+    lead = message("bestSoFar") + (f": {title}." if title else ".")
+    say(f"{lead} {_probable_loss(problem, best)} {_guarantee(problem, best)}", "dim")
 
 
 def print_recommendation(interview: Interview, shortlist: int) -> Recommendation:
     best, problem = interview.recommend(shortlist), interview.problem
     say("Recommended" + (", best first" if len(best.options) > 1 else ""), "bold")
     output.print_options(problem, best.options, also=wished_names(interview))
-    about = f" (worth about {output.money(problem, best.probable_loss_money)})" if best.probable_loss_money else ""
-    subject = "the first" if len(best.options) > 1 else "it"
-    likely = output.loss(problem, best.probable_loss)
-    claim = "nothing" if likely.rstrip("%") == "0" else f"no more than {likely}{about}"
-    say(f"Compared with the best option for you, {subject} probably loses {claim}.")
-    say("That holds for nine in ten people who answer as you did.")
-    in_money = f", or {output.money(problem, best.max_regret_money)}" if best.max_regret_money else ""
-    say(f"At worst it loses {output.loss(problem, best.max_regret)}{in_money}, {_condition(best)}.")
+    say(("About the first: " if len(best.options) > 1 else "") + _probable_loss(problem, best))
+    say(_guarantee(problem, best))
     if len(best.options) > 1:
         bound = output.loss(problem, best.shortlist_max_regret)
         say(f"Your favourite of the {len(best.options)} loses at most {bound}.")
@@ -54,6 +56,7 @@ def print_recommendation(interview: Interview, shortlist: int) -> Recommendation
 
 
 def print_worst_case(interview: Interview) -> None:
+    """Prints the range of each weight, and the preferences that attain the max regret."""
     best, problem = interview.recommend(), interview.problem
     rows = [
         [called(problem, name), *(output.weight(problem, w) for w in (low, best.expected_weights[name], high))]
@@ -61,16 +64,32 @@ def print_worst_case(interview: Interview) -> None:
     ]
     print_table(["your weight for", "at least", "probably", "at most"], rows)
     if best.witness is None:
-        say(f"No other option can be better, {_condition(best)}.")
+        say(message("proven", condition=_assumption(best)))
         return
     stated = {said.about: said.value for said in interview.statements if said.kind == "favourite"}
     explain_witness(problem, best.witness, stated)
 
 
-def _condition(best: Recommendation) -> str:
-    if not best.mistakes:
-        return "if every answer was right"
-    return f"if at most {best.mistakes} of your answers {'was' if best.mistakes == 1 else 'were'} wrong"
+def _probable_loss(problem: Problem, best: Recommendation) -> str:
+    loss = output.loss(problem, best.probable_loss)
+    if loss.rstrip("%") == "0":
+        return message("expectedBest")
+    sentences = [message("expected", loss=loss)]
+    if best.probable_loss_money:
+        sentences.append(message("expectedMoney", money=output.money(problem, best.probable_loss_money)))
+    return " ".join(sentences)
+
+
+def _guarantee(problem: Problem, best: Recommendation) -> str:
+    values = {"loss": output.loss(problem, best.max_regret), "condition": _assumption(best)}
+    if best.max_regret_money:
+        return message("guaranteeMoney", money=output.money(problem, best.max_regret_money), **values)
+    return message("guarantee", **values)
+
+
+def _assumption(best: Recommendation) -> str:
+    """States the assumption about the answers under which the max regret holds."""
+    return message("someMistakes", count=best.mistakes) if best.mistakes else message("noMistakes")
 
 
 def print_explanation(interview: Interview, why: Explanation) -> None:
@@ -78,12 +97,9 @@ def print_explanation(interview: Interview, why: Explanation) -> None:
     if why.rival is None:
         say("Nothing else is on offer.")
         return
-    names = [output.mention(problem, option) for option in (why.option, why.rival)]
-    own, other = names[0] or "the recommendation", names[1] or "the other"
-    say(f"Why {own}, and not {other}", "bold")
-    if why.verdict == "excluded":
-        reasons = listing(parsing.in_labels(problem, reason) for reason in why.excluded_by) or 'the answer "none"'
-        say(f"The other is not on offer, because of {reasons}. Type said to take that back.")
+    best = output.mention(problem, why.option) or "the recommendation"
+    say(message("whyTitle", name=output.mention(problem, why.rival) or "the other"), "bold")
+    say(_verdict(interview, why, best))
     rows = [
         [
             each.label,
@@ -97,8 +113,6 @@ def print_explanation(interview: Interview, why: Explanation) -> None:
         print_table(["", "recommended", "the other", "so it probably"], rows)
     else:
         say("They are the same on every criterion.")
-    if rows and why.verdict != "excluded":
-        say(_verdict(interview, why))
 
 
 def _worth(problem: Problem, worth: float) -> str:
@@ -106,19 +120,30 @@ def _worth(problem: Problem, worth: float) -> str:
     return "is the same" if size.rstrip("%") == "0" else f"{'gains' if worth > 0 else 'gives up'} {size}"
 
 
-def _verdict(interview: Interview, why: Explanation) -> str:
+def _verdict(interview: Interview, why: Explanation, best: str) -> str:
+    """Says whether the rival is excluded, proven no better than `best`, or only probably so."""
+    problem = interview.problem
+    if why.verdict == "excluded":
+        rules = listing(rule_in_words(problem, rule) for rule in why.excluded_by)
+        return (
+            f"{message('whyExcluded', rules=rules) if rules else message('whyRuledOut')} Type said to take that back."
+        )
     if why.verdict != "proven":
-        lead = "It is likely, but not proven" if why.verdict == "likely" else "It is a close call"
-        return f"{lead}: the chance that the recommended one suits you as well or better is {_chance(why.chance)}."
+        lead = message("whyLikely" if why.verdict == "likely" else "whyDoubtful", best=best)
+        return f"{lead} The chance that the recommended one suits you as well or better is {_chance(why.chance)}."
     if not why.answers:
-        return "The other cannot be better for you, whatever you answer."
-    numbers = [at for at, answer in enumerate(interview.answers, 1) if answer in why.answers]
-    settle = f"answers {listing(numbers, 30)} settle" if len(numbers) > 1 else f"answer {numbers[0]} settles"
-    return f"The other cannot be better for you, {_condition(interview.recommend())}: {settle} it."
+        return message("whyDominated", best=best)
+    answers = [
+        message("whyAnswer", number=number, what=_answer_in_words(problem, answer))
+        for number, answer in enumerate(interview.answers, 1)
+        if answer in why.answers
+    ]
+    lead = message("whyProven", best=best, condition=_assumption(interview.recommend()))
+    return "\n  ".join([lead, *answers])
 
 
 def _chance(chance: float) -> str:
-    """An estimate is never shown as a certainty."""
+    """Formats an estimated probability, which is never shown as 0% or 100%."""
     return "under 1%" if chance < 0.01 else "over 99%" if chance > 0.99 else f"{chance:.0%}"
 
 
@@ -128,11 +153,8 @@ def print_ranking(interview: Interview, size: int) -> None:
     output.print_list(interview.problem, options, chances)
 
 
-REPLIES = {"tie": "about equally good", "none": "none of them", "skip": "skipped"}
-
-
 def numbered_statements(interview: Interview) -> dict[str, Said]:
-    """The answers first, so that each has the number of its question."""
+    """Numbers the statements with the answers first, so that each answer has the number of its question."""
     places = {answer.question.id: at for at, answer in enumerate(interview.answers)}
     statements = sorted(
         interview.statements, key=lambda said: places.get(said.about if said.kind == "answer" else "", len(places))
@@ -142,44 +164,90 @@ def numbered_statements(interview: Interview) -> dict[str, Said]:
 
 def print_statements(interview: Interview) -> None:
     if not (statements := numbered_statements(interview)):
-        say("You have said nothing yet.")
+        say(message("saidNothing"))
         return
-    print_table(["", "what you said"], ([at, retold(interview, said)] for at, said in statements.items()), "left")
+    print_table(
+        ["", "what you said"], ([at, statement_in_words(interview, said)] for at, said in statements.items()), "left"
+    )
     say("To take one back, type take back and its number.", "dim")
 
 
-def retold(interview: Interview, said: Said) -> str:
+def statement_in_words(interview: Interview, said: Said) -> str:
     problem = interview.problem
     if said.kind == "answer":
         answer = next((each for each in interview.answers if each.question.id == said.about), None)
-        return _retold_answer(problem, answer) if answer else "an answer that no longer applies"
+        return _answer_in_words(problem, answer) if answer else "an answer that no longer applies"
+    if said.kind in ("requirement", "wish"):
+        return message("saidWish" if said.kind == "wish" else "mustHave", rule=rule_in_words(problem, said.about))
     if said.kind not in ("favourite", "enough"):
-        lead = {"requirement": "a must", "wish": "nice to have", "assumption": "about the weights"}
-        return f"{parsing.in_labels(problem, said.about)} ({lead.get(said.kind, said.kind)})"
-    criterion = parsing.criterion_named(problem, said.about)
-    title = called(problem, said.about)
+        return f"{parsing.in_labels(problem, said.about)} (about the weights)"
+    name = called(problem, said.about)
     if said.value is None:
-        return f"{title} does not matter"
+        return message("saidIgnored", name=name)
+    criterion = parsing.criterion_named(problem, said.about)
     value = amount(said.value, said.unit or (criterion.unit if criterion else None))
-    if said.kind == "enough":
-        return f"{value} is enough for {title}"
-    return f"your {'favourite' if isinstance(said.value, str) else 'ideal'} {title} is {value}"
+    return message("saidEnough" if said.kind == "enough" else "saidFavourite", name=name, value=value)
 
 
-def retold_step(step: Said) -> str:
-    """Of a step that is not among the statements."""
-    words = {
-        "continuation": "going on",
-        "no budget": "having no budget",
-        "retraction": f"taking back that {step.value}",
-    }
-    return words.get(step.kind, f"{step.about} ({step.kind})")
+def undone_in_words(step: Said) -> str:
+    """Describes the undoing of a step that is not listed among the statements, such as a critique."""
+    if step.kind == "retraction":
+        return message("undidRetraction")
+    words = {"continuation": "going on", "no budget": "having no budget"}
+    return message("undid", what=words.get(step.kind, f"{step.about} ({step.kind})"))
 
 
-def _retold_answer(problem: Problem, answer: Answer) -> str:
+def _answer_in_words(problem: Problem, answer: Answer) -> str:
     options = answer.question.options
     summaries = output.summaries(problem, options)
     names = [output.mention(problem, each) or f"({text})" for each, text in zip(options, summaries, strict=True)]
     if isinstance(answer.choice, str):
-        return f"{' or '.join(names)}: {REPLIES[answer.choice]}"
-    return f"{names.pop(answer.choice)} over {' and '.join(names)}"
+        return message(REPLY_KEYS[answer.choice], names=" and ".join(names))
+    return message("saidChose", name=names.pop(answer.choice), others=" and ".join(names))
+
+
+def rule_in_words(problem: Problem, rule: str) -> str:
+    """Describes a simple condition in words. Any other rule is shown as written, with labels for its names."""
+    if (condition := Condition.parse(rule)) is None:
+        return parsing.in_labels(problem, rule)
+    name, value = condition.name, condition.value
+    title = called(problem, name)
+    if isinstance(value, bool) and not isinstance(problem.instance.options, Catalog):
+        return title if value else message("buildWithout", part=title)
+    shown = value_label(problem.instance.display, name, value)
+    shown = shown or amount(value, condition.unit or shown_unit(problem, name), digits=12)
+    return f"{title} {message(OPERATOR_KEYS[condition.operator])} {shown}"
+
+
+def repairs_in_words(interview: Interview, found: Remedies) -> str:
+    """Says why a requirement is infeasible, followed by a line for each change that would allow it."""
+    what = _claim_in_words(interview, found.wanted)
+    if found.in_the_way:
+        choices = (message("buildQuoted", what=_claim_in_words(interview, claim)) for claim in found.in_the_way)
+        reason = message("buildClash", what=what, choices=" and ".join(choices))
+    else:
+        reason = message("buildNoTime" if found.cut_short else "buildNever", what=what)
+    ways = [" and ".join(_change_in_words(interview, change) for change in way) for way in found.ways]
+    if found.nearest:
+        ways.append(message("buildSettle", what=_claim_in_words(interview, found.nearest)))
+    return "\n  ".join([f"{reason} {message('buildWays')}", *ways]) if ways else reason
+
+
+def _change_in_words(interview: Interview, change: Change) -> str:
+    old, new = change.give_up, change.instead
+    if new is None:
+        return message("buildGiveUp", what=_claim_in_words(interview, old))
+    limits = {"from": amount(old.value, old.unit), "to": amount(new.value, new.unit)}
+    return message("buildRaise" if old.kind == "at_most" else "buildLower", name=old.label, **limits)
+
+
+def _claim_in_words(interview: Interview, claim: Claim) -> str:
+    if claim.kind == "ruled_out":
+        questions = [answer.question.id for answer in interview.answers]
+        return message("buildRuledOut", number=questions.index(claim.about) + 1)
+    if claim.kind not in ("with", "without"):
+        return rule_in_words(interview.problem, claim.about)
+    part = claim.label or claim.group or ""
+    if claim.label and claim.group:
+        part = message("buildPartOf", group=claim.group, part=claim.label)
+    return part if claim.kind == "with" else message("buildWithout", part=part)

@@ -1,23 +1,26 @@
-"""Prompts outside the comparisons: the opening questions, and repairs for a refused requirement."""
+"""Reads lines from the terminal, asks the opening questions, and adds requirements and wishes."""
 
 import math
 import sys
 
 from regretopt.cli.console import plain, say
-from regretopt.cli.terminal.parsing import in_labels
+from regretopt.cli.terminal.output import repairs_in_words
 from regretopt.errors import InfeasibleError, InputError, RegretoptError, listing
-from regretopt.explain.claims import Claim, claim_of
+from regretopt.explain.claims import claim_of
 from regretopt.explain.labels import amount
 from regretopt.explain.plans import has_plans
 from regretopt.interview.interview import Interview
 from regretopt.interview.log import parsing
 from regretopt.interview.log.requirements import superseded
 from regretopt.interview.questions.openers import Opener
-from regretopt.interview.repair import Change, Remedies, remedies_if_any
+from regretopt.interview.repair import Remedies, remedies_if_any
 from regretopt.io.tables.column import DecimalHints, read_quantities
 from regretopt.model.configurations import Model
 from regretopt.model.names import fold
 from regretopt.problem import Problem
+
+NO_MATTER = ("any", "none", "no", "no favourite", "no favorite", "doesn't matter", "does not matter", "don't care")
+LEVELS_SHOWN = 30
 
 
 def is_terminal() -> bool:
@@ -25,6 +28,7 @@ def is_terminal() -> bool:
 
 
 def read(prompt: str) -> str:
+    """Reads a line. Input from a pipe is echoed, so that the output reads as a dialogue."""
     line = input(plain(prompt)).strip()
     if not sys.stdin.isatty():
         print(plain(line))
@@ -32,6 +36,7 @@ def read(prompt: str) -> str:
 
 
 def require(interview: Interview, rule: str, replace: bool = False) -> None:
+    """Adds a requirement. If it is infeasible, the error suggests repairs where there are any."""
     problem = interview.problem
     try:
         interview.require(rule, replace)
@@ -39,87 +44,54 @@ def require(interview: Interview, rule: str, replace: bool = False) -> None:
         found = remedies_if_any(interview, problem, rule, superseded(rule, interview.requirements) if replace else ())
         if not (_is_configurator(problem) or (found and found.ways)):
             raise
-        raise _refusal(problem, found or Remedies(claim_of(problem, rule), cut_short=True)) from None
+        raise InputError(
+            repairs_in_words(interview, found or Remedies(claim_of(problem, rule), cut_short=True))
+        ) from None
 
 
 def wish(interview: Interview, rule: str) -> None:
+    """Adds a wish. On a configurator, an infeasible one is refused without quoting the model's rules."""
     problem = interview.problem
     try:
         interview.wish(rule)
     except InfeasibleError:
         if not _is_configurator(problem):
             raise
-        raise _refusal(problem, Remedies(claim_of(problem, rule))) from None
+        raise InputError(repairs_in_words(interview, Remedies(claim_of(problem, rule)))) from None
 
 
 def _is_configurator(problem: Problem) -> bool:
-    """Its own rules mean nothing to a customer, while a planner knows the rows of their model."""
+    """Tells a configurator, whose own rules mean nothing to a customer, from an optimisation model."""
     return isinstance(problem.instance.options, Model) and not has_plans(problem)
 
 
-def _refusal(problem: Problem, found: Remedies) -> InputError:
-    def said(claim: Claim) -> str:
-        return _in_words(problem, claim)
-
-    def changed(change: Change) -> str:
-        given = said(change.give_up)
-        return f"change {given} to {said(change.instead)}" if change.instead else f"give up {given}"
-
-    if found.in_the_way:
-        reason = f"{said(found.wanted)} does not go with {' and '.join(map(said, found.in_the_way))}."
-    elif found.cut_short:
-        reason = f"{said(found.wanted)} is not possible. Finding out why took too long."
-    else:
-        reason = f"{said(found.wanted)} is not on offer."
-    ways = [" and ".join(map(changed, way)) for way in found.ways]
-    ways += [f"settle for {said(found.nearest)}"] if found.nearest else []
-    return InputError("\n  ".join([f"{reason} You could:", *ways]) if ways else reason)
-
-
-def _in_words(problem: Problem, claim: Claim) -> str:
-    part = ": ".join(filter(None, [claim.group, claim.label]))
-    match claim.kind:
-        case "with":
-            return f'"{part}"'
-        case "without":
-            return f'"without {part}"'
-        case "at_most" | "at_least":
-            return f'"{part} {claim.kind.replace("_", " ")} {amount(claim.value, claim.unit)}"'
-        case "ruled_out":
-            return f'your "none" to {claim.about}'
-    return f'"{in_labels(problem, claim.about)}"'
-
-
-NO_MATTER = ("any", "none", "no", "no favourite", "no favorite", "doesn't matter", "does not matter", "don't care")
-LEVELS_SHOWN = 30
-
-
 def ask_openers(interview: Interview) -> None:
+    """Asks for the budget, the favourites and the ideal values, and repeats a question after an invalid reply."""
     for opener in interview.openers:
         say()
         while True:
             try:
-                _settle(interview, opener, _put(opener))
+                _answer_opener(interview, opener, _ask_opener(opener))
                 break
             except RegretoptError as error:
                 say(str(error), "red")
 
 
 def ask_budget_once(interview: Interview) -> None:
-    """A script cannot see a prompt, so it owes exactly one line wherever a criterion is money."""
+    """Asks only for the budget, if a criterion is money. It reads exactly one line, which a script can rely on."""
     problem = interview.problem
     for criterion, axis in zip(problem.scale.criteria, problem.scale.axes, strict=True):
         if criterion.money and not (criterion.order or axis.levels):
             unit = problem.unit_of(criterion)
             opener = Opener("budget", criterion.name, criterion.title, unit, (axis.low, axis.high), ())
             try:
-                _settle(interview, opener, _put(opener))
+                _answer_opener(interview, opener, _ask_opener(opener))
             except RegretoptError as error:
                 say(f"{error}\nGoing on without a budget. To set one, type budget and the amount.", "red")
             return
 
 
-def _put(opener: Opener) -> str:
+def _ask_opener(opener: Opener) -> str:
     if opener.range is None:
         say(f"{opener.label}: {listing(opener.choices, LEVELS_SHOWN)}.")
         return read('Your favourite ("any" if it does not matter, Enter to skip): ')
@@ -130,7 +102,7 @@ def _put(opener: Opener) -> str:
     return read('Your ideal value ("any" if it does not matter, Enter to skip): ')
 
 
-def _settle(interview: Interview, opener: Opener, line: str) -> None:
+def _answer_opener(interview: Interview, opener: Opener, line: str) -> None:
     # A level may be called "none" or "Q", and then that is what was meant.
     if level := next((each for each in opener.choices if isinstance(each, str) and fold(each) == fold(line)), None):
         interview.settle(opener, level)
@@ -153,7 +125,7 @@ def _number(text: str, unit: str, opener: Opener | None = None) -> float:
 
 
 def set_budget(interview: Interview, text: str) -> None:
-    """A higher budget replaces a lower one."""
+    """Sets the budget from a typed amount, in place of any earlier one."""
     problem = interview.problem
     money = next((criterion for criterion in problem.scale.criteria if criterion.money), None)
     if money is None:
