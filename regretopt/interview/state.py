@@ -1,4 +1,4 @@
-"""One step of an interview: the offer and the belief that follow from its history, under one time budget."""
+"""The state of an interview, as derived from its log."""
 
 from __future__ import annotations
 
@@ -8,13 +8,13 @@ from functools import cached_property
 
 from regretopt.arrays import Floats
 from regretopt.bayes.search import BayesSearch
-from regretopt.deadline import Deadline, TimeBudget
+from regretopt.deadline import Deadline, Share, TimeBudget
 from regretopt.errors import InputError
 from regretopt.interview.belief.feasible import FeasibleSet, PersonalModel, WidenedBounds
 from regretopt.interview.belief.item_effects import AppealingPool
 from regretopt.interview.belief.weights import Belief
 from regretopt.interview.log.answers import Reply
-from regretopt.interview.log.history import History, SetAside
+from regretopt.interview.log.history import Event, History, SetAside
 from regretopt.interview.log.questions import recognise
 from regretopt.interview.settings import InterviewSettings
 from regretopt.problem import Problem
@@ -25,6 +25,16 @@ from regretopt.spaces.scored import ScoredSpace
 
 
 class InterviewState:
+    """The feasible options and the belief about the weights that follow from a history, under one time budget.
+
+    Args:
+        problem: The problem as loaded.
+        settings: The interview's settings.
+        history: The replayed log.
+        earlier: Another state of the same interview, whose results are reused where they still hold.
+        recommended: The id of the option that was recommended when the interview was saved.
+    """
+
     def __init__(
         self,
         problem: Problem,
@@ -33,18 +43,18 @@ class InterviewState:
         earlier: InterviewState | None = None,
         recommended: str | None = None,
     ) -> None:
-        """`recommended` is an id that an earlier process found best."""
         self.settings, self.history = settings, history
         self.budget = TimeBudget(settings.time_budget)
         self._room: WidenedBounds = WidenedBounds.of(
             problem, list(history.statements.values()), earlier._room if earlier else None
         )
         self.base: Problem = self._room.problem
+        """The problem as loaded, with wider variable bounds if a requirement needs them."""
         statements = list(filter(self._room.holds, history.statements.values()))
         if earlier and earlier.base is not self.base:
-            earlier = None  # nothing that was proven within other caps holds
+            earlier = None  # the variable bounds changed, so no cached result holds
         with self.budget.stage():
-            with self.budget.stage(0.4) as deadline:
+            with self.budget.stage(Share.FEASIBLE_SET) as deadline:
                 self.offer: FeasibleSet = (earlier.offer if earlier else FeasibleSet.whole(self.base)).after(
                     statements, deadline
                 )
@@ -52,7 +62,7 @@ class InterviewState:
                 self.base, settings, statements, earlier.model if earlier else None
             )
             self.problem: Problem = self.model.problem
-            """The options as this person values them."""
+            """The problem with this person's wishes, favourites and satiation levels."""
             self.belief: Belief = Belief(
                 self.problem, settings, statements, self.budget, earlier.belief if earlier else None
             )
@@ -65,43 +75,49 @@ class InterviewState:
             self._points: dict[str, Point | None] = same._points if same and same.space is self.space else {}
             self.meeting: dict[tuple[str, ...], ScoredSpace] = same.meeting if same and same.space is self.space else {}
             """The options that meet some of the wishes, by their rules. Filled as they are needed."""
-            with self.budget.stage(0.4) as deadline:
+            with self.budget.stage(Share.POOL) as deadline:
                 self.pool: Pool = self._pool(same, recommended, deadline)
 
+    def after(self, problem: Problem, events: Iterable[Event]) -> InterviewState:
+        """Return the state that this whole log gives on the problem as loaded, reusing what still holds of this one."""
+        return InterviewState(problem, self.settings, History.of(events), self)
+
     def _pool(self, earlier: InterviewState | None, recommended: str | None, deadline: Deadline) -> Pool:
+        """Build the pool of candidate options from which the searches start."""
         if earlier and earlier.offer is self.offer:
             return earlier.pool
-        if self.belief.appeal:  # only listed options have any, and their pool is complete from the start
+        if self.belief.appeal:  # only catalogs have item effects, and their pool is complete from the start
             return AppealingPool(Pool(self.space, self.problem.signs, deadline), self.belief.appeal, self.problem)
         if earlier and earlier.offer.includes(self.offer):
             return earlier.pool.narrowed(self.space, deadline)
         pool = Pool(self.space, self.problem.signs, deadline)
         if not pool.complete:
-            # However little time there is, nothing that the person has seen or the load has found is forgotten.
+            # Start from the options already shown or found, in case there is no time to search for better ones.
             questions = self.history.questions.values()
-            pool.add(self._found([recommended, *(asked.recommended for asked in questions)]))
+            pool.add(self._points_of([recommended, *(asked.recommended for asked in questions)]))
             pool.add(
                 point for asked in questions for at in range(len(asked.options)) for point in self.now(asked.id, at)
             )
             pool.add(self.problem.known_plans(self.space, self.problem.signs))
         return pool
 
-    def _found(self, ids: Iterable[object]) -> list[Point]:
+    def _points_of(self, ids: Iterable[object]) -> list[Point]:
+        """Look up those of these ids that are still feasible, and cache the results."""
         names = [each for each in dict.fromkeys(ids) if isinstance(each, str)]
         self._points.update({name: self.space.find(name) for name in names if name not in self._points})
         return [point for name in names if (point := self._points[name])]
 
     def now(self, question: str, at: int) -> list[Point]:
-        """An option of an earlier question, if it is still on offer."""
+        """Find an option of an earlier question among the feasible options. The list is empty if it is gone."""
         asked = self.history.questions[question]
         option = asked.question(self.problem).options[at]
         if not self.space.can(Capability.STATES):
-            return self._found([option.id])  # only the space can read its ids
-        return self._found(recognise(self.problem.instance, option, asked.options[at].key))
+            return self._points_of([option.id])  # only the space can read its ids
+        return self._points_of(recognise(self.problem.instance, option, asked.options[at].key))
 
     @cached_property
     def shown_features(self) -> dict[str, Floats]:
-        """Of each answered question whose options can still be valued."""
+        """The features of each answered question's options, by its id, where they can still be computed."""
         known = {observation.cut.name: observation.features for observation in self.belief.observations}
         for reply in self.history.all(Reply):
             with suppress(InputError):
@@ -112,9 +128,11 @@ class InterviewState:
 
     @property
     def set_aside(self) -> list[SetAside]:
+        """The statements that no longer apply to the options."""
         return [*self._room.set_aside, *self.offer.set_aside, *self.model.set_aside, *self.belief.set_aside]
 
     def require_options(self) -> None:
+        """Raise InfeasibleError, with the conflict, if no option is left."""
         with self.budget.stage() as deadline:
             self.offer.require_options(deadline)
 
@@ -125,14 +143,16 @@ class InterviewState:
 
     @property
     def tolerance(self) -> float | None:
-        """In inner units."""
+        """The max regret at which to stop, on the normalised scale."""
         stated = self.settings.tolerance if self.history.tolerance is None else self.history.tolerance
         return None if stated is None else self.problem.scale.border.inner_loss(stated)
 
     def regret(self, deadline: Deadline) -> RegretSearch:
+        """Set up a minimax regret search over the weights that are still possible."""
         # Listed options are searched afresh in milliseconds, and then the same log always gives the same question.
         pool = Pool(self.space, self.pool.signs) if self.pool.complete else self.pool
         return RegretSearch.over(pool, self.belief.weights, deadline, prove=False)
 
     def bayes(self, deadline: Deadline) -> BayesSearch:
+        """Set up an expected utility search over the posterior sample."""
         return BayesSearch(self.pool, self.belief.posterior.sample, deadline=deadline, prove=False)

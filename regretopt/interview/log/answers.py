@@ -1,7 +1,4 @@
-"""Answers to questions, as events of the log.
-
-Where options are a continuum, ruling out one point rules out nothing. A neighbourhood goes with it.
-"""
+"""Answers to questions, and what each kind of answer says about the weights. This is where a choice becomes a cut."""
 
 import math
 from contextlib import suppress
@@ -23,33 +20,13 @@ from regretopt.model.terms import AnyOf, Constraint, Formula, Member, Not, compa
 from regretopt.problem import Problem
 
 NOTICEABLE = 0.1
-"""Of a criterion's range."""
-
-
-def neighbourhood(problem: Problem, option_id: str) -> Constraint | None:
-    """Broken by the options that are not noticeably better on any criterion. None where no criterion is continuous."""
-    model, numbers = problem.instance.options, problem.instance.numbers
-    if not isinstance(model, Model) or not any(quantity.resolution for quantity in numbers.values()):
-        return None
-    own, bounds, ways = problem.raw_values(option_id), implied_bounds(model), list[Formula]()
-    for criterion, axis in zip(problem.scale.criteria, problem.scale.axes, strict=True):
-        value = own[criterion.name]
-        if isinstance(value, str) and not criterion.order:
-            variable = model.choice(criterion.name)
-            ways.append(Not(Member(variable, level_indices(variable, value))))
-        elif not axis.is_constant:
-            quantity, step = numbers[criterion.name], NOTICEABLE * (axis.high - axis.low)
-            position = criterion.position(value) or 0.0
-            either_way = criterion.prefer == "ideal" or min(criterion.weight or (0,)) < 0
-            for sign in (1, -1) if either_way else (-1,) if criterion.prefer == "low" else (1,):
-                if math.isinf((quantity * -sign).span(bounds)[1]):
-                    return None  # a condition on it would have no linear form
-                ways.append(compare(quantity * sign, ">=", sign * position + step))
-    return Constraint("an option was ruled out", AnyOf(tuple(ways)))
+"""The least improvement that a person notices, as a share of a criterion's range."""
 
 
 @dataclass(frozen=True)
 class Reply(Statement):
+    """The statement that an answer makes. Each kind of answer has a subclass."""
+
     kind = "answer"
 
     asked: Asked
@@ -69,16 +46,20 @@ class Reply(Statement):
 
 
 class Preferred(Reply):
-    """This option is the best of those shown."""
+    """The person chose one option as the best of those shown."""
 
     choice: int
 
     def observation(self, problem: Problem, settings: InterviewSettings) -> Observation:
+        """Turn the choice into a cut on the weights: w . (other - chosen) <= 0 for each other option shown.
+
+        `Cut.best_of` builds those rows. The observation also keeps the features, for the posterior's likelihood.
+        """
         return Observation.of_choice(self.asked.features(problem), self.choice, self.subject)
 
 
 class Tied(Reply):
-    """Their utilities differ by at most the tie margin."""
+    """The person found the options about equally good: their utilities differ by at most the tie margin."""
 
     def observation(self, problem: Problem, settings: InterviewSettings) -> Observation:
         if lapsed := self.asked.lapsed(problem):
@@ -89,7 +70,7 @@ class Tied(Reply):
 
 
 class Rejected(Reply):
-    """None of these is ever offered again, and the person probably wants something else."""
+    """The person answered "none". These options are never offered again, and others are probably better."""
 
     restricts = True
 
@@ -97,11 +78,11 @@ class Rejected(Reply):
         ruled_out: list[str | Constraint] = []
         for option, then in zip(self.asked.question(problem).options, self.asked.options, strict=True):
             now = with_duplicates(problem.instance, option, recognise(problem.instance, option, then.key))
-            ruled_out += [neighbourhood(problem, each) or each if isinstance(each, str) else each for each in now]
+            ruled_out += [_neighbourhood(problem, each) or each if isinstance(each, str) else each for each in now]
         return Restriction(ruled_out=tuple(ruled_out))
 
     def observation(self, problem: Problem, settings: InterviewSettings) -> Observation | None:
-        with suppress(InputError):  # only a hint, so nobody need hear that it has lapsed
+        with suppress(InputError):  # this is only a hint, so it is dropped without being listed as set aside
             if self.rivals:
                 rivals = self.asked.alongside(self.rivals).features(problem)
                 return Observation.of_none(self.asked.features(problem), rivals, self.subject)
@@ -109,14 +90,14 @@ class Rejected(Reply):
 
 
 class Skipped(Reply):
-    """Says nothing, but the question is never asked again."""
+    """The person skipped the question. That says nothing of the weights, but it is not asked again."""
 
 
 REPLIES: dict[Choice, type[Reply]] = {"tie": Tied, "none": Rejected, "skip": Skipped}
 
 
 class Answered(Action):
-    """A later answer to the same question replaces this one."""
+    """The event of answering a question. It replaces any earlier answer to that question."""
 
     event: Literal["answered"] = "answered"
     question: str
@@ -124,7 +105,7 @@ class Answered(Action):
     rivals: tuple[Shown, ...] = ()
     """With "none", the options that were then the likeliest to be best instead."""
     required: Annotated[tuple[Required, ...], Field(max_length=1)] = ()
-    """Where the question followed a critique and the choice bears it out, the limit that now holds."""
+    """The requirement that follows, if the question came from a critique and the choice confirms it."""
 
     def apply(self, history: History) -> None:
         if (asked := history.questions.get(self.question)) is None:
@@ -136,3 +117,28 @@ class Answered(Action):
         else:
             history.request = None
         history.add(REPLIES.get(self.choice, Preferred)(asked, self.choice, self.rivals), *self.required)
+
+
+def _neighbourhood(problem: Problem, option_id: str) -> Constraint | None:
+    """Build a constraint that excludes the option and all that are not noticeably better on any criterion.
+
+    With continuous variables, excluding one point would exclude nothing. Returns None if no criterion is continuous.
+    """
+    model, numbers = problem.instance.options, problem.instance.numbers
+    if not isinstance(model, Model) or not any(quantity.resolution for quantity in numbers.values()):
+        return None
+    own, bounds, ways = problem.raw_values(option_id), implied_bounds(model), list[Formula]()
+    for criterion, axis in zip(problem.scale.criteria, problem.scale.axes, strict=True):
+        value = own[criterion.name]
+        if isinstance(value, str) and not criterion.order:
+            variable = model.choice(criterion.name)
+            ways.append(Not(Member(variable, level_indices(variable, value))))
+        elif not axis.is_constant:
+            quantity, step = numbers[criterion.name], NOTICEABLE * (axis.high - axis.low)
+            position = criterion.position(value) or 0.0
+            either_way = criterion.prefer == "ideal" or min(criterion.weight or (0,)) < 0
+            for sign in (1, -1) if either_way else (-1,) if criterion.prefer == "low" else (1,):
+                if math.isinf((quantity * -sign).span(bounds)[1]):
+                    return None  # a condition on it would have no linear form
+                ways.append(compare(quantity * sign, ">=", sign * position + step))
+    return Constraint("an option was ruled out", AnyOf(tuple(ways)))

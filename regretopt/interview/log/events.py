@@ -1,4 +1,4 @@
-"""Every kind of event that a log can hold."""
+"""The events that revise or continue an interview, and the union of all the events that a log can hold."""
 
 from collections.abc import Iterable
 from typing import Annotated, Literal
@@ -15,7 +15,7 @@ from regretopt.io.records import Stored
 
 
 class Continued(Action):
-    """From here on, the interview runs until it proves this tolerance."""
+    """The person wants the interview to go on until max regret is within this tolerance."""
 
     event: Literal["continued"] = "continued"
     tolerance: Annotated[float, Field(ge=0)]
@@ -81,11 +81,12 @@ AnyEvent = Annotated[
 
 
 def last_step(events: Iterable[Event]) -> Event:
-    """What an undo would take back."""
+    """Return the event that an undo would take back."""
     return next(event for event in reversed(standing(events)) if event.is_step)
 
 
 def retold(step: Event) -> Said:
+    """Describe a step as a `Said`, which is what `Interview.undo` returns."""
     match step:
         case Statement():
             return step.said()

@@ -1,7 +1,4 @@
-"""The base class of statements, and the state that replaying a log gives.
-
-What every kind of statement can bear on. A kind overrides only what it needs.
-"""
+"""The base classes of events and statements, and the `History` that replaying a log gives."""
 
 from __future__ import annotations
 
@@ -25,12 +22,13 @@ Meaning = TypeVar("Meaning")
 
 
 class Action(Stored):
-    """One entry of the log, which only ever grows."""
+    """An event that the person caused. Every event but a question is one."""
 
     is_step: ClassVar[bool] = True
     """Whether the person did it, and so can undo it."""
 
     def apply(self, history: History) -> None:
+        """Update the history with this event."""
         raise NotImplementedError
 
 
@@ -46,16 +44,18 @@ class Undone(Action):
 
 @dataclass
 class History:
+    """What a log amounts to: the questions asked, and the statements that have not been taken back."""
+
     questions: dict[str, Asked] = field(default_factory=dict)
     statements: dict[tuple[str, str], Statement] = field(default_factory=dict)
-    """What stands of all that was said, by kind and subject."""
+    """The statements that have not been taken back, by kind and subject."""
     pending: Asked | None = None
     request: Request | None = None
     """What the person wants of the next question."""
     requests: dict[str, Request] = field(default_factory=dict)
     """The request that led to a question, by the question's id."""
     implied: dict[tuple[str, str], Statement] = field(default_factory=dict)
-    """The statement that came with another, by the key of that other."""
+    """The requirement that an answer to a critique added, by the key of that answer."""
     tolerance: float | None = None
     answers_before_going_on: int = 0
     steps: int = 0
@@ -67,6 +67,7 @@ class History:
 
     @classmethod
     def of(cls, events: Iterable[Event]) -> History:
+        """Replay a log."""
         history = cls()
         for event in standing(events):
             if isinstance(event, Asked):
@@ -83,9 +84,9 @@ class History:
             self.requests[asked.id] = self.request
 
     def add(self, statement: Statement, implied: Statement | None = None) -> None:
-        """A later statement on the same subject replaces the earlier one, in its place.
+        """Add a statement. It takes the place of any earlier one with the same key.
 
-        `implied` stands until it is removed itself, or `statement` is removed or replaced.
+        `implied` is added with it, and is dropped again when `statement` is removed or replaced.
         """
         self._remove_implied(statement.key)
         if implied is not None and implied.key not in self.statements:
@@ -97,7 +98,7 @@ class History:
         del self.statements[key]
 
     def _remove_implied(self, key: tuple[str, str]) -> None:
-        # By identity: the person may have taken it back, and then said the same themselves.
+        # Compare by identity: the person may have removed it, and then stated the same rule themselves.
         if (implied := self.implied.pop(key, None)) is not None and self.statements.get(implied.key) is implied:
             del self.statements[implied.key]
 
@@ -106,7 +107,7 @@ class History:
 
 
 def standing(events: Iterable[Event]) -> list[Event]:
-    """Those that were not undone."""
+    """Return the events that were not undone."""
     kept: list[Event] = []
     for event in events:
         if not isinstance(event, Undone):
@@ -118,25 +119,25 @@ def standing(events: Iterable[Event]) -> list[Event]:
 
 
 class Restriction(NamedTuple):
-    """What is no longer on offer."""
+    """The options that a statement excludes."""
 
     requirements: tuple[Constraint, ...] = ()
     ruled_out: tuple[str | Constraint, ...] = ()
-    """Each an id, or a constraint that only those options break."""
+    """Each is the id of an option, or a constraint that only the excluded options break."""
 
 
 @dataclass(frozen=True)
 class SetAside:
-    """Something that the person said, and that no longer applies to the options of today."""
+    """A statement that no longer applies, because the options have changed since it was made."""
 
     kind: str
-    """What it was, such as "answer" or "prior"."""
+    """The kind of statement, such as "answer" or "prior"."""
     subject: str
     """The rule, the relation, or the id of the question."""
     message: str
     """Why it no longer applies, in words for the person."""
     cause: str = ""
-    """The end of that message."""
+    """The reason alone, with which `message` ends."""
 
     @classmethod
     def of(cls, key: tuple[str, str], description: str, error: Exception) -> SetAside:
@@ -145,20 +146,24 @@ class SetAside:
 
 @dataclass(frozen=True, repr=False)
 class Said(Displayed):
-    """Something that a person said, and that still stands."""
+    """A statement that the person made, such as an answer or a requirement."""
 
     kind: str
-    """`answer`, `requirement`, `assumption`, `wish`, `favourite` or `enough`."""
+    """One of `answer`, `requirement`, `assumption`, `wish`, `favourite` or `enough`."""
     about: str
     """The id of the question, the rule, the relation or the criterion."""
     value: float | str | None = None
     """The choice, the favourite (None if the criterion does not matter), or how much is enough."""
     unit: str | None = None
-    """Of that value."""
+    """The unit of that value."""
 
 
 class Statement:
-    """A method raises InputError where the options have changed so that the statement has no meaning."""
+    """Something that a person said, which bears on the feasible options, the utility model or the weights.
+
+    A subclass overrides only the methods that it needs. They raise InputError if the options have changed so much
+    that the statement has lost its meaning.
+    """
 
     kind: ClassVar[str]
     restricts: ClassVar[bool] = False
@@ -180,23 +185,25 @@ class Statement:
         return Said(*self.key)
 
     def restriction(self, problem: Problem) -> Restriction:
-        """Asked only of a kind that `restricts`."""
+        """Return the options that this excludes. It is called only if `restricts` is true."""
         return Restriction()
 
     def reshaped(self, scale: Scale, problem: Problem) -> Scale:
-        """The person's utility model. Asked only of a kind that `reshapes`."""
+        """Return the person's utility model with this statement applied. It is called only if `reshapes` is true."""
         return scale
 
     def certainty(self, problem: Problem) -> Cut | None:
-        """Weights that are ruled out beyond doubt."""
+        """Return a cut on the weights that is never treated as a mistake, if this makes one."""
         return None
 
     def observation(self, problem: Problem, settings: InterviewSettings) -> Observation | None:
-        """Evidence on the weights, which may be a slip."""
+        """Return evidence about the weights that may be a mistake, with its cut, if this gives any."""
         return None
 
 
 class Request(Action, Statement):
+    """A request for the next question. It says nothing of the weights, and ends when that question is answered."""
+
     option: str
     """The id of the option that the question must include."""
 
@@ -204,14 +211,14 @@ class Request(Action, Statement):
         history.request = self
 
     def rivals(self, problem: Problem) -> Constraint | None:
-        """What the other options must satisfy."""
+        """Return the constraint that the question's other options must satisfy, if there is one."""
         return None
 
 
 def interpret(
     statements: Iterable[Statement], meaning: Callable[[Statement], Meaning | None], set_aside: list[SetAside]
 ) -> list[Meaning]:
-    """The meaning of each statement that has one. Those that no longer apply are added to `set_aside`."""
+    """Apply `meaning` to each statement and collect the results. A statement on which it raises is set aside."""
     meanings = []
     for statement in statements:
         try:

@@ -1,19 +1,18 @@
-"""Turns what a person says in the terms of the catalog into events, or says why it has no meaning."""
+"""Builds the events of the log from what a person says, and rejects what has no meaning for the problem."""
 
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
-from numbers import Real
-from typing import Literal, cast
-
-from lark import Token
+from numbers import Integral, Real
+from typing import Any, Literal
 
 from regretopt.display import brief
 from regretopt.errors import InfeasibleError, InputError, listing, located, one_of
+from regretopt.interview.log.answers import Answered
 from regretopt.interview.log.events import Revised, StatementKey, Unlimited
 from regretopt.interview.log.history import History, Said
 from regretopt.interview.log.preferences import Favoured, SatiationLevel, Wished
-from regretopt.interview.log.questions import recognise
+from regretopt.interview.log.questions import Question, recognise
 from regretopt.interview.log.requirements import Considered, Critiqued, Required, superseded
 from regretopt.interview.state import InterviewState
 from regretopt.model.catalog import Catalog
@@ -22,6 +21,7 @@ from regretopt.model.names import fold, label, resolve
 from regretopt.model.options import Option
 from regretopt.model.rules import syntax
 from regretopt.model.rules.binding import read_expression, value_rule
+from regretopt.model.rules.condition import Condition
 from regretopt.model.terms import Value
 from regretopt.model.units import conversion, converted
 from regretopt.problem import Problem
@@ -29,7 +29,19 @@ from regretopt.spaces.base import Capability
 from regretopt.utility.criteria import Criterion
 
 NOTICEABLE_SHARES = (0.1, 0.03, 0.0)
-"""A critique asks for the first of these shares of the range that some option offers."""
+"""A critique asks for a change by the largest of these shares of the criterion's range that some option offers."""
+
+
+def answer(question: Question | str, choice: Any) -> Answered:
+    """Build the event for an answer, which is an index, "tie", "none" or "skip"."""
+    is_index = isinstance(choice, Integral) and not isinstance(choice, bool)
+    if not is_index and choice not in ("tie", "none", "skip"):
+        raise InputError(f'an answer is an index, "tie", "none" or "skip", not {choice!r}')
+    return Answered(question=question_id(question), choice=int(choice) if is_index else choice)
+
+
+def question_id(question: Question | str) -> str:
+    return question.id if isinstance(question, Question) else str(question)
 
 
 def revision(remove: Iterable[Said], add: Iterable[Required | Unlimited] = (), reopen: bool = False) -> Revised:
@@ -44,15 +56,16 @@ def replacing(history: History, rule: str, by: Required | Unlimited) -> Revised 
     return revision([Said(Required.kind, each) for each in earlier], [by]) if earlier else None
 
 
-def wish(step: InterviewState, rule: str) -> Favoured | Wished:
+def wish(state: InterviewState, rule: str) -> Favoured | Wished:
+    """Build the event for a wish: a favourite if the rule names one, and otherwise a new yes-or-no criterion."""
     if not isinstance(rule, str):
         raise InputError(f"a wish is a rule, such as \"brand == 'Oak'\", not {brief(rule)}")
-    problem, required = step.base, Required.of(rule, step.base)
-    if favoured := _favoured(problem, rule):
+    problem, required = state.base, Required.of(rule, state.base)
+    if favoured := _favoured(problem, required):
         return favoured
     constraint = required.restriction(problem).requirements
     problem = problem.making_room(constraint)
-    with step.budget.stage() as deadline:
+    with state.budget.stage() as deadline:
         if (meeting := problem.space.restricted(constraint, deadline)).is_empty(deadline):
             raise InfeasibleError("no option has what this wishes for:", [rule])
 
@@ -68,56 +81,36 @@ def wish(step: InterviewState, rule: str) -> Favoured | Wished:
 
     earlier = {
         asked.id: tuple(map(meets, asked.question(problem).options, (shown.key for shown in asked.options)))
-        for asked in step.history.questions.values()
+        for asked in state.history.questions.values()
     }
     return Wished(rule=rule, units=required.units or {}, earlier=earlier)
 
 
-def _favoured(problem: Problem, rule: str) -> Favoured | None:
-    """For `name == value`, where that is a taste or an ideal criterion."""
-    tree = syntax.parse(rule)
-    if tree.data == "name" or (tree.data == "negated" and tree.children[0].data == "name"):  # type: ignore[union-attr]
-        name, written = syntax.names_in(rule)[0], str(tree.data == "name").lower()
-    elif tree.data == "comparison" and tree.children[1:-1] == ["=="] and len(names := syntax.names_in(rule)) == 1:
-        if (beside := _value_beside_name(rule, tree)) is None:
-            return None
-        name, written = names[0], beside
-    else:
+def _favoured(problem: Problem, required: Required) -> Favoured | None:
+    """Read `name == value` as a favourite, if the criterion's `prefer` is "any" or "ideal"."""
+    if (condition := Condition.parse(required.rule)) is None or condition.operator != "==":
         return None
-    criterion = next((c for c in problem.scale.criteria if fold(name) in (fold(c.name), fold(c.expression))), None)
+    name, value = fold(condition.name), condition.value
+    criterion = next((c for c in problem.scale.criteria if name in (fold(c.name), fold(c.expression))), None)
     if criterion is None or criterion.prefer not in ("any", "ideal"):
         return None
-    if criterion.prefer == "any":
-        return Favoured(criterion=criterion.name, value=_level(problem, criterion, syntax.unquote(written)))
-    return favourite(problem, criterion.name, written)
-
-
-def _value_beside_name(rule: str, equation: syntax.Node) -> str | None:
-    """The other side as it was written, where one side is a bare name."""
-    left, equals, right = cast(tuple[syntax.Node, Token, syntax.Node], equation.children)
-    if "name" not in (left.data, right.data):
-        return None
-    before, after = rule[: equals.start_pos], rule[equals.end_pos :]
-    name, value = (before, after) if left.data == "name" else (after, before)
-    # Brackets that the name's side leaves open are around the whole rule.
-    brackets = name.replace(str((left if left.data == "name" else right).children[0]), "")
-    for _ in range(abs(brackets.count("(") - brackets.count(")"))):
-        value = value.strip()[:-1] if left.data == "name" else value.strip()[1:]
-    other = right if left.data == "name" else left
-    return str(other.children[0]) if other.data == "text" else value.strip()
-
-
-def _level(problem: Problem, criterion: Criterion, written: str) -> str:
-    """A number or a truth value may be spelt otherwise in the table."""
+    if criterion.prefer == "ideal":
+        if condition.number is not None and condition.unit:
+            with located(criterion.name):
+                value = _in_own_unit(problem, criterion, condition.number, condition.unit)
+        return favourite(problem, criterion.name, value)
     levels = problem.scale.axes[problem.scale.index(criterion.name)].levels or ()
-    if fold(written) in map(fold, levels):
-        return written
-    meeting = Required.of(f"{criterion.expression} == {written}", problem).restriction(problem).requirements
-    space, variable = problem.space.restricted(meeting), problem.instance.options.choice(criterion.name)
-    return next((label(variable.values[at]) for at in space.possible(variable)), written)
+    if isinstance(value, str) and fold(value) in map(fold, levels):
+        return Favoured(criterion=criterion.name, value=value)
+    # The table may spell a number or a truth value otherwise, so take the level of the options that meet the rule.
+    meeting = problem.space.restricted(required.restriction(problem).requirements)
+    variable = problem.instance.options.choice(criterion.name)
+    level = next((variable.values[at] for at in meeting.possible(variable)), value)
+    return Favoured(criterion=criterion.name, value=label(level))
 
 
 def favourite(problem: Problem, name: str, value: Value | None) -> Favoured:
+    """Build the event that names a criterion's best level or value. None means that the criterion does not matter."""
     criterion = problem.scale.criteria[problem.scale.index(name)]
     if value is None:
         return Favoured(criterion=criterion.name, value=None)
@@ -126,20 +119,21 @@ def favourite(problem: Problem, name: str, value: Value | None) -> Favoured:
 
 
 def budget(problem: Problem, name: str, value: Value) -> str:
+    """Write the rule that limits a criterion to this amount."""
     criterion = problem.scale.criteria[problem.scale.index(name)]
     return _compared(problem, criterion, "<=", tidy(_amount(problem, criterion, value)))
 
 
-def no_budget(step: InterviewState, name: str) -> Revised | Unlimited | None:
+def no_budget(state: InterviewState, name: str) -> Revised | Unlimited | None:
     """Build the event that says that there is no budget, and drops any earlier one. None if that was said already."""
     unlimited = Unlimited(criterion=name)
-    if revised := replacing(step.history, budget(step.base, name, 0), unlimited):
+    if revised := replacing(state.history, budget(state.base, name, 0), unlimited):
         return revised
-    return None if name in step.history.unlimited else unlimited
+    return None if name in state.history.unlimited else unlimited
 
 
 def _compared(problem: Problem, criterion: Criterion, sign: str, limit: float) -> str:
-    """The unit is written only where a bare number would be refused."""
+    """Write the rule that compares a criterion with a number, with a unit only if its column mixes units."""
     if criterion.value:
         return f"{criterion.expression} {sign} {limit!r}"
     options = problem.instance.options
@@ -148,7 +142,7 @@ def _compared(problem: Problem, criterion: Criterion, sign: str, limit: float) -
 
 
 def compared(problem: Problem, name: str, sign: str, value: Value) -> str:
-    """The rule that compares an attribute with a value. A number is in the unit that options show it in."""
+    """Write the rule that compares an attribute with a value. A number is in the unit that is displayed."""
     options = problem.instance.options
     if isinstance(options, Catalog) and not isinstance(value, str) and options.column(name).has_mixed_units:
         return value_rule(name, sign, value, options.unit_of(name) if options.shows_numbers(name) else "")
@@ -156,21 +150,19 @@ def compared(problem: Problem, name: str, sign: str, value: Value) -> str:
 
 
 def enough(problem: Problem, name: str, value: Value) -> SatiationLevel:
+    """Build the event that says how much of a criterion is enough."""
     criterion = problem.scale.criteria[problem.scale.index(name)]
     amount = label(value) if criterion.order or criterion.prefer == "any" else _amount(problem, criterion, value)
     return SatiationLevel(criterion=criterion.name, value=amount, unit=problem.criterion_units[criterion.name])
 
 
 def _amount(problem: Problem, criterion: Criterion, value: Value) -> float:
-    """A number in the unit that is shown, or text such as 16GB."""
+    """Read a number, or text such as 16GB, as an amount in the criterion's displayed unit."""
     if isinstance(value, str):
         with located(criterion.name):
-            tree, own = syntax.parse(value), problem.unit_of(criterion)
-            if tree.data == "measure" and own:
-                amount, unit = syntax.measure(tree)
-                if (factor := conversion(unit, own) or conversion(unit, "")) is None:
-                    raise InputError(f"it is in {own}, and {unit} cannot be converted to that")
-                return converted(amount, factor)
+            tree = syntax.parse(value)
+            if tree.data == "measure":
+                return _in_own_unit(problem, criterion, *syntax.measure(tree))
             if tree.data in syntax.ARITHMETIC and not syntax.names_in(value):
                 return read_expression(value, problem.instance.options).constant
     elif isinstance(value, Real) and not isinstance(value, bool) and abs(value) <= sys.float_info.max:
@@ -178,53 +170,65 @@ def _amount(problem: Problem, criterion: Criterion, value: Value) -> float:
     raise InputError(f"{criterion.name} takes a number, not {brief(value)}")
 
 
-def consider(step: InterviewState, option: Option | str) -> Considered:
-    return Considered(option=_on_offer(step, option).id)
+def _in_own_unit(problem: Problem, criterion: Criterion, amount: float, unit: str) -> float:
+    """Convert an amount to the criterion's unit. If the criterion has none, read it as a rule would."""
+    if not (own := problem.unit_of(criterion)):
+        return read_expression(f"{amount!r} {unit}", problem.instance.options).constant
+    if (factor := conversion(unit, own) or conversion(unit, "")) is None:
+        raise InputError(f"it is in {own}, and {unit} cannot be converted to that")
+    return converted(amount, factor)
 
 
-def _on_offer(step: InterviewState, option: Option | str) -> Option:
+def consider(state: InterviewState, option: Option | str) -> Considered:
+    """Build the request that the next question includes this option."""
+    return Considered(option=_on_offer(state, option).id)
+
+
+def _on_offer(state: InterviewState, option: Option | str) -> Option:
+    """Look an option up. Raises InfeasibleError, with the requirements that it breaks, if it is excluded."""
     name = option.id if isinstance(option, Option) else str(option)
-    if (point := step.space.find(name)) is None:
-        step.base.point(name)
-        broken = step.offer.reasons_against(name)
+    if (point := state.space.find(name)) is None:
+        state.base.point(name)
+        broken = state.offer.reasons_against(name)
         raise InfeasibleError(
             f"{name!r} is not on offer, because of" + (":" if broken else ' the answer "none"'), broken
         )
-    return step.space.option(point)
+    return state.space.option(point)
 
 
-def critique(step: InterviewState, option: Option | str, name: str, direction: Literal["more", "less"]) -> Critiqued:
+def critique(state: InterviewState, option: Option | str, name: str, direction: Literal["more", "less"]) -> Critiqued:
+    """Build the request for an option like this one, with more or less of a criterion or column."""
     one_of("direction", direction, ("more", "less"))
-    problem, anchor = step.base, _on_offer(step, option)
-    rules = _steps_away(problem, anchor, name, direction == "more")
+    problem, anchor = state.base, _on_offer(state, option)
+    rules = _critique_rules(problem, anchor, name, direction == "more")
     # On a continuum, the best plan that is merely cheaper can be the criticised one less a rounding error.
     least = len(rules) - (2 if _is_continuous(problem, name) else 1)
     for at, rule in enumerate(rules):
         required = Required.of(rule, problem)
-        with step.budget.stage() as deadline:
-            if not step.space.restricted(required.restriction(problem).requirements, deadline).is_empty(deadline):
+        with state.budget.stage() as deadline:
+            if not state.space.restricted(required.restriction(problem).requirements, deadline).is_empty(deadline):
                 units, limit = required.units or {}, rules[least] if at < least else None
                 return Critiqued(option=anchor.id, name=name, direction=direction, rule=rule, units=units, limit=limit)
     raise InfeasibleError(f"nothing on offer has {direction} {name} than that")
 
 
 def _is_continuous(problem: Problem, name: str) -> bool:
-    """Whether it names a criterion that a continuous variable enters."""
+    """Return whether the name is that of a criterion that depends on a continuous variable."""
     named = (c.name for c in problem.scale.criteria if fold(name) in (fold(c.name), fold(c.title)) and not c.order)
     quantity = problem.instance.numbers.get(next(named, ""))
     return problem.space.can(Capability.STATES) and quantity is not None and quantity.resolution > 0
 
 
 def _number_in(column: str, cell: object) -> str:
-    """Text such as 8GB, as a rule would hold it."""
+    """Return a cell such as 8GB as it is written in a rule. Raises InputError if it is not a number."""
     with suppress(InputError):
         if isinstance(cell, str) and not syntax.names_in(cell):
             return cell
     raise InputError(f"this option's {column} is not a number, so nothing has more or less of it")
 
 
-def _steps_away(problem: Problem, option: Option, name: str, is_more: bool) -> list[str]:
-    """Rules for having more or less than the option, the most noticeable first. The last admits any difference."""
+def _critique_rules(problem: Problem, option: Option, name: str, is_more: bool) -> list[str]:
+    """Write rules for having more or less than the option, from the largest change down to any change at all."""
     scale, sign = problem.scale, ">" if is_more else "<"
     at = next((at for at, c in enumerate(scale.criteria) if fold(name) in (fold(c.name), fold(c.title))), None)
     if at is None:

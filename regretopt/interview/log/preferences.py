@@ -1,8 +1,6 @@
-"""What a person states outright about their values, as events of the log.
+"""Preferences that a person states directly, as events of the log.
 
-What a person says outright of their values. Each changes their utility model, and is never doubted.
-
-Linear relations between weights. Unlike an answer, one is never doubted.
+They change the utility model or cut the weights. Unlike answers, they are never treated as possible mistakes.
 """
 
 from __future__ import annotations
@@ -23,11 +21,11 @@ from regretopt.utility.scale import Scale
 from regretopt.utility.weights import read_relation
 
 FURTHEST = 1_000
-"""How many times its range a stated value may lie from a criterion's scale."""
+"""How far a stated value may lie outside a criterion's range, in multiples of that range."""
 
 
 class Wished(Action, Statement):
-    """Nice to have: a new criterion of unknown weight."""
+    """A rule that is nice to have. It becomes a yes-or-no criterion of unknown weight."""
 
     kind: ClassVar[str] = "wish"
     reshapes: ClassVar[bool] = True
@@ -59,7 +57,7 @@ class Wished(Action, Statement):
 
 
 class AboutCriterion(Action, Statement):
-    """It changes one criterion's axis. A later one of the same kind on that criterion replaces it."""
+    """A statement that changes one criterion's value function. It replaces an earlier one of its kind there."""
 
     reshapes: ClassVar[bool] = True
 
@@ -82,10 +80,11 @@ class AboutCriterion(Action, Statement):
         return scale.with_axis(at, self.axis(scale, at, problem))
 
     def axis(self, scale: Scale, at: int, problem: Problem) -> Axis:
+        """Return the axis of criterion number `at` with this statement applied."""
         raise NotImplementedError
 
 
-def _today(value: float | str, unit: str, name: str, problem: Problem) -> float | str:
+def _in_current_unit(value: float | str, unit: str, name: str, problem: Problem) -> float | str:
     factor = rescaling(unit, problem.criterion_units[name])
     if factor is None:
         raise InputError(f"{name} measures something else now")
@@ -93,7 +92,7 @@ def _today(value: float | str, unit: str, name: str, problem: Problem) -> float 
 
 
 class Favoured(AboutCriterion):
-    """The favourite level of a taste, or the best value of an ideal criterion. None where it does not matter."""
+    """The favourite level of a criterion, or its ideal value. A value of None means that it does not matter."""
 
     kind: ClassVar[str] = "favourite"
 
@@ -107,7 +106,7 @@ class Favoured(AboutCriterion):
         criterion, axis = scale.criteria[at], scale.axes[at]
         if self.value is None:
             return replace(axis, is_ignored=True)
-        value = _today(self.value, self.unit, criterion.name, problem)
+        value = _in_current_unit(self.value, self.unit, criterion.name, problem)
         if criterion.prefer == "ideal" and not isinstance(value, str):
             if not axis.is_constant and abs(value - axis.low) > FURTHEST * (axis.high - axis.low):
                 raise InputError(f"{value:g} is far from any {criterion.name}: {axis.low:g} to {axis.high:g}")
@@ -118,7 +117,7 @@ class Favoured(AboutCriterion):
 
 
 class SatiationLevel(AboutCriterion):
-    """Beyond this value, better is worth nothing."""
+    """The value of a criterion beyond which doing better is worth nothing more."""
 
     kind: ClassVar[str] = "enough"
 
@@ -133,17 +132,17 @@ class SatiationLevel(AboutCriterion):
         criterion, axis = scale.criteria[at], scale.axes[at]
         if criterion.prefer not in ("high", "low"):
             raise InputError(f"{criterion.name} has no direction, so no amount of it is enough; wish for a value")
-        position = criterion.position(_today(self.value, self.unit, criterion.name, problem))
+        position = criterion.position(_in_current_unit(self.value, self.unit, criterion.name, problem))
         if position is None:
             if criterion.order:
                 raise unknown(f"level of {criterion.name}", label(self.value), map(label, criterion.order))
             raise InputError(f"enough of {criterion.name} is a number, not {self.value!r}")
         sign, worst = (-1, axis.high) if criterion.prefer == "low" else (1, axis.low)
         if not axis.is_constant and sign * (position - worst) > FURTHEST * (axis.high - axis.low):
-            return axis  # nothing comes near it
+            return axis  # no option comes near that much
         if sign * (position - worst) > SAME_KNOT * (axis.high - axis.low):
             return replace(axis, enough=position)
-        # The whole scale is enough. But options may lie beyond a stated range, or one that was saved.
+        # Even the worst end of the range is enough. But a stated or saved range may not cover all of today's options.
         column, extent = problem.space.basis.columns[problem.scale.starts[at]], problem.space.raw.extent
         worst = float((extent.lowest if sign > 0 else extent.highest)[column])
         if not math.isfinite(worst):
@@ -154,6 +153,8 @@ class SatiationLevel(AboutCriterion):
 
 
 class Assumed(Action, Statement):
+    """A linear relation between weights."""
+
     kind: ClassVar[str] = "assumption"
 
     event: Literal["assumed"] = "assumed"

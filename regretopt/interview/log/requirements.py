@@ -1,9 +1,4 @@
-"""Requirements, retractions and requests for the next question, as events of the log.
-
-Requests for the next question. They say nothing of the weights, and lapse once it is answered.
-
-A critique leaves a requirement behind if the person then chooses an option that it asked for.
-"""
+"""Requirements on the options, and requests for the next question, as events of the log."""
 
 from collections.abc import Iterable
 from typing import ClassVar, Literal
@@ -18,23 +13,25 @@ from regretopt.problem import Problem
 
 
 def units_in(rule: str, column_units: dict[str, str]) -> dict[str, str]:
-    """Of the columns that a rule names."""
+    """Return the units of the columns that a rule names."""
     named = set(map(fold, syntax.names_in(rule)))
     return {name: unit for name, unit in column_units.items() if fold(name) in named}
 
 
 class Required(Action, Statement):
+    """A rule that every option offered must satisfy."""
+
     kind: ClassVar[str] = "requirement"
     restricts: ClassVar[bool] = True
 
     event: Literal["required"] = "required"
     rule: str
     units: dict[str, str] | None
-    """What its bare numbers mean. None where a record of version 1 left that unsaid."""
+    """The units of its bare numbers, by column. None in a record of version 1, which stored no units."""
 
     @classmethod
     def of(cls, rule: str, problem: Problem) -> "Required":
-        """A new rule is read strictly: a level that no option has is a typing slip."""
+        """Check a new rule and build its event. A level that no option has is rejected as a typing mistake."""
         stated = problem.instance.stated_units
         read_rule(rule, problem.instance.options, gaps_fail=True, units=stated)
         return cls(rule=rule, units=units_in(rule, problem.column_units | stated))
@@ -52,6 +49,8 @@ class Required(Action, Statement):
 
 
 class Considered(Request):
+    """A request that the next question includes this option."""
+
     kind: ClassVar[str] = "option to consider"
 
     event: Literal["considered"] = "considered"
@@ -62,7 +61,10 @@ class Considered(Request):
 
 
 class Critiqued(Request):
-    """Like this option, but with more or less of something."""
+    """A request for an option like this one, but with more or less of something.
+
+    If the person then chooses such an option, the critique becomes a requirement.
+    """
 
     kind: ClassVar[str] = "critique"
 
@@ -70,10 +72,10 @@ class Critiqued(Request):
     name: str
     direction: Literal["more", "less"]
     rule: str
-    """What the other options of the question satisfy: if possible, a noticeable step from this one."""
+    """The rule that the question's other options satisfy: if possible, a noticeable change from this option."""
     units: dict[str, str]
     limit: str | None = None
-    """The rule for having more, or less, than this option by the least step that counts. None where that is `rule`."""
+    """The rule that is required if one of them is chosen: the least change that counts. None if that is `rule`."""
 
     @property
     def subject(self) -> str:
@@ -88,6 +90,6 @@ class Critiqued(Request):
 
 
 def superseded(rule: str, requirements: Iterable[str]) -> tuple[str, ...]:
-    """The others that bound the same thing in the same direction, or like it fix its value."""
+    """Return the requirements that a rule replaces: those that bound the same thing in the same direction."""
     bound = bound_key(rule)
     return tuple(other for other in requirements if bound and other != rule and bound_key(other) == bound)

@@ -1,4 +1,4 @@
-"""Alembic runs this on the connection that storage.py hands it."""
+"""Runs the migrations. Alembic calls this with the connection that `service.storage.database` opened."""
 
 from alembic import context
 

@@ -1,4 +1,4 @@
-"""Interviews, and their events in order."""
+"""Creates the tables of interviews and of their events."""
 
 import sqlalchemy as sa
 from alembic import op

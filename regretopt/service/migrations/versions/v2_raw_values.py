@@ -1,4 +1,4 @@
-"""Stored interviews become records of version 2."""
+"""Upgrades stored interviews to version 2, which logs raw values in place of features."""
 
 import json
 

@@ -1,4 +1,4 @@
-"""The keys of the requests that were carried out, and when each interview last changed."""
+"""Adds the table of idempotency keys, and the time at which each interview last changed."""
 
 import sqlalchemy as sa
 from alembic import op

@@ -1,4 +1,4 @@
-"""Committees, and which interviews are their members'."""
+"""Adds the tables of committees and of their members."""
 
 import sqlalchemy as sa
 from alembic import op

@@ -1,4 +1,4 @@
-"""Requirements that were refused since no option met them."""
+"""Adds the table of requirements that were rejected because no option met them."""
 
 import sqlalchemy as sa
 from alembic import op

@@ -1,4 +1,4 @@
-"""Requirements that no option met, of interviews that therefore never began."""
+"""Adds the table of requirements that no option met, and that kept an interview from starting."""
 
 import sqlalchemy as sa
 from alembic import op
