@@ -1,4 +1,7 @@
-"""Every example in the README and docs/ runs, and every link leads somewhere."""
+"""Every example in the README and docs/ runs, and every link leads somewhere.
+
+A block marked `output` holds lines that the example before it must print.
+"""
 
 import itertools
 import logging
@@ -18,39 +21,88 @@ import regretopt
 from regretopt.bench.suite import read_jobs
 from regretopt.io.instances.schema import validate
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r"^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 PLAIN_COMMAND = re.compile(r"regretopt [^|&;<>$`*\\#]*(#.*)?")
+WITH_EXAMPLES = [page for page in PAGES if BLOCK.search(page.read_text(encoding="utf-8"))]
+RELEASE = "86c1dc9"  # 0.2.0
 TYPED = "\n1\n2\n"
 RUN_BY_CI = ("uv run pytest", "pip install")
 """The first is this run, and .ci/install-check does the second."""
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_examples_run(page, tmp_path, run, serve, monkeypatch, caplog):
-    """Whatever needs no shell runs in this process, since starting Python takes longer than most examples."""
+@pytest.fixture
+def run_examples(tmp_path, run, serve, monkeypatch, caplog, capsys):
+    """Runs a page's examples in order, in a folder that has the repository's instances and benchmarks.
+
+    Whatever needs no shell runs in this process, since starting Python takes longer than most examples.
+    """
     for folder in ("instances", "benchmarks"):
         shutil.copytree(ROOT / folder, tmp_path / folder)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
     caplog.set_level(logging.NOTSET, "regretopt")  # puts back the level that an example sets
-    url = ""
-    for language, code in BLOCK.findall(page.read_text()):
-        assert language in ("sh", "python", "toml", "html", "csv", "nginx", "text")
-        if language == "toml":
-            check_instance(tomllib.loads(code))
-        if language == "python":
-            exec(compile(code, f"an example in {page.name}", "exec"), {"__name__": "__main__"})
-        for step in steps(code) if language == "sh" else ():
+    servers = []
+
+    def run_commands(code):
+        printed = ""
+        for step in steps(code):
             if isinstance(step, str):
-                command = ["bash", "-euo", "pipefail", "-c", step.replace("http://127.0.0.1:8000/", url)]
+                script = step.replace("http://127.0.0.1:8000/", servers[-1].url if servers else "")
+                command = ["bash", "-euo", "pipefail", "-c", script]
                 done = subprocess.run(command, input=TYPED, capture_output=True, text=True)
             elif step[0] == "serve":
-                url = serve(*step[1:], "--port", 0).url
+                servers.append(serve(*step[1:], "--port", 0))
                 continue
             else:
                 done = run(*step, typed=TYPED)
             assert done.returncode == 0, f"{step}\n{done.stderr}"
+            printed += done.stderr + done.stdout
+        return printed
+
+    def run_examples(text, one_program=False):
+        names, printed = {"__name__": "__main__"}, ""
+        for language, code in BLOCK.findall(text):
+            assert language in ("sh", "python", "toml", "html", "csv", "nginx", "text", "output")
+            if language == "toml":
+                check_instance(tomllib.loads(code))
+            elif language == "python":
+                exec(compile(code, "an example", "exec"), names if one_program else dict(names))
+                printed = capsys.readouterr().out
+            elif language == "sh":
+                printed = run_commands(code)
+            elif language == "output":
+                lines = [line.split() for line in printed.splitlines()]
+                assert all(line.split() in lines for line in code.splitlines() if line), printed
+
+    return run_examples
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("page", WITH_EXAMPLES, ids=lambda page: page.name)
+def test_examples_run(page, run_examples):
+    run_examples(page.read_text(encoding="utf-8"), one_program=page.parent.name == "tutorials")
+
+
+def git(*arguments):
+    """Returns git's output, or nothing where git or the history is missing."""
+    if not shutil.which("git"):
+        return ""
+    return subprocess.run(["git", *arguments], cwd=ROOT, capture_output=True, encoding="utf-8").stdout
+
+
+def released_pages():
+    paths = git("ls-tree", "-r", "--name-only", RELEASE, "README.md", "docs").splitlines()
+    return [path for path in paths if path.endswith(".md")]
+
+
+@pytest.mark.slow
+@pytest.mark.skipif("REGRETOPT_TEST_RELEASED" not in os.environ, reason="takes minutes: set REGRETOPT_TEST_RELEASED")
+@pytest.mark.parametrize("page", released_pages())  # pytest skips a test that has no parameters
+def test_examples_of_the_last_release_run(page, run_examples):
+    text = git("show", f"{RELEASE}:{page}")
+    assert text
+    run_examples(text)
 
 
 def steps(code):
@@ -84,9 +136,11 @@ def check_instance(data):
     "page", [*PAGES, ROOT / "CHANGELOG.md", *sorted((ROOT / "models").glob("*.md"))], ids=lambda page: page.name
 )
 def test_links(page):
-    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
         linked = page.parent / target if target else page
         assert linked.exists(), target
-        if anchor:
-            headings = re.findall(r"^#+ (.*)", linked.read_text(), re.MULTILINE)
+        if anchor.startswith("regretopt."):
+            assert f"::: {anchor}\n" in linked.read_text(encoding="utf-8")
+        elif anchor:
+            headings = re.findall(r"^#+ (.*)", linked.read_text(encoding="utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
