@@ -2,11 +2,11 @@
 
 import ast
 import inspect
+import re
 import subprocess
 import sys
 import tomllib
 
-import api_reference
 import pytest
 from places import ROOT
 
@@ -17,18 +17,17 @@ from regretopt.io.instances.schema import InstanceFile
 ENTRY_POINTS = ("load", "solve", "evaluate", "export", "check", "simulate", "fit", "Interview", "Study", "Solver")
 
 
-def test_the_page_is_current_and_complete():
-    page, listed = api_reference.page(), " ".join(api_reference.SECTIONS.values()).split()
-    assert sorted([*listed, *api_reference.errors()]) == regretopt.__all__
-    assert [line for line in page.splitlines() if line.endswith("|  |")] == [], "these need docstrings"
-    assert api_reference.PAGE.read_text() == page, "run python tests/helpers/api_reference.py"
+def test_the_reference_lists_every_public_name():
+    page = (ROOT / "docs" / "reference" / "api.md").read_text(encoding="utf-8")
+    assert sorted(re.findall(r"^::: regretopt\.(\w+)$", page, re.MULTILINE)) == sorted(regretopt.__all__)
 
 
 @pytest.mark.parametrize("name", ENTRY_POINTS)
 def test_every_keyword_is_explicit_documented_and_checked(name):
     function = getattr(regretopt, name)
     keywords = list(inspect.signature(function).parameters)
-    assert ", ".join(api_reference.summary_and_arguments(function)[1]).split(", ") == keywords
+    arguments = inspect.getdoc(function).partition("\nArgs:\n")[2].partition("\n\n")[0]
+    assert re.findall(r"^    (\w+):", arguments, re.MULTILINE) == keywords
     with pytest.raises(regretopt.InputError, match=f"did you mean '{keywords[-1]}'"):
         function(**{keywords[-1] + "z": 1})
 
@@ -44,7 +43,8 @@ def test_an_editor_sees_the_same_names():
 
 def test_every_error_is_exported():
     defined = {each for _, each in inspect.getmembers(errors, inspect.isclass) if issubclass(each, Exception)}
-    assert defined | {regretopt.StaleQuestionError, regretopt.ClashError} == set(api_reference.errors().values())
+    exported = {getattr(regretopt, name) for name in regretopt.__all__ if name.endswith("Error")}
+    assert defined | {regretopt.StaleQuestionError, regretopt.ClashError} == exported
 
 
 def test_the_version_costs_no_heavy_import(run):

@@ -39,7 +39,7 @@ http {{
     {block}
 }}
 """
-MANUAL = Path(__file__).parents[2] / "docs" / "embedding.md"
+MANUAL = Path(__file__).parents[2] / "docs" / "guides" / "deployment.md"
 LINKED = re.compile(r'''(?:<link [^>]*href=|<script [^>]*src=|^import [^;]*?from )"(?!data:)([^"]+)"''', re.MULTILINE)
 
 
