@@ -1,13 +1,18 @@
 """What a shopper types, and what they are told."""
 
 import json
+import re
+from pathlib import Path
 
 import pytest
 
 import regretopt
 from regretopt.cli import output
 from regretopt.cli.terminal import parsing, prompts
-from regretopt.cli.terminal.dialogue import Dialogue
+from regretopt.cli.terminal.dialogue import PURPOSE_KEYS, STOP_KEYS, Dialogue
+from regretopt.cli.terminal.output import rule_in_words
+from regretopt.explain.messages import ENGLISH
+from regretopt.interview.questions.stopping import STOP_REASONS
 
 ROWS = """id,model,cost,ram,inches,maker,disk,grade,ports
 1,Air,900,8,13,Apple,128GB SSD,good,2
@@ -245,3 +250,24 @@ def test_simulate_replays_ratings_and_plots_the_probable_loss(run, problem, tmp_
     done = run("simulate", "shop.toml", "--users", "ratings.csv", "--questions", 2, "--workers", 1, "--plot", "p.svg")
     assert "% lost more than their probable loss" in done.stdout
     assert "probable loss" in (tmp_path / "p.svg").read_text()
+
+
+@pytest.mark.parametrize(
+    ("rule", "words"),
+    [
+        ("cost < 89", "Price below 89 EUR"),
+        ("89.125 < cost", "Price above 89.125 EUR"),
+        ("cost <= 1234.5678", "Price at most 1234.5678 EUR"),
+        ("maker != 'HP'", "Brand is not HP"),
+        ("cost < 89 or ram > 8", "Price < 89 or Main memory > 8"),
+    ],
+)
+def test_a_condition_reads_as_words(problem, rule, words):
+    assert rule_in_words(problem, rule) == words
+
+
+def test_the_wording_has_every_sentence_that_the_terminal_asks_for():
+    source = "".join(path.read_text(encoding="utf-8") for path in Path(output.__file__).parent.rglob("*.py"))
+    keys = {*re.findall(r"""\bmessage\(["'](\w+)""", source), *STOP_KEYS.values(), *PURPOSE_KEYS.values()}
+    assert "guarantee" in keys and keys <= set(ENGLISH)
+    assert set(STOP_KEYS) == set(STOP_REASONS)

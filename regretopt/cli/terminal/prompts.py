@@ -11,9 +11,8 @@ from regretopt.explain.labels import amount
 from regretopt.explain.plans import has_plans
 from regretopt.interview.interview import Interview
 from regretopt.interview.log import parsing
-from regretopt.interview.log.requirements import superseded
 from regretopt.interview.questions.openers import Opener
-from regretopt.interview.repair import Remedies, remedies_if_any
+from regretopt.interview.repair import Remedies, require_or_repair
 from regretopt.io.tables.column import DecimalHints, read_quantities
 from regretopt.model.configurations import Model
 from regretopt.model.names import fold
@@ -38,15 +37,12 @@ def read(prompt: str) -> str:
 def require(interview: Interview, rule: str, replace: bool = False) -> None:
     """Adds a requirement. If it is infeasible, the error suggests repairs where there are any."""
     problem = interview.problem
-    try:
-        interview.require(rule, replace)
-    except InfeasibleError:
-        found = remedies_if_any(interview, problem, rule, superseded(rule, interview.requirements) if replace else ())
-        if not (_is_configurator(problem) or (found and found.ways)):
-            raise
-        raise InputError(
-            repairs_in_words(interview, found or Remedies(claim_of(problem, rule), cut_short=True))
-        ) from None
+    if (refusal := require_or_repair(interview, problem, rule, replace)) is None:
+        return
+    found = refusal.remedies
+    if not (_is_configurator(problem) or (found and found.ways)):
+        raise refusal.error
+    raise InputError(repairs_in_words(interview, found or Remedies(claim_of(problem, rule), cut_short=True)))
 
 
 def wish(interview: Interview, rule: str) -> None:
