@@ -12,7 +12,7 @@ from pytest import approx
 import regretopt
 from regretopt import InputError
 from regretopt.io.files import read_bytes
-from regretopt.io.models.pyomo import read_pyomo
+from regretopt.io.front_ends.pyomo import read_pyomo
 from regretopt.io.models.registry import read_model
 
 FAULTS = ROOT / "tests/faults/models"

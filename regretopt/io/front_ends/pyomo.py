@@ -1,22 +1,56 @@
 """A user's own linear program, built in Pyomo, as a model. The original is left as it is."""
 
 import math
+import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any
 
-from regretopt.errors import InputError
+from regretopt.errors import InputError, listing, located
 from regretopt.io.models.linear import Objective, ParsedColumn, ParsedProgram, ParsedRow, Sense, Sum
 from regretopt.model.configurations import Model
+from regretopt.model.front_ends import FrontEnd, Source
 
-FIXED_TOLERANCE = 1e-5
+TOLERANCE = 1e-5
 """Values are often fixed where a solver left them, and solvers are this loose about whole numbers and bounds."""
+INDEX = re.compile(r"\w\[.+\]")
 SUPPORTED = (
     *("Var", "Constraint", "Expression", "Objective"),
     *("Param", "Set", "RangeSet", "SetOf", "Block", "Suffix", "BuildAction", "BuildCheck"),
 )
+
+
+class PyomoFrontEnd(FrontEnd):
+    """Reads a concrete Pyomo model or block, and sets its variables to an option's values."""
+
+    reads = "a Pyomo model"
+    writes_to = "a concrete Pyomo model"
+
+    def accepts(self, source: object) -> bool:
+        return hasattr(source, "component_data_objects")
+
+    def read(self, source: Any) -> Source:
+        return Source(source.name, {"model": {}}, options=read_pyomo(source))
+
+    def write_back(self, attributes: Mapping[str, Any], target: Any) -> None:
+        import pyomo.environ as pyo
+        from pyomo.core.base.block import BlockData
+
+        if not isinstance(target, BlockData) or not target.parent_component().is_constructed():
+            return super().write_back(attributes, target)  # raises the error
+        # A block's rows may use the variables of the model around it.
+        whole = target.model() or target
+        variables = {var.name: var for var in whole.component_data_objects(pyo.Var) if var.name in attributes}
+        with located(f"this option does not fit the model {target.name}"):
+            _check_names(attributes, variables, target)
+            values = {id(var): _checked_value(var, attributes[name]) for name, var in variables.items()}
+            for row in target.component_data_objects(pyo.Constraint, active=True):
+                _check_row(row, values)
+        for var in variables.values():
+            if not var.fixed:
+                var.set_value(values[id(var)], skip_validation=True)
 
 
 def read_pyomo(source: Any) -> Model:
@@ -131,7 +165,7 @@ def _column(var: Any) -> ParsedColumn:
         if var.value is None:
             raise InputError(f"{var.name} is fixed, but has no value")
         value = float(round(var.value) if step == 1 else var.value)
-        if not (abs(value - var.value) <= FIXED_TOLERANCE >= max(lower - value, value - upper)):
+        if not (abs(value - var.value) <= TOLERANCE >= max(lower - value, value - upper)):
             raise InputError(f"{var.name} is fixed at {var.value}, outside its bounds or domain")
         return ParsedColumn(value, value, step == 1)
 
@@ -146,7 +180,7 @@ class _Reader:
             id(var): round(var.value)
             for var in source.component_data_objects(pyo.Var)
             if var.fixed and var.value is not None and var.is_integer()
-            if 0 < min(var.value % 1, -var.value % 1) <= FIXED_TOLERANCE
+            if 0 < min(var.value % 1, -var.value % 1) <= TOLERANCE
         }
 
     def column(self, var: Any) -> str:
@@ -168,3 +202,47 @@ class _Reader:
                 raise InputError(f"{component.name} is not linear")
             pairs = zip(form.linear_vars, form.linear_coefs, strict=True)
             return Sum({self.column(var): float(amount) for var, amount in pairs}, float(form.constant))
+
+
+def _check_names(attributes: Mapping[str, Any], variables: Mapping[str, Any], model: Any) -> None:
+    import pyomo.environ as pyo
+
+    active = {id(block) for block in model.block_data_objects(active=True)}
+    needed = [var.name for var in model.component_data_objects(pyo.Var) if id(var.parent_block()) in active]
+    if missing := [name for name in needed if name not in attributes]:
+        raise InputError(f"it has no value for {listing(missing)}")
+    if not variables:
+        raise InputError("the model has no variables")
+    # An option also holds sums, to which an instance may have added its own. So a name that the model lacks shows a
+    # misfit only if it has an index.
+    sums = {part.name for part in model.component_data_objects((pyo.Objective, pyo.Expression))}
+    if extra := [name for name in attributes if INDEX.search(name) and name not in variables and name not in sums]:
+        raise InputError(f"the model has no variable {listing(extra)}")
+
+
+def _checked_value(var: Any, value: Any) -> float:
+    if not isinstance(value, int | float):
+        raise InputError(f"{var.name} would be {value!r}, which is not a number")
+    number = int(value) if isinstance(value, bool) else value
+    if var.fixed and not _within(number, var.value, var.value, abs(number)):
+        raise InputError(f"{var.name} would be {number:g}, but is fixed at {var.value:g}")
+    if not _within(number, var.lb, var.ub, abs(number)) or (var.is_integer() and number % 1):
+        raise InputError(f"{var.name} would be {number:g}, outside its bounds or domain")
+    return number
+
+
+def _check_row(row: Any, values: Mapping[int, float]) -> None:
+    from pyomo.repn import generate_standard_repn
+
+    form = generate_standard_repn(row.body, quadratic=False)
+    if form.is_linear() and all(id(var) in values for var in form.linear_vars):
+        terms = [form.constant, *(c * values[id(v)] for v, c in zip(form.linear_vars, form.linear_coefs, strict=True))]
+        if not _within(sum(terms), row.lb, row.ub, sum(map(abs, (*terms, *form.linear_coefs)))):
+            raise InputError(f"it breaks the constraint {row.name}")
+
+
+def _within(value: float, lower: float | None, upper: float | None, size: float) -> bool:
+    slack = TOLERANCE * (1 + size)
+    return (lower is None or value >= lower - slack) and (upper is None or value <= upper + slack)
+
+
