@@ -42,20 +42,25 @@ brief = _Brief().repr
 
 
 class Displayed:
-    """A dataclass with `repr=False` shows its fields unaided. Any other class overrides `_facts`."""
+    """A base class that gives an object a repr, HTML and `to_frame`.
+
+    A dataclass with `repr=False` shows its fields. Any other class overrides `_facts`.
+    """
 
     _table_html: str | None = None
-    """Shown in place of the rows, and already escaped."""
+    """HTML, already escaped, to show in place of the rows."""
 
     def _facts(self) -> Row:
+        """Return the named values that the repr shows."""
         dataclass: Any = self
         return {field.name: getattr(self, field.name) for field in fields(dataclass) if field.repr}
 
     def _rows(self) -> list[Row]:
+        """Return the rows of the object's table."""
         return [self._facts()]
 
     def _mention(self) -> str:
-        """How it appears inside another object."""
+        """Return the short form that is used inside another object's repr."""
         return repr(self)
 
     def __repr__(self) -> str:
@@ -83,7 +88,7 @@ class Displayed:
         return html
 
     def to_frame(self) -> Any:
-        """As a pandas data frame."""
+        """Return the object's table as a pandas data frame. This needs pandas to be installed."""
         try:
             pandas = import_module("pandas")
         except ImportError:

@@ -12,7 +12,7 @@ Returned = TypeVar("Returned")
 
 
 class RegretoptError(Exception):
-    """The base of every error here."""
+    """The base class of every error that regretopt raises."""
 
     exit_code = 1
 
@@ -32,7 +32,7 @@ class UnknownKeywordError(InputError, TypeError):
 
 
 class ExtensionError(RegretoptError):
-    """Your own strategy, stop rule or optimiser raised, or returned something unusable. The interview is as it was."""
+    """Your own strategy, stop rule or optimiser raised, or returned something unusable. Nothing was changed."""
 
 
 class InfeasibleError(RegretoptError):
@@ -67,11 +67,13 @@ def located(place: object) -> Iterator[None]:
 
 
 def listing(items: Iterable[object], most: int = 8) -> str:
+    """Join items with commas, and count those beyond the first `most`."""
     names = [str(item) for item in items]
     return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
 
 
 def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
+    """Return the error for an unknown name, which suggests the nearest known one."""
     names = {candidate.casefold(): candidate for candidate in known}
     nearest = difflib.get_close_matches(name.casefold(), list(names)[:20_000], n=1, cutoff=0.5)
     hint = f"did you mean {names[nearest[0]]!r}?" if nearest else f"known: {listing(names.values()) or 'none'}"
@@ -79,6 +81,7 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
 
 
 def one_of(kind: str, name: str, known: Iterable[str]) -> str:
+    """Return the name if it is known, and otherwise raise an error."""
     names = list(known)
     if name not in names:
         raise unknown(kind, str(name), names)

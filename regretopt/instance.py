@@ -1,4 +1,4 @@
-"""Everything that an instance file says."""
+"""`Instance`: the options, rules, criteria and display settings that an instance file describes."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -12,7 +12,7 @@ from regretopt.utility.criteria import Criterion, Quantities
 
 @dataclass(frozen=True)
 class Display:
-    """What customers see besides the criteria."""
+    """How options are shown to customers, besides their criteria."""
 
     title: str | None = None
     image: str | None = None
@@ -25,12 +25,16 @@ class Display:
 
 @dataclass(frozen=True)
 class Instance:
+    """A problem as its author stated it, before any scale is computed."""
+
     name: str
     options: Catalog | Model
     rules: tuple[Constraint, ...] = ()
     criteria: tuple[Criterion, ...] = ()
     relative: bool = True
+    """Whether each criterion is scaled from 0 to 1, with weights that sum to 1."""
     known: tuple[str, ...] = ()
+    """Linear constraints on the weights, as text."""
     display: Display = field(default_factory=Display)
 
     @cached_property
@@ -39,11 +43,11 @@ class Instance:
 
     @property
     def numbers(self) -> dict[str, Linear]:
-        """The raw value of each criterion that has one."""
+        """The expression for the raw value of each criterion, except those with `prefer = "any"`."""
         return {c.name: self.quantities.number(c) for c in self.criteria if c.prefer != "any"}
 
     @property
     def stated_units(self) -> dict[str, str]:
-        """A model's numbers have no units but those that its criteria state."""
+        """The units that the criteria give to a model's numbers, which have none of their own."""
         is_model = isinstance(self.options, Model)
         return {c.name: c.unit for c in self.criteria if is_model and c.unit and not c.value}

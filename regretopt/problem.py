@@ -1,4 +1,4 @@
-"""A loaded problem: its feasible options on a fixed scale, and the weights that are possible."""
+"""`Problem`: an instance with its feasible set, its scale and the polytope of possible weights."""
 
 from __future__ import annotations
 
@@ -36,13 +36,16 @@ from regretopt.utility.scale import Scale
 from regretopt.utility.weights import read_relation, weight_bounds
 
 DEFAULT_SOLVER = Solver()
-LEAST_UNDOMINATED_SHARE = 0.5
-"""Where undominated options span less of a range than this, its stated weight deserves a note."""
+MIN_UNDOMINATED_SHARE = 0.5
+"""A stated weight gets a note if the undominated options span less than this share of its range."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Problem(Displayed):
-    """Immutable, so any number of solves and interviews can share one. Its frame has a row for each criterion."""
+    """A loaded problem, as `load` returns it. `to_frame` gives a row for each criterion.
+
+    It is immutable, so any number of solves and interviews can share one.
+    """
 
     instance: Instance
     scale: Scale
@@ -50,15 +53,15 @@ class Problem(Displayed):
     weights: Polytope
     load_seconds: float = 0.0
     inspections: tuple[Callable[[Instance], Sequence[str]], ...] = ()
-    """Further sources of `notes`, run only when those are read."""
+    """Checks on the data that add to `notes`. They run only when the notes are read."""
     solver: Solver = DEFAULT_SOLVER
-    """For the MIPs of whatever names no other."""
+    """The solver for calls that name no other."""
     known_states: tuple[Floats, ...] = ()
-    """The plans that a solver found for the scale."""
+    """The solutions that were found while computing the scale."""
     unfinished: tuple[str, ...] = ()
     """The criteria whose scale comes from solves that did not finish."""
     slowest_solve: float = 0.0
-    """The seconds of the longest solve for the scale."""
+    """The seconds taken by the longest of the solves that computed the scale."""
 
     @classmethod
     def of(
@@ -69,6 +72,7 @@ class Problem(Displayed):
         solver: Solver = DEFAULT_SOLVER,
         search: ScaleSearch | None = None,
     ) -> Problem:
+        """Build a problem: bound its variables, choose the form of its feasible set, and compute its scale."""
         search = search or ScaleSearch()
         search.report("checking that every criterion is bounded")
         if (bounded := capped(instance, solver, search.deadline)) is not None:
@@ -87,7 +91,7 @@ class Problem(Displayed):
         )
 
     def making_room(self, rules: Sequence[Constraint]) -> Problem:
-        """On the same scale, with its caps raised as far as requiring or wishing for these rules needs."""
+        """Return the problem on the same scale, with its artificial variable bounds widened as these rules need."""
         if (instance := recapped(self.instance, rules)) is self.instance:
             return self
         space = feasible_space(instance, "mip", solver=self.solver)
@@ -95,6 +99,7 @@ class Problem(Displayed):
 
     @classmethod
     def _measured(cls, instance: Instance, scale: Scale, space: Space, deadline: Deadline = NEVER) -> Problem:
+        """Build a problem on a given scale."""
         problem = cls(instance, scale, ScoredSpace(space, scale.basis(instance.quantities)), _weights(instance, scale))
         problem._check_directions()
         if scale.criteria:
@@ -103,10 +108,11 @@ class Problem(Displayed):
         return problem
 
     def weights_on(self, scale: Scale) -> Polytope:
-        """Raises InfeasibleError if the known lines leave none on that scale."""
+        """Return the possible weights on another scale. Raises InfeasibleError if `weights.known` leaves none."""
         return _weights(self.instance, scale)
 
     def _check_directions(self) -> None:
+        """Raise an error if the space cannot optimise a criterion in a direction that the weights allow."""
         needed, askable = self.space.basis.raw_signs(self.signs), self.space.raw.askable
         refused = ((needed[0] & ~askable[0]) | (needed[1] & ~askable[1]))[self.space.basis.columns]
         if refused.any():
@@ -114,12 +120,12 @@ class Problem(Displayed):
             raise InputError(f"criteria.{name}: the optimiser cannot move it in every direction that may be preferred")
 
     def on_scale(self, scale: Scale) -> Problem:
-        """The same options on the scale that an interview or a prior was saved with."""
+        """Return the same options on another scale, such as the one that an interview or a prior was saved with."""
         return self if scale == self.scale else self._rescaled(scale)
 
     @cached_property
     def _rescaled(self) -> Callable[[Scale], Problem]:
-        """Many interviews ask for the same curves, or after a catalog changes for the same old scale."""
+        """A cache for `on_scale`, since many interviews ask for the same scale."""
 
         def rescaled(scale: Scale) -> Problem:
             measured = self._measured(self.instance, scale, self.space.raw)
@@ -138,7 +144,7 @@ class Problem(Displayed):
 
     @property
     def name(self) -> str:
-        """As stated, or else its file's."""
+        """The name that the instance states, or else that of its file."""
         return self.instance.name
 
     @property
@@ -153,7 +159,7 @@ class Problem(Displayed):
 
     @cached_property
     def notes(self) -> list[str]:
-        """What the author of the instance should know."""
+        """Remarks on the data for the instance's author, such as rows that were left out."""
         axes = zip(self.scale.criteria, self.scale.axes, strict=True)
         constant = [
             f"{c.name} is the same for every option, so it counts as 0 in known lines"
@@ -178,7 +184,7 @@ class Problem(Displayed):
         return numeric if self.scale.relative else {}
 
     def _stretched_ranges(self) -> Iterator[str]:
-        """Stated weights refer to the ranges, so options that nobody would choose can change what they mean."""
+        """Yield a note for each range that dominated options stretch, since stated weights refer to the ranges."""
         scale, basis, ranges = self.scale, self.space.basis, self.ranges
         if not (ranges and (self.instance.known or any(c.weight for c in scale.criteria)) and self.is_listed):
             return
@@ -186,7 +192,7 @@ class Problem(Displayed):
         for criterion, start in zip(scale.criteria, scale.starts, strict=True):
             if criterion.name in ranges and not criterion.range:
                 (low, high), values = ranges[criterion.name], front.features[:, basis.columns[start]]
-                if np.ptp(values) < LEAST_UNDOMINATED_SHARE * (high - low):
+                if np.ptp(values) < MIN_UNDOMINATED_SHARE * (high - low):
                     yield (
                         f"the stated weights refer to {criterion.name} from {low} to {high}, but dominated options"
                         f" stretch that range: the others lie between {tidy(values.min())} and {tidy(values.max())}."
@@ -195,10 +201,11 @@ class Problem(Displayed):
 
     @property
     def signs(self) -> Signs:
+        """For each feature, whether its weight can be positive, and whether it can be negative."""
         return self.weights.upper > 0, self.weights.lower < 0
 
     def unit_of(self, criterion: Criterion) -> str | None:
-        """As stated, or else as its column's cells or the model have it."""
+        """Return a criterion's unit: that of its column's cells, the stated one, or the model's."""
         options = self.instance.options
         if criterion.value or criterion.order or criterion.prefer == "any":
             return criterion.unit
@@ -211,6 +218,7 @@ class Problem(Displayed):
             raise InputError(f"{self.name} has no [criteria], so no option is better than another")
 
     def point(self, option_id: str) -> Point:
+        """Return the feasible option with this id, with its features."""
         point = self.space.find(option_id)
         if point is None:
             raise InputError(f"no option that satisfies the rules has the id {option_id!r}")
@@ -218,14 +226,14 @@ class Problem(Displayed):
 
     @cached_property
     def column_units(self) -> dict[str, str]:
-        """Of a catalog's columns that have one."""
+        """The unit of each catalog column that has one."""
         options = self.instance.options
         names = options.columns if isinstance(options, Catalog) else ()
         return {name: unit for name in names if (unit := options.unit_of(name))}
 
     @cached_property
     def criterion_units(self) -> dict[str, str]:
-        """What each criterion's raw values are in: its column's unit, or `=` and a digest of its expression."""
+        """The unit of each criterion's raw values: its column's unit, or `=` and a digest of its expression."""
 
         def unit(criterion: Criterion) -> str:
             if criterion.value:
@@ -236,7 +244,7 @@ class Problem(Displayed):
         return {criterion.name: unit(criterion) for criterion in self.scale.criteria}
 
     def raw_values(self, option_id: str) -> dict[str, float | str]:
-        """Each criterion's number or level."""
+        """Return an option's number or level on each criterion."""
         if not self.space.can(Capability.STATES):
             return self._reported_values(self.point(option_id))
         options = self.instance.options
@@ -254,7 +262,7 @@ class Problem(Displayed):
         return values
 
     def _reported_values(self, point: Point) -> dict[str, float | str]:
-        """Where only the space knows what an option is made of."""
+        """Return the raw values of an option from a user's optimiser, which has no variables to evaluate."""
         option, criteria = self.space.option(point), self.scale.criteria
         graded = {c.name: self.instance.quantities.number(c) for c in criteria if not (c.order or c.prefer == "any")}
         measured = cast(Point, self.space.raw.measured(list(graded.values())).find(option.id))
@@ -266,36 +274,38 @@ class Problem(Displayed):
         return Aligner(cast(Model, self.instance.options), self.space.basis.felt_quantities)
 
     def readable(self, space: ScoredSpace, points: Sequence[Point], deadline: Deadline) -> list[Point]:
-        """Options with the same features that differ in as little else as could be found."""
-        options, felt = self.instance.options, space.basis.felt_quantities
+        """Return options with the same features that differ in as few other variables as could be found."""
+        options, relevant = self.instance.options, space.basis.felt_quantities
         if not isinstance(options, Model) or not space.can(Capability.STATES | Capability.RESTRICTION):
             return list(points)
-        aligner = self._aligner if felt == self.space.basis.felt_quantities else Aligner(options, felt)
+        aligner = self._aligner if relevant == self.space.basis.felt_quantities else Aligner(options, relevant)
         return space.scored(aligner.aligned(space.raw, points, deadline))
 
     def known_plans(self, space: ScoredSpace, signs: Signs) -> list[Point]:
-        """The undominated plans among those found for the scale, as far as they are feasible in this space."""
+        """Return the undominated solutions among those found for the scale that are feasible in this space."""
         if not self.known_states or not isinstance(space.raw, MipSpace):
             return []
         plans = space.scored(space.admitted(distinct(space.raw.points(np.array(self.known_states)))))
         return [plans[at] for at in undominated(stack(plans), *signs)] if plans else []
 
     def efficient(self, space: ScoredSpace, points: Sequence[Point], signs: Signs, deadline: Deadline) -> list[Point]:
-        """In place of each option, one that is as good for all weights of these signs, and has no needless slack."""
+        """Replace each option by one without needless slack that is at least as good for all weights of these signs."""
         if not isinstance(space.raw, MipSpace):
             return list(points)
         rises, falls = space.basis.raw_signs(signs)
-        ways = {self.instance.numbers[c.name]: SIGNS[c.prefer] for c in self.instance.criteria if c.prefer in SIGNS}
+        directions = {
+            self.instance.numbers[c.name]: SIGNS[c.prefer] for c in self.instance.criteria if c.prefer in SIGNS
+        }
         # A criterion that has no weight is still reported, and should be at its true value.
-        idle = np.array([ways.get(quantity, 0.0) for quantity in space.basis.quantities]) * ~(rises | falls)
-        felt = rises | (idle > 0), falls | (idle < 0)
+        unweighted = np.array([directions.get(quantity, 0.0) for quantity in space.basis.quantities]) * ~(rises | falls)
+        relevant = rises | (unweighted > 0), falls | (unweighted < 0)
         if known := self.known_plans(space, signs):
             rows = [dominating(point.features, stack(known), signs) for point in points]
             points = [point if row is None else known[row] for point, row in zip(points, rows, strict=True)]
-        return space.scored([polished(space.raw, point, felt, deadline) for point in points])
+        return space.scored([polished(space.raw, point, relevant, deadline) for point in points])
 
     def values_in(self, space: ScoredSpace, name: str, deadline: Deadline = NEVER) -> list[Value]:
-        """The values of an attribute or column that some option of a narrowed space has."""
+        """Return the values of an attribute or column that occur in some option of this space."""
         options = self.instance.options
         variable = options.choice(name)
         if not isinstance(options, Catalog):
@@ -308,7 +318,7 @@ class Problem(Displayed):
         return [tidy(value) if tidy(value) == value else value for value in np.unique(column.numbers()[rows]).tolist()]
 
     def mip_space(self, solver: Solver, signs: Signs | None = None) -> ScoredSpace:
-        """The same options as a MIP. A catalog becomes one choice among its undominated rows."""
+        """Return the same options as a MIP. A catalog becomes one choice among its undominated rows."""
         options = self.instance.options
         if not self.space.can(Capability.STATES):
             raise InputError("these options come from an optimiser, and cannot be written as a MIP")
@@ -319,7 +329,10 @@ class Problem(Displayed):
 
     @cached_property
     def money_slopes(self) -> Floats:
-        """(segments, d): times the weights, the inner utility of one unit of money on each stretch of its scale."""
+        """A matrix with a row for each segment of the money criterion's scale, and a column for each weight.
+
+        Times the weights, it gives the internal utility of one unit of money on each segment.
+        """
         scale = self.scale
         is_money = np.array([criterion.money for criterion in scale.criteria], bool)
         # A curve may level off, and then no amount of money is sure to make up for anything.
@@ -330,6 +343,7 @@ class Problem(Displayed):
 
 
 def _weights(instance: Instance, scale: Scale) -> Polytope:
+    """Return the polytope of weights that satisfy the instance's bounds and known constraints."""
     polytope, stated = weight_bounds(scale)
     with located("weights.known"):
         stated += [read_relation(text, scale) for text in instance.known]

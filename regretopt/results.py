@@ -1,4 +1,4 @@
-"""What a search returns."""
+"""The results of a search: `Result`, its witness and its status."""
 
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
@@ -17,13 +17,14 @@ Progress = Callable[[float, float], None]
 
 
 def no_progress(lower: float, upper: float) -> None:
-    """The default: tell nobody."""
+    """Ignore progress reports."""
 
 
 def is_closed(lower: float, upper: float, gap: float, cut_short: bool) -> bool:
-    """Whether bounds in inner units prove a set optimal.
+    """Return whether bounds on the internal scale are close enough to prove a set optimal.
 
-    A finished search is allowed the margins of its MIPs, and a little more only where that is slight beside the value.
+    A finished search is allowed the tolerances of its MIPs, and a little more only where that is small beside the
+    value.
     """
     return upper - lower <= gap * abs(upper) + (1e-12 if cut_short else min(1e-7 + 1e-4 * abs(upper), 1e-6))
 
@@ -36,7 +37,7 @@ def status_of(closed: bool, cut_short: bool, deadline: Deadline) -> Status:
 
 @dataclass(frozen=True)
 class Found:
-    """A set with bounds on the optimum, in inner units."""
+    """A set of options, with bounds on the optimum on the internal scale."""
 
     points: list[Point]
     lower: float
@@ -45,20 +46,20 @@ class Found:
 
 @dataclass(frozen=True, repr=False)
 class Witness(Displayed):
-    """Weights under which the rival beats everything in the set, and by how much."""
+    """The worst case for a set: weights under which a rival option beats everything in it by the most."""
 
     weights: dict[str, float]
-    """By parameter."""
+    """The weights, by the names in `Problem.parameters`."""
     rival: Option
-    """The best option under them."""
+    """The best option under those weights."""
     regret: float
-    """Its lead over the best of the set."""
+    """The rival's utility less that of the best option in the set."""
 
     def _mention(self) -> str:
         return f"Witness(rival={brief(self.rival)}, regret={self.regret:.6g})"
 
     curves: dict[str, float] = field(default_factory=dict)
-    """Where values may bend, how much of each criterion's weight lies on which bend. The rest is on a straight line."""
+    """Where value functions may be curved, the part of each weight that lies on each bend. The rest is linear."""
 
     @classmethod
     def of(cls, scale: Scale, inner_weights: Floats, rival: Option, inner_regret: float) -> "Witness":
@@ -69,45 +70,48 @@ class Witness(Displayed):
 
 @dataclass(frozen=True, repr=False)
 class SampleNote(Displayed):
-    """The bounds are for a sample of this size. Where it was drawn from a prior, a fresh one checks the value."""
+    """The sample of weights for which a Bayesian result's bounds hold."""
 
     size: int
-    """How many weight vectors."""
+    """The number of weight vectors."""
     out_of_sample: float | None = None
-    """The value on the fresh sample."""
+    """The set's value on a fresh sample, if the weights were drawn from a prior."""
     standard_error: float | None = None
-    """Of that estimate."""
+    """The standard error of `out_of_sample`."""
 
 
 @dataclass(frozen=True, repr=False)
 class Result(Displayed):
-    """The optimum lies in [lower, upper], and `options` is proven to achieve `value`. Its frame has a row for each."""
+    """The result of `solve`. `to_frame` gives a row for each option.
+
+    The optimum lies between `lower` and `upper`, and `options` is proven to achieve `value`.
+    """
 
     status: Status
-    """"optimal"; "time_limit" or "interrupted" if cut short; "heuristic" if it ended without a proof."""
+    """One of "optimal"; "time_limit" or "interrupted" if cut short; "heuristic" if it ended without a proof."""
     objective: str
-    """As asked."""
+    """The objective that was asked for."""
     value: float
-    """What the set is proven to achieve."""
+    """The value of the objective that the set is proven to achieve."""
     lower: float
     """The optimum is at least this."""
     upper: float
     """The optimum is at most this."""
     options: tuple[Option, ...]
-    """The set."""
+    """The best set that was found."""
     witness: Witness | None = None
-    """For regret: the weights under which it loses most."""
+    """For regret, the weights under which the set loses most."""
     money: float | None = None
     """A bound on the regret in the unit of the money criterion, where one exists."""
     sample: SampleNote | None = None
-    """For expected utility: the sample that the bounds are for."""
+    """For expected utility, the sample for which the bounds hold."""
     seconds: dict[str, float] = field(default_factory=dict)
-    """For "load" and "solve", and how much of the latter went to "build" MIPs."""
+    """The seconds taken to "load" and to "solve", and the part of solving that went to "build" MIPs."""
     ranges: dict[str, tuple[float, float]] = field(default_factory=dict, repr=False)
     """On a relative scale, the span of each numeric criterion that the weights and the regret refer to."""
 
     def to_dict(self) -> dict[str, Any]:
-        """What `regretopt solve --json` prints."""
+        """Return the result as plain data, as `regretopt solve --json` prints it."""
         return {"set" if key == "options" else key: value for key, value in asdict(self).items()}
 
     def _rows(self) -> list[Row]:

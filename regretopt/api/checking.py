@@ -1,4 +1,4 @@
-"""A summary of a problem for its author."""
+"""`check`: summarises a problem for its author."""
 
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -14,7 +14,8 @@ from regretopt.problem import Problem
 from regretopt.spaces.listed import ListedSpace
 from regretopt.spaces.ranges import PayoffInstance
 
-SQUEEZE = 0.25
+OUTLIER_SHARE = 0.25
+"""An outlier gets a note if nearly all other values span less than this share of the range."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -22,19 +23,19 @@ class CriterionSummary(Displayed):
     """How one criterion was read."""
 
     name: str
-    """As in the instance."""
+    """Its name in the instance."""
     label: str
-    """As people see it."""
+    """The name that is displayed."""
     prefer: str
-    """Which way is better."""
+    """Which values are better: "high", "low", "any" or "ideal"."""
     unit: str | None
-    """Of its numbers."""
+    """The unit of its numbers, if it has one."""
     money: bool
     """Whether losses are also given in its unit."""
     range: tuple[float, float] | None
-    """The ends of its scale, for a number."""
+    """The ends of its scale, if it is numeric."""
     levels: tuple[Any, ...] | None
-    """Its values, for anything else."""
+    """Its values, if it is not numeric."""
     expression: str
     """How a rule refers to it."""
     is_column: bool
@@ -46,38 +47,27 @@ class CriterionSummary(Displayed):
 
 @dataclass(frozen=True, repr=False)
 class CheckReport(Displayed):
-    """A summary of a problem for its author. Its frame has a row for each criterion."""
+    """The result of `check`: a summary of a problem for its author. `to_frame` gives a row for each criterion."""
 
     name: str
-    """The problem's."""
+    """The problem's name."""
     count: int | None
-    """The exact number of feasible options, or None if it could not be had in time."""
+    """The exact number of feasible options, or None if they could not be counted in time."""
     criteria: list[CriterionSummary]
-    """How each was read."""
+    """How each criterion was read."""
     parameters: list[str]
     """The names of the unknown weights."""
     notes: list[str]
-    """What the author should know."""
+    """Remarks on the data, such as rows that were left out and outliers."""
     payoff_table: dict[str, dict[str, float]] | None = None
-    """Where the scale comes from one: by the criterion that is optimised first, each criterion's value."""
+    """If the scale comes from a payoff table: for each criterion optimised first, every criterion's value."""
 
     def to_dict(self) -> dict[str, Any]:
-        """What `regretopt check --json` prints."""
+        """Return the report as plain data, as `regretopt check --json` prints it."""
         return asdict(self)
 
     def _rows(self) -> list[Row]:
         return [asdict(criterion) for criterion in self.criteria]
-
-
-def summarise_criteria(problem: Problem) -> list[CriterionSummary]:
-    summaries = []
-    for criterion, axis in zip(problem.scale.criteria, problem.scale.axes, strict=True):
-        levels = criterion.order or axis.levels
-        ends = None if levels else (tidy(axis.low), tidy(axis.high))
-        unit = problem.unit_of(criterion)
-        named = criterion.name, criterion.title, criterion.prefer, unit, criterion.money
-        summaries.append(CriterionSummary(*named, ends, levels, criterion.expression, criterion.value is None))
-    return summaries
 
 
 @checked_keywords
@@ -95,8 +85,20 @@ def check(problem: Problem, time_limit: float | None = 60) -> CheckReport:
     return CheckReport(problem.name, count, summarise_criteria(problem), problem.parameters, notes, table or None)
 
 
+def summarise_criteria(problem: Problem) -> list[CriterionSummary]:
+    """Describe how each of the problem's criteria was read."""
+    summaries = []
+    for criterion, axis in zip(problem.scale.criteria, problem.scale.axes, strict=True):
+        levels = criterion.order or axis.levels
+        ends = None if levels else (tidy(axis.low), tidy(axis.high))
+        unit = problem.unit_of(criterion)
+        named = criterion.name, criterion.title, criterion.prefer, unit, criterion.money
+        summaries.append(CriterionSummary(*named, ends, levels, criterion.expression, criterion.value is None))
+    return summaries
+
+
 def _catalog_notes(problem: Problem) -> list[str]:
-    """The rows that each rule drops, and outliers that squeeze a scale."""
+    """Return notes on the rows that each rule drops, and on outliers that compress a scale."""
     catalog, space, notes = problem.instance.options, problem.space, []
     if not isinstance(catalog, Catalog):
         return []
@@ -111,7 +113,7 @@ def _catalog_notes(problem: Problem) -> list[str]:
                 continue  # its author chose that range, where a draft only pins the observed one
             ordered, tail = np.sort(values), max(len(values) // 100, 1)
             usual = ordered[tail:-tail]
-            if len(values) >= 8 and 0 < np.ptp(usual) < SQUEEZE * np.ptp(values):
+            if len(values) >= 8 and 0 < np.ptp(usual) < OUTLIER_SHARE * np.ptp(values):
                 row = int(np.abs(values - np.median(values)).argmax())
                 name, low, high = catalog.ids[space.rows[row]], tidy(usual[0]), tidy(usual[-1])
                 notes.append(

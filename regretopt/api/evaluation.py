@@ -1,4 +1,4 @@
-"""How good a given set is."""
+"""`evaluate`: measures the regret and the expected utility of a given set of options."""
 
 import os
 from collections.abc import Iterable
@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from regretopt import limits
-from regretopt.api.settings import SolveSettings
+from regretopt.api.settings import prepare
 from regretopt.api.solving import bayes_search, in_user_units, regret_search, witness_of
 from regretopt.deadline import Deadline
 from regretopt.display import Displayed, Row
@@ -22,27 +22,30 @@ from regretopt.spaces.base import distinct
 
 @dataclass(frozen=True, repr=False)
 class Evaluation(Displayed):
-    """Both regrets are upper bounds, and exact when the status is optimal. Its frame has a row for each option."""
+    """The result of `evaluate`. `to_frame` gives a row for each option.
+
+    Both regrets are upper bounds, and are exact when the status is "optimal".
+    """
 
     status: Status
-    """As in `Result`."""
+    """"optimal" if the regrets are exact; otherwise why they may not be, as in `Result`."""
     options: tuple[Option, ...]
-    """The set."""
+    """The options that were evaluated."""
     max_regret: float
-    """SMR: the most that is lost by taking the best of the set."""
+    """Setwise max regret (SMR): the most utility that can be lost by taking the best option of the set."""
     worst_case_regret: float
-    """WR: the most that is lost after asking the set as a question and recommending anew."""
+    """Worst-case regret (WR): the most that can be lost after asking the set as a question and recommending anew."""
     witness: Witness
-    """The weights under which it loses most."""
+    """The weights under which the set loses most."""
     eus: float | None = None
-    """The expected utility of the option that a person picks from it."""
+    """Expected utility of selection: that of the option which a person picks from the set."""
     epu: float | None = None
-    """The expected utility after it is asked as a question."""
+    """Expected posterior utility: that of the best recommendation after the set is asked as a question."""
     evoi: float | None = None
-    """What `epu` gains over asking nothing."""
+    """Expected value of information: what `epu` gains over asking nothing."""
 
     def to_dict(self) -> dict[str, Any]:
-        """What `regretopt evaluate --json` prints."""
+        """Return the evaluation as plain data, as `regretopt evaluate --json` prints it."""
         return {"set" if key == "options" else key: value for key, value in asdict(self).items()}
 
     def _rows(self) -> list[Row]:
@@ -64,7 +67,7 @@ def evaluate(
     response: str = "noiseless",
     export_mips: str | os.PathLike[str] | None = None,
 ) -> Evaluation:
-    """How good a given set is. With `samples`, `scenarios` or `prior`, the expected utilities are given too.
+    """Compute a given set's max regret and, with `samples`, `scenarios` or `prior`, its expected utilities.
 
     Args:
         problem: From `load`.
@@ -75,10 +78,11 @@ def evaluate(
         options = [options]
     ids = list(dict.fromkeys(option.id if isinstance(option, Option) else str(option) for option in options))
     limits.within("the number of options", len(ids), 1, limits.SET_SIZE)
-    expects = any(given is not None for given in (scenarios, samples, prior))
-    settings, problem = SolveSettings(
+    is_bayesian = any(given is not None for given in (scenarios, samples, prior))
+    settings, problem = prepare(
+        problem,
         k=len(ids),
-        objective="eus" if expects else "regret",
+        objective="eus" if is_bayesian else "regret",
         solver=solver,
         time_limit=time_limit,
         threads=threads,
@@ -88,12 +92,12 @@ def evaluate(
         prior=prior,
         response=response,
         export_mips=export_mips,
-    ).applied_to(problem)
+    )
     points = distinct(map(problem.point, ids))
     deadline, loss, expected = Deadline(settings.time_limit), problem.scale.border.loss, {}
     search = regret_search(problem, settings, deadline)
     with deadline.catching_interrupt():
-        if expects:
+        if is_bayesian:
             bayes = bayes_search(problem, settings, deadline)
             epu, eu = bayes.epu(points), bayes.epu(points[:1])
             shown = partial(in_user_units, problem, bayes.sample)

@@ -1,10 +1,10 @@
-"""A problem's MIPs as text for other solvers."""
+"""`export`: writes a problem's MIPs as text for other solvers."""
 
 from typing import Any, Literal, get_args
 
 import numpy as np
 
-from regretopt.api.settings import SolveSettings
+from regretopt.api.settings import prepare
 from regretopt.api.solving import bayes_search
 from regretopt.bayes.optimum import scenario_program
 from regretopt.deadline import Deadline
@@ -35,7 +35,7 @@ def export(
     response: str = "noiseless",
     seed: int = 0,
 ) -> str:
-    """One of the problem's MIPs, as text for another solver.
+    """Return one of the problem's MIPs as the text of an LP or MPS file.
 
     The master has the witnesses of a finished search, and the adversary faces the set that it found. Both then have
     the minimax regret as their optimum, in units of `problem.scale.unit`. An MPS file always minimises, so in it the
@@ -50,15 +50,15 @@ def export(
         samples, scenarios, prior, response, seed: For the scenario MIP, as for `solve`.
     """
     from regretopt.solvers.formulations import models
-    from regretopt.solvers.formulations.models import FORMATS, model_text
 
     one_of("model", model, get_args(ExportedModel))
-    one_of("format", format, FORMATS)
+    one_of("format", format, models.FORMATS)
     objective = "eus" if model == "scenario" else "regret"
-    settings, problem = SolveSettings(
-        k,
-        objective,
-        "mip",
+    settings, problem = prepare(
+        problem,
+        k=k,
+        objective=objective,
+        method="mip",
         solver="highs",
         time_limit=time_limit,
         samples=samples,
@@ -66,7 +66,7 @@ def export(
         prior=prior,
         response=response,
         seed=seed,
-    ).applied_to(problem)
+    )
     deadline, polytope = Deadline(time_limit), problem.weights
     bayes = bayes_search(problem, settings, deadline) if model == "scenario" else None
     space = bayes.pool.space if bayes else settings.space(problem)
@@ -86,4 +86,4 @@ def export(
             built = models.adversary_model(encoding, polytope, stack(found.points))
         else:
             built = master_program(space, search.pool, k, search.witnesses(), deadline, encoding)
-    return model_text(built, format, encoding, problem.scale.names)
+    return models.model_text(built, format, encoding, problem.scale.names)

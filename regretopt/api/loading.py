@@ -1,4 +1,4 @@
-"""Loading a problem from whatever the user has."""
+"""`load`: reads a problem from a file, from an object in memory, or from a user's optimiser."""
 
 import logging
 import math
@@ -13,11 +13,8 @@ from typing import Any, Literal
 from regretopt import limits
 from regretopt.errors import InputError, checked_keywords, located
 from regretopt.explain.parts import oddities
-from regretopt.instance import Instance
-from regretopt.io.files import read_document, unpacked_name
 from regretopt.io.instances.building import build_instance, optimiser_instance
-from regretopt.io.models.pyomo import read_pyomo
-from regretopt.io.models.registry import is_model_file, read_model
+from regretopt.model.front_ends import read_source
 from regretopt.problem import Problem
 from regretopt.solvers.solver import AnySolver, Journal, solver_for_run
 from regretopt.spaces.factory import MEMORY_MB
@@ -87,9 +84,10 @@ def load(
     started = time.perf_counter()
     path = locate(Path(source)) if isinstance(source, str | os.PathLike) else None
     with located(path) if path else nullcontext():
-        instance = (
-            _instance(path or source, sections) if optimise is None else optimiser_instance(optimise, sections, gap)
-        )
+        if optimise is None:
+            instance = build_instance(read_source(path or source), sections)
+        else:
+            instance = optimiser_instance(optimise, sections, gap)
         search = ScaleSearch(time_limit, progress)
         problem = Problem.of(instance, space, memory_mb, solver_for_run(solver, None, Journal()), search)
     seconds, form = time.perf_counter() - started, type(problem.space.raw).__name__
@@ -97,31 +95,15 @@ def load(
     return replace(problem, load_seconds=seconds, inspections=(oddities,))
 
 
-def _instance(source: Any, sections: dict[str, Any]) -> Instance:
-    if isinstance(source, Path):
-        if is_model_file(source):
-            name = unpacked_name(source).stem
-            return build_instance({"model": {}, **sections}, source.parent, name, read_model(source))
-        data = read_document(source)
-        return build_instance(data | sections if isinstance(data, dict) else data, source.parent, source.stem)
-    if isinstance(source, Mapping):
-        return build_instance({**source, **sections}, Path(), "problem")
-    if hasattr(source, "component_data_objects"):
-        return build_instance({"model": {}, **sections}, Path(), source.name, read_pyomo(source))
-    if hasattr(source, "columns"):
-        return build_instance({"catalog": {}, **sections}, Path(), "catalog", frame=source)
-    raise InputError(f"cannot load a {type(source).__name__}: give a path, a dict, a data frame or a Pyomo model")
-
-
 def examples() -> dict[str, Path]:
-    """The instances that ship with the package, by name."""
+    """Return the path of each example instance that ships with the package, by name."""
     package = Path(__file__).parents[1]
     folder = package / "instances" if (package / "instances").is_dir() else package.parent / "instances"
     return {path.stem: path for path in sorted(folder.glob("*.toml"))}
 
 
 def locate(path: Path) -> Path:
-    """`example:NAME` is a shipped instance."""
+    """Resolve `example:NAME` to the example's file. Any other path is returned as it is."""
     scheme, _, name = str(path).partition(":")
     if scheme != "example":
         return path

@@ -1,4 +1,4 @@
-"""The settings of a solve, checked once."""
+"""The settings that `solve`, `evaluate` and `export` share, and their validation."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -19,20 +19,17 @@ Method = Literal["exact", "mip", "iteration", "greedy", "exhaustive"]
 Start = Literal["current", "greedy", "sampled", "random"]
 
 WRAP_UP_SECONDS = 1.0
-"""The least time for filling and judging the set that a search ends with."""
-
-
-def wrapping_up(deadline: Deadline) -> Deadline:
-    return deadline if deadline.remaining > WRAP_UP_SECONDS else Deadline(WRAP_UP_SECONDS)
+"""The least time that is allowed for completing and evaluating the set that a search ends with."""
 
 
 @dataclass(frozen=True)
 class SolveSettings:
+    """The arguments of `solve`, checked on construction."""
+
     k: int = 1
     objective: str = "regret"
     method: str = "exact"
-    solver: AnySolver | None = None
-    """None for the problem's own."""
+    solver: AnySolver = DEFAULT_SOLVER
     time_limit: float | None = None
     gap: float = 0.0
     threads: int | None = None
@@ -60,19 +57,10 @@ class SolveSettings:
         drawn = self.samples is not None or self.prior is not None
         if drawn and self.scenarios is not None:
             raise InputError("give either scenarios, or samples from a prior")
-        expects = drawn or self.scenarios is not None or self.response != "noiseless" or self.method == "exhaustive"
-        if expects and not self.is_bayesian:
+        needs_bayes = drawn or self.scenarios is not None or self.response != "noiseless" or self.method == "exhaustive"
+        if needs_bayes and not self.is_bayesian:
             raise InputError("samples, scenarios, prior, response and exhaustive need the objective eus or epu")
-        _ = self.back_end  # a solver that is missing is refused even where no MIP turns out to be needed
-
-    def applied_to(self, problem: Problem) -> tuple["SolveSettings", Problem]:
-        """Fills in the problem's solver and reads the prior, on whose scale the problem is returned."""
-        problem.require_criteria()
-        settings = replace(self, solver=problem.solver) if self.solver is None else self
-        if not self.is_bayesian or self.scenarios is not None:
-            return settings, problem
-        prior, problem = open_prior(self.prior, problem)
-        return replace(settings, prior=prior), problem
+        _ = self.back_end  # a solver that is missing is reported even where no MIP turns out to be needed
 
     @property
     def is_bayesian(self) -> bool:
@@ -80,11 +68,30 @@ class SolveSettings:
 
     @cached_property
     def back_end(self) -> Solver:
+        """This call's own copy of the solver."""
         journal = Journal(Path(self.export_mips) if self.export_mips else None)
-        return solver_for_run(DEFAULT_SOLVER if self.solver is None else self.solver, self.threads, journal)
+        return solver_for_run(self.solver, self.threads, journal)
 
     def space(self, problem: Problem, signs: Signs | None = None) -> ScoredSpace:
-        """The problem's options in the form that the method asks for."""
+        """Return the problem's feasible set in the form that the method needs."""
         if self.method == "mip":
             return problem.mip_space(self.back_end, signs)
         return problem.space.using(self.back_end)
+
+
+def wrapping_up(deadline: Deadline) -> Deadline:
+    """Return the deadline for the work after a search, which gets some time even if the search used it all."""
+    return deadline if deadline.remaining > WRAP_UP_SECONDS else Deadline(WRAP_UP_SECONDS)
+
+
+def prepare(problem: Problem, *, solver: AnySolver | None, **keywords: Any) -> tuple[SolveSettings, Problem]:
+    """Check the settings of a call, default to the problem's solver, and read the prior.
+
+    A fitted prior has its own scale, so the problem is returned too, on that scale.
+    """
+    settings = SolveSettings(solver=problem.solver if solver is None else solver, **keywords)
+    problem.require_criteria()
+    if not settings.is_bayesian or settings.scenarios is not None:
+        return settings, problem
+    prior, problem = open_prior(settings.prior, problem)
+    return replace(settings, prior=prior), problem

@@ -1,4 +1,4 @@
-"""Finds the best set of options, by minimax regret or by expected utility."""
+"""`solve`: finds the best set of options, by minimax regret or by expected utility."""
 
 import logging
 import os
@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from regretopt.api.settings import Method, Objective, SolveSettings, Start, wrapping_up
+from regretopt.api.settings import Method, Objective, SolveSettings, Start, prepare, wrapping_up
 from regretopt.bayes import optimum
 from regretopt.bayes.likelihood import Response
 from regretopt.bayes.posterior import Posterior
@@ -30,33 +30,137 @@ from regretopt.utility.polytope import WeightSet
 
 DEFAULT_SAMPLES, FRESH_SAMPLES = 1_000, 5_000
 
-
-def _sample(problem: Problem, settings: SolveSettings, fresh: bool = False) -> Sample | None:
-    """A table of scenarios is the whole distribution, so there is no fresh sample of it."""
-    if settings.scenarios is not None:
-        return None if fresh else Sample.even(read_scenarios(settings.scenarios, problem.scale))
-    prior = settings.prior
-    if fresh and isinstance(prior, Scenarios):
-        return None
-    size = FRESH_SAMPLES if fresh else settings.samples or DEFAULT_SAMPLES
-    rng = np.random.default_rng([settings.seed, fresh])
-    return Posterior.before_answers(prior, problem.weights, problem.scale, size, rng).sample
+logger = logging.getLogger(__name__)
 
 
-def bayes_search(problem: Problem, settings: SolveSettings, deadline: Deadline) -> BayesSearch:
-    sample = _sample(problem, settings)
-    assert sample is not None
-    rises, falls = signs_of(sample.weights)
-    signs = (rises | problem.signs[0], falls | problem.signs[1])
-    response = Response.parse(settings.response, settings.k).in_inner_units(problem.scale)
-    return BayesSearch(Pool(settings.space(problem, signs), signs, deadline), sample, response, deadline)
+@checked_keywords
+def solve(
+    problem: Problem,
+    k: int = 1,
+    *,
+    objective: Objective = "regret",
+    method: Method = "exact",
+    solver: AnySolver | None = None,
+    time_limit: float | None = None,
+    gap: float = 0.0,
+    threads: int | None = None,
+    start: Start | None = None,
+    seed: int = 0,
+    samples: int | None = None,
+    scenarios: Any = None,
+    prior: Any = None,
+    response: str = "noiseless",
+    export_mips: str | os.PathLike[str] | None = None,
+    progress: Progress = no_progress,
+) -> Result:
+    """Find the best set of k options. A time limit or Ctrl-C returns the best so far, with bounds that still hold.
+
+    Args:
+        problem: From `load`.
+        k: How many options.
+        objective: Least "regret" or "wr", or greatest expected utility: "eus" or "epu".
+        method: "exact", "mip" and "exhaustive" prove their answer; "iteration" and "greedy" are heuristics.
+        solver: For any MIPs: a `Solver`, or anything that one takes as its `name`. By default, that of `load`.
+        time_limit: In seconds.
+        gap: Stop once `upper - lower` is at most this share of `upper`.
+        threads: In place of the solver's own number.
+        start: Where "iteration" starts: "current", "greedy", "sampled" or "random".
+        seed: Seeds everything random.
+        samples: How many weight vectors to draw from the prior; by default 1,000.
+        scenarios: A file, data frame or array of equally likely weight vectors, in place of draws.
+        prior: As for `Interview`.
+        response: How people choose: "noiseless", "constant:P" or "logistic:G".
+        export_mips: A folder to write each MIP to, as MPS.
+        progress: Called with the lower and the upper bound whenever either moves.
+    """
+
+    def moved(lower: float, upper: float) -> None:
+        logger.debug("bounds %.6g to %.6g", lower, upper)
+        progress(lower, upper)
+
+    settings, problem = prepare(
+        problem,
+        k=k,
+        objective=objective,
+        method=method,
+        solver=solver,
+        time_limit=time_limit,
+        gap=gap,
+        threads=threads,
+        start=start,
+        seed=seed,
+        samples=samples,
+        scenarios=scenarios,
+        prior=prior,
+        response=response,
+        export_mips=export_mips,
+    )
+    started, deadline = time.perf_counter(), Deadline(settings.time_limit)
+    with deadline.catching_interrupt():
+        result = (_solve_bayes if settings.is_bayesian else _solve_regret)(problem, settings, deadline, moved)
+    spent = {"solve": time.perf_counter() - started, "build": settings.back_end.journal.build_seconds}
+    logger.info(
+        "%s for k = %d by %s: %s, bounds %.6g to %.6g", objective, k, method, result.status, result.lower, result.upper
+    )
+    return replace(result, seconds={"load": problem.load_seconds, **spent}, ranges=problem.ranges)
 
 
-def in_user_units(problem: Problem, sample: Sample, utility: float) -> float:
-    return float(problem.scale.border.utility(utility, sample.mean))
+def _solve_regret(problem: Problem, settings: SolveSettings, deadline: Deadline, progress: Progress) -> Result:
+    """Minimise setwise max regret. This also serves WR: both have the same minimum, and this set attains both."""
+    search, loss = regret_search(problem, settings, deadline), problem.scale.border.loss
+    space, exact = search.pool.space, settings.method in ("exact", "mip")
+    if exact:
+        found = minimax(search, settings.k, settings.gap, lambda lower, upper: progress(loss(lower), loss(upper)))
+    else:
+        found = _heuristic(search, settings)
+    points = problem.space.adopted(search.pool.space, found.points)
+    own = problem.space.using(settings.back_end)
+    efficient = distinct(problem.efficient(own, points, problem.signs, wrapping_up(deadline).share(0.5)))
+    filled = problem.space.filled(efficient, settings.k, wrapping_up(deadline))
+    search, upper, case = _final_search(problem, search), found.upper, found.case
+    # Added or improved options may serve the witness, which must then be found again.
+    if filled != points or search.pool.space is not space:
+        case = search.against(stack(filled))
+        upper = max(min(upper, case.bound), case.attained)
+    if settings.objective == "wr" and not exact:
+        upper = min(upper, worst_case_regret(search, filled)[1])
+    lower = min(found.lower, upper)
+    return Result(
+        status_of(exact and is_closed(lower, upper, settings.gap, found.cut_short), found.cut_short, deadline),
+        settings.objective,
+        loss(upper),
+        loss(lower),
+        loss(upper),
+        tuple(map(problem.space.option, problem.readable(problem.space, filled, deadline))),
+        witness_of(problem, search.pool.space, case),
+        money_bound(search, stack(filled), case, problem.money_slopes),
+    )
 
 
-def solve_bayes(problem: Problem, settings: SolveSettings, deadline: Deadline, progress: Progress) -> Result:
+def _final_search(problem: Problem, search: RegretSearch) -> RegretSearch:
+    """Return the search that evaluates the final set: over the undominated options, if they can be listed."""
+    if search.pool.complete:
+        return search
+    deadline = wrapping_up(search.deadline)
+    pool = Pool(problem.space, problem.signs, deadline)
+    return RegretSearch.over(pool, search.weights, deadline) if pool.complete else search
+
+
+def _heuristic(search: RegretSearch, settings: SolveSettings) -> Minimax:
+    """Find a set by the greedy method or query iteration, and bound its regret."""
+    # Time is kept back for the bound, which is loose if the adversary cannot finish.
+    finding = replace(search, deadline=search.deadline.share(0.7))
+    if settings.method == "greedy":
+        points = greedy(finding, settings.k)
+    else:
+        start = starting_set(finding, settings.k, settings.start or "current", np.random.default_rng(settings.seed))
+        points = query_iteration(finding, start)
+    was_cut_short = finding.cut_short
+    return Minimax(points, search.worst_case(points), cut_short=was_cut_short or search.cut_short)
+
+
+def _solve_bayes(problem: Problem, settings: SolveSettings, deadline: Deadline, progress: Progress) -> Result:
+    """Maximise EUS or EPU over a sample of weights."""
     search, k, objective = bayes_search(problem, settings, deadline), settings.k, settings.objective
 
     def shown(utility: float) -> float:
@@ -95,6 +199,7 @@ def solve_bayes(problem: Problem, settings: SolveSettings, deadline: Deadline, p
 def _out_of_sample(
     problem: Problem, settings: SolveSettings, search: BayesSearch, points: list[Point], asked: list[Point]
 ) -> SampleNote:
+    """Estimate the set's value on a fresh sample, since its value on the sample it was chosen for is optimistic."""
     fresh, size = _sample(problem, settings, fresh=True), len(search.sample.chances)
     if fresh is None:
         return SampleNote(size)
@@ -108,137 +213,39 @@ def _out_of_sample(
     return SampleNote(size, float(utilities.mean()), float(utilities.std() / np.sqrt(len(utilities))))
 
 
+def _sample(problem: Problem, settings: SolveSettings, fresh: bool = False) -> Sample | None:
+    """Return a sample of weights. Scenarios are the whole distribution, so they have no `fresh` sample."""
+    if settings.scenarios is not None:
+        return None if fresh else Sample.even(read_scenarios(settings.scenarios, problem.scale))
+    prior = settings.prior
+    if fresh and isinstance(prior, Scenarios):
+        return None
+    size = FRESH_SAMPLES if fresh else settings.samples or DEFAULT_SAMPLES
+    rng = np.random.default_rng([settings.seed, fresh])
+    return Posterior.before_answers(prior, problem.weights, problem.scale, size, rng).sample
+
+
+def bayes_search(problem: Problem, settings: SolveSettings, deadline: Deadline) -> BayesSearch:
+    """Set up a search by expected utility over a sample from the prior."""
+    sample = _sample(problem, settings)
+    assert sample is not None
+    rises, falls = signs_of(sample.weights)
+    signs = (rises | problem.signs[0], falls | problem.signs[1])
+    response = Response.parse(settings.response, settings.k).in_inner_units(problem.scale)
+    return BayesSearch(Pool(settings.space(problem, signs), signs, deadline), sample, response, deadline)
+
+
+def in_user_units(problem: Problem, sample: Sample, utility: float) -> float:
+    """Convert an expected utility from the internal scale to the user's."""
+    return float(problem.scale.border.utility(utility, sample.mean))
+
+
 def regret_search(problem: Problem, settings: SolveSettings, deadline: Deadline) -> RegretSearch:
+    """Set up a search by regret over all the weights that the problem allows."""
     pool = Pool(settings.space(problem), problem.signs, deadline)
     return RegretSearch.over(pool, WeightSet(problem.weights), deadline, only_mip=settings.method == "mip")
 
 
 def witness_of(problem: Problem, space: ScoredSpace, case: WorstCase) -> Witness:
+    """Return a worst case as users see it."""
     return Witness.of(problem.scale, case.weights, space.option(case.rival), case.attained)
-
-
-def solve_regret(problem: Problem, settings: SolveSettings, deadline: Deadline, progress: Progress) -> Result:
-    """The least WR equals the least SMR, and a set that attains SMR's attains both."""
-    search, loss = regret_search(problem, settings, deadline), problem.scale.border.loss
-    space, exact = search.pool.space, settings.method in ("exact", "mip")
-    if exact:
-        found = minimax(search, settings.k, settings.gap, lambda lower, upper: progress(loss(lower), loss(upper)))
-    else:
-        found = _heuristic(search, settings)
-    points = problem.space.adopted(search.pool.space, found.points)
-    own = problem.space.using(settings.back_end)
-    efficient = distinct(problem.efficient(own, points, problem.signs, wrapping_up(deadline).share(0.5)))
-    filled = problem.space.filled(efficient, settings.k, wrapping_up(deadline))
-    search, upper, case = _judge(problem, search), found.upper, found.case
-    # Added or improved options may serve the witness, which must then be found again.
-    if filled != points or search.pool.space is not space:
-        case = search.against(stack(filled))
-        upper = max(min(upper, case.bound), case.attained)
-    if settings.objective == "wr" and not exact:
-        upper = min(upper, worst_case_regret(search, filled)[1])
-    lower = min(found.lower, upper)
-    return Result(
-        status_of(exact and is_closed(lower, upper, settings.gap, found.cut_short), found.cut_short, deadline),
-        settings.objective,
-        loss(upper),
-        loss(lower),
-        loss(upper),
-        tuple(map(problem.space.option, problem.readable(problem.space, filled, deadline))),
-        witness_of(problem, search.pool.space, case),
-        money_bound(search, stack(filled), case, problem.money_slopes),
-    )
-
-
-def _judge(problem: Problem, search: RegretSearch) -> RegretSearch:
-    """Who has the last word on a set. Where the undominated options can be listed, no MIP solver does."""
-    if search.pool.complete:
-        return search
-    deadline = wrapping_up(search.deadline)
-    pool = Pool(problem.space, problem.signs, deadline)
-    return RegretSearch.over(pool, search.weights, deadline) if pool.complete else search
-
-
-def _heuristic(search: RegretSearch, settings: SolveSettings) -> Minimax:
-    # Time is kept back for the bound, which is loose if the adversary cannot finish.
-    finding = replace(search, deadline=search.deadline.share(0.7))
-    if settings.method == "greedy":
-        points = greedy(finding, settings.k)
-    else:
-        start = starting_set(finding, settings.k, settings.start or "current", np.random.default_rng(settings.seed))
-        points = query_iteration(finding, start)
-    hurried = finding.cut_short
-    return Minimax(points, search.worst_case(points), cut_short=hurried or search.cut_short)
-
-
-logger = logging.getLogger(__name__)
-
-
-@checked_keywords
-def solve(
-    problem: Problem,
-    k: int = 1,
-    *,
-    objective: Objective = "regret",
-    method: Method = "exact",
-    solver: AnySolver | None = None,
-    time_limit: float | None = None,
-    gap: float = 0.0,
-    threads: int | None = None,
-    start: Start | None = None,
-    seed: int = 0,
-    samples: int | None = None,
-    scenarios: Any = None,
-    prior: Any = None,
-    response: str = "noiseless",
-    export_mips: str | os.PathLike[str] | None = None,
-    progress: Progress = no_progress,
-) -> Result:
-    """The best k options. A time limit or Ctrl-C returns the best set so far, with bounds that still hold.
-
-    Args:
-        problem: From `load`.
-        k: How many options.
-        objective: Least "regret" or "wr", or greatest expected utility: "eus" or "epu".
-        method: "exact", "mip" and "exhaustive" prove their answer; "iteration" and "greedy" are heuristics.
-        solver: For any MIPs: a `Solver`, or anything that one takes as its `name`. By default, that of `load`.
-        time_limit: In seconds.
-        gap: Stop once `upper - lower` is at most this share of `upper`.
-        threads: In place of the solver's own number.
-        start: Where "iteration" starts: "current", "greedy", "sampled" or "random".
-        seed: Seeds everything random.
-        samples: How many weight vectors to draw from the prior; by default 1,000.
-        scenarios: A file, data frame or array of equally likely weight vectors, in place of draws.
-        prior: As for `Interview`.
-        response: How people choose: "noiseless", "constant:P" or "logistic:G".
-        export_mips: A folder to write each MIP to, as MPS.
-        progress: Called with the lower and the upper bound whenever either moves.
-    """
-
-    def moved(lower: float, upper: float) -> None:
-        logger.debug("bounds %.6g to %.6g", lower, upper)
-        progress(lower, upper)
-
-    settings, problem = SolveSettings(
-        k=k,
-        objective=objective,
-        method=method,
-        solver=solver,
-        time_limit=time_limit,
-        gap=gap,
-        threads=threads,
-        start=start,
-        seed=seed,
-        samples=samples,
-        scenarios=scenarios,
-        prior=prior,
-        response=response,
-        export_mips=export_mips,
-    ).applied_to(problem)
-    started, deadline = time.perf_counter(), Deadline(settings.time_limit)
-    with deadline.catching_interrupt():
-        result = (solve_bayes if settings.is_bayesian else solve_regret)(problem, settings, deadline, moved)
-    spent = {"solve": time.perf_counter() - started, "build": settings.back_end.journal.build_seconds}
-    logger.info(
-        "%s for k = %d by %s: %s, bounds %.6g to %.6g", objective, k, method, result.status, result.lower, result.upper
-    )
-    return replace(result, seconds={"load": problem.load_seconds, **spent}, ranges=problem.ranges)

@@ -19,14 +19,16 @@ import chardet
 from regretopt import limits
 from regretopt.errors import InputError, one_of
 
+FORMATS = (".png", ".svg", ".pdf")
+
 
 def unpacked_name(path: Path) -> Path:
-    """The path without a final .gz, whose suffix then tells the format."""
+    """Return the path without a final .gz, so that its suffix tells the format."""
     return path.with_suffix("") if path.suffix.lower() == ".gz" else path
 
 
 def read_bytes(path: Path, most: int = limits.FILE_BYTES) -> bytes:
-    """A file whose name ends in .gz is unpacked, and `most` then limits the result too."""
+    """Read a file of at most `most` bytes. A .gz file is unpacked, and the limit applies to the result too."""
     try:
         limits.at_most(path.stat().st_size, most, "bytes")
         with path.open("rb") as file:
@@ -42,7 +44,10 @@ def read_bytes(path: Path, most: int = limits.FILE_BYTES) -> bytes:
 
 
 def read_text(path: Path, encoding: str | None = None, most: int = limits.FILE_BYTES, advice: str = "") -> str:
-    """Every kind of line end becomes a newline. `advice` ends the message if the bytes are not such text."""
+    """Read a text file, detecting its encoding unless one is given, with every line end as a newline.
+
+    `advice` ends the error message if the file cannot be decoded.
+    """
     data = read_bytes(path, most)
     encoding = encoding or _encoding_of(data)
     try:
@@ -55,7 +60,7 @@ def read_text(path: Path, encoding: str | None = None, most: int = limits.FILE_B
 
 
 def _encoding_of(data: bytes) -> str:
-    """chardet names none for a short file with one control code. UTF-8 is strict, and refuses what is not text."""
+    """Detect the encoding. Where chardet names none, UTF-8 is tried, which rejects what is not text."""
     era = chardet.EncodingEra.MODERN_WEB
     found = chardet.detect(
         data, encoding_era=era, prefer_superset=True, max_bytes=len(data) + 1, no_match_encoding=None
@@ -64,6 +69,7 @@ def _encoding_of(data: bytes) -> str:
 
 
 def read_document(path: Path) -> Any:
+    """Read a JSON or TOML file."""
     if path.suffix.lower() == ".json":
         return read_json(path)
     text = read_text(path, "UTF-8", limits.DOCUMENT_BYTES, "; save it as UTF-8, which TOML requires")
@@ -74,6 +80,7 @@ def read_document(path: Path) -> Any:
 
 
 def read_json(path: Path, most: int = limits.DOCUMENT_BYTES) -> Any:
+    """Read a JSON file. A repeated key is an error."""
     text = read_text(path, "UTF-8", most, "; save it as UTF-8, which JSON requires")
     try:
         return json.loads(text, object_pairs_hook=_without_repeats)
@@ -90,7 +97,7 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 @contextmanager
 def writing(path: Path) -> Iterator[Path]:
-    """A temporary path that replaces `path` once it is complete and on disk. Its permissions are kept."""
+    """Yield a temporary path that replaces `path` once it is complete and on disk, keeping its permissions."""
     try:
         if path.exists() and not (path.is_file() or path.is_dir()):
             raise InputError(f"{path}: cannot be written: it is a device or a pipe; name a file")
@@ -113,18 +120,15 @@ def write_text(path: Path, text: str) -> None:
 
 
 def check_replaceable(path: Path | None, opening: str) -> None:
-    """An output may replace an earlier one of its kind, which opens with these words, but nothing else."""
+    """Raise an error if the file has content other than an earlier output, which has `opening` near its start."""
     if path is not None and path.is_file() and path.stat().st_size:
         with path.open("rb") as file:
             if opening.encode() not in file.read(200):
                 raise InputError(f"{path} already holds something else; name another file")
 
 
-FORMATS = (".png", ".svg", ".pdf")
-
-
 def check_plot_path(path: Path | None) -> None:
-    """Called before the work, so that a slip in the name does not waste it."""
+    """Raise an error if the suffix is no plot format. Call it before the work, so that none is wasted."""
     if path is not None:
         one_of("plot format", path.suffix.lower(), FORMATS)
 

@@ -1,6 +1,6 @@
-"""The parts that stored interviews and priors share: versions and the saved scale.
+"""What stored interviews and priors share: format versions, and the scale that they were saved with.
 
-Records of version 1 stored no units. The numbers that they did store show which those were.
+Records of version 1 stored no units, so those are inferred from the numbers that they did store.
 """
 
 from __future__ import annotations
@@ -16,20 +16,23 @@ from regretopt.errors import InputError, listing
 from regretopt.io.instances.schema import explain
 from regretopt.model.catalog import Catalog
 from regretopt.model.names import Names, fold
-from regretopt.model.units import conversion, relatives
+from regretopt.model.units import conversion, converted, relatives
 from regretopt.problem import Problem
 from regretopt.utility.criteria import Axis, Criterion
 from regretopt.utility.scale import Scale
 
 Record = TypeVar("Record", bound=BaseModel)
 
+AXIS_FIELDS = ("low", "high", "levels", "knots", "frequencies", "is_listed")
+
 
 def read_record(
     data: object, shape: type[Record], upgrades: Mapping[int, Callable[[Any], Any]] | None = None
 ) -> Record:
-    """`shape` has the fields `format` and `version`, whose defaults are what this release writes.
+    """Check a stored record's format, upgrade it to the current version, and validate it.
 
-    Each of `upgrades` takes the data of its version to the next.
+    `shape` has the fields `format` and `version`, whose defaults are what this release writes. Each of `upgrades`
+    converts the data of its version to the next.
     """
     kind, version = shape.model_fields["format"].default, shape.model_fields["version"].default
     if not isinstance(data, dict) or data.get("format") != kind:
@@ -50,7 +53,7 @@ def read_record(
 
 
 def former_unit(names: Names, name: str, seen: Sequence[Any]) -> str:
-    """The unit in which most of these earlier numbers are values that the column still has; in doubt, today's."""
+    """Infer the unit of stored numbers: the one in which most match the column's values. A tie keeps its unit."""
     unit = names.unit_of(name)
     numbers = np.array([value for value in seen if isinstance(value, int | float) and value])
     if not unit or not isinstance(names, Catalog) or not len(numbers):
@@ -64,44 +67,50 @@ def former_unit(names: Names, name: str, seen: Sequence[Any]) -> str:
     return max([unit, *relatives(unit)], key=fitting)
 
 
-STORED = ("low", "high", "levels", "knots", "frequencies", "is_listed")
-
-
 class Stored(BaseModel):
+    """The base class of stored data: immutable, with no unknown keys and only finite numbers."""
+
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
 def rescaling(then: str, now: str) -> float | None:
-    """From a criterion's former unit to its present one. Naming the unit of bare numbers changes nothing."""
+    """Return the factor from a criterion's saved unit to its current one, or None if there is none.
+
+    Naming the unit of bare numbers changes nothing.
+    """
     if any(unit.startswith("=") for unit in (then, now)):
         return 1.0 if then == now else None
     return conversion(then, now) if then and now else 1.0
 
 
 class SavedAxis(Stored):
+    """One criterion's scale as it was saved, with the settings that define the criterion in `meaning`."""
+
     meaning: dict[str, Any]
     low: float
     high: float
     levels: tuple[str, ...] | None = None
     unit: str | None = None
-    """As in `Problem.criterion_units`. None where version 1 left it unsaid."""
+    """As in `Problem.criterion_units`. None in records of version 1."""
     knots: tuple[float, ...] | None = None
     frequencies: tuple[float, ...] = ()
     is_listed: bool = False
 
     def today(self, criterion: Criterion, unit: str, now: Axis) -> Axis | None:
-        """None if it says nothing of how the criterion is measured now."""
+        """Return the saved axis in the criterion's current unit, or None if it no longer applies."""
         factor = rescaling(self.unit or "", unit)
         if factor is None or self.meaning.get("order") != (list(criterion.order) if criterion.order else None):
             return None
         stored = (self.low, self.high, *(self.knots or ()))
-        low, high, *knots = stored if factor == 1 else (float(f"{value * factor:.15g}") for value in stored)
+        low, high, *knots = (converted(value, factor) for value in stored)
         if self.knots is None:  # version 1
             return replace(now, low=low, high=high, levels=self.levels, frequencies=())
         return Axis(low, high, self.levels, tuple(knots), self.frequencies, self.is_listed, now.is_curved)
 
 
 class SavedScale(Stored):
+    """A problem's scale as it was saved, so that stored weights keep their meaning when the options change."""
+
     relative: bool
     criteria: dict[str, SavedAxis]
 
@@ -110,14 +119,14 @@ class SavedScale(Stored):
         scale, units = problem.scale, problem.criterion_units
         axes = {
             c.name: SavedAxis(
-                meaning=_meaning(c, scale), unit=units[c.name], **{key: getattr(a, key) for key in STORED}
+                meaning=_meaning(c, scale), unit=units[c.name], **{key: getattr(a, key) for key in AXIS_FIELDS}
             )
             for c, a in zip(scale.criteria, scale.axes, strict=True)
         }
         return cls(relative=scale.relative, criteria=axes)
 
     def with_units(self, problem: Problem, seen: Mapping[str, Sequence[Any]]) -> SavedScale:
-        """Units left unsaid are those that fit the ends of the scale, and other values `seen` in each column."""
+        """Fill in the units that were not stored, from the ends of the scale and the values `seen` in each column."""
         today = {fold(criterion.name): criterion for criterion in problem.scale.criteria}
         others = {fold(name): values for name, values in seen.items()}
 
@@ -135,7 +144,7 @@ class SavedScale(Stored):
         return SavedScale(relative=self.relative, criteria=axes)
 
     def apply(self, problem: Problem) -> Problem:
-        """The problem's options of today on this scale. Its criteria must still mean the same."""
+        """Return the problem on this scale. Raises an error if its criteria have changed."""
         now = {criterion.name: _meaning(criterion, problem.scale) for criterion in problem.scale.criteria}
         then = {name: axis.meaning for name, axis in self.criteria.items()}
         if self.relative == problem.scale.relative:
@@ -143,13 +152,16 @@ class SavedScale(Stored):
         return self.with_units(problem, {}).carried_over(problem)
 
     def carried_over(self, problem: Problem, shown: Sequence[Mapping[str, Any]] = ()) -> Problem:
-        """The same where criteria may have come and gone. The scale also covers the raw values that were `shown`."""
+        """Return the problem on this scale, allowing for criteria that were added or removed.
+
+        The scale of a new criterion also covers the raw values that were `shown`.
+        """
         scale, saved = problem.scale, {fold(name): axis for name, axis in self.criteria.items()}
         if self.relative != scale.relative:
             raise InputError(f"it was saved on {'a relative' if self.relative else 'an absolute'} scale")
         kept = {c: saved[fold(c.name)] for c in scale.criteria if fold(c.name) in saved}
-        turned = [c.name for c, axis in kept.items() if axis.meaning.get("prefer") != c.prefer]
-        _refuse_changed(turned if kept else list(self.criteria))
+        reversed_criteria = [c.name for c, axis in kept.items() if axis.meaning.get("prefer") != c.prefer]
+        _refuse_changed(reversed_criteria if kept else list(self.criteria))
         axes = []
         for criterion, now in zip(scale.criteria, scale.axes, strict=True):
             then = (
@@ -177,7 +189,7 @@ def _refuse_changed(names: list[str]) -> None:
 
 
 def _meaning(criterion: Criterion, scale: Scale) -> dict[str, Any]:
-    """What decides the features. Labels may change freely."""
+    """Return the settings that determine a criterion's features. Labels are not among them, so they may change."""
     keys = ("prefer", "order", "breaks", "value", *(() if scale.relative else ("weight",)))
     values = {key: getattr(criterion, key) for key in keys}
     return {key: list(value) if isinstance(value, tuple) else value for key, value in values.items() if value}

@@ -1,16 +1,10 @@
-"""The bounds and usual sizes of numeric variables that follow from a model's rows.
+"""Derives bounds and typical magnitudes of numeric variables from a model's rows.
 
-Estimates the usual size of a linear program's continuous variables, whatever units they are counted in.
-
-A row's terms are taken to be about as large as its limit. That gives sizes to the variables in rows with limits, and
-those pass them on through rows without one. An estimate that is too large hides real differences below a solver's
-tolerance, so evidence is used in order of trust, since a large limit often stands for none:
-
-1. rows that rule out 0, such as demands;
-2. other rows with a limit, such as budgets;
-3. bounds that are not large;
-4. terms in whole numbers, which may be big-Ms;
-5. the other terms of an objective.
+Solvers' tolerances are absolute, so each continuous variable is scaled by its typical magnitude. To estimate that, a
+row's terms are taken to be about as large as its right-hand side, and the estimates are propagated through rows that
+have none. An estimate that is too large hides real differences below the tolerance, and a large limit often stands for
+infinity. So the evidence is used in this order: rows that rule out 0, such as demands; other rows with a limit, such as
+budgets; bounds that are not large; integer terms, which may be big-Ms; the other terms of an objective.
 
 All sizes here are base-2 logarithms, and NaN where they are not known.
 """
@@ -29,15 +23,25 @@ from regretopt.tolerances import CONSTANT_SUM, WHOLE_NUMBER
 
 Bounds = dict[Variable, tuple[float, float]]
 
+UNSCALED_POWERS = (-6, 12)
+"""A variable whose magnitude lies between these powers of two is not scaled."""
+FAR_FROM_ZERO = 12
+"""A variable is shifted if it stays this many powers of two closer to some value than to 0."""
+MAX_CHAIN_LENGTH = 20
+"""The longest chain of rows along which a magnitude is propagated."""
+REDUNDANT_FACTOR = 2**10
+"""A bound this many times larger than any value that the rows allow is treated as infinite."""
+PROPAGATION_ROUNDS = 8
+
 
 def unconditional_rows(model: Model) -> list[Linear]:
-    """Sums that are at most 0 in every option."""
+    """Return the linear expressions that every feasible option keeps at or below 0."""
     comparisons = [part for c in model.constraints for part in conjuncts(c.formula) if isinstance(part, Compare)]
     return [c.linear for c in comparisons] + [c.linear * -1.0 for c in comparisons if c.operator == "=="]
 
 
 def implied_bounds(model: Model) -> Bounds:
-    """For the variables that lack one of their own: x + y <= 10 bounds x once y has a lower bound.
+    """Derive bounds for the variables that lack one: x + y <= 10 bounds x above once y has a lower bound.
 
     Each round takes the tightest bound that any row gives from the rounds before, so the order of rows does not matter.
     """
@@ -67,7 +71,7 @@ def implied_bounds(model: Model) -> Bounds:
 
 
 def _implied_by(row: Linear, bounds: Bounds) -> Iterator[tuple[Variable, bool, float]]:
-    """Each missing bound that a row gives: its variable, whether it is the upper one, and its value."""
+    """Yield each missing bound that a row implies, as its variable, whether it is the upper one, and its value."""
     open_terms = [(v, c) for (v, _), c in row.terms.items() if c and v in bounds and math.isinf(bounds[v][c > 0])]
     least = row.span(bounds)[0] if open_terms else 0.0
     for variable, coefficient in open_terms:
@@ -83,39 +87,28 @@ def _implied_by(row: Linear, bounds: Bounds) -> Iterator[tuple[Variable, bool, f
             yield variable, coefficient > 0, end
 
 
-ORDINARY = (-6, 12)
-"""Between these powers of two, a variable keeps its own unit."""
-FAR_FROM_ZERO = 12
-"""A variable that stays this many powers of two closer to some value than to 0 is counted from that value."""
-MOST_STEPS = 20
-"""How far along a chain of rows a size is passed on."""
-OUT_OF_REACH = 2**10
-"""A bound this many times larger than any value that the rows allow stands for none."""
-PROPAGATION_ROUNDS = 8
-
-
 def without_idle_bounds(matrix: Any, row_limits: Floats, bounds: Floats, integer: Bools) -> Floats:
-    """The bounds, with those opened that the rows keep far out of reach. The solutions are the same.
+    """Return the bounds without the huge ones that the rows make redundant. The solutions are the same.
 
-    Tolerances follow a variable's range, so a bound such as 1e9 would make them too coarse for its real values. A
-    whole number gets the bound that the rows imply, since only a bounded one can be listed.
+    Tolerances follow a variable's range, so a bound such as 1e9 would make them too coarse for its real values. An
+    integer variable gets the bound that the rows imply, since only a bounded one can be enumerated.
     """
     reach = np.abs(_propagated(matrix, row_limits, bounds)).max(axis=1, keepdims=True)
-    is_idle = np.isfinite(bounds) & (np.abs(bounds) / OUT_OF_REACH > reach)
-    if not is_idle.any():
+    is_redundant = np.isfinite(bounds) & (np.abs(bounds) / REDUNDANT_FACTOR > reach)
+    if not is_redundant.any():
         return bounds
-    opened = np.where(is_idle, [-np.inf, np.inf], bounds)
+    opened = np.where(is_redundant, [-np.inf, np.inf], bounds)
     # The rows must keep them out of reach with no help from any bound that goes.
     implied = _propagated(matrix, row_limits, opened)
     whole = implied.round() + np.array([-2, 2])  # with room to spare, so that it does not turn into a binary
     # Where the rows leave no value, the bounds stay in order, so that the conflict is reported as one of rows.
-    is_idle &= ~(integer & (implied[:, 0] > implied[:, 1]))[:, None]
-    is_idle &= np.abs(bounds) / OUT_OF_REACH > np.abs(implied).max(axis=1, keepdims=True)
-    return np.where(is_idle, np.where(integer[:, None], whole, opened), bounds)
+    is_redundant &= ~(integer & (implied[:, 0] > implied[:, 1]))[:, None]
+    is_redundant &= np.abs(bounds) / REDUNDANT_FACTOR > np.abs(implied).max(axis=1, keepdims=True)
+    return np.where(is_redundant, np.where(integer[:, None], whole, opened), bounds)
 
 
 def _propagated(matrix: Any, row_limits: Floats, bounds: Floats) -> Floats:
-    """Bounds tightened by what each row leaves to a variable when its other terms are at their least."""
+    """Tighten the bounds by propagation: a variable gets the room that a row has with its other terms least."""
     entries, height = matrix.tocoo(), len(row_limits)
     used = np.isfinite(entries.data) & (entries.data != 0) & (entries.row < height)
     # Each row counts twice, as `terms <= upper` and `-terms <= -lower`.
@@ -135,7 +128,7 @@ def _propagated(matrix: Any, row_limits: Floats, bounds: Floats) -> Floats:
 
 
 def origins_and_magnitudes(matrix: Any, row_limits: Floats, bounds: Floats, integer: Bools) -> tuple[Floats, Floats]:
-    """For each variable, the value to count it from, and a power of two to count it in.
+    """Return for each variable the origin to shift it by, and the power of two to scale it by.
 
     The origin is 0 unless the variable stays close to a large value, as a time counted from 1970 does. The power is 1
     for whole numbers and for those of an ordinary size. `matrix` is sparse. It has a row for each pair of
@@ -146,26 +139,27 @@ def origins_and_magnitudes(matrix: Any, row_limits: Floats, bounds: Floats, inte
     origins = np.where(np.isfinite(origins), np.where(integer, np.floor(origins), origins), 0.0)
     is_offset = np.zeros(len(origins), bool)
     if origins.any() and np.isfinite(rows.data).all():
-        moved_limits = _less(row_limits, rows @ origins, abs(rows) @ np.abs(origins))
-        spreads = _sizes(matrix, moved_limits, _less(bounds, origins, np.abs(origins)), integer)
+        moved_limits = _shifted_limits(row_limits, rows @ origins, abs(rows) @ np.abs(origins))
+        spreads = _sizes(matrix, moved_limits, _shifted_limits(bounds, origins, np.abs(origins)), integer)
         is_offset = spreads < _log(origins) - FAR_FROM_ZERO
         sizes = np.where(is_offset, spreads, sizes)
     powers = np.nan_to_num(sizes).round()
-    is_ordinary = integer | ((ORDINARY[0] <= powers) & (powers <= ORDINARY[1]))
+    is_ordinary = integer | ((UNSCALED_POWERS[0] <= powers) & (powers <= UNSCALED_POWERS[1]))
     return origins * is_offset, np.where(is_ordinary, 1.0, 2.0**powers)
 
 
-def _less(limits: Floats, amounts: Floats, terms: Floats) -> Floats:
-    """Pairs of limits less an amount each, with what is only the rounding of its terms taken as 0."""
+def _shifted_limits(limits: Floats, amounts: Floats, terms: Floats) -> Floats:
+    """Subtract an amount from each pair of limits. A remainder within the rounding error of `terms` becomes 0."""
     left = limits - amounts[:, None]
     return np.where(np.abs(left) <= CONSTANT_SUM * terms[:, None], 0.0, left)
 
 
 def _sizes(matrix: Any, row_limits: Floats, bounds: Floats, integer: Bools) -> Floats:
+    """Estimate the logarithm of each variable's magnitude, using the evidence in the module's order."""
     (height, width), entries = matrix.shape, matrix.tocoo()
     used = np.isfinite(entries.data) & (entries.data != 0)
     rows, columns, coefficients = entries.row[used], entries.col[used], _log(entries.data[used])
-    limits = np.vstack([_without_idle_limits(matrix, row_limits, bounds), np.zeros((height - len(row_limits), 2))])
+    limits = np.vstack([_without_redundant_limits(matrix, row_limits, bounds), np.zeros((height - len(row_limits), 2))])
     is_objective, is_continuous = rows >= len(row_limits), ~integer[columns]
     is_bound = np.bincount(rows, minlength=height) == 1
 
@@ -179,8 +173,8 @@ def _sizes(matrix: Any, row_limits: Floats, bounds: Floats, integer: Bools) -> F
     greatest, sizes = np.fmin(budgeted, bounded), np.full(width, np.nan)
 
     def adopt(found: Floats, through: Bools) -> None:
-        """Give the sizes found to variables that have none, and pass them on through these entries."""
-        for step in range(MOST_STEPS):
+        """Give the sizes found to the variables that have none, and propagate them through these matrix entries."""
+        for step in range(MAX_CHAIN_LENGTH):
             fresh = np.isnan(sizes) & ~np.isnan(found)
             if step and not fresh.any():
                 break
@@ -190,30 +184,32 @@ def _sizes(matrix: Any, row_limits: Floats, bounds: Floats, integer: Bools) -> F
     one_sided = np.fmax(*_log(bounds).T)
     adopt(sizes_from(demands), is_continuous & ~is_objective)
     adopt(budgeted, is_continuous & ~is_objective)
-    adopt(np.where((own := np.fmin(bounded, one_sided)) <= ORDINARY[1], own, np.nan), is_continuous & ~is_objective)
+    adopt(
+        np.where((own := np.fmin(bounded, one_sided)) <= UNSCALED_POWERS[1], own, np.nan), is_continuous & ~is_objective
+    )
     sizes[integer] = np.nan_to_num(bounded[integer])
     adopt(sizes, ~is_objective)
     adopt(_log(np.clip(0, *bounds.T)), np.ones(len(rows), bool))
     return sizes
 
 
-def _without_idle_limits(matrix: Any, row_limits: Floats, bounds: Floats) -> Floats:
-    """The rows' limits, with those opened that other rows keep far out of reach, and so say nothing about sizes."""
+def _without_redundant_limits(matrix: Any, row_limits: Floats, bounds: Floats) -> Floats:
+    """Return the row limits without the huge ones that other rows make redundant."""
     sizes = abs(matrix[: len(row_limits)])
     sizes.eliminate_zeros()
     reach = sizes @ np.abs(_propagated(matrix, row_limits, bounds)).max(axis=1)
-    return np.where(np.abs(row_limits) / OUT_OF_REACH > reach[:, None], [-np.inf, np.inf], row_limits)
+    return np.where(np.abs(row_limits) / REDUNDANT_FACTOR > reach[:, None], [-np.inf, np.inf], row_limits)
 
 
 def _log(numbers: Floats) -> Floats:
-    """The logarithm of each size, and NaN for 0 and infinity, which tell nothing."""
+    """Return the base-2 logarithm of each absolute value, and NaN for 0 and infinity."""
     return np.log2(np.where(np.isfinite(numbers) & (numbers != 0), np.abs(numbers), np.nan))
 
 
-def _medians(places: Ints, values: Floats, count: int) -> Floats:
-    """For each of `count` places, the lower median of its known values."""
-    places, values = places[~np.isnan(values)], values[~np.isnan(values)]
-    order, medians = np.lexsort((values, places)), np.full(count, np.nan)
-    named, starts, counts = np.unique(places[order], return_index=True, return_counts=True)
+def _medians(groups: Ints, values: Floats, count: int) -> Floats:
+    """Return the lower median of the known values in each of `count` groups. `groups` gives each value's group."""
+    groups, values = groups[~np.isnan(values)], values[~np.isnan(values)]
+    order, medians = np.lexsort((values, groups)), np.full(count, np.nan)
+    named, starts, counts = np.unique(groups[order], return_index=True, return_counts=True)
     medians[named] = values[order][starts + (counts - 1) // 2]
     return medians

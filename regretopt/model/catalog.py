@@ -1,6 +1,6 @@
-"""A catalog: a table with one option in each row.
+"""A catalog: a table with one option in each row, whose columns are read as numbers or as levels.
 
-One column of a catalog, as levels or as numbers. How its cells are read is left to whoever supplies them.
+Parsing the cells is left to a subclass of `CatalogColumn` in `io/tables/`.
 """
 
 from abc import ABC, abstractmethod
@@ -22,10 +22,15 @@ from regretopt.model.terms import Formula, Linear, Member, Value, Variable, numb
 
 Cell = str | float
 
+MISSING_ADVICE = '; say what that means with missing = "worst", "drop" or a value, on its criterion or under [columns]'
+YES, NO = {"yes", "true", "y", "1"}, {"no", "false", "n", "0"}
+
 
 class FaultKind(Enum):
+    """The reasons why a cell cannot be read as a number."""
+
     NOT_A_NUMBER = auto()
-    """Text, so the column may be one of levels. Under the other kinds it is meant as numbers."""
+    """The cell is text, so the column may be categorical. With any other fault it was meant to be numeric."""
     SPREADSHEET_ERROR = auto()
     TOO_LARGE = auto()
     DECIMAL_MARK = auto()
@@ -34,20 +39,26 @@ class FaultKind(Enum):
 
 
 class CellFault(NamedTuple):
+    """The first cell of a column that cannot be read as a number, with the reason."""
+
     cell: int
     kind: FaultKind
     cause: str
 
 
 class Levels(NamedTuple):
+    """A column read as a categorical variable."""
+
     variable: Variable
     """Its values are the distinct levels, each in its commonest spelling."""
     indices: Ints
-    """Every row's level."""
+    """The index of each row's level."""
 
 
 @dataclass(frozen=True)
 class ColumnNumbers:
+    """A column's distinct cells read as numbers in one unit, or the fault that prevents that."""
+
     values: Floats
     """NaN where a cell is missing."""
     unit: str = ""
@@ -58,7 +69,10 @@ class ColumnNumbers:
 
 @dataclass(frozen=True, eq=False)
 class CatalogColumn(ABC):
-    """Row i holds `cells[codes[i]]`, and is row `lines[i]` of the file `source`."""
+    """One column, stored as its distinct cells.
+
+    Row i holds `cells[codes[i]]`, and is row `lines[i]` of the file `source`.
+    """
 
     name: str
     cells: list[Cell]
@@ -70,9 +84,9 @@ class CatalogColumn(ABC):
     shown_unit: str | None = None
     """The unit that a criterion displays. Cells are converted to it where they can be."""
     levels_stated: tuple[Value, ...] = ()
-    """Levels that an order names. One such as "n/a" is then a level, not a gap."""
+    """The levels in a criterion's `order`. One such as "n/a" is then a level, not a missing value."""
     borrowed: Bools | None = None
-    """Rows whose value is missing, and stands in for the worst."""
+    """The rows whose missing value was replaced by the column's worst value."""
 
     @property
     @abstractmethod
@@ -92,22 +106,24 @@ class CatalogColumn(ABC):
     @property
     @abstractmethod
     def readable_quantities(self) -> ColumnNumbers:
-        """Where at least half of the values are numbers, the others count as missing."""
+        """Like `quantities`, but if at least half of the values are numbers, the others count as missing."""
 
     @property
     @abstractmethod
     def is_plain_numbers(self) -> bool:
-        """Not so for "4WD" or "007", which are names until a criterion says otherwise."""
+        """Whether the cells are bare numbers. "4WD" and "007" are names unless a criterion says otherwise."""
 
     @abstractmethod
-    def refuse_errors(self, among: Bools | None = None) -> None: ...
+    def refuse_errors(self, among: Bools | None = None) -> None:
+        """Raise an error if any row, or any of the rows `among`, holds a spreadsheet error."""
 
     def only(self, rows: Ints) -> Self:
+        """Return the column with only these rows."""
         used, codes = np.unique(self.codes[rows], return_inverse=True)
         return replace(self, cells=[self.cells[at] for at in used], codes=codes, lines=self.lines[rows])
 
     def with_value(self, value: Cell) -> Self:
-        """Where one is missing. A number is in the column's own unit."""
+        """Return the column with this value in place of each missing one. A number is in the column's unit."""
         cell = value if isinstance(value, str) else float(value)
         is_bare = not isinstance(value, str) and not self.has_mixed_units
         return replace(
@@ -118,19 +134,20 @@ class CatalogColumn(ABC):
         )
 
     def with_stand_ins(self, rows: Ints) -> Self:
-        """Each missing value becomes that of another row."""
+        """Return the column with the missing value of each row i replaced by that of row `rows[i]`."""
         return replace(self, codes=np.where(self.missing, self.codes[rows], self.codes), borrowed=self.missing)
 
     def text(self, row: int) -> str:
         return cell_text(self.cells[self.codes[row]])
 
     def where(self, rows: Bools) -> str:
+        """Describe the location of these rows for an error message."""
         place = f"column {self.name}, row{'s' if rows.sum() > 1 else ''} {listing(self.lines[rows].tolist())}"
         return f"{self.source}, {place}" if self.source else place
 
     @cached_property
     def unknown(self) -> Bools:
-        """Rows whose value is missing, an error, or a stand-in."""
+        """The rows whose value is missing, a spreadsheet error, or imputed."""
         return self.missing | self.errors | (False if self.borrowed is None else self.borrowed)
 
     @cached_property
@@ -138,6 +155,7 @@ class CatalogColumn(ABC):
         return np.array(self.gaps, bool)[self.codes]
 
     def refuse_missing(self, among: Bools | None = None, advice: str = "") -> None:
+        """Raise an error if any row, or any of the rows `among`, has no value."""
         self.refuse_errors(among)
         if (gaps := self.missing if among is None else self.missing & among).any():
             raise InputError(f"{self.where(gaps)}: the value is missing{advice}")
@@ -150,11 +168,11 @@ class CatalogColumn(ABC):
 
     @property
     def has_mixed_units(self) -> bool:
-        """If so, and none is stated, the unit of its numbers depends on which rows exist."""
+        """Whether the cells have several units and none is stated, so that the unit depends on which rows exist."""
         return self.readable_quantities.is_mixed
 
     def numbers(self, leniently: bool = False) -> Floats:
-        """NaN where the value is missing or, `leniently`, is a stray among numbers."""
+        """Return each row's number, or NaN where it is missing. Other text is an error, or NaN if `leniently`."""
         found = self.readable_quantities if leniently else self.quantities
         if fault := found.fault:
             rows = np.array([cell == self.cells[fault.cell] for cell in self.cells])[self.codes]
@@ -163,6 +181,7 @@ class CatalogColumn(ABC):
 
     @cached_property
     def levels(self) -> Levels:
+        """The column as a categorical variable. Spellings that differ in case or spaces are one level."""
         uses = np.bincount(self.codes, minlength=len(self.cells)).tolist()
         spellings: dict[str, Counter[str]] = {}
         keys = [fold(cell) for cell in self.cells]
@@ -173,6 +192,7 @@ class CatalogColumn(ABC):
         return Levels(variable, np.array([index[key] for key in keys], np.int32)[self.codes])
 
     def shown(self, row: int, as_number: bool) -> Value | None:
+        """Return a row's value as `Option.attributes` gives it."""
         if self.borrowed is not None and self.borrowed[row]:
             return None
         if not as_number and not self.is_plain_numbers:
@@ -184,29 +204,28 @@ class CatalogColumn(ABC):
 
 
 def cell_text(cell: Cell) -> str:
+    """Return a cell as text, with its white space normalised."""
     return " ".join(cell.replace("\u200b", "").split()) if isinstance(cell, str) else f"{cell:.15g}"
-
-
-MISSING_ADVICE = '; say what that means with missing = "worst", "drop" or a value, on its criterion or under [columns]'
-YES, NO = {"yes", "true", "y", "1"}, {"no", "false", "n", "0"}
 
 
 @dataclass(frozen=True, eq=False)
 class Computed(Variable):
-    """Carries its state in every row, so a catalog keeps nothing of the rules that are read against it."""
+    """A variable that holds its own value for every row, so that reading a rule stores nothing in the catalog."""
 
     states: np.ndarray = field(kw_only=True, repr=False)
 
 
 @dataclass(frozen=True, eq=False)
 class Catalog(Names):
+    """A table of options. Rules and criteria refer to its columns by name."""
+
     columns: Mapping[str, CatalogColumn]
     ids: list[str]
     notes: tuple[str, ...] = ()
     measured: frozenset[str] = frozenset()
     """Columns that a criterion reads as numbers."""
     live: Bools | None = None
-    """The rows that the rules let through. A value may be missing in the others."""
+    """The rows that satisfy the instance's rules. A value may be missing in the others."""
     ids_are_positions: bool = False
     _states: dict[Variable, Floats | Ints] = field(default_factory=dict, init=False, repr=False)
     _numeric: dict[str, Variable] = field(default_factory=dict, init=False, repr=False)
@@ -224,9 +243,11 @@ class Catalog(Names):
         return self.column(name).number_unit
 
     def refuse_gaps(self, name: str) -> None:
+        """Raise an error if the column has no value in some row that satisfies the rules."""
         self.column(name).refuse_missing(self.live, MISSING_ADVICE)
 
     def shows_numbers(self, name: str) -> bool:
+        """Return whether options report this column as numbers, and not as text."""
         return self.column(name).name in self.measured or self.column(name).is_plain_numbers
 
     def number(self, name: str) -> Linear:
@@ -245,7 +266,7 @@ class Catalog(Names):
         return variable
 
     def levels_in_use(self, name: str) -> list[Value]:
-        """Those of the rows that the rules let through."""
+        """Return the column's levels in the rows that satisfy the rules."""
         column = self.column(name)
         variable, indices = column.levels
         rows = ~column.unknown if self.live is None else self.live & ~column.unknown
@@ -261,6 +282,8 @@ class Catalog(Names):
         return Member(variable, frozenset(at for at, value in enumerate(variable.values) if fold(value) in YES))
 
     def evaluator(self, rows: Ints) -> Evaluator:
+        """Return an evaluator of terms and formulas over these rows."""
+
         def states(variable: Variable) -> Floats | Ints:
             return (variable.states if isinstance(variable, Computed) else self._states[variable])[rows]
 

@@ -1,4 +1,4 @@
-"""A configuration problem, and the evaluation of its sums and rules as sparse matrices."""
+"""A model of variables and constraints, the ids of its solutions, and fast evaluation of its rows."""
 
 import base64
 import zlib
@@ -32,10 +32,11 @@ from regretopt.model.terms import (
 )
 
 READABLE_ID_VARIABLES = 64
+"""Up to this many variables, an option's id spells out their values. With more, it is compressed."""
 
 
 class Group(NamedTuple):
-    """Part of a feature tree: with the parent come from `least` to `most` of the children."""
+    """A group in a feature tree: if the parent is selected, so are between `least` and `most` of the children."""
 
     parent: Variable
     children: tuple[Variable, ...]
@@ -45,7 +46,10 @@ class Group(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Model(Names):
-    """A configuration is a vector with one state for each of `variables`."""
+    """The variables, constraints and named linear properties of a configurator or an optimisation model.
+
+    A configuration is a vector with one state for each of `variables`.
+    """
 
     variables: tuple[Variable, ...]
     constraints: tuple[Constraint, ...] = ()
@@ -55,7 +59,7 @@ class Model(Names):
     senses: Mapping[str, Literal["high", "low"]] = field(default_factory=dict)
     """The properties that are objectives, each with the direction that the model itself states."""
     shown_units: Mapping[str, str] = field(default_factory=dict)
-    """What the model's file calls its properties' units. They are for display; no rule converts them."""
+    """The units that the model's file gives its properties. They are for display; no rule converts them."""
 
     @cached_property
     def position(self) -> dict[Variable, int]:
@@ -91,10 +95,11 @@ class Model(Names):
         return equals(found)
 
     def evaluator(self, states: Floats | Ints) -> Evaluator:
-        """Over configurations of shape (n, variables)."""
+        """Return an evaluator of terms and formulas over configurations of shape (n, variables)."""
         return MatrixEvaluator(states, self.position)
 
     def option(self, state: Floats | Ints) -> Option:
+        """Return a configuration as users see it, with its id, variables and properties."""
         attributes: dict[str, Any] = {
             variable.name: _value(variable, at) for variable, at in zip(self.variables, state.tolist(), strict=True)
         }
@@ -103,6 +108,7 @@ class Model(Names):
         return Option(self._identify(state), sums | attributes)
 
     def is_exactly(self, state: Floats | Ints, among: Collection[Variable] | None = None) -> Formula:
+        """Return the formula that fixes all variables, or those `among`, to their values in this configuration."""
         return AllOf(
             tuple(
                 equals(variable, int(at)) if variable.values else compare(number(variable), "==", float(at))
@@ -122,11 +128,11 @@ class Model(Names):
 
     @cached_property
     def _fingerprint(self) -> bytes:
-        """Keeps a packed id from being read against different variables."""
+        """A checksum of the variables, so that a compressed id is not decoded with another model."""
         return zlib.crc32(repr([(v.name, v.values) for v in self.variables]).encode()).to_bytes(4, "big")
 
     def state_of(self, option_id: str) -> Floats | None:
-        """The configuration that an id names, whether or not it is feasible."""
+        """Return the configuration that an id names, whether or not it is feasible, or None if it names none."""
         try:
             if len(self.variables) > READABLE_ID_VARIABLES:
                 packed = zlib.decompressobj().decompress(
@@ -147,7 +153,7 @@ class Model(Names):
 
 
 def tidy(value: float) -> int | float:
-    """A sum without its floating-point dust."""
+    """Round to 13 significant digits, to remove floating-point error. A whole number becomes an int."""
     rounded = float(f"{value:.13g}")
     return int(rounded) if rounded.is_integer() and abs(rounded) < 1e15 else rounded
 
@@ -180,11 +186,13 @@ def _is_number(value: Value) -> bool:
 
 
 def is_plain(linear: Linear) -> bool:
-    """Whether it reads no hidden variable."""
+    """Return whether the expression has no auxiliary variables, which are those defined by a formula."""
     return all(variable.definition is None for variable, _ in linear.terms)
 
 
 class SparseSums:
+    """Evaluates many linear expressions with one sparse product. They must have no auxiliary variables."""
+
     def __init__(self, model: Model, linears: Sequence[Linear]) -> None:
         """They must be plain."""
         from scipy.sparse import csr_array
@@ -200,7 +208,7 @@ class SparseSums:
         self._constants = np.array([linear.constant for linear in linears], float)
 
     def with_magnitudes(self, states: Floats) -> tuple[Floats, Floats]:
-        """Each (options, sums): the values, and the sums of their terms' sizes."""
+        """Return the values and the sums of their absolute terms, each of shape (options, expressions)."""
         taken = states[:, self._places]
         atoms = np.where(self._indices == ITSELF, taken, taken == self._indices).T
         magnitudes = (self._sizes @ np.abs(atoms)).T + np.abs(self._constants)
@@ -212,7 +220,7 @@ class SparseSums:
 
 
 class SparseRules:
-    """A model's constraints, with the plain comparisons among them checked at once."""
+    """Checks a model's constraints, with one sparse product for all the plain linear ones."""
 
     def __init__(self, model: Model) -> None:
         self._model, self._others, rows = model, list[Formula](), list[Compare]()
@@ -226,6 +234,7 @@ class SparseRules:
         self._equal, self._strict = (np.array([row.operator == each for row in rows], bool) for each in ("==", "<"))
 
     def hold(self, states: Floats) -> Bools:
+        """Return whether each configuration satisfies every constraint."""
         values, magnitudes = self._sums.with_magnitudes(states)
         values, slack = np.where(self._equal, np.abs(values), values), comparison_slack(magnitudes, self._resolutions)
         holding: Bools = np.all(np.where(self._strict, values < -slack, values <= slack), axis=1)

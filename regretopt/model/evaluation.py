@@ -1,4 +1,4 @@
-"""The meaning of terms: their values over many options at once."""
+"""Evaluates linear expressions and formulas over many options at once."""
 
 from collections.abc import Callable, Mapping, Sequence
 
@@ -21,45 +21,49 @@ from regretopt.model.terms import (
 ROUNDING = 4e-15
 """Relative slack in comparisons, so that 0.1 + 0.2 <= 0.3."""
 SOLVER_ROUNDING = 1e-13
-"""The same where a variable is continuous, so that its value is the end of a solver's long arithmetic."""
+"""The relative slack where a variable is continuous, since its value carries a solver's rounding error."""
 
 
 def rounding_slack(magnitude: Floats) -> Floats:
-    """The cap keeps large whole numbers, such as product codes, apart."""
+    """Return the rounding error to allow in a sum. The cap keeps large integers, such as product codes, apart."""
     return np.minimum(ROUNDING * magnitude, 0.25)
 
 
 def comparison_slack(magnitude: Floats, resolution: Floats | float) -> Floats:
+    """Return how far a comparison may be violated and still hold."""
     return np.where(resolution, resolution / 4 + SOLVER_ROUNDING * magnitude, rounding_slack(magnitude))
 
 
 class Evaluator:
-    """`states(variable)` gives the variable's state in each of `size` options."""
+    """Evaluates terms over `size` options. `states(variable)` gives the variable's state in each of them."""
 
     def __init__(self, size: int, states: Callable[[Variable], Floats | Ints]) -> None:
         self.size = size
         self._states = states
-        self._hidden: dict[Variable, Ints] = {}
+        self._auxiliary: dict[Variable, Ints] = {}
 
     def indices(self, variable: Variable) -> Ints:
+        """Return the index of a categorical variable's value in each option."""
         if variable.definition is None:
             return self._states(variable).astype(np.intp, copy=False)
-        if variable not in self._hidden:
-            self._hidden[variable] = self.holds(variable.definition).astype(np.int8)
-        return self._hidden[variable]
+        if variable not in self._auxiliary:
+            self._auxiliary[variable] = self.holds(variable.definition).astype(np.int8)
+        return self._auxiliary[variable]
 
     def value(self, linear: Linear) -> Floats:
+        """Return the expression's value in each option. A value within rounding error of 0 is 0."""
         value, magnitude = self._value_and_magnitude(linear)
         return np.where(np.abs(value) <= rounding_slack(magnitude), 0.0, value)
 
     def values(self, linears: Sequence[Linear]) -> Floats:
-        """Shape (size, len(linears))."""
+        """Return the expressions' values, with shape (size, len(linears))."""
         matrix = np.empty((self.size, len(linears)))
         for column, linear in enumerate(linears):
             matrix[:, column] = self.value(linear)
         return matrix
 
     def holds(self, formula: Formula) -> Bools:
+        """Return whether the formula is true in each option."""
         match formula:
             case Member():
                 wanted = np.zeros(len(formula.variable.values), bool)
@@ -90,9 +94,9 @@ class Evaluator:
         for variable, parts in linear.by_variable().items():
             term: Floats
             if variable.values:
-                worth = np.zeros(len(variable.values))
-                worth[list(parts)] = list(parts.values())
-                term = worth[self.indices(variable)]
+                coefficients = np.zeros(len(variable.values))
+                coefficients[list(parts)] = list(parts.values())
+                term = coefficients[self.indices(variable)]
             else:
                 term = parts[ITSELF] * self._states(variable)
             value += term
@@ -101,7 +105,7 @@ class Evaluator:
 
 
 class MatrixEvaluator(Evaluator):
-    """Over states of shape (options, variables). A sum over thousands of choices is one lookup."""
+    """An evaluator over states of shape (options, variables), which adds up long sums with one table lookup."""
 
     def __init__(self, states: Floats | Ints, position: Mapping[Variable, int]) -> None:
         super().__init__(len(states), lambda variable: states[:, position[variable]])
@@ -110,12 +114,12 @@ class MatrixEvaluator(Evaluator):
     def _value_and_magnitude(self, linear: Linear) -> tuple[Floats, Floats]:
         if len(linear.terms) < 16 or self.size > 2_000 or linear.lookup is None:
             return super()._value_and_magnitude(linear)
-        variables, starts, worths = linear.lookup
-        terms = worths[self._matrix[:, [self._position[variable] for variable in variables]].astype(np.intp) + starts]
+        variables, starts, table = linear.lookup
+        terms = table[self._matrix[:, [self._position[variable] for variable in variables]].astype(np.intp) + starts]
         return terms.sum(axis=1) + linear.constant, np.abs(terms).sum(axis=1) + abs(linear.constant)
 
 
 def row_keys(rows: Ints) -> np.ndarray:
-    """Each row as one sortable item."""
+    """Pack each row into one sortable item."""
     packed = np.ascontiguousarray(rows, np.int32)
     return packed.view(np.dtype((np.void, 4 * packed.shape[1]))).ravel()

@@ -1,4 +1,4 @@
-"""Matches the names and levels that people type, and groups indexed variables."""
+"""Matches the names and levels that people type, and groups indexed variables into families."""
 
 import re
 import unicodedata
@@ -11,40 +11,50 @@ from weakref import WeakKeyDictionary
 from regretopt.errors import unknown
 from regretopt.model.terms import Formula, Linear, Value, Variable
 
+BRACKETED = re.compile(r"\[([^\]]*)\]|\(([^)]*)\)")
+NUMBERED = re.compile(r"(.*?[^\d_])_?(\d+(?:_\d+)*)")
+FEWEST_NUMBERED = 4
+"""The fewest numbered names that make a family: co2 and co3 are none, but x1 to x4 are one."""
+
 
 class Names(ABC):
+    """A namespace in which rules and criteria look up names: a catalog's columns or a model's variables."""
+
     @abstractmethod
     def number(self, name: str) -> Linear:
-        """The name as a quantity."""
+        """Return the name as a linear expression."""
 
     @abstractmethod
     def choice(self, name: str) -> Variable:
-        """The name as a choice among levels."""
+        """Return the name as a categorical variable."""
 
     @abstractmethod
     def truth(self, name: str) -> Formula:
-        """The name as a condition."""
+        """Return a yes-or-no name as a formula."""
 
     @abstractmethod
-    def is_numeric(self, name: str) -> bool: ...
+    def is_numeric(self, name: str) -> bool:
+        """Return whether the name can be read as a number."""
 
     def unit_of(self, name: str) -> str:
-        """The unit that the name's numbers are in, if that is known."""
+        """Return the unit of the name's numbers, or "" if it is not known."""
         return ""
 
 
 def label(value: Value) -> str:
+    """Return a value as text, as a rule would spell it."""
     if isinstance(value, bool):
         return str(value).lower()
     return f"{value:.15g}" if isinstance(value, float) else str(value)
 
 
 def fold(value: Value) -> str:
-    """The form in which stray spaces and letter case make no difference."""
+    """Return a value as text with case and spaces normalised, for comparing what people type."""
     return " ".join(unicodedata.normalize("NFKC", label(value)).replace("\u200b", "").split()).casefold()
 
 
 def resolve(kind: str, name: str, known: Collection[str]) -> str:
+    """Return the known name that `name` means, ignoring case and spaces, or raise an error with a suggestion."""
     if name in known:
         return name
     matches = [candidate for candidate in known if fold(candidate) == fold(name)]
@@ -77,19 +87,13 @@ def folded_levels(variable: Variable) -> list[str]:
 
 
 def level_indices(variable: Variable, level: Value) -> frozenset[int]:
-    """The values that a typed level means: itself, or else those that differ only in case and spaces."""
+    """Return the indices of the values that match a typed level: exactly, or else ignoring case and spaces."""
     levels = _levels(variable)
     return frozenset(levels.by_label.get(label(level)) or levels.by_fold.get(fold(level), []))
 
 
-BRACKETED = re.compile(r"\[([^\]]*)\]|\(([^)]*)\)")
-NUMBERED = re.compile(r"(.*?[^\d_])_?(\d+(?:_\d+)*)")
-FEWEST_NUMBERED = 4
-"""co2 and co3 are no family, but x1 to x4 are."""
-
-
 def families(names: Iterable[str]) -> dict[str, dict[str, str]]:
-    """For each stem, the names that have it, each with its index."""
+    """Group indexed names by their stem: `ship[1,2]` gives {"ship": {"ship[1,2]": "1,2"}}."""
     found: defaultdict[str, dict[str, str]] = defaultdict(dict)
     names, bracketed = list(names), set()
     for name in names:

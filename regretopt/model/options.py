@@ -1,4 +1,4 @@
-"""An option as people see it, and writing its values back into the user's model."""
+"""An option as users see it: an id and its attribute values."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -6,20 +6,27 @@ from typing import Any
 from regretopt.display import Displayed, Row, brief
 from regretopt.model.front_ends import write_back
 
+
 @dataclass(frozen=True, repr=False)
 class Option(Displayed):
-    """Something that can be recommended. It hashes, `print` shows all of it, and its frame has one row."""
+    """One option that can be recommended: a catalog's row, a configuration or a model's solution.
+
+    Options are hashable. `print` shows every attribute, and `to_frame` gives one row.
+    """
 
     id: str
-    """Names it wherever an option is asked for."""
+    """The identifier to pass wherever a function asks for an option."""
     attributes: dict[str, Any] = field(hash=False)
-    """Its values, in their original units."""
+    """The value of each column, variable and property, in its original unit."""
 
     def __str__(self) -> str:
         return f"Option(id={self.id!r}, attributes={self.attributes!r})"
 
     def load_into(self, model: Any) -> None:
-        """Set every variable of the Pyomo model that it came from. If it does not fit, nothing is changed."""
+        """Set every variable of the Pyomo model that this option came from to the option's value.
+
+        If the option does not fit the model, this raises `InputError` and changes nothing.
+        """
         write_back(self.attributes, model)
 
     def _mention(self) -> str:
@@ -33,4 +40,5 @@ class Option(Displayed):
 
 
 def rows_of(options: tuple[Option, ...]) -> list[Row]:
+    """Return a table row for each option."""
     return [row for option in options for row in option._rows()]

@@ -1,4 +1,4 @@
-"""Typed variables, and the linear and logical terms over them that every format reduces to."""
+"""Typed variables, and the linear expressions and logical formulas over them that every format is converted to."""
 
 from __future__ import annotations
 
@@ -15,12 +15,31 @@ from regretopt.arrays import Floats, Ints
 
 Value = str | bool | int | float
 
+CONTINUOUS_RESOLUTION = 1e-6
+"""Solvers cannot tell x < 5 from x <= 5, so a strict inequality must hold by this share of the range of x."""
+ORIGIN_RESOLUTION = 1e-12
+"""The least resolution as a share of a variable's origin, since floating point keeps few more digits."""
+MIN_RANGE, MAX_RANGE = 0.1, 100
+"""Limits on the range of an expression, as multiples of its magnitude.
+
+An unbounded expression is taken to range over at least the first. A bound such as 1e9 often stands for infinity, so no
+range counts for more than the second.
+"""
+BIG_M = 2**12
+"""An integer variable's coefficient is taken for a big-M if it is this many times the continuous terms."""
+
+ITSELF = -1
+
+LARGEST_MULTIPLIER = 10**9
+LARGEST_COEFFICIENT = 10**12
+
 
 @dataclass(frozen=True, eq=False)
 class Variable:
-    """A choice among `values` (its state is the index), or with no values a number (its state is itself).
+    """A categorical variable with `values`, or a numeric one without.
 
-    A variable with a `definition` is a hidden Boolean that is true exactly when that formula is.
+    Its state in an option is the index of its value, or for a numeric variable the number itself. A variable with a
+    `definition` is an auxiliary Boolean that is true exactly when that formula is.
     """
 
     name: str
@@ -30,9 +49,9 @@ class Variable:
     integer: bool = False
     definition: Formula | None = field(default=None, repr=False)
     is_measured: bool = False
-    """A catalog's column: its values are given, not chosen by a solver."""
+    """Whether its values are data, as in a catalog's column, and are not chosen by a solver."""
     origin: float = 0.0
-    """A large value that a number stays close to, and that solvers count it from."""
+    """A large value that the variable stays close to. Solvers get the variable shifted by it."""
     magnitude: float = 1.0
     """The usual distance of a continuous variable from its origin, as a power of two. Tolerances are relative to it."""
 
@@ -47,27 +66,18 @@ class Variable:
 
     @property
     def is_fixed(self) -> bool:
-        """A continuous number whose bounds leave it one value."""
+        """Whether it is continuous and its bounds are equal."""
         return not self.values and not self.integer and self.lower == self.upper
 
 
-CONTINUOUS_RESOLUTION = 1e-6
-"""Solvers cannot tell x < 5 from x <= 5, so the first means: by this share of the range of x."""
-ORIGIN_RESOLUTION = 1e-12
-"""As a share of an origin: floating point keeps few more digits of a value near it."""
-LEAST_REACH, MOST_REACH = 0.1, 100
-"""As multiples of the numbers in a comparison. A sum with no bounds is taken to range over at least the first. A bound
-such as 1e9 often stands for none, so no range counts for more than the second."""
-BIG_M = 2**12
-"""A whole number's coefficient that is this many times a sum's continuous terms says nothing about their size."""
-
-ITSELF = -1
 Atom = tuple[Variable, int]
-"""1 when the variable takes the value of that index, else 0; with ITSELF, a numeric variable's number."""
+"""A variable and an index: the indicator that it takes that value, or with ITSELF a numeric variable's value."""
 
 
 @dataclass(frozen=True, eq=False)
 class Linear:
+    """An affine expression: a coefficient for each atom, and a constant."""
+
     terms: Mapping[Atom, float] = field(default_factory=dict)
     constant: float = 0.0
 
@@ -83,12 +93,15 @@ class Linear:
 
     @cached_property
     def lookup(self) -> tuple[list[Variable], Ints, Floats] | None:
-        """Its variables, where each one's values start in a table of worths, and that table. For plain choices only."""
+        """The expression as a lookup table: its variables, each one's offset, and a coefficient for each value.
+
+        None if any variable is numeric or auxiliary.
+        """
         grouped = self.by_variable()
         if any(not variable.values or variable.definition for variable in grouped):
             return None
-        worths = [parts.get(at, 0.0) for variable, parts in grouped.items() for at in range(len(variable.values))]
-        return list(grouped), np.cumsum([0, *(len(variable.values) for variable in grouped)])[:-1], np.array(worths)
+        table = [parts.get(at, 0.0) for variable, parts in grouped.items() for at in range(len(variable.values))]
+        return list(grouped), np.cumsum([0, *(len(variable.values) for variable in grouped)])[:-1], np.array(table)
 
     def by_variable(self) -> dict[Variable, dict[int, float]]:
         grouped: dict[Variable, dict[int, float]] = {}
@@ -97,7 +110,7 @@ class Linear:
         return grouped
 
     def span(self, bounds: Mapping[Variable, tuple[float, float]] | None = None) -> tuple[float, float]:
-        """The least and greatest value, ignoring all constraints. `bounds` replace numeric variables' own."""
+        """Return the least and greatest value, ignoring constraints. `bounds` replace numeric variables' own."""
         low = high = self.constant
         for variable, parts in self.by_variable().items():
             if variable.values:
@@ -110,7 +123,7 @@ class Linear:
 
     @cached_property
     def magnitude(self) -> float:
-        """The sum of its terms' sizes where every variable has its usual size."""
+        """The sum of its absolute terms when every variable has its typical magnitude."""
         at_origins = self.constant + sum(c * v.origin for (v, _), c in self.terms.items())
         return abs(at_origins) + sum(abs(c) * v.magnitude for (v, _), c in self.terms.items())
 
@@ -124,13 +137,15 @@ class Linear:
         if any((v.values or v.integer) and abs(c) > BIG_M * usual for (v, _), c in self.terms.items()):
             size = BIG_M * usual
         if any(c and math.isinf(v.upper - v.lower) for v, c in continuous):
-            reach = max(reach, LEAST_REACH * size)
+            reach = max(reach, MIN_RANGE * size)
         rounding = ORIGIN_RESOLUTION * sum(abs(c * v.origin) for v, c in continuous)
-        return max(CONTINUOUS_RESOLUTION * min(reach, MOST_REACH * size), rounding)
+        return max(CONTINUOUS_RESOLUTION * min(reach, MAX_RANGE * size), rounding)
 
 
 @dataclass(frozen=True, eq=False)
 class Member:
+    """True where a categorical variable takes one of the values with these indices."""
+
     variable: Variable
     indices: frozenset[int]
 
@@ -152,7 +167,7 @@ class AnyOf:
 
 @dataclass(frozen=True, eq=False)
 class Compare:
-    """`linear` compared with zero."""
+    """True where `linear` compares with zero as `operator` says."""
 
     linear: Linear
     operator: Literal["<=", "<", "=="]
@@ -160,7 +175,7 @@ class Compare:
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """The variables' value indices form one of `rows`."""
+    """A table constraint: true where the variables' value indices form one of `rows`."""
 
     variables: tuple[Variable, ...]
     rows: Ints
@@ -173,7 +188,7 @@ FALSE = AnyOf(())
 
 @dataclass(frozen=True, eq=False)
 class Constraint:
-    """`name` is how messages refer to it: the rule's text, or its line in a model file."""
+    """A formula with the name that messages use for it: a rule's text, or its line in a model file."""
 
     name: str
     formula: Formula
@@ -184,17 +199,19 @@ def boolean(name: str) -> Variable:
 
 
 def equals(variable: Variable, index: int = 1) -> Member:
+    """Return the formula that a variable takes the value with this index; by default, that a Boolean is true."""
     return Member(variable, frozenset([index]))
 
 
 def number(variable: Variable) -> Linear:
-    """A numeric variable, or a choice among numbers or truth values, as a number."""
+    """Return a variable as an expression. A categorical one must have numbers or truth values as its values."""
     if not variable.values:
         return Linear({(variable, ITSELF): 1.0})
     return Linear({(variable, index): float(value) for index, value in enumerate(variable.values) if float(value)})
 
 
 def total(parts: Iterable[Linear]) -> Linear:
+    """Return the sum of the expressions."""
     amounts: dict[Atom, list[float]] = {}
     constants = []
     for part in parts:
@@ -205,7 +222,7 @@ def total(parts: Iterable[Linear]) -> Linear:
 
 
 def _decimal_sum(amounts: list[float]) -> float:
-    """Where amounts cancel, what is left of their binary rounding is dropped: 0.1 + 0.2 - 0.3 is 0."""
+    """Add the amounts, and drop the rounding error where they cancel, so that 0.1 + 0.2 - 0.3 is 0."""
     result, size = sum(amounts), sum(map(abs, amounts))
     if not abs(result) < size / 8 < math.inf or float(result).is_integer():
         return result
@@ -213,7 +230,7 @@ def _decimal_sum(amounts: list[float]) -> float:
 
 
 def indicator(formula: Formula) -> Linear:
-    """1 where the formula holds, else 0."""
+    """Return an expression that is 1 where the formula holds, and 0 elsewhere."""
     if isinstance(formula, Member):
         return Linear({(formula.variable, index): 1.0 for index in sorted(formula.indices)})
     if isinstance(formula, Not):
@@ -230,6 +247,7 @@ def equivalent(left: Formula, right: Formula) -> Formula:
 
 
 def compare(left: Linear, operator: str, right: Linear | float) -> Formula:
+    """Return the formula `left operator right`, for any of the six comparison operators."""
     difference = left - right if operator[0] != ">" else (left - right) * -1.0
     if operator in ("==", "!="):
         return Compare(difference, "==") if operator == "==" else Not(Compare(difference, "=="))
@@ -237,7 +255,7 @@ def compare(left: Linear, operator: str, right: Linear | float) -> Formula:
 
 
 def variables_in(term: Formula | Linear) -> Iterator[Variable]:
-    """The variables that a term depends on, looking through hidden ones. May repeat."""
+    """Yield the variables that a term depends on, expanding auxiliary ones. A variable may repeat."""
     return _variables_in(term, set())
 
 
@@ -262,6 +280,7 @@ def _variables_in(term: Formula | Linear, opened: set[Variable]) -> Iterator[Var
 
 
 def push_negation(formula: Formula) -> Member | AllOf | AnyOf | Compare | Table:
+    """Return an equivalent formula that does not start with a negation, by De Morgan's laws."""
     if not isinstance(formula, Not):
         return formula
     match part := formula.part:
@@ -282,16 +301,13 @@ def push_negation(formula: Formula) -> Member | AllOf | AnyOf | Compare | Table:
 
 
 def conjuncts(formula: Formula) -> list[Formula]:
+    """Split a formula into parts that must all hold, none of which is a conjunction."""
     formula = push_negation(formula)
     return [part for whole in formula.parts for part in conjuncts(whole)] if isinstance(formula, AllOf) else [formula]
 
 
-LARGEST_MULTIPLIER = 10**9
-LARGEST_COEFFICIENT = 10**12
-
-
 def whole_multiple(linear: Linear) -> Linear | None:
-    """The least positive multiple of `linear` that takes whole values only, if a modest one exists."""
+    """Return the least positive multiple of `linear` that takes only integer values, unless it is too large."""
     if any(not variable.values and not variable.integer for variable, _ in linear.terms):
         return None
     values = [*linear.terms.values(), linear.constant]
@@ -306,7 +322,7 @@ def whole_multiple(linear: Linear) -> Linear | None:
 
 
 def _whole_numbers(values: list[float]) -> list[int] | None:
-    """The least whole numbers in the same ratios, if the values are fractions with modest denominators."""
+    """Return the least integers in the same ratios, if the values are fractions with small denominators."""
     multiplier = 1
     for value in values:
         if not float(value).is_integer():

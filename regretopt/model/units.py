@@ -1,9 +1,7 @@
-"""The units of trade, their spellings and the conversions between them.
+"""The units that catalogs use, their spellings, and the conversions between them.
 
-The units of trade, and how shops spell them.
-
-A unit is its symbol, its size within its dimension, and its other spellings. Letter case, spaces, dots and a plural
-"s" make no difference, except in the spellings of BY_CASE.
+A unit is listed as its symbol, its size within its dimension, and its other spellings. Letter case, spaces, dots and a
+plural "s" make no difference, except in the spellings of BY_CASE.
 """
 
 import re
@@ -29,9 +27,28 @@ LENGTHS: list[Unit] = [
 PREFIXES = {"µ": ("micro", "1e-6"), "m": ("milli", "1e-3"), "": ("", "1"), "k": ("kilo", "1e3"), "M": ("mega", "1e6"),
             "G": ("giga", "1e9"), "T": ("tera", "1e12"), "P": ("peta", "1e15")}  # fmt: skip
 
+SIGNS = {
+    "$": "USD",
+    "us$": "USD",
+    "€": "EUR",
+    "£": "GBP",
+    "₹": "INR",
+    "rs": "INR",
+    "rs.": "INR",
+    "zł": "PLN",
+    "¥": "JPY",
+}
+CODES = "USD EUR GBP INR PLN JPY CNY CHF CAD AUD NZD SEK NOK DKK CZK HUF BRL MXN ZAR KRW RUB TRY SGD HKD".split()  # noqa: SIM905
+CURRENCY = rf"[A-Z]{{0,2}}[$£¥\u20a0-\u20bf]|(?i:{'|'.join(CODES)}|rs\.?|kr\.?|zł|kč)"
+MULTIPLES = {"": 1.0, "k": 1e3, "K": 1e3, "m": 1e6, "M": 1e6}
+PLAIN_MULTIPLES = ("", "k", "K", "M")
+"""The suffixes that multiply a bare number. A lone m is metres."""
+MILLI_ONLY, MEGA_ONLY = ("g", "m", "l", "L", "A"), ("Hz", "Pa")
+"""The units that are listed with kilo, and with only one of milli and mega."""
+
 
 def _prefixed(prefixes: str, symbol: str, words: str, size: Fraction | int = 1) -> list[Unit]:
-    """The unit itself, and with each of the prefixes."""
+    """Return the unit, alone and with each of the SI prefixes."""
     return [
         (prefix + symbol, size * Fraction(multiple), " ".join(w.format(long=long, short=prefix) for w in words.split()))
         for prefix, (long, multiple) in PREFIXES.items()
@@ -40,6 +57,7 @@ def _prefixed(prefixes: str, symbol: str, words: str, size: Fraction | int = 1) 
 
 
 def _lengths_to(power: int, words: str, size: int = 1) -> list[Unit]:
+    """Return the units of area or volume that are a power of a length."""
     return [
         (
             f"{symbol}{power}",
@@ -50,13 +68,14 @@ def _lengths_to(power: int, words: str, size: int = 1) -> list[Unit]:
     ]
 
 
-def _gallon(lands: str, size: Fraction, ounces: int) -> list[Unit]:
+def _gallon(countries: str, size: Fraction, ounces: int) -> list[Unit]:
+    """Return a country's gallon and its parts."""
     parts = [("gal", 1, "gallon"), ("qt", 4, "quart"), ("pt", 8, "pint"), ("fl oz", ounces, "fluidounce")]
     return [
         (
             f"{lands.split()[0]} {symbol}",
             size / count,
-            " ".join(f"{land}{symbol.replace(' ', '')} {land}{word}" for land in lands.split()),
+            " ".join(f"{country}{symbol.replace(' ', '')} {country}{word}" for country in countries.split()),
         )
         for symbol, count, word in parts
     ]
@@ -151,7 +170,7 @@ AMBIGUOUS: dict[str, list[Unit]] = {
     "a calorie or a kilocalorie": [("cal", 1, "calorie")],
     "bits or bytes": [(f"{prefix}b/s", 1000**power, "") for power, prefix in enumerate(["", *"kmgt"])],
 }
-"""What each could be. They convert only within their own line, where the doubt cancels out."""
+"""Units with several meanings, under a description of those. They convert only within their own entry."""
 
 BY_CASE = {
     **{prefix + symbol: prefix + symbol for prefix in "mM" for symbol in ("W", "Wh", "J", "V", "Ω")},
@@ -167,27 +186,31 @@ BY_CASE = {
 """Spellings in which the case tells milli from mega or bits from bytes, and the symbol that each means."""
 
 
-def plain(spelling: str) -> str:
+def _normalised(spelling: str) -> str:
+    """Normalise a unit's spelling, apart from its letter case."""
     text = unicodedata.normalize("NFKC", spelling).replace("”", '"').replace("′", "'")
     text = re.sub(r"[\s.·⋅^-]", "", re.sub(r"(?i)\bper\b", "/", text))
     return re.sub(r"(?i)/(sec|second)$", "/s", re.sub(r"(?i)/(hr|hour)$", "/h", text))
 
 
 def _index() -> tuple[dict[str, dict[str, Fraction]], dict[str, dict[str, Fraction]]]:
+    """Return the sizes of the case-sensitive spellings, and those of all spellings in lower case."""
     by_symbol: dict[str, dict[str, Fraction]] = {}
     by_spelling: dict[str, dict[str, set[Fraction]]] = {}
     for dimension, units in (DIMENSIONS | AMBIGUOUS).items():
         for symbol, size, others in units:
             by_symbol.setdefault(symbol, {dimension: Fraction(size)})
             for spelling in (symbol, *others.split()):
-                by_spelling.setdefault(plain(spelling).casefold(), {}).setdefault(dimension, set()).add(Fraction(size))
+                by_spelling.setdefault(_normalised(spelling).casefold(), {}).setdefault(dimension, set()).add(
+                    Fraction(size)
+                )
     meanings = {}
     for spelling, sizes in by_spelling.items():
-        if doubts := [dimension for dimension in sizes if dimension in AMBIGUOUS]:
-            meanings[spelling] = {doubts[0]: min(sizes[doubts[0]])}
+        if ambiguous := [dimension for dimension in sizes if dimension in AMBIGUOUS]:
+            meanings[spelling] = {ambiguous[0]: min(sizes[ambiguous[0]])}
         else:
             meanings[spelling] = {dimension: min(found) for dimension, found in sizes.items() if len(found) == 1}
-    return {plain(written): by_symbol[symbol] for written, symbol in BY_CASE.items()}, meanings
+    return {_normalised(written): by_symbol[symbol] for written, symbol in BY_CASE.items()}, meanings
 
 
 _EXACT, _CASELESS = _index()
@@ -195,40 +218,21 @@ _EXACT, _CASELESS = _index()
 
 @lru_cache(4096)
 def sizes_of(spelling: str) -> dict[str, Fraction]:
-    """The unit's size in each dimension that it can belong to. Empty if it is not in the vocabulary."""
-    text = plain(spelling)
+    """Return the unit's size in each dimension that it can belong to. An unknown unit has none."""
+    text = _normalised(spelling)
     key = text.casefold()
     singular = key.removesuffix("s") if len(key) > 2 else key
     return _EXACT.get(text) or _CASELESS.get(key if key in _CASELESS else singular, {})
 
 
-SIGNS = {
-    "$": "USD",
-    "us$": "USD",
-    "€": "EUR",
-    "£": "GBP",
-    "₹": "INR",
-    "rs": "INR",
-    "rs.": "INR",
-    "zł": "PLN",
-    "¥": "JPY",
-}
-CODES = "USD EUR GBP INR PLN JPY CNY CHF CAD AUD NZD SEK NOK DKK CZK HUF BRL MXN ZAR KRW RUB TRY SGD HKD".split()  # noqa: SIM905
-CURRENCY = rf"[A-Z]{{0,2}}[$£¥\u20a0-\u20bf]|(?i:{'|'.join(CODES)}|rs\.?|kr\.?|zł|kč)"
-MULTIPLES = {"": 1.0, "k": 1e3, "K": 1e3, "m": 1e6, "M": 1e6}
-PLAIN_MULTIPLES = ("", "k", "K", "M")
-"""A lone m is metres."""
-MILLI_ONLY, MEGA_ONLY = ("g", "m", "l", "L", "A"), ("Hz", "Pa")
-"""The units that the vocabulary has with kilo, and with only one of milli and mega."""
-
-
 def currency_of(unit: str) -> str | None:
+    """Return the code of the currency that a unit starts with, or None."""
     word = unit.partition(" ")[0]
     return SIGNS.get(word.casefold(), word.upper()) if re.fullmatch(CURRENCY, word) else None
 
 
 def conversion(source: str, target: str) -> float | None:
-    """Multiply a number in `source` by this to have it in `target`. None if they do not convert."""
+    """Return the factor that converts a number from `source` to `target`, or None if there is none."""
     if source == target:
         return 1.0
     if source in PLAIN_MULTIPLES and target in PLAIN_MULTIPLES:
@@ -251,26 +255,26 @@ def conversion(source: str, target: str) -> float | None:
 
 
 def converted(number: float, factor: float) -> float:
-    """The product, without the dust of binary rounding."""
+    """Multiply by a conversion factor, and round away the floating-point error."""
     return number if factor == 1 else float(f"{number * factor:.15g}")
 
 
 def relatives(unit: str) -> list[str]:
-    """The vocabulary's units of the same dimension, smallest first."""
+    """Return the known units of the same dimension, smallest first."""
     dimension = next(iter(sizes_of(unit)), "")
     sizes = {symbol: Fraction(size) for symbol, size, _ in (DIMENSIONS | AMBIGUOUS).get(dimension, [])}
     return sorted(sizes, key=sizes.__getitem__)
 
 
 def is_unit(text: str) -> bool:
-    """Whether it is in the vocabulary, or is a ratio of such units and currencies."""
+    """Return whether the text is a known unit, or a ratio of known units and currencies."""
     parts = _ratio(text)
     is_known = [bool(sizes_of(part) or re.fullmatch(CURRENCY, part)) for part in parts]
     return bool(sizes_of(text)) or (len(parts) == 2 and is_known[1] and (is_known[0] or not parts[0]))
 
 
 def ambiguity(source: str, target: str) -> str | None:
-    """What one of two units could be, if that is why they do not convert."""
+    """Explain which of two units is ambiguous, if that is why they do not convert."""
     for unit, other in ((source, target), (target, source)):
         if is_milli_or_mega(unit, other):
             return f"{unit} is ambiguous beside {other}, as its prefix could be milli or mega"
@@ -282,7 +286,10 @@ def ambiguity(source: str, target: str) -> str | None:
 
 
 def is_milli_or_mega(unit: str, other: str) -> bool:
-    """Shops write MA for mA and mHz for MHz, so that is how they are read. Beside kA or Hz, they may be proper SI."""
+    """Return whether the prefix of `unit` could be either milli or mega, in a column that also has `other`.
+
+    Shops write MA for mA and mHz for MHz, so that is how they are read. Beside kA or Hz, they may be proper SI.
+    """
     prefix, base = unit[:1], unit[1:]
     if prefix == "M":
         return base in MILLI_ONLY and other == f"k{base}"
@@ -290,7 +297,7 @@ def is_milli_or_mega(unit: str, other: str) -> bool:
 
 
 def clash(source: str, target: str) -> str:
-    """Why two units do not convert."""
+    """Explain why two units do not convert."""
     return ": ".join(filter(None, [f"{source} cannot be converted to {target}", ambiguity(source, target)]))
 
 
@@ -315,14 +322,14 @@ def _factor(source: str, target: str) -> Fraction | None:
     sizes, target_sizes = sizes_of(source), sizes_of(target)
     if sizes or target_sizes:
         return next((size / target_sizes[kind] for kind, size in sizes.items() if kind in target_sizes), None)
-    return Fraction(1) if _word(source) == _word(target) else None
+    return Fraction(1) if _unknown_unit_key(source) == _unknown_unit_key(target) else None
 
 
-def _word(unit: str) -> str:
-    """A unit outside the vocabulary, whatever its case or number. In a short symbol, m is not M."""
-    text = plain(unit)
+def _unknown_unit_key(unit: str) -> str:
+    """Normalise the case and plural of an unknown unit. In a short symbol, m and M stay different."""
+    text = _normalised(unit)
     if "/" in text:
-        return "/".join(map(_word, text.split("/")))
+        return "/".join(map(_unknown_unit_key, text.split("/")))
     if len(text) > 3:
         return text.casefold().removesuffix("s")
     return text[:1] + text[1:].casefold() if text[:1] == "M" else text.casefold()

@@ -1,4 +1,4 @@
-"""A user's own linear program, built in Pyomo, as a model. The original is left as it is."""
+"""The front end for Pyomo: reads a user's linear model, and writes an option's values back into it."""
 
 import math
 import re
@@ -14,7 +14,7 @@ from regretopt.model.configurations import Model
 from regretopt.model.front_ends import FrontEnd, Source
 
 TOLERANCE = 1e-5
-"""Values are often fixed where a solver left them, and solvers are this loose about whole numbers and bounds."""
+"""How far a solver's value may miss a whole number, bound or row. Users often fix variables at such values."""
 INDEX = re.compile(r"\w\[.+\]")
 SUPPORTED = (
     *("Var", "Constraint", "Expression", "Objective"),
@@ -54,7 +54,7 @@ class PyomoFrontEnd(FrontEnd):
 
 
 def read_pyomo(source: Any) -> Model:
-    """Each Expression and Objective outside deactivated blocks becomes a property of its name."""
+    """Convert a Pyomo model. Each Expression and Objective outside deactivated blocks becomes a property."""
     from pyomo.common.log import LoggingIntercept
 
     _refuse_unsupported(source)
@@ -88,7 +88,7 @@ def _read(source: Any) -> Model:
 
 
 def _units(source: Any, model: Model) -> dict[str, str]:
-    """Of the objectives and Expressions that have one. A sum of terms in different units has none."""
+    """Return the unit of each objective and Expression that has one. A sum of terms in different units has none."""
     import pyomo.environ as pyo
     from pyomo.core.base.units_container import UnitsError
     from pyomo.util.check_units import assert_units_consistent
@@ -125,7 +125,10 @@ def _refuse_unsupported(source: Any) -> None:
 
 
 def _in_active_blocks(source: Any, kind: Any) -> Iterator[Any]:
-    """Whether or not they are active themselves. A Reference does not bring back what a deactivated block holds."""
+    """Yield the components of a kind in active blocks, whether or not they are active themselves.
+
+    A Reference does not bring back what a deactivated block holds.
+    """
     for block in source.block_data_objects(active=True):
         for data in block.component_data_objects(kind, descend_into=False):
             owner = data.parent_block()
@@ -137,7 +140,7 @@ def _in_active_blocks(source: Any, kind: Any) -> Iterator[Any]:
 
 @contextmanager
 def _evaluating(component: Any) -> Iterator[None]:
-    """Pyomo raises plain errors for a Param with no value, a division by zero and the like."""
+    """Turn Pyomo's plain errors, as for a Param with no value or a division by zero, into an InputError."""
     from pyomo.common.errors import PyomoException
 
     try:
@@ -155,6 +158,7 @@ def _interval(lower: float | None, upper: float | None) -> tuple[float, float]:
 
 
 def _column(var: Any) -> ParsedColumn:
+    """Return a variable's bounds and integrality. A fixed variable has equal bounds."""
     with _evaluating(var):
         start, _, step = var.domain.get_interval()
         lower, upper = _interval(*var.bounds)
@@ -171,6 +175,8 @@ def _column(var: Any) -> ParsedColumn:
 
 
 class _Reader:
+    """Collects the variables and linear expressions of a Pyomo model."""
+
     def __init__(self, source: Any) -> None:
         import pyomo.environ as pyo
 
@@ -205,6 +211,7 @@ class _Reader:
 
 
 def _check_names(attributes: Mapping[str, Any], variables: Mapping[str, Any], model: Any) -> None:
+    """Raise an error unless the option and the model have the same variables."""
     import pyomo.environ as pyo
 
     active = {id(block) for block in model.block_data_objects(active=True)}
@@ -221,6 +228,7 @@ def _check_names(attributes: Mapping[str, Any], variables: Mapping[str, Any], mo
 
 
 def _checked_value(var: Any, value: Any) -> float:
+    """Return the value for a variable, or raise an error if the variable cannot take it."""
     if not isinstance(value, int | float):
         raise InputError(f"{var.name} would be {value!r}, which is not a number")
     number = int(value) if isinstance(value, bool) else value
@@ -232,6 +240,7 @@ def _checked_value(var: Any, value: Any) -> float:
 
 
 def _check_row(row: Any, values: Mapping[int, float]) -> None:
+    """Raise an error if the values violate a linear constraint."""
     from pyomo.repn import generate_standard_repn
 
     form = generate_standard_repn(row.body, quadratic=False)
@@ -244,5 +253,3 @@ def _check_row(row: Any, values: Mapping[int, float]) -> None:
 def _within(value: float, lower: float | None, upper: float | None, size: float) -> bool:
     slack = TOLERANCE * (1 + size)
     return (lower is None or value >= lower - slack) and (upper is None or value <= upper + slack)
-
-

@@ -1,4 +1,4 @@
-"""Builds an instance from the data of an instance file."""
+"""Builds an `Instance` from what a front end has read, or from a user's optimiser."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -39,20 +39,21 @@ def build_instance(source: Source, sections: Mapping[str, Any]) -> Instance:
     if spec.catalog is not None:
         options, criteria, display = _catalog(spec, spec.catalog, source)
     else:
-        options = attribute_model(spec.attributes or {}) if spec.model is None else _model(spec.model, source)
+        options = _attribute_model(spec.attributes or {}) if spec.model is None else _model(spec.model, source)
         if options.senses and not spec.criteria and relative:
             spec = spec.model_copy(update={"criteria": _objectives(options)})
         criteria = _criteria(spec, options.senses)
         if relative and spec.weights.ranges is None and criteria:
             objectives = set(map(fold, options.senses))
             by_payoff = all(fold(_source(name, section)) in objectives for name, section in spec.criteria.items())
-        display = model_display(options, spec.model or spec.display or DisplaySection())
+        display = _model_display(options, spec.model or spec.display or DisplaySection())
     kind = PayoffInstance if by_payoff else Instance
     instance = kind(spec.name or source.name, options, (), criteria, relative, tuple(spec.weights.known), display)
     return replace(instance, rules=tuple(read_rule(text, options, units=instance.stated_units) for text in spec.rules))
 
 
 def optimiser_instance(function: Optimise, sections: Mapping[str, Any], gap: float) -> Instance:
+    """Build the instance for `load(optimise=...)`, whose variables are the criteria that the function returns."""
     if not callable(function):
         raise InputError(f"optimise is a function from weights to an option's attributes, not {brief(function)}")
     limits.within("gap", gap, 0, 0.5)
@@ -72,8 +73,6 @@ def optimiser_instance(function: Optimise, sections: Mapping[str, Any], gap: flo
     return build_instance(Source(getattr(function, "__name__", "optimiser"), {"model": {}}, options=model), sections)
 
 
-
-
 def _catalog(
     spec: InstanceFile, section: schema.CatalogSection, source: Source
 ) -> tuple[Catalog, tuple[Criterion, ...], Display]:
@@ -81,7 +80,7 @@ def _catalog(
         table = read_catalog_table(_path(source.folder, "catalog", section.file), spec, section)
     else:
         table = frame_table(source.options, layout_of(section))
-    criteria = _criteria(spec, criteria_directions(table, spec))
+    criteria = _criteria(spec, _column_directions(table, spec))
     catalog = build_catalog(table, spec, section, criteria)
     display = display_of(catalog, section)
     for criterion in criteria:
@@ -92,7 +91,7 @@ def _catalog(
 
 
 def _objectives(model: Model) -> dict[str, schema.CriterionSection]:
-    """Each once, under its own name: a lone objective is also `objective`."""
+    """Return a criterion for each objective. A lone objective is also named `objective`, and counts once."""
     names: dict[int, str] = {}
     for name in model.senses:
         names.setdefault(id(model.properties[name]), name)
@@ -101,7 +100,7 @@ def _objectives(model: Model) -> dict[str, schema.CriterionSection]:
 
 
 def _criteria(spec: InstanceFile, senses: Mapping[str, str]) -> tuple[Criterion, ...]:
-    """Where `prefer` is unstated, an objective's own sense holds."""
+    """Build the criteria. Where `prefer` is not stated, the objective's own sense holds."""
     own_sense = {fold(name): sense for name, sense in senses.items()}
     criteria = []
     for name, section in spec.criteria.items():
@@ -115,6 +114,7 @@ def _criteria(spec: InstanceFile, senses: Mapping[str, str]) -> tuple[Criterion,
 
 
 def _source(name: str, section: schema.CriterionSection) -> str:
+    """Return the name of the column or property that a criterion reads, or else its expression."""
     return syntax.unquote(section.value.strip() or " ") if section.value else name
 
 
@@ -138,7 +138,8 @@ def _model(section: schema.ModelSection, source: Source) -> Model:
         return with_properties(model, table)
 
 
-def attribute_model(attributes: Mapping[str, Sequence[Value] | Properties]) -> Model:
+def _attribute_model(attributes: Mapping[str, Sequence[Value] | Properties]) -> Model:
+    """Build the model of an [attributes] section: a variable for each attribute, and no constraints."""
     if not attributes:
         raise InputError("attributes: there are none")
     variables, notes = [], []
@@ -160,7 +161,7 @@ def attribute_model(attributes: Mapping[str, Sequence[Value] | Properties]) -> M
 
 
 def _forgotten_properties(attribute: str, values: Properties) -> list[str]:
-    """An empty table is a deliberate nothing, so it neither lacks a property nor counts as an alternative."""
+    """Return notes on values that lack a property which most others have. An empty table is deliberate."""
     described = {value: properties for value, properties in values.items() if properties}
     notes = []
     for key in dict.fromkeys(key for properties in described.values() for key in properties):
@@ -170,8 +171,11 @@ def _forgotten_properties(attribute: str, values: Properties) -> list[str]:
     return notes
 
 
-def criteria_directions(table: DataTable, spec: InstanceFile) -> dict[str, str]:
-    """A derived column follows its source. An order has a direction of its own."""
+def _column_directions(table: DataTable, spec: InstanceFile) -> dict[str, str]:
+    """Return the direction that the table states for each column.
+
+    A derived column follows its source. A criterion with an `order` has a direction of its own.
+    """
     senses = {fold(name): sense for name, sense in table.directions.items()}
     senses |= {
         fold(name): senses[source]
@@ -182,25 +186,25 @@ def criteria_directions(table: DataTable, spec: InstanceFile) -> dict[str, str]:
     return {name: sense for name, sense in senses.items() if name not in ordered}
 
 
-def model_display(model: Model, section: DisplaySection) -> Display:
-    """A stem, such as `ship` for `ship[1,2]`, stands for all its variables."""
+def _model_display(model: Model, section: DisplaySection) -> Display:
+    """Resolve a model's display settings. A stem, such as `ship` for `ship[1,2]`, stands for all its variables."""
     parts = [variable.name for variable in model.variables]
     stems = families(parts)
     parts += model.details if isinstance(model, OptimiserModel) else ()
 
-    def meant(kind: str, names: list[str], known: list[str]) -> tuple[str, ...]:
+    def expanded(kind: str, names: list[str], known: list[str]) -> tuple[str, ...]:
         plain = set(map(fold, known)) if names else set()
         found = [resolve(kind, name, known if fold(name) in plain else [*known, *stems]) for name in names]
         return tuple(part for name in found for part in ([name] if fold(name) in plain else stems[name]))
 
     with located("show"):
-        show = meant("name", section.show, [*model.properties, *parts])
+        show = expanded("name", section.show, [*model.properties, *parts])
     with located("hide"):
-        hide = meant("part", section.hide, parts)
+        hide = expanded("part", section.hide, parts)
         if both := [name for name in hide if name in show]:
             raise InputError(f"{listing(both)} is also in show")
     with located("groups"):
-        groups = {heading: meant("part", names, parts) for heading, names in section.groups.items()}
+        groups = {heading: expanded("part", names, parts) for heading, names in section.groups.items()}
     with located("labels"):
         names = [*model.properties, *parts]
         labels = {key if key in stems else _labelled(model, key, names): text for key, text in section.labels.items()}
@@ -208,7 +212,7 @@ def model_display(model: Model, section: DisplaySection) -> Display:
 
 
 def _labelled(model: Model, key: str, names: list[str]) -> str:
-    """A name, or `variable=value`, as the model spells it."""
+    """Return a label's key, which is a name or `variable=value`, as the model spells it."""
     if key in names or "=" not in key:
         return resolve("name", key, names)
     name, _, value = key.partition("=")
@@ -216,5 +220,3 @@ def _labelled(model: Model, key: str, names: list[str]) -> str:
     if not (indices := level_indices(variable, value)):
         raise unknown(f"value of {variable.name}", value, map(label, variable.values))
     return f"{variable.name}={label(variable.values[min(indices)])}"
-
-

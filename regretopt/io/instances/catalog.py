@@ -23,121 +23,13 @@ from regretopt.model.names import fold
 from regretopt.model.rules.binding import mixed_units_error, read_rule
 from regretopt.utility.criteria import Criterion
 
-SEARCH_SECONDS, SECONDS_A_CELL = 1.0, 2e-4
-"""The processor time that a pattern may take: on one cell, and for each cell on top of that over a column."""
-REPEATS = 100_000
-
-
-def found_in(column: TableColumn, pattern: str, every: bool) -> list[list[str]]:
-    """For each of its cells, the groups of the first or of `every` match. A match with no group is taken whole."""
-    matches = _compiled(pattern).finditer
-    end = time.process_time() + SEARCH_SECONDS + SECONDS_A_CELL * len(column.cells)
-    found = []
-    for at, cell in enumerate(column.cells):
-        timeout = min(SEARCH_SECONDS, max(end - time.process_time(), 0))
-        try:
-            taken = islice(matches(cell_text(cell), timeout=timeout), None if every else 1)
-            found.append([text for match in taken for text in list(filter(None, match.groups())) or [match[0]]])
-        except (TimeoutError, MemoryError):
-            raise InputError(
-                f"the pattern takes too long, at {column.where(column.codes == at)}; "
-                r"avoid a repeat inside a repeat, such as (\w+ ?)+"
-            ) from None
-    if not any(found):
-        raise InputError(f"the pattern matches no cell of {column.name}, such as {column.text(0)[:60]!r}")
-    return found
-
-
-def _compiled(pattern: str) -> regex.Pattern[str]:
-    # Compiling writes out each counted repeat, and has no timeout.
-    counts = [(bool(group), int(count)) for group, count in regex.findall(r"(\)\s*)?\{([0-9]{1,30})[,}]", pattern)]
-    nested = math.prod(count or 1 for of_group, count in counts if of_group)
-    if nested * max(1, sum(count for of_group, count in counts if not of_group)) > REPEATS:
-        raise InputError(f"the pattern has too many counted repeats: the limit is {REPEATS:,}")
-    try:
-        # Cells have their spaces made plain, so a space pasted from one must be too.
-        return regex.compile(regex.sub(r"\s", " ", pattern), regex.IGNORECASE)
-    except (regex.error, ValueError, OverflowError, RecursionError) as error:
-        raise InputError(f"the pattern is not valid: {error}") from None
-
-
-def with_derived(table: DataTable, sections: dict[str, ColumnSection]) -> DataTable:
-    columns = dict(table.columns)
-    missing_words = {fold(n): tuple(s.missing_words) for n, s in sections.items() if s.missing_words is not None}
-
-    def source(name: str, of: str) -> TableColumn:
-        words = next((missing_words[key] for key in (fold(of), fold(name)) if key in missing_words), None)
-        return replace(table[name], missing_words=words)
-
-    for name, section in sections.items():
-        with located(f"columns.{name}"):
-            parts = [source(part, name) for part in section.join or [section.source or name]]
-            column = _joined(parts, section.separator) if section.join else parts[0]
-            hints = replace(column.decimal_hints, decimal=section.decimal) if section.decimal else column.decimal_hints
-            column = replace(column, decimal_hints=hints, unit=section.unit)
-            if section.pattern is not None:
-                found = found_in(column, section.pattern, every=bool(section.combine))
-                column = _combined(column, found, section.combine) if section.combine else _first(column, found)
-            own = next((known for known in table.columns if fold(known) == fold(name)), name)
-            columns[own] = replace(column, name=own)
-    return replace(table, columns=columns)
-
-
-def _joined(parts: list[TableColumn], separator: str) -> TableColumn:
-    by_part = []
-    for part in parts:
-        texts = ["" if gap else cell_text(cell) for cell, gap in zip(part.cells, part.gaps, strict=True)]
-        by_part.append([texts[code] for code in part.codes.tolist()])
-    cells = [separator.join(filter(None, row)) for row in zip(*by_part, strict=True)]
-    name = " and ".join(part.name for part in parts)
-    return TableColumn.of(name, cells, parts[0].lines, parts[0].decimal_hints, parts[0].source)
-
-
-def _first(column: TableColumn, found: list[list[str]]) -> TableColumn:
-    return _with_cells(column, [texts[0] if texts else "" for texts in found])
-
-
-def _combined(column: TableColumn, found: list[list[str]], how: str) -> TableColumn:
-    """The sum of no amounts is 0, and their greatest is missing."""
-    texts = list(dict.fromkeys(text for texts in found for text in texts))
-    amounts = read_quantities(texts, column.decimal_hints, column.unit, [False] * len(texts))
-    if fault := amounts.fault:
-        at = next(at for at, own in enumerate(found) if texts[fault.cell] in own)
-        raise InputError(f"{column.where(column.codes == at)}: {fault.cause}")
-    if amounts.is_mixed:
-        raise InputError(f'the amounts have several units; state one, such as unit = "{amounts.unit}"')
-    value = dict(zip(texts, amounts.values.tolist(), strict=True))
-    values = [[value[text] for text in own] for own in found]
-    cells: list[Cell] = [float(sum(own)) if how == "sum" else max(own) if own else "" for own in values]
-    return replace(_with_cells(column, cells), unit=amounts.unit or None)
-
-
-def _with_cells(column: TableColumn, cells: list[Cell]) -> TableColumn:
-    """A gap or an error stays one."""
-    pairs = zip(column.cells, cells, column.gaps, strict=True)
-    return replace(column, cells=[old if gap or is_error(old) else new for old, new, gap in pairs])
-
-
-def with_carried(table: DataTable, product: str, names: Iterable[str]) -> DataTable:
-    first, columns = first_rows(table[product]), dict(table.columns)
-    for name in names:
-        column = table[name]
-        carried = replace(column, codes=np.where(empty_rows(column), column.codes[first], column.codes))
-        columns[column.name] = carried.only(np.arange(len(table)))
-    return replace(table, columns=columns)
-
-
-def first_rows(product: TableColumn) -> Ints:
-    """For each row, the first of its product. A row that names no product is its own."""
-    _, first, level = np.unique(product.levels.indices, return_index=True, return_inverse=True)
-    return np.where(empty_rows(product), np.arange(len(level)), first[level])
-
-
-def empty_rows(column: TableColumn) -> Bools:
-    return np.array([not cell_text(cell) for cell in column.cells])[column.codes]
+SEARCH_SECONDS, SECONDS_PER_CELL = 1.0, 2e-4
+"""The processor time that a pattern may take on one cell, and the further time for each cell of a column."""
+MAX_REPEATS = 100_000
 
 
 def read_catalog_table(path: Path, spec: InstanceFile, section: CatalogSection) -> DataTable:
+    """Read a catalog's file. The columns that the instance names help to find its sheet and header."""
     named = [name for name, criterion in spec.criteria.items() if criterion.value is None and name not in spec.columns]
     sources = [source for name, column in spec.columns.items() for source in column.join or [column.source or name]]
     roles = [name for name in (section.id, section.title) if name and name not in spec.columns]
@@ -159,10 +51,11 @@ def display_of(catalog: Catalog, section: CatalogSection) -> Display:
 def build_catalog(
     table: DataTable, spec: InstanceFile, section: CatalogSection, criteria: Sequence[Criterion]
 ) -> Catalog:
+    """Build the catalog: derive columns, handle missing values, and mark the rows that satisfy the rules."""
     if section.product:
         with located("catalog"):
             table = with_carried(table, section.product, section.carry)
-    table = with_derived(table, spec.columns)
+    table = _with_derived(table, spec.columns)
     ids = [str(row + 1) for row in range(len(table))]
     columns, by_column, measured = dict(table.columns), {}, set()
     for criterion in criteria:
@@ -196,6 +89,117 @@ def build_catalog(
     return replace(settled, live=live)
 
 
+def _pattern_matches(column: TableColumn, pattern: str, every: bool) -> list[list[str]]:
+    """Return for each cell the groups of the first match, or of `every` match. A match with no group is taken whole."""
+    matches = _compiled(pattern).finditer
+    end = time.process_time() + SEARCH_SECONDS + SECONDS_PER_CELL * len(column.cells)
+    found = []
+    for at, cell in enumerate(column.cells):
+        timeout = min(SEARCH_SECONDS, max(end - time.process_time(), 0))
+        try:
+            taken = islice(matches(cell_text(cell), timeout=timeout), None if every else 1)
+            found.append([text for match in taken for text in list(filter(None, match.groups())) or [match[0]]])
+        except (TimeoutError, MemoryError):
+            raise InputError(
+                f"the pattern takes too long, at {column.where(column.codes == at)}; "
+                r"avoid a repeat inside a repeat, such as (\w+ ?)+"
+            ) from None
+    if not any(found):
+        raise InputError(f"the pattern matches no cell of {column.name}, such as {column.text(0)[:60]!r}")
+    return found
+
+
+def _compiled(pattern: str) -> regex.Pattern[str]:
+    # Compiling writes out each counted repeat, and has no timeout.
+    counts = [(bool(group), int(count)) for group, count in regex.findall(r"(\)\s*)?\{([0-9]{1,30})[,}]", pattern)]
+    nested = math.prod(count or 1 for of_group, count in counts if of_group)
+    if nested * max(1, sum(count for of_group, count in counts if not of_group)) > MAX_REPEATS:
+        raise InputError(f"the pattern has too many counted repeats: the limit is {MAX_REPEATS:,}")
+    try:
+        # Cells have their spaces made plain, so a space pasted from one must be too.
+        return regex.compile(regex.sub(r"\s", " ", pattern), regex.IGNORECASE)
+    except (regex.error, ValueError, OverflowError, RecursionError) as error:
+        raise InputError(f"the pattern is not valid: {error}") from None
+
+
+def _with_derived(table: DataTable, sections: dict[str, ColumnSection]) -> DataTable:
+    """Return the table with the columns that [columns] adds or changes."""
+    columns = dict(table.columns)
+    missing_words = {fold(n): tuple(s.missing_words) for n, s in sections.items() if s.missing_words is not None}
+
+    def source(name: str, of: str) -> TableColumn:
+        words = next((missing_words[key] for key in (fold(of), fold(name)) if key in missing_words), None)
+        return replace(table[name], missing_words=words)
+
+    for name, section in sections.items():
+        with located(f"columns.{name}"):
+            parts = [source(part, name) for part in section.join or [section.source or name]]
+            column = _joined(parts, section.separator) if section.join else parts[0]
+            hints = replace(column.decimal_hints, decimal=section.decimal) if section.decimal else column.decimal_hints
+            column = replace(column, decimal_hints=hints, unit=section.unit)
+            if section.pattern is not None:
+                found = _pattern_matches(column, section.pattern, every=bool(section.combine))
+                column = _combined(column, found, section.combine) if section.combine else _first(column, found)
+            own = next((known for known in table.columns if fold(known) == fold(name)), name)
+            columns[own] = replace(column, name=own)
+    return replace(table, columns=columns)
+
+
+def _joined(parts: list[TableColumn], separator: str) -> TableColumn:
+    by_part = []
+    for part in parts:
+        texts = ["" if gap else cell_text(cell) for cell, gap in zip(part.cells, part.gaps, strict=True)]
+        by_part.append([texts[code] for code in part.codes.tolist()])
+    cells = [separator.join(filter(None, row)) for row in zip(*by_part, strict=True)]
+    name = " and ".join(part.name for part in parts)
+    return TableColumn.of(name, cells, parts[0].lines, parts[0].decimal_hints, parts[0].source)
+
+
+def _first(column: TableColumn, found: list[list[str]]) -> TableColumn:
+    return _with_cells(column, [texts[0] if texts else "" for texts in found])
+
+
+def _combined(column: TableColumn, found: list[list[str]], how: str) -> TableColumn:
+    """Reduce each cell's matches to their sum or maximum. With no match, the sum is 0 and the maximum is missing."""
+    texts = list(dict.fromkeys(text for texts in found for text in texts))
+    amounts = read_quantities(texts, column.decimal_hints, column.unit, [False] * len(texts))
+    if fault := amounts.fault:
+        at = next(at for at, own in enumerate(found) if texts[fault.cell] in own)
+        raise InputError(f"{column.where(column.codes == at)}: {fault.cause}")
+    if amounts.is_mixed:
+        raise InputError(f'the amounts have several units; state one, such as unit = "{amounts.unit}"')
+    value = dict(zip(texts, amounts.values.tolist(), strict=True))
+    values = [[value[text] for text in own] for own in found]
+    cells: list[Cell] = [float(sum(own)) if how == "sum" else max(own) if own else "" for own in values]
+    return replace(_with_cells(column, cells), unit=amounts.unit or None)
+
+
+def _with_cells(column: TableColumn, cells: list[Cell]) -> TableColumn:
+    """Replace the column's cells, except for missing values and spreadsheet errors."""
+    pairs = zip(column.cells, cells, column.gaps, strict=True)
+    return replace(column, cells=[old if gap or is_error(old) else new for old, new, gap in pairs])
+
+
+def with_carried(table: DataTable, product: str, names: Iterable[str]) -> DataTable:
+    """Fill the empty cells of these columns from the first row of the same product."""
+    first, columns = first_rows(table[product]), dict(table.columns)
+    for name in names:
+        column = table[name]
+        carried = replace(column, codes=np.where(empty_rows(column), column.codes[first], column.codes))
+        columns[column.name] = carried.only(np.arange(len(table)))
+    return replace(table, columns=columns)
+
+
+def first_rows(product: TableColumn) -> Ints:
+    """Return for each row the first row of its product. A row that names no product is its own first row."""
+    _, first, level = np.unique(product.levels.indices, return_index=True, return_inverse=True)
+    return np.where(empty_rows(product), np.arange(len(level)), first[level])
+
+
+def empty_rows(column: TableColumn) -> Bools:
+    return np.array([not cell_text(cell) for cell in column.cells])[column.codes]
+
+
 def _refuse_mixed_units(column: CatalogColumn) -> None:
     if column.quantities.is_mixed:
         raise mixed_units_error(column.name, column.number_unit)
@@ -214,6 +218,7 @@ def _ids(column: CatalogColumn) -> list[str]:
 
 
 def _dropping(catalog: Catalog, names: list[str]) -> Catalog:
+    """Drop the rows that have no value in one of these columns, with a note."""
     gaps = {name: catalog.columns[name].missing for name in names if catalog.columns[name].missing.any()}
     if not gaps:
         return catalog
@@ -229,6 +234,7 @@ def _dropping(catalog: Catalog, names: list[str]) -> Catalog:
 
 
 def _filled(catalog: Catalog, policies: dict[str, Missing]) -> Catalog:
+    """Fill in the missing values of the columns whose `missing` setting is a value."""
     columns = dict(catalog.columns)
     for name, value in policies.items():
         if value not in ("drop", "worst"):
@@ -240,6 +246,7 @@ def _filled(catalog: Catalog, policies: dict[str, Missing]) -> Catalog:
 
 
 def _as_worst(catalog: Catalog, names: list[str], criteria: dict[str, Criterion], live: Bools) -> Catalog:
+    """Replace missing values by the column's worst value; in a `live` row, by the worst of the live rows."""
     columns = dict(catalog.columns)
     for name in names:
         column, criterion = columns[name], criteria.get(name)
@@ -252,8 +259,8 @@ def _as_worst(catalog: Catalog, names: list[str], criteria: dict[str, Criterion]
             merit = np.array([place.get(fold(cell), np.inf) for cell in column.cells])[column.codes]
         else:
             merit = column.numbers() * (1 if criterion.prefer == "high" else -1)
-        stand_ins: list[int] = []
+        worst_rows: list[int] = []
         for among in (~column.missing, ~column.missing & live):
-            stand_ins.append(int(np.where(among, merit, np.inf).argmin()) if among.any() else stand_ins[0])
-        columns[name] = column.with_stand_ins(np.where(live, stand_ins[1], stand_ins[0]))
+            worst_rows.append(int(np.where(among, merit, np.inf).argmin()) if among.any() else worst_rows[0])
+        columns[name] = column.with_stand_ins(np.where(live, worst_rows[1], worst_rows[0]))
     return replace(catalog, columns=columns)

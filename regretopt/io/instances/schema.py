@@ -1,4 +1,4 @@
-"""The shape of an instance file."""
+"""The schema of an instance file. The fields' docstrings become the descriptions in the published JSON Schema."""
 
 from typing import Annotated, Any, Literal, Self
 
@@ -217,6 +217,7 @@ def json_schema() -> dict[str, Any]:
 
 
 def validate(data: object) -> InstanceFile:
+    """Check the contents of an instance file against the schema."""
     try:
         return InstanceFile.model_validate(data)
     except ValidationError as error:
@@ -224,7 +225,7 @@ def validate(data: object) -> InstanceFile:
 
 
 def explain(error: ValidationError) -> InputError:
-    """The one fault that says most. Where a value fits no branch of a union, that is the deepest."""
+    """Return the most informative validation error. Where a value fits no branch of a union, that is the deepest."""
     faults = error.errors()
     fault = max((other for other in faults if other["loc"][:2] == faults[0]["loc"][:2]), key=lambda f: len(f["loc"]))
     place = ".".join(str(part) for part in fault["loc"] if "[" not in str(part))

@@ -1,4 +1,4 @@
-"""DIMACS CNF, with variables named by comments such as `c 12 Wheels`."""
+"""Reads DIMACS CNF files, whose variables may be named by comments such as `c 12 Wheels`."""
 
 import re
 from collections import Counter
@@ -9,13 +9,13 @@ from regretopt.model.configurations import Model
 from regretopt.model.terms import AnyOf, Constraint, Variable, boolean, equals
 
 NAME = re.compile(r"c\s+([0-9]{1,9})(\$?)\s+(\S.*)")
-TALLY = re.compile(r"(variables|vars|clauses)\b")
+COUNT_COMMENT = re.compile(r"(variables|vars|clauses)\b")
 HEADER = re.compile(r"p\s+cnf\s+([0-9]{1,12})\s+([0-9]{1,12})")
 LITERAL = re.compile(r"-?[0-9]{1,12}")
 PROJECTION = re.compile(r"c\s+(?:p\s+show|ind)((?:\s+[0-9]{1,12})+)")
 WEIGHT = re.compile(r"(c\s+p\s+weight|c\s+w|w)\s+-?[0-9]+\s+[-0-9.]|p\s+wcnf|c\s+weights\s+[0-9.]")
 PROOF_EFFORT = 5.0
-"""In CP-SAT's deterministic seconds."""
+"""The limit on proving that auxiliary variables follow from the others, in CP-SAT's deterministic seconds."""
 
 Lines = list[tuple[int, str]]
 
@@ -47,26 +47,29 @@ def read_dimacs(text: str, file_name: str) -> Model:
 
 
 def _names(comments: Lines, header_line: int, count: int) -> dict[int, str]:
-    """Below the header, a comment of several words is a remark, unless the comments then name every variable."""
+    """Return the names that comments give to variables, by index.
+
+    Below the header, a comment of several words is a remark, unless the comments then name every variable.
+    """
     above: dict[int, str] = {}
     below: dict[int, str] = {}
     for at, line in comments:
         if (found := NAME.fullmatch(line)) and 1 <= (index := int(found[1])) <= count:
             if at > header_line:
-                below |= {} if index in below or TALLY.match(found[3]) else {index: found[3]}
-            elif index not in above or TALLY.match(above[index]):
+                below |= {} if index in below or COUNT_COMMENT.match(found[3]) else {index: found[3]}
+            elif index not in above or COUNT_COMMENT.match(above[index]):
                 above[index] = found[3]
-            elif above[index] != found[3] and not TALLY.match(found[3]):
+            elif above[index] != found[3] and not COUNT_COMMENT.match(found[3]):
                 raise InputError(f"line {at}: variable {index} is named both {above[index]!r} and {found[3]!r}")
     if len(above) < count:
-        above = {index: name for index, name in above.items() if not TALLY.match(name)}
+        above = {index: name for index, name in above.items() if not COUNT_COMMENT.match(name)}
     if len(below | above) == count:
         return below | above
     return {index: name for index, name in below.items() if len(name.split()) == 1} | above
 
 
 def _clauses(body: Lines, count: int) -> list[tuple[int, list[int]]]:
-    """Each with its line. The last needs no closing 0."""
+    """Return each clause with its line number. The last needs no closing 0."""
     if (end := next((index for index, (_, line) in enumerate(body) if line == "%"), None)) is not None:
         if rest := [at for at, line in body[end + 1 :] if line != "0"]:
             raise InputError(f"line {rest[0]}: there is more text after the end mark %")
@@ -86,7 +89,7 @@ def _clauses(body: Lines, count: int) -> list[tuple[int, list[int]]]:
 
 
 def _auxiliary(comments: Lines, count: int) -> dict[int, int]:
-    """The variables marked with `$` or left out of a projection, each with the line that says so."""
+    """Return the variables marked with `$` or left out of a projection, each with the line that says so."""
     hidden = {int(found[1]): at for at, line in comments if (found := NAME.fullmatch(line)) and found[2]}
     if shown := {at: found[1].split() for at, line in comments if (found := PROJECTION.fullmatch(line))}:
         kept = {int(word) for words in shown.values() for word in words}
@@ -95,7 +98,7 @@ def _auxiliary(comments: Lines, count: int) -> dict[int, int]:
 
 
 def _determined(hidden: set[int], clauses: list[list[int]], count: int) -> bool:
-    """Padoa's test: no two solutions differ in hidden variables alone."""
+    """Return whether it is proven that no two solutions differ in the hidden variables alone (Padoa's test)."""
     from ortools.sat.python import cp_model
 
     model = cp_model.CpModel()

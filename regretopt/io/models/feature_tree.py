@@ -1,4 +1,4 @@
-"""Feature trees as constraints. UVL and FeatureIDE files both come through here."""
+"""Turns a feature tree into variables and constraints, for the UVL and FeatureIDE readers."""
 
 from collections.abc import Sequence
 
@@ -23,7 +23,7 @@ from regretopt.model.terms import (
 
 
 class FeatureTree:
-    """Each `place` is a file and line, for messages."""
+    """Collects features, attributes and constraints into a `Model`. Each `place` is a file and line, for messages."""
 
     def __init__(self) -> None:
         self.variables: list[Variable] = []
@@ -52,7 +52,7 @@ class FeatureTree:
         self.groups.append(Group(parent, (child,), int(mandatory)))
 
     def group(self, parent: Variable, children: Sequence[Variable], least: int, most: int, place: str) -> None:
-        """With the parent, between `least` and `most` of the children; without it, none."""
+        """Require between `least` and `most` of the children if the parent is selected, and none otherwise."""
         self.groups.append(Group(parent, tuple(children), least, most))
         taken, present = total(map(number, children)), number(parent)
         if least == most:

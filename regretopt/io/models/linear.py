@@ -1,4 +1,4 @@
-"""What the readers of linear programs share: columns, rows and objectives, and the model that they make."""
+"""A parsed linear program and its conversion to a `Model`, shared by the LP, MPS and Pyomo readers."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -16,7 +16,7 @@ from regretopt.model.terms import ITSELF, AllOf, Compare, Constraint, Linear, Va
 Sense = Literal["high", "low"]
 OBJECTIVE = "objective"
 INFINITY = 1e20
-"""From here up, a number in a file means no limit."""
+"""A number in a file that is at least this large means infinity."""
 INTEGRALITY = 1e-6
 """An integer's bound that is this near to a whole number is that number, as solvers take it."""
 
@@ -30,7 +30,7 @@ class ParsedColumn:
 
 @dataclass
 class Sum:
-    """Coefficients by column name."""
+    """A linear expression, with its coefficients by column name."""
 
     terms: dict[str, float] = field(default_factory=dict)
     constant: float = 0.0
@@ -52,7 +52,7 @@ class Objective:
     body: Sum
     sense: Sense
     weight: float = 1.0
-    """In a multi-objective file. A negative one reverses the sense."""
+    """Its weight in a multi-objective file. A negative one reverses the sense."""
 
 
 @dataclass
@@ -63,7 +63,7 @@ class ParsedProgram:
     notes: list[str] = field(default_factory=list)
 
     def model(self, main: str | None, expressions: Mapping[str, Sum] | None = None) -> Model:
-        """The objective `main` is also the property `objective`."""
+        """Build the model. Objectives and `expressions` become properties, and `main` is also named `objective`."""
         limits.at_most(len(self.columns), limits.VARIABLES, "variables")
         variables = self._variables()
         atoms = {name: (variable, 1 if variable.values else ITSELF) for name, variable in variables.items()}
@@ -90,6 +90,7 @@ class ParsedProgram:
         return Model(tuple(variables.values()), constraints, properties, tuple(notes), senses=senses)
 
     def _variables(self) -> dict[str, Variable]:
+        """Build the variables, with redundant huge bounds removed and their magnitudes estimated."""
         from scipy.sparse import csr_array
 
         places = {name: at for at, name in enumerate(self.columns)}
@@ -110,16 +111,17 @@ class ParsedProgram:
 
 
 def plus(first: float, second: float) -> float:
-    """Without the dust that is left where decimals cancel."""
+    """Add two numbers, and drop the rounding error where they cancel."""
     return total([Linear({}, first), Linear({}, second)]).constant if first and second else first + second
 
 
 def as_limit(value: float) -> float:
+    """Return the number, or infinity if it is large enough to mean that."""
     return value if abs(value) < INFINITY else math.copysign(math.inf, value)
 
 
 def sides(operator: str, value: float) -> Sequence[float]:
-    """The lower and upper limit that `<`, `=` or `>` a value sets."""
+    """Return the lower and upper limit that `<`, `=` or `>` a value sets."""
     return -math.inf if operator == "<" else value, math.inf if operator == ">" else value
 
 

@@ -42,6 +42,24 @@ TOKEN = re.compile(
     re.VERBOSE,
 )
 
+INFINITE = ("inf", "infinity")
+SETTINGS = ("priority", "weight", "abstol", "reltol")
+LONG_HEADINGS = ("bounds", "generals", "integers", "binary", "binaries", "semicontinuous")
+REVERSED = {"<": ">", ">": "<", "=": "="}
+NO_NAME = re.compile(r"[,;/]$|[\u00b2\u00b3\u00b7\u00d7\u00f7\u2010-\u2015\u2200-\u22ff]")
+"""Matches what cannot be a variable's name: punctuation at the end, or typeset mathematics."""
+ARITHMETIC = re.compile(r"[/,;]")
+
+
+def read_lp(text: str, file_name: str) -> Model:
+    reader, sections = _Reader(file_name), _sections(text)
+    for section in sections:
+        reader.read(section)
+    for heading, _ in sections:
+        if heading.text in reader.program.columns:
+            raise heading.error(f"{heading.text} is both a section and a variable; rename the variable")
+    return reader.model()
+
 
 class Token(NamedTuple):
     kind: str
@@ -66,8 +84,8 @@ class Section(NamedTuple):
     tokens: list[Token]
 
 
-def lp_sections(text: str) -> list[Section]:
-    """Without the closing End."""
+def _sections(text: str) -> list[Section]:
+    """Split the text into sections of tokens, without the closing End."""
     if found := LP_SOLVE.search(text):
         line_number = text.count("\n", 0, found.start()) + 1
         raise InputError(f"line {line_number}: this is lp_solve's LP format, which is not supported; save it as MPS")
@@ -103,31 +121,14 @@ def _tokens(line: str, at: int) -> list[Token]:
     return tokens
 
 
-INFINITE = ("inf", "infinity")
-SETTINGS = ("priority", "weight", "abstol", "reltol")
-LONG_HEADINGS = ("bounds", "generals", "integers", "binary", "binaries", "semicontinuous")
-REVERSED = {"<": ">", ">": "<", "=": "="}
-NO_NAME = re.compile(r"[,;/]$|[\u00b2\u00b3\u00b7\u00d7\u00f7\u2010-\u2015\u2200-\u22ff]")
-"""Punctuation at the end, or typeset mathematics."""
-ARITHMETIC = re.compile(r"[/,;]")
-
-
-def read_lp(text: str, file_name: str) -> Model:
-    reader, sections = _Reader(file_name), lp_sections(text)
-    for section in sections:
-        reader.read(section)
-    for heading, _ in sections:
-        if heading.text in reader.program.columns:
-            raise heading.error(f"{heading.text} is both a section and a variable; rename the variable")
-    return reader.model()
-
-
 def _refuse_misspelt_heading(token: Token) -> None:
     if headings := difflib.get_close_matches(token.text.lower(), LONG_HEADINGS, n=1, cutoff=0.8):
         raise token.error(f"{token.text!r} is in no row; if it means the section {headings[0]}, start a line with that")
 
 
 class _Reader:
+    """Parses the sections of an LP file into a `ParsedProgram`."""
+
     def __init__(self, file_name: str) -> None:
         self.file_name, self.program = file_name, ParsedProgram()
         self.first_use: dict[str, Token] = {}
@@ -209,7 +210,7 @@ class _Reader:
         return name
 
     def _sum(self, within_line: bool = False) -> Sum:
-        """A right side ends with its line, since a row with no name may follow."""
+        """Parse a linear expression. A right side ends `within_line`, since a row with no name may follow."""
         body, pending = Sum(), self.pending
         if pending[-1].kind in ("operator", "label", "end") and not within_line:
             return body
@@ -294,13 +295,13 @@ class _Reader:
         if token.kind != "name":
             raise token.unexpected("a variable")
         if token.text not in self.first_use:
-            self._refuse_slip(token)
+            self._refuse_misspelt_variable(token)
         self.program.columns[name := self._variable()].integer = True
         if is_binary:
             self.binaries.add(name)
 
-    def _refuse_slip(self, token: Token) -> None:
-        """A name that is only declared is a free choice, unless it is plainly a slip for another."""
+    def _refuse_misspelt_variable(self, token: Token) -> None:
+        """Raise an error if a variable that is in no row looks like a misspelt heading or another variable."""
         name = token.text
         _refuse_misspelt_heading(token)
         listed = (later.text for later in self.pending)

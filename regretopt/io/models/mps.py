@@ -1,4 +1,4 @@
-"""MPS files, free or fixed, with any number of objectives. docs/configurators.md says which dialect."""
+"""Reads MPS files, in free or fixed form, with any number of objectives."""
 
 import math
 import re
@@ -33,7 +33,10 @@ FIXED_WIDTH = 61
 
 
 def read_mps(text: str, file_name: str) -> Model:
-    """Only the fixed form has spaces in names. If neither form fits, the one that got further names the fault."""
+    """Read the text in free form, or else in fixed form, which allows spaces in names.
+
+    If both fail, the error comes from the form that got further.
+    """
     lines, failures = text.split("\n"), []
     for split in (str.split, _fixed_fields):
         reader = _Reader(split)
@@ -60,6 +63,8 @@ def _number(word: str) -> float:
 
 
 class _Reader:
+    """Parses an MPS file line by line. `split` divides a line into its fields."""
+
     def __init__(self, split: Callable[[str], list[str]]) -> None:
         self.split, self.line, self.section = split, 1, ""
         self.seen: set[str] = set()
@@ -176,10 +181,12 @@ class _Reader:
             terms[name] = as_limit(amount)
 
     def _in_set(self, name: str) -> None:
+        """Raise an error if the section has more than one named set."""
         if (first := self.set_names.setdefault(self.section, name)) != name:
             raise InputError(f"{self.section} has the sets {first} and {name}, which tools read differently; keep one")
 
     def _vector(self, fields: list[str]) -> None:
+        """Read a line of RHS or RANGES."""
         if len(fields) % 2:
             self._in_set(fields[0])
         for row, amount in self._entries(fields[len(fields) % 2 :]):

@@ -1,4 +1,4 @@
-"""Chooses the reader for a model, and adds a table of properties to it."""
+"""Chooses the reader for a model file by its suffix, and adds a table of properties to a model."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -18,7 +18,7 @@ from regretopt.model.terms import ITSELF, Atom, Linear
 
 
 def _text_reader(name: str) -> Callable[[Path], Model]:
-    """From `module:function` in this package, for a function of a file's text and name. It is imported at first use."""
+    """Return a reader that calls `module:function` with a file's text and name, importing it at first use."""
     return lambda path: resolve_name(f"{__package__}.{name}")(read_text(path), path.name)
 
 
@@ -64,9 +64,10 @@ def read_model(path: Path) -> Model:
 
 
 def with_properties(model: Model, table: DataTable) -> Model:
-    """The first column names a feature, a number (amounts are then per unit), or `variable=value`.
+    """Return the model with a property for each numeric column of the table.
 
-    A filled cell overrides the model's own attribute, and an empty one leaves it.
+    The first column names a feature, a numeric variable (amounts are then per unit), or `variable=value`. A filled cell
+    overrides the model's own attribute, and an empty one leaves it.
     """
     names, *columns = table.columns.values()
     atoms: dict[str, Atom] = {}

@@ -1,7 +1,4 @@
-"""Reads the XML formats: FeatureIDE's feature models and XCSP 2.1 constraint networks.
-
-XML as a tree whose elements know their line. Entities are refused, and nothing is fetched.
-"""
+"""Reads the XML formats: FeatureIDE's feature models and XCSP 2.1 constraint networks."""
 
 import io
 import math
@@ -33,11 +30,21 @@ from regretopt.model.terms import (
     total,
 )
 
-TOO_MUCH = f"elements are nested too deeply (the limit is {limits.TREE_DEPTH}), or entities expand too far"
+RESOURCE_LIMIT_MESSAGE = (
+    f"elements are nested too deeply (the limit is {limits.TREE_DEPTH}), or entities expand too far"
+)
+
+FEATURES = ("and", "or", "alt", "feature")
+REMARKS = ("description", "graphics", "property", "tags")
+SECTIONS = ("struct", "constraints", "properties", "calculations", "comments", "featureOrder")
+NUMERIC_TYPES = ("double", "long")
+SIGNS = {"conj": " and ", "disj": " or ", "imp": " -> ", "eq": " <-> "}
 
 
 @dataclass(eq=False)
 class Element:
+    """An XML element that knows its line, for error messages."""
+
     tag: str
     attributes: Mapping[str, str]
     line: int
@@ -50,6 +57,7 @@ class Element:
         return self.attributes[attribute]
 
     def within(self, section: str) -> Iterator["Element"]:
+        """Yield the children of each child with the tag `section`."""
         return (element for child in self.children if child.tag == section for element in child.children)
 
     def allow_children(self, *tags: str) -> None:
@@ -67,6 +75,7 @@ class Element:
 
 
 def parse_xml(data: bytes) -> Element:
+    """Parse a document and return its root. Entities are rejected, and nothing is fetched."""
     # `huge_tree` lifts libxml2's own limit of 256 levels, which is below ours.
     events = etree.iterparse(
         io.BytesIO(data), ("start", "end"), resolve_entities="internal", load_dtd=False, no_network=True, huge_tree=True
@@ -85,7 +94,11 @@ def parse_xml(data: bytes) -> Element:
             ancestors[-1].children.append(element)
             ancestors.append(element)
     except etree.XMLSyntaxError as error:
-        cause = TOO_MUCH if error.code == etree.ErrorTypes.ERR_RESOURCE_LIMIT else f"not valid XML: {error.msg}"
+        cause = (
+            RESOURCE_LIMIT_MESSAGE
+            if error.code == etree.ErrorTypes.ERR_RESOURCE_LIMIT
+            else f"not valid XML: {error.msg}"
+        )
         raise InputError(f"line {error.lineno or 1}: {cause}") from None
     return ancestors[0].children[0]
 
@@ -95,15 +108,8 @@ def _refuse_entities(document: Any) -> None:
         raise InputError("XML entities and external references are not allowed")
 
 
-FEATURES = ("and", "or", "alt", "feature")
-REMARKS = ("description", "graphics", "property", "tags")
-SECTIONS = ("struct", "constraints", "properties", "calculations", "comments", "featureOrder")
-NUMERIC_TYPES = ("double", "long")
-SIGNS = {"conj": " and ", "disj": " or ", "imp": " -> ", "eq": " <-> "}
-
-
 def read_featureide(document: Element, file_name: str) -> Model:
-    reader = _Reader(file_name)
+    reader = _FeatureIdeReader(file_name)
     document.allow_children(*SECTIONS, *REMARKS)
     roots = [element for element in document.within("struct") if element.tag not in REMARKS]
     if len(roots) != 1:
@@ -129,7 +135,9 @@ def _operands(element: Element) -> list[Element]:
     return [child for child in element.children if child.tag not in REMARKS]
 
 
-class _Reader:
+class _FeatureIdeReader:
+    """Reads the features and constraints of a FeatureIDE model into a `FeatureTree`."""
+
     def __init__(self, file_name: str) -> None:
         self.tree, self._file_name = FeatureTree(), file_name
         self._named: dict[str, Variable] = {}
@@ -141,7 +149,10 @@ class _Reader:
         return f"{self._file_name} line {element.line}"
 
     def feature(self, element: Element, inherited: Mapping[str, str]) -> Variable:
-        """`inherited` has the types of the recursive attributes above, which FeatureIDE states only once."""
+        """Add a feature and its subtree, and return its variable.
+
+        `inherited` has the types of the ancestors' recursive attributes, which FeatureIDE states only once.
+        """
         if element.tag not in FEATURES:
             raise element.error(f"<{element.tag}> is not supported in a feature tree")
         element.allow_attributes("name", "mandatory", "abstract", "hidden", "coordinates")
@@ -185,7 +196,7 @@ class _Reader:
             self.notes.append(f"{self.place(attribute)}: the configurable {name} has no value, and counts as 0")
 
     def formula(self, element: Element) -> tuple[Formula, str]:
-        """With its text, for messages."""
+        """Return a constraint's formula, and its text for messages."""
         if element.tag == "var":
             element.allow_children()
             if element.text not in self._named:
@@ -227,6 +238,7 @@ def _amount(attribute: Element) -> float:
 
 
 def read_xcsp(document: Element, file_name: str) -> Model:
+    """Read an XCSP 2.1 network, whose constraints must all be tables."""
     for element in document.children:
         if element.tag not in ("presentation", "domains", "variables", "relations", "predicates", "constraints"):
             raise element.error(f"<{element.tag}> is not supported")
@@ -302,6 +314,7 @@ def _domain(element: Element) -> tuple[int, ...]:
 
 
 def _table(relation: Element, scope: list[Variable]) -> Formula:
+    """Return a relation as a table constraint on the scope, without the tuples that lie outside the domains."""
     if relation["semantics"] not in ("supports", "conflicts"):
         raise relation.error(f"{relation['semantics']} relations are not supported")
     try:

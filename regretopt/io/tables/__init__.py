@@ -1,1 +1,1 @@
-"""Tables as people save them."""
+"""Reads tables from CSV files, workbooks and data frames. `table.read_table` is the entry point."""

@@ -1,16 +1,15 @@
-"""Raw grids of cells, and what one cell or one heading says."""
+"""A raw grid of cells, and the parsing of one cell or heading: missing values, errors, numbers and keywords."""
 
 import re
 import unicodedata
 from collections.abc import Collection, Sequence
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from regretopt import limits
 from regretopt.model.catalog import Cell, CellFault, FaultKind, cell_text
-from regretopt.model.units import CURRENCY, currency_of, is_unit
+from regretopt.model.units import CURRENCY, is_unit
 
 MISSING = frozenset(["", "na", "n/a", "n.a.", "#n/a", "nan", "null", "-", "--", "–", "—", "?"])
 ERROR = re.compile(
@@ -28,11 +27,17 @@ NUMBER = re.compile(
 )
 LONGEST_UNKNOWN_UNIT = 12
 
+Rows = list[list[Cell]]
+Place = tuple[int, int]
+"""A row and a column, from 0."""
+
 
 class TypedNumber(NamedTuple):
+    """A number that was typed as text, split into its parts."""
+
     negative: bool
     digits: str
-    """With their marks, whose meaning only the whole column can tell."""
+    """The digits with their points and commas, whose meaning only the whole column can tell."""
     unit: str
     is_bracketed: bool
 
@@ -43,7 +48,7 @@ class TypedNumber(NamedTuple):
 
 
 class UnreadableCell(Exception):
-    """Ends the reading of a column."""
+    """Raised to stop reading a column as numbers. `fault` names the cell and the reason."""
 
     def __init__(self, cell: int, kind: FaultKind, cause: str) -> None:
         self.fault = CellFault(cell, kind, cause)
@@ -66,12 +71,13 @@ def looks_numeric(cell: Cell) -> bool:
 
 
 def has_odd_sign(cell: Cell) -> bool:
-    """A number but for one character that is not ASCII, as £5 is when the wrong code page makes it Ł5."""
+    """Return whether a cell is a number but for one non-ASCII character, as when a wrong encoding makes £5 Ł5."""
     rest = str(cell).encode("ascii", "ignore").decode()
     return len(rest) == len(str(cell)) - 1 and looks_numeric(rest)
 
 
 def typed_number(cell: str) -> TypedNumber | None:
+    """Parse text such as "-$1,299.00" or "16 GB", or return None if it is not a number."""
     found = NUMBER.fullmatch(_normalised(cell))
     if found is None or (found["sign"] == "(") != (found["end"] == ")") or _is_prose(found["after"] or ""):
         return None
@@ -88,17 +94,12 @@ def _normalised(cell: str) -> str:
 
 
 def _is_prose(after: str) -> bool:
-    """One short word after a number is taken for its unit. More is a phrase, as in "3 doors and a ramp"."""
+    """Return whether the text after a number is a phrase, as in "3 doors and a ramp", and not a unit."""
     return (" " in after or len(after) > LONGEST_UNKNOWN_UNIT) and not is_unit(after)
 
 
-Rows = list[list[Cell]]
-Place = tuple[int, int]
-"""A row and a column, from 0."""
-
-
 class Grid(NamedTuple):
-    """Row i is row i + 1 of the sheet, as a spreadsheet program would number it."""
+    """The cells of a sheet or text file, with its formatting. `rows[i]` is row i + 1 in a spreadsheet program."""
 
     rows: Rows
     sheet: str | None = None
@@ -111,11 +112,12 @@ class Grid(NamedTuple):
 
 
 def filled(row: Sequence[Cell]) -> list[Cell]:
+    """Return the cells that are not blank."""
     return [cell for cell in row if cell_text(cell)]
 
 
 def frame_grid(frame: Any) -> Grid:
-    """From anything with `columns` and indexing by column, as pandas and Polars frames have."""
+    """Return the grid of anything with `columns` and indexing by column, as pandas and Polars frames have."""
     limits.at_most(len(frame), limits.ROWS, "rows")
     names = [str(name) for name in frame.columns]
     if len(set(names)) < len(names):
@@ -125,6 +127,7 @@ def frame_grid(frame: Any) -> Grid:
 
 
 def as_cell(value: object) -> Cell:
+    """Convert a value from a data frame or workbook to text or a float. A missing value becomes ""."""
     if isinstance(value, str):
         return value
     if isinstance(value, bool | np.bool_):
@@ -137,10 +140,12 @@ def as_cell(value: object) -> Cell:
 
 
 def words(choices: str) -> re.Pattern[str]:
+    """Compile a pattern that matches any of the alternatives as a whole word."""
     return re.compile(rf"(?<![a-z])({choices})(?![a-z])")
 
 
 def spoken(name: str) -> str:
+    """Split a heading such as `unitPrice` or `unit_price` into words in lower case."""
     return " ".join(re.sub(r"(?<=[a-z])(?=[A-Z])|[_.]", " ", name).casefold().split())
 
 
@@ -153,16 +158,13 @@ MORE = words(
 )
 
 
-# A format code's parts (ECMA-376 part 1, 18.8.31): quoted or escaped text, a currency, a colour or test, padding.
-PART = re.compile(r'"(?P<quoted>[^"]*)"|\\(?P<escaped>.)|\[\$(?P<money>[^\]-]*)[^\]]*\]|\[[^\]]*\]|[_*].'
-                  r"|(?P<digits>(?i:general)|[0#?][0#?.,/]*(?:[eE][-+]0+)?)|(?P<plain>.)")  # fmt: skip
-
-
 class Written(str):
-    """Text made from a stored number, so no evidence of the decimal mark that the table's author uses."""
+    """Text made from a stored number, which is therefore no evidence of the table's decimal mark."""
 
 
 class Measure(NamedTuple):
+    """How a number format shows a unit: the text before and after the digits, and a factor such as 100 for %."""
+
     before: str = ""
     after: str = ""
     factor: float = 1
@@ -171,26 +173,7 @@ class Measure(NamedTuple):
         return f"{self.before}{digits}{'' if self.after in ('', '%') else ' '}{self.after}"
 
     def written(self, value: float, mark: str | None) -> Written:
+        """Write a stored number with this unit and the given decimal mark."""
         # 1.234 could be read as a thousand, and 1.2340 cannot.
         digits = re.sub(r"^([1-9][0-9]{0,2}\.[0-9]{3})$", r"\g<1>0", f"{abs(value) * self.factor:.15g}")
         return Written("-" * (value < 0) + self.around(digits.replace(".", mark or ".")))
-
-
-@lru_cache(maxsize=1024)
-def measure_of(code: str) -> Measure | None:
-    """What a format code says of a positive number. None if it names no unit, or one that depends on the value."""
-    sides, side, factor, is_scaled = ["", ""], 0, 1, False
-    for part in PART.finditer(code):
-        if part["plain"] == ";":
-            break
-        if part["digits"]:
-            side, is_scaled = 1, part["digits"].endswith(",")
-        factor *= 100 if part["plain"] == "%" else 1
-        sides[side] += part["quoted"] or part["escaped"] or part["money"] or part["plain"] or ""
-    before, after = (text.strip(" \u00a0+-(),.") for text in sides)
-    if is_scaled or re.search(r"\[[<>=]", code):  # 12000 is shown as 12k, but stored whole
-        before, after = (text if currency_of(text) and " " not in text else "" for text in (before, after))
-    for measure in (Measure(before, after, factor), Measure("", "%", factor) if factor > 1 else Measure()):
-        if side and (measure.before or measure.after) and looks_numeric(measure.around("1")):
-            return measure
-    return None

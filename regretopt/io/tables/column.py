@@ -1,7 +1,5 @@
 """Reads a column's cells as numbers, with their decimal marks, units and currencies.
 
-Tells whether a column's decimal mark is the point or the comma.
-
 A column is judged as a whole, since one cell such as "1.5" shows what the mark means in "1.234".
 """
 
@@ -46,75 +44,21 @@ from regretopt.model.units import (
     sizes_of,
 )
 
-
-def in_one_unit(values: Floats, units: Mapping[int, str], stated: str | None, leniently: bool) -> ColumnNumbers:
-    """Converts `values` in place. `units` are by cell, and empty for a bare number."""
-    named = [unit for unit in units.values() if unit]
-    target = stated or _commonest(named, has_bare=len(named) < len(units))
-    factors = _factors(set(units.values()), target)
-    # People leave out a currency sign, but a bare 2 among grams may well be kilograms.
-    if stated or currency_of(target):
-        factors[""] = 1.0
-    prefixed = (unit for unit in factors if unit[1:] in (*MILLI_ONLY, *MEGA_ONLY))
-    doubtful = {unit: other for unit in prefixed for other in sorted(factors) if is_milli_or_mega(unit, other)}
-    for at, unit in units.items():
-        if (factor := None if unit in doubtful else factors[unit]) is None and not leniently:
-            raise UnreadableCell(at, FaultKind.UNIT, _why_not(unit, doubtful.get(unit, target)))
-        if factor != 1:
-            values[at] = np.nan if factor is None else converted(values[at], factor)
-    # Thousands of a currency, or of nothing, are a way to write the number and not another unit.
-    is_scaled = bool(target) and not currency_of(target)
-    is_mixed = any(factor is None or (is_scaled and factor != 1) for unit, factor in factors.items() if unit)
-    return ColumnNumbers(values, target, is_mixed=is_mixed and not stated)
-
-
-def _why_not(unit: str, target: str) -> str:
-    if unit:
-        return clash(unit, target or "a plain number")
-    return f'this number has no unit, and others are in {target}; if it is too, say unit = "{target}" under [columns]'
-
-
-def _commonest(units: Collection[str], has_bare: bool) -> str:
-    """The unit for a column whose cells have these. Of equally common ones, the smallest."""
-    counts = Counter(units)
-
-    def rank(unit: str) -> tuple[bool, int, Fraction, str]:
-        return (
-            bool(currency_of(unit)) and " " in unit,
-            -counts[unit],
-            max(sizes_of(unit).values(), default=Fraction()),
-            unit,
-        )
-
-    unit = min(counts, key=rank, default="")
-    if currency_of(unit) and unit.partition(" ")[2] in MULTIPLES:
-        return unit.partition(" ")[0]
-    is_multiple = "k" in counts or ("K" in counts and (has_bare or "M" in counts))
-    return "" if unit in MULTIPLES and is_multiple else unit
-
-
-def _factors(units: Collection[str], target: str) -> dict[str, float | None]:
-    """For each spelling in a column. Where two such as MB/s and Mb/s differ only in case, one may be a slip."""
-    factors = {unit: conversion(unit, target) if unit or not target else None for unit in units}
-    return {
-        unit: None if factor != 1 and unit.casefold() == target.casefold() else factor
-        for unit, factor in factors.items()
-    }
-
-
-READINGS = {
+DIGITS_BY_MARK = {
     mark: re.compile(rf"(?:[0-9]*|[1-9][0-9]{{0,2}}([{group} '])(?:[0-9]{{2}}\1)*[0-9]{{3}}(?:\1[0-9]{{3}})*)"
                      rf"(?:[{mark}][0-9]*)?(?:[eE][-+]?[0-9]+)?")
     for mark, group in ((".", ","), (",", "."))
 }  # fmt: skip
-TWO_WAYS = re.compile(r"[1-9][0-9]{0,2}[.,][0-9]{3}")
-"""Digits that are a number under either mark, and a thousand times larger under one."""
+AMBIGUOUS_DIGITS = re.compile(r"[1-9][0-9]{0,2}[.,][0-9]{3}")
+"""Matches digits that are a number under either decimal mark, and a thousand times larger under one."""
 SURVEYED_CELLS = 500
+
+LARGEST = 1e30
 
 
 @dataclass(frozen=True)
 class DecimalHints:
-    """What is known of a table's decimal mark: a setting, its being plain CSV, and what its other columns use."""
+    """The evidence on a table's decimal mark: a setting, whether it is comma-separated, and its other columns."""
 
     decimal: str | None = None
     comma_separated: bool = True
@@ -126,176 +70,16 @@ class DecimalHints:
 
     @property
     def expected_mark(self) -> str | None:
-        """That of the other columns. If they show none, plain CSV uses the point."""
+        """The mark that the other columns use. If they show none, a comma-separated file uses the point."""
         if len(self.marks) == 1:
             return max(self.marks)
         return "." if self.comma_separated and not self.marks else None
 
 
-def possible_marks(digits: str) -> set[str]:
-    return {mark for mark, reading in READINGS.items() if reading.fullmatch(digits)}
-
-
-def marks_used(columns: Iterable[Sequence[Cell]]) -> set[str]:
-    """The decimal marks that some column of numbers certainly uses."""
-    used = set()
-    for cells in columns:
-        written = [
-            typed_number(cell) for cell in cells[:SURVEYED_CELLS] if isinstance(cell, str) and not is_missing(cell)
-        ]
-        if written and all(written):
-            marks = set.intersection(*(possible_marks(each.digits) for each in written if each))
-            used |= marks if len(marks) == 1 else set()
-    return used
-
-
-def decimal_mark(numbers: Mapping[int, TypedNumber], hints: DecimalHints) -> str:
-    """From the digits if they tell, and otherwise from their setting. `numbers` are by cell."""
-    marks = _marks_that_fit(numbers, hints.decimal)
-    doubtful = {at: number for at, number in numbers.items() if TWO_WAYS.fullmatch(number.digits)}
-    if len(marks) == 1 or not doubtful:
-        return max(marks)
-    at, example = next(iter(doubtful.items()))
-    is_one_mark = len({_mark_in(number) for number in doubtful.values()}) == 1
-    if is_one_mark and (mark := _plausible_mark(example, numbers.values(), hints)):
-        return mark
-    digits, seen = example.digits, _mark_in(example)
-    readings = f"{digits.replace(seen, '')} or {digits.replace(seen, '.')}"
-    advice = 'say which mark is the decimal one with decimal = "." or ","'
-    raise UnreadableCell(at, FaultKind.DECIMAL_MARK, f"{digits!r} could be {readings}; {advice}")
-
-
-def _marks_that_fit(numbers: Mapping[int, TypedNumber], stated: str | None) -> set[str]:
-    """Those under which every cell is a number."""
-    marks, settled_by = {stated} if stated else {".", ","}, f'decimal = "{stated}"'
-    for at, (_, digits, *_) in numbers.items():
-        if not (own := possible_marks(digits)):
-            raise UnreadableCell(at, FaultKind.NOT_A_NUMBER, f"{digits!r} is not a number")
-        if not marks & own:
-            raise UnreadableCell(
-                at, FaultKind.DECIMAL_MARK, f"{digits!r} and {settled_by} disagree on the decimal mark"
-            )
-        if not marks <= own:
-            marks, settled_by = marks & own, repr(digits)
-    return marks
-
-
-def _mark_in(doubtful: TypedNumber) -> str:
-    return doubtful.digits[-4]
-
-
-def _plausible_mark(example: TypedNumber, numbers: Collection[TypedNumber], hints: DecimalHints) -> str | None:
-    """For a column whose every mark comes before three digits. None where the signs conflict."""
-    seen, is_money = _mark_in(example), bool(currency_of(example.unit))
-    # Among several units, 1,250 kg may stand beside 950 g, so the sizes of its neighbours say nothing.
-    if seen == "," and not is_money and len({number.unit.casefold() for number in numbers}) > 1:
-        return None
-    like_thousands, like_decimals = _suggested_by_neighbours(example, numbers)
-    # Prices seldom have three decimals.
-    if is_money and hints.expected_mark != seen and not like_decimals:
-        return "," if seen == "." else "."
-    if hints.expected_mark == seen:
-        looks_wrong = (is_money or like_thousands) and not like_decimals
-    else:
-        looks_wrong = like_decimals and not like_thousands
-    return None if looks_wrong else hints.expected_mark
-
-
-def _suggested_by_neighbours(example: TypedNumber, numbers: Iterable[TypedNumber]) -> tuple[bool, bool]:
-    """Thousands, and decimals: 1.299 beside 950 is hardly a decimal, and 1,250 beside 2 hardly a thousand."""
-    alike = (number.digits for number in numbers if number.unit == example.unit)
-    whole = [int(digits) for digits in alike if digits.isdigit() and len(digits) < 18]
-    return any(100 <= n < 1000 for n in whole), any(0 < n < 10 for n in whole)
-
-
-LARGEST = 1e30
-
-
-def read_quantities(
-    cells: Sequence[Cell],
-    decimal_hints: DecimalHints,
-    bare_unit: str | None = None,
-    gaps: Sequence[bool] | None = None,
-    leniently: bool = False,
-) -> ColumnNumbers:
-    """`bare_unit` is the unit of cells that name none, and the one that the others are converted to.
-
-    `gaps` marks the missing cells, if not the usual ones. `leniently`, a cell that cannot be read is missing too.
-    """
-    values = _plain(cells) if decimal_hints.decimal != "," and not any(gaps or ()) else None
-    if values is not None:
-        return ColumnNumbers(values, bare_unit or "")
-    values = np.full(len(cells), np.nan)
-    try:
-        present = {at: cell for at, cell in enumerate(cells) if not (gaps[at] if gaps else is_missing(cell))}
-        typed = _typed_numbers(present, leniently)
-        mark = decimal_mark(typed, decimal_hints)
-        for at, cell in present.items():
-            values[at] = typed[at].value(mark) if at in typed else np.nan if isinstance(cell, str) else cell
-        _exclude_huge(values, cells, leniently)
-        _refuse_doubtful_brackets(values, cells, typed)
-        return in_one_unit(values, _units(values, typed), bare_unit, leniently)
-    except UnreadableCell as error:
-        return ColumnNumbers(values, fault=error.fault)
-
-
-def _plain(cells: Sequence[Cell]) -> Floats | None:
-    """The quick way, for a column as a program would write it."""
-    try:
-        values = np.array(cells, float)
-    except ValueError:
-        return None
-    dotted = (cell.strip(" +-") for cell in cells if isinstance(cell, str) and "." in cell)
-    first = next(dotted, None)
-    two_ways = first is not None and TWO_WAYS.fullmatch(first) and all(map(TWO_WAYS.fullmatch, dotted))
-    underscored = any("_" in cell for cell in cells if isinstance(cell, str))
-    return None if two_ways or underscored or not np.all(np.abs(values) <= LARGEST) else values
-
-
-def _typed_numbers(cells: dict[int, Cell], leniently: bool) -> dict[int, TypedNumber]:
-    """The parts of each cell that is text."""
-    typed = {}
-    for at, cell in cells.items():
-        if not isinstance(cell, str):
-            continue
-        if (number := typed_number(cell)) and (not leniently or possible_marks(number.digits)):
-            typed[at] = number
-        elif not leniently:
-            if is_error(cell):
-                raise UnreadableCell(at, FaultKind.SPREADSHEET_ERROR, error_cause(cell))
-            raise UnreadableCell(at, FaultKind.NOT_A_NUMBER, _not_a_number(cell))
-    return typed
-
-
-def _not_a_number(cell: str) -> str:
-    advice = '; if the file shows another sign, save it as UTF-8 or name its encoding, such as encoding = "cp1252"'
-    return f"{cell[:60]!r} is not a number{advice if has_odd_sign(cell) else ''}"
-
-
-def _exclude_huge(values: Floats, cells: Sequence[Cell], leniently: bool) -> None:
-    huge = np.flatnonzero(np.abs(values) > LARGEST)
-    if huge.size and not leniently:
-        raise UnreadableCell(int(huge[0]), FaultKind.TOO_LARGE, f"{cells[huge[0]]!r} is too large")
-    values[huge] = np.nan
-
-
-def _refuse_doubtful_brackets(values: Floats, cells: Sequence[Cell], typed: dict[int, TypedNumber]) -> None:
-    """Accounts bracket a loss, but shops bracket a count of reviews. Only a positive number beside them tells which."""
-    bracketed = next((at for at, number in typed.items() if number.is_bracketed and values[at] < 0), None)
-    if bracketed is not None and not (values > 0).any():
-        advice = r"write a minus sign, or read what is inside with pattern = '[^()]+' under [columns]"
-        cause = f"{cells[bracketed]!r} could be negative, as in accounts, or only in brackets; {advice}"
-        raise UnreadableCell(bracketed, FaultKind.SIGN, cause)
-
-
-def _units(values: Floats, typed: dict[int, TypedNumber]) -> dict[int, str]:
-    """Of the cells that have a value. A bare zero is left out, since it is zero in every unit."""
-    units = {at: typed[at].unit if at in typed else "" for at in np.flatnonzero(~np.isnan(values)).tolist()}
-    return {at: unit for at, unit in units.items() if unit or values[at]}
-
-
 @dataclass(frozen=True, eq=False)
 class TableColumn(CatalogColumn):
+    """A column whose cells were read from a file or a data frame."""
+
     decimal_hints: DecimalHints = field(default_factory=DecimalHints)
     missing_words: tuple[Value, ...] | None = None
     """What stands for a missing value besides an empty cell, in place of the usual words."""
@@ -361,7 +145,7 @@ class TableColumn(CatalogColumn):
 
     @property
     def level_count(self) -> int:
-        """A gap counts as a level."""
+        """The number of distinct levels, counting a missing value as one."""
         return len(self.levels.variable.values)
 
     @property
@@ -369,7 +153,7 @@ class TableColumn(CatalogColumn):
         return bool(self.level_count > 1 + self.missing.any())
 
     def also_missing(self, cells: Sequence[Cell]) -> TableColumn:
-        """With these cells taken for gaps too."""
+        """Return the column with these cells treated as missing too."""
         gaps = compress(self.cells, self.gaps)
         return replace(self, missing_words=tuple(filter(None, map(cell_text, [*cells, *gaps]))))
 
@@ -379,3 +163,230 @@ def _plain_number(cell: Cell) -> float | None:
         return float(cell)
     except ValueError:
         return None
+
+
+def read_quantities(
+    cells: Sequence[Cell],
+    decimal_hints: DecimalHints,
+    bare_unit: str | None = None,
+    gaps: Sequence[bool] | None = None,
+    leniently: bool = False,
+) -> ColumnNumbers:
+    """Read cells as numbers in one unit, or report the first that cannot be read.
+
+    `bare_unit` is the unit of cells that name none, and the others are converted to it. `gaps` marks the missing cells,
+    in place of the usual words for that. If `leniently`, a cell that cannot be read counts as missing.
+    """
+    values = _plain(cells) if decimal_hints.decimal != "," and not any(gaps or ()) else None
+    if values is not None:
+        return ColumnNumbers(values, bare_unit or "")
+    values = np.full(len(cells), np.nan)
+    try:
+        present = {at: cell for at, cell in enumerate(cells) if not (gaps[at] if gaps else is_missing(cell))}
+        typed = _typed_numbers(present, leniently)
+        mark = _decimal_mark(typed, decimal_hints)
+        for at, cell in present.items():
+            values[at] = typed[at].value(mark) if at in typed else np.nan if isinstance(cell, str) else cell
+        _exclude_huge(values, cells, leniently)
+        _refuse_doubtful_brackets(values, cells, typed)
+        return _in_one_unit(values, _units(values, typed), bare_unit, leniently)
+    except UnreadableCell as error:
+        return ColumnNumbers(values, fault=error.fault)
+
+
+def _plain(cells: Sequence[Cell]) -> Floats | None:
+    """Read a column of plain, unambiguous numbers quickly. Return None for any other column."""
+    try:
+        values = np.array(cells, float)
+    except ValueError:
+        return None
+    dotted = (cell.strip(" +-") for cell in cells if isinstance(cell, str) and "." in cell)
+    first = next(dotted, None)
+    is_ambiguous = (
+        first is not None and AMBIGUOUS_DIGITS.fullmatch(first) and all(map(AMBIGUOUS_DIGITS.fullmatch, dotted))
+    )
+    underscored = any("_" in cell for cell in cells if isinstance(cell, str))
+    return None if is_ambiguous or underscored or not np.all(np.abs(values) <= LARGEST) else values
+
+
+def _typed_numbers(cells: dict[int, Cell], leniently: bool) -> dict[int, TypedNumber]:
+    """Parse each cell that is text."""
+    typed = {}
+    for at, cell in cells.items():
+        if not isinstance(cell, str):
+            continue
+        if (number := typed_number(cell)) and (not leniently or _possible_marks(number.digits)):
+            typed[at] = number
+        elif not leniently:
+            if is_error(cell):
+                raise UnreadableCell(at, FaultKind.SPREADSHEET_ERROR, error_cause(cell))
+            raise UnreadableCell(at, FaultKind.NOT_A_NUMBER, _not_a_number(cell))
+    return typed
+
+
+def _not_a_number(cell: str) -> str:
+    advice = '; if the file shows another sign, save it as UTF-8 or name its encoding, such as encoding = "cp1252"'
+    return f"{cell[:60]!r} is not a number{advice if has_odd_sign(cell) else ''}"
+
+
+def _exclude_huge(values: Floats, cells: Sequence[Cell], leniently: bool) -> None:
+    huge = np.flatnonzero(np.abs(values) > LARGEST)
+    if huge.size and not leniently:
+        raise UnreadableCell(int(huge[0]), FaultKind.TOO_LARGE, f"{cells[huge[0]]!r} is too large")
+    values[huge] = np.nan
+
+
+def _refuse_doubtful_brackets(values: Floats, cells: Sequence[Cell], typed: dict[int, TypedNumber]) -> None:
+    """Reject bracketed numbers unless a positive number shows that the brackets mean a minus.
+
+    Accounts bracket a loss, but shops bracket a count of reviews.
+    """
+    bracketed = next((at for at, number in typed.items() if number.is_bracketed and values[at] < 0), None)
+    if bracketed is not None and not (values > 0).any():
+        advice = r"write a minus sign, or read what is inside with pattern = '[^()]+' under [columns]"
+        cause = f"{cells[bracketed]!r} could be negative, as in accounts, or only in brackets; {advice}"
+        raise UnreadableCell(bracketed, FaultKind.SIGN, cause)
+
+
+def _units(values: Floats, typed: dict[int, TypedNumber]) -> dict[int, str]:
+    """Return the unit of each cell that has a value. A bare zero is left out, since it is zero in every unit."""
+    units = {at: typed[at].unit if at in typed else "" for at in np.flatnonzero(~np.isnan(values)).tolist()}
+    return {at: unit for at, unit in units.items() if unit or values[at]}
+
+
+def _in_one_unit(values: Floats, units: Mapping[int, str], stated: str | None, leniently: bool) -> ColumnNumbers:
+    """Convert `values` in place to the stated or commonest unit. `units` has each cell's, or "" for a bare number."""
+    named = [unit for unit in units.values() if unit]
+    target = stated or _commonest(named, has_bare=len(named) < len(units))
+    factors = _factors(set(units.values()), target)
+    # People leave out a currency sign, but a bare 2 among grams may well be kilograms.
+    if stated or currency_of(target):
+        factors[""] = 1.0
+    prefixed = (unit for unit in factors if unit[1:] in (*MILLI_ONLY, *MEGA_ONLY))
+    doubtful = {unit: other for unit in prefixed for other in sorted(factors) if is_milli_or_mega(unit, other)}
+    for at, unit in units.items():
+        if (factor := None if unit in doubtful else factors[unit]) is None and not leniently:
+            raise UnreadableCell(at, FaultKind.UNIT, _unit_fault(unit, doubtful.get(unit, target)))
+        if factor != 1:
+            values[at] = np.nan if factor is None else converted(values[at], factor)
+    # Thousands of a currency, or of nothing, are a way to write the number and not another unit.
+    is_scaled = bool(target) and not currency_of(target)
+    is_mixed = any(factor is None or (is_scaled and factor != 1) for unit, factor in factors.items() if unit)
+    return ColumnNumbers(values, target, is_mixed=is_mixed and not stated)
+
+
+def _unit_fault(unit: str, target: str) -> str:
+    if unit:
+        return clash(unit, target or "a plain number")
+    return f'this number has no unit, and others are in {target}; if it is too, say unit = "{target}" under [columns]'
+
+
+def _commonest(units: Collection[str], has_bare: bool) -> str:
+    """Choose a column's unit: the commonest of its cells' units, and of equally common ones the smallest."""
+    counts = Counter(units)
+
+    def rank(unit: str) -> tuple[bool, int, Fraction, str]:
+        return (
+            bool(currency_of(unit)) and " " in unit,
+            -counts[unit],
+            max(sizes_of(unit).values(), default=Fraction()),
+            unit,
+        )
+
+    unit = min(counts, key=rank, default="")
+    if currency_of(unit) and unit.partition(" ")[2] in MULTIPLES:
+        return unit.partition(" ")[0]
+    is_multiple = "k" in counts or ("K" in counts and (has_bare or "M" in counts))
+    return "" if unit in MULTIPLES and is_multiple else unit
+
+
+def _factors(units: Collection[str], target: str) -> dict[str, float | None]:
+    """Return the factor from each unit to the target, or None where there is none.
+
+    Two units that differ only in case, such as MB/s and Mb/s, are not converted, since one may be a typing error.
+    """
+    factors = {unit: conversion(unit, target) if unit or not target else None for unit in units}
+    return {
+        unit: None if factor != 1 and unit.casefold() == target.casefold() else factor
+        for unit, factor in factors.items()
+    }
+
+
+def _possible_marks(digits: str) -> set[str]:
+    """Return the decimal marks under which the digits are a valid number."""
+    return {mark for mark, reading in DIGITS_BY_MARK.items() if reading.fullmatch(digits)}
+
+
+def marks_used(columns: Iterable[Sequence[Cell]]) -> set[str]:
+    """Return the decimal marks that some column of numbers certainly uses."""
+    used = set()
+    for cells in columns:
+        written = [
+            typed_number(cell) for cell in cells[:SURVEYED_CELLS] if isinstance(cell, str) and not is_missing(cell)
+        ]
+        if written and all(written):
+            marks = set.intersection(*(_possible_marks(each.digits) for each in written if each))
+            used |= marks if len(marks) == 1 else set()
+    return used
+
+
+def _decimal_mark(numbers: Mapping[int, TypedNumber], hints: DecimalHints) -> str:
+    """Determine a column's decimal mark from its digits, or else from the hints. `numbers` are by cell."""
+    marks = _marks_that_fit(numbers, hints.decimal)
+    doubtful = {at: number for at, number in numbers.items() if AMBIGUOUS_DIGITS.fullmatch(number.digits)}
+    if len(marks) == 1 or not doubtful:
+        return max(marks)
+    at, example = next(iter(doubtful.items()))
+    is_one_mark = len({_mark_in(number) for number in doubtful.values()}) == 1
+    if is_one_mark and (mark := _plausible_mark(example, numbers.values(), hints)):
+        return mark
+    digits, seen = example.digits, _mark_in(example)
+    readings = f"{digits.replace(seen, '')} or {digits.replace(seen, '.')}"
+    advice = 'say which mark is the decimal one with decimal = "." or ","'
+    raise UnreadableCell(at, FaultKind.DECIMAL_MARK, f"{digits!r} could be {readings}; {advice}")
+
+
+def _marks_that_fit(numbers: Mapping[int, TypedNumber], stated: str | None) -> set[str]:
+    """Return the decimal marks under which every cell is a number."""
+    marks, settled_by = {stated} if stated else {".", ","}, f'decimal = "{stated}"'
+    for at, (_, digits, *_) in numbers.items():
+        if not (own := _possible_marks(digits)):
+            raise UnreadableCell(at, FaultKind.NOT_A_NUMBER, f"{digits!r} is not a number")
+        if not marks & own:
+            raise UnreadableCell(
+                at, FaultKind.DECIMAL_MARK, f"{digits!r} and {settled_by} disagree on the decimal mark"
+            )
+        if not marks <= own:
+            marks, settled_by = marks & own, repr(digits)
+    return marks
+
+
+def _mark_in(doubtful: TypedNumber) -> str:
+    return doubtful.digits[-4]
+
+
+def _plausible_mark(example: TypedNumber, numbers: Collection[TypedNumber], hints: DecimalHints) -> str | None:
+    """Guess the mark of a column whose every mark precedes three digits. Return None if the evidence conflicts."""
+    seen, is_money = _mark_in(example), bool(currency_of(example.unit))
+    # Among several units, 1,250 kg may stand beside 950 g, so the sizes of its neighbours say nothing.
+    if seen == "," and not is_money and len({number.unit.casefold() for number in numbers}) > 1:
+        return None
+    like_thousands, like_decimals = _suggested_by_neighbours(example, numbers)
+    # Prices seldom have three decimals.
+    if is_money and hints.expected_mark != seen and not like_decimals:
+        return "," if seen == "." else "."
+    if hints.expected_mark == seen:
+        looks_wrong = (is_money or like_thousands) and not like_decimals
+    else:
+        looks_wrong = like_decimals and not like_thousands
+    return None if looks_wrong else hints.expected_mark
+
+
+def _suggested_by_neighbours(example: TypedNumber, numbers: Iterable[TypedNumber]) -> tuple[bool, bool]:
+    """Return whether the column's integers suggest a thousands mark, and whether they suggest a decimal one.
+
+    1.299 beside 950 is hardly a decimal, and 1,250 beside 2 is hardly a thousand.
+    """
+    alike = (number.digits for number in numbers if number.unit == example.unit)
+    whole = [int(digits) for digits in alike if digits.isdigit() and len(digits) < 18]
+    return any(100 <= n < 1000 for n in whole), any(0 < n < 10 for n in whole)

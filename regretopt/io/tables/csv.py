@@ -20,10 +20,13 @@ ENCODING_ADVICE = (
 )
 SAMPLE_CHARACTERS, SAMPLE_ROWS = 30_000, 200
 END = "\x03"
-"""Read as a last row of its own, unless a quote is still open."""
+"""A sentinel line. It is read as a last row of its own, unless a quote is still open."""
+
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def text_grid(path: Path, encoding: str | None, separator: str | None) -> Grid:
+    """Read a CSV or TSV file, detecting its encoding and separator unless they are given."""
     text = read_text(path, encoding, advice=ENCODING_ADVICE).rstrip("\x1a")
     limits.at_most(text.count("\n") // 2, limits.ROWS, "rows")
     if "\0" in text:
@@ -41,6 +44,7 @@ def text_grid(path: Path, encoding: str | None, separator: str | None) -> Grid:
 
 
 def _records(lines: list[str], separator: str) -> list[Any]:
+    """Split lines into rows, and raise an error where an unclosed quote has swallowed the rows after it."""
     reader = csv.reader((f"{line}\n" for line in lines), delimiter=separator, skipinitialspace=True)
     rows: list[list[str]] = []
     spanning: dict[int, list[str]] = {}
@@ -75,14 +79,17 @@ def _numeric_columns(rows: list[list[str]]) -> list[bool]:
 
 
 def _is_well_quoted(lines: list[str], separator: str) -> bool:
-    """As RFC 4180 has it, for the cells with line breaks: a quote inside is doubled, and the last one ends the cell."""
+    """Return whether each multi-line cell follows RFC 4180: inner quotes are doubled, and the last ends it."""
     mark = re.escape(separator)
     quoted = re.finditer(rf'(?:^|(?<={mark})) *"((?:[^"]|"")*+)"([^{mark}]*)', "\n".join(lines))
     return not any("\n" in cell[1] and cell[2].strip() for cell in quoted)
 
 
 def _are_rows(lines: list[str], separator: str, numeric: list[bool]) -> bool:
-    """A stray quote that an inch mark closes is valid CSV, but its lines have the table's width and its numbers."""
+    """Return whether the lines of a multi-line record look like rows of the table.
+
+    A stray quote that an inch mark closes is valid CSV, but its lines have the table's width and its numbers.
+    """
 
     def is_row(line: str) -> bool:
         cells = line.replace('"', "").split(separator)
@@ -97,11 +104,8 @@ def _are_rows(lines: list[str], separator: str, numeric: list[bool]) -> bool:
     return (is_row(lines[0]) and 2 * sum(later) >= len(later) > 0) or (starts_whole and len(later) > 1 and all(later))
 
 
-FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
-
-
 def csv_text(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe. Numbers are left alone."""
+    """Write rows as CSV. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     output = io.StringIO()
     writer = csv.writer(output)
     for row in (header, *rows):

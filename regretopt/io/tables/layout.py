@@ -18,13 +18,24 @@ from regretopt.model.names import fold
 
 HEADER_SEARCH = 50
 
+TOTAL = re.compile(r"\s*(grand |sub-?)?(totals?|sum|summe|gesamt)\s*(\(.*\))?:?\s*", re.IGNORECASE)
+AVERAGE = re.compile(r"\s*(average|mean):?\s*", re.IGNORECASE)
+
+CRITERIA_HEADING = re.compile(r"criteri(on|a)|kriteri(um|en)")
+VAGUE_HEADING = re.compile(r"(attribute|feature|spec|specification|parameter|metric)s?|propert(y|ies)")
+"""Headings that are weak evidence for a list of criteria, since features and properties can be options too."""
+MOST_CRITERIA, MOST_COMPARED = 200, 50
+"""A table with more rows is not guessed to be transposed, and the guess compares only so many columns."""
+NAME_COLUMNS = 3
+
 
 def matches(row: list[Cell], wanted: set[str]) -> int:
+    """Count the wanted names that occur in a row."""
     return len(wanted.intersection(map(fold, row)))
 
 
 def header_row(rows: Rows, wanted: set[str]) -> int:
-    """The row with most of the expected names; without any, the first that spans the table and is not data."""
+    """Find the header: the row with most of the wanted names, or else the first wide row that is not data."""
     opening = [(at, cells) for at, row in enumerate(rows[: 4 * HEADER_SEARCH]) if (cells := filled(row))][
         :HEADER_SEARCH
     ]
@@ -46,12 +57,12 @@ def header_row(rows: Rows, wanted: set[str]) -> int:
 
 
 def legends_above(rows: Rows, top: int, width: int) -> dict[int, list[Cell]]:
-    """By their row numbers."""
+    """Return the rows of directions, units or weights above the header, by row number."""
     return {at + 1: (row + [""] * width)[:width] for at, row in enumerate(rows[:top]) if is_like_legend(row)}
 
 
 def body_rows(grid: Rows, top: int, width: int) -> tuple[list[int], Rows]:
-    """Row numbers and rows, without empty ones and copies of the header."""
+    """Return the row numbers and rows below the header, without empty ones and copies of the header."""
     header, rows = grid[top] if top < len(grid) else [], grid[top + 1 :]
     keep = [row != header and any(map(_is_filled, row)) for row in rows]
     lines = list(compress(range(top + 2, len(grid) + 1), keep))
@@ -68,12 +79,8 @@ def _is_filled(cell: Cell) -> bool:
     return cell != "" and not (isinstance(cell, str) and cell.isspace())
 
 
-TOTAL = re.compile(r"\s*(grand |sub-?)?(totals?|sum|summe|gesamt)\s*(\(.*\))?:?\s*", re.IGNORECASE)
-AVERAGE = re.compile(r"\s*(average|mean):?\s*", re.IGNORECASE)
-
-
 def drop_footers(lines: list[int], rows: Rows, width: int, noun: str = "row") -> list[str]:
-    """Removes them from both lists, and says so."""
+    """Remove totals and closing remarks from both lists, and return a note on each."""
     notes = {}
 
     def drop(at: int, kind: str) -> None:
@@ -85,7 +92,7 @@ def drop_footers(lines: list[int], rows: Rows, width: int, noun: str = "row") ->
     while len(rows) > 1:
         if _is_remark(lines, rows, width):
             drop(-1, "remark")
-        elif _sums_up(rows):
+        elif _is_summary_row(rows):
             drop(-1, "total")
         else:
             break
@@ -104,17 +111,18 @@ def _is_labelled(row: list[Cell], label: re.Pattern[str]) -> bool:
 
 
 def _is_remark(lines: list[int], rows: Rows, width: int) -> bool:
-    def filled(row: list[Cell]) -> list[str]:
-        return list(filter(None, map(cell_text, row)))
-
-    if not len(cells := filled(rows[-1])) == 1 < width or looks_numeric(cells[0]):
+    """Return whether the last row is a single cell of text, such as a source or a footnote."""
+    if not len(cells := filled(rows[-1])) == 1 < width or looks_numeric(cell_text(cells[0])):
         return False
     back = next((back for back in range(1, len(rows)) if len(filled(rows[-1 - back])) > 1), None)
     return width > 2 or (back is not None and lines[-1] - lines[-1 - back] > back)
 
 
-def _sums_up(rows: Rows) -> bool:
-    """A level may be called Average, and an option may lack a name, so here the arithmetic must agree too."""
+def _is_summary_row(rows: Rows) -> bool:
+    """Return whether the last row is an average or an unlabelled total of the rows above.
+
+    A level may be called Average, and an option may lack a name, so the arithmetic must agree too.
+    """
     last, is_average = rows[-1], _is_labelled(rows[-1], AVERAGE)
     is_nameless = all(is_missing(cell) or looks_numeric(cell) for cell in last) and any(
         is_missing(own) and not is_missing(above) and not looks_numeric(above)
@@ -131,30 +139,25 @@ def _sums_up(rows: Rows) -> bool:
     return bool(agreements) and all(agreements)
 
 
-CRITERIA_HEADING = re.compile(r"criteri(on|a)|kriteri(um|en)")
-VAGUE_HEADING = re.compile(r"(attribute|feature|spec|specification|parameter|metric)s?|propert(y|ies)")
-"""Features and properties can be options too."""
-MOST_CRITERIA, MOST_COMPARED = 200, 50
-"""Without names to look for, a longer table is a list of options."""
-NAME_COLUMNS = 3
-
-
-def swapped(rows: Rows) -> Rows:
+def transposed(rows: Rows) -> Rows:
     return [list(column) for column in zip_longest(*rows, fillvalue="")]
 
 
 def has_options_as_columns(rows: Rows, wanted: set[str], in_header: int) -> bool:
-    """`rows` start at the would-be header. At best, a row holds `in_header` of the wanted names."""
+    """Decide whether the table is transposed, or raise an error if that is unclear.
+
+    `rows` start at the supposed header. `in_header` is the most of the wanted names that any row holds.
+    """
     in_column = 0
     if in_header < len(wanted):
-        columns = [column for column in swapped(rows[: 10 * MOST_CRITERIA]) if filled(column)][:NAME_COLUMNS]
+        columns = [column for column in transposed(rows[: 10 * MOST_CRITERIA]) if filled(column)][:NAME_COLUMNS]
         in_column = max((len(wanted.intersection(map(fold, column))) for column in columns), default=0)
     if in_column > in_header and 2 * in_column >= len(wanted):
         return True
-    signs = _signs([row for row in rows if len(filled(row)) > 1]) if len(rows) <= MOST_CRITERIA else 0
-    if signs > 1 and not in_header:
+    score = _transposition_score([row for row in rows if len(filled(row)) > 1]) if len(rows) <= MOST_CRITERIA else 0
+    if score > 1 and not in_header:
         return True
-    if signs > 2 or (signs and not wanted):
+    if score > 2 or (score and not wanted):
         raise InputError(
             'the options may be the columns, not the rows; say which under [catalog] with options = "columns" or '
             '"rows" (for init, --options)'
@@ -162,9 +165,9 @@ def has_options_as_columns(rows: Rows, wanted: set[str], in_header: int) -> bool
     return False
 
 
-def _signs(rows: Rows) -> int:
-    """How much speaks for options as columns."""
-    columns = [column for column in swapped(rows) if filled(column)]
+def _transposition_score(rows: Rows) -> int:
+    """Score the evidence that the options are the columns."""
+    columns = [column for column in transposed(rows) if filled(column)]
     if len(columns) < 3 or len(rows) < 3:
         return 0
     corner, *names = (spoken(cell_text(cell)) for cell in columns[0])
@@ -173,7 +176,7 @@ def _signs(rows: Rows) -> int:
     if not options or _share_of_criteria(headings) > _share_of_criteria(names) or any(map(_is_price, headings)):
         return 0
     body = [column[1:] for column in options[:MOST_COMPARED]]
-    down, across = _variety(body), _variety(swapped(body))
+    down, across = _variety(body), _variety(transposed(body))
     if across > 2 * down + 0.2:
         return 0
     return (
@@ -194,7 +197,7 @@ def _share_of_criteria(names: list[str]) -> float:
 
 
 def _variety(lines: Rows) -> float:
-    """How unlike the cells of a line are, in kind and in order of magnitude. One criterion's values are alike."""
+    """Measure how much the cells within each line differ in type and magnitude. One criterion's values differ little."""
     return mean(_unlikeness([cell for cell in line if not is_missing(cell)]) for line in lines)
 
 

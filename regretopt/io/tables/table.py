@@ -1,4 +1,4 @@
-"""Finds the table in a grid of cells: its columns, its options, and nothing that is only decoration."""
+"""Reads a table from a file or data frame: finds its header and rows, and leaves out titles, legends and totals."""
 
 import os
 from collections import Counter
@@ -23,7 +23,7 @@ from regretopt.io.tables.layout import (
     is_total_row,
     legends_above,
     matches,
-    swapped,
+    transposed,
 )
 from regretopt.io.tables.legends import LABELS, is_like_legend, take_legends
 from regretopt.model.catalog import Cell, cell_text
@@ -35,7 +35,7 @@ WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 
 @dataclass(frozen=True)
 class Layout:
-    """Settings for a file that does not speak for itself. What is None is looked for."""
+    """The user's settings for reading a table. A setting that is None is detected."""
 
     sheet: str | None = None
     header: int | None = None
@@ -51,6 +51,8 @@ class Layout:
 
 @dataclass(frozen=True)
 class DataTable:
+    """A table's columns by name, with notes on what was left out."""
+
     columns: dict[str, TableColumn]
     notes: tuple[str, ...] = ()
     sheet: str | None = None
@@ -59,7 +61,7 @@ class DataTable:
     hidden: frozenset[str] = frozenset()
     """Columns that the workbook hides."""
     is_swapped: bool = False
-    """The file has its options as columns."""
+    """Whether the file has its options as columns."""
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values())).codes)
@@ -71,7 +73,10 @@ class DataTable:
 def read_table(
     path: Path, expected: Collection[str] = (), layout: Layout = Layout(), is_catalog: bool = False
 ) -> DataTable:
-    """`expected` names help to find the sheet and the header. A catalog leaves out the options that its sheet hides."""
+    """Read a CSV file or workbook. The `expected` column names help to find the sheet and the header.
+
+    A catalog leaves out the options that its sheet hides.
+    """
     with located(path):
         wanted = {fold(name) for name in expected}
         if path.suffix.lower() in WORKBOOKS:
@@ -84,33 +89,38 @@ def read_table(
 
 
 def as_table(source: Any, expected: Collection[str] = ()) -> DataTable | None:
-    """From a file or a data frame that is not a catalog. None for anything else."""
+    """Read a file or data frame that is not a catalog. Return None if the source is neither."""
     if isinstance(source, str | os.PathLike):
         return read_table(Path(source), expected)
     return _table(frame_grid(source), set(), Layout(header=1), "") if hasattr(source, "columns") else None
 
 
 def frame_table(frame: Any, layout: Layout) -> DataTable:
-    """Its column names are row 1. Unless the layout says otherwise they are the header, and options are rows."""
+    """Read a data frame as a catalog. Its column names count as row 1, and by default are the header."""
     layout = replace(layout, header=layout.header or 1, options=layout.options or "rows")
     return _table(frame_grid(frame), set(), layout, "")
 
 
 def _sheet(sheets: dict[str, Rows], wanted: set[str], layout: Layout) -> str:
+    """Choose the sheet: the stated one, or the one with most of the wanted names, or the longest."""
     if layout.sheet is not None or not sheets:
         if layout.sheet not in sheets:
             raise unknown("sheet", layout.sheet or "", sheets)
         return layout.sheet
-    fits = {name: _fit(rows, wanted) for name, rows in sheets.items()}
+    fits = {name: _best_match(rows, wanted) for name, rows in sheets.items()}
     if layout.options != "rows" and max(fits.values()) < min(2, len(wanted)):
-        fits = {name: max(fits[name], _fit(swapped(rows[:HEADER_SEARCH]), wanted)) for name, rows in sheets.items()}
+        fits = {
+            name: max(fits[name], _best_match(transposed(rows[:HEADER_SEARCH]), wanted))
+            for name, rows in sheets.items()
+        }
     best = [name for name, fit in fits.items() if fit == max(fits.values())]
     if len(best) > 1 and max(fits.values()):
         raise InputError(f"the sheets {listing(best)} all have these columns; name one with sheet = ...")
     return max(best, key=lambda name: len(sheets[name]))
 
 
-def _fit(rows: Rows, wanted: set[str]) -> int:
+def _best_match(rows: Rows, wanted: set[str]) -> int:
+    """Return the most wanted names that any row near the top holds."""
     return max((matches(row, wanted) for row in rows[:HEADER_SEARCH]), default=0)
 
 
@@ -121,29 +131,29 @@ def _table(grid: Grid, wanted: set[str], layout: Layout, source: str, is_catalog
         else layout.header - 1
     )
     is_swapped = layout.options == "columns" or (
-        layout.options is None and has_options_as_columns(grid.rows[top:], wanted, _fit(grid.rows, wanted))
+        layout.options is None and has_options_as_columns(grid.rows[top:], wanted, _best_match(grid.rows, wanted))
     )
     if layout.header is None and layout.options is None and not is_swapped:
         top = header_row(grid.rows, wanted)
     _spread_merged(grid, top)
     noun, notes = "column" if is_swapped else "row", []
     if is_swapped:
-        grid, top = _turned(grid, top, wanted)
+        grid, top = _transposed_grid(grid, top, wanted)
         source, notes = source and f"{source} (rows and columns swapped)", ["the options are the table's columns"]
     header = _header(grid, top, noun)
     lines, rows = body_rows(grid.rows, top, len(header))
     notes += _uncalculated(grid, header, top, wanted, grid.hidden_rows if is_catalog else ())
     above = legends_above(grid.rows, top, len(header))
     lines, rows = [*above, *lines], [*above.values(), *rows]
-    can_be_told = bool(source) and None in (layout.options, layout.directions, layout.weights)  # a catalog's file
-    legends = take_legends(lines, rows, {kind: getattr(layout, kind) for kind in LABELS}, noun, can_be_told)
+    is_catalog_file = bool(source) and None in (layout.options, layout.directions, layout.weights)  # a catalog's file
+    legends = take_legends(lines, rows, {kind: getattr(layout, kind) for kind in LABELS}, noun, is_catalog_file)
     while lines and lines[0] in above:
         del lines[0], rows[0]
     notes += legends.notes + (drop_footers(lines, rows, len(filled(header)), noun) if source else [])
-    if unseen := [line for line in lines if line - 1 in grid.hidden_rows]:
+    if hidden_lines := [line for line in lines if line - 1 in grid.hidden_rows]:
         fate = "so left out" if is_catalog else "but read like the rest"
         notes.append(f"hidden in the sheet, {fate}: {noun}{'s' * (len(unseen) > 1)} {listing(unseen)}")
-    if unseen and is_catalog:
+    if hidden_lines and is_catalog:
         visible = [at for at, line in enumerate(lines) if line - 1 not in grid.hidden_rows]
         if not visible:
             raise InputError(f"every option's {noun} is hidden in the sheet; unhide some, or clear the filter")
@@ -183,7 +193,7 @@ def _header(grid: Grid, top: int, noun: str) -> list[str]:
 
 
 def _spread_merged(grid: Grid, top: int) -> None:
-    """A value merged across named columns holds in each. One that is alone in its row is a heading or a remark."""
+    """Copy a merged cell's value into each named column that it spans, unless it is alone in its row."""
     for (first, left), (last, right) in grid.merged:
         for row in grid.rows[first : last + 1] if first > top else ():
             if len(filled(row)) > 1:
@@ -191,11 +201,11 @@ def _spread_merged(grid: Grid, top: int) -> None:
                     row[at] = row[left] if grid.rows[top][at] != "" else ""
 
 
-def _turned(grid: Grid, top: int, wanted: set[str]) -> tuple[Grid, int]:
-    """The grid with rows for columns, less its titles, headings and remarks; and its header."""
+def _transposed_grid(grid: Grid, top: int, wanted: set[str]) -> tuple[Grid, int]:
+    """Transpose the grid without its titles and remarks. Return it with the index of its header."""
     kept = [at for at in range(top, len(grid.rows)) if len(filled(grid.rows[at])) > 1]
     kept = [at for at in kept if at == top or grid.rows[at] != grid.rows[top]]
-    rows, place = swapped([grid.rows[at] for at in kept]), {old: new for new, old in enumerate(kept)}
+    rows, place = transposed([grid.rows[at] for at in kept]), {old: new for new, old in enumerate(kept)}
     if not rows:
         raise InputError("the table is empty")
     starts = [at for at, row in enumerate(rows[:HEADER_SEARCH]) if filled(row) and not is_like_legend(row)]
@@ -207,6 +217,7 @@ def _turned(grid: Grid, top: int, wanted: set[str]) -> tuple[Grid, int]:
 
 
 def _uncalculated(grid: Grid, header: list[str], top: int, wanted: set[str], left_out: Collection[int]) -> list[str]:
+    """Return notes on formulas with no stored value. In a wanted column, one is an error."""
     notes = {}
     for row, at in grid.uncalculated:
         is_total = row < len(grid.rows) and is_total_row(grid.rows[row])
@@ -221,11 +232,12 @@ def _uncalculated(grid: Grid, header: list[str], top: int, wanted: set[str], lef
 
 
 def _typed(column: TableColumn) -> list[Cell]:
+    """Return the cells that were not made from a number format."""
     return [cell for cell in column.cells if not isinstance(cell, Written)]
 
 
 def _in_unit(column: TableColumn, unit: str) -> TableColumn:
-    """Bare numbers get the unit as if it were typed in each cell, so that they convert like any others."""
+    """Give bare numbers the unit as if it were typed in each cell, so that they convert like any others."""
     measure = Measure(after=unit)
     if not looks_numeric(measure.around("1")) or looks_numeric(unit):
         return replace(column, unit=unit)

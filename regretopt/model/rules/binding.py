@@ -11,7 +11,7 @@ from regretopt.errors import InputError, located, unknown
 from regretopt.model.catalog import Catalog
 from regretopt.model.names import Names, fold, folded_levels, label, level_indices
 from regretopt.model.rules import syntax
-from regretopt.model.rules.readings import Reading, RowReading
+from regretopt.model.rules.readings import CatalogTermBuilder, TermBuilder
 from regretopt.model.rules.syntax import Node, unquote
 from regretopt.model.terms import (
     FALSE,
@@ -30,10 +30,52 @@ from regretopt.model.terms import (
 )
 from regretopt.model.units import PLAIN_MULTIPLES, clash, conversion, converted
 
+REQUIREMENT_PARTS = 1_000
+"""The most names, numbers and operations in a requirement. A list of plain values counts as one."""
+
+
+def read_rule(
+    text: str,
+    names: Names,
+    *,
+    levels_must_exist: bool = True,
+    gaps_fail: bool = False,
+    units: Mapping[str, str] | None = None,
+) -> Constraint:
+    """Parse a rule, and bind its names to a catalog's columns or a model's variables.
+
+    A level that no option has is taken for a typing error. Turn `levels_must_exist` off for a rule that was stated
+    before the options changed. `gaps_fail` is for a person's requirement: a missing or unreadable value is then no
+    error, and its row satisfies the rule only if it would whatever the value. `units` gives, by name, the unit in which
+    bare numbers were meant.
+    """
+    with located(f"rule {text[:200]!r}"):
+        tree = syntax.parse(text)
+        if gaps_fail:
+            limits.at_most(_parts_in(tree), REQUIREMENT_PARTS, "parts in a requirement")
+        binder = _Binder(_builder(names, gaps_fail), levels_must_exist, units or {})
+        return Constraint(text, binder.builder.rule(binder.condition(tree)))
+
+
+def read_expression(text: str, names: Names, unit: str | None = None) -> Linear:
+    """Parse a linear expression and bind its names. `unit` is that of the result, where it is stated."""
+    with located(f"expression {text[:200]!r}"):
+        tree, binder = syntax.parse(text), _Binder(_builder(names, False), True, {})
+        return binder.builder.expression(binder.quantity(tree, binder.units.of_expression(tree, unit)))
+
+
+def value_rule(name: str, operator: str, value: Value, unit: str = "") -> str:
+    """The text of a rule that compares a name with a value, whatever characters either holds."""
+    if isinstance(value, str | bool):
+        written = syntax.quote(value) if isinstance(value, str) else label(value)
+    else:
+        written = syntax.written_measure(value, unit)
+    return f"{syntax.written_name(name)} {operator} {written}"
+
 
 @dataclass
-class Factors:
-    """What to multiply each name, and each number with a unit, by."""
+class _Factors:
+    """The conversion factors that bring the names and the units in one comparison to a common unit."""
 
     names: dict[str, float] = field(default_factory=dict)
     units: dict[str, float] = field(default_factory=dict)
@@ -41,6 +83,8 @@ class Factors:
 
 @dataclass
 class _Leaves:
+    """The names, units and bare numbers that occur in a comparison or expression."""
+
     names: dict[str, None] = field(default_factory=dict)
     units: dict[str, None] = field(default_factory=dict)
     has_bare_amount: bool = False
@@ -70,6 +114,7 @@ class _Leaves:
 
 
 def mixed_units_error(name: str, unit: str, in_rule: bool = False) -> InputError:
+    """Return the error for a bare number that is compared with a column of mixed units."""
     own = f"write the number with its unit, as in {syntax.written_measure(2, unit)}, or " if in_rule else ""
     return InputError(
         f"{name} has cells in different units, so a bare number could be in any of them; "
@@ -77,41 +122,41 @@ def mixed_units_error(name: str, unit: str, in_rule: bool = False) -> InputError
     )
 
 
-class RuleUnits:
-    """`meant` gives the unit in which bare numbers were meant, for the names that it has."""
+class _RuleUnits:
+    """Works out the unit conversions in a rule. `meant` gives, by name, the unit of the rule's bare numbers."""
 
-    def __init__(self, reading: Reading, meant: Mapping[str, str]) -> None:
-        self._reading = reading
+    def __init__(self, builder: TermBuilder, meant: Mapping[str, str]) -> None:
+        self._builder = builder
         self._meant = {fold(name): unit for name, unit in meant.items()}
 
-    def of_comparison(self, sides: Iterable[Node]) -> Factors:
+    def of_comparison(self, sides: Iterable[Node]) -> _Factors:
         leaves = _Leaves()
         for side in sides:
             leaves.gather(side)
         return self._factors(leaves)
 
-    def of_expression(self, node: Node, unit: str | None) -> Factors:
-        """Its result is a number on a scale, so it needs a settled unit: its columns', or for a plain sum `unit`."""
+    def of_expression(self, node: Node, unit: str | None) -> _Factors:
+        """Return the factors for a criterion's expression. Its unit is its columns', or for a plain sum `unit`."""
         leaves = _Leaves()
         leaves.gather(node)
-        own = {name: self._reading.names.unit_of(name) for name in leaves.names}
+        own = {name: self._builder.names.unit_of(name) for name in leaves.names}
         is_plain = not (leaves.has_multiplier or leaves.has_bare_amount)
         if unit and is_plain and all(each and conversion(each, unit) for each in own.values()):
-            return RuleUnits(self._reading, dict.fromkeys(own, unit))._factors(leaves)
+            return _RuleUnits(self._builder, dict.fromkeys(own, unit))._factors(leaves)
         if mixed := self._mixed(leaves):
             raise mixed_units_error(mixed[0], own[mixed[0]])
         return self._factors(leaves)
 
     def _mixed(self, leaves: _Leaves) -> list[str]:
         return [
-            name for name in leaves.names if not self._meant.get(fold(name)) and self._reading.has_mixed_units(name)
+            name for name in leaves.names if not self._meant.get(fold(name)) and self._builder.has_mixed_units(name)
         ]
 
-    def _factors(self, leaves: _Leaves) -> Factors:
-        factors, units = Factors(), {}
+    def _factors(self, leaves: _Leaves) -> _Factors:
+        factors, units = _Factors(), {}
         for name in leaves.names:
             meant = self._meant.get(fold(name))
-            own = self._reading.unit_of(name, meant or "")
+            own = self._builder.unit_of(name, meant or "")
             units[name] = meant if meant or (meant == "" and own in PLAIN_MULTIPLES) else own
             factors.names[name] = _factor(name, own, units[name])
         measured = {name: unit for name, unit in units.items() if unit}
@@ -144,48 +189,8 @@ def _factor(name: str, source: str, target: str) -> float:
     return factor
 
 
-REQUIREMENT_PARTS = 1_000
-"""Names, numbers and operations in a person's requirement, where a list of plain values counts as one."""
-
-
-def read_rule(
-    text: str,
-    names: Names,
-    *,
-    levels_must_exist: bool = True,
-    gaps_fail: bool = False,
-    units: Mapping[str, str] | None = None,
-) -> Constraint:
-    """A level that no option has is taken for a typing error, unless the rule predates a change of options.
-
-    `gaps_fail` is for a person's requirement: a missing or unreadable value is not refused, and its row satisfies the
-    rule only if it would whatever the value. `units` gives, by name, the unit in which bare numbers were meant.
-    """
-    with located(f"rule {text[:200]!r}"):
-        tree = syntax.parse(text)
-        if gaps_fail:
-            limits.at_most(_parts_in(tree), REQUIREMENT_PARTS, "parts in a requirement")
-        binder = _Binder(_reading(names, gaps_fail), levels_must_exist, units or {})
-        return Constraint(text, binder.reading.rule(binder.condition(tree)))
-
-
-def read_expression(text: str, names: Names, unit: str | None = None) -> Linear:
-    """`unit` is that of the result, where it is stated."""
-    with located(f"expression {text[:200]!r}"):
-        tree, binder = syntax.parse(text), _Binder(_reading(names, False), True, {})
-        return binder.reading.expression(binder.quantity(tree, binder.units.of_expression(tree, unit)))
-
-
-def value_rule(name: str, operator: str, value: Value, unit: str = "") -> str:
-    """The text of a rule that compares a name with a value, whatever characters either holds."""
-    if isinstance(value, str | bool):
-        written = syntax.quote(value) if isinstance(value, str) else label(value)
-    else:
-        written = syntax.written_measure(value, unit)
-    return f"{syntax.written_name(name)} {operator} {written}"
-
-
-def multiply(left: Linear, operator: str, right: Linear) -> Linear:
+def _multiply(left: Linear, operator: str, right: Linear) -> Linear:
+    """Multiply or divide two expressions, or raise an error if the result is not linear."""
     if right.terms and (left.terms or operator == "/"):
         raise InputError("this is not linear: multiply and divide by constants only")
     if operator == "*":
@@ -195,8 +200,10 @@ def multiply(left: Linear, operator: str, right: Linear) -> Linear:
     return left * (1 / right.constant)
 
 
-def _reading(names: Names, is_requirement: bool) -> Reading:
-    return RowReading(names, is_requirement) if isinstance(names, Catalog) else Reading(names, is_requirement)
+def _builder(names: Names, is_requirement: bool) -> TermBuilder:
+    return (
+        CatalogTermBuilder(names, is_requirement) if isinstance(names, Catalog) else TermBuilder(names, is_requirement)
+    )
 
 
 def _parts_in(node: Node) -> int:
@@ -206,10 +213,12 @@ def _parts_in(node: Node) -> int:
 
 
 class _Binder:
-    def __init__(self, reading: Reading, levels_must_exist: bool, units: Mapping[str, str]) -> None:
-        self.reading = reading
+    """Walks a parse tree, and turns each node into a formula or a linear expression."""
+
+    def __init__(self, builder: TermBuilder, levels_must_exist: bool, units: Mapping[str, str]) -> None:
+        self.builder = builder
         self.levels_must_exist = levels_must_exist
-        self.units = RuleUnits(reading, units)
+        self.units = _RuleUnits(builder, units)
         # The middle of a chain is read twice, which would double the work at every level of nesting.
         self._counted: dict[int, Linear] = {}
 
@@ -231,15 +240,15 @@ class _Binder:
                 among = self._among(parts[0], parts[1].children)
                 return among if node.data == "among" else Not(among)
             case "contains":
-                variable, wanted = self.reading.choice(_name(parts[0])), fold(unquote(parts[1]))
+                variable, wanted = self.builder.choice(_name(parts[0])), fold(unquote(parts[1]))
                 return Member(variable, frozenset(at for at, v in enumerate(folded_levels(variable)) if wanted in v))
             case "true" | "false":
                 return TRUE if node.data == "true" else FALSE
             case "name":
-                return self.reading.truth(_name(node))
+                return self.builder.truth(_name(node))
         raise InputError("expected a condition, such as price <= 100")
 
-    def quantity(self, node: Node, factors: Factors) -> Linear:
+    def quantity(self, node: Node, factors: _Factors) -> Linear:
         parts: list[Any] = node.children
         match node.data:
             case "number":
@@ -248,7 +257,7 @@ class _Binder:
                 amount, unit = syntax.measure(node)
                 result = Linear({}, converted(amount, factors.units[unit]))
             case "name":
-                result, factor = self.reading.number(_name(node)), factors.names[_name(node)]
+                result, factor = self.builder.number(_name(node)), factors.names[_name(node)]
                 return result if factor == 1 else result * factor
             case "negative":
                 return self.quantity(parts[1], factors) * -1.0
@@ -259,7 +268,7 @@ class _Binder:
             case "product":
                 result = self.quantity(parts[0], factors)
                 for operator, part in zip(parts[1::2], parts[2::2], strict=True):
-                    result = multiply(result, operator, self.quantity(part, factors))
+                    result = _multiply(result, operator, self.quantity(part, factors))
             case "call":
                 return self._call(fold(parts[0]), [self.quantity(part, factors) for part in parts[1:]])
             case "text":
@@ -268,7 +277,7 @@ class _Binder:
                 return Linear({}, float(node.data == "true"))
             case _:
                 if id(node) not in self._counted:
-                    self._counted[id(node)] = self.reading.indicator(self.condition(node))
+                    self._counted[id(node)] = self.builder.indicator(self.condition(node))
                 return self._counted[id(node)]
         if not all(math.isfinite(value) for value in (result.constant, *result.terms.values())):
             raise InputError("a number is too large")
@@ -283,13 +292,13 @@ class _Binder:
         operands = [operands[0], operands[0] * -1.0] if function == "abs" else [each * sign for each in operands]
         if not any(operand.terms for operand in operands):
             return Linear({}, sign * max(operand.constant for operand in operands))
-        return self.reading.greatest(operands) * sign
+        return self.builder.greatest(operands) * sign
 
     def _comparison(self, left: Node, operator: str, right: Node) -> Formula:
         if operator in ("==", "!=") and (same := self._same_level(left, right) or self._same_level(right, left)):
             return same if operator == "==" else Not(same)
         factors = self.units.of_comparison([left, right])
-        return self.reading.compare(self.quantity(left, factors), str(operator), self.quantity(right, factors))
+        return self.builder.compare(self.quantity(left, factors), str(operator), self.quantity(right, factors))
 
     def _among(self, left: Node, values: list[Node]) -> Formula:
         levels: dict[Variable, set[int]] = {}
@@ -306,35 +315,35 @@ class _Binder:
         if amounts:
             factors = self.units.of_comparison([left, *amounts])
             quantity, *listed = (self.quantity(node, factors) for node in (left, *amounts))
-            others.append(self.reading.among(quantity, listed))
+            others.append(self.builder.among(quantity, listed))
         parts = (*(Member(variable, frozenset(indices)) for variable, indices in levels.items()), *others)
         return parts[0] if len(parts) == 1 else AnyOf(parts)
 
     def _same_level(self, left: Node, right: Node) -> Formula | None:
-        """Equality of levels, or None where the sides are quantities."""
+        """Return the formula that the sides have the same level, or None if they are numeric."""
         if left.data != "name":
             return None
         if right.data in ("true", "false"):
-            truth = self.reading.truth(_name(left))
+            truth = self.builder.truth(_name(left))
             return truth if right.data == "true" else Not(truth)
         if right.data == "text":
             return self._has_level(_name(left), unquote(right.children[0]))
-        if self.reading.is_numeric(_name(left)):
+        if self.builder.is_numeric(_name(left)):
             return None
         if right.data == "number":
             return self._has_level(_name(left), str(right.children[0]))
         if right.data not in ("name", "measure"):
             return None
-        first, written = self.reading.choice(_name(left)), unquote(right.children[0])
+        first, written = self.builder.choice(_name(left)), unquote(right.children[0])
         if right.data == "measure" or level_indices(first, written):
             raise InputError(f"put the value {written} in quotes")
-        return self.reading.same_level(first, self.reading.choice(written))
+        return self.builder.same_level(first, self.builder.choice(written))
 
     def _has_level(self, name: str, level: str) -> Formula:
-        variable = self.reading.choice(name)
+        variable = self.builder.choice(name)
         indices = level_indices(variable, level)
         if not indices and self.levels_must_exist:
-            raise unknown(f"value of {variable.name}", level, map(label, self.reading.offered(variable)))
+            raise unknown(f"value of {variable.name}", level, map(label, self.builder.suggested_levels(variable)))
         return Member(variable, indices)
 
 

@@ -1,9 +1,7 @@
-"""Supplies the terms of a rule or expression, over a model's variables or a catalog's rows.
+"""Builds the terms of one rule or expression, over a model's variables or a catalog's rows.
 
-Supplies the terms of one rule or expression over a catalog, where a value may be unknown.
-
-An unknown number spans everything, and a condition is sure, possible or neither. A row satisfies a rule only if
-that is sure, which is Kleene's three-valued logic.
+In a catalog a value may be unknown. It is then treated as the whole real line, so a condition is certain, possible or
+impossible in each row. A row satisfies a rule only if that is certain, as in Kleene's three-valued logic.
 """
 
 from typing import NamedTuple
@@ -35,14 +33,17 @@ from regretopt.model.terms import (
 )
 from regretopt.model.units import PLAIN_MULTIPLES
 
-CASES = 1_000
-"""That abs, min and max may split a rule into, and comparisons that a person's lists may stand for."""
-PRODUCTS = 20_000
-"""Hidden variables that abs, min and max may add to a criterion."""
+MAX_CASES = 1_000
+"""The most cases that abs, min and max may split a rule into, and the most numbers in a requirement's lists."""
+MAX_PRODUCTS = 20_000
+"""The most auxiliary variables that abs, min and max may add to a criterion."""
 
 
-class Reading:
-    """The greatest of several quantities is a placeholder until a comparison or a criterion takes it apart."""
+class TermBuilder:
+    """Builds terms over a model's variables.
+
+    A maximum of several expressions is a placeholder variable, until `compare` or `expression` linearises it.
+    """
 
     def __init__(self, names: Names, is_requirement: bool = False) -> None:
         self.names = names
@@ -63,33 +64,36 @@ class Reading:
         return self.names.is_numeric(name)
 
     def unit_of(self, name: str, meant: str) -> str:
-        """Numbers with no unit of their own are in the one that was meant."""
+        """Return the unit of the name's numbers, or `meant` if they have none."""
         return self.names.unit_of(name) or meant
 
-    def offered(self, variable: Variable) -> list[Value]:
-        """The levels that an error may suggest."""
+    def suggested_levels(self, variable: Variable) -> list[Value]:
+        """Return the levels that an error message may suggest."""
         return list(variable.values)
 
     def has_mixed_units(self, name: str) -> bool:
-        """Whether the unit of its numbers depends on which rows exist."""
+        """Return whether the unit of the name's numbers depends on which rows exist."""
         return False
 
     def indicator(self, formula: Formula) -> Linear:
         return indicator(formula)
 
     def same_level(self, first: Variable, second: Variable) -> Formula:
+        """Return the formula that two categorical variables take the same value."""
         pairs = [
             (Member(first, level_indices(first, v)), Member(second, level_indices(second, v))) for v in first.values
         ]
         return AnyOf(tuple(AllOf(pair) for pair in pairs if pair[1].indices))
 
     def among(self, quantity: Linear, values: list[Linear]) -> Formula:
+        """Return the formula that the quantity equals one of the values."""
         if self.is_requirement:
             self._listed += len(values)
-            limits.at_most(self._listed, CASES, "numbers in a requirement's lists")
+            limits.at_most(self._listed, MAX_CASES, "numbers in a requirement's lists")
         return AnyOf(tuple(self.compare(quantity, "==", value) for value in values))
 
     def greatest(self, operands: list[Linear]) -> Linear:
+        """Return the maximum of the operands."""
         self._operands[placeholder := Variable("max")] = operands
         return number(placeholder)
 
@@ -102,11 +106,11 @@ class Reading:
         return self._below_zero(left - right if operator[0] == "<" else right - left, operator.replace(">", "<"))
 
     def rule(self, formula: Formula) -> Formula:
-        """The finished rule."""
+        """Return the finished form of a rule's formula."""
         return formula
 
     def expression(self, linear: Linear) -> Linear:
-        """The finished expression."""
+        """Return the finished form of an expression, with each maximum linearised."""
         parts = [linear]
         for placeholder in self._placeholders(linear):
             greatest, *others = map(self.expression, self._operands[placeholder])
@@ -120,11 +124,11 @@ class Reading:
 
     def _count_case(self, still_to_split: int) -> None:
         self._cases += 1
-        if self._cases > CASES or 2**still_to_split > CASES:
-            raise InputError(f"abs, min and max split this into too many cases: the limit is {CASES:,}")
+        if self._cases > MAX_CASES or 2**still_to_split > MAX_CASES:
+            raise InputError(f"abs, min and max split this into too many cases: the limit is {MAX_CASES:,}")
 
     def _below_zero(self, linear: Linear, operator: str) -> Formula:
-        """A maximum is small if every operand is, and large if any is."""
+        """Return `linear < 0` or `linear <= 0`, split into a case for each operand of each maximum."""
         placeholders = self._placeholders(linear)
         self._count_case(len(placeholders))
         if not placeholders:
@@ -135,7 +139,7 @@ class Reading:
         return AllOf(cases) if factor > 0 else AnyOf(cases)
 
     def _positive_part(self, linear: Linear) -> Linear:
-        """max(linear, 0): each term counts where it is chosen and the whole is positive."""
+        """Linearise max(linear, 0): each term counts where it is chosen and the whole is positive."""
         self._count_case(0)
         low, high = linear.span()
         if low >= 0 or high <= 0:
@@ -148,24 +152,29 @@ class Reading:
             )
         if len(grouped) == 1:
             ((variable, parts),) = grouped.items()
-            worths = (parts.get(at, 0.0) + linear.constant for at in range(len(variable.values)))
-            return Linear({(variable, at): worth for at, worth in enumerate(worths) if worth > 0})
+            amounts = (parts.get(at, 0.0) + linear.constant for at in range(len(variable.values)))
+            return Linear({(variable, at): amount for at, amount in enumerate(amounts) if amount > 0})
         self._products += len(linear.terms)
-        limits.at_most(self._products, PRODUCTS, "terms under abs, min and max")
+        limits.at_most(self._products, MAX_PRODUCTS, "terms under abs, min and max")
         positive = Variable("condition", (False, True), definition=compare(linear, ">", 0.0))
-        terms = (indicator(AllOf((equals(positive), equals(*atom)))) * worth for atom, worth in linear.terms.items())
+        terms = (indicator(AllOf((equals(positive), equals(*atom)))) * amount for atom, amount in linear.terms.items())
         return total([number(positive) * linear.constant, *terms])
 
 
-class _Span(NamedTuple):
+class _Interval(NamedTuple):
+    """The interval in which a quantity lies, in each row."""
+
     low: Floats
     high: Floats
     magnitude: Floats
-    """Of the numbers that went into it, which sets how much rounding to allow for."""
+    """The sum of its absolute terms, which sets how much rounding error to allow."""
 
 
-class RowReading(Reading):
-    """A requirement is never refused for a gap. The instance's own rules and criteria are."""
+class CatalogTermBuilder(TermBuilder):
+    """Builds terms over a catalog's rows.
+
+    A missing value is an error in the instance's own rules and criteria, but not in a person's requirement.
+    """
 
     names: Catalog
 
@@ -173,7 +182,7 @@ class RowReading(Reading):
         super().__init__(catalog, is_requirement)
         self._rows = catalog.evaluator(np.arange(len(catalog)))
         self._numbers: dict[str, Linear] = {}
-        self._spans: dict[Variable, _Span] = {}
+        self._intervals: dict[Variable, _Interval] = {}
         self._unknown: dict[Variable, Bools] = {}
         self._same: dict[tuple[Variable, Variable], Formula] = {}
 
@@ -192,7 +201,7 @@ class RowReading(Reading):
         self._check(name)
         unknown = np.isnan(values) | column.unknown
         low, high = np.where(unknown, -np.inf, values), np.where(unknown, np.inf, values)
-        return self._quantity(values, _Span(low, high, np.where(unknown, 0, np.abs(values))))
+        return self._quantity(values, _Interval(low, high, np.where(unknown, 0, np.abs(values))))
 
     def choice(self, name: str) -> Variable:
         variable = self.names.choice(name)
@@ -212,21 +221,21 @@ class RowReading(Reading):
     def unit_of(self, name: str, meant: str) -> str:
         return self.names.unit_of(name) if meant in PLAIN_MULTIPLES else super().unit_of(name, meant)
 
-    def offered(self, variable: Variable) -> list[Value]:
-        return self.names.levels_in_use(variable.name) if self.is_requirement else super().offered(variable)
+    def suggested_levels(self, variable: Variable) -> list[Value]:
+        return self.names.levels_in_use(variable.name) if self.is_requirement else super().suggested_levels(variable)
 
     def has_mixed_units(self, name: str) -> bool:
         return self.names.column(name).has_mixed_units
 
     def indicator(self, formula: Formula) -> Linear:
-        sure, possible = (verdict.astype(float) for verdict in self._verdict(formula))
-        return self._quantity(sure, _Span(sure, possible, possible))
+        sure, possible = (bound.astype(float) for bound in self._truth_bounds(formula))
+        return self._quantity(sure, _Interval(sure, possible, possible))
 
     def same_level(self, first: Variable, second: Variable) -> Formula:
         if (first, second) not in self._same:
             index = {level: at for at, level in enumerate(folded_levels(second))}
-            twins = np.array([index.get(level, -1) for level in folded_levels(first)])
-            same = twins[self._rows.indices(first)] == self._rows.indices(second)
+            counterparts = np.array([index.get(level, -1) for level in folded_levels(first)])
+            same = counterparts[self._rows.indices(first)] == self._rows.indices(second)
             self._same[first, second] = self._condition(same, self._unknown[first] | self._unknown[second])
         return self._same[first, second]
 
@@ -235,60 +244,60 @@ class RowReading(Reading):
         constants = np.sort([value.constant for value in values if not value.terms])
         if not len(constants):
             return others
-        low, high, magnitude = self._span(quantity)
+        low, high, magnitude = self._interval(quantity)
         slack = rounding_slack(2 * magnitude)
         within = np.searchsorted(constants, high + slack, "right") > np.searchsorted(constants, low - slack)
         return AnyOf((self._condition(within, within & (low < high)), others))
 
     def greatest(self, operands: list[Linear]) -> Linear:
-        span, values = self._span(operands[0]), self._rows.value(operands[0])
+        span, values = self._interval(operands[0]), self._rows.value(operands[0])
         for operand in operands[1:]:
-            span = _Span(*map(np.maximum, span, self._span(operand)))
+            span = _Interval(*map(np.maximum, span, self._interval(operand)))
             values = np.maximum(values, self._rows.value(operand))
         return self._quantity(values, span)
 
     def rule(self, formula: Formula) -> Formula:
-        return equals(Computed("rule", (False, True), states=self._verdict(formula)[0]))
+        return equals(Computed("rule", (False, True), states=self._truth_bounds(formula)[0]))
 
     def _check(self, name: str) -> None:
         if not self.is_requirement:
             self.names.refuse_gaps(name)
 
-    def _quantity(self, values: Floats, span: _Span) -> Linear:
-        self._spans[variable := Computed("quantity", is_measured=True, states=values)] = span
+    def _quantity(self, values: Floats, span: _Interval) -> Linear:
+        self._intervals[variable := Computed("quantity", is_measured=True, states=values)] = span
         return number(variable)
 
     def _condition(self, holds: Bools, unknown: Bools) -> Formula:
         self._unknown[variable := Computed("condition", (False, True), states=holds)] = unknown
         return equals(variable)
 
-    def _span(self, linear: Linear) -> _Span:
+    def _interval(self, linear: Linear) -> _Interval:
         low, high = (np.full(len(self.names), float(linear.constant)) for _ in range(2))
         magnitude = np.abs(low)
         for (variable, _), factor in linear.terms.items():
-            span = self._spans[variable]
+            span = self._intervals[variable]
             low += factor * (span.low if factor > 0 else span.high)
             high += factor * (span.high if factor > 0 else span.low)
             magnitude += abs(factor) * span.magnitude
-        return _Span(low, high, magnitude)
+        return _Interval(low, high, magnitude)
 
-    def _verdict(self, formula: Formula) -> tuple[Bools, Bools]:
-        """The rows in which it is sure to hold, and those in which it may."""
+    def _truth_bounds(self, formula: Formula) -> tuple[Bools, Bools]:
+        """Return the rows in which the formula certainly holds, and those in which it possibly does."""
         match formula:
             case Member():
                 holds, unknown = self._rows.holds(formula), self._unknown[formula.variable]
                 return holds & ~unknown, holds | unknown
             case Not():
-                sure, possible = self._verdict(formula.part)
+                sure, possible = self._truth_bounds(formula.part)
                 return ~possible, ~sure
             case AllOf() | AnyOf():
                 combine = np.logical_and if isinstance(formula, AllOf) else np.logical_or
                 sure = possible = np.full(len(self.names), isinstance(formula, AllOf))
-                for part_is_sure, part_is_possible in map(self._verdict, formula.parts):
+                for part_is_sure, part_is_possible in map(self._truth_bounds, formula.parts):
                     sure, possible = combine(sure, part_is_sure), combine(possible, part_is_possible)
                 return sure, possible
         assert isinstance(formula, Compare)
-        low, high, magnitude = self._span(formula.linear)
+        low, high, magnitude = self._interval(formula.linear)
         slack = rounding_slack(magnitude)
         if formula.operator == "==":
             return (high <= slack) & (low >= -slack), (low <= slack) & (high >= -slack)

@@ -1,4 +1,4 @@
-"""The grammar of rules. Text becomes a tree here and is never evaluated as Python."""
+"""The grammar of rules. Text is parsed into a tree here, and is never evaluated as Python."""
 
 import re
 from functools import cache
@@ -59,6 +59,7 @@ def _parser() -> Lark:
 
 
 def parse(text: str) -> Node:
+    """Parse a rule or expression, or raise an error that names the character at fault."""
     limits.at_most(len(text), limits.RULE_CHARACTERS, "characters in a rule")
     try:
         tree = _parser().parse(text)
@@ -76,6 +77,7 @@ def parse(text: str) -> Node:
 
 
 def check_nesting(tree: Node) -> None:
+    """Raise an error if the tree is too deep to process recursively."""
     level = [tree]
     for _ in range(limits.NESTING):
         level = [child for node in level for child in node.children if isinstance(child, Tree)]
@@ -85,12 +87,13 @@ def check_nesting(tree: Node) -> None:
 
 
 def unquote(token: object) -> str:
+    """Return a string or name without its quotes or backticks."""
     text = str(token)
     return text[1:-1].replace(text[0] * 2, text[0]) if text[0] in "'\"`" else text
 
 
 def measure(node: Node) -> tuple[float, str]:
-    """The number and the unit of a leaf such as 16GB or $500."""
+    """Return the number and the unit of a leaf such as 16GB or $500."""
     text = str(node.children[0])
     found = re.search(NUMBER, text)
     assert found is not None
@@ -99,18 +102,20 @@ def measure(node: Node) -> tuple[float, str]:
 
 
 def written_measure(amount: float, unit: str) -> str:
-    """A number with its unit, if it has one, as a rule spells it."""
+    """Write a number and its unit, if it has one, as a rule spells them."""
     return f"{amount} {unit if not unit or re.fullmatch(UNIT, unit) else quote(unit, '`')}".strip()
 
 
 def quote(text: str, mark: str = "'") -> str:
-    """Text as a string in a rule, or with a backtick as a name."""
+    """Write text as a rule's string or, with a backtick as `mark`, as a name."""
     return mark + text.replace(mark, mark * 2) + mark
 
 
 def written_name(name: str) -> str:
+    """Write a name as a rule spells it, in backticks where needed."""
     return name if name.isidentifier() and name not in KEYWORDS else quote(name, "`")
 
 
 def names_in(text: str) -> list[str]:
+    """Return the distinct names that a rule uses."""
     return list(dict.fromkeys(unquote(node.children[0]) for node in parse(text).find_data("name")))

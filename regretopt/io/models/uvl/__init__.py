@@ -1,1 +1,1 @@
-"""The Universal Variability Language. docs/configurators.md says what each construct means here."""
+"""Reads the Universal Variability Language (UVL): `outline` parses it, and `reader` builds the model."""

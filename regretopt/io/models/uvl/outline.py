@@ -90,6 +90,8 @@ class _Indentation(Indenter):
 
 
 def parse_uvl(text: str) -> Node:
+    """Parse one file's text. Comments are blanked out first, keeping line numbers and indentation."""
+
     def blank(found: re.Match[str]) -> str:
         if found[0].startswith("/*") and not found[0][2:].rstrip().endswith("*/"):
             raise InputError(f"line {text.count(chr(10), 0, found.start()) + 1}: this comment is never closed")
@@ -124,43 +126,46 @@ def first_line(node: Node) -> int:
 
 
 def dotted(reference: Node) -> str:
+    """Return a reference as a dotted name."""
     for part in reference.children:
         if "." in part:
             raise InputError(f"line {first_line(reference)}: a name cannot hold a dot: {part}")
     return ".".join(str(part).strip('"') for part in reference.children)
 
 
-class Branch(NamedTuple):
-    """A group. `kind` is its keyword, or its cardinality as written."""
+class FeatureGroup(NamedTuple):
+    """A group of child features. `kind` is its keyword, or its cardinality as written."""
 
     kind: str
-    members: list[Declared]
+    members: list[Feature]
     place: str
 
 
 @dataclass(eq=False)
-class Declared:
+class Feature:
+    """A feature as the file declares it, before a feature cardinality is expanded into copies."""
+
     name: str
     place: str
-    parent: Declared | None
+    parent: Feature | None
     kind: str = "Boolean"
     copies: tuple[int, int] = (1, 1)
     amounts: dict[str, float] = field(default_factory=dict)
     texts: dict[str, str] = field(default_factory=dict)
     keys: set[str] = field(default_factory=set)
-    """Of all its attributes, whatever their values."""
-    branches: list[Branch] = field(default_factory=list)
+    """The names of all its attributes, whatever their values."""
+    groups: list[FeatureGroup] = field(default_factory=list)
 
-    def lineage(self) -> list[Declared]:
-        """From the root down to this feature."""
+    def lineage(self) -> list[Feature]:
+        """Return the features from the root down to this one."""
         line = [self]
         while line[-1].parent:
             line.append(line[-1].parent)
         return line[::-1]
 
 
-class Stated(NamedTuple):
-    """A constraint. Names in it are read behind `prefix`, the aliases through which its file was imported."""
+class ParsedConstraint(NamedTuple):
+    """A parsed constraint. Its names are relative to `prefix`, the aliases through which its file was imported."""
 
     node: Node
     prefix: str
@@ -169,9 +174,11 @@ class Stated(NamedTuple):
 
 
 class Outline:
+    """The features and constraints of a file and of all that it imports."""
+
     def __init__(self, path: Path) -> None:
-        self.features: dict[str, Declared] = {}
-        self.constraints: list[Stated] = []
+        self.features: dict[str, Feature] = {}
+        self.constraints: list[ParsedConstraint] = []
         self.notes: list[str] = []
         self.files_read = 0
         self.root = _File(self, path, "", ()).root(None, 0)
@@ -187,6 +194,8 @@ def cardinality(text: str) -> tuple[int, float]:
 
 
 class _File:
+    """Adds one file's features and constraints to the outline."""
+
     def __init__(self, outline: Outline, path: Path, prefix: str, importers: tuple[Path, ...]) -> None:
         outline.files_read += 1
         limits.at_most(outline.files_read - 1, limits.IMPORTS, "imports")
@@ -212,7 +221,7 @@ class _File:
     def _place(self, line: int) -> str:
         return f"{self.path.name} line {line}"
 
-    def root(self, parent: Declared | None, depth: int) -> Declared:
+    def root(self, parent: Feature | None, depth: int) -> Feature:
         roots = self._within("features")
         if len(roots) != 1:
             raise InputError(f"line {first_line(roots[1]) if roots else 1}: there must be one features section")
@@ -228,9 +237,9 @@ class _File:
         with located(f"line {line}"):
             check_nesting(node)
         text = "".join(self.lines[line - 1 : line]).strip()[:200]
-        self.outline.constraints.append(Stated(node.children[0], self.prefix, self._place(line), text))
+        self.outline.constraints.append(ParsedConstraint(node.children[0], self.prefix, self._place(line), text))
 
-    def _feature(self, node: Node, parent: Declared | None, depth: int) -> Declared:
+    def _feature(self, node: Node, parent: Feature | None, depth: int) -> Feature:
         kind, reference, copies, attributes, *groups = node.children
         name, line = dotted(reference), first_line(reference)
         if depth > limits.TREE_DEPTH // 2:
@@ -240,9 +249,7 @@ class _File:
         elif self.prefix + name in self.outline.features:
             raise InputError(f"line {line}: two features are named {name!r}")
         else:
-            feature = self.outline.features[self.prefix + name] = Declared(
-                self.prefix + name, self._place(line), parent
-            )
+            feature = self.outline.features[self.prefix + name] = Feature(self.prefix + name, self._place(line), parent)
         feature.kind = str(kind or feature.kind)
         if copies:
             least, most = cardinality(copies)
@@ -258,10 +265,10 @@ class _File:
             if keyword.type == "CARDINALITY" and cardinality(keyword)[0] > cardinality(keyword)[1]:
                 raise InputError(f"line {keyword.line}: the group cardinality {keyword} is empty")
             children = [self._feature(member, feature, depth + 1) for member in members]
-            feature.branches.append(Branch(str(keyword), children, self._place(keyword.line)))
+            feature.groups.append(FeatureGroup(str(keyword), children, self._place(keyword.line)))
         return feature
 
-    def _imported(self, name: str, line: int, parent: Declared | None, depth: int) -> Declared:
+    def _imported(self, name: str, line: int, parent: Feature | None, depth: int) -> Feature:
         alias = name.rpartition(".")[0]
         if alias not in self.imports or alias in self.used:
             raise InputError(f"line {line}: {alias} is not imported, or is used twice")
@@ -273,7 +280,7 @@ class _File:
             raise InputError(f"line {line}: {name} is not the root of what it imports")
         return root
 
-    def _attributes(self, feature: Declared, attributes: Node, within: str, depth: int) -> None:
+    def _attributes(self, feature: Feature, attributes: Node, within: str, depth: int) -> None:
         if depth > limits.TREE_DEPTH:
             raise InputError(f"{feature.place}: attributes are nested too deeply")
         for item in attributes.children:

@@ -1,6 +1,7 @@
 """Turns a parsed UVL file into a model.
 
-Quotients of linear terms. Products of selections are conjunctions, so UVL's arithmetic stays linear.
+UVL's arithmetic is made linear: a product of selections is a conjunction, and a comparison of quotients is multiplied
+out.
 """
 
 from __future__ import annotations
@@ -14,7 +15,7 @@ from pathlib import Path
 
 from regretopt.errors import InputError, located, unknown
 from regretopt.io.models.feature_tree import FeatureTree
-from regretopt.io.models.uvl.outline import Declared, Node, Outline, Stated, cardinality, dotted
+from regretopt.io.models.uvl.outline import Feature, Node, Outline, ParsedConstraint, cardinality, dotted
 from regretopt.model.configurations import Model
 from regretopt.model.terms import (
     FALSE,
@@ -35,75 +36,11 @@ from regretopt.model.terms import (
     total,
 )
 
-MOST_PRODUCTS = 5_000
-MOST_STEPS = 1_000
-
-
-def times(left: Linear, right: Linear) -> Linear:
-    if not left.terms or not right.terms:
-        return left * right.constant if left.terms else right * left.constant
-    if any(index == ITSELF for _, index in (*left.terms, *right.terms)):
-        raise InputError("a product with a numeric feature has no linear form")
-    if len(left.terms) * len(right.terms) > MOST_PRODUCTS:
-        raise InputError(f"this product has more than {MOST_PRODUCTS:,} terms in linear form")
-    both = (
-        indicator(equals(*first) if first == second else AllOf((equals(*first), equals(*second)))) * (a * b)
-        for first, a in left.terms.items()
-        for second, b in right.terms.items()
-    )
-    return total([*both, left * right.constant, (right - right.constant) * left.constant])
-
-
-@dataclass(frozen=True)
-class Quotient:
-    """Undefined, and then false in any comparison, where `below` is 0."""
-
-    above: Linear
-    below: Linear = field(default_factory=lambda: Linear({}, 1.0))
-    divisors: tuple[Linear, ...] = ()
-
-    def combine(self, operator: str, other: Quotient) -> Quotient:
-        divisors = self.divisors + other.divisors
-        if operator == "/":
-            divided = times(self.above, other.below), times(self.below, other.above)
-            return Quotient(*divided, (*divisors, other.below))
-        below = times(self.below, other.below)
-        if operator == "*":
-            return Quotient(times(self.above, other.above), below, divisors)
-        second = times(other.above, self.below) * (1 if operator == "+" else -1)
-        return Quotient(times(self.above, other.below) + second, below, divisors)
-
-    def compare(self, operator: str, other: Quotient) -> Formula:
-        difference = self.combine("-", other)
-        above, below = difference.above, difference.below
-        if not all(map(math.isfinite, (above.constant, below.constant, *above.terms.values(), *below.terms.values()))):
-            raise InputError("a number is too large")
-        defined = tuple(compare(divisor, "!=", 0) for divisor in difference.divisors if divisor.terms)
-        if not below.terms and below.constant:
-            return AllOf((compare(above * math.copysign(1, below.constant), operator, 0), *defined))
-        signs = (AllOf((compare(below * sign, ">", 0), compare(above * sign, operator, 0))) for sign in (1, -1))
-        return AllOf((AnyOf(tuple(signs)), *defined))
-
-    def floor(self) -> Quotient:
-        """As a sum of steps."""
-        if self.below.terms or not self.below.constant:
-            reach = max(map(abs, self.above.span())) / min(abs(c) for c in (*self.below.terms.values(), 1.0))
-            positive = self.below.constant == 0 and all(c > 0 for c in self.below.terms.values())
-            low, high = (-reach, reach) if positive else (-math.inf, math.inf)
-        else:
-            low, high = (self.above * (1 / self.below.constant)).span()
-        if not high - low <= MOST_STEPS:
-            raise InputError("floor or ceil of so wide a range has no linear form of modest size")
-        levels = range(math.floor(low) + 1, math.floor(high + 1e-9) + 1)
-        steps = total(indicator(self.compare(">=", Quotient(Linear({}, level)))) for level in levels)
-        return Quotient(steps + math.floor(low), divisors=(*self.divisors, self.below))
-
-    def negated(self) -> Quotient:
-        return Quotient(self.above * -1.0, self.below, self.divisors)
-
+MAX_PRODUCTS = 5_000
+MAX_FLOOR_STEPS = 1_000
 
 Clone = tuple[int, ...]
-"""Which copy, for each ancestor that has a feature cardinality."""
+"""Identifies a copy of a feature: an index for each ancestor that has a feature cardinality."""
 
 
 def read_uvl(path: Path) -> Model:
@@ -111,9 +48,11 @@ def read_uvl(path: Path) -> Model:
 
 
 class _Expansion:
+    """Builds the model, with a variable for each copy of each feature."""
+
     def __init__(self, outline: Outline) -> None:
         self.outline, self.tree = outline, FeatureTree()
-        self.copies: defaultdict[Declared, dict[Clone, Variable]] = defaultdict(dict)
+        self.copies: defaultdict[Feature, dict[Clone, Variable]] = defaultdict(dict)
         self.values: dict[Variable, Variable] = {}
         self.tree.root(self._expand(outline.root, ()), outline.root.place)
         for feature, copies in self.copies.items():
@@ -122,20 +61,20 @@ class _Expansion:
                     equals(self.tree.feature(feature.name)), AnyOf(tuple(map(equals, copies.values())))
                 )
                 self.tree.rule(feature.place, f"{feature.name} means that some copy has it", anywhere)
-        for stated in outline.constraints:
-            with located(stated.place):
-                self.tree.rule(stated.place, stated.text, self._constraint(stated))
+        for constraint in outline.constraints:
+            with located(constraint.place):
+                self.tree.rule(constraint.place, constraint.text, self._constraint(constraint))
         self.model = self.tree.model(outline.notes)
 
-    def _expand(self, feature: Declared, clone: Clone) -> Variable:
-        """Returns the first copy, which is present exactly when any is."""
+    def _expand(self, feature: Feature, clone: Clone) -> Variable:
+        """Add all copies of a feature. Return the first, which is selected exactly when any is."""
         least, most = feature.copies
         copies = [self._copy(feature, (*clone, at) if most > 1 else clone) for at in range(1, most + 1)]
         for at in range(1, most):
             self.tree.child(copies[at - 1], copies[at], at < least, feature.place)
         return copies[0]
 
-    def _copy(self, feature: Declared, clone: Clone) -> Variable:
+    def _copy(self, feature: Feature, clone: Clone) -> Variable:
         variable = self.tree.feature(feature.name + (f"[{','.join(map(str, clone))}]" if clone else ""))
         self.copies[feature][clone] = variable
         for name, amount in feature.amounts.items():
@@ -144,7 +83,7 @@ class _Expansion:
             self.tree.attribute(variable, name, amount)
         if feature.kind != "Boolean":
             self._add_value(feature, variable)
-        for kind, members, place in feature.branches:
+        for kind, members, place in feature.groups:
             children = [self._expand(member, clone) for member in members]
             if kind in ("optional", "mandatory"):
                 for member, child in zip(members, children, strict=True):
@@ -154,7 +93,8 @@ class _Expansion:
                 self.tree.group(variable, children, least, int(min(most, len(children))), place)
         return variable
 
-    def _add_value(self, feature: Declared, selected: Variable) -> None:
+    def _add_value(self, feature: Feature, selected: Variable) -> None:
+        """Add the numeric variable of an Integer or Real feature. It is fixed where the feature is absent."""
         if feature.kind == "String":
             raise InputError(f"{feature.place}: the String feature {feature.name} has no finite linear form")
         low, high, is_open = self._bounds(feature)
@@ -171,17 +111,17 @@ class _Expansion:
             feature.place, f"an absent {feature.name} has no value to choose", implies(equals(selected, 0), resting)
         )
 
-    def _bounds(self, feature: Declared) -> tuple[float, float, bool]:
-        """From unconditional comparisons with a number; and whether any of those is strict."""
+    def _bounds(self, feature: Feature) -> tuple[float, float, bool]:
+        """Return a feature's bounds from unconditional comparisons with a number, and whether any is strict."""
         low, high, is_open = -math.inf, math.inf, False
-        for stated in self.outline.constraints:
-            for node in _conjuncts(stated.node):
+        for constraint in self.outline.constraints:
+            for node in _conjuncts(constraint.node):
                 if node.data != "comparison":
                     continue
                 left, sign, right = node.children
                 for name, end, operator in ((left, right, sign), (right, left, sign.translate({60: ">", 62: "<"}))):
                     limit = _literal(end)
-                    if limit is None or name.data != "reference" or stated.prefix + dotted(name) != feature.name:
+                    if limit is None or name.data != "reference" or constraint.prefix + dotted(name) != feature.name:
                         continue
                     is_open |= operator in ("<", ">")
                     step = 1e-9 if feature.kind == "Integer" and operator in ("<", ">") else 0
@@ -189,22 +129,25 @@ class _Expansion:
                     high = min(high, limit - step) if operator in ("<", "<=", "==") else high
         return low, high, is_open
 
-    def _constraint(self, stated: Stated) -> Formula:
-        """A constraint that stays within one cloned subtree holds in each copy of it."""
-        named = [self.named(stated.prefix + dotted(node)) for node in stated.node.find_data("reference")]
+    def _constraint(self, constraint: ParsedConstraint) -> Formula:
+        """Return a constraint's formula. One that stays within a cloned subtree holds in each copy of it."""
+        named = [self.named(constraint.prefix + dotted(node)) for node in constraint.node.find_data("reference")]
         lines = [[f for f in feature.lineage() if f.copies[1] > 1] if feature else [] for feature, _ in named]
         shared = [level[0] for level in zip(*lines, strict=False) if len(set(level)) == 1]
         if shared and all(feature is shared[-1] for feature, _ in named):
             shared.pop()  # it speaks of the feature as a whole
         if not shared:
-            return _Reading(self, stated.prefix, ()).condition(stated.node)
+            return _Translator(self, constraint.prefix, ()).condition(constraint.node)
         each = self.copies[shared[-1]].items()
         return AllOf(
-            tuple(implies(equals(v), _Reading(self, stated.prefix, clone).condition(stated.node)) for clone, v in each)
+            tuple(
+                implies(equals(v), _Translator(self, constraint.prefix, clone).condition(constraint.node))
+                for clone, v in each
+            )
         )
 
-    def named(self, name: str) -> tuple[Declared | None, str]:
-        """The feature that a dotted name starts with, and the attribute that follows it."""
+    def named(self, name: str) -> tuple[Feature | None, str]:
+        """Split a dotted name into the feature that it starts with and the attribute that follows."""
         parts = name.split(".")
         for cut in range(len(parts), 0, -1):
             if feature := self.outline.features.get(".".join(parts[:cut])):
@@ -222,11 +165,13 @@ def _literal(node: Node) -> float | None:
     return float(node.children[0]) if node.data == "number" else None
 
 
-class _Reading:
+class _Translator:
+    """Translates a constraint's parse tree into a formula, within one copy of a subtree."""
+
     def __init__(self, expansion: _Expansion, prefix: str, clone: Clone) -> None:
         self.expansion, self.prefix, self.clone = expansion, prefix, clone
 
-    def _reference(self, node: Node) -> tuple[Declared, str]:
+    def _reference(self, node: Node) -> tuple[Feature, str]:
         if node.data != "reference":
             raise InputError("expected the name of a feature")
         feature, attribute = self.expansion.named(self.prefix + dotted(node))
@@ -236,10 +181,10 @@ class _Reading:
             raise unknown(f"attribute of {feature.name}", attribute, known)
         return feature, attribute
 
-    def _copies(self, feature: Declared) -> list[Variable]:
+    def _copies(self, feature: Feature) -> list[Variable]:
         return [v for clone, v in self.expansion.copies[feature].items() if clone[: len(self.clone)] == self.clone]
 
-    def _present(self, feature: Declared) -> Formula:
+    def _present(self, feature: Feature) -> Formula:
         copies = self._copies(feature)
         return equals(copies[0]) if len(copies) == 1 else AnyOf(tuple(map(equals, copies)))
 
@@ -265,7 +210,7 @@ class _Reading:
         raise InputError("expected a condition, not a number or a text")
 
     def _text(self, node: Node) -> tuple[str, Formula] | None:
-        """A text, and when it is there."""
+        """Return a string operand and the condition under which it is present, or None if it is no string."""
         if node.data == "text":
             return node.children[0][1:-1], TRUE
         if node.data == "reference":
@@ -308,7 +253,7 @@ class _Reading:
         raise InputError(f"the function {function} is not supported with these arguments")
 
     def _aggregate(self, function: str, arguments: list[Node]) -> Quotient:
-        """Over the selected features that have the attribute: all of them, or those under a given one."""
+        """Return the sum or average of an attribute over the selected features: all, or those under a given one."""
         features = self.expansion.outline.features
         # Tools differ on which argument is the feature.
         if len(arguments) == 2 and self.prefix + dotted(arguments[0]) in features:
@@ -324,3 +269,74 @@ class _Reading:
         ]
         summed = total(present * amount for amount, present in copies)
         return Quotient(summed) if function == "sum" else Quotient(summed, total(present for _, present in copies))
+
+
+def times(left: Linear, right: Linear) -> Linear:
+    """Multiply two expressions over Booleans, with an auxiliary variable for each product of two."""
+    if not left.terms or not right.terms:
+        return left * right.constant if left.terms else right * left.constant
+    if any(index == ITSELF for _, index in (*left.terms, *right.terms)):
+        raise InputError("a product with a numeric feature has no linear form")
+    if len(left.terms) * len(right.terms) > MAX_PRODUCTS:
+        raise InputError(f"this product has more than {MAX_PRODUCTS:,} terms in linear form")
+    both = (
+        indicator(equals(*first) if first == second else AllOf((equals(*first), equals(*second)))) * (a * b)
+        for first, a in left.terms.items()
+        for second, b in right.terms.items()
+    )
+    return total([*both, left * right.constant, (right - right.constant) * left.constant])
+
+
+@dataclass(frozen=True)
+class Quotient:
+    """A ratio of linear expressions. Any comparison is false where the denominator or one of `divisors` is 0."""
+
+    numerator: Linear
+    denominator: Linear = field(default_factory=lambda: Linear({}, 1.0))
+    divisors: tuple[Linear, ...] = ()
+
+    def combine(self, operator: str, other: Quotient) -> Quotient:
+        divisors = self.divisors + other.divisors
+        if operator == "/":
+            divided = times(self.numerator, other.denominator), times(self.denominator, other.numerator)
+            return Quotient(*divided, (*divisors, other.denominator))
+        denominator = times(self.denominator, other.denominator)
+        if operator == "*":
+            return Quotient(times(self.numerator, other.numerator), denominator, divisors)
+        second = times(other.numerator, self.denominator) * (1 if operator == "+" else -1)
+        return Quotient(times(self.numerator, other.denominator) + second, denominator, divisors)
+
+    def compare(self, operator: str, other: Quotient) -> Formula:
+        difference = self.combine("-", other)
+        numerator, denominator = difference.numerator, difference.denominator
+        if not all(
+            map(
+                math.isfinite,
+                (numerator.constant, denominator.constant, *numerator.terms.values(), *denominator.terms.values()),
+            )
+        ):
+            raise InputError("a number is too large")
+        defined = tuple(compare(divisor, "!=", 0) for divisor in difference.divisors if divisor.terms)
+        if not denominator.terms and denominator.constant:
+            return AllOf((compare(numerator * math.copysign(1, denominator.constant), operator, 0), *defined))
+        signs = (
+            AllOf((compare(denominator * sign, ">", 0), compare(numerator * sign, operator, 0))) for sign in (1, -1)
+        )
+        return AllOf((AnyOf(tuple(signs)), *defined))
+
+    def floor(self) -> Quotient:
+        """Return the floor, as a sum of indicators with one for each integer in range."""
+        if self.denominator.terms or not self.denominator.constant:
+            reach = max(map(abs, self.numerator.span())) / min(abs(c) for c in (*self.denominator.terms.values(), 1.0))
+            positive = self.denominator.constant == 0 and all(c > 0 for c in self.denominator.terms.values())
+            low, high = (-reach, reach) if positive else (-math.inf, math.inf)
+        else:
+            low, high = (self.numerator * (1 / self.denominator.constant)).span()
+        if not high - low <= MAX_FLOOR_STEPS:
+            raise InputError("floor or ceil of so wide a range has no linear form of modest size")
+        levels = range(math.floor(low) + 1, math.floor(high + 1e-9) + 1)
+        steps = total(indicator(self.compare(">=", Quotient(Linear({}, level)))) for level in levels)
+        return Quotient(steps + math.floor(low), divisors=(*self.divisors, self.denominator))
+
+    def negated(self) -> Quotient:
+        return Quotient(self.numerator * -1.0, self.denominator, self.divisors)
