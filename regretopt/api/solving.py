@@ -14,7 +14,7 @@ from regretopt.bayes.likelihood import Response
 from regretopt.bayes.posterior import Posterior
 from regretopt.bayes.priors import Scenarios
 from regretopt.bayes.search import BayesSearch, Sample, answer_weights, selection_utilities
-from regretopt.deadline import Deadline
+from regretopt.deadline import Deadline, Share
 from regretopt.errors import checked_keywords
 from regretopt.io.priors import read_scenarios
 from regretopt.problem import Problem
@@ -115,7 +115,9 @@ def _solve_regret(problem: Problem, settings: SolveSettings, deadline: Deadline,
         found = _heuristic(search, settings)
     points = problem.space.adopted(search.pool.space, found.points)
     own = problem.space.using(settings.back_end)
-    efficient = distinct(problem.efficient(own, points, problem.signs, wrapping_up(deadline).share(0.5)))
+    efficient = distinct(
+        problem.efficient(own, points, problem.signs, wrapping_up(deadline).share(Share.EFFICIENT_SET))
+    )
     filled = problem.space.filled(efficient, settings.k, wrapping_up(deadline))
     search, upper, case = _final_search(problem, search), found.upper, found.case
     # Added or improved options may serve the witness, which must then be found again.
@@ -149,7 +151,7 @@ def _final_search(problem: Problem, search: RegretSearch) -> RegretSearch:
 def _heuristic(search: RegretSearch, settings: SolveSettings) -> Minimax:
     """Find a set by the greedy method or query iteration, and bound its regret."""
     # Time is kept back for the bound, which is loose if the adversary cannot finish.
-    finding = replace(search, deadline=search.deadline.share(0.7))
+    finding = replace(search, deadline=search.deadline.share(Share.HEURISTIC_SET))
     if settings.method == "greedy":
         points = greedy(finding, settings.k)
     else:
@@ -178,7 +180,9 @@ def _solve_bayes(problem: Problem, settings: SolveSettings, deadline: Deadline, 
     points = problem.space.adopted(search.pool.space, found.points)
     if search.response.kind == "noiseless":
         own = problem.space.using(settings.back_end)
-        points = distinct(problem.efficient(own, points, search.pool.signs, wrapping_up(deadline).share(0.5)))
+        points = distinct(
+            problem.efficient(own, points, search.pool.signs, wrapping_up(deadline).share(Share.EFFICIENT_SET))
+        )
         points = problem.space.filled(points, k, wrapping_up(deadline))
     lower = search.eus(points) if objective == "eus" else max(search.eus(points), search.epu(found.points))
     upper = max(found.upper, lower)

@@ -19,7 +19,7 @@ CONTINUOUS_RESOLUTION = 1e-6
 """Solvers cannot tell x < 5 from x <= 5, so a strict inequality must hold by this share of the range of x."""
 ORIGIN_RESOLUTION = 1e-12
 """The least resolution as a share of a variable's origin, since floating point keeps few more digits."""
-MIN_RANGE, MAX_RANGE = 0.1, 100
+LEAST_REACH, MOST_REACH = 0.1, 100
 """Limits on the range of an expression, as multiples of its magnitude.
 
 An unbounded expression is taken to range over at least the first. A bound such as 1e9 often stands for infinity, so no
@@ -137,9 +137,9 @@ class Linear:
         if any((v.values or v.integer) and abs(c) > BIG_M * usual for (v, _), c in self.terms.items()):
             size = BIG_M * usual
         if any(c and math.isinf(v.upper - v.lower) for v, c in continuous):
-            reach = max(reach, MIN_RANGE * size)
+            reach = max(reach, LEAST_REACH * size)
         rounding = ORIGIN_RESOLUTION * sum(abs(c * v.origin) for v, c in continuous)
-        return max(CONTINUOUS_RESOLUTION * min(reach, MAX_RANGE * size), rounding)
+        return max(CONTINUOUS_RESOLUTION * min(reach, MOST_REACH * size), rounding)
 
 
 @dataclass(frozen=True, eq=False)

@@ -73,7 +73,7 @@ def _gallon(countries: str, size: Fraction, ounces: int) -> list[Unit]:
     parts = [("gal", 1, "gallon"), ("qt", 4, "quart"), ("pt", 8, "pint"), ("fl oz", ounces, "fluidounce")]
     return [
         (
-            f"{lands.split()[0]} {symbol}",
+            f"{countries.split()[0]} {symbol}",
             size / count,
             " ".join(f"{country}{symbol.replace(' ', '')} {country}{word}" for country in countries.split()),
         )

@@ -27,9 +27,20 @@ PICTURE, PAGE = words("images?|img|pictures?|photos?|thumbnail|bild"), words("li
 ADDRESS = re.compile(r"(https?://|/)\S+", re.IGNORECASE)
 PICTURE_FILE = re.compile(r"\S+\.(png|jpe?g|webp|avif|gif|svg)(\?\S*)?", re.IGNORECASE)
 
+NO_OPTION = "Default Title"
+OPTION_VALUE = re.compile(r"option ?\d value")
+OF_A_VARIANT = words(r"variant|option ?\d value|price|cost|sku|barcode|weight|inventory")
+BOOKKEEPING = words(
+    r"handle|published|status|gift card|seo|google shopping|option ?\d|tags|html|alt text|included|tax(able)?"
+    "|requires shipping|fulfillment|inventory|unit"
+)
+ON_SALE = {"status": "active", "published": "true", "published on online store": "true"}
+
+MOST_SHOWN, MOST_IN_A_TITLE = 5, 3
+
 
 def address_columns(table: DataTable) -> dict[str, list[str]]:
-    """Those of images and of links, the likeliest first."""
+    """Return the columns of image addresses and of links, the likeliest first."""
     found: dict[str, list[str]] = {}
     for column in sorted(table.columns.values(), key=lambda c: (c.missing.sum(), not PAGE.search(spoken(c.name)))):
         texts = [cell_text(cell) for cell, gap in zip(column.cells[:200], column.gaps, strict=False) if not gap]
@@ -64,33 +75,25 @@ def is_unique(column: TableColumn) -> bool:
 
 
 def title_parts(title: TableColumn, table: DataTable) -> list[str]:
-    """With the brand and the edition, where the title lacks them."""
+    """Return the columns that make up a full title: with the brand and the edition, where the title lacks them."""
     brands = [c for c in table.columns.values() if BRAND.fullmatch(spoken(c.name)) and not is_unique(c)]
     editions = [c for c in table.columns.values() if EDITION.fullmatch(spoken(c.name))]
     return [c.name for c in [*brands[:1], title, *editions] if c is title or adds_to(title, c)]
 
 
 def adds_to(whole: TableColumn, part: TableColumn) -> bool:
-    """Whether most rows of `part` have a text that `whole` lacks."""
+    """Return whether most rows of `part` have a text that `whole` lacks."""
     rows = range(0, len(part.codes), len(part.codes) // 200 + 1)
     lacks = [f" {fold(part.text(row))} " not in f" {fold(whole.text(row))} " for row in rows if not part.missing[row]]
     return 2 * sum(lacks) > len(lacks)
 
 
-NO_OPTION = "Default Title"
-OPTION_VALUE = re.compile(r"option ?\d value")
-OF_A_VARIANT = words(r"variant|option ?\d value|price|cost|sku|barcode|weight|inventory")
-BOOKKEEPING = words(
-    r"handle|published|status|gift card|seo|google shopping|option ?\d|tags|html|alt text|included|tax(able)?"
-    "|requires shipping|fulfillment|inventory|unit"
-)
-ON_SALE = {"status": "active", "published": "true", "published on online store": "true"}
-
-
 @dataclass
 class Variants:
+    """The settings for a shop's export that has a row for each variant of a product."""
+
     table: DataTable
-    """With the products' cells carried down."""
+    """The table with each product's cells copied into the rows of its variants."""
     catalog: dict[str, Any]
     columns: dict[str, dict[str, Any]]
     rules: list[str]
@@ -101,16 +104,17 @@ class Variants:
 
 
 def variants_of(table: DataTable) -> Variants | None:
+    """Recognise a Shopify-style export by its headings. Return None for any other table."""
     named = {spoken(name): name for name in table.columns}
     handle, title = named.get("handle") or named.get("url handle"), named.get("title")
-    options = [name for said, name in named.items() if OPTION_VALUE.fullmatch(said)]
+    options = [name for heading_words, name in named.items() if OPTION_VALUE.fullmatch(heading_words)]
     if not (handle and title and options):
         return None
     first = first_rows(table[handle])
     carry = [
         name
-        for said, name in named.items()
-        if not OF_A_VARIANT.search(said) and (empty_rows(table[name]) & ~empty_rows(table[name])[first]).any()
+        for heading_words, name in named.items()
+        if not OF_A_VARIANT.search(heading_words) and (empty_rows(table[name]) & ~empty_rows(table[name])[first]).any()
     ]
     table = with_carried(table, handle, carry)
     options = [name for name in options if not table[name].missing.all()]
@@ -126,8 +130,10 @@ def variants_of(table: DataTable) -> Variants | None:
         key = ""
     rules = [
         f"{written_name(named[said])} == '{level}'"
-        for said, level in ON_SALE.items()
-        if said in named and {level} < set(map(fold, table[named[said]].cells)) and not table[named[said]].missing.any()
+        for heading_words, level in ON_SALE.items()
+        if heading_words in named
+        and {level} < set(map(fold, table[named[heading_words]].cells))
+        and not table[named[heading_words]].missing.any()
     ]
     notes = [f"rows with one {handle} are read as variants of one product"]
     notes += [f"products that are not on sale are ruled out: {rule}" for rule in rules]
@@ -137,15 +143,15 @@ def variants_of(table: DataTable) -> Variants | None:
         if heading and table[heading].level_count == 1:
             tastes[option] = table[heading].text(0)
     catalog = {"product": handle, "carry": carry or None, "id": key or None, "title": full_name}
-    bookkeeping = [title, *(name for said, name in named.items() if BOOKKEEPING.search(said))]
+    bookkeeping = [title, *(name for heading_words, name in named.items() if BOOKKEEPING.search(heading_words))]
     return Variants(table, catalog, columns, rules, notes, bookkeeping, tastes)
 
 
-MOST_SHOWN, MOST_IN_A_TITLE = 5, 3
-
-
 def finish_display(draft: Draft, candidates: DataTable, whole: DataTable, title: TableColumn | None) -> None:
-    """A text that criteria were picked out of is shown too, since it says more than they do."""
+    """Give the draft a title if it has none, and choose the further columns that customers see.
+
+    A text that criteria were extracted from is shown too, since it says more than they do.
+    """
     if "title" not in draft.catalog:
         _title_from_criteria(draft, whole)
     used = {guess.name for guess in draft.chosen}
@@ -168,6 +174,7 @@ def _title_from_criteria(draft: Draft, whole: DataTable) -> None:
 
 
 def _readable(name: str, draft: Draft, whole: DataTable) -> str:
+    """Return a readable name for a shown column, adding a derived column of that name if needed."""
     label = label_and_unit(name)[0]
     if "_" in name or free_name(label, whole) != label or label in {g.name for g in (*draft.chosen, *draft.spare)}:
         return name

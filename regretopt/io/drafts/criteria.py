@@ -30,9 +30,23 @@ from regretopt.model.catalog import cell_text
 from regretopt.model.names import fold
 from regretopt.model.units import currency_of
 
+MOST_ODD_CELLS = 20
+DROPPABLE_SHARE = 0.02
+SIDES = re.compile(r"\d ?[x×] ?\d")
 
-def describe(guess: Guess, column: TableColumn, missing: str) -> None:
-    """Adds the label, the unit, and what gaps and odd cells mean."""
+MOST_BRANDS, MOST_TASTES, MOST_SPELLINGS = 60, 12, 100
+
+ASKED_NOW = words("sales?|selling|current|final|special|discounted|offer|our|now|gross|incl")
+NOT_ASKED = words("list|msrp|rrp|uvp|compare|old|was|original|previous|max(imum)?|excl?|net|per|competitor|average")
+NO_AMOUNT = words("rank(ing)?|rating|score|change|date|updated|percent|pct|%")
+
+COMMON_SHARE, NEARLY_ALL, ROWS_A_BRAND = 0.6, 0.9, 5
+AMOUNT = r"\d+(?:[.,]\d+)* ?"
+BYTES = f"{AMOUNT}[KMGT]B"
+
+
+def _describe(guess: Guess, column: TableColumn, missing: str) -> None:
+    """Add the label, the unit and the treatment of missing values to a guess."""
     label, unit = label_and_unit(column.name)
     display: dict[str, Any] = {"label": label} if label != column.name else {}
     guess.keys |= display | ({"unit": unit} if unit and not column.number_unit and "order" not in guess.keys else {})
@@ -48,13 +62,8 @@ def describe(guess: Guess, column: TableColumn, missing: str) -> None:
         guess.doubts.append(f"{column.where(column.missing)}: {what}; {outcome}")
 
 
-MOST_ODD_CELLS = 20
-DROPPABLE_SHARE = 0.02
-SIDES = re.compile(r"\d ?[x×] ?\d")
-
-
 def measures_something(column: TableColumn, direction: str | None) -> bool:
-    """Not so for "1920x1080" or a drive of "4WD", though each reads as a number with a unit."""
+    """Return whether a column holds measurements. "1920x1080" and "4WD" read as numbers, but are none."""
     is_number = np.array([looks_numeric(cell) and not SIDES.search(cell_text(cell)) for cell in column.cells])
     share = float(is_number[column.codes[~column.missing]].mean())
     if direction or concern_of(column.name):
@@ -63,7 +72,7 @@ def measures_something(column: TableColumn, direction: str | None) -> bool:
 
 
 def without_odd_cells(column: TableColumn) -> TableColumn:
-    """Words and errors among numbers become missing values. Too many of them, and the column is text."""
+    """Treat a few words and errors among numbers as missing values. With many, the column stays text."""
     odd = [cell for cell, gap in zip(column.cells, column.gaps, strict=True) if not gap and not looks_numeric(cell)]
     if not 0 < len(odd) <= MOST_ODD_CELLS:
         return column
@@ -72,7 +81,7 @@ def without_odd_cells(column: TableColumn) -> TableColumn:
 
 
 def numeric_guess(column: TableColumn, direction: str | None = None) -> Guess:
-    """Where nothing gives a direction it is an ideal, which allows for either and so rules out nobody."""
+    """Propose a numeric criterion. With no known direction it is an ideal point, which allows for either."""
     concern = concern_of(column.name) or concern_of(column.number_unit)
     prefer = direction or (concern.prefer if concern else "ideal")
     rank = MAIN if direction else concern.rank if concern else UNKNOWN
@@ -82,14 +91,12 @@ def numeric_guess(column: TableColumn, direction: str | None = None) -> Guess:
         guess.doubts.append(f"{column.name}: more is taken to be better, which is only a guess")
     elif not concern and not direction:
         guess.doubts.append(f"{column.name}: the name gives no direction, so each person may have an ideal")
-    describe(guess, column, "drop" if guess.keys["prefer"] == "ideal" else "worst")
+    _describe(guess, column, "drop" if guess.keys["prefer"] == "ideal" else "worst")
     return guess
 
 
-MOST_BRANDS, MOST_TASTES, MOST_SPELLINGS = 60, 12, 100
-
-
 def ordered_guess(column: TableColumn, direction: str | None) -> Guess | None:
+    """Propose an ordinal criterion, if the levels belong to a known order such as poor, fair, good."""
     if len(set(column.cells)) > MOST_SPELLINGS:
         return None
     levels, name = _levels(column), spoken(column.name)
@@ -109,12 +116,12 @@ def ordered_guess(column: TableColumn, direction: str | None) -> Guess | None:
     places = np.array([ranked.index(fold(cell)) if fold(cell) in ranked else np.nan for cell in column.cells], float)
     rank = vocabulary.MINOR if is_binary and not direction else vocabulary.MAIN
     guess = Guess(column.name, {"order": [levels[level] for level in ranked]}, rank, values=places[column.codes])
-    describe(guess, column, "worst")
+    _describe(guess, column, "worst")
     return guess
 
 
 def taste_guess(column: TableColumn) -> Guess | None:
-    """A level that no two rows share says no more than the row's name."""
+    """Propose a categorical criterion with no order, if the column has few levels and some rows share one."""
     name, count = spoken(column.name), len(np.unique(column.levels.indices[~column.missing]))
     is_brand = bool(vocabulary.BRAND.fullmatch(name))
     if not 1 < count <= (MOST_BRANDS if is_brand else MOST_TASTES) or count == (~column.missing).sum():
@@ -127,7 +134,7 @@ def taste_guess(column: TableColumn) -> Guess | None:
         else vocabulary.SPARE
     )
     guess = Guess(column.name, {"prefer": "any"}, vocabulary.MAIN if is_brand else rank, "brand" if is_brand else "")
-    describe(guess, column, "unknown")
+    _describe(guess, column, "unknown")
     guess.keys.pop("unit", None)
     if name == "company":
         guess.keys["label"] = "Brand"
@@ -137,11 +144,6 @@ def taste_guess(column: TableColumn) -> Guess | None:
 def _levels(column: TableColumn) -> dict[str, str]:
     rows = np.unique(column.codes, return_index=True)[1]
     return {fold(column.text(row)): column.text(row) for row in rows if not column.missing[row]}
-
-
-ASKED_NOW = words("sales?|selling|current|final|special|discounted|offer|our|now|gross|incl")
-NOT_ASKED = words("list|msrp|rrp|uvp|compare|old|was|original|previous|max(imum)?|excl?|net|per|competitor|average")
-NO_AMOUNT = words("rank(ing)?|rating|score|change|date|updated|percent|pct|%")
 
 
 def is_money(column: TableColumn) -> bool:
@@ -156,7 +158,7 @@ def is_money(column: TableColumn) -> bool:
 
 
 def price_guess(table: DataTable) -> Guess | None:
-    """A price that cannot be read is refused: without it, the dearest option would be proven best."""
+    """Propose the price. One that cannot be read is an error: without it, the dearest option would be best."""
     money = [c for c in table.columns.values() if is_money(c) and table.directions.get(c.name) != "high"]
     if not money:
         return None
@@ -169,7 +171,7 @@ def price_guess(table: DataTable) -> Guess | None:
     except InputError as error:
         raise InputError(f"the price cannot be read: {error}") from None
     guess = Guess(column.name, {"prefer": "low", "money": True}, PRICE_RANK, "price", column.numbers())
-    describe(guess, column, "drop")
+    _describe(guess, column, "drop")
     if others := [other.name for other in money if other.name != column.name]:
         guess.doubts.append(f"{column.name} is taken for the price, and not {' or '.join(others)}")
     if not column.number_unit and "unit" not in guess.keys:
@@ -180,7 +182,7 @@ def price_guess(table: DataTable) -> Guess | None:
 
 
 def _without_placeholders(column: TableColumn) -> TableColumn:
-    """Among positive prices, one such as -1 stands for none, and would beat them all."""
+    """Treat a lone negative value such as -1 among positive prices as missing."""
     values = column.numbers()
     negative = np.unique(column.codes[values < 0])
     if len(negative) != 1 or not (values > 0).any():
@@ -189,6 +191,7 @@ def _without_placeholders(column: TableColumn) -> TableColumn:
 
 
 def _doubt_as_price(column: TableColumn) -> tuple[int, ...]:
+    """Return a sort key that puts the likeliest selling price first."""
     name = spoken(column.name)
     return (
         bool(column.missing.mean() > 0.5),
@@ -201,12 +204,9 @@ def _doubt_as_price(column: TableColumn) -> tuple[int, ...]:
     )
 
 
-COMMON_SHARE, NEARLY_ALL, ROWS_A_BRAND = 0.6, 0.9, 5
-AMOUNT = r"\d+(?:[.,]\d+)* ?"
-BYTES = f"{AMOUNT}[KMGT]B"
-
-
 class Amount(NamedTuple):
+    """A quantity to extract from longer text, such as the RAM in a product's description."""
+
     name: str
     pattern: str
     unit: str | None = None
@@ -234,6 +234,8 @@ OTHERS = [
 
 
 def amount_guesses(column: TableColumn, table: DataTable) -> list[Guess]:
+    """Propose a criterion for each quantity that can be extracted from most of a column's texts."""
+
     def is_common(*amounts: Amount) -> bool:
         return bool(np.any([_holds(column, amount) for amount in amounts], axis=0).mean() >= COMMON_SHARE)
 
@@ -244,18 +246,21 @@ def amount_guesses(column: TableColumn, table: DataTable) -> list[Guess]:
     found += filter(is_common, OTHERS if found else [bare, *OTHERS])
     guesses = []
     for amount in found:
-        sources = [column.name, *([] if amount is bare or amount.combine == "sum" else _slipped(amount, column, table))]
+        sources = [
+            column.name,
+            *([] if amount is bare or amount.combine == "sum" else _shifted_columns(amount, column, table)),
+        ]
         keys: dict[str, Any] = {"join": sources} if sources[1:] else {"from": column.name}
         keys |= {key: value for key, value in amount._asdict().items() if value and key != "name"}
         if derived := _derived(table, amount.name, keys):
             guess = numeric_guess(derived)
             guess.column = keys | guess.column
             guesses.append(guess)
-    return [*filter(None, [processor_guess(column, table)]), *guesses]
+    return [*filter(None, [_processor_guess(column, table)]), *guesses]
 
 
-def processor_guess(column: TableColumn, table: DataTable) -> Guess | None:
-    """A processor's class says more than its clock, but only where few rows have one that is not known."""
+def _processor_guess(column: TableColumn, table: DataTable) -> Guess | None:
+    """Propose the processor's class as an ordinal criterion, if nearly every row names a known one."""
     classes = "|".join(sorted(PROCESSORS.split("|"), key=len, reverse=True))
     amount = Amount("Processor class", rf"\b({classes})\b")
     keys = {"from": column.name, "pattern": amount.pattern}
@@ -268,7 +273,7 @@ def processor_guess(column: TableColumn, table: DataTable) -> Guess | None:
 
 
 def brand_guess(title: TableColumn, table: DataTable) -> Guess | None:
-    """The first word of the titles, where a few such words cover many rows."""
+    """Propose the first word of the titles as the brand, if a few such words cover many rows."""
     keys = {"from": title.name, "pattern": r"^\S+"}
     column = _derived(table, "Brand", keys, is_numeric=False)
     if column is None or not 2 < column.level_count <= len(title.cells) / ROWS_A_BRAND:
@@ -284,8 +289,8 @@ def _holds(column: TableColumn, amount: Amount) -> Bools:
     return np.array([bool(search(cell_text(cell)[:500])) for cell in column.cells])[column.codes]
 
 
-def _slipped(amount: Amount, column: TableColumn, table: DataTable) -> list[str]:
-    """In scraped tables a row that lacks one cell has the rest in the wrong columns."""
+def _shifted_columns(amount: Amount, column: TableColumn, table: DataTable) -> list[str]:
+    """Return other columns that hold the amount. In scraped tables, a missing cell shifts the rest of its row."""
     lacking, names = ~_holds(column, amount), []
     for other in table.columns.values():
         if lacking.any() and other.quantities.fault:

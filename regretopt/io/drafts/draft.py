@@ -14,21 +14,23 @@ from regretopt.model.rules.syntax import written_name
 
 MEANINGS = {"high": "more is better", "low": "less is better", "ideal": "each has an ideal", "any": "a matter of taste"}
 
+OPENING = "A draft that runs as it stands. Review each line marked REVIEW: a wrong direction gives a wrong answer."
+
 
 @dataclass(eq=False)
 class Guess:
-    """A column as a criterion."""
+    """A column that is proposed as a criterion, with the keys of its [criteria] and [columns] entries."""
 
     name: str
     keys: dict[str, Any]
     rank: int
     topic: str = ""
     values: Floats | None = None
-    """Each row's number or place in the order. A taste has none."""
+    """Each row's number or position in the order. None for a matter of taste."""
     column: dict[str, Any] = field(default_factory=dict)
     doubts: list[str] = field(default_factory=list)
     passed_over: str = ""
-    """Why it is left out, if not merely for want of room."""
+    """Why it is left out, unless that is only because there are enough criteria."""
 
     @property
     def title(self) -> str:
@@ -51,6 +53,8 @@ class Guess:
 
 @dataclass
 class Draft:
+    """A proposed instance: the `chosen` criteria, and the `spare` ones that are written as comments."""
+
     name: str
     catalog: dict[str, Any]
     columns: dict[str, dict[str, Any]]
@@ -62,12 +66,13 @@ class Draft:
 
     @property
     def known(self) -> list[str]:
+        """The constraints that make the price matter at least as much as any other criterion."""
         prices = [written_name(guess.name) for guess in self.chosen if guess.is_price]
         return [f"{price} >= {written_name(g.name)}" for price in prices for g in self.chosen if not g.is_price]
 
     @property
     def remarks(self) -> list[str]:
-        """All that was dropped or is in doubt."""
+        """The notes for the author on everything that was left out or is in doubt."""
         remarks = [*(doubt for guess in self.chosen for doubt in guess.doubts), *self.notes]
         remarks += [f"left out {guess.name}: {guess.passed_over}" for guess in self.spare if guess.passed_over]
         if others := [guess.name for guess in self.spare if not guess.passed_over]:
@@ -100,10 +105,8 @@ class Draft:
         }
 
 
-OPENING = "A draft that runs as it stands. Review each line marked REVIEW: a wrong direction gives a wrong answer."
-
-
 def draft_text(draft: Draft) -> str:
+    """Write the draft as TOML, with a comment on each guess."""
     document = tomlkit.document()
     for line in (OPENING, *(f"REVIEW: {remark}" for remark in draft.remarks)):
         document.add(tomlkit.comment(_printable(line)))
@@ -163,7 +166,7 @@ def _inline(keys: dict[str, Any]) -> InlineTable:
 
 
 def _value(value: Any) -> Any:
-    """A pattern is easier to edit without doubled backslashes."""
+    """Write a pattern as a literal string, since it is easier to edit without doubled backslashes."""
     is_pattern = isinstance(value, str) and "\\" in value and "'" not in value and value.isprintable()
     return tomlkit.string(value, literal=True) if is_pattern else value
 
@@ -177,6 +180,7 @@ Choose = Callable[[str, Sequence[str]], str]
 
 
 def review(draft: Draft, choose: Choose) -> None:
+    """Let the author keep, change, drop or add each guess. The draft is changed in place."""
     if choose("Go through the guesses?", ["no", "yes"]) == "no":
         return
     spare = list(draft.spare)

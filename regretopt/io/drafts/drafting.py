@@ -1,7 +1,4 @@
-"""Drafts an instance for a table, and marks every guess for review.
-
-Drafts an instance for a table. Every guess is marked for review.
-"""
+"""Drafts an instance for a table. Every guess is marked for the author to review."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import replace
@@ -41,7 +38,7 @@ from regretopt.io.drafts.vocabulary import (
     USUAL,
     concern_of,
     free_name,
-    shops_own,
+    private_columns,
 )
 from regretopt.io.tables.cells import SELLING_PRICE, spoken
 from regretopt.io.tables.column import TableColumn
@@ -50,60 +47,11 @@ from regretopt.model.catalog import FaultKind
 
 MOST_CRITERIA, ENOUGH_CRITERIA = 9, 5
 ALIKE, ALIKE_ON_A_TOPIC, ROWS_TO_TELL = 0.97, 0.85, 20
-"""Rank correlations from which two columns say the same, and the rows that it takes to see one."""
-
-
-def select(guesses: list[Guess]) -> list[Guess]:
-    """In a table with more than there is room for, each topic counts once and unknown columns only fill up."""
-    columns = {guess.topic: guess for guess in guesses if guess.topic and "pattern" not in guess.column}
-    for guess in guesses:
-        if "pattern" in guess.column and guess.topic in columns:
-            guess.passed_over = f"it tells much the same as {columns[guess.topic].name}"
-    hopeful = sorted((g for g in guesses if g.rank < SPARE and not g.passed_over), key=_precedence)
-    is_crowded = len(hopeful) > MOST_CRITERIA
-    if is_crowded and any(guess.topic == "luggage" for guess in hopeful):
-        # Weight matters in what a buyer carries, and hardly in what carries the buyer.
-        hopeful = [guess for guess in hopeful if guess.topic != "weight"]
-    chosen: list[Guess] = []
-    for guess in hopeful:
-        rivals = [other for other in hopeful if other.topic == guess.topic] if guess.topic and is_crowded else [guess]
-        leader = min(rivals, key=_standing)
-        twin = leader if leader is not guess else next((other for other in chosen if _are_alike(guess, other)), None)
-        if twin:
-            guess.passed_over = f"it tells much the same as {twin.name}"
-        elif len(chosen) < (ENOUGH_CRITERIA if is_crowded and guess.rank == UNKNOWN else MOST_CRITERIA):
-            chosen.append(guess)
-    return chosen or guesses[:1]
-
-
-def _precedence(guess: Guess) -> tuple[int, bool]:
-    """A type or a colour yields to a measure of its rank, since it takes more questions to learn."""
-    return guess.rank, guess.values is None and guess.rank == USUAL
-
-
-def _standing(guess: Guess) -> tuple[int, bool, int]:
-    concern = concern_of(guess.name)
-    return guess.rank, "missing" in guess.keys, CONCERNS.index(concern) if concern else 0
-
-
-def _are_alike(guess: Guess, other: Guess) -> bool:
-    """Columns that pull opposite ways are a trade-off, however closely they go together."""
-    if guess.values is None or other.values is None or other.is_price:
-        return False
-    both = ~np.isnan(guess.values + other.values)
-    first, second = guess.values[both], other.values[both]
-    if both.sum() < ROWS_TO_TELL or not np.ptp(first) or not np.ptp(second):
-        return False
-    agreement = float(spearmanr(first, second).statistic)
-    if (guess.keys.get("prefer") == "low") != (other.keys.get("prefer") == "low"):
-        agreement = -agreement
-    if guess.topic and other.topic:
-        return guess.topic == other.topic and agreement > ALIKE_ON_A_TOPIC
-    return agreement > ALIKE
+"""The rank correlations above which two columns are redundant, and the fewest rows from which to judge that."""
 
 
 def draft(table: DataTable, name: str, file: str, settings: Mapping[str, Any] | None = None) -> Draft:
-    """`settings` are the [catalog] keys that the table was read with."""
+    """Draft an instance for a table. `settings` are the [catalog] keys that the table was read with."""
     layout = {"sheet": table.sheet, "options": "columns" if table.is_swapped else None, **(settings or {})}
     drafted = Draft(name, {"file": file, **layout}, {}, [], [], [], list(table.notes))
     tastes: dict[str, str] = {}
@@ -112,7 +60,7 @@ def draft(table: DataTable, name: str, file: str, settings: Mapping[str, Any] | 
         drafted.catalog |= variants.catalog
         drafted.columns, drafted.rules = variants.columns, variants.rules
         drafted.notes += variants.notes
-    private = [key for key in shops_own(table) if key not in tastes]
+    private = [key for key in private_columns(table) if key not in tastes]
     if private:
         drafted.notes.append(f"kept from customers, as they look like the shop's own: {', '.join(private)}")
     addresses = address_columns(_without(table, private))
@@ -138,6 +86,55 @@ def draft(table: DataTable, name: str, file: str, settings: Mapping[str, Any] | 
         drafted.notes.append("no column tells all rows apart; add one as the id if the table will change")
     drafted.catalog = {key: value for key, value in drafted.catalog.items() if value is not None}
     return drafted
+
+
+def select(guesses: list[Guess]) -> list[Guess]:
+    """Choose the criteria. With too many candidates, each topic counts once and unknown columns come last."""
+    columns = {guess.topic: guess for guess in guesses if guess.topic and "pattern" not in guess.column}
+    for guess in guesses:
+        if "pattern" in guess.column and guess.topic in columns:
+            guess.passed_over = f"it tells much the same as {columns[guess.topic].name}"
+    eligible = sorted((g for g in guesses if g.rank < SPARE and not g.passed_over), key=_precedence)
+    is_crowded = len(eligible) > MOST_CRITERIA
+    if is_crowded and any(guess.topic == "luggage" for guess in eligible):
+        # Weight matters in what a buyer carries, and hardly in what carries the buyer.
+        eligible = [guess for guess in eligible if guess.topic != "weight"]
+    chosen: list[Guess] = []
+    for guess in eligible:
+        rivals = [other for other in eligible if other.topic == guess.topic] if guess.topic and is_crowded else [guess]
+        leader = min(rivals, key=_standing)
+        twin = leader if leader is not guess else next((other for other in chosen if _are_alike(guess, other)), None)
+        if twin:
+            guess.passed_over = f"it tells much the same as {twin.name}"
+        elif len(chosen) < (ENOUGH_CRITERIA if is_crowded and guess.rank == UNKNOWN else MOST_CRITERIA):
+            chosen.append(guess)
+    return chosen or guesses[:1]
+
+
+def _precedence(guess: Guess) -> tuple[int, bool]:
+    """Return a sort key. Within a rank, numeric criteria come first, since they take fewer questions to learn."""
+    return guess.rank, guess.values is None and guess.rank == USUAL
+
+
+def _standing(guess: Guess) -> tuple[int, bool, int]:
+    concern = concern_of(guess.name)
+    return guess.rank, "missing" in guess.keys, CONCERNS.index(concern) if concern else 0
+
+
+def _are_alike(guess: Guess, other: Guess) -> bool:
+    """Return whether two criteria rank the rows alike. Columns that pull opposite ways are a trade-off."""
+    if guess.values is None or other.values is None or other.is_price:
+        return False
+    both = ~np.isnan(guess.values + other.values)
+    first, second = guess.values[both], other.values[both]
+    if both.sum() < ROWS_TO_TELL or not np.ptp(first) or not np.ptp(second):
+        return False
+    agreement = float(spearmanr(first, second).statistic)
+    if (guess.keys.get("prefer") == "low") != (other.keys.get("prefer") == "low"):
+        agreement = -agreement
+    if guess.topic and other.topic:
+        return guess.topic == other.topic and agreement > ALIKE_ON_A_TOPIC
+    return agreement > ALIKE
 
 
 def _without(table: DataTable, names: Collection[str]) -> DataTable:

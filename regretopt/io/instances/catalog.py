@@ -55,7 +55,7 @@ def build_catalog(
     if section.product:
         with located("catalog"):
             table = with_carried(table, section.product, section.carry)
-    table = _with_derived(table, spec.columns)
+    table = with_derived(table, spec.columns)
     ids = [str(row + 1) for row in range(len(table))]
     columns, by_column, measured = dict(table.columns), {}, set()
     for criterion in criteria:
@@ -122,7 +122,7 @@ def _compiled(pattern: str) -> regex.Pattern[str]:
         raise InputError(f"the pattern is not valid: {error}") from None
 
 
-def _with_derived(table: DataTable, sections: dict[str, ColumnSection]) -> DataTable:
+def with_derived(table: DataTable, sections: dict[str, ColumnSection]) -> DataTable:
     """Return the table with the columns that [columns] adds or changes."""
     columns = dict(table.columns)
     missing_words = {fold(n): tuple(s.missing_words) for n, s in sections.items() if s.missing_words is not None}

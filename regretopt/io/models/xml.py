@@ -30,9 +30,7 @@ from regretopt.model.terms import (
     total,
 )
 
-RESOURCE_LIMIT_MESSAGE = (
-    f"elements are nested too deeply (the limit is {limits.TREE_DEPTH}), or entities expand too far"
-)
+TOO_DEEP = f"elements are nested too deeply (the limit is {limits.TREE_DEPTH}), or entities expand too far"
 
 FEATURES = ("and", "or", "alt", "feature")
 REMARKS = ("description", "graphics", "property", "tags")
@@ -94,11 +92,7 @@ def parse_xml(data: bytes) -> Element:
             ancestors[-1].children.append(element)
             ancestors.append(element)
     except etree.XMLSyntaxError as error:
-        cause = (
-            RESOURCE_LIMIT_MESSAGE
-            if error.code == etree.ErrorTypes.ERR_RESOURCE_LIMIT
-            else f"not valid XML: {error.msg}"
-        )
+        cause = TOO_DEEP if error.code == etree.ErrorTypes.ERR_RESOURCE_LIMIT else f"not valid XML: {error.msg}"
         raise InputError(f"line {error.lineno or 1}: {cause}") from None
     return ancestors[0].children[0]
 

@@ -197,7 +197,10 @@ def _share_of_criteria(names: list[str]) -> float:
 
 
 def _variety(lines: Rows) -> float:
-    """Measure how much the cells within each line differ in type and magnitude. One criterion's values differ little."""
+    """Measure how much the cells within each line differ in type and magnitude.
+
+    The values of one criterion differ little.
+    """
     return mean(_unlikeness([cell for cell in line if not is_missing(cell)]) for line in lines)
 
 

@@ -152,7 +152,7 @@ def _table(grid: Grid, wanted: set[str], layout: Layout, source: str, is_catalog
     notes += legends.notes + (drop_footers(lines, rows, len(filled(header)), noun) if source else [])
     if hidden_lines := [line for line in lines if line - 1 in grid.hidden_rows]:
         fate = "so left out" if is_catalog else "but read like the rest"
-        notes.append(f"hidden in the sheet, {fate}: {noun}{'s' * (len(unseen) > 1)} {listing(unseen)}")
+        notes.append(f"hidden in the sheet, {fate}: {noun}{'s' * (len(hidden_lines) > 1)} {listing(hidden_lines)}")
     if hidden_lines and is_catalog:
         visible = [at for at, line in enumerate(lines) if line - 1 not in grid.hidden_rows]
         if not visible:
