@@ -129,7 +129,7 @@ def variants_of(table: DataTable) -> Variants | None:
     else:
         key = ""
     rules = [
-        f"{written_name(named[said])} == '{level}'"
+        f"{written_name(named[heading_words])} == '{level}'"
         for heading_words, level in ON_SALE.items()
         if heading_words in named
         and {level} < set(map(fold, table[named[heading_words]].cells))
