@@ -12,8 +12,8 @@ import numpy as np
 
 from regretopt import limits
 from regretopt.committee.compromise import Compromise
-from regretopt.committee.members import joint_offer, seated
-from regretopt.deadline import Deadline
+from regretopt.committee.members import joint_feasible_set, member_models
+from regretopt.deadline import Deadline, Share
 from regretopt.display import Displayed, Row, brief
 from regretopt.errors import InputError, checked_keywords, listing
 from regretopt.interview.interview import Interview
@@ -28,57 +28,102 @@ from regretopt.spaces.base import distinct
 from regretopt.tolerances import OPEN_GAP
 from regretopt.utility.criteria import Criterion
 
-NOTABLE = 0.1
-"""As a share of all that matters to a person."""
+NOTABLE_DIFFERENCE = 0.1
+"""The least difference between two members' shares of a criterion that counts as a disagreement."""
+MOST_MEMBERS = 100
+
+
+@checked_keywords
+def decide(interviews: Mapping[str, Interview], *, time_limit: float | None = 10.0) -> Decision:
+    """Finds the option whose greatest loss to any member is least. The interviews are not changed.
+
+    Args:
+        interviews: Each member's interview by name, all on one problem.
+        time_limit: Seconds for the search, or None for no limit. The bounds hold whenever it stops.
+
+    Raises:
+        ClashError: No option suits every member.
+    """
+    if time_limit is not None:
+        limits.within("time_limit", time_limit, 0)
+    members = _on_one_problem(interviews)
+    states = {name: interview._step for name, interview in members.items()}
+    favourites = {
+        name: state.space.option(members[name]._advice.favourite) for name, state in states.items() if state.has_options
+    }
+    deadline = Deadline(time_limit)
+    with deadline.catching_interrupt():
+        feasible = joint_feasible_set(
+            next(iter(members.values())).problem, states, [each.id for each in favourites.values()], deadline
+        )
+        problem, (space, signs, models) = feasible.problem, member_models(feasible, list(states.values()))
+        compromise = Compromise(space, signs, models, deadline.share(Share.COMMITTEE_START))
+        compromise.search(searching := deadline.share(Share.COMMITTEE_SEARCH))
+        bounds = compromise.bounds[best := compromise.best].tolist()
+        # Neither step makes the option worse for anyone, so its bounds still hold.
+        plain = {}
+        for each in distinct([best, compromise.best_guess]):
+            efficient = problem.efficient(space, [each], signs, deadline.share(Share.EFFICIENT_OPTION))
+            plain[each] = problem.readable(space, efficient, deadline)[0]
+    point, guess = plain[best], plain[compromise.best_guess]
+    loss, judged, doubts = problem.scale.border.loss, {}, {}
+    for name, member, bound in zip(states, models, bounds, strict=True):
+        expected, probable = member.likely_losses(point, bound)
+        mistakes, answers = member.step.belief.weights.mistakes, len(member.step.history.all(Reply))
+        judged[name] = Member(loss(expected), loss(probable), loss(bound), mistakes, answers, favourites[name])
+        if bound - expected > OPEN_GAP:
+            doubts[name] = member.uncertainty * bound, bound - expected
+    guesses = [
+        (max(member.expected_loss for member in judged.values()), point),
+        (loss(max(member.likely_losses(guess, math.inf)[0] for member in models)), guess),
+    ]
+    upper, (guess_loss, guess) = max(bounds), min(guesses, key=lambda each: each[0])
+    lower, cut_short = min(compromise.lower, upper), space.cut_short(searching) or compromise.cut_short
+    is_proven = is_closed(lower, upper, 0.0, cut_short=False)
+    return Decision(
+        option=space.option(point),
+        max_regret=loss(upper),
+        lower=loss(lower),
+        status=status_of(is_proven, cut_short, deadline),
+        members=judged,
+        disagreements=disagreements(problem.scale.criteria, states),
+        ask_next=max(doubts, key=doubts.__getitem__, default=None),
+        best_guess=space.option(guess),
+        best_guess_loss=guess_loss,
+    )
 
 
 @dataclass(frozen=True, repr=False)
-class Disagreement(Displayed):
-    """A criterion that members weigh differently, or on which they named different favourites."""
+class Decision(Displayed):
+    """The option whose greatest loss to any member is least. Its frame has a row for each member."""
 
-    criterion: str
-    """Its name."""
-    shares: dict[str, float]
-    """For each member who has said anything, its expected share of all that matters to them."""
-    favourites: dict[str, float | str]
-    """The favourite or ideal value of each member who named one, if they differ."""
-    text: str
-    """In one sentence."""
+    option: Option
+    """The chosen option. It meets every member's requirements, and none has ruled it out."""
+    max_regret: float
+    """A proven bound on any member's loss."""
+    lower: float
+    """A lower bound on `max_regret` for every option that all members accept."""
+    status: Status
+    """`optimal` if the two bounds meet, and otherwise why the search stopped, as in `Result`."""
+    members: dict[str, Member]
+    """What the option costs each member, by name."""
+    disagreements: tuple[Disagreement, ...]
+    """Where the members differ, the widest difference first."""
+    ask_next: str | None
+    """The member whose next answer would help most, or None if no member's loss is in doubt."""
+    best_guess: Option
+    """The option whose greatest expected loss is least. After few answers it is often the better buy, but unproven."""
+    best_guess_loss: float
+    """The greatest expected loss of `best_guess` to any member."""
 
+    def to_dict(self) -> dict[str, Any]:
+        """Returns the decision as the data that `regretopt decide --json` prints."""
+        return asdict(self)
 
-def disagreements(criteria: tuple[Criterion, ...], steps: Mapping[str, InterviewState]) -> tuple[Disagreement, ...]:
-    """The widest first. Someone who has said nothing has only the prior's opinions, and is left out."""
-    heard = {name: step for name, step in steps.items() if step.history.statements}
-    shares, named = (
-        {name: _shares(step) for name, step in heard.items()},
-        defaultdict[str, dict[str, float | str]](dict),
-    )
-    for name, step in heard.items():
-        for said in (each.said() for each in step.model.statements if isinstance(each, Favoured)):
-            if said.value is not None:
-                named[said.about][name] = said.value
-    found = []
-    for criterion in criteria if len(heard) > 1 else ():
-        own, favourites = {name: shares[name][criterion.name] for name in heard}, named[criterion.name]
-        least, *_, most = sorted(own, key=own.__getitem__)
-        if len(set(favourites.values())) > 1:
-            liked = listing(f"{name} favours {label(value)}" for name, value in favourites.items())
-            found.append(Disagreement(criterion.name, own, favourites, f"On {criterion.title}, {liked}."))
-        elif own[most] - own[least] >= NOTABLE:
-            text = f"{criterion.title} matters more to {most} ({own[most]:.0%}) than to {least} ({own[least]:.0%})."
-            found.append(Disagreement(criterion.name, own, {}, text))
-    return tuple(sorted(found, key=lambda each: min(each.shares.values()) - max(each.shares.values())))
-
-
-def _shares(step: InterviewState) -> dict[str, float]:
-    scale = step.problem.scale
-    effects = np.abs(scale.shares @ step.belief.posterior.sample.mean)
-    if not scale.relative:
-        effects *= [np.ptp(scale.curves[start].heights) for start in scale.starts]
-    return {c.name: float(effect / (effects.sum() or 1)) for c, effect in zip(scale.criteria, effects, strict=True)}
-
-
-MOST_MEMBERS = 100
+    def _rows(self) -> list[Row]:
+        return [
+            {"member": name, **each._facts(), "favourite": each.favourite.id} for name, each in self.members.items()
+        ]
 
 
 @dataclass(frozen=True, repr=False)
@@ -86,9 +131,9 @@ class Member(Displayed):
     """What a decision costs one person, against the best for them of the options that every member accepts."""
 
     expected_loss: float
-    """What people who answered like this lose on average."""
+    """The average loss of people who answered like this member."""
     probable_loss: float
-    """Nine in ten of them lose no more."""
+    """A loss that nine in ten of those people do not exceed."""
     max_regret: float
     """The worst loss, proven if at most `mistakes` of their answers were wrong."""
     mistakes: int
@@ -100,97 +145,52 @@ class Member(Displayed):
 
 
 @dataclass(frozen=True, repr=False)
-class Decision(Displayed):
-    """The option whose greatest loss to any member is least. Its frame has a row for each member."""
+class Disagreement(Displayed):
+    """A criterion that members weigh differently, or on which they named different favourites."""
 
-    option: Option
-    """It meets every member's requirements, and none has ruled it out."""
-    max_regret: float
-    """No member loses more by it."""
-    lower: float
-    """Every option that all accept may cost some member at least this."""
-    status: Status
-    """"optimal" if the two meet; otherwise as in `Result`."""
-    members: dict[str, Member]
-    """By name."""
-    disagreements: tuple[Disagreement, ...]
-    """The widest first."""
-    ask_next: str | None
-    """Whose answer would help most: they are least known, and have most at stake. None if no loss is in doubt."""
-    best_guess: Option
-    """The option whose greatest expected loss is least. After few answers it is often the better buy, but unproven."""
-    best_guess_loss: float
-    """That expected loss."""
-
-    def to_dict(self) -> dict[str, Any]:
-        """What `regretopt decide --json` prints."""
-        return asdict(self)
-
-    def _rows(self) -> list[Row]:
-        return [
-            {"member": name, **each._facts(), "favourite": each.favourite.id} for name, each in self.members.items()
-        ]
+    criterion: str
+    """The criterion's name."""
+    shares: dict[str, float]
+    """For each member who has said anything, the criterion's expected share of their total weight."""
+    favourites: dict[str, float | str]
+    """The favourite or ideal value of each member who named one, if they differ."""
+    text: str
+    """The disagreement in one sentence."""
 
 
-@checked_keywords
-def decide(interviews: Mapping[str, Interview], *, time_limit: float | None = 10.0) -> Decision:
-    """Join several people's interviews, which stay as they are. Raises ClashError if no option suits them all.
+def disagreements(criteria: tuple[Criterion, ...], states: Mapping[str, InterviewState]) -> tuple[Disagreement, ...]:
+    """Lists where members differ, the widest first. A member who has said nothing is left out."""
+    speakers = {name: state for name, state in states.items() if state.history.statements}
+    shares = {name: _shares(state) for name, state in speakers.items()}
+    named = defaultdict[str, dict[str, float | str]](dict)
+    for name, state in speakers.items():
+        for said in (each.said() for each in state.model.statements if isinstance(each, Favoured)):
+            if said.value is not None:
+                named[said.about][name] = said.value
+    found = []
+    for criterion in criteria if len(speakers) > 1 else ():
+        own, favourites = {name: shares[name][criterion.name] for name in speakers}, named[criterion.name]
+        least, *_, most = sorted(own, key=own.__getitem__)
+        if len(set(favourites.values())) > 1:
+            liked = listing(f"{name} favours {label(value)}" for name, value in favourites.items())
+            found.append(Disagreement(criterion.name, own, favourites, f"On {criterion.title}, {liked}."))
+        elif own[most] - own[least] >= NOTABLE_DIFFERENCE:
+            text = f"{criterion.title} matters more to {most} ({own[most]:.0%}) than to {least} ({own[least]:.0%})."
+            found.append(Disagreement(criterion.name, own, {}, text))
+    return tuple(sorted(found, key=lambda each: min(each.shares.values()) - max(each.shares.values())))
 
-    Args:
-        interviews: Each member's by name, all on one problem.
-        time_limit: Seconds for the search, or None for no limit. The bounds hold whenever it stops.
-    """
-    if time_limit is not None:
-        limits.within("time_limit", time_limit, 0)
-    members = _on_one_problem(interviews)
-    steps = {name: interview._step for name, interview in members.items()}
-    favourites = {
-        name: step.space.option(members[name]._advice.favourite) for name, step in steps.items() if step.has_options
-    }
-    deadline = Deadline(time_limit)
-    with deadline.catching_interrupt():
-        offer = joint_offer(
-            next(iter(members.values())).problem, steps, [each.id for each in favourites.values()], deadline
-        )
-        problem, (space, signs, seats) = offer.problem, seated(offer, list(steps.values()))
-        compromise = Compromise(space, signs, seats, deadline.share(0.3))
-        compromise.search(searching := deadline.share(0.9))
-        bounds = compromise.bounds[best := compromise.best].tolist()
-        # Neither makes the option worse for anyone, so its bounds stand.
-        plain = {
-            each: problem.readable(space, problem.efficient(space, [each], signs, deadline.share(0.4)), deadline)[0]
-            for each in distinct([best, compromise.best_guess])
-        }
-    point, guess = plain[best], plain[compromise.best_guess]
-    loss, judged, doubts = problem.scale.border.loss, {}, {}
-    for name, seat, bound in zip(steps, seats, bounds, strict=True):
-        expected, probable = seat.likely_losses(point, bound)
-        mistakes, answers = seat.step.belief.weights.mistakes, len(seat.step.history.all(Reply))
-        judged[name] = Member(loss(expected), loss(probable), loss(bound), mistakes, answers, favourites[name])
-        if bound - expected > OPEN_GAP:
-            doubts[name] = seat.uncertainty * bound, bound - expected
-    guesses = [
-        (max(member.expected_loss for member in judged.values()), point),
-        (loss(max(seat.likely_losses(guess, math.inf)[0] for seat in seats)), guess),
-    ]
-    upper, (guess_loss, guess) = max(bounds), min(guesses, key=lambda each: each[0])
-    lower, cut_short = min(compromise.lower, upper), space.cut_short(searching) or compromise.cut_short
-    is_proven = is_closed(lower, upper, 0.0, cut_short=False)
-    return Decision(
-        option=space.option(point),
-        max_regret=loss(upper),
-        lower=loss(lower),
-        status=status_of(is_proven, cut_short, deadline),
-        members=judged,
-        disagreements=disagreements(problem.scale.criteria, steps),
-        ask_next=max(doubts, key=doubts.__getitem__, default=None),
-        best_guess=space.option(guess),
-        best_guess_loss=guess_loss,
-    )
+
+def _shares(state: InterviewState) -> dict[str, float]:
+    """Returns each criterion's expected share of a person's total weight."""
+    scale = state.problem.scale
+    effects = np.abs(scale.shares @ state.belief.posterior.sample.mean)
+    if not scale.relative:
+        effects *= [np.ptp(scale.curves[start].heights) for start in scale.starts]
+    return {c.name: float(effect / (effects.sum() or 1)) for c, effect in zip(scale.criteria, effects, strict=True)}
 
 
 def _on_one_problem(interviews: Mapping[str, Interview]) -> dict[str, Interview]:
-    """One whose problem was loaded apart from the first member's is read again on that."""
+    """Checks the interviews, and reopens on the first member's problem any whose problem was loaded separately."""
     if not isinstance(interviews, Mapping) or not interviews:
         raise InputError('decide takes each member\'s interview by name, as in {"Ann": interview, "Bo": interview}')
     limits.at_most(len(interviews), MOST_MEMBERS, "members")
@@ -202,13 +202,13 @@ def _on_one_problem(interviews: Mapping[str, Interview]) -> dict[str, Interview]
         own = interview.problem
         if own.instance is problem.instance:
             members[name] = interview
-        elif _terms(own) == _terms(problem):
+        elif _definition(own) == _definition(problem):
             members[name] = Interview.from_dict(interview.to_dict(), problem)
         else:
             raise InputError(f"{name} and {first} were asked about different problems; load one for both interviews")
     return members
 
 
-def _terms(problem: Problem) -> tuple[object, ...]:
-    """Under other rules or known lines, a bound would not be about what the member was asked."""
+def _definition(problem: Problem) -> tuple[object, ...]:
+    """Returns what two problems must share for a bound on one to hold on the other."""
     return problem.name, problem.scale, problem.instance.known, [rule.name for rule in problem.instance.rules]

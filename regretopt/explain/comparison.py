@@ -1,4 +1,4 @@
-"""Options side by side, as a person should read them: criteria first, then only what differs."""
+"""Lays options out side by side: the criteria first, and then what else differs."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -15,6 +15,8 @@ from regretopt.problem import Problem
 
 @dataclass(frozen=True)
 class Line:
+    """One row of a comparison, with a value for each option."""
+
     name: str
     label: str
     unit: str | None
@@ -33,7 +35,7 @@ class Line:
 
 
 def compare_options(problem: Problem, options: Sequence[Option], whole: bool = False) -> list[Line]:
-    """`whole` adds the parts that configurations share, as someone about to order one needs."""
+    """Returns the rows of a comparison. `whole` adds the parts that configurations share."""
     source, display = problem.instance.options, problem.instance.display
     known = attribute_names(problem)
     headings = heading_of(display)
@@ -44,8 +46,8 @@ def compare_options(problem: Problem, options: Sequence[Option], whole: bool = F
         differs = any(value != values[0] for value in values)
         places = [ranks(value) for value in values] if ranks and differs else []
         best = tuple(at for at, place in enumerate(places) if place == max(places))
-        called = tuple(None if value is None else value_label(display, name, value) for value in values)
-        return Line(name, title or display.labels.get(name, name), unit, values, differs, best, called)
+        labels = tuple(None if value is None else value_label(display, name, value) for value in values)
+        return Line(name, title or display.labels.get(name, name), unit, values, differs, best, labels)
 
     for criterion in problem.scale.criteria:
         if criterion.value is None:
@@ -82,13 +84,14 @@ def compare_options(problem: Problem, options: Sequence[Option], whole: bool = F
 
 
 def shown_unit(problem: Problem, name: str) -> str | None:
-    """Its criterion's, or else the one in the model's file."""
+    """Returns the unit to show with an attribute: its criterion's, or else the one in the model's file."""
     source = problem.instance.options
     own = (problem.unit_of(c) for c in problem.scale.criteria if c.value is None and fold(c.name) == fold(name))
     return next(own, None) or (None if isinstance(source, Catalog) else source.shown_units.get(name))
 
 
 def _features(group: PartGroup, options: Sequence[Option]) -> Line:
+    """Builds the row that names each option's parts from one group."""
     chosen = [group.chosen(option.attributes) for option in options]
     return Line(
         group.name,
@@ -104,6 +107,7 @@ def _features(group: PartGroup, options: Sequence[Option]) -> Line:
 
 
 def _decisions(problem: Problem, options: Sequence[Option], whole: bool) -> list[Line]:
+    """Builds the rows for the decisions of an optimisation model's plans."""
     plans, each = summarise_plans(problem, options, whole), len(options)
     lines = [
         Line(d.name, d.label, None, d.texts, d.differing > 0, (), (None,) * each, d.group, (d.note or None,) * each)
@@ -116,13 +120,14 @@ def _decisions(problem: Problem, options: Sequence[Option], whole: bool) -> list
 
 
 def title_of(problem: Problem, option: Option) -> str | None:
-    """A catalog row's name. A configuration has none."""
+    """Returns a catalog row's title, or None for a configuration."""
     if not isinstance(problem.instance.options, Catalog):
         return None
     return str(option.attributes.get(problem.instance.display.title or "") or option.id)
 
 
 def _ranking(prefer: str, order: Sequence[Any] | None) -> Any:
+    """Returns a key that is greater for better values, or None if the criterion has no direction."""
     if order:
         places = {fold(level): at for at, level in enumerate(order)}
         return lambda value: places.get(fold(value), -1)

@@ -27,7 +27,7 @@ class Part:
     families: tuple[Variable, ...] = ()
     """The features between its group and itself, outermost first."""
     family: str | None = None
-    """What to call those, such as "Intel Core i7"."""
+    """The label of those features, such as "Intel Core i7"."""
 
     @property
     def value(self) -> Value:
@@ -36,22 +36,25 @@ class Part:
 
 @dataclass(frozen=True)
 class PartGroup:
+    """Parts that a customer chooses among in one place, such as the processors."""
+
     name: str
     label: str
     parts: tuple[Part, ...]
     is_alternative: bool
-    """Whether a build has at most one of the parts."""
+    """Whether a configuration has at most one of the parts."""
     owner: Variable | None = None
     """The feature above the parts. None where the group is a single variable."""
     can_be_empty: bool = False
-    """Whether a build goes without all the parts exactly when it goes without the `owner`, and may."""
+    """Whether the `owner` is optional, and is absent exactly when all the parts are."""
     heading: str | None = None
 
     def chosen(self, attributes: Mapping[str, Any]) -> list[Part]:
+        """Lists the group's parts that a configuration has."""
         return [part for part in self.parts if attributes.get(part.variable.name) == part.value]
 
     def overrules(self, picked: Part | None, variable: Variable, value: Value) -> bool:
-        """Whether picking this part, or none, settles the variable otherwise within the group."""
+        """Whether picking this part, or none of the group, contradicts `variable == value`."""
         if picked and variable is picked.variable:
             return value != picked.value
         if variable is self.owner:
@@ -66,7 +69,10 @@ class PartGroup:
 
 
 class PartsList:
-    """Between them, the groups tell any two builds apart that differ in a visible choice among values."""
+    """A model's visible parts in groups. Configurations that differ in a visible choice differ in some group.
+
+    `parts` finds a part and its group by variable and value index. `owned` finds an optional group by its feature.
+    """
 
     def __init__(self, model: Model, display: Display) -> None:
         self.display, self._hidden = display, set(display.hide)
@@ -98,17 +104,19 @@ class PartsList:
         self.parts = {(part.variable, part.index): (group, part) for group in self.groups for part in group.parts}
         self.owned = {group.owner: group for group in self.groups if group.owner and group.can_be_empty}
 
-    def _called(self, variable: Variable) -> str:
+    def _label(self, variable: Variable) -> str:
         return self.display.labels.get(variable.name, variable.name)
 
     def _of_variable(self, variable: Variable) -> PartGroup:
-        name, title = variable.name, self._called(variable)
+        """Makes a group of one variable's values."""
+        name, title = variable.name, self._label(variable)
         if variable.is_boolean:
             return PartGroup(name, title, (Part(variable, 1, title),), False)
         texts = [value_label(self.display, name, value) or label(value) for value in variable.values]
         return PartGroup(name, title, tuple(Part(variable, at, text) for at, text in enumerate(texts)), True)
 
     def _of_tree(self, root: Variable) -> Iterator[PartGroup]:
+        """Yields the groups of the feature tree below `root`, in the tree's order."""
         pending = [(root, False)]
         while pending:
             feature, is_optional = pending.pop()
@@ -127,7 +135,7 @@ class PartsList:
             # Loose features directly under the root share no name but the product's.
             is_named = feature is not root and feature.name not in self._hidden
             if loose and is_named:
-                lists.append(([Part(child, 1, self._called(child)) for child in loose], False, False))
+                lists.append(([Part(child, 1, self._label(child)) for child in loose], False, False))
             else:
                 yield from (self._of_variable(child) for child in loose if child.name not in self._hidden)
                 deeper += [(child, False) for child in loose]
@@ -137,44 +145,45 @@ class PartsList:
                 if feature.name in self._hidden:
                     yield from (self._of_variable(part.variable) for part in shown)
                 elif shown:
-                    yield PartGroup(feature.name, self._called(feature), shown, is_alternative, feature, can_be_empty)
+                    yield PartGroup(feature.name, self._label(feature), shown, is_alternative, feature, can_be_empty)
             pending += reversed(deeper)
 
     def _sole_choice(self, feature: Variable) -> Group | None:
-        """Where the feature means some of one group's children, and nothing else."""
+        """Returns the feature's group of children, if it has just one and must take a child from it."""
         below = self._below.get(feature, [])
         return below[0] if len(below) == 1 and below[0].least else None
 
     def _is_implied(self, feature: Variable, is_mandatory: bool) -> bool:
-        """Whether it needs no mention as a part, since it names a group whose parts show that it is there."""
+        """Whether a feature need not be listed as a part, because its own parts show that it is there."""
         if sole := self._sole_choice(feature):
             return is_mandatory or all(part.variable.name not in self._hidden for part in self._leaves(sole, ()))
         return is_mandatory and feature in self._below
 
     def _leaves(self, group: Group, families: tuple[Variable, ...]) -> Iterator[Part]:
-        """An alternative among alternatives is one long list. Elsewhere a child has a group of its own."""
+        """Yields a group's parts, flattening alternatives within alternatives into one list."""
         for child in group.children:
             sole = self._sole_choice(child) if group.most == 1 else None
             if sole and sole.most == 1 and self._hidden.isdisjoint(each.name for each in sole.children):
                 yield from self._leaves(sole, (*families, child))
             else:
                 shown = tuple(each for each in families if each.name not in self._hidden)
-                yield Part(child, 1, self._called(child), shown, " · ".join(map(self._called, shown)) or None)
+                yield Part(child, 1, self._label(child), shown, " · ".join(map(self._label, shown)) or None)
 
 
-_KNOWN: WeakKeyDictionary[Model, PartsList] = WeakKeyDictionary()
+_CACHE: WeakKeyDictionary[Model, PartsList] = WeakKeyDictionary()
 
 
 def parts_list(instance: Instance) -> PartsList:
+    """Returns the parts of an instance's model. The result is cached."""
     model = instance.options
     assert isinstance(model, Model)
-    if (known := _KNOWN.get(model)) is None or known.display is not instance.display:
-        known = _KNOWN[model] = PartsList(model, instance.display)
+    if (known := _CACHE.get(model)) is None or known.display is not instance.display:
+        known = _CACHE[model] = PartsList(model, instance.display)
     return known
 
 
 def price_name(instance: Instance, among: Container[str] | None = None) -> str | None:
-    """The property that is the `money` criterion, or else one whose name says price or cost."""
+    """Returns the property that is the `money` criterion, or else one whose name says price or cost."""
     model = instance.options
     assert isinstance(model, Model)
     marked = {fold(criterion.name) for criterion in instance.criteria if criterion.money}
@@ -184,16 +193,19 @@ def price_name(instance: Instance, among: Container[str] | None = None) -> str |
 
 
 def oddities(instance: Instance) -> list[str]:
+    """Lists likely faults in a feature model's prices, as warnings."""
     model = instance.options
     if not isinstance(model, Model) or not model.groups:
         return []
     if (price := price_name(instance)) is None:
         return []
-    tree = _Tree(model, price)
+    tree = _PricedTree(model, price)
     return tree.unpriced() + (tree.never_recommended(instance, price) if instance.criteria else [])
 
 
-class _Tree:
+class _PricedTree:
+    """A feature tree with each feature's price."""
+
     def __init__(self, model: Model, price: str) -> None:
         self.model, self.name = model, price
         self.prices = {variable: amount for (variable, _), amount in model.properties[price].terms.items()}
@@ -210,14 +222,14 @@ class _Tree:
         return found
 
     def _ancestors(self, feature: Variable) -> list[Variable]:
-        """Nearest first, without the root."""
+        """Lists the features above this one, the nearest first and without the root."""
         line = []
         while (feature := self.parent.get(feature, feature)) in self.parent:
             line.append(feature)
         return line
 
     def unpriced(self) -> list[str]:
-        """Parts with no price of their own or of their kind, where most of their alternatives have one."""
+        """Warns of parts that have no price, and none above them, where most of their alternatives have one."""
         lacking: defaultdict[Variable, list[str]] = defaultdict(list)
         for part, parent in self.parent.items():
             above = self._ancestors(part)
@@ -233,7 +245,7 @@ class _Tree:
         ]
 
     def never_recommended(self, instance: Instance, price: str) -> list[str]:
-        """Optional parts that only cost."""
+        """Warns of optional parts that cost money and improve no criterion."""
         paying = {c.name for c in instance.criteria if c.prefer == "low" and fold(c.name) == fold(price)}
         others = [linear for name, linear in instance.numbers.items() if name not in paying]
         valued = {variable for linear in others for variable in variables_in(linear * 1.0)}

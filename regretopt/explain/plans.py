@@ -18,14 +18,24 @@ from regretopt.utility.criteria import Axis, Criterion
 
 MOST_DECISIONS, MOST_CHOSEN, MOST_AMOUNTS, MOST_CHARACTERS = 12, 12, 4, 200
 SOLVER_NOISE = 1e-6
-
 Values = Mapping[str, Sequence[Any]]
 """For each variable, its value in each option."""
+TEMPLATE = """{% set width = headings | length + 2 %}<table>
+<tr><th></th>{% for heading in headings %}<th>{{ heading }}</th>{% endfor %}<th>worst to best</th></tr>
+{% for line in plans.objectives %}<tr><th style="text-align: left">{{ line.label }}</th>{% for text in line.texts %}
+<td{% if loop.index0 in line.leaders %} style="font-weight: bold"{% endif %}>{{ text }}{% if line.shares %}
+<meter value="{{ line.shares[loop.index0] | round(3) }}"></meter>{% endif %}</td>{% endfor %}
+<td>{% if line.shares %}{{ line.worst }} to {{ line.best }}{% endif %}</td></tr>
+{% endfor %}{% for line in plans.decisions %}{% if loop.changed(line.group) and line.group %}
+<tr><th colspan="{{ width }}" style="text-align: left"><em>{{ line.group }}</em></th></tr>{% endif %}
+<tr><td style="text-align: left">{{ line.label }}</td>{% for text in line.texts %}<td>{{ text }}</td>{% endfor %}
+<td>{{ line.note }}</td></tr>{% endfor %}</table>
+{% if plans.left_out %}<p>And {{ plans.left_out }} more: see <code>to_frame()</code>.</p>{% endif %}"""
 
 
 @dataclass(frozen=True)
-class Standing:
-    """One criterion. `values`, `texts` and `shares` have an entry for each option."""
+class ObjectiveLine:
+    """How the plans do on one criterion. `values`, `texts` and `shares` have an entry for each plan."""
 
     name: str
     label: str
@@ -40,8 +50,8 @@ class Standing:
 
 
 @dataclass(frozen=True)
-class Decision:
-    """One variable, or all that share a stem."""
+class DecisionLine:
+    """What the plans do with one variable, or with a family of indexed variables."""
 
     name: str
     label: str
@@ -50,15 +60,17 @@ class Decision:
     differing: int
     """How many of its `size` variables differ between the options."""
     texts: tuple[str, ...]
-    """For each option."""
+    """The description for each plan."""
     note: str = ""
     """What the texts leave out, such as "61 of 900 differ"."""
 
 
 @dataclass(frozen=True)
 class PlanSummary:
-    objectives: tuple[Standing, ...]
-    decisions: tuple[Decision, ...]
+    """Some plans side by side: their objectives, and then their decisions."""
+
+    objectives: tuple[ObjectiveLine, ...]
+    decisions: tuple[DecisionLine, ...]
     """Those with no group first, and then group by group."""
     left_out: int
     """How many more decisions there would be."""
@@ -75,9 +87,14 @@ def has_plans(problem: Problem) -> bool:
 def summarise_plans(
     problem: Problem, options: Sequence[Option], whole: bool = False, also: Collection[str] = ()
 ) -> PlanSummary:
-    """`whole` adds the decisions that the options share, unless those are all 0. `also` names some to show anyway."""
+    """Summarises the objectives of some plans and the decisions in which they differ.
+
+    `whole` adds the decisions that they share, unless those are all 0. `also` names decisions to show anyway.
+    """
     display, scale = problem.instance.display, problem.scale
-    objectives = tuple(_standing(problem, c, axis, options) for c, axis in zip(scale.criteria, scale.axes, strict=True))
+    objectives = tuple(
+        _objective_line(problem, c, axis, options) for c, axis in zip(scale.criteria, scale.axes, strict=True)
+    )
     model, wanted = problem.instance.options, set(map(fold, [*display.show, *also]))
     assert isinstance(model, Model)
     unlisted = {*display.hide, *model.properties}
@@ -88,7 +105,7 @@ def summarise_plans(
         if fold(name) not in criteria and (name not in unlisted or fold(name) in wanted)
     ]
     headings = heading_of(display)
-    switches = {variable.name for variable in model.variables if variable.is_boolean}
+    binaries = {variable.name for variable in model.variables if variable.is_boolean}
     stems = {
         name: (stem, index)
         for stem, members in families(v.name for v in model.variables if v.is_boolean or not v.values).items()
@@ -102,14 +119,14 @@ def summarise_plans(
     for (stem, group), members in lines.items():
         values: Values = {name: [option.attributes.get(name) for option in options] for name in members}
         differing = [name for name, own in values.items() if not all(_same(own[0], other) for other in own)]
-        is_used = any(not _is_nothing(value) for own in values.values() for value in own)
+        is_used = any(not _is_zero(value) for own in values.values() for value in own)
         if differing or (whole and is_used) or fold(stem) in wanted:
-            line = Decision(stem, display.labels.get(stem, stem), group, len(members), len(differing), ())
+            line = DecisionLine(stem, display.labels.get(stem, stem), group, len(members), len(differing), ())
             if stem in members:
                 texts = (value_label(display, stem, value) or _text(value) for value in values[stem])
                 decisions.append(replace(line, texts=tuple(texts)))
             else:
-                describe = _chosen if switches.issuperset(members) else _amounts
+                describe = _describe_binaries if binaries.issuperset(members) else _describe_amounts
                 decisions.append(describe(line, values, differing, _index_labels(members, display)))
     decisions.sort(key=lambda each: (fold(each.name) not in wanted, not each.differing))
     kept, places = decisions[: MOST_DECISIONS * (1 + whole)], [None, *display.groups]
@@ -117,11 +134,11 @@ def summarise_plans(
     return PlanSummary(objectives, tuple(kept), len(decisions) - len(kept))
 
 
-def _standing(problem: Problem, criterion: Criterion, axis: Axis, options: Sequence[Option]) -> Standing:
+def _objective_line(problem: Problem, criterion: Criterion, axis: Axis, options: Sequence[Option]) -> ObjectiveLine:
     values = tuple(_value(problem, criterion, option) for option in options)
     title = called(problem, criterion.name)
     unit, places = problem.unit_of(criterion), [criterion.position(value) for value in values]
-    plain = Standing(criterion.name, title, values, tuple(amount(value, unit) for value in values))
+    plain = ObjectiveLine(criterion.name, title, values, tuple(amount(value, unit) for value in values))
     positions = [place for place in places if place is not None]
     if criterion.prefer not in ("high", "low") or axis.is_constant or len(positions) < len(places):
         return plain
@@ -145,7 +162,7 @@ def _standing(problem: Problem, criterion: Criterion, axis: Axis, options: Seque
 
 
 def _value(problem: Problem, criterion: Criterion, option: Option) -> Any:
-    """None where the model has changed too much since the option was shown."""
+    """Returns a plan's value on a criterion, or None if the model has changed too much since it was shown."""
     model = problem.instance.options
     if criterion.value is None:
         spelt = (value for name, value in option.attributes.items() if fold(name) == fold(criterion.name))
@@ -158,8 +175,10 @@ def _index_labels(members: Mapping[str, str], display: Display) -> dict[str, str
     return {name: display.labels.get(name) or (f"({at})" if "," in at else at) for name, at in members.items()}
 
 
-def _chosen(line: Decision, values: Values, differing: list[str], labels: Mapping[str, str]) -> Decision:
-    """Which switches are on; or those of them that differ; or else how many."""
+def _describe_binaries(
+    line: DecisionLine, values: Values, differing: list[str], labels: Mapping[str, str]
+) -> DecisionLine:
+    """Lists the variables that are 1. If they are too many, lists those that differ, or else counts them."""
     options = range(len(next(iter(values.values()))))
 
     def listed(names: Collection[str]) -> tuple[str, ...] | None:
@@ -172,23 +191,27 @@ def _chosen(line: Decision, values: Values, differing: list[str], labels: Mappin
         shared = f"{sum(map(all, values.values())):,} shared"
         return replace(line, texts=tuple(f"{shared} + {own}" if own else shared for own in texts))
     counts = (f"{sum(bool(own[at]) for own in values.values()):,} of {line.size:,}" for at in options)
-    return replace(line, texts=tuple(counts), note=_difference(line))
+    return replace(line, texts=tuple(counts), note=_difference_note(line))
 
 
-def _amounts(line: Decision, values: Values, differing: list[str], labels: Mapping[str, str]) -> Decision:
-    """The few that are in use, or that differ; or else how many are in use."""
+def _describe_amounts(
+    line: DecisionLine, values: Values, differing: list[str], labels: Mapping[str, str]
+) -> DecisionLine:
+    """Lists the nonzero variables. If they are too many, lists those that differ, or else counts them."""
     options = range(len(next(iter(values.values()))))
-    used = [name for name, own in values.items() if not all(map(_is_nothing, own))]
-    for names, note in ((used, ""), (differing, _difference(line))):
+    used = [name for name, own in values.items() if not all(map(_is_zero, own))]
+    for names, note in ((used, ""), (differing, _difference_note(line))):
         if 0 < len(names) <= MOST_AMOUNTS:
             texts = (", ".join(f"{labels[name]}: {_text(values[name][at])}" for name in names) for at in options)
             return replace(line, texts=tuple(texts), note=note)
-    counts = (sum(not _is_nothing(own[at]) for own in values.values()) for at in options)
+    counts = (sum(not _is_zero(own[at]) for own in values.values()) for at in options)
     out_of = "" if differing else f" of {line.size:,}"
-    return replace(line, texts=tuple(f"{n:,}{out_of} in use" if n else "none" for n in counts), note=_difference(line))
+    return replace(
+        line, texts=tuple(f"{n:,}{out_of} in use" if n else "none" for n in counts), note=_difference_note(line)
+    )
 
 
-def _difference(line: Decision) -> str:
+def _difference_note(line: DecisionLine) -> str:
     return f"{line.differing:,} of {line.size:,} differ{'s' * (line.differing == 1)}" if line.differing else ""
 
 
@@ -198,32 +221,19 @@ def _same(one: Any, other: Any) -> bool:
     return bool(one == other)
 
 
-def _is_nothing(value: Any) -> bool:
+def _is_zero(value: Any) -> bool:
     return value is None or _same(value, 0)
 
 
 def _text(value: Any) -> str:
     if isinstance(value, float):
-        value = 0 if _is_nothing(value) else rounded([value], abs(value))[0]
+        value = 0 if _is_zero(value) else rounded([value], abs(value))[0]
     text = amount(value)
     return text if len(text) <= MOST_CHARACTERS else text[:MOST_CHARACTERS] + "..."
 
 
-TEMPLATE = """{% set width = headings | length + 2 %}<table>
-<tr><th></th>{% for heading in headings %}<th>{{ heading }}</th>{% endfor %}<th>worst to best</th></tr>
-{% for line in plans.objectives %}<tr><th style="text-align: left">{{ line.label }}</th>{% for text in line.texts %}
-<td{% if loop.index0 in line.leaders %} style="font-weight: bold"{% endif %}>{{ text }}{% if line.shares %}
-<meter value="{{ line.shares[loop.index0] | round(3) }}"></meter>{% endif %}</td>{% endfor %}
-<td>{% if line.shares %}{{ line.worst }} to {{ line.best }}{% endif %}</td></tr>
-{% endfor %}{% for line in plans.decisions %}{% if loop.changed(line.group) and line.group %}
-<tr><th colspan="{{ width }}" style="text-align: left"><em>{{ line.group }}</em></th></tr>{% endif %}
-<tr><td style="text-align: left">{{ line.label }}</td>{% for text in line.texts %}<td>{{ text }}</td>{% endfor %}
-<td>{{ line.note }}</td></tr>{% endfor %}</table>
-{% if plans.left_out %}<p>And {{ plans.left_out }} more: see <code>to_frame()</code>.</p>{% endif %}"""
-
-
 def show_as_plans(holder: Displayed, problem: Problem, options: Sequence[Option], whole: bool = False) -> None:
-    """Gives a question or a recommendation this table in place of one with a column for each variable."""
+    """Makes a question or a recommendation display this summary in a notebook, not a column for each variable."""
     if holder._table_html is None and has_plans(problem):
         headings = [f"options[{at}]" for at in range(len(options))] if len(options) > 1 else ["option"]
         html = _template().render(plans=summarise_plans(problem, options, whole), headings=headings)

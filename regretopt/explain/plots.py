@@ -1,4 +1,4 @@
-"""Options as lines across one axis for each criterion, with the best at the top."""
+"""Plots options in parallel coordinates, with one axis for each criterion and the best values at the top."""
 
 import textwrap
 from collections.abc import Mapping, Sequence
@@ -26,7 +26,7 @@ BACKING = {"facecolor": "white", "edgecolor": "none", "alpha": 0.85, "pad": 1}
 def parallel_coordinates(
     problem: Problem, recommended: RawValues, preferred: Sequence[RawValues], others: Sequence[RawValues]
 ) -> Any:
-    """A matplotlib figure. Each option is given by its criteria's raw values."""
+    """Returns a matplotlib figure of the options, each given by its criteria's raw values."""
     from matplotlib.figure import Figure
 
     scale, options = problem.scale, [*others, *preferred, recommended]
@@ -71,7 +71,7 @@ def parallel_coordinates(
 
 
 def _axis(criterion: Criterion, axis: Axis, values: Sequence[Any]) -> tuple[Floats, dict[float, str], str]:
-    """Each value's height from 0 to 1, the marks to write, and the last value as text."""
+    """Returns each value's height from 0 to 1, the axis's tick labels, and the last value as text."""
     if criterion.order or criterion.prefer == "any":
         seen = sorted({label(value) for value in values if value is not None})
         levels = list(map(label, criterion.order)) if criterion.order else seen
@@ -91,6 +91,7 @@ def _axis(criterion: Criterion, axis: Axis, values: Sequence[Any]) -> tuple[Floa
 
 
 def _fitted(text: str, lines: int) -> str:
+    """Shortens a label to fit this many lines beside an axis."""
     printable = "".join(letter if letter.isprintable() else " " for letter in text)
     if lines == 1:
         return printable if len(printable) <= 18 else printable[:16] + "..."

@@ -37,8 +37,7 @@ from regretopt.interview.questions.strategies import Strategy, StrategyName, nex
 from regretopt.interview.questions.view import answers_in
 from regretopt.interview.results import explanation
 from regretopt.interview.results.explanation import Explanation, Ranked, plot_seen
-from regretopt.interview.results.recommendation import Recommendation, recommend
-from regretopt.interview.results.recommender import Recommender
+from regretopt.interview.results.recommendation import Recommendation, Recommender
 from regretopt.interview.settings import CUSTOM, InterviewSettings
 from regretopt.interview.state import InterviewState
 from regretopt.io.files import check_plot_path, read_json, save_chart, write_text
@@ -442,7 +441,7 @@ class Interview(Displayed):
         """Return the best option so far, in a shortlist of `k`, with a bound on its regret."""
         limits.whole("k", k, 1, limits.SET_SIZE)
         self._step.require_options()
-        best = recommend(self._advice, k)
+        best = self._advice.recommend(k)
         show_as_plans(best, self.problem, best.options, whole=True)
         return best
 

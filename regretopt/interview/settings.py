@@ -13,6 +13,8 @@ CUSTOM = "custom"
 
 
 class InterviewSettings(Stored):
+    """The arguments of `Interview`, validated and with their defaults filled in."""
+
     k: Annotated[int, Field(ge=2, le=limits.SET_SIZE)]
     seed: Annotated[int, Field(ge=0)]
     strategy: str

@@ -11,7 +11,7 @@ from regretopt.bayes.search import BayesSearch
 from regretopt.deadline import Deadline, Share, TimeBudget
 from regretopt.errors import InputError
 from regretopt.interview.belief.feasible import FeasibleSet, PersonalModel, WidenedBounds
-from regretopt.interview.belief.item_effects import AppealingPool
+from regretopt.interview.belief.item_effects import ItemEffectPool
 from regretopt.interview.belief.weights import Belief
 from regretopt.interview.log.answers import Reply
 from regretopt.interview.log.history import Event, History, SetAside
@@ -86,8 +86,10 @@ class InterviewState:
         """Build the pool of candidate options from which the searches start."""
         if earlier and earlier.offer is self.offer:
             return earlier.pool
-        if self.belief.appeal:  # only catalogs have item effects, and their pool is complete from the start
-            return AppealingPool(Pool(self.space, self.problem.signs, deadline), self.belief.appeal, self.problem)
+        if self.belief.item_effects:  # only catalogs have item effects, and their pool is complete from the start
+            return ItemEffectPool(
+                Pool(self.space, self.problem.signs, deadline), [self.belief.item_effects], self.problem
+            )
         if earlier and earlier.offer.includes(self.offer):
             return earlier.pool.narrowed(self.space, deadline)
         pool = Pool(self.space, self.problem.signs, deadline)

@@ -10,8 +10,7 @@ from regretopt.errors import InfeasibleError
 from regretopt.interview.log import parsing
 from regretopt.interview.log.history import Event
 from regretopt.interview.log.requirements import Required
-from regretopt.interview.results.recommendation import Recommendation, recommend
-from regretopt.interview.results.recommender import Recommender
+from regretopt.interview.results.recommendation import Recommendation, Recommender
 from regretopt.interview.state import InterviewState
 from regretopt.model.terms import Value
 from regretopt.problem import Problem
@@ -28,7 +27,7 @@ def possible_values(problem: Problem, state: InterviewState, names: Iterable[str
 
 def complete(problem: Problem, state: InterviewState, log: Sequence[Event], choice: PartialChoice) -> Recommendation:
     """Recommend the option of least max regret among those that fit the choice."""
-    return recommend(Recommender(_requiring(problem, state, log, choice), safest=True), 1)
+    return Recommender(_requiring(problem, state, log, choice), safest=True).recommend(1)
 
 
 def why_not(problem: Problem, state: InterviewState, log: Sequence[Event], choice: PartialChoice) -> list[str]:

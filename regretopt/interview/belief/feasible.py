@@ -1,7 +1,4 @@
-"""The feasible set and the utility model that follow from a person's statements.
-
-What is still on offer. It holds nothing of anyone's weights, so several people can share one.
-"""
+"""The feasible set and the utility model that follow from a person's statements."""
 
 from __future__ import annotations
 
@@ -23,6 +20,8 @@ from regretopt.spaces.scored import ScoredSpace
 
 @dataclass(frozen=True, eq=False)
 class FeasibleSet:
+    """The options that some statements leave. It does not depend on weights, so several people can share one."""
+
     problem: Problem
     space: ScoredSpace
     statements: tuple[Statement, ...] = ()
@@ -35,10 +34,11 @@ class FeasibleSet:
         return cls(problem, problem.space)
 
     def includes(self, other: FeasibleSet) -> bool:
+        """Whether `other` has all of this set's statements, and so is a subset of it."""
         return all(statement in other.statements for statement in self.statements)
 
     def after(self, statements: Iterable[Statement], deadline: Deadline = NEVER) -> FeasibleSet:
-        """The offer under exactly these statements. Narrowing goes on from this one where it can."""
+        """Returns the feasible set under exactly these statements, by narrowing this one if they include its own."""
         wanted = [statement for statement in statements if statement.restricts]
         start = self if all(statement in wanted for statement in self.statements) else FeasibleSet.whole(self.problem)
         added = [statement for statement in wanted if statement not in start.statements]
@@ -58,12 +58,12 @@ class FeasibleSet:
         )
 
     def reasons_against(self, option_id: str) -> list[str]:
-        """The requirements that an option breaks. One that breaks none and is not on offer was ruled out."""
+        """Lists the requirements that an option breaks. It breaks none if only an answer ruled it out."""
         space = self.problem.space
         return [rule.name for rule in self.requirements if space.restricted([rule]).find(option_id) is None]
 
     def require_options(self, deadline: Deadline = NEVER) -> None:
-        """Raises with the reason if nothing is left."""
+        """Raises InfeasibleError, with the reason, if no option is left."""
         if not self.space.is_empty(deadline):
             return
         only_rules = len(self.requirements) + len(self.set_aside) == len(self.statements)
@@ -76,15 +76,17 @@ class FeasibleSet:
 
 @dataclass(frozen=True, eq=False)
 class WidenedBounds:
+    """The problem with the bounds of its unbounded variables widened to suit a person's requirements and wishes."""
+
     problem: Problem
-    """With caps that suit the statements."""
+    """With bounds that suit the statements."""
     statements: list[Required | Wished]
     set_aside: list[SetAside]
-    """Those for which no caps could be proven."""
+    """Those for which no bounds could be proven."""
 
     @classmethod
     def of(cls, problem: Problem, statements: Sequence[Statement], earlier: WidenedBounds | None) -> WidenedBounds:
-        """A statement that has no room is refused if it is new, and otherwise set aside."""
+        """Widens the bounds. If none can be proven under a statement, rejects it if new and otherwise suspends it."""
         ruling = [each for each in statements if isinstance(each, Required | Wished)]
         if earlier and earlier.statements == ruling:
             return earlier
@@ -104,17 +106,20 @@ class WidenedBounds:
         return cls(problem.making_room(rules), ruling, set_aside)
 
     def holds(self, statement: Statement) -> bool:
+        """Whether the statement is in force, and not suspended."""
         return all((each.kind, each.subject) != statement.key for each in self.set_aside)
 
 
 def curved_criteria(problem: Problem, shape: str | None) -> tuple[str, ...]:
-    """`shape` holds for the criteria that state none."""
+    """Lists the criteria whose value functions may be curved. `shape` applies to those that state no shape."""
     usual = shape or ("curved" if problem.scale.relative else "straight")
     return tuple(criterion.name for criterion in problem.scale.criteria if (criterion.shape or usual) == "curved")
 
 
 @dataclass(frozen=True, eq=False)
 class PersonalModel:
+    """The problem with its criteria as one person has changed them, by wishes, favourites and satiation levels."""
+
     problem: Problem
     statements: list[Statement]
     """Those that changed it."""

@@ -1,4 +1,7 @@
-"""A prior's appeal of particular options, in one interview. It reaches the belief, and never the bound."""
+"""Uses a fitted prior's item effects, the appeal of particular options beyond their criteria, in an interview.
+
+Item effects change the posterior and relax the cuts of answers. They are no part of the utility that regret measures.
+"""
 
 from __future__ import annotations
 
@@ -9,6 +12,7 @@ import numpy as np
 from regretopt.arrays import Floats, Ints
 from regretopt.bayes.fitted import Identity, ItemEffects, identity
 from regretopt.bayes.likelihood import Observation
+from regretopt.bayes.posterior import Posterior
 from regretopt.bayes.priors import Learned, Prior
 from regretopt.bayes.search import Sample
 from regretopt.interview.log.answers import Reply
@@ -20,11 +24,12 @@ from regretopt.spaces.base import Capability, Front, Point, stack
 from regretopt.utility.polytope import Cut
 
 SAME_SIGNATURE = 1e-12
-PLAUSIBLE = 2.0
-"""How many standard deviations of appeal may explain an answer before it is taken for a slip."""
+PLAUSIBLE_DEVIATIONS = 2.0
+"""How many standard deviations of item effects may explain an answer before it counts as a mistake."""
 
 
-def appeal_in(prior: Prior, problem: Problem) -> ItemEffects | None:
+def item_effects_in(prior: Prior, problem: Problem) -> ItemEffects | None:
+    """Returns the prior's item effects, if it has any and the problem's options are listed."""
     return prior.appeal if isinstance(prior, Learned) and problem.space.can(Capability.LISTED) else None
 
 
@@ -32,34 +37,34 @@ def identity_of(option: Option, problem: Problem) -> Identity:
     return identity(option.id, option.attributes, distinguishing_columns(problem.instance, option.id) is not None)
 
 
-def appeal_of(options: Sequence[Option], appeal: ItemEffects | None, problem: Problem) -> Floats:
-    """What the leanings multiply: no columns without an appeal."""
-    return appeal.of(identity_of(option, problem) for option in options) if appeal else np.empty((len(options), 0))
+def effects_of(options: Sequence[Option], effects: ItemEffects | None, problem: Problem) -> Floats:
+    """Returns each option's mean effect and factor loadings, (n, 1 + factors), or no columns without item effects."""
+    return effects.of(identity_of(option, problem) for option in options) if effects else np.empty((len(options), 0))
 
 
 def identities(options: Sequence[Shown]) -> list[Identity]:
     return [identity(shown.id, shown.attributes, shown.key is not None) for shown in options]
 
 
-def with_appeal(seen: Observation, reply: Reply, appeal: ItemEffects, tie_margin: float) -> Observation:
-    """The same answer, as evidence on the weights and the leanings together."""
-    features, name = np.hstack([seen.features, appeal.of(identities(reply.asked.options))]), seen.cut.name
+def with_item_effects(seen: Observation, reply: Reply, effects: ItemEffects, tie_margin: float) -> Observation:
+    """Restates an answer as evidence on the weights and the person's factor scores together."""
+    features, name = np.hstack([seen.features, effects.of(identities(reply.asked.options))]), seen.cut.name
     if seen.rivals is not None:
-        return Observation.of_none(features, np.hstack([seen.rivals, appeal.of(identities(reply.rivals))]), name)
+        return Observation.of_none(features, np.hstack([seen.rivals, effects.of(identities(reply.rivals))]), name)
     if seen.chosen is None:
         return Observation.of_tie(features, tie_margin, name)
     return Observation.of_choice(features, seen.chosen, name)
 
 
-def allowing_for_appeal(seen: Observation, joint: Observation) -> Observation:
-    """Its cut holds the weights under which some plausible appeal makes the answer right."""
+def relaxed_for_item_effects(seen: Observation, joint: Observation) -> Observation:
+    """Relaxes an answer's cut to the weights under which some plausible item effects make the answer right."""
     size, rows = seen.features.shape[1], joint.cut.rows
-    room = PLAUSIBLE * np.linalg.norm(rows[:, size + 1 :], axis=1) - rows[:, size]
-    return seen._replace(cut=Cut.of(rows[:, :size], joint.cut.limits + room, seen.cut.name))
+    slack = PLAUSIBLE_DEVIATIONS * np.linalg.norm(rows[:, size + 1 :], axis=1) - rows[:, size]
+    return seen._replace(cut=Cut.of(rows[:, :size], joint.cut.limits + slack, seen.cut.name))
 
 
-def _places(features: Floats, among: Floats) -> Ints:
-    """For each row, a row of `among` that equals it, or -1."""
+def _matching_rows(features: Floats, among: Floats) -> Ints:
+    """Returns for each row the index of an equal row of `among`, or -1."""
     if not len(among):
         return np.full(len(features), -1)
     direction = np.random.default_rng(0).uniform(0.5, 1, features.shape[1])
@@ -69,52 +74,63 @@ def _places(features: Floats, among: Floats) -> Ints:
     return np.where(np.abs(known[found] - wanted) <= SAME_SIGNATURE, found, -1)
 
 
-class AppealingPool(Pool):
-    """The undominated options, and those with appeal, which may be best although others beat them on paper.
+class ItemEffectPool(Pool):
+    """The undominated options and those with an item effect, which can be best although they are dominated.
 
-    Of options that the criteria cannot tell apart, the most appealing stands for all.
+    Of options with equal features, the one with the greatest mean effect stands for all. A committee passes each
+    member's effects.
     """
 
-    def __init__(self, pool: Pool, appeal: ItemEffects, problem: Problem) -> None:
+    def __init__(self, pool: Pool, effects: Sequence[ItemEffects], problem: Problem) -> None:
         vars(self).update(vars(pool))
-        known = [point for name, _ in appeal.options if (point := pool.space.find(name))]
-        replaced = _places(pool.features, stack(known).reshape(-1, pool.features.shape[1])) >= 0
+        names = dict.fromkeys(name for own in effects for name, _ in own.options)
+        known = [point for name in names if (point := pool.space.find(name))]
+        replaced = _matching_rows(pool.features, stack(known).reshape(-1, pool.features.shape[1])) >= 0
         points = [*known, *map(pool.point, np.flatnonzero(replaced).tolist())]
-        rows = appeal_of(list(map(pool.space.option, points)), appeal, problem)
-        order, features = np.argsort(-rows[:, 0], kind="stable"), stack(points).reshape(-1, pool.features.shape[1])
-        leaders = order[np.unique(_places(features[order], features[order]))]
-        self._known, self._rows = features[leaders], np.vstack([rows[leaders], np.zeros(rows.shape[1])])
+        options = list(map(pool.space.option, points))
+        tables = [effects_of(options, own, problem) for own in effects]
+        rows, mean_effects = np.hstack(tables), sum(table[:, 0] for table in tables)
+        order, features = np.argsort(-mean_effects, kind="stable"), stack(points).reshape(-1, pool.features.shape[1])
+        representatives = order[np.unique(_matching_rows(features[order], features[order]))]
+        self._known, self._rows = features[representatives], np.vstack([rows[representatives], np.zeros(rows.shape[1])])
         others = np.flatnonzero(~replaced)
 
         def point_at(at: int) -> Point:
-            return points[leaders[at]] if at < len(leaders) else pool.point(int(others[at - len(leaders)]))
+            return (
+                points[representatives[at]]
+                if at < len(representatives)
+                else pool.point(int(others[at - len(representatives)]))
+            )
 
         self.features = np.vstack([self._known, pool.features[others]])
         self._front = Front(self.features, point_at)
 
-    def appeal_of(self, features: Floats) -> Floats:
-        """(n, 1 + factors)"""
-        return self._rows[_places(features, self._known)]
+    def effects_of(self, features: Floats) -> Floats:
+        """Returns the mean effect and factor loadings of the options with these features, (n, 1 + factors)."""
+        return self._rows[_matching_rows(features, self._known)]
 
 
-class AppealingSample(Sample):
-    """Scenarios in which each person also has leanings, so that utilities include the appeal."""
+class ItemEffectSample(Sample):
+    """Scenarios that hold a person's factor scores beside their weights, so that utilities include item effects."""
 
-    pool: AppealingPool
+    pool: ItemEffectPool
     factor_scores: Floats
-
-    @classmethod
-    def of(cls, sample: Sample, factor_scores: Floats, pool: AppealingPool) -> AppealingSample:
-        made = cls(*sample)
-        made.pool, made.factor_scores = pool, factor_scores
-        return made
 
     @property
     def joint(self) -> Sample:
         return Sample(np.hstack([self.weights, self.factor_scores]), self.chances)
 
     def described(self, features: Floats) -> Floats:
-        return np.hstack([features, self.pool.appeal_of(features)])
+        return np.hstack([features, self.pool.effects_of(features)])
 
     def utilities(self, features: Floats) -> Floats:
         return self.joint.utilities(self.described(features))
+
+
+def scenarios_for(pool: Pool, posterior: Posterior) -> Sample:
+    """Returns the posterior's sample. Its utilities include item effects if the pool has them."""
+    if posterior.factor_scores is None or not isinstance(pool, ItemEffectPool):
+        return posterior.sample
+    sample = ItemEffectSample(*posterior.sample)
+    sample.pool, sample.factor_scores = pool, posterior.factor_scores
+    return sample

@@ -11,7 +11,7 @@ from regretopt.bayes.likelihood import Observation, Response
 from regretopt.bayes.posterior import Posterior, posterior_after
 from regretopt.deadline import Deadline, Share, TimeBudget
 from regretopt.errors import OutOfTimeError
-from regretopt.interview.belief.item_effects import allowing_for_appeal, appeal_in, with_appeal
+from regretopt.interview.belief.item_effects import item_effects_in, relaxed_for_item_effects, with_item_effects
 from regretopt.interview.log.answers import Reply
 from regretopt.interview.log.history import SetAside, Statement, interpret
 from regretopt.interview.settings import InterviewSettings
@@ -48,12 +48,14 @@ class Belief:
         )
         self.observations = interpret(statements, self._observe, self.set_aside)
         self.cuts = [observation.cut for observation in self.observations if observation.rivals is None]
-        self.appeal, self._evidence = appeal_in(settings.prior, problem), self.observations
-        if self.appeal:
+        self.item_effects, self._evidence = item_effects_in(settings.prior, problem), self.observations
+        if self.item_effects:
             replies = {reply.subject: reply for reply in statements if isinstance(reply, Reply)}
             margin = problem.scale.border.inner_loss(settings.tie_margin)
-            self._evidence = [with_appeal(o, replies[o.cut.name], self.appeal, margin) for o in self.observations]
-            self.observations = list(map(allowing_for_appeal, self.observations, self._evidence))
+            self._evidence = [
+                with_item_effects(o, replies[o.cut.name], self.item_effects, margin) for o in self.observations
+            ]
+            self.observations = list(map(relaxed_for_item_effects, self.observations, self._evidence))
         stated = settings.response
         self._response = Response.parse(stated, settings.k).in_inner_units(problem.scale) if stated else None
         self._cache: _PosteriorCache = (
@@ -78,7 +80,7 @@ class Belief:
         prior, rng = self._settings.prior, np.random.default_rng([self._settings.seed, 0])
         with self._budget.stage(Share.PRIOR_SAMPLE) as deadline:
             start = Posterior.before_answers(prior, self.certain, self.problem.scale, PARTICLES, rng, deadline)
-        start = start.with_factor_scores(self.appeal.factors, rng) if self.appeal else start
+        start = start.with_factor_scores(self.item_effects.factors, rng) if self.item_effects else start
         return _PosteriorCache(start.within(self.certain, ROUNDED_SCENARIOS) if start.is_table else start)
 
     @cached_property

@@ -1,4 +1,4 @@
-"""What is best asked outright. No number of pairs finds a brand that was never shown."""
+"""The opening questions, which ask outright for a budget, favourites and ideal values that pairs would find slowly."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -6,6 +6,7 @@ from typing import Literal
 
 import numpy as np
 
+from regretopt.deadline import Share
 from regretopt.display import Displayed
 from regretopt.interview.log.preferences import Favoured
 from regretopt.interview.log.requirements import Required
@@ -21,24 +22,24 @@ class Opener(Displayed):
     """A question to ask before any pair. Answer it with `Interview.settle`."""
 
     kind: Literal["budget", "favourite", "ideal"]
-    """The most that they will pay, the level of a taste that they like best, or their best value."""
+    """What is asked: the most that they will pay, their favourite level of a taste, or their ideal value."""
     name: str
-    """The criterion."""
+    """The name of the criterion."""
     label: str
-    """What to call it."""
+    """The criterion's label."""
     unit: str | None
-    """Of `range` and of numeric `choices`."""
+    """The unit of `range` and of numeric `choices`."""
     range: tuple[float, float] | None
     """The least and greatest value; None for a taste."""
     choices: tuple[str | float, ...]
-    """Levels, the commonest first; or typical values, rising."""
+    """Suggested answers: levels with the commonest first, or typical values in rising order."""
 
 
-def openers(step: InterviewState) -> list[Opener]:
-    """The budget first. Those that are settled are left out."""
-    problem, found = step.base, []
-    settled = {favoured.criterion for favoured in step.history.all(Favoured)} | step.history.unlimited
-    rules = [required.rule for required in step.history.all(Required)]
+def openers(state: InterviewState) -> list[Opener]:
+    """Lists the opening questions that are not yet settled, the budget first."""
+    problem, found = state.base, []
+    settled = {favoured.criterion for favoured in state.history.all(Favoured)} | state.history.unlimited
+    rules = [required.rule for required in state.history.all(Required)]
     for criterion, axis in zip(problem.scale.criteria, problem.scale.axes, strict=True):
         if axis.is_constant or criterion.name in settled:
             continue
@@ -48,8 +49,8 @@ def openers(step: InterviewState) -> list[Opener]:
         elif criterion.prefer == "ideal":
             found.append(Opener("ideal", *named, ends, tuple(map(tidy, axis.knots))))
         elif criterion.prefer == "any":
-            with step.budget.stage(0.3) as deadline:
-                left = set(map(fold, problem.values_in(step.offer.space, criterion.name, deadline)))
+            with state.budget.stage(Share.OPENER_LEVELS) as deadline:
+                left = set(map(fold, problem.values_in(state.offer.space, criterion.name, deadline)))
             ranked = [(axis.levels or ())[at] for at in np.argsort(-np.array(axis.level_shares), kind="stable")]
             if len(levels := tuple(level for level in ranked if fold(level) in left) or tuple(ranked)) > 1:
                 found.append(Opener("favourite", *named, None, levels))
@@ -57,12 +58,12 @@ def openers(step: InterviewState) -> list[Opener]:
 
 
 def _has_ceiling(criterion: Criterion, rules: Iterable[str]) -> bool:
-    """Whether the requirements already bound it from above."""
+    """Whether the requirements already bound the criterion from above."""
     return {name for rule in rules for name in _capped(syntax.parse(rule))}.issuperset(map(fold, criterion.sources))
 
 
 def _capped(node: syntax.Node, holds: bool = True) -> set[str]:
-    """The names that a condition, or without `holds` its negation, puts on the lesser side of a comparison."""
+    """Returns the names that a condition bounds from above, or that its negation does if `holds` is false."""
     parts = [child for child in node.children if not isinstance(child, str)]
     match node.data:
         case "negated":

@@ -7,14 +7,18 @@ from typing import Literal, Protocol
 from regretopt.display import brief
 from regretopt.errors import InputError, one_of
 from regretopt.interview.log.answers import Reply
-from regretopt.interview.questions.overrides import doubted, has_learned_enough, is_ready, unlike_any_seen
-from regretopt.interview.questions.view import InterviewView, blamed_on
-from regretopt.interview.results.recommender import Recommender
+from regretopt.interview.questions.overrides import (
+    doubted_answer,
+    has_learned_enough,
+    may_stop_as_confident,
+    novel_option,
+)
+from regretopt.interview.questions.view import InterviewView, reporting_failure_of
+from regretopt.interview.results.recommendation import Recommender
 from regretopt.interview.settings import CUSTOM
 from regretopt.tolerances import PROOF_SLACK
 
 MOST_QUESTIONS, MOST_QUESTIONS_FOR_PROOF = 20, 100
-
 STOP_REASONS = {
     "confident": "More questions are unlikely to find anything better.",
     "proven": "No other option can be better.",
@@ -24,17 +28,14 @@ STOP_REASONS = {
     "out_of_time": "The solver found no further question in time, so a better option may exist.",
     "no_options": "No option is left.",
 }
+StopName = Literal["default", "confident", "proven", "tolerance", "max_questions"]
 
 
 class StopRule(Protocol):
-    """Any function or callable object of this form."""
+    """A rule for ending an interview. Any function or callable object with this signature is one."""
 
     def __call__(self, view: InterviewView, /) -> str | None:
-        """The reason to stop, which becomes `stop_reason`, or None to go on."""
-
-
-StopName = Literal["default", "confident", "proven", "tolerance", "max_questions"]
-Stop = StopName | StopRule | Sequence[StopName | StopRule]
+        """Returns the reason to stop, which becomes `stop_reason`, or None to go on."""
 
 
 @dataclass(frozen=True)
@@ -47,35 +48,72 @@ class BuiltInStopRule:
         return self.reason if self.holds(view._advice) else None
 
 
-def stops_as_confident(advice: Recommender) -> bool:
-    return is_ready(advice) and _is_confident(advice) and not advice.step.history.request
+def stop_reason(recommender: Recommender, chosen: Sequence[StopRule] | None) -> str | None:
+    """Returns the reason to stop now, or None. `chosen` is None if an interview was loaded without its own rules."""
+    state, view = recommender.step, InterviewView(recommender)
+    if not state.has_options:
+        return "no_options"
+    if (request := state.history.request) and state.space.find(request.option) and not recommender.out_of_questions:
+        return None  # what a person asks for is always shown
+    rules: list[StopRule] = []
+    # By default a proof does not end the interview while it rests on answers, any of which may be a mistake.
+    if state.tolerance is not None or recommender.out_of_questions or not state.belief.cuts:
+        rules += [STOP_RULES["proven"], STOP_RULES["tolerance"]]
+    if state.history.tolerance is None:  # `go_on` overrules them
+        if chosen is None:
+            raise InputError("this interview was saved with a stop rule of your own: load it with stop=")
+        rules += chosen
+    for rule in (*rules, STOP_RULES["max_questions"]):
+        if reason := _checked_reason(rule, view):
+            return reason
+    if not recommender.out_of_questions:
+        return None
+    return "out_of_time" if recommender.out_of_time else "exhausted"
 
 
-def _is_confident(advice: Recommender) -> bool:
-    """Not before an answer in doubt was asked again, and an option unlike the others was shown."""
-    if not has_learned_enough(advice) or doubted(advice):
+def _checked_reason(rule: StopRule, view: InterviewView) -> str | None:
+    if isinstance(rule, BuiltInStopRule):
+        return rule(view)
+    with reporting_failure_of("stop rule", rule):
+        reason: object = rule(view)
+        if reason is None or (isinstance(reason, str) and reason):
+            return reason
+        raise InputError(f"it must return a reason as text, or None, not {brief(reason)}")
+
+
+Stop = StopName | StopRule | Sequence[StopName | StopRule]
+
+
+def stops_as_confident(recommender: Recommender) -> bool:
+    """Whether the interview's own stop rules would now end it as confident."""
+    return may_stop_as_confident(recommender) and _is_confident(recommender) and not recommender.step.history.request
+
+
+def _is_confident(recommender: Recommender) -> bool:
+    """Whether the expected loss is negligible, no answer is in doubt, and a novel option was shown if one is due."""
+    if not has_learned_enough(recommender) or doubted_answer(recommender):
         return False
-    return not is_ready(advice) or unlike_any_seen(advice) is None
+    return not may_stop_as_confident(recommender) or novel_option(recommender) is None
 
 
-def _is_confident_without_tolerance(advice: Recommender) -> bool:
-    return advice.step.tolerance is None and _is_confident(advice)
+def _is_confident_without_tolerance(recommender: Recommender) -> bool:
+    return recommender.step.tolerance is None and _is_confident(recommender)
 
 
-def _is_proven(advice: Recommender) -> bool:
-    return advice.choice.upper <= PROOF_SLACK
+def _is_proven(recommender: Recommender) -> bool:
+    return recommender.choice.upper <= PROOF_SLACK
 
 
-def _is_within_tolerance(advice: Recommender) -> bool:
-    tolerance = advice.step.tolerance
-    return tolerance is not None and advice.choice.upper <= tolerance + PROOF_SLACK
+def _is_within_tolerance(recommender: Recommender) -> bool:
+    tolerance = recommender.step.tolerance
+    return tolerance is not None and recommender.choice.upper <= tolerance + PROOF_SLACK
 
 
-def _has_asked_enough(advice: Recommender) -> bool:
-    step, most = advice.step, advice.step.settings.max_questions
+def _has_asked_enough(recommender: Recommender) -> bool:
+    state, most = recommender.step, recommender.step.settings.max_questions
     if most is None:
-        most = MOST_QUESTIONS if step.tolerance is None else MOST_QUESTIONS_FOR_PROOF
-    return len(step.history.all(Reply)) - step.history.answers_before_going_on >= most
+        most = MOST_QUESTIONS if state.tolerance is None else MOST_QUESTIONS_FOR_PROOF
+    return len(state.history.all(Reply)) - state.history.answers_before_going_on >= most
 
 
 STOP_RULES: dict[str, StopRule] = {
@@ -92,6 +130,7 @@ STOP_RULES: dict[str, StopRule] = {
 
 
 def stop_rules_of(stop: object) -> list[StopRule]:
+    """Resolves the `stop` argument, which is one name or rule or a list of them."""
     return [_rule_of(rule) for rule in (stop if isinstance(stop, list | tuple) else [stop])]
 
 
@@ -105,36 +144,3 @@ def _rule_of(rule: object) -> StopRule:
 
 def stop_names(rules: Sequence[StopRule]) -> tuple[str, ...]:
     return tuple(rule.name if isinstance(rule, BuiltInStopRule) else CUSTOM for rule in rules)
-
-
-def stop_reason(advice: Recommender, chosen: Sequence[StopRule] | None) -> str | None:
-    """`chosen` is None where an interview was loaded without the user's own rules."""
-    step, view = advice.step, InterviewView(advice)
-    if not step.has_options:
-        return "no_options"
-    if (request := step.history.request) and step.space.find(request.option) and not advice.out_of_questions:
-        return None  # what a person asks for is always shown
-    rules: list[StopRule] = []
-    # By default a proof does not end the interview while it rests on answers, any of which may be a slip.
-    if step.tolerance is not None or advice.out_of_questions or not step.belief.cuts:
-        rules += [STOP_RULES["proven"], STOP_RULES["tolerance"]]
-    if step.history.tolerance is None:  # `go_on` overrules them
-        if chosen is None:
-            raise InputError("this interview was saved with a stop rule of your own: load it with stop=")
-        rules += chosen
-    for rule in (*rules, STOP_RULES["max_questions"]):
-        if reason := _verdict(rule, view):
-            return reason
-    if not advice.out_of_questions:
-        return None
-    return "out_of_time" if advice.out_of_time else "exhausted"
-
-
-def _verdict(rule: StopRule, view: InterviewView) -> str | None:
-    if isinstance(rule, BuiltInStopRule):
-        return rule(view)
-    with blamed_on("stop rule", rule):
-        reason: object = rule(view)
-        if reason is None or (isinstance(reason, str) and reason):
-            return reason
-        raise InputError(f"it must return a reason as text, or None, not {brief(reason)}")

@@ -1,6 +1,7 @@
 """The strategies that choose the next question.
 
-Which question to ask. A strategy offers sets in order of merit, and the first acceptable one is asked.
+A strategy yields sets of options, the best first, and the first set that is new is asked. EUS is the expected utility
+of selection: that of the option which the person would pick from the set.
 """
 
 from collections.abc import Callable, Iterable, Iterator
@@ -12,15 +13,16 @@ import numpy as np
 
 from regretopt.arrays import Floats
 from regretopt.bayes import search as selection
-from regretopt.deadline import Deadline
+from regretopt.deadline import Deadline, Share
 from regretopt.display import brief
 from regretopt.errors import InputError, one_of
 from regretopt.interview.log.answers import Reply, Skipped
 from regretopt.interview.log.questions import Purpose
-from regretopt.interview.questions.overrides import is_like_rejected, meeting_more_wishes, steered
+from regretopt.interview.questions.overrides import meeting_more_wishes, overriding_question, resembles_rejected
 from regretopt.interview.questions.stopping import stops_as_confident
-from regretopt.interview.questions.view import InterviewView, blamed_on
-from regretopt.interview.results.recommender import Recommender, content
+from regretopt.interview.questions.view import InterviewView, reporting_failure_of
+from regretopt.interview.results.estimates import fingerprint
+from regretopt.interview.results.recommendation import Recommender
 from regretopt.interview.settings import CUSTOM
 from regretopt.model.options import Option
 from regretopt.regret.minimax import current_solution, minimax, query_iteration
@@ -33,10 +35,153 @@ EFFORT = 1.5e6
 """How many utilities the search for the best set may read."""
 NEARLY_AS_USEFUL = 0.9
 """The share of the best set's value of information that an easier one must keep."""
+Sets = Iterator[list[Point]]
+Chosen = tuple[list[Point], Purpose | None]
+StrategyName = Literal["default", "eus", "eus-iteration", "regret", "regret-iteration", "current", "random"]
+OPENING_EUS_QUESTIONS = 5
+FALLBACKS = 50
+MOST_PASSED_OVER = 5
+"""How many sets that resemble a rejected option are passed over, before the first of them is asked after all."""
+OVERTIME = ((0.5, 3), (2.0, 9), (6.0, 27))
+"""The length of each further try, where the time budget gave no question worth asking: in seconds, or if that is
+longer, in multiples of the slowest solve of the load."""
+BAYESIAN_STRATEGIES = ("default", "eus", "eus-iteration")
+MOST_CUSTOM_SETS = 1_000
+CANDIDATES = 120
+"""How many of the likeliest best options are searched for a question."""
+
+
+class Strategy(Protocol):
+    """A way to choose questions. Any function or callable object with this signature is one."""
+
+    def __call__(self, view: InterviewView, /) -> Iterable[Iterable[Option | str]]:
+        """Yields sets of at most `view.k` options or ids that are on offer, the best question first.
+
+        The first set that is new and has two options that differ is asked, shuffled. If none of the first 1,000 is,
+        the interview finds a question itself.
+        """
+
+
+@dataclass(frozen=True)
+class BuiltInStrategy:
+    """A named strategy. The interview calls `sets` directly, and a user's strategy may call the object."""
+
+    name: str
+    sets: Callable[[Recommender, Deadline, np.random.Generator], Sets] = field(repr=False)
+
+    def __call__(self, view: InterviewView, /) -> Iterator[list[Option]]:
+        state = view._advice.step
+        with state.budget.stage() as deadline:
+            sets = self.sets(view._advice, deadline, view.rng)
+        for points in sets:
+            yield list(map(state.space.option, state.problem.readable(state.space, points, deadline)))
+
+
+def next_question(recommender: Recommender, strategy: Strategy) -> Chosen | None:
+    """Chooses the options of the next question, in random order, and its purpose if it overrides the strategy.
+
+    Returns None if no question is worth asking, or if time ran out, which sets `recommender.out_of_time`.
+    """
+    state, view = recommender.step, InterviewView(recommender)
+    is_time_limited = state.settings.time_budget is not None and not state.pool.complete
+    is_bayesian = strategy_name(strategy) in BAYESIAN_STRATEGIES
+    found = (
+        None
+        if is_time_limited and is_bayesian and recommender.needs_more_options
+        else _choose(recommender, strategy, view)
+    )
+    if found is None and (is_time_limited or state.budget.cut_short):
+        found = _in_overtime(
+            recommender, strategy if isinstance(strategy, BuiltInStrategy) else STRATEGIES["current"], view
+        )
+    if found is None:
+        return None
+    members, purpose = found
+    # People favour the first option, so it must not always be the current best.
+    return [members[at] for at in view.rng.permutation(len(members))], purpose
+
+
+def _choose(recommender: Recommender, strategy: Strategy, view: InterviewView) -> Chosen | None:
+    """Makes one attempt at a question: an override if there is one, or else the strategy's first new set."""
+    state, _ = recommender.step, recommender.choice  # the bound gets its time first, as it matters more
+    with state.budget.stage(Share.QUESTION) as deadline:
+        members, purpose = overriding_question(recommender, deadline) or ([], None)
+        if len(members) < 2:
+            members, purpose = _first_new_set(recommender, strategy, view, deadline), None
+        recommender.out_of_time = not members and state.space.cut_short(deadline)
+    if purpose is None and members and isinstance(strategy, BuiltInStrategy):
+        with state.budget.stage(Share.NEEDLESS_PARTS) as deadline:
+            members = state.problem.readable(state.space, members, deadline)
+    return (members, purpose) if members else None
+
+
+def _in_overtime(recommender: Recommender, strategy: Strategy, view: InterviewView) -> Chosen | None:
+    """Repeats the step with ever more time, since a late question is better than a poor recommendation."""
+    state, is_bayesian = recommender.step, strategy_name(strategy) in BAYESIAN_STRATEGIES
+    for attempt, (seconds, solves) in enumerate(OVERTIME, 1):
+        with state.budget.overtime(max(seconds, solves * state.problem.slowest_solve)) as deadline:
+            recommender.start_over()
+            if is_bayesian and recommender.needs_more_options and attempt < len(OVERTIME):
+                continue
+            if stops_as_confident(recommender):
+                return None
+            found = _choose(recommender, strategy, view)
+            recommender.out_of_time |= deadline.ran_out
+            if found or not recommender.out_of_time:
+                return found
+    return None
+
+
+def _first_new_set(
+    recommender: Recommender, strategy: Strategy, view: InterviewView, deadline: Deadline
+) -> list[Point]:
+    """Returns the first set that was not asked before, preferring one that resembles no rejected option."""
+    state, is_built_in = recommender.step, isinstance(strategy, BuiltInStrategy)
+    # Only a repeated answer can outvote a mistake.
+    barred = [r.subject for r in state.history.all(Reply) if isinstance(r, Skipped) or not state.settings.mistakes]
+    seen = {frozenset(map(fingerprint, state.shown_features.get(question, ()))) for question in barred}
+    own = (
+        strategy.sets(recommender, deadline, view.rng)
+        if isinstance(strategy, BuiltInStrategy)
+        else _custom(strategy, view)
+    )
+    passed_over: list[list[Point]] = []
+    for offered in chain(own, _fallbacks(recommender, deadline, view.rng)):
+        members = {fingerprint(point.features): point for point in offered}
+        if len(members) < 2 or frozenset(members) in seen:
+            continue
+        if not is_built_in or not resembles_rejected(recommender, stack(members.values())).any():
+            return list(members.values())
+        passed_over.append(list(members.values()))
+        if len(passed_over) > MOST_PASSED_OVER:
+            break
+    return next(iter(passed_over), [])
+
+
+def _fallbacks(recommender: Recommender, deadline: Deadline, rng: np.random.Generator) -> Sets:
+    """Yields further sets for when a strategy has no new one, unless the choice is proven best."""
+    if recommender.choice.upper > PROOF_SLACK:
+        yield from _current_solution(recommender, deadline, rng)
+        for members in _random(recommender, deadline, rng):
+            yield _possible_winners(recommender, members, deadline)
+
+
+def _default(recommender: Recommender, deadline: Deadline, rng: np.random.Generator) -> Sets:
+    """Asks EUS questions, which find the best option, and alternates with regret questions if a proof is wanted."""
+    state = recommender.step
+    learned = len(state.belief.cuts) - OPENING_EUS_QUESTIONS
+    # Where values may bend a proof is far off, so it is pursued only for someone who asks for one.
+    wants_proof = state.tolerance is not None or not (state.settings.curved or state.belief.item_effects)
+    proving = wants_proof and learned >= 0 and (learned % 2 == 0 or recommender.is_confident)
+    first, second = (_setwise_regret, _eus) if proving else (_eus, _setwise_regret)
+    # A wish that the answers seem to outweigh may only have met the wrong options so far.
+    if not proving and len(state.history.all(Reply)) % 3 == 2 and (wished := meeting_more_wishes(recommender)):
+        yield [recommender.choice.points[0], wished]
+    yield from chain(first(recommender, deadline, rng), second(recommender, deadline, rng))
 
 
 def best_set(utilities: Floats, k: int, deadline: Deadline) -> list[int]:
-    """Rows of (options, scenarios) with the greatest expected utility of selection."""
+    """Returns the k rows of `utilities` (options, scenarios) with the greatest EUS."""
     chosen = selection.lazy_greedy(utilities, k)
     if len(chosen) < k:
         return chosen
@@ -45,7 +190,7 @@ def best_set(utilities: Floats, k: int, deadline: Deadline) -> list[int]:
 
 
 def easiest(chosen: list[int], utilities: Floats, features: Floats, scale: Scale) -> list[int]:
-    """Swaps members for others that make the set differ in fewer criteria."""
+    """Swaps members for others so that the set differs in fewer criteria and keeps nearly all its value."""
     unasked, everything = utilities.sum(axis=1).max(), np.arange(len(utilities))
     least = unasked + NEARLY_AS_USEFUL * (utilities[chosen].max(axis=0).sum() - unasked)
     chosen = list(chosen)
@@ -61,50 +206,9 @@ def easiest(chosen: list[int], utilities: Floats, features: Floats, scale: Scale
     return chosen
 
 
-Sets = Iterator[list[Point]]
-Chosen = tuple[list[Point], Purpose | None]
-StrategyName = Literal["default", "eus", "eus-iteration", "regret", "regret-iteration", "current", "random"]
-
-OPENING_EUS_QUESTIONS = 5
-FALLBACKS = 50
-MOST_UNWELCOME = 5
-"""Sets passed over for a near twin of a rejected option, before the first of them is asked after all."""
-OVERTIME = ((0.5, 3), (2.0, 9), (6.0, 27))
-"""The length of each further try, where the time budget gave no question worth asking: in seconds, or if that is
-longer, in multiples of the slowest solve of the load."""
-BAYESIAN_STRATEGIES = ("default", "eus", "eus-iteration")
-MOST_CUSTOM_SETS = 1_000
-CANDIDATES = 120
-"""How many of the likeliest best options are searched for a question."""
-
-
-class Strategy(Protocol):
-    """Any function or callable object of this form."""
-
-    def __call__(self, view: InterviewView, /) -> Iterable[Iterable[Option | str]]:
-        """Yields sets of at most `view.k` options or ids that are on offer, the best question first.
-
-        The first set that is new and has two options that differ is asked, shuffled. If none of the first 1,000 is,
-        the interview finds a question itself.
-        """
-
-
-@dataclass(frozen=True)
-class BuiltInStrategy:
-    name: str
-    sets: Callable[[Recommender, Deadline, np.random.Generator], Sets] = field(repr=False)
-
-    def __call__(self, view: InterviewView, /) -> Iterator[list[Option]]:
-        step = view._advice.step
-        with step.budget.stage() as deadline:
-            sets = self.sets(view._advice, deadline, view.rng)
-        for points in sets:
-            yield list(map(step.space.option, step.problem.readable(step.space, points, deadline)))
-
-
-def _undecided(advice: Recommender, members: list[Point], deadline: Deadline) -> list[Point]:
-    """The members that the person might strictly prefer. A question teaches nothing unless there are two."""
-    kept, weights = list(members), advice.step.belief.weights
+def _possible_winners(recommender: Recommender, members: list[Point], deadline: Deadline) -> list[Point]:
+    """Keeps the members that the person might strictly prefer. A question teaches nothing unless there are two."""
+    kept, weights = list(members), recommender.step.belief.weights
     for member in reversed(members):
         others = [other for other in kept if other != member]
         if others and greatest_lead(weights, member.features, stack(others), deadline) <= LEAST_LEAD:
@@ -112,40 +216,50 @@ def _undecided(advice: Recommender, members: list[Point], deadline: Deadline) ->
     return kept
 
 
-def _random(advice: Recommender, deadline: Deadline, rng: np.random.Generator) -> Sets:
+def _random(recommender: Recommender, deadline: Deadline, rng: np.random.Generator) -> Sets:
     for _ in range(FALLBACKS):
-        yield advice.step.space.sample(advice.step.settings.k, rng, deadline)
+        yield recommender.step.space.sample(recommender.step.settings.k, rng, deadline)
 
 
-def _current_solution(advice: Recommender, deadline: Deadline, rng: np.random.Generator) -> Sets:
-    search = advice.step.regret(deadline)
-    members = current_solution(search, advice.step.settings.k)
+def _current_solution(recommender: Recommender, deadline: Deadline, rng: np.random.Generator) -> Sets:
+    """Yields the minimax-regret option with its strongest rivals (the current solution strategy)."""
+    search = recommender.step.regret(deadline)
+    members = current_solution(search, recommender.step.settings.k)
     yield members
     # Reached when that question was skipped: any two options that are each best somewhere will do.
     favourites = (search.witnesses() @ search.pool.features.T).argmax(axis=1)
     leaders = distinct([*members, *map(search.pool.point, favourites.tolist())])
     for at, first in enumerate(leaders[:10]):
         for second in leaders[at + 1 :]:
-            yield _undecided(advice, [first, second], deadline)
+            yield _possible_winners(recommender, [first, second], deadline)
 
 
-def _setwise_regret(advice: Recommender, deadline: Deadline, rng: np.random.Generator) -> Sets:
-    step = advice.step
-    yield _undecided(advice, minimax(step.regret(deadline.share(0.8)), step.settings.k).points, deadline)
-    yield from _current_solution(advice, deadline, rng)
+def _setwise_regret(recommender: Recommender, deadline: Deadline, rng: np.random.Generator) -> Sets:
+    """Yields the set with the least setwise max regret."""
+    state = recommender.step
+    yield _possible_winners(
+        recommender, minimax(state.regret(deadline.share(Share.REGRET_QUESTION)), state.settings.k).points, deadline
+    )
+    yield from _current_solution(recommender, deadline, rng)
 
 
-def _regret_iteration(advice: Recommender, deadline: Deadline, rng: np.random.Generator) -> Sets:
-    search = advice.step.regret(deadline.share(0.8))
-    start = current_solution(search, advice.step.settings.k)
-    yield _undecided(advice, query_iteration(search, start), deadline)
-    yield from _current_solution(advice, deadline, rng)
+def _regret_iteration(recommender: Recommender, deadline: Deadline, rng: np.random.Generator) -> Sets:
+    """Yields the current solution's set, improved by query iteration."""
+    search = recommender.step.regret(deadline.share(Share.REGRET_QUESTION))
+    start = current_solution(search, recommender.step.settings.k)
+    yield _possible_winners(recommender, query_iteration(search, start), deadline)
+    yield from _current_solution(recommender, deadline, rng)
 
 
-def _eus(advice: Recommender, deadline: Deadline, rng: np.random.Generator) -> Sets:
-    search, k, estimates = replace(advice.search, deadline=deadline), advice.step.settings.k, advice.estimates
+def _eus(recommender: Recommender, deadline: Deadline, rng: np.random.Generator) -> Sets:
+    """Yields the set with the greatest EUS among the likeliest best options, made easier to compare."""
+    search, k, estimates = (
+        replace(recommender.search, deadline=deadline),
+        recommender.step.settings.k,
+        recommender.estimates,
+    )
     rows = estimates.contenders(4 * CANDIDATES)
-    unlike = ~is_like_rejected(advice, search.pool.features[rows])
+    unlike = ~resembles_rejected(recommender, search.pool.features[rows])
     rows = (rows[unlike] if unlike.sum() > 1 else rows)[:CANDIDATES]
     features = search.pool.features[rows]
     utilities = search.sample.utilities(features)
@@ -156,7 +270,7 @@ def _eus(advice: Recommender, deadline: Deadline, rng: np.random.Generator) -> S
         improve = search.query_iteration if search.pool.space.can(Capability.BATCHES) else search.transform
         if (improved := improve(members)) != members:
             yield improved
-    yield [search.pool.point(rows[at]) for at in easiest(chosen, utilities, features, advice.step.problem.scale)]
+    yield [search.pool.point(rows[at]) for at in easiest(chosen, utilities, features, recommender.step.problem.scale)]
     yield members
     # Reached when that was asked before: keep all but the last member, and try the next best.
     kept = chosen[: max(len(chosen) - 1, 1)]
@@ -166,25 +280,12 @@ def _eus(advice: Recommender, deadline: Deadline, rng: np.random.Generator) -> S
             yield [search.pool.point(rows[at]) for at in (*kept, last)]
 
 
-def _eus_iteration(advice: Recommender, deadline: Deadline, rng: np.random.Generator) -> Sets:
-    search = advice.step.bayes(deadline)
-    found = [search.query_iteration(search.starting_set(advice.step.settings.k, "sampled", rng)) for _ in range(5)]
+def _eus_iteration(recommender: Recommender, deadline: Deadline, rng: np.random.Generator) -> Sets:
+    """Yields the sets that query iteration reaches from random starts, by falling EUS."""
+    search = recommender.step.bayes(deadline)
+    found = [search.query_iteration(search.starting_set(recommender.step.settings.k, "sampled", rng)) for _ in range(5)]
     yield from sorted(found, key=search.eus, reverse=True)
-    yield from _eus(advice, deadline, rng)
-
-
-def _default(advice: Recommender, deadline: Deadline, rng: np.random.Generator) -> Sets:
-    """Bayesian questions find the best option and notice slips; regret questions prove it."""
-    step = advice.step
-    learned = len(step.belief.cuts) - OPENING_EUS_QUESTIONS
-    # Where values may bend a proof is far off, so it is pursued only for someone who asks for one.
-    wants_proof = step.tolerance is not None or not (step.settings.curved or step.belief.appeal)
-    proving = wants_proof and learned >= 0 and (learned % 2 == 0 or advice.is_confident)
-    first, second = (_setwise_regret, _eus) if proving else (_eus, _setwise_regret)
-    # A wish that the answers seem to outweigh may only have met the wrong options so far.
-    if not proving and len(step.history.all(Reply)) % 3 == 2 and (wished := meeting_more_wishes(advice)):
-        yield [advice.choice.points[0], wished]
-    yield from chain(first(advice, deadline, rng), second(advice, deadline, rng))
+    yield from _eus(recommender, deadline, rng)
 
 
 STRATEGIES: dict[str, Strategy] = {
@@ -203,6 +304,7 @@ STRATEGIES: dict[str, Strategy] = {
 
 
 def strategy_of(strategy: object) -> Strategy:
+    """Resolves a strategy's name, or checks that a user's own is callable."""
     if isinstance(strategy, str):
         return STRATEGIES[one_of("strategy", strategy, STRATEGIES)]
     if not callable(strategy) or isinstance(strategy, type):
@@ -215,95 +317,23 @@ def strategy_name(strategy: Strategy) -> str:
 
 
 def _custom(strategy: Strategy, view: InterviewView) -> Sets:
-    with blamed_on("strategy", strategy):
-        for offered in islice(_several(strategy(view)), MOST_CUSTOM_SETS):
-            members = list(islice(_several(offered), view.k + 1))
+    """Yields the sets of a user's strategy, after checking them."""
+    with reporting_failure_of("strategy", strategy):
+        for offered in islice(_as_iterable(strategy(view)), MOST_CUSTOM_SETS):
+            members = list(islice(_as_iterable(offered), view.k + 1))
             if len(members) > view.k:
                 raise InputError(f"it gave a set of more than k = {view.k} options")
-            yield [_on_offer(member, view) for member in members]
+            yield [_feasible_point(member, view) for member in members]
 
 
-def _several(given: object) -> Iterable[object]:
+def _as_iterable(given: object) -> Iterable[object]:
     if isinstance(given, str) or not isinstance(given, Iterable):
         raise InputError(f"it must yield lists of options, but gave {brief(given)}")
     return given
 
 
-def _on_offer(member: object, view: InterviewView) -> Point:
+def _feasible_point(member: object, view: InterviewView) -> Point:
     name = member.id if isinstance(member, Option) else member
     if not isinstance(name, str) or (point := view._step.space.find(name)) is None:
         raise InputError(f"{brief(member)} is not an option on offer, or the id of one")
     return point
-
-
-def _last_resorts(advice: Recommender, deadline: Deadline, rng: np.random.Generator) -> Sets:
-    if advice.choice.upper > PROOF_SLACK:
-        yield from _current_solution(advice, deadline, rng)
-        for members in _random(advice, deadline, rng):
-            yield _undecided(advice, members, deadline)
-
-
-def next_question(advice: Recommender, strategy: Strategy) -> Chosen | None:
-    """None when every question worth asking has been asked, or with `advice.out_of_time` when none was found."""
-    step, view = advice.step, InterviewView(advice)
-    is_hurried = step.settings.time_budget is not None and not step.pool.complete
-    is_bayesian = strategy_name(strategy) in BAYESIAN_STRATEGIES
-    found = None if is_hurried and is_bayesian and advice.needs_more_options else _choose(advice, strategy, view)
-    if found is None and (is_hurried or step.budget.cut_short):
-        found = _in_overtime(advice, strategy if isinstance(strategy, BuiltInStrategy) else STRATEGIES["current"], view)
-    if found is None:
-        return None
-    members, purpose = found
-    # People favour the first option, so it must not always be the current best.
-    return [members[at] for at in view.rng.permutation(len(members))], purpose
-
-
-def _choose(advice: Recommender, strategy: Strategy, view: InterviewView) -> Chosen | None:
-    step, _ = advice.step, advice.choice  # the bound comes first: a blunt question costs less than a loose proof
-    with step.budget.stage(0.6) as deadline:
-        members, purpose = steered(advice, deadline) or ([], None)
-        if len(members) < 2:
-            members, purpose = _first_new(advice, strategy, view, deadline), None
-        advice.out_of_time = not members and step.space.cut_short(deadline)
-    if purpose is None and members and isinstance(strategy, BuiltInStrategy):
-        with step.budget.stage(0.4) as deadline:
-            members = step.problem.readable(step.space, members, deadline)
-    return (members, purpose) if members else None
-
-
-def _in_overtime(advice: Recommender, strategy: Strategy, view: InterviewView) -> Chosen | None:
-    """Repeats the step with ever more time: a late question is better than a poor recommendation."""
-    step, is_bayesian = advice.step, strategy_name(strategy) in BAYESIAN_STRATEGIES
-    for attempt, (seconds, solves) in enumerate(OVERTIME, 1):
-        with step.budget.overtime(max(seconds, solves * step.problem.slowest_solve)) as deadline:
-            advice.start_over()
-            if is_bayesian and advice.needs_more_options and attempt < len(OVERTIME):
-                continue
-            if stops_as_confident(advice):
-                return None
-            found = _choose(advice, strategy, view)
-            advice.out_of_time |= deadline.ran_out
-            if found or not advice.out_of_time:
-                return found
-    return None
-
-
-def _first_new(advice: Recommender, strategy: Strategy, view: InterviewView, deadline: Deadline) -> list[Point]:
-    step, is_built_in = advice.step, isinstance(strategy, BuiltInStrategy)
-    # Only a repeated answer can outvote a mistake.
-    barred = [r.subject for r in step.history.all(Reply) if isinstance(r, Skipped) or not step.settings.mistakes]
-    seen = {frozenset(map(content, step.shown_features.get(question, ()))) for question in barred}
-    own = (
-        strategy.sets(advice, deadline, view.rng) if isinstance(strategy, BuiltInStrategy) else _custom(strategy, view)
-    )
-    unwelcome: list[list[Point]] = []
-    for offered in chain(own, _last_resorts(advice, deadline, view.rng)):
-        members = {content(point.features): point for point in offered}
-        if len(members) < 2 or frozenset(members) in seen:
-            continue
-        if not is_built_in or not is_like_rejected(advice, stack(members.values())).any():
-            return list(members.values())
-        unwelcome.append(list(members.values()))
-        if len(unwelcome) > MOST_UNWELCOME:
-            break
-    return next(iter(unwelcome), [])

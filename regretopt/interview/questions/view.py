@@ -9,30 +9,30 @@ from regretopt import limits
 from regretopt.errors import ExtensionError, InputError, OutOfTimeError
 from regretopt.interview.log.answers import Reply
 from regretopt.interview.log.questions import Answer
-from regretopt.interview.results.recommendation import Recommendation, recommend
-from regretopt.interview.results.recommender import Recommender
+from regretopt.interview.results.recommendation import Recommendation, Recommender
 from regretopt.interview.state import InterviewState
 from regretopt.model.options import Option
 from regretopt.problem import Problem
 
 
-def answers_in(step: InterviewState) -> list[Answer]:
-    replies = step.history.all(Reply)
-    return [Answer(reply.asked.question(step.problem), reply.choice, reply.asked.max_regret) for reply in replies]
+def answers_in(state: InterviewState) -> list[Answer]:
+    """Lists the answers that are in force, oldest first."""
+    replies = state.history.all(Reply)
+    return [Answer(reply.asked.question(state.problem), reply.choice, reply.asked.max_regret) for reply in replies]
 
 
 class InterviewView:
-    """An interview as it stands, for a strategy or a stop rule to read. Each figure is computed on first use."""
+    """A read-only view of an interview for a strategy or a stop rule. Each figure is computed on first use."""
 
-    def __init__(self, advice: Recommender) -> None:
-        self._advice, self._step = advice, advice.step
+    def __init__(self, recommender: Recommender) -> None:
+        self._advice, self._step = recommender, recommender.step
         # A revised answer leads to the same question as if it had been given at once.
         steps = self._step.history.steps - self._step.history.revisions
         self._rng = np.random.default_rng([self._step.settings.seed, 2, steps])
 
     @property
     def problem(self) -> Problem:
-        """What the interview is about."""
+        """The problem that the interview is about."""
         return self._step.base
 
     @property
@@ -42,12 +42,12 @@ class InterviewView:
 
     @property
     def rng(self) -> np.random.Generator:
-        """Seeded by the interview's seed and step, so that a run can be repeated."""
+        """A random generator seeded by the interview's seed and step, so that a run can be repeated."""
         return self._rng
 
     @property
     def answers(self) -> list[Answer]:
-        """The answers that stand, oldest first."""
+        """The answers that have not been taken back, oldest first."""
         return answers_in(self._step)
 
     @property
@@ -57,26 +57,26 @@ class InterviewView:
 
     @property
     def expected_loss(self) -> float:
-        """The estimate for that option."""
+        """The expected loss of the option that would be recommended now."""
         return self._step.problem.scale.border.loss(
             self._advice.estimates.expected_loss(self._advice.choice.points, self._advice.choice.upper)
         )
 
     def recommend(self, k: int = 1) -> Recommendation:
-        """As `Interview.recommend`."""
+        """Returns the current recommendation with a shortlist of `k` options, as `Interview.recommend` does."""
         limits.whole("k", k, 1, limits.SET_SIZE)
-        return recommend(self._advice, k)
+        return self._advice.recommend(k)
 
     def sample(self, size: int) -> list[Option]:
-        """At most `size` distinct random options of those still on offer."""
+        """Returns at most `size` distinct random options of those that are still feasible."""
         limits.whole("size", size, 1, limits.SAMPLES)
         with self._step.budget.stage() as deadline:
             return list(map(self._step.space.option, self._step.space.sample(size, self._rng, deadline)))
 
 
 @contextmanager
-def blamed_on(kind: str, extension: object) -> Iterator[None]:
-    """Whatever goes wrong inside is reported as the fault of the user's object."""
+def reporting_failure_of(kind: str, extension: object) -> Iterator[None]:
+    """Reports any error raised inside as an ExtensionError that names the user's strategy or stop rule."""
     try:
         yield
     except OutOfTimeError:
