@@ -59,8 +59,8 @@ class Teaching:
         return found + 1e-12
 
     def __call__(self, view):
-        search = view._advice.search
-        rows = view._advice.estimates.contenders(CONTENDERS)
+        search = view._recommender.search
+        rows = view._recommender.estimates.contenders(CONTENDERS)
         features, (firsts, seconds) = search.pool.features[rows], np.triu_indices(len(rows), 1)
         utilities = search.sample.utilities(features)
         values = np.maximum(utilities[firsts], utilities[seconds]).sum(axis=1) - utilities.sum(axis=1).max()

@@ -105,7 +105,7 @@ def reported(problem, weights, records):
     """For each criterion: the true median share, the report's, and the ends of its interval."""
     front, steps = (
         PublicProblemView(problem),
-        (regretopt.Interview.from_dict(record, problem)._step for record in records),
+        (regretopt.Interview.from_dict(record, problem)._state for record in records),
     )
     tally = Tally(customers=[Customer.of(step, problem.scale) for step in steps], recommended=[None] * len(records))
     shares = {weight.title: weight.share for weight in findings.weights(front, tally)}

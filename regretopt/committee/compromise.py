@@ -34,8 +34,8 @@ class Compromise:
     def __init__(self, space: ScoredSpace, signs: Signs, members: Sequence[MemberModel], deadline: Deadline) -> None:
         self._space, self._members = space, members
         pool = Pool(space, signs, deadline.share(Share.COMMITTEE_POOL))
-        if effects := [own for member in members if (own := member.step.belief.item_effects)]:
-            pool = ItemEffectPool(pool, effects, members[0].step.problem)
+        if effects := [own for member in members if (own := member.state.belief.item_effects)]:
+            pool = ItemEffectPool(pool, effects, members[0].state.problem)
         self._pool = pool
         for at, member in enumerate(members):
             pool.add(member.scout(deadline.share(1 / (len(members) - at + 1))))

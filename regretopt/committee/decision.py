@@ -47,9 +47,11 @@ def decide(interviews: Mapping[str, Interview], *, time_limit: float | None = 10
     if time_limit is not None:
         limits.within("time_limit", time_limit, 0)
     members = _on_one_problem(interviews)
-    states = {name: interview._step for name, interview in members.items()}
+    states = {name: interview._state for name, interview in members.items()}
     favourites = {
-        name: state.space.option(members[name]._advice.favourite) for name, state in states.items() if state.has_options
+        name: state.space.option(members[name]._recommender.favourite)
+        for name, state in states.items()
+        if state.has_options
     }
     deadline = Deadline(time_limit)
     with deadline.catching_interrupt():
@@ -69,7 +71,7 @@ def decide(interviews: Mapping[str, Interview], *, time_limit: float | None = 10
     loss, judged, doubts = problem.scale.border.loss, {}, {}
     for name, member, bound in zip(states, models, bounds, strict=True):
         expected, probable = member.likely_losses(point, bound)
-        mistakes, answers = member.step.belief.weights.mistakes, len(member.step.history.all(Reply))
+        mistakes, answers = member.state.belief.weights.mistakes, len(member.state.history.all(Reply))
         judged[name] = Member(loss(expected), loss(probable), loss(bound), mistakes, answers, favourites[name])
         if bound - expected > OPEN_GAP:
             doubts[name] = member.uncertainty * bound, bound - expected

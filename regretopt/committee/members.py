@@ -38,13 +38,13 @@ class MemberModel:
         self, state: InterviewState, space: ScoredSpace, joint: ScoredSpace, places: Ints, unit: float
     ) -> None:
         """`places` gives the index of each of the member's features among the joint ones."""
-        self.step, self.space, self._joint, self._places = state, space, joint, places
+        self.state, self.space, self._joint, self._places = state, space, joint, places
         self._rate = state.problem.scale.unit / unit
         self._latest: Estimates | None = None
 
     def scout(self, deadline: Deadline) -> list[Point]:
         """Fills the member's pool with likely best options, and returns them unless all options are listed anyway."""
-        problem, belief = self.step.problem, self.step.belief
+        problem, belief = self.state.problem, self.state.belief
         pool = Pool(self.space, problem.signs, deadline.share(Share.COMMITTEE_POOL))
         self._pool = ItemEffectPool(pool, [belief.item_effects], problem) if belief.item_effects else pool
         self._sample = scenarios_for(self._pool, belief.posterior)
@@ -66,7 +66,7 @@ class MemberModel:
     def _estimates(self) -> Estimates:
         """Returns the estimates, which are computed again only when the pool has grown."""
         if self._latest is None or len(self._latest.expected) != len(self._pool.features):
-            self._latest = Estimates(self._pool, self._sample, self.step.problem.scale, self._shortfalls)
+            self._latest = Estimates(self._pool, self._sample, self.state.problem.scale, self._shortfalls)
         return self._latest
 
     def expectation(self) -> tuple[Floats, float]:
@@ -98,7 +98,7 @@ class MemberModel:
 
     def worst_case(self, point: Point, deadline: Deadline, prove: bool) -> WorstCase:
         """Bounds an option's max regret for this member."""
-        case = RegretSearch.over(self._pool, self.step.belief.weights, deadline, prove=prove).worst_case(
+        case = RegretSearch.over(self._pool, self.state.belief.weights, deadline, prove=prove).worst_case(
             [self._own(point)]
         )
         rival = self._joint.adopted(self.space, [case.rival])[0]
@@ -177,14 +177,16 @@ def joint_feasible_set(
 ) -> FeasibleSet:
     """Returns the options that all members accept, or raises ClashError. A feasible `known` id saves a search."""
     standing = [
-        each for state in states.values() for each in state.history.statements.values() if state._room.holds(each)
+        each for state in states.values() for each in state.history.statements.values() if state.bounds.holds(each)
     ]
     bounds = WidenedBounds.of(problem, standing, None)
     if bounds.set_aside:
         raise InputError(f"the members' rules cannot be taken together: {bounds.set_aside[0].cause}")
     whole = FeasibleSet.whole(bounds.problem)
     restrictions = [
-        _MemberRestriction(name, each, state.base) for name, state in states.items() for each in state.offer.statements
+        _MemberRestriction(name, each, state.base)
+        for name, state in states.items()
+        for each in state.feasible.statements
     ]
     feasible = whole.after(restrictions, deadline.share(Share.JOINT_FEASIBLE_SET))
     if not any(map(feasible.space.find, known)) and feasible.space.is_empty(deadline):

@@ -130,16 +130,16 @@ class Interview(Displayed):
         self.problem, self.settings, self._events = opened.problem, opened.settings, opened.events
         self._strategy, self._stop = opened.strategy, opened.stop
         self._prior_set_aside = opened.set_aside
-        self._advice = Recommender(opened.state)
+        self._recommender = Recommender(opened.state)
         self._still_current: tuple[InterviewState, Asked] | None = None
 
     @property
-    def _step(self) -> InterviewState:
-        return self._advice.step
+    def _state(self) -> InterviewState:
+        return self._recommender.state
 
     def _after(self, *events: AnyEvent) -> InterviewState:
         """Return the state that these further events would give, without recording them."""
-        return self._step.after(self.problem, [*self._events, *events])
+        return self._state.after(self.problem, [*self._events, *events])
 
     def _log(self, *events: AnyEvent, must_leave_options: bool = False) -> None:
         """Record events. The new state is built first, so nothing is recorded if that fails."""
@@ -150,11 +150,11 @@ class Interview(Displayed):
 
     def _commit(self, state: InterviewState, *events: AnyEvent) -> None:
         self._events += events
-        self._advice = Recommender(state)
+        self._recommender = Recommender(state)
 
     def ask(self) -> Question | None:
         """Return the pending question, or choose a new one. Returns None when a stop rule holds."""
-        with self._step.budget.stage():
+        with self._state.budget.stage():
             if (pending := self._pending) is None and not self._stops():
                 pending = self._new_question()
         if pending is None:
@@ -165,7 +165,7 @@ class Interview(Displayed):
 
     def _new_question(self) -> Asked | None:
         """Have the strategy choose a question, and record it. Returns None if nothing is left to ask."""
-        state, recommender = self._step, self._advice
+        state, recommender = self._state, self._recommender
         if self._strategy is None:
             raise InputError("this interview was saved with a strategy of your own: load it with strategy=")
         if (found := next_question(recommender, self._strategy)) is None:
@@ -174,7 +174,7 @@ class Interview(Displayed):
             return None
         points, purpose = found
         is_unlike = purpose == "unlike"
-        best = state.space.option(recommender.choice.points[0]).id if is_unlike else recommender.worth_remembering
+        best = state.space.option(recommender.choice.points[0]).id if is_unlike else recommender.remembered_id
         asked = Asked(
             id=f"q{1 + sum(isinstance(event, Asked) for event in self._events)}",
             options=tuple(Shown.of(state.problem, state.space.option(point)) for point in points),
@@ -192,7 +192,7 @@ class Interview(Displayed):
 
     def _stops(self) -> bool:
         """Check the stop rules, and remember the reason if one holds."""
-        recommender = self._advice
+        recommender = self._recommender
         if recommender.stopped is None and (reason := stop_reason(recommender, self._stop)):
             recommender.stopped = reason
             # The reason of a user's own rule may quote the person, so it is not logged.
@@ -203,11 +203,11 @@ class Interview(Displayed):
     @property
     def _pending(self) -> Asked | None:
         """The question that awaits an answer, unless one of its options has changed since it was asked."""
-        if (asked := self._step.history.pending) is None:
+        if (asked := self._state.history.pending) is None:
             return None
-        if self._still_current != (self._step, asked) and not asked.is_current(self.problem, self._step.space):
+        if self._still_current != (self._state, asked) and not asked.is_current(self.problem, self._state.space):
             return None
-        self._still_current = self._step, asked
+        self._still_current = self._state, asked
         return asked
 
     def tell(self, question: Question | str, choice: int | str) -> None:
@@ -221,7 +221,7 @@ class Interview(Displayed):
         Raises:
             StaleQuestionError: The question is not the pending one, or already has another answer.
         """
-        answer, pending = parsing.answer(question, choice), self._step.history.pending
+        answer, pending = parsing.answer(question, choice), self._state.history.pending
         if (earlier := self._choices.get(answer.question)) == answer.choice:
             return
         if earlier is not None:
@@ -229,7 +229,7 @@ class Interview(Displayed):
         if pending is None or pending.id != answer.question:
             raise StaleQuestionError(f"question {answer.question!r} is not the one being asked")
         if answer.choice == "none":
-            answer = _with_rivals(answer, self._advice)
+            answer = _with_rivals(answer, self._recommender)
         self._log_answer(answer)
 
     def revise(self, question: Question | str, choice: int | str) -> None:
@@ -246,9 +246,9 @@ class Interview(Displayed):
 
     def _recommender_at(self, question: str) -> Recommender:
         """Rebuild the recommender as it was when this question was asked."""
-        asked = self._step.history.questions[question]
+        asked = self._state.history.questions[question]
         before = takewhile(lambda event: event is not asked, standing(self._events))
-        state = self._step.after(self.problem, [*before, asked])
+        state = self._state.after(self.problem, [*before, asked])
         state.require_options()
         return Recommender(state)
 
@@ -257,7 +257,7 @@ class Interview(Displayed):
 
         If the chosen option is one that a critique asked for, the critique also becomes a requirement.
         """
-        history = self._step.history
+        history = self._state.history
         request, shown = history.requests.get(answer.question), history.questions[answer.question].options
         chosen = next((option.id for at, option in enumerate(shown) if at == answer.choice), None)
         if isinstance(request, Critiqued) and chosen not in (None, request.option):
@@ -270,7 +270,7 @@ class Interview(Displayed):
 
     @property
     def _choices(self) -> dict[str, Choice]:
-        return {reply.subject: reply.choice for reply in self._step.history.all(Reply)}
+        return {reply.subject: reply.choice for reply in self._state.history.all(Reply)}
 
     def withdraw(self, question: Question | str) -> None:
         """Take back the answer to any earlier question. If it was the latest answer, the question is asked again."""
@@ -288,28 +288,28 @@ class Interview(Displayed):
             InfeasibleError: No option would be left. Its `conflict` lists the rules that cannot hold together.
         """
         required = Required.of(rule, self.problem)
-        if replace and (revised := parsing.replacing(self._step.history, rule, required)):
+        if replace and (revised := parsing.replacing(self._state.history, rule, required)):
             self._log(revised, must_leave_options=True)
-        elif required not in self._step.history.all(Required):
+        elif required not in self._state.history.all(Required):
             self._log(required, must_leave_options=True)
 
     def exchange(self, give_up: Iterable[Said], rules: Iterable[str]) -> None:
         """Take back some of `statements` and require these rules, as one step that `undo` reverses."""
         revised = parsing.revision(give_up, (Required.of(rule, self.problem) for rule in rules))
-        if revised.remove or any(each not in self._step.history.all(Required) for each in revised.add):
+        if revised.remove or any(each not in self._state.history.all(Required) for each in revised.add):
             self._log(revised, must_leave_options=True)
 
     def assume(self, relation: str) -> None:
         """State a linear relation between weights. Unlike an answer, it is never treated as a possible mistake."""
         assumed = Assumed(relation=relation)
-        narrowed(self._step.belief.certain, [assumed.certainty(self._step.problem)])
+        narrowed(self._state.belief.certain, [assumed.certainty(self._state.problem)])
         if relation not in self.assumptions:
             self._log(assumed)
 
     @property
     def openers(self) -> list[Opener]:
         """The things that are worth asking directly and are not yet settled: a budget, a favourite, an ideal value."""
-        return openers(self._step)
+        return openers(self._state)
 
     def settle(self, opener: Opener, value: Value | None) -> None:
         """Answer one of `openers`, replacing any earlier answer to it.
@@ -322,7 +322,7 @@ class Interview(Displayed):
             self._log_preference(parsing.favourite(self.problem, opener.name, value))
         elif value is not None:
             self.require(parsing.budget(self.problem, opener.name, value), replace=True)
-        elif event := parsing.no_budget(self._step, opener.name):
+        elif event := parsing.no_budget(self._state, opener.name):
             self._log(event)
 
     def wish(self, rule: str) -> None:
@@ -331,7 +331,7 @@ class Interview(Displayed):
         `name == value` names the favourite level of a criterion with `prefer = "any"`, or the best value of one with
         `prefer = "ideal"`. Any other rule becomes a new yes-or-no criterion, whose weight is learned like the others.
         """
-        self._log_preference(parsing.wish(self._step, rule))
+        self._log_preference(parsing.wish(self._state, rule))
 
     def enough(self, name: str, value: Value) -> None:
         """State that doing better than this value or level of a criterion is worth nothing more."""
@@ -343,9 +343,9 @@ class Interview(Displayed):
 
     def _log_preference(self, event: Favoured | SatiationLevel | Wished) -> None:
         """Record a change to the utility model, unless it repeats one or makes a stated preference meaningless."""
-        if (earlier := self._step.history.statements.get(event.key)) and earlier.subject == event.subject:
+        if (earlier := self._state.history.statements.get(event.key)) and earlier.subject == event.subject:
             return
-        state, before = self._after(event), {(each.kind, each.subject) for each in self._step.set_aside}
+        state, before = self._after(event), {(each.kind, each.subject) for each in self._state.set_aside}
         for lapsed in state.set_aside:
             # An answer about options that are gone may be set aside. What was stated outright must still apply.
             if lapsed.kind != Reply.kind and (lapsed.kind, lapsed.subject) not in before - {event.key}:
@@ -358,19 +358,19 @@ class Interview(Displayed):
         `name` is a criterion or a column. If the other option is then chosen, having more, or less, than this option
         becomes one of the `requirements`.
         """
-        self._log_request(parsing.critique(self._step, option, name, direction))
+        self._log_request(parsing.critique(self._state, option, name, direction))
 
     def consider(self, option: Option | str) -> None:
         """Have the next question include this option."""
-        self._log_request(parsing.consider(self._step, option))
+        self._log_request(parsing.consider(self._state, option))
 
     def _log_request(self, request: Considered | Critiqued) -> None:
-        if request != self._step.history.request:
+        if request != self._state.history.request:
             self._log(request)
 
     def is_on_offer(self, option: Option | str) -> bool:
         """Return whether the option meets the requirements and was not ruled out by the answer "none"."""
-        return self._step.offer.space.raw.find(option.id if isinstance(option, Option) else option) is not None
+        return self._state.feasible.space.raw.find(option.id if isinstance(option, Option) else option) is not None
 
     def retract(self, said: Said) -> None:
         """Take back one of `statements`."""
@@ -417,7 +417,7 @@ class Interview(Displayed):
 
         A value that is still undecided when the time runs out counts as possible.
         """
-        return what_if.possible_values(self.problem, self._step, names)
+        return what_if.possible_values(self.problem, self._state, names)
 
     def complete(self, choice: str | Mapping[str, Value]) -> Recommendation:
         """Recommend the option of least max regret among those that fit a partial choice. Nothing is recorded.
@@ -428,20 +428,20 @@ class Interview(Displayed):
         Raises:
             InfeasibleError: No remaining option fits.
         """
-        return what_if.complete(self.problem, self._step, self._events, choice)
+        return what_if.complete(self.problem, self._state, self._events, choice)
 
     def why_not(self, choice: str | Mapping[str, Value]) -> list[str]:
         """Return a minimal set of rules that makes a partial choice impossible, or an empty list if it is possible.
 
         `choice` is as in `complete`. Nothing is recorded.
         """
-        return what_if.why_not(self.problem, self._step, self._events, choice)
+        return what_if.why_not(self.problem, self._state, self._events, choice)
 
     def recommend(self, k: int = 1) -> Recommendation:
         """Return the best option so far, in a shortlist of `k`, with a bound on its regret."""
         limits.whole("k", k, 1, limits.SET_SIZE)
-        self._step.require_options()
-        best = self._advice.recommend(k)
+        self._state.require_options()
+        best = self._recommender.recommend(k)
         show_as_plans(best, self.problem, best.options, whole=True)
         return best
 
@@ -451,7 +451,7 @@ class Interview(Displayed):
         With a `path`, the figure is also saved as PNG, SVG or PDF.
         """
         check_plot_path(None if path is None else Path(path))
-        figure = plot_seen(self._step, self.recommend().option)
+        figure = plot_seen(self._state, self.recommend().option)
         if path is not None:
             save_chart(figure, Path(path))
         return figure
@@ -460,54 +460,54 @@ class Interview(Displayed):
         """Explain why the recommendation beats a rival option, by default the likeliest other one to be best."""
         self.recommend()
         with TimeBudget(self.settings.time_budget).stage() as deadline:
-            return explanation.explain(self._advice, rival.id if isinstance(rival, Option) else rival, deadline)
+            return explanation.explain(self._recommender, rival.id if isinstance(rival, Option) else rival, deadline)
 
     def ranking(self, size: int = 10) -> list[Ranked]:
         """Return the best options, the recommendation first, each with its chance of being the best."""
         limits.whole("size", size, 1, limits.RANKING)
         self.recommend()
         with TimeBudget(self.settings.time_budget).stage() as deadline:
-            return explanation.ranking(self._advice, size, deadline)
+            return explanation.ranking(self._recommender, size, deadline)
 
     @property
     def stop_reason(self) -> str | None:
         """The name of the stop rule that holds, or None if the interview goes on."""
-        return None if self._pending else self._advice.stopped or stop_reason(self._advice, self._stop)
+        return None if self._pending else self._recommender.stopped or stop_reason(self._recommender, self._stop)
 
     @property
     def answers(self) -> list[Answer]:
         """The answers that have not been taken back, oldest first."""
-        return answers_in(self._step)
+        return answers_in(self._state)
 
     @property
     def requirements(self) -> list[str]:
         """The rules that the person currently requires."""
-        return [required.rule for required in self._step.history.all(Required)]
+        return [required.rule for required in self._state.history.all(Required)]
 
     @property
     def assumptions(self) -> list[str]:
         """The relations between weights that are currently assumed."""
-        return [assumed.relation for assumed in self._step.history.all(Assumed)]
+        return [assumed.relation for assumed in self._state.history.all(Assumed)]
 
     @property
     def statements(self) -> list[Said]:
         """All that was said and not taken back, oldest first: answers, requirements, wishes and the rest."""
-        return [statement.said() for statement in self._step.history.statements.values()]
+        return [statement.said() for statement in self._state.history.statements.values()]
 
     @property
     def set_aside(self) -> list[SetAside]:
         """The statements that no longer apply because the options have changed. They stay in the log."""
-        return [*self._prior_set_aside, *self._step.set_aside]
+        return [*self._prior_set_aside, *self._state.set_aside]
 
     @property
     def can_undo(self) -> bool:
         """Whether there is a step to take back."""
-        return self._step.history.steps > 0
+        return self._state.history.steps > 0
 
     @property
     def conflict(self) -> list[Answer]:
         """A smallest set of answers that cannot all hold; empty when there is none."""
-        ids = self._step.belief.conflict
+        ids = self._state.belief.conflict
         return [answer for answer in self.answers if answer.question.id in ids] if ids else []
 
     @property
@@ -521,7 +521,7 @@ class Interview(Displayed):
 
     def to_dict(self) -> dict[str, Any]:
         """Return the settings and the log as data that JSON can hold."""
-        return storage.record_of(self.problem, self.settings, self._events, self._advice.worth_remembering)
+        return storage.record_of(self.problem, self.settings, self._events, self._recommender.remembered_id)
 
     @classmethod
     @checked_keywords
@@ -587,6 +587,6 @@ class Interview(Displayed):
 
 def _with_rivals(answer: Answered, recommender: Recommender) -> Answered:
     """Add to the answer "none" the options that were then the likeliest to be best instead."""
-    state = recommender.step
+    state = recommender.state
     rivals = map(state.space.option, likely_instead(recommender, state.history.questions[answer.question]))
     return answer.model_copy(update={"rivals": tuple(Shown.of(state.problem, each) for each in rivals)})

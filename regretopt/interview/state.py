@@ -45,17 +45,17 @@ class InterviewState:
     ) -> None:
         self.settings, self.history = settings, history
         self.budget = TimeBudget(settings.time_budget)
-        self._room: WidenedBounds = WidenedBounds.of(
-            problem, list(history.statements.values()), earlier._room if earlier else None
+        self.bounds: WidenedBounds = WidenedBounds.of(
+            problem, list(history.statements.values()), earlier.bounds if earlier else None
         )
-        self.base: Problem = self._room.problem
+        self.base: Problem = self.bounds.problem
         """The problem as loaded, with wider variable bounds if a requirement needs them."""
-        statements = list(filter(self._room.holds, history.statements.values()))
+        statements = list(filter(self.bounds.holds, history.statements.values()))
         if earlier and earlier.base is not self.base:
             earlier = None  # the variable bounds changed, so no cached result holds
         with self.budget.stage():
             with self.budget.stage(Share.FEASIBLE_SET) as deadline:
-                self.offer: FeasibleSet = (earlier.offer if earlier else FeasibleSet.whole(self.base)).after(
+                self.feasible: FeasibleSet = (earlier.feasible if earlier else FeasibleSet.whole(self.base)).after(
                     statements, deadline
                 )
             self.model: PersonalModel = PersonalModel.of(
@@ -69,11 +69,13 @@ class InterviewState:
             same = earlier if earlier and earlier.problem is self.problem else None
             self.space: ScoredSpace = (
                 same.space
-                if same and same.offer is self.offer
-                else self.offer.space.scored_by(self.problem.space.basis)
+                if same and same.feasible is self.feasible
+                else self.feasible.space.scored_by(self.problem.space.basis)
             )
             self._points: dict[str, Point | None] = same._points if same and same.space is self.space else {}
-            self.meeting: dict[tuple[str, ...], ScoredSpace] = same.meeting if same and same.space is self.space else {}
+            self.wish_spaces: dict[tuple[str, ...], ScoredSpace] = (
+                same.wish_spaces if same and same.space is self.space else {}
+            )
             """The options that meet some of the wishes, by their rules. Filled as they are needed."""
             with self.budget.stage(Share.POOL) as deadline:
                 self.pool: Pool = self._pool(same, recommended, deadline)
@@ -84,13 +86,13 @@ class InterviewState:
 
     def _pool(self, earlier: InterviewState | None, recommended: str | None, deadline: Deadline) -> Pool:
         """Build the pool of candidate options from which the searches start."""
-        if earlier and earlier.offer is self.offer:
+        if earlier and earlier.feasible is self.feasible:
             return earlier.pool
         if self.belief.item_effects:  # only catalogs have item effects, and their pool is complete from the start
             return ItemEffectPool(
                 Pool(self.space, self.problem.signs, deadline), [self.belief.item_effects], self.problem
             )
-        if earlier and earlier.offer.includes(self.offer):
+        if earlier and earlier.feasible.includes(self.feasible):
             return earlier.pool.narrowed(self.space, deadline)
         pool = Pool(self.space, self.problem.signs, deadline)
         if not pool.complete:
@@ -98,7 +100,10 @@ class InterviewState:
             questions = self.history.questions.values()
             pool.add(self._points_of([recommended, *(asked.recommended for asked in questions)]))
             pool.add(
-                point for asked in questions for at in range(len(asked.options)) for point in self.now(asked.id, at)
+                point
+                for asked in questions
+                for at in range(len(asked.options))
+                for point in self.still_feasible(asked.id, at)
             )
             pool.add(self.problem.known_plans(self.space, self.problem.signs))
         return pool
@@ -109,7 +114,7 @@ class InterviewState:
         self._points.update({name: self.space.find(name) for name in names if name not in self._points})
         return [point for name in names if (point := self._points[name])]
 
-    def now(self, question: str, at: int) -> list[Point]:
+    def still_feasible(self, question: str, at: int) -> list[Point]:
         """Find an option of an earlier question among the feasible options. The list is empty if it is gone."""
         asked = self.history.questions[question]
         option = asked.question(self.problem).options[at]
@@ -131,12 +136,12 @@ class InterviewState:
     @property
     def set_aside(self) -> list[SetAside]:
         """The statements that no longer apply to the options."""
-        return [*self._room.set_aside, *self.offer.set_aside, *self.model.set_aside, *self.belief.set_aside]
+        return [*self.bounds.set_aside, *self.feasible.set_aside, *self.model.set_aside, *self.belief.set_aside]
 
     def require_options(self) -> None:
         """Raise InfeasibleError, with the conflict, if no option is left."""
         with self.budget.stage() as deadline:
-            self.offer.require_options(deadline)
+            self.feasible.require_options(deadline)
 
     @property
     def has_options(self) -> bool:

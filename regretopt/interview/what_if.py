@@ -22,7 +22,7 @@ PartialChoice = str | Mapping[str, Value]
 def possible_values(problem: Problem, state: InterviewState, names: Iterable[str]) -> dict[str, list[Value]]:
     """Find the values of each attribute that some remaining option has, within one time budget."""
     with TimeBudget(state.settings.time_budget).stage() as deadline:
-        return {name: problem.values_in(state.offer.space, name, deadline) for name in names}
+        return {name: problem.values_in(state.feasible.space, name, deadline) for name in names}
 
 
 def complete(problem: Problem, state: InterviewState, log: Sequence[Event], choice: PartialChoice) -> Recommendation:

@@ -55,7 +55,7 @@ def brute_force(members, options):
     ids = [option.id for option in options if all(each.is_on_offer(option) for each in members.values())]
     columns = []
     for interview in members.values():
-        step = interview._step
+        step = interview._state
         weights = step.belief.certain.cut(*step.belief.cuts)
         features, blocks = np.array([step.problem.point(each).features for each in ids]), np.eye(len(ids))
         region = {
@@ -147,7 +147,7 @@ def test_with_no_time_the_bounds_still_hold(headphones):
 def test_the_best_guess_has_the_least_expected_loss(headphones):
     members = {"Ann": answered(headphones, lambda row: row["sound"], 1), "Bo": Interview(headphones)}
     options, losses = every_option(headphones), []
-    for step in (each._step for each in members.values()):
+    for step in (each._state for each in members.values()):
         weights, chances = step.belief.posterior.sample
         utilities = weights @ np.array([step.problem.point(each.id).features for each in options]).T
         losses.append(chances @ (utilities.max(axis=1, keepdims=True) - utilities))

@@ -258,7 +258,7 @@ def test_a_taste_with_many_levels_walks_in_few_dimensions(levels):
     rows = {"brand": [f"b{at}" for at in range(levels)], "price": np.random.default_rng(0).random(levels)}
     interview = Interview(catalog(rows, {"price": LOW, "brand": {"prefer": "any"}}))
     answer_all(interview, lambda option: -option.attributes["price"], 2).undo()
-    assert interview._step.belief.posterior.population.coordinates.walk.freedom == 1
+    assert interview._state.belief.posterior.population.coordinates.walk.freedom == 1
     assert interview.recommend().max_regret <= 1 + 1e-9
 
 

@@ -14,12 +14,12 @@ def test_an_option_that_meets_a_wish_is_found_after_the_pool_has_grown():
     problem = regretopt.load(model, criteria={"x": {"weight": [0.9, 1], "shape": "straight"}, "y": {}})
     interview = regretopt.Interview(problem, time_budget=None)
     interview.wish("y >= 0.99")
-    advice, step = interview._advice, interview._step
-    known = len(advice.estimates.expected)
+    recommender, step = interview._recommender, interview._state
+    known = len(recommender.estimates.expected)
     wishful = step.space.restricted(Required.of("y >= 0.995 and y <= 0.996", problem).restriction(problem).requirements)
-    step.pool.add(wishful.best(advice.search.sample.mean[None]).points)
+    step.pool.add(wishful.best(recommender.search.sample.mean[None]).points)
     assert len(step.pool.features) > known
-    assert step.space.option(meeting_more_wishes(advice)).attributes["y"] >= 0.99 - 1e-6
+    assert step.space.option(meeting_more_wishes(recommender)).attributes["y"] >= 0.99 - 1e-6
 
 
 @pytest.mark.parametrize(("shape", "upper"), [("straight", 1e6), ("curved", 1e6), ("straight", 1e9)])

@@ -143,7 +143,7 @@ def test_tastes_ideals_and_wishes(form, favourite):
     interview = regretopt.Interview(problem, shape="curved", time_budget=None)
     for wish in ["p <= 25", "a0 == 'v1'"][: 1 + favourite]:
         interview.wish(wish)
-    personal = interview._step.problem
+    personal = interview._state.problem
     space, raw = personal.space, personal.space.raw
     states = np.array(list(itertools.product(range(3), repeat=3)), float)
     every = stack(space.scored(raw.points(states)))

@@ -103,7 +103,7 @@ def test_weights_are_the_customers_own_and_what_nobody_weighs_has_no_price():
     true, ideals = rng.dirichlet([10, 6, 4], people), rng.choice([0.2, 0.8], people).tolist()
     utilities = [w @ [1 - price, light, 1 - abs(height - x) / 0.8] for w, x in zip(true, ideals, strict=True)]
     records = shoppers(front.problem, utilities, rng, lambda at: [Favoured(criterion="height", value=ideals[at])])
-    steps = [regretopt.Interview.from_dict(record, front.problem)._step for record in records]
+    steps = [regretopt.Interview.from_dict(record, front.problem)._state for record in records]
     tally = Tally(customers=[Customer.of(step, front.problem.scale) for step in steps], recommended=[None] * people)
     found = {weight.title: weight for weight in findings.weights(front, tally)}
     shares = [found[name].share.middle for name in ("price", "light", "height")]
@@ -129,7 +129,7 @@ def test_a_shared_favourite_is_not_put_down_to_the_criteria_that_go_with_it(monk
             for event in answered(number, (shown[name] for name in pair), 0)
         ]
         customers[path] = Customer.of(
-            regretopt.Interview.from_dict(blank | {"events": events}, problem)._step, problem.scale
+            regretopt.Interview.from_dict(blank | {"events": events}, problem)._state, problem.scale
         )
     tally = Tally(customers=[customers[path] for path in paths], recommended=[None] * len(paths))
     found = {weight.title: weight.share for weight in findings.weights(PublicProblemView(problem), tally)}
@@ -147,7 +147,7 @@ def test_one_answer_from_everybody_leaves_wide_intervals_and_the_page_says_so(tm
     interview = regretopt.Interview.from_dict(
         regretopt.Interview(front.problem).to_dict() | {"events": events}, front.problem
     )
-    customers, best = [Customer.of(interview._step, front.problem.scale)] * 60, interview.recommend().option
+    customers, best = [Customer.of(interview._state, front.problem.scale)] * 60, interview.recommend().option
     tally = Tally(opened=60, telling=60, finished=60, customers=customers, recommended=[best] * 60)
     assert all(weight.share.high - weight.share.low > 0.5 for weight in findings.weights(front, tally))
     assert "only a rough picture" in words(report_html("lamps", front, tally))
@@ -158,7 +158,7 @@ def test_a_weight_that_may_be_negative_counts_by_its_size():
     a, b = np.vstack([[0, 0], [1, 1], rng.random((30, 2))]).T
     criteria = {"a": {"weight": [-1, 1]}, "b": {"weight": [0, 1]}}
     problem = catalog({"a": a.tolist(), "b": (100 * b).tolist()}, criteria, weights={"scale": "absolute"})
-    steps = (regretopt.Interview.from_dict(r, problem)._step for r in shoppers(problem, [0.3 * b - 0.7 * a] * 15, rng))
+    steps = (regretopt.Interview.from_dict(r, problem)._state for r in shoppers(problem, [0.3 * b - 0.7 * a] * 15, rng))
     tally = Tally(customers=[Customer.of(step, problem.scale) for step in steps], recommended=[None] * 15)
     shares = {weight.title: weight.share.middle for weight in findings.weights(PublicProblemView(problem), tally)}
     assert shares == pytest.approx({"a": 0.7, "b": 0.3}, abs=0.06)
@@ -168,7 +168,7 @@ def test_the_posteriors_gradient_is_its_slope(tmp_path):
     problem, rng = lamps(tmp_path, TASTES), np.random.default_rng(0)
     said = [[], [Favoured(criterion="colour", value="red")], [Favoured(criterion="height", value=None)]]
     records = shoppers(problem, rng.random((3, 6)), rng, said.__getitem__)
-    steps = [regretopt.Interview.from_dict(record, problem)._step for record in records]
+    steps = [regretopt.Interview.from_dict(record, problem)._state for record in records]
     model = population._Model([Customer.of(step, problem.scale) for step in steps], 5)
     point = rng.normal(0, 0.5, model.size)
     slopes = approx_fprime(point, lambda at: model.log_density(at)[0])

@@ -139,7 +139,7 @@ def test_the_estimate_allows_for_options_that_were_never_found():
     interview = regretopt.Interview(
         regretopt.load(model, criteria={f"c{at}": {} for at in range(12)}), time_budget=None
     )
-    advice = interview._advice
-    weights = advice.estimates.sample.weights
-    true = advice.step.space.best(weights).values - weights @ advice.favourite.features
-    assert advice.estimates.expected_loss([advice.favourite]) == approx(true.mean(), rel=0.25)
+    recommender = interview._recommender
+    weights = recommender.estimates.sample.weights
+    true = recommender.state.space.best(weights).values - weights @ recommender.favourite.features
+    assert recommender.estimates.expected_loss([recommender.favourite]) == approx(true.mean(), rel=0.25)

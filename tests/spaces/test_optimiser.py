@@ -68,7 +68,7 @@ def test_bounds_hold_under_wishes_and_requirements(rule, say):
     interview = Interview(load(), shape="straight", time_budget=0.3)
     getattr(interview, say)(rule)
     meets = np.array([eval(rule, dict(route)) for route in ROUTES])
-    space = interview._step.space
+    space = interview._state.space
     raw = np.column_stack([VALUES, meets]) if say == "wish" else VALUES[meets]
     weights = np.random.default_rng(0).dirichlet(np.ones(len(space.basis)), 15)
     optima, true = space.best(weights), (weights @ space.basis.features(raw).T).max(axis=1)
@@ -92,7 +92,7 @@ def test_curves_critiques_and_none():
     assert all(o == anchor or o.attributes["toll"] < anchor.attributes["toll"] for o in question.options)
     interview.tell(question, "none")
     assert not {*question.options} & {*interview.ask().options}
-    best, basis = interview.recommend(), interview._step.space.basis
+    best, basis = interview.recommend(), interview._state.space.basis
     left = VALUES[[route not in [o.attributes for o in question.options] for route in ROUTES]]
     own = basis.features(VALUES[ROUTES.index(best.option.attributes)])
     assert (basis.features(left) - own).max() <= best.max_regret + 1e-9

@@ -123,7 +123,7 @@ def test_values_that_differ_by_rounding_are_one_knot():
 def test_the_trivial_bound_counts_a_favourite_or_another_level_but_not_both():
     interview = Interview(catalog({"brand": {"prefer": "any"}}, price=[1, 2, 3], brand=list("xyz")))
     interview.wish("brand == 'x'")
-    problem = interview._step.problem
+    problem = interview._state.problem
     features = problem.space.matrix
     bound = ideal_regret(problem.weights, features[1:2], Extent.of(features), lambda w: (w @ features.T).max(axis=1))
     assert bound == approx(1)
@@ -150,7 +150,7 @@ def test_what_the_knots_leave_out_is_as_the_manual_says():
 def test_thresholds_are_believed_but_do_not_widen_the_bound():
     rows = pd.DataFrame({"id": list("pqr"), "a": [10, 0, 6], "b": [0, 10, 6]})
     interview = regretopt.Interview(regretopt.load(rows, criteria={"a": {}, "b": {}}, catalog={"id": "id"}))
-    assert any("threshold" in name for name in interview._step.problem.scale.names)
+    assert any("threshold" in name for name in interview._state.problem.scale.names)
     best = interview.recommend()
     # Among diminishing curves, the straight line is the worst for 6 against 10.
     assert (best.option.id, best.max_regret, best.cut_short) == ("r", pytest.approx(0.4), False)

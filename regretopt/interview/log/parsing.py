@@ -189,7 +189,7 @@ def _on_offer(state: InterviewState, option: Option | str) -> Option:
     name = option.id if isinstance(option, Option) else str(option)
     if (point := state.space.find(name)) is None:
         state.base.point(name)
-        broken = state.offer.reasons_against(name)
+        broken = state.feasible.reasons_against(name)
         raise InfeasibleError(
             f"{name!r} is not on offer, because of" + (":" if broken else ' the answer "none"'), broken
         )

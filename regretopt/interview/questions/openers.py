@@ -50,7 +50,7 @@ def openers(state: InterviewState) -> list[Opener]:
             found.append(Opener("ideal", *named, ends, tuple(map(tidy, axis.knots))))
         elif criterion.prefer == "any":
             with state.budget.stage(Share.OPENER_LEVELS) as deadline:
-                left = set(map(fold, problem.values_in(state.offer.space, criterion.name, deadline)))
+                left = set(map(fold, problem.values_in(state.feasible.space, criterion.name, deadline)))
             ranked = [(axis.levels or ())[at] for at in np.argsort(-np.array(axis.level_shares), kind="stable")]
             if len(levels := tuple(level for level in ranked if fold(level) in left) or tuple(ranked)) > 1:
                 found.append(Opener("favourite", *named, None, levels))

@@ -44,18 +44,18 @@ def overriding_question(recommender: Recommender, deadline: Deadline) -> tuple[l
 
 def may_stop_as_confident(recommender: Recommender) -> bool:
     """Whether the interview would stop as confident, once a novel option has been shown."""
-    state = recommender.step
+    state = recommender.state
     stops = "confident" in state.settings.stop or ("default" in state.settings.stop and state.tolerance is None)
     return stops and state.history.tolerance is None and has_learned_enough(recommender)
 
 
 def has_learned_enough(recommender: Recommender) -> bool:
-    return len(recommender.step.belief.cuts) >= FEWEST_QUESTIONS and recommender.is_confident
+    return len(recommender.state.belief.cuts) >= FEWEST_QUESTIONS and recommender.is_confident
 
 
 def _requested(recommender: Recommender, deadline: Deadline) -> list[Point]:
     """Returns the option that the person asked to consider or critiqued, with the best rivals for it."""
-    state, request = recommender.step, recommender.step.history.request
+    state, request = recommender.state, recommender.state.history.request
     if request is None or (anchor := state.space.find(request.option)) is None:
         return []
     search, is_critique = replace(recommender.search, deadline=deadline), False
@@ -80,7 +80,7 @@ def _requested(recommender: Recommender, deadline: Deadline) -> list[Point]:
 
 def doubted_answer(recommender: Recommender) -> list[Point]:
     """Returns the options of an answer that is probably a mistake, or that blocks a better recommendation."""
-    state, sample = recommender.step, recommender.search.sample
+    state, sample = recommender.state, recommender.search.sample
     if state.settings.strategy not in ("default", "eus"):
         return []
     utility = recommender.estimates.utility
@@ -94,7 +94,9 @@ def doubted_answer(recommender: Recommender) -> list[Point]:
         if not isinstance(reply, Preferred) or times[frozenset(shown.id for shown in reply.asked.options)] > 1:
             continue
         if reply.subject in blocking or sample.chances @ ~observation.cut.holds(sample.weights) > DOUBT:
-            points = [point for at in range(len(reply.asked.options)) for point in state.now(reply.subject, at)[:1]]
+            points = [
+                point for at in range(len(reply.asked.options)) for point in state.still_feasible(reply.subject, at)[:1]
+            ]
             if [fingerprint(point.features) for point in points] == list(map(fingerprint, observation.features)):
                 return points
     return []
@@ -102,7 +104,7 @@ def doubted_answer(recommender: Recommender) -> list[Point]:
 
 def novel_option(recommender: Recommender) -> Point | None:
     """Returns a good option that is far from all those shown, or None once the person has turned one down."""
-    state, estimates, pool = recommender.step, recommender.estimates, recommender.search.pool
+    state, estimates, pool = recommender.state, recommender.estimates, recommender.search.pool
     probes = [reply for reply in state.history.all(Reply) if reply.asked.purpose == "unlike"]
     if probes and (len(probes) >= MOST_PROBES or not _chose_novel_option(recommender, probes[-1])):
         return None
@@ -122,7 +124,7 @@ def _chose_novel_option(recommender: Recommender, probe: Reply) -> bool:
 
 def meeting_more_wishes(recommender: Recommender) -> Point | None:
     """Returns the best option that meets the most wishes, if it is new and the recommendation meets fewer."""
-    scale, pool, mean = recommender.step.problem.scale, recommender.search.pool, recommender.search.sample.mean
+    scale, pool, mean = recommender.state.problem.scale, recommender.search.pool, recommender.search.sample.mean
     wished = [
         own
         for criterion, axis, own in zip(scale.criteria, scale.axes, scale.slices, strict=True)
@@ -136,15 +138,15 @@ def meeting_more_wishes(recommender: Recommender) -> Point | None:
     if met[-1] == met.max():
         return None
     point = pool.point(int(np.where(met == met.max(), features @ mean, -np.inf).argmax()))
-    seen = {fingerprint(row) for shown in recommender.step.shown_features.values() for row in shown}
+    seen = {fingerprint(row) for shown in recommender.state.shown_features.values() for row in shown}
     return None if fingerprint(point.features) in seen else point
 
 
 def likely_instead(recommender: Recommender, asked: Asked) -> list[Point]:
     """Lists the likeliest best options that are unlike a question's. A "none" is read as preferring these."""
-    pool, scale, rows = recommender.search.pool, recommender.step.problem.scale, recommender.estimates.contenders(200)
+    pool, scale, rows = recommender.search.pool, recommender.state.problem.scale, recommender.estimates.contenders(200)
     apart = np.min(
-        [scale.distances(pool.features[rows], row).max(axis=1) for row in asked.features(recommender.step.problem)],
+        [scale.distances(pool.features[rows], row).max(axis=1) for row in asked.features(recommender.state.problem)],
         axis=0,
     )
     return list(map(pool.point, rows[apart > ALIKE][:LIKELY_RIVALS].tolist()))
@@ -152,7 +154,7 @@ def likely_instead(recommender: Recommender, asked: Asked) -> list[Point]:
 
 def resembles_rejected(recommender: Recommender, features: Floats) -> Bools:
     """Tells which options (n, d) are close to one that the person ruled out with "none"."""
-    state, alike = recommender.step, np.zeros(len(features), bool)
+    state, alike = recommender.state, np.zeros(len(features), bool)
     for reply in state.history.all(Rejected):
         for rejected in state.shown_features.get(reply.subject, ()):
             alike |= state.problem.scale.distances(features, rejected).max(axis=1) <= ALIKE

@@ -19,15 +19,7 @@ from regretopt.interview.settings import CUSTOM
 from regretopt.tolerances import PROOF_SLACK
 
 MOST_QUESTIONS, MOST_QUESTIONS_FOR_PROOF = 20, 100
-STOP_REASONS = {
-    "confident": "More questions are unlikely to find anything better.",
-    "proven": "No other option can be better.",
-    "tolerance": "The worst case is within the tolerance.",
-    "max_questions": "That was the last question.",
-    "exhausted": "No new question is left to ask.",
-    "out_of_time": "The solver found no further question in time, so a better option may exist.",
-    "no_options": "No option is left.",
-}
+STOP_REASONS = ("confident", "proven", "tolerance", "max_questions", "exhausted", "out_of_time", "no_options")
 StopName = Literal["default", "confident", "proven", "tolerance", "max_questions"]
 
 
@@ -45,12 +37,12 @@ class BuiltInStopRule:
     holds: Callable[[Recommender], bool] = field(repr=False)
 
     def __call__(self, view: InterviewView, /) -> str | None:
-        return self.reason if self.holds(view._advice) else None
+        return self.reason if self.holds(view._recommender) else None
 
 
 def stop_reason(recommender: Recommender, chosen: Sequence[StopRule] | None) -> str | None:
     """Returns the reason to stop now, or None. `chosen` is None if an interview was loaded without its own rules."""
-    state, view = recommender.step, InterviewView(recommender)
+    state, view = recommender.state, InterviewView(recommender)
     if not state.has_options:
         return "no_options"
     if (request := state.history.request) and state.space.find(request.option) and not recommender.out_of_questions:
@@ -86,7 +78,7 @@ Stop = StopName | StopRule | Sequence[StopName | StopRule]
 
 def stops_as_confident(recommender: Recommender) -> bool:
     """Whether the interview's own stop rules would now end it as confident."""
-    return may_stop_as_confident(recommender) and _is_confident(recommender) and not recommender.step.history.request
+    return may_stop_as_confident(recommender) and _is_confident(recommender) and not recommender.state.history.request
 
 
 def _is_confident(recommender: Recommender) -> bool:
@@ -97,7 +89,7 @@ def _is_confident(recommender: Recommender) -> bool:
 
 
 def _is_confident_without_tolerance(recommender: Recommender) -> bool:
-    return recommender.step.tolerance is None and _is_confident(recommender)
+    return recommender.state.tolerance is None and _is_confident(recommender)
 
 
 def _is_proven(recommender: Recommender) -> bool:
@@ -105,12 +97,12 @@ def _is_proven(recommender: Recommender) -> bool:
 
 
 def _is_within_tolerance(recommender: Recommender) -> bool:
-    tolerance = recommender.step.tolerance
+    tolerance = recommender.state.tolerance
     return tolerance is not None and recommender.choice.upper <= tolerance + PROOF_SLACK
 
 
 def _has_asked_enough(recommender: Recommender) -> bool:
-    state, most = recommender.step, recommender.step.settings.max_questions
+    state, most = recommender.state, recommender.state.settings.max_questions
     if most is None:
         most = MOST_QUESTIONS if state.tolerance is None else MOST_QUESTIONS_FOR_PROOF
     return len(state.history.all(Reply)) - state.history.answers_before_going_on >= most

@@ -70,9 +70,9 @@ class BuiltInStrategy:
     sets: Callable[[Recommender, Deadline, np.random.Generator], Sets] = field(repr=False)
 
     def __call__(self, view: InterviewView, /) -> Iterator[list[Option]]:
-        state = view._advice.step
+        state = view._recommender.state
         with state.budget.stage() as deadline:
-            sets = self.sets(view._advice, deadline, view.rng)
+            sets = self.sets(view._recommender, deadline, view.rng)
         for points in sets:
             yield list(map(state.space.option, state.problem.readable(state.space, points, deadline)))
 
@@ -82,7 +82,7 @@ def next_question(recommender: Recommender, strategy: Strategy) -> Chosen | None
 
     Returns None if no question is worth asking, or if time ran out, which sets `recommender.out_of_time`.
     """
-    state, view = recommender.step, InterviewView(recommender)
+    state, view = recommender.state, InterviewView(recommender)
     is_time_limited = state.settings.time_budget is not None and not state.pool.complete
     is_bayesian = strategy_name(strategy) in BAYESIAN_STRATEGIES
     found = (
@@ -103,7 +103,7 @@ def next_question(recommender: Recommender, strategy: Strategy) -> Chosen | None
 
 def _choose(recommender: Recommender, strategy: Strategy, view: InterviewView) -> Chosen | None:
     """Makes one attempt at a question: an override if there is one, or else the strategy's first new set."""
-    state, _ = recommender.step, recommender.choice  # the bound gets its time first, as it matters more
+    state, _ = recommender.state, recommender.choice  # the bound gets its time first, as it matters more
     with state.budget.stage(Share.QUESTION) as deadline:
         members, purpose = overriding_question(recommender, deadline) or ([], None)
         if len(members) < 2:
@@ -117,7 +117,7 @@ def _choose(recommender: Recommender, strategy: Strategy, view: InterviewView) -
 
 def _in_overtime(recommender: Recommender, strategy: Strategy, view: InterviewView) -> Chosen | None:
     """Repeats the step with ever more time, since a late question is better than a poor recommendation."""
-    state, is_bayesian = recommender.step, strategy_name(strategy) in BAYESIAN_STRATEGIES
+    state, is_bayesian = recommender.state, strategy_name(strategy) in BAYESIAN_STRATEGIES
     for attempt, (seconds, solves) in enumerate(OVERTIME, 1):
         with state.budget.overtime(max(seconds, solves * state.problem.slowest_solve)) as deadline:
             recommender.start_over()
@@ -136,7 +136,7 @@ def _first_new_set(
     recommender: Recommender, strategy: Strategy, view: InterviewView, deadline: Deadline
 ) -> list[Point]:
     """Returns the first set that was not asked before, preferring one that resembles no rejected option."""
-    state, is_built_in = recommender.step, isinstance(strategy, BuiltInStrategy)
+    state, is_built_in = recommender.state, isinstance(strategy, BuiltInStrategy)
     # Only a repeated answer can outvote a mistake.
     barred = [r.subject for r in state.history.all(Reply) if isinstance(r, Skipped) or not state.settings.mistakes]
     seen = {frozenset(map(fingerprint, state.shown_features.get(question, ()))) for question in barred}
@@ -168,7 +168,7 @@ def _fallbacks(recommender: Recommender, deadline: Deadline, rng: np.random.Gene
 
 def _default(recommender: Recommender, deadline: Deadline, rng: np.random.Generator) -> Sets:
     """Asks EUS questions, which find the best option, and alternates with regret questions if a proof is wanted."""
-    state = recommender.step
+    state = recommender.state
     learned = len(state.belief.cuts) - OPENING_EUS_QUESTIONS
     # Where values may bend a proof is far off, so it is pursued only for someone who asks for one.
     wants_proof = state.tolerance is not None or not (state.settings.curved or state.belief.item_effects)
@@ -208,7 +208,7 @@ def easiest(chosen: list[int], utilities: Floats, features: Floats, scale: Scale
 
 def _possible_winners(recommender: Recommender, members: list[Point], deadline: Deadline) -> list[Point]:
     """Keeps the members that the person might strictly prefer. A question teaches nothing unless there are two."""
-    kept, weights = list(members), recommender.step.belief.weights
+    kept, weights = list(members), recommender.state.belief.weights
     for member in reversed(members):
         others = [other for other in kept if other != member]
         if others and greatest_lead(weights, member.features, stack(others), deadline) <= LEAST_LEAD:
@@ -218,13 +218,13 @@ def _possible_winners(recommender: Recommender, members: list[Point], deadline: 
 
 def _random(recommender: Recommender, deadline: Deadline, rng: np.random.Generator) -> Sets:
     for _ in range(FALLBACKS):
-        yield recommender.step.space.sample(recommender.step.settings.k, rng, deadline)
+        yield recommender.state.space.sample(recommender.state.settings.k, rng, deadline)
 
 
 def _current_solution(recommender: Recommender, deadline: Deadline, rng: np.random.Generator) -> Sets:
     """Yields the minimax-regret option with its strongest rivals (the current solution strategy)."""
-    search = recommender.step.regret(deadline)
-    members = current_solution(search, recommender.step.settings.k)
+    search = recommender.state.regret(deadline)
+    members = current_solution(search, recommender.state.settings.k)
     yield members
     # Reached when that question was skipped: any two options that are each best somewhere will do.
     favourites = (search.witnesses() @ search.pool.features.T).argmax(axis=1)
@@ -236,7 +236,7 @@ def _current_solution(recommender: Recommender, deadline: Deadline, rng: np.rand
 
 def _setwise_regret(recommender: Recommender, deadline: Deadline, rng: np.random.Generator) -> Sets:
     """Yields the set with the least setwise max regret."""
-    state = recommender.step
+    state = recommender.state
     yield _possible_winners(
         recommender, minimax(state.regret(deadline.share(Share.REGRET_QUESTION)), state.settings.k).points, deadline
     )
@@ -245,8 +245,8 @@ def _setwise_regret(recommender: Recommender, deadline: Deadline, rng: np.random
 
 def _regret_iteration(recommender: Recommender, deadline: Deadline, rng: np.random.Generator) -> Sets:
     """Yields the current solution's set, improved by query iteration."""
-    search = recommender.step.regret(deadline.share(Share.REGRET_QUESTION))
-    start = current_solution(search, recommender.step.settings.k)
+    search = recommender.state.regret(deadline.share(Share.REGRET_QUESTION))
+    start = current_solution(search, recommender.state.settings.k)
     yield _possible_winners(recommender, query_iteration(search, start), deadline)
     yield from _current_solution(recommender, deadline, rng)
 
@@ -255,7 +255,7 @@ def _eus(recommender: Recommender, deadline: Deadline, rng: np.random.Generator)
     """Yields the set with the greatest EUS among the likeliest best options, made easier to compare."""
     search, k, estimates = (
         replace(recommender.search, deadline=deadline),
-        recommender.step.settings.k,
+        recommender.state.settings.k,
         recommender.estimates,
     )
     rows = estimates.contenders(4 * CANDIDATES)
@@ -270,7 +270,7 @@ def _eus(recommender: Recommender, deadline: Deadline, rng: np.random.Generator)
         improve = search.query_iteration if search.pool.space.can(Capability.BATCHES) else search.transform
         if (improved := improve(members)) != members:
             yield improved
-    yield [search.pool.point(rows[at]) for at in easiest(chosen, utilities, features, recommender.step.problem.scale)]
+    yield [search.pool.point(rows[at]) for at in easiest(chosen, utilities, features, recommender.state.problem.scale)]
     yield members
     # Reached when that was asked before: keep all but the last member, and try the next best.
     kept = chosen[: max(len(chosen) - 1, 1)]
@@ -282,8 +282,10 @@ def _eus(recommender: Recommender, deadline: Deadline, rng: np.random.Generator)
 
 def _eus_iteration(recommender: Recommender, deadline: Deadline, rng: np.random.Generator) -> Sets:
     """Yields the sets that query iteration reaches from random starts, by falling EUS."""
-    search = recommender.step.bayes(deadline)
-    found = [search.query_iteration(search.starting_set(recommender.step.settings.k, "sampled", rng)) for _ in range(5)]
+    search = recommender.state.bayes(deadline)
+    found = [
+        search.query_iteration(search.starting_set(recommender.state.settings.k, "sampled", rng)) for _ in range(5)
+    ]
     yield from sorted(found, key=search.eus, reverse=True)
     yield from _eus(recommender, deadline, rng)
 
@@ -334,6 +336,6 @@ def _as_iterable(given: object) -> Iterable[object]:
 
 def _feasible_point(member: object, view: InterviewView) -> Point:
     name = member.id if isinstance(member, Option) else member
-    if not isinstance(name, str) or (point := view._step.space.find(name)) is None:
+    if not isinstance(name, str) or (point := view._state.space.find(name)) is None:
         raise InputError(f"{brief(member)} is not an option on offer, or the id of one")
     return point

@@ -25,20 +25,20 @@ class InterviewView:
     """A read-only view of an interview for a strategy or a stop rule. Each figure is computed on first use."""
 
     def __init__(self, recommender: Recommender) -> None:
-        self._advice, self._step = recommender, recommender.step
+        self._recommender, self._state = recommender, recommender.state
         # A revised answer leads to the same question as if it had been given at once.
-        steps = self._step.history.steps - self._step.history.revisions
-        self._rng = np.random.default_rng([self._step.settings.seed, 2, steps])
+        steps = self._state.history.steps - self._state.history.revisions
+        self._rng = np.random.default_rng([self._state.settings.seed, 2, steps])
 
     @property
     def problem(self) -> Problem:
         """The problem that the interview is about."""
-        return self._step.base
+        return self._state.base
 
     @property
     def k(self) -> int:
         """The most options that a question may have."""
-        return self._step.settings.k
+        return self._state.settings.k
 
     @property
     def rng(self) -> np.random.Generator:
@@ -48,30 +48,30 @@ class InterviewView:
     @property
     def answers(self) -> list[Answer]:
         """The answers that have not been taken back, oldest first."""
-        return answers_in(self._step)
+        return answers_in(self._state)
 
     @property
     def max_regret(self) -> float:
         """The proven bound for the option that would be recommended now."""
-        return self._step.problem.scale.border.loss(self._advice.choice.upper)
+        return self._state.problem.scale.border.loss(self._recommender.choice.upper)
 
     @property
     def expected_loss(self) -> float:
         """The expected loss of the option that would be recommended now."""
-        return self._step.problem.scale.border.loss(
-            self._advice.estimates.expected_loss(self._advice.choice.points, self._advice.choice.upper)
+        return self._state.problem.scale.border.loss(
+            self._recommender.estimates.expected_loss(self._recommender.choice.points, self._recommender.choice.upper)
         )
 
     def recommend(self, k: int = 1) -> Recommendation:
         """Returns the current recommendation with a shortlist of `k` options, as `Interview.recommend` does."""
         limits.whole("k", k, 1, limits.SET_SIZE)
-        return self._advice.recommend(k)
+        return self._recommender.recommend(k)
 
     def sample(self, size: int) -> list[Option]:
         """Returns at most `size` distinct random options of those that are still feasible."""
         limits.whole("size", size, 1, limits.SAMPLES)
-        with self._step.budget.stage() as deadline:
-            return list(map(self._step.space.option, self._step.space.sample(size, self._rng, deadline)))
+        with self._state.budget.stage() as deadline:
+            return list(map(self._state.space.option, self._state.space.sample(size, self._rng, deadline)))
 
 
 @contextmanager

@@ -115,7 +115,7 @@ class PreferenceGraph:
     """Records which option beat which. The criteria may miss something, so a direct answer outranks the model."""
 
     def __init__(self, state: InterviewState) -> None:
-        self._step = state
+        self._state = state
         self._defeats: defaultdict[bytes, list[tuple[Preferred, bytes]]] = defaultdict(list)
         self._equal_feature_defeats: list[tuple[Preferred, int]] = []
         """Each answer, and position in its question, in which an option lost to one with equal features."""
@@ -139,7 +139,11 @@ class PreferenceGraph:
         return found
 
     def _still_feasible(self, reply: Preferred, winner: bytes) -> list[Point]:
-        return [point for point in self._step.now(reply.subject, reply.choice) if fingerprint(point.features) == winner]
+        return [
+            point
+            for point in self._state.still_feasible(reply.subject, reply.choice)
+            if fingerprint(point.features) == winner
+        ]
 
     def defeats(self, point: Point) -> Iterator[tuple[Preferred, Point]]:
         """Yields each answer in which the option lost, with its winner, if that is feasible and was not beaten back."""
@@ -155,6 +159,6 @@ class PreferenceGraph:
         for reply, at in self._equal_feature_defeats * len(
             self._equal_feature_defeats
         ):  # once for each link that a chain may have
-            if point in self._step.now(reply.subject, at):
+            if point in self._state.still_feasible(reply.subject, at):
                 point = next(iter(self._still_feasible(reply, fingerprint(point.features))), point)
         return point

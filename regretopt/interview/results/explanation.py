@@ -88,7 +88,7 @@ class Ranked(Displayed):
 
 def ranking(recommender: Recommender, size: int, deadline: Deadline) -> list[Ranked]:
     """Lists the recommendation, and then the undominated options by their expected utility."""
-    state, estimates, first = recommender.step, recommender.estimates, recommender.choice.points[0]
+    state, estimates, first = recommender.state, recommender.estimates, recommender.choice.points[0]
     rows = np.argsort(-estimates.expected, kind="stable")[: size + 1].tolist()
     points = state.space.filled(distinct([first, *map(state.pool.point, rows)])[:size], size, deadline)
     points[1:] = sorted(points[1:], key=lambda point: estimates.expected_loss([point]))
@@ -105,7 +105,7 @@ def ranking(recommender: Recommender, size: int, deadline: Deadline) -> list[Ran
 
 def explain(recommender: Recommender, rival_id: str | None, deadline: Deadline) -> Explanation:
     """Compares the recommendation with a rival, which by default is the likeliest other best option."""
-    state, best = recommender.step, recommender.choice.points[0]
+    state, best = recommender.state, recommender.choice.points[0]
     option = state.space.option(recommender.trimmed_choice[0])
     is_named = rival_id is not None and str(rival_id) != option.id
     rival = state.problem.point(str(rival_id)) if is_named else _runner_up(recommender, deadline)
@@ -122,7 +122,7 @@ def explain(recommender: Recommender, rival_id: str | None, deadline: Deadline) 
         option, other, "likely" if chance > 0.5 else "doubtful", chance, gains, losses, appeal=appeal
     )
     if state.space.find(other.id) is None:
-        return replace(explanation, verdict="excluded", excluded_by=tuple(state.offer.reasons_against(other.id)))
+        return replace(explanation, verdict="excluded", excluded_by=tuple(state.feasible.reasons_against(other.id)))
     settling = _settling_answers(recommender, best, rival, deadline)
     return explanation if settling is None else replace(explanation, verdict="proven", chance=1.0, answers=settling)
 
@@ -130,15 +130,15 @@ def explain(recommender: Recommender, rival_id: str | None, deadline: Deadline) 
 def _runner_up(recommender: Recommender, deadline: Deadline) -> Point | None:
     best, contenders = (
         recommender.choice.points[0],
-        map(recommender.step.pool.point, recommender.estimates.contenders(2).tolist()),
+        map(recommender.state.pool.point, recommender.estimates.contenders(2).tolist()),
     )
     others = [point for point in contenders if not np.array_equal(point.features, best.features)]
-    return next(iter(others or recommender.step.space.filled([best], 2, deadline)[1:]), None)
+    return next(iter(others or recommender.state.space.filled([best], 2, deadline)[1:]), None)
 
 
 def _differences(recommender: Recommender, option: Option, rival: Option, lead: np.ndarray) -> list[Difference]:
     """Lists the criteria on which two options differ, by the size of the difference in expected utility."""
-    problem, scale = recommender.step.problem, recommender.step.problem.scale
+    problem, scale = recommender.state.problem, recommender.state.problem.scale
     worths = scale.border.loss(np.add.reduceat(lead * recommender.search.sample.mean, scale.starts))
     own, other = problem.raw_values(option.id), problem.raw_values(rival.id)
     found = []
@@ -161,7 +161,7 @@ def _settling_answers(
     recommender: Recommender, best: Point, rival: Point, deadline: Deadline
 ) -> tuple[Answer, ...] | None:
     """Returns the fewest answers that prove the rival no better, or None if it could still be better."""
-    belief = recommender.step.belief
+    belief = recommender.state.belief
 
     def rival_can_win(kept: list[int]) -> bool:
         weights = WeightSet.of(belief.certain, [belief.cuts[at] for at in kept], belief.weights.mistakes)
@@ -170,7 +170,7 @@ def _settling_answers(
     if greatest_lead(belief.weights, rival.features, best.features[None], deadline) > PROOF_SLACK:
         return None
     ids = {belief.cuts[at].name for at in smallest_conflict(len(belief.cuts), rival_can_win, deadline)}
-    return tuple(answer for answer in answers_in(recommender.step) if answer.question.id in ids)
+    return tuple(answer for answer in answers_in(recommender.state) if answer.question.id in ids)
 
 
 def plot_seen(state: InterviewState, recommended: Option) -> Any:

@@ -89,7 +89,7 @@ class Recommender:
     """
 
     def __init__(self, state: InterviewState, safest: bool = False) -> None:
-        self.step, self._budget = state, state.budget
+        self.state, self._budget = state, state.budget
         self.out_of_questions = False
         """Whether the search for another question found none."""
         self.out_of_time = False
@@ -102,7 +102,7 @@ class Recommender:
 
     def recommend(self, k: int) -> Recommendation:
         """Returns the recommendation with a shortlist of k options, after refining the choice if a solver found it."""
-        state, earlier = self.step, self.choice
+        state, earlier = self.state, self.choice
         if not state.pool.complete:
             # Only the final recommendation may spend the rest of the budget on its bound.
             self._refinement = "tightened" if self.stopped and state.settings.time_budget is not None else "efficient"
@@ -124,7 +124,7 @@ class Recommender:
 
     @property
     def _by_regret(self) -> bool:
-        return self._safest_required or self.step.settings.strategy in MINIMAX_STRATEGIES
+        return self._safest_required or self.state.settings.strategy in MINIMAX_STRATEGIES
 
     def start_over(self) -> None:
         """Drops every cached result, so that it is computed again with more time. The pool keeps the options found."""
@@ -141,7 +141,7 @@ class Recommender:
 
     @cached_property
     def _scouted(self) -> tuple[BayesSearch, Floats | None]:
-        state, space = self.step, self.step.space
+        state, space = self.state, self.state.space
         sample = scenarios_for(state.pool, state.belief.posterior)
         with self._budget.stage(Share.SCOUTING) as deadline:
             search = replace(state.bayes(deadline), sample=sample)
@@ -154,11 +154,11 @@ class Recommender:
 
     @cached_property
     def estimates(self) -> Estimates:
-        return Estimates(self.search.pool, self.search.sample, self.step.problem.scale, self._scouted[1])
+        return Estimates(self.search.pool, self.search.sample, self.state.problem.scale, self._scouted[1])
 
     @cached_property
     def preferences(self) -> PreferenceGraph:
-        return PreferenceGraph(self.step)
+        return PreferenceGraph(self.state)
 
     @cached_property
     def best_expected(self) -> Point:
@@ -178,14 +178,14 @@ class Recommender:
 
     def _bounded(self, point: Point) -> Minimax:
         """Bounds one option's max regret."""
-        search = self.step.regret(NEVER)
+        search = self.state.regret(NEVER)
         with self._budget.stage(Share.REGRET_BOUND) as deadline:
             return Minimax([point], replace(search, deadline=deadline).worst_case([point]))
 
     @cached_property
     def _safest(self) -> Minimax:
         """The minimax-regret option, or the option that beat it in a comparison."""
-        search = replace(self.step.regret(NEVER), prove=self._safest_required)
+        search = replace(self.state.regret(NEVER), prove=self._safest_required)
         with self._budget.stage(Share.REGRET_BOUND) as deadline:
             found = minimax(replace(search, deadline=deadline), 1)
         believed = self.preferences.unbeaten(found.points[0])
@@ -197,7 +197,7 @@ class Recommender:
 
     def _undominated(self, choice: Minimax) -> Minimax:
         """Replaces the choice by a known option that dominates it, for which its bound holds too."""
-        pool, case = self.step.pool, choice.case
+        pool, case = self.state.pool, choice.case
         if pool.complete or (row := dominating(choice.points[0].features, pool.features, pool.signs)) is None:
             return choice
         if self.preferences.unbeaten(better := pool.point(row)) != better:
@@ -207,7 +207,7 @@ class Recommender:
         return replace(choice, points=[better], case=case._replace(attained=attained, rival=rival))
 
     def _safest_or_favourite(self) -> Minimax:
-        state = self.step
+        state = self.state
         if self._by_regret:
             return self._safest
         favourite = self._bounded(self.favourite)
@@ -222,7 +222,7 @@ class Recommender:
     @cached_property
     def _efficient(self) -> Minimax:
         """The first choice, replaced by an option that dominates it if a solver finds one."""
-        state, choice = self.step, self._first_choice
+        state, choice = self.state, self._first_choice
         with self._budget.stage() as deadline:
             points = state.problem.efficient(
                 state.space, choice.points, state.problem.signs, deadline.share(Share.EFFICIENT_OPTION)
@@ -235,7 +235,7 @@ class Recommender:
     @cached_property
     def _tightened(self) -> Minimax:
         """The efficient choice, with its bound tightened in the time that is left."""
-        state, choice = self.step, self._efficient
+        state, choice = self.state, self._efficient
         with self._budget.stage() as deadline:
             case = tightened(
                 state.pool, state.belief.weights, stack(choice.points), choice.case, deadline.share(Share.TIGHTER_BOUND)
@@ -249,14 +249,14 @@ class Recommender:
         """The choice without any parts that serve no criterion."""
         points = self.choice.points
         with self._budget.stage(Share.NEEDLESS_PARTS) as deadline:
-            return self.step.problem.readable(self.step.space, points, deadline)
+            return self.state.problem.readable(self.state.space, points, deadline)
 
     @property
-    def worth_remembering(self) -> str | None:
+    def remembered_id(self) -> str | None:
         """The id of the recommendation, if one was made and finding it again would take a solver."""
-        if self.step.pool.complete or "_first_choice" not in vars(self):
+        if self.state.pool.complete or "_first_choice" not in vars(self):
             return None
-        return self.step.space.option(self.choice.points[0]).id
+        return self.state.space.option(self.choice.points[0]).id
 
     @property
     def negligible_loss(self) -> float:
@@ -271,7 +271,7 @@ class Recommender:
     def is_confident(self) -> bool:
         """Whether the expected loss is negligible, by a posterior that had time to converge."""
         loss = self.estimates.expected_loss(self._safest.points if self._by_regret else [self.favourite])
-        return loss <= self.negligible_loss and not self.step.belief.posterior.is_rough
+        return loss <= self.negligible_loss and not self.state.belief.posterior.is_rough
 
 
 def _scout_wishes(state: InterviewState, search: BayesSearch) -> None:
@@ -287,17 +287,17 @@ def _scout_wishes(state: InterviewState, search: BayesSearch) -> None:
         if deadline.expired:
             return
         with suppress(InputError, OutOfTimeError):  # a wish was set aside, or is left to the next step
-            if (key := tuple(wish.rule for wish in group)) not in state.meeting:
+            if (key := tuple(wish.rule for wish in group)) not in state.wish_spaces:
                 required = [Required(rule=wish.rule, units=wish.units).restriction(state.base) for wish in group]
                 rules = [rule for each in required for rule in each.requirements]
-                state.meeting[key] = state.space.restricted(rules, deadline)
-            if not state.meeting[key].is_empty(deadline):
-                search.pool.add(state.meeting[key].propose(weights, deadline))
+                state.wish_spaces[key] = state.space.restricted(rules, deadline)
+            if not state.wish_spaces[key].is_empty(deadline):
+                search.pool.add(state.wish_spaces[key].propose(weights, deadline))
 
 
 def _recommend(recommender: Recommender, k: int) -> Recommendation:
     """Gathers the bounds, estimates and shortlist for the recommender's choice."""
-    state, scale, estimates = recommender.step, recommender.step.problem.scale, recommender.estimates
+    state, scale, estimates = recommender.state, recommender.state.problem.scale, recommender.estimates
     points, case, loss = recommender.choice.points, recommender.choice.case, scale.border.loss
     readable, shortlist, shortlist_bound = recommender.trimmed_choice, points, case.bound
     with state.budget.stage() as deadline:
@@ -350,12 +350,12 @@ def _shortlist(recommender: Recommender, k: int, deadline: Deadline) -> list[Poi
     utilities = np.vstack([search.sample.utilities(first.features[None]), utilities])
     ranked = [*lazy_greedy(utilities, k, [0]), *np.argsort(-utilities.sum(axis=1))[: k + 1].tolist()]
     points = distinct(search.pool.point(rows[at - 1]) if at else first for at in ranked)
-    return recommender.step.space.filled(points[:k], k, deadline)
+    return recommender.state.space.filled(points[:k], k, deadline)
 
 
 def _in_money(recommender: Recommender, probable: float, expected: float, deadline: Deadline) -> list[float | None]:
     """Converts the bound and the two estimates to money, with None for any that is out of proportion to the prices."""
-    state, scale, choice = recommender.step, recommender.step.problem.scale, recommender.choice
+    state, scale, choice = recommender.state, recommender.state.problem.scale, recommender.choice
     at = next((at for at, criterion in enumerate(scale.criteria) if criterion.money and scale.counts[at]), None)
     if at is None:
         return [None] * 3
@@ -374,7 +374,7 @@ def _in_money(recommender: Recommender, probable: float, expected: float, deadli
 
 def _worth_of_money(recommender: Recommender, column: int) -> float:
     """Returns the expected utility of one unit of money, near the price of the recommendation."""
-    basis, values = recommender.step.space.basis, recommender.choice.points[0].values
+    basis, values = recommender.state.space.basis, recommender.choice.points[0].values
     nudge: Floats = np.eye(1, len(values), column)[0] * (0.1 * abs(values[column]) or 1.0)
     change = (basis.features(values - nudge) - basis.features(values + nudge)) @ recommender.search.sample.mean
     return float(abs(change) / (2 * nudge[column]))

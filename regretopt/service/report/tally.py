@@ -79,7 +79,7 @@ def _count(tally: Tally, front: PublicProblemView, record: Json, refusals: list[
     unmet = [_needs_in(front, body) for body in refusals]
     is_telling = len(history.all(Preferred)) + len(history.all(Tied)) >= FEWEST_CHOICES
     if is_telling and replay and (interview := Interview.from_dict(record, front.problem)).stop_reason != "no_options":
-        best, customer = interview.recommend().option, Customer.of(interview._step, front.problem.scale)
+        best, customer = interview.recommend().option, Customer.of(interview._state, front.problem.scale)
         tally.recommended.append(Option(best.id, front.option(best).attributes))  # the owner goes by the file's ids
         tally.customers.append(customer)
     tally.opened += 1

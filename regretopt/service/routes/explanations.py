@@ -38,7 +38,7 @@ def search(front: PublicProblemView, interview: Interview, query: Search) -> Mat
     catalog = front.problem.instance.options
     if not isinstance(catalog, Catalog):
         raise InputError("configurations have no titles to search; ask for a completion")
-    on_offer, titles = set(interview._step.offer.space.rows.tolist()), front.folded_titles
+    on_offer, titles = set(interview._state.feasible.space.rows.tolist()), front.folded_titles
     rows = list(range(len(catalog))) if query.excluded else sorted(on_offer)
     for word in set(fold(query.q).split()):
         rows = [row for row in rows if word in titles[row]]
