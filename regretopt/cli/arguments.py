@@ -28,7 +28,7 @@ LoadTimeLimit = Annotated[
     float | None, Option(min=0, help="Seconds for the solves that fix the scale. Default: 8 for each MIP.")
 ]
 Mistakes = Annotated[int, Option(help="Make the bound hold even if this many answers are wrong.")]
-StrategyName = Annotated[str, Option(help="How questions are chosen; see docs/interviews.md.")]
+StrategyName = Annotated[str, Option(help="How questions are chosen; see docs/reference/settings.md.")]
 Shape = Annotated[
     str | None, Option(help="curved or straight: whether values may bend, where the instance does not say.")
 ]

@@ -252,7 +252,7 @@ def estimate(state: State, people: People, json: arguments.Json = False) -> None
 
 
 def bench(
-    suite: Annotated[Path, Argument(help="A TOML file; see docs/benchmarks.md.")],
+    suite: Annotated[Path, Argument(help="A TOML file; see docs/guides/benchmarking.md.")],
     output: Annotated[Path | None, Option("--output", "-o", help="A folder. Default: SUITE-results, here.")] = None,
     workers: Annotated[int, Option(min=1, help="Runs at once. More than one disturbs the timings.")] = 1,
     scheduler: arguments.Scheduler = None,
