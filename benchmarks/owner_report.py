@@ -16,9 +16,9 @@ from common import case
 
 import regretopt
 from regretopt.service.public.problem import PublicProblemView
-from regretopt.service.report import findings
-from regretopt.service.report.population import Customer
-from regretopt.service.report.tally import Tally
+from regretopt.service.report import render
+from regretopt.service.report.aggregate import Tally
+from regretopt.service.report.estimator import Customer
 
 CUSTOMERS, ANSWERS = 60, 6
 STYLES = ("over-ear", "on-ear", "in-ear")
@@ -108,7 +108,7 @@ def reported(problem, weights, records):
         (regretopt.Interview.from_dict(record, problem)._state for record in records),
     )
     tally = Tally(customers=[Customer.of(step, problem.scale) for step in steps], recommended=[None] * len(records))
-    shares = {weight.title: weight.share for weight in findings.weights(front, tally)}
+    shares = {weight.title: weight.share for weight in render.weights_of(front, tally)}
     found = [shares[front.titles[criterion.name]] for criterion in problem.scale.criteria]
     return np.column_stack([np.median(weights, axis=0), [(each.middle, each.low, each.high) for each in found]])
 

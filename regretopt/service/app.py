@@ -1,4 +1,4 @@
-"""Puts the service together."""
+"""Builds the web application: the API, the page, the health check and the metrics."""
 
 from collections.abc import Collection, Mapping
 from pathlib import Path
@@ -16,14 +16,12 @@ from regretopt.interview.interview import Interview
 from regretopt.io.files import read_json
 from regretopt.io.priors import prior_data
 from regretopt.problem import Problem
-from regretopt.service import middleware
-from regretopt.service.errors import answer_errors_with_details
-from regretopt.service.middleware import Guard
+from regretopt.service.core import Service
+from regretopt.service.middleware import Guard, add_error_handlers, canonical_host, canonical_origin
 from regretopt.service.processes import Health, Heartbeats
 from regretopt.service.public.problem import PublicProblemView
-from regretopt.service.routes.interviews import api_routes
+from regretopt.service.routes import api_routes
 from regretopt.service.storage.database import Storage
-from regretopt.service.storage.interviews import StoredInterviews
 from regretopt.service.workers import Workers
 
 STATIC = Path(__file__).with_name("static")
@@ -32,7 +30,7 @@ MEDIA_TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css
 
 
 class _PageFiles(StaticFiles):
-    """The system's own table of types may call a script text/plain, and a browser then refuses it."""
+    """Serves the page with fixed media types. The system's may call a script text/plain, which browsers reject."""
 
     def file_response(self, full_path: Any, *arguments: Any, **settings: Any) -> Response:
         response = super().file_response(full_path, *arguments, **settings)
@@ -54,30 +52,40 @@ def create_app(
     time_budget: float | None = 2.0,
     heartbeats: Heartbeats | None = None,
 ) -> FastAPI:
-    """An ASGI application. `origins` are the other sites that may call it; `hosts` its own names, or None for any.
+    """Creates the service as an ASGI application.
 
-    `heartbeats` are those of the worker processes that this is one of.
+    Args:
+        problems: The problems to serve, by the names that clients use.
+        database: An SQLite file, a PostgreSQL URL, or PostgreSQL's keyword settings. It is migrated if need be.
+        priors: Fitted priors, or their files, by the name of their problem.
+        shape: Whether value functions may be curved or must be straight, as for `Interview`.
+        origins: The other sites whose pages may call the service.
+        hosts: The names that the service answers to, or None for any.
+        wording: A JSON file with a translation of some or all of the page's sentences.
+        queue: How many interviews may wait for a thread before further requests are turned away.
+        time_budget: The seconds that one step of an interview may take, or None for no limit.
+        heartbeats: The heartbeats of the worker processes, if this is one of several.
     """
-    origins = [middleware.canonical_origin(origin) for origin in origins]
-    hosts = None if hosts is None else [middleware.host_name(host) for host in hosts]
+    origins = [canonical_origin(origin) for origin in origins]
+    hosts = None if hosts is None else [canonical_host(host) for host in hosts]
     priors = {name: prior_data(source) for name, source in (priors or {}).items()}
     settings: dict[str, dict[str, Any]] = {
         name: {"prior": priors.get(name), "shape": shape, "time_budget": time_budget} for name in problems
     }
-    fronts = {}
+    public = {}
     for name, problem in problems.items():
         with located(name):
-            fronts[name] = PublicProblemView(problem)
-            Interview(fronts[name].problem, **settings[name])  # a fault should stop the start, not a customer
+            public[name] = PublicProblemView(problem)
+            Interview(public[name].problem, **settings[name])  # so that bad settings fail at startup
     texts, storage, workers = _wording(wording), Storage(database), Workers(queue)
-    condition = Health(storage, workers)
+    checker = Health(storage, workers)
     # The interactive API pages are off because they load scripts from other sites.
     app = FastAPI(title="regretopt", docs_url=None, redoc_url=None)
-    app.include_router(api_routes(StoredInterviews(fronts, storage), workers, settings))
+    app.include_router(api_routes(Service(public, settings, storage, workers)))
 
     @app.get("/health")
     async def health() -> dict[str, str]:
-        await condition.check()
+        await checker.check()
         if heartbeats and (serving := len(heartbeats.serving())) < heartbeats.count:
             return {"status": "degraded", "detail": f"{serving} of {heartbeats.count} workers are serving"}
         return {"status": "ok"}
@@ -100,7 +108,7 @@ def create_app(
         return texts
 
     app.mount("/static", _PageFiles(directory=STATIC))
-    answer_errors_with_details(app)
+    add_error_handlers(app)
     app.add_middleware(
         CORSMiddleware,
         allow_origins=origins,
@@ -113,7 +121,7 @@ def create_app(
 
 
 def _wording(path: Path | None) -> dict[str, str]:
-    """A translation may leave keys out."""
+    """Returns the page's sentences: English, except for those in the translation at `path`."""
     texts = dict(ENGLISH)
     if path is None:
         return texts

@@ -26,8 +26,18 @@ from regretopt.service.storage.database import Storage
 from regretopt.service.workers import FOLDER_VARIABLE, Workers
 
 PATIENCE_SECONDS = 3.0
+"""How long a health check waits for the database."""
 SILENT_SECONDS = 10.0
 """A worker without a heartbeat for this long does not count as serving."""
+KEEP_ALIVE_SECONDS = 75
+"""Longer than most people take to answer, so they stay connected to the process that has their interview cached."""
+HUNG_SECONDS = 60.0
+"""A worker without a heartbeat for this long is killed."""
+RESTART_SECONDS = 5.0
+"""The least time between two starts of one worker, in case it cannot start at all."""
+LOG_FORMAT = "%(asctime)s %(levelname)s %(message)s"
+SPAWN = multiprocessing.get_context("spawn")
+"""Each worker loads afresh, since a solver's threads do not survive a fork."""
 
 
 class Heartbeats:
@@ -44,23 +54,25 @@ class Heartbeats:
         self._times[slot] = 0.0
 
     def silence(self, slot: int) -> float | None:
-        """Seconds since its last heartbeat. None before its first."""
+        """Returns the seconds since a worker's last heartbeat, or None before its first."""
         return time.monotonic() - last if (last := self._times[slot]) else None
 
     def serving(self) -> dict[int, int]:
-        """Each serving worker's process id, by its slot."""
+        """Returns each serving worker's process id, by its slot."""
         silences = {slot: self.silence(slot) for slot in range(self.count)}
         return {slot: self._pids[slot] for slot, age in silences.items() if age is not None and age < SILENT_SECONDS}
 
 
 class Health:
+    """Checks that the worker threads are not stuck and that the database takes writes."""
+
     def __init__(self, storage: Storage, workers: Workers) -> None:
         self._storage, self._workers = storage, workers
         self._thread = ThreadPoolExecutor(1, "health")
         self._probe: Future[None] | None = None
 
     async def check(self) -> None:
-        """Checks that overlap share one probe, so a database that hangs holds one thread."""
+        """Raises `unhealthy` on a fault. Concurrent checks share one probe, so a hung database holds one thread."""
         if self._workers.are_stalled:
             raise _unhealthy("every worker is held by a step that does not end")
         if self._probe is None or self._probe.done():
@@ -73,27 +85,19 @@ class Health:
 
 def _unhealthy(cause: str) -> ApiError:
     LOG.error("not healthy: %s", cause)
-    return ApiError(503, cause, "unhealthy", retry_after=5)
-
-
-KEEP_ALIVE_SECONDS = 75
-"""Longer than most people think, so that their connection stays with the process that has their interview in hand."""
-HUNG_SECONDS = 60.0
-"""A worker without a heartbeat for this long is killed."""
-RESTART_SECONDS = 5.0
-"""The least time between two starts of one worker, in case it cannot start at all."""
-LOG_FORMAT = "%(asctime)s %(levelname)s %(message)s"
-SPAWN = multiprocessing.get_context("spawn")
-"""Each worker loads afresh, since a solver's threads do not survive a fork."""
+    return ApiError("unhealthy", cause)
 
 
 def listen(host: str, port: int) -> socket.socket:
+    """Opens the listening socket, which all worker processes share."""
     bound = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     # asyncio sets TCP_NODELAY only on a socket that names its protocol. Without it each reply waits 40 ms for an ACK.
     return socket.socket(bound.family, bound.type, socket.IPPROTO_TCP, bound.detach())
 
 
 def run(app: FastAPI, listener: socket.socket, each_second: Callable[[], None] = lambda: None) -> None:
+    """Serves the application in this process until it is told to stop."""
+
     async def notify() -> None:
         each_second()
 
@@ -125,7 +129,7 @@ class Supervisor:
         self._started = [0.0] * count
 
     def run(self, when_serving: Callable[[], None]) -> None:
-        """Until SIGTERM or Ctrl-C. It exits like a worker that ends before all are serving."""
+        """Runs until SIGTERM or Ctrl-C. If a worker ends before all are serving, this exits with its code."""
         logging.basicConfig(format=LOG_FORMAT)
         signal.signal(signal.SIGTERM, lambda *_: sys.exit())
         with tempfile.TemporaryDirectory(prefix="regretopt-metrics-") as folder:
@@ -145,7 +149,7 @@ class Supervisor:
                     worker.kill()
 
     def _start_all(self) -> None:
-        """One goes first, so that a fault in the instances or the database is told once."""
+        """Starts one worker and then the rest, so that a fault in the instances or the database is reported once."""
         for slots in (range(1), range(1, len(self._started))):
             for slot in slots:
                 self._start(slot)
@@ -180,6 +184,7 @@ def _work(make_app: Callable[..., FastAPI], listener: socket.socket, heartbeats:
 
 
 def _end_with_parent() -> None:
+    """Waits for the supervisor to die, and then ends this worker."""
     parent = multiprocessing.parent_process()
     assert parent is not None
     parent.join()

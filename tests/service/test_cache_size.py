@@ -35,8 +35,8 @@ def test_the_cache_fills_up_to_its_limit_and_no_further(tmp_path, monkeypatch):
 
     def visit():
         for _ in range(7):
-            key = interviews.begin("shop", regretopt.Interview(front.problem))
-            interviews.step(key, lambda _, i: (i.tell("q1", 0), i.require("a <= 0.9")), lambda *_: None)
+            key = interviews.create("shop", regretopt.Interview(front.problem))
+            interviews.update(key, lambda _, i: (i.tell("q1", 0), i.require("a <= 0.9")), lambda *_: None)
 
     assert 0.6 * limit < bytes_kept(visit) < 1.1 * limit
 

@@ -8,10 +8,8 @@ import sqlalchemy as sa
 from fastapi.testclient import TestClient
 
 import regretopt
+from regretopt.service import committees
 from regretopt.service.app import create_app
-from regretopt.service.routes import committees as deliberations
-from regretopt.service.routes import committees as meetings
-from regretopt.service.storage import committees as stored
 from regretopt.service.storage.database import COMMITTEES, INTERVIEWS, Storage
 
 PROBLEM = regretopt.load("example:headphones")
@@ -19,7 +17,7 @@ PROBLEM = regretopt.load("example:headphones")
 
 @pytest.fixture
 def client(database, monkeypatch):
-    monkeypatch.setattr(deliberations, "PATIENCE_SECONDS", 120)
+    monkeypatch.setattr(committees, "PATIENCE_SECONDS", 120)
     return TestClient(create_app({"headphones": PROBLEM}, database), "http://localhost/api")
 
 
@@ -96,9 +94,9 @@ def test_a_slow_decision_is_worked_out_once_and_given_to_whoever_asks_again(clie
         may_end.wait(60)
         return regretopt.decide(members, **settings)
 
-    monkeypatch.setattr(meetings, "decide", slowly)
-    monkeypatch.setattr(deliberations, "PATIENCE_SECONDS", 0)
-    monkeypatch.setattr(deliberations, "RETURN_SECONDS", 120)
+    monkeypatch.setattr(committees, "decide", slowly)
+    monkeypatch.setattr(committees, "PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(committees, "RETURN_SECONDS", 120)
     committee = convene(client)
     path, ann = f"/committees/{committee['id']}/decision", join(client, committee, "Ann").json()["id"]
     waiting = client.get(path).json()
@@ -106,7 +104,7 @@ def test_a_slow_decision_is_worked_out_once_and_given_to_whoever_asks_again(clie
     client.post(f"/interviews/{ann}/answers", json={"question": "q1", "choice": 0})
     assert client.get(path).status_code == 503
     may_end.set()
-    monkeypatch.setattr(deliberations, "PATIENCE_SECONDS", 120)
+    monkeypatch.setattr(committees, "PATIENCE_SECONDS", 120)
     assert (client.get(path).status_code, started) == (200, [["Ann"]])
     # The answer that came meanwhile counts from the next request on.
     assert client.get(path).json() == client.get(path).json()
@@ -114,7 +112,7 @@ def test_a_slow_decision_is_worked_out_once_and_given_to_whoever_asks_again(clie
 
 
 def test_each_action_happens_once_and_members_are_bounded(client, database, monkeypatch):
-    monkeypatch.setattr(stored, "MOST_MEMBERS", 3)
+    monkeypatch.setattr(committees, "MOST_MEMBERS", 3)
     first, second = ({"headers": {"Idempotency-Key": str(uuid.uuid4())}} for _ in range(2))
     committee = convene(client, **first)
     assert convene(client, **first) == committee

@@ -22,13 +22,12 @@ from regretopt.interview.log.questions import Asked, Shown
 from regretopt.interview.log.requirements import Required
 from regretopt.service.app import create_app
 from regretopt.service.public.problem import PublicProblemView
-from regretopt.service.report import findings, hamiltonian, population
-from regretopt.service.report.needs import Need, needs_of
-from regretopt.service.report.page import report_html
-from regretopt.service.report.population import Customer
-from regretopt.service.report.tally import Tally, tally_of
+from regretopt.service.report import estimator, render
+from regretopt.service.report.aggregate import Need, Tally, needs_of, tally_of
+from regretopt.service.report.estimator import Customer
+from regretopt.service.report.render import report_html
 from regretopt.service.storage import database as storage
-from regretopt.service.storage.database import open_engine
+from regretopt.service.storage.engine import open_engine
 
 LAMPS = """model,price,light,colour,height
 <b>Glow</b>,100,900,red,30
@@ -51,8 +50,8 @@ TASTES = 'colour = { prefer = "any" }\nheight = { prefer = "ideal", unit = "cm" 
 
 @pytest.fixture(autouse=True)
 def one_short_chain(monkeypatch):
-    monkeypatch.setattr(population, "CHAINS", 1)
-    monkeypatch.setattr(hamiltonian, "LEAPFROG_STEPS", 24)
+    monkeypatch.setattr(estimator, "CHAINS", 1)
+    monkeypatch.setattr(estimator, "LEAPFROG_STEPS", 24)
 
 
 def lamps(folder, more=""):
@@ -99,13 +98,13 @@ def test_weights_are_the_customers_own_and_what_nobody_weighs_has_no_price():
     columns = {"price": 100 + 200 * price, "light": light, "height": height, "idle": idle}
     criteria = {"price": {"prefer": "low", "money": True}, "light": {}, "height": {"prefer": "ideal"}, "idle": {}}
     table = {name: values.tolist() for name, values in columns.items()} | {"colour": list("rg" * 31)}
-    front = PublicProblemView(catalog(table, criteria | {"colour": {"prefer": "any"}}))
+    public = PublicProblemView(catalog(table, criteria | {"colour": {"prefer": "any"}}))
     true, ideals = rng.dirichlet([10, 6, 4], people), rng.choice([0.2, 0.8], people).tolist()
     utilities = [w @ [1 - price, light, 1 - abs(height - x) / 0.8] for w, x in zip(true, ideals, strict=True)]
-    records = shoppers(front.problem, utilities, rng, lambda at: [Favoured(criterion="height", value=ideals[at])])
-    steps = [regretopt.Interview.from_dict(record, front.problem)._state for record in records]
-    tally = Tally(customers=[Customer.of(step, front.problem.scale) for step in steps], recommended=[None] * people)
-    found = {weight.title: weight for weight in findings.weights(front, tally)}
+    records = shoppers(public.problem, utilities, rng, lambda at: [Favoured(criterion="height", value=ideals[at])])
+    steps = [regretopt.Interview.from_dict(record, public.problem)._state for record in records]
+    tally = Tally(customers=[Customer.of(step, public.problem.scale) for step in steps], recommended=[None] * people)
+    found = {weight.title: weight for weight in render.weights_of(public, tally)}
     shares = [found[name].share.middle for name in ("price", "light", "height")]
     assert shares == pytest.approx(np.median(true, axis=0), abs=0.06)
     assert found["light"].worth.middle == pytest.approx(np.median(200 * true[:, 1] / true[:, 0]), rel=0.25)
@@ -132,25 +131,25 @@ def test_a_shared_favourite_is_not_put_down_to_the_criteria_that_go_with_it(monk
             regretopt.Interview.from_dict(blank | {"events": events}, problem)._state, problem.scale
         )
     tally = Tally(customers=[customers[path] for path in paths], recommended=[None] * len(paths))
-    found = {weight.title: weight.share for weight in findings.weights(PublicProblemView(problem), tally)}
+    found = {weight.title: weight.share for weight in render.weights_of(PublicProblemView(problem), tally)}
     assert {title: share.middle for title, share in found.items()} == pytest.approx(true, abs=0.12)
     assert all(found[title].low <= share <= found[title].high for title, share in true.items())
     assert (next(iter(found)), list(found)[-1]) == ("Sound score", "Battery")
 
 
 def test_one_answer_from_everybody_leaves_wide_intervals_and_the_page_says_so(tmp_path):
-    front = PublicProblemView(lamps(tmp_path))
+    public = PublicProblemView(lamps(tmp_path))
     options = [
-        Shown.of(front.problem, front.problem.space.option(front.problem.space.find(n))) for n in ("Spark", "Dud")
+        Shown.of(public.problem, public.problem.space.option(public.problem.space.find(n))) for n in ("Spark", "Dud")
     ]
     events = [event.model_dump(mode="json") for event in answered(0, options, 0)]
     interview = regretopt.Interview.from_dict(
-        regretopt.Interview(front.problem).to_dict() | {"events": events}, front.problem
+        regretopt.Interview(public.problem).to_dict() | {"events": events}, public.problem
     )
-    customers, best = [Customer.of(interview._state, front.problem.scale)] * 60, interview.recommend().option
-    tally = Tally(opened=60, telling=60, finished=60, customers=customers, recommended=[best] * 60)
-    assert all(weight.share.high - weight.share.low > 0.5 for weight in findings.weights(front, tally))
-    assert "only a rough picture" in words(report_html("lamps", front, tally))
+    customers, best = [Customer.of(interview._state, public.problem.scale)] * 60, interview.recommend().option
+    tally = Tally(opened=60, informative=60, finished=60, customers=customers, recommended=[best] * 60)
+    assert all(weight.share.high - weight.share.low > 0.5 for weight in render.weights_of(public, tally))
+    assert "only a rough picture" in words(report_html("lamps", public, tally))
 
 
 def test_a_weight_that_may_be_negative_counts_by_its_size():
@@ -160,7 +159,7 @@ def test_a_weight_that_may_be_negative_counts_by_its_size():
     problem = catalog({"a": a.tolist(), "b": (100 * b).tolist()}, criteria, weights={"scale": "absolute"})
     steps = (regretopt.Interview.from_dict(r, problem)._state for r in shoppers(problem, [0.3 * b - 0.7 * a] * 15, rng))
     tally = Tally(customers=[Customer.of(step, problem.scale) for step in steps], recommended=[None] * 15)
-    shares = {weight.title: weight.share.middle for weight in findings.weights(PublicProblemView(problem), tally)}
+    shares = {weight.title: weight.share.middle for weight in render.weights_of(PublicProblemView(problem), tally)}
     assert shares == pytest.approx({"a": 0.7, "b": 0.3}, abs=0.06)
 
 
@@ -169,7 +168,7 @@ def test_the_posteriors_gradient_is_its_slope(tmp_path):
     said = [[], [Favoured(criterion="colour", value="red")], [Favoured(criterion="height", value=None)]]
     records = shoppers(problem, rng.random((3, 6)), rng, said.__getitem__)
     steps = [regretopt.Interview.from_dict(record, problem)._state for record in records]
-    model = population._Model([Customer.of(step, problem.scale) for step in steps], 5)
+    model = estimator._Model([Customer.of(step, problem.scale) for step in steps], 5)
     point = rng.normal(0, 0.5, model.size)
     slopes = approx_fprime(point, lambda at: model.log_density(at)[0])
     assert model.log_density(point)[1] == pytest.approx(slopes, abs=1e-3)
@@ -182,7 +181,7 @@ def test_the_sampler_draws_from_a_narrow_correlated_gaussian():
     def log_density(point):
         return -(point - 1) @ precision @ (point - 1) / 2, precision @ (1 - point)
 
-    draws = np.array(list(islice(hamiltonian.hamiltonian_draws(log_density, 3, 2, np.random.default_rng(0)), 600)))
+    draws = np.array(list(islice(estimator.hamiltonian_draws(log_density, 3, 2, np.random.default_rng(0)), 600)))
     whitened = (draws - 1) @ np.linalg.cholesky(precision)
     assert whitened.mean(axis=0) == pytest.approx(np.zeros(3), abs=0.2)
     assert np.cov(whitened.T) == pytest.approx(np.eye(3), abs=0.25)
@@ -219,8 +218,8 @@ def test_refusals_are_noted_beside_the_log_and_erased_with_it(tmp_path, database
                 assert client.post(f"{url}/requirements", json={"rule": f"LIGHT>={least}"}).status_code == 409
             assert client.get(url).json() == before
         client.post(f"{start(client)}/requirements", json={"rule": "price <= 7.77"})
-        store, front = storage.Storage(database), PublicProblemView(problem)
-        text = words(report_html("lamps", front, tally_of(store, "lamps", front, 200, 60)))
+        store, public = storage.Storage(database), PublicProblemView(problem)
+        text = words(report_html("lamps", public, tally_of(store, "lamps", public, 200, 60)))
         assert "Price at most 50 EUR and light at least 640 lm 5 83%" in text
         assert "too involved to list fewer than 5" in text
         assert "blue 5 100%" in text
@@ -253,8 +252,8 @@ def test_only_known_names_and_values_come_through(tmp_path, rule, needs):
 def test_small_groups_of_leavers_are_pooled():
     tally = Tally(left_after=Counter({0: 9, 1: 2, 2: 3, 4: 6, 11: 1}))
     pooled = [("Left before any answer", 9), ("Left after 1 to 2 answers", 5), ("Left after 4 to 11 answers", 7)]
-    assert findings.leaving(tally) == pooled
-    assert findings.leaving(Tally(left_after=Counter({3: 4}))) == [("Left", 4)]
+    assert render.leaving(tally) == pooled
+    assert render.leaving(Tally(left_after=Counter({3: 4}))) == [("Left", 4)]
 
 
 def test_amounts_are_rounded_away_from_what_the_shop_has_and_a_year_stays_one():
@@ -264,19 +263,19 @@ def test_amounts_are_rounded_away_from_what_the_shop_has_and_a_year_stays_one():
 
 
 def test_no_worth_is_given_for_people_who_hardly_weigh_money(tmp_path, monkeypatch):
-    monkeypatch.setattr(findings, "swings_of", lambda *_: np.tile([0.01, 0.99], (3, 5, 1)))
-    front, tally = PublicProblemView(lamps(tmp_path)), Tally(opened=5, finished=5, recommended=[None] * 5)
-    found = findings.weights(front, tally)
+    monkeypatch.setattr(render, "swings_of", lambda *_: np.tile([0.01, 0.99], (3, 5, 1)))
+    public, tally = PublicProblemView(lamps(tmp_path)), Tally(opened=5, finished=5, recommended=[None] * 5)
+    found = render.weights_of(public, tally)
     assert [(weight.share.middle, weight.worth) for weight in found] == [(0.99, None), (0.01, None)]
-    tally.recommended = [regretopt.Interview(front.problem).recommend().option] * 5
-    text = words(report_html("lamps", front, tally))
+    tally.recommended = [regretopt.Interview(public.problem).recommend().option] * 5
+    text = words(report_html("lamps", public, tally))
     assert "No figures, since the answers show no clear sign that the price counts" in text
     assert "rough picture" not in text
 
 
 def reported(database, name, problem):
-    front = PublicProblemView(problem)
-    return words(report_html(name, front, tally_of(storage.Storage(database), name, front, 200, 60)))
+    public = PublicProblemView(problem)
+    return words(report_html(name, public, tally_of(storage.Storage(database), name, public, 200, 60)))
 
 
 def test_budgets_refused_starts_and_levels_that_the_shop_lacks_are_reported_from_five(tmp_path, database):
@@ -344,9 +343,11 @@ def test_a_report_on_a_model_has_its_refused_picks(tmp_path):
 def test_a_model_has_parts_for_products():
     attributes = {"bulb": {"dim": {"light": 1}, "bright": {"light": 5}}, "cord": {"short": {}, "long": {"light": 1}}}
     display = {"hide": ["cord"], "labels": {"bulb": "Bulb"}}
-    front = PublicProblemView(regretopt.load({"attributes": attributes, "display": display, "criteria": {"light": {}}}))
-    build = front.option(regretopt.Interview(front.problem).recommend().option)
-    most, never, _ = findings.recommended(front, Tally(recommended=[build] * 5))
+    public = PublicProblemView(
+        regretopt.load({"attributes": attributes, "display": display, "criteria": {"light": {}}})
+    )
+    build = public.option(regretopt.Interview(public.problem).recommend().option)
+    most, never, _ = render.recommended(public, Tally(recommended=[build] * 5))
     assert (most.rows, never) == ([("Bulb: bright", 5)], ["Bulb: dim"])
 
 

@@ -6,7 +6,7 @@ import pytest
 import sqlalchemy as sa
 
 from regretopt.service.storage import database as storage
-from regretopt.service.storage.database import open_engine
+from regretopt.service.storage.engine import open_engine
 
 
 def test_purge_goes_by_the_last_change(database, run, monkeypatch):

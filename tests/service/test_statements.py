@@ -7,7 +7,7 @@ from starlette.testclient import TestClient
 
 import regretopt
 from regretopt.service.app import create_app
-from regretopt.service.schemas import requests
+from regretopt.service.commands import changes
 
 pytestmark = pytest.mark.filterwarnings("error:Pydantic serializer")
 
@@ -119,7 +119,7 @@ def test_an_opener_can_be_settled_twice(connect):
 
 
 def test_wishes_and_lists_are_bounded(connect, monkeypatch):
-    monkeypatch.setattr(requests, "MOST_WISHES", 1)
+    monkeypatch.setattr(changes, "MOST_WISHES", 1)
     client = connect()
     path, _ = start(client)
     rules = ["mass < 2", "mass < 2", "mass < 1", "brand == 'Bolt'", "mass < 2" + " " * 500, "mass < 0"]

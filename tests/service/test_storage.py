@@ -13,7 +13,8 @@ from starlette.testclient import TestClient
 
 import regretopt
 from regretopt.service.app import create_app
-from regretopt.service.storage.database import Storage, WriteConflict, open_engine
+from regretopt.service.storage.database import Storage, WriteConflict
+from regretopt.service.storage.engine import open_engine
 
 
 def test_a_position_is_taken_once(database):

@@ -125,8 +125,8 @@ def report(
 
     with arguments.requires_serve_extra():
         from regretopt.service.public.problem import PublicProblemView
-        from regretopt.service.report.page import OPENING, report_html
-        from regretopt.service.report.tally import tally_of
+        from regretopt.service.report.aggregate import tally_of
+        from regretopt.service.report.render import OPENING, report_html
         from regretopt.service.storage.database import Storage
 
     check_replaceable(output, OPENING)

@@ -1,4 +1,4 @@
-"""Catalogs and models with their private rows, columns and parts removed."""
+"""Builds the public version of a catalog or a model, without its private rows, columns, parts and rules."""
 
 import hashlib
 import re
@@ -22,14 +22,24 @@ from regretopt.model.terms import Constraint, Linear, Variable, variables_in
 from regretopt.problem import Problem
 from regretopt.utility.criteria import Criterion
 
+GONE = "gone"
+"""The public id of a row that has no id of its own and is now hidden."""
+UNNAMED_RULE = "what the shop offers"
+"""The name of every private rule. The page recognises it by this text."""
+RULE_WITH_LOCATION = re.compile(r".*? line \d+: (.*)", re.DOTALL)
+READS_ATTRIBUTE = re.compile(r'[\w"]\.[^\W\d]|\b(sum|avg|len)\s*\(')
+
 
 @dataclass(frozen=True)
 class ComputedCriterion(Criterion):
-    """It keeps `value` only so that saved scales, and with them priors and interviews, still fit."""
+    """A criterion whose expression is private, and which reads a precomputed public column instead.
+
+    It keeps the expression in `value` only so that saved scales, and with them priors and interviews, still match.
+    """
 
     column: str = ""
     measure: str = ""
-    """What the whole problem says that its values are in."""
+    """The unit of its values, as in the whole problem."""
 
     @property
     def sources(self) -> list[str]:
@@ -43,20 +53,20 @@ class ComputedCriterion(Criterion):
         return names.number(self.column)
 
     def as_column(self) -> Criterion:
-        return replace(Criterion(**_stated(self)), name=self.column, label=self.title, value=None)
+        return replace(Criterion(**_criterion_fields(self)), name=self.column, label=self.title, value=None)
 
 
 class PublicProblem(Problem):
     @cached_property
     def criterion_units(self) -> dict[str, str]:
-        """As the whole problem has them, so that both read each other's records."""
+        """The same units as in the whole problem, so that each can read the other's records."""
         return super().criterion_units | {
             c.name: c.measure for c in self.scale.criteria if isinstance(c, ComputedCriterion)
         }
 
 
 def public_criteria(whole: Problem, names: Iterable[str]) -> tuple[Criterion, ...]:
-    """A new column takes none of the `names`, or a stored rule or question would change its meaning."""
+    """Gives each computed criterion a new column, whose name is not in `names` so that no stored rule changes."""
     taken = set(map(fold, names))
 
     def computed(criterion: Criterion) -> ComputedCriterion:
@@ -64,22 +74,21 @@ def public_criteria(whole: Problem, names: Iterable[str]) -> tuple[Criterion, ..
         while fold(column) in taken:
             column += "_value"
         taken.add(fold(column))
-        return ComputedCriterion(**_stated(criterion), column=column, measure=whole.criterion_units[criterion.name])
+        return ComputedCriterion(
+            **_criterion_fields(criterion), column=column, measure=whole.criterion_units[criterion.name]
+        )
 
     return tuple(criterion if criterion.value is None else computed(criterion) for criterion in whole.scale.criteria)
 
 
-def _stated(criterion: Criterion) -> dict[str, Any]:
+def _criterion_fields(criterion: Criterion) -> dict[str, Any]:
     return {field.name: getattr(criterion, field.name) for field in fields(Criterion)}
-
-
-GONE = "gone"
 
 
 @dataclass(frozen=True, eq=False)
 class _PublicColumn(TableColumn):
     already_read: ColumnNumbers | None = None
-    """From the whole table. Fewer rows might suggest another unit or decimal mark."""
+    """The numbers as read from the whole table, since fewer rows might suggest another unit or decimal mark."""
 
     @cached_property
     def quantities(self) -> ColumnNumbers:
@@ -91,15 +100,15 @@ class _PublicColumn(TableColumn):
 
 @dataclass(frozen=True, eq=False)
 class PublicCatalog(Catalog):
-    """Its own ids are the whole table's, which stored interviews and priors hold. Customers get `public_ids`."""
+    """A catalog's public rows and columns. Its `ids` are the whole table's, and customers get `public_ids`."""
 
     @cached_property
     def public_ids(self) -> list[str]:
-        """Rows without an id are counted afresh, since a gap in their numbers would show a hidden row."""
+        """The ids for customers. Rows without an id are renumbered, since a gap would reveal a hidden row."""
         return [str(row + 1) for row in range(len(self))] if self.ids_are_positions else self.ids
 
     def public_id(self, option: Option) -> str:
-        """An option of an earlier question may be in a row that is hidden now, and then it has no number."""
+        """Returns an option's id for customers. An option of an earlier question may be in a row that is now hidden."""
         if (row := self.row_of(option.id)) is not None:
             return self.public_ids[row]
         return GONE if self.ids_are_positions else option.id
@@ -113,13 +122,14 @@ class PublicCatalog(Catalog):
 
 
 def public_catalog_problem(whole: Problem) -> Problem:
+    """Builds a problem from the rows that satisfy the owner's rules and the columns that the instance shows."""
     instance, catalog = whole.instance, whole.instance.options
     assert isinstance(catalog, Catalog)
     rows, criteria = whole.space.rows, public_criteria(whole, catalog.columns)
     named = _named_columns(instance, catalog)
     columns = {name: _excerpt(column, rows) for name, column in catalog.columns.items() if name in named}
     computed = {
-        c.column: _of_numbers(c.column, catalog.evaluator(rows).value(instance.numbers[c.name]), c.unit)
+        c.column: _computed_column(c.column, catalog.evaluator(rows).value(instance.numbers[c.name]), c.unit)
         for c in criteria
         if isinstance(c, ComputedCriterion)
     }
@@ -133,6 +143,7 @@ def public_catalog_problem(whole: Problem) -> Problem:
 
 
 def _named_columns(instance: Instance, catalog: Catalog) -> set[str]:
+    """Returns the columns that are public: the criteria, what is displayed, and the ids."""
     display = instance.display
     named = {catalog.column(criterion.name).name for criterion in instance.criteria if criterion.value is None}
     named.update(display.show, filter(None, (display.title, display.image, display.link)))
@@ -146,7 +157,7 @@ def _named_columns(instance: Instance, catalog: Catalog) -> set[str]:
 
 
 def _excerpt(column: CatalogColumn, rows: Ints) -> CatalogColumn:
-    """Cells are numbered afresh: their old order tells which of them came first in a hidden row."""
+    """Returns some rows of a column. Cells are renumbered, since their order would reveal what hidden rows hold."""
     used = list(dict.fromkeys(column.codes[rows].tolist()))
     renumbered = np.zeros(len(column.cells), np.int32)
     renumbered[used] = np.arange(len(used))
@@ -160,24 +171,21 @@ def _excerpt(column: CatalogColumn, rows: Ints) -> CatalogColumn:
     )
     read = column.readable_quantities
     if read.fault or np.isnan(read.values[column.codes[rows]][~excerpt.missing]).any():
-        return excerpt  # it finds its own fault, where the whole table's might quote a hidden cell
+        return excerpt  # it reports its own error, since the whole table's might quote a hidden cell
     is_mixed = read.is_mixed and (excerpt.has_mixed_units or excerpt.number_unit != read.unit)
     return replace(excerpt, already_read=replace(read, values=read.values[used], is_mixed=is_mixed))
 
 
-def _of_numbers(name: str, values: Floats, unit: str | None) -> CatalogColumn:
+def _computed_column(name: str, values: Floats, unit: str | None) -> CatalogColumn:
     cells, codes = np.unique(values, return_inverse=True)
     read = ColumnNumbers(cells, unit or "")
     return _PublicColumn(name, cells.tolist(), codes, np.zeros(len(values), int), "", already_read=read)
 
 
-UNNAMED_RULE = "what the shop offers"  # static/words.js knows it by this text
-PLACED = re.compile(r".*? line \d+: (.*)", re.DOTALL)
-READS_ATTRIBUTE = re.compile(r'[\w"]\.[^\W\d]|\b(sum|avg|len)\s*\(')
-
-
 @dataclass(frozen=True, eq=False)
 class PublicModel(Model):
+    """A model in which rules can name only the `public` parts and properties."""
+
     public: frozenset[str] = frozenset()
     private: frozenset[str] = frozenset()
 
@@ -191,11 +199,11 @@ class PublicModel(Model):
 
     @cached_property
     def visible_model(self) -> Model:
-        """Its ids are the public ones."""
+        """A model of the visible variables alone, whose option ids are the public ones."""
         return Model(tuple(self.visible))
 
     def public_id(self, option: Option) -> str:
-        """An id spells out every part, even one that has since been removed."""
+        """Returns an id made of the visible parts only. The inner id spells out hidden and removed parts too."""
         if len(self.visible) == len(self.variables) and option.attributes.keys() <= self.public | self.private:
             return option.id
         if (state := self.state_of(option.id)) is not None:
@@ -206,7 +214,7 @@ class PublicModel(Model):
 
 
 def public_model_problem(whole: Problem) -> Problem:
-    """It shares the whole problem's space, which may have taken minutes to compile."""
+    """Builds a model's public problem. It shares the whole problem's space, which may take minutes to compile."""
     instance, model = whole.instance, whole.instance.options
     assert isinstance(model, Model)
     parts = {variable.name for variable in model.variables}
@@ -219,9 +227,9 @@ def public_model_problem(whole: Problem) -> Problem:
     mention = re.compile(rf"(?<!\w)({'|'.join(map(re.escape, private))})(?!\w)" if private else "(?!)", re.IGNORECASE)
 
     def of_file(constraint: Constraint) -> Constraint:
-        """A bare name, such as an LP row's, is the shop's own word for something."""
-        placed = PLACED.fullmatch(constraint.name)
-        text = placed[1] if placed else UNNAMED_RULE
+        """Names a file's constraint by its text if that is public. A bare name, such as an LP row's, is private."""
+        located = RULE_WITH_LOCATION.fullmatch(constraint.name)
+        text = located[1] if located else UNNAMED_RULE
         is_private = mention.search(text) or READS_ATTRIBUTE.search(text) or _involves(constraint, hidden)
         return replace(constraint, name=UNNAMED_RULE if is_private else text)
 

@@ -1,8 +1,6 @@
-"""A problem as customers may know it. Interviews run on this, so no message can name what is private.
+"""The public view of a problem: all that customers may know of it.
 
-A problem as customers may know it. Interviews run on this, so no message can name what is private.
-
-From the id that a customer knows back to the option. Where parts are hidden, several may share that id.
+Interviews in the service run on this view, so no message can name what is private.
 """
 
 from collections.abc import Callable, Sequence
@@ -12,6 +10,7 @@ from typing import Any, cast
 
 from regretopt.deadline import TimeBudget
 from regretopt.errors import InfeasibleError, InputError
+from regretopt.explain.labels import TitleSearch, called
 from regretopt.interview.interview import Interview
 from regretopt.interview.log.history import History
 from regretopt.interview.log.questions import Asked, recognise
@@ -33,74 +32,75 @@ from regretopt.service.public.options import (
     public_model_problem,
 )
 
+MOST_LISTED_VALUES = 100
 Json = dict[str, Any]
 
 
 class PublicProblemView:
+    """A problem without its private parts, and the conversion of options and stored logs to that problem."""
+
     def __init__(self, whole: Problem) -> None:
         is_catalog = isinstance(whole.instance.options, Catalog)
         self.problem = problem = public_catalog_problem(whole) if is_catalog else public_model_problem(whole)
         self._computed = [criterion for criterion in problem.scale.criteria if isinstance(criterion, ComputedCriterion)]
         plain = tuple(c.as_column() if isinstance(c, ComputedCriterion) else c for c in problem.scale.criteria)
         self.displayed = replace(problem, scale=replace(problem.scale, criteria=plain))
-        """For laying options out: every criterion is a plain column."""
+        """The problem for display, in which every computed criterion is a plain column."""
         options = problem.instance.options
-        self._names = options.columns if isinstance(options, Catalog) else cast(PublicModel, options).public
-
-    @property
-    def names(self) -> list[str]:
-        """Of the columns, parts and properties that are shown."""
-        return list(self._names)
+        self.names = options.columns if isinstance(options, Catalog) else cast(PublicModel, options).public
+        """The columns, parts and properties that are shown."""
 
     @cached_property
     def titles(self) -> dict[str, str]:
-        """What to call each criterion."""
-        labels, pairs = (
-            self.problem.instance.display.labels,
-            zip(self.problem.scale.criteria, self.displayed.scale.criteria, strict=True),
-        )
-        return {criterion.name: shown.label or labels.get(shown.name, shown.name) for criterion, shown in pairs}
+        """The label of each criterion, by its name."""
+        pairs = zip(self.problem.scale.criteria, self.displayed.scale.criteria, strict=True)
+        return {criterion.name: called(self.displayed, shown.name) for criterion, shown in pairs}
 
     @cached_property
-    def folded_titles(self) -> list[str]:
-        """Of a catalog's rows."""
-        catalog, title = cast(PublicCatalog, self.problem.instance.options), self.problem.instance.display.title
-        column = catalog.column(title) if title else None
-        return [
-            fold((None if column is None else column.shown(row, False)) or own)
-            for row, own in enumerate(catalog.public_ids)
-        ]
+    def title_search(self) -> TitleSearch:
+        """The search over a catalog's titles."""
+        return TitleSearch(self.displayed, cast(PublicCatalog, self.problem.instance.options).public_ids)
+
+    @cached_property
+    def listed_attributes(self) -> list[str]:
+        """The attributes that have few enough values to list."""
+        options = self.problem.instance.options
+        if isinstance(options, Catalog):
+            return [name for name, column in options.columns.items() if len(column.cells) <= MOST_LISTED_VALUES]
+        return [variable.name for variable in cast(PublicModel, options).visible if variable.values]
 
     @cached_property
     def openers(self) -> list[Opener]:
-        """Before anything is said."""
+        """The opening questions of a new interview."""
         return Interview(self.problem).openers
 
     def criterion(self, name: str) -> str:
-        """A line may go by its criterion's column."""
+        """Resolves a criterion's name, or the name of the column that shows it."""
         known = {c.column: c.name for c in self._computed} | {c.name: c.name for c in self.problem.scale.criteria}
         return known[resolve("criterion", name, known)]
 
     def label(self, name: str) -> str:
-        """What to call a criterion, a column or a part."""
-        titles = self.titles | {criterion.column: self.titles[criterion.name] for criterion in self._computed}
-        known = {**self.problem.instance.display.labels, **titles}
-        return known.get(name) or next((text for own, text in known.items() if fold(own) == fold(name)), name)
+        """Returns the label of a criterion, a column or a part."""
+        titles = (title for criterion, title in self.titles.items() if fold(criterion) == fold(name))
+        return next(titles, None) or called(self.displayed, name)
 
     def label_of_rule(self, rule: str) -> str | None:
-        """Where it names just one thing."""
+        """Returns the label of the one thing that a rule names, or None if it names more."""
         names = names_in(rule)
         return self.label(names[0]) if len(names) == 1 else None
 
     def criterion_or_attribute(self, name: str) -> str:
-        """An option's own attributes include private ones, which a refusal's hint could name."""
-        attributes = set(self._names).difference(criterion.column for criterion in self._computed)
-        found = resolve("name", name, sorted({*self._names, *self.titles}))
+        """Resolves a name among the public ones only, so that an error's hint cannot suggest a private one."""
+        attributes = set(self.names).difference(criterion.column for criterion in self._computed)
+        found = resolve("name", name, sorted({*self.names, *self.titles}))
         return found if found in attributes else self.criterion(found)
 
     def option(self, option: Option) -> Option:
-        """A stored question holds what was public then, and a model's solver sets its hidden parts too."""
-        attributes = {name: value for name, value in option.attributes.items() if name in self._names}
+        """Returns an option with its public id and attributes.
+
+        A stored question holds what was public when it was asked, and a model's solver sets hidden parts too.
+        """
+        attributes = {name: value for name, value in option.attributes.items() if name in self.names}
         model = self.problem.instance.options
         if not isinstance(model, PublicModel):
             return Option(cast(PublicCatalog, model).public_id(option), attributes)
@@ -111,7 +111,7 @@ class PublicProblemView:
         return Option(model.public_id(option), attributes)
 
     def still_has(self, shown: Option, key: Sequence[str] | None) -> bool:
-        """Whether an option of an earlier question can be had as it was shown. `key` is that of `Shown`."""
+        """Returns whether an option of an earlier question still exists as it was shown. `key` is that of `Shown`."""
         instance, space, then = self.problem.instance, self.problem.space, self.option(shown).attributes
         ids = recognise(instance, shown, key) if isinstance(instance.options, Catalog) else [shown.id]
         points = filter(None, (space.find(each) for each in ids if isinstance(each, str)))
@@ -119,25 +119,25 @@ class PublicProblemView:
         return any(all(then.get(name, value) == value for name, value in now.items()) for now in today)
 
     def record(self, stored: Json) -> Json:
-        """A stored record, with each of its events as `event` gives it."""
+        """Converts a stored interview to the public problem, event by event."""
         events = list(map(self.event, stored["events"]))
         renamed = [self._with_rules(event, self._by_columns) for event in events]
         if renamed != events:
             try:
                 History.of(read_events(events))
             except InputError:
-                # Release 0.1 renamed public expressions too, so a stored log may take a rule back by its other name.
+                # A log from release 0.1 may take a rule back by its column, even where its expression is public.
                 events = renamed
         return stored | {"events": events}
 
     def event(self, stored: Json) -> Json:
-        """A stored event. Where a rule reads what is private through a criterion's expression, it gets the column."""
+        """Converts a stored event, so that a criterion's public column replaces its private expression."""
         if stored["event"] == "asked":
             return stored | {"options": [self._with_computed(shown) for shown in stored["options"]]}
         return self._with_rules(event_from_version_2(stored), self._public_rule)
 
     def _with_rules(self, event: Json, rewrite: Callable[[str], str]) -> Json:
-        """The event with every rule that it states or takes back rewritten."""
+        """Rewrites every rule that an event states or takes back."""
 
         def rewritten(key: str, value: Any) -> Any:
             if key == "rule" or (key == "about" and event["kind"] in ("requirement", "wish")):
@@ -149,35 +149,41 @@ class PublicProblemView:
         return {key: rewritten(key, value) for key, value in event.items()}
 
     def _public_rule(self, rule: str) -> str:
-        """A rule that a customer could have typed stays as typed, since that text is what takes it back."""
+        """Replaces private expressions. A rule that a customer could type stays as typed, so it can be taken back."""
         renamed = self._by_columns(rule)
-        if renamed == rule or set(map(fold, names_in(rule))) <= set(map(fold, self._names)):
+        if renamed == rule or set(map(fold, names_in(rule))) <= set(map(fold, self.names)):
             return rule
         return renamed
 
     def _by_columns(self, rule: str) -> str:
+        """Replaces each computed criterion's expression with its column."""
         for criterion in self._computed:
             rule = rule.replace(f"({criterion.value})", criterion.expression)
         return rule
 
     def _with_computed(self, shown: Json) -> Json:
+        """Adds the computed criteria's columns to the attributes of a stored option."""
         values = shown.get("values", {})
         computed = {c.column: tidy(values[c.name]) for c in self._computed if isinstance(values.get(c.name), float)}
         return shown | {"attributes": computed | shown["attributes"]}
 
     def exported(self, record: Json) -> Json:
-        """A record with the ids that customers know."""
+        """Returns an interview's record with public option ids."""
 
-        def public(shown: Json) -> Json:
+        def converted(shown: Json) -> Json:
             return shown | {"id": self.option(Option(shown["id"], shown["attributes"])).id}
 
-        events = [e | {"options": list(map(public, e["options"]))} if "options" in e else e for e in record["events"]]
+        events = [e | {"options": [*map(converted, e["options"])]} if "options" in e else e for e in record["events"]]
         return record | {"events": events}
 
 
-def inner_id(front: PublicProblemView, interview: Interview, public_id: str) -> str:
-    """Of those that share it: the one shown last, or else the best on offer, or else any."""
-    model, space = front.problem.instance.options, front.problem.space
+def inner_id(public: PublicProblemView, interview: Interview, public_id: str) -> str:
+    """Returns the id, within the problem, of the option with this public id.
+
+    Where parts are hidden, several options may share a public id. This is then the one shown last, or else the best
+    feasible one, or else any.
+    """
+    model, space = public.problem.instance.options, public.problem.space
     if isinstance(model, PublicCatalog):
         if (found := model.inner_id(public_id)) is None:
             raise _no_option(public_id)
@@ -204,7 +210,7 @@ def _no_option(public_id: str) -> InputError:
 
 
 def _shown(interview: Interview) -> list[Option]:
-    """The latest first."""
+    """Returns the options that the person has seen, the latest first."""
     asked = [event for event in reversed(interview.events) if isinstance(event, Asked)]
     options = [Option(shown.id, shown.attributes) for question in asked for shown in question.options]
     if interview.stop_reason != "no_options":

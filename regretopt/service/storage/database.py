@@ -1,8 +1,6 @@
-"""Connects to the database, and stores interviews as a header and appended events.
+"""Stores interviews in the database, each as a header and a log of events that is only ever appended to.
 
-Interviews in a database: a header, and events that are only ever appended.
-
-An event's position is part of its key. Of two workers that append at once, exactly one succeeds.
+An event's position is part of its key, so of two workers that append at once, exactly one succeeds.
 """
 
 import hashlib
@@ -16,7 +14,6 @@ from datetime import UTC, datetime, timedelta
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
-from urllib.parse import unquote
 
 import sqlalchemy as sa
 from alembic import command
@@ -26,122 +23,7 @@ from alembic.script import ScriptDirectory
 from alembic.util import CommandError
 
 from regretopt.errors import InputError
-
-ADDRESSES = "a postgresql:// URL, settings such as host=db user=me, or an SQLite file such as ./regretopt.db"
-TIMEOUTS = {"connect_timeout": "10", "tcp_user_timeout": "30000"}
-READ_ONLY_TRANSACTION = "25006"
-ESCAPE = "\x1bjson:"
-
-
-def open_engine(address: str, create: bool) -> sa.Engine:
-    """No error quotes an address that may hold a password."""
-    if re.match(r"\s*[\w ]+=|postgres(ql)?://([^/?]*@)?[^/?@]*,[^/?@]*([/?]|$)", address):
-        return _postgres(sa.URL.create("postgresql"), _libpq_settings(address))
-    if not re.match(r"\s*[\w.+-]{2,}:", address):  # one letter and a colon is a drive
-        return _sqlite(sa.URL.create("sqlite", database=address), create)
-    try:
-        url = sa.make_url(address.strip())
-    except (sa.exc.ArgumentError, ValueError):
-        raise InputError(f"its URL is not valid; give {ADDRESSES}") from None
-    if "@" in (url.host or ""):
-        raise InputError("its URL is not valid; write an @ in the password as %40")
-    return _postgres(url, {}) if url.get_backend_name() in ("postgres", "postgresql") else _sqlite(url, create)
-
-
-def _libpq_settings(address: str) -> dict[str, Any]:
-    """SQLAlchemy reads neither keywords nor a URL with several hosts."""
-    from psycopg import ProgrammingError
-    from psycopg.conninfo import conninfo_to_dict
-
-    try:
-        return conninfo_to_dict(address)
-    except ProgrammingError:
-        raise InputError(f"PostgreSQL does not know these settings; give {ADDRESSES}") from None
-
-
-def _postgres(url: sa.URL, settings: dict[str, Any]) -> sa.Engine:
-    if url.host:
-        url = url.set(host=unquote(url.host))  # a socket's folder is written as %2Frun%2Fpostgresql
-    defaults, hosts = dict(TIMEOUTS), settings.get("host") or url.query.get("host") or url.host or ""
-    if isinstance(hosts, tuple) or "," in hosts:
-        # Or a standby that is listed first would be taken.
-        defaults["target_session_attrs"] = "read-write"
-    engine = sa.create_engine(
-        url.set(drivername="postgresql+psycopg"),
-        connect_args={key: value for key, value in defaults.items() if key not in url.query}
-        | settings
-        | {"client_encoding": "UTF8"},  # in SQL_ASCII, the driver would give bytes for text
-        # Whoever waited for a lock must see what its holder committed.
-        isolation_level="READ COMMITTED",
-        pool_pre_ping=True,
-        hide_parameters=True,
-    )
-
-    @sa.event.listens_for(engine, "connect")
-    def configure(connection: Any, _: object) -> None:
-        if connection.execute("SHOW synchronous_commit").fetchone() == ("off",):
-            connection.execute("SET synchronous_commit = on")
-        if (encoding := connection.info.parameter_status("server_encoding")) not in ("UTF8", "SQL_ASCII"):
-            connection.execute("SELECT set_config('client_encoding', %s, false)", [encoding])
-            _escape_foreign_text(connection)
-        connection.commit()
-
-    @sa.event.listens_for(engine, "handle_error")
-    def look_for_the_primary(context: sa.engine.ExceptionContext) -> None:
-        """Pooled connections would otherwise stay with a server that no longer takes writes."""
-        if getattr(context.original_exception, "sqlstate", None) == READ_ONLY_TRANSACTION:
-            context.is_disconnect = True
-
-    return engine
-
-
-def _escape_foreign_text(connection: Any) -> None:
-    """Text that the database's encoding lacks, such as a Greek name in LATIN1, is stored as ESCAPE and then JSON."""
-    from psycopg.abc import Buffer
-    from psycopg.adapt import Dumper, Loader
-
-    encoding = connection.info.encoding
-
-    class TextDumper(Dumper):
-        def dump(self, text: str) -> bytes:
-            if text.startswith(ESCAPE) or text.encode(encoding, "replace").decode(encoding) != text:
-                text = ESCAPE + json.dumps(text)
-            return text.encode(encoding)
-
-    class TextLoader(Loader):
-        def load(self, data: Buffer) -> str:
-            text = bytes(data).decode(encoding)
-            return json.loads(text.removeprefix(ESCAPE)) if text.startswith(ESCAPE) else text
-
-    connection.adapters.register_dumper(str, TextDumper)
-    for name in ("text", "varchar"):
-        connection.adapters.register_loader(name, TextLoader)
-
-
-def is_read_only(connection: sa.Connection) -> bool:
-    """Whether it is to a PostgreSQL server that takes no writes, such as a standby."""
-    is_postgres = connection.dialect.name == "postgresql"
-    return is_postgres and connection.exec_driver_sql("SHOW transaction_read_only").scalar() == "on"
-
-
-def _sqlite(url: sa.URL, create: bool) -> sa.Engine:
-    if url.get_backend_name() != "sqlite" or url.database in (None, "", ":memory:"):
-        raise InputError("the database must be PostgreSQL, or an SQLite file")
-    path = Path(str(url.database))
-    if not path.exists():
-        if not create:
-            raise InputError(f"there is no database at {path}")
-        path.touch(0o600)  # it holds the ids that open people's interviews
-    engine = sa.create_engine(url, connect_args={"timeout": 30}, hide_parameters=True)
-
-    @sa.event.listens_for(engine, "connect")
-    def configure(connection: Any, _: object) -> None:
-        # Deleting the journal is what commits, and only EXTRA syncs that. macOS syncs only with fullfsync.
-        for setting in ("synchronous = EXTRA", "fullfsync = ON", "foreign_keys = ON", "secure_delete = ON"):
-            connection.execute(f"PRAGMA {setting}")
-
-    return engine
-
+from regretopt.service.storage.engine import is_read_only, open_engine
 
 INTERVIEWS = sa.table("regretopt_interviews", *map(sa.column, ("id", "problem", "header", "created", "changed")))
 EVENTS = sa.table("regretopt_events", *map(sa.column, ("interview", "position", "body")))
@@ -152,17 +34,20 @@ COMMITTEES = sa.table(
 MEMBERS = sa.table(
     "regretopt_members", *map(sa.column, ("committee", "place", "seat", "name", "folded_name", "interview"))
 )
-MOST_RECEIPTS = 1_000
-"""In one interview. Past that, only a request that changes something leaves one, and those are limited too."""
 UNMET = sa.table("regretopt_unmet", *map(sa.column, ("interview", "digest", "body")))
-MOST_UNMET = 20
-"""In one interview."""
 REFUSED_STARTS = sa.table("regretopt_refused_starts", *map(sa.column, ("key", "problem", "body", "created")))
+
+MOST_RECEIPTS = 1_000
+"""Per interview. Beyond it, only a request that adds events leaves a receipt, and events are limited too."""
+MOST_UNMET = 20
+"""Per interview."""
 MIGRATIONS = Path(__file__).parents[1] / "migrations"
 VERSION_TABLE = {"version_table": "regretopt_version"}
 MIGRATION_LOCK = 7_265_677
 PROBE_BYTES = 32_768
 PURGE_BATCH = 200
+TOKEN = re.compile(r"[A-Za-z0-9_-]{1,64}")
+"""The form of an id. Ids are checked first, since a database may reject other characters with an error of its own."""
 Json = dict[str, Any]
 
 
@@ -171,26 +56,29 @@ class WriteConflict(Exception):
 
 
 class Receipt(NamedTuple):
-    """Of a request, committed with what it changed."""
+    """The hashed idempotency key and fingerprint of a request. It is committed with what the request changed."""
 
     key: str
     fingerprint: str
 
 
 class Outcome(NamedTuple):
+    """What the first request with an idempotency key did."""
+
     fingerprint: str
     interview: str
     position: int | None
-    """Of the first event that the request added."""
+    """The position of the first event that the request added."""
 
 
 class Storage:
-    def __init__(self, address: str, create: bool = True, write: bool = False) -> None:
-        """`address` is a URL, PostgreSQL's keyword settings, or the path of an SQLite file.
+    """The service's database, given as a URL, PostgreSQL's keyword settings, or the path of an SQLite file.
 
-        To `create` it or `write` to it, the database is migrated. Otherwise it is left as it is, since an older
-        release may still be serving from it, and an old one is read through a migrated copy.
-        """
+    With `create` or `write`, the database is migrated. Otherwise it is left as it is, since an older release may still
+    be serving from it, and an old schema is read through a migrated copy.
+    """
+
+    def __init__(self, address: str, create: bool = True, write: bool = False) -> None:
         try:
             self._engine = open_engine(address, create)
             with self._engine.connect() as connection:
@@ -216,22 +104,23 @@ class Storage:
         receipt: Receipt | None = None,
         along_with: Sequence[sa.Executable] = (),
     ) -> None:
+        """Stores a new interview, and executes the statements `along_with` in the same transaction."""
         header = json.dumps({key: value for key, value in record.items() if key != "events"})
         with self.transaction() as connection:
             connection.execute(INTERVIEWS.insert().values(id=interview, problem=problem, header=header))
-            _insert(connection, interview, 0, record["events"])
+            _insert_events(connection, interview, 0, record["events"])
             if receipt:
                 connection.execute(RECEIPTS.insert().values(interview=interview, **receipt._asdict()))
             for statement in along_with:
                 connection.execute(statement)
 
     def append(self, interview: str, position: int, events: Sequence[Json], receipt: Receipt | None = None) -> None:
-        """Returns once they are on disk."""
+        """Appends events from `position` on, and returns once they are on disk."""
         if not events and not receipt:
             return
         with self.transaction() as connection:
             connection.execute(INTERVIEWS.update().where(INTERVIEWS.c.id == interview).values(changed=sa.func.now()))
-            _insert(connection, interview, position, events)
+            _insert_events(connection, interview, position, events)
             receipts = sa.select(sa.func.count()).where(RECEIPTS.c.interview == interview)
             if receipt and (events or connection.scalars(receipts).one() < MOST_RECEIPTS):
                 row = {"interview": interview, "position": position if events else None, **receipt._asdict()}
@@ -239,6 +128,7 @@ class Storage:
 
     @contextmanager
     def transaction(self) -> Iterator[sa.Connection]:
+        """Opens a transaction, in which a violated constraint raises WriteConflict."""
         try:
             with self._engine.begin() as connection:
                 yield connection
@@ -246,14 +136,14 @@ class Storage:
             raise WriteConflict from None
 
     def outcome(self, receipt: Receipt) -> Outcome | None:
-        """Of the request that first had this key."""
+        """Returns what the first request with this receipt's key did, if there was one."""
         query = sa.select(*(RECEIPTS.c[name] for name in Outcome._fields)).where(RECEIPTS.c.key == receipt.key)
         with self._engine.connect() as connection:
             row = connection.execute(query).first()
         return Outcome(*row) if row else None
 
     def read(self, interview: str, skip: int = 0) -> tuple[str, Json] | None:
-        """The problem's name and the record, without its first `skip` events."""
+        """Returns an interview's problem name and its record, without the first `skip` events."""
         later = sa.and_(EVENTS.c.interview == INTERVIEWS.c.id, EVENTS.c.position >= skip)
         query = sa.select(INTERVIEWS.c.problem, INTERVIEWS.c.header, EVENTS.c.body).select_from(
             INTERVIEWS.outerjoin(EVENTS, later)
@@ -267,7 +157,7 @@ class Storage:
         }
 
     def note_unmet(self, interview: str, requirements: Sequence[Json]) -> None:
-        """Requirements that no option met together. They lie beside the log, so they change nothing that it means."""
+        """Records requirements that no option met together, for the owner's report. They are not part of the log."""
         body = json.dumps(requirements)
         row = {"interview": interview, "digest": hashlib.sha256(body.encode()).hexdigest(), "body": body}
         with suppress(WriteConflict), self.transaction() as connection:
@@ -275,7 +165,7 @@ class Storage:
                 connection.execute(UNMET.insert(), row)
 
     def unmet(self, problem: str) -> dict[str, list[str]]:
-        """What was noted, as JSON, by interview."""
+        """Returns the unmet requirements as JSON texts, by interview."""
         query = sa.select(UNMET.c.interview, UNMET.c.body).join(INTERVIEWS, INTERVIEWS.c.id == UNMET.c.interview)
         found: dict[str, list[str]] = {}
         with self._engine.connect() as connection:
@@ -284,7 +174,7 @@ class Storage:
         return found
 
     def note_refused_start(self, problem: str, requirements: Sequence[Json], receipt: Receipt | None) -> None:
-        """The same for an interview that never began. A repeat of the request counts once."""
+        """Records unmet requirements that kept an interview from starting. A repeated request counts once."""
         row = {"key": receipt.key if receipt else secrets.token_hex(32), "body": json.dumps(requirements)}
         with suppress(WriteConflict), self.transaction() as connection:
             connection.execute(REFUSED_STARTS.insert().values(problem=problem, **row))
@@ -297,7 +187,7 @@ class Storage:
         return (found[1] for found in map(self.read, self.interviews(problem)) if found)
 
     def interviews(self, problem: str) -> Sequence[str]:
-        """Their ids, oldest first."""
+        """Returns the ids of a problem's interviews, oldest first."""
         query = (
             sa.select(INTERVIEWS.c.id)
             .where(INTERVIEWS.c.problem == problem)
@@ -329,7 +219,7 @@ class Storage:
             connection.execute(COMMITTEES.delete().where(~is_active))
             refused = sa.type_coerce(REFUSED_STARTS.c.created, sa.DateTime(timezone=True))
             connection.execute(REFUSED_STARTS.delete().where(refused < since))
-        # In batches, since SQLite makes every customer wait for a transaction.
+        # Delete in batches, since in SQLite every customer waits while a transaction runs.
         batch, total = sa.select(INTERVIEWS.c.id).where(is_old).limit(PURGE_BATCH), 0
         while True:
             with self._engine.begin() as connection:
@@ -339,11 +229,11 @@ class Storage:
             total += deleted
 
     def probe(self) -> None:
-        """Commits a write as large as a step's, which leaves nothing behind. A full disk still answers reads."""
-        interview = secrets.token_urlsafe(24)
+        """Tests the database with a write as large as a step's, since a full disk still answers reads."""
+        interview = new_token()
         with self._engine.begin() as connection:
             connection.execute(INTERVIEWS.insert().values(id=interview, problem="", header="{}"))
-            _insert(connection, interview, 0, [{"padding": " " * PROBE_BYTES}])
+            _insert_events(connection, interview, 0, [{"padding": " " * PROBE_BYTES}])
             connection.execute(INTERVIEWS.delete().where(INTERVIEWS.c.id == interview))
 
     def close(self) -> None:
@@ -352,7 +242,7 @@ class Storage:
 
 def _migrate(engine: sa.Engine, version: str) -> None:
     with engine.begin() as connection:
-        # Workers that start together take turns.
+        # Lock, so that workers that start together migrate in turn.
         if connection.dialect.name == "postgresql":
             connection.execute(sa.select(sa.func.pg_advisory_xact_lock(MIGRATION_LOCK)))
         else:
@@ -363,7 +253,7 @@ def _migrate(engine: sa.Engine, version: str) -> None:
 
 
 def _migrated_copy(source: sa.Engine, version: str) -> sa.Engine:
-    """In a temporary SQLite database, which an empty name asks for, and which is deleted when it is closed."""
+    """Copies a database into a temporary SQLite one, which is deleted when closed, and migrates the copy."""
     connect = partial(sqlite3.connect, "", check_same_thread=False)
     copy = sa.create_engine("sqlite://", creator=connect, poolclass=sa.StaticPool, hide_parameters=True)
     _migrate(copy, version)
@@ -379,16 +269,21 @@ def _migrated_copy(source: sa.Engine, version: str) -> sa.Engine:
 
 
 def _in_utc(cell: object) -> object:
-    """SQLite drops a time's zone."""
+    """Converts a time to UTC, since SQLite drops its zone."""
     return cell.astimezone(UTC) if isinstance(cell, datetime) and cell.tzinfo else cell
 
 
+def new_token() -> str:
+    """Returns a random id that cannot be guessed."""
+    return secrets.token_urlsafe(24)
+
+
 def cause_of(error: Exception) -> str:
-    """The driver's first line. The others may quote a row."""
+    """Returns the first line of the driver's message. The other lines may quote a row."""
     return str(getattr(error, "orig", None) or error).partition("\n")[0]
 
 
-def _insert(connection: sa.Connection, interview: str, position: int, events: Sequence[Json]) -> None:
+def _insert_events(connection: sa.Connection, interview: str, position: int, events: Sequence[Json]) -> None:
     rows = [{"interview": interview, "position": at, "body": json.dumps(e)} for at, e in enumerate(events, position)]
     if rows:
         connection.execute(EVENTS.insert(), rows)

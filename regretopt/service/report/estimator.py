@@ -1,18 +1,18 @@
-"""What customers weigh: the posterior of one hierarchical logit over all their choices.
+"""Estimates customers' weights: the posterior of a hierarchical logit on all their choices, by Hamiltonian Monte Carlo.
 
     utility = sharpness * sum over criteria of (weight * curve)
-    a customer's weights are a softmax of scores, one a criterion
+    a customer's weights are a softmax of scores, one for each criterion
     their curve is a softmax mix of its terms, and a level's worth is the logistic function of its score
     every score = the population's mean + the population's spread * a standard Gaussian of the customer's own
 
 The means and spreads of curves and favourites are learned along with those of the weights. Otherwise a favourite that
 most customers share would be put down to whichever criteria go with it in the catalog. The questions depend only on
-earlier answers, so they need no correction, and the interviews' prior has no say.
+earlier answers, so they need no correction, and the interviews' prior is not used.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
-from itertools import accumulate, islice, pairwise
+from itertools import accumulate, count, islice, pairwise
 from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -21,21 +21,23 @@ from scipy.special import expit
 
 from regretopt.arrays import Floats
 from regretopt.interview.state import InterviewState
-from regretopt.service.report.hamiltonian import hamiltonian_draws
 from regretopt.tolerances import TINY
 from regretopt.utility.scale import Scale
 
 CHAINS, DRAWS_A_CHAIN = 4, 75
 """Where choices are sharp a chain moves slowly, and one alone would give intervals that are too narrow."""
+LEAPFROG_STEPS, ACCEPTANCE = 64, 0.7
+METRIC_UPDATES, WARM_UP = (8, 20, 40), 55
+"""These count iterations. The step size settles between the last update of the metric and the end of the warm-up."""
 Part = TypeVar("Part")
 
 
 class Unknowns(NamedTuple, Generic[Part]):
-    """The model's unknowns, or anything that there is one of for each."""
+    """One value for each block of the model's parameters: the parameters themselves, or their sizes or priors."""
 
     log_sharpness: Part
     slip_log_odds: Part
-    """Of answering at random."""
+    """The log-odds of answering at random."""
     bend: Part
     """The log-odds of bent terms against the straight line, on all criteria at once."""
     log_spread: Part
@@ -44,7 +46,7 @@ class Unknowns(NamedTuple, Generic[Part]):
     weight_log_spreads: Part
     term_means: Part
     term_log_spreads: Part
-    """One a criterion."""
+    """One for each criterion."""
     own_weights: Part
     own_terms: Part
 
@@ -63,49 +65,51 @@ PRIOR = Unknowns(
 )
 """Gaussians, as mean and standard deviation. The exception is `weight_means`, whose softmax is Dirichlet."""
 CONCENTRATION = 1.2
-"""Of that Dirichlet distribution: nearly uniform."""
+"""The concentration of that Dirichlet distribution, which is nearly uniform."""
 WORTH_SD = 3.0
-"""In place of that of `term_means`, for levels: a favourite may well take all of a taste's weight."""
+"""The prior standard deviation of `term_means` for levels. It is wide, since a favourite may take all the weight."""
 SPREAD_SLOPE = 0.4
 """A light weight varies by larger factors than a heavy one. Its score's spread falls with this power of the weight."""
 
 
 class Curve(NamedTuple):
-    """The terms of one criterion that one customer heeds."""
+    """The terms of one customer's value function for one criterion."""
 
     criterion: int
-    """Wishes share the number after the last criterion's."""
+    """The criterion's index. All wishes share the index after the last criterion's."""
     names: list[str]
     roles: list[str]
     """Each is "share", "worth", or "bend" for an alternative to the straight line."""
-    reading: Floats
+    to_terms: Floats
     """(parameters, terms): from an option's features to the terms, of which the steepest rises by 1."""
     heights: Floats
-    """(values, terms), across today's range."""
+    """(values, terms): each term's value at points across today's range."""
 
 
 class Customer(NamedTuple):
-    leads: Floats
-    """(pairs, terms of all curves): a chosen option less another."""
+    """One customer's choices, as data for the model."""
+
+    differences: Floats
+    """(pairs, terms of all curves): the terms of a chosen option minus those of another in the same question."""
     curves: list[Curve]
 
     @classmethod
-    def of(cls, step: InterviewState, today: Scale) -> "Customer":
-        scale, choices = step.problem.scale, [seen for seen in step.belief.observations if seen.chosen is not None]
-        leads = [
+    def of(cls, state: InterviewState, today: Scale) -> "Customer":
+        scale, choices = state.problem.scale, [seen for seen in state.belief.observations if seen.chosen is not None]
+        differences = [
             seen.features[seen.chosen] - other
             for seen in choices
             for at, other in enumerate(seen.features)
             if at != seen.chosen
         ]
         curves = _curves(scale, today)
-        reading = np.hstack([np.empty((len(scale.names), 0)), *(curve.reading for curve in curves)])
-        return cls(np.reshape(leads, (-1, len(scale.names))) @ reading, curves)
+        to_terms = np.hstack([np.empty((len(scale.names), 0)), *(curve.to_terms for curve in curves)])
+        return cls(np.reshape(differences, (-1, len(scale.names))) @ to_terms, curves)
 
 
 @lru_cache(64)
 def _curves(scale: Scale, today: Scale) -> list[Curve]:
-    """Over today's ranges, since an interview keeps the scale that it began with."""
+    """Returns the curves of an interview's scale over today's ranges, which may have changed since it began."""
     curves = []
     for at, (criterion, own) in enumerate(zip(scale.criteria, scale.slices, strict=True)):
         axis = (today if at < len(today.criteria) else scale).axes[at]
@@ -132,7 +136,7 @@ def _curves(scale: Scale, today: Scale) -> list[Curve]:
 
 
 def swings_of(customers: Sequence[Customer], criteria: int) -> Floats:
-    """Posterior draws (draws, customers, criteria) of the utility of each criterion's best over its worst."""
+    """Returns posterior draws (draws, customers, criteria) of each criterion's best utility minus its worst."""
     swings = np.zeros((CHAINS * DRAWS_A_CHAIN, len(customers), criteria + 1))
     if not any(customer.curves for customer in customers):
         return swings[..., :criteria]
@@ -149,7 +153,7 @@ def swings_of(customers: Sequence[Customer], criteria: int) -> Floats:
 
 
 class _Model:
-    """All customers' curves are in one array, and so are all their terms.
+    """The hierarchical logit, with all customers' curves in one array and all their terms in another.
 
     A point holds the `size` unknowns, standardised by their priors. The first `shared` are the population's.
     """
@@ -168,8 +172,8 @@ class _Model:
         self._is_worth, self._is_bend = (roles == "worth") * 1.0, (roles == "bend") * 1.0
         # However many bent terms a curve has, together they start level with the straight line.
         self._offsets = -np.log(np.maximum(self._curve_sums(self._is_bend), 1)) * self._is_bend
-        self._leads = sparse.block_diag([sparse.csr_array(each.leads) for each in customers], format="csr")
-        self._transposed = self._leads.T.tocsr()
+        self._differences = sparse.block_diag([sparse.csr_array(each.differences) for each in customers], format="csr")
+        self._transposed = self._differences.T.tocsr()
         self._criteria = criteria
         sizes = Unknowns(1, 1, 1, 1, criteria, criteria, len(names), criteria, len(lengths), len(roles))
         self._means, self._sds = np.repeat(PRIOR, sizes, axis=0).T.copy()
@@ -188,31 +192,31 @@ class _Model:
         return Unknowns(*(values[part] for part in self._parts))
 
     def _weights(self, at: Unknowns[Floats]) -> tuple[Floats, Floats]:
-        """Each curve's weight, and the spread of its score."""
+        """Returns each curve's weight, and the spread of its score."""
         spreads = np.exp(at.log_spread + at.weight_log_spreads - SPREAD_SLOPE * at.weight_means)
         spreads = spreads[self._criterion_of_curve]
         odds = np.exp(at.weight_means[self._criterion_of_curve] + spreads * at.own_weights)
         return odds / self._customer_sums(odds), spreads
 
     def _mixes(self, at: Unknowns[Floats]) -> tuple[Floats, Floats]:
-        """Each term's coefficient as a multiple of its curve's weight, and the spread of its score."""
+        """Returns each term's coefficient as a multiple of its curve's weight, and the spread of its score."""
         spreads = np.exp(at.log_spread + at.term_log_spreads)[self._criterion_of_term]
         means = self._offsets + at.bend * self._is_bend + at.term_means[self._name_of_term]
         odds = np.exp(means + spreads * at.own_terms)
         return odds / np.where(self._is_worth, 1 + odds, self._curve_sums(odds * (1 - self._is_worth))), spreads
 
     def coefficients(self, point: Floats) -> Floats:
-        """Of every customer's terms."""
+        """Returns the coefficients of every customer's terms."""
         at = self._unknowns(point)
         return self._weights(at)[0][self._curve_of_term] * self._mixes(at)[0]
 
     def log_density(self, point: Floats) -> tuple[float, Floats]:
-        """Of the posterior, up to a constant; and its gradient."""
+        """Returns the log posterior density, up to a constant, and its gradient."""
         at = self._unknowns(point)
         (weights, weight_spreads), (mixes, term_spreads) = self._weights(at), self._mixes(at)
         sharpness, slip = np.exp(at.log_sharpness), expit(at.slip_log_odds)
         coefficients = weights[self._curve_of_term] * mixes
-        margins = sharpness * (self._leads @ coefficients)
+        margins = sharpness * (self._differences @ coefficients)
         right = expit(margins)
         chances = (1 - slip) * right + slip / 2
 
@@ -244,3 +248,42 @@ class _Model:
         log_prior[self._parts.weight_means] = CONCENTRATION * (at.weight_means - np.exp(at.weight_means))
         by_point[self._parts.weight_means] = CONCENTRATION * (1 - np.exp(at.weight_means))
         return float(np.log(chances).sum() + log_prior.sum()), self._sds * np.concatenate(gradient) + by_point
+
+
+def hamiltonian_draws(
+    log_density: Callable[[Floats], tuple[float, Floats]], size: int, dense: int, rng: np.random.Generator
+) -> Iterator[Floats]:
+    """Yields draws by Hamiltonian Monte Carlo, after a warm-up that tunes the step size and the metric.
+
+    `log_density` returns the density's logarithm and its gradient. The density should be no wider than a standard
+    Gaussian. The metric allows for correlations among the first `dense` coordinates, and leaves the others as they are.
+    """
+    point, step, root, gradients = np.zeros(size), 0.02, np.eye(dense), list[Floats]()
+    height, gradient = log_density(point)
+
+    def scaled(vector: Floats) -> Floats:
+        return np.concatenate([root @ vector[:dense], vector[dense:]])
+
+    for iteration in count(1):
+        momentum, stride = rng.standard_normal(size), step * rng.uniform(0.5, 1.3)
+        energy, proposed, slope, path = momentum @ momentum / 2 - height, point, gradient, []
+        with np.errstate(all="ignore"):  # a path that diverges is rejected
+            for leap in range(LEAPFROG_STEPS):
+                momentum += (stride if leap else stride / 2) * scaled(slope)
+                proposed = proposed + stride * scaled(momentum)
+                proposed_height, slope = log_density(proposed)
+                path.append(slope[:dense])
+            momentum += stride / 2 * scaled(slope)
+            energy_error = momentum @ momentum / 2 - proposed_height - energy
+        chance = float(np.exp(np.minimum(-energy_error, 0))) if np.isfinite(energy_error) else 0.0
+        if is_accepted := rng.random() < chance:
+            point, height, gradient = proposed, proposed_height, slope
+        if iteration > WARM_UP:
+            yield point
+            continue
+        step *= np.exp((chance - ACCEPTANCE) * (0.6 if iteration <= METRIC_UPDATES[-1] else 0.2))
+        gradients += path if is_accepted else [gradient[:dense]]
+        if iteration in METRIC_UPDATES:
+            # The covariance of the gradient is the mean curvature. The metric's root undoes it.
+            curvatures, axes = np.linalg.eigh(np.transpose(gradients) @ gradients / len(gradients))
+            root, gradients = axes / np.sqrt(np.maximum(curvatures, 1)) @ axes.T, []

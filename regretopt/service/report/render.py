@@ -1,34 +1,77 @@
-"""From a tally to what may be shown. No figure describes fewer than `FEWEST` interviews."""
+"""Turns a tally into the report: one HTML file in which no figure describes fewer than `FEWEST` interviews."""
 
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+import jinja2
 import numpy as np
 
 from regretopt.arrays import Floats
 from regretopt.explain.comparison import title_of
+from regretopt.explain.labels import amount, approximately
 from regretopt.model.catalog import Catalog
-from regretopt.model.names import fold, label
+from regretopt.model.names import fold
 from regretopt.model.terms import Value
 from regretopt.service.public.problem import PublicProblemView
-from regretopt.service.report.amounts import rounded, written
-from regretopt.service.report.needs import Need, level_label
-from regretopt.service.report.population import swings_of
-from regretopt.service.report.tally import Tally
-from regretopt.service.schemas.responses import attribute_names
+from regretopt.service.report.aggregate import FEWEST_CHOICES, Need, Tally, level_label
+from regretopt.service.report.estimator import swings_of
 from regretopt.tolerances import TINY
 from regretopt.utility.criteria import Axis, Criterion
 
+OPENING = '<meta name="generator" content="regretopt report">'
+"""Marks a file as a report, which a later report may overwrite."""
+WIDE_INTERVAL = 0.2
+"""With an interval wider than this, the page warns that the answers do not settle the shares."""
+MANY_CUSTOMERS = 50
+"""With this many customers, wide intervals come from their questions more than from their number."""
 FEWEST = 5
 MOST_ROWS, MOST_NEVER = 20, 200
 CLEAR_SHARE = 0.02
 """A criterion clearly counts if its share's interval starts here or higher."""
 
 
+def report_html(name: str, public: PublicProblemView, tally: Tally) -> str:
+    """Returns the report as HTML that loads nothing else."""
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("regretopt.service.report"),
+        autoescape=True,
+        trim_blocks=True,
+        undefined=jinja2.StrictUndefined,
+    )
+    templates.filters |= {"rounded": approximately, "people": _people, "percent": "{:.0%}".format}
+    money, weights = _money_criterion(public), weights_of(public, tally)
+    most, never, never_count = recommended(public, tally)
+    return templates.get_template("report.html").render(
+        name=name,
+        title=public.problem.name,
+        tally=tally,
+        fewest=FEWEST,
+        is_rough=any(weight.share.high - weight.share.low > WIDE_INTERVAL for weight in weights),
+        many=MANY_CUSTOMERS,
+        fewest_choices=FEWEST_CHOICES,
+        weights=weights,
+        price=money and public.titles[money[0].name],
+        currency=money and public.problem.unit_of(money[0]),
+        dearest=money and money[1].high,
+        tastes=tastes(public, tally),
+        ideals=ideals(public, tally),
+        things="products" if isinstance(public.problem.instance.options, Catalog) else "parts",
+        most=most,
+        never=never,
+        never_count=never_count,
+        unmet=unmet(tally),
+        leaving=leaving(tally),
+    )
+
+
+def _people(count: int) -> str:
+    return f"fewer than {FEWEST}" if 0 < count < FEWEST else f"{count:,}"
+
+
 class Estimate(NamedTuple):
-    """A figure, between the ends of its 90% interval."""
+    """An estimate with the ends of its 90% interval."""
 
     low: float
     middle: float
@@ -36,7 +79,7 @@ class Estimate(NamedTuple):
 
     @classmethod
     def of_median(cls, values: Floats) -> "Estimate":
-        """From posterior draws (draws, customers). Resampling the customers allows for their being a sample."""
+        """Estimates the median from posterior draws (draws, customers), resampling customers as they are a sample."""
         resampled = np.take_along_axis(values, np.random.default_rng(0).integers(values.shape[1], size=values.shape), 1)
         return cls(*np.quantile(np.median(resampled, axis=1), [0.05, 0.5, 0.95]).tolist())
 
@@ -45,15 +88,17 @@ class Estimate(NamedTuple):
 
 
 class Weight(NamedTuple):
+    """How much one criterion counts for the customers."""
+
     title: str
     step: str
-    """From its worst to its best."""
+    """The change from the criterion's worst value to its best, in words."""
     share: Estimate
-    """The median customer's."""
+    """The median customer's share of the total weight."""
     middle_half: tuple[float, float]
     """The quartiles of customers' shares."""
     worth: Estimate | None
-    """In money. None unless both it and the price clearly count, or where it is out of proportion to the prices."""
+    """That change's worth in money, if it and the price both clearly count and it is below the highest price."""
     is_money: bool
 
     @property
@@ -62,9 +107,11 @@ class Weight(NamedTuple):
 
 
 class Counts(NamedTuple):
+    """The commonest names with their counts, leaving out those that could single someone out."""
+
     rows: list[tuple[str, int]]
     others: int
-    """In groups too small to name."""
+    """How many are in groups too small to name."""
 
     @classmethod
     def of(cls, names: Iterable[str]) -> "Counts":
@@ -80,25 +127,25 @@ class Taste(NamedTuple):
     counts: Counts
 
 
-def money_of(front: PublicProblemView) -> tuple[Criterion, Axis] | None:
-    pairs = zip(front.problem.scale.criteria, front.problem.scale.axes, strict=True)
+def _money_criterion(public: PublicProblemView) -> tuple[Criterion, Axis] | None:
+    pairs = zip(public.problem.scale.criteria, public.problem.scale.axes, strict=True)
     return next(((c, axis) for c, axis in pairs if c.money and c.prefer == "low" and not axis.is_constant), None)
 
 
-def weights(front: PublicProblemView, tally: Tally) -> list[Weight]:
-    """The heaviest first."""
+def weights_of(public: PublicProblemView, tally: Tally) -> list[Weight]:
+    """Estimates each criterion's weight, the heaviest first."""
     if tally.replayed < FEWEST:
         return []
-    scale, found = front.problem.scale, dict[int, Weight]()
+    scale, found = public.problem.scale, dict[int, Weight]()
     swings = swings_of(tally.customers, len(scale.criteria))
     shares = swings / np.maximum(swings.sum(axis=2, keepdims=True), TINY)
     for at, (criterion, axis) in enumerate(zip(scale.criteria, scale.axes, strict=True)):
         if not axis.is_constant:
             share = Estimate.of_median(shares[..., at]).widened_to_percents()
             lower, upper = np.median(np.quantile(shares[..., at], [0.25, 0.75], axis=1), axis=1).tolist()
-            title, step = front.titles[criterion.name], _step(front, criterion, axis)
+            title, step = public.titles[criterion.name], _swing_in_words(public, criterion, axis)
             found[at] = Weight(title, step, share, (lower, upper), None, criterion.money)
-    if (money := money_of(front)) and found[price := scale.criteria.index(money[0])].counts:
+    if (money := _money_criterion(public)) and found[price := scale.criteria.index(money[0])].counts:
         rates = (money[1].high - money[1].low) / np.maximum(swings[..., price], TINY)
         for at, weight in found.items():
             worth = Estimate.of_median(swings[..., at] * rates)
@@ -107,65 +154,67 @@ def weights(front: PublicProblemView, tally: Tally) -> list[Weight]:
     return sorted(found.values(), key=lambda weight: -weight.share.middle)
 
 
-def _step(front: PublicProblemView, criterion: Criterion, axis: Axis) -> str:
+def _swing_in_words(public: PublicProblemView, criterion: Criterion, axis: Axis) -> str:
     if criterion.prefer in ("any", "ideal") or min(criterion.weight or (0,)) < 0:
         return "their favourite instead of the one they like least"
     if criterion.order:
         places = (round(end * (len(criterion.order) - 1)) for end in (axis.low, axis.high))
-        ends = [level_label(front, criterion.name, label(criterion.order[at])) for at in places]
+        ends = [level_label(public, criterion.name, criterion.order[at]) for at in places]
     else:
-        ends = [written(float(f"{end:.4g}"), front.problem.unit_of(criterion)) for end in (axis.low, axis.high)]
+        ends = [amount(float(f"{end:.4g}"), public.problem.unit_of(criterion)) for end in (axis.low, axis.high)]
     worst, best = reversed(ends) if criterion.prefer == "low" else ends
     return f"{best} instead of {worst}"
 
 
-def tastes(front: PublicProblemView, tally: Tally) -> list[Taste]:
-    """A level that the shop does not have is never named."""
+def tastes(public: PublicProblemView, tally: Tally) -> list[Taste]:
+    """Counts the stated favourites of each criterion. A level that the shop does not have is never named."""
     found = []
-    for criterion, axis in zip(front.problem.scale.criteria, front.problem.scale.axes, strict=True):
-        said, unit = tally.favourites.get(criterion.name, []), front.problem.unit_of(criterion)
-        known = {fold(level): level_label(front, criterion.name, level) for level in axis.levels or ()}
+    for criterion, axis in zip(public.problem.scale.criteria, public.problem.scale.axes, strict=True):
+        said, unit = tally.favourites.get(criterion.name, []), public.problem.unit_of(criterion)
+        known = {fold(level): level_label(public, criterion.name, level) for level in axis.levels or ()}
         names = ["Does not matter" for value in said if value is None]
         if criterion.prefer == "ideal":
             names += [
-                f"About {rounded(value, unit, axis.high - axis.low)}" for value in said if isinstance(value, float)
+                f"About {approximately(value, unit, axis.high - axis.low)}"
+                for value in said
+                if isinstance(value, float)
             ]
         else:
             names += [known[fold(value)] for value in said if value is not None and fold(value) in known]
         if len(names) >= FEWEST:
-            found.append(Taste(front.titles[criterion.name], len(names), Counts.of(names)))
+            found.append(Taste(public.titles[criterion.name], len(names), Counts.of(names)))
     return found
 
 
-def ideals(front: PublicProblemView, tally: Tally) -> dict[str, str]:
-    """By title, where most people's ideal values lie. The quartiles of a few would each be one person's."""
+def ideals(public: PublicProblemView, tally: Tally) -> dict[str, str]:
+    """Describes each criterion's typical ideal value. Quartiles need many people, or each would be one person's."""
     found = {}
-    for criterion, axis in zip(front.problem.scale.criteria, front.problem.scale.axes, strict=True):
+    for criterion, axis in zip(public.problem.scale.criteria, public.problem.scale.axes, strict=True):
         values = [value for value in tally.favourites.get(criterion.name, []) if isinstance(value, float)]
         if criterion.prefer == "ideal" and len(values) >= FEWEST:
-            unit, quartiles = front.problem.unit_of(criterion), np.quantile(values, [0.25, 0.5, 0.75]).tolist()
-            low, middle, high = (rounded(each, unit, axis.high - axis.low) for each in quartiles)
+            unit, quartiles = public.problem.unit_of(criterion), np.quantile(values, [0.25, 0.5, 0.75]).tolist()
+            low, middle, high = (approximately(each, unit, axis.high - axis.low) for each in quartiles)
             half = f"; the middle half, {low} to {high}" * (len(values) >= 4 * FEWEST)
-            found[front.titles[criterion.name]] = f"The typical ideal is {middle}{half}."
+            found[public.titles[criterion.name]] = f"The typical ideal is {middle}{half}."
     return found
 
 
-def recommended(front: PublicProblemView, tally: Tally) -> tuple[Counts, list[str], int]:
-    """The most recommended; the first of those that never were, and their number. Of a model, they are parts."""
-    problem, options = front.displayed, front.problem.instance.options
+def recommended(public: PublicProblemView, tally: Tally) -> tuple[Counts, list[str], int]:
+    """Returns the most recommended products or parts, the first of those never recommended, and their number."""
+    problem, options = public.displayed, public.problem.instance.options
     if tally.replayed < FEWEST:
         return Counts([], 0), [], 0
     if isinstance(options, Catalog):
         won = {option.id for option in tally.recommended}
-        never = [row for row in front.problem.space.rows.tolist() if options.ids[row] not in won]
+        never = [row for row in public.problem.space.rows.tolist() if options.ids[row] not in won]
         titles = [str(title_of(problem, options.option(row))) for row in never[:MOST_NEVER]]
         return Counts.of(str(title_of(problem, option)) for option in tally.recommended), titles, len(never)
 
     def parts(name: str, values: Iterable[Value | None]) -> list[str]:
-        title, had = front.label(name), (value for value in values if value is not None and value is not False)
-        return [title if value is True else f"{title}: {level_label(front, name, label(value))}" for value in had]
+        title, had = public.label(name), (value for value in values if value is not None and value is not False)
+        return [title if value is True else f"{title}: {level_label(public, name, value)}" for value in had]
 
-    offered = {name: front.problem.values_in(front.problem.space, name) for name in attribute_names(problem)}
+    offered = {name: public.problem.values_in(public.problem.space, name) for name in public.listed_attributes}
     offered = {name: values for name, values in offered.items() if len(values) > 1}
     chosen = [part for name in offered for part in parts(name, (o.attributes.get(name) for o in tally.recommended))]
     unchosen = sorted({part for name, values in offered.items() for part in parts(name, values)}.difference(chosen))
@@ -173,7 +222,7 @@ def recommended(front: PublicProblemView, tally: Tally) -> tuple[Counts, list[st
 
 
 def unmet(tally: Tally) -> Counts:
-    """Refusals that differ only in their amounts are one group, in which each interview counts once."""
+    """Counts unmet requirements, once an interview. Those that differ only in their amounts form one group."""
     groups: defaultdict[tuple[str, ...], dict[int, list[Need]]] = defaultdict(dict)
     for interview, refusals in enumerate(tally.unmet):
         for needs in filter(None, refusals):
@@ -189,7 +238,7 @@ def _typical(needs: Sequence[Need]) -> str:
 
 
 def leaving(tally: Tally) -> list[tuple[str, int]]:
-    """Neighbouring numbers of answers are pooled until each group is large enough."""
+    """Counts where people left, pooling neighbouring numbers of answers until each group is large enough."""
     groups: list[list[int]] = []
 
     def size(group: list[int]) -> int:

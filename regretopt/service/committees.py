@@ -1,0 +1,290 @@
+"""Committees: people who each have an interview of their own, and the decision that suits them all.
+
+No response to an organiser or an invited person contains the id of a member's interview.
+"""
+
+import re
+import threading
+import unicodedata
+from collections.abc import Callable
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+from typing import Annotated, Self
+
+from cachetools import LRUCache
+from pydantic import AfterValidator, Field
+
+from regretopt.committee.decision import Decision, decide
+from regretopt.committee.members import ClashError
+from regretopt.deadline import Deadline
+from regretopt.errors import InputError
+from regretopt.explain.comparison import Line
+from regretopt.interview.interview import Interview
+from regretopt.interview.log.answers import Reply
+from regretopt.interview.log.history import History, Said
+from regretopt.interview.storage import Record
+from regretopt.model.rules.condition import Condition
+from regretopt.results import Status
+from regretopt.service.commands.base import Body, GetState, Text
+from regretopt.service.core import Service
+from regretopt.service.errors import ApiError
+from regretopt.service.public.problem import PublicProblemView
+from regretopt.service.responses import OptionView, State, View, comparison
+from regretopt.service.storage.committees import Committee, Membership, StoredCommittees
+from regretopt.service.storage.database import Json, Receipt, WriteConflict
+from regretopt.service.storage.interviews import IdempotencyKey
+
+MOST_MEMBERS = 20
+DECISION_BUDGETS = 3
+"""The time limit of a decision, as a multiple of the time budget of one interview step."""
+PATIENCE_SECONDS = 3.0
+"""How long a request waits for a decision before the client is told to ask again."""
+RETURN_SECONDS = 10.0
+"""How long that client is then expected to take to come back."""
+THREADS, MOST_JOBS = 2, 50
+CONTROL_CHARACTER = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+LogLengths = dict[str, int]
+"""The length of each member's log. Logs only grow, so equal lengths mean that a decision is up to date."""
+
+
+def _one_line(text: str) -> str:
+    line = " ".join(unicodedata.normalize("NFC", text).split())
+    if CONTROL_CHARACTER.search(line) or all(unicodedata.category(each)[0] in "CZ" for each in line):
+        raise ValueError("give visible text, without control characters")
+    return line
+
+
+class NewCommittee(Body):
+    problem: Text
+    title: Annotated[str, Field(max_length=100), AfterValidator(_one_line)]
+    """What is being decided, as the members will read it."""
+
+
+class NewMember(Body):
+    name: Annotated[str, Field(max_length=60), AfterValidator(_one_line)]
+
+
+class InvitationView(View):
+    problem: str
+    title: str
+
+
+class SeatView(View):
+    seat: str
+    """The member's id in the request that removes them."""
+    name: str
+    answers: int
+    statements: int
+    """How many other things they have said, such as requirements and wishes."""
+
+
+class CommitteeView(InvitationView):
+    id: str
+    """The organiser's secret."""
+    invitation: str
+    """The secret with which members join."""
+    members: list[SeatView]
+
+
+class MemberView(View):
+    name: str
+    expected_loss: float
+    probable_loss: float
+    max_regret: float
+    mistakes: int
+    favourite: OptionView
+
+
+class DisagreementView(View):
+    criterion: str
+    label: str
+    shares: dict[str, float]
+    favourites: dict[str, float | str]
+
+
+class DecisionView(View):
+    option: OptionView
+    options: list[OptionView]
+    """The chosen option, and then the best guess if that is another."""
+    lines: list[Line]
+    best_guess_loss: float
+    max_regret: float
+    lower: float
+    status: Status
+    members: list[MemberView]
+    disagreements: list[DisagreementView]
+    ask_next: str | None
+
+    @classmethod
+    def of(cls, public: PublicProblemView, decision: Decision) -> Self:
+        shown = list(dict.fromkeys([decision.option, decision.best_guess]))
+        options = [OptionView.of(public, option) for option in shown]
+        return cls.copied_from(
+            decision,
+            option=options[0],
+            options=options,
+            lines=comparison(public, shown, whole=True),
+            members=[
+                MemberView.copied_from(member, name=name, favourite=OptionView.of(public, member.favourite))
+                for name, member in decision.members.items()
+            ],
+            disagreements=[
+                DisagreementView.copied_from(each, label=public.titles[each.criterion])
+                for each in decision.disagreements
+            ],
+        )
+
+
+class Committees:
+    """The operations on committees. Like `Service`, it knows no protocol."""
+
+    def __init__(self, service: Service) -> None:
+        self._service, self._interviews, self._run = service, service.interviews, service.workers.run
+        self._stored, self._jobs = StoredCommittees(service.storage), _DecisionJobs()
+
+    async def create(self, new: NewCommittee, key: IdempotencyKey | None = None) -> CommitteeView:
+        self._interviews.public(new.problem)  # raises if there is none
+        receipt = key.creation_receipt() if key else None
+        return await self._run("convene", lambda: self._view(self._stored.create(new.problem, new.title, receipt)))
+
+    async def view(self, id: str) -> CommitteeView:
+        return await self._run("committee", lambda: self._view(self._stored.find("id", id)), id)
+
+    async def decision(self, id: str) -> DecisionView:
+        return await self._run("decide", lambda: self._decision(self._stored.find("id", id)))
+
+    async def remove_member(self, id: str, seat: str, key: IdempotencyKey | None = None) -> None:
+        await self._run("dismiss", lambda: self._stored.remove(id, seat, missing_ok=key is not None), id)
+
+    async def delete(self, id: str, key: IdempotencyKey | None = None) -> None:
+        await self._run("dissolve", lambda: self._stored.delete(id, missing_ok=key is not None), id)
+
+    async def invitation(self, token: str) -> InvitationView:
+        return InvitationView.copied_from(await self._run("invitation", lambda: self._stored.find("invitation", token)))
+
+    async def join(self, invitation: str, new: NewMember, key: IdempotencyKey | None = None) -> State:
+        """Adds a member, and returns the state of their new interview."""
+        receipt = key.creation_receipt() if key else None
+        id = await self._run("join", lambda: self._join(invitation, new.name, receipt), invitation)
+        return await self._service.execute(id, GetState())
+
+    def _join(self, invitation: str, name: str, receipt: Receipt | None) -> str:
+        record = None
+        for _ in range(MOST_MEMBERS + 1):
+            committee = self._stored.find("invitation", invitation)
+            members = self._stored.members(committee)
+            # The receipt is read after the members, so a repeat of this request cannot seem to have taken the name.
+            if earlier := self._interviews.outcome(receipt):
+                return earlier.interview
+            place = _free_place(members, name)
+            record = record or self._new_record(committee.problem)
+            try:
+                return self._stored.add_member(committee, place, name, record, receipt)
+            except WriteConflict:
+                continue
+        raise ApiError("busy", "this committee is being changed elsewhere")
+
+    def _new_record(self, problem: str) -> Json:
+        interview = Interview(self._interviews.public(problem).problem, **self._service.settings[problem])
+        interview.ask()
+        return interview.to_dict()
+
+    def _records(self, committee: Committee) -> dict[Membership, Json]:
+        """Reads the members' interviews, leaving out anyone who erases theirs meanwhile."""
+        public = self._interviews.public(committee.problem)
+        found = {member: self._service.storage.read(member.interview) for member in self._stored.members(committee)}
+        return {member: public.record(stored[1]) for member, stored in found.items() if stored}
+
+    def _view(self, committee: Committee) -> CommitteeView:
+        problem, members = self._interviews.public(committee.problem).problem, []
+        for member, record in self._records(committee).items():
+            history = History.of(Record.reopen(record, problem)[0].events)
+            answers = len(history.all(Reply))
+            members.append(SeatView.copied_from(member, answers=answers, statements=len(history.statements) - answers))
+        return CommitteeView.copied_from(committee, members=members)
+
+    def _decision(self, committee: Committee) -> DecisionView:
+        if not (records := self._records(committee)):
+            raise ApiError("no_members", "nobody has joined this committee yet")
+        lengths = {member.seat: len(record["events"]) for member, record in records.items()}
+        return self._jobs.result(committee.id, lengths, partial(self._decide, committee.problem, records))
+
+    def _decide(self, problem: str, records: dict[Membership, Json]) -> DecisionView:
+        """Computes the decision on copies of the interviews, since their owners may be answering."""
+        public, budget, members = self._interviews.public(problem), self._service.settings[problem]["time_budget"], {}
+        for member, record in records.items():
+            try:
+                members[member.name] = Interview.from_dict(record, public.problem)
+            except InputError as error:
+                raise ApiError("cannot_go_on", f"the interview of {member.name} cannot go on: {error}") from None
+        try:
+            return DecisionView.of(public, decide(members, time_limit=budget and DECISION_BUDGETS * budget))
+        except ClashError as error:
+            clash = [
+                {"member": name, "kind": said.kind, "about": said.about, "condition": _condition(said)}
+                for name, said in error.clash
+            ]
+            raise ApiError("clash", str(error), clash=clash, minimal=error.minimal) from None
+
+
+def _condition(said: Said) -> Condition | None:
+    return Condition.parse(said.about) if said.kind == "requirement" else None
+
+
+def _free_place(members: list[Membership], name: str) -> int:
+    """Returns the first unused place in a committee, if it can take a member with this name."""
+    if any(member.name.casefold() == name.casefold() for member in members):
+        raise ApiError("name_taken", "a member already has this name; choose another")
+    if len(members) >= MOST_MEMBERS:
+        raise ApiError("committee_full", f"a committee has at most {MOST_MEMBERS} members")
+    return min(set(range(MOST_MEMBERS)) - {member.place for member in members})
+
+
+@dataclass
+class _Job:
+    lengths: LogLengths
+    future: Future[DecisionView]
+    awaited: Deadline
+    """Until when a client who was told to ask again is expected back."""
+
+    def is_usable(self, lengths: LogLengths) -> bool:
+        """Returns whether its result may be given for a committee whose logs now have these lengths."""
+        # New answers do not restart a job that is running or awaited, or a busy committee would never get a result.
+        if not self.future.done() or not self.awaited.expired:
+            return lengths.keys() == self.lengths.keys()
+        return lengths == self.lengths and self.future.exception() is None
+
+
+class _JobCache(LRUCache[str, _Job]):
+    """The latest job of each committee. A job that is evicted before it starts is cancelled."""
+
+    def popitem(self) -> tuple[str, _Job]:
+        committee, job = super().popitem()
+        job.future.cancel()
+        return committee, job
+
+
+class _DecisionJobs:
+    """Computes decisions in background threads, since one may take longer than a request can wait."""
+
+    def __init__(self) -> None:
+        self._threads, self._lock = ThreadPoolExecutor(THREADS, "decide"), threading.Lock()
+        self._jobs = _JobCache(MOST_JOBS)
+
+    def result(self, committee: str, lengths: LogLengths, compute: Callable[[], DecisionView]) -> DecisionView:
+        """Returns the decision, or raises the error `deciding` if it is not ready within a few seconds."""
+        with self._lock:
+            job = self._jobs.get(committee)
+            if job is None or not job.is_usable(lengths):
+                if job:
+                    job.future.cancel()
+                job = self._jobs[committee] = _Job(lengths, self._threads.submit(compute), Deadline(0))
+        try:
+            job.future.exception(PATIENCE_SECONDS)
+        except (TimeoutError, CancelledError):
+            job.awaited = Deadline(RETURN_SECONDS)
+            raise ApiError("deciding", "the decision is still being worked out; ask again") from None
+        job.awaited = Deadline(0)
+        return job.future.result()
