@@ -195,7 +195,7 @@ def test_init_drafts_what_runs_and_ask_offers_a_budget(run, tmp_path):
     (tmp_path / "t.csv").write_text(rows + "".join(f"M{at},${20 + at},2,{at + 1} GB RAM,no\n" for at in range(9)))
     assert run("init", "t.csv", "-o", "t.toml").returncode == 0
     drafted = tomllib.loads((tmp_path / "t.toml").read_text())
-    assert drafted["criteria"]["Unit price"] == {"prefer": "low", "money": True}
+    assert drafted["criteria"]["Unit price"] == {"prefer": "low", "money": True, "range": [10, 900]}
     assert len(drafted["weights"]["known"]) == len(drafted["criteria"]) - 1 == 3
     done = run("ask", "t.toml", "--json", typed="$100\n" + "1\n" * 30)
     assert "Your budget" in done.stderr
