@@ -426,3 +426,12 @@ def test_on_a_continuum_a_critique_requires_a_noticeable_step(tmp_path):
     interview.tell(question, [option != dearest for option in question.options].index(True))
     assert dearest.attributes["cost"] == approx(100)
     assert interview.recommend().option.attributes["cost"] == approx(97, abs=0.01)
+
+
+@pytest.mark.parametrize("level", ["1.1", "1.10"])
+def test_a_favourite_keeps_the_spelling_that_tells_two_levels_apart(tmp_path, level):
+    (tmp_path / "releases.csv").write_text("id,release,speed\na,1.1,1\nb,1.10,2\nc,beta,3\n")
+    criteria = {"release": {"prefer": "any"}, "speed": {}}
+    interview = Interview(regretopt.load({"catalog": {"file": str(tmp_path / "releases.csv")}, "criteria": criteria}))
+    interview.wish(f"release == {level}")
+    assert interview.statements[0].value == level

@@ -21,7 +21,7 @@ from regretopt.model.names import fold, label, resolve
 from regretopt.model.options import Option
 from regretopt.model.rules import syntax
 from regretopt.model.rules.binding import read_expression, value_rule
-from regretopt.model.rules.condition import Condition
+from regretopt.model.rules.condition import written_equation
 from regretopt.model.terms import Value
 from regretopt.model.units import conversion, converted
 from regretopt.problem import Problem
@@ -88,19 +88,16 @@ def wish(state: InterviewState, rule: str) -> Favoured | Wished:
 
 def _favoured(problem: Problem, required: Required) -> Favoured | None:
     """Read `name == value` as a favourite, if the criterion's `prefer` is "any" or "ideal"."""
-    if (condition := Condition.parse(required.rule)) is None or condition.operator != "==":
+    if (equation := written_equation(required.rule)) is None:
         return None
-    name, value = fold(condition.name), condition.value
+    name, written = fold(equation[0]), equation[1]
     criterion = next((c for c in problem.scale.criteria if name in (fold(c.name), fold(c.expression))), None)
     if criterion is None or criterion.prefer not in ("any", "ideal"):
         return None
     if criterion.prefer == "ideal":
-        if condition.number is not None and condition.unit:
-            with located(criterion.name):
-                value = _in_own_unit(problem, criterion, condition.number, condition.unit)
-        return favourite(problem, criterion.name, value)
-    levels = problem.scale.axes[problem.scale.index(criterion.name)].levels or ()
-    if isinstance(value, str) and fold(value) in map(fold, levels):
+        return favourite(problem, criterion.name, written)
+    value, levels = syntax.unquote(written), problem.scale.axes[problem.scale.index(criterion.name)].levels or ()
+    if fold(value) in map(fold, levels):
         return Favoured(criterion=criterion.name, value=value)
     # The table may spell a number or a truth value otherwise, so take the level of the options that meet the rule.
     meeting = problem.space.restricted(required.restriction(problem).requirements)
@@ -160,23 +157,17 @@ def _amount(problem: Problem, criterion: Criterion, value: Value) -> float:
     """Read a number, or text such as 16GB, as an amount in the criterion's displayed unit."""
     if isinstance(value, str):
         with located(criterion.name):
-            tree = syntax.parse(value)
-            if tree.data == "measure":
-                return _in_own_unit(problem, criterion, *syntax.measure(tree))
+            tree, own = syntax.parse(value), problem.unit_of(criterion)
+            if tree.data == "measure" and own:
+                amount, unit = syntax.measure(tree)
+                if (factor := conversion(unit, own) or conversion(unit, "")) is None:
+                    raise InputError(f"it is in {own}, and {unit} cannot be converted to that")
+                return converted(amount, factor)
             if tree.data in syntax.ARITHMETIC and not syntax.names_in(value):
                 return read_expression(value, problem.instance.options).constant
     elif isinstance(value, Real) and not isinstance(value, bool) and abs(value) <= sys.float_info.max:
         return float(value)
     raise InputError(f"{criterion.name} takes a number, not {brief(value)}")
-
-
-def _in_own_unit(problem: Problem, criterion: Criterion, amount: float, unit: str) -> float:
-    """Convert an amount to the criterion's unit. If the criterion has none, read it as a rule would."""
-    if not (own := problem.unit_of(criterion)):
-        return read_expression(f"{amount!r} {unit}", problem.instance.options).constant
-    if (factor := conversion(unit, own) or conversion(unit, "")) is None:
-        raise InputError(f"it is in {own}, and {unit} cannot be converted to that")
-    return converted(amount, factor)
 
 
 def consider(state: InterviewState, option: Option | str) -> Considered:

@@ -75,6 +75,30 @@ def bound_key(rule: str) -> tuple[Hashable, int] | None:
     return fold(_text(subject)) if subject.data == "name" else subject, _DIRECTIONS[operator]
 
 
+def written_equation(rule: str) -> tuple[str, str] | None:
+    """Returns the name in `name == constant`, and the constant as it was typed. Any other rule gives None.
+
+    Unlike a `Condition`, this tells the level `1.10` from `1.1`, and keeps a constant such as `max(3, 14)`.
+    """
+    tree = syntax.parse(rule)
+    if (condition := _condition(tree)) and isinstance(condition.value, bool):
+        return condition.name, str(condition.value).lower()
+    if (sides := _sides(tree)) is None or sides[0].data != "name" or sides[1] != "==":
+        return None
+    name, _, constant = sides
+    if constant.data == "text":
+        return _text(name), str(constant.children[0])
+    equals: Any = tree.children[1]
+    before, after = rule[: equals.start_pos], rule[equals.end_pos :]
+    name_is_first = tree.children[0] is name
+    name_side, written = (before, after) if name_is_first else (after, before)
+    # Brackets that the name's side leaves open are around the whole rule.
+    brackets = name_side.replace(str(name.children[0]), "")
+    for _bracket in range(abs(brackets.count("(") - brackets.count(")"))):
+        written = written.strip()[:-1] if name_is_first else written.strip()[1:]
+    return _text(name), written.strip()
+
+
 def _condition(node: Node) -> Condition | None:
     first: Any = node.children[0] if node.children else None
     if node.data == "name":
