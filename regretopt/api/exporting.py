@@ -42,12 +42,16 @@ def export(
     objective of every model but the master is negated.
 
     Args:
-        problem: From `load`.
-        model: "master", "adversary", "scenario", "space" or "weights".
-        k: How many options.
-        format: "lp" or "mps".
-        time_limit: Seconds for the search.
-        samples, scenarios, prior, response, seed: For the scenario MIP, as for `solve`.
+        problem: The problem, from `load`.
+        model: Which MIP: "master", "adversary", "scenario", "space" or "weights".
+        k: The number of options in the set.
+        format: The file format: "lp" or "mps".
+        time_limit: The most seconds for the search that the MIP is built from.
+        samples: For the scenario MIP, the number of weight vectors to draw from the prior; by default 1,000.
+        scenarios: A file, data frame or array of equally likely weight vectors, in place of draws from a prior.
+        prior: The distribution of the weights, in any form that `Interview` takes.
+        response: How people choose from a set: "noiseless", "constant:P" or "logistic:G".
+        seed: The seed for everything random.
     """
     from regretopt.solvers.formulations import models
 

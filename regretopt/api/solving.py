@@ -56,22 +56,23 @@ def solve(
     """Find the best set of k options. A time limit or Ctrl-C returns the best so far, with bounds that still hold.
 
     Args:
-        problem: From `load`.
-        k: How many options.
-        objective: Least "regret" or "wr", or greatest expected utility: "eus" or "epu".
+        problem: The problem, from `load`.
+        k: The number of options in the set.
+        objective: What to optimise: the least max regret ("regret") or worst-case regret after an answer ("wr"), or
+            the greatest expected utility of selection ("eus") or expected posterior utility ("epu").
         method: "exact", "mip" and "exhaustive" prove their answer; "iteration" and "greedy" are heuristics.
-        solver: For any MIPs: a `Solver`, or anything that one takes as its `name`. By default, that of `load`.
-        time_limit: In seconds.
+        solver: The solver for any MIPs: a `Solver`, or any `name` that one takes. By default, the problem's.
+        time_limit: The most seconds to search for. By default there is no limit.
         gap: Stop once `upper - lower` is at most this share of `upper`.
-        threads: In place of the solver's own number.
+        threads: The number of threads for the solver, in place of its own setting.
         start: Where "iteration" starts: "current", "greedy", "sampled" or "random".
-        seed: Seeds everything random.
-        samples: How many weight vectors to draw from the prior; by default 1,000.
-        scenarios: A file, data frame or array of equally likely weight vectors, in place of draws.
-        prior: As for `Interview`.
-        response: How people choose: "noiseless", "constant:P" or "logistic:G".
+        seed: The seed for everything random.
+        samples: The number of weight vectors to draw from the prior; by default 1,000.
+        scenarios: A file, data frame or array of equally likely weight vectors, in place of draws from a prior.
+        prior: The distribution of the weights, in any form that `Interview` takes.
+        response: How people choose from a set: "noiseless", "constant:P" or "logistic:G".
         export_mips: A folder to write each MIP to, as MPS.
-        progress: Called with the lower and the upper bound whenever either moves.
+        progress: A function that is called with the lower and the upper bound whenever either moves.
     """
 
     def moved(lower: float, upper: float) -> None:

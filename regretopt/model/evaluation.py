@@ -86,7 +86,7 @@ class Evaluator:
                 return value <= slack if formula.operator == "<=" else value < -slack
             case Table():
                 taken = np.column_stack([self.indices(variable) for variable in formula.variables])
-                return np.isin(row_keys(taken), row_keys(formula.rows))
+                return np.isin(_row_keys(taken), _row_keys(formula.rows))
 
     def _value_and_magnitude(self, linear: Linear) -> tuple[Floats, Floats]:
         value = np.full(self.size, linear.constant, float)
@@ -119,7 +119,7 @@ class MatrixEvaluator(Evaluator):
         return terms.sum(axis=1) + linear.constant, np.abs(terms).sum(axis=1) + abs(linear.constant)
 
 
-def row_keys(rows: Ints) -> np.ndarray:
+def _row_keys(rows: Ints) -> np.ndarray:
     """Pack each row into one sortable item."""
     packed = np.ascontiguousarray(rows, np.int32)
     return packed.view(np.dtype((np.void, 4 * packed.shape[1]))).ravel()

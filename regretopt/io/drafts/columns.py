@@ -67,21 +67,21 @@ def title_column(table: DataTable) -> TableColumn | None:
 
 def id_column(table: DataTable, title: TableColumn | None) -> str | None:
     named = [c for pattern in IDS for c in table.columns.values() if pattern.search(spoken(c.name))]
-    return next((column.name for column in [*named, *filter(None, [title])] if is_unique(column)), None)
+    return next((column.name for column in [*named, *filter(None, [title])] if _is_unique(column)), None)
 
 
-def is_unique(column: TableColumn) -> bool:
+def _is_unique(column: TableColumn) -> bool:
     return column.level_count == len(column.codes) and not column.unknown.any()
 
 
 def title_parts(title: TableColumn, table: DataTable) -> list[str]:
     """Return the columns that make up a full title: with the brand and the edition, where the title lacks them."""
-    brands = [c for c in table.columns.values() if BRAND.fullmatch(spoken(c.name)) and not is_unique(c)]
+    brands = [c for c in table.columns.values() if BRAND.fullmatch(spoken(c.name)) and not _is_unique(c)]
     editions = [c for c in table.columns.values() if EDITION.fullmatch(spoken(c.name))]
-    return [c.name for c in [*brands[:1], title, *editions] if c is title or adds_to(title, c)]
+    return [c.name for c in [*brands[:1], title, *editions] if c is title or _adds_to(title, c)]
 
 
-def adds_to(whole: TableColumn, part: TableColumn) -> bool:
+def _adds_to(whole: TableColumn, part: TableColumn) -> bool:
     """Return whether most rows of `part` have a text that `whole` lacks."""
     rows = range(0, len(part.codes), len(part.codes) // 200 + 1)
     lacks = [f" {fold(part.text(row))} " not in f" {fold(whole.text(row))} " for row in rows if not part.missing[row]]
@@ -122,7 +122,7 @@ def variants_of(table: DataTable) -> Variants | None:
     columns = {full_name: {"join": [title, *options], "separator": ", ", "missing_words": [NO_OPTION]}}
     priced = np.flatnonzero(~table[named.get("variant price") or named.get("price") or handle].missing)
     sku = named.get("variant sku") or named.get("sku")
-    if sku and is_unique(table[sku].only(priced)):
+    if sku and _is_unique(table[sku].only(priced)):
         key = sku
     elif len({tuple(table[name].text(row) for name in [handle, *options]) for row in priced.tolist()}) == len(priced):
         columns[key] = {"join": [handle, *options], "separator": "/", "missing_words": [NO_OPTION]}
@@ -159,7 +159,7 @@ def finish_display(draft: Draft, candidates: DataTable, whole: DataTable, title:
         name
         for name, column in candidates.columns.items()
         if name not in used and FOR_CUSTOMERS.fullmatch(spoken(name)) and not column.missing.all()
-        if title is None or (adds_to(title, column) and adds_to(column, title))
+        if title is None or (_adds_to(title, column) and _adds_to(column, title))
     ]
     draft.catalog["show"] = [_readable(name, draft, whole) for name in shown[:MOST_SHOWN]] or None
 

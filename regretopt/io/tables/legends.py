@@ -97,8 +97,8 @@ def take_legends(lines: list[int], rows: Rows, stated: Mapping[str, int | None],
     if "directions" in taken:
         legends.directions = _directions(taken["directions"], rows, f"{noun} {found['directions']}")
     if "units" in taken:
-        texts = {at: unit_in(cell) for at, cell in enumerate(taken["units"]) if _holds_numbers(rows, at)}
-        legends.units = {at: unit for at, unit in texts.items() if not is_missing(unit) and not is_label(unit)}
+        texts = {at: _unit_in(cell) for at, cell in enumerate(taken["units"]) if _holds_numbers(rows, at)}
+        legends.units = {at: unit for at, unit in texts.items() if not is_missing(unit) and not _is_label(unit)}
     return legends
 
 
@@ -115,12 +115,12 @@ def _opening(row: list[Cell]) -> str:
 
 def _directions(row: list[Cell], options: Rows, place: str) -> dict[int, str]:
     # Beside words or numbers, a dash means that there is no direction.
-    has_signs = all(_normalised(cell) in ("+", "-") for cell in row[1:] if direction_in(cell))
+    has_signs = all(_normalised(cell) in ("+", "-") for cell in row[1:] if _direction_in(cell))
     directions = {}
     for at, cell in enumerate(row):
-        if (sense := direction_in(cell)) and (has_signs or not is_missing(cell)):
+        if (sense := _direction_in(cell)) and (has_signs or not is_missing(cell)):
             directions[at] = sense
-        elif at and not is_missing(cell) and not is_label(cell) and _holds_numbers(options, at):
+        elif at and not is_missing(cell) and not _is_label(cell) and _holds_numbers(options, at):
             raise InputError(f"{place}: {cell_text(cell)[:40]!r} is not a direction; write max or min")
     return directions
 
@@ -130,7 +130,7 @@ def _holds_numbers(rows: Rows, at: int) -> bool:
     numbers = sum(map(looks_numeric, cells))
     return numbers > 0 and (
         2 * numbers >= len(cells)
-        or all(looks_numeric(cell) or direction_in(cell) or names_a_unit(cell) for cell in cells)
+        or all(looks_numeric(cell) or _direction_in(cell) or _names_a_unit(cell) for cell in cells)
     )
 
 
@@ -142,43 +142,43 @@ def is_like_legend(row: list[Cell]) -> bool:
     if LABELS["weights"].fullmatch(fold(first)):
         return all(map(looks_numeric, rest))
     if LABELS["units"].fullmatch(fold(first)):
-        return all(names_a_unit(cell) or is_missing(cell) for cell in rest)
-    return all(map(direction_in, rest))
+        return all(_names_a_unit(cell) or is_missing(cell) for cell in rest)
+    return all(map(_direction_in, rest))
 
 
 def _normalised(cell: Cell) -> str:
     return fold(cell).replace("−", "-").replace("–", "-").removeprefix("'")
 
 
-def worded_direction(cell: Cell) -> str | None:
+def _worded_direction(cell: Cell) -> str | None:
     """Return "high" or "low" for a word or arrow such as "max", "↓" or "cost (-)", and otherwise None."""
     text = _normalised(cell)
     bare = re.sub(r"\(.*\)|[↑↓]", "", text).strip() or text.strip("()")
     return next((sense for sense, words in WORDS.items() if words.fullmatch(bare)), None)
 
 
-def direction_in(cell: Cell) -> str | None:
-    """Like `worded_direction`, but also accept signs and codes such as "+", "c" and "-1"."""
+def _direction_in(cell: Cell) -> str | None:
+    """Like `_worded_direction`, but also accept signs and codes such as "+", "c" and "-1"."""
     text = _normalised(cell).strip("()")
     return (
-        worded_direction(cell)
+        _worded_direction(cell)
         or SIGNS.get(text)
         or (SIGNS["-" if "-" in text else "+"] if ONES.fullmatch(text) else None)
     )
 
 
-def is_label(cell: Cell) -> bool:
+def _is_label(cell: Cell) -> bool:
     """Return whether a cell is the label of a legend, such as "Weights"."""
     return len(fold(cell)) > 2 and any(label.fullmatch(fold(cell)) for label in LABELS.values())
 
 
-def unit_in(cell: Cell) -> str:
+def _unit_in(cell: Cell) -> str:
     """Return the unit in a cell such as "(kg)" or "in kg"."""
     return re.sub(r"^[(\[](.*)[)\]]$|^in (.+)", lambda found: found[1] or found[2] or "", cell_text(cell))
 
 
-def names_a_unit(cell: Cell) -> bool:
-    first = unit_in(cell).partition("/")[0].strip()
+def _names_a_unit(cell: Cell) -> bool:
+    first = _unit_in(cell).partition("/")[0].strip()
     return bool(currency_of(first) or is_unit(first) or OTHER_UNIT.fullmatch(fold(first)))
 
 
@@ -197,11 +197,11 @@ class _Candidate:
     def __init__(self, rows: Rows, at: int, numeric: set[int], kind: str, has_directions: bool) -> None:
         self.row, self.is_first, self.numeric = rows[at], at < 2, numeric
         self.kind, self.has_directions = kind, has_directions
-        self.others = [row for row in rows[:COMPARED_ROWS] if row is not self.row and not any(map(is_label, row[:2]))]
+        self.others = [row for row in rows[:COMPARED_ROWS] if row is not self.row and not any(map(_is_label, row[:2]))]
         self.names = [cell for at, cell in enumerate(self.row) if at not in numeric and not is_missing(cell)]
         self.values = {at: self.row[at] for at in sorted(numeric) if cell_text(self.row[at])}
         # The label may stand in a column of row numbers.
-        if 0 in self.values and LABELS[kind].fullmatch(fold(self.row[0])) and not worded_direction(self.row[0]):
+        if 0 in self.values and LABELS[kind].fullmatch(fold(self.row[0])) and not _worded_direction(self.row[0]):
             self.names.insert(0, self.values.pop(0))
         self.is_labelled = bool(self.names and LABELS[kind].fullmatch(fold(self.names[0])))
 
@@ -225,11 +225,13 @@ class _Candidate:
     def _directions(self) -> _RowKind:
         cells = list(self.values.values())
         is_headed = self.is_labelled or bool(self.names and self.row[0] == self.names[0])
-        self.names = self.names[:is_headed] + [name for name in self.names[is_headed:] if not direction_in(name)]
-        words = sum(bool(worded_direction(cell)) or _normalised(cell) in ("+", "b", "c") for cell in cells)
+        self.names = self.names[:is_headed] + [name for name in self.names[is_headed:] if not _direction_in(name)]
+        words = sum(bool(_worded_direction(cell)) or _normalised(cell) in ("+", "b", "c") for cell in cells)
         if len(self.names) > 1:
-            return _RowKind.UNCLEAR if self.is_labelled and all(map(direction_in, cells)) and words else _RowKind.OPTION
-        if not all(direction_in(cell) or is_missing(cell) for cell in cells):
+            return (
+                _RowKind.UNCLEAR if self.is_labelled and all(map(_direction_in, cells)) and words else _RowKind.OPTION
+            )
+        if not all(_direction_in(cell) or is_missing(cell) for cell in cells):
             are_flags = all(fold(cell) in ("0", "1", "true", "false", "yes", "no") for cell in cells)
             is_mostly_words = words > 1 and 2 * words > len(cells) and not any(map(looks_numeric, cells))
             return (
@@ -239,7 +241,7 @@ class _Candidate:
             is_plain = (
                 self.is_labelled
                 or not self.names
-                or sum(bool(worded_direction(cell)) for cell in cells) == len(cells) > 1
+                or sum(bool(_worded_direction(cell)) for cell in cells) == len(cells) > 1
             )
             return _RowKind.LEGEND if is_plain else _RowKind.UNCLEAR
         if all(map(is_missing, cells)):
@@ -254,7 +256,7 @@ class _Candidate:
 
     def _units(self) -> _RowKind:
         cells = [cell for cell in self.values.values() if not is_missing(cell)]
-        known, numbers = sum(map(names_a_unit, cells)), sum(map(looks_numeric, cells))
+        known, numbers = sum(map(_names_a_unit, cells)), sum(map(looks_numeric, cells))
         if not cells or (numbers and not (self.is_labelled and known)):
             return _RowKind.OPTION
         if self.is_labelled:

@@ -42,7 +42,7 @@ DAMAGED_FILE_ERRORS = (CalamineError, BadZipFile, ExpatError, zlib.error, KeyErr
 
 # A format code's parts (ECMA-376 part 1, 18.8.31): quoted or escaped text, a currency, a colour or test, padding.
 FORMAT_PART = re.compile(r'"(?P<quoted>[^"]*)"|\\(?P<escaped>.)|\[\$(?P<money>[^\]-]*)[^\]]*\]|\[[^\]]*\]|[_*].'
-                  r"|(?P<digits>(?i:general)|[0#?][0#?.,/]*(?:[eE][-+]0+)?)|(?P<plain>.)")  # fmt: skip
+                         r"|(?P<digits>(?i:general)|[0#?][0#?.,/]*(?:[eE][-+]0+)?)|(?P<plain>.)")  # fmt: skip
 
 
 @dataclass
@@ -216,11 +216,11 @@ class _OdsReader:
 
     def _measure(self, kind: str | None, keys: dict[str, str], column: int) -> Measure | None:
         if kind == "percentage":
-            return measure_of("0%")
+            return _measure_of("0%")
         if kind == "currency":
-            return measure_of(f"0[${keys.get('office:currency', '')}]")
+            return _measure_of(f"0[${keys.get('office:currency', '')}]")
         style = keys.get("table:style-name") or self.row_style or "".join(self.column_styles[column : column + 1])
-        return measure_of(self.codes.get(self.number_styles.get(style, ""), "")) if kind == "float" else None
+        return _measure_of(self.codes.get(self.number_styles.get(style, ""), "")) if kind == "float" else None
 
 
 def _xls_markup(data: bytes, name: str) -> Markup:
@@ -231,7 +231,7 @@ def _xls_markup(data: bytes, name: str) -> Markup:
         raise InputError(f"cannot be read as a workbook: {error}; save it as xlsx") from None
     spelt = {own.format_key for own in book.format_list}
     codes = {key: own.format_str for key, own in book.format_map.items() if key in spelt or key not in LOCAL_CURRENCY}
-    measures = [measure_of(codes.get(style.format_key) or "") for style in book.xf_list]
+    measures = [_measure_of(codes.get(style.format_key) or "") for style in book.xf_list]
     return Markup(
         [
             (row, column, measure)
@@ -281,7 +281,7 @@ def _measures(archive: ZipFile) -> dict[str, Measure]:
             codes[keys["numFmtId"]] = keys["formatCode"]
         elif (section, tag) == ("cellXfs", "xf"):
             formats.append(keys.get("numFmtId", "0"))
-    return {str(at): measure for at, own in enumerate(formats) if (measure := measure_of(codes.get(own, "")))}
+    return {str(at): measure for at, own in enumerate(formats) if (measure := _measure_of(codes.get(own, "")))}
 
 
 @lru_cache(maxsize=LAST_COLUMN)
@@ -320,7 +320,7 @@ class _XlsxReader:
 
 
 @lru_cache(maxsize=1024)
-def measure_of(code: str) -> Measure | None:
+def _measure_of(code: str) -> Measure | None:
     """Return the unit that a format code shows for a positive number, or None if it has no fixed one."""
     sides, side, factor, is_scaled = ["", ""], 0, 1, False
     for part in FORMAT_PART.finditer(code):

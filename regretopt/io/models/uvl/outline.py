@@ -89,7 +89,7 @@ class _Indentation(Indenter):
             raise InputError(f"line {token.end_line}: this indentation matches no line above it") from None
 
 
-def parse_uvl(text: str) -> Node:
+def _parse_uvl(text: str) -> Node:
     """Parse one file's text. Comments are blanked out first, keeping line numbers and indentation."""
 
     def blank(found: re.Match[str]) -> str:
@@ -119,7 +119,7 @@ def _parser() -> Lark:
     return Lark(GRAMMAR, parser="lalr", postlex=_Indentation(), maybe_placeholders=True)
 
 
-def first_line(node: Node) -> int:
+def _first_line(node: Node) -> int:
     while isinstance(child := next(part for part in node.children if part is not None), Tree):
         node = child
     return int(child.line)
@@ -129,7 +129,7 @@ def dotted(reference: Node) -> str:
     """Return a reference as a dotted name."""
     for part in reference.children:
         if "." in part:
-            raise InputError(f"line {first_line(reference)}: a name cannot hold a dot: {part}")
+            raise InputError(f"line {_first_line(reference)}: a name cannot hold a dot: {part}")
     return ".".join(str(part).strip('"') for part in reference.children)
 
 
@@ -203,17 +203,17 @@ class _File:
             raise InputError("this file imports itself")
         self.outline, self.path, self.prefix, self.importers = outline, path, prefix, (*importers, path.resolve())
         text = read_text(path)
-        self.lines, self.sections = text.split("\n"), parse_uvl(text).children
+        self.lines, self.sections = text.split("\n"), _parse_uvl(text).children
         self.imports: dict[str, tuple[Path, int]] = {}
         self.used: set[str] = set()
         for line in self._within("imports"):
             source, alias = line.children
             target = path.parent.joinpath(*dotted(source).split(".")[:-1], dotted(source).split(".")[-1] + ".uvl")
             if "/" in dotted(source) or "\0" in dotted(source) or not target.is_file():
-                raise InputError(f"line {first_line(line)}: cannot import {dotted(source)}: there is no {target}")
+                raise InputError(f"line {_first_line(line)}: cannot import {dotted(source)}: there is no {target}")
             if dotted(alias or source) in self.imports:
-                raise InputError(f"line {first_line(line)}: two imports are named {dotted(alias or source)!r}")
-            self.imports[dotted(alias or source)] = target, first_line(line)
+                raise InputError(f"line {_first_line(line)}: two imports are named {dotted(alias or source)!r}")
+            self.imports[dotted(alias or source)] = target, _first_line(line)
 
     def _within(self, section: str) -> list[Node]:
         return [child for found in self.sections if found.data == section for child in found.children]
@@ -224,7 +224,7 @@ class _File:
     def root(self, parent: Feature | None, depth: int) -> Feature:
         roots = self._within("features")
         if len(roots) != 1:
-            raise InputError(f"line {first_line(roots[1]) if roots else 1}: there must be one features section")
+            raise InputError(f"line {_first_line(roots[1]) if roots else 1}: there must be one features section")
         root = self._feature(roots[0], parent, depth)
         for node in self._within("constraints"):
             self._constraint(node)
@@ -233,7 +233,7 @@ class _File:
         return root
 
     def _constraint(self, node: Node) -> None:
-        line = first_line(node)
+        line = _first_line(node)
         with located(f"line {line}"):
             check_nesting(node)
         text = "".join(self.lines[line - 1 : line]).strip()[:200]
@@ -241,7 +241,7 @@ class _File:
 
     def _feature(self, node: Node, parent: Feature | None, depth: int) -> Feature:
         kind, reference, copies, attributes, *groups = node.children
-        name, line = dotted(reference), first_line(reference)
+        name, line = dotted(reference), _first_line(reference)
         if depth > limits.TREE_DEPTH // 2:
             raise InputError(f"line {line}: features are nested too deeply: the limit is {limits.TREE_DEPTH // 2}")
         if "." in name:
