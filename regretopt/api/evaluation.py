@@ -70,9 +70,17 @@ def evaluate(
     """Compute a given set's max regret and, with `samples`, `scenarios` or `prior`, its expected utilities.
 
     Args:
-        problem: From `load`.
-        options: Ids, or options from a result.
-        solver, time_limit, threads, seed, samples, scenarios, prior, response, export_mips: As for `solve`.
+        problem: The problem, from `load`.
+        options: The set to evaluate, as ids or as options from a result.
+        solver: The solver for any MIPs: a `Solver`, or any `name` that one takes. By default, the problem's.
+        time_limit: The most seconds to take. If they run out, the regrets are still upper bounds.
+        threads: The number of threads for the solver, in place of its own setting.
+        seed: The seed for everything random.
+        samples: The number of weight vectors to draw from the prior; by default 1,000.
+        scenarios: A file, data frame or array of equally likely weight vectors, in place of draws from a prior.
+        prior: The distribution of the weights, in any form that `Interview` takes.
+        response: How people choose from a set: "noiseless", "constant:P" or "logistic:G".
+        export_mips: A folder to write each MIP to, as MPS.
     """
     if isinstance(options, str | Option):
         options = [options]

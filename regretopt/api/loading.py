@@ -50,20 +50,27 @@ def load(
     """Read a problem, as in `load(frame, criteria={"price": {"prefer": "low"}})`.
 
     Args:
-        source: An instance file, "example:NAME", a dict of the same shape, a model file, a data frame or a Pyomo model.
-            With no criteria, a model's objectives are the criteria.
+        source: The path of an instance file or a model file, "example:NAME", a dict with the keys of an instance file,
+            a data frame or a Pyomo model. If no criteria are given, a model's objectives are the criteria.
         optimise: In place of a source, a function that gets a coefficient for each criterion, maximises that sum, and
             returns the option's attributes as a dict.
-        gap: By what share of the best sum `optimise` may fall short of it. Bounds are widened by that, so give 0 for an
-            exact function.
-        space: "listed", "compiled" or "mip"; by default, the first of those that fits.
-        memory_mb: What a listed or compiled space may take.
-        solver: For the MIPs that fix the scale, and for later calls that name no other.
-        time_limit: Seconds for the solves that fix the scale. Where they run out the scale is approximate, a note says
+        gap: The share of the best sum by which `optimise` may fall short of it. Bounds are widened by that, so give 0
+            for an exact function.
+        space: How the feasible set is represented: "listed", "compiled" or "mip". By default, the first that fits.
+        memory_mb: The memory that a listed or compiled feasible set may take.
+        solver: The solver for the MIPs that fix the scale, and for later calls that name no other.
+        time_limit: Seconds for the solves that fix the scale. If they run out the scale is approximate, a note says
             so, and bounds still hold. By default each integer program gets up to 8 s; `math.inf` solves them all.
-        progress: Called with a few words on each stage as it begins.
-        name, rules, catalog, attributes, display, columns, model, criteria, weights: Each adds or replaces that
-            top-level key of the instance.
+        progress: A function that is called with a few words on each stage as it begins.
+        name: The problem's name. This and each argument below adds or replaces that top-level key of the instance.
+        rules: Conditions that every recommended option satisfies, such as "price <= 1000".
+        catalog: The [catalog] section: the table of options, and how to read it.
+        attributes: The [attributes] section: the values of each attribute of a configurable product.
+        display: The [display] section: what customers see of the attributes.
+        columns: The [columns] section: catalog columns that are derived from others.
+        model: The [model] section: the model's file, its table of properties, and what customers see of it.
+        criteria: The [criteria] section: the settings of each criterion, by name.
+        weights: The [weights] section: the scale, and what is known of the weights.
     """
     given = {
         "name": name,
