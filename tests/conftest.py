@@ -15,8 +15,12 @@ gc.set_threshold(20_000)  # at the default of 700, collections take a sixth of t
 LONG = ("tests/test_manual.py", "tests/bench/", "tests/learning/")
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Long tests go first, so that no worker is left alone with one at the end."""
+    """Mark the tests that use the browser. Long tests go first, so that no worker is left alone with one at the end."""
+    for item in items:
+        if "browser" in item.fixturenames:
+            item.add_marker(pytest.mark.browser)
     items.sort(key=lambda item: not item.nodeid.startswith(LONG))
 
 
