@@ -172,3 +172,15 @@ def test_times_may_be_counted_from_1970(domain, last):
     truth = ((sums - ideal) / (nadir - ideal)).max(axis=1).min()
     result = regretopt.solve(regretopt.load(schedule(1_700_000_000, domain, last), space="mip"))
     assert (result.lower, result.upper) == pytest.approx((truth, truth), abs=1e-5)
+
+
+@pytest.mark.parametrize("upper", [1e9, 1e12])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_vast_bound_does_no_harm_where_only_stated_rules_limit_the_variable(seed, upper):
+    """The model's own rows do not limit the amounts, so their bounds cannot be opened when it is read."""
+    m = model(seed, 1, upper)
+    m.rows.deactivate()
+    m.first, m.second = (pyo.Expression(expr=x) for x in m.x.values())
+    problem = regretopt.load(m, criteria=CRITERIA, rules=["taken <= 11", "first <= 4", "second <= 4"])
+    result, truth = regretopt.solve(problem), least_regret(seed)
+    assert (result.lower, result.upper) == pytest.approx((truth, truth), abs=1e-6)
