@@ -1,12 +1,4 @@
-"""What regret and Bayesian searches share: the pool of known options and witnesses, and query iteration.
-
-What weighted-sum solves have proven about raw values. It stays true when options are taken away.
-
-Options and witnesses worth remembering from one search to the next.
-
-Only the weight vectors of witnesses are kept. Their best utility is always recomputed from options
-that are feasible now, so no requirement or answer can leave a stale value behind.
-"""
+"""What regret and Bayesian searches share: the pool of known options and witnesses, and query iteration."""
 
 from __future__ import annotations
 
@@ -23,10 +15,11 @@ from regretopt.tolerances import CLOSED, FRONTIER_ROUNDING
 from regretopt.utility.polytope import WeightSet
 
 REMEMBERED = 400
+"""How many half-spaces, and how many optima of the relaxation, a pool keeps."""
 
 
 class HalfSpaces(NamedTuple):
-    """Every option x has directions @ x <= limits."""
+    """Proven inequalities on raw values: every option x has directions @ x <= limits, even after a restriction."""
 
     directions: Floats
     limits: Floats
@@ -43,7 +36,7 @@ class HalfSpaces(NamedTuple):
         )
 
     def trimmed(self, low: Floats, high: Floats) -> tuple[Floats, Floats]:
-        """Smaller boxes (n, r) that hold the same options. Where one holds none, some low exceeds its high."""
+        """Shrink boxes (n, r) by bound propagation. In a box that holds no option, some low then exceeds its high."""
         ups, downs = np.maximum(self.directions, 0), np.maximum(-self.directions, 0)
         bottom, top = np.where(np.isinf(low), 0, low), np.where(np.isinf(high), 0, high)
         rounding = FRONTIER_ROUNDING * (np.abs(bottom) @ ups.T + np.abs(top) @ downs.T + np.abs(self.limits))
@@ -61,7 +54,7 @@ class HalfSpaces(NamedTuple):
 
 
 class Bounded(NamedTuple):
-    """Under these weights, no option beats the members (k, d) by more than the bound."""
+    """The result of an earlier search: under these weights, the max regret of the members (k, d) is at most `bound`."""
 
     weights: WeightSet
     members: Floats
@@ -69,6 +62,12 @@ class Bounded(NamedTuple):
 
 
 class Pool:
+    """The options, witnesses and bounds that are kept from one search to the next.
+
+    Only the weight vectors of witnesses are kept. Their best utility is always recomputed from options that are
+    feasible now, so no requirement or answer can leave a stale value behind.
+    """
+
     def __init__(self, space: ScoredSpace, signs: Signs, deadline: Deadline = NEVER) -> None:
         self.space = space
         self.signs = signs
@@ -79,10 +78,10 @@ class Pool:
         self.values: Floats = self.half_spaces.directions
         """The raw values of the options that were added."""
         self.relaxed_values: Floats = self.values
-        """The latest optima of the space's relaxation. They are no options, and only guide where to solve."""
+        """The latest optima of the space's relaxation. They may be infeasible, and only guide the choice of cuts."""
         self.bounded: tuple[Bounded, ...] = ()
         self.is_hard = False
-        """Whether an exact adversary has run out of time here to no avail."""
+        """Whether the latest exact adversary left a gap, so that the box search should be tried first."""
         self._points: dict[Point, None] = {}
         self._order: list[Point] = []
         self._front = space.undominated(signs, deadline)
@@ -105,6 +104,7 @@ class Pool:
             self.values = np.vstack([self.values, *(point.values for point in new)])
 
     def add_ceiling(self, weights: Floats, bound: float) -> None:
+        """Record a proven bound on the best utility for a weight vector."""
         self.ceilings.append((weights, bound))
         if (affine := self.space.basis.affine) is not None:
             direction = weights @ affine.slopes
@@ -120,12 +120,12 @@ class Pool:
         return self.witnesses[weights.contains(self.witnesses)]
 
     def regrets(self, witnesses: Floats) -> Floats:
-        """(witnesses, options): how far each option falls short of the pool's best."""
+        """Return each option's regret against the pool's best, as (witnesses, options)."""
         utilities = witnesses @ self.features.T
         return np.subtract(utilities.max(axis=1, keepdims=True), utilities, out=utilities)
 
     def narrowed(self, space: ScoredSpace, deadline: Deadline = NEVER) -> Pool:
-        """What still holds in a space with fewer options."""
+        """Return a pool for a restriction of the space, with all that still holds there."""
         admitted = space.admitted(self._order)  # first, so that the space knows of an option
         pool = Pool(space, self.signs, deadline)
         pool.witnesses, pool.ceilings = self.witnesses, list(self.ceilings)
@@ -140,7 +140,7 @@ def iterate(
     loss: Callable[[list[Point]], float],
     deadline: Deadline,
 ) -> list[Point]:
-    """`transform` is the framework's operator T."""
+    """Run query iteration: apply `transform`, the operator T, for as long as it lowers the loss."""
     current, current_loss = start, loss(start)
     while not deadline.expired:
         following = transform(current)

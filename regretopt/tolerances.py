@@ -1,14 +1,14 @@
 """The numeric tolerances of the algorithms, each with its reason.
 
-Unless it says otherwise, each is in inner units, where no one criterion changes a utility by more than 1.
+Unless it says otherwise, each is in normalised units, where no one criterion changes a utility by more than 1.
 """
 
 # Solvers
 
 FEASIBILITY = 1e-8
-"""Asked of every MIP solver, for rows and for whole numbers. Those below that guard against a solver follow from it."""
+"""The tolerance asked of every MIP solver, for rows and for integrality. The margins below follow from it."""
 OPTIMALITY = FEASIBILITY / 10
-"""Asked of reduced costs and the absolute gap, so that an optimum is finer than the rows that it stands on."""
+"""The tolerance for reduced costs and the absolute gap, which is finer than that for the rows."""
 LP_FEASIBILITY = 1e-10
 """For the small LPs over weights, whose solutions are shown as witnesses. HiGHS takes nothing finer."""
 SMALLEST_COEFFICIENT = 1e-12
@@ -24,7 +24,7 @@ UNKNOWN_SOLVER_SLACK = 1e-4
 RELAXED_SOLUTION = 1e-5
 """A stopped solver's solution that breaks a row by more than this is that of a relaxation."""
 EXACT_SOLUTION = 1e-11
-"""A solution that breaks no row by more does not lean on a solver's tolerance."""
+"""A solution that breaks no row by more than this does not rely on a solver's tolerance."""
 CONTRADICTION = 1e-6
 """As a share: a back end whose bound is this far beyond a known solution is wrong, not merely inexact."""
 BOUND_PADDING = 2e-9
@@ -39,7 +39,7 @@ PROVEN_END = 1e-8
 CLOSED = 1e-12
 """Two bounds this close differ by rounding alone, and a step that gains less has gained nothing."""
 NEARLY_CLOSED = 1e-9
-"""An adversary's gap below this is not worth the LPs of the trivial bound."""
+"""An adversary's gap below this is not worth the LPs of the ideal-point bound."""
 CLOSED_EUS = 1e-13
 """CLOSED for sums over scenarios, whose terms are already multiplied by small chances."""
 ON_PLANE = 1e-11
@@ -84,7 +84,7 @@ ROUNDED_SCENARIOS = 1e-3
 LEAST_MARGIN = 1e-8
 """Answers conflict unless some weights satisfy every strict choice by this much, which an LP can tell from 0."""
 LEAST_LEAD = 1e-9
-"""An option that cannot be ahead by this much is no real choice in a question."""
+"""An option that cannot be ahead of the others by this much is not worth showing in a question."""
 PROOF_SLACK = 5e-8
 """A bound carries a solver's margin and padding, so it proves a tolerance that it misses by less than this."""
 OPEN_GAP = 1e-6

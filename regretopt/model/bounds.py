@@ -1,13 +1,4 @@
-"""Derives bounds and typical magnitudes of numeric variables from a model's rows.
-
-Solvers' tolerances are absolute, so each continuous variable is scaled by its typical magnitude. To estimate that, a
-row's terms are taken to be about as large as its right-hand side, and the estimates are propagated through rows that
-have none. An estimate that is too large hides real differences below the tolerance, and a large limit often stands for
-infinity. So the evidence is used in this order: rows that rule out 0, such as demands; other rows with a limit, such as
-budgets; bounds that are not large; integer terms, which may be big-Ms; the other terms of an objective.
-
-All sizes here are base-2 logarithms, and NaN where they are not known.
-"""
+"""Derives the bounds and the typical sizes of numeric variables from a model's rows."""
 
 import math
 from collections import defaultdict
@@ -35,13 +26,13 @@ PROPAGATION_ROUNDS = 8
 
 
 def unconditional_rows(model: Model) -> list[Linear]:
-    """Return the linear expressions that every feasible option keeps at or below 0."""
+    """Return the expressions that are at most 0 in every option."""
     comparisons = [part for c in model.constraints for part in conjuncts(c.formula) if isinstance(part, Compare)]
     return [c.linear for c in comparisons] + [c.linear * -1.0 for c in comparisons if c.operator == "=="]
 
 
 def implied_bounds(model: Model) -> Bounds:
-    """Derive bounds for the variables that lack one: x + y <= 10 bounds x above once y has a lower bound.
+    """Derive the bounds that variables lack. For example, x + y <= 10 bounds x once y has a lower bound.
 
     Each round takes the tightest bound that any row gives from the rounds before, so the order of rows does not matter.
     """
@@ -71,7 +62,7 @@ def implied_bounds(model: Model) -> Bounds:
 
 
 def _implied_by(row: Linear, bounds: Bounds) -> Iterator[tuple[Variable, bool, float]]:
-    """Yield each missing bound that a row implies, as its variable, whether it is the upper one, and its value."""
+    """Yield each missing bound that a row gives: its variable, whether it is the upper one, and its value."""
     open_terms = [(v, c) for (v, _), c in row.terms.items() if c and v in bounds and math.isinf(bounds[v][c > 0])]
     least = row.span(bounds)[0] if open_terms else 0.0
     for variable, coefficient in open_terms:
@@ -108,7 +99,7 @@ def without_idle_bounds(matrix: Any, row_limits: Floats, bounds: Floats, integer
 
 
 def _propagated(matrix: Any, row_limits: Floats, bounds: Floats) -> Floats:
-    """Tighten the bounds by propagation: a variable gets the room that a row has with its other terms least."""
+    """Tighten bounds by a few rounds of activity-based propagation over the whole matrix."""
     entries, height = matrix.tocoo(), len(row_limits)
     used = np.isfinite(entries.data) & (entries.data != 0) & (entries.row < height)
     # Each row counts twice, as `terms <= upper` and `-terms <= -lower`.
@@ -128,7 +119,7 @@ def _propagated(matrix: Any, row_limits: Floats, bounds: Floats) -> Floats:
 
 
 def origins_and_magnitudes(matrix: Any, row_limits: Floats, bounds: Floats, integer: Bools) -> tuple[Floats, Floats]:
-    """Return for each variable the origin to shift it by, and the power of two to scale it by.
+    """Return, for each variable, the origin to measure it from and a power of two to use as its unit.
 
     The origin is 0 unless the variable stays close to a large value, as a time counted from 1970 does. The power is 1
     for whole numbers and for those of an ordinary size. `matrix` is sparse. It has a row for each pair of
@@ -149,13 +140,20 @@ def origins_and_magnitudes(matrix: Any, row_limits: Floats, bounds: Floats, inte
 
 
 def _shifted_limits(limits: Floats, amounts: Floats, terms: Floats) -> Floats:
-    """Subtract an amount from each pair of limits. A remainder within the rounding error of `terms` becomes 0."""
+    """Subtract an amount from each pair of limits, taking a remainder that is only rounding as 0."""
     left = limits - amounts[:, None]
     return np.where(np.abs(left) <= CONSTANT_SUM * terms[:, None], 0.0, left)
 
 
 def _sizes(matrix: Any, row_limits: Floats, bounds: Floats, integer: Bools) -> Floats:
-    """Estimate the logarithm of each variable's magnitude, using the evidence in the module's order."""
+    """Estimate each variable's typical size as a base-2 logarithm, or NaN where nothing tells it.
+
+    A row's terms are taken to be about as large as its limit. That gives sizes to the variables in rows with limits,
+    and those pass them on through rows without one. An estimate that is too large hides real differences below a
+    solver's tolerance, and a large limit often stands for none. So evidence is used in this order: rows that rule out
+    0, such as demands; other rows with a limit, such as budgets; bounds that are not large; integer terms, which may be
+    big-Ms; and the other terms of an objective.
+    """
     (height, width), entries = matrix.shape, matrix.tocoo()
     used = np.isfinite(entries.data) & (entries.data != 0)
     rows, columns, coefficients = entries.row[used], entries.col[used], _log(entries.data[used])
@@ -194,7 +192,7 @@ def _sizes(matrix: Any, row_limits: Floats, bounds: Floats, integer: Bools) -> F
 
 
 def _without_redundant_limits(matrix: Any, row_limits: Floats, bounds: Floats) -> Floats:
-    """Return the row limits without the huge ones that other rows make redundant."""
+    """Drop the row limits that other rows keep far out of reach, since they say nothing about sizes."""
     sizes = abs(matrix[: len(row_limits)])
     sizes.eliminate_zeros()
     reach = sizes @ np.abs(_propagated(matrix, row_limits, bounds)).max(axis=1)
@@ -202,12 +200,12 @@ def _without_redundant_limits(matrix: Any, row_limits: Floats, bounds: Floats) -
 
 
 def _log(numbers: Floats) -> Floats:
-    """Return the base-2 logarithm of each absolute value, and NaN for 0 and infinity."""
+    """Return the base-2 logarithm of each magnitude, and NaN for 0 and infinity."""
     return np.log2(np.where(np.isfinite(numbers) & (numbers != 0), np.abs(numbers), np.nan))
 
 
 def _medians(groups: Ints, values: Floats, count: int) -> Floats:
-    """Return the lower median of the known values in each of `count` groups. `groups` gives each value's group."""
+    """Return the lower median of the known values at each of `count` places."""
     groups, values = groups[~np.isnan(values)], values[~np.isnan(values)]
     order, medians = np.lexsort((values, groups)), np.full(count, np.nan)
     named, starts, counts = np.unique(groups[order], return_index=True, return_counts=True)

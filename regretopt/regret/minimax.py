@@ -1,4 +1,4 @@
-"""Finds the set with the least max regret, exactly or by the heuristics for questions."""
+"""Finds the set with the least max regret, exactly or by the heuristics that choose questions."""
 
 import numpy as np
 
@@ -17,11 +17,11 @@ from regretopt.spaces.base import Capability, Point, distinct
 from regretopt.tolerances import CLOSED
 
 FEW_CORNERS = 16
-"""Each costs one weighted sum."""
+"""The most vertices for which `VertexMaster` is used. Each costs one weighted sum."""
 
 
 def minimax(search: RegretSearch, k: int, gap: float = 0.0, progress: Progress = no_progress) -> Minimax:
-    """Stops when no set is better by more than the share `gap`, or at the deadline."""
+    """Find the k options with the least max regret, to within the relative `gap` or until the deadline."""
     return generate(search, _master(search, k), gap, progress)
 
 
@@ -37,7 +37,10 @@ def _master(search: RegretSearch, k: int) -> Master:
 
 
 def _few_corners(search: RegretSearch) -> Floats | None:
-    """None too where weighted sums come in batches, since a search among them finds good options before any MIP."""
+    """Return the weights' vertices if `VertexMaster` suits the problem, or else None.
+
+    It does not where weighted sums come in batches, since a search among those finds good options before any MIP.
+    """
     polytope, space = search.weights.certain, search.pool.space
     if polytope.dimension > FEW_CORNERS or space.can(Capability.BATCHES) or space.formulation is None:
         return None
@@ -52,18 +55,18 @@ STARTS = ("current", "greedy", "sampled", "random")
 
 
 def worst_case_regret(search: RegretSearch, members: list[Point]) -> tuple[float, float]:
-    """Lower and upper bounds on WR."""
+    """Bound WR, the minimax regret that is left after the worst answer to this question, from below and above."""
     answers = [minimax(region, 1) for region in search.regions(members)]
     return max(answer.lower for answer in answers), max(answer.upper for answer in answers)
 
 
 def transform(search: RegretSearch, members: list[Point]) -> list[Point]:
-    """The operator T."""
+    """Apply the operator T: replace each member by the minimax option for the weights that prefer it."""
     return distinct(minimax(region, 1).points[0] for region in search.regions(members))
 
 
 def current_solution(search: RegretSearch, k: int) -> list[Point]:
-    """The minimax option, then again and again the worst rival of the set so far."""
+    """Build a set by the current solution strategy: the minimax option, then repeatedly the set's worst rival."""
     first = minimax(search, 1)
     members, case = first.points, first.case
     while len(members) < k and case.attained > CLOSED:
@@ -74,7 +77,7 @@ def current_solution(search: RegretSearch, k: int) -> list[Point]:
 
 
 def greedy(search: RegretSearch, k: int) -> list[Point]:
-    """The minimax option, then again and again the pool's option that lowers SMR most."""
+    """Build a set greedily: the minimax option, then repeatedly the pool's option that lowers SMR most."""
     members = minimax(search, 1).points
     while len(members) < k and (addition := _best_addition(search, members)) is not None:
         members = [*members, addition]
@@ -103,6 +106,7 @@ def _best_addition(search: RegretSearch, members: list[Point]) -> Point | None:
 
 
 def starting_set(search: RegretSearch, k: int, start: str, rng: np.random.Generator) -> list[Point]:
+    """Build the set that query iteration starts from, by one of the methods in STARTS."""
     space = search.pool.space
     match one_of("start", start, STARTS):
         case "current":
@@ -122,6 +126,7 @@ def starting_set(search: RegretSearch, k: int, start: str, rng: np.random.Genera
 
 
 def query_iteration(search: RegretSearch, start: list[Point]) -> list[Point]:
+    """Apply the operator T while it lowers the set's max regret."""
     return iterate(
         start,
         lambda members: transform(search, members),

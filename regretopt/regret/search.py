@@ -1,13 +1,4 @@
-"""The state that regret searches share, and the choice of adversary for a set.
-
-Which adversaries to set on unlisted options, and in which order. The least of their bounds holds.
-
-Regret in money: the most that anyone would pay to swap the set's best for the best option there is.
-
-For weights w, one unit of money is worth slope.w, so the bound is max over w of regret(w) / slope.w.
-Dinkelbach's method finds it: paying an amount m adds m * slope to every member's features, and m is
-enough when the set then has no regret left.
-"""
+"""The state that regret searches share, the choice of an adversary for a set, and regret in money."""
 
 from __future__ import annotations
 
@@ -29,13 +20,17 @@ from regretopt.tolerances import NO_MONEY_VALUE, OPEN_GAP, PROOF_SLACK
 from regretopt.utility.polytope import Cut, WeightSet
 
 FEW_WEIGHTS = 8
-"""Up to here a region has few enough vertices for a solve at each that matters."""
+"""With at most this many free weights, a region has few enough vertices for the exact vertex scan."""
 
 
 def by_all_means(
     scan: VertexScan, weights: WeightSet, members: Floats, deadline: Deadline, prove: bool
 ) -> WorstCase | None:
-    """None if no weights are left. Unless it must `prove`, it uses an exact method only where that is quick."""
+    """Bound a set's max regret over unlisted options by the exact methods, the box search, or both.
+
+    The least of their bounds holds. Unless `prove` is set, an exact method is used only where it is quick. Returns None
+    if no weights are left.
+    """
     pool, certain = scan.pool, weights.certain
     is_small = certain.is_box or (certain.lower < certain.upper).sum() <= FEW_WEIGHTS
     is_straight, is_unhurried = pool.space.basis.affine is not None, deadline.remaining == np.inf
@@ -64,7 +59,7 @@ def by_all_means(
 
 
 def tightened(pool: Pool, weights: WeightSet, members: Floats, case: WorstCase, deadline: Deadline) -> WorstCase:
-    """A set's worst case, after more work on it."""
+    """Use the time that is left to tighten a set's regret bound by the box search."""
     if case.bound <= max(case.attained, 0) * (1 + LEISURELY.gap) + OPEN_GAP or deadline.expired:
         return case
     return _tighter(case, by_boxes(pool, weights, members, deadline, LEISURELY))
@@ -75,6 +70,7 @@ def _is_open(case: WorstCase) -> bool:
 
 
 def _tighter(case: WorstCase, other: WorstCase | None) -> WorstCase:
+    """Combine two worst cases of one set into the better bound on each side."""
     if other is None:
         return case
     worse, bound = max(case, other, key=lambda each: each.attained), min(case.bound, other.bound)
@@ -83,6 +79,8 @@ def _tighter(case: WorstCase, other: WorstCase | None) -> WorstCase:
 
 @dataclass(frozen=True)
 class RegretSearch:
+    """A set of weights, an adversary with its pool of options, and a deadline."""
+
     weights: WeightSet
     adversary: Adversary
     deadline: Deadline = NEVER
@@ -93,9 +91,10 @@ class RegretSearch:
     def over(
         cls, pool: Pool, weights: WeightSet, deadline: Deadline = NEVER, only_mip: bool = False, prove: bool = True
     ) -> RegretSearch:
+        """Create a search with the adversary that suits the pool's space."""
         if pool.complete:
             return cls(weights, RivalScan(pool), deadline, prove)
-        # A weight times a continuous value has no MIP, so there the weighted sums at vertices stand in for it.
+        # A weight times a continuous value has no MIP, so weighted sums at vertices are used instead.
         formulation = pool.space.formulation if only_mip else None
         has_mip = formulation is not None and formulation.encoding(whole=True).has_whole_features
         adversary = MipAdversary(pool) if has_mip else VertexScan(pool)
@@ -110,11 +109,12 @@ class RegretSearch:
         return self.pool.space.cut_short(self.deadline)
 
     def worst_case(self, members: list[Point]) -> WorstCase:
-        """SMR, from both sides."""
+        """Bound a set's max regret (SMR) from both sides."""
         self.pool.add(members)
         return self.against(stack(members))
 
     def against(self, features: Floats) -> WorstCase:
+        """Bound the max regret of a set given by its features (k, d), and add the witness and rival to the pool."""
         adversary, deadline = self.adversary, self.deadline
         if isinstance(adversary, VertexScan):
             case = by_all_means(adversary, self.weights, features, deadline, self.prove)
@@ -127,19 +127,19 @@ class RegretSearch:
         return case._replace(bound=max(case.bound, 0.0))
 
     def regions(self, members: list[Point]) -> list[RegretSearch]:
-        """One search for each answer that some weights could give."""
+        """Return one search for each member that some weights prefer, restricted to those weights."""
         parts = [self.weights.cut(Cut.best_of(stack(members), at)) for at in range(len(members))]
         nowhere = np.zeros(self.weights.certain.dimension)
         return [replace(self, weights=part) for part in parts if greatest(part, nowhere, self.deadline) > -np.inf]
 
     def stock_pool(self) -> None:
-        """An unlisted space's pool starts empty, and a requirement can empty it again."""
+        """Give an empty pool one option. An unlisted space's pool starts empty, and a requirement can empty it."""
         if not len(self.pool.features):
             middle = (self.weights.certain.lower + self.weights.certain.upper) / 2
             self.pool.add(self.pool.space.estimate(middle[None], self.deadline).points)
 
     def witnesses(self) -> Floats:
-        """The pool's witnesses that are still possible. There is always one."""
+        """Return the pool's witnesses that lie in the weight set, finding one first if there is none."""
         certain = self.weights.certain
         self.stock_pool()
         witnesses = self.pool.witnesses_in(self.weights)
@@ -157,7 +157,14 @@ ROUNDS = 6
 
 
 def money_bound(search: RegretSearch, members: Floats, case: WorstCase, slopes: Floats) -> float | None:
-    """None where money may be worth nothing. `slopes` has a row for each segment of the money criterion."""
+    """Bound the most that the user would pay to swap the set's best option for the best of all.
+
+    For weights w, one unit of money is worth slope.w, so the bound is max over w of regret(w) / slope.w. Dinkelbach's
+    method finds it: paying an amount m adds m * slope to every member's features, and m is enough when the set then has
+    no regret left.
+
+    `slopes` has a row for each segment of the money criterion. Returns None if money may be worth nothing.
+    """
     bounds = []
     for slope in slopes:
         size = abs(slope).max()

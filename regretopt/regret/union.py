@@ -1,7 +1,8 @@
 """Maximises over the weights that break at most m answers: a union of too many polytopes to list.
 
-Branch and bound. A node enforces some answers, has given up others, and relaxes the rest. If its optimum
-breaks no more answers than allowed, it lies in the union. Otherwise one of those that it breaks must hold.
+The method is branch and bound. A node enforces some answers, counts others as mistakes, and relaxes the rest. If its
+optimum breaks no more answers than allowed, it lies in the union. Otherwise one of the broken answers must hold, and
+the node branches on which.
 """
 
 from collections.abc import Callable
@@ -28,7 +29,7 @@ class _Node(NamedTuple):
 def over_union(
     weights: WeightSet, in_polytope: Callable[[Polytope], WorstCase | None], deadline: Deadline = NEVER
 ) -> WorstCase | None:
-    """None if the union is empty."""
+    """Return the worst case over the union, given a solver for one polytope. None if the union is empty."""
     doubted = weights.doubted
     nodes: list[_Node] = []
     best: WorstCase | None = None
@@ -61,7 +62,7 @@ def over_union(
         top = max(range(len(nodes)), key=lambda at: nodes[at].bound)
         if best is not None and (nodes[top].bound <= settled + CLOSED or deadline.expired):
             break
-        # Out of time with no witness yet, dive for one.
+        # After the deadline, search depth first until there is a witness.
         node = nodes.pop(-1 if deadline.expired else top)
         for place, cut in enumerate(node.broken):
             if best is not None and deadline.expired:
@@ -74,7 +75,7 @@ def over_union(
 
 
 def greatest_lead(weights: WeightSet, features: Floats, others: Floats, deadline: Deadline = NEVER) -> float:
-    """A bound on how far these features can be ahead of all the others (k, d). Minus infinity with no weights."""
+    """Bound how far these features can be ahead of all the others (k, d). Minus infinity if no weights are left."""
     case = over_union(
         weights, lambda polytope: against_one_rival(Point.unscored(None, features), polytope, others), deadline
     )
@@ -82,12 +83,12 @@ def greatest_lead(weights: WeightSet, features: Floats, others: Floats, deadline
 
 
 def greatest(weights: WeightSet, direction: Floats, deadline: Deadline = NEVER) -> float:
-    """A bound on max direction.w."""
+    """Return an upper bound on direction.w over the weight set."""
     return greatest_lead(weights, direction, np.zeros((1, len(direction))), deadline)
 
 
 def reach(weights: WeightSet, directions: Floats, deadline: Deadline = NEVER) -> Floats:
-    """`greatest` for each direction (n, d). One polytope, which must not be empty, needs only one warm LP.
+    """Return `greatest` for each direction (n, d). The weight set must not be empty.
 
     Directions left at the deadline get the bound that ignores the cuts.
     """

@@ -1,4 +1,4 @@
-"""Good solutions of one program under many objectives, from linear programs that HiGHS re-solves warm."""
+"""A diving heuristic, which finds good solutions of one program under many objectives by warm-started LPs."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from regretopt.tolerances import FEASIBILITY, OPTIMALITY, SMALLEST_COEFFICIENT
 
 MOST_ROUNDINGS = 40
 FREE_ROUNDINGS = 15
-"""Under a budget, each rounding makes another variable fractional. After these, what is whole stays so."""
+"""Under a budget, each rounding makes another variable fractional. After this many, all whole values are fixed."""
 ROUNDED_AT_ONCE = 0.25
 """The share of the fractional variables that one step fixes."""
 CHOOSE_SIMPLEX = 0
@@ -29,7 +29,7 @@ class Dive(NamedTuple):
 
 
 class Diver:
-    """Threads may share one: each borrows a model of its own, and hands it back with its basis."""
+    """Dives on one program. Threads may share it: each borrows a HiGHS model, and returns it with its basis."""
 
     def __init__(self, program: Program) -> None:
         self._program, self._idle = program, list[Any]()
@@ -39,7 +39,7 @@ class Diver:
         return Diver, (self._program,)
 
     def dive(self, cost: Floats, deadline: Deadline) -> Dive:
-        """Solves the relaxation, and then fixes the variables that are nearest to whole until all are whole."""
+        """Solve the relaxation, and then fix the integer variables that are nearest to whole until all are whole."""
         highs, program, whole = self._borrowed(), self._program, self._whole
         highs.changeColsCost(len(cost), np.arange(len(cost), dtype=np.int32), cost)
         found = Dive(None, -np.inf)
@@ -53,7 +53,7 @@ class Diver:
         return found
 
     def relaxed(self, cost: Floats, deadline: Deadline) -> Floats | None:
-        """The relaxation's optimum, or None if it has none or time ran out."""
+        """Return the relaxation's optimum, or None if it has none or time ran out."""
         highs = self._borrowed()
         highs.changeColsCost(len(cost), np.arange(len(cost), dtype=np.int32), cost)
         values = _solved(highs, deadline)
@@ -99,7 +99,7 @@ class Diver:
 def _solved(highs: Any, deadline: Deadline) -> Floats | None:
     from regretopt.solvers.backends.highs import Status, own_scheduler
 
-    # HiGHS holds its limit against the time of all of a model's runs.
+    # HiGHS compares its limit with the total time of all of a model's runs.
     highs.setOptionValue("time_limit", highs.getRunTime() + deadline.remaining)
     with own_scheduler():
         highs.run()

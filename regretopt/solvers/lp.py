@@ -1,7 +1,5 @@
 """Small linear programs over weights, re-solved warm in HiGHS.
 
-Small linear programs over weights, re-solved warm in HiGHS.
-
 These run thousands of times a question, where Pyomo's 10 ms a solve would be the whole cost.
 """
 
@@ -28,17 +26,17 @@ FURTHER_TRIES = (
 )
 """The tolerance and the method of each cold start after a failure. The last has no objective."""
 FAR = 1e6
-"""Stands for an infinite side of a box. Only utilities have those, and they are near 1."""
+"""Stands for an infinite side of a box. Only utilities have those, and they are of order 1."""
 
 
 class Optimum(NamedTuple):
     point: Floats
     prices: Floats
-    """Non-negative multipliers of the inequality rows. Those that `Polytope.ceiling` already heeds get none."""
+    """The non-negative duals of the inequality rows. Rows that `Polytope.ceiling` already enforces get 0."""
 
 
 class DenseLp:
-    """Maximises over a polytope, whose box may have infinite sides."""
+    """Maximises linear functions over a polytope, whose box may have infinite sides."""
 
     def __init__(self, polytope: Polytope) -> None:
         self._highs = quiet_highs(
@@ -50,6 +48,7 @@ class DenseLp:
         self.load(polytope)
 
     def load(self, polytope: Polytope) -> None:
+        """Replace the polytope, keeping the HiGHS instance."""
         self._polytope = polytope
         rows, upper, lower = polytope.rows, polytope.limits, np.full(len(polytope.limits), -np.inf)
         if polytope.simplex.any():
@@ -76,7 +75,7 @@ class DenseLp:
         )
 
     def maximise(self, direction: Floats) -> Optimum | None:
-        """None if the polytope is empty."""
+        """Return the maximiser of direction @ w with its duals, or None if the polytope is empty."""
         size = np.abs(direction).max() or 1.0
         if not np.isfinite(size):  # HiGHS would never return
             raise SolverError("a solver's bounds on the criteria contradict each other")
@@ -92,7 +91,7 @@ class DenseLp:
         return Optimum(point, prices)
 
     def _has_solution(self) -> bool:
-        """After a run that did not end at an optimum: False if the polytope is empty, or else try until one does.
+        """Retry a run that did not reach an optimum until one does. False if the polytope is empty.
 
         The last resort is any point of the polytope, with prices of 0. Bounds are rebuilt from the prices, so they are
         then weak but true.
@@ -121,7 +120,7 @@ class DenseLp:
         self._highs.setOptionValue("simplex_strategy", method)
 
     def _is_proven_empty(self) -> bool:
-        """Whether the solver's dual ray is a Farkas certificate: a mix of the rows that no point of the box meets."""
+        """Test whether the solver's dual ray is a Farkas certificate: a sum of rows that no point of the box meets."""
         polytope, (_, exists, ray) = self._polytope, self._highs.getDualRay()
         if not exists:
             return False
@@ -131,14 +130,14 @@ class DenseLp:
         return bool(box.ceiling(-prices @ polytope.rows) + prices @ polytope.limits < -CLOSED * prices.sum())
 
     def bound(self, direction: Floats) -> float:
-        """The maximum, rebuilt from the duals so that it is never too low. The box must be finite."""
+        """Return the maximum, rebuilt from the duals so that it is never too low. The box must be finite."""
         polytope, optimum = self._polytope, self.maximise(direction)
         prices = np.zeros(len(polytope.rows)) if optimum is None else optimum.prices
         return float(polytope.ceiling(direction - prices @ polytope.rows) + prices @ polytope.limits)
 
 
 def with_level(polytope: Polytope, rows: Floats, limits: Floats, lower: float, upper: float) -> Polytope:
-    """The polytope with one more coordinate, and more rows (m, d + 1) that may use it. They come last."""
+    """Lift a polytope by one last coordinate with these bounds, and append rows (m, d + 1) that may use it."""
     padded = np.column_stack([polytope.rows, np.zeros(len(polytope.rows))])
     return Polytope(
         np.append(polytope.lower, lower),
@@ -151,12 +150,13 @@ def with_level(polytope: Polytope, rows: Floats, limits: Floats, lower: float, u
 
 
 def some_point(polytope: Polytope) -> Floats | None:
+    """Return any point of the polytope, or None if it is empty."""
     optimum = DenseLp(polytope).maximise(np.zeros(polytope.dimension))
     return None if optimum is None else optimum.point
 
 
 def widest_margin(polytope: Polytope, cuts: Sequence[Cut]) -> tuple[float, Floats] | None:
-    """The most by which some weights satisfy all strict cuts (at most 1), and those weights."""
+    """Return the largest margin, up to 1, by which some weights satisfy all strict cuts, and those weights."""
     d = polytope.dimension
     rows = [np.column_stack([cut.rows, np.full(len(cut.rows), float(cut.strict))]) for cut in cuts]
     limits = np.concatenate([np.empty(0), *(cut.limits for cut in cuts)])
@@ -166,7 +166,7 @@ def widest_margin(polytope: Polytope, cuts: Sequence[Cut]) -> tuple[float, Float
 
 
 def narrowed(polytope: Polytope, cuts: Sequence[Cut]) -> Polytope:
-    """The polytope within all the cuts, which must leave something."""
+    """Apply the cuts. If no weights are left, raise InfeasibleError with a minimal set of conflicting cuts."""
     if cuts and some_point(polytope.cut(*cuts)) is None:
         conflict = minimal_conflict(cuts, lambda some: some_point(polytope.cut(*some)) is not None)
         given = "are non-negative, sum to 1" if polytope.simplex.any() else "lie within their bounds"

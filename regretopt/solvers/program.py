@@ -23,31 +23,31 @@ class Program:
     """Minimise `cost @ x + offset`, with `row_lower <= matrix @ x <= row_upper` and `lower <= x <= upper`."""
 
     cost: Floats
-    """One for each variable."""
+    """The objective's coefficient of each variable."""
     offset: float
     """The objective's constant."""
     matrix: Any
     """A SciPy `csr_array`, rows by variables."""
     row_lower: Floats
-    """May be infinite, as may the other limits."""
+    """The lower limit of each row. This and the other limits may be infinite."""
     row_upper: Floats
-    """One for each row."""
+    """The upper limit of each row."""
     lower: Floats
-    """One for each variable."""
+    """The lower bound of each variable."""
     upper: Floats
-    """Likewise."""
+    """The upper bound of each variable."""
     integer: Bools
     """Which variables are whole numbers."""
     variables: list[Any]
     """The Pyomo variable behind each column, or None for one that stands for part of a curve."""
     name: str
-    """Its part in the search, such as "master"."""
+    """The program's role in the search, such as "master"."""
     needs_heuristics: bool = False
     """A hint that branching alone will be slow to find good solutions."""
 
     @classmethod
     def compile(cls, model: Any) -> Program:
-        """Maximisation is negated. Every variable gets a column, even one that no row uses."""
+        """Convert a Pyomo model. Maximisation is negated, and every variable gets a column, even an unused one."""
         import pyomo.environ as pyo
         from pyomo.repn.plugins.standard_form import LinearStandardFormCompiler, StandardFormFormat
 
@@ -77,13 +77,16 @@ class Program:
         )
 
     def rows(self) -> Iterator[tuple[float, float, list[int], list[float]]]:
-        """Each row's lower and upper limit, columns and coefficients."""
+        """Yield each row's lower limit, upper limit, columns and coefficients."""
         starts, columns, values = self.matrix.indptr.tolist(), self.matrix.indices.tolist(), self.matrix.data.tolist()
         for row, limits in enumerate(zip(self.row_lower.tolist(), self.row_upper.tolist(), strict=True)):
             yield *limits, columns[starts[row] : starts[row + 1]], values[starts[row] : starts[row + 1]]
 
     def one_sided_rows(self) -> tuple[Ints, Any, Floats]:
-        """The rows with one limit each: their places in the matrix, "<", "=" or ">" for each, and the limits."""
+        """Split ranged rows in two.
+
+        Returns each one's index in the matrix, its sense "<", "=" or ">", and its limit.
+        """
         equal = self.row_lower == self.row_upper
         sides = {"<": np.isfinite(self.row_upper) & ~equal, "=": equal, ">": np.isfinite(self.row_lower) & ~equal}
         rows = np.concatenate([np.flatnonzero(side) for side in sides.values()])
@@ -91,11 +94,11 @@ class Program:
         return rows, senses, np.where(senses == "<", self.row_upper[rows], self.row_lower[rows])
 
     def objective(self, values: Floats) -> float:
-        """The cost of a solution, with the offset."""
+        """Return the cost of a solution, including the offset."""
         return float(self.cost @ values) + self.offset
 
     def violation(self, values: Floats) -> float:
-        """The most by which the values break a row, a bound or a whole number, beyond the rounding of large sums."""
+        """Return the largest violation of a row, a bound or integrality, beyond the rounding of large sums."""
         if not np.isfinite(values).all():
             return np.inf
         sums, whole = self.matrix @ values, values[self.integer]
@@ -105,11 +108,11 @@ class Program:
         return float(np.concatenate([rows, bounds, np.abs(whole - whole.round())]).max(initial=0.0))
 
     def admits(self, values: Floats, slack: float = RELAXED_SOLUTION) -> bool:
-        """Whether the values are a solution."""
+        """Test whether the values are a solution, to within `slack`."""
         return self.violation(values) <= slack
 
     def columns_of(self, variables: Iterable[Any]) -> list[int]:
-        """The places of these Pyomo variables."""
+        """Return the column indices of these Pyomo variables."""
         position = {id(variable): at for at, variable in enumerate(self.variables)}
         return [position[id(variable)] for variable in variables]
 

@@ -21,6 +21,8 @@ from regretopt.solvers.verification import verified_solve
 
 
 class Journal:
+    """Records a run's build time and timeouts, and writes its programs to a folder if one is given."""
+
     def __init__(self, folder: Path | None = None) -> None:
         self.build_seconds = 0.0
         self.too_short: WeakSet[Deadline] = WeakSet()
@@ -34,7 +36,7 @@ class Journal:
                 raise InputError(f"{folder}: cannot be written: {error.strerror}") from None
 
     def note(self, program: Program, outcome: Outcome) -> None:
-        """Files are minimisations. An optimum is known where the bound meets the objective."""
+        """Write a program as an MPS file, and its bound and objective to optima.csv."""
         if self._folder is None or program.name == "space":
             return
         self._written += 1
@@ -52,7 +54,7 @@ class PyomoSolver(Protocol):
 
 
 class Solver:
-    """Who solves the MIPs, and how.
+    """The solver for mixed-integer programs, with its settings.
 
     Args:
         name: "highs", "ortools", "cp-sat", "scip", "gurobi", "cplex", "cbc" or "glpk"; another name that Pyomo knows;
@@ -78,16 +80,19 @@ class Solver:
 
     @property
     def capabilities(self) -> Capabilities:
-        """What its back end declares."""
+        """What the back end declares that it can do."""
         return self._adapter.capabilities
 
     @property
     def slack(self) -> float:
-        """Bounds come widened by this. Whoever reads "infeasible" as a bound on the objective must widen that too."""
+        """The margin by which bounds are widened. A bound that is inferred from infeasibility must be widened too."""
         return self.capabilities.slack
 
     def solve(self, program: Program, deadline: Deadline = NEVER, attained: float = math.inf) -> Outcome:
-        """Minimise one program before the deadline. No claim is believed that contradicts the cost `attained`."""
+        """Minimise a program before the deadline, and check the answer.
+
+        `attained` is the cost of a known solution. A claim that contradicts it is not believed.
+        """
         if not self.capabilities.integers and program.integer.any():
             raise InputError(f"the solver {self.name} declares no integers, and this problem needs them")
         call = SolverCall(deadline, self.threads if self.capabilities.threads else 1, dict(self.options))
@@ -102,7 +107,7 @@ AnySolver = str | Solver | BackEnd | PyomoSolver
 
 
 def solver_for_run(given: AnySolver, threads: int | None, journal: Journal) -> Solver:
-    """A copy, so that one Solver can serve several runs at once."""
+    """Return a copy of the solver with its own journal, so that one Solver can serve several runs at once."""
     solver = copy.copy(given) if isinstance(given, Solver) else Solver(given)
     solver.threads, solver.journal = threads or solver.threads, journal
     return solver

@@ -30,8 +30,10 @@ from regretopt.tolerances import CLOSED, CONTRADICTION, EXACT_SOLUTION, FEASIBIL
 logger = logging.getLogger(__name__)
 
 QUICK_CLAIM_SECONDS = 0.25
-"""A MIP that is called infeasible this quickly was probably refuted by presolve, whose tolerances are the usual cause
-of a false claim. A claim from a long search is not repeated, since proofs of optimality would take twice as long."""
+"""A MIP that is called infeasible this quickly is solved again without presolve, the usual cause of a false claim.
+
+A claim from a long search is not repeated, since proofs of optimality would take twice as long.
+"""
 HUGE_VALUE = 1e9
 """Columns are scaled to be far smaller, so a MIP's "optimum" beyond this may be a point along an unbounded ray."""
 MOST_BRANCHES = 100
@@ -39,16 +41,18 @@ MOST_BRANCHES = 100
 
 
 class Split(NamedTuple):
-    """A whole number is at most `below`, or else at least one more."""
+    """A branching decision: an integer column is at most `below`, or at least `below + 1`."""
 
     column: int
     below: float
 
 
 class Status(Enum):
+    """What a solver's own status means."""
+
     OPTIMAL = auto()
     STOPPED = auto()
-    """By a time limit or Ctrl-C."""
+    """Stopped by a time limit or Ctrl-C."""
     INFEASIBLE = auto()
     DOUBTFUL = auto()
     """Unbounded, "infeasible or unbounded", a numerical error, a crash, or a word that is not listed below."""
@@ -119,7 +123,7 @@ def verified_solve(adapter: Adapter, program: Program, call: SolverCall, attaine
 
 
 def _branched(adapter: Adapter, program: Program, call: SolverCall, root: Outcome, strained: Split) -> Outcome:
-    """Branch and bound on the whole numbers that a solver left just off whole, where a big-M made that matter."""
+    """Branch on integer variables that were whole only within tolerance, where a big-M made that matter."""
     best, cost, bound, cut_short = None, math.inf, math.inf, False
     waiting: list[tuple[Program, float]] = []
 
@@ -151,7 +155,7 @@ def _branched(adapter: Adapter, program: Program, call: SolverCall, root: Outcom
 def _checked_solve(
     adapter: Adapter, program: Program, call: SolverCall, attained: float = math.inf
 ) -> tuple[Outcome, Split | None]:
-    """What one program's tries prove, and where to branch if its optimum does not survive rounding."""
+    """Solve one program, with a retry if needed. Also returns where to branch if rounding breaks its optimum."""
     if not call.seconds:
         return UNKNOWN, None
     evidence, started = _Evidence(adapter, program, attained), time.perf_counter()
@@ -169,12 +173,12 @@ def _checked_solve(
 
 
 def _is_exact(program: Program, values: Floats) -> bool:
-    """Whether a solution survives the rounding of its whole numbers."""
+    """Test whether a solution stays feasible when its integer variables are rounded."""
     return _most_strained(program, values) is None
 
 
 def _most_strained(program: Program, values: Floats) -> Split | None:
-    """The whole number with the greatest coefficient in the rows that the rounded values break.
+    """Choose the integer variable with the largest coefficient in the rows that rounding breaks, if there is one.
 
     Only rows count that are broken by little enough for a solver's tolerance, times that coefficient, to explain it.
     """
@@ -253,12 +257,12 @@ class _Evidence:
 
 
 def _exceeds(larger: float, smaller: float) -> bool:
-    """Whether the difference is more than any solver's tolerance explains."""
+    """Test whether `larger` exceeds `smaller` by more than any solver's tolerance explains."""
     return larger > smaller and larger - smaller > CONTRADICTION * max(min(abs(larger), abs(smaller)), 1)
 
 
 def _is_infeasible(evidence: _Evidence, status: Status, call: SolverCall, seconds: float) -> bool:
-    """Whether a program with no known solution has none, after a first try that took `seconds`."""
+    """Confirm that a program with no known solution is infeasible, after a first try that took `seconds`."""
     program, cautious = evidence.program, replace(call, cautious=True)
     if status is Status.DOUBTFUL or not program.integer.any() or _may_be_unbounded(program):
         return evidence.look_for_solution(cautious) is Status.INFEASIBLE
@@ -273,7 +277,7 @@ def _may_be_unbounded(program: Program) -> bool:
 
 
 def _has_improving_ray(program: Program, call: SolverCall) -> bool:
-    """Whether the cost falls along some direction that no row or bound ever stops.
+    """Test whether the cost falls along a direction that no row or bound ever blocks.
 
     With rational data, a feasible MIP is unbounded exactly if its relaxation has such a ray.
     """
@@ -296,7 +300,7 @@ def _has_improving_ray(program: Program, call: SolverCall) -> bool:
 
 
 def _refined(program: Program, values: Floats, call: SolverCall) -> Floats:
-    """The solution with its integers rounded and, if that strains a row, its continuous part solved again.
+    """Round a solution's integer variables and, if that violates a row, solve its continuous part again.
 
     A solver may use up its tolerance on a whole number, and a big-M multiplies that error.
     """
@@ -318,7 +322,7 @@ def _relaxed_optimum(program: Program, call: SolverCall) -> Floats | None:
 
 
 def dual_bound(program: Program, duals: Floats, values: Floats) -> float:
-    """The lower bound on an LP that some row multipliers prove, by weak duality.
+    """Return the lower bound on an LP that some row multipliers prove, by weak duality.
 
     A reduced cost that is 0 but for rounding is charged at the solution's `values`, not at its variable's bound. So is
     one within the solvers' tolerance where that bound is infinite.

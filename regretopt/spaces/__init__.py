@@ -1,1 +1,1 @@
-"""The feasible options of a problem. A `Space` knows their raw values, and a `ScoredSpace` adds their features."""
+"""The feasible set of a problem. A `Space` works in raw attribute values, and a `ScoredSpace` in features."""

@@ -1,4 +1,7 @@
-"""Makes configurations easy to compare: parts that no criterion cares about stay the same, and few are added."""
+"""Makes configurations easier to compare, without changing their value on any criterion.
+
+Choices that no criterion depends on are made the same across the options, and optional parts are left out.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -13,6 +16,8 @@ from regretopt.spaces.base import Point, Space
 
 
 class Aligner:
+    """Finds, for each configuration, the equally good one that is most like the others."""
+
     def __init__(self, model: Model, quantities: Sequence[Linear]) -> None:
         self._model = model
         noted: dict[Variable, list[list[object]]] = {}
@@ -31,11 +36,11 @@ class Aligner:
                     for inner in variables_in(number(variable)):
                         note(inner, enumerate(range(len(inner.values))))
         self._effects = {variable: list(map(tuple, effects)) for variable, effects in noted.items()}
-        """For each value of a variable, what it does to the quantities."""
+        """For each value of a variable, what it adds to the quantities."""
         self._loose = [v for v in model.variables if v.values and len(set(self._effects.get(v, [()]))) < len(v.values)]
 
     def aligned(self, space: Space, points: Sequence[Point], deadline: Deadline) -> list[Point]:
-        """Options with the same values of the quantities as these."""
+        """Return options that have the same quantities as these and share as many choices as possible."""
         if not self._loose or deadline.expired:
             return list(points)
         states = [space.state(point) for point in points]
@@ -44,7 +49,8 @@ class Aligner:
             twins.append(space.restricted(self._same_values(state), deadline))
             if deadline.expired or not twins[-1].admitted([point]):
                 return list(points)
-        # The first becomes plain, the others follow it, and then each meets the others half way.
+        # The first pass minimises the first option's parts and matches the others to it. The second matches each to
+        # all.
         for turn, at in enumerate([*range(len(points))] * (2 if len(points) > 1 else 1)):
             others = [other for other in range(min(turn, len(points))) if other != at]
             if not deadline.expired:
@@ -56,6 +62,7 @@ class Aligner:
         return [point for point in aligned if point] if len(set(aligned) - {None}) == len(points) else list(points)
 
     def _same_values(self, state: Floats) -> list[Constraint]:
+        """Return constraints that keep every quantity at its value in this state."""
         constraints = []
         for variable, effects in self._effects.items():
             own = state[self._model.position[variable]]
@@ -65,9 +72,9 @@ class Aligner:
         return constraints
 
     def _agreement(self, own: Floats, others: Sequence[tuple[Floats, Space]], deadline: Deadline) -> Linear:
-        """A point for each value shared, and a fraction for each optional part left out.
+        """Build the objective: 1 for each value shared with another option, and a fraction for each part left out.
 
-        A value that another option could never share costs a point, which moves both to common ground.
+        A value that another option can never share costs 1, which moves both towards a value that they can share.
         """
         terms = defaultdict(float, {(variable, 0): 0.5 / len(self._loose) for variable in self._loose})
         for state, twins in others:
@@ -79,7 +86,7 @@ class Aligner:
         return Linear(dict(terms))
 
     def _out_of_reach(self, values: list[Atom], space: Space, deadline: Deadline) -> list[Atom]:
-        """Those that no option has. Each solve finds as many of the others as it can."""
+        """Return those of the values that no option has. Each solve rules out as many as it can."""
         while values and not deadline.expired:
             scored = space.measured([Linear(dict.fromkeys(values, 1.0))])
             state = scored.state(scored.best(np.ones((1, 1)), deadline).points[0])

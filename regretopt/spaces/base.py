@@ -1,4 +1,7 @@
-"""The protocol of a space of options. A space knows raw columns, and nothing of anyone's utility."""
+"""The interface of a feasible set, and the types of its results.
+
+A space works in raw columns: the unscaled attributes that criteria read. It knows nothing of utilities.
+"""
 
 from __future__ import annotations
 
@@ -23,11 +26,12 @@ PRODUCT_CELLS = 1_000_000
 
 
 def signs_of(weights: Floats) -> Signs:
+    """Return, for each coordinate, whether some weight vector (m, d) is positive there, and whether negative."""
     return weights.max(axis=0) > 0, weights.min(axis=0) < 0
 
 
 def best_rows(features: Floats, weights: Floats) -> Ints:
-    """For each weight vector (m, d), the best of the rows (n, d)."""
+    """Return the index of the best row of (n, d) for each weight vector (m, d)."""
     step = max(PRODUCT_CELLS // len(features), 1)
     return np.concatenate(
         [(weights[at : at + step] @ features.T).argmax(axis=1) for at in range(0, len(weights), step)]
@@ -36,17 +40,17 @@ def best_rows(features: Floats, weights: Floats) -> Ints:
 
 @dataclass(frozen=True)
 class Point:
-    """A feasible option as the algorithms see it. Only its space can read the key."""
+    """A feasible option as the algorithms see it. Only its space can interpret the key."""
 
     key: Hashable
     values: Floats = field(compare=False)
-    """Its raw columns (r,)."""
+    """The raw columns (r,)."""
     features: Floats = field(compare=False)
-    """What weights multiply (d,)."""
+    """The features (d,), whose weighted sum is the utility."""
 
     @classmethod
     def unscored(cls, key: Hashable, values: Floats) -> Point:
-        """As a `Space` gives it: with no basis, the features are the raw values."""
+        """Create a point as a `Space` returns it, whose features are its raw values."""
         return cls(key, values, values)
 
 
@@ -59,13 +63,13 @@ class Optima(NamedTuple):
 
     @classmethod
     def of(cls, points: list[Point], weights: Floats, gaps: Floats | float = 0.0) -> Optima:
-        """From how far each point may be from the best."""
+        """Create optima from the points and from how far below the best each one may be."""
         values = np.einsum("md,md->m", weights, stack(points).reshape(weights.shape))
         return cls(points, values, values + np.maximum(gaps, 0))
 
 
 class Extent(NamedTuple):
-    """No option's coordinates lie outside these."""
+    """A box that contains every option."""
 
     lowest: Floats
     highest: Floats
@@ -78,12 +82,12 @@ class Extent(NamedTuple):
         return Extent(np.maximum(self.lowest, other.lowest), np.minimum(self.highest, other.highest))
 
     def ceiling(self, weights: Floats) -> Floats:
-        """For each row of weights, the utility of the box's best corner."""
+        """Return the utility of the box's best corner for each row of weights."""
         return (weights * np.where(weights > 0, self.highest, np.where(weights < 0, self.lowest, 0))).sum(axis=1)
 
 
 class Front(NamedTuple):
-    """A best option for every weight vector of given signs: their features (n, d), and each as a point."""
+    """The Pareto front for weights of given signs: the options' features (n, d), and a function to get each point."""
 
     features: Floats
     point: Callable[[int], Point]
@@ -96,10 +100,12 @@ class Front(NamedTuple):
 
 
 def stack(points: Iterable[Point]) -> Floats:
+    """Return the points' features as a matrix (n, d)."""
     return np.array([point.features for point in points])
 
 
 def distinct(points: Iterable[Point]) -> list[Point]:
+    """Drop repeated points, keeping the order."""
     return list(dict.fromkeys(points))
 
 
@@ -126,9 +132,10 @@ class Capability(Flag):
 
 
 class Space(ABC):
-    """Immutable: narrowing a space returns another. What it remembers is proven, so threads can share it.
+    """The feasible set. It maximises weighted sums of raw columns, and returns a solution and an upper bound.
 
-    A new space needs the four abstract methods. The rest have defaults, or belong to a capability.
+    A space is immutable: restricting one returns another. It caches only proven facts, so threads can share it. A new
+    space needs the four abstract methods. The rest have defaults, or belong to a `Capability`.
     """
 
     capabilities: ClassVar[Capability] = Capability.NONE
@@ -137,132 +144,138 @@ class Space(ABC):
 
     @abstractmethod
     def measured(self, quantities: Sequence[Linear]) -> Space:
-        """The same options with other raw columns."""
+        """Return a space of the same options with these raw columns."""
 
     @abstractmethod
     def best(self, directions: Floats, deadline: Deadline = NEVER) -> Optima:
-        """The option that goes furthest in each direction (m, r). Values meet bounds unless time runs out."""
+        """Maximise each weighted sum (m, r). The values equal the bounds unless time runs out."""
 
     @abstractmethod
-    def option(self, point: Point) -> Option: ...
+    def option(self, point: Point) -> Option:
+        """Return the option that users see for a point."""
 
     @abstractmethod
     def find(self, option_id: str) -> Point | None:
-        """The feasible option with this id."""
+        """Return the feasible option with this id, or None."""
 
     @property
     def askable(self) -> Signs:
         """For each column, whether a direction may be positive there, and whether negative.
 
-        An optimiser for shortest paths, say, cannot find the longest.
+        A shortest-path optimiser, for example, cannot find the longest path.
         """
         both = np.ones(len(self.quantities), bool)
         return both, both
 
     def extremes(self) -> tuple[Floats, Optima]:
-        """The directions along single columns that may be asked, and their optima."""
+        """Maximise and minimise each column where `askable` allows, and return the directions and their optima."""
         axes, (rises, falls) = np.eye(len(self.quantities)), self.askable
         directions = np.vstack([axes[rises], -axes[falls]])
         return directions, self.best(directions)
 
     @cached_property
     def extent(self) -> Extent:
-        """Infinite on a side that may not be asked."""
+        """The range of each column. A side that is not `askable` is infinite."""
         directions, optima = self.extremes()
         highest, negated = (np.where(sign * directions > 0, optima.bounds[:, None], np.inf) for sign in (1, -1))
         return Extent(-negated.min(axis=0), highest.min(axis=0))
 
     @property
     def relaxed_extent(self) -> Extent:
-        """One that may be wider, but where it can be had rests on no solver's tolerance."""
+        """Ranges that may be wider than `extent`, but where possible depend on no solver's tolerance."""
         return self.extent
 
     def ceiling(self, directions: Floats) -> Floats:
-        """A bound for each direction that takes no search."""
+        """Return an upper bound for each direction without any search."""
         return self.extent.ceiling(directions)
 
     def estimate(self, directions: Floats, deadline: Deadline = NEVER) -> Optima:
-        """Like `best` but always quick, at the price of a gap between values and bounds."""
+        """Maximise each weighted sum quickly, possibly leaving a gap between the values and the bounds."""
         return self.best(directions, deadline)
 
     def relaxed_best(self, direction: Floats, deadline: Deadline = NEVER) -> tuple[Floats, float] | None:
-        """The raw values that go furthest under looser rules, and a bound. None unless far quicker than `best`."""
+        """Maximise over a relaxation, and return its raw values and a bound. None unless far quicker than `best`."""
         return None
 
     def propose(self, directions: Floats, deadline: Deadline = NEVER) -> list[Point]:
-        """Good options for as many of the directions, from the first, as can be had quickly."""
+        """Return good options for as many of the directions, from the first, as can be solved quickly."""
         return self.estimate(directions, deadline).points
 
     def sample(self, size: int, rng: np.random.Generator, deadline: Deadline = NEVER) -> list[Point]:
-        """At most `size` distinct random options. By default, the optima of random directions."""
+        """Return at most `size` distinct random options. By default they are the optima of random directions."""
         (rises, falls), widths = self.askable, self.extent.highest - self.extent.lowest
         drawn = rng.normal(size=(4 * size, len(widths))) / np.where((widths > 0) & (widths < np.inf), widths, 1)
         directions = np.where(rises & falls, drawn, np.abs(drawn) * (rises * 1.0 - falls))
         return distinct(self.propose(directions, deadline))[:size]
 
     def possible(self, variable: Variable, deadline: Deadline = NEVER) -> list[int]:
-        """The indices of the values that some option has, and of those that could not be ruled out in time."""
+        """Return the indices of a variable's feasible values, and of those that were not ruled out in time."""
         return list(range(len(variable.values)))
 
     def is_empty(self, deadline: Deadline = NEVER) -> bool:
-        """Raises OutOfTimeError if that could not be decided in time."""
+        """Test whether no option is feasible. Raises OutOfTimeError if that was not decided in time."""
         return False
 
     def admitted(self, points: Sequence[Point]) -> list[Point]:
-        """Those points of a space that this one was narrowed from which are still feasible.
+        """Keep those points of a larger space that are feasible in this one.
 
-        The space remembers one, and then needs no search to have an option.
+        The space remembers one of them, and then needs no search to know that it is not empty.
         """
         return list(points)
 
     def using(self, solver: Solver) -> Space:
-        """The same space, with any MIP left to this solver."""
+        """Return the same space with another MIP solver."""
         return self
 
     def cut_short(self, deadline: Deadline) -> bool:
-        """Whether work under this deadline may have been left undone for lack of time."""
+        """Test whether work under this deadline may have been left undone for lack of time."""
         return deadline.expired
 
     @property
     def matrix(self) -> Floats:
-        """(options, r)"""
+        """The raw values of every option, as (options, r)."""
         raise NotImplementedError
 
     @property
     def rows(self) -> Ints:
-        """Where each row of the matrix stands in the whole listing."""
+        """For each row of `matrix`, its index in the unrestricted list."""
         raise NotImplementedError
 
     def point(self, position: int) -> Point:
+        """Return the option in this row of `matrix`."""
         raise NotImplementedError
 
     def front(self, signs: Signs, deadline: Deadline = NEVER) -> Ints:
-        """Positions that include a best option for every direction with these signs."""
+        """Return rows of `matrix` that include a best option for every direction with these signs."""
         raise NotImplementedError
 
     def undominated(self, signs: Signs, deadline: Deadline = NEVER) -> Front | None:
-        """None where they are too many to list in time. With no time at all, one that is already known."""
+        """Return the Pareto front, or None if it is too large to list in time. A cached one needs no time."""
         raise NotImplementedError
 
     def restricted(self, constraints: Sequence[Constraint], deadline: Deadline = NEVER) -> Space:
-        """The options that also satisfy the constraints. There may be none. Haste costs only later speed."""
+        """Return the space of the options that also satisfy the constraints, which may be empty.
+
+        A short deadline can make the new space slower to search, but never changes its options.
+        """
         raise NotImplementedError
 
     def without(self, points: Sequence[Point]) -> Space:
+        """Return the space of all other options."""
         raise NotImplementedError
 
     def state(self, point: Point) -> Floats:
-        """What every form of the same options knows it by: a configuration's state, or a catalog's row."""
+        """Return what identifies an option in every kind of space: its variables' values, or its catalog row."""
         raise NotImplementedError
 
     def at(self, state: Floats) -> Point | None:
-        """The feasible option in this state."""
+        """Return the option with this state, or None if it is infeasible."""
         raise NotImplementedError
 
     def neighbours(self, point: Point) -> list[Point]:
-        """Feasible options that differ little from this one."""
+        """Return feasible options that differ little from this one."""
         raise NotImplementedError
 
     def count(self, deadline: Deadline = NEVER) -> int | None:
-        """The exact number of options, or None if it cannot be had."""
+        """Count the options exactly, or return None if that is not possible in time."""
         raise NotImplementedError

@@ -1,4 +1,4 @@
-"""Drops rows that another row equals or beats on every column."""
+"""Finds the rows of a matrix that no other row equals or beats on every column."""
 
 import numpy as np
 
@@ -13,7 +13,7 @@ ROUNDING = 1e-12
 
 
 def undominated(features: Floats, rises: Bools, falls: Bools, deadline: Deadline = NEVER) -> Ints:
-    """Indices of the rows of (n, d) that can be the only best one. Of equal rows, the first is kept.
+    """Return the indices of the undominated rows of (n, d). Of equal rows, the first is kept.
 
     `rises[i]` says that weight i can be positive and `falls[i]` that it can be negative.
     Where both hold, only a row with the same value can dominate. Rows not judged by the deadline are kept.
@@ -36,7 +36,7 @@ def undominated(features: Floats, rises: Bools, falls: Bools, deadline: Deadline
 
 
 def dominating(own: Floats, features: Floats, signs: tuple[Bools, Bools]) -> int | None:
-    """The index of an undominated row of (n, d) that is as good as `own` on every column and better on one, if any."""
+    """Return the index of an undominated row of (n, d) that strictly dominates `own`, or None."""
     leads = features - own
     gains = np.column_stack([leads[:, signs[0]], -leads[:, signs[1]]])
     totals = np.where((gains >= -ROUNDING).all(axis=1), gains.sum(axis=1), 0.0)
@@ -44,7 +44,7 @@ def dominating(own: Floats, features: Floats, signs: tuple[Bools, Bools]) -> int
 
 
 class _Judge:
-    """Compares many rows with a block at once: one binary search and one AND of bitsets a column."""
+    """Compares many rows with a block of rows at once, by one binary search and one bitset AND for each column."""
 
     def __init__(self, block: Floats) -> None:
         places = np.arange(len(block))
@@ -59,10 +59,11 @@ class _Judge:
         return np.vstack([np.zeros_like(bits[:1]), np.bitwise_or.accumulate(bits)])
 
     def earlier(self) -> Ints:
+        """Return, for each row of the block, the bitset of the rows before it."""
         return self._prefixes(self._bits)[:-1]
 
     def at_least(self, rows: Floats) -> Ints:
-        """For each row, the bitset of block rows that are at least as large on every column."""
+        """Return, for each row, the bitset of the block's rows that are at least as large on every column."""
         found = np.full((len(rows), self._bits.shape[1]), ~np.uint64(0))
         for descending, leaders, column in zip(self._descending, self._leaders, rows.T, strict=True):
             found &= leaders.take(np.searchsorted(descending, -column, side="right"), axis=0)

@@ -1,4 +1,4 @@
-"""Chooses the form of a problem's space, and explains an empty one."""
+"""Builds the kind of space that suits a problem, and explains why a space is empty."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -27,7 +27,7 @@ from regretopt.utility.basis import Basis
 
 MEMORY_MB = 500
 MOST_NAMED = 12
-"""A conflict that was cut short names the model's constraints as one, if it has more of them than this."""
+"""A conflict that is not minimal lists the model's constraints by name only if there are at most this many."""
 
 
 def feasible_space(
@@ -37,7 +37,10 @@ def feasible_space(
     solver: Solver = Solver(),
     deadline: Deadline = NEVER,
 ) -> Space:
-    """`auto` lists the options if they are few, else compiles them if that fits, else leaves them to a MIP."""
+    """Build an instance's feasible set, or raise InfeasibleError if it is empty.
+
+    The form `auto` lists the options if they are few, else compiles them if that fits in memory, else uses a MIP.
+    """
     one_of("space", form, ("auto", *FORMS))
     options = instance.options
     if isinstance(options, Catalog):
@@ -100,9 +103,9 @@ def _model_space(instance: Instance, model: Model, form: str, memory_mb: float, 
 def no_option_error(
     instance: Instance, requirements: Sequence[Constraint], deadline: Deadline = NEVER
 ) -> InfeasibleError:
-    """Names a minimal set of rules that leaves no option, preferring the latest requirement.
+    """Build the error that names a minimal set of rules that leaves no option, preferring the latest requirement.
 
-    Out of time, it names the smallest set that is known to leave none, and says so.
+    If time runs out, it names the smallest such set that is known, and says that it may not be minimal.
     """
     options, rules = instance.options, [*reversed(requirements), *instance.rules]
     smallest = rules if isinstance(options, Catalog) else [*rules, *options.constraints]
@@ -138,7 +141,7 @@ def _check_time(deadline: Deadline) -> None:
 def _suspects(
     model: Model, rules: list[Constraint], satisfiable: Callable[[list[Constraint]], bool], deadline: Deadline
 ) -> list[Constraint]:
-    """A conflict is usually local, so the model's constraints are tried nearest first, in growing numbers."""
+    """Return constraints that contain a conflict. Most conflicts are local, so those near the rules come first."""
     _check_time(deadline)
     scopes = {constraint: set(variables_in(constraint.formula)) for constraint in (*rules, *model.constraints)}
     touching: defaultdict[Variable, list[Constraint]] = defaultdict(list)
@@ -161,7 +164,7 @@ def _suspects(
 
 
 def _quick_space(options: Catalog | Model, constraints: list[Constraint], deadline: Deadline) -> Space:
-    """What these constraints alone allow."""
+    """Build a space with only these constraints, to test whether they can hold together."""
     if isinstance(options, Catalog):
         return ListedSpace(options).restricted(constraints)
     if isinstance(options, OptimiserModel):
@@ -173,6 +176,8 @@ def _quick_space(options: Catalog | Model, constraints: list[Constraint], deadli
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class _RowChoice(Model):
+    """A model with one variable, which chooses a row of a catalog."""
+
     catalog: Catalog
     rows: Ints
 
@@ -186,7 +191,10 @@ class _RowChoiceSpace(MipSpace):
 
 
 def row_choice(catalog: Catalog, listed: ScoredSpace, signs: Signs, solver: Solver) -> ScoredSpace:
-    """Each row's features are known, so they serve as the raw columns and no curve needs encoding."""
+    """Write a catalog's undominated rows as a MIP.
+
+    Each row's features are known, so they serve as the raw columns, and no curve needs encoding.
+    """
     rows = listed.rows[listed.front(signs)]
     front = listed.basis.features(listed.raw.matrix[np.searchsorted(listed.rows, rows)])
     row = Variable("row", tuple(catalog.ids[at] for at in rows))

@@ -23,7 +23,7 @@ from regretopt.spaces.unlisted import FrontCache
 
 MOST_CONFIGURATIONS = 200_000
 BYTES_A_CELL = 50
-"""Counting the copies made on the way."""
+"""The memory that enumeration takes for each variable of each configuration, counting temporary copies."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +52,7 @@ class Enumeration:
 
 
 def enumerate_model(model: Model, memory_bytes: float, deadline: Deadline = NEVER) -> Enumeration | None:
-    """Extends partial configurations one variable at a time. None if they become too many, or time runs out."""
+    """List a model's configurations, one variable at a time. None if they become too many or time runs out."""
     due: defaultdict[int, list[Formula]] = defaultdict(list)
     for constraint in model.constraints:
         due[max((model.position[v] for v in variables_in(constraint.formula)), default=0)].append(constraint.formula)
@@ -73,7 +73,7 @@ def enumerate_model(model: Model, memory_bytes: float, deadline: Deadline = NEVE
 
 
 def _states_of(variable: Variable) -> Sequence[float] | None:
-    """None if they cannot be listed."""
+    """Return a variable's values, or None if they cannot be listed."""
     if variable.values:
         return range(len(variable.values))
     if variable.is_fixed:
@@ -83,6 +83,8 @@ def _states_of(variable: Variable) -> Sequence[float] | None:
 
 
 class ListedSpace(Space):
+    """A feasible set held as a matrix, with one row for each option."""
+
     capabilities = (
         Capability.LISTED
         | Capability.FRONT
@@ -98,7 +100,7 @@ class ListedSpace(Space):
         self._rows: Ints = np.arange(len(listing)) if rows is None else rows
         self._fronts = FrontCache[Ints]()
         self._whole: ListedSpace | None = None
-        """The space that it was narrowed from, whose values it reads so as to hold no copy of them."""
+        """The space that this one was restricted from, whose matrix it reads instead of holding a copy."""
 
     @property
     def rows(self) -> Ints:
@@ -119,7 +121,7 @@ class ListedSpace(Space):
 
     def _narrowed(self, rows: Ints) -> ListedSpace:
         space = ListedSpace(self.listing, rows, self.quantities)
-        # Values that were never worked out may be undefined in the rows that are left out.
+        # If the values were never computed, they may be undefined in the rows that are left out.
         space._whole = self if "_own_matrix" in vars(self) else self._whole
         return space
 
@@ -135,7 +137,7 @@ class ListedSpace(Space):
         return front
 
     def undominated(self, signs: Signs, deadline: Deadline = NEVER) -> Front:
-        """There always is one, if a wider one."""
+        """Return the Pareto front. If time runs out, it may include some dominated options."""
         positions = self.front(signs, deadline)
         return Front(self._values(positions), lambda at: self.point(int(positions[at])))
 

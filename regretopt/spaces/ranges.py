@@ -1,4 +1,4 @@
-"""Fixes each criterion's scale from its extremes or from a payoff table."""
+"""Sets each criterion's scale from its range over the options, or from a payoff table."""
 
 import math
 import time
@@ -21,15 +21,15 @@ from regretopt.utility.criteria import Axis, Criterion, shares_of, with_bends, w
 from regretopt.utility.scale import Scale
 
 NO_CONFLICT = 1e-6
-"""As a share of a criterion's whole range: a column no wider than this differs by a solver's tolerance alone."""
+"""A payoff-table column narrower than this share of the criterion's range differs only by a solver's tolerance."""
 TIE_BREAK = 1e-4
 """Criteria whose names sort later count about this much less in a sum, so no tie is left to the order of the input."""
 MIP_SECONDS = 8.0
-"""For each integer program, where the load has no time limit. A proof can take far longer than the search."""
+"""The limit for each integer program of a load that has no time limit. A proof can take far longer than the search."""
 SOLVER_MARGIN = 1e-3
-"""As a share of an objective's value and largest coefficient: no finished solve leaves a wider gap."""
+"""The widest gap that a finished solve leaves, as a share of its objective's value and largest coefficient."""
 TIE_SECONDS = 4.0
-"""The same for one that only breaks a tie in the payoff table."""
+"""The same as MIP_SECONDS, for a program that only breaks a tie in the payoff table."""
 LEAST_FOUND_SHARE = 1e-3
 """If unfinished solves span less of a criterion's proven range than this, its scale is the proven range."""
 
@@ -39,7 +39,7 @@ class PayoffInstance(Instance):
     """An instance whose criteria are scaled from the ideal to the nadir of a payoff table."""
 
     table: dict[str, dict[str, float]] = field(default_factory=dict)
-    """By the criterion that comes first, each criterion's value. Empty until the options are measured."""
+    """For each criterion that is optimised first, the values of all. Empty until `measure` fills it in."""
 
     @classmethod
     def of(cls, instance: Instance) -> "PayoffInstance":
@@ -56,7 +56,7 @@ class ScaleSearch:
     def __init__(self, time_limit: float | None = None, progress: Callable[[str], None] | None = None) -> None:
         self.deadline, self._time_limit, self._progress = Deadline(time_limit), time_limit, progress
         self.states: list[Floats] = []
-        """The plans that a solver found."""
+        """The states of the options that a solver found."""
         self.unfinished: list[str] = []
         """The criteria for which a solve did not finish."""
         self.slowest_solve = 0.0
@@ -68,7 +68,7 @@ class ScaleSearch:
             self._progress(activity)
 
     def extremes(self, space: Space, names: Sequence[str], with_table: bool) -> tuple[list[Point], Floats]:
-        """The options with the most and the least of each column, and rows of values that span each column's range."""
+        """Return the options with the most and the least of each column, and rows of values that span each range."""
         if not isinstance(space, MipSpace):
             ends = space.extremes()[1].points
             return ends, stack(ends)
@@ -111,7 +111,7 @@ class ScaleSearch:
         return found
 
     def _next_seconds(self, space: Space, default: float = MIP_SECONDS) -> float:
-        """An unfinished linear program gives nothing, so only integer programs leave time for the solves after them."""
+        """Return the next solve's time limit. An LP gets none of its own, since an unfinished one gives nothing."""
         self._solves_left -= 1
         if not isinstance(space, MipSpace) or not any(v.values or v.integer for v in space.model.variables):
             return math.inf
@@ -123,7 +123,7 @@ class ScaleSearch:
             self.unfinished.append(name)
 
     def payoff_table(self, space: Space, names: Sequence[str], ends: list[Point], signs: Floats) -> Floats:
-        """A row for each column whose sign is not 0: the best on it and, among those, on all the others together.
+        """Compute a row for each column whose sign is not 0: the best option on it, with ties broken by the others.
 
         `ends` are the options with the most and the least of each column. The others count in shares of their whole
         ranges, so the table depends on no unit, and not on which of several optima a solver found first.
@@ -145,13 +145,13 @@ class ScaleSearch:
             leaders.append(leader)
         if isinstance(space, MipSpace) and leaders:
             self.states += map(space.state, leaders)
-            # A search with no time returns this plan, so it should be an efficient one.
+            # A search with no time returns this option, so it should be an efficient one.
             space.facts.option = space.state(max(leaders, key=lambda plan: float(together @ plan.values)))
         return np.reshape([leader.values for leader in leaders], (-1, len(signs)))
 
 
 def payoff_range(column: Floats, whole: Floats, sign: float, quantity: Linear) -> tuple[float, float]:
-    """From the ideal to the table's nadir.
+    """Return a criterion's range from its ideal value to the payoff table's nadir.
 
     A criterion that is at its best in every row may still conflict elsewhere, and with no range it would get no
     weight. It keeps its whole range.
@@ -165,11 +165,11 @@ def payoff_range(column: Floats, whole: Floats, sign: float, quantity: Linear) -
 
 SIGNS = {"high": 1.0, "low": -1.0}
 SLIGHT_EFFECT = 1e-4
-"""As a share of a criterion's scale. A whole number that a solver cannot see may move it this much."""
+"""An integer variable whose steps are too fine for a solver may move a criterion by this share of its scale."""
 
 
 def measure(instance: Instance, space: Space, search: ScaleSearch) -> tuple[Instance, Scale]:
-    """The scale, and the instance with its payoff table filled in if it asks for one."""
+    """Measure the criteria over the options. Returns the instance, with any payoff table filled in, and the scale."""
     graded = [criterion for criterion in instance.criteria if criterion.prefer != "any"]
     axes, is_listed = {}, Capability.LISTED in space.capabilities
     if graded:
@@ -205,7 +205,7 @@ def measure(instance: Instance, space: Space, search: ScaleSearch) -> tuple[Inst
 
 
 def _rounding(space: Space, quantity: Linear, ends: list[Point]) -> float:
-    """How far a solver's rounding of the continuous variables may move a sum that the rules hold constant."""
+    """Return how far a solver's rounding of the continuous variables may move a sum that is really constant."""
     if not (quantity.resolution and isinstance(space, UnlistedSpace)):
         return 0.0
     origins, position = np.array([variable.origin for variable in space.model.variables]), space.model.position
@@ -216,7 +216,10 @@ def _rounding(space: Space, quantity: Linear, ends: list[Point]) -> float:
 
 
 def _refuse_unseen_steps(criterion: Criterion, quantity: Linear, width: float) -> None:
-    """A continuous variable can be counted in larger units, but a whole number cannot."""
+    """Raise InputError if an integer variable matters to a criterion, but one step of it is below the tolerance.
+
+    A continuous variable is rescaled instead, which is not possible for an integer.
+    """
     for (variable, index), coefficient in quantity.terms.items():
         step, steps = abs(coefficient), variable.upper - variable.lower
         if index == ITSELF and variable.integer and SLIGHT_EFFECT * width / (steps or 1) < step < FEASIBILITY * width:
@@ -230,6 +233,7 @@ def _refuse_unseen_steps(criterion: Criterion, quantity: Linear, width: float) -
 def _tabulated(
     instance: PayoffInstance, graded: list[Criterion], raw: Space, ends: list[Point], whole: Floats, search: ScaleSearch
 ) -> tuple[Instance, dict[Criterion, tuple[float, float]]]:
+    """Return the instance with its payoff table, and the ranges that the table gives."""
     signs = np.array([SIGNS.get(criterion.prefer, 0.0) for criterion in graded])
     rows = search.payoff_table(raw, [criterion.name for criterion in graded], ends, signs)
     directed = {criterion: at for at, criterion in enumerate(graded) if signs[at]}
@@ -246,6 +250,7 @@ def _tabulated(
 
 
 def _levels(instance: Instance, criterion: Criterion, space: Space, deadline: Deadline) -> Axis:
+    """Return the axis of a categorical criterion: its feasible levels, and their frequencies if options are listed."""
     with located(f"criteria.{criterion.name}"):
         variable = instance.options.choice(criterion.name)
     levels = tuple(label(variable.values[at]) for at in space.possible(variable, deadline))

@@ -1,14 +1,4 @@
-"""A space with a basis, which turns raw values into the features that weights multiply.
-
-Good options and proven bounds for curved utilities, from weighted-sum solves alone.
-
-Utility is a sum over raw columns of broken lines g_c(x_c). For any slopes s,
-
-    max over options of sum_c g_c(x_c)  <=  max over options of s.x  +  sum_c max over t of (g_c(t) - s_c t),
-
-where t ranges over the column's extent, and the last maxima lie at knots (Lagrange). The first slopes are the chords.
-Later ones are secants over ever shorter stretches around the options found, which leads towards a compromise.
-"""
+"""Maximises utilities over a space, by pairing it with a basis that turns raw values into features."""
 
 from __future__ import annotations
 
@@ -58,6 +48,16 @@ class _ColumnCurves(NamedTuple):
 
 
 class Linearisation:
+    """Finds good options and proven bounds for curved utilities, from weighted-sum solves alone.
+
+    Utility is a sum over raw columns of piecewise-linear functions g_c(x_c). By Lagrangian duality, for any slopes s,
+
+        max utility <= max over options of s.x + sum_c max over t of (g_c(t) - s_c t),
+
+    where t ranges over the column's extent, and the last maxima lie at knots. The first slopes are the chords. Later
+    ones are secants over ever shorter intervals around the options found, which leads towards a compromise.
+    """
+
     def __init__(self, space: Space, basis: Basis) -> None:
         self._space, self._basis = space, basis
         self._columns = [self._curves_of(column) for column in range(len(basis.quantities))]
@@ -74,7 +74,7 @@ class Linearisation:
     def optima(
         self, weights: Floats, scored: Callable[[list[Point]], list[Point]], rounds: int, deadline: Deadline
     ) -> Optima:
-        """`scored` gives the space's points their features."""
+        """Return a good option and a bound for each weight vector. `scored` gives the space's points their features."""
         utilities = [weights[:, column.features] @ column.heights for column in self._columns]
         centres = np.zeros((len(weights), len(self._columns)))
         found, bounds = list[Point](), np.full(len(weights), np.inf)
@@ -93,7 +93,7 @@ class Linearisation:
         return chosen._replace(bounds=np.maximum(bounds, chosen.values))
 
     def _secants(self, utilities: Sequence[Floats], centres: Floats, reach: float) -> Floats:
-        """(m, r): mean slopes from the centres to `reach` times each column's range on either side."""
+        """Return the mean slopes (m, r) within `reach` times each column's range of the centres."""
         slopes = np.zeros_like(centres)
         for at, (column, utility) in enumerate(zip(self._columns, utilities, strict=True)):
             if len(knots := column.knots) > 1:
@@ -105,7 +105,7 @@ class Linearisation:
         return slopes
 
     def _admissible(self, slopes: Floats, weights: Floats) -> Floats:
-        """Slopes that the space may be asked, and that no curve outruns where the extent has no end."""
+        """Clip slopes to the signs that the space allows, and so that the bound is finite on unbounded columns."""
         (rises, falls), (lowest, highest) = self._space.askable, self._space.extent
         slopes = np.clip(slopes, np.where(falls, -np.inf, 0), np.where(rises, np.inf, 0))
         for at in np.flatnonzero(np.isinf(highest - lowest)).tolist():
@@ -116,13 +116,16 @@ class Linearisation:
         return slopes
 
     def _above_lines(self, utilities: Sequence[Floats], slopes: Floats) -> Floats:
-        """(m,): the most by which the curves exceed lines with these slopes, which are 0 at each first knot."""
+        """Return the most by which the curves exceed lines that have these slopes and are 0 at each first knot."""
         columns = zip(self._columns, utilities, slopes.T, strict=True)
         return np.sum([(u - np.outer(s, c.knots - c.knots[0])).max(axis=1) for c, u, s in columns], axis=0)
 
 
 class ScoredSpace:
-    """Methods mean what they do on `Space`, with weights (m, d) for directions and features for raw values."""
+    """A space with a basis, which maximises utilities.
+
+    Its methods are those of `Space`, with weights (m, d) in place of directions and features in place of raw values.
+    """
 
     def __init__(self, space: Space, basis: Basis) -> None:
         self.raw = space if space.quantities == basis.quantities else space.measured(basis.quantities)
@@ -130,7 +133,7 @@ class ScoredSpace:
         self._fronts = FrontCache[Front]()
 
     def scored_by(self, basis: Basis) -> ScoredSpace:
-        """The same options under another basis. Over the same raw columns, the two share all that was worked out."""
+        """Return the same options under another basis. With the same raw columns, the two share their caches."""
         return self if basis is self.basis else ScoredSpace(self.raw, basis)
 
     def can(self, capability: Capability) -> bool:
@@ -144,7 +147,7 @@ class ScoredSpace:
         return other
 
     def scored(self, points: Sequence[Point]) -> list[Point]:
-        """Points over the same raw columns, with this basis's features."""
+        """Return points over the same raw columns with this basis's features."""
         if not (unique := distinct(points)):
             return []
         features = self.basis.features(np.array([point.values for point in unique]))
@@ -152,7 +155,7 @@ class ScoredSpace:
         return [made[point] for point in points]
 
     def adopted(self, source: ScoredSpace, points: Sequence[Point]) -> list[Point]:
-        """Points of the same options in another form or under another basis, as its own, if they are feasible here."""
+        """Convert points from another space of the same problem, dropping those that are infeasible here."""
         if source.raw is self.raw:
             return list(points) if source is self else self.scored(points)
         if self.can(Capability.STATES):
@@ -175,7 +178,7 @@ class ScoredSpace:
         return ScoredSpace(self.raw.restricted(constraints, deadline), self.basis)
 
     def without(self, options: Iterable[Point | str]) -> ScoredSpace:
-        """Ids are for options that were stored, and may name none."""
+        """Exclude options, given as points or ids. An id that names no feasible option is ignored."""
         self._require_restriction()
         points = [self.raw.find(option) if isinstance(option, str) else option for option in options]
         return ScoredSpace(self.raw.without([point for point in points if point]), self.basis)
@@ -225,7 +228,7 @@ class ScoredSpace:
         return self.raw.front(self.basis.raw_signs(signs), deadline)
 
     def undominated(self, signs: Signs, deadline: Deadline = NEVER) -> Front | None:
-        """None where they are too many to list in time. Listed options always have one, if a wider one."""
+        """Return the Pareto front, or None if it is too large to list in time. Listed options always have one."""
         if (known := self._fronts.get(signs)) is not None or not self.can(Capability.FRONT):
             return known
         if (raw := self.raw.undominated(self.basis.raw_signs(signs), deadline)) is None:
@@ -251,14 +254,18 @@ class ScoredSpace:
         return Extent(*self.basis.extremes(*self.raw.relaxed_extent))
 
     def ceiling(self, weights: Floats) -> Floats:
-        """A bound on the best utility for each weight vector that takes no search."""
+        """Return an upper bound on the best utility for each weight vector, without any search."""
         origin, slopes, heights = self.basis.straight_part
         directions = weights @ slopes
         straight = self.raw.ceiling(directions) - directions @ origin + weights @ heights
         return straight + self.relaxed_extent.ceiling(weights * self.basis.bent) if self.basis.bent.any() else straight
 
     def best(self, weights: Floats, deadline: Deadline = NEVER) -> Optima:
-        """Values meet bounds unless time runs out, or the basis is bent and the space has no front or formulation."""
+        """Maximise utility for each weight vector.
+
+        The values equal the bounds unless time runs out, or the basis is curved and the space has neither a front nor a
+        formulation.
+        """
         if (front := self._front_for(weights, deadline)) is not None:
             return front.best(weights)
         if (affine := self.basis.affine) is not None:
@@ -274,13 +281,13 @@ class ScoredSpace:
         return self._linearised(weights, deadline)
 
     def propose(self, weights: Floats, deadline: Deadline = NEVER) -> list[Point]:
-        """Good options for the first weight vectors, as many as there was time to search for, and at least one."""
+        """Return good options for the first weight vectors: as many as there was time for, and at least one."""
         if self.can(Capability.BATCHES):
             return self.estimate(weights, deadline).points
         if self.formulation is not None:
             rough = self.estimate(weights[:PROPOSALS], deadline)
             points = self.formulation.improved(rough, weights[:PROPOSALS], deadline)
-            # The one plan that needs no solve may be there only because the search for that vector did not finish.
+            # Where the default option came back, the search for that vector may not have finished.
             searched = [point != start for point, start in zip(points, rough.points, strict=False)]
         else:
             found = self.estimate(weights if self.basis.affine else weights[:PROPOSALS], deadline)
@@ -288,7 +295,7 @@ class ScoredSpace:
         return points[: max(sum(searched), 1)] if self.cut_short(deadline) else points
 
     def _front_for(self, weights: Floats, deadline: Deadline) -> Front | None:
-        """Where scanning options is the quickest way to the optima."""
+        """Return a front if scanning one is the quickest way to the optima, or else None."""
         if self.can(Capability.LISTED):
             signs = signs_of(weights)
             if self._fronts.get(signs) is None and (signs[0] & signs[1]).any():
@@ -297,7 +304,7 @@ class ScoredSpace:
         return self.undominated(signs_of(weights), Deadline(0)) if self.basis.affine is None else None
 
     def _rescored(self, sums: Optima, weights: Floats) -> Optima:
-        """Under a straight basis, utility and the weighted sum of raw values differ by a constant."""
+        """Convert optima of raw weighted sums. Under a linear basis, utility differs from those by a constant."""
         return Optima.of(self.scored(sums.points), weights, sums.bounds - sums.values)
 
     @cached_property
@@ -311,7 +318,7 @@ class ScoredSpace:
         return rough._replace(bounds=np.maximum(np.minimum(rough.bounds, self.ceiling(weights)), rough.values))
 
     def filled(self, points: Sequence[Point], size: int, deadline: Deadline = NEVER) -> list[Point]:
-        """`points`, then good all-round options until there are `size`, none is left or time runs out."""
+        """Add good options under equal weights until there are `size`, none is left or time runs out."""
         chosen, all_round = list(points), np.ones((1, len(self.basis)))
         if len(chosen) >= size:
             return chosen

@@ -1,13 +1,7 @@
-"""What the spaces of unlisted configurations share, and what spaces remember between searches.
+"""The base class of spaces whose configurations are not listed, and the caches that spaces keep.
 
-The proven ends of sums. A scale is made from them at load, so later bounds get them for nothing.
-
-What spaces remember between searches.
-
-Threads share it without locks. Each write replaces a whole value with another that is also proven, and nothing that a
-reader holds is edited, so a race can only lose work.
-
-What the spaces of a model's unlisted configurations share. A point's key is its state, packed.
+Threads share the caches without locks. Each write replaces a whole value with another that is also proven, and nothing
+that a reader holds is edited, so a race can only lose work.
 """
 
 from __future__ import annotations
@@ -31,7 +25,10 @@ from regretopt.utility.basis import Signs
 
 
 class Spans:
-    """Ends hold for the space that proved them and for any narrower one."""
+    """The proven ranges of linear expressions, which also hold in any restriction of the space.
+
+    They are solved for at load, to make the scale, so later bounds get them for free.
+    """
 
     def __init__(self, ends: Mapping[Hashable, tuple[float, float]] | None = None) -> None:
         self._ends = ends or {}
@@ -40,7 +37,7 @@ class Spans:
         return Spans(self._ends)
 
     def learn(self, quantities: Sequence[Linear], directions: Floats, optima: Optima) -> None:
-        """From searches for the most and the least of each quantity, if these are such."""
+        """Record the ranges if the directions are the maximum and minimum of each quantity."""
         r = len(quantities)
         if len(directions) != 2 * r or not np.array_equal(directions, np.vstack([np.eye(r), -np.eye(r)])):
             return
@@ -54,7 +51,7 @@ class Spans:
         self._ends = ends
 
     def extent(self, quantities: Sequence[Linear]) -> Extent:
-        """Infinite where nothing was proven."""
+        """Return the quantities' ranges, which are infinite where nothing was proven."""
         ends = [np.add(self._ends.get(_key(each), (-np.inf, np.inf)), each.constant) for each in quantities]
         return Extent(*np.reshape(ends, (-1, 2)).T)
 
@@ -67,7 +64,7 @@ Listing = TypeVar("Listing")
 
 
 class FrontCache(Generic[Listing]):
-    """A front for some signs also serves any fewer."""
+    """Caches Pareto fronts by the signs of the weights. A front also serves any subset of its signs."""
 
     def __init__(self) -> None:
         self._known: tuple[tuple[Signs, Listing], ...] = ()
@@ -83,20 +80,20 @@ class FrontCache(Generic[Listing]):
 
 
 class Facts:
-    """About one set of configurations, whatever columns they are measured by."""
+    """What is known about one set of configurations, whichever columns they are measured by."""
 
     def __init__(self, hints: tuple[Floats, ...] = (), spans: Spans | None = None) -> None:
         self.hints = hints
         """States that are options of a related space, and worth checking before a search."""
         self.spans = spans or Spans()
         self.option: Floats | None = None
-        """The state of one."""
+        """The state of some feasible option."""
         self.is_empty = False
         self.rules: Encoding | None = None
-        """The constraints as rows, with any that were added to forbid a solver's slips."""
+        """The constraints as rows, with any no-good cuts that were added after an invalid solution."""
 
     def narrowed(self, hints: Iterable[Floats] = ()) -> Facts:
-        """What still holds for some of the configurations."""
+        """Return what still holds for a subset of the configurations."""
         own = self.hints if self.option is None else (self.option,)
         return Facts((*own, *hints), self.spans.copy())
 
@@ -105,6 +102,8 @@ MOST_NEIGHBOURS = 2_100
 
 
 class UnlistedSpace(Space):
+    """A space of a model's configurations. A point's key is its state, packed into bytes."""
+
     capabilities = Capability.RESTRICTION | Capability.STATES | Capability.NEIGHBOURS
 
     def __init__(self, model: Model, quantities: Sequence[Linear], facts: Facts) -> None:
@@ -112,12 +111,14 @@ class UnlistedSpace(Space):
 
     @abstractmethod
     def search_option(self, deadline: Deadline) -> Floats | None:
-        """The state of any option, or None if there is none. Raises OutOfTimeError."""
+        """Return the state of any option, or None if there is none. Raises OutOfTimeError."""
 
     @abstractmethod
-    def _feasible(self, points: Sequence[Point]) -> list[Point]: ...
+    def _feasible(self, points: Sequence[Point]) -> list[Point]:
+        """Keep the points that satisfy every constraint."""
 
     def points(self, states: Floats) -> list[Point]:
+        """Turn states (n, variables) into points, without checking that they are feasible."""
         keys = (states + 0.0).astype(self._key_type)
         return [Point.unscored(key.tobytes(), row) for key, row in zip(keys, self._values(states), strict=True)]
 
@@ -126,7 +127,7 @@ class UnlistedSpace(Space):
 
     @cached_property
     def _key_type(self) -> np.dtype[Any]:
-        """Pools hold thousands of configurations of thousands of variables."""
+        """The smallest type that holds a state, since pools keep thousands of states of thousands of variables."""
         sizes = [len(variable.values) for variable in self.model.variables]
         return np.min_scalar_type(max(sizes)) if all(sizes) else np.dtype(float)
 
@@ -156,7 +157,7 @@ class UnlistedSpace(Space):
         return self._some_state(deadline) is None
 
     def _some_state(self, deadline: Deadline) -> Floats | None:
-        """None if there is no option. Raises OutOfTimeError, and remembers only a definite answer."""
+        """Return the state of an option, or None if there is none. Only a definite answer is cached."""
         facts = self.facts
         if facts.option is None and (hints := facts.hints):
             self.admitted(self.points(np.array(hints)))
@@ -169,7 +170,7 @@ class UnlistedSpace(Space):
         return facts.option
 
     def any_option(self) -> Point:
-        """For searches, which need an option at any price. After `is_empty` or `admitted` it takes no solve."""
+        """Return some option, however long that takes. After `is_empty` or `admitted` it needs no solve."""
         return self.points(cast(Floats, self._some_state(NEVER))[None])[0]
 
     @cached_property
@@ -181,7 +182,7 @@ class UnlistedSpace(Space):
         return [Constraint("an option was ruled out", Not(self.model.is_exactly(self._unpacked(p)))) for p in points]
 
     def neighbours(self, point: Point) -> list[Point]:
-        """Feasible options that differ from this one in one choice, or where those are few, in two."""
+        """Return the feasible options that differ from this one in one choice or, where choices are few, in two."""
         state = self._unpacked(point)
         changes = [
             (at, v) for at, each in enumerate(self.model.variables) for v in range(len(each.values)) if v != state[at]
@@ -198,12 +199,15 @@ class UnlistedSpace(Space):
 
 
 def unconstrained_extent(quantities: Sequence[Linear]) -> Extent:
+    """Return the ranges that the variables' own bounds give the quantities."""
     return Extent(*np.reshape([quantity.span() for quantity in quantities], (-1, 2)).T)
 
 
 class Relaxation:
+    """Bounds weighted sums by ignoring every constraint."""
+
     def __init__(self, quantities: Sequence[Linear], extent: Extent) -> None:
-        """The extent stands in for the quantities whose variables have no bounds of their own."""
+        """`extent` is used for the quantities whose variables have no bounds of their own."""
         own, r = unconstrained_extent(quantities), len(quantities)
         self._extent, self._endless = extent, np.isinf(own.highest - own.lowest)
         self._constant = np.zeros(r)
@@ -218,6 +222,6 @@ class Relaxation:
                     effect[index, i] = coefficient
 
     def ceiling(self, directions: Floats) -> Floats:
-        """For each row of (m, r), a sum that no option exceeds: each variable takes its own best value."""
+        """Return an upper bound for each direction (m, r), by giving each variable its own best value."""
         separate = sum((directions @ effect.T).max(axis=1) for effect in self._effects.values())
         return directions @ self._constant + self._extent.ceiling(directions * self._endless) + separate

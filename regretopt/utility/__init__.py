@@ -1,1 +1,1 @@
-"""What people want: criteria, value functions, the scale and the weight polytope."""
+"""The additive utility model: criteria, value functions, their scale and the polytope of weights."""

@@ -1,8 +1,6 @@
 """Turns the raw values of options (n, r) into the features (n, d) that weights multiply.
 
-From the raw values of options (n, r) to the features (n, d) that weights multiply.
-
-Each feature is a broken line over one raw column. Spaces know only the raw columns.
+Each feature is a piecewise-linear function of one raw column. Spaces know only the raw columns.
 """
 
 from __future__ import annotations
@@ -23,7 +21,7 @@ Signs = tuple[Bools, Bools]
 
 @dataclass(frozen=True)
 class Polyline:
-    """Through at least two points. Its outer segments run on, for options that lie beyond the scale."""
+    """A piecewise-linear function through at least two points. Its first and last segments extend without end."""
 
     knots: tuple[float, ...]
     heights: tuple[float, ...]
@@ -44,13 +42,13 @@ class Polyline:
 
     @property
     def bends(self) -> dict[float, float]:
-        """By how much the slope changes at each knot where it does."""
+        """The change of slope at each knot where there is one."""
         changes = zip(self.knots[1:-1], np.diff(self.slopes).tolist(), strict=True)
         return {knot: change for knot, change in changes if change}
 
     @cached_property
     def pieces(self) -> Floats:
-        """(3, knots + 1): the start, height and slope that hold after passing 0, 1, 2, ... knots."""
+        """The start, height and slope that apply after passing 0, 1, 2, ... knots, as (3, knots + 1)."""
         starts, heights = ((each[0], *each) for each in (self.knots, self.heights))
         return np.array([starts, heights, (self.slopes[0], *self.slopes, self.slopes[-1])], float)
 
@@ -61,7 +59,7 @@ class Polyline:
         return Polyline(self.knots, tuple(factor * height for height in self.heights))
 
     def levelled_off(self, limit: float, rising: bool) -> Polyline:
-        """Flat from the limit on, or where it falls, up to the limit."""
+        """Return the curve made flat above the limit if it is `rising`, and otherwise below the limit."""
         side = (self.knots[-1] - self.knots[0]) * (1 if rising else -1)
         kept = [knot for knot in self.knots if (limit - knot) * side > 0] or [limit - side]
         knots = np.sort([*kept, limit, limit + side])
@@ -75,7 +73,7 @@ def _along(pieces: Floats, x: Floats) -> Floats:
 
 
 FEW_OPTIONS = 16
-"""For so few, all curves are read at once. That gives the same digits, without a call for each curve."""
+"""For at most this many options, all curves are evaluated at once, which saves a call for each curve."""
 FLAT = Polyline((0.0, 1.0), (0.0, 0.0))
 
 
@@ -89,6 +87,8 @@ class Affine(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Basis:
+    """The features of a utility, each a curve over one raw column."""
+
     quantities: tuple[Linear, ...]
     """The raw columns."""
     columns: Ints
@@ -97,7 +97,7 @@ class Basis:
 
     @classmethod
     def plain(cls, quantities: tuple[Linear, ...]) -> Basis:
-        """The raw values as they are."""
+        """Return the basis whose features are the raw values."""
         return cls(quantities, np.arange(len(quantities)), (Polyline((0.0, 1.0), (0.0, 1.0)),) * len(quantities))
 
     def __len__(self) -> int:
@@ -105,7 +105,7 @@ class Basis:
 
     @cached_property
     def bent(self) -> Bools:
-        """The features that are not straight lines."""
+        """Which features are not linear."""
         return np.array([not curve.is_straight for curve in self.curves], bool)
 
     @cached_property
@@ -114,6 +114,7 @@ class Basis:
         return np.reshape([(*curve.anchor, curve.slopes[0]) for curve in self.curves], (-1, 3)).T
 
     def features(self, raw: Floats) -> Floats:
+        """Return the features (..., d) of raw values (..., r)."""
         starts, heights, slopes = self._lines
         features = (raw.take(self.columns, axis=-1) - starts) * slopes + heights
         if raw.size > FEW_OPTIONS * raw.shape[-1]:
@@ -140,14 +141,14 @@ class Basis:
 
     @cached_property
     def straight_part(self) -> Affine:
-        """With 0 for every bent feature."""
+        """The affine map that gives the linear features, and 0 for the others."""
         slopes, origin = self._lines[2] * ~self.bent, np.zeros(len(self.quantities))
         origin[self.columns[slopes != 0]] = self._lines[0, slopes != 0]
         return Affine(origin, np.eye(len(origin))[self.columns] * slopes[:, None], self.features(origin) * ~self.bent)
 
     @cached_property
     def affine(self) -> Affine | None:
-        """None unless every feature is straight."""
+        """The affine map from raw values to features, or None if some feature is not linear."""
         return None if self.bent.any() else self.straight_part
 
     @cached_property
@@ -162,7 +163,7 @@ class Basis:
         return tuple(self.quantities[at] for at in np.unique(self.columns[self._trends[0] | self._trends[1]]))
 
     def extremes(self, low: Floats, high: Floats) -> tuple[Floats, Floats]:
-        """The least and greatest features over boxes of raw values (..., r)."""
+        """Return the least and the greatest features over boxes of raw values (..., r)."""
         ends = self._all_curves_at(np.array([low, high]))
         least, most = ends.min(axis=0), ends.max(axis=0)
         # Only a curve that both rises and falls can have an extreme inside an interval.
@@ -174,7 +175,7 @@ class Basis:
         return least, most
 
     def raw_signs(self, signs: Signs) -> Signs:
-        """From which weights can be positive and negative, which raw values can gain by rising and by falling."""
+        """Return which raw values can gain by rising and by falling, given the signs that the weights can have."""
         ups, downs = self._trends
         rises, falls = np.zeros((2, len(self.quantities)), bool)
         rises[self.columns[(signs[0] & ups) | (signs[1] & downs)]] = True

@@ -1,4 +1,4 @@
-"""Criteria as users state them, the raw columns that they read, and their axes."""
+"""Criteria as users state them, the raw columns that they read, and the range and knots of each."""
 
 from __future__ import annotations
 
@@ -20,6 +20,8 @@ from regretopt.tolerances import CONSTANT_AXIS
 
 @dataclass(frozen=True)
 class Criterion:
+    """One attribute that the user cares about, with the settings of its `criteria` entry."""
+
     name: str
     prefer: Literal["high", "low", "any", "ideal"] = "high"
     order: tuple[Value, ...] | None = None
@@ -33,7 +35,7 @@ class Criterion:
     shape: Literal["curved", "straight"] | None = None
 
     is_personal: ClassVar[bool] = False
-    """Whether one person added it, and the instance knows nothing of it."""
+    """Whether one person added it during an interview, so that it is not part of the instance."""
 
     @property
     def title(self) -> str:
@@ -46,11 +48,11 @@ class Criterion:
 
     @property
     def expression(self) -> str:
-        """How a rule refers to it."""
+        """The text by which a rule refers to the criterion."""
         return f"({self.value})" if self.value else syntax.written_name(self.name)
 
     def quantity(self, names: Names) -> Linear:
-        """Its raw value: the column, the expression, or the level's place in `order` from 0 to 1."""
+        """Return its raw value: the column, the expression, or the level's position in `order` from 0 to 1."""
         with located(f"criteria.{self.name}"):
             if self.value is not None:
                 return read_expression(self.value, names, self.unit)
@@ -61,13 +63,14 @@ class Criterion:
             return Linear({(variable, index): place for indices, place in places for index in indices if place})
 
     def position(self, value: object) -> float | None:
-        """A number as it is, and a level as its place in the order. None if it is neither."""
+        """Return a number as it is, or a level's position in the order. None if the value is neither."""
         if not self.order:
             return float(value) if isinstance(value, int | float) else None
         places = {fold(level): at / (len(self.order) - 1) for at, level in enumerate(self.order)}
         return places.get(fold(value)) if isinstance(value, str | int | float) else None
 
     def check_order_covers(self, variable: Variable, present: list[int]) -> None:
+        """Raise InputError if some option has a level that `order` lacks."""
         ordered = {fold(level) for level in self.order or ()}
         if strays := [label(variable.values[at]) for at in present if fold(variable.values[at]) not in ordered]:
             raise InputError(f"criteria.{self.name}: order lacks {listing(map(repr, strays))}")
@@ -75,7 +78,7 @@ class Criterion:
 
 @dataclass(frozen=True)
 class Axis:
-    """The ends of its raw values, or for a matter of taste its levels."""
+    """The domain of a criterion: the range of its raw values or, for a categorical one, its levels."""
 
     low: float = 0.0
     high: float = 1.0
@@ -87,9 +90,9 @@ class Axis:
     is_listed: bool = False
     """Whether the options could be listed, so that no solver has to optimise its curves."""
     is_curved: bool = False
-    """Whether values may bend. For a taste, whether people have favourites."""
+    """Whether its value function may be curved. For a categorical criterion, whether people have favourites."""
 
-    # What one person has said outright.
+    # What one person has stated directly: a satiation level, an ideal, a favourite, or indifference.
     enough: float | None = None
     ideal: float | None = None
     favourite: str | None = None
@@ -102,7 +105,7 @@ class Axis:
 
     @classmethod
     def of_levels(cls, levels: Iterable[object], relative: bool) -> Axis:
-        """Each in its first spelling. On a relative scale, one level alone is a constant."""
+        """Create a categorical axis, with each level in its first spelling. One level alone is a relative constant."""
         known: dict[str, str] = {}
         for level in levels:
             if isinstance(level, str | int | float):
@@ -119,21 +122,21 @@ class Axis:
 
     @property
     def level_shares(self) -> list[float]:
-        """A level that came later counts as the rarest."""
+        """The frequency of each level. One that was added later counts as the rarest."""
         known = list(self.frequencies or [1.0])
         return (known + [min(known)] * len(self.levels or ()))[: len(self.levels or ())]
 
 
 QUANTILES = (0.15, 0.35, 0.55, 0.75, 0.9)
 WIDEST_GAP = 1 / 3
-"""Of the range. Skewed values crowd their quantiles together, and someone may have enough further out."""
+"""The widest gap between knots, as a share of the range. The quantiles of skewed values would leave wider ones."""
 IDEALS = 12
 SAME_KNOT = 1e-9
-"""Of the range."""
+"""Knots closer than this share of the range are one."""
 
 
 def _merged(axis: Axis, values: Floats) -> Floats:
-    """Within the scale. Values that differ only by rounding, such as 0.1 + 0.2 and 0.3, become one."""
+    """Clip values to the axis, and merge those that differ only by rounding, such as 0.1 + 0.2 and 0.3."""
     distinct, which = np.unique(np.clip(values, axis.low, axis.high), return_inverse=True)
     close = max(SAME_KNOT * (axis.high - axis.low), 1e-13 * max(abs(axis.low), abs(axis.high)))
     is_new = np.diff(distinct, prepend=-np.inf) > close
@@ -143,7 +146,7 @@ def _merged(axis: Axis, values: Floats) -> Floats:
 
 
 def with_bends(axis: Axis, values: Floats | None) -> Axis:
-    """With no values to go by, the knots are evenly spread."""
+    """Place the knots of a curve at quantiles of the options' values, or evenly if there are none."""
     if axis.is_constant:
         return axis
     spread = np.linspace(axis.low, axis.high, 6) if values is None else _merged(axis, values)
@@ -158,7 +161,7 @@ def with_bends(axis: Axis, values: Floats | None) -> Axis:
 
 
 def with_ideals(axis: Axis, values: Floats | None) -> Axis:
-    """The commonest values, and then those furthest from any taken so far."""
+    """Choose candidate ideal points: quantiles of the values, and then the values furthest from those chosen."""
     if axis.is_constant:
         return axis
     spread = np.linspace(axis.low, axis.high, 7) if values is None else _merged(axis, values)
@@ -176,7 +179,10 @@ def shares_of(counts: Floats | Ints) -> tuple[float, ...]:
 
 
 class Quantities:
-    """Each is made once: conditions in it are new variables, and a space knows a column that it has met before."""
+    """Caches each criterion's raw columns.
+
+    A condition in one is a new variable each time it is read, and a space recognises only a column that it has met.
+    """
 
     def __init__(self, names: Names) -> None:
         self._names = names
@@ -187,7 +193,7 @@ class Quantities:
         return self._made[key] if key in self._made else self._made.setdefault(key, criterion.quantity(self._names))
 
     def level(self, criterion: Criterion, level: str) -> Linear:
-        """1 for the options that have it."""
+        """Return the indicator of the options that have this level."""
         if (criterion, level) not in self._made:
             variable = self._names.choice(criterion.name)
             self._made.setdefault((criterion, level), indicator(Member(variable, level_indices(variable, level))))
@@ -195,12 +201,12 @@ class Quantities:
 
 
 class WantedCondition(Variable):
-    """A hidden Boolean that nobody gains by denying, so a program need only keep it from being claimed falsely."""
+    """An indicator that utility never falls with, so that a program need only enforce "true implies the condition"."""
 
 
 @dataclass(frozen=True)
 class NiceToHave(Criterion):
-    """Its name and its `value` are the rule."""
+    """A wish: a criterion that is 1 where a rule holds. Its name and its `value` are the rule."""
 
     units: tuple[tuple[str, str], ...] = ()
     """What the rule's bare numbers mean, by column."""
@@ -211,7 +217,7 @@ class NiceToHave(Criterion):
 
     def quantity(self, names: Names) -> Linear:
         rule = read_rule(self.name, names, levels_must_exist=False, gaps_fail=True, units=dict(self.units))
-        # Denying a condition on a continuous number takes a margin, and the options within it would be lost.
+        # Negating a condition on a continuous number needs a margin, and the options within it would be lost.
         if any(number(variable).resolution for variable in variables_in(rule.formula) if not variable.values):
             return number(WantedCondition("condition", (False, True), definition=rule.formula))
         return indicator(rule.formula)

@@ -20,7 +20,7 @@ ROUNDING = 1e-12
 
 @dataclass(frozen=True, eq=False)
 class Cut:
-    """rows @ w <= limits, with each row scaled to a largest entry of 1. A strict cut holds with a margin."""
+    """The constraints rows @ w <= limits, such as an answer gives. A strict cut must be able to hold with a margin."""
 
     rows: Floats
     limits: Floats
@@ -29,6 +29,7 @@ class Cut:
 
     @classmethod
     def of(cls, rows: Floats, limits: Floats | float = 0.0, name: str = "", strict: bool = False) -> Cut:
+        """Create a cut, scaling each row to a largest entry of 1 and dropping those that always hold."""
         sizes = np.abs(rows).max(axis=1, initial=0.0)
         limits = np.broadcast_to(limits, sizes.shape)
         informative = (sizes > 0) | (limits < 0)
@@ -37,7 +38,7 @@ class Cut:
 
     @classmethod
     def best_of(cls, features: Floats, chosen: int, name: str = "") -> Cut:
-        """The weights under which one of the options (k, d) is at least as good as the others."""
+        """Return the cut that says that option `chosen` is at least as good as the other options (k, d)."""
         leads = features - features[chosen]
         # Options equally far from an ideal differ by rounding alone, which scaling would blow up into a constraint.
         return cls.of(leads[np.abs(leads).max(axis=1, initial=0.0) > ROUNDING], name=name, strict=True)
@@ -47,7 +48,7 @@ class Cut:
 
 
 class Worths(NamedTuple):
-    """Coordinates of worths, each between 0 and their owner, which is the weight of their criterion."""
+    """The coordinates of a categorical criterion: its levels' part-worths, each between 0 and its weight, `owner`."""
 
     owner: int
     worths: Ints
@@ -55,17 +56,19 @@ class Worths(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Polytope:
+    """A box of weights, some of which sum to 1, under linear inequalities."""
+
     lower: Floats
     upper: Floats
     simplex: Bools
     rows: Floats
     limits: Floats
     tastes: tuple[Worths, ...] = ()
-    """The first rows say the same, one for each worth."""
+    """The categorical criteria. The first rows state worth <= owner, one for each part-worth."""
 
     @classmethod
     def box(cls, lower: Floats, upper: Floats, simplex: Bools, tastes: Sequence[Worths] = ()) -> Polytope:
-        """Worths, and coordinates on the simplex, must have bounds [0, 1]. An owner's must lie within those."""
+        """Create a polytope with no cuts. Part-worths and simplex coordinates need bounds [0, 1], and owners within."""
         pairs = [(worth, owner) for owner, worths in tastes for worth in worths.tolist()]
         rows = np.zeros((len(pairs), len(lower)))
         for row, pair in zip(rows, pairs, strict=True):
@@ -99,7 +102,7 @@ class Polytope:
         return np.asarray(inside)
 
     def ceiling(self, directions: Floats) -> Floats:
-        """For each direction c of (n, d), a bound on max c.w that heeds no cut, and is exact without any."""
+        """Bound c.w for each direction c of (n, d), ignoring the cuts. With no cuts, the bound is exact."""
         if self.simplex.all():
             return directions.max(axis=-1)
         if not self.tastes:
@@ -120,11 +123,13 @@ class Polytope:
 
 @dataclass(frozen=True, eq=False)
 class WeightSet:
+    """The weights in `certain` that break at most `mistakes` of the `doubted` cuts."""
+
     certain: Polytope
     doubted: tuple[Cut, ...] = ()
     mistakes: int = 0
     suspects: tuple[int, ...] = ()
-    """Cuts without which the rest are known to hold together: one piece to fall back on."""
+    """Doubted cuts without which the rest are known to be feasible. A search that runs out of time drops these."""
 
     @classmethod
     def of(cls, certain: Polytope, doubted: Sequence[Cut], mistakes: int, suspects: Sequence[int] = ()) -> WeightSet:

@@ -1,6 +1,6 @@
 """Every criterion with its axis and value function, and the conversion between users' units and normalised ones.
 
-The one border between users' units and the inner ones, which are of order 1 so that one tolerance fits all.
+The algorithms work in normalised ("inner") units, which are of order 1 so that one tolerance fits all:
 
     inner weight = weight / weight_unit        inner feature = (feature - origin) * weight_unit / unit
 
@@ -32,13 +32,15 @@ Amount = TypeVar("Amount", float, Floats)
 
 @dataclass(frozen=True, eq=False)
 class Normalisation:
+    """Converts between normalised units and users' units. Methods named `inner_` convert to normalised ones."""
+
     unit: float
     weight_unit: Floats
     origin: Floats
     """The features, in users' terms, of an option that is worst on everything."""
 
     def loss(self, inner: Amount) -> Amount:
-        """Any difference of utility."""
+        """Convert a regret, or any other difference of utilities, to users' units."""
         return inner * self.unit
 
     def inner_loss(self, loss: Amount) -> Amount:
@@ -54,7 +56,7 @@ class Normalisation:
         return weights / self.weight_unit
 
     def features(self, inner: Floats) -> Floats:
-        """Measured from the worst on everything."""
+        """Convert features to users' units, measured from the option that is worst on everything."""
         return inner * self.unit / self.weight_unit
 
     def inner_features(self, features: Floats) -> Floats:
@@ -63,11 +65,14 @@ class Normalisation:
 
 @dataclass(frozen=True)
 class Scale:
+    """The criteria with their axes, which together define the utility's parameters and features."""
+
     criteria: tuple[Criterion, ...]
     axes: tuple[Axis, ...]
     relative: bool
 
     def index(self, name: str) -> int:
+        """Return the position of the criterion with this name or label."""
         names = [criterion.name for criterion in self.criteria]
         labelled = [at for at, c in enumerate(self.criteria) if c.label and fold(c.label) == fold(name)]
         is_named = fold(name) in map(fold, names)
@@ -77,7 +82,7 @@ class Scale:
         return replace(self, axes=(*self.axes[:at], axis, *self.axes[at + 1 :]))
 
     def bending(self, names: Collection[str]) -> Scale:
-        """With curves on these criteria, and on no other."""
+        """Return the scale with curved value functions on these criteria, and on no others."""
         axes = (replace(a, is_curved=c.name in names) for c, a in zip(self.criteria, self.axes, strict=True))
         return replace(self, axes=tuple(axes))
 
@@ -117,15 +122,17 @@ class Scale:
 
     @cached_property
     def is_share(self) -> Bools:
+        """Which parameters are part of a criterion's weight, as opposed to part-worths."""
         return np.array([parameter.role != "worth" for parameter in self.parameters], bool)
 
     @cached_property
     def is_shape(self) -> Bools:
+        """Which parameters only shape a curve, and cannot be named by users."""
         return np.array([parameter.role == "shape" for parameter in self.parameters], bool)
 
     @cached_property
     def inner_parts(self) -> Ints:
-        """How many parameters that users can name each criterion has, besides its weight."""
+        """For each criterion, the number of parameters besides its weight that users can name."""
         return np.bincount(self.owners[~self.is_shape], minlength=len(self.criteria)) - 1
 
     @cached_property
@@ -135,23 +142,23 @@ class Scale:
 
     @cached_property
     def counts(self) -> Bools:
-        """The criteria that can have weight. On a relative scale a constant one cannot."""
+        """Which criteria can have weight. On a relative scale, a constant or ignored one cannot."""
         return np.array([not (self.relative and (axis.is_constant or axis.is_ignored)) for axis in self.axes], bool)
 
     @cached_property
     def forms(self) -> dict[str, Floats]:
-        """What each name stands for, as a sum of parameters. A criterion's name is its whole weight."""
+        """The sum of parameters that each name stands for. A criterion's name is its whole weight."""
         own = {name: np.eye(1, len(self.names), at)[0] for at, name in enumerate(self.names) if not self.is_shape[at]}
         return own | {criterion.name: row * 1.0 for criterion, row in zip(self.criteria, self.shares, strict=True)}
 
     @cached_property
     def _weight_units(self) -> Floats:
-        """For each criterion."""
+        """The size of each criterion's weight, in users' units."""
         return np.array([1.0 if self.relative else max(map(abs, c.weight or ())) or 1.0 for c in self.criteria])
 
     @cached_property
     def weight_bounds(self) -> Floats:
-        """(criteria, 2), in inner units."""
+        """The stated bounds on the weights, as (criteria, 2) in normalised units."""
         stated = [(0.0, 1.0) if self.relative else criterion.weight for criterion in self.criteria]
         return np.array(stated, float) / self._weight_units[:, None]
 
@@ -162,19 +169,20 @@ class Scale:
 
     @cached_property
     def unit(self) -> float:
-        """The utility that an inner utility of 1 stands for: the greatest effect of any one criterion."""
+        """The utility that a normalised utility of 1 stands for: the greatest effect of any one criterion."""
         # Where nothing varies, the size of the utility itself keeps tolerances free of its unit.
         sizes = np.abs([axis.low for axis in self.axes]) * self._weight_units * (not self.relative)
         return float(self._effects.max(initial=0.0) or sizes.max(initial=0.0)) or 1.0
 
     @cached_property
     def border(self) -> Normalisation:
+        """The conversion between users' units and normalised ones."""
         worst = [0.0 if self.relative else f.ends[0] * np.sign(f.ends[1] - f.ends[0]) for f in self.functions]
         return Normalisation(self.unit, self._weight_units[self.owners], np.array(worst)[self.owners] * self.is_share)
 
     @cached_property
     def curves(self) -> tuple[Polyline, ...]:
-        """Each parameter's, in inner units."""
+        """Each parameter's curve, in normalised units."""
         sizes = np.array([abs(f.ends[1] - f.ends[0]) for f in self.functions]) * self._weight_units / self.unit
         curves = []
         for parameter, at in zip(self.parameters, self.owners, strict=True):
@@ -183,17 +191,17 @@ class Scale:
                 curve = FLAT
             elif enough is not None:
                 curve = curve.levelled_off(enough, rising=self.criteria[at].prefer == "high")
-                # The weight is then that of the way from the worst to enough.
+                # The weight is then the value of going from the worst level to the satiation level.
                 curve *= 1 / (curve(np.array(self.functions[at].ends[1])).item() or 1) if self.relative else 1
             curves.append(curve if self.relative else curve * float(sizes[at]))
         return tuple(curves)
 
     def distances(self, features: Floats, other: Floats) -> Floats:
-        """(n, criteria): the most that each criterion could tell options (n, d) from another, for its weight."""
+        """Return the largest difference in each criterion's features between options (n, d) and another option."""
         return np.maximum.reduceat(np.abs(features - other), self.starts, axis=1)
 
     def among_stated(self, cut: Cut) -> Cut:
-        """An author's limit on a share of the weight is one on a share of the author's own criteria."""
+        """Rewrite a cut on shares of the weight as one on shares of the instance's criteria, leaving out wishes."""
         personal = np.array([criterion.is_personal for criterion in self.criteria], bool)[self.owners]
         if not self.relative or not personal.any() or cut.rows[:, personal].any():
             return cut
@@ -212,7 +220,7 @@ class Scale:
         return self._basis([[Linear()] * (1 + max(term.column for term in own)) for own in self._terms])
 
     def features_of(self, values: Mapping[str, float | str]) -> Floats:
-        """The inner features of an option with these raw values. A criterion that has none adds nothing."""
+        """Return the normalised features of an option with these raw values. A criterion with none adds nothing."""
         known = np.array([criterion.name in values for criterion in self.criteria])
         raw = [
             function.raw(values[function.criterion.name]) if is_known else [0.0] * (1 + max(t.column for t in own))
@@ -221,16 +229,16 @@ class Scale:
         return self._detached_basis.features(np.concatenate(raw)) * known[self.owners]
 
     def named(self, inner_weights: Floats) -> dict[str, float]:
-        """The parameters that users can name."""
+        """Return the parameters that users can name, in their units."""
         weights, named = self.border.weights(inner_weights), np.array(self.names)[~self.is_shape].tolist()
         return {name: float(self.forms[name] @ weights) for name in named}
 
     def shapes(self, inner_weights: Floats) -> dict[str, float]:
-        """How much of each criterion's weight lies on each bend of its curve. The rest is its first term's."""
+        """Return the weight on each shape of each curve. The rest of a criterion's weight is on its first term."""
         weights = self.border.weights(inner_weights)
         return {self.names[at]: float(weights[at]) for at in np.flatnonzero(self.is_shape & (inner_weights > 1e-9))}
 
     def criterion_weights(self, inner_totals: Floats) -> dict[str, float]:
-        """From each criterion's whole weight in inner units."""
+        """Convert each criterion's total weight to users' units, by name."""
         totals = inner_totals * self._weight_units + 0.0
         return {criterion.name: total for criterion, total in zip(self.criteria, totals.tolist(), strict=True)}

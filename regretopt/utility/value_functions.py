@@ -1,15 +1,4 @@
-"""The kinds of value function. The first kind that claims a criterion is used for it.
-
-Diminishing returns: any mix of the straight line and of ramps that level off at a knot.
-
-Those mixes are exactly the concave broken lines through the knots. Where less is better, people also think in
-ratios, so that 100 off 500 feels like more than 100 off 5,000. That bends the other way, and is a term of its own.
-
-Some people have a threshold, short of which nothing counts. The belief allows for that, so that it does not give up on
-a criterion too early. No bound could close if it did too: someone might care only for a stretch that was never shown.
-
-One class for each kind of value function. The first kind that claims a criterion is its own.
-"""
+"""The kinds of value function, each a weighted sum of fixed curves. A criterion gets the first kind that suits it."""
 
 from __future__ import annotations
 
@@ -30,11 +19,14 @@ from regretopt.utility.basis import FLAT, Polyline
 from regretopt.utility.criteria import Axis, Criterion, Quantities
 
 Role = Literal["share", "shape", "worth"]
-"""A criterion's shares add up to its weight. A shape is a share that only bends the curve, and that users never name.
-A worth lies between 0 and the criterion's weight."""
+"""What a parameter is. A criterion's shares sum to its weight.
+
+A shape is a share that only bends the curve, and that users never name. A worth is a level's part-worth, between 0 and
+the criterion's weight.
+"""
 
 SPARSITY = 2.5
-"""The spread of the logarithms in a mix of shapes. So wide a one lets a single shape dominate."""
+"""The prior's standard deviation of the log-odds in a mix of shapes. It is wide, so that one shape can dominate."""
 
 
 class Term(NamedTuple):
@@ -46,7 +38,7 @@ class Term(NamedTuple):
     """Which of its criterion's raw columns the curve reads."""
     role: Role = "share"
     is_proven: bool = True
-    """Whether bounds allow for it. If not, only the belief does."""
+    """Whether regret bounds cover this term. If not, only the Bayesian belief uses it."""
 
 
 @dataclass(frozen=True)
@@ -58,28 +50,29 @@ class ValueFunction(ABC):
 
     @classmethod
     @abstractmethod
-    def claims(cls, criterion: Criterion, axis: Axis) -> bool: ...
+    def claims(cls, criterion: Criterion, axis: Axis) -> bool:
+        """Test whether this kind of value function suits the criterion."""
 
     @abstractmethod
     def terms(self) -> list[Term]:
-        """The first is a share."""
+        """Return the function's terms, of which the first is a share."""
 
     def quantities(self, source: Quantities) -> list[Linear]:
-        """The raw columns that a space must measure."""
+        """Return the raw columns that a space must measure."""
         return [source.number(self.criterion)]
 
     def raw(self, value: float | str | None) -> list[float]:
-        """The same columns, for an option whose number or level was logged."""
+        """Return the values of those columns for an option whose number or level was logged."""
         if (position := self.criterion.position(value)) is None:
             raise InputError(f"{self.criterion.name} can no longer be {'unknown' if value is None else label(value)}")
         return [position]
 
     def profile(self, normals: Floats) -> Floats:
-        """The default prior. From one standard Gaussian a term (terms, n): each term as a multiple of the weight."""
+        """Sample the default prior: map standard Gaussians (terms, n) to each term's multiple of the weight."""
         return np.ones_like(normals)
 
     def through(self, *points: tuple[float, float]) -> Polyline:
-        """The curve through these raw values and heights, in any order."""
+        """Return the curve through these (raw value, height) points, in any order."""
         knots, heights = zip(*sorted(dict(points).items()), strict=True)
         return Polyline(knots, heights)
 
@@ -92,7 +85,7 @@ class ValueFunction(ABC):
 
 
 def sparse_mix(normals: Floats, log_odds: Floats) -> Floats:
-    """Shares (terms, n) that sum to 1. Single precision is enough for odds, and much quicker."""
+    """Return shares (terms, n) that sum to 1, by a softmax. Single precision is enough, and much quicker."""
     odds = np.exp(SPARSITY * normals.astype(np.float32) + log_odds.astype(np.float32)[:, None]).astype(float)
     return odds * (1 / odds.sum(axis=0))
 
@@ -105,6 +98,16 @@ HALF_RISE = 0.2
 
 
 class Diminishing(ValueFunction):
+    """Diminishing returns: any mix of the straight line and of ramps that level off at a knot.
+
+    Those mixes are exactly the concave piecewise-linear functions on the knots. Where less is better, people also think
+    in ratios, so that 100 off 500 feels like more than 100 off 5,000. That is convex, and is a term of its own.
+
+    Some people have a threshold, below which a criterion is worth nothing. The belief allows for that, so that it does
+    not dismiss a criterion too early. The regret bound does not, since it could then never close: someone might care
+    only about an interval that no question has shown.
+    """
+
     @classmethod
     def claims(cls, criterion: Criterion, axis: Axis) -> bool:
         return axis.is_curved and bool(axis.inner_knots)
@@ -150,6 +153,8 @@ PEAK_ODDS = 1.5
 
 
 class Ideal(ValueFunction):
+    """A single-peaked value: a mix of linear and quadratic losses around candidate ideal points."""
+
     @classmethod
     def claims(cls, criterion: Criterion, axis: Axis) -> bool:
         return criterion.prefer == "ideal" and not axis.is_constant
@@ -170,7 +175,7 @@ class Ideal(ValueFunction):
         return [terms[0]._replace(name=name, role="share"), *terms[1:]]
 
     def _falling(self, peak: float, power: int) -> Polyline:
-        """From 1 at the value nearest to the peak, to 0 at the far end of the scale."""
+        """Return the curve that falls from 1 at the value nearest to the peak to 0 at the far end of the scale."""
         low, high = self.axis.low, self.axis.high
         furthest, nearest = max(peak - low, high - peak), max(low - peak, peak - high, 0)
         distances = np.append(0, np.linspace(nearest, furthest, 1 + (SEGMENTS_A_SIDE if power > 1 else 1)))
@@ -185,6 +190,8 @@ class Ideal(ValueFunction):
 
 
 class Segmented(ValueFunction):
+    """A monotone piecewise-linear value, with one weight for each segment between the stated `breaks`."""
+
     @classmethod
     def claims(cls, criterion: Criterion, axis: Axis) -> bool:
         return any(axis.low < knot < axis.high for knot in criterion.breaks or ())
@@ -202,7 +209,7 @@ class Segmented(ValueFunction):
         ]
 
     def profile(self, normals: Floats) -> Floats:
-        """Uniform over the ways to split the weight."""
+        """Sample uniformly among the ways to split the weight."""
         from scipy.special import log_ndtr
 
         exponentials = TINY - log_ndtr(normals)
@@ -210,6 +217,8 @@ class Segmented(ValueFunction):
 
 
 class Straight(ValueFunction):
+    """A linear value, from 0 at the worst to 1 at the best."""
+
     @classmethod
     def claims(cls, criterion: Criterion, axis: Axis) -> bool:
         return True
@@ -221,13 +230,15 @@ class Straight(ValueFunction):
 
 HAS_LEVEL = Polyline((0.0, 1.0), (0.0, 1.0))
 FAVOURITE_ODDS = 0.55
-"""With this much of the logarithm of its frequency, a level is the favourite about as often as it occurs."""
+"""With this multiple of its log-frequency added to its score, a level is the favourite about as often as it occurs."""
 KEENNESS = 0.7
-"""The logarithm of the median rate at which worths fall behind the favourite's."""
+"""The logarithm of the median rate at which part-worths fall behind the favourite's."""
 STATED_LEAD = 0.5
 
 
 class Taste(ValueFunction):
+    """A categorical criterion with no agreed order, which has a part-worth for each level."""
+
     @classmethod
     def claims(cls, criterion: Criterion, axis: Axis) -> bool:
         return criterion.prefer == "any"
@@ -237,7 +248,7 @@ class Taste(ValueFunction):
         return self.axis.levels or ()
 
     def terms(self) -> list[Term]:
-        """The favourite, once it is stated, is worth the whole weight."""
+        """Return the weight and the part-worths. A stated favourite is worth the whole weight."""
         name, favourite = self.criterion.name, self._favourite
         worths = [
             Term(f"{name}[{level}]", FLAT if at == favourite else HAS_LEVEL, at, "worth")
@@ -258,7 +269,7 @@ class Taste(ValueFunction):
         return [float(fold(level) == taken) for level in self.levels]
 
     def profile(self, normals: Floats) -> Floats:
-        """Each worth is uniform; or, where people have favourites, the others fall short of one by much or little."""
+        """Sample uniform part-worths or, where people have favourites, ones that decay from the favourite's."""
         if not self.axis.is_curved:
             from scipy.special import ndtr
 
@@ -276,6 +287,8 @@ EVEN_ODDS = 2.0
 
 
 class Uneven(ValueFunction):
+    """An ordinal criterion whose levels may be unevenly spaced: a mix of the straight line and of single steps."""
+
     @classmethod
     def claims(cls, criterion: Criterion, axis: Axis) -> bool:
         return axis.is_curved and (axis.high - axis.low) * (len(criterion.order or "_") - 1) > 1.5

@@ -1,4 +1,4 @@
-"""The weights that criteria's bounds and `known` lines allow."""
+"""Builds the initial polytope of weights from the criteria's bounds and the `known` relations."""
 
 from collections.abc import Iterator
 
@@ -13,7 +13,7 @@ from regretopt.utility.scale import Scale
 
 
 class _WeightNames(Names):
-    """A parameter's name is its weight, and a criterion's name is its total weight."""
+    """Resolves names in a relation: a parameter's name is its weight, and a criterion's name is its total weight."""
 
     def __init__(self, scale: Scale) -> None:
         self.variables = [Variable(name) for name in scale.names]
@@ -34,7 +34,7 @@ class _WeightNames(Names):
 
 
 def read_relation(text: str, scale: Scale) -> Cut:
-    """`<` is read as `<=`: bounds hold on the closed polytope."""
+    """Parse a linear relation between weights into a cut. `<` is read as `<=`, since bounds use the closed polytope."""
     names = _WeightNames(scale)
     position = {variable: at for at, variable in enumerate(names.variables)}
     rule = read_rule(text, names)
@@ -63,7 +63,7 @@ def _half_spaces(formula: Formula) -> Iterator[Linear]:
 
 
 def weight_bounds(scale: Scale) -> tuple[Polytope, list[Cut]]:
-    """What the value functions allow, and the criteria's own bounds that a box cannot hold."""
+    """Return the polytope that the value functions allow, and cuts for the stated bounds that its box cannot hold."""
     d = len(scale.parameters)
     is_proven = np.array([term.is_proven for term in scale.parameters], bool)
     lower, upper, simplex = np.zeros(d), is_proven.astype(float), np.zeros(d, bool)

@@ -1,1 +1,1 @@
-"""Ways to find the weights and the rival that make a set look worst."""
+"""Adversaries: methods that compute a set's max regret, with the weights and the rival option that attain it."""

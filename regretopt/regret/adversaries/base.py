@@ -1,4 +1,4 @@
-"""The interface of an adversary, which finds the weights and the rival that make a set look worst."""
+"""The interface of an adversary, and two simple regret bounds: against the ideal point, and against one rival."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -16,7 +16,10 @@ from regretopt.utility.polytope import Polytope
 
 
 def ideal_regret(polytope: Polytope, members: Floats, extent: Extent, ceiling: Callable[[Floats], Floats]) -> float:
-    """For a set (k, d). `ceiling` bounds the best utility for each of some weight vectors."""
+    """Bound the max regret of a set (k, d) by comparing each member with the ideal point.
+
+    `ceiling` gives an upper bound on the best utility for each of some weight vectors.
+    """
     gains, losses = extent.highest - members, extent.lowest - members
     either_sign = (polytope.lower < 0) & (polytope.upper > 0)
     fixed = np.maximum(
@@ -24,7 +27,7 @@ def ideal_regret(polytope: Polytope, members: Floats, extent: Extent, ceiling: C
     ).sum(axis=1)
     directions = np.where(either_sign, 0, np.where(polytope.lower < 0, losses, gains))
     for owner, worths in polytope.tastes:
-        # A rival has one level of a taste, not all of them, and no level is worth more than the taste's weight.
+        # A rival has only one level of a categorical criterion, and no level is worth more than the criterion's weight.
         levels = np.zeros((1, polytope.dimension))
         levels[0, worths] = 1
         other_level = np.minimum(np.maximum(gains[:, worths], 0).sum(axis=1), ceiling(levels)[0])
@@ -36,7 +39,10 @@ def ideal_regret(polytope: Polytope, members: Floats, extent: Extent, ceiling: C
 
 
 class WorstCase(NamedTuple):
-    """`rival` beats the set by `attained` under `weights`; nothing beats it by more than `bound`."""
+    """Both bounds on a set's max regret, and the witness for the lower one.
+
+    `rival` beats the set by `attained` under `weights`. No option beats it by more than `bound` under any weights.
+    """
 
     attained: float
     bound: float
@@ -45,13 +51,18 @@ class WorstCase(NamedTuple):
 
 
 class Adversary(ABC):
+    """A method that maximises a set's regret over one polytope of weights."""
+
     def __init__(self, pool: Pool) -> None:
         self.pool = pool
 
     def in_polytope(self, polytope: Polytope, members: Floats, deadline: Deadline) -> WorstCase | None:
-        """None if the polytope is empty. Even past the deadline the bound is valid, and at most the trivial one."""
+        """Return the worst case of a set (k, d) over the polytope, or None if the polytope is empty.
+
+        Even after the deadline the bound is valid, and no weaker than `ideal_regret`.
+        """
         case = self._attack(polytope, members, deadline)
-        # Where no regret was found, the trivial bound may be exactly 0, and so remove a solver's padding.
+        # Where no regret was found, the ideal-point bound may be exactly 0, and so remove a solver's padding.
         if case is None or case.bound <= min(case.attained + (NEARLY_CLOSED if case.attained else CLOSED), 1):
             return case
         bound = min(case.bound, self._ideal_regret(polytope, members))
@@ -63,11 +74,11 @@ class Adversary(ABC):
 
     @abstractmethod
     def _attack(self, polytope: Polytope, members: Floats, deadline: Deadline) -> WorstCase | None:
-        """The same, with any valid bound."""
+        """Compute the worst case with any valid bound. `in_polytope` then tightens it."""
 
 
 def against_one_rival(rival: Point, polytope: Polytope, members: Floats) -> WorstCase | None:
-    """The worst case of a set (k, d) when there is only one rival."""
+    """Return the worst case of a set (k, d) against a single rival, by one LP. None if the polytope is empty."""
     at_most_lead = np.column_stack([members - rival.features, np.ones(len(members))])
     lifted = with_level(polytope, at_most_lead, np.zeros(len(members)), -np.inf, np.inf)
     optimum = DenseLp(lifted).maximise(np.eye(1, lifted.dimension, polytope.dimension)[0])

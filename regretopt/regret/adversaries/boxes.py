@@ -1,11 +1,8 @@
-"""The adversary for unlisted options with curves or many criteria, which needs only weighted sums.
+"""Bounds max regret by spatial branch and bound, for unlisted options with curved utilities or many criteria.
 
-A bound from an earlier search. Fewer weights and fewer options never raise a set's regret, and another set's
-regret is higher by at most the first one's lead over it.
-
-The adversary for unlisted options with curves or many criteria. It needs only weighted sums.
-
-It takes turns at refining a cover of boxes and at solves aimed at the worst of them, until the bound stops falling.
+The method needs only weighted-sum solves. It alternates between splitting the boxes of a `BoxCover` and solving
+weighted sums whose bounds cut off the worst boxes, until the regret bound stops falling. Bounds from earlier searches
+are reused where they still hold.
 """
 
 from collections.abc import Callable
@@ -26,14 +23,16 @@ from regretopt.tolerances import CLOSED, NEARLY_CLOSED
 from regretopt.utility.polytope import Cut, Polytope, WeightSet
 
 NEAREST_OPTIONS = 80
+"""How many known options the LP for a separating direction considers."""
 SINGLE_SOLVES = 4
+"""How many exact weighted sums one round may solve, where each is a separate solve."""
 SAME_DIRECTION = 1e-6
 NEGLIGIBLE = 1e-4
-"""A column with less than this share of a direction is left out, so that its width does not blunt the cut."""
+"""A column with less than this share of a direction is left out, since its width would weaken the cut."""
 
 
 class _Target(NamedTuple):
-    """A box's best corner, and for each raw column its width and the utility gained across it."""
+    """A box to cut: its best corner, and for each raw column its width and the utility gained across it."""
 
     corner: Floats
     width: Floats
@@ -41,10 +40,11 @@ class _Target(NamedTuple):
 
 
 def aim(pool: Pool, cover: Cover, boxes: list[Box], by_secants: bool, deadline: Deadline) -> bool:
-    """Adds half-spaces and rivals to the pool. Whether any solve was worth making.
+    """Solve weighted sums that may cut off these boxes' best corners, and return whether any was solved.
 
-    The secants of a box's worst utility give its Lagrangian bound, and a strong rival. Where they were tried,
-    or are not wanted, the direction is that in which the box's corner stands out most from the optima known.
+    Each solve adds a half-space to the pool, and often a rival. With `by_secants` the direction is the secant of the
+    box's worst-case utility, which gives a Lagrangian bound. Otherwise, or if that was tried, it is the direction that
+    best separates the corner from the known options.
     """
     raw, weights = pool.space.raw, np.array([box.weights for box in boxes])
     (low, high), (rises, falls) = cover.near_sides(boxes), raw.askable
@@ -60,7 +60,7 @@ def aim(pool: Pool, cover: Cover, boxes: list[Box], by_secants: bool, deadline: 
 
 
 def _relax(pool: Pool, targets: list[_Target], deadline: Deadline) -> bool:
-    """Whether the space's relaxation cut off some corner."""
+    """Add half-spaces from the space's linear relaxation, and return whether one cut off its corner."""
     is_cut = False
     for target in targets:
         direction = _direction(
@@ -85,6 +85,7 @@ def _solve(
     by_secants: bool,
     deadline: Deadline,
 ) -> bool:
+    """Add the half-spaces and the rivals from one weighted sum for each target. False if none was solved."""
     directions = known = pool.half_spaces.directions
     for target in targets:
         if (direction := _direction(target, pool.values, by_secants, directions)) is not None:
@@ -99,7 +100,7 @@ def _solve(
 
 
 def _direction(target: _Target, optima: Floats, by_secants: bool, tried: Floats) -> Floats | None:
-    """None if it was tried, or if one of the optima shows that it cannot cut off the corner."""
+    """Choose the direction of a cut for a target. None if it was tried, or a known optimum shows that it cannot cut."""
     corner, width, gain = target
     places = (optima - corner) / width
     across = gain if by_secants and _is_new(gain / width, tried) else _separating(gain, places)
@@ -116,7 +117,7 @@ def _is_new(direction: Floats, known: Floats) -> bool:
 
 
 def _separating(gain: Floats, places: Floats) -> Floats:
-    """The direction, with the gain's signs, in which the origin is furthest ahead of the places (n, r)."""
+    """Find the direction, with the gain's signs, that separates the origin from the places (n, r) by most."""
     felt = np.flatnonzero(gain)
     nearest = places[np.argsort(-(places @ gain))[:NEAREST_OPTIONS]][:, felt] * np.sign(gain[felt])
     simplex = Polytope.box(np.zeros(len(felt)), np.ones(len(felt)), np.ones(len(felt), bool))
@@ -137,6 +138,11 @@ def remember(pool: Pool, weights: WeightSet, members: Floats, bound: float) -> N
 
 
 def carried_bound(pool: Pool, weights: WeightSet, members: Floats, deadline: Deadline) -> float:
+    """Bound a set's regret from earlier searches, or return infinity.
+
+    Fewer weights and fewer options never raise a set's regret. Another set's regret is higher by at most the first
+    set's greatest lead over it.
+    """
     bounds = [
         earlier.bound + max(greatest_lead(weights, member, members, deadline) for member in earlier.members)
         for earlier in pool.bounded
@@ -146,7 +152,7 @@ def carried_bound(pool: Pool, weights: WeightSet, members: Floats, deadline: Dea
 
 
 def _includes(wide: WeightSet, narrow: WeightSet) -> bool:
-    """Whether the narrow set has the same box, all the cuts of the wide one, and no more mistakes."""
+    """Test a sufficient condition for inclusion: the same box, all of `wide`'s cuts, and no more mistakes allowed."""
     first, second = wide.certain, narrow.certain
     doubted = [_rows(cut) for cut in narrow.doubted]
     return (
@@ -163,28 +169,31 @@ def _rows(cuts: Cut | Polytope) -> set[bytes]:
 
 LPS_A_TURN = 25
 TARGETS = 6
+"""How many of the worst boxes one round tries to cut."""
 
 
 class Effort(NamedTuple):
+    """The stopping rules of the box search."""
+
     seconds: float
-    """Heeded only where time is limited, so that a search without a limit can be repeated."""
+    """Applies only under a time limit, so that a search without one is reproducible."""
     turns: int
     patience: int
-    """It stops when this many turns have lowered the bound by less than `progress`."""
+    """The search stops when this many rounds have lowered the bound by less than `progress`."""
     progress: float
     """As a share of the bound."""
     gap: float
-    """As a share of the regret attained: a bound this near is close enough."""
+    """The search stops at this gap between the bounds, relative to the regret attained."""
 
 
 QUICK = Effort(0.3, 50, 8, 0.01, 0.01)
 LEISURELY = Effort(np.inf, 1000, 16, 0.005, 0.01)
-"""For the time that a budget has left."""
+"""For using up what is left of a time budget."""
 THOROUGH = Effort(np.inf, 120, 16, 0.001, 0.0)
 
 
 def by_boxes(pool: Pool, weights: WeightSet, members: Floats, deadline: Deadline, effort: Effort) -> WorstCase | None:
-    """None if no weights are left."""
+    """Bound the max regret of a set (k, d) by branch and bound over boxes. None if no weights are left."""
     if not len(pool.features):
         pool.add(pool.space.estimate((weights.certain.lower + weights.certain.upper)[None] / 2, deadline).points)
     if (case := _among_known(pool, weights, members, deadline)) is None:
@@ -205,7 +214,7 @@ def by_boxes(pool: Pool, weights: WeightSet, members: Floats, deadline: Deadline
         stalled = turn >= effort.patience and bounds[-1] > bounds[-1 - effort.patience] * (1 - effort.progress)
         if not boxes or stalled or own.expired:
             break
-        # Half of the time is kept for the boxes, without which a half-space proves nothing.
+        # Half of the time is kept for the boxes, since a half-space lowers the bound only once they are trimmed.
         if aim(pool, cover, boxes, turn % 2 == 0, own.share(0.5)):
             worst = np.array([box.weights for box in boxes])
             if turn == 1:  # a relaxation yields no rival
@@ -223,5 +232,6 @@ def by_boxes(pool: Pool, weights: WeightSet, members: Floats, deadline: Deadline
 
 
 def _among_known(pool: Pool, weights: WeightSet, members: Floats, deadline: Deadline) -> WorstCase | None:
+    """Return the worst case against the pool's options, which gives a lower bound on max regret."""
     scan, step = RivalScan(pool), deadline.share(0.3)
     return over_union(weights, lambda part: scan.in_polytope(part, members, step), step)

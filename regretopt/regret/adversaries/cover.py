@@ -1,14 +1,12 @@
-"""Covers the options with boxes of criterion values, and bounds the regret against each box.
+"""Covers the options with boxes of raw criterion values, and bounds a set's regret against each box.
 
-A set's regret against imagined rivals, over one piece of a union of weight polytopes.
+This is spatial branch and bound. A box is trimmed by the half-spaces that weighted-sum solves have proven, and its
+bound is the regret against its best corner. The worst boxes are halved along the column on which that corner
+overestimates most.
 
-`union.py` says how pieces branch, and `rival_scan.py` how one LP's duals bound every other rival.
-
-Boxes of raw values that hold every option, each with a bound on the regret that its options can cause.
-
-Branch and bound. A box is trimmed by the proven half-spaces, and bounded by the regret against its best corner. The
-worst boxes are halved where their corner flatters them most. Each box belongs to a piece of the weights, and where
-its worst weights break too many answers, the piece branches instead.
+Where some answers may be wrong, each box also belongs to a region of the weights. If its worst-case weights break too
+many answers, the region branches instead, as in `union.py`. `rival_scan.py` explains how one LP's duals bound the
+regret against every other rival.
 """
 
 from __future__ import annotations
@@ -34,7 +32,7 @@ from regretopt.utility.polytope import Polytope, WeightSet
 
 
 class Rivals(NamedTuple):
-    """Under any weights w, no option in box i is worth more than features[i] @ w + extra[i]."""
+    """Optimistic rivals: under any weights w, no option in box i is worth more than features[i] @ w + extra[i]."""
 
     features: Floats
     extra: Floats
@@ -43,6 +41,8 @@ class Rivals(NamedTuple):
 
 
 class Corners:
+    """Computes the best corner of a box of raw values, and how much each column contributes to its overestimate."""
+
     def __init__(self, space: ScoredSpace, polytope: Polytope) -> None:
         self._basis, self._polytope = space.basis, polytope
         self.whole: Bools = np.array([_is_whole(quantity) for quantity in space.basis.quantities], bool)
@@ -54,12 +54,14 @@ class Corners:
         self.scale = _knot_extent(space.basis)
 
     def rounded(self, low: Floats, high: Floats) -> tuple[Floats, Floats]:
+        """Round the boxes' sides inwards on the columns that take only whole numbers."""
         return (
             np.where(self.whole, np.ceil(low - WHOLE_NUMBER), low),
             np.where(self.whole, np.floor(high + WHOLE_NUMBER), high),
         )
 
     def of(self, low: Floats, high: Floats) -> Rivals:
+        """Return the optimistic rival of each box (n, r)."""
         least, most = self._basis.extremes(low, high)
         lower, upper = self._polytope.lower, self._polytope.upper
         features = np.where(upper > 0, most, np.where(lower < 0, least, 0))
@@ -67,14 +69,14 @@ class Corners:
         extra = (most - least)[:, either_sign] @ -lower[either_sign]
         spreads = np.minimum(most - least, 1)
         for taste, levels in zip(self._tastes, self._most_levels, strict=True):
-            # An option has one level of a taste, not all of them, and no level is worth more than the taste's weight.
+            # An option has only one level of a categorical criterion, and none is worth more than its weight.
             several = np.flatnonzero((most[:, taste].sum(axis=1) > levels) & (least[:, taste] >= 0).all(axis=1))
             features[np.ix_(several, taste)] = levels * np.eye(1, len(taste))
             spreads[np.ix_(several, taste)] /= len(taste)
         return Rivals(features, extra, spreads)
 
     def stakes(self, weights: Floats, spreads: Floats) -> Floats:
-        """(n, r): by how much each raw column can lower each box's utility below its corner's."""
+        """Return by how much each raw column can lower each box's utility below its corner's, as (n, r)."""
         lower, upper = self._polytope.lower, self._polytope.upper
         felt = np.abs(weights) - np.where((lower < 0) & (upper > 0), lower, 0)
         for taste in self._tastes:
@@ -83,13 +85,13 @@ class Corners:
         return stakes
 
     def gains(self, weights: Floats, low: Floats, high: Floats) -> Floats:
-        """(n, r): the utility that each raw column adds from a finite box's low side to its high side."""
+        """Return the utility that each raw column adds from a finite box's low side to its high side, as (n, r)."""
         gains: Floats = (weights * (self._basis.features(high) - self._basis.features(low))) @ self._reads
         return gains
 
 
 def _knot_extent(basis: Basis) -> Extent:
-    """For each raw column, the outermost knots of the curves that rise or fall over it."""
+    """Return, for each raw column, the outermost knots of the curves that are not flat on it."""
     knots: list[list[float]] = [[] for _ in basis.quantities]
     for column, curve in zip(basis.columns, basis.curves, strict=True):
         knots[column] += curve.knots if curve.slopes.any() else ()
@@ -97,7 +99,7 @@ def _knot_extent(basis: Basis) -> Extent:
 
 
 def _is_whole(quantity: Linear) -> bool:
-    """Whether it is a sum of whole numbers, each present or not, as the column of a level or a wish is."""
+    """Test whether a quantity is a whole-number combination of indicators, as that of a level or a wish is."""
     numbers = (quantity.constant, *quantity.terms.values())
     indicators = bool(quantity.terms) and all(index != ITSELF for _, index in quantity.terms)
     return indicators and all(float(number).is_integer() for number in numbers)
@@ -107,12 +109,14 @@ REMEMBERED_DUALS = 48
 
 
 class Lead(NamedTuple):
+    """An upper bound on how far a rival can be ahead of a set, and the weights at which the LP found the maximum."""
+
     bound: float
     weights: Floats
 
 
 class Piece:
-    """The weights that heed the kept answers. Those that are neither kept nor dropped are relaxed."""
+    """The weights that satisfy the `kept` answers. The `dropped` ones count as mistakes, and the rest are relaxed."""
 
     def __init__(
         self, weights: WeightSet, members: Floats, kept: tuple[int, ...] = (), dropped: tuple[int, ...] = ()
@@ -128,7 +132,7 @@ class Piece:
         self._duals = deque[tuple[Floats, float]](maxlen=REMEMBERED_DUALS)
 
     def lead(self, rival: Floats) -> Lead | None:
-        """By one LP. None if the piece is empty."""
+        """Maximise a rival's lead over the set by one LP. None if the region is empty."""
         polytope, ahead = self._polytope, rival - self._members[0]
         if (optimum := self._lp.maximise(np.append(ahead, -self._size))) is None:
             return None
@@ -138,7 +142,7 @@ class Piece:
         return Lead(float(polytope.ceiling(ahead - shift)) + paid, optimum.point[:-1])
 
     def ceiling(self, rivals: Floats) -> Floats:
-        """A bound for each rival (n, d), from the duals of the latest LPs."""
+        """Bound the lead of each rival (n, d) from the duals of the latest LPs, without solving another."""
         if not self._duals:
             return np.full(len(rivals), np.inf)
         shifts, paid = map(np.array, zip(*self._duals, strict=True))
@@ -146,7 +150,10 @@ class Piece:
         return bounds.min(axis=1)
 
     def branches(self, weights: Floats) -> list[tuple[tuple[int, ...], tuple[int, ...]]]:
-        """What pieces keep and drop that cover this one, without these weights. Empty if the weights are possible."""
+        """Return the (kept, dropped) answers of subregions that exclude these weights and no possible ones.
+
+        The list is empty if these weights break no more answers than are allowed.
+        """
         doubted, decided = self._weights.doubted, self._kept + self._dropped
         broken = [at for at, cut in enumerate(doubted) if at not in decided and not cut.holds(weights)]
         if len(broken) <= self._spare:
@@ -164,6 +171,8 @@ BATCH = 24
 
 @dataclass
 class Box:
+    """A node of the search: a box of raw values, a region of weights, and a bound on the regret within both."""
+
     low: Floats
     high: Floats
     piece: Piece
@@ -172,10 +181,12 @@ class Box:
     extra: float = 0.0
     spreads: Floats | None = None
     weights: Floats | None = None
-    """The worst for this rival, once its LP is solved."""
+    """The worst-case weights for this rival, once its LP is solved."""
 
 
 class Cover:
+    """Boxes that together contain every option, in a heap ordered by their regret bounds."""
+
     def __init__(self, pool: Pool, weights: WeightSet, members: Floats) -> None:
         self._pool, self._weights, self._members = pool, weights, members
         self.corners = Corners(pool.space, weights.certain)
@@ -194,14 +205,14 @@ class Cover:
         return self._heap[0][2].bound if self._heap else -np.inf if self.is_finite else np.inf
 
     def worst(self, count: int, floor: float, deadline: Deadline) -> list[Box]:
-        """The worst boxes above the floor, with their weights."""
+        """Return up to `count` of the worst boxes whose bounds exceed `floor`, with their LPs solved."""
         boxes = self._taken(count, floor, deadline)
         for box in boxes:
             self._push(box)
         return boxes
 
     def split(self, floor: float, deadline: Deadline) -> bool:
-        """Halves the worst boxes. Whether there was one to halve."""
+        """Halve the worst boxes, and return whether the worst could be halved."""
         boxes = self._taken(min(2 + len(self._heap) // 3, BATCH), floor, deadline)
         if not boxes:
             return False
@@ -219,14 +230,14 @@ class Cover:
         return bool(stakes[0].max() > CLOSED)
 
     def trim(self, floor: float) -> None:
-        """Heeds new half-spaces in the boxes above the floor."""
+        """Apply the pool's latest half-spaces to the boxes whose bounds exceed `floor`."""
         boxes = []
         while self._heap and self.bound > floor:
             boxes.append(heapq.heappop(self._heap)[2])
         self._add(boxes)
 
     def near_sides(self, boxes: list[Box]) -> tuple[Floats, Floats]:
-        """Their sides (n, r), with any that lies far beyond the scale brought in: little of interest is out there."""
+        """Return the boxes' sides (n, r), clipped near to the scale's ends so that their midpoints are useful."""
         low, high = np.array([box.low for box in boxes]), np.array([box.high for box in boxes])
         first, last = self.corners.scale
         low = np.maximum(low, np.minimum(first, high - np.maximum((last - first) / 2, first - high)))
@@ -236,6 +247,7 @@ class Cover:
         heapq.heappush(self._heap, (-box.bound, next(self._ages), box))
 
     def _add(self, boxes: list[Box]) -> None:
+        """Trim and bound boxes, and put those that are not empty on the heap."""
         if not boxes:
             return
         low, high = np.array([box.low for box in boxes]), np.array([box.high for box in boxes])
@@ -253,7 +265,7 @@ class Cover:
             self._push(Box(low[at], high[at], box.piece, bound, rival, extra, rivals.spreads[at], weights))
 
     def _taken(self, count: int, floor: float, deadline: Deadline) -> list[Box]:
-        """Solves the LPs of the worst boxes until `count` of them stay the worst, and takes those off the heap."""
+        """Solve the LPs of the worst boxes until `count` of them stay the worst, and take those off the heap."""
         taken: list[Box] = []
         while len(taken) < count and self._heap and self.bound > floor and not (self.lps and deadline.expired):
             box = heapq.heappop(self._heap)[2]

@@ -1,4 +1,4 @@
-"""The adversary among the pool's options: one small LP for each rival that could be the worst.
+"""Computes max regret against the pool's options, with one small LP for each rival that could be the worst.
 
 Against rival y, the set's regret is  max over w in W of  min over s of  w.(y - s).
 For any mixture m of the members and any prices p >= 0 on W's rows A w <= b, that is at most
@@ -26,6 +26,8 @@ MANY_RIVALS, FEW_PARAMETERS = 10_000, 6
 
 
 class RivalScan(Adversary):
+    """The adversary over the pool. Its bound covers all options only if the pool is complete."""
+
     _lp: DenseLp | None = None
 
     def _attack(self, polytope: Polytope, members: Floats, deadline: Deadline) -> WorstCase | None:
@@ -35,7 +37,7 @@ class RivalScan(Adversary):
         return self._by_lps(polytope, members, deadline)
 
     def _at_corners(self, corners: Floats, members: Floats) -> WorstCase | None:
-        """Regret peaks at a vertex of some member's region, and here the vertices are fewer than the LPs would be."""
+        """Evaluate regret at the vertices of the members' regions, one of which attains the maximum."""
         if not len(corners):
             return None
         rivals = best_rows(self.pool.features, corners)
@@ -46,6 +48,7 @@ class RivalScan(Adversary):
         )
 
     def _by_lps(self, polytope: Polytope, members: Floats, deadline: Deadline) -> WorstCase | None:
+        """Solve the LP of the rival with the greatest bound, and prune the others by its duals, until none is left."""
         # Measuring from a member keeps small differences between large values from being rounded away.
         # Column order makes the maxima over each rival's few coordinates fast.
         rivals, offsets = np.asfortranarray(self.pool.features - members[0]), members - members[0]

@@ -1,12 +1,4 @@
-"""The exact adversaries for options that cannot be listed: one MIP, or weighted sums at the vertices.
-
-The adversary for unlisted options and few criteria.
-
-Where one member is the set's best, regret is best(w) minus a linear function. best(w) is convex, so
-the regret peaks at a vertex of that member's region, and the space need only be optimised at vertices.
-Most are spared even that: the optima already proven enclose all feature vectors in a polytope, over
-which one LP bounds best(w) for any other w.
-"""
+"""The exact adversaries for options that cannot be listed: a MIP, or weighted sums at the weights' vertices."""
 
 from contextlib import suppress
 from functools import cached_property, partial
@@ -27,7 +19,10 @@ from regretopt.utility.polytope import Cut, Polytope
 
 
 class MipAdversary(Adversary):
-    """On a space with no formulation, it knows only the pool's rivals and the trivial bound."""
+    """Maximises regret by one MIP for each member, over the weights for which that member is the set's best.
+
+    On a space with no formulation, it gives only the pool's rivals and the ideal-point bound.
+    """
 
     def __init__(self, pool: Pool) -> None:
         super().__init__(pool)
@@ -42,7 +37,7 @@ class MipAdversary(Adversary):
         self.pool.add(self.space.estimate(inside[None], deadline).points)
         case, bounds = self._among_known(polytope, members, deadline), []
         formulation = self.space.formulation
-        # One program a region: with w split over that smaller polytope, the relaxation is far tighter.
+        # One program for each region: with w split over that smaller polytope, the relaxation is far tighter.
         for at in range(len(members)):
             if formulation is None or not formulation.has_time(deadline):
                 return case._replace(bound=np.inf)
@@ -63,7 +58,7 @@ class MipAdversary(Adversary):
         return adversary_model(encoding, region, member, least)
 
     def _among_known(self, polytope: Polytope, members: Floats, deadline: Deadline) -> WorstCase:
-        """By LPs, so the weights are free of the MIP solver's tolerances."""
+        """Return the worst case against the pool by LPs, so that the weights are free of the MIP's tolerances."""
         case = RivalScan(self.pool).in_polytope(polytope, members, deadline)
         assert case is not None
         return case
@@ -72,7 +67,7 @@ class MipAdversary(Adversary):
         return ideal_regret(polytope, members, self.space.extent, self.space.ceiling)
 
     def _has_closed_form(self, polytope: Polytope, members: Floats) -> bool:
-        """With independent intervals and one member that is extreme on every feature, no product arises."""
+        """Test for interval weights and one member that is extreme on every feature. One weighted sum then suffices."""
         if not polytope.is_box or len(members) > 1:
             return False
         return bool(np.all(np.abs(np.array(self.space.relaxed_extent) - members).min(axis=0) < AT_EXTREME))
@@ -81,7 +76,7 @@ class MipAdversary(Adversary):
         middle = np.mean(self.space.relaxed_extent, axis=0)
         worst = np.where(member > middle, polytope.lower, polytope.upper)
         (rival,), _, (bound,) = self.space.best(worst[None], deadline)
-        # Where the two agree any weight will do. The one that flatters the rival cuts off more sets in the master.
+        # Where the two agree any weight will do. The one that favours the rival cuts off more sets in the master.
         flattering = np.where(rival.features > middle, polytope.upper, polytope.lower)
         weights = np.where(rival.features == member, flattering, worst)
         return WorstCase(float(weights @ (rival.features - member)), float(bound - worst @ member), weights, rival)
@@ -91,6 +86,13 @@ REMEMBERED_CEILINGS = 300
 
 
 class VertexScan(MipAdversary):
+    """Maximises regret by weighted sums at vertices, which suits few criteria.
+
+    Where one member is the set's best, regret is best(w) minus a linear function. best(w) is convex, so regret is
+    greatest at a vertex of that member's region. Most vertices need no solve: the optima that are already proven
+    enclose all feature vectors in a polytope, over which one LP bounds best(w).
+    """
+
     _has_mip = True
 
     def _attack(self, polytope: Polytope, members: Floats, deadline: Deadline) -> WorstCase | None:
@@ -105,7 +107,7 @@ class VertexScan(MipAdversary):
         return self._scan(corners, (corners @ members.T).max(axis=1), deadline)
 
     def _by_mip(self, polytope: Polytope, members: Floats, deadline: Deadline) -> WorstCase | None:
-        """A weight times a continuous value has no MIP, and then only the pool's rivals are known."""
+        """Fall back on the MIP. Continuous features have none, and then only a lower bound is found."""
         if self._has_mip:
             with suppress(InputError):
                 return super()._attack(polytope, members, deadline)
@@ -114,6 +116,7 @@ class VertexScan(MipAdversary):
         return None if case is None else case._replace(bound=np.inf)
 
     def _scan(self, corners: Floats, own: Floats, deadline: Deadline) -> WorstCase:
+        """Solve at the vertex with the greatest bound until the bounds meet. `own` is the set's utility at each."""
         pool = self.pool
         estimate = self.space.estimate(corners, deadline)
         pool.add(estimate.points[at] for at in np.argsort(own - estimate.values)[:20])
@@ -139,7 +142,7 @@ class VertexScan(MipAdversary):
         return WorstCase(float(attained[worst]), float(max(bounds.max(), attained[worst])), corners[worst], rival)
 
     def _hull(self) -> DenseLp | None:
-        """None if the features have no finite box to start from."""
+        """Return an LP over an outer approximation of all feature vectors, or None if they are unbounded."""
         if np.isinf(self._box.upper - self._box.lower).any():
             return None
         known = self.pool.ceilings[-REMEMBERED_CEILINGS:]

@@ -1,4 +1,4 @@
-"""The vertices of a weight polytope, by the double description method.
+"""Enumerates the vertices of a weight polytope by the double description method.
 
 Start from the corners of the box and simplex. A cut keeps the vertices inside it and adds one on each
 edge that it crosses. Two vertices share an edge when no third lies on every facet that both lie on.
@@ -20,11 +20,15 @@ MOST_VERTICES = 4_000
 
 
 class TooManyVertices(Exception):
+    """The polytope has too many vertices to enumerate."""
+
     pass
 
 
 @dataclass(frozen=True)
 class Vertices:
+    """The vertices of a polytope, with the inequalities that are tight at each."""
+
     points: Floats
     """(n, d)"""
     tight: Bools
@@ -57,6 +61,7 @@ class Vertices:
         return vertices
 
     def _cut(self, excess: Floats) -> Vertices:
+        """Apply one inequality, given by how much each vertex violates it."""
         inside, outside = np.flatnonzero(excess < -ON_PLANE), np.flatnonzero(excess > ON_PLANE)
         if not len(outside):
             return self
@@ -80,7 +85,7 @@ class Vertices:
 
 
 def region_corners(polytope: Polytope, members: Floats) -> Floats:
-    """The vertices of each region in which one of the members (k, d) is the best. Raises TooManyVertices."""
+    """Return the vertices of each region in which one of the members (k, d) is best. Raises TooManyVertices."""
     vertices = Vertices.of(polytope)
     regions = [Cut.best_of(members, chosen) for chosen in range(len(members))]
     corners = np.vstack([vertices.cut(region.rows, region.limits).points for region in regions])

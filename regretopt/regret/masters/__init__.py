@@ -1,1 +1,1 @@
-"""Ways to find the set that does best against known witnesses."""
+"""Master problems: methods that find the set with the least regret against the known witnesses."""

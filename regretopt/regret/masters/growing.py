@@ -1,22 +1,11 @@
-"""The master for sets of unlisted options, which grows the pool until its best set is proven.
+"""The master problem for sets of unlisted options, which adds options to the pool until its best set is optimal.
 
-The master in criterion space, which needs only one copy of the space and no big-M.
+As in column generation, it repeats these steps:
 
-A set is below a target when the witnesses split into k groups, each served below it by one option. A conflict is a few
-witnesses that no option serves together, which one small master proves. Splits are tried that keep every known
-conflict apart. If there is none, no set is below the target (logic-based Benders decomposition).
-
-A quick lower bound: of any k + 1 witnesses, two take the same member of a set.
-
-That member's regret for one of the two is at least its mean regret for both, which is at least
-(best(v) + best(w)) / 2 - best((v + w) / 2). So one weighted sum for each pair bounds every set.
-
-The master for unlisted options. It grows the pool until the pool's best set is the space's.
-
-1. Rehearse: solve the whole problem on the pool. That takes milliseconds, and yields many witnesses.
-2. Explore: look for options near the rehearsed set, which is far cheaper than a MIP. If any is new, rehearse again.
-3. Propose the rehearsed set, if it is below the target.
-4. Otherwise ask the MIP for options that the pool lacks. Only this step proves a lower bound.
+1. Solve the restricted problem, which has only the pool's options. That is quick, and yields many witnesses.
+2. Look for options near its solution, which is far cheaper than a MIP. If any is new, go back to 1.
+3. Propose the restricted solution, if its regret is below the target.
+4. Otherwise ask a MIP for options that the pool lacks. Only this step proves a lower bound.
 """
 
 from collections.abc import Sequence
@@ -38,12 +27,22 @@ Group = frozenset[int]
 
 
 class GroupMaster(MipMaster):
-    """Its `below` gives an option that breaks a conflict of the pool, which need not complete a better set."""
+    """A master by logic-based Benders decomposition, which needs only one copy of the space and no big-M.
+
+    A set's regret is below a target when the witnesses can be partitioned into k groups, each with one option whose
+    regret is below the target for the whole group. A conflict is a group that has no such option, which one small MIP
+    proves. If every partition puts some conflict in one group, no set is below the target.
+
+    `below` may return a single option that disproves a conflict of the pool, and that is not part of a better set.
+    """
 
     def __init__(self, search: RegretSearch, k: int) -> None:
         super().__init__(search, k)
         self._proven: dict[Group, float] = {}
-        """The least regret of one option against a group. Witnesses are only appended, so their places last."""
+        """A lower bound on one option's regret against each group.
+
+        Witnesses are only appended, so indices stay valid.
+        """
 
     def below(self, target: float) -> list[Point] | None:
         most, search, formulation = target - MARGIN, self._search, self._pool.space.formulation
@@ -67,7 +66,7 @@ class GroupMaster(MipMaster):
 
 
 def split(conflicts: Sequence[Group], k: int, deadline: Deadline) -> list[Group] | None:
-    """At most k groups of the conflicts' witnesses, none with a whole conflict in it. None if there are none."""
+    """Partition the conflicts' witnesses into at most k groups that contain no whole conflict, or return None."""
     touching: dict[int, list[Group]] = {}
     for conflict in conflicts:
         for witness in conflict:
@@ -78,7 +77,7 @@ def split(conflicts: Sequence[Group], k: int, deadline: Deadline) -> list[Group]
             return groups
         if deadline.expired:
             raise OutOfTime
-        # Empty groups are interchangeable, so only one is on offer.
+        # Empty groups are interchangeable, so only one is tried.
         offered = [*groups, Group()][:k]
         places = {
             witness: [at for at, group in enumerate(offered) if not any(rest <= group for rest in touching[witness])]
@@ -95,7 +94,7 @@ def split(conflicts: Sequence[Group], k: int, deadline: Deadline) -> list[Group]
 
 
 def unserved(regrets: Floats, group: Sequence[int], target: float) -> Group | None:
-    """Few of the group that no column serves together, missed by as much as possible. None if one serves it all."""
+    """Find a small subset of a group for which no column's regret is below the target. None if there is none."""
     if not len(group) or regrets[group].max(axis=0).min() < target:
         return None
     rows = regrets[group]
@@ -110,11 +109,14 @@ def unserved(regrets: Floats, group: Sequence[int], target: float) -> Group | No
 
 
 def conflicts_among(regrets: Floats, k: int, target: float, known: Sequence[Group], deadline: Deadline) -> list[Group]:
-    """Conflicts for these columns that, with the known ones, leave no split. No set of columns may be below target."""
+    """Find conflicts of the regret matrix that, with the known ones, leave no partition.
+
+    The result is empty if some k columns have a regret below the target.
+    """
     found: list[Group] = []
     while (groups := split([*known, *found], k, deadline)) is not None:
         members = [sorted(group) for group in groups] + [[] for _ in range(k - len(groups))]
-        # Witnesses that are in no conflict yet join the group whose best column serves them best.
+        # A witness that is in no conflict yet joins the group whose least regret it raises least.
         while not (new := [each for group in members if (each := unserved(regrets, group, target))]):
             served = regrets[:, [regrets[group].max(axis=0, initial=0).argmin() for group in members]]
             if served[worst := int(served.min(axis=1).argmax())].min() < target:
@@ -129,15 +131,21 @@ def conflicts_among(regrets: Floats, k: int, target: float, known: Sequence[Grou
 
 
 MOST_MEMBERS = 6
-"""Beyond this the pairs are too many for a bound so weak."""
+"""For larger sets, the pairwise lower bound takes too many solves and is too weak."""
 
 
 def pigeonhole_bound(search: RegretSearch, k: int) -> float:
+    """Return a quick lower bound on the minimax regret of sets of k options.
+
+    Of any k + 1 witnesses, two prefer the same member of a set. That member's regret for one of the two is at least its
+    mean regret for both, which is at least (best(v) + best(w)) / 2 - best((v + w) / 2). So one weighted sum for each
+    pair of witnesses bounds every set.
+    """
     witnesses, pool = search.witnesses(), search.pool
     if not k <= min(len(witnesses) - 1, MOST_MEMBERS):
         return 0.0
     regrets = pool.regrets(witnesses)
-    # Witnesses that share options badly, as far as the pool can tell: each is the furthest from those before it.
+    # Choose witnesses that disagree most about the pool's options: each is the furthest from those before it.
     chosen, distances = [int(regrets.mean(axis=1).argmax())], np.full(len(witnesses), np.inf)
     for _ in range(k):
         distances = np.minimum(distances, (regrets + regrets[chosen[-1]]).min(axis=1))
@@ -150,14 +158,16 @@ def pigeonhole_bound(search: RegretSearch, k: int) -> float:
 
 
 REHEARSAL_SETS = 40
-"""A longer rehearsal is broken off, so that the real bounds keep moving."""
+"""The restricted problem is stopped after this many sets, so that the true bounds keep improving."""
 NEIGHBOURHOODS = 6
-"""How many are searched where every rule must be checked for each. A walk by single changes may take hundreds."""
+"""How many neighbourhoods are searched where each neighbour must be checked against every rule."""
 GROUP_DIMENSIONS = 4
 """Up to here conflicts are small and few, and proving each is quicker than one master with k copies."""
 
 
 class GrowingMaster:
+    """Alternates between the restricted problem over the pool and searches for new options."""
+
     def __init__(self, search: RegretSearch, k: int) -> None:
         self._search, self._pool, self._k = search, search.pool, k
         self._rehearsal = replace(search, adversary=RivalScan(search.pool))
@@ -190,7 +200,7 @@ class GrowingMaster:
                 return None
 
     def _explore(self, members: list[Point]) -> bool:
-        """Adds the neighbours of the members and their rivals, and the witnesses' optima. Whether the pool grew."""
+        """Add the neighbours of the members and their rivals, and the witnesses' optima. True if the pool grew."""
         space, pool, deadline = self._pool.space, self._pool, self._search.deadline
         cases = [region.worst_case(members) for region in self._rehearsal.regions(members)]
         fresh = [
@@ -212,9 +222,9 @@ class GrowingMaster:
         return self._pool.space.neighbours(point) if may_search else []
 
     def _ask_mip(self, rehearsed: Minimax, target: float) -> bool:
-        """Whether another rehearsal may differ: by a new option, or if it was broken off, by new witnesses."""
+        """Ask the MIP for new options, and return whether solving the restricted problem again could help."""
         finished, options, witnesses = _is_finished(rehearsed), len(self._pool.features), len(self._pool.witnesses)
-        # The MIP is asked only to confirm what the pool has shown.
+        # The MIP is asked only to confirm the lower bound that the restricted problem has reached.
         self._pool.add(self._mip.below(target if finished else min(target, rehearsed.lower)) or ())
         has_new_witnesses, self._witnesses_at_last_mip = witnesses != self._witnesses_at_last_mip, witnesses
         return len(self._pool.features) > options or (has_new_witnesses and not finished)

@@ -1,17 +1,12 @@
 """Constraint generation, and the master problem over a list of options.
 
-The master problem for listed options: a k-centre problem on the regret matrix (witnesses, options).
-
-A set has regret below a threshold when each witness is covered by a member whose regret there is below it.
-The search branches on the options that cover the hardest witness.
-The last two members are found at once: a pair covers everything when no witness is missed by both.
-
-The master that chooses from the pool. Its lower bound is the problem's only if the pool is complete.
-
-Constraint generation.
-
 The master proposes a set that does well against the witnesses so far; its optimum is a lower bound.
 The adversary finds that set's true SMR, an upper bound, and with it a new witness.
+
+Over a list, the master is a k-centre problem on the regret matrix (witnesses, options). A set has regret below a
+threshold when each witness is covered by a member whose regret there is below it. The search branches on the options
+that cover the hardest witness. The last two members are found at once: a pair covers everything when no witness is
+missed by both.
 """
 
 from dataclasses import dataclass, replace
@@ -29,11 +24,13 @@ from regretopt.tolerances import CLOSED
 
 
 class OutOfTime(Exception):
+    """Ends a recursive search at its deadline. The masters catch it."""
+
     pass
 
 
 def cover_below(regrets: Floats, k: int, threshold: float, deadline: Deadline) -> list[int] | None:
-    """At most k columns with every row's least regret below the threshold, or None if there are none."""
+    """Find at most k columns such that every row has a regret below the threshold in one of them, or return None."""
     if k == 1:
         worst = regrets.max(axis=0)
         return [int(worst.argmin())] if worst.min() < threshold else None
@@ -44,7 +41,7 @@ def cover_below(regrets: Floats, k: int, threshold: float, deadline: Deadline) -
 
 
 def _maximal(covers: Bools) -> Ints:
-    """The options (rows) whose witnesses no earlier, larger option also covers."""
+    """Return the options (rows) whose covered witnesses are not a subset of another option's."""
     rest, kept, size = np.argsort(-covers.sum(axis=1), kind="stable"), [], 32
     has = covers[rest].astype(np.float32)
     while len(rest):
@@ -56,7 +53,7 @@ def _maximal(covers: Bools) -> Ints:
 
 
 def _search(covers: Bools, k: int, deadline: Deadline) -> list[int] | None:
-    """For k >= 2. `covers` is (options, witnesses still uncovered)."""
+    """Find a set cover of size k >= 2 by branching. `covers` is (options, witnesses still uncovered)."""
     if not covers.shape[1]:
         return []
     branches = np.flatnonzero(covers[:, covers.sum(axis=0).argmin()])
@@ -84,7 +81,7 @@ def _search(covers: Bools, k: int, deadline: Deadline) -> list[int] | None:
 
 
 def polished(regrets: Floats, chosen: list[int], k: int) -> tuple[list[int], float]:
-    """Fills the set to k and swaps members while that lowers its worst regret, which is returned too."""
+    """Fill a set to k columns and swap members while that lowers its max regret. Returns the set and that regret."""
     chosen = chosen + chosen[:1] * (k - len(chosen))
     value, stale, place = regrets[:, chosen].min(axis=1).max(), 0, k - 1
     while stale < k and k > 1:
@@ -100,7 +97,7 @@ def polished(regrets: Floats, chosen: list[int], k: int) -> tuple[list[int], flo
 
 
 def best_cover(regrets: Floats, k: int, chosen: list[int], deadline: Deadline) -> tuple[list[int], float]:
-    """Improves a set until it is optimal for these witnesses."""
+    """Improve a set until it is optimal for these witnesses, and return it with its regret."""
     while True:
         chosen, value = polished(regrets, chosen, k)
         better = cover_below(regrets, k, value, deadline)
@@ -113,6 +110,8 @@ FIRST_PROOF_ROUND = 25
 
 
 class PoolMaster:
+    """The master that chooses from the pool. Its lower bound holds for all options only if the pool is complete."""
+
     def __init__(self, search: RegretSearch, k: int) -> None:
         self._search, self._pool, self._k = search, search.pool, k
         self.lower = 0.0
@@ -130,7 +129,7 @@ class PoolMaster:
             if (chosen := cover_below(regrets, self._k, target, deadline)) is None:
                 self.lower = max(self.lower, float(regrets[regrets >= target].min()))
                 return None
-            # Any set below the target moves the search on. Only now and then is the lower bound worth its cost.
+            # Any set below the target makes progress. The optimum gives a lower bound, but is costly, so it is rare.
             if self._k == 1 or self._round == self._next_proof:
                 chosen, optimum = best_cover(regrets, self._k, chosen, deadline)
                 self.lower, self._next_proof = max(self.lower, optimum), max(self._round * 4 // 3, FIRST_PROOF_ROUND)
@@ -141,6 +140,8 @@ class PoolMaster:
 
 @dataclass(frozen=True)
 class Minimax:
+    """The best set found, its worst case, and a lower bound on the minimax regret."""
+
     points: list[Point]
     case: WorstCase
     lower: float = 0.0
@@ -152,22 +153,26 @@ class Minimax:
 
 
 class Master(Protocol):
+    """What constraint generation needs of a master problem."""
+
     @property
     def lower(self) -> float:
-        """No set has less regret."""
+        """A proven lower bound on the max regret of every set."""
 
-    def first_guess(self) -> list[Point]: ...
+    def first_guess(self) -> list[Point]:
+        """Return a set to start from."""
 
     def below(self, target: float) -> list[Point] | None:
-        """A set with less than this regret against every witness. Raises `lower` by what it proves."""
+        """Find a set whose regret is below the target for every witness, or return None. May raise `lower`."""
 
 
 def generate(
     search: RegretSearch, master: Master, gap: float = 0.0, progress: Progress = no_progress, most_sets: float = np.inf
 ) -> Minimax:
+    """Alternate between the master and the adversary until the relative gap closes or time runs out."""
     members = master.first_guess()
     if progress is not no_progress and not search.pool.complete:
-        # The first real bound may take a solver long, so show a rough one.
+        # The first real bound may take long to solve for, so a rough one is reported first.
         progress(0.0, replace(search, deadline=Deadline(0)).worst_case(members).bound)
     best = Minimax(members, search.worst_case(members))
     tried, attained = {frozenset(members)}, best.case.attained

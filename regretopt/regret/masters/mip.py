@@ -1,18 +1,4 @@
-"""The master problem as a MIP, with its special cases for a single option.
-
-The master for one option and weights with few vertices.
-
-One option's regret is convex in the weights, so with every vertex as a witness the first master is the whole problem.
-
-The master for one option under independent intervals.
-
-The master MIP proposes poor options until it has very many witnesses, so it comes last:
-
-1. The best option for the middle weights has at most twice the least regret (Kasperski and Zielinski 2006), and is
-   usually all but optimal.
-2. Local search proposes the incumbent's neighbours, until the witnesses rule them all out.
-3. The master MIP raises the lower bound, with the witnesses that local search has left.
-"""
+"""The master problem as a MIP, with two special cases for a single option."""
 
 from typing import Any
 
@@ -39,7 +25,11 @@ def master_program(
     least: float = 0.0,
     most: float | None = None,
 ) -> Any:
-    """The Pyomo model. Each witness's best utility is one that the pool attains, and its worst a proven bound."""
+    """Build the master's Pyomo model.
+
+    For its bound to be valid, each witness's best utility is one that the pool attains, and its worst is a proven
+    bound.
+    """
     from regretopt.solvers.formulations.models import master_model
 
     best = (witnesses @ pool.features.T).max(axis=1)
@@ -50,7 +40,7 @@ def master_program(
 def least_regret(
     search: RegretSearch, k: int, witnesses: Floats, least: float, target: float, needs_heuristics: bool = False
 ) -> tuple[list[Point], float]:
-    """The best set against these witnesses if it is below the target, and a lower bound on its regret."""
+    """Solve the master MIP. Returns its set, or none if that is not below the target, and a lower bound."""
     pool, deadline, most = search.pool, search.deadline, target - MARGIN
     formulation = pool.space.formulation
     assert formulation is not None
@@ -67,7 +57,7 @@ def least_regret(
 
 
 class MipMaster:
-    """On a space with no formulation, it finds nothing and proves nothing."""
+    """The master with k copies of the space in one MIP. Without a formulation it finds and proves nothing."""
 
     needs_heuristics = False
 
@@ -93,7 +83,7 @@ class MipMaster:
         return found or None
 
     def _needed(self, target: float) -> Floats:
-        """Few witnesses that rule out every set of the pool. Each costs k binaries, and most add nothing."""
+        """Select few witnesses that rule out every set of the pool. Each costs k binaries, and most add nothing."""
         witnesses = self._search.witnesses()
         if self._k == 1:
             return witnesses
@@ -109,6 +99,11 @@ class MipMaster:
 
 
 class CornerMaster(MipMaster):
+    """The master for one option and weights with few vertices.
+
+    One option's regret is convex in the weights, so one master with every vertex as a witness solves the problem.
+    """
+
     needs_heuristics = True
     """Its one program has to find the optimum as well as prove it."""
 
@@ -117,7 +112,7 @@ class CornerMaster(MipMaster):
         self._corners = corners
 
     def first_guess(self) -> list[Point]:
-        """The middle's optimum joins the corners', so that a master that is cut short leaves a compromise."""
+        """Solve at every vertex and at their mean, so that a search that is cut short still has a compromise."""
         pool, corners = self._pool, self._corners
         weights = np.vstack([corners.mean(axis=0), corners])
         optima = pool.space.best(weights, self._search.deadline)
@@ -128,10 +123,18 @@ class CornerMaster(MipMaster):
 
 
 REFUTED_IN_A_ROW = 8
-"""Then a proposal goes to the true adversary anyway, so that progress is shown."""
+"""After this many proposals are refuted by a heuristic, one goes to the exact adversary, so that progress shows."""
 
 
 class IntervalMaster(MipMaster):
+    """The master for one option and independent intervals of weights.
+
+    The master MIP proposes poor options until it has very many witnesses, so it comes last. The first proposal is the
+    best option for the midpoint weights, which has at most twice the least regret (Kasperski and Zielinski 2006). Local
+    search then proposes the incumbent's neighbours until the witnesses rule them all out, and the MIP raises the lower
+    bound with those witnesses.
+    """
+
     def __init__(self, search: RegretSearch) -> None:
         super().__init__(search, 1)
         self._box = search.weights.certain
@@ -166,7 +169,7 @@ class IntervalMaster(MipMaster):
         return ranked[:1]
 
     def _refute(self, member: Point, target: float) -> bool:
-        """Whether a rival that is quick to find already rules the option out. If so, it gives a new witness."""
+        """Test whether a heuristic rival shows the option's regret to reach the target, and if so add the witness."""
         space = self._pool.space
         if not space.can(Capability.BATCHES):
             return False
@@ -180,5 +183,6 @@ class IntervalMaster(MipMaster):
         return True
 
     def _flattering(self, point: Point) -> Floats:
+        """Return the ends of the weight intervals that favour this option."""
         lowest, highest = self._pool.space.relaxed_extent
         return np.where(point.features - lowest > highest - point.features, self._box.upper, self._box.lower)

@@ -24,7 +24,7 @@ PACKAGES = {"scip": "pyscipopt", "gurobi": "gurobipy", "cplex": "cplex"}
 
 
 def adapter_for(given: Any) -> tuple[str, Adapter]:
-    """The name that messages use for a solver, and the adapter that runs it."""
+    """Return the name that messages use for a solver, and the adapter that runs it."""
     if isinstance(given, str):
         return given, _named(given)
     name = type(given).__name__

@@ -1,4 +1,4 @@
-"""The interfaces of a solver, and the options that make each one precise."""
+"""The interfaces that a solver implements, and the options that make each known solver precise."""
 
 import math
 from collections.abc import Callable, Iterable, Mapping
@@ -23,13 +23,13 @@ class Capabilities:
     """What a back end can do."""
 
     integers: bool = True
-    """Whether it keeps variables whole. If not, a program that needs that is refused."""
+    """Whether it supports integer variables. If not, a program that has any raises InputError."""
     threads: bool = False
     """Whether it can use several threads. If not, it is asked for one."""
     options: bool = False
-    """Whether it takes options. If not, any are refused."""
+    """Whether it takes options. If not, giving any raises InputError."""
     slack: float = UNKNOWN_SOLVER_SLACK
-    """How far its bound may be off where numbers are near 1. Bounds are widened by this."""
+    """The largest error in its bounds, for an objective of order 1. Bounds are widened by this."""
 
 
 @dataclass(frozen=True)
@@ -38,9 +38,9 @@ class SolverCall:
 
     _deadline: Deadline = field(repr=False)
     threads: int
-    """How many it may use."""
+    """How many threads the back end may use."""
     options: Mapping[str, Any]
-    """As given to `Solver`."""
+    """The options that were given to `Solver`."""
     cautious: bool = False
     """Whether this is a second try after a doubtful answer. Turn presolve off, if there is one."""
 
@@ -51,21 +51,21 @@ class SolverCall:
 
 
 class BackEnd(Protocol):
-    """Any object of this form can be a solver. Its solutions are checked, but proofs rest on its bounds."""
+    """The interface of a custom solver. Its solutions are checked, but proofs rest on the bounds that it returns."""
 
     @property
     def capabilities(self) -> Capabilities:
-        """A plain attribute will do."""
+        """What the back end can do. A plain attribute is enough."""
 
     def solve(self, program: Program, call: SolverCall, /) -> Outcome:
-        """Minimise the program."""
+        """Minimise the program within the limits of `call`, and return the best solution and a lower bound."""
 
 
 class Report(NamedTuple):
     """A solver's answer as it gave it, before `verification` interprets and checks it."""
 
     status: str
-    """The solver's own word, after the name of its interface, as in "highs kOptimal"."""
+    """The solver's own status, after the name of its interface, as in "highs kOptimal"."""
     values: Floats | None = None
     bound: float = -math.inf
     """The lower bound that it claims, with the offset."""
@@ -93,7 +93,7 @@ class UserBackEnd:
         return self.inner.capabilities
 
     def run(self, program: Program, call: SolverCall, /) -> Report:
-        # Programs are used again, so it gets copies.
+        # Programs are reused, so the back end gets copies of the arrays.
         copies = {name: value.copy() for name, value in vars(program).items() if hasattr(value, "copy")}
         try:
             return self._report(program, self.inner.solve(replace(program, **copies), call))

@@ -24,7 +24,7 @@ CHANGE_THE_PROGRAM = ("mip_tolerances_uppercutoff", "mip_tolerances_objdifferenc
 
 
 class Cplex:
-    """An option's name is its path under `parameters`, joined by underscores, as in `emphasis_mip`."""
+    """The adapter for CPLEX. An option's name is its path under `parameters`, as in `emphasis_mip`."""
 
     capabilities = Capabilities(threads=True, options=True, slack=0.0)
 

@@ -25,6 +25,8 @@ GRACE_SECONDS = 0.3
 
 
 class Executable(ABC):
+    """An adapter that runs a solver's command in a temporary folder."""
+
     name: str
     command: str
     fixed_options: tuple[str, ...]
@@ -82,7 +84,7 @@ class Cbc(Executable):
 
 
 def _refuse_huge_big_m(program: Program) -> None:
-    """cbc cuts off solutions of such programs, and then proves a false bound."""
+    """Raise InputError for a big-M so large that cbc would cut off solutions and prove a false bound."""
     if program.matrix.nnz:
         kinds = (program.integer, ~program.integer)
         whole, continuous = (abs(program.matrix).multiply(kind).max(axis=1).toarray() for kind in kinds)
@@ -132,7 +134,7 @@ def _flags(prefix: str, options: Mapping[str, Any]) -> list[str]:
 
 
 def _logged_bound(pattern: str, log: str) -> float:
-    """The last bound in the log of an unfinished search, widened because it has few digits."""
+    """Read the last bound in the log of an unfinished search, and widen it because it has few digits."""
     bound = float((re.findall(pattern, log) or ["-inf"])[-1])
     return bound - UNKNOWN_SOLVER_SLACK * max(abs(bound), MAGNIFICATION)
 

@@ -38,6 +38,7 @@ CHANGE_THE_PROGRAM = (
 
 
 def quiet_highs(**options: object) -> Any:
+    """Create a HiGHS instance that prints nothing and uses one thread, unless the options say otherwise."""
     highs = highspy.Highs()
     for name, value in {"output_flag": False, "threads": 1, **options}.items():
         highs.setOptionValue(name, value)
@@ -46,8 +47,11 @@ def quiet_highs(**options: object) -> Any:
 
 @contextmanager
 def own_scheduler() -> Iterator[None]:
-    """Every run needs this. HiGHS fixes its number of threads at a thread's first run, and fails on a run that asks
-    for another, so neither the user's runs nor ours may leave theirs behind."""
+    """Reset HiGHS's thread scheduler before and after a run. Every run needs this.
+
+    HiGHS fixes its number of threads at the first run in a thread, and fails on a run that asks for another number. So
+    neither the user's runs nor ours may leave a scheduler behind.
+    """
     highspy.Highs.resetGlobalScheduler(True)
     try:
         yield

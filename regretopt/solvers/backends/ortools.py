@@ -51,7 +51,7 @@ class OrTools:
 
 
 def _configured(program: Program, call: SolverCall) -> tuple[Any, Any]:
-    """The solver that suits the program, and the parameters to call it with."""
+    """Return the solver that suits the program, and the parameters to call it with."""
     parameters = pywraplp.MPSolverParameters()
     if call.cautious:
         parameters.SetIntegerParam(parameters.PRESOLVE, parameters.PRESOLVE_OFF)

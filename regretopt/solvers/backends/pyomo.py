@@ -64,7 +64,7 @@ def is_available(name: str) -> bool:
 
 
 def name_of(solver: Any) -> str:
-    """The name that Pyomo makes it under, which says how precise it is. Not every interface keeps its own."""
+    """Return the name under which Pyomo registers a solver object, which selects its `Profile`."""
     registered = (name for name in pyo.SolverFactory if pyo.SolverFactory.get_class(name) is type(solver))
     return str(getattr(solver, "name", None) or next(registered, type(solver).__name__))
 
@@ -81,7 +81,7 @@ class Pyomo:
 
     @property
     def _profile(self) -> Profile:
-        """Pyomo's names join a solver's with its interface's, as in appsi_cbc and cplexdirect."""
+        """The solver's profile. Pyomo's names join the solver's with the interface's, as in appsi_cbc."""
         return next((profile for word, profile in PROFILES.items() if word in self.name.casefold()), UNKNOWN_SOLVER)
 
     def run(self, program: Program, call: SolverCall, /) -> Report:
@@ -128,7 +128,7 @@ class Pyomo:
 
 
 def _model(program: Program) -> Any:
-    """The program in Pyomo. The offset is left out, since solvers differ on whether their bound includes it."""
+    """Write the program in Pyomo, without its offset, since solvers differ on whether their bound includes that."""
 
     def finite(value: Any) -> float | None:
         return float(value) if math.isfinite(value) else None

@@ -1,12 +1,10 @@
 """Reduces a model's constraints and features to linear rows over scaled columns.
 
-The range and the unit of each numeric variable's column. A solver's tolerances are absolute, so both matter.
-
-Reduces a model's constraints and features to linear rows over bounded columns.
-
 A two-valued variable is one binary column, a larger choice is one-hot, and a number is itself.
 Logic is enforced through gates: `enforce(formula, gate)` adds rows that say "gate = 1 implies formula",
 where the gate is an integer-valued affine expression that never exceeds 1. See models/space.md.
+
+A solver's tolerances are absolute, so each numeric column gets a tight range and a unit that suits it.
 """
 
 from __future__ import annotations
@@ -48,11 +46,14 @@ from regretopt.utility.basis import Basis
 from regretopt.utility.criteria import WantedCondition
 
 ROUNDS = 5
+"""How many passes over the rows tighten the bounds of wide variables."""
 WIDE = 2**16
-"""Beside a binary, one unit of a much wider variable can be worth less than a solver's tolerance. The solver then
-proves an optimum that ignores it."""
+"""A variable with a range of more units than this is rescaled.
+
+Beside a binary, one of its units could be worth less than a solver's tolerance, and be ignored in a proof.
+"""
 TINY_RANGE, AS_IF_ZERO = 2**-6, 1e-8
-"""A solver's tolerance is too large a share of a tiny range. Below the second, a range is only rounding around 0."""
+"""A range below the first is scaled up, since tolerances would be too large a share of it. Below the second it is 0."""
 LOOSENING, FINEST_LOOSENING = 1 / 8, 2**-12
 """An implied bound moves out by the first share of its variable's range, or by the second of itself if that is more."""
 LOOSE_BIG_M = 16
@@ -62,8 +63,11 @@ ROOM_FOR_TERMS = 16
 
 
 def column_ranges(model: Model) -> dict[Variable, tuple[float, float]]:
-    """Bounds for each numeric variable's column. One that is missing, or so wide that it probably stands for none,
-    gives way to what the rows imply."""
+    """Return bounds for each numeric variable's column, using what the rows imply where its own are missing or wide.
+
+    Reading a model already drops bounds that its own rows keep out of reach. Wide ones are still tightened here,
+    because the rows now include the instance's rules and the user's requirements.
+    """
     ends = {v: (v.lower, v.upper) for v in model.variables if not v.values}
     ends |= {variable: _loosened(variable, *implied) for variable, implied in implied_bounds(model).items()}
     if not (wide := {v for v, (low, high) in ends.items() if WIDE * v.magnitude < high - low < math.inf}):
@@ -74,7 +78,7 @@ def column_ranges(model: Model) -> dict[Variable, tuple[float, float]]:
 
 
 def _loosened(variable: Variable, low: float, high: float) -> tuple[float, float]:
-    """Implied bounds, moved well clear of the rows that imply them.
+    """Move implied bounds well clear of the rows that imply them.
 
     Presolve may take a bound that is all but tight in place of its row, and then cut off the optimum.
     """
@@ -86,9 +90,10 @@ def _loosened(variable: Variable, low: float, high: float) -> tuple[float, float
 
 
 def _tighten(ends: dict[Variable, tuple[float, float]], wide: set[Variable], row: Linear) -> None:
-    """No term of a row that is at most 0 can rise above its least by more than the room that all of them leave.
+    """Tighten the bounds of the wide variables in a row that is at most 0.
 
-    Each gets twice that, since a solver may take a bound that is all but tight in place of the row.
+    No term can exceed its minimum by more than the row's slack when all terms are at their minimum. Each gets twice
+    that, since presolve may take a bound that is nearly tight in place of the row.
     """
     least = [Linear({(v, at): c for at, c in parts.items()}).span(ends)[0] for v, parts in row.by_variable().items()]
     room = 2 * max(-row.constant - sum(least), 0) + 1e-9 * (row.magnitude + sum(map(abs, least)))
@@ -99,7 +104,7 @@ def _tighten(ends: dict[Variable, tuple[float, float]], wide: set[Variable], row
 
 
 def with_tight_big_ms(row: Linear, ends: dict[Variable, tuple[float, float]]) -> Linear:
-    """A row that is at most 0, with each big-M cut down to twice what the ranges need. The solutions are the same.
+    """Reduce each big-M in a row that is at most 0 to twice what the ranges need. The solutions are the same.
 
     A solver takes 1e-9 for 0, which a big-M of 1e9 turns into a whole unit.
     """
@@ -113,12 +118,12 @@ def with_tight_big_ms(row: Linear, ends: dict[Variable, tuple[float, float]]) ->
 
 
 def unit_for(size: float) -> int:
-    """The least power of two, which costs no digit, in which something of this size is not wide."""
+    """Return the least power of two that brings this size within WIDE. Dividing by one is exact."""
     return 1 << math.ceil(math.log2(size / WIDE)) if WIDE < size < math.inf else 1
 
 
 def column_unit(variable: Variable, low: float, high: float) -> float:
-    """A power of two in which a continuous variable is neither wide nor tiny."""
+    """Return a power of two in which a continuous variable's range is neither wide nor tiny."""
     size, usual = max(abs(low - variable.origin), abs(high - variable.origin)), variable.magnitude
     if AS_IF_ZERO * usual < size < TINY_RANGE * usual:
         return 2.0 ** math.floor(math.log2(size))
@@ -127,6 +132,8 @@ def column_unit(variable: Variable, low: float, high: float) -> float:
 
 @dataclass(frozen=True)
 class ColumnSum:
+    """An affine expression, with a coefficient for each column's index."""
+
     terms: dict[int, float] = field(default_factory=dict)
     constant: float = 0.0
 
@@ -135,6 +142,7 @@ ONE = ColumnSum({}, 1.0)
 
 
 def combine(parts: Iterable[tuple[float, ColumnSum]]) -> ColumnSum:
+    """Return the sum of (factor, expression) pairs."""
     terms: dict[int, float] = {}
     constant = 0.0
     for factor, part in parts:
@@ -159,7 +167,7 @@ class ProgramRow(NamedTuple):
 
 
 class Encoding:
-    """Never changed once it is handed out: `requiring` and `scored` return extended copies."""
+    """A model as columns and linear rows. It is immutable: `requiring` and `scored` return extended copies."""
 
     def __init__(self, model: Model) -> None:
         self.model, self._bounds = model, column_ranges(model)
@@ -177,13 +185,14 @@ class Encoding:
         self.features: list[ColumnSum] = []
 
     def requiring(self, formulas: Iterable[Formula]) -> Encoding:
+        """Return a copy that also enforces these formulas."""
         other = self._copy()
         for formula in formulas:
             other._enforce(formula, ONE)
         return other
 
     def scored(self, basis: Basis, reach: Callable[[], tuple[Floats, Floats]], whole: bool = False) -> Encoding:
-        """With the basis's features: each is its first segment's line, plus a hinge for each bend.
+        """Return a copy with the basis's features. Each is its first segment's line, plus a hinge for each knot.
 
         `reach` gives proven ends of the raw columns, and is asked only if a bent one has none of its own.
         With `whole`, hinges over whole numbers add only whole-number columns.
@@ -218,7 +227,7 @@ class Encoding:
         return all(column.integer and math.isfinite(column.upper - column.lower) for column in read)
 
     def decode(self, values: Floats) -> Floats:
-        """The configuration that a solver's column values stand for."""
+        """Return the state of the model's variables that a solver's column values stand for."""
         firsts, lower, upper, integer, units, choices = self._layout
         own = values[firsts]
         own[(units > 1) & (np.abs(own) < EXACT_SOLUTION)] = 0  # in large units, a solver's noise would break a rule
@@ -273,6 +282,7 @@ class Encoding:
                 self._enforce(Not(variable.definition), self._atom(variable, 0))
 
     def _atom(self, variable: Variable, index: int) -> ColumnSum:
+        """Return the expression for a numeric variable, or for the indicator of one value of a choice."""
         if variable not in self._first_column:
             self._declare(variable)
         first = self._first_column[variable]
@@ -329,7 +339,7 @@ class Encoding:
         if whole:
             linear, margin = whole, 1.0
         elif resolution := formula.linear.resolution:
-            # Where rows hold the variables far within their bounds, the row must be as fine as what is left.
+            # Where rows keep the variables far within their bounds, the row is scaled to the range that is left.
             low, high = formula.linear.span(self._bounds)
             finest = (
                 min(resolution, CONTINUOUS_RESOLUTION * (high - low))
@@ -358,7 +368,7 @@ class Encoding:
                 self._row((1, self._affine(side)), (big_m, gate), (-big_m, ONE))
 
     def _greatest(self, linear: Linear) -> float:
-        """A bound on a sum from the linear relaxation of the rows so far, for where its variables' bounds give none."""
+        """Bound an expression by the linear relaxation of the rows so far, where its variables' bounds do not."""
         from scipy.sparse import csr_array
 
         target, bodies = self._affine(linear), [row.body for row in self.rows]
@@ -377,7 +387,7 @@ class Encoding:
         return max(greatest, 0.0) * (1 + LOOSENING) + LOOSENING * size
 
     def _row_unit(self, row: ColumnSum) -> int:
-        """One in which no coefficient is wide, and no term so large that its rounding exceeds a solver's tolerance."""
+        """Return a divisor that keeps a row's coefficients within WIDE, and its rounding within tolerance."""
         ends = [(c, end) for at, c in row.terms.items() for end in (self.columns[at].lower, self.columns[at].upper)]
         terms = [abs(coefficient * end) / ROOM_FOR_TERMS for coefficient, end in ends if math.isfinite(end)]
         return unit_for(max([*map(abs, row.terms.values()), *terms]))
@@ -394,7 +404,7 @@ class Encoding:
     def _hinges(
         self, quantity: Linear, knots: list[float], low: float, high: float, whole: bool
     ) -> dict[float, ColumnSum]:
-        """Exactly max(quantity - knot, 0) for each of the rising knots. At a knot, its binary may be either."""
+        """Encode max(quantity - knot, 0) exactly for each of the increasing knots, with one binary each."""
         hinges, past_earlier, width = {}, None, high - low
         for knot in knots:
             excess = self._affine(quantity - knot)
@@ -419,7 +429,7 @@ class Encoding:
         return hinges
 
     def _product(self, switch: ColumnSum, factor: ColumnSum) -> ColumnSum:
-        """Exactly switch * factor, for a binary switch."""
+        """Linearise switch * factor exactly, for a binary switch, by McCormick's inequalities."""
         parts = [(factor.constant, switch)]
         for index, coefficient in factor.terms.items():
             _, low, high, integer = self.columns[index]

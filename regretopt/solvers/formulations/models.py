@@ -1,30 +1,4 @@
-"""The Pyomo models of the space, the adversary, the master and the scenario problem.
-
-The adversary: the weights and the rival that make a set look worst. See models/adversary.md.
-
-    maximise    d
-    subject to  d <= w . f(y) - w . f(s)    for each member s,  w in W,  y in the space
-
-f is affine in binaries. For each choice, w is split over its values: z_v = w when value v is taken,
-else 0. That makes w . f(y) linear and is exact. members has shape (k, d).
-
-The master problem: the k options with the least regret against known witnesses. See models/master.md.
-
-    minimise    d
-    subject to  d >= best_g - w_g . f(x_j) - M_g (1 - I_gj)    for each witness g and copy j
-                sum_j I_gj = 1
-
-weights (G, d), best (G,) attained utilities, worst (G,) proven lower bounds on utility; and least <= d <= most;
-M_g = best_g - worst_g - least.
-
-The set with the greatest EUS over sampled scenarios. See models/scenario.md.
-
-    maximise    (1 - kP) sum_g p_g u_g  +  P sum_j mean(w) . f(x_j)
-    subject to  u_g <= w_g . f(x_j) + M_g (1 - I_gj),   sum_j I_gj = 1,   u_g <= best_g
-
-weights (G, d), chances p (G,), best and worst (G,) proven bounds on utility; M_g = best_g - worst_g.
-P is the chance of each wrong choice.
-"""
+"""The Pyomo models of the space, the adversary, the master and the scenario problem, and their export to files."""
 
 import math
 import re
@@ -43,7 +17,7 @@ from regretopt.utility.polytope import Polytope
 
 
 def add_space(block: Any, encoding: Encoding) -> None:
-    """`block.x` ranges over the feasible configurations. See models/space.md."""
+    """Add variables `block.x` that range over the feasible configurations. See models/space.md."""
     columns = encoding.columns
     block.x = pyo.Var(
         range(len(columns)),
@@ -56,7 +30,7 @@ def add_space(block: Any, encoding: Encoding) -> None:
 
 
 def add_copies(model: Any, encoding: Encoding, k: int) -> None:
-    """`model.option[j]` is a copy of the space, and `.f[i]` its features."""
+    """Add k copies of the space as blocks `model.option[j]`, each with its features `f[i]`."""
 
     def copy(block: Any, _: int) -> None:
         add_space(block, encoding)
@@ -69,7 +43,7 @@ def add_copies(model: Any, encoding: Encoding, k: int) -> None:
 
 
 def add_assignment(model: Any, people: int, k: int) -> list[tuple[int, int, Any]]:
-    """Each person g takes one copy j. Returns (g, j, an expression that is 1 if they take another, else 0)."""
+    """Assign each weight vector g to one copy j. Returns (g, j, an expression that is 0 if g takes j, else 1)."""
     if k == 1:
         return [(g, 0, 0) for g in range(people)]
     # Copies are interchangeable, so number them in the order in which people first take them.
@@ -82,7 +56,7 @@ def add_assignment(model: Any, people: int, k: int) -> list[tuple[int, int, Any]
 
 
 def add_weights(block: Any, polytope: Polytope) -> None:
-    """`block.w` ranges over the polytope. See models/weights.md."""
+    """Add variables `block.w` that range over the polytope. See models/weights.md."""
     block.w = pyo.Var(range(polytope.dimension), bounds=lambda _, i: (polytope.lower[i], polytope.upper[i]))
     block.known = pyo.ConstraintList()
     constrain_weights(block.known, polytope, block.w, 1)
@@ -105,7 +79,7 @@ def dot(coefficients: Floats, variables: Any) -> Any:
 
 
 def space_model(encoding: Encoding, weights: Floats) -> Any:
-    """The best option for one weight vector."""
+    """Build the model that finds the best option for one weight vector."""
     model = pyo.ConcreteModel("space")
     add_space(model, encoding)
     utility = combine(zip(weights.tolist(), encoding.features, strict=True))
@@ -114,7 +88,7 @@ def space_model(encoding: Encoding, weights: Floats) -> Any:
 
 
 def weights_model(polytope: Polytope, direction: Floats) -> Any:
-    """The weights that go furthest in one direction."""
+    """Build the model that maximises a linear function of the weights."""
     model = pyo.ConcreteModel("weights")
     add_weights(model, polytope)
     model.reach = pyo.Objective(expr=dot(direction, model.w), sense=pyo.maximize)
@@ -122,13 +96,21 @@ def weights_model(polytope: Polytope, direction: Floats) -> Any:
 
 
 WHOLE_POLYTOPE_DIMENSIONS = 30
-"""Up to here each share of w is held in a scaled copy of W, which is tighter than its box but has more rows."""
+"""Up to this dimension each part z of w lies in a scaled copy of W, which is tighter than its box but has more rows."""
 
 Choice = list[tuple[Any, Floats]]
 """Binaries of which exactly one is 1, each with what it adds to the features."""
 
 
 def adversary_model(encoding: Encoding, polytope: Polytope, members: Floats, least: float | None = None) -> Any:
+    """Build the model that finds the weights and the rival that maximise a set's regret. See models/adversary.md.
+
+    maximise    d
+    subject to  d <= w . f(y) - w . f(s)    for each member s,  w in W,  y in the space
+
+    f is affine in binaries. For each choice, w is split over its values: z_v = w when value v is taken, and otherwise
+    0. That makes w . f(y) linear, and is exact. `members` has shape (k, d).
+    """
     if not encoding.has_whole_features:
         raise InputError("the adversary MIP is exact only where the criteria read bounded whole numbers")
     model = pyo.ConcreteModel("adversary")
@@ -150,7 +132,7 @@ def adversary_model(encoding: Encoding, polytope: Polytope, members: Floats, lea
 
 
 def _choices(model: Any, encoding: Encoding, constant: Floats) -> Iterator[Choice]:
-    """Every column that a feature reads, as choices. Integers' lower bounds are added to `constant`."""
+    """Yield every column that a feature reads as binary choices. Integers' lower bounds are added to `constant`."""
     effects: dict[int, Floats] = {}
     for i, feature in enumerate(encoding.features):
         for at, coefficient in feature.terms.items():
@@ -171,7 +153,7 @@ def _choices(model: Any, encoding: Encoding, constant: Floats) -> Iterator[Choic
 
 
 def _weighted(model: Any, polytope: Polytope, choice: Choice) -> Any:
-    """The utility that the choice adds."""
+    """Return a linear expression for the utility that a choice adds."""
     whole = not polytope.is_box and polytope.dimension <= WHOLE_POLYTOPE_DIMENSIONS
     effects = np.array([effect for _, effect in choice])
     if whole:
@@ -196,7 +178,7 @@ def _weighted(model: Any, polytope: Polytope, choice: Choice) -> Any:
 
 
 def _share(model: Any, polytope: Polytope, i: int, taken: Any, whole: bool) -> Any:
-    """A variable within the bounds of weight i when `taken` is 1, and otherwise 0."""
+    """Add a variable that is within the bounds of weight i when `taken` is 1, and otherwise 0."""
     z = model.z.add()
     z.bounds = (min(polytope.lower[i], 0), max(polytope.upper[i], 0))
     if polytope.lower[i]:
@@ -215,6 +197,15 @@ def master_model(
     least: float = 0.0,
     most: float | None = None,
 ) -> Any:
+    """Build the model that finds the k options with the least regret against the witnesses. See models/master.md.
+
+    minimise    d
+    subject to  d >= best_g - w_g . f(x_j) - M_g (1 - I_gj)    for each witness g and copy j
+                sum_j I_gj = 1
+
+    `weights` is (G, d), `best` (G,) holds attained utilities, and `worst` (G,) proven lower bounds on utility. The
+    regret d lies between `least` and `most`, and M_g = best_g - worst_g - least.
+    """
     model = pyo.ConcreteModel("master")
     add_copies(model, encoding, k)
     model.regret = pyo.Var(bounds=(least, most))
@@ -229,6 +220,14 @@ def master_model(
 def scenario_model(
     encoding: Encoding, k: int, weights: Floats, chances: Floats, best: Floats, worst: Floats, error: float = 0.0
 ) -> Any:
+    """Build the model that finds the set with the greatest EUS over sampled scenarios. See models/scenario.md.
+
+    maximise    (1 - kP) sum_g p_g u_g  +  P sum_j mean(w) . f(x_j)
+    subject to  u_g <= w_g . f(x_j) + M_g (1 - I_gj),   sum_j I_gj = 1,   u_g <= best_g
+
+    `weights` is (G, d), `chances` is p (G,), and `best` and `worst` (G,) are proven bounds on utility.
+    M_g = best_g - worst_g, and P is `error`, the chance of each wrong choice.
+    """
     model = pyo.ConcreteModel("scenario")
     add_copies(model, encoding, k)
     model.utility = pyo.Var(range(len(weights)), bounds=lambda _, g: (None, float(best[g])))
@@ -249,7 +248,7 @@ NEGATED = "* The objective is negated: the program's maximum is minus this file'
 
 
 def model_text(model: Any, file_format: str, encoding: Encoding, parameters: Sequence[str]) -> str:
-    """Users' names appear only as letters, digits and underscores, after an index that keeps them distinct."""
+    """Write a model as LP or MPS text. Users' names are reduced to letters and digits, after a unique index."""
     meanings = {"x": [column.name for column in encoding.columns], "w": parameters, "f": parameters}
 
     def label(component: Any) -> str:

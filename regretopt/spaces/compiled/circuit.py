@@ -1,15 +1,11 @@
-"""The d-DNNF circuit, its evaluation in batches, and the meaning of its literals.
-
-The d-DNNF circuit, and exact changes to it.
+"""The d-DNNF circuit: building it, removing solutions from it, and evaluating it in batches.
 
 A literal is one value of one variable. A term is some literals and some child nodes, over disjoint
 variables; a node is a choice between terms that share no solution and cover the same variables.
 So terms are decomposable ANDs, and nodes are deterministic, smooth ORs.
 Nodes come after their children, and the last is the root.
 
-Evaluates a circuit for whole batches in NumPy, one layer of nodes at a time.
-
-T terms, L literals, m vectors. A solution is a boolean column (T,) that marks the terms it uses.
+In array shapes, T counts terms and m objectives. A solution is a Boolean column (T,) that marks the terms it uses.
 """
 
 from __future__ import annotations
@@ -33,7 +29,7 @@ Node = tuple[Term, ...]
 
 
 class Builder:
-    """Equal nodes are stored once."""
+    """Collects the nodes of a circuit, storing equal nodes once."""
 
     def __init__(self, sizes: Sequence[int]) -> None:
         self.sizes = tuple(sizes)
@@ -42,13 +38,14 @@ class Builder:
         self._free: dict[tuple[int, int], int] = {}
 
     def node(self, terms: Sequence[Term]) -> int | None:
-        """None stands for no solution."""
+        """Add a node and return its index. With no terms there is no solution, and the result is None."""
         if not terms:
             return None
         node = tuple((literals, tuple(sorted(children))) for literals, children in terms)
         return self._nodes.setdefault(node, len(self._nodes))
 
     def free(self, variable: int, domain: int) -> int:
+        """Return the node that lets a variable take any value of a domain, which is a bitset."""
         if (variable, domain) not in self._free:
             terms = tuple(((self.first_literal[variable] + value,), ()) for value in values_of(domain))
             self._free[variable, domain] = self._nodes.setdefault(terms, len(self._nodes))
@@ -60,6 +57,8 @@ class Builder:
 
 @dataclass(frozen=True, eq=False)
 class Circuit:
+    """The number of values of each variable, and the nodes. A circuit with no nodes has no solution."""
+
     sizes: tuple[int, ...]
     nodes: tuple[Node, ...]
 
@@ -76,19 +75,19 @@ class Circuit:
         return self.counts[-1] if self.nodes else 0
 
     def keeping(self, wanted: Callable[[int, int, Term], bool]) -> Circuit:
-        """The solutions that use only wanted terms, each given as its node, its place there, and itself."""
+        """Keep the solutions that use only wanted terms. `wanted` gets a node, an index within it, and the term."""
         reached = self._reached(wanted)
         nodes = _alive(reached, len(self.nodes) - 1)
         smaller = Circuit(self.sizes, nodes)
-        # A term that died may have left its other children unreachable.
+        # A term that was dropped may have left its other children unreachable.
         return smaller.trimmed() if nodes and len(nodes) < len(reached) else smaller
 
     def trimmed(self) -> Circuit:
-        """Without the nodes that the root does not reach."""
+        """Drop the nodes that the root does not reach."""
         return self.keeping(lambda *_: True)
 
     def _reached(self, wanted: Callable[[int, int, Term], bool]) -> dict[int, list[Term]]:
-        """From the root down through wanted terms: each node met, with those terms."""
+        """Return each node that the root reaches through wanted terms, with those terms."""
         reached: dict[int, list[Term]] = {}
         pending = [len(self.nodes) - 1] if self.nodes else []
         while pending:
@@ -98,11 +97,12 @@ class Circuit:
         return reached
 
     def forbidding(self, literals: Collection[int]) -> Circuit:
+        """Remove the solutions that use any of these literals."""
         forbidden = frozenset(literals)
         return self.keeping(lambda _, __, term: forbidden.isdisjoint(term[0]))
 
     def without(self, solution: Collection[int]) -> Circuit:
-        """Every solution but the one with these literals."""
+        """Remove the one solution that has exactly these literals."""
         removal = _Removal(self.nodes, frozenset(solution))
         if (split := removal.splits.get(len(self.nodes) - 1)) is None:
             return self
@@ -110,7 +110,7 @@ class Circuit:
 
 
 def _alive(reached: dict[int, list[Term]], root: int) -> tuple[Node, ...]:
-    """From the leaves up, renumbered: a term lives if all its children do, and a node if any of its terms does."""
+    """Renumber the nodes that still have a solution. A term has one if all its children do, a node if any term does."""
     renumbered: dict[int, int] = {}
     nodes: list[Node] = []
     for at in sorted(reached):
@@ -123,7 +123,7 @@ def _alive(reached: dict[int, list[Term]], root: int) -> tuple[Node, ...]:
 
 
 class _Split(NamedTuple):
-    """The solutions under some nodes, in two parts."""
+    """The solutions under some nodes, split into the one to remove and the rest."""
 
     own: tuple[int, ...]
     """The literals of the one to remove."""
@@ -144,13 +144,13 @@ class _Removal:
                     break  # terms share no solution, so no other has it
 
     def _split_node(self, node: Node, taken: Term) -> _Split:
-        """The rest is the other terms, and the taken one with anything else below it."""
+        """Split a node. Its rest is the other terms, and the taken term with the rest of its children."""
         below = self._split_children(taken[1])
         changed = None if below.rest is None else (taken[0], (below.rest,))
         return _Split(taken[0] + below.own, self._add(*(changed if term is taken else term for term in node)))
 
     def _split_children(self, children: Sequence[int]) -> _Split:
-        """The rest differs in the first half, or else only in the second. Halving keeps the circuit shallow."""
+        """Split a conjunction. Its rest differs in the first half, or only in the second; halving keeps it shallow."""
         if len(children) < 2:
             return self.splits[children[0]] if children else _Split((), None)
         later = children[len(children) // 2 :]
@@ -184,7 +184,10 @@ def _incidence(rows: Sequence[Sequence[int]], width: int) -> Any:
 
 
 class Layers:
-    """Nodes are renumbered by height, so each layer depends only on those before it. The root is last."""
+    """A circuit as sparse matrices, evaluated for many objectives at once, one layer of nodes at a time.
+
+    Nodes are renumbered by height, so each layer depends only on those before it. The root is last.
+    """
 
     def __init__(self, circuit: Circuit) -> None:
         heights: list[int] = []
@@ -208,10 +211,11 @@ class Layers:
 
     @property
     def batch(self) -> int:
+        """How many objectives to evaluate at once, to bound memory."""
         return max(BATCH_CELLS // len(self.owner), 1)
 
     def totals(self, worths: Floats) -> tuple[Floats, Floats]:
-        """From each term's own worth (T, m): the best sum under each term, and under each node."""
+        """Return the best sum under each term and under each node, given each term's own value (T, m)."""
         terms, nodes = worths.copy(), np.zeros((len(self._order), worths.shape[1]))
         for layer in self._layers:
             terms[layer.terms] += layer.children @ nodes
@@ -219,17 +223,18 @@ class Layers:
         return terms, nodes
 
     def best(self, worths: Floats) -> tuple[Floats, Bools]:
-        """The best sums (m,) and the solutions (T, m) that reach them."""
+        """Return the best sums (m,) and the solutions (T, m) that reach them."""
         terms, nodes = self.totals(worths)
         return nodes[-1], self._descend(terms == nodes[self.owner])
 
     def sample(self, size: int, rng: np.random.Generator) -> Bools:
-        """Uniform solutions: each node takes a term in proportion to the solutions under it."""
+        """Draw solutions uniformly: each node takes a term in proportion to the solutions under it."""
         counts = np.array([math.log(self._circuit.counts[at]) for at in self._order])
         keys = (self._children @ counts)[:, None] + rng.gumbel(size=(len(self.owner), size))
         return self._descend(keys == np.maximum.reduceat(keys, self.first_term[:-1])[self.owner])
 
     def _descend(self, winning: Bools) -> Bools:
+        """Trace solutions from the root down, taking the first winning term of each node."""
         seen = np.cumsum(winning, axis=0, dtype=np.int32)
         before = (seen - winning)[self.first_term[:-1]]
         used = (winning & (seen - before[self.owner] == 1)).astype(float)
@@ -238,7 +243,7 @@ class Layers:
         return used > 0
 
     def shortfalls(self, worths: Floats) -> tuple[Floats, Floats, Floats]:
-        """Each term's best sum, each node's, and how far the best solution through each term is from the optimum."""
+        """Return `totals`, and how far below the optimum the best solution through each term is."""
         terms, nodes = self.totals(worths)
         shortfall = nodes[self.owner] - terms
         for layer in reversed(self._layers[:-1]):
@@ -255,7 +260,7 @@ class Layers:
         return (csr_array((values, (variables, np.arange(len(values))))) @ self.literals.T).tocsr()
 
     def values(self, solutions: Bools) -> Floats:
-        """(m, variables)"""
+        """Return each solution's value indices, as (m, variables)."""
         return (self._assignments @ solutions.astype(float)).T
 
 
@@ -279,10 +284,14 @@ class CompiledModel:
         return dict(zip(self.index, itertools.accumulate(self.circuit.sizes, initial=0), strict=False))
 
     def knows(self, linear: Linear) -> bool:
+        """Test whether the circuit has every variable of a linear expression."""
         return all(variable in self.index for variable, _ in linear.terms)
 
     def term_worths(self, linears: Sequence[Linear]) -> Floats:
-        """(T, len(linears)). Constants go to the root's terms, of which every solution uses one."""
+        """Return what each term adds to each expression, as (T, expressions).
+
+        Constants go to the root's terms, of which every solution uses exactly one.
+        """
         literals = np.zeros((sum(self.circuit.sizes), len(linears)))
         for column, linear in enumerate(linears):
             for variable, parts in linear.by_variable().items():

@@ -1,13 +1,10 @@
 """Compiles a constraint network to decision-DNNF by exhaustive search with propagation and caching.
 
-Compiles a constraint network to decision-DNNF by exhaustive search with propagation, splitting and caching.
+The search decides a variable, propagates, and splits what is left into components that share no constraint. Each
+component becomes one node, and is compiled only once however it was reached. The trace of the search is the circuit.
 
-Decide a variable, propagate, and split what is left into parts that share no constraint. Each part
-becomes one node, and is compiled only once however it was reached. The trace of the search is the circuit.
-
-Which variables to decide first, from a tree decomposition of the constraint graph.
-
-Deciding the variables of a bag splits the problem into the independent parts around it.
+The order of variables comes from a tree decomposition of the constraint graph, since deciding the variables of a bag
+splits the problem into the components around it.
 """
 
 import hashlib
@@ -23,7 +20,7 @@ from regretopt.spaces.compiled.circuit import Builder, Circuit, Term
 from regretopt.spaces.compiled.network import Clause, ConstraintNetwork, NotCompilable, check_time, values_of
 
 Part = tuple[set[int], set[int]]
-"""Open variables, and the constraints that tie them together."""
+"""A component: unassigned variables, and the constraints that connect them."""
 Search = Generator[Part, int | None, int | None]
 
 BYTES_A_STEP = 30
@@ -36,7 +33,7 @@ DEPTH_WEIGHT = 2
 def compile_network(
     network: ConstraintNetwork, memory_bytes: float, deadline: Deadline = NEVER
 ) -> tuple[Circuit, float]:
-    """With how much of the budget it took."""
+    """Return the circuit, and how many bytes of the memory budget it took. Raises NotCompilable."""
     compiler = _Compiler(network, memory_bytes / BYTES_A_STEP, deadline)
     return compiler.run(), memory_bytes - compiler.steps_left * BYTES_A_STEP
 
@@ -72,6 +69,7 @@ class _Compiler:
         return self.builder.circuit(self.builder.node([(tuple(literals), tuple(children))]))
 
     def _plan(self, part: Part) -> None:
+        """Set the branching priorities of a large component, or give up if it is plainly too wide."""
         variables, constraints = part
         if len(variables) > SMALL_PART:
             sums = (self.scopes[at] & variables for at in constraints & self.residues.keys())
@@ -82,7 +80,7 @@ class _Compiler:
                 self.urgency[variable] = -depth[variable] * DEPTH_WEIGHT
 
     def _drive(self, part: Part) -> int | None:
-        """Runs the recursion on a stack of its own, since it goes deeper than Python's."""
+        """Run `_compile` on an explicit stack, since the recursion goes deeper than Python allows."""
         stack, node = [self._compile(part)], None
         while stack:
             try:
@@ -94,6 +92,7 @@ class _Compiler:
         return node
 
     def _compile(self, part: Part) -> Search:
+        """Compile a component to a node. It yields each smaller component, and is sent that one's node."""
         variables, constraints = part
         key = self._key(part)
         if key in self.cache:
@@ -131,7 +130,7 @@ class _Compiler:
         return hashlib.blake2b(whole, digest_size=20).digest()
 
     def _propagate(self, queue: set[int], active: set[int]) -> bool:
-        """Removes from `active` the constraints that are sure to hold. False on a contradiction."""
+        """Propagate to a fixed point, and remove entailed constraints from `active`. False on a contradiction."""
         domains, propagators = self.domains, self.propagators
         while queue:
             at = queue.pop()
@@ -149,7 +148,10 @@ class _Compiler:
         return True
 
     def _split(self, variables: Iterable[int], active: set[int]) -> tuple[list[int], list[int], list[Part]]:
-        """The literals now fixed, nodes for the variables now free, and the parts that remain. Uses up `active`."""
+        """Return the literals now fixed, nodes for the variables now free, and the components left.
+
+        Consumes `active`.
+        """
         domains, first, watchers = self.domains, self.builder.first_literal, self.watchers
         literals, free, parts, unsettled = [], [], [], set()
         for variable in variables:
@@ -178,7 +180,7 @@ LARGEST_CLIQUE = 12
 
 
 def depths(scopes: Iterable[list[int]]) -> dict[int, int]:
-    """For each variable, how far its first bag is from the centre of the tree."""
+    """Return, for each variable, the distance of its nearest bag from the centre of a tree decomposition."""
     graph = nx.Graph()
     for hub, scope in enumerate(scopes, 1):
         graph.add_nodes_from(scope)
@@ -193,9 +195,9 @@ def depths(scopes: Iterable[list[int]]) -> dict[int, int]:
 
 
 def grid_width(scopes: Iterable[frozenset[int]]) -> int:
-    """How many wide constraints any order leaves half decided at once, where they cross as in an assignment problem.
+    """Return a lower bound on the treewidth where wide constraints cross, as in an assignment problem.
 
-    Two cross at a variable that no third has. That graph's degeneracy is a lower bound on its treewidth.
+    Two constraints cross at a variable that no third has. The bound is the degeneracy of the graph of crossings.
     """
     holders: dict[int, list[int]] = {}
     for at, scope in enumerate(scopes):
@@ -206,7 +208,7 @@ def grid_width(scopes: Iterable[frozenset[int]]) -> int:
 
 
 def _centroid(tree: nx.Graph) -> frozenset[int]:
-    """The bag whose removal leaves no part with more than half of the bags."""
+    """Return the bag whose removal leaves no subtree with more than half of the bags."""
     root = next(iter(tree))
     sizes = dict.fromkeys(tree, 1)
     for parent, child in reversed(list(nx.bfs_edges(tree, root))):

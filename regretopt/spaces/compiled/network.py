@@ -1,15 +1,12 @@
 """Reduces a model to finite variables under clauses, sums and tables, each with its propagator.
 
-The three kinds of constraint that the compiler knows. A variable is an index, and its domain a bitset of values.
+A variable is an index, and its domain a bitset of values. Every auxiliary variable is a function of the model's own, so
+the number of solutions does not change. A budget is an inequality with too many partial sums to compile; it is kept
+aside, for `queries.py` to enforce.
 
-`revise(domains)` returns None on a contradiction. Otherwise it returns the narrowed domains that the
-constraint forces, and whether it is then sure to hold. `residue(domains)` is what else, besides its open
-variables' domains, decides which assignments are left.
-
-Reduces a model to finite variables under clauses, sums and tables.
-
-Every helper variable is a function of the model's own, so the number of solutions does not change.
-A budget has too many partial sums to compile, and is kept aside.
+A propagator's `revise(domains)` returns None on a contradiction. Otherwise it returns the domains that it narrows, and
+whether the constraint is then entailed. `residue(domains)` returns what else, besides the unassigned variables'
+domains, determines the remaining solutions. The compiler's cache uses it as part of its key.
 """
 
 import math
@@ -45,6 +42,7 @@ UNDECIDED: Revision = ((), False)
 
 
 def values_of(domain: int) -> Iterator[int]:
+    """Yield the values in a bitset, in increasing order."""
     while domain:
         lowest = domain & -domain
         yield lowest.bit_length() - 1
@@ -52,7 +50,7 @@ def values_of(domain: int) -> Iterator[int]:
 
 
 class Clause:
-    """Some variable takes one of its listed values."""
+    """The constraint that some variable takes one of its listed values."""
 
     def __init__(self, literals: dict[int, int]) -> None:
         self.scope, self._literals = list(literals), list(literals.items())
@@ -68,7 +66,7 @@ class Clause:
 
 
 class Sum:
-    """The whole-number worths of the values taken add up to between `least` and `most`."""
+    """The constraint that the whole-number contributions of the values taken sum to between `least` and `most`."""
 
     def __init__(self, worths: dict[int, list[int]], least: float, most: float) -> None:
         self.scope, self._least, self._most = list(worths), least, most
@@ -105,7 +103,7 @@ class Sum:
 
 
 class Tuples:
-    """The values form one of the rows. Sets of rows are bitsets too."""
+    """The constraint that the values form one row of a table. Sets of rows are bitsets too."""
 
     def __init__(self, scope: list[int], sizes: list[int], rows: Ints) -> None:
         self.scope, self._rows = scope, np.unique(rows, axis=0)
@@ -145,7 +143,7 @@ class Tuples:
         return narrowed, live.bit_count() == math.prod(domain.bit_count() for domain in left)
 
     def residue(self, domains: list[int]) -> Hashable:
-        """Names the rows that are left, seen on the open variables only, so that different pasts can merge."""
+        """Identify the remaining rows, projected on the unassigned variables, so that equal subproblems merge."""
         own = tuple(map(domains.__getitem__, self.scope))
         if own not in self._residues:
             packed = np.frombuffer(self._live(own).to_bytes(len(self._rows) // 8 + 1, "little"), np.uint8)
@@ -168,6 +166,8 @@ WIDEST_SUM = 12
 
 
 class NotCompilable(Exception):
+    """The model cannot be compiled, or not within the time and memory allowed."""
+
     pass
 
 
@@ -177,7 +177,7 @@ def check_time(deadline: Deadline) -> None:
 
 
 def domain_of(variable: Variable) -> Sequence[float]:
-    """The states that a variable can take."""
+    """Return the values that a variable can take in a state. Raises NotCompilable if they are too many."""
     if variable.values:
         return range(len(variable.values))
     if variable.is_fixed:
@@ -188,12 +188,12 @@ def domain_of(variable: Variable) -> Sequence[float]:
 
 
 def worths_of(variable: Variable, parts: dict[int, float]) -> list[float]:
-    """What each of the variable's states adds to a linear term."""
+    """Return what each value of a variable adds to a linear expression."""
     return [parts.get(int(state), 0.0) if variable.values else parts[ITSELF] * state for state in domain_of(variable)]
 
 
 def _whole(linear: Linear) -> Linear | None:
-    """Its whole-valued multiple, with each fixed variable as the constant that it is."""
+    """Scale an expression to whole numbers, with fixed variables as constants. None if that is impossible."""
     if fixed := [Linear({}, amount * v.lower) for (v, _), amount in linear.terms.items() if v.is_fixed]:
         free = {atom: amount for atom, amount in linear.terms.items() if not atom[0].is_fixed}
         linear = total([Linear(free, linear.constant), *fixed])
@@ -201,7 +201,7 @@ def _whole(linear: Linear) -> Linear | None:
 
 
 def as_budget(formula: Formula, counts_too: bool = False) -> Linear | None:
-    """A whole-valued term that must be at most 0, if the formula is an inequality with many partial sums."""
+    """If a formula is an inequality with many partial sums, return it as a whole-valued expression <= 0."""
     if not isinstance(formula, Compare) or formula.operator == "==" or not (whole := _whole(formula.linear)):
         return None
     grouped, (low, high) = whole.by_variable(), whole.span()
@@ -215,8 +215,10 @@ def as_budget(formula: Formula, counts_too: bool = False) -> Linear | None:
 
 
 class ConstraintNetwork:
+    """A model's variables, propagators and budgets, as the compiler takes them."""
+
     def __init__(self, model: Model, watched: Sequence[Linear], deadline: Deadline = NEVER) -> None:
-        """`watched` terms will be optimised, so their hidden variables are needed too."""
+        """The `watched` expressions will be optimised, so their auxiliary variables are declared too."""
         self.index: dict[Variable, int] = {}
         self.sizes: list[int] = []
         self.propagators: list[Propagator] = []
@@ -244,7 +246,7 @@ class ConstraintNetwork:
         return self.index[variable]
 
     def _enforce(self, formula: Formula, unless: dict[int, int]) -> None:
-        """The formula holds, unless some variable of `unless` takes one of its values there."""
+        """Require the formula to hold, unless some variable in `unless` takes one of the values listed there."""
         match formula := push_negation(formula):
             case AllOf():
                 for part in formula.parts:

@@ -1,15 +1,7 @@
-"""Dynamic programs over a circuit: its undominated sums, and optimising and counting under budgets.
+"""Dynamic programs over a circuit: its Pareto front, and optimising and counting under budgets.
 
-The undominated sums of a circuit, by dynamic programming over its nodes.
-
-Each term has a worth in several columns (T, c), all to be maximised, and a whole solution must reach a
-floor in each. A partial solution is dropped when another one of the same node is at least as good in
-every column, or when even the best completion would miss a floor.
-
-Optimising and counting under budgets, which tie all the parts of a circuit together.
-
-A budget is a whole-valued sum of the terms' `room` (T, b) that must be at least 0. For any price p >= 0,
-the circuit's maximum of utility + p * room bounds the best utility within the budget (Lagrange).
+A budget is a whole-valued sum of the terms' `slack` (T, b) that must be at least 0. For any price p >= 0, the circuit's
+maximum of utility + p * slack bounds the best utility within the budget (Lagrangian relaxation).
 """
 
 from __future__ import annotations
@@ -26,6 +18,8 @@ from regretopt.tolerances import CLOSED, FRONTIER_ROUNDING
 
 
 class TooWide(Exception):
+    """A frontier needed more work or time than was allowed."""
+
     pass
 
 
@@ -37,7 +31,14 @@ class _Rows(NamedTuple):
 
 
 class Frontier:
-    """With a `beam`, wide nodes are thinned and `exact` turns false. Past `effort` rows, TooWide is raised."""
+    """The undominated sums of a circuit, by dynamic programming over its nodes.
+
+    Each term contributes to several columns (T, c), all to be maximised, and a whole solution must reach a floor in
+    each. A partial solution is dropped when another of the same node dominates it, or when even its best completion
+    would miss a floor.
+
+    With a `beam`, large nodes are thinned and `exact` turns false. After `effort` rows, TooWide is raised.
+    """
 
     def __init__(
         self, layers: Layers, worths: Floats, floors: Floats, effort: float, deadline: Deadline, beam: int | None = None
@@ -98,6 +99,7 @@ class Frontier:
         return kept[np.argsort(sums[kept, 0])[np.linspace(0, len(kept) - 1, self._beam).astype(int)]]
 
     def solution(self, row: int) -> Bools:
+        """Trace back the solution that gives this row of `sums`."""
         used = np.zeros(len(self._worths), bool)
         pending = [(len(self._node_best) - 1, row)]
         while pending:
@@ -126,7 +128,7 @@ class Priced(NamedTuple):
 
 
 def priced(layers: Layers, worths: Floats, room: Floats, fallback: Bools, deadline: Deadline) -> Priced:
-    """For objectives (T, m), starting from a solution that is within every budget."""
+    """Maximise objectives (T, m) under budgets by Lagrangian relaxation. `fallback` is a feasible solution."""
     search = _PriceSearch(layers, worths, room, fallback)
     for budget in range(room.shape[1]):
         search.price(budget, deadline)
@@ -134,10 +136,11 @@ def priced(layers: Layers, worths: Floats, room: Floats, fallback: Bools, deadli
 
 
 class _PriceSearch:
-    """A solution is a line in the price, value + price * room, and the bound is the upper envelope of all of them.
+    """Minimises the Lagrangian dual over one budget's price at a time.
 
-    The envelope is least where a line that falls (over the budget) crosses one that rises (within it). So each round
-    tries the crossing of two such lines, and the solution found there replaces the one on its own side.
+    Each solution is a line in the price, value + price * slack, and the bound is their upper envelope. That is least
+    where a falling line (over the budget) crosses a rising one (within it). So each round tries the crossing of two
+    such lines, and the solution found there replaces the one on its own side.
     """
 
     def __init__(self, layers: Layers, worths: Floats, room: Floats, fallback: Bools) -> None:
@@ -149,7 +152,7 @@ class _PriceSearch:
 
     def price(self, budget: int, deadline: Deadline) -> None:
         found, room = self.found, self._room[:, budget]
-        # Each is (2, m): a solution's value, and the room that it leaves.
+        # Each is (2, m): a solution's value, and its slack.
         over = np.array([self._unpriced_values, self._unpriced_room[:, budget]])
         within = np.array([found.values, room @ found.solutions])
         open_ = np.flatnonzero(over[1] < 0)
@@ -173,7 +176,7 @@ class _PriceSearch:
         self.found.bounds[objectives[tighter]] = bounds[tighter]
 
     def _keep_better(self, objectives: Ints, solutions: Bools) -> tuple[Floats, Floats]:
-        """Keeps those that fit every budget and gain. Returns each one's value, and the room that it leaves."""
+        """Keep the solutions that fit every budget and are no worse. Returns each one's value and slack."""
         values, left = (self._worths[:, objectives] * solutions).sum(axis=0), solutions.T @ self._room
         better = (left >= 0).all(axis=1) & (values >= self.found.values[objectives])
         self.found.solutions[:, objectives[better]] = solutions[:, better]
@@ -182,7 +185,7 @@ class _PriceSearch:
 
 
 def closed(layers: Layers, worths: Floats, room: Floats, start: Priced, deadline: Deadline) -> Priced:
-    """Closes each objective's gap, if effort and time allow."""
+    """Close each objective's duality gap, as far as effort and time allow."""
     solutions, values, bounds = start.solutions.copy(), start.values.copy(), start.bounds.copy()
     for at in np.flatnonzero(bounds > values + CLOSED).tolist():
         solutions[:, at], values[at], bounds[at] = _close_one(layers, worths[:, at], room, start, at, deadline)
@@ -192,7 +195,7 @@ def closed(layers: Layers, worths: Floats, room: Floats, start: Priced, deadline
 def _close_one(
     layers: Layers, worths: Floats, room: Floats, start: Priced, at: int, deadline: Deadline
 ) -> tuple[Bools, float, float]:
-    """Builds only the partial solutions that the prices cannot rule out. Narrow beams first raise the value to beat."""
+    """Solve one objective by a beam search that is pruned by the Lagrangian bound, with ever wider beams."""
     solution, value, bound = start.solutions[:, at], float(start.values[at]), float(start.bounds[at])
     columns = np.column_stack([worths, room, worths + room @ start.prices[at]])
     for beam in BEAMS:
@@ -211,7 +214,10 @@ def _close_one(
 
 
 def count_within(layers: Layers, room: Floats, total: int, deadline: Deadline) -> int | None:
-    """For one budget. A node's solutions, by how much room they use, are a polynomial packed into one integer."""
+    """Count the solutions within one budget, or return None if that is too costly.
+
+    A node's solutions, by how much of the budget they use, are a polynomial that is packed into one integer.
+    """
     terms, nodes = layers.totals(room[:, None])
     used, spare, width = (nodes[layers.owner] - terms)[:, 0], int(nodes[-1, 0]), total.bit_length() + 1
     if (spare + 1) * width > POLYNOMIAL_BITS:

@@ -1,4 +1,4 @@
-"""A space whose rules are compiled. What the circuit cannot answer is left to the MIP."""
+"""The space of a model that is compiled to a circuit. Queries that the circuit cannot answer go to a MIP."""
 
 from __future__ import annotations
 
@@ -32,21 +32,21 @@ from regretopt.spaces.unlisted import FrontCache
 from regretopt.utility.basis import Basis
 
 FRONT_COLUMNS = 12
-"""With more, hardly anything is dominated, and finding that out is slow."""
+"""With more columns, hardly any option is dominated, and finding that out is slow."""
 FRONT_EFFORT = 1.5e6
 """How many partial sums may be formed in trying to list the undominated options."""
 HINTS = 30
-"""Random options handed to a space that could not be compiled, in the hope that one spares it a search."""
+"""How many random options are checked for feasibility when a restricted space falls back on the MIP."""
 
 
 def compiled_space(
     model: Model, watched: Sequence[Linear], memory_bytes: float, deadline: Deadline = NEVER
 ) -> CompiledSpace:
-    """Raises NotCompilable. `watched` are the terms that will be raw columns."""
+    """Compile a model, or raise NotCompilable. `watched` are the expressions that will be raw columns."""
     started = time.perf_counter()
     network = ConstraintNetwork(model, watched, deadline)
     circuit, used = compile_network(network, memory_bytes, deadline)
-    # Someone is waiting when a requirement is compiled, so it may not cost much more than the model did.
+    # A requirement is compiled while a user waits, so it may not cost much more than the model did.
     compiled = CompiledModel(
         circuit, network.index, tuple(watched), min(memory_bytes, 2 * used + 5e6), time.perf_counter() - started
     )
@@ -54,17 +54,19 @@ def compiled_space(
 
 
 class CompiledSpace(FormulatedSpace):
+    """Optimises, counts and samples on a circuit, with budgets enforced by Lagrangian relaxation."""
+
     capabilities = FormulatedSpace.capabilities | Capability.FRONT | Capability.COUNTING | Capability.BATCHES
 
     def __init__(
         self, fallback: MipSpace, compiled: CompiledModel, limits: tuple[Linear, ...], may_list: bool = True
     ) -> None:
-        """`fallback` is the same options as a MIP. It builds nothing until it is asked."""
+        """`fallback` has the same options as a MIP, which is built only when it is needed."""
         super().__init__(fallback.model, fallback.quantities, fallback.facts)
         self.fallback, self.compiled, self._budgets = fallback, compiled, limits
         self._fronts = FrontCache[Front]()
         self._may_list = may_list
-        """Only ever turns false, when a front proves too wide."""
+        """Turns false for good once a Pareto front proves too large."""
         self._varied_states: Floats | None = None
 
     def using(self, solver: Solver) -> CompiledSpace:
@@ -99,7 +101,7 @@ class CompiledSpace(FormulatedSpace):
         return self if fallback is self.fallback else CompiledSpace(fallback, self.compiled, self._budgets)
 
     def restricted(self, constraints: Sequence[Constraint], deadline: Deadline = NEVER) -> Space:
-        """Fixing values and adding budgets are quick. Any other rule means compiling again."""
+        """Restrict the space. Constraints on one variable and budgets are quick; any other means compiling again."""
         compiled, limits, forbidden = self.compiled, self._budgets, set[int]()
         for part in (part for constraint in constraints for part in conjuncts(constraint.formula)):
             if len(scope := set(variables_in(part))) == 1:
@@ -118,7 +120,7 @@ class CompiledSpace(FormulatedSpace):
         return (self.compiled.first_literal[variable] + broken).tolist()
 
     def _recompiled(self, constraints: Sequence[Constraint], deadline: Deadline) -> Space:
-        """Parts of compiling cannot be interrupted, so it is not begun unless it should finish."""
+        """Compile again, or fall back on the MIP. Compiling cannot always be interrupted, so it needs enough time."""
         if deadline.remaining > self.compiled.seconds:
             with suppress(NotCompilable):
                 model = replace(self.model, constraints=(*self.model.constraints, *constraints))
@@ -138,7 +140,7 @@ class CompiledSpace(FormulatedSpace):
         return np.array([domain_of(variable)[0] for variable in self.model.variables], float)
 
     def _literals_of(self, states: Floats) -> np.ndarray:
-        """(n, variables), hidden ones included."""
+        """Return each state's literals as (n, variables), auxiliary variables included."""
         evaluator, hidden = self.model.evaluator(states), list(self.compiled.index)[len(self.model.variables) :]
         values = np.column_stack([states - self._lowest_states, *map(evaluator.indices, hidden)])
         return values.astype(np.intp) + np.array(list(self.compiled.first_literal.values()))
@@ -153,7 +155,7 @@ class CompiledSpace(FormulatedSpace):
 
     @cached_property
     def _room(self) -> Floats:
-        """(T, b), for the budgets that some solution of the circuit breaks, and that no other implies."""
+        """Each term's slack (T, b) in the budgets that some solution breaks and that no other budget implies."""
         room = -self.compiled.term_worths(self._budgets)
         # A customer's budget is often the shop's own with a lower limit, and one budget is far quicker than two.
         implies = (room[:, :, None] <= room[:, None, :]).all(axis=0)
@@ -162,25 +164,25 @@ class CompiledSpace(FormulatedSpace):
 
     @cached_property
     def _uncompiled(self) -> Bools:
-        """The raw columns that read a condition which the circuit lacks."""
+        """Which raw columns depend on a condition that the circuit lacks."""
         return np.array([not self.compiled.knows(quantity) for quantity in self.quantities], bool)
 
     @cached_property
     def _effects(self) -> Floats:
-        """(T, r): what each term adds to each compiled column. Constants would only cost digits."""
+        """What each term adds to each compiled column, as (T, r). Constants are left out, to keep precision."""
         columns = zip(self.quantities, self._uncompiled, strict=True)
         return self.compiled.term_worths([Linear({} if lacking else each.terms) for each, lacking in columns])
 
     @cached_property
     def _roomiest(self) -> tuple[Floats, Bools]:
-        """The most room that each budget alone can have, and solutions that leave much room in each or in all."""
+        """The most slack that each budget can have, and the solutions that maximise the total slack and each one."""
         blend = self._room / np.maximum(np.abs(self._room).max(axis=0), 1)
         most, found = self.compiled.layers.best(np.column_stack([blend.sum(axis=1), self._room]))
         return most[1:], found
 
     @cached_property
     def _easy_solution(self) -> Bools | None:
-        """One that takes no search. With at most one budget, there is one unless the space is empty."""
+        """A feasible solution found without search, or None. With at most one budget, None means that there is none."""
         if not self.compiled.circuit.nodes:
             return None
         found = self._roomiest[1]
@@ -193,7 +195,7 @@ class CompiledSpace(FormulatedSpace):
         return self._match(self.state(self.default_option)[None])[1][:, 0] if easy is None else easy
 
     def search_option(self, deadline: Deadline) -> Floats | None:
-        """Where no easy solution fits all the budgets."""
+        """Search for an option that fits all the budgets, first on the circuit and then by the MIP."""
         if not self.compiled.circuit.nodes or (self._roomiest[0] < 0).any():
             return None
         with suppress(TooWide):
@@ -208,7 +210,7 @@ class CompiledSpace(FormulatedSpace):
         return self.fallback.search_option(deadline)
 
     def _match(self, states: Floats) -> tuple[Bools, Bools]:
-        """Whether each configuration is a solution of the circuit, and if so which."""
+        """Return whether each configuration is a solution of the circuit, and the terms that it uses."""
         strays = np.ones((sum(self.compiled.circuit.sizes), len(states)))
         strays[self._literals_of(states).T, np.arange(len(states))] = 0
         fewest, solutions = self.compiled.layers.best(-(self.compiled.layers.literals @ strays))
@@ -240,7 +242,7 @@ class CompiledSpace(FormulatedSpace):
 
     @cached_property
     def _live_literals(self) -> Bools:
-        """Those that some solution within each budget, taken alone, uses."""
+        """The literals that, for each budget taken alone, some solution within it uses."""
         _, nodes, shortfall = self.compiled.layers.shortfalls(self._room)
         return (shortfall <= nodes[-1]).all(axis=1) @ self.compiled.layers.literals > 0
 
@@ -264,7 +266,7 @@ class CompiledSpace(FormulatedSpace):
         ]
 
     def sample(self, size: int, rng: np.random.Generator, deadline: Deadline = NEVER) -> list[Point]:
-        """Uniform, as long as the budgets admit a fair share of the circuit's solutions."""
+        """Draw options, uniformly as long as the budgets admit a fair share of the circuit's solutions."""
         layers = self.compiled.layers
         drawn = layers.sample(min(size * (10 if self._room.size else 1) + 4, max(layers.batch, size)), rng)
         drawn = drawn[:, (drawn.T @ self._room >= 0).all(axis=1)]
@@ -273,7 +275,7 @@ class CompiledSpace(FormulatedSpace):
         return distinct(self._points_of(drawn))[:size]
 
     def undominated(self, signs: Signs, deadline: Deadline = NEVER) -> Front | None:
-        """Few criteria often leave few undominated options, however many configurations there are."""
+        """List the Pareto front if it is small, as it often is with few criteria."""
         known = self._fronts.get(signs)
         if (
             known is not None
@@ -329,7 +331,7 @@ class CompiledSpace(FormulatedSpace):
             points += self._points_of(found.solutions)
             gaps[start : start + layers.batch] = found.bounds - found.values
         if self._uncompiled.any():
-            # The circuit was blind to these columns, so another option may be at their best corner.
+            # The circuit lacks these columns, so the gap must allow for another option being at their best values.
             unseen = directions * self._uncompiled
             gaps += self.relaxed_extent.ceiling(unseen) - Optima.of(points, unseen).values
         return Optima.of(points, directions, gaps)

@@ -1,4 +1,4 @@
-"""A space and a basis as mixed-integer programs: builds them, solves them, and checks the solver's options."""
+"""Builds and solves the MIPs over a space, and checks each solution against the model's constraints."""
 
 from __future__ import annotations
 
@@ -27,14 +27,15 @@ from regretopt.tolerances import BOUND_PADDING, CONSTANT_AXIS, FEASIBILITY, OPEN
 from regretopt.utility.basis import Basis
 
 REPAIRS = 100
+"""How often a program is solved again after a solution that fails the check is excluded."""
 SOME_COST = 1e300
-"""Stands for the cost of a solution that is known to exist."""
+"""A finite cost, which tells the verifier that a solution is known to exist."""
 PROPOSALS = 12
 """How many programs are solved for one call of `propose`."""
 FEW_INTEGERS = 12
-"""With no more, an exact solve costs about as much as rounding a relaxation."""
+"""With no more integer variables than this, an exact solve costs about as much as rounding a relaxation."""
 LOOSE_GAP = 0.03
-"""As a share of the weights' sum. A proposal this near its relaxation's optimum is not worth a MIP."""
+"""A proposal this near its relaxation's optimum, as a share of the weights' sum, is not improved by a MIP."""
 
 
 class FormulatedSpace(UnlistedSpace):
@@ -70,17 +71,19 @@ class FormulationSource(Protocol):
 
 
 class SpaceProgram(NamedTuple):
+    """The program whose solutions are the options, with the linear map from its columns to their features."""
+
     program: Program
     columns: list[int]
     """The place of each of the encoding's columns in the program."""
     effects: Any
-    """Sparse (program's columns, d): with the constants, the features."""
+    """A sparse matrix (program's columns, d), such that the features are `x @ effects + constants`."""
     constants: Floats
 
 
 @dataclass(frozen=True, eq=False)
 class _Encoded:
-    """All that is built from one version of the rules."""
+    """The encodings and programs for one version of the constraints, each built on first use."""
 
     rules: Encoding
     basis: Basis
@@ -116,14 +119,16 @@ class _Encoded:
 
 
 class Formulation:
+    """The MIP of a space, with features under one basis."""
+
     def __init__(self, space: FormulationSource, basis: Basis, solver: Solver) -> None:
         self._space, self._basis, self.solver = space, basis, solver
         self._latest: list[_Encoded | None] = [None]
         """Shared with the copies that use another solver."""
         self._segmented: list[tuple[SpaceProgram, SegmentProgram] | None] = [None]
-        """Likewise, with the program for weighted sums that it extends."""
+        """The program for curved utilities, with the weighted-sum program that it extends. Also shared."""
         self._integrality_gap = 0.0
-        """How far the latest MIP for a proposal stayed below its relaxation. Rounding is not blamed for that much."""
+        """The gap between the latest proposal's MIP and its relaxation, which no rounding could have closed."""
 
     def using(self, solver: Solver) -> Formulation:
         other = copy.copy(self)
@@ -138,7 +143,7 @@ class Formulation:
         return encoded
 
     def encoding(self, whole: bool = False) -> Encoding:
-        """`whole` keeps the features affine in whole-number columns, as the adversary needs, and takes more rows."""
+        """Return the encoding. `whole` keeps the features affine in integer columns, as the adversary's MIP needs."""
         return self._encoded().whole if whole else self._encoded().compact
 
     @property
@@ -154,7 +159,7 @@ class Formulation:
         return known[1]
 
     def has_time(self, deadline: Deadline) -> bool:
-        """Building a program cannot be interrupted, so it is not begun unless it should finish."""
+        """Test whether there is time to build a program, which cannot be interrupted, and record it if not."""
         enough = deadline.remaining > self._space.build_seconds
         if not enough:
             self.solver.journal.too_short.add(deadline)
@@ -170,7 +175,10 @@ class Formulation:
     def solve(
         self, build: Callable[[Encoding], Any], deadline: Deadline, solvable: bool = True, whole: bool = False
     ) -> tuple[list[Point], float]:
-        """The options in the solution of a Pyomo model that holds copies of the space, and its bound."""
+        """Solve a Pyomo model that holds copies of the space, and return its options and a lower bound.
+
+        `solvable` says that the model is known to have a solution, so that a claim of infeasibility is not believed.
+        """
 
         def compiled() -> tuple[Program, list[list[int]]]:
             program = Program.compile(model := build(self.encoding(whole)))
@@ -182,7 +190,7 @@ class Formulation:
         return points, bound - BOUND_PADDING
 
     def maximise(self, weights: Floats, deadline: Deadline) -> tuple[Point | None, float]:
-        """The best option for one weight vector, and a bound on its utility."""
+        """Return the best option found for one weight vector, if any, and an upper bound on the best utility."""
         if self._basis.bent.any() and (found := self._maximise_by_segments(weights, deadline)):
             return found
         if not (self.is_built or self.has_time(deadline)):
@@ -198,12 +206,12 @@ class Formulation:
         return next(iter(points), None), float((BOUND_PADDING - bound) * size + weights @ constants)
 
     def _attained(self, weights: Floats) -> float:
-        """The best utility among the options that are known to be feasible, against which a solver is checked."""
+        """Return the best utility among the known options, against which the solver's bound is checked."""
         known = self._space.known_options()
         return float((self._basis.features(np.array([p.values for p in known])) @ weights).max()) if known else -np.inf
 
     def best_within(self, weights: Floats, box: tuple[Floats, Floats], deadline: Deadline) -> Point | None:
-        """The best option that was found in time among those whose features lie in a box."""
+        """Return the best option found in time among those whose features lie in a box, or None."""
         from scipy import sparse
 
         def build() -> tuple[Program, list[list[int]]]:
@@ -234,7 +242,7 @@ class Formulation:
         return next(iter(points), None), (BOUND_PADDING - bound) * size + constant
 
     def improved(self, rough: Optima, weights: Floats, deadline: Deadline, gap: float = LOOSE_GAP) -> list[Point]:
-        """A good option for each of the first vectors that there is time for, and always for one.
+        """Find a good option for each of the first weight vectors that there is time for, and at least one.
 
         Relaxations are rounded first, and a MIP is solved only where that fell well short.
         """
@@ -267,7 +275,7 @@ class Formulation:
         return [found[row] for row in best_rows(stack(found), weights[: len(hopes)]).tolist()]
 
     def relaxed_best(self, weights: Floats, deadline: Deadline) -> tuple[Floats, float] | None:
-        """The best features of the linear relaxation, and a bound on the best option's utility."""
+        """Return the features of the linear relaxation's optimum, and an upper bound on the best utility."""
         if not self.can_maximise(deadline):
             return None
         _, _, effects, constants = self.program
@@ -278,7 +286,7 @@ class Formulation:
         return features, float(weights @ features + FEASIBILITY * (size + np.abs(gains) @ np.abs(values)))
 
     def closed(self, rough: Optima, weights: Floats, deadline: Deadline) -> Optima:
-        """Closes each gap with one program, while there is time."""
+        """Close the gap of each rough optimum by one MIP, while there is time."""
         points, values, bounds = list(rough.points), rough.values.copy(), rough.bounds.copy()
         for at, vector in enumerate(weights):
             if bounds[at] > values[at] + CONSTANT_AXIS * abs(values[at]) and self.can_maximise(deadline):
@@ -317,7 +325,7 @@ class Formulation:
         return [], bound
 
     def _no_goods(self, states: Floats) -> list[Formula]:
-        """Rules out the values that break a rule on discrete variables.
+        """Return no-good cuts for the assignments that break a constraint on discrete variables.
 
         Ruling out a continuous value would cut off the valid ones around it, and so make bounds false.
         """

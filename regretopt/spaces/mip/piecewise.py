@@ -1,9 +1,9 @@
-"""A curved utility as the objective of a program, with binaries only where it bends upwards.
+"""Writes a piecewise-linear utility as a program's objective, with binaries only where it is not concave.
 
-A raw column that bends is split into one continuous variable for each stretch between its knots, which earns that
-stretch's slope. Where slopes fall, the best stretches fill first of their own accord, so the program is exact. Where a
-slope rises, a binary keeps the later stretches empty until the earlier ones are full. To find good options without
-those, such a curve is replaced by its concave envelope, which proves nothing.
+A raw column with a curve is split into one continuous variable for each segment between its knots, whose cost is that
+segment's slope. Where slopes fall, an optimum fills the segments in order, so the program is exact. Where a slope
+rises, a binary keeps the later segments empty until the earlier ones are full. Heuristics avoid those binaries by using
+the curve's concave envelope, and prove nothing.
 """
 
 from __future__ import annotations
@@ -23,7 +23,7 @@ from regretopt.utility.basis import Basis
 
 
 class Objective(NamedTuple):
-    """utility = constant - size * cost @ x"""
+    """A scaled cost vector, such that utility = constant - size * cost @ x."""
 
     cost: Floats
     size: float
@@ -31,7 +31,7 @@ class Objective(NamedTuple):
 
 
 class _Stretches(NamedTuple):
-    """Of one raw column. They count from its first knot, in shares of its curves' width, whatever its unit."""
+    """The segments of one raw column, measured from its first knot as shares of its curves' width."""
 
     column: int
     origin: float
@@ -39,7 +39,7 @@ class _Stretches(NamedTuple):
     lower: Floats
     upper: Floats
     lengths: Floats
-    """Within the scale."""
+    """The part of each segment that lies within the scale."""
     slopes: Floats
     """(d, stretches)"""
 
@@ -61,6 +61,8 @@ def _stretches(basis: Basis, column: int, low: float, high: float) -> _Stretches
 
 
 class SegmentProgram:
+    """A space's program, extended by a variable for each segment of each curved column."""
+
     def __init__(self, program: Program, effects: Any, constants: Floats, basis: Basis, extent: Extent) -> None:
         """The raw columns are `x @ effects + constants`, and lie within the extent."""
         from scipy import sparse
@@ -91,21 +93,21 @@ class SegmentProgram:
         self.diver = Diver(self.program)
 
     def enveloped(self, weights: Floats) -> Objective:
-        """For `program`, with each curve's concave envelope."""
+        """Return the objective for `program` in which each curve is replaced by its concave envelope."""
         from scipy.optimize import isotonic_regression
 
         fits = [isotonic_regression(weights @ s.slopes, weights=s.lengths, increasing=False) for s in self._split]
         return self._objective(weights, [fit.x for fit in fits])
 
     def exact(self, weights: Floats) -> tuple[Program, Objective] | None:
-        """None if a curve that is not concave reads a column with no end."""
+        """Return the exact program and its objective. None if a curve that is not concave has an unbounded column."""
         slopes, turns, first = [], list[tuple[Ints, Ints]](), self._effects.shape[0]
         for stretches in self._split:
             own = weights @ stretches.slopes
             rises = 1 + np.flatnonzero(np.diff(own) > CLOSED * np.abs(own).max())
             if len(rises) and np.isinf(stretches.upper - stretches.lower).any():
                 return None
-            # A rise by rounding alone would pay without end.
+            # A slope that rises only by rounding could make the program unbounded.
             slopes.append(np.concatenate([np.minimum.accumulate(run) for run in np.split(own, rises)]))
             turns += pairwise(np.split(first + np.arange(len(own)), rises))
             first += len(own)
@@ -121,7 +123,7 @@ class SegmentProgram:
 
 
 def _filled_in_order(program: Program, turns: list[tuple[Ints, Ints]]) -> Program:
-    """With a binary for each two runs of columns: the first is full where it is 1, and the second empty where 0."""
+    """Add a binary for each pair of runs of columns: at 1 the first run is full, and at 0 the second is empty."""
     from scipy import sparse
 
     if not turns:

@@ -1,4 +1,4 @@
-"""The space whose every query is a mixed-integer program."""
+"""The space that answers every query by a mixed-integer program."""
 
 from __future__ import annotations
 
@@ -58,17 +58,17 @@ class MipSpace(FormulatedSpace):
         facts: Facts | None = None,
         outer: Extent | None = None,
     ) -> None:
-        """`outer` is an extent that is already proven."""
+        """`outer` is a box that is already proven to contain every option."""
         super().__init__(model, quantities, facts or Facts())
         self.solver, self._outer = solver, outer
         self._recent: tuple[Point, ...] = ()
         """The latest options that a solver found."""
         self.sums = Formulation(self, Basis.plain(self.quantities), solver)
-        """The program for weighted sums of the raw columns, which every straight basis uses."""
+        """The formulation for weighted sums of the raw columns, which serves every linear utility."""
 
     @classmethod
     def twin_of(cls, twin: Space, model: Model, solver: Solver) -> MipSpace:
-        """Takes an option and the extent from another form of the same options, which spares solving for them."""
+        """Build the MIP of another space's options, reusing its extent and one option so as not to solve for them."""
         some = twin.estimate(np.zeros((1, len(twin.quantities)))).points[0]
         space = cls(model, twin.quantities, solver, outer=twin.extent)
         space.at(twin.state(some))
@@ -97,12 +97,12 @@ class MipSpace(FormulatedSpace):
         return self.narrowed(constraints)
 
     def narrowed(self, constraints: Sequence[Constraint], hints: Iterable[Floats] = ()) -> Self:
-        """`restricted`, with states that may spare it a search for an option."""
+        """Restrict the space. `hints` are states to check for feasibility before any search for an option."""
         model = replace(self.model, constraints=(*self.model.constraints, *constraints))
         return type(self)(model, self.quantities, self.solver, self.facts.narrowed(hints))
 
     def without(self, points: Sequence[Point]) -> Self:
-        """Also without the options that differ from one of these only in open-ended numbers that no column reads."""
+        """Exclude these options, and those that differ from one only in non-discrete variables that no column reads."""
         discrete = {variable for variable in self.model.variables if variable.is_finite}
         others = [at for at, each in enumerate(self.quantities) if not discrete.issuperset(variables_in(each))]
         rules = []
@@ -120,7 +120,7 @@ class MipSpace(FormulatedSpace):
     @cached_property
     def relaxed_extent(self) -> Extent:
         (lowest, highest), proven = unconstrained_extent(self.quantities), self._proven_extent
-        # A variable with no bounds of its own may still be held in by the rules.
+        # A variable with no bounds of its own may still be bounded by the constraints.
         endless = np.isinf(highest - lowest)
         lowest[endless], highest[endless] = proven.lowest[endless], proven.highest[endless]
         for i in np.flatnonzero(np.isinf(highest - lowest)):
@@ -141,7 +141,7 @@ class MipSpace(FormulatedSpace):
 
     @cached_property
     def build_seconds(self) -> float:
-        """About how long a program takes to build."""
+        """An estimate of how long a program takes to build."""
         tables = (c.formula.rows.size for c in self.model.constraints if isinstance(c.formula, Table))
         return SECONDS_A_CONSTRAINT * (len(self.model.constraints) + sum(tables) / 10)
 
@@ -177,6 +177,7 @@ class MipSpace(FormulatedSpace):
         return self.closed(self.estimate(directions, deadline), directions, deadline)
 
     def closed(self, rough: Optima, directions: Floats, deadline: Deadline) -> Optima:
+        """Close the gaps of rough optima, and cache any ranges of the columns that this proves."""
         optima = self.sums.closed(rough, directions, deadline)
         self.facts.spans.learn(self.quantities, directions, optima)
         return optima
@@ -193,7 +194,7 @@ class MipSpace(FormulatedSpace):
         return self.best(directions[:PROPOSALS], deadline).points
 
     def sample(self, size: int, rng: np.random.Generator, deadline: Deadline = NEVER) -> list[Point]:
-        """Optima of random objectives: varied, though not uniform."""
+        """Draw the optima of random objectives, which are varied but not uniform."""
         if any(quantity.resolution for quantity in self.quantities):
             return self._sample_continuum(size, rng, deadline)
         picks = [indicator(equals(v, at)) for v in self.model.variables for at in range(1, len(v.values))]
@@ -207,7 +208,7 @@ class MipSpace(FormulatedSpace):
         return self.points(np.array([self._unpacked(point) for point in drawn]))
 
     def _sample_continuum(self, size: int, rng: np.random.Generator, deadline: Deadline) -> list[Point]:
-        """Ruling out what was drawn would leave its twins, so each option has a direction of its own."""
+        """Draw each option by its own direction, since excluding a continuous solution would leave near copies."""
         lowest, highest = self.extent
         widths = np.where(np.isfinite(highest - lowest), highest - lowest, np.abs(self.default_option.values))
         drawn = rng.normal(size=(2 * size, len(widths))) / np.where(widths > 0, widths, 1)
@@ -242,11 +243,11 @@ class MipSpace(FormulatedSpace):
 
 
 ROUNDING = 1e-10
-"""As a share of a column's range."""
+"""A loss below this share of a column's range is rounding."""
 
 
 def polished(space: MipSpace, point: Point, signs: Signs, deadline: Deadline) -> Point:
-    """The best on equal weights among the options that are no worse on any column, if it is better."""
+    """Return an option that dominates this one if a MIP finds one, and otherwise the same option."""
     if all(variable.values for variable in space.model.variables) or not space.sums.can_maximise(deadline):
         return point
     (rises, falls), (lowest, highest) = signs, space.extent
@@ -256,6 +257,6 @@ def polished(space: MipSpace, point: Point, signs: Signs, deadline: Deadline) ->
     if (found := space.sums.best_within(direction, within, deadline)) is None:
         return point
     change = (found.values - point.values) / widths
-    # Bounds that were proven for the first must hold for the second, so it may lose only by rounding.
+    # Bounds that were proven for the old option must hold for the new one, so it may lose only by rounding.
     is_no_worse = (change[rises] >= -ROUNDING).all() and (change[falls] <= ROUNDING).all()
     return found if is_no_worse and direction @ (found.values - point.values) > PROOF_SLACK else point

@@ -1,14 +1,15 @@
-"""Bounds for slack and auxiliary variables that have none, which cut off only dominated options.
+"""Derives bounds for unbounded slack and auxiliary variables, such that only dominated options are cut off.
 
-Programs with curves, wishes or several options need finite ends. Call a variable open if it has no bound on one side,
-and no criterion gains as it goes that way; say upwards. Every option is matched by one in which no open variables can
-fall, alone or together, so it is enough to bound those:
+Programs with curves, wishes or several options need finite ranges. Call a variable open if it has no bound on one side,
+say the upper, and no criterion gains as it rises. Every option is weakly dominated by one in which no open variables
+can be lowered, alone or together, so it is enough to bound those options:
 
-- One that cannot fall alone is at its lower bound, or held up by a row. It is at most what that row can demand.
-- Where open variables hold each other up in a cycle, as start times do, each row must say `later >= earlier + lag`.
-  Then all above a gap wider than every lag could fall together, so there is no such gap.
+- A variable that cannot be lowered alone is at its lower bound, or a row is tight. It is at most what that row can
+  require.
+- Where open variables bound each other in a cycle, as start times do, each row must have the form
+  `later >= earlier + lag`. All above a gap wider than every lag could be lowered together, so there is no such gap.
 
-A requirement or a wish can hold such variables up too, so the caps are then worked out again with its rows.
+A requirement or a wish can force such variables up too, so the bounds are then derived again with its rows.
 """
 
 import math
@@ -49,13 +50,15 @@ REASON = ", beyond which every option is dominated"
 
 @dataclass(frozen=True, eq=False)
 class Cap(Constraint):
+    """A bound on one variable, beyond which every option is dominated."""
+
     variable: Variable
     reach: float
-    """How far the variable may go, with its open side turned upwards."""
+    """The bound, negated if it is a lower one, so that a greater reach is always looser."""
 
 
 def capped(instance: Instance, solver: Solver, deadline: Deadline = NEVER) -> Instance | None:
-    """The instance with a worst value for every criterion, or None if each has one already."""
+    """Add bounds that give every criterion a worst value. None if each has one already."""
     options = instance.options
     if not isinstance(options, Model) or isinstance(options, OptimiserModel):
         return None
@@ -88,14 +91,15 @@ def capped(instance: Instance, solver: Solver, deadline: Deadline = NEVER) -> In
 
 
 def caps_of(instance: Instance) -> list[Cap]:
+    """Return the bounds that were derived for an instance."""
     options = instance.options
     return [each for each in options.constraints if isinstance(each, Cap)] if isinstance(options, Model) else []
 
 
 def recapped(instance: Instance, rules: Sequence[Constraint]) -> Instance:
-    """With caps that lose no efficient option, whichever of the rules are required or wished for.
+    """Widen the derived bounds so that they lose no efficient option, whichever of the rules must hold.
 
-    The same object if its own caps do.
+    Returns the same instance if its bounds are already wide enough.
     """
     options, old = instance.options, caps_of(instance)
     if not (old and rules and isinstance(options, Model)):
@@ -104,7 +108,7 @@ def recapped(instance: Instance, rules: Sequence[Constraint]) -> Instance:
     model = replace(options, constraints=(*own, *instance.rules))
     rows = [row for rule in rules for row in _rows_in(rule.formula)]
     new = {cap.variable: cap for cap in _Capping(model, implied_bounds(model), _losses(instance), rows).caps()}
-    # Whoever is interviewed may not be meant to know the variables, so nothing here names one.
+    # The model's variables may be private to its author, so no message here names one.
     if any(cap.variable not in new for cap in old):
         raise InputError(
             f"with {rules[-1].name!r}, no bound could be proven to keep every efficient option:"
@@ -115,7 +119,7 @@ def recapped(instance: Instance, rules: Sequence[Constraint]) -> Instance:
 
 
 def _rows_in(formula: Formula) -> Iterator[Linear]:
-    """Each comparison that may have to hold, as sums that are at most 0."""
+    """Yield each comparison that the formula may require, as an expression that is at most 0."""
     match part := push_negation(formula):
         case AllOf() | AnyOf():
             for inner in part.parts:
@@ -127,6 +131,7 @@ def _rows_in(formula: Formula) -> Iterator[Linear]:
 
 
 def _losses(instance: Instance) -> list[Linear]:
+    """Return the expressions that some user may want to be lower."""
     graded = [criterion for criterion in instance.criteria if criterion.prefer != "any"]
     return [instance.numbers[criterion.name] * -way for criterion in graded for way in _wanted(instance, criterion)]
 
@@ -136,7 +141,7 @@ def _is_finite(ends: tuple[float, float]) -> bool:
 
 
 def _wanted(instance: Instance, criterion: Criterion) -> tuple[float, ...]:
-    """The ways in which someone may want it to go."""
+    """Return the directions in which a user may want a criterion to move: 1 for up, -1 for down."""
     if criterion.prefer == "ideal" or (not instance.relative and min(criterion.weight or (0,)) < 0):
         return 1.0, -1.0
     return (-1.0,) if criterion.prefer == "low" else (1.0,)
@@ -145,7 +150,7 @@ def _wanted(instance: Instance, criterion: Criterion) -> tuple[float, ...]:
 def _endless(
     instance: Instance, model: Model, bounds: Bounds, solver: Solver, deadline: Deadline
 ) -> Iterator[tuple[Criterion, float]]:
-    """Each criterion that can rise (1) or fall (-1) for ever."""
+    """Yield each criterion that is unbounded above (1) or below (-1)."""
     doubts = [
         (criterion, way)
         for criterion in instance.criteria
@@ -168,18 +173,20 @@ def _endless(
 
 
 def _alone_on_their_side(amounts: dict[Variable, float]) -> list[Variable]:
-    """The continuous variables of an equation whose coefficient is the only one of its sign."""
+    """Return the continuous variables of an equation whose coefficient is the only one of its sign."""
     rising = sum(amount > 0 for amount in amounts.values())
     return [v for v, a in amounts.items() if not v.integer and (rising if a > 0 else len(amounts) - rising) == 1]
 
 
 class _Capping:
+    """Derives the bounds, in topological order of the rows that force one variable above another."""
+
     def __init__(self, model: Model, bounds: Bounds, losses: list[Linear], rows: Sequence[Linear] = ()) -> None:
-        """No loss may rise, and any of the further rows may have to hold."""
+        """No loss may rise when variables are lowered, and any of the further `rows` may have to hold."""
         self.bounds, self.losses = dict(bounds), losses
         self.loose = {variable for variable, ends in bounds.items() if not _is_finite(ends)}
         self.rows = list(rows)
-        """Each is at most 0."""
+        """Expressions that are at most 0."""
         equations: list[Linear] = []
         for part in (part for constraint in model.constraints for part in conjuncts(constraint.formula)):
             if not isinstance(part, Compare) or part.operator == "<":
@@ -197,7 +204,7 @@ class _Capping:
         return {variable: amount for (variable, _), amount in linear.terms.items() if variable in self.loose and amount}
 
     def _eliminate(self, equation: Linear, others: list[Linear]) -> list[Linear]:
-        """A variable that an equation defines, as in `total == a + b`, is replaced by its definition everywhere."""
+        """Substitute out a variable that an equation defines, as in `total == a + b`. Returns the other equations."""
         amounts = self._loose_in(equation)
         turned = {v: amount if math.isinf(self.bounds[v][1]) else -amount for v, amount in amounts.items()}
         alone = _alone_on_their_side(amounts) or _alone_on_their_side(turned)
@@ -252,11 +259,11 @@ class _Capping:
         return way * self.bounds[variable][way < 0]
 
     def _open_in(self, row: Linear) -> dict[Variable, float]:
-        """Its coefficients, with every open variable turned upwards."""
+        """Return a row's coefficients on the open variables, negated for those that are open downwards."""
         return {v: amount * self.ways[v] for v, amount in self._loose_in(row).items() if v in self.ways}
 
     def _cap(self, group: set[Variable], holding: dict[Variable, list[Linear]]) -> float:
-        """For variables that hold each other up, once all that hold them up from outside are capped."""
+        """Bound a strongly connected group of variables, once all that it depends on are bounded. May be infinite."""
         base, lag = max(self._floor(variable, self.ways[variable]) for variable in group), 0.0
         step = float(any(variable.integer for variable in group))
         for variable in group:

@@ -1,1 +1,1 @@
-"""Options that only the user's own function can find, one weighted sum at a time."""
+"""The feasible set of a user's own optimiser, which is known only through the weighted sums that it solves."""

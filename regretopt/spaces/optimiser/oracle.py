@@ -1,4 +1,4 @@
-"""Calls the user's function, checks what it returns, and remembers it."""
+"""Calls the user's optimiser, checks its answers against each other, and caches them."""
 
 import threading
 from collections.abc import Callable, Mapping
@@ -18,7 +18,7 @@ from regretopt.model.configurations import tidy
 Optimise = Callable[[dict[str, float]], Mapping[str, Any]]
 
 TIE_BREAKS = (1e-4, 1e-7)
-"""What a criterion of no weight gets in a second call, as a share of the greatest effect."""
+"""The weights that a criterion of weight 0 gets in further calls, as shares of the greatest effect."""
 SLIP_OF_SPREAD, SLIP_OF_SIZE = 1e-6, 1e-11
 """An answer may fall this short of another option, as a solver's tolerances and rounding allow."""
 USUAL_GAP = 1e-4
@@ -26,16 +26,22 @@ USUAL_GAP = 1e-4
 MOST_REMEMBERED = 20_000
 MOST_SEARCH_CALLS = 60
 IN_CONE = 1e-13
-"""A direction this near to a combination of others, for its length, differs from it by rounding."""
+"""A direction within this relative distance of a cone lies in it, up to rounding."""
 
 _ONE_CALL_AT_A_TIME = threading.RLock()
 
 
 class Oracle:
-    """Options are numbered as they turn up. Those that agree on every criterion are one."""
+    """The user's function, and the options that it has returned.
+
+    Options are numbered in order of appearance. Those that agree on every criterion count as one.
+    """
 
     def __init__(self, function: Optimise, signs: Mapping[str, float], gap: float) -> None:
-        """`signs` is 1 for each criterion where more is better, and -1 where less is. `gap` is the function's."""
+        """`signs` is 1 where more of a criterion is better and -1 where less is.
+
+        `gap` is the function's relative gap.
+        """
         # Solvers differ on whether a gap is a share of the solution's value or of the bound.
         self._gap = gap / (1 - gap)
         self._function, self.names, self.signs = function, tuple(signs), np.array(list(signs.values()), float)
@@ -48,20 +54,22 @@ class Oracle:
         rows = [self.ask(axis) for axis in np.diag(self.signs)]
         leaders = self.values[rows]
         self.ideal: Floats = leaders.diagonal() + self.signs * self._gap * np.abs(leaders.diagonal())
-        """No option is better on any criterion."""
+        """The ideal point: no option is better on any criterion."""
         widths, sizes = np.ptp(leaders, axis=0), np.abs(leaders).max(axis=0)
         self.spreads = np.where(widths > 1e-9 * sizes, widths, np.where(sizes > 0, sizes, 1))
         """About how much each criterion varies."""
         self.all_round: Floats = self.signs / self.spreads
+        """Coefficients that weigh all the criteria about equally."""
         # With two criteria this is the one call that shows whether anything lies between the ends.
         self.ask(self.all_round)
 
     def require_trust(self) -> None:
+        """Raise ExtensionError if the function has ever contradicted itself."""
         if self._fault:
             raise ExtensionError(self._fault)
 
     def most(self, coefficients: Floats) -> float:
-        """A bound on the greatest weighted sum. Afterwards an undominated option within the gap of it is known."""
+        """Return an upper bound on a weighted sum, and find an undominated option within the gap of it."""
         if not coefficients.any():
             self.ask(self.all_round)
             return 0.0
@@ -75,7 +83,7 @@ class Oracle:
         return max(bound, float((self.values @ coefficients).max()))
 
     def _optimum(self, coefficients: Floats) -> tuple[float, float]:
-        """A weighted sum that a known option reaches, and a bound. Calls the function only if it has to."""
+        """Return a weighted sum that a known option reaches, and a bound. Calls the function only if it has to."""
         with _ONE_CALL_AT_A_TIME:
             self.require_trust()
             if _key(coefficients) not in self._answers and (implied := self._implied(coefficients)):
@@ -85,7 +93,10 @@ class Oracle:
             return reached, reached + self._gap * abs(reached)
 
     def _implied(self, coefficients: Floats) -> tuple[float, float] | None:
-        """An option that is best for some directions is best for their non-negative combinations."""
+        """Derive `_optimum` from earlier answers, or return None.
+
+        An option that is best for some directions is best for their non-negative combinations.
+        """
         from scipy.optimize import nnls
 
         leader = self.values[(self.values @ coefficients).argmax()]
@@ -102,10 +113,11 @@ class Oracle:
         return reached, reached + self._gap * float(shares / lengths @ np.abs(sums[leads]))
 
     def slack(self, coefficients: Floats) -> Any:
-        """Weighted sums that differ by no more than this are equal."""
+        """Return the rounding error of a weighted sum. Sums that differ by no more are equal."""
         return np.abs(coefficients) @ (SLIP_OF_SIZE * np.abs(self.values).max(axis=0))
 
     def ask(self, coefficients: Floats) -> int:
+        """Return the number of the option that the function gives for these coefficients. Answers are cached."""
         key = _key(coefficients)
         with _ONE_CALL_AT_A_TIME:
             self.require_trust()
@@ -137,7 +149,7 @@ class Oracle:
         return self._rows[values]
 
     def _check(self, asked: list[tuple[float, ...]], rivals: slice) -> None:
-        """Every bound rests on the answers being within the gap, so after one that is not, none is given."""
+        """Check that no rival beats an answer by more than the gap. Every bound rests on that, so a fault is final."""
         weights, answers, others = np.array(asked), self.values[[self._answers[k] for k in asked]], self.values[rivals]
         allowed = self.slack(weights) + SLIP_OF_SPREAD * np.abs(weights) @ np.ptp(self.values, axis=0)
         sums = (weights * answers).sum(axis=1)
@@ -156,7 +168,10 @@ class Oracle:
         return listing((f"{name}={number:.9g}" for name, number in zip(self.names, numbers, strict=True)), 30)
 
     def row_of(self, values: Floats) -> int | None:
-        """An option of an earlier process is believed only once the function has returned it again."""
+        """Find the option with these values, or return None.
+
+        A stored option counts once the function returns it again.
+        """
         key, calls = tuple(values.tolist()), 0
         while key not in self._rows and calls < MOST_SEARCH_CALLS:
             known, calls = len(self.values), calls + 1
@@ -168,7 +183,7 @@ class Oracle:
         return self._rows.get(key)
 
     def _most_favourable(self, values: Floats) -> Floats | None:
-        """The coefficients under which these values lead the known options by most. None if they always trail."""
+        """Find the coefficients under which these values lead the known options by most. None if they never lead."""
         from scipy.optimize import linprog
 
         leads = (values - self.values) * self.all_round
@@ -187,7 +202,7 @@ def _key(coefficients: Floats) -> tuple[float, ...]:
 
 
 def _attributes(answer: object, criteria: tuple[str, ...]) -> dict[str, Any]:
-    """A copy that JSON can hold, as a saved interview must. Raises ValueError with what was returned instead."""
+    """Return a JSON-compatible copy of an answer, or raise ValueError with a description of what is wrong."""
     if not isinstance(answer, Mapping):
         raise ValueError(f"{brief(answer)}, not a dict of the option's attributes")
     if missing := [name for name in criteria if name not in answer]:

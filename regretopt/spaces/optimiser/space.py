@@ -1,7 +1,8 @@
 """The space of an optimiser's options.
 
-The function takes no constraints. So the option for a requirement or a wish is the best of those that it has returned,
-and the bound, which holds for all options, comes from Lagrange's relaxation. A gap may remain between the two.
+The function takes no constraints. So under a requirement or a wish, the option is the best of those that it has
+returned, and the bound, which holds for all options, comes from Lagrangian relaxation. A gap may remain between the
+two.
 """
 
 from __future__ import annotations
@@ -29,7 +30,7 @@ EXPLORING_CALLS, COMPROMISES = 64, 12
 
 @dataclass(frozen=True, eq=False)
 class OptimiserModel(Model):
-    """It has a variable for each criterion. Which of their values go together, only the oracle knows."""
+    """A model with one variable for each criterion, whose feasible values only the oracle knows."""
 
     oracle: Oracle = field(kw_only=True)
     details: tuple[str, ...] = ()
@@ -37,11 +38,11 @@ class OptimiserModel(Model):
 
 
 class UnreachedError(InputError, OutOfTimeError):
-    """No weighted sum led to an option that is on offer, though there may be one."""
+    """No weighted sum led to an option that meets the requirements, though one may exist."""
 
 
 class Limit(NamedTuple):
-    """row @ values + constant <= 0, where a better value never breaks it."""
+    """The constraint row @ values + constant <= 0, which improving a criterion never breaks."""
 
     row: Floats
     constant: float
@@ -49,6 +50,8 @@ class Limit(NamedTuple):
 
 
 class OptimiserSpace(Space):
+    """The options that an oracle can return, less those that break a rule or were ruled out."""
+
     capabilities = Capability.RESTRICTION
 
     def __init__(
@@ -86,7 +89,10 @@ class OptimiserSpace(Space):
         return (gains >= 0).all(axis=1), (gains <= 0).all(axis=1)
 
     def extremes(self) -> tuple[Floats, Optima]:
-        """A criterion that is at its best at every end may yet be worse between them, and must not seem constant."""
+        """Find each column's extremes, and try compromises where one is the same at all of them.
+
+        Such a criterion may still be worse between the extremes, and must not be taken as constant.
+        """
         (directions, optima), (rises, falls) = super().extremes(), self.askable
         widths = np.ptp(stack(optima.points), axis=0)
         flat = np.flatnonzero((widths == 0) & (rises != falls))
@@ -101,7 +107,7 @@ class OptimiserSpace(Space):
         return directions, Optima.of([*optima.points, *worst], directions, gaps)
 
     def _limits(self, formulas: Iterable[Formula]) -> list[Limit]:
-        """Those that the formulas imply, as far as they state them outright."""
+        """Return the linear limits that the formulas state as conjuncts, and their sum if there are several."""
         limits = [
             Limit(self._row(part.linear), part.linear.constant, part.operator == "<")
             for formula in formulas
@@ -121,7 +127,7 @@ class OptimiserSpace(Space):
 
     @cached_property
     def _conditions(self) -> list[tuple[int, float, list[Limit]]]:
-        """For each condition in a column, such as a wish: the column, its worth there, and what it implies."""
+        """For each condition in a column, such as a wish: the column, the condition's coefficient, and its limits."""
         return [
             (column, worth, self._limits([variable.definition]) if at == 1 else [])
             for column, quantity in enumerate(self.quantities)
@@ -130,7 +136,7 @@ class OptimiserSpace(Space):
         ]
 
     def _table(self) -> tuple[Floats, Bools]:
-        """The columns of every known option, and whether it is on offer."""
+        """Return the columns of every known option, and whether each is feasible."""
         (columns, on_offer), values = self._known, self._oracle.values
         if len(columns) < len(values):
             evaluator = self.model.evaluator(values[len(columns) :])
@@ -153,14 +159,15 @@ class OptimiserSpace(Space):
         return optima._replace(bounds=np.where(is_closed, optima.values, bounds))
 
     def _leader(self, rows: Ints, columns: Floats, direction: Floats) -> int:
-        """Of equally good options, the best all round, which none of the others dominates."""
+        """Return the best row. Ties go to the best on equal weights, which none of the others dominates."""
         sums = columns @ direction
         tied = rows[sums >= sums.max() - 1e-12 * np.abs(direction) @ np.abs(columns).max(axis=0)]
         return int(tied[(self._oracle.values[tied] @ self._oracle.all_round).argmax()])
 
     def _bound(self, direction: Floats, deadline: Deadline) -> float:
+        """Return an upper bound on a weighted sum of the columns, over all options that meet the requirements."""
         oracle, coefficients = self._oracle, direction @ self._slopes
-        # The function is never asked the wrong way, and nothing is known of how far that goes.
+        # The function is never asked to make a criterion worse, so nothing bounds such a direction.
         is_askable = coefficients * oracle.signs >= 0
         asked = np.where(is_askable, coefficients, 0)
         top = float(asked @ oracle.ideal) if deadline.expired else oracle.most(asked)
@@ -177,7 +184,7 @@ class OptimiserSpace(Space):
         return float(total + constant) if is_askable.all() else np.inf
 
     def _within(self, limit: Limit, coefficients: Floats, deadline: Deadline) -> float:
-        """A bound on the weighted sum under a limit, by Handler and Zang's search for the best multiplier."""
+        """Bound a weighted sum under one limit, by Handler and Zang's search for the best Lagrange multiplier."""
         oracle, bound = self._oracle, np.inf
         if deadline.expired:
             return bound
@@ -199,7 +206,7 @@ class OptimiserSpace(Space):
         return bound
 
     def is_empty(self, deadline: Deadline = NEVER) -> bool:
-        """Raises UnreachedError where no option turns up, and none is proven impossible."""
+        """Test for emptiness. Raises UnreachedError if no option is found and none is proven impossible."""
         oracle = self._oracle
         oracle.require_trust()  # every search and recommendation begins here, even one that was already made
         if self._table()[1].any():
