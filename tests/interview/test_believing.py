@@ -156,16 +156,22 @@ def test_a_fitted_prior_works_with_curves_and_wishes():
     assert max(CRITERIA, key=weights.get) == "speed" and weights["(life >= 3)"] > 0.05
 
 
-@pytest.mark.parametrize("slips, response", [(0, None), (0.1, None), (0.1, "constant:0.1")])
-def test_few_lose_more_than_the_probable_loss(slips, response):
-    people, above, claimed = 30, 0, []
-    for seed in range(people):
-        rng = np.random.default_rng(seed)
-        utility, interview = bent_person(rng), Interview(PROBLEM, seed=seed, response=response, max_questions=3)
-        while question := interview.ask():
-            interview.tell(question, choice(utility, question) ^ int(rng.random() < slips))
-        best = interview.recommend()
-        above += max(utility.values()) - utility[best.option.id] > best.probable_loss + 1e-9
-        claimed.append(best.probable_loss / max(best.max_regret, 1e-9))
-    assert above / people <= 0.15 + 2 * np.sqrt(0.15 * 0.85 / people)
-    assert np.median(claimed) < 0.6
+def true_and_estimated_losses(seed, slips, response):
+    rng = np.random.default_rng(seed)
+    utility, interview = bent_person(rng), Interview(PROBLEM, seed=seed, response=response, max_questions=3)
+    while question := interview.ask():
+        interview.tell(question, choice(utility, question) ^ int(rng.random() < slips))
+    best = interview.recommend()
+    return max(utility.values()) - utility[best.option.id], best.probable_loss, best.expected_loss
+
+
+@pytest.mark.slow
+def test_the_probable_and_expected_losses_are_calibrated():
+    """The limits are close enough that either estimate fails if it is halved or doubled."""
+    cases = [(0, None), (0.1, None), (0.1, "constant:0.1")]
+    losses = np.array([[true_and_estimated_losses(seed, *case) for seed in range(100)] for case in cases])
+    true, probable, expected = losses.transpose(2, 0, 1)
+    exceeded = true > probable + 1e-9
+    assert 0.03 <= exceeded.mean() <= 0.1
+    assert exceeded.mean(axis=1).max() <= 0.1 + 2 * np.sqrt(0.1 * 0.9 / 100)
+    assert expected.mean() == pytest.approx(true.mean(), rel=0.25)

@@ -86,7 +86,7 @@ def test_the_default_recovers_from_a_wrong_first_answer():
         ideal = (problem.space.matrix @ weights).max()
         losses.append([ideal - utility(option) for option in (interview.recommend().option, unasked_choice)])
     after, unasked = np.mean(losses, axis=0)
-    assert after < unasked
+    assert after < unasked / 10
 
 
 def test_the_log_alone_decides_the_next_question():
