@@ -169,10 +169,6 @@ class ConfiguratorState:
         return [own for own in opposed if self.picks[own].contradicts(pick)]
 
 
-def remedies_if_any(interview: Interview, shown: Problem, rule: str, replaced: Iterable[str] = ()) -> Remedies | None:
-    return Refusal(interview, shown, rule, list(replaced), InfeasibleError("", [])).remedies
-
-
 def fewest_to_take_back(
     problem: Problem, wanted: Statement, statements: Sequence[Statement], deadline: Deadline
 ) -> list[Statement]:
