@@ -90,7 +90,7 @@ class Problem(Displayed):
             slowest_solve=search.slowest_solve,
         )
 
-    def making_room(self, rules: Sequence[Constraint]) -> Problem:
+    def with_bounds_for(self, rules: Sequence[Constraint]) -> Problem:
         """Return the problem on the same scale, with its artificial variable bounds widened as these rules need."""
         if (instance := recapped(self.instance, rules)) is self.instance:
             return self
@@ -273,7 +273,7 @@ class Problem(Displayed):
     def _aligner(self) -> Aligner:
         return Aligner(cast(Model, self.instance.options), self.space.basis.felt_quantities)
 
-    def readable(self, space: ScoredSpace, points: Sequence[Point], deadline: Deadline) -> list[Point]:
+    def aligned(self, space: ScoredSpace, points: Sequence[Point], deadline: Deadline) -> list[Point]:
         """Return options with the same features that differ in as few other variables as could be found."""
         options, relevant = self.instance.options, space.basis.felt_quantities
         if not isinstance(options, Model) or not space.can(Capability.STATES | Capability.RESTRICTION):

@@ -134,7 +134,7 @@ def _solve_regret(problem: Problem, settings: SolveSettings, deadline: Deadline,
         loss(upper),
         loss(lower),
         loss(upper),
-        tuple(map(problem.space.option, problem.readable(problem.space, filled, deadline))),
+        tuple(map(problem.space.option, problem.aligned(problem.space, filled, deadline))),
         witness_of(problem, search.pool.space, case),
         money_bound(search, stack(filled), case, problem.money_slopes),
     )
@@ -196,7 +196,7 @@ def _solve_bayes(problem: Problem, settings: SolveSettings, deadline: Deadline, 
         shown(lower),
         shown(lower),
         shown(upper),
-        tuple(map(problem.space.option, problem.readable(problem.space, points, deadline))),
+        tuple(map(problem.space.option, problem.aligned(problem.space, points, deadline))),
         sample=_out_of_sample(problem, settings, search, points, found.points),
     )
 

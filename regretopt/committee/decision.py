@@ -66,7 +66,7 @@ def decide(interviews: Mapping[str, Interview], *, time_limit: float | None = 10
         plain = {}
         for each in distinct([best, compromise.best_guess]):
             efficient = problem.efficient(space, [each], signs, deadline.share(Share.EFFICIENT_OPTION))
-            plain[each] = problem.readable(space, efficient, deadline)[0]
+            plain[each] = problem.aligned(space, efficient, deadline)[0]
     point, guess = plain[best], plain[compromise.best_guess]
     loss, judged, doubts = problem.scale.border.loss, {}, {}
     for name, member, bound in zip(states, models, bounds, strict=True):

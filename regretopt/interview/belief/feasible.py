@@ -103,7 +103,7 @@ class WidenedBounds:
                 admit(statement)
             else:
                 interpret([statement], admit, set_aside)
-        return cls(problem.making_room(rules), ruling, set_aside)
+        return cls(problem.with_bounds_for(rules), ruling, set_aside)
 
     def holds(self, statement: Statement) -> bool:
         """Whether the statement is in force, and not suspended."""

@@ -64,7 +64,7 @@ def wish(state: InterviewState, rule: str) -> Favoured | Wished:
     if favoured := _favoured(problem, required):
         return favoured
     constraint = required.restriction(problem).requirements
-    problem = problem.making_room(constraint)
+    problem = problem.with_bounds_for(constraint)
     with state.budget.stage() as deadline:
         if (meeting := problem.space.restricted(constraint, deadline)).is_empty(deadline):
             raise InfeasibleError("no option has what this wishes for:", [rule])

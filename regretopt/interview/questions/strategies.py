@@ -74,7 +74,7 @@ class BuiltInStrategy:
         with state.budget.stage() as deadline:
             sets = self.sets(view._recommender, deadline, view.rng)
         for points in sets:
-            yield list(map(state.space.option, state.problem.readable(state.space, points, deadline)))
+            yield list(map(state.space.option, state.problem.aligned(state.space, points, deadline)))
 
 
 def next_question(recommender: Recommender, strategy: Strategy) -> Chosen | None:
@@ -111,7 +111,7 @@ def _choose(recommender: Recommender, strategy: Strategy, view: InterviewView) -
         recommender.out_of_time = not members and state.space.cut_short(deadline)
     if purpose is None and members and isinstance(strategy, BuiltInStrategy):
         with state.budget.stage(Share.NEEDLESS_PARTS) as deadline:
-            members = state.problem.readable(state.space, members, deadline)
+            members = state.problem.aligned(state.space, members, deadline)
     return (members, purpose) if members else None
 
 

@@ -249,7 +249,7 @@ class Recommender:
         """The choice without any parts that serve no criterion."""
         points = self.choice.points
         with self._budget.stage(Share.NEEDLESS_PARTS) as deadline:
-            return self.state.problem.readable(self.state.space, points, deadline)
+            return self.state.problem.aligned(self.state.space, points, deadline)
 
     @property
     def remembered_id(self) -> str | None:
@@ -307,7 +307,7 @@ def _recommend(recommender: Recommender, k: int) -> Recommendation:
                 case.bound, state.regret(deadline.share(Share.SHORTLIST_BOUND)).worst_case(shortlist).bound
             )
             readable = (
-                readable + state.problem.readable(state.space, shortlist, deadline.share(Share.SHORTLIST_PARTS))[1:]
+                readable + state.problem.aligned(state.space, shortlist, deadline.share(Share.SHORTLIST_PARTS))[1:]
             )
         weights = state.belief.weights
         ends = [sign * reach(weights, sign * scale.shares, deadline.share(Share.WEIGHT_RANGES)) for sign in (-1.0, 1.0)]
