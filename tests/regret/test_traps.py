@@ -107,8 +107,7 @@ def test_the_adversary_expands_bounded_integers():
     assert minimax(search, 1).upper == approx(0.4)
 
 
-def test_continuous_features_use_vertices_or_are_refused_by_name():
+def test_continuous_features_use_vertices_whatever_the_method():
     pool = Pool(line_space(False), (SIMPLEX.upper > 0,) * 2)
     assert minimax(RegretSearch.over(pool, WeightSet(SIMPLEX)), 1).upper == approx(0.35)
-    with pytest.raises(regretopt.InputError, match="x is continuous"):
-        minimax(RegretSearch.over(pool, WeightSet(SIMPLEX), only_mip=True), 1)
+    assert minimax(RegretSearch.over(pool, WeightSet(SIMPLEX), only_mip=True), 1).upper == approx(0.35)
