@@ -45,6 +45,7 @@ def test_a_pyomo_model_keeps_the_units_of_its_objectives():
     m.energy = pyo.Objective(expr=3 * u.kJ / u.s * m.y)
     m.mixed = pyo.Objective(expr=m.x + m.y)
     m.plain = pyo.Objective(expr=m.x / u.kg)
-    assert [c.unit for c in regretopt.check(regretopt.load(m)).criteria] == ["kg", "kJ", None, None]
+    m.constant = pyo.Objective(expr=7)
+    assert [c.unit for c in regretopt.check(regretopt.load(m)).criteria] == ["kg", "kJ", None, None, None]
     stated = regretopt.load(m, criteria={"mass": {"unit": "kilos"}, "energy": {}})
     assert [c.unit for c in regretopt.check(stated).criteria] == ["kilos", "kJ"]

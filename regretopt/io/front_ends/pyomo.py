@@ -95,7 +95,7 @@ def _units(source: Any, model: Model) -> dict[str, str]:
 
     units = {}
     for part in (*_in_active_blocks(source, pyo.Expression), *_in_active_blocks(source, pyo.Objective)):
-        if part.expr is not None:
+        if part.expr is not None and not part.expr.is_constant():
             with suppress(UnitsError):
                 # The second call checks that the terms agree, which the first takes on trust.
                 unit = str(pyo.units.get_units(part.expr))
