@@ -1,10 +1,10 @@
-"""A prior fitted to other people's choices, with its context effects and item effects.
+"""The parts of a fitted prior that go beyond a distribution of weights: context effects and item effects.
 
-The appeal of particular options: the utility that their criteria miss.
+An item effect is the utility of a particular option that its criteria do not explain:
 
     utility = weights . features + mean + loadings . z,   z ~ N(0, I) for each person
 
-It is linear in a person's leanings (1, z), so it acts as further features with further weights.
+It is linear in a person's factor scores (1, z), so it acts as further features with further weights.
 """
 
 import hashlib
@@ -27,7 +27,12 @@ MOST_OPTIONS, MOST_FACTORS = 200, 24
 LARGEST_UTILITY = 1e6
 
 Identity = tuple[str, str]
+"""An option's id, and a digest of its attributes if the id is only a row number."""
 Utility = Annotated[float, Field(ge=-LARGEST_UTILITY, le=LARGEST_UTILITY)]
+MOST_DEVIATIONS = 4.0
+"""Context is not extrapolated beyond this many standard deviations."""
+Curves = dict[str, list[Annotated[float, Field(ge=-10, le=10)]]]
+"""For each non-linear criterion, the mean of the Gaussian behind each term of its value function."""
 
 
 class PriorModel(BaseModel):
@@ -37,13 +42,15 @@ class PriorModel(BaseModel):
 
 
 def identity(option_id: str, attributes: Mapping[str, Any], is_row_number: bool) -> Identity:
-    """A row's number may pass to another product, so it counts only along with a digest of the row."""
+    """Identifies an option across catalogs. A row number may pass to another product, so it gets a digest too."""
     if not is_row_number:
         return option_id, ""
     return option_id, hashlib.sha256(json.dumps(attributes, sort_keys=True, default=str).encode()).hexdigest()[:8]
 
 
 class ItemEffects(PriorModel):
+    """The mean item effect and the factor loadings of some options."""
+
     options: Annotated[list[Identity], Field(min_length=1, max_length=MOST_OPTIONS)]
     rows: list[Annotated[list[Utility], Field(min_length=1, max_length=1 + MOST_FACTORS)]]
     """Each option's mean and then its loadings, in inner units."""
@@ -63,21 +70,13 @@ class ItemEffects(PriorModel):
         return dict(zip(self.options, self.rows, strict=True))
 
     def of(self, options: Iterable[Identity]) -> Floats:
-        """(options, 1 + factors). An option that it does not know has none."""
+        """Returns each option's mean and loadings (options, 1 + factors), which are 0 for an unknown option."""
         nothing = [0.0] * (1 + self.factors)
         return np.array([self._by_option.get(option, nothing) for option in options]).reshape(-1, len(nothing))
 
 
-FURTHEST = 4.0
-"""Context is not extrapolated beyond this many standard deviations."""
-
-
-Curves = dict[str, list[Annotated[float, Field(ge=-10, le=10)]]]
-"""For each criterion that bends, the means of the Gaussians behind its profile, one a term."""
-
-
 class Regressor(PriorModel):
-    """A numeric column of context, or with `level` whether a column has that level; standardised."""
+    """A standardised context variable: a numeric column, or with `level` the indicator of that level."""
 
     name: str
     level: str | None = None
@@ -89,36 +88,39 @@ class Regressor(PriorModel):
         return self.name if self.level is None else f"{self.name}[{self.level}]"
 
     def of(self, value: Value) -> float:
+        """Standardises one person's value."""
         try:
             number = float(value if self.level is None else fold(value) == fold(self.level))
         except ValueError:
             number = math.nan
         if not math.isfinite(number):
             raise InputError(f"the context {self.name} must be a number, not {value!r}")
-        return float(np.clip((number - self.centre) / self.spread, -FURTHEST, FURTHEST))
+        return float(np.clip((number - self.centre) / self.spread, -MOST_DEVIATIONS, MOST_DEVIATIONS))
 
 
 class Population(PriorModel):
+    """A Gaussian over people's log-ratio coordinates, whose mean is linear in their context."""
+
     regressors: list[Regressor]
     mean: list[float]
     effects: list[list[float]]
-    """One row a regressor."""
+    """The change in the mean for one standard deviation of each regressor, a row for each."""
     covariance: list[list[float]]
 
     def given(self, context: Mapping[str, Value]) -> tuple[Floats, Floats]:
-        """One person's mean and covariance. Context that is not known widens the covariance by its effect."""
+        """Returns one person's mean and covariance. Unknown context adds the variance of its effect."""
         known: Sequence[str] = [regressor.name for regressor in self.regressors]
         for name in context if known else ():
             one_of("context", name, known)
         # A level that nobody had before says nothing yet.
-        understood = {
+        usable = {
             r.name
             for r in self.regressors
             if r.name in context and (r.level is None or fold(r.level) == fold(context[r.name]))
         }
         mean, covariance = np.array(self.mean), np.array(self.covariance)
         for regressor, effect in zip(self.regressors, np.array(self.effects), strict=True):
-            if regressor.name in understood:
+            if regressor.name in usable:
                 mean += regressor.of(context[regressor.name]) * effect
             else:
                 covariance += np.outer(effect, effect)

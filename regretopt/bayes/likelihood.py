@@ -18,13 +18,22 @@ from regretopt.utility.polytope import Cut
 from regretopt.utility.scale import Scale
 
 KINDS = ("noiseless", "constant", "logistic", "indifferent")
+ERROR_RATES = np.array([0.0, 0.05, 0.2])
+"""The error rates that a person may have when no response model is given."""
+ERROR_RATE_PRIOR = np.array([0.5, 0.3, 0.2])
+NONE_DESPITE_BEST = 0.05
+"""How much less likely "none of these" is from someone whose best option is among them."""
+STEEP = 1e12
+"""The penalty's slope for an impossible answer. It is finite, so that tempering can lead particles back."""
 
 
 @dataclass(frozen=True)
 class Response:
-    """`constant`: each wrong option has probability `level`. `logistic`: a softmax of `level` times utility.
+    """A model of how a person answers.
 
-    `indifferent` is logistic, except that the person says "tie" with probability exp(-level * the utilities' spread).
+    With `noiseless` they choose the best option. With `constant`, each other option has probability `level`. With
+    `logistic`, probabilities are a softmax of `level` times utility. `indifferent` is logistic, except that the person
+    says "tie" with probability exp(-level * the utilities' range).
     """
 
     kind: str = "noiseless"
@@ -32,6 +41,7 @@ class Response:
 
     @classmethod
     def parse(cls, text: str, k: int) -> Response:
+        """Reads a model such as "logistic:10", for questions of k options."""
         kind, colon, number = text.partition(":")
         if one_of("response", kind, KINDS) == "noiseless" and not colon:
             return cls()
@@ -53,32 +63,26 @@ class Response:
         return replace(self, level=scale.border.loss(self.level)) if self.is_logistic else self
 
     def probabilities(self, utilities: Floats) -> Floats:
-        """Of each choice, over the last axis, given that one is made. Equal best options share their probability."""
+        """Returns choice probabilities over the last axis, given no tie. Equal best options share theirs."""
         behind = utilities - utilities.max(axis=-1, keepdims=True)
         odds = np.exp(self.level * behind) if self.is_logistic else (behind >= -TIED_UTILITY) * 1.0
         shares = odds / odds.sum(axis=-1, keepdims=True)
         return shares if self.is_logistic else self.level + (1 - self.level * utilities.shape[-1]) * shares
 
     def answer(self, utilities: Floats, rng: np.random.Generator) -> int | str:
+        """Draws an answer: an option's index, or "tie"."""
         if self.kind == "indifferent" and rng.random() < math.exp(-self.level * np.ptp(utilities)):
             return "tie"
         return int(rng.choice(len(utilities), p=self.probabilities(utilities)))
 
 
-ERROR_RATES = np.array([0.0, 0.05, 0.2])
-ERROR_RATE_PRIOR = np.array([0.5, 0.3, 0.2])
-
-REFUSING_THE_BEST = 0.05
-"""How much less likely "none of these" is from someone whose best option is among them."""
-STEEP = 1e12
-"""Stands in for an impossible answer: a slope, not a cliff, so that tempering can lead particles down it."""
-
-
 class Observation(NamedTuple):
+    """One answer, as evidence on the weights."""
+
     features: Floats
-    """(k, d)"""
+    """The features (k, d) of the options shown."""
     chosen: int | None
-    """None for a tie."""
+    """The index of the chosen option, or None for a tie or "none of these"."""
     cut: Cut
     """The weights under which the answer is right."""
     rivals: Floats | None = None
@@ -103,12 +107,12 @@ class Observation(NamedTuple):
 
 
 class Likelihood:
-    """With no response model, the person errs at one of ERROR_RATES, and the answers show which."""
+    """The likelihood of some answers. With no response model, it is averaged over ERROR_RATES."""
 
     def __init__(self, observations: Sequence[Observation], response: Response | None) -> None:
         self._response = response
         self._observations = [seen for seen in observations if len(seen.cut.rows)]
-        self._refusals = [(seen.features, seen.rivals) for seen in observations if seen.rivals is not None]
+        self._none_answers = [(seen.features, seen.rivals) for seen in observations if seen.rivals is not None]
         cuts = [seen.cut for seen in self._observations]
         if cuts:
             self._rows = np.vstack([cut.rows for cut in cuts])
@@ -117,11 +121,11 @@ class Likelihood:
         self._others = np.array([len(seen.features) - 1.0 for seen in self._observations])
 
     def __call__(self, weights: Floats) -> Floats:
-        """The logarithm, up to a constant."""
+        """Returns the log-likelihood of each weight vector, up to a constant."""
         logarithm = self._of_choices(weights)
-        for shown, rivals in self._refusals:
+        for shown, rivals in self._none_answers:
             was_best = (shown @ weights.T).max(axis=0) >= (rivals @ weights.T).max(axis=0)
-            logarithm += np.log(REFUSING_THE_BEST) * was_best
+            logarithm += np.log(NONE_DESPITE_BEST) * was_best
         return logarithm
 
     def _of_choices(self, weights: Floats) -> Floats:
@@ -135,7 +139,7 @@ class Likelihood:
             excess = np.maximum.reduceat(excess, self._starts)
         if response is None:
             wrong = excess > 0
-            by_count = _by_count_of_slips(len(wrong))[wrong.sum(axis=0, dtype=np.int16)]
+            by_count = _log_likelihood_by_errors(len(wrong))[wrong.sum(axis=0, dtype=np.int16)]
             return by_count - np.log(self._others) @ wrong if self._others.max() > 1 else by_count
         if response.kind == "constant":
             return np.log(response.level / (1 - response.level * self._others)) @ (excess > 0)
@@ -143,7 +147,7 @@ class Likelihood:
 
 
 @cache
-def _by_count_of_slips(answers: int) -> Floats:
+def _log_likelihood_by_errors(answers: int) -> Floats:
     count = np.arange(answers + 1)[:, None]
     return np.log((ERROR_RATES**count * (1 - ERROR_RATES) ** count[::-1]) @ ERROR_RATE_PRIOR)
 

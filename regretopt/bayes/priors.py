@@ -1,15 +1,11 @@
-"""Priors over the weights, stated in the user's terms.
+"""Priors over the weights. They are plain data, stated in the user's units.
 
-Weights as unconstrained coordinates, so that a Gaussian can describe people.
+Every prior except a table of scenarios is truncated to the weight polytope.
 
-Weights are built from blocks of shares that each sum to 1: the criteria; the segments of a criterion with
-breaks; and, as a block of two, a level's worth within its criterion or an absolute weight within its bounds.
-A block of m shares has m - 1 coordinates: orthonormal contrasts of the shares' logarithms. The default
-prior is uniform on every block.
-
-What is believed of the weights before any answer. Priors are stated in the user's terms, and are plain data.
-
-Every prior except a table of scenarios is cut off at the edge of the weight polytope.
+A fitted prior is Gaussian in log-ratio coordinates. Weights are built from blocks of shares that each sum to 1: the
+criteria; the segments of a criterion with breaks; and, as a block of two, a level's worth within its criterion or an
+absolute weight within its bounds. A block of m shares has m - 1 coordinates, which are orthonormal contrasts of the
+shares' logarithms. The default prior is uniform on every block.
 """
 
 from __future__ import annotations
@@ -30,106 +26,11 @@ from regretopt.model.names import resolve
 from regretopt.tolerances import SMALLEST_SHARE, TINY
 from regretopt.utility.scale import Scale
 
-
-class Block(NamedTuple):
-    kind: str
-    """criteria, bounds, segments or worth."""
-    members: tuple[str, ...]
-
-    @property
-    def size(self) -> int:
-        return len(self.members) if self.kind in ("criteria", "segments") else 2
-
-
-def blocks_of(scale: Scale) -> list[Block]:
-    """Outer blocks come first."""
-    varying = list(compress(scale.criteria, scale.counts))
-    blocks = [Block("criteria", tuple(c.name for c in varying))] if scale.relative else []
-    blocks += [
-        Block("bounds", (c.name,)) for c in varying if not scale.relative and c.weight and c.weight[0] < c.weight[1]
-    ]
-    for own in compress(scale.slices, scale.counts):
-        blocks.append(Block("segments", tuple(term.name for term in scale.parameters[own] if term.role == "share")))
-        blocks += [Block("worth", (term.name,)) for term in scale.parameters[own] if term.role == "worth"]
-    return [block for block in blocks if block.size > 1]
-
-
-def _among_themselves(totals: Floats, counts: Bools) -> Floats:
-    """A wish takes weight from all alike. A criterion that cannot count is taken to be neither light nor heavy."""
-    shares = totals / np.maximum(totals.sum(axis=0), SMALLEST_SHARE)
-    return shares if counts.all() else np.where(counts[:, None], shares, 1 / len(counts))
-
-
-class Ratios:
-    def __init__(self, scale: Scale, blocks: Sequence[Block]) -> None:
-        from scipy.linalg import helmert
-
-        self._scale, self._blocks = scale, blocks
-        self._contrasts = [helmert(block.size) for block in blocks]
-        self.dimension = sum(map(len, self._contrasts))
-        self._criterion = {criterion.name: at for at, criterion in enumerate(scale.criteria)}
-        self._owner, self._ends = scale.owners, scale.weight_bounds
-
-    @cached_property
-    def _curves(self) -> Floats:
-        """Everybody has the default prior's mean curve."""
-        within = np.ones(len(self._owner))
-        for function, part in zip(self._scale.functions, self._scale.slices, strict=True):
-            if self._scale.is_shape[part].any():
-                normals = np.random.default_rng(0).standard_normal((part.stop - part.start, 200))
-                within[part] = function.profile(normals).mean(axis=1)
-        return within
-
-    def _places(self, block: Block) -> list[int]:
-        is_outer = block.kind in ("criteria", "bounds")
-        return [self._criterion[name] if is_outer else self._scale.names.index(name) for name in block.members]
-
-    @cached_property
-    def _all_places(self) -> list[list[int]]:
-        return list(map(self._places, self._blocks))
-
-    @cached_property
-    def _all_contrasts(self) -> Floats:
-        from scipy.linalg import block_diag
-
-        return np.asarray(block_diag(*self._contrasts))
-
-    def coordinates(self, weights: Floats) -> tuple[Floats, Floats]:
-        """Of inner weights (n, d); and the log of the density that the default prior has there, up to a constant."""
-        columns, parts = weights.T, []
-        totals = (self._scale.shares * 1.0) @ columns
-        for block, places in zip(self._blocks, self._all_places, strict=True):
-            if block.kind == "criteria":
-                shares = _among_themselves(totals[places], self._scale.counts[places])
-            elif block.kind == "bounds":
-                shares = (totals[places] - self._ends[places, :1]) / np.ptp(self._ends[places])
-            else:
-                shares = columns[places] / np.maximum(totals[self._owner[places[0]]], SMALLEST_SHARE)
-            parts += [shares] if len(shares) > 1 else [shares, 1 - shares]
-        logs = np.vstack(parts)
-        np.log(np.maximum(logs, SMALLEST_SHARE, out=logs), out=logs)
-        return (self._all_contrasts @ logs).T, logs.sum(axis=0)
-
-    def weights(self, coordinates: Floats) -> Floats:
-        totals, within = np.tile(self._ends[:, 0], (len(coordinates), 1)), np.tile(self._curves, (len(coordinates), 1))
-        columns = np.split(coordinates, np.cumsum([len(contrasts) for contrasts in self._contrasts])[:-1], axis=1)
-        if self._scale.relative and not any(block.kind == "criteria" for block in self._blocks):
-            totals[:] = self._scale.counts
-        for block, places, contrasts, own in zip(self._blocks, self._all_places, self._contrasts, columns, strict=True):
-            odds = np.exp(np.clip(own @ contrasts, -200, 200))
-            shares = (odds / odds.sum(axis=1, keepdims=True))[:, : len(block.members)]
-            if block.kind in ("criteria", "bounds"):
-                totals[:, places] += shares * np.ptp(self._ends[places], axis=1)
-            else:
-                within[:, places] = shares
-        return totals[:, self._owner] * within
-
-
 Positive = Annotated[float, Field(gt=0)]
 
 
 class Default(PriorModel):
-    """Criteria's weights are uniform, and then so are the worths and segments within each."""
+    """The prior under which criteria's weights are uniform, and so are the worths and segments within each."""
 
     kind: Literal["default"] = "default"
 
@@ -142,7 +43,7 @@ class Default(PriorModel):
 
 
 class Uniform(PriorModel):
-    """Uniform on the polytope, so a criterion with many levels tends to weigh more."""
+    """The uniform prior on the polytope, under which a criterion with many levels tends to weigh more."""
 
     kind: Literal["uniform"] = "uniform"
 
@@ -151,7 +52,7 @@ class Uniform(PriorModel):
 
 
 class Gaussian(PriorModel):
-    """Over the parameters in `mean`, and flat over the rest. Give `sd`, or `covariance` in the order of `mean`."""
+    """A Gaussian on the parameters in `mean`, flat in the rest. Give `sd`, or `covariance` in the order of `mean`."""
 
     kind: Literal["gaussian"] = "gaussian"
     mean: Annotated[dict[str, float], Field(min_length=1)]
@@ -178,7 +79,7 @@ class Gaussian(PriorModel):
 
 
 class LogisticNormal(PriorModel):
-    """A Gaussian on the coordinates of ratios.py. Blocks that it does not name stay as in the default prior."""
+    """A Gaussian on the log-ratio coordinates. Blocks that it does not name stay as in the default prior."""
 
     kind: Literal["logistic-normal"] = "logistic-normal"
     blocks: list[tuple[str, tuple[str, ...]]]
@@ -189,7 +90,7 @@ class LogisticNormal(PriorModel):
         return self.on(scale)(weights)
 
     def on(self, scale: Scale) -> Callable[[Floats], Floats]:
-        """The log density, ready for many calls."""
+        """Returns the log density as a function, with the setup done once."""
         try:
             ratios, mean = Ratios(scale, [Block(*block) for block in self.blocks]), np.array(self.mean)[:, None]
             whitening = np.linalg.inv(np.linalg.cholesky(self.covariance))
@@ -205,7 +106,7 @@ class LogisticNormal(PriorModel):
         return log_density
 
     def draws(self, scale: Scale, size: int, rng: np.random.Generator) -> Floats | None:
-        """Weights with everybody's curves alike. None unless its blocks are exactly those of the scale."""
+        """Draws weights, all with the mean value function. Returns None unless its blocks are those of the scale."""
         if self.blocks != (blocks := blocks_of(scale)):
             return None
         normals = rng.standard_normal((size, len(self.mean)))
@@ -221,7 +122,7 @@ class Part(PriorModel):
 
 
 class Mixture(PriorModel):
-    """Kinds of people. Each part is cut off at the polytope first, and then has its share."""
+    """A mixture of priors. Each part is truncated to the polytope before it is given its share."""
 
     kind: Literal["mixture"] = "mixture"
     parts: Annotated[list[Part], Field(min_length=1)]
@@ -235,7 +136,7 @@ class Scenarios(PriorModel):
 
 
 class Learned(PriorModel):
-    """A fitted prior, for one person's context."""
+    """A fitted prior, conditioned on one person's context."""
 
     kind: Literal["learned"] = "learned"
     parts: Annotated[list[Part], Field(min_length=1)]
@@ -246,10 +147,112 @@ class Learned(PriorModel):
 Prior = Annotated[Density | Mixture | Learned | Scenarios, Field(discriminator="kind")]
 
 
-def inner_weights(columns: Mapping[str, Floats | Sequence[float]], scale: Scale) -> Floats:
-    """A parameter that multiplies nothing may be left out: a taste's own weight, or a constant criterion's.
+class Block(NamedTuple):
+    """A group of shares that sum to 1."""
 
-    Curves are straight, and a criterion's whole weight is split evenly between its segments.
+    kind: str
+    """One of "criteria", "bounds", "segments" and "worth"."""
+    members: tuple[str, ...]
+
+    @property
+    def size(self) -> int:
+        return len(self.members) if self.kind in ("criteria", "segments") else 2
+
+
+def blocks_of(scale: Scale) -> list[Block]:
+    """Lists a scale's blocks, with those across criteria before those within a criterion."""
+    varying = list(compress(scale.criteria, scale.counts))
+    blocks = [Block("criteria", tuple(c.name for c in varying))] if scale.relative else []
+    blocks += [
+        Block("bounds", (c.name,)) for c in varying if not scale.relative and c.weight and c.weight[0] < c.weight[1]
+    ]
+    for own in compress(scale.slices, scale.counts):
+        blocks.append(Block("segments", tuple(term.name for term in scale.parameters[own] if term.role == "share")))
+        blocks += [Block("worth", (term.name,)) for term in scale.parameters[own] if term.role == "worth"]
+    return [block for block in blocks if block.size > 1]
+
+
+def _relative_shares(totals: Floats, counts: Bools) -> Floats:
+    """Rescales criteria's weights to sum to 1, leaving out wishes. An inactive criterion gets an average share."""
+    shares = totals / np.maximum(totals.sum(axis=0), SMALLEST_SHARE)
+    return shares if counts.all() else np.where(counts[:, None], shares, 1 / len(counts))
+
+
+class Ratios:
+    """Converts between weights and their log-ratio coordinates."""
+
+    def __init__(self, scale: Scale, blocks: Sequence[Block]) -> None:
+        from scipy.linalg import helmert
+
+        self._scale, self._blocks = scale, blocks
+        self._contrasts = [helmert(block.size) for block in blocks]
+        self.dimension = sum(map(len, self._contrasts))
+        self._criterion = {criterion.name: at for at, criterion in enumerate(scale.criteria)}
+        self._owner, self._ends = scale.owners, scale.weight_bounds
+
+    @cached_property
+    def _curves(self) -> Floats:
+        """The default prior's mean value function, which stands in for every person's own."""
+        within = np.ones(len(self._owner))
+        for function, part in zip(self._scale.functions, self._scale.slices, strict=True):
+            if self._scale.is_shape[part].any():
+                normals = np.random.default_rng(0).standard_normal((part.stop - part.start, 200))
+                within[part] = function.profile(normals).mean(axis=1)
+        return within
+
+    def _indices(self, block: Block) -> list[int]:
+        is_outer = block.kind in ("criteria", "bounds")
+        return [self._criterion[name] if is_outer else self._scale.names.index(name) for name in block.members]
+
+    @cached_property
+    def _all_indices(self) -> list[list[int]]:
+        return list(map(self._indices, self._blocks))
+
+    @cached_property
+    def _all_contrasts(self) -> Floats:
+        from scipy.linalg import block_diag
+
+        return np.asarray(block_diag(*self._contrasts))
+
+    def coordinates(self, weights: Floats) -> tuple[Floats, Floats]:
+        """Returns the coordinates of weights (n, d), and the default prior's unnormalised log density there."""
+        columns, parts = weights.T, []
+        totals = (self._scale.shares * 1.0) @ columns
+        for block, indices in zip(self._blocks, self._all_indices, strict=True):
+            if block.kind == "criteria":
+                shares = _relative_shares(totals[indices], self._scale.counts[indices])
+            elif block.kind == "bounds":
+                shares = (totals[indices] - self._ends[indices, :1]) / np.ptp(self._ends[indices])
+            else:
+                shares = columns[indices] / np.maximum(totals[self._owner[indices[0]]], SMALLEST_SHARE)
+            parts += [shares] if len(shares) > 1 else [shares, 1 - shares]
+        logs = np.vstack(parts)
+        np.log(np.maximum(logs, SMALLEST_SHARE, out=logs), out=logs)
+        return (self._all_contrasts @ logs).T, logs.sum(axis=0)
+
+    def weights(self, coordinates: Floats) -> Floats:
+        """Returns the normalised weights (n, d) at these coordinates."""
+        totals, within = np.tile(self._ends[:, 0], (len(coordinates), 1)), np.tile(self._curves, (len(coordinates), 1))
+        columns = np.split(coordinates, np.cumsum([len(contrasts) for contrasts in self._contrasts])[:-1], axis=1)
+        if self._scale.relative and not any(block.kind == "criteria" for block in self._blocks):
+            totals[:] = self._scale.counts
+        for block, indices, contrasts, own in zip(
+            self._blocks, self._all_indices, self._contrasts, columns, strict=True
+        ):
+            odds = np.exp(np.clip(own @ contrasts, -200, 200))
+            shares = (odds / odds.sum(axis=1, keepdims=True))[:, : len(block.members)]
+            if block.kind in ("criteria", "bounds"):
+                totals[:, indices] += shares * np.ptp(self._ends[indices], axis=1)
+            else:
+                within[:, indices] = shares
+        return totals[:, self._owner] * within
+
+
+def inner_weights(columns: Mapping[str, Floats | Sequence[float]], scale: Scale) -> Floats:
+    """Converts columns of weights in the user's units to normalised weight vectors.
+
+    A parameter that multiplies nothing may be left out: a categorical criterion's own weight, or a constant
+    criterion's. Value functions are linear, and a criterion's whole weight is split evenly between its segments.
     """
     known = [*scale.names, *scale.forms]
     given = {
@@ -274,7 +277,7 @@ def inner_weights(columns: Mapping[str, Floats | Sequence[float]], scale: Scale)
 
 
 def completed(columns: Mapping[str, Sequence[float]], scale: Scale, size: int, rng: np.random.Generator) -> Floats:
-    """Inner weights for a table's people. What a table cannot say is drawn: an ideal, and the weight of a wish."""
+    """Converts a table of scenarios to normalised weights, drawing what it cannot give: ideals and wishes' weights."""
     count = len(next(iter(columns.values())))
     # A level that is newer than the table is worth nothing to the people in it.
     absent = [p.name for p in scale.parameters if p.role == "worth"] + [c.name for c in scale.criteria if c.is_personal]

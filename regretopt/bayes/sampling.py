@@ -1,16 +1,13 @@
-"""Markov chain moves for a population of weight vectors inside a polytope.
+"""Markov chain moves and resampling for a population of weight vectors inside a polytope.
 
-The geometry of a random walk inside a polytope, for a population of points (coordinates, n).
+Criteria's weights take differential-evolution steps: each is a multiple of the difference between two other particles,
+so steps adapt to the target's shape and size. A level's worth moves as a ratio of its criterion's weight, since
+otherwise the funnel 0 <= worth <= weight would trap the walk.
 
-A step is a multiple of the difference between two other members, so steps take on the shape and size of
-the target by themselves. A level's worth moves as a ratio of its criterion's weight; otherwise the
-funnel 0 <= worth <= weight would trap the walk.
+The parameters within a criterion are its weight times a profile, which is a function of independent Gaussians. Those
+take preconditioned Crank-Nicolson steps, which leave their prior invariant, so a thousand levels need no more steps
+than two.
 
-Weight vectors in the coordinates in which they move well, and Metropolis moves for a population of them.
-
-Criteria's weights walk inside their polytope. What lies within a criterion, such as its levels' worths, is that
-weight times a profile: a function of independent Gaussians. Those take Crank-Nicolson steps, which leave their
-prior unchanged, so a thousand levels cost no more steps than two.
 Coordinates run along the first axis, so that every operation is over a long contiguous row.
 """
 
@@ -31,8 +28,19 @@ from regretopt.utility.polytope import Cut, Polytope
 from regretopt.utility.scale import Scale
 from regretopt.utility.value_functions import ValueFunction
 
+LogFunction = Callable[[Floats], Floats]
+"""A log density or log-likelihood of weight vectors (n, d)."""
+ACCEPTANCE = 0.3
+SWEEPS = 2
+LEAST_TURN = 0.15
+"""The smallest Crank-Nicolson step."""
+MOST_WALKED = 30
+"""A stated prior may pin down the parameters within a criterion, so up to this many of them join the random walk."""
+
 
 class Walk:
+    """The geometry of a random walk in a polytope: its affine hull, and the change of worths to ratios."""
+
     def __init__(self, polytope: Polytope, owners: Mapping[int, int]) -> None:
         """`owners` gives, for each coordinate that is a worth, the one that is its criterion's weight."""
         self.polytope = polytope
@@ -57,7 +65,7 @@ class Walk:
 
     @cached_property
     def _spanning(self) -> tuple[Floats, Floats]:
-        """Vertices whose mixtures fill the polytope's affine hull, and an orthonormal basis of that hull."""
+        """Finds vertices that span the polytope's affine hull, and an orthonormal basis of that hull."""
         lp, d = DenseLp(self.polytope), self.polytope.dimension
         corners: list[Floats] = []
         basis, settled = np.empty((0, d)), np.empty((0, d))
@@ -72,42 +80,34 @@ class Walk:
             settled = np.vstack([settled, direction / np.linalg.norm(direction)])
         return np.array(corners), basis
 
-    def folded(self, points: Floats) -> Floats:
+    def to_ratios(self, points: Floats) -> Floats:
         places = points.copy()
         places[self._worths] /= np.maximum(places[self._owners], TINY)
         return places
 
-    def unfolded(self, places: Floats) -> Floats:
+    def from_ratios(self, places: Floats) -> Floats:
         if self._owners:
             places = places.copy()
             places[self._worths] *= places[self._owners]
         return places
 
     def log_volume(self, points: Floats) -> Floats:
-        """What folding does to a density; minus infinity outside the polytope."""
+        """Returns the log Jacobian of the change to ratios, or minus infinity outside the polytope."""
         stretch = np.log(np.maximum(points[self._owners], TINY)).sum(axis=0) if self._owners else 0.0
         return np.where(self.polytope.contains(points.T), stretch, -np.inf)
 
     def differences(self, places: Floats, rng: np.random.Generator) -> Floats:
-        """Twice over, so that any window of n is one for each member."""
+        """Returns differences between random particles, tiled twice so that any window of n has one for each."""
         return np.tile(self._projection @ (places - places[:, rng.permutation(places.shape[1])]), 2)
 
 
-LogFunction = Callable[[Floats], Floats]
-"""Of weight vectors (n, d)."""
-
-ACCEPTANCE = 0.3
-SWEEPS = 2
-LEAST_TURN = 0.15
-MOST_WALKED = 30
-"""A stated prior may pin down what lies within a criterion, so up to this many such parameters walk."""
-
-
 class Particles(NamedTuple):
+    """The state of n Markov chains."""
+
     places: Floats
-    """(walked coordinates, n)"""
+    """The coordinates that take part in the random walk, with shape (coordinates, n)."""
     normals: tuple[Floats, ...]
-    """(its Gaussians, n) for each profile."""
+    """For each profile, its Gaussians, with shape (terms, n)."""
 
     def taken(self, columns: Ints) -> Particles:
         return Particles(self.places.take(columns, 1), tuple(block.take(columns, 1) for block in self.normals))
@@ -128,7 +128,11 @@ def _shifted(function: ValueFunction, shifts: Floats, normals: Floats) -> Floats
 
 
 def _profile_of(function: ValueFunction, shifts: Sequence[float]) -> Callable[[Floats], Floats]:
-    """`shifts` are for the terms that it has before a person says how much is enough. A stated ideal overrules them."""
+    """Returns the map from Gaussians to a criterion's profile, with a fitted prior's means added.
+
+    `shifts` refer to the terms that the function has before a person states a satiation level. They are ignored once
+    the person states an ideal value.
+    """
     if not shifts or function.axis.ideal is not None:
         return function.profile
     usual = replace(function, axis=replace(function.axis, enough=None)).terms()
@@ -137,6 +141,8 @@ def _profile_of(function: ValueFunction, shifts: Sequence[float]) -> Callable[[F
 
 
 class Coordinates:
+    """Splits a scale's parameters into those that take the random walk and those that follow a profile."""
+
     def __init__(
         self, polytope: Polytope, scale: Scale, prior_is_stated: bool, curves: Mapping[str, Sequence[float]] = {}
     ) -> None:
@@ -166,12 +172,13 @@ class Coordinates:
 
     @property
     def steps(self) -> int:
+        """The number of Metropolis steps needed to mix the particles after resampling."""
         freedom = self.walk.freedom
         # Where there are curves, a step costs several times as much, and their own moves keep the particles apart.
         return min(max(10 + 3 * freedom, 6 * freedom - 30), 200) * (3 if self._scale.is_shape.any() else 5) // 5
 
     def weights(self, particles: Particles) -> Floats:
-        """(n, d)"""
+        """Returns the particles' weight vectors (n, d)."""
         return np.ascontiguousarray((particles.places[self._source] * self._multipliers(particles)).T)
 
     def _multipliers(self, particles: Particles) -> Floats:
@@ -181,7 +188,7 @@ class Coordinates:
         return multipliers
 
     def log_volume(self, weights: Floats) -> Floats:
-        """Turns a density on the parameters (n, d) into one on these coordinates."""
+        """Returns the log Jacobian that turns a density on the parameters (n, d) into one on these coordinates."""
         volume = np.zeros(len(weights))
         for own, _ in self._profiles:
             total = weights[:, own] @ self._scale.is_share[own]
@@ -193,7 +200,7 @@ class Coordinates:
         return Particles(places, tuple(rng.standard_normal((size, places.shape[1])) for size in sizes))
 
     def places_of(self, weights: Floats) -> Floats | None:
-        """None where a profile stands for parameters that users can name, since it would not keep their values."""
+        """Returns the walk's coordinates of weight vectors, or None if a profile would replace named parameters."""
         places = weights.T.copy()
         for own, _ in self._profiles:
             if self._scale.inner_parts[self._scale.owners[own.start]]:
@@ -202,7 +209,7 @@ class Coordinates:
         return places[self._walked]
 
     def default_places(self, size: int, rng: np.random.Generator) -> Floats:
-        """From the default prior, ignoring the polytope's rows."""
+        """Draws the walk's coordinates from the default prior, ignoring the polytope's constraints."""
         scale, walked = self._scale, self._walked
         owner, shares = scale.owners[walked], scale.shares[:, walked]
         if scale.relative:
@@ -217,9 +224,9 @@ class Coordinates:
     def move(
         self, particles: Particles, log_target: LogFunction, steps: int, rng: np.random.Generator, deadline: Deadline
     ) -> Particles:
-        """Leaves the distribution `log_target`, a density on these coordinates, unchanged."""
+        """Applies Metropolis steps that leave `log_target`, a density on these coordinates, invariant."""
         walk, size = self.walk, particles.places.shape[1]
-        places, normals = walk.folded(particles.places), list(particles.normals)
+        places, normals = walk.to_ratios(particles.places), list(particles.normals)
         multipliers = self._multipliers(particles)
 
         def weights_at(points: Floats) -> Floats:
@@ -228,8 +235,8 @@ class Coordinates:
         def accepts(proposed: Floats, present: Floats) -> np.ndarray:
             return proposed > present - rng.standard_exponential(size)
 
-        volumes, heights = walk.log_volume(particles.places), log_target(weights_at(particles.places).T)
-        reach, sweeps = 1 / max(walk.freedom, 1), {steps * sweep // SWEEPS for sweep in range(SWEEPS)}
+        volumes, logs = walk.log_volume(particles.places), log_target(weights_at(particles.places).T)
+        step_scale, sweeps = 1 / max(walk.freedom, 1), {steps * sweep // SWEEPS for sweep in range(SWEEPS)}
         for step in range(steps):
             if deadline.expired:
                 break
@@ -237,25 +244,30 @@ class Coordinates:
                 if step % 8 == 0:
                     differences = walk.differences(places, rng)
                 shift = rng.integers(size)
-                moves = differences[:, shift : shift + size] * rng.uniform(-2 * reach, 2 * reach, size)
-                points = walk.unfolded(places + moves)
-                volume, height = walk.log_volume(points), log_target(weights_at(points).T)
-                accepted = accepts(volume + height, volumes + heights)
+                moves = differences[:, shift : shift + size] * rng.uniform(-2 * step_scale, 2 * step_scale, size)
+                points = walk.from_ratios(places + moves)
+                volume, proposed_logs = walk.log_volume(points), log_target(weights_at(points).T)
+                accepted = accepts(volume + proposed_logs, volumes + logs)
                 places += moves * accepted
-                volumes, heights = np.where(accepted, volume, volumes), np.where(accepted, height, heights)
-                reach *= np.exp(np.count_nonzero(accepted) / size - ACCEPTANCE)
+                volumes, logs = np.where(accepted, volume, volumes), np.where(accepted, proposed_logs, logs)
+                step_scale *= np.exp(np.count_nonzero(accepted) / size - ACCEPTANCE)
             if self._profiles and step in sweeps:
-                points = walk.unfolded(places)
+                points = walk.from_ratios(places)
                 weights = weights_at(points)
                 for at, (own, profile_of) in enumerate(self._profiles):
-                    turn, total = rng.uniform(LEAST_TURN, 1, size), points[self._source[own.start]]
-                    turned = np.sqrt(1 - turn**2) * normals[at] + turn * rng.standard_normal(normals[at].shape)
-                    weights[own] = total * (profile := profile_of(turned))
-                    accepted = accepts(height := log_target(weights.T), heights)
-                    normals[at], heights = np.where(accepted, turned, normals[at]), np.where(accepted, height, heights)
+                    step_size, total = rng.uniform(LEAST_TURN, 1, size), points[self._source[own.start]]
+                    proposal = np.sqrt(1 - step_size**2) * normals[at] + step_size * rng.standard_normal(
+                        normals[at].shape
+                    )
+                    weights[own] = total * (profile := profile_of(proposal))
+                    accepted = accepts(proposed_logs := log_target(weights.T), logs)
+                    normals[at], logs = (
+                        np.where(accepted, proposal, normals[at]),
+                        np.where(accepted, proposed_logs, logs),
+                    )
                     multipliers[own] = np.where(accepted, profile, multipliers[own])
                     weights[own] = total * multipliers[own]
-        return Particles(walk.unfolded(places), tuple(normals))
+        return Particles(walk.from_ratios(places), tuple(normals))
 
 
 def systematic_resample(weights: Floats, size: int, rng: np.random.Generator) -> Ints:

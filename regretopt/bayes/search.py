@@ -1,9 +1,8 @@
-"""The expected utility of sets of options, and the heuristic searches for a good set.
+"""The expected utility of sets of options, and searches for a good set.
 
-Chooses rows of a utility matrix (options, scenarios) to maximise the sum of each column's largest entry.
-
-That sum is the noiseless EUS when columns carry their chances. It is submodular: an option's gain only
-falls as the set grows. So old gains bound new ones, which makes greedy lazy and branch and bound exact.
+With noiseless answers, EUS is the sum of the column maxima of some rows of a utility matrix (options, scenarios) whose
+columns are scaled by their probabilities. That sum is submodular: an option's gain only falls as the set grows. So old
+gains bound new ones, which lazy greedy and branch and bound both use.
 """
 
 from __future__ import annotations
@@ -22,8 +21,18 @@ from regretopt.search import Pool, iterate
 from regretopt.spaces.base import Point, best_rows, distinct, stack
 from regretopt.tolerances import CLOSED_EUS
 
+BLOCK_CELLS = 60_000
+"""Gains are summed in blocks that stay in the processor's cache."""
+STARTS = ("greedy", "sampled", "random")
+SCOUTED_SCENARIOS = 300
+FEWEST_SOLVED = 4
+"""With no more scenarios solved than this, the pool's shortfall for the others is not estimated."""
+MATRIX_CELLS = 30_000_000
+
 
 class Sample(NamedTuple):
+    """G scenarios of the weights, with their probabilities."""
+
     weights: Floats
     """(G, d)"""
     chances: Floats
@@ -31,6 +40,7 @@ class Sample(NamedTuple):
 
     @classmethod
     def even(cls, weights: Floats) -> Sample:
+        """Makes a sample of equally likely scenarios."""
         return cls(weights, np.full(len(weights), 1 / len(weights)))
 
     @property
@@ -39,45 +49,42 @@ class Sample(NamedTuple):
 
     @property
     def joint(self) -> Sample:
-        """With whatever else a scenario says of a person, as further weights."""
+        """The sample with any other parameters of a person, such as factor scores, as further weights."""
         return self
 
     def described(self, features: Floats) -> Floats:
-        """What the weights of `joint` multiply."""
+        """Returns the features that the weights of `joint` multiply."""
         return features
 
     def first(self, size: int) -> Sample:
-        """A smaller sample: the likeliest vectors, or the first where all are alike."""
+        """Returns the `size` likeliest scenarios, or the first ones if all are equally likely."""
         kept = np.argsort(-self.chances, kind="stable")[:size]
         return Sample(self.weights[kept], self.chances[kept] / self.chances[kept].sum())
 
     def utilities(self, features: Floats) -> Floats:
-        """(options, G), each scenario's column already multiplied by its chance."""
+        """Returns utilities (options, G), with each scenario's column multiplied by its probability."""
         return features @ (self.weights * self.chances[:, None]).T
 
 
 def selection_utilities(sample: Sample, members: Floats, response: Response) -> Floats:
-    """For each scenario, the expected utility of what is picked from the members (k, d)."""
+    """Returns, for each scenario, the expected utility of the option picked from the members (k, d)."""
     utilities = sample.weights @ members.T
     return (response.probabilities(utilities) * utilities).sum(axis=1)
 
 
 def eus(sample: Sample, members: Floats, response: Response) -> float:
+    """Returns the expected utility of the option picked from the members."""
     return float(sample.chances @ selection_utilities(sample, members, response))
 
 
 def answer_weights(sample: Sample, members: Floats, response: Response) -> Floats:
-    """For each answer that can occur, its probability times the mean weights after it."""
+    """Returns, for each possible answer, its probability times the posterior mean of the weights."""
     joint = response.probabilities(sample.weights @ members.T) * sample.chances[:, None]
     return joint[:, joint.any(axis=0)].T @ sample.weights
 
 
-BLOCK_CELLS = 60_000
-"""Gains are summed in blocks that stay in the processor's cache."""
-
-
 def gains(utilities: Floats, rows: Ints, top: Floats) -> Floats:
-    """What each of `rows` would add to a set whose best utilities are `top`."""
+    """Returns what each of `rows` would add to a set whose best utilities are `top`."""
     step, sums = max(BLOCK_CELLS // len(top), 1), np.empty(len(rows))
     for at in range(0, len(rows), step):
         block = utilities[rows[at : at + step]]
@@ -86,7 +93,7 @@ def gains(utilities: Floats, rows: Ints, top: Floats) -> Floats:
 
 
 def lazy_greedy(utilities: Floats, k: int, start: Sequence[int] = ()) -> list[int]:
-    """At most k rows: it stops when nothing gains."""
+    """Chooses up to k rows by their gains, stopping early if none gains."""
     chosen = list(start) or [int(utilities.sum(axis=1).argmax())]
     top, stale = utilities[chosen].max(axis=0), np.full(len(utilities), np.inf)
     while len(chosen) < k:
@@ -103,15 +110,15 @@ def lazy_greedy(utilities: Floats, k: int, start: Sequence[int] = ()) -> list[in
     return chosen
 
 
-def ceiling(utilities: Floats, chosen: Sequence[int], k: int) -> float:
-    """No k rows do better than all rows, or than `chosen` plus its k largest gains."""
+def submodular_bound(utilities: Floats, chosen: Sequence[int], k: int) -> float:
+    """Bounds the value of any k rows by that of all rows, and by that of `chosen` plus the k largest gains."""
     top = utilities[list(chosen)].max(axis=0)
     largest = np.sort(gains(utilities, np.arange(len(utilities)), top))[-k:]
     return float(min(utilities.max(axis=0).sum(), top.sum() + largest.sum()))
 
 
 class BranchAndBound:
-    """Exactly `size` rows that beat `to_beat`. Each chosen row also pays its entry of `costs`, which are >= 0.
+    """Finds the best `size` rows, if they beat `to_beat`. Each chosen row also pays its non-negative cost.
 
     `effort` limits how many matrix entries are read, which unlike a deadline is repeatable.
     """
@@ -160,15 +167,10 @@ class BranchAndBound:
             )
 
 
-STARTS = ("greedy", "sampled", "random")
-SCOUTED_SCENARIOS = 300
-FEWEST_SOLVED = 4
-"""Fewer scenarios with a solve of their own say nothing about the rest."""
-MATRIX_CELLS = 30_000_000
-
-
 @dataclass(frozen=True)
 class BayesSearch:
+    """Heuristic searches for a set with a high EUS or EPU, over a pool of options that grows as needed."""
+
     pool: Pool
     sample: Sample
     response: Response = field(default_factory=Response)
@@ -181,6 +183,7 @@ class BayesSearch:
         return self.pool.space.cut_short(self.deadline)
 
     def optima(self, weights: Floats) -> list[Point]:
+        """Returns the best option for each weight vector."""
         space = self.pool.space
         if not self.pool.complete:
             self.pool.add(
@@ -189,7 +192,7 @@ class BayesSearch:
         return [self.pool.point(row) for row in best_rows(self.pool.features, weights).tolist()]
 
     def scout(self) -> Floats | None:
-        """Stocks an unlisted space's pool with the best options for the mean and for some scenarios.
+        """Adds to an incomplete pool the best options for the mean weights and for some scenarios.
 
         Where only the first few scenarios could be solved, returns what each would have missed without its own solve.
         That is a sample of what the pool lacks for the others. Returns None if time ran out before there was one.
@@ -209,7 +212,7 @@ class BayesSearch:
         return np.maximum(own - utilities.max(axis=1), 0.0)[1:]
 
     def candidates(self, most_cells: int = MATRIX_CELLS) -> tuple[np.ndarray, Floats]:
-        """Pool indices and their utility matrix. If that would be too large, only the scenarios' own favourites."""
+        """Returns pool indices and their utility matrix. If that is too large, it keeps scenarios' best options."""
         features, rows = self.pool.features, np.arange(len(self.pool.features))
         if len(rows) * len(self.sample.chances) > most_cells:
             winners, wins = np.unique(
@@ -223,18 +226,18 @@ class BayesSearch:
         return eus(self.sample, stack(members), self.response)
 
     def epu(self, members: list[Point]) -> float:
-        """Attained by real options, and exact unless time runs out."""
+        """Returns the expected posterior utility. It is attained by real options, and exact unless time runs out."""
         self.pool.add(members)
         weights = answer_weights(self.sample, stack(members), self.response)
         return float((weights * stack(self.optima(weights))).sum())
 
     def transform(self, members: list[Point]) -> list[Point]:
-        """The operator T."""
+        """Applies the operator T: replaces each member by the best option for those who would choose it."""
         self.pool.add(members)
         return distinct(self.optima(answer_weights(self.sample, stack(members), self.response)))
 
     def greedy(self, k: int) -> list[Point]:
-        """Greedy for noiseless responses, which also suits the others. With noise, a shorter set may be better."""
+        """Builds a set greedily for noiseless answers, and returns its best prefix under the response model."""
         self.scout()
         rows, utilities = self.candidates()
         members = [self.pool.point(rows[at]) for at in lazy_greedy(utilities, k)]
@@ -250,5 +253,6 @@ class BayesSearch:
         return distinct(self.optima(self.sample.weights[drawn]))[:k]
 
     def query_iteration(self, start: list[Point], objective: str = "eus") -> list[Point]:
+        """Applies T until the objective stops improving."""
         score = self.epu if objective == "epu" else self.eus
         return iterate(start, self.transform, lambda members: -score(members), self.deadline)

@@ -1,4 +1,4 @@
-"""One benchmark run, as a process of its own: a job on standard input, and lines of JSON out."""
+"""The child process of one benchmark run. It reads a job from standard input, and writes lines of JSON."""
 
 import json
 import sys

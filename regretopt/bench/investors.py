@@ -1,4 +1,4 @@
-"""Simulated investors for studies: our own generators, or a data file in the layout of Zhou and Yu's."""
+"""Investors for simulated studies: generated ones, or a data file in the layout of Zhou and Yu's."""
 
 import zipfile
 from collections.abc import Callable
@@ -16,7 +16,7 @@ PERIOD, CANDIDATES, CONTEXT, PEOPLE = 50, 10, 16, 5_000
 
 
 class Investors(NamedTuple):
-    """Every 50 training rows are one period, and share its candidate designs."""
+    """The arrays of a simulated study. Every 50 training rows are one period, and share its candidate designs."""
 
     train_context: Floats
     train_designs: Floats
@@ -31,13 +31,13 @@ class Investors(NamedTuple):
 
 
 def _nearly_linear(contexts: Floats, rng: np.random.Generator) -> Floats:
-    """A gently saturating function of one direction."""
+    """Returns risk aversion and rationality, each a gently saturating function of one direction in the context."""
     indices = contexts @ rng.normal(0, 0.2, (CONTEXT, 2))
     return np.column_stack([0.6 + 1.3 * np.tanh(indices[:, 0]), 0.7 + 0.1 * np.tanh(indices[:, 1])])
 
 
 def _non_linear(contexts: Floats, rng: np.random.Generator) -> Floats:
-    """An interaction and a valley in four of the columns, which leave a linear model almost nothing."""
+    """Returns risk aversion and rationality from a product and an absolute value, which a linear model cannot fit."""
     a, b, c, d = contexts[:, rng.choice(CONTEXT, 4, replace=False)].T
     return np.column_stack([0.1 + 2 * a * b + 1.6 * np.abs(c), 0.7 + 0.3 * d])
 
@@ -50,6 +50,7 @@ GENERATORS: dict[str, Callable[[Floats, np.random.Generator], Floats]] = {
 
 @lru_cache(2)
 def investors(source: str, seed: int) -> Investors:
+    """Generates the investors of a named generator, or reads them from an .npz file."""
     if source not in GENERATORS:
         return _read(Path(source))
     rng = np.random.default_rng([seed, 5])
@@ -57,7 +58,7 @@ def investors(source: str, seed: int) -> Investors:
     hidden = GENERATORS[source](contexts, rng)
 
     def designs(*shape: int) -> Floats:
-        """Not investing, or one portfolio."""
+        """Draws designs that each offer not investing, or one portfolio."""
         return np.stack([np.zeros((*shape, 2)), rng.uniform([1, 2], 10, (*shape, 2))], axis=-2)
 
     def choices(people: Floats, offered: Floats) -> Ints:

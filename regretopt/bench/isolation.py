@@ -1,4 +1,4 @@
-"""Runs a job in a process that can be ended, under time and memory limits. Whatever happens becomes a row."""
+"""Runs a benchmark job in a child process under time and memory limits, and records any outcome as a row."""
 
 import json
 import os
@@ -22,6 +22,7 @@ PACKAGES = ("regretopt", "highspy", "ortools", "pyomo", "numpy")
 
 @cache
 def machine() -> dict[str, Any]:
+    """Describes the hardware and the versions of the packages."""
     from cpuinfo import get_cpu_info
 
     return {
@@ -50,19 +51,20 @@ def run_isolated(job: Job) -> Row:
         try:
             ended, row["peak_mb"] = _watch(child, job["time_limit"] + job["grace"], job["memory_mb"])
         finally:
-            _end(child)
-        _take_reports(row, output)
+            _kill(child)
+        _read_reports(row, output)
         if "status" not in row:
             errors.seek(0)
-            last_words = errors.read().strip().rpartition("\n")[2]
+            last_line = errors.read().strip().rpartition("\n")[2]
             row |= {
                 "status": ended or "crashed",
-                "message": "" if ended else last_words or f"exit code {child.returncode}",
+                "message": "" if ended else last_line or f"exit code {child.returncode}",
             }
     return row
 
 
 def _watch(child: psutil.Popen, seconds: float, memory_mb: float) -> tuple[str | None, int]:
+    """Waits until the child ends or passes a limit. Returns the limit's status, if any, and the peak memory in MB."""
     end, peak = time.monotonic() + seconds, 0
     while child.poll() is None:
         with suppress(psutil.Error):
@@ -73,15 +75,15 @@ def _watch(child: psutil.Popen, seconds: float, memory_mb: float) -> tuple[str |
     return None, peak
 
 
-def _end(child: psutil.Popen) -> None:
-    """With any solver that it started."""
+def _kill(child: psutil.Popen) -> None:
+    """Kills the child, and any solver that it started."""
     with suppress(psutil.Error):
         for process in (*child.children(recursive=True), child):
             process.kill()
     child.wait()
 
 
-def _take_reports(row: Row, output: IO[str]) -> None:
+def _read_reports(row: Row, output: IO[str]) -> None:
     output.seek(0)
     for line in output:
         with suppress(ValueError):  # a solver's own printing, or a line cut short

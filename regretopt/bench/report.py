@@ -16,6 +16,12 @@ from regretopt.bench.simulation import mean_curve
 from regretopt.io.tables.csv import csv_text
 
 Lines = Mapping[str, tuple[Sequence[float], Sequence[float]]]
+SHIFT = 1.0
+MOST_BOUND_CHARTS = 6
+COLUMNS = (
+    *("instance", "objective", "method", "solver", "k", "seed", "strategy", "status", "value", "lower", "upper"),
+    *("load_seconds", "seconds", "build_seconds", "peak_mb", "disagrees", "message", "key"),
+)
 
 
 def chart(lines: Lines, title: str, x_label: str, y_label: str, steps: bool = False, **axes_settings: Any) -> Any:
@@ -35,14 +41,6 @@ def chart(lines: Lines, title: str, x_label: str, y_label: str, steps: bool = Fa
     axes.spines[["top", "right"]].set_visible(False)
     figure.legend(loc="outside right upper", frameon=False, fontsize="small")
     return figure
-
-
-SHIFT = 1.0
-MOST_BOUND_CHARTS = 6
-COLUMNS = (
-    *("instance", "objective", "method", "solver", "k", "seed", "strategy", "status", "value", "lower", "upper"),
-    *("load_seconds", "seconds", "build_seconds", "peak_mb", "disagrees", "message", "key"),
-)
 
 
 class _Listing(NamedTuple):
@@ -71,12 +69,12 @@ def _task(row: Row) -> str:
 
 
 def _answered(row: Row) -> bool:
-    """A heuristic answers without a proof."""
+    """Tells whether a run has an answer, proven or heuristic, that agrees with the others."""
     return row["status"] in ("optimal", "heuristic") and not row["disagrees"]
 
 
 def summary(rows: Sequence[Row]) -> list[dict[str, Any]]:
-    """For each configuration. A run with no answer counts as its time limit."""
+    """Returns each configuration's outcomes and shifted geometric mean time, with the limit for unanswered runs."""
     lines = []
     for name, own in grouped((row for row in rows if row["kind"] == "solve"), _configuration).items():
         seconds = np.array([row["seconds"] if _answered(row) else row["time_limit"] for row in own])
@@ -107,7 +105,7 @@ def shown(value: Any) -> str:
 
 
 def _listing(lines: Sequence[dict[str, Any]], columns: Iterable[str]) -> _Listing:
-    """Without the columns that say nothing."""
+    """Makes a table, leaving out the columns that are empty."""
     names = [name for name in columns if any(shown(line.get(name)) not in ("", "False") for line in lines)]
     return _Listing(names, lines)
 
@@ -119,7 +117,7 @@ def _picture(figure: Any) -> _Picture:
 
 
 def _profile(solves: list[Row]) -> Iterator[_Picture]:
-    """The share of tasks that each configuration proves within a factor of the fastest proof."""
+    """Charts the share of tasks that each configuration proves within a factor of the fastest proof."""
     proven = [row for row in solves if row["status"] == "optimal" and not row["disagrees"]]
     fastest = {task: min(row["seconds"] for row in own) for task, own in grouped(proven, _task).items()}
     ratios = {
@@ -138,6 +136,7 @@ def _profile(solves: list[Row]) -> Iterator[_Picture]:
 
 
 def _bounds(solves: list[Row]) -> Iterator[_Picture]:
+    """Charts the bounds against time on the slowest tasks."""
     tasks = grouped((row for row in solves if len(row["trace"]) > 1), _task)
     for task in sorted(tasks, key=lambda task: -max(row["trace"][-1][0] for row in tasks[task]))[:MOST_BOUND_CHARTS]:
         # One line a run: out along the upper bound, a gap, and out again along the lower.
@@ -147,6 +146,7 @@ def _bounds(solves: list[Row]) -> Iterator[_Picture]:
 
 
 def _losses(rows: Sequence[Row]) -> Iterator[_Picture]:
+    """Charts each strategy's mean true loss against the number of questions."""
     instances = grouped((row for row in rows if "curves" in row), lambda row: row["instance"])
     for instance, own in instances.items():
         lines = {}

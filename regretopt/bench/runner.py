@@ -16,6 +16,7 @@ AGREEMENT = 1e-6
 
 
 def run_suite(suite: Path, folder: Path, executor: Executor) -> list[Row]:
+    """Runs the jobs that `folder` has no result for, writes the CSV file and the report, and returns all results."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
@@ -41,7 +42,7 @@ def run_suite(suite: Path, folder: Path, executor: Executor) -> list[Row]:
 
 
 def cross_checked(rows: list[Row]) -> list[Row]:
-    """Bounds on one optimum must overlap. Of two that do not, the one that clashes with more runs disagrees."""
+    """Flags runs whose bounds on one optimum do not overlap. Of two such, the one with more conflicts is flagged."""
     bounded = (row for row in rows if "lower" in row)
     # WR has the optimum of regret, and EPU that of EUS on the same sample.
     groups = grouped(bounded, lambda row: (row["instance"], row["k"], row["samples"], row["samples"] and row["seed"]))

@@ -1,4 +1,6 @@
-"""Interviews with simulated users, whose true weights show what each recommendation really loses."""
+"""Interviews simulated users, whose true utilities show the real loss of each recommendation."""
+
+from __future__ import annotations
 
 import time
 from dataclasses import dataclass, field
@@ -25,55 +27,133 @@ from regretopt.tolerances import PROOF_SLACK
 MEASURES = ("loss", "max_regret", "expected_loss", "probable_loss")
 
 
+@checked_keywords
+def simulate(
+    problem: Problem,
+    users: Any = 20,
+    response: str = "noiseless",
+    seed: int = 0,
+    *,
+    values: Literal["curved", "diminishing", "straight"] | None = None,
+    openers: bool = False,
+    assumed_response: str | None = None,
+    shape: Literal["curved", "straight"] | None = None,
+    k: int = 2,
+    strategy: StrategyName | Strategy = "default",
+    stop: Stop = "default",
+    prior: Any = None,
+    tolerance: float | None = None,
+    mistakes: int = 0,
+    tie_margin: float | None = None,
+    max_questions: int | None = None,
+    time_budget: float | None = 2.0,
+    solver: AnySolver | None = None,
+    executor: Executor = Executor(),
+) -> Simulation:
+    """Interviews simulated users, whose true utilities show the real loss of each recommendation.
+
+    Args:
+        problem: A problem from `load`.
+        users: How many users to draw, a table of their weights and `context.` columns, or a table of real ratings with
+            the columns person, item and rating.
+        response: How the users answer: "noiseless", "constant:P" or "logistic:G".
+        seed: The seed of all random draws.
+        values: The shape of the users' value functions. By default drawn users on a relative scale have "curved" ones,
+            and others "straight" ones. With "diminishing", every numeric criterion has diminishing returns.
+        openers: Whether the users first state their favourite levels and ideal values.
+        assumed_response: The response model that the interviews assume. By default they infer the error rate.
+        shape: As for `Interview`.
+        k: As for `Interview`.
+        strategy: As for `Interview`.
+        stop: As for `Interview`.
+        prior: As for `Interview`.
+        tolerance: As for `Interview`.
+        mistakes: As for `Interview`.
+        tie_margin: As for `Interview`.
+        max_questions: As for `Interview`.
+        time_budget: As for `Interview`.
+        solver: As for `Interview`.
+        executor: Where the interviews run. By default they run in this process.
+
+    Returns:
+        Each user's true and reported losses after every question.
+    """
+    settings: dict[str, Any] = {
+        "response": assumed_response,
+        "prior": prior_data(prior),
+        "shape": shape,
+        "k": k,
+        "strategy": strategy,
+        "stop": stop,
+        "tolerance": tolerance,
+        "mistakes": mistakes,
+        "tie_margin": tie_margin,
+        "max_questions": max_questions,
+        "time_budget": time_budget,
+    }
+    trial = Interview(problem, seed=seed, solver=solver, **settings)
+    problem = trial.problem
+    behaviour = Response.parse(response, k).in_inner_units(problem.scale)
+    people = list(enumerate(people_of(problem, users, values, seed)))
+    return Simulation(
+        problem, executor.map(partial(interview_user, problem, behaviour, settings, openers, seed), people)
+    )
+
+
 def mean_curve(series: list[list[float]]) -> Floats:
-    """A user who has stopped keeps their last value."""
+    """Averages series of different lengths, extending each with its last value."""
     longest = max(map(len, series))
     return np.mean([np.pad(values, (0, longest - len(values)), "edge") for values in series], axis=0)
 
 
 @dataclass(frozen=True, repr=False)
 class Run(Displayed):
-    """One user. Each list has an entry before any answer and one after each."""
+    """One user's interview. Each list has an entry before any answer, and one after each answer."""
 
     loss: list[float]
-    """What the recommendation truly loses."""
+    """The recommendation's true loss: the utility of the user's best option minus its own."""
     max_regret: list[float]
-    """Its bound."""
+    """The bound on that loss that the interview reported."""
     expected_loss: list[float]
-    """Its estimate."""
+    """The interview's estimate of that loss."""
     probable_loss: list[float]
-    """What nine in ten were said not to exceed."""
+    """The 90% quantile of that loss under the interview's posterior."""
     seconds: list[float]
-    """From an answer to the next question and the recommendation."""
+    """The time from an answer to the next question and recommendation."""
     stop_reason: str | None
     """Why the interview ended."""
     record: dict[str, Any] = field(repr=False)
-    """The interview's `to_dict`."""
+    """The interview, as `Interview.to_dict` returns it."""
 
 
 @dataclass(frozen=True, repr=False)
 class Simulation(Displayed):
-    """What `simulate` saw. Its frame has a row for each user after each number of questions."""
+    """The results of `simulate`. As a data frame, it has a row for each user after each number of questions."""
 
     problem: Problem
-    """On the scale that the interviews used."""
+    """The problem, on the scale that the interviews used."""
     runs: list[Run]
-    """One for each user."""
+    """One `Run` for each user."""
 
     def choices(self) -> str:
-        """What the users chose, as CSV for `fit`."""
+        """Returns the users' choices as CSV text, in the form that `fit` reads."""
         return choices_csv((run.record for run in self.runs), self.problem)
 
     def curve(self, measure: str) -> Floats:
-        """The mean "loss", "max_regret", "expected_loss" or "probable_loss" after 0, 1, 2, ... questions."""
+        """Returns the mean of a measure over the users after 0, 1, 2, ... questions.
+
+        Args:
+            measure: "loss", "max_regret", "expected_loss" or "probable_loss".
+        """
         return mean_curve([getattr(run, measure) for run in self.runs])
 
     def _share_beyond(self, claim: str) -> float:
+        """Returns the share of users whose final true loss exceeds this reported measure."""
         slack = self.problem.scale.border.loss(PROOF_SLACK)
         return float(np.mean([run.loss[-1] > getattr(run, claim)[-1] + slack for run in self.runs]))
 
     def to_dict(self) -> dict[str, Any]:
-        """What `regretopt simulate --json` prints."""
+        """Returns the results as plain data, as `regretopt simulate --json` prints them."""
         return {
             "users": len(self.runs),
             "questions": float(np.mean([len(run.loss) - 1 for run in self.runs])),
@@ -103,70 +183,10 @@ class Simulation(Displayed):
         ]
 
 
-@checked_keywords
-def simulate(
-    problem: Problem,
-    users: Any = 20,
-    response: str = "noiseless",
-    seed: int = 0,
-    *,
-    values: Literal["curved", "diminishing", "straight"] | None = None,
-    openers: bool = False,
-    assumed_response: str | None = None,
-    shape: Literal["curved", "straight"] | None = None,
-    k: int = 2,
-    strategy: StrategyName | Strategy = "default",
-    stop: Stop = "default",
-    prior: Any = None,
-    tolerance: float | None = None,
-    mistakes: int = 0,
-    tie_margin: float | None = None,
-    max_questions: int | None = None,
-    time_budget: float | None = 2.0,
-    solver: AnySolver | None = None,
-    executor: Executor = Executor(),
-) -> Simulation:
-    """Interview simulated users, whose true weights show what each recommendation really loses.
-
-    Args:
-        problem: From `load`.
-        users: How many to draw, a table of their weights and `context.` columns, or a table of real ratings with
-            the columns person, item and rating.
-        response: How they answer: "noiseless", "constant:P" or "logistic:G".
-        seed: Seeds everything random.
-        values: Whether simulated users' values bend. By default those of drawn users do, on a relative scale.
-            With "diminishing", every number has diminishing returns.
-        openers: Whether they first state their favourites and ideal values.
-        assumed_response: What the interviews believe of that. By default they learn it.
-        shape, k, strategy, stop, prior, tolerance, mistakes, tie_margin, max_questions, time_budget, solver: As
-            for `Interview`.
-        executor: Where the interviews run; by default, in this process.
-    """
-    settings: dict[str, Any] = {
-        "response": assumed_response,
-        "prior": prior_data(prior),
-        "shape": shape,
-        "k": k,
-        "strategy": strategy,
-        "stop": stop,
-        "tolerance": tolerance,
-        "mistakes": mistakes,
-        "tie_margin": tie_margin,
-        "max_questions": max_questions,
-        "time_budget": time_budget,
-    }
-    trial = Interview(problem, seed=seed, solver=solver, **settings)
-    problem = trial.problem
-    behaviour = Response.parse(response, k).in_inner_units(problem.scale)
-    people = list(enumerate(people_of(problem, users, values, seed)))
-    return Simulation(
-        problem, executor.map(partial(interview_user, problem, behaviour, settings, openers, seed), people)
-    )
-
-
 def interview_user(
     problem: Problem, response: Response, settings: dict[str, Any], openers: bool, seed: int, user: tuple[int, Person]
 ) -> Run:
+    """Runs one user's interview to its end. The user's number seeds it, so it is the same in any process."""
     (number, person), steps = user, []
     rng, ideal = np.random.default_rng([seed, 4, number]), person.best_utility(problem)
     started = time.perf_counter()

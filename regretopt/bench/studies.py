@@ -37,6 +37,7 @@ def _errors(parameters: Floats, people: Investors, prefix: str) -> dict[str, flo
 
 
 def _own_score(study: Study, people: Investors) -> dict[str, float]:
+    """Scores the study's own predictions and parameter estimates."""
     chances = study.predict(people.test_context, people.test_design)[
         np.arange(len(people.test_choice)), people.test_choice
     ]
@@ -47,7 +48,7 @@ def _own_score(study: Study, people: Investors) -> dict[str, float]:
 
 
 def _paper_score(study: Study, people: Investors) -> dict[str, float]:
-    """Judges the collected data alone: the mean score of five fresh point networks, one for each fold."""
+    """Scores the collected data alone, as the paper does: by five fresh point networks, one for each fold."""
     assert study.data is not None
     model, rng = MeanVariance(), np.random.default_rng([study.seed, 6])
     hidden = PointNetworks.fit(model, study.data, rng).draws(people.test_context, 0, rng)
@@ -58,6 +59,7 @@ def _paper_score(study: Study, people: Investors) -> dict[str, float]:
 
 
 def run_study(run: StudyRun) -> dict[str, Any]:
+    """Runs one method's study on simulated investors, and scores its predictions on the test set."""
     people, study = investors(run.source, run.seed), Study(run.seed, run.method)
     scorers = [score for name, score in (("own", _own_score), ("paper", _paper_score)) if run.scoring in (name, "both")]
     started, scores = time.perf_counter(), []
@@ -85,7 +87,7 @@ def compare_methods(
     executor: Executor = Executor(),
     **settings: Any,
 ) -> dict[str, Any]:
-    """For each method, the mean and the standard deviation of every score over the seeds."""
+    """Runs each method with each seed, and returns every score's mean and standard deviation over the seeds."""
     limits.whole("seeds", seeds, 1, 10_000)
     names = list(dict.fromkeys(Study(method=method).method for method in methods))
     runs = [StudyRun(source, method, seed, **settings) for method, seed in itertools.product(names, range(seeds))]

@@ -1,4 +1,8 @@
-"""How a person's hidden parameters (..., n, H) turn offered options (n, K, F) into logits (..., n, K)."""
+"""Choice models for designed experiments, with their likelihoods and gradients.
+
+A model turns people's latent (`hidden`) parameters (..., n, H) and the offered options (n, K, F) into logits (..., n,
+K).
+"""
 
 from dataclasses import dataclass
 
@@ -9,7 +13,7 @@ from regretopt.arrays import Floats, Ints
 
 @dataclass(frozen=True)
 class MeanVariance:
-    """Options are (mean, variance), and the logit is rationality * (mean - risk aversion * variance).
+    """An investor's choice model, with the logit rationality * (mean - risk aversion * variance).
 
     The paper's networks output rationality itself. With `positive` they output its logarithm.
     """
@@ -20,12 +24,13 @@ class MeanVariance:
     """The typical difference between options that the priors are made for."""
 
     def parameters(self, hidden: Floats) -> Floats:
+        """Converts a network's outputs to risk aversion and rationality."""
         if not self.positive:
             return hidden
         return np.stack([hidden[..., 0], np.exp(np.minimum(hidden[..., 1], 5))], axis=-1)
 
     def in_units(self, parameters: Floats, units: Floats) -> Floats:
-        """For options that were divided by `units`."""
+        """Converts parameters for options that were divided by `units` back to the original units."""
         return parameters * [units[0] / units[1], 1 / units[0]]
 
     def logits(self, hidden: Floats, offered: Floats) -> Floats:
@@ -33,7 +38,7 @@ class MeanVariance:
         return parameters[..., 1:] * (offered[..., 0] - parameters[..., :1] * offered[..., 1])
 
     def slopes(self, hidden: Floats, offered: Floats) -> list[Floats]:
-        """The logits' derivative by each hidden parameter."""
+        """Returns the logits' derivative with respect to each hidden parameter."""
         parameters = self.parameters(hidden)
         utilities = offered[..., 0] - parameters[..., :1] * offered[..., 1]
         return [-parameters[..., 1:] * offered[..., 1], utilities * parameters[..., 1:] if self.positive else utilities]
@@ -41,7 +46,7 @@ class MeanVariance:
 
 @dataclass(frozen=True)
 class LinearUtility:
-    """Options are feature vectors, and the hidden parameters are their weights."""
+    """A choice model in which options are feature vectors, and the hidden parameters are their weights."""
 
     hidden: int
     spread = 1.0
@@ -64,6 +69,8 @@ ChoiceModel = MeanVariance | LinearUtility
 
 @dataclass(frozen=True)
 class Observed:
+    """The context of n people, the options that each was offered, and the index that each chose."""
+
     contexts: Floats
     """(n, c)"""
     offered: Floats
@@ -76,16 +83,17 @@ class Observed:
 
     @property
     def chosen(self) -> Floats:
-        """(n, K), one-hot."""
+        """The choices as one-hot rows (n, K)."""
         return np.eye(self.offered.shape[1], dtype=self.offered.dtype)[self.choices]
 
 
 def over_options(values: Floats) -> Floats:
-    """The sum over the last axis. A product is far quicker than NumPy's reduction of so short an axis."""
+    """Sums over the last axis. A product is far quicker than NumPy's reduction of so short an axis."""
     return values @ np.ones(values.shape[-1], values.dtype)
 
 
 def log_softmax(logits: Floats) -> Floats:
+    """Returns log-probabilities over the last axis, with the same care for a short axis as `over_options`."""
     top = logits[..., 0]
     for option in range(1, logits.shape[-1]):
         top = np.maximum(top, logits[..., option])
@@ -94,11 +102,11 @@ def log_softmax(logits: Floats) -> Floats:
 
 
 def to_hidden(model: ChoiceModel, hidden: Floats, offered: Floats, by_logits: Floats) -> Floats:
-    """Carries a gradient back from the logits."""
+    """Converts a gradient with respect to the logits to one with respect to the hidden parameters."""
     return np.stack([over_options(by_logits * slope) for slope in model.slopes(hidden, offered)], axis=-1)
 
 
 def negative_log_likelihood(model: ChoiceModel, hidden: Floats, data: Observed) -> tuple[Floats, Floats]:
-    """Each choice's negative log-likelihood (..., n), and its gradient by the hidden parameters."""
+    """Returns each choice's negative log-likelihood (..., n), and its gradient in the hidden parameters."""
     logs, chosen = log_softmax(model.logits(hidden, data.offered)), data.chosen
     return -over_options(logs * chosen), to_hidden(model, hidden, data.offered, np.exp(logs) - chosen)

@@ -22,7 +22,7 @@ from regretopt.bayes.priors import LogisticNormal, Ratios, blocks_of
 from regretopt.bench.users import user_weights
 from regretopt.context import fit
 from regretopt.learning.fitting import hierarchy
-from regretopt.learning.fitting.observations import Recorded
+from regretopt.learning.fitting.observations import ChoiceArrays
 from regretopt.service.app import create_app
 
 
@@ -86,7 +86,7 @@ def test_choices_that_say_nothing_leave_the_samplers_prior(monkeypatch):
     monkeypatch.setattr(hierarchy, "KEPT_DRAWS", 1_000)
     monkeypatch.setattr(hierarchy, "MEAN_COEFFICIENT_SD", 1.0)
     leads, places = np.zeros((5, 2, 2)), np.arange(5)
-    recorded = Recorded(["a", "b"], leads, np.ones((5, 2), bool), 0 * places, places, [], np.empty((5, 0)), ())
+    recorded = ChoiceArrays(["a", "b"], leads, np.ones((5, 2), bool), 0 * places, places, [], np.empty((5, 0)), ())
     model = hierarchy.Specification(lambda at: at, np.zeros(2), are_ratios=False, may_be_alike=True)
     found = hierarchy.fit_hierarchy(recorded, model, np.random.default_rng(0))
     sds = np.sqrt(found.covariance_draws.diagonal(axis1=1, axis2=2))

@@ -264,7 +264,9 @@ def test_curves_are_fitted_around_the_weights_that_each_persons_context_gives(fo
         for age, record in zip(ages, saved(problem, np.column_stack([shares, 1 - shares]) @ values.T, rng), strict=True)
     ]
     source = records if form == "interviews" else pd.read_csv(io.StringIO(choices_csv(records, problem)))
-    with mock.patch.object(refinement, "_weighed", wraps=refinement._weighed) as weighed:
+    with mock.patch.object(
+        refinement, "_posterior_and_gradients", wraps=refinement._posterior_and_gradients
+    ) as weighed:
         prior = fit(source, problem=problem).prior
     drawn_for_each = [
         call.args[1][:, : problem.scale.bending(["a", "b"]).starts[1]] for call in weighed.mock_calls[:60]

@@ -15,7 +15,7 @@ from regretopt import InputError, fit
 from regretopt.io.tables.table import as_table
 from regretopt.learning.fitting import hierarchy
 from regretopt.learning.fitting.logit import fit_logit
-from regretopt.learning.surveys.coding import read_recorded
+from regretopt.learning.surveys.coding import read_survey
 from regretopt.learning.surveys.layouts import Survey
 
 FAULTS = ROOT / "tests" / "faults" / "surveys"
@@ -23,7 +23,7 @@ MODES = ["TRAIN", "BUS", "CAR"]
 
 
 def read(table, features=("price", "time"), choice="choice", person=None, problem=None, **survey):
-    return read_recorded(as_table(table), Survey(choice, person=person, features=features, **survey), problem)
+    return read_survey(as_table(table), Survey(choice, person=person, features=features, **survey), problem)
 
 
 def logit(table, *arguments, **keywords):

@@ -1,21 +1,11 @@
-"""Bayesian networks from linear to flexible, with Laplace posteriors, weighted by their evidence.
+"""The default learner: an ensemble of Bayesian networks, from linear to flexible, weighted by their evidence.
 
-A Gaussian posterior over a network's weights, with the Gauss-Newton curvature as its precision.
+No one amount of regularisation suits both nearly linear and strongly curved mappings. So each group of weights gets the
+prior precision that the evidence favours (MacKay's updates), which shrinks useless context away, and the families of
+networks are averaged by their evidence.
 
-The network is linearised at the mean, so each person's hidden parameters are Gaussian too. The prior is
-independent Gaussians whose precisions (P,) are given.
-
-With no `offsets` this is Laplace's approximation. With them, the likelihood is averaged over points that
-stand for each person's Gaussian, and a fixed point is the full-covariance variational posterior.
-
-Our own learner: Bayesian networks from linear to flexible, each as likely as the evidence makes it.
-
-No one amount of regularisation suits both nearly linear and strongly curved mappings. So each group of
-weights gets the prior precision that the evidence favours (MacKay's updates), which shrinks useless
-context away, and the families of networks are averaged by their evidence.
-
-A few hundred choices cannot show a network which of many inputs bend the mapping. Score tests on the
-linear model's residuals find those first, and the flexible networks are given only them.
+A few hundred choices cannot show a network which of many inputs act non-linearly. Score tests on the linear model's
+residuals find those first, and the flexible networks are given only them.
 """
 
 from __future__ import annotations
@@ -30,9 +20,68 @@ from regretopt.arrays import Floats, Ints
 from regretopt.learning.choice_models import ChoiceModel, Observed, log_softmax, negative_log_likelihood, over_options
 from regretopt.learning.experiments.networks import Perceptron
 
+ROUNDS, LAPLACE_ROUNDS, STEPS_A_ROUND = 10, 4, 4
+MOST_PRODUCTS, FLEXIBLE_UNITS = 8, 6
+TEMPERATURE = 3.0
+"""The evidence is rough for networks, so its differences are discounted."""
+
+
+class Inputs(NamedTuple):
+    """A network's inputs: some columns of context, and some products of two columns."""
+
+    columns: tuple[int, ...]
+    products: tuple[tuple[int, int], ...] = ()
+
+    def of(self, contexts: Floats) -> Floats:
+        products = (2 * (contexts[:, i] * contexts[:, j] - (i == j) / 3) for i, j in self.products)
+        return np.column_stack([contexts[:, self.columns], *products])
+
+
+class EnsembleMember(NamedTuple):
+    inputs: Inputs
+    posterior: Laplace
+    evidence: float
+
+
+@dataclass(frozen=True)
+class Ensemble:
+    """Networks with their posteriors, and each one's share of the model average."""
+
+    members: list[EnsembleMember]
+    shares: Floats
+
+    @classmethod
+    def fit(cls, model: ChoiceModel, data: Observed, rng: np.random.Generator, linear: bool = False) -> Ensemble:
+        everything = Inputs(tuple(range(data.contexts.shape[1])))
+        straight = _fit_member(model, data, everything, 0, rng)
+        if linear:
+            return cls([straight], np.ones(1))
+        # One tanh unit is a linear model that saturates. The two are too alike for the evidence to tell apart.
+        families = [[straight, _fit_member(model, data, everything, 1, rng)]]
+        curved = _with_products(straight, data, rng)
+        if curved is not straight:
+            non_linear = Inputs(tuple(sorted({column for pair in curved.inputs.products for column in pair})))
+            families += [[curved], [_fit_member(model, data, non_linear, FLEXIBLE_UNITS, rng) for _ in range(2)]]
+        evidence = np.array([max(member.evidence for member in family) for family in families]) / TEMPERATURE
+        odds = np.exp(evidence - evidence.max())
+        shares = np.repeat(odds / odds.sum() / list(map(len, families)), list(map(len, families)))
+        return cls([member for family in families for member in family], shares)
+
+    def draws(self, contexts: Floats, count: int, rng: np.random.Generator) -> Floats:
+        counts = np.diff(np.round(np.cumsum([0, *self.shares]) * count)).astype(int)
+        drawing = [(member, n) for member, n in zip(self.members, counts, strict=True) if n]
+        return np.vstack([member.posterior.draws(member.inputs.of(contexts), n, rng) for member, n in drawing])
+
 
 @dataclass(frozen=True)
 class Laplace:
+    """A Gaussian posterior over a network's weights, with the Gauss-Newton curvature as its precision.
+
+    The network is linearised at the mean, so each person's hidden parameters are Gaussian too. The prior is independent
+    Gaussians with the given `precisions`. With no `offsets` this is Laplace's approximation. With them, the likelihood
+    is averaged over sigma points, and a fixed point is the full-covariance variational posterior.
+    """
+
     model: ChoiceModel
     network: Perceptron
     data: Observed
@@ -47,30 +96,30 @@ class Laplace:
 
     @property
     def hidden(self) -> Floats:
-        """(1, n, H), at the mean."""
+        """People's hidden parameters (1, n, H) at the posterior mean."""
         return self._layers[-1]
 
     @cached_property
-    def _surprise(self) -> tuple[Floats, Floats]:
+    def _losses(self) -> tuple[Floats, Floats]:
         return negative_log_likelihood(self.model, self._layers[-1] + self.offsets, self.data)
 
     @property
     def energy(self) -> float:
         """The negative log posterior, up to a constant."""
-        return float(self._surprise[0].mean(axis=0).sum() + self.precisions @ self.weights**2 / 2)
+        return float(self._losses[0].mean(axis=0).sum() + self.precisions @ self.weights**2 / 2)
 
     @property
     def gradient(self) -> Floats:
-        by_weights = self.network.gradient(self.weights[None], self._layers, self._surprise[1].mean(axis=0)[None])
+        by_weights = self.network.gradient(self.weights[None], self._layers, self._losses[1].mean(axis=0)[None])
         return by_weights[0] + self.precisions * self.weights
 
     @cached_property
     def curvature(self) -> Floats:
         hidden, offered = self._layers[-1] + self.offsets, self.data.offered
-        chances = np.exp(log_softmax(self.model.logits(hidden, offered)))
+        probabilities = np.exp(log_softmax(self.model.logits(hidden, offered)))
         slopes = np.stack(self.model.slopes(hidden, offered))
-        centred = np.sqrt(chances / len(hidden)) * (slopes - over_options(slopes * chances)[..., None])
-        directions = _root(np.einsum("hsnk,gsnk->nhg", centred, centred)).transpose(2, 0, 1)
+        centred = np.sqrt(probabilities / len(hidden)) * (slopes - over_options(slopes * probabilities)[..., None])
+        directions = _cholesky(np.einsum("hsnk,gsnk->nhg", centred, centred)).transpose(2, 0, 1)
         rows = self.network.jacobian(self.weights[None], self._layers, directions).reshape(-1, len(self.weights))
         return rows.T @ rows + np.diag(self.precisions)
 
@@ -79,15 +128,15 @@ class Laplace:
         return np.linalg.inv(self.curvature)
 
     def _roots(self, layers: list[Floats]) -> Floats:
-        """(n, H, H): a square root of each person's covariance."""
+        """Returns a square root of each person's covariance, with shape (n, H, H)."""
         size = self.model.hidden
         directions = np.broadcast_to(np.eye(size)[:, None], (size, len(layers[0]), size))
         jacobian = self.network.jacobian(self.weights[None], layers, directions)
         spread = (jacobian.reshape(-1, len(self.weights)) @ self.covariance).reshape(jacobian.shape)
-        return _root(np.einsum("hnp,gnp->nhg", spread, jacobian))
+        return _cholesky(np.einsum("hnp,gnp->nhg", spread, jacobian))
 
-    def spread_out(self) -> Laplace:
-        """With the 2H points that match each person's present mean and covariance."""
+    def with_sigma_points(self) -> Laplace:
+        """Sets the offsets to the 2H sigma points that match each person's mean and covariance."""
         arms = np.sqrt(self.model.hidden) * self._roots(self._layers).transpose(2, 0, 1)
         return replace(self, offsets=np.vstack([arms, -arms]))
 
@@ -96,74 +145,23 @@ class Laplace:
         """The variational lower bound on the log evidence."""
         ratio = np.log(self.precisions).sum() - np.linalg.slogdet(self.curvature)[1]
         return (
-            -self.spread_out().energy
+            -self.with_sigma_points().energy
             + float(ratio + len(self.weights) - self.precisions @ np.diag(self.covariance)) / 2
         )
 
     def draws(self, contexts: Floats, count: int, rng: np.random.Generator) -> Floats:
-        """(count, n, H). Each person's marginal is right, which is all that predictions and summed gains need."""
+        """Draws hidden parameters (count, n, H). Only each person's marginal is right, which is all that is needed."""
         layers = self.network.forward(self.weights[None], contexts)
         noise = rng.standard_normal((self.model.hidden, (count + 1) // 2))
         return layers[-1] + (self._roots(layers) @ np.hstack([noise, -noise])[:, :count]).transpose(2, 0, 1)
 
 
-def _root(matrices: Floats) -> Floats:
+def _cholesky(matrices: Floats) -> Floats:
     jitter = 1e-10 * (1 + np.trace(matrices, axis1=1, axis2=2))[:, None, None]
     return np.linalg.cholesky(matrices + jitter * np.eye(matrices.shape[1]))
 
 
-ROUNDS, LAPLACE_ROUNDS, STEPS_A_ROUND = 10, 4, 4
-MOST_PRODUCTS, FLEXIBLE_UNITS = 8, 6
-TEMPERATURE = 3.0
-"""The evidence is rough for networks, so its differences are discounted."""
-
-
-class Inputs(NamedTuple):
-    """Some columns of context, and products of two."""
-
-    columns: tuple[int, ...]
-    products: tuple[tuple[int, int], ...] = ()
-
-    def of(self, contexts: Floats) -> Floats:
-        products = (2 * (contexts[:, i] * contexts[:, j] - (i == j) / 3) for i, j in self.products)
-        return np.column_stack([contexts[:, self.columns], *products])
-
-
-class CommitteeMember(NamedTuple):
-    inputs: Inputs
-    posterior: Laplace
-    evidence: float
-
-
-@dataclass(frozen=True)
-class Committee:
-    members: list[CommitteeMember]
-    shares: Floats
-
-    @classmethod
-    def fit(cls, model: ChoiceModel, data: Observed, rng: np.random.Generator, linear: bool = False) -> Committee:
-        everything = Inputs(tuple(range(data.contexts.shape[1])))
-        straight = _member(model, data, everything, 0, rng)
-        if linear:
-            return cls([straight], np.ones(1))
-        # One tanh unit is a linear model that saturates. The two are too alike for the evidence to tell apart.
-        families = [[straight, _member(model, data, everything, 1, rng)]]
-        curved = _with_products(straight, data, rng)
-        if curved is not straight:
-            bending = Inputs(tuple(sorted({column for pair in curved.inputs.products for column in pair})))
-            families += [[curved], [_member(model, data, bending, FLEXIBLE_UNITS, rng) for _ in range(2)]]
-        evidence = np.array([max(member.evidence for member in family) for family in families]) / TEMPERATURE
-        odds = np.exp(evidence - evidence.max())
-        shares = np.repeat(odds / odds.sum() / list(map(len, families)), list(map(len, families)))
-        return cls([member for family in families for member in family], shares)
-
-    def draws(self, contexts: Floats, count: int, rng: np.random.Generator) -> Floats:
-        counts = np.diff(np.round(np.cumsum([0, *self.shares]) * count)).astype(int)
-        drawing = [(member, n) for member, n in zip(self.members, counts, strict=True) if n]
-        return np.vstack([member.posterior.draws(member.inputs.of(contexts), n, rng) for member, n in drawing])
-
-
-def _with_products(member: CommitteeMember, data: Observed, rng: np.random.Generator) -> CommitteeMember:
+def _with_products(member: EnsembleMember, data: Observed, rng: np.random.Generator) -> EnsembleMember:
     """Adds, one at a time, the product that best explains the residuals, while the evidence pays for the search."""
     contexts, model = data.contexts, member.posterior.model
     search_cost = np.log(contexts.shape[1] * (contexts.shape[1] + 1) / 2)
@@ -179,7 +177,7 @@ def _with_products(member: CommitteeMember, data: Observed, rng: np.random.Gener
         for pair in member.inputs.products:
             scores[pair] = 0
         first, second = map(int, np.unravel_index(scores.argmax(), scores.shape))
-        trial = _member(
+        trial = _fit_member(
             model, data, member.inputs._replace(products=(*member.inputs.products, (first, second))), 0, rng
         )
         trial = trial._replace(evidence=trial.evidence - search_cost * len(trial.inputs.products))
@@ -190,7 +188,7 @@ def _with_products(member: CommitteeMember, data: Observed, rng: np.random.Gener
 
 
 def _groups(network: Perceptron, inputs: Inputs) -> tuple[Ints, Floats]:
-    """Each weight's group, -1 for a bias; and the variance that it is expected to have."""
+    """Returns each weight's group, which is -1 for a bias, and its initial prior variance."""
     size, plain = len(network.tensor_of), len(inputs.columns)
     groups, expected = np.full((1, size), -1), np.ones((1, size))
     matrices = list(zip(network.tensors(groups), network.tensors(expected), strict=True))[::2]
@@ -203,15 +201,16 @@ def _groups(network: Perceptron, inputs: Inputs) -> tuple[Ints, Floats]:
     return groups[0], expected[0]
 
 
-def _member(
+def _fit_member(
     model: ChoiceModel, data: Observed, inputs: Inputs, units: int, rng: np.random.Generator
-) -> CommitteeMember:
+) -> EnsembleMember:
+    """Fits a network with this many hidden units, alternating between its weights and their prior precisions."""
     data = replace(data, contexts=inputs.of(data.contexts))
     network = Perceptron((data.contexts.shape[1], *[units] * bool(units), model.hidden), smooth=True)
     groups, expected = _groups(network, inputs)
     learned = groups >= 0
     start = rng.standard_normal(len(groups)) * np.sqrt(expected) * (units > 1 or 0.3 * units)
-    posterior = _descended(Laplace(model, network, data, start, 1 / expected), 3 * STEPS_A_ROUND)
+    posterior = _gauss_newton(Laplace(model, network, data, start, 1 / expected), 3 * STEPS_A_ROUND)
     for at in range(ROUNDS):
         determined = 1 - posterior.precisions * np.diag(posterior.covariance)
         counts = np.bincount(groups[learned], determined[learned])[groups[learned]]
@@ -220,12 +219,12 @@ def _member(
         # A fraction of one imagined weight keeps a group from vanishing for good.
         precisions[learned] = (counts + 0.3) / (squares + 0.01 * expected[learned])
         posterior = replace(posterior, precisions=precisions)
-        posterior = _descended(posterior.spread_out() if at >= LAPLACE_ROUNDS else posterior, STEPS_A_ROUND)
-    return CommitteeMember(inputs, posterior, posterior.evidence_bound)
+        posterior = _gauss_newton(posterior.with_sigma_points() if at >= LAPLACE_ROUNDS else posterior, STEPS_A_ROUND)
+    return EnsembleMember(inputs, posterior, posterior.evidence_bound)
 
 
-def _descended(posterior: Laplace, steps: int) -> Laplace:
-    """Gauss-Newton steps, halved until they gain."""
+def _gauss_newton(posterior: Laplace, steps: int) -> Laplace:
+    """Takes Gauss-Newton steps, each halved until it lowers the energy."""
     for _ in range(steps):
         step = np.linalg.solve(posterior.curvature, posterior.gradient)
         tries = (replace(posterior, weights=posterior.weights - step / 2**halvings) for halvings in range(8))

@@ -1,15 +1,10 @@
-"""The networks of Zhou and Yu, and the information that a design gives about them.
+"""The neural networks of Zhou and Yu, and the expected information gain of a design.
 
-How much a design teaches. `logs` are log-probabilities (S weight draws, n people, K options).
+The gain is the expected fall in the entropy of a network's weights w:
 
-    EIG(d) = sum over people of  E_w KL( p(y | x, d, w) || p(y | x, d) )
+    EIG(d) = sum over people of E_w KL( p(y | x, d, w) || p(y | x, d) )
 
-which is the expected fall in the entropy of the weights.
-
-The paper's Bayesian network: independent Gaussian weights, fitted by variational inference.
-
-loss = mean NLL + (50 / N) KL(q || prior)        with the KL averaged within each tensor
-I-ID-LP adds  -(500 / N) E[log sum KL]           for the design that it is about to use
+Throughout, `logs` are log-probabilities with shape (S weight draws, n people, K options).
 """
 
 from __future__ import annotations
@@ -31,14 +26,23 @@ from regretopt.learning.choice_models import (
     to_hidden,
 )
 
+FOLDS = 5
+RATE, MOST_EPOCHS, PATIENCE = 0.01, 400, 15
+TINY = 1e-300
+KL_WEIGHT, GAIN_WEIGHT = 50, 500
+VARIATIONAL_RATE, STEPS = 0.1, 150
+CANDIDATE_PRIORS, LEARNED_PRIOR_SD = 20, 100.0
+Planned = tuple[Floats, Floats]
+"""The next people's contexts (n, c), and a design (K, F)."""
+
 
 @dataclass(frozen=True)
 class Perceptron:
-    """Its tensors are a matrix and a bias for each layer."""
+    """A multilayer perceptron's architecture. Its weights are flat vectors, with a matrix and a bias for each layer."""
 
     widths: tuple[int, ...]
     smooth: bool = False
-    """tanh, in place of ReLU."""
+    """Whether the activation is tanh, and not ReLU."""
 
     @cached_property
     def shapes(self) -> list[tuple[int, int]]:
@@ -50,7 +54,7 @@ class Perceptron:
 
     @cached_property
     def tensor_of(self) -> Ints:
-        """(P,): which tensor each weight belongs to."""
+        """The index of the matrix or bias that each of the P weights belongs to."""
         return np.repeat(np.arange(len(self.shapes)), [rows * columns for rows, columns in self.shapes])
 
     def tensors(self, weights: np.ndarray) -> list[np.ndarray]:
@@ -61,7 +65,7 @@ class Perceptron:
         return rng.uniform(-1, 1, (count, len(self.tensor_of))) / np.sqrt(fan_in)[self.tensor_of]
 
     def forward(self, weights: Floats, contexts: Floats) -> list[Floats]:
-        """Each layer's activations. The last are the outputs (S, n, H)."""
+        """Returns each layer's activations. The last are the outputs (S, n, H)."""
         tensors, layers = self.tensors(weights), [contexts]
         for at in range(len(self.widths) - 1):
             layer = layers[-1] @ tensors[2 * at]
@@ -72,7 +76,7 @@ class Perceptron:
         return layers
 
     def _errors(self, weights: Floats, layers: list[Floats], by_output: Floats) -> Iterator[tuple[int, Floats, Floats]]:
-        """Backpropagation: each matrix's place, its input, and the gradient by its output."""
+        """Backpropagates, yielding each matrix's index, its input, and the gradient at its output."""
         tensors, error = self.tensors(weights), by_output
         for at in reversed(range(len(self.widths) - 1)):
             yield 2 * at, layers[at], error
@@ -81,7 +85,7 @@ class Perceptron:
                 error *= 1 - layers[at] ** 2 if self.smooth else layers[at] > 0
 
     def gradient(self, weights: Floats, layers: list[Floats], by_output: Floats) -> Floats:
-        """(S, P), summed over the people."""
+        """Returns the gradient in the weights (S, P), summed over the people."""
         gradient, everyone = np.empty_like(weights), np.ones(by_output.shape[1], weights.dtype)
         for at, inputs, error in self._errors(weights, layers, by_output):
             gradient[:, self._slices[at]] = (inputs.swapaxes(-1, -2) @ error).reshape(len(weights), -1)
@@ -89,7 +93,7 @@ class Perceptron:
         return gradient
 
     def jacobian(self, weights: Floats, layers: list[Floats], directions: Floats) -> Floats:
-        """For one weight vector (1, P): each person's gradient of directions (m, n, H) . output, as (m, n, P)."""
+        """Returns each person's gradient (m, n, P) of `directions` (m, n, H) times the output, for one network."""
         jacobian = np.empty((*directions.shape[:2], weights.shape[1]))
         for at, inputs, error in self._errors(weights, layers, directions):
             jacobian[..., self._slices[at]] = (inputs[..., :, None] * error[..., None, :]).reshape(*error.shape[:2], -1)
@@ -98,21 +102,19 @@ class Perceptron:
 
 
 class Adam:
+    """The Adam optimiser, with its usual decay rates."""
+
     def __init__(self, rate: float) -> None:
         self._rate, self._steps = rate, 0
         self._mean: Floats | float = 0.0
         self._square: Floats | float = 0.0
 
     def step(self, gradient: Floats) -> Floats:
-        """What to subtract."""
+        """Returns the step to subtract from the weights."""
         self._steps += 1
         self._mean = mean = 0.9 * self._mean + 0.1 * gradient
         self._square = square = 0.999 * self._square + 0.001 * gradient**2
         return self._rate * mean / (1 - 0.9**self._steps) / (np.sqrt(square / (1 - 0.999**self._steps)) + 1e-8)
-
-
-FOLDS = 5
-RATE, MOST_EPOCHS, PATIENCE = 0.01, 400, 15
 
 
 def paper_network(model: ChoiceModel, data: Observed) -> Perceptron:
@@ -125,6 +127,8 @@ def single_precision(data: Observed) -> Observed:
 
 @dataclass(frozen=True)
 class PointNetworks:
+    """Networks with point estimates of their weights, each trained with early stopping on a held-out fold."""
+
     network: Perceptron
     weights: Floats
     losses: Floats
@@ -134,26 +138,26 @@ class PointNetworks:
     def fit(
         cls, model: ChoiceModel, data: Observed, rng: np.random.Generator, count: int = FOLDS, folds: int = FOLDS
     ) -> PointNetworks:
-        """With `folds` = 1 all hold out the same fifth, so that their losses can be compared."""
+        """Trains `count` networks. With `folds` = 1 all hold out the same fifth, so their losses can be compared."""
         network, data = paper_network(model, data), single_precision(data)
         held_out = rng.permutation(len(data)) % FOLDS == (np.arange(count) % folds)[:, None]
-        judging, learning = (
+        validation, training = (
             (part / np.maximum(part.sum(axis=1, keepdims=True), 1)).astype(np.float32) for part in (held_out, ~held_out)
         )
         weights = network.initial(count, rng).astype(np.float32)
         best, losses, stale, adam = weights.copy(), np.full(count, np.inf), np.zeros(count, int), Adam(RATE)
         gradient = np.zeros_like(weights)
         for _ in range(MOST_EPOCHS):
-            if not len(going := np.flatnonzero(stale <= PATIENCE)):
+            if not len(active := np.flatnonzero(stale <= PATIENCE)):
                 break
-            layers = network.forward(weights[going], data.contexts)
+            layers = network.forward(weights[active], data.contexts)
             each, by_hidden = negative_log_likelihood(model, layers[-1], data)
-            now = (each * judging[going]).sum(axis=1)
-            improved = going[now < losses[going]]
-            losses[going] = np.minimum(now, losses[going])
+            now = (each * validation[active]).sum(axis=1)
+            improved = active[now < losses[active]]
+            losses[active] = np.minimum(now, losses[active])
             stale += 1
             best[improved], stale[improved] = weights[improved], 0
-            gradient[going] = network.gradient(weights[going], layers, by_hidden * learning[going, :, None])
+            gradient[active] = network.gradient(weights[active], layers, by_hidden * training[active, :, None])
             weights -= adam.step(gradient)
         return cls(network, best, losses)
 
@@ -165,21 +169,19 @@ class PointNetworks:
         return self.network.forward(self.weights.astype(float), contexts)[-1]
 
 
-TINY = 1e-300
-
-
 def design_logs(model: ChoiceModel, hidden: Floats, designs: Floats) -> Iterator[Floats]:
+    """Yields the log-probabilities of the choices under each design."""
     return (log_softmax(model.logits(hidden, design[None])) for design in designs)
 
 
 def divergences(logs: Floats) -> Floats:
-    """(S, n): how far each draw's prediction is from the mean prediction."""
-    chances = np.exp(logs)
-    return over_options(chances * (logs - np.log(chances.mean(axis=0) + TINY)))
+    """Returns the KL divergence of each draw's prediction from the mean prediction, with shape (S, n)."""
+    probabilities = np.exp(logs)
+    return over_options(probabilities * (logs - np.log(probabilities.mean(axis=0) + TINY)))
 
 
 def information_gain(logs: Floats) -> Floats:
-    """(n,)"""
+    """Returns each person's expected information gain."""
     return divergences(logs).mean(axis=0)
 
 
@@ -189,25 +191,25 @@ def predictive_entropy(logs: Floats) -> Floats:
 
 
 def log_gain(logs: Floats) -> tuple[float, Floats]:
-    """E_w log sum over people of KL, which I-ID-LP maximises, and its gradient by the logits. Needs float64."""
-    chances = np.exp(logs)
-    mean = chances.mean(axis=0) + TINY
+    """Returns E_w log sum of KL, which I-ID-LP maximises, and its gradient in the logits. It needs float64."""
+    probabilities = np.exp(logs)
+    mean = probabilities.mean(axis=0) + TINY
     totals = np.maximum(divergences(logs).sum(axis=1), 1e-12)
     share = 1 / (len(logs) * totals)[:, None, None]
-    by_chances = share * (logs - np.log(mean)) - (share * chances).mean(axis=0) / mean
-    return float(np.log(totals).mean()), chances * (by_chances - over_options(chances * by_chances)[..., None])
-
-
-KL_WEIGHT, GAIN_WEIGHT = 50, 500
-VARIATIONAL_RATE, STEPS = 0.1, 150
-CANDIDATE_PRIORS, LEARNED_PRIOR_SD = 20, 100.0
-
-Planned = tuple[Floats, Floats]
-"""The next people's contexts (n, c), and a design (K, F)."""
+    by_probabilities = share * (logs - np.log(mean)) - (share * probabilities).mean(axis=0) / mean
+    return float(np.log(totals).mean()), probabilities * (
+        by_probabilities - over_options(probabilities * by_probabilities)[..., None]
+    )
 
 
 @dataclass(frozen=True)
 class Variational:
+    """The paper's Bayesian network: independent Gaussian weights, fitted by variational inference.
+
+    The loss is mean NLL + (50 / N) KL(q || prior), with the KL averaged within each tensor. I-ID-LP adds -(500 / N)
+    E[log sum KL] for the design that it is about to use.
+    """
+
     model: ChoiceModel
     network: Perceptron
     state: Floats
@@ -227,7 +229,7 @@ class Variational:
         return start.trained(data, rng)
 
     def trained(self, data: Observed, rng: np.random.Generator, planned: Planned | None = None) -> Variational:
-        """A planned design only adjusts a trained network, and its gain needs several draws to be seen at all."""
+        """Trains further with Adam. A planned design takes fewer steps, and several draws to estimate its gain."""
         state, adam = self.state.copy(), Adam(VARIATIONAL_RATE)
         steps, draws = (STEPS, 1) if planned is None else (STEPS // 6, 6)
         for _ in range(steps):
@@ -237,7 +239,7 @@ class Variational:
     def loss(
         self, state: Floats, data: Observed, noise: Floats, planned: Planned | None = None
     ) -> tuple[float, Floats]:
-        """For the weights mean + sd * noise, with its gradient by the state."""
+        """Returns the loss for the weights mean + sd * noise, and its gradient in the state."""
         mean, sd = state[0], np.exp(state[1])
         weights, network = mean + sd * noise, self.network
         layers = network.forward(weights, data.contexts)

@@ -1,6 +1,7 @@
-"""A sequential experiment, in memory and from tables.
+"""A sequential experiment that chooses which design to show in each period, and learns from the choices.
 
-A real study, one period at a time, from tables. The period that is out for answers is kept in its notes.
+`Study` works on arrays. `assign` and `record` run it from tables, one period at a time, and keep the period that awaits
+answers in the study's notes.
 """
 
 from __future__ import annotations
@@ -33,6 +34,8 @@ UNIFORM_SD = 3**-0.5
 
 
 class StudyRecord(Stored):
+    """The stored form of a study."""
+
     format: Literal["regretopt study"] = "regretopt study"
     version: int = 1
     seed: Annotated[int, Field(ge=0)]
@@ -45,12 +48,17 @@ class StudyRecord(Stored):
 
 
 class Study(Displayed):
-    """A designed experiment. Once saved, it goes on exactly as it would have. Its frame has a row for each choice.
+    """A sequential experiment that learns how people's context predicts their preferences.
+
+    A design is a set of K options with F features each. In each period, `ask` picks the most informative of some
+    candidate designs, and `tell` records what people chose. A study that is saved and loaded goes on exactly as it
+    would have. As a data frame, it has a row for each choice.
 
     Args:
-        seed: Everything is derived from this and the choices told.
+        seed: The seed from which, with the recorded choices, all random draws are derived.
         method: How designs are chosen and learned from: a name in `regretopt.context.METHODS`.
-        model: "mean-variance", or "linear": an option is a feature vector, and a person's parameters are its weights.
+        model: With "mean-variance", an option is a portfolio's mean and variance. With "linear", an option is a feature
+            vector, and a person's parameters are its weights.
     """
 
     @checked_keywords
@@ -61,45 +69,65 @@ class Study(Displayed):
         self.notes: dict[str, Any] = {}
         """Anything JSON can hold; it is saved with the study."""
         self.data: Observed | None = None
-        self._learned: Learner | None = None
+        self._fitted: Learner | None = None
 
     def ask(self, contexts: Any, designs: Any) -> int:
-        """The one design, of (D, K, F), for all these people (n, c)."""
+        """Chooses one design to show to a whole group.
+
+        Args:
+            contexts: The people's context, with shape (people, columns).
+            designs: The candidates, with shape (designs, options, features).
+
+        Returns:
+            The index of the chosen design.
+        """
         return int(self._scores(contexts, designs).sum(axis=1).argmax())
 
     def ask_each(self, contexts: Any, designs: Any) -> Ints:
-        """A design for each person, which teaches more."""
+        """Chooses a design for each person, which is more informative than one for all.
+
+        It takes the same arguments as `ask`, and returns an index into `designs` for each person.
+        """
         return np.broadcast_to(self._scores(contexts, designs).argmax(axis=0), len(contexts)).copy()
 
     def _scores(self, contexts: Any, designs: Any) -> Floats:
+        """Scores each design for each person. The highest score is the one to ask."""
         contexts, designs, method = self._contexts(contexts), self._options(designs, "designs"), METHODS[self.method]
         rng = self._rng(1)
         if self.data is None:
             # The paper starts with the first candidate. People who each get their own can start varied.
             varied = np.arange(len(designs))[:, None] == np.arange(len(contexts)) % len(designs)
-            return varied * 1.0 if method.is_ours else np.eye(len(designs), 1)
+            return varied * 1.0 if method.rescales else np.eye(len(designs), 1)
         people, options = self._scaled(contexts, designs)
         return method.score(Period(self._choice_model, self._scaled_data, self._learner, people, options, rng))
 
     def tell(self, contexts: Any, offered: Any, choices: Any) -> None:
-        """`offered` is one design (K, F) or one for each person (n, K, F); `choices` are the indices chosen."""
+        """Records people's choices.
+
+        Args:
+            contexts: The people's context, with shape (people, columns).
+            offered: One design (options, features), or one for each person (people, options, features).
+            choices: The index of the option that each person chose.
+        """
         contexts = self._contexts(contexts)
         offered, choices = self._offered(offered, len(contexts)), _array(choices, "choices", 1)
         if len(choices) != len(contexts) or not np.isin(choices, np.arange(offered.shape[1])).all():
             raise InputError(f"choices needs {len(contexts)} whole numbers from 0 to {offered.shape[1] - 1}")
-        told = [contexts, offered, choices.astype(int)]
+        arrays = [contexts, offered, choices.astype(int)]
         if self.data is not None:
             if offered.shape[1] != self.data.offered.shape[1]:
                 raise InputError(
                     f"this study's designs have {self.data.offered.shape[1]} options, not {offered.shape[1]}"
                 )
-            told = list(
-                map(np.concatenate, zip((self.data.contexts, self.data.offered, self.data.choices), told, strict=True))
+            arrays = list(
+                map(
+                    np.concatenate, zip((self.data.contexts, self.data.offered, self.data.choices), arrays, strict=True)
+                )
             )
-        self.data, self._learned = Observed(*told), None
+        self.data, self._fitted = Observed(*arrays), None
 
     def predict(self, contexts: Any, offered: Any) -> Floats:
-        """(n, K) probabilities."""
+        """Returns each person's choice probabilities, with shape (people, options). The arguments are as in `tell`."""
         contexts = self._contexts(contexts)
         people, options = self._scaled(contexts, self._offered(offered, len(contexts)))
         batches = (slice(at, at + PREDICTION_BATCH) for at in range(0, len(people), PREDICTION_BATCH))
@@ -107,7 +135,11 @@ class Study(Displayed):
         return np.vstack([np.exp(log_softmax(each)).mean(axis=0) for each in logits])
 
     def parameters(self, contexts: Any) -> Floats:
-        """(n, 2): each person's risk aversion and rationality. For the linear model, (n, F) weights."""
+        """Estimates people's parameters from their context.
+
+        Returns:
+            A row for each person: risk aversion and rationality, or for the linear model a weight for each feature.
+        """
         people, model = self._scaled(self._contexts(contexts), np.ones(1))[0], self._choice_model
         batches = (people[at : at + PREDICTION_BATCH] for at in range(0, len(people), PREDICTION_BATCH))
         return model.in_units(
@@ -115,16 +147,16 @@ class Study(Displayed):
         )
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the study as JSON."""
-        told: dict[str, Any] = {
+        """Writes the study to a JSON file."""
+        arrays: dict[str, Any] = {
             key: getattr(self.data, key).tolist() if self.data else [] for key in ("contexts", "offered", "choices")
         }
-        record = StudyRecord(seed=self.seed, method=self.method, model=self.model, notes=self.notes, **told)
+        record = StudyRecord(seed=self.seed, method=self.method, model=self.model, notes=self.notes, **arrays)
         write_text(Path(path), json.dumps(record.model_dump(mode="json")))
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Study:
-        """Open a saved study."""
+        """Opens a study that `save` wrote."""
         with located(path):
             record = read_record(read_json(Path(path), limits.FILE_BYTES), StudyRecord)
             study = cls(record.seed, record.method, cast(StudyModel, record.model))
@@ -137,18 +169,18 @@ class Study(Displayed):
         return {"seed": self.seed, "method": self.method, "model": self.model, "choices": len(self.data or ())}
 
     def _rows(self) -> list[Row]:
-        told = (
+        arrays = (
             zip(self.data.contexts.tolist(), self.data.offered.tolist(), self.data.choices.tolist(), strict=True)
             if self.data
             else ()
         )
         return [
             {**{f"context_{at}": value for at, value in enumerate(context)}, "offered": offered, "choice": choice}
-            for context, offered, choice in told
+            for context, offered, choice in arrays
         ]
 
     @property
-    def _told(self) -> Observed:
+    def _observed(self) -> Observed:
         if self.data is None:
             raise InputError("the study has not been told any choices yet")
         return self.data
@@ -156,36 +188,36 @@ class Study(Displayed):
     @property
     def _choice_model(self) -> ChoiceModel:
         if self.model == "linear":
-            return LinearUtility(self._told.offered.shape[2])
-        return MeanVariance(positive=METHODS[self.method].is_ours)
+            return LinearUtility(self._observed.offered.shape[2])
+        return MeanVariance(positive=METHODS[self.method].rescales)
 
     @property
     def _units(self) -> Floats:
-        """Our priors suit options of a certain size, whatever units they come in. The paper uses them raw."""
-        offered = self._told.offered
+        """What each feature is divided by, so that it has the spread that the default methods' priors assume."""
+        offered = self._observed.offered
         spread = np.sqrt(offered.var(axis=1).mean(axis=0)) / self._choice_model.spread
-        return np.where((spread > 0) & METHODS[self.method].is_ours, spread, 1.0)
+        return np.where((spread > 0) & METHODS[self.method].rescales, spread, 1.0)
 
     def _scaled(self, contexts: Floats, options: Floats) -> tuple[Floats, Floats]:
-        """Columns of context that are not on the paper's range of -1 to 1 are brought to it."""
-        seen = self._told.contexts
+        """Rescales options, and brings any column of context that is not on the range -1 to 1 to that range."""
+        seen = self._observed.contexts
         spread = seen.std(axis=0) / UNIFORM_SD
-        is_off = (np.abs(seen).max(axis=0) > 1) | (spread < 0.5)
+        needs_scaling = (np.abs(seen).max(axis=0) > 1) | (spread < 0.5)
         return np.where(
-            is_off, (contexts - seen.mean(axis=0)) / np.where(spread > 0, spread, np.inf), contexts
+            needs_scaling, (contexts - seen.mean(axis=0)) / np.where(spread > 0, spread, np.inf), contexts
         ), options / self._units
 
     @property
     def _scaled_data(self) -> Observed:
-        return Observed(*self._scaled(self._told.contexts, self._told.offered), self._told.choices)
+        return Observed(*self._scaled(self._observed.contexts, self._observed.offered), self._observed.choices)
 
     def _rng(self, purpose: int) -> np.random.Generator:
         return np.random.default_rng([self.seed, purpose, len(self.data or ())])
 
     def _learner(self) -> Learner:
-        if self._learned is None:
-            self._learned = METHODS[self.method].learn(self._choice_model, self._scaled_data, self._rng(0))
-        return self._learned
+        if self._fitted is None:
+            self._fitted = METHODS[self.method].learn(self._choice_model, self._scaled_data, self._rng(0))
+        return self._fitted
 
     def _hidden(self, people: Floats) -> Floats:
         return self._learner().draws(people, PREDICTION_DRAWS, self._rng(2))
@@ -236,7 +268,7 @@ def _read(path: Path, expected: list[str]) -> DataTable:
 
 
 def _numbers(study: Study, table: DataTable, names: list[str]) -> Floats:
-    """A column stays in the unit that it first came in."""
+    """Reads numeric columns, each in the unit that it had when the study first saw it."""
     units = study.notes.setdefault("units", {})
     for name in names:
         table[name].refuse_missing()
@@ -259,7 +291,7 @@ def _people(table: DataTable) -> list[str]:
 
 
 def read_people(study: Study, path: Path) -> tuple[list[str], Floats]:
-    """The first period fixes which columns are the context."""
+    """Reads people's names and context. The first period fixes which columns are the context."""
     table = _read(path, ["person"])
     with located(path):
         names = study.notes.setdefault("context", [name for name in table.columns if fold(name) != "person"])
@@ -269,6 +301,7 @@ def read_people(study: Study, path: Path) -> tuple[list[str], Floats]:
 
 
 def _read_designs(study: Study, path: Path) -> tuple[list[str], Floats]:
+    """Reads the designs' names and their options, from a table with a row for each option."""
     table = _read(path, ["design"])
     with located(path):
         others = [name for name in table.columns if fold(name) not in ("design", "option")]
@@ -287,7 +320,7 @@ def _read_designs(study: Study, path: Path) -> tuple[list[str], Floats]:
 
 
 def assign(study: Study, people_path: Path, designs_path: Path, personal: bool) -> dict[str, str]:
-    """Each person's design. Asking again with the same tables gives the same."""
+    """Starts a period, and returns each person's design. Asking again with the same tables gives the same result."""
     (people, contexts), (labels, designs) = read_people(study, people_path), _read_designs(study, designs_path)
     if study.data is not None and designs.shape[1] != study.data.offered.shape[1]:
         raise InputError(f"{designs_path}: this study's designs have {study.data.offered.shape[1]} options each")
@@ -299,7 +332,7 @@ def assign(study: Study, people_path: Path, designs_path: Path, personal: bool) 
 
 
 def record(study: Study, path: Path) -> tuple[int, int]:
-    """Ends the period. Returns how many answered, and how many did not."""
+    """Ends a period with a table of choices. Returns how many people answered, and how many did not."""
     period = study.notes.get("pending")
     if period is None:
         raise InputError("no period is out; start one with study ask")

@@ -8,22 +8,24 @@ import numpy as np
 from regretopt.arrays import Bools, Floats
 from regretopt.errors import InputError, listing
 from regretopt.learning.choice_models import log_softmax
-from regretopt.learning.fitting.observations import Recorded
+from regretopt.learning.fitting.observations import ChoiceArrays
 from regretopt.tolerances import TINY
 
 MOST_STEPS = 60
 FEWEST_CLUSTERS = 10
 """With fewer people, the spread between them says too little about the errors."""
-FALSE_ALARMS = 0.05
-"""How often people who are all alike may be said to differ."""
+SIGNIFICANCE = 0.05
+"""The level of the test for whether people's coefficients differ."""
 
 
 class Logit(NamedTuple):
+    """The maximum-likelihood estimate of a multinomial logit."""
+
     coefficients: Floats
     """NaN for a criterion that the choices cannot tell apart from earlier ones."""
     covariance: Floats
     errors_kind: str
-    """Of `covariance`: "clustered" by person, "robust" to weights, or "classical"."""
+    """How `covariance` was estimated: "clustered" by person, "robust" to weights, or "classical"."""
     classical_errors: Floats
     log_likelihood: float
     converged: bool
@@ -35,7 +37,10 @@ class Logit(NamedTuple):
         return np.sqrt(np.diag(self.covariance))
 
     def willingness_to_pay(self, price: int) -> tuple[Floats, Floats] | None:
-        """For one unit of each feature, with errors by the delta method. None unless a price clearly deters."""
+        """Returns each feature's worth in money, and its standard error by the delta method.
+
+        Returns None unless the price's coefficient is clearly negative.
+        """
         if not (slope := self.coefficients[price]) < -2 * self.standard_errors[price]:
             return None
         amounts, gradients = -self.coefficients / slope, np.eye(len(self.coefficients))
@@ -43,14 +48,19 @@ class Logit(NamedTuple):
         return amounts, np.sqrt(np.diag(gradients @ self.covariance @ gradients.T)) / -slope
 
 
-def fit_logit(recorded: Recorded) -> Logit:
-    """A survey whose coefficients are not finite and unique is refused. A prior for criteria needs neither."""
-    differences, sizes, padding = recorded.leads, recorded.sizes, np.where(recorded.offered, 0, -1e300)
+def fit_logit(recorded: ChoiceArrays) -> Logit:
+    """Maximises the likelihood by Newton's method with step halving.
+
+    Collinear or separating features are an error in a survey. With an instance they are allowed, since a prior needs
+    neither unique nor finite coefficients.
+    """
+    differences, sizes = recorded.differences, recorded.typical_differences
+    padding = np.where(recorded.offered, 0, -1e300)
     columns = differences.reshape(padding.size, len(sizes)) / np.where(sizes > 0, sizes, 1)
-    if not (used := _identified(columns)):
+    if not (used := _independent_columns(columns)):
         raise InputError("there is nothing to learn: the options within each question do not differ")
     if recorded.is_survey and len(used) < len(sizes):
-        raise _collinear(columns, used, recorded.names)
+        raise _collinearity_error(columns, used, recorded.names)
     scaled, chosen = differences[..., used] / sizes[used], (np.arange(len(padding)), recorded.chosen)
     given = np.ones(len(padding)) if recorded.weights is None else recorded.weights[recorded.person]
     weights = given / given.mean()
@@ -60,9 +70,9 @@ def fit_logit(recorded: Recorded) -> Logit:
 
     estimate, converged = np.zeros(len(used)), False
     for _ in range(MOST_STEPS):
-        chances = np.exp(log_softmax(scaled @ estimate + padding))[..., None]
-        means = (chances * scaled).sum(axis=1)
-        rows = (np.sqrt(weights[:, None, None] * chances) * (scaled - means[:, None])).reshape(-1, len(used))
+        probabilities = np.exp(log_softmax(scaled @ estimate + padding))[..., None]
+        means = (probabilities * scaled).sum(axis=1)
+        rows = (np.sqrt(weights[:, None, None] * probabilities) * (scaled - means[:, None])).reshape(-1, len(used))
         information, scores = rows.T @ rows, -weights[:, None] * means
         inverse = np.linalg.pinv(information, hermitian=True)
         step, now = inverse @ scores.sum(axis=0), log_likelihood(estimate)
@@ -71,23 +81,25 @@ def fit_logit(recorded: Recorded) -> Logit:
         estimate += next((step / 2**n for n in range(30) if log_likelihood(estimate + step / 2**n) >= now - 1e-9), 0)
     # On the way to infinity the likelihood flattens until the steps stop, which looks like convergence.
     if not converged or np.linalg.eigvalsh(information)[0] < 1e-9 * len(padding):
-        separating = [recorded.names[used[at]] for at in _separating(columns[:, used])]
+        separating = [recorded.names[used[at]] for at in _separating_features(columns[:, used])]
         converged = converged and not separating
         if recorded.is_survey and not converged:
-            raise _separated(separating)
+            raise _separation_error(separating)
     kind, sandwich = _covariance(recorded, inverse, scores)
     coefficients, classical = np.full((2, len(sizes)), np.nan)
     coefficients[used], classical[used] = estimate / sizes[used], np.sqrt(np.diag(inverse)) / sizes[used]
     covariance = np.full((len(sizes), len(sizes)), np.nan)
     covariance[np.ix_(used, used)] = sandwich / np.outer(sizes[used], sizes[used])
     varies = np.zeros(len(sizes), bool)
-    varies[used] = _varies(recorded, -means, (chances * np.square(scaled - means[:, None])).sum(axis=1))
+    varies[used] = _heterogeneity_test(
+        recorded, -means, (probabilities * np.square(scaled - means[:, None])).sum(axis=1)
+    )
     total = log_likelihood(estimate) * float(given.mean())
     return Logit(coefficients, covariance, kind, classical, total, converged, varies)
 
 
-def _varies(recorded: Recorded, scores: Floats, curvatures: Floats) -> Bools:
-    """The score test of each coefficient's variance between people, one-sided, with Bonferroni's correction.
+def _heterogeneity_test(recorded: ChoiceArrays, scores: Floats, curvatures: Floats) -> Bools:
+    """Tests whether each coefficient varies between people: a one-sided score test with Bonferroni's correction.
 
     `scores` and `curvatures` (Q, d) are each choice's first and negated second derivatives. If people are alike, the
     square of a person's score has their curvature as its mean.
@@ -102,11 +114,11 @@ def _varies(recorded: Recorded, scores: Floats, curvatures: Floats) -> Bools:
     # What the scores explain is absorbed by the estimate of the coefficients.
     residuals = excess - weighted @ np.linalg.lstsq(weighted, excess, rcond=None)[0]
     errors = np.sqrt(np.square(residuals).sum(axis=0))
-    return np.asarray(excess.sum(axis=0) > -ndtri(FALSE_ALARMS / len(errors)) * errors + TINY)
+    return np.asarray(excess.sum(axis=0) > -ndtri(SIGNIFICANCE / len(errors)) * errors + TINY)
 
 
-def _covariance(recorded: Recorded, inverse: Floats, scores: Floats) -> tuple[str, Floats]:
-    """The sandwich estimator, with the usual factor G / (G - 1) for G clusters."""
+def _covariance(recorded: ChoiceArrays, inverse: Floats, scores: Floats) -> tuple[str, Floats]:
+    """Returns the kind of standard errors and the covariance: for G clusters, the sandwich times G / (G - 1)."""
     people = len(recorded.contexts)
     totals: Floats
     if FEWEST_CLUSTERS <= people < len(scores):
@@ -119,7 +131,8 @@ def _covariance(recorded: Recorded, inverse: Floats, scores: Floats) -> tuple[st
     return kind, influences.T @ influences * len(totals) / (len(totals) - 1)
 
 
-def _identified(columns: Floats) -> list[int]:
+def _independent_columns(columns: Floats) -> list[int]:
+    """Lists the columns that are not linear combinations of earlier ones."""
     gram, used = columns.T @ columns / len(columns), list[int]()
     for at in range(len(gram)):
         if np.linalg.eigvalsh(gram[np.ix_([*used, at], [*used, at])])[0] > 1e-9:
@@ -127,7 +140,7 @@ def _identified(columns: Floats) -> list[int]:
     return used
 
 
-def _collinear(columns: Floats, used: list[int], names: list[str]) -> InputError:
+def _collinearity_error(columns: Floats, used: list[int], names: list[str]) -> InputError:
     spare = next(at for at in range(len(names)) if at not in used)
     if not columns[:, spare].any():
         return InputError(f"{names[spare]} never differs within a question, so it has no coefficient; leave it out")
@@ -138,8 +151,11 @@ def _collinear(columns: Floats, used: list[int], names: list[str]) -> InputError
     )
 
 
-def _separating(differences: Floats) -> list[int]:
-    """Features, none of them spare, with a direction in which some options lose to the chosen one and none beats it."""
+def _separating_features(differences: Floats) -> list[int]:
+    """Finds a minimal set of features that separates the choices.
+
+    Along some direction in those features, some options lose to the chosen one and none beats it.
+    """
     from scipy.optimize import linprog  # slow to import
 
     def direction(features: list[int]) -> list[int]:
@@ -157,7 +173,7 @@ def _separating(differences: Floats) -> list[int]:
     return needed
 
 
-def _separated(names: list[str]) -> InputError:
+def _separation_error(names: list[str]) -> InputError:
     if not names:
         return InputError(f"the logit did not converge in {MOST_STEPS} steps; leave out features that are nearly alike")
     return InputError(

@@ -1,6 +1,4 @@
-"""x
-
-The typed observations that `fit` learns from.
+"""The typed observations that `fit` learns from.
 
 Interviews, ratings and the service's export are read as respondents, each with a list of choices. The logit and the
 hierarchical model take all choices stacked into arrays, which is also the form in which a survey's table is read.
@@ -69,40 +67,44 @@ class Panel(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Recorded:
-    """Q questions of at most K options, in the table's order, from P people."""
+class ChoiceArrays:
+    """The choices of P people in Q questions of at most K options each, in the source's order."""
 
     names: list[str]
+    """The names of the d features."""
     features: Floats
     """(Q, K, d)"""
     offered: Bools
     """(Q, K): false for padding."""
     chosen: Ints
+    """(Q,): the index of the chosen option."""
     person: Ints
+    """(Q,): the index of the person who chose."""
     regressors: list[Regressor]
     contexts: Floats
     """(P, regressors), standardised. 0 where a value is missing."""
     notes: tuple[str, ...]
+    """Remarks for the user on how the source was read."""
     weights: Floats | None = None
     """(P,): survey weights, all above 0."""
     price: int | None = None
     """The feature in which willingness to pay is measured."""
     is_survey: bool = False
-    """The features are the analyst's choice, not an instance's criteria."""
+    """Whether the features are the analyst's choice, and not an instance's criteria."""
 
     @property
-    def leads(self) -> Floats:
-        """(Q, K, d): each option's features less the chosen one's."""
+    def differences(self) -> Floats:
+        """Returns each option's features minus the chosen option's, with shape (Q, K, d)."""
         chosen = self.features[np.arange(len(self.chosen)), self.chosen]
         return (self.features - chosen[:, None]) * self.offered[..., None]
 
     @property
-    def sizes(self) -> Floats:
-        """(d,): the typical lead in each feature."""
-        return np.sqrt(np.square(self.leads).mean(axis=(0, 1)))
+    def typical_differences(self) -> Floats:
+        """Returns the root mean square of each feature's differences."""
+        return np.sqrt(np.square(self.differences).mean(axis=(0, 1)))
 
-    def of_people(self, people: Ints) -> "Recorded":
-        """Unweighted. Whoever is listed twice becomes two people."""
+    def subset(self, people: Ints) -> "ChoiceArrays":
+        """Returns these people's choices without weights. Anyone listed twice becomes two people."""
         counts = np.bincount(self.person)
         own = np.split(np.argsort(self.person, kind="stable"), np.cumsum(counts)[:-1])
         asked = np.concatenate([own[at] for at in people])

@@ -1,4 +1,4 @@
-"""What `fit` is given, as a table of choices and whatever else it says: interviews, ratings, the export or a survey."""
+"""Reads what `fit` is given: saved interviews, ratings, the service's export of choices, or a survey's table."""
 
 import math
 import os
@@ -25,14 +25,14 @@ from regretopt.io.priors import CONTEXT_PREFIX, RATING_COLUMNS
 from regretopt.io.tables.cells import as_cell
 from regretopt.io.tables.column import DecimalHints, TableColumn
 from regretopt.io.tables.table import DataTable, as_table
-from regretopt.learning.fitting.observations import ObservedChoice, Panel, Recorded, Respondent, ShownOption
+from regretopt.learning.fitting.observations import ChoiceArrays, ObservedChoice, Panel, Respondent, ShownOption
 from regretopt.learning.surveys.coding import (
     context_columns,
+    context_regressors,
     is_export,
     personal_column,
-    read_recorded,
+    read_survey,
     read_weights,
-    standardised,
 )
 from regretopt.learning.surveys.layouts import Survey, level_codes
 from regretopt.model.names import fold
@@ -43,34 +43,34 @@ PAIRS_A_RATER = 20
 """How many random pairs of a person's ratings are turned into choices."""
 
 
-def read_source(source: Any, survey: Survey, problem: Problem | None) -> tuple[Recorded, Panel | None]:
+def read_source(source: Any, survey: Survey, problem: Problem | None) -> tuple[ChoiceArrays, Panel | None]:
     """Returns a source's choices as arrays, and its respondents if it says which options they saw."""
     saved, named = _saved_interviews(source), [survey.choice, *filter(None, [survey.question, survey.person])]
     if problem is None:
         if saved is not None:
             raise InputError("saved interviews need the instance that they are for")
-        return read_recorded(_table(source, named), survey, None), None
+        return read_survey(_read_table(source, named), survey, None), None
     curved = problem.on_scale(problem.scale.bending(curved_criteria(problem, None)))
     if saved is not None:
-        records = [_opened(each, problem) for each in saved]
+        records = [_open_interview(each, problem) for each in saved]
         people = [
-            _from_interview(record, _weight(record, number, survey.weights), problem, curved)
+            _from_interview(record, _interview_weight(record, number, survey.weights), problem, curved)
             for number, record in enumerate(records, 1)
         ]
         if not any(person.choices for person in people):
             raise InputError("there is nothing to learn: no interview has a choice")
-        return _stacked(people, survey, problem), Panel(curved, people)
-    table = _table(source, [*named, *RATING_COLUMNS])
+        return _to_arrays(people, survey, problem), Panel(curved, people)
+    table = _read_table(source, [*named, *RATING_COLUMNS])
     if set(RATING_COLUMNS) <= (has := set(map(fold, table.columns))) and fold(survey.choice) not in has:
         people = _from_ratings(table, survey, problem, curved)
-        return _stacked(people, survey, problem), Panel(curved, people)
-    recorded = read_recorded(table, survey, problem)
+        return _to_arrays(people, survey, problem), Panel(curved, people)
+    recorded = read_survey(table, survey, problem)
     if is_export(table) and problem.space.can(Capability.LISTED):
         return recorded, Panel(curved, _from_export(table, survey, problem, curved))
     return recorded, None
 
 
-def _stacked(respondents: list[Respondent], survey: Survey, problem: Problem) -> Recorded:
+def _to_arrays(respondents: list[Respondent], survey: Survey, problem: Problem) -> ChoiceArrays:
     """Stacks respondents' choices into arrays, leaving out people whose survey weight is 0."""
     if survey.options or survey.alternative or survey.available or survey.placeholder or survey.none is not None:
         raise InputError(
@@ -87,13 +87,13 @@ def _stacked(respondents: list[Respondent], survey: Survey, problem: Problem) ->
     features[offered] = [shown.features for choice in choices for shown in choice.options]
     weights, left_out = np.array([p.weight for p in people]), sum(len(p.choices) for p in respondents) - len(choices)
     context = context_columns(_context_table(people), survey.context, survey.weights)
-    return Recorded(
+    return ChoiceArrays(
         problem.scale.names,
         features,
         offered,
         np.array([choice.chosen for choice in choices]),
         np.repeat(np.arange(len(people)), [len(person.choices) for person in people]),
-        *standardised(context, np.arange(len(people)), weights),
+        *context_regressors(context, np.arange(len(people)), weights),
         (f"left out {left_out:,} of the choices, which have a weight of 0",) if left_out else (),
         weights if survey.weights else None,
     )
@@ -108,17 +108,19 @@ def _context_table(people: list[Respondent]) -> DataTable:
     return DataTable(columns)
 
 
-def _table(source: Any, expected: Sequence[str] = ()) -> DataTable:
+def _read_table(source: Any, expected: Sequence[str] = ()) -> DataTable:
     if (table := as_table(source, expected)) is None:
         raise InputError("recorded choices come from a file or a data frame")
     return table
 
 
 def _row_weights(table: DataTable, person: TableColumn, name: str | None) -> Floats:
+    """Returns each row's survey weight, which is 1 if no column is named."""
     return read_weights(personal_column(table, name), level_codes(person)) if name else np.ones(len(table))
 
 
 def _saved_interviews(source: Any) -> list[Any] | None:
+    """Lists the interviews in a folder, JSON file or collection. Returns None if the source is a table."""
     if isinstance(source, str | os.PathLike):
         path = Path(source)
         return sorted(path.glob("*.json")) if path.is_dir() else [path] if path.suffix.lower() == ".json" else None
@@ -126,15 +128,15 @@ def _saved_interviews(source: Any) -> list[Any] | None:
     return list(source) if is_many else None
 
 
-def _opened(saved: Any, problem: Problem) -> Record:
+def _open_interview(saved: Any, problem: Problem) -> Record:
     if isinstance(saved, str | os.PathLike):
         with located(saved):
             return Record.reopen(read_json(Path(saved)), problem)[0]
     return Record.reopen(saved.to_dict() if isinstance(saved, Interview) else saved, problem)[0]
 
 
-def _weight(record: Record, number: int, name: str | None) -> float:
-    """An interview's weight is in its context."""
+def _interview_weight(record: Record, number: int, name: str | None) -> float:
+    """Reads an interview's survey weight from its context."""
     if not name:
         return 1.0
     name = name.removeprefix(CONTEXT_PREFIX)
@@ -146,6 +148,7 @@ def _weight(record: Record, number: int, name: str | None) -> float:
 
 
 def _context_in(columns: Iterable[TableColumn], row: int) -> dict[str, Any]:
+    """Returns the context values that one row of a table gives."""
     return {c.name.removeprefix(CONTEXT_PREFIX): c.shown(row, as_number=False) for c in columns if not c.missing[row]}
 
 

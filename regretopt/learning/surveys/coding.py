@@ -1,4 +1,6 @@
-"""x"""
+"""Codes a table of choices as the arrays that the models take: features, people's context and survey weights."""
+
+from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
@@ -15,7 +17,7 @@ from regretopt.io.priors import CONTEXT_PREFIX
 from regretopt.io.tables.cells import looks_numeric
 from regretopt.io.tables.column import TableColumn
 from regretopt.io.tables.table import DataTable
-from regretopt.learning.fitting.observations import Recorded
+from regretopt.learning.fitting.observations import ChoiceArrays
 from regretopt.learning.surveys.layouts import Questions, Survey, blanks, level_codes, long_questions, wide_questions
 from regretopt.learning.surveys.missing import EVERYTHING, with_availability, without_placeholders
 from regretopt.model.catalog import Catalog, FaultKind
@@ -24,23 +26,70 @@ from regretopt.problem import Problem
 from regretopt.utility.criteria import Quantities
 
 MOST_CONTEXT_LEVELS = 30
+QUESTION_ID = re.compile(r"[0-9]+-q[0-9]+")
+MOST_LEVELS = 100
+
+
+def read_survey(table: DataTable, survey: Survey, problem: Problem | None) -> ChoiceArrays:
+    """Reads the choices in a long or wide table. With a problem, the features are its criteria."""
+    survey, exported = _with_all_features(survey), is_export(table)
+    is_survey = problem is None and (bool(survey.features) or not exported)
+    survey = _with_defaults(survey, table, problem, exported)
+    personal = context_columns(table, survey.context, survey.weights)
+    weight_column = personal_column(table, survey.weights) if survey.weights else None
+    questions, people = _questions(table, survey)
+    used = [
+        *personal,
+        weight_column,
+        *(table[name] for name in (survey.choice, survey.question, survey.person) if name),
+    ]
+    used += [column for name in survey.features for column in questions.attributes[name]]
+    questions, offers = with_availability(questions, table, survey.available, {c.name for c in used if c})
+    row_weights = read_weights(weight_column, people) if weight_column else np.ones(len(table))
+    questions, left_out = _usable_questions(questions, row_weights, problem is not None)
+    questions, filled = without_placeholders(questions, survey)
+    names, features, codes = (
+        _survey_features(questions, survey)
+        if problem is None
+        else _criteria_features(table, questions, survey, problem, exported)
+    )
+    origin = questions.rows[:, 0]
+    _, first, who = np.unique(people[origin], return_index=True, return_inverse=True)
+    weights = row_weights[origin[first]]
+    varying = [
+        f"{column.name} differs between a person's questions, and only their first is read"
+        for column in personal
+        if (column.levels[1][origin] != column.levels[1][origin[first]][who]).any()
+    ]
+    return ChoiceArrays(
+        names,
+        features,
+        questions.offered,
+        questions.chosen,
+        who,
+        *context_regressors(personal, origin[first], weights),
+        (*table.notes, *offers, *filled, *left_out, *codes, *varying),
+        weights if weight_column else None,
+        _price(names, survey.price) if is_survey or survey.price else None,
+        is_survey,
+    )
 
 
 def personal_column(table: DataTable, name: str) -> TableColumn:
-    """`age` also names `context.age`. That comes first, since a criterion may be called `age` too."""
+    """Finds a column about people. For `age`, `context.age` comes first, since a criterion may be called `age`."""
     return table[CONTEXT_PREFIX + name if fold(CONTEXT_PREFIX + name) in map(fold, table.columns) else name]
 
 
 def context_columns(table: DataTable, names: Sequence[str] | None, weights: str | None) -> list[TableColumn]:
-    """By default all that are headed as context, but for the weights."""
+    """Returns the named context columns. By default those are all with the context prefix, except the weights."""
     if names is not None:
         return [personal_column(table, name) for name in names]
-    weighing = personal_column(table, weights) if weights else None
-    return [c for name, c in table.columns.items() if name.startswith(CONTEXT_PREFIX) and c is not weighing]
+    weight_column = personal_column(table, weights) if weights else None
+    return [c for name, c in table.columns.items() if name.startswith(CONTEXT_PREFIX) and c is not weight_column]
 
 
-def standardised(columns: list[TableColumn], rows: Ints, weights: Floats) -> tuple[list[Regressor], Floats]:
-    """From each person's first row. A column that is not numbers becomes one regressor a level."""
+def context_regressors(columns: list[TableColumn], rows: Ints, weights: Floats) -> tuple[list[Regressor], Floats]:
+    """Standardises people's context, read from `rows`. A text column becomes one regressor for each level."""
     regressors, values = [], [np.empty((len(rows), 0))]
     for column in columns:
         if not column.missing.all() and column.is_mostly_numbers:  # a stray "unknown" among ages is a gap
@@ -66,11 +115,11 @@ def standardised(columns: list[TableColumn], rows: Ints, weights: Floats) -> tup
     return regressors, np.hstack(values)
 
 
-QUESTION_ID = re.compile(r"[0-9]+-q[0-9]+")
-
-
 def is_export(table: DataTable) -> bool:
-    """The headers do not tell, since they are what anyone would call a survey's columns."""
+    """Recognises a file of the service's export, whose features are on the instance's scale.
+
+    The headers are what anyone would call a survey's columns, so the form of the question ids is checked too.
+    """
     questions = list(table.columns.values())[1].cells if _is_headed_as_export(table) else [""]
     return all(QUESTION_ID.fullmatch(str(cell)) for cell in questions)
 
@@ -79,29 +128,30 @@ def _is_headed_as_export(table: DataTable) -> bool:
     return tuple(name.lstrip("_") for name in list(table.columns)[:4]) == OWN_COLUMNS
 
 
-def refuse_lookalike(table: DataTable, columns: Mapping[str, TableColumn], measured: Floats, problem: Problem) -> None:
-    """A survey that could as well be an export whose questions were renumbered, and would then mean something else."""
+def _check_not_export(
+    table: DataTable, columns: Mapping[str, TableColumn], _normalised_features: Floats, problem: Problem
+) -> None:
+    """Raises an error if a survey could equally be an export whose questions were renumbered."""
     if not _is_headed_as_export(table) or not problem.scale.relative or list(columns) != problem.scale.names:
         return
     if any(column.quantities.fault for column in columns.values()):
         return
     numbers = np.column_stack([column.numbers() for column in columns.values()])
-    if np.abs(numbers - 0.5).max() <= 1 and not np.allclose(numbers, measured):  # an option may lie beyond the scale
+    if np.abs(numbers - 0.5).max() <= 1 and not np.allclose(
+        numbers, _normalised_features
+    ):  # an option may lie beyond the scale
         raise InputError(
             "this could be the service's export, whose criteria go from 0 for worst to 1 for best, or a survey in the "
             "criteria's own units. In an export, keep question ids such as 1-q1; in a survey, rename the column option"
         )
 
 
-MOST_LEVELS = 100
-
-
-def coded(questions: Questions, survey: Survey) -> tuple[list[str], Floats, list[str]]:
-    """Names, features (Q, K, d) and notes."""
+def _survey_features(questions: Questions, survey: Survey) -> tuple[list[str], Floats, list[str]]:
+    """Codes numbers, dummy variables and constants, and returns their names, values (Q, K, d) and notes."""
     parts: list[tuple[str, Bools, Floats | Bools]] = []  # a name, the places that have it, and their values
     bases, notes, described = [], [], questions.described
     for name in survey.features:
-        places = _applying(questions, name) if name in survey.partial else described
+        places = _applicable_places(questions, name) if name in survey.partial else described
         if lacking := np.unique(questions.alternatives[described & ~places]).tolist():
             notes.append(f"{name} does not apply to {listing(questions.labels[at] for at in lacking)}")
         column = questions.stacked(name, places)
@@ -129,8 +179,8 @@ def coded(questions: Questions, survey: Survey) -> tuple[list[str], Floats, list
     return [name for name, _, _ in parts], features, notes
 
 
-def measured(columns: Mapping[str, TableColumn], problem: Problem) -> Floats:
-    """The problem's inner features, for each row of columns that hold its criteria in their own units."""
+def _normalised_features(columns: Mapping[str, TableColumn], problem: Problem) -> Floats:
+    """Converts columns that hold the criteria in their own units to the problem's normalised features."""
     columns = dict(columns)
     for criterion in problem.scale.criteria:
         if criterion.name in columns and columns[criterion.name].quantities.unit and not criterion.order:
@@ -144,8 +194,8 @@ def measured(columns: Mapping[str, TableColumn], problem: Problem) -> Floats:
     return basis.features(np.column_stack([evaluator.value(quantity) for quantity in basis.quantities]))
 
 
-def _applying(questions: Questions, name: str) -> Bools:
-    """The places of the alternatives that ever have a value. A gap among those is still a missing value."""
+def _applicable_places(questions: Questions, name: str) -> Bools:
+    """Marks the places of the alternatives that ever have this feature. A gap among those is a missing value."""
     having = questions.alternatives[questions.described & (questions.each(name, blanks, 1.0) == 0)]
     if not len(having):
         raise InputError(f"no option has a {name}; leave it out")
@@ -160,7 +210,7 @@ def _numbers(column: TableColumn) -> Floats:
 
 
 def _levels(column: TableColumn) -> list[tuple[str, Bools]]:
-    """Sorted, so that the base does not depend on the order of the rows."""
+    """Returns each level with a mask of its rows. They are sorted, so that the base does not depend on row order."""
     variable, codes = column.levels
     with located(f"column {column.name}"):
         limits.at_most(len(variable.values), MOST_LEVELS, "levels")
@@ -177,7 +227,7 @@ def _levels(column: TableColumn) -> list[tuple[str, Bools]]:
 
 
 def read_weights(column: TableColumn, people: Ints) -> Floats:
-    """For each row."""
+    """Returns each row's survey weight, after checking that each person has one weight of 0 or more."""
     column.refuse_missing()
     weights = column.numbers()
     if (negative := weights < 0).any():
@@ -191,46 +241,8 @@ def read_weights(column: TableColumn, people: Ints) -> Floats:
     return weights
 
 
-def read_recorded(table: DataTable, survey: Survey, problem: Problem | None) -> Recorded:
-    survey, exported = _with_all_features(survey), is_export(table)
-    is_survey = problem is None and (bool(survey.features) or not exported)
-    survey = _with_defaults(survey, table, problem, exported)
-    about = context_columns(table, survey.context, survey.weights)
-    weighing = personal_column(table, survey.weights) if survey.weights else None
-    questions, people = _questions(table, survey)
-    used = [*about, weighing, *(table[name] for name in (survey.choice, survey.question, survey.person) if name)]
-    used += [column for name in survey.features for column in questions.families[name]]
-    questions, offers = with_availability(questions, table, survey.available, {c.name for c in used if c})
-    row_weights = read_weights(weighing, people) if weighing else np.ones(len(table))
-    questions, left_out = _counted(questions, row_weights, problem is not None)
-    questions, filled = without_placeholders(questions, survey)
-    names, features, codes = (
-        coded(questions, survey) if problem is None else _criteria(table, questions, survey, problem, exported)
-    )
-    origin = questions.rows[:, 0]
-    _, first, who = np.unique(people[origin], return_index=True, return_inverse=True)
-    weights = row_weights[origin[first]]
-    varying = [
-        f"{column.name} differs between a person's questions, and only their first is read"
-        for column in about
-        if (column.levels[1][origin] != column.levels[1][origin[first]][who]).any()
-    ]
-    return Recorded(
-        names,
-        features,
-        questions.offered,
-        questions.chosen,
-        who,
-        *standardised(about, origin[first], weights),
-        (*table.notes, *offers, *filled, *left_out, *codes, *varying),
-        weights if weighing else None,
-        _price(names, survey.price) if is_survey or survey.price else None,
-        is_survey,
-    )
-
-
 def _with_all_features(survey: Survey) -> Survey:
-    """What is categorical or partial is a feature, and is spelt as it is among them."""
+    """Adds the categorical and partial columns to the features, with one spelling for each."""
     spelling = {fold(name): name for name in (*survey.partial, *survey.categorical, *survey.features)}
     categorical, partial = ([spelling[fold(name)] for name in each] for each in (survey.categorical, survey.partial))
     features = list(dict.fromkeys([*survey.features, *categorical, *partial]))
@@ -243,11 +255,12 @@ def _default_features(table: DataTable, weights: str | None, problem: Problem | 
         return problem.scale.names if exported else list(dict.fromkeys(sources))
     if not exported:
         raise InputError("name the columns that describe the options, with --features a,b")
-    weighing, rest = weights and personal_column(table, weights).name, list(table.columns)[len(OWN_COLUMNS) :]
-    return [name for name in rest if not name.startswith(CONTEXT_PREFIX) and name != weighing]
+    weight_column, rest = weights and personal_column(table, weights).name, list(table.columns)[len(OWN_COLUMNS) :]
+    return [name for name in rest if not name.startswith(CONTEXT_PREFIX) and name != weight_column]
 
 
 def _with_defaults(survey: Survey, table: DataTable, problem: Problem | None, exported: bool) -> Survey:
+    """Fills in the features and the columns that the caller did not name."""
     survey = replace(survey, features=survey.features or _default_features(table, survey.weights, problem, exported))
     if exported:
         person, question, _, choice = list(table.columns)[: len(OWN_COLUMNS)]
@@ -258,7 +271,7 @@ def _with_defaults(survey: Survey, table: DataTable, problem: Problem | None, ex
 
 
 def _questions(table: DataTable, survey: Survey) -> tuple[Questions, Ints]:
-    """And each row's person. Where no column says, each question is a person's only one."""
+    """Returns the questions and each row's person. With no column for people, each question has its own person."""
     people = level_codes(table[survey.person]) if survey.person else None
     if not set(map(fold, survey.features)) <= set(map(fold, table.columns)):
         questions = wide_questions(table, survey)
@@ -270,8 +283,11 @@ def _questions(table: DataTable, survey: Survey) -> tuple[Questions, Ints]:
     return questions, people
 
 
-def _counted(questions: Questions, weights: Floats, needs_criteria: bool) -> tuple[Questions, list[str]]:
-    """The questions that count, and notes on the others. "None of these" says nothing of how criteria trade off."""
+def _usable_questions(questions: Questions, weights: Floats, needs_criteria: bool) -> tuple[Questions, list[str]]:
+    """Drops questions of weight 0, and returns notes on what was dropped.
+
+    With criteria it also drops "none of these", which says nothing of how they trade off.
+    """
     dropped = {"have a weight of 0": weights[questions.rows[:, 0]] == 0}
     if needs_criteria:
         dropped['were "none of these"'] = questions.declines[questions.at_chosen]
@@ -282,22 +298,23 @@ def _counted(questions: Questions, weights: Floats, needs_criteria: bool) -> tup
     return questions.only(~gone), notes
 
 
-def _criteria(
+def _criteria_features(
     table: DataTable, questions: Questions, survey: Survey, problem: Problem, exported: bool
 ) -> tuple[list[str], Floats, list[str]]:
-    """As `coded`, for the problem's inner features."""
+    """Returns the names and the normalised values (Q, K, d) of the problem's features, with no notes."""
     columns = {name: questions.stacked(name, questions.described) for name in survey.features}
     if exported:
         rows = problem.scale.border.inner_features(np.column_stack([column.numbers() for column in columns.values()]))
     else:
-        rows = measured(columns, problem)
-        refuse_lookalike(table, columns, rows, problem)
+        rows = _normalised_features(columns, problem)
+        _check_not_export(table, columns, rows, problem)
     features = np.zeros((*questions.rows.shape, len(problem.scale.names)))
     features[questions.described] = rows
     return problem.scale.names, features, []
 
 
 def _price(names: list[str], stated: str | None) -> int | None:
+    """Returns the index of the stated price feature, or of the only one named price or cost."""
     if stated is not None:
         return names.index(resolve("numeric feature", stated, names))
     found = [at for at, name in enumerate(names) if fold(name) in ("price", "cost")]
