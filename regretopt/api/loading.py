@@ -12,7 +12,7 @@ from typing import Any, Literal
 
 from regretopt import limits
 from regretopt.errors import InputError, checked_keywords, located
-from regretopt.explain.parts import oddities
+from regretopt.explain.parts import price_warnings
 from regretopt.io.instances.building import build_instance, optimiser_instance
 from regretopt.model.front_ends import read_source
 from regretopt.problem import Problem
@@ -99,7 +99,7 @@ def load(
         problem = Problem.of(instance, space, memory_mb, solver_for_run(solver, None, Journal()), search)
     seconds, form = time.perf_counter() - started, type(problem.space.raw).__name__
     logger.info("loaded %r in %.3g s: %d criteria, as a %s", problem.name, seconds, len(problem.scale.criteria), form)
-    return replace(problem, load_seconds=seconds, inspections=(oddities,))
+    return replace(problem, load_seconds=seconds, inspections=(price_warnings,))
 
 
 def examples() -> dict[str, Path]:

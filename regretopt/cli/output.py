@@ -9,7 +9,7 @@ from rich.text import Text
 from regretopt.cli.console import console, plain, print_table, say
 from regretopt.errors import listing
 from regretopt.explain.comparison import Line, compare_options, title_of
-from regretopt.explain.labels import amount, called
+from regretopt.explain.labels import format_value, name_label
 from regretopt.explain.messages import message
 from regretopt.explain.plans import PlanSummary, has_plans, summarise_plans
 from regretopt.model.names import fold
@@ -58,14 +58,14 @@ def print_options(
     missing = set(map(fold, also)) - {fold(line.name) for line in lines}
     for name in options[0].attributes:
         if fold(name) in missing:
-            rows.append([called(problem, name), *(amount(option.attributes.get(name)) for option in options)])
+            rows.append([name_label(problem, name), *(format_value(option.attributes.get(name)) for option in options)])
     print_table(["", *header], rows)
 
 
 def _value(line: Line, at: int) -> str:
     if line.parts and not line.parts[at]:
         return "none"
-    return line.value_labels[at] or amount(line.values[at], line.unit)
+    return line.value_labels[at] or format_value(line.values[at], line.unit)
 
 
 def _cell(line: Line, at: int) -> Text:
@@ -109,7 +109,7 @@ def loss(problem: Problem, value: float) -> str:
     value = round(value / problem.scale.unit, 7) * problem.scale.unit
     if problem.scale.relative:
         return f"{_ceiling(100 * value, 3):g}%"
-    return amount(_ceiling(value, 5))
+    return format_value(_ceiling(value, 5))
 
 
 def _ceiling(value: float, digits: int) -> float:
@@ -123,7 +123,7 @@ def weight(problem: Problem, value: float) -> str:
 def money(problem: Problem, value: float) -> str:
     """Formats a loss in money, rounded up."""
     criterion = next(criterion for criterion in problem.scale.criteria if criterion.money)
-    return amount(_ceiling(value, 3), problem.unit_of(criterion) or f"in {criterion.title}")
+    return format_value(_ceiling(value, 3), problem.unit_of(criterion) or f"in {criterion.title}")
 
 
 def explain_scale(problem: Problem) -> None:
@@ -132,7 +132,7 @@ def explain_scale(problem: Problem) -> None:
         say(message("scale"), "dim")
     if problem.ranges and (problem.instance.known or any(criterion.weight for criterion in problem.scale.criteria)):
         spans = [
-            f"{c.title} {' to '.join(amount(end, problem.unit_of(c)) for end in problem.ranges[c.name])}"
+            f"{c.title} {' to '.join(format_value(end, problem.unit_of(c)) for end in problem.ranges[c.name])}"
             for c in problem.scale.criteria
             if c.name in problem.ranges
         ]
@@ -157,7 +157,7 @@ def explain_witness(problem: Problem, witness: Witness, stated: Mapping[str, Any
     axes = {criterion.name: (criterion, axis) for criterion, axis in zip(scale.criteria, scale.axes, strict=True)}
     worths = {f"{name}[{level}]" for name, (_, axis) in axes.items() for level in axis.levels or ()}
     described = [
-        f"{called(problem, name)} {weight(problem, w)}"
+        f"{name_label(problem, name)} {weight(problem, w)}"
         + (_preference_shape(*axes[name], witness, (stated or {}).get(name)) if name in axes else "")
         for name, w in sorted(witness.weights.items(), key=lambda item: -abs(item[1]))
         if abs(w) > 1e-9 and name not in worths
@@ -181,5 +181,5 @@ def _preference_shape(criterion: Criterion, axis: Axis, witness: Witness, stated
         if sum(bends.values()) < whole - 1e-9:
             peaks.append(axis.knots[0] if axis.knots else axis.low)
         ideals = sorted(set(peaks)) if stated is None else [stated]
-        return f" (ideally {' or '.join(amount(ideal, criterion.unit) for ideal in ideals)})"
+        return f" (ideally {' or '.join(format_value(ideal, criterion.unit) for ideal in ideals)})"
     return (" (in uneven steps)" if criterion.order else " (with diminishing returns)") if bends else ""

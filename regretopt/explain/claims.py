@@ -8,7 +8,7 @@ import numpy as np
 
 from regretopt.errors import InputError
 from regretopt.explain.comparison import shown_unit
-from regretopt.explain.labels import called, value_label
+from regretopt.explain.labels import name_label, value_label
 from regretopt.explain.parts import parts_list
 from regretopt.model.configurations import Model
 from regretopt.model.evaluation import Evaluator
@@ -83,12 +83,12 @@ def claim_of(problem: Problem, rule: str) -> Claim:
     model = problem.instance.options
     assert isinstance(model, Model)
     if limit := limit_in(rule, model):
-        title, unit = called(problem, limit.name), shown_unit(problem, limit.name)
+        title, unit = name_label(problem, limit.name), shown_unit(problem, limit.name)
         return Claim("at_most" if limit.operator == "<=" else "at_least", rule, title, None, limit.number, unit)
     if (pick := pick_in(rule, model)) is None:
         return Claim("rule", rule)
     parts, variable = parts_list(problem.instance), pick.variable
-    title = called(problem, variable.name)
+    title = name_label(problem, variable.name)
     if not variable.is_boolean:
         text = value_label(problem.instance.display, variable.name, pick.value) or label(pick.value)
         return Claim("without" if pick.is_refusal else "with", rule, text, title)

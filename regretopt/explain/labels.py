@@ -13,7 +13,7 @@ from regretopt.problem import Problem
 from regretopt.tolerances import SAME_NUMBER
 
 
-def called(problem: Problem, name: str) -> str:
+def name_label(problem: Problem, name: str) -> str:
     """Returns the label of a criterion, column, part or property, or else its name. Letter case is ignored."""
     labels, folded = problem.instance.display.labels, fold(name)
     own = (criterion.label for criterion in problem.scale.criteria if fold(criterion.name) == folded)
@@ -38,7 +38,7 @@ def attribute_names(problem: Problem) -> list[str]:
     return [*source.properties, *(variable.name for variable in source.variables)]
 
 
-def amount(value: Any, unit: str | None = None, digits: int = 6) -> str:
+def format_value(value: Any, unit: str | None = None, digits: int = 6) -> str:
     """Formats any attribute's value. A number gets its unit and at most `digits` significant digits.
 
     From 10,000 up, a number gets thousands separators and at least ten digits. Below that it may be a year.
@@ -50,18 +50,18 @@ def amount(value: Any, unit: str | None = None, digits: int = 6) -> str:
     if isinstance(value, str):
         return value
     if isinstance(value, list):
-        return ", ".join(f"({amount(each)})" if isinstance(each, list) else amount(each) for each in value)
+        return ", ".join(f"({format_value(each)})" if isinstance(each, list) else format_value(each) for each in value)
     if isinstance(value, dict):
-        return ", ".join(f"{name}: {amount(each)}" for name, each in value.items())
+        return ", ".join(f"{name}: {format_value(each)}" for name, each in value.items())
     number = f"{value:,.{max(digits, 10)}g}" if abs(value) >= 10_000 else f"{value:.{digits}g}"
     return f"{number} {unit}" if unit else number
 
 
-def approximately(value: float, unit: str | None = None, span: float = 0, way: Callable[[float], int] = round) -> str:
+def format_rounded(value: float, unit: str | None = None, span: float = 0, way: Callable[[float], int] = round) -> str:
     """Formats a number to two significant digits, or to two digits of the values' `span` if that is finer."""
     size = min(abs(value), span or math.inf) or 1.0
     step = 10.0 ** (math.floor(math.log10(size)) - 1)
-    return amount(way(round(value / step, 9)) * step, unit, digits=12)
+    return format_value(way(round(value / step, 9)) * step, unit, digits=12)
 
 
 def rounded(values: Sequence[float], spread: float) -> list[float]:

@@ -192,7 +192,7 @@ def price_name(instance: Instance, among: Container[str] | None = None) -> str |
     return next((name for name in names if fold(name) in marked), named[0] if named else None)
 
 
-def oddities(instance: Instance) -> list[str]:
+def price_warnings(instance: Instance) -> list[str]:
     """Lists likely faults in a feature model's prices, as warnings."""
     model = instance.options
     if not isinstance(model, Model) or not model.groups:

@@ -7,7 +7,7 @@ from functools import cache
 from typing import Any
 
 from regretopt.display import Displayed
-from regretopt.explain.labels import amount, called, heading_of, rounded, value_label
+from regretopt.explain.labels import format_value, heading_of, name_label, rounded, value_label
 from regretopt.instance import Display
 from regretopt.model.configurations import Model
 from regretopt.model.names import families, fold
@@ -136,20 +136,20 @@ def summarise_plans(
 
 def _objective_line(problem: Problem, criterion: Criterion, axis: Axis, options: Sequence[Option]) -> ObjectiveLine:
     values = tuple(_value(problem, criterion, option) for option in options)
-    title = called(problem, criterion.name)
+    title = name_label(problem, criterion.name)
     unit, places = problem.unit_of(criterion), [criterion.position(value) for value in values]
-    plain = ObjectiveLine(criterion.name, title, values, tuple(amount(value, unit) for value in values))
+    plain = ObjectiveLine(criterion.name, title, values, tuple(format_value(value, unit) for value in values))
     positions = [place for place in places if place is not None]
     if criterion.prefer not in ("high", "low") or axis.is_constant or len(positions) < len(places):
         return plain
     worst, best = (axis.high, axis.low) if criterion.prefer == "low" else (axis.low, axis.high)
     if criterion.order:
         steps = len(criterion.order) - 1
-        texts = [*plain.texts, *(amount(criterion.order[round(end * steps)]) for end in (worst, best))]
+        texts = [*plain.texts, *(format_value(criterion.order[round(end * steps)]) for end in (worst, best))]
     else:
         positions = rounded(positions, axis.high - axis.low)
         ends = rounded([worst, best], axis.high - axis.low)
-        texts = [*(amount(each, unit) for each in positions), *map(amount, ends)]
+        texts = [*(format_value(each, unit) for each in positions), *map(format_value, ends)]
     shares = [(position - worst) / (best - worst) for position in positions]
     return replace(
         plain,
@@ -228,7 +228,7 @@ def _is_zero(value: Any) -> bool:
 def _text(value: Any) -> str:
     if isinstance(value, float):
         value = 0 if _is_zero(value) else rounded([value], abs(value))[0]
-    text = amount(value)
+    text = format_value(value)
     return text if len(text) <= MOST_CHARACTERS else text[:MOST_CHARACTERS] + "..."
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from regretopt.arrays import Floats
-from regretopt.explain.labels import amount, called, rounded
+from regretopt.explain.labels import format_value, name_label, rounded
 from regretopt.model.names import fold, label
 from regretopt.problem import Problem
 from regretopt.utility.criteria import Axis, Criterion
@@ -50,7 +50,7 @@ def parallel_coordinates(
         if marks.get(heights[-1]) != own or 0 < heights[-1] < 1:
             colour = STYLES["recommended"]["color"]
             write(_fitted(own, 1), at, heights[-1], (8, 0), ha="left", color=colour, weight="bold", bbox=BACKING)
-        title, unit = called(problem, criterion.name), problem.unit_of(criterion)
+        title, unit = name_label(problem, criterion.name), problem.unit_of(criterion)
         write(_fitted(f"{title} ({unit})" if unit else title, 3), at, 0, (0, -24), va="top", fontsize="medium")
     lines = {
         kind: axes.plot(heights, **STYLES[kind])[0] for kind, heights in zip(kinds, np.transpose(columns), strict=True)
@@ -83,7 +83,7 @@ def _axis(criterion: Criterion, axis: Axis, values: Sequence[Any]) -> tuple[Floa
     # An option may lie beyond a payoff table's worst, or a stated range.
     low, high = min(axis.low, float(np.nanmin(numbers))), max(axis.high, float(np.nanmax(numbers)))
     bottom, top = (high, low) if criterion.prefer == "low" else (low, high)
-    texts = list(map(amount, rounded([bottom, top, float(numbers[-1])], high - low)))
+    texts = list(map(format_value, rounded([bottom, top, float(numbers[-1])], high - low)))
     if low == high:
         return np.ones(len(numbers)), {1: texts[1]}, texts[2]
     heights = (numbers - bottom) / (top - bottom)

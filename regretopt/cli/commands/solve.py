@@ -228,7 +228,7 @@ def check(
 ) -> None:
     """Validate an instance, count its options and show each criterion's scale."""
     from regretopt.api import checking
-    from regretopt.explain.labels import amount
+    from regretopt.explain.labels import format_value
 
     problem = open_problem(file, show_notes=False, solver=solver, time_limit=load_time_limit)
     report = checking.check(problem, time_limit)
@@ -241,7 +241,7 @@ def check(
     say(f"{report.name} is valid; {count}.", "bold")
     rows = []
     for c, stated in zip(report.criteria, problem.scale.criteria, strict=True):
-        scale = " to ".join(amount(end, c.unit) for end in c.range) if c.range else listing(c.levels or ())
+        scale = " to ".join(format_value(end, c.unit) for end in c.range) if c.range else listing(c.levels or ())
         if c.prefer == "ideal":
             scale += "; each person has their own best value"
         elif stated.shape and c.prefer != "any":
@@ -253,7 +253,7 @@ def check(
         named = {c.name: c for c in report.criteria}
         say("Payoff table: each row is an efficient option that is best on one criterion.")
         rows = [
-            [named[first].label, *(amount(value, named[name].unit) for name, value in row.items())]
+            [named[first].label, *(format_value(value, named[name].unit) for name, value in row.items())]
             for first, row in report.payoff_table.items()
         ]
         print_table(["best on", *(named[name].label for name in report.payoff_table)], rows)

@@ -10,7 +10,7 @@ from regretopt.cli.output import explain_scale, print_options
 from regretopt.cli.terminal import output, parsing, prompts
 from regretopt.cli.terminal.parsing import help_text, parse_choice, parse_command
 from regretopt.errors import ExtensionError, InputError, RegretoptError, listing
-from regretopt.explain.labels import amount
+from regretopt.explain.labels import format_value
 from regretopt.explain.messages import message
 from regretopt.interview.interview import Interview
 from regretopt.interview.log.questions import Answer, Question
@@ -176,7 +176,7 @@ class Dialogue:
         interview = self.interview
         match word:
             case "possible":
-                say(listing(map(amount, interview.possible(parsing.name_of(self.problem, rest))), 40))
+                say(listing(map(format_value, interview.possible(parsing.name_of(self.problem, rest))), 40))
             case "best":
                 output.print_recommendation(interview, 1)
             case "why":

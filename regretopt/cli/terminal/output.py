@@ -7,7 +7,7 @@ from regretopt.cli.terminal import parsing
 from regretopt.errors import listing
 from regretopt.explain.claims import Claim
 from regretopt.explain.comparison import shown_unit, title_of
-from regretopt.explain.labels import amount, called, value_label
+from regretopt.explain.labels import format_value, name_label, value_label
 from regretopt.explain.messages import message
 from regretopt.interview.interview import Interview
 from regretopt.interview.log.history import Said
@@ -59,7 +59,7 @@ def print_worst_case(interview: Interview) -> None:
     """Prints the range of each weight, and the preferences that attain the max regret."""
     best, problem = interview.recommend(), interview.problem
     rows = [
-        [called(problem, name), *(output.weight(problem, w) for w in (low, best.expected_weights[name], high))]
+        [name_label(problem, name), *(output.weight(problem, w) for w in (low, best.expected_weights[name], high))]
         for name, (low, high) in best.weight_ranges.items()
     ]
     print_table(["your weight for", "at least", "probably", "at most"], rows)
@@ -103,8 +103,8 @@ def print_explanation(interview: Interview, why: Explanation) -> None:
     rows = [
         [
             each.label,
-            amount(each.value, each.unit),
-            amount(each.rival_value, each.unit),
+            format_value(each.value, each.unit),
+            format_value(each.rival_value, each.unit),
             _worth(problem, each.worth),
         ]
         for each in (*why.gains, *why.losses)
@@ -181,11 +181,11 @@ def statement_in_words(interview: Interview, said: Said) -> str:
         return message("saidWish" if said.kind == "wish" else "mustHave", rule=rule_in_words(problem, said.about))
     if said.kind not in ("favourite", "enough"):
         return f"{parsing.in_labels(problem, said.about)} (about the weights)"
-    name = called(problem, said.about)
+    name = name_label(problem, said.about)
     if said.value is None:
         return message("saidIgnored", name=name)
     criterion = parsing.criterion_named(problem, said.about)
-    value = amount(said.value, said.unit or (criterion.unit if criterion else None))
+    value = format_value(said.value, said.unit or (criterion.unit if criterion else None))
     return message("saidEnough" if said.kind == "enough" else "saidFavourite", name=name, value=value)
 
 
@@ -211,11 +211,11 @@ def rule_in_words(problem: Problem, rule: str) -> str:
     if (condition := Condition.parse(rule)) is None:
         return parsing.in_labels(problem, rule)
     name, value = condition.name, condition.value
-    title = called(problem, name)
+    title = name_label(problem, name)
     if isinstance(value, bool) and not isinstance(problem.instance.options, Catalog):
         return title if value else message("buildWithout", part=title)
     shown = value_label(problem.instance.display, name, value)
-    shown = shown or amount(value, condition.unit or shown_unit(problem, name), digits=12)
+    shown = shown or format_value(value, condition.unit or shown_unit(problem, name), digits=12)
     return f"{title} {message(OPERATOR_KEYS[condition.operator])} {shown}"
 
 
@@ -237,7 +237,7 @@ def _change_in_words(interview: Interview, change: Change) -> str:
     old, new = change.give_up, change.instead
     if new is None:
         return message("buildGiveUp", what=_claim_in_words(interview, old))
-    limits = {"from": amount(old.value, old.unit), "to": amount(new.value, new.unit)}
+    limits = {"from": format_value(old.value, old.unit), "to": format_value(new.value, new.unit)}
     return message("buildRaise" if old.kind == "at_most" else "buildLower", name=old.label, **limits)
 
 

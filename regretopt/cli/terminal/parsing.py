@@ -7,7 +7,7 @@ from contextlib import suppress
 from regretopt.cli import output
 from regretopt.errors import InputError, listing, unknown
 from regretopt.explain.comparison import title_of
-from regretopt.explain.labels import TitleSearch, attribute_names, called
+from regretopt.explain.labels import TitleSearch, attribute_names, name_label
 from regretopt.interview.interview import Interview
 from regretopt.interview.log.questions import Question
 from regretopt.interview.log.requirements import Required
@@ -158,7 +158,7 @@ def _labels_to_names(problem: Problem, rule: str) -> str:
 def in_labels(problem: Problem, rule: str) -> str:
     """Replaces the names in a rule with their labels. Text that is not a rule is returned unchanged."""
     titles = {fold(name): text for name, text in problem.instance.display.labels.items()}
-    titles |= {fold(c.name): called(problem, c.name) for c in problem.scale.criteria if not c.value}
+    titles |= {fold(c.name): name_label(problem, c.name) for c in problem.scale.criteria if not c.value}
     with suppress(InputError):
         return _renamed(rule, lambda name: titles.get(fold(name)))
     return rule

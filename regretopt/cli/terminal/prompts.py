@@ -7,7 +7,7 @@ from regretopt.cli.console import plain, say
 from regretopt.cli.terminal.output import repairs_in_words
 from regretopt.errors import InfeasibleError, InputError, RegretoptError, listing
 from regretopt.explain.claims import claim_of
-from regretopt.explain.labels import amount
+from regretopt.explain.labels import format_value
 from regretopt.explain.plans import has_plans
 from regretopt.interview.interview import Interview
 from regretopt.interview.log import parsing
@@ -91,7 +91,7 @@ def _ask_opener(opener: Opener) -> str:
     if opener.range is None:
         say(f"{opener.label}: {listing(opener.choices, LEVELS_SHOWN)}.")
         return read('Your favourite ("any" if it does not matter, Enter to skip): ')
-    low, high = (amount(end, opener.unit) for end in opener.range)
+    low, high = (format_value(end, opener.unit) for end in opener.range)
     if opener.kind == "budget":
         return read(f"{opener.label} runs from {low} to {high}. Your budget, or Enter for none: ")
     say(f"{opener.label} runs from {low} to {high}.")
@@ -115,7 +115,7 @@ def _answer_opener(interview: Interview, opener: Opener, line: str) -> None:
 def _number(text: str, unit: str, opener: Opener | None = None) -> float:
     typed = read_quantities([text], DecimalHints(), unit)
     if typed.fault or math.isnan(typed.values[0]):
-        example = amount(opener.choices[len(opener.choices) // 2]) if opener and opener.choices else 1500
+        example = format_value(opener.choices[len(opener.choices) // 2]) if opener and opener.choices else 1500
         raise InputError(f"{text!r} is not an amount; type only digits, such as {example}")
     return float(typed.values[0])
 

@@ -7,7 +7,7 @@ from pydantic import Field
 from regretopt.errors import InfeasibleError
 from regretopt.explain.claims import Claim
 from regretopt.explain.comparison import shown_unit
-from regretopt.explain.labels import called
+from regretopt.explain.labels import name_label
 from regretopt.explain.parts import Part, PartGroup, price_name
 from regretopt.interview.interview import Interview
 from regretopt.interview.log.history import Said
@@ -177,10 +177,10 @@ class _PartAvailability:
         name, problem = self._price_name, self._public.displayed
         if name is None or name not in self._best:
             return None
-        return Total(name=name, label=called(problem, name), value=self._best[name], unit=shown_unit(problem, name))
+        return Total(name=name, label=name_label(problem, name), value=self._best[name], unit=shown_unit(problem, name))
 
     def _title(self, group: PartGroup) -> str:
-        return group.label if group.owner else called(self._public.displayed, group.parts[0].variable.name)
+        return group.label if group.owner else name_label(self._public.displayed, group.parts[0].variable.name)
 
     def _matching(self, group: PartGroup, words: list[str]) -> list[Part | None]:
         title = f"{group.heading or ''} {self._title(group)}"

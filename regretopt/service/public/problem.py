@@ -10,7 +10,7 @@ from typing import Any, cast
 
 from regretopt.deadline import TimeBudget
 from regretopt.errors import InfeasibleError, InputError
-from regretopt.explain.labels import TitleSearch, called
+from regretopt.explain.labels import TitleSearch, name_label
 from regretopt.interview.interview import Interview
 from regretopt.interview.log.history import History
 from regretopt.interview.log.questions import Asked, recognise
@@ -54,7 +54,7 @@ class PublicProblemView:
     def titles(self) -> dict[str, str]:
         """The label of each criterion, by its name."""
         pairs = zip(self.problem.scale.criteria, self.displayed.scale.criteria, strict=True)
-        return {criterion.name: called(self.displayed, shown.name) for criterion, shown in pairs}
+        return {criterion.name: name_label(self.displayed, shown.name) for criterion, shown in pairs}
 
     @cached_property
     def title_search(self) -> TitleSearch:
@@ -82,7 +82,7 @@ class PublicProblemView:
     def label(self, name: str) -> str:
         """Returns the label of a criterion, a column or a part."""
         titles = (title for criterion, title in self.titles.items() if fold(criterion) == fold(name))
-        return next(titles, None) or called(self.displayed, name)
+        return next(titles, None) or name_label(self.displayed, name)
 
     def label_of_rule(self, rule: str) -> str | None:
         """Returns the label of the one thing that a rule names, or None if it names more."""

@@ -14,7 +14,7 @@ import numpy as np
 from regretopt.deadline import Deadline
 from regretopt.errors import InputError, RegretoptError
 from regretopt.explain.comparison import shown_unit
-from regretopt.explain.labels import amount, approximately, value_label
+from regretopt.explain.labels import format_rounded, format_value, value_label
 from regretopt.explain.messages import message
 from regretopt.interview.interview import Interview
 from regretopt.interview.log.answers import Preferred, Reply, Tied
@@ -60,7 +60,7 @@ class Need(NamedTuple):
     def at(self, amount: float) -> str:
         """Words the bound at this amount, rounded away from the options so that none seems to meet it."""
         way = math.floor if self.words.endswith((OPERATOR_WORDS["<="], OPERATOR_WORDS["<"])) else math.ceil
-        return f"{self.words} {approximately(amount, self.unit, self.span, way)}"
+        return f"{self.words} {format_rounded(amount, self.unit, self.span, way)}"
 
 
 @dataclass
@@ -167,7 +167,7 @@ def _need(public: PublicProblemView, condition: Condition | None, units: Mapping
     if (factor := conversion(then, today) if then and today else 1.0) is None:
         raise InputError("not in a known unit")
     if condition.operator in ("==", "!="):
-        return Need(f"{words} {amount(value * factor, today, digits=12)}")
+        return Need(f"{words} {format_value(value * factor, today, digits=12)}")
     return Need(words, today, value * factor, _span(public, name))
 
 

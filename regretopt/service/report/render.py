@@ -10,7 +10,7 @@ import numpy as np
 
 from regretopt.arrays import Floats
 from regretopt.explain.comparison import title_of
-from regretopt.explain.labels import amount, approximately
+from regretopt.explain.labels import format_rounded, format_value
 from regretopt.model.catalog import Catalog
 from regretopt.model.names import fold
 from regretopt.model.terms import Value
@@ -40,7 +40,7 @@ def report_html(name: str, public: PublicProblemView, tally: Tally) -> str:
         trim_blocks=True,
         undefined=jinja2.StrictUndefined,
     )
-    templates.filters |= {"rounded": approximately, "people": _people, "percent": "{:.0%}".format}
+    templates.filters |= {"rounded": format_rounded, "people": _people, "percent": "{:.0%}".format}
     money, weights = _money_criterion(public), weights_of(public, tally)
     most, never, never_count = recommended(public, tally)
     return templates.get_template("report.html").render(
@@ -161,7 +161,7 @@ def _swing_in_words(public: PublicProblemView, criterion: Criterion, axis: Axis)
         places = (round(end * (len(criterion.order) - 1)) for end in (axis.low, axis.high))
         ends = [level_label(public, criterion.name, criterion.order[at]) for at in places]
     else:
-        ends = [amount(float(f"{end:.4g}"), public.problem.unit_of(criterion)) for end in (axis.low, axis.high)]
+        ends = [format_value(float(f"{end:.4g}"), public.problem.unit_of(criterion)) for end in (axis.low, axis.high)]
     worst, best = reversed(ends) if criterion.prefer == "low" else ends
     return f"{best} instead of {worst}"
 
@@ -175,7 +175,7 @@ def tastes(public: PublicProblemView, tally: Tally) -> list[Taste]:
         names = ["Does not matter" for value in said if value is None]
         if criterion.prefer == "ideal":
             names += [
-                f"About {approximately(value, unit, axis.high - axis.low)}"
+                f"About {format_rounded(value, unit, axis.high - axis.low)}"
                 for value in said
                 if isinstance(value, float)
             ]
@@ -193,7 +193,7 @@ def ideals(public: PublicProblemView, tally: Tally) -> dict[str, str]:
         values = [value for value in tally.favourites.get(criterion.name, []) if isinstance(value, float)]
         if criterion.prefer == "ideal" and len(values) >= FEWEST:
             unit, quartiles = public.problem.unit_of(criterion), np.quantile(values, [0.25, 0.5, 0.75]).tolist()
-            low, middle, high = (approximately(each, unit, axis.high - axis.low) for each in quartiles)
+            low, middle, high = (format_rounded(each, unit, axis.high - axis.low) for each in quartiles)
             half = f"; the middle half, {low} to {high}" * (len(values) >= 4 * FEWEST)
             found[public.titles[criterion.name]] = f"The typical ideal is {middle}{half}."
     return found
