@@ -14,6 +14,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+import pandas
 from matplotlib.figure import Figure
 from PIL import Image
 from playwright.sync_api import Page, sync_playwright
@@ -64,15 +65,21 @@ def model() -> None:
 
 def shop() -> None:
     """Photographs the first question and the results of the shop tutorial."""
-    subprocess.run([*COMMAND, "init", ROOT / "instances/headphones.csv", "--output", "shop.toml"], input="", check=True)
+    table = ROOT / "instances" / "headphones.csv"
+    subprocess.run([*COMMAND, "init", table, "--output", "shop.toml"], input="", check=True)
+    # The customer cares about sound, battery and price, and prefers over-ear headphones.
+    rows = pandas.read_csv(table, index_col="model")
+    worth = 50 * rows["sound"] + rows["battery"] - 0.7 * rows["price"] + 60 * (rows["style"] == "over-ear")
     with served("shop.toml") as page:
         page.get_by_label("At most").fill("200")
         press(page, "Start")
         press(page, "over-ear")
         save("shop-question", page.screenshot(full_page=True))
-        while page.get_by_role("button", name="I prefer this").count():
-            press(page, "I prefer this")
-        save("shop-results", page.screenshot(full_page=True))
+        while buttons := page.get_by_role("button", name="I prefer this").all():
+            chosen = max(buttons, key=lambda button: worth[button.get_attribute("aria-label").partition(": ")[2]])
+            chosen.click()
+            wait_for_reply(page)
+        save("shop-results", page.screenshot(full_page=True, clip={"x": 0, "y": 0, "width": 860, "height": 1105}))
 
 
 def configurator() -> None:
@@ -99,9 +106,13 @@ def served(instance: str) -> Iterator[Page]:
 
 
 def press(page: Page, name: str) -> None:
-    """Presses the first button whose name begins so, and waits for the reply to be drawn."""
-    page.get_by_role("button", name=re.compile(f"^{name}", re.IGNORECASE)).first.press("Enter")
-    page.wait_for_timeout(700)
+    """Presses the first button whose text begins so, and waits for the reply to be drawn."""
+    page.get_by_role("button").filter(has_text=re.compile(f"^{name}", re.IGNORECASE)).first.press("Enter")
+    wait_for_reply(page)
+
+
+def wait_for_reply(page: Page) -> None:
+    page.wait_for_timeout(700)  # lets the request start
     page.locator(".screen[aria-busy=false]").wait_for()
 
 
