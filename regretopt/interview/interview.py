@@ -25,8 +25,8 @@ from regretopt.interview import storage, what_if
 from regretopt.interview.belief.feasible import curved_criteria
 from regretopt.interview.log import parsing
 from regretopt.interview.log.answers import Answered, Reply
-from regretopt.interview.log.events import AnyEvent, Continued, last_step, retold
-from regretopt.interview.log.history import History, Said, SetAside, Undone, standing
+from regretopt.interview.log.events import AnyEvent, Continued, describe_step, last_step
+from regretopt.interview.log.history import History, Said, SetAside, Undone, not_undone
 from regretopt.interview.log.preferences import Assumed, Favoured, SatiationLevel, Wished
 from regretopt.interview.log.questions import Answer, Asked, Choice, Question, Shown
 from regretopt.interview.log.requirements import Considered, Critiqued, Required
@@ -247,7 +247,7 @@ class Interview(Displayed):
     def _recommender_at(self, question: str) -> Recommender:
         """Rebuild the recommender as it was when this question was asked."""
         asked = self._state.history.questions[question]
-        before = takewhile(lambda event: event is not asked, standing(self._events))
+        before = takewhile(lambda event: event is not asked, not_undone(self._events))
         state = self._state.after(self.problem, [*before, asked])
         state.require_options()
         return Recommender(state)
@@ -394,7 +394,7 @@ class Interview(Displayed):
             raise InputError("there is nothing to undo")
         step = last_step(self._events)
         self._log(Undone())
-        return retold(step)
+        return describe_step(step)
 
     def lift(self, rule: str) -> None:
         """Drop one of `requirements`."""

@@ -146,6 +146,7 @@ def from_version_2(record: Json) -> Json:
 
 def event_from_version_2(event: Json) -> Json:
     """Rewrite any of the five events that took statements back in versions 1 and 2. Others are returned as they are."""
+    add: list[Json]
     match event:
         case {"event": "withdrawn", "question": question}:
             remove, add = [("answer", question)], []

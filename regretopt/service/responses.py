@@ -16,7 +16,7 @@ from regretopt.explain.labels import value_label
 from regretopt.explain.plans import has_plans
 from regretopt.interview.interview import Interview
 from regretopt.interview.log.answers import Answered
-from regretopt.interview.log.events import last_step, retold
+from regretopt.interview.log.events import describe_step, last_step
 from regretopt.interview.log.history import Said, SetAside, Undone
 from regretopt.interview.log.questions import Asked, Choice, Purpose, Question
 from regretopt.interview.log.requirements import Considered, Critiqued
@@ -379,7 +379,7 @@ def _undone(stored: StoredInterview) -> SaidView | None:
     if position is None or not isinstance(events[position], Undone):
         return None
     step = last_step(events[:position])
-    said = retold(step)
+    said = describe_step(step)
     match step:
         case Critiqued():
             return SaidView.of(public, said, about=step.name, value=step.direction, label=public.label(step.name))

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from regretopt.errors import InputError
 from regretopt.interview.log.answers import Answered, Reply
-from regretopt.interview.log.history import Action, Event, History, Said, Statement, Undone, standing
+from regretopt.interview.log.history import Action, Event, History, Said, Statement, Undone, not_undone
 from regretopt.interview.log.preferences import Assumed, Favoured, SatiationLevel, Wished
 from regretopt.interview.log.questions import Asked
 from regretopt.interview.log.requirements import Considered, Critiqued, Required
@@ -82,10 +82,10 @@ AnyEvent = Annotated[
 
 def last_step(events: Iterable[Event]) -> Event:
     """Return the event that an undo would take back."""
-    return next(event for event in reversed(standing(events)) if event.is_step)
+    return next(event for event in reversed(not_undone(events)) if event.is_step)
 
 
-def retold(step: Event) -> Said:
+def describe_step(step: Event) -> Said:
     """Describe a step as a `Said`, which is what `Interview.undo` returns."""
     match step:
         case Statement():
@@ -93,7 +93,7 @@ def retold(step: Event) -> Said:
         case Answered():
             return Said(Reply.kind, step.question, step.choice)
         case Revised() if step.add:
-            return retold(step.add[-1])
+            return describe_step(step.add[-1])
         case Revised():
             return Said("retraction", step.remove[-1].about, step.remove[-1].kind)
         case Unlimited():

@@ -69,7 +69,7 @@ class History:
     def of(cls, events: Iterable[Event]) -> History:
         """Replay a log."""
         history = cls()
-        for event in standing(events):
+        for event in not_undone(events):
             if isinstance(event, Asked):
                 history.ask(event)
             else:
@@ -106,7 +106,7 @@ class History:
         return [statement for statement in self.statements.values() if isinstance(statement, kind)]
 
 
-def standing(events: Iterable[Event]) -> list[Event]:
+def not_undone(events: Iterable[Event]) -> list[Event]:
     """Return the events that were not undone."""
     kept: list[Event] = []
     for event in events:
