@@ -7,16 +7,25 @@ import numpy as np
 
 from regretopt.arrays import Bools
 from regretopt.errors import InputError
-from regretopt.io.drafts import vocabulary
 from regretopt.io.drafts.draft import Guess
 from regretopt.io.drafts.vocabulary import (
+    BRAND,
     CODE,
+    GRADE,
+    KIND,
+    LETTERS,
     MAIN,
+    MINOR,
+    ORDERS,
     PRICE_RANK,
     PROCESSORS,
     RUNNING_COST,
+    SPARE,
     TASTE,
     UNKNOWN,
+    UNWANTED,
+    USUAL,
+    YES_OR_NO,
     concern_of,
     free_name,
     label_and_unit,
@@ -100,21 +109,17 @@ def ordered_guess(column: TableColumn, direction: str | None) -> Guess | None:
     if len(set(column.cells)) > MOST_SPELLINGS:
         return None
     levels, name = _levels(column), spoken(column.name)
-    orders = [
-        *vocabulary.YES_OR_NO,
-        *vocabulary.ORDERS,
-        *([vocabulary.LETTERS] if vocabulary.GRADE.search(name) else []),
-    ]
+    orders = [*YES_OR_NO, *ORDERS, *([LETTERS] if GRADE.search(name) else [])]
     order = next((order for order in orders if set(levels) <= set(order)), None)
     if order is None or len(levels) < 2:
         return None
-    is_binary, concern = order in vocabulary.YES_OR_NO, vocabulary.concern_of(column.name)
+    is_binary, concern = order in YES_OR_NO, concern_of(column.name)
     # "Low" noise is wanted, while "good" is good whatever it is said of.
     is_cost = (is_binary or "low" in order) and bool(PRICE.search(name) or (concern and concern.prefer == "low"))
-    is_reversed = direction == "low" if direction else is_cost or (is_binary and bool(vocabulary.UNWANTED.search(name)))
+    is_reversed = direction == "low" if direction else is_cost or (is_binary and bool(UNWANTED.search(name)))
     ranked = [level for level in order if level in levels][:: -1 if is_reversed else 1]
     places = np.array([ranked.index(fold(cell)) if fold(cell) in ranked else np.nan for cell in column.cells], float)
-    rank = vocabulary.MINOR if is_binary and not direction else vocabulary.MAIN
+    rank = MINOR if is_binary and not direction else MAIN
     guess = Guess(column.name, {"order": [levels[level] for level in ranked]}, rank, values=places[column.codes])
     _describe(guess, column, "worst")
     return guess
@@ -123,17 +128,11 @@ def ordered_guess(column: TableColumn, direction: str | None) -> Guess | None:
 def taste_guess(column: TableColumn) -> Guess | None:
     """Propose a categorical criterion with no order, if the column has few levels and some rows share one."""
     name, count = spoken(column.name), len(np.unique(column.levels.indices[~column.missing]))
-    is_brand = bool(vocabulary.BRAND.fullmatch(name))
+    is_brand = bool(BRAND.fullmatch(name))
     if not 1 < count <= (MOST_BRANDS if is_brand else MOST_TASTES) or count == (~column.missing).sum():
         return None
-    rank = (
-        vocabulary.USUAL
-        if vocabulary.KIND.fullmatch(name)
-        else vocabulary.MINOR
-        if vocabulary.TASTE.search(name)
-        else vocabulary.SPARE
-    )
-    guess = Guess(column.name, {"prefer": "any"}, vocabulary.MAIN if is_brand else rank, "brand" if is_brand else "")
+    rank = USUAL if KIND.fullmatch(name) else MINOR if TASTE.search(name) else SPARE
+    guess = Guess(column.name, {"prefer": "any"}, MAIN if is_brand else rank, "brand" if is_brand else "")
     _describe(guess, column, "unknown")
     guess.keys.pop("unit", None)
     if name == "company":

@@ -139,7 +139,10 @@ def with_derived(table: DataTable, sections: dict[str, ColumnSection]) -> DataTa
             column = replace(column, decimal_hints=hints, unit=section.unit)
             if section.pattern is not None:
                 found = _pattern_matches(column, section.pattern, every=bool(section.combine))
-                column = _combined(column, found, section.combine) if section.combine else _first(column, found)
+                if section.combine:
+                    column = _combined(column, found, section.combine)
+                else:
+                    column = _with_cells(column, [texts[0] if texts else "" for texts in found])
             own = next((known for known in table.columns if fold(known) == fold(name)), name)
             columns[own] = replace(column, name=own)
     return replace(table, columns=columns)
@@ -153,10 +156,6 @@ def _joined(parts: list[TableColumn], separator: str) -> TableColumn:
     cells = [separator.join(filter(None, row)) for row in zip(*by_part, strict=True)]
     name = " and ".join(part.name for part in parts)
     return TableColumn.of(name, cells, parts[0].lines, parts[0].decimal_hints, parts[0].source)
-
-
-def _first(column: TableColumn, found: list[list[str]]) -> TableColumn:
-    return _with_cells(column, [texts[0] if texts else "" for texts in found])
 
 
 def _combined(column: TableColumn, found: list[list[str]], how: str) -> TableColumn:

@@ -23,7 +23,7 @@ def _text_reader(name: str) -> Callable[[Path], Model]:
 
 
 def _read_uvl(path: Path) -> Model:
-    from regretopt.io.models.uvl.reader import read_uvl
+    from regretopt.io.models.uvl import read_uvl
 
     return read_uvl(path)
 

@@ -1,4 +1,4 @@
-"""Turns a parsed UVL file into a model.
+"""Reads the Universal Variability Language (UVL): turns what `uvl_parser` has parsed into a model.
 
 UVL's arithmetic is made linear: a product of selections is a conjunction, and a comparison of quotients is multiplied
 out.
@@ -15,7 +15,7 @@ from pathlib import Path
 
 from regretopt.errors import InputError, located, unknown
 from regretopt.io.models.feature_tree import FeatureTree
-from regretopt.io.models.uvl.outline import Feature, Node, Outline, ParsedConstraint, cardinality, dotted
+from regretopt.io.models.uvl_parser import Feature, Node, Outline, ParsedConstraint, cardinality, dotted
 from regretopt.model.configurations import Model
 from regretopt.model.terms import (
     FALSE,

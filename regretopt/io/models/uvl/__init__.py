@@ -1,1 +1,0 @@
-"""Reads the Universal Variability Language (UVL): `outline` parses it, and `reader` builds the model."""
