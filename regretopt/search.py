@@ -41,19 +41,19 @@ class HalfSpaces(NamedTuple):
         bottom, top = np.where(np.isinf(low), 0, low), np.where(np.isinf(high), 0, high)
         rounding = FRONTIER_ROUNDING * (np.abs(bottom) @ ups.T + np.abs(top) @ downs.T + np.abs(self.limits))
         # How far each sum may rise above that of the box's worst corner.
-        room = self.limits + rounding - bottom @ ups.T + top @ downs.T
-        room[np.isinf(low) @ ups.T + np.isinf(high) @ downs.T > 0] = np.inf
+        slack = self.limits + rounding - bottom @ ups.T + top @ downs.T
+        slack[np.isinf(low) @ ups.T + np.isinf(high) @ downs.T > 0] = np.inf
         new_low, new_high = low.copy(), high.copy()
         for at in np.flatnonzero(ups.any(axis=0)).tolist():
             rows = ups[:, at] > 0
-            new_high[:, at] = np.minimum(high[:, at], bottom[:, at] + (room[:, rows] / ups[rows, at]).min(axis=1))
+            new_high[:, at] = np.minimum(high[:, at], bottom[:, at] + (slack[:, rows] / ups[rows, at]).min(axis=1))
         for at in np.flatnonzero(downs.any(axis=0)).tolist():
             rows = downs[:, at] > 0
-            new_low[:, at] = np.maximum(low[:, at], top[:, at] - (room[:, rows] / downs[rows, at]).min(axis=1))
+            new_low[:, at] = np.maximum(low[:, at], top[:, at] - (slack[:, rows] / downs[rows, at]).min(axis=1))
         return new_low, new_high
 
 
-class Bounded(NamedTuple):
+class EarlierBound(NamedTuple):
     """The result of an earlier search: under these weights, the max regret of the members (k, d) is at most `bound`."""
 
     weights: WeightSet
@@ -79,8 +79,8 @@ class Pool:
         """The raw values of the options that were added."""
         self.relaxed_values: Floats = self.values
         """The latest optima of the space's relaxation. They may be infeasible, and only guide the choice of cuts."""
-        self.bounded: tuple[Bounded, ...] = ()
-        self.is_hard = False
+        self.bounded: tuple[EarlierBound, ...] = ()
+        self.exact_left_gap = False
         """Whether the latest exact adversary left a gap, so that the box search should be tried first."""
         self._points: dict[Point, None] = {}
         self._order: list[Point] = []
@@ -129,7 +129,7 @@ class Pool:
         admitted = space.admitted(self._order)  # first, so that the space knows of an option
         pool = Pool(space, self.signs, deadline)
         pool.witnesses, pool.ceilings = self.witnesses, list(self.ceilings)
-        pool.half_spaces, pool.bounded, pool.is_hard = self.half_spaces, self.bounded, self.is_hard
+        pool.half_spaces, pool.bounded, pool.exact_left_gap = self.half_spaces, self.bounded, self.exact_left_gap
         pool.add(admitted)
         return pool
 

@@ -4,11 +4,11 @@ import numpy as np
 
 from regretopt.arrays import Floats
 from regretopt.errors import one_of
-from regretopt.regret.adversaries.vertices import TooManyVertices, region_corners
+from regretopt.regret.adversaries.vertices import TooManyVertices, region_vertices
 from regretopt.regret.masters.growing import GrowingMaster
-from regretopt.regret.masters.listed import Master, PoolMaster, generate
+from regretopt.regret.masters.listed import Master, PoolMaster, constraint_generation
 from regretopt.regret.masters.listed import Minimax as Minimax
-from regretopt.regret.masters.mip import CornerMaster, IntervalMaster
+from regretopt.regret.masters.mip import IntervalMaster, VertexMaster
 from regretopt.regret.search import RegretSearch
 from regretopt.results import Progress, no_progress
 from regretopt.search import iterate
@@ -16,13 +16,14 @@ from regretopt.solvers.lp import DenseLp
 from regretopt.spaces.base import Capability, Point, distinct
 from regretopt.tolerances import CLOSED
 
-FEW_CORNERS = 16
+FEW_VERTICES = 16
 """The most vertices for which `VertexMaster` is used. Each costs one weighted sum."""
+STARTS = ("current", "greedy", "sampled", "random")
 
 
 def minimax(search: RegretSearch, k: int, gap: float = 0.0, progress: Progress = no_progress) -> Minimax:
     """Find the k options with the least max regret, to within the relative `gap` or until the deadline."""
-    return generate(search, _master(search, k), gap, progress)
+    return constraint_generation(search, _master(search, k), gap, progress)
 
 
 def _master(search: RegretSearch, k: int) -> Master:
@@ -31,27 +32,24 @@ def _master(search: RegretSearch, k: int) -> Master:
     # With one member and independent intervals the true adversary is usually one cheap solve, with the deepest cuts.
     if k == 1 and search.weights.certain.is_box and search.prove and search.pool.space.formulation:
         return IntervalMaster(search)
-    if k == 1 and search.prove and (corners := _few_corners(search)) is not None:
-        return CornerMaster(search, corners)
+    if k == 1 and search.prove and (corners := _few_vertices(search)) is not None:
+        return VertexMaster(search, corners)
     return GrowingMaster(search, k)
 
 
-def _few_corners(search: RegretSearch) -> Floats | None:
+def _few_vertices(search: RegretSearch) -> Floats | None:
     """Return the weights' vertices if `VertexMaster` suits the problem, or else None.
 
     It does not where weighted sums come in batches, since a search among those finds good options before any MIP.
     """
     polytope, space = search.weights.certain, search.pool.space
-    if polytope.dimension > FEW_CORNERS or space.can(Capability.BATCHES) or space.formulation is None:
+    if polytope.dimension > FEW_VERTICES or space.can(Capability.BATCHES) or space.formulation is None:
         return None
     try:
-        corners = region_corners(polytope, np.zeros((1, polytope.dimension)))
+        corners = region_vertices(polytope, np.zeros((1, polytope.dimension)))
     except TooManyVertices:
         return None
-    return corners if 0 < len(corners) <= FEW_CORNERS else None
-
-
-STARTS = ("current", "greedy", "sampled", "random")
+    return corners if 0 < len(corners) <= FEW_VERTICES else None
 
 
 def worst_case_regret(search: RegretSearch, members: list[Point]) -> tuple[float, float]:

@@ -10,7 +10,7 @@ from regretopt.arrays import Floats
 from regretopt.deadline import NEVER, Deadline
 from regretopt.errors import InfeasibleError
 from regretopt.regret.adversaries.base import Adversary, WorstCase
-from regretopt.regret.adversaries.boxes import LEISURELY, QUICK, THOROUGH, Effort, by_boxes
+from regretopt.regret.adversaries.boxes import QUICK, SPARE_TIME, THOROUGH, Effort, box_worst_case
 from regretopt.regret.adversaries.rival_scan import RivalScan
 from regretopt.regret.adversaries.unlisted import MipAdversary, VertexScan
 from regretopt.regret.union import greatest, over_union
@@ -21,9 +21,10 @@ from regretopt.utility.polytope import Cut, WeightSet
 
 FEW_WEIGHTS = 8
 """With at most this many free weights, a region has few enough vertices for the exact vertex scan."""
+DINKELBACH_ROUNDS = 6
 
 
-def by_all_means(
+def unlisted_worst_case(
     scan: VertexScan, weights: WeightSet, members: Floats, deadline: Deadline, prove: bool
 ) -> WorstCase | None:
     """Bound a set's max regret over unlisted options by the exact methods, the box search, or both.
@@ -33,19 +34,19 @@ def by_all_means(
     """
     pool, certain = scan.pool, weights.certain
     is_small = certain.is_box or (certain.lower < certain.upper).sum() <= FEW_WEIGHTS
-    is_straight, is_unhurried = pool.space.basis.affine is not None, deadline.remaining == np.inf
+    is_linear, has_no_limit = pool.space.basis.affine is not None, deadline.remaining == np.inf
 
     def exactly() -> WorstCase | None:
         had_time = not deadline.expired
         found = over_union(weights, lambda part: scan.in_polytope(part, members, deadline), deadline)
         if had_time and found is not None:
-            pool.is_hard = _is_open(found)
+            pool.exact_left_gap = _is_open(found)
         return found
 
     def boxed(effort: Effort) -> WorstCase | None:
-        return by_boxes(pool, weights, members, deadline, effort)
+        return box_worst_case(pool, weights, members, deadline, effort)
 
-    if (is_small or (is_unhurried and (prove or is_straight))) and not pool.is_hard:
+    if (is_small or (has_no_limit and (prove or is_linear))) and not pool.exact_left_gap:
         case = exactly()
         if case is None or not _is_open(case):
             return case
@@ -53,16 +54,16 @@ def by_all_means(
     if (case := boxed(QUICK)) is None or case.bound <= max(case.attained, 0) + PROOF_SLACK:
         return case
     may_be_proof = case.attained <= PROOF_SLACK
-    if prove or is_small or ((is_straight or may_be_proof) and (is_unhurried or not pool.is_hard)):
+    if prove or is_small or ((is_linear or may_be_proof) and (has_no_limit or not pool.exact_left_gap)):
         case = case if deadline.expired else _tighter(case, exactly())
     return _tighter(case, boxed(THOROUGH)) if prove and _is_open(case) and not deadline.expired else case
 
 
 def tightened(pool: Pool, weights: WeightSet, members: Floats, case: WorstCase, deadline: Deadline) -> WorstCase:
     """Use the time that is left to tighten a set's regret bound by the box search."""
-    if case.bound <= max(case.attained, 0) * (1 + LEISURELY.gap) + OPEN_GAP or deadline.expired:
+    if case.bound <= max(case.attained, 0) * (1 + SPARE_TIME.gap) + OPEN_GAP or deadline.expired:
         return case
-    return _tighter(case, by_boxes(pool, weights, members, deadline, LEISURELY))
+    return _tighter(case, box_worst_case(pool, weights, members, deadline, SPARE_TIME))
 
 
 def _is_open(case: WorstCase) -> bool:
@@ -117,7 +118,7 @@ class RegretSearch:
         """Bound the max regret of a set given by its features (k, d), and add the witness and rival to the pool."""
         adversary, deadline = self.adversary, self.deadline
         if isinstance(adversary, VertexScan):
-            case = by_all_means(adversary, self.weights, features, deadline, self.prove)
+            case = unlisted_worst_case(adversary, self.weights, features, deadline, self.prove)
         else:
             case = over_union(self.weights, lambda part: adversary.in_polytope(part, features, deadline), deadline)
         if case is None:
@@ -132,7 +133,7 @@ class RegretSearch:
         nowhere = np.zeros(self.weights.certain.dimension)
         return [replace(self, weights=part) for part in parts if greatest(part, nowhere, self.deadline) > -np.inf]
 
-    def stock_pool(self) -> None:
+    def seed_pool(self) -> None:
         """Give an empty pool one option. An unlisted space's pool starts empty, and a requirement can empty it."""
         if not len(self.pool.features):
             middle = (self.weights.certain.lower + self.weights.certain.upper) / 2
@@ -141,7 +142,7 @@ class RegretSearch:
     def witnesses(self) -> Floats:
         """Return the pool's witnesses that lie in the weight set, finding one first if there is none."""
         certain = self.weights.certain
-        self.stock_pool()
+        self.seed_pool()
         witnesses = self.pool.witnesses_in(self.weights)
         if len(witnesses):
             return witnesses
@@ -151,9 +152,6 @@ class RegretSearch:
         first = self.worst_case([self.pool.point(int(self.pool.features.sum(axis=1).argmax()))])
         witnesses = self.pool.witnesses_in(self.weights)
         return witnesses if len(witnesses) else first.weights[None]
-
-
-ROUNDS = 6
 
 
 def money_bound(search: RegretSearch, members: Floats, case: WorstCase, slopes: Floats) -> float | None:
@@ -172,7 +170,7 @@ def money_bound(search: RegretSearch, members: Floats, case: WorstCase, slopes: 
         if least <= NO_MONEY_VALUE:
             return None
         paid, left, bound = 0.0, case, case.bound / (least * size)
-        for _ in range(ROUNDS):
+        for _ in range(DINKELBACH_ROUNDS):
             if left.attained <= NO_MONEY_VALUE or search.deadline.expired:
                 break
             paid += left.attained / float(slope @ left.weights)

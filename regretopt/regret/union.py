@@ -44,9 +44,8 @@ def over_union(
         if case is None:
             return
         bound = min(case.bound, parent_bound)
-        broken = [at for at, cut in enumerate(doubted) if at not in kept + dropped and not cut.holds(case.weights)]
+        broken = weights.broken_by(case.weights, kept + dropped)
         if len(broken) > spare:
-            broken.sort(key=lambda at: -(doubted[at].rows @ case.weights - doubted[at].limits).max())
             nodes.append(_Node(bound, kept, dropped, broken[: spare + 1]))
             return
         settled = max(settled, bound)

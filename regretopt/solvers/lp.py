@@ -149,6 +149,11 @@ def with_level(polytope: Polytope, rows: Floats, limits: Floats, lower: float, u
     )
 
 
+def epigraph(polytope: Polytope, rows: Floats) -> Polytope:
+    """Lift a polytope by one last coordinate that is at least `rows @ w` for each of the rows (m, d)."""
+    return with_level(polytope, np.column_stack([rows, -np.ones(len(rows))]), np.zeros(len(rows)), -np.inf, np.inf)
+
+
 def some_point(polytope: Polytope) -> Floats | None:
     """Return any point of the polytope, or None if it is empty."""
     optimum = DenseLp(polytope).maximise(np.zeros(polytope.dimension))

@@ -114,15 +114,15 @@ class UnboundedError(InputError):
 
 def verified_solve(adapter: Adapter, program: Program, call: SolverCall, attained: float = math.inf) -> Outcome:
     """Minimise a program, and return only what survives checking. `attained` is the cost of a known solution."""
-    outcome, strained = _checked_solve(adapter, program, call, attained)
-    if strained is None:
+    outcome, first_split = _checked_solve(adapter, program, call, attained)
+    if first_split is None:
         return outcome
-    branched = _branched(adapter, program, call, outcome, strained)
+    branched = _branched(adapter, program, call, outcome, first_split)
     bound = outcome.bound if _exceeds(branched.bound, attained) else min(branched.bound, attained)
     return replace(branched, bound=bound)
 
 
-def _branched(adapter: Adapter, program: Program, call: SolverCall, root: Outcome, strained: Split) -> Outcome:
+def _branched(adapter: Adapter, program: Program, call: SolverCall, root: Outcome, first_split: Split) -> Outcome:
     """Branch on integer variables that were whole only within tolerance, where a big-M made that matter."""
     best, cost, bound, cut_short = None, math.inf, math.inf, False
     waiting: list[tuple[Program, float]] = []
@@ -138,7 +138,7 @@ def _branched(adapter: Adapter, program: Program, call: SolverCall, root: Outcom
         upper[split.column], lower[split.column] = split.below, split.below + 1
         waiting.extend([(replace(node, upper=upper), outcome.bound), (replace(node, lower=lower), outcome.bound)])
 
-    record(program, root, strained)
+    record(program, root, first_split)
     for _ in range(MOST_BRANCHES):
         while waiting and waiting[-1][1] >= cost - FEASIBILITY:
             bound = min(bound, waiting.pop()[1])
@@ -174,10 +174,10 @@ def _checked_solve(
 
 def _is_exact(program: Program, values: Floats) -> bool:
     """Test whether a solution stays feasible when its integer variables are rounded."""
-    return _most_strained(program, values) is None
+    return _branching_decision(program, values) is None
 
 
-def _most_strained(program: Program, values: Floats) -> Split | None:
+def _branching_decision(program: Program, values: Floats) -> Split | None:
     """Choose the integer variable with the largest coefficient in the rows that rounding breaks, if there is one.
 
     Only rows count that are broken by little enough for a solver's tolerance, times that coefficient, to explain it.
@@ -242,7 +242,7 @@ class _Evidence:
             if status is not Status.STOPPED and call.seconds < allowed / 10:
                 return Status.STOPPED, Report("")
         if status is Status.OPTIMAL and report.values is not None:
-            self.split = _most_strained(program, report.values)
+            self.split = _branching_decision(program, report.values)
         # A solver that is stopped before its first solution may hand over that of a relaxation.
         if status not in (Status.OPTIMAL, Status.STOPPED) or report.values is None or not program.admits(report.values):
             return status, report._replace(values=None)

@@ -44,18 +44,20 @@ class Aligner:
         if not self._loose or deadline.expired:
             return list(points)
         states = [space.state(point) for point in points]
-        twins = []
+        equivalents = []
         for point, state in zip(points, states, strict=True):
-            twins.append(space.restricted(self._same_values(state), deadline))
-            if deadline.expired or not twins[-1].admitted([point]):
+            equivalents.append(space.restricted(self._same_values(state), deadline))
+            if deadline.expired or not equivalents[-1].admitted([point]):
                 return list(points)
         # The first pass minimises the first option's parts and matches the others to it. The second matches each to
         # all.
         for turn, at in enumerate([*range(len(points))] * (2 if len(points) > 1 else 1)):
             others = [other for other in range(min(turn, len(points))) if other != at]
             if not deadline.expired:
-                agreement = self._agreement(states[at], [(states[other], twins[other]) for other in others], deadline)
-                scored = twins[at].measured([agreement])
+                agreement = self._agreement(
+                    states[at], [(states[other], equivalents[other]) for other in others], deadline
+                )
+                scored = equivalents[at].measured([agreement])
                 states[at] = scored.state(scored.best(np.ones((1, 1)), deadline).points[0])
         aligned = [space.at(state) for state in states]
         # Two members with equal features would become one.
@@ -77,15 +79,17 @@ class Aligner:
         A value that another option can never share costs 1, which moves both towards a value that they can share.
         """
         terms = defaultdict(float, {(variable, 0): 0.5 / len(self._loose) for variable in self._loose})
-        for state, twins in others:
+        for state, equivalents in others:
             mine, theirs = ({v: int(each[self._model.position[v]]) for v in self._loose} for each in (own, state))
             for atom in theirs.items():
                 terms[atom] += 1.0
-            for atom in self._out_of_reach([(v, at) for v, at in mine.items() if at != theirs[v]], twins, deadline):
+            for atom in self._infeasible_values(
+                [(v, at) for v, at in mine.items() if at != theirs[v]], equivalents, deadline
+            ):
                 terms[atom] -= 1.0
         return Linear(dict(terms))
 
-    def _out_of_reach(self, values: list[Atom], space: Space, deadline: Deadline) -> list[Atom]:
+    def _infeasible_values(self, values: list[Atom], space: Space, deadline: Deadline) -> list[Atom]:
         """Return those of the values that no option has. Each solve rules out as many as it can."""
         while values and not deadline.expired:
             scored = space.measured([Linear(dict.fromkeys(values, 1.0))])

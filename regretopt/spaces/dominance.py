@@ -27,10 +27,10 @@ def undominated(features: Floats, rises: Bools, falls: Bools, deadline: Deadline
     kept, size = list[Ints](), FIRST_BLOCK
     while len(rest) and not (kept and deadline.expired):
         block, rest = rest[:size], rest[size:]
-        judge = _Judge(signed[block])
-        kept.append(block[~(judge.at_least(signed[block]) & judge.earlier()).any(axis=1)])
+        index = _BlockIndex(signed[block])
+        kept.append(block[~(index.at_least(signed[block]) & index.earlier()).any(axis=1)])
         chunks = [rest[start : start + CHUNK] for start in range(0, len(rest), CHUNK)]
-        rest = np.concatenate([rest[:0], *(chunk[~judge.at_least(signed[chunk]).any(axis=1)] for chunk in chunks)])
+        rest = np.concatenate([rest[:0], *(chunk[~index.at_least(signed[chunk]).any(axis=1)] for chunk in chunks)])
         size = min(2 * size, LARGEST_BLOCK)
     return np.sort(np.concatenate([*kept, rest]))
 
@@ -43,7 +43,7 @@ def dominating(own: Floats, features: Floats, signs: tuple[Bools, Bools]) -> int
     return int(totals.argmax()) if totals.max(initial=0.0) > PROOF_SLACK else None
 
 
-class _Judge:
+class _BlockIndex:
     """Compares many rows with a block of rows at once, by one binary search and one bitset AND for each column."""
 
     def __init__(self, block: Floats) -> None:

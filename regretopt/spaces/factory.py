@@ -9,7 +9,7 @@ from typing import cast
 import numpy as np
 
 from regretopt.arrays import Floats, Ints
-from regretopt.deadline import NEVER, Deadline
+from regretopt.deadline import NEVER, Deadline, Share
 from regretopt.errors import InfeasibleError, InputError, OutOfTimeError, one_of
 from regretopt.instance import Instance
 from regretopt.model.catalog import Catalog
@@ -57,7 +57,7 @@ def feasible_space(
             replace(options, constraints=(*options.constraints, *instance.rules)),
             form,
             memory_mb,
-            deadline.share(0.3),
+            deadline.share(Share.COMPILATION),
         )
     if (space := space.using(solver)).is_empty(deadline):
         raise no_option_error(instance, (), deadline)

@@ -32,6 +32,9 @@ TIE_SECONDS = 4.0
 """The same as MIP_SECONDS, for a program that only breaks a tie in the payoff table."""
 LEAST_FOUND_SHARE = 1e-3
 """If unfinished solves span less of a criterion's proven range than this, its scale is the proven range."""
+SIGNS = {"high": 1.0, "low": -1.0}
+SLIGHT_EFFECT = 1e-4
+"""An integer variable whose steps are too fine for a solver may move a criterion by this share of its scale."""
 
 
 @dataclass(frozen=True)
@@ -163,11 +166,6 @@ def payoff_range(column: Floats, whole: Floats, sign: float, quantity: Linear) -
     return (float(column.min()), float(whole.max())) if sign > 0 else (float(whole.min()), float(column.max()))
 
 
-SIGNS = {"high": 1.0, "low": -1.0}
-SLIGHT_EFFECT = 1e-4
-"""An integer variable whose steps are too fine for a solver may move a criterion by this share of its scale."""
-
-
 def measure(instance: Instance, space: Space, search: ScaleSearch) -> tuple[Instance, Scale]:
     """Measure the criteria over the options. Returns the instance, with any payoff table filled in, and the scale."""
     graded = [criterion for criterion in instance.criteria if criterion.prefer != "any"]
@@ -183,7 +181,7 @@ def measure(instance: Instance, space: Space, search: ScaleSearch) -> tuple[Inst
             if not criterion.range and np.ptp(extremes[:, at]) <= _rounding(raw, raw.quantities[at], ends):
                 axis = Axis(axis.low, axis.low)
             if Capability.FORMULATION in space.capabilities:
-                _refuse_unseen_steps(criterion, raw.quantities[at], axis.high - axis.low)
+                _check_integer_steps(criterion, raw.quantities[at], axis.high - axis.low)
             values = raw.matrix[:, at] if is_listed else None
             if values is not None and criterion in ranges:
                 # Most options may lie beyond the nadir, and would draw every knot to it.
@@ -215,7 +213,7 @@ def _rounding(space: Space, quantity: Linear, ends: list[Point]) -> float:
     return CONSTANT_SUM * sum(abs(c) * max(sizes[position[v]], min(v.magnitude, v.upper - v.lower)) for v, c in terms)
 
 
-def _refuse_unseen_steps(criterion: Criterion, quantity: Linear, width: float) -> None:
+def _check_integer_steps(criterion: Criterion, quantity: Linear, width: float) -> None:
     """Raise InputError if an integer variable matters to a criterion, but one step of it is below the tolerance.
 
     A continuous variable is rescaled instead, which is not possible for an integer.

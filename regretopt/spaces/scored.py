@@ -32,7 +32,7 @@ from regretopt.spaces.mip.formulation import LOOSE_GAP, PROPOSALS, FormulatedSpa
 from regretopt.spaces.unlisted import FrontCache
 from regretopt.utility.basis import Basis
 
-ROUNDS = 5
+LINEARISATION_ROUNDS = 5
 
 
 class _ColumnCurves(NamedTuple):
@@ -313,13 +313,13 @@ class ScoredSpace:
 
     def _linearised(self, weights: Floats, deadline: Deadline) -> Optima:
         # Where each weighted sum is a MIP, `estimate` solves none, and further rounds would find nothing new.
-        rounds = ROUNDS if self.can(Capability.BATCHES) or self.formulation is None else 1
+        rounds = LINEARISATION_ROUNDS if self.can(Capability.BATCHES) or self.formulation is None else 1
         rough = self._linearisation.optima(weights, self.scored, rounds, deadline)
         return rough._replace(bounds=np.maximum(np.minimum(rough.bounds, self.ceiling(weights)), rough.values))
 
     def filled(self, points: Sequence[Point], size: int, deadline: Deadline = NEVER) -> list[Point]:
         """Add good options under equal weights until there are `size`, none is left or time runs out."""
-        chosen, all_round = list(points), np.ones((1, len(self.basis)))
+        chosen, equal_weights = list(points), np.ones((1, len(self.basis)))
         if len(chosen) >= size:
             return chosen
         if self.can(Capability.LISTED):
@@ -331,7 +331,9 @@ class ScoredSpace:
         with suppress(OutOfTimeError):
             while len(chosen) < size and not (rest := self.without(chosen)).is_empty(deadline):
                 chosen += (
-                    rest.best(all_round, deadline).points if self.basis.affine else rest.propose(all_round, deadline)
+                    rest.best(equal_weights, deadline).points
+                    if self.basis.affine
+                    else rest.propose(equal_weights, deadline)
                 )
             return chosen
         return distinct([*chosen, *(self.neighbours(chosen[0]) if chosen else ())])[:size]

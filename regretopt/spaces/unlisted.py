@@ -23,8 +23,10 @@ from regretopt.spaces.base import Capability, Extent, Optima, Point, Space
 from regretopt.tolerances import PROVEN_END
 from regretopt.utility.basis import Signs
 
+MOST_NEIGHBOURS = 2_100
 
-class Spans:
+
+class ProvenRanges:
     """The proven ranges of linear expressions, which also hold in any restriction of the space.
 
     They are solved for at load, to make the scale, so later bounds get them for free.
@@ -33,8 +35,8 @@ class Spans:
     def __init__(self, ends: Mapping[Hashable, tuple[float, float]] | None = None) -> None:
         self._ends = ends or {}
 
-    def copy(self) -> Spans:
-        return Spans(self._ends)
+    def copy(self) -> ProvenRanges:
+        return ProvenRanges(self._ends)
 
     def learn(self, quantities: Sequence[Linear], directions: Floats, optima: Optima) -> None:
         """Record the ranges if the directions are the maximum and minimum of each quantity."""
@@ -79,26 +81,23 @@ class FrontCache(Generic[Listing]):
         self._known = (*self._known, (signs, front))
 
 
-class Facts:
+class FeasibilityCache:
     """What is known about one set of configurations, whichever columns they are measured by."""
 
-    def __init__(self, hints: tuple[Floats, ...] = (), spans: Spans | None = None) -> None:
+    def __init__(self, hints: tuple[Floats, ...] = (), spans: ProvenRanges | None = None) -> None:
         self.hints = hints
         """States that are options of a related space, and worth checking before a search."""
-        self.spans = spans or Spans()
+        self.spans = spans or ProvenRanges()
         self.option: Floats | None = None
         """The state of some feasible option."""
         self.is_empty = False
         self.rules: Encoding | None = None
         """The constraints as rows, with any no-good cuts that were added after an invalid solution."""
 
-    def narrowed(self, hints: Iterable[Floats] = ()) -> Facts:
+    def narrowed(self, hints: Iterable[Floats] = ()) -> FeasibilityCache:
         """Return what still holds for a subset of the configurations."""
         own = self.hints if self.option is None else (self.option,)
-        return Facts((*own, *hints), self.spans.copy())
-
-
-MOST_NEIGHBOURS = 2_100
+        return FeasibilityCache((*own, *hints), self.spans.copy())
 
 
 class UnlistedSpace(Space):
@@ -106,7 +105,7 @@ class UnlistedSpace(Space):
 
     capabilities = Capability.RESTRICTION | Capability.STATES | Capability.NEIGHBOURS
 
-    def __init__(self, model: Model, quantities: Sequence[Linear], facts: Facts) -> None:
+    def __init__(self, model: Model, quantities: Sequence[Linear], facts: FeasibilityCache) -> None:
         self.model, self.quantities, self.facts = model, tuple(quantities), facts
 
     @abstractmethod
@@ -209,10 +208,10 @@ class Relaxation:
     def __init__(self, quantities: Sequence[Linear], extent: Extent) -> None:
         """`extent` is used for the quantities whose variables have no bounds of their own."""
         own, r = unconstrained_extent(quantities), len(quantities)
-        self._extent, self._endless = extent, np.isinf(own.highest - own.lowest)
+        self._extent, self._unbounded = extent, np.isinf(own.highest - own.lowest)
         self._constant = np.zeros(r)
         self._effects: dict[Variable, Floats] = {}
-        for i in np.flatnonzero(~self._endless).tolist():
+        for i in np.flatnonzero(~self._unbounded).tolist():
             self._constant[i] = quantities[i].constant
             for (variable, index), coefficient in quantities[i].terms.items():
                 effect = self._effects.setdefault(variable, np.zeros((len(variable.values) or 2, r)))
@@ -224,4 +223,4 @@ class Relaxation:
     def ceiling(self, directions: Floats) -> Floats:
         """Return an upper bound for each direction (m, r), by giving each variable its own best value."""
         separate = sum((directions @ effect.T).max(axis=1) for effect in self._effects.values())
-        return directions @ self._constant + self._extent.ceiling(directions * self._endless) + separate
+        return directions @ self._constant + self._extent.ceiling(directions * self._unbounded) + separate

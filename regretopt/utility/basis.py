@@ -17,6 +17,8 @@ from regretopt.model.terms import Linear
 
 Signs = tuple[Bools, Bools]
 """For each coordinate, whether more of it can be better, and whether less can."""
+FEW_OPTIONS = 16
+"""For at most this many options, all curves are evaluated at once, which saves a call for each curve."""
 
 
 @dataclass(frozen=True)
@@ -72,8 +74,6 @@ def _along(pieces: Floats, x: Floats) -> Floats:
     return np.where(slopes == 0, 0.0, x - starts) * slopes + heights  # a flat end stays flat at infinity
 
 
-FEW_OPTIONS = 16
-"""For at most this many options, all curves are evaluated at once, which saves a call for each curve."""
 FLAT = Polyline((0.0, 1.0), (0.0, 0.0))
 
 

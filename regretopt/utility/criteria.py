@@ -17,6 +17,13 @@ from regretopt.model.rules.binding import read_expression, read_rule
 from regretopt.model.terms import Linear, Member, Value, Variable, indicator, number, variables_in
 from regretopt.tolerances import CONSTANT_AXIS
 
+QUANTILES = (0.15, 0.35, 0.55, 0.75, 0.9)
+WIDEST_GAP = 1 / 3
+"""The widest gap between knots, as a share of the range. The quantiles of skewed values would leave wider ones."""
+IDEALS = 12
+SAME_KNOT = 1e-9
+"""Knots closer than this share of the range are one."""
+
 
 @dataclass(frozen=True)
 class Criterion:
@@ -125,14 +132,6 @@ class Axis:
         """The frequency of each level. One that was added later counts as the rarest."""
         known = list(self.frequencies or [1.0])
         return (known + [min(known)] * len(self.levels or ()))[: len(self.levels or ())]
-
-
-QUANTILES = (0.15, 0.35, 0.55, 0.75, 0.9)
-WIDEST_GAP = 1 / 3
-"""The widest gap between knots, as a share of the range. The quantiles of skewed values would leave wider ones."""
-IDEALS = 12
-SAME_KNOT = 1e-9
-"""Knots closer than this share of the range are one."""
 
 
 def _merged(axis: Axis, values: Floats) -> Floats:

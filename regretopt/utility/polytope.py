@@ -138,6 +138,11 @@ class WeightSet:
     def cut(self, *cuts: Cut) -> WeightSet:
         return replace(self, certain=self.certain.cut(*cuts))
 
+    def broken_by(self, weights: Floats, decided: Sequence[int]) -> list[int]:
+        """Return the doubted cuts, other than `decided`, that a weight vector breaks, the most violated first."""
+        broken = [at for at, cut in enumerate(self.doubted) if at not in decided and not cut.holds(weights)]
+        return sorted(broken, key=lambda at: -(self.doubted[at].rows @ weights - self.doubted[at].limits).max())
+
     def contains(self, weights: Floats) -> Bools:
         broken = sum(~cut.holds(weights) for cut in self.doubted)
         return self.certain.contains(weights) & (broken <= self.mistakes)

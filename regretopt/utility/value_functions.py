@@ -27,6 +27,22 @@ the criterion's weight.
 
 SPARSITY = 2.5
 """The prior's standard deviation of the log-odds in a mix of shapes. It is wide, so that one shape can dominate."""
+LOGARITHM_KNOTS = 24
+LINE_ODDS = 1.5
+"""The logarithm of how much the prior favours the straight line, and the logarithm, over one ramp."""
+HALF_RISE = 0.2
+"""A threshold rises from this share of the scale before a knot to as much after it."""
+SEGMENTS_A_SIDE = 6
+PEAK_ODDS = 1.5
+"""A peak's odds in the prior are its share of the options to this power."""
+HAS_LEVEL = Polyline((0.0, 1.0), (0.0, 1.0))
+FAVOURITE_ODDS = 0.55
+"""With this multiple of its log-frequency added to its score, a level is the favourite about as often as it occurs."""
+KEENNESS = 0.7
+"""The logarithm of the median rate at which part-worths fall behind the favourite's."""
+STATED_LEAD = 0.5
+EVEN_ODDS = 2.0
+"""The logarithm of how much the prior favours even spacing over one step."""
 
 
 class Term(NamedTuple):
@@ -90,13 +106,6 @@ def sparse_mix(normals: Floats, log_odds: Floats) -> Floats:
     return odds * (1 / odds.sum(axis=0))
 
 
-LOGARITHM_KNOTS = 24
-LINE_ODDS = 1.5
-"""The logarithm of how much the prior favours the straight line, and the logarithm, over one ramp."""
-HALF_RISE = 0.2
-"""A threshold rises from this share of the scale before a knot to as much after it."""
-
-
 class Diminishing(ValueFunction):
     """Diminishing returns: any mix of the straight line and of ramps that level off at a knot.
 
@@ -145,11 +154,6 @@ class Diminishing(ValueFunction):
 
     def profile(self, normals: Floats) -> Floats:
         return sparse_mix(normals, LINE_ODDS * (np.arange(len(normals)) <= self._in_ratios))
-
-
-SEGMENTS_A_SIDE = 6
-PEAK_ODDS = 1.5
-"""A peak's odds in the prior are its share of the options to this power."""
 
 
 class Ideal(ValueFunction):
@@ -228,14 +232,6 @@ class Straight(ValueFunction):
         return [Term(self.criterion.name, self.through((worst, 0.0), (best, 1.0)))]
 
 
-HAS_LEVEL = Polyline((0.0, 1.0), (0.0, 1.0))
-FAVOURITE_ODDS = 0.55
-"""With this multiple of its log-frequency added to its score, a level is the favourite about as often as it occurs."""
-KEENNESS = 0.7
-"""The logarithm of the median rate at which part-worths fall behind the favourite's."""
-STATED_LEAD = 0.5
-
-
 class Taste(ValueFunction):
     """A categorical criterion with no agreed order, which has a part-worth for each level."""
 
@@ -280,10 +276,6 @@ class Taste(ValueFunction):
             profile = np.exp(np.minimum(scores - top, 0) * np.exp(KEENNESS + normals[0]))
         profile[0] = 1
         return profile
-
-
-EVEN_ODDS = 2.0
-"""The logarithm of how much the prior favours even spacing over one step."""
 
 
 class Uneven(ValueFunction):

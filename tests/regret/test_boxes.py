@@ -11,7 +11,7 @@ from scipy.optimize import linprog
 import regretopt
 from regretopt.deadline import NEVER, Deadline
 from regretopt.model.terms import ITSELF, Linear, Variable
-from regretopt.regret.adversaries.boxes import QUICK, THOROUGH, by_boxes
+from regretopt.regret.adversaries.boxes import QUICK, THOROUGH, box_worst_case
 from regretopt.regret.search import RegretSearch
 from regretopt.search import HalfSpaces, Pool
 from regretopt.spaces.base import Optima, Point, Space, stack
@@ -19,7 +19,7 @@ from regretopt.spaces.scored import ScoredSpace
 from regretopt.utility.basis import Basis, Polyline
 from regretopt.utility.polytope import Cut, Polytope, WeightSet
 
-BRIEF = QUICK._replace(turns=8)
+BRIEF = QUICK._replace(rounds=8)
 
 
 class Ticks(Deadline):
@@ -111,7 +111,7 @@ def test_the_bound_holds_whenever_time_runs_out(seed, k, mistakes):
     weights = answered(simplex(8), every, rng.dirichlet(np.ones(8)), 4, mistakes, rng)
     true, bounds = true_regret(weights, every[:k], every), []
     for looks in (0, 7, 60, 400):
-        case = by_boxes(pool_of(space), weights, every[:k], Ticks(looks), QUICK)
+        case = box_worst_case(pool_of(space), weights, every[:k], Ticks(looks), QUICK)
         assert case.attained - 1e-9 <= true <= case.bound + 1e-9
         assert weights.contains(case.weights)
         bounds.append(case.bound)
@@ -126,7 +126,7 @@ def test_weights_of_either_sign():
     box = Polytope.box(np.array([-1, -1, 0.2]), np.array([1, -0.3, 1]), np.zeros(3, bool))
     weights = answered(box, every, np.array([-0.2, -0.5, 0.6]), 3, 0, rng)
     for member in every[:3, None]:
-        case = by_boxes(pool_of(space), weights, member, NEVER, BRIEF)
+        case = box_worst_case(pool_of(space), weights, member, NEVER, BRIEF)
         assert case.attained - 1e-9 <= true_regret(weights, member, every) <= case.bound + 1e-9
 
 
@@ -157,7 +157,7 @@ def test_tastes_ideals_and_wishes(form, favourite):
     ).x
     weights = answered(personal.weights, every, person, 8, 0, rng)
     member = every[[(every @ person).argmax()]]
-    true, case = true_regret(weights, member, every), by_boxes(pool_of(space), weights, member, NEVER, BRIEF)
+    true, case = true_regret(weights, member, every), box_worst_case(pool_of(space), weights, member, NEVER, BRIEF)
     assert case.attained - 1e-7 <= true <= case.bound + 1e-9
     assert case.bound <= 1
 
@@ -175,9 +175,9 @@ def test_a_mixed_integer_blend_is_bounded_closely():
     every = space.basis.features(np.column_stack([wind + 0.1 * (wind > 0.2), wind]))
     weights = WeightSet(simplex(6).cut(*(Cut.best_of(every[[50, other]], 0) for other in (0, 30, 75, 100))))
     true = true_regret(weights, every[[50]], every)
-    case = by_boxes(pool_of(space), weights, every[[50]], NEVER, THOROUGH._replace(turns=16))
+    case = box_worst_case(pool_of(space), weights, every[[50]], NEVER, THOROUGH._replace(rounds=16))
     assert true - 1e-9 <= case.bound < true + 0.1
-    assert case.bound < by_boxes(pool_of(space), weights, every[[50]], Deadline(0), QUICK).bound / 2
+    assert case.bound < box_worst_case(pool_of(space), weights, every[[50]], Deadline(0), QUICK).bound / 2
 
 
 @pytest.mark.parametrize("prove", [False, True])
@@ -201,7 +201,7 @@ def test_half_spaces_outlast_a_requirement():
     space, every = optimised(np.random.default_rng(0))
     pool = pool_of(space)
     weights = answered(simplex(8), every, np.ones(8), 6, 0, np.random.default_rng(0))
-    by_boxes(pool, weights, every[:1], NEVER, BRIEF)
+    box_worst_case(pool, weights, every[:1], NEVER, BRIEF)
     kept = pool.narrowed(space).half_spaces
     assert len(kept.limits) > 0
     assert (space.raw.options @ kept.directions.T).max(axis=0) == approx(kept.limits)
@@ -212,14 +212,14 @@ def test_an_earlier_bound_is_carried_only_to_fewer_weights(mistakes):
     space, every = optimised(rng := np.random.default_rng(1))
     pool, every_answer = pool_of(space), answered(simplex(8), every, rng.dirichlet(np.ones(8)), 7, 1, rng).doubted
     few, some, more = (WeightSet.of(simplex(8), every_answer[:count], mistakes) for count in (1, 5, 7))
-    first = by_boxes(pool, some, every[:1], NEVER, BRIEF).bound
-    assert by_boxes(pool, more, every[:1], Deadline(0), BRIEF).bound <= first + 1e-9
+    first = box_worst_case(pool, some, every[:1], NEVER, BRIEF).bound
+    assert box_worst_case(pool, more, every[:1], Deadline(0), BRIEF).bound <= first + 1e-9
     for weights, members in [
         (more, every[1:2]),
         (few, every[:1]),
         (WeightSet.of(simplex(8), every_answer, 2), every[:1]),
     ]:
-        bound = by_boxes(pool, weights, members, Deadline(0), BRIEF).bound
+        bound = box_worst_case(pool, weights, members, Deadline(0), BRIEF).bound
         assert true_regret(weights, members, every) <= bound + 1e-9
 
 

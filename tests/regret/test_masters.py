@@ -9,7 +9,7 @@ from samples import catalog
 
 import regretopt
 from regretopt.deadline import NEVER, Deadline
-from regretopt.regret.masters.growing import conflicts_among, pigeonhole_bound, split
+from regretopt.regret.masters.growing import conflicts_among, pairwise_lower_bound, partition
 from regretopt.regret.search import RegretSearch
 from regretopt.search import Pool
 from regretopt.utility.polytope import WeightSet
@@ -73,9 +73,9 @@ def test_the_pigeonhole_bound_is_positive_and_valid(k):
     pool.add(unlisted.space.best(np.eye(5)).points)
     search = RegretSearch.over(pool, WeightSet(unlisted.weights))
     truth = regretopt.solve(listed, k).value
-    assert 0 < pigeonhole_bound(search, k) <= truth
+    assert 0 < pairwise_lower_bound(search, k) <= truth
     out_of_time = RegretSearch.over(pool, search.weights, Deadline(0))
-    assert 0 <= pigeonhole_bound(out_of_time, k) <= truth
+    assert 0 <= pairwise_lower_bound(out_of_time, k) <= truth
 
 
 def test_a_split_is_found_exactly_when_one_exists():
@@ -85,7 +85,7 @@ def test_a_split_is_found_exactly_when_one_exists():
         conflicts = conflicts[: rng.integers(1, len(conflicts))]
         colourings = itertools.product(range(k), repeat=6)
         exists = any(all(len({colours[at] for at in each}) > 1 for each in conflicts) for colours in colourings)
-        groups = split(conflicts, k, NEVER)
+        groups = partition(conflicts, k, NEVER)
         assert (groups is not None) == exists
         assert not any(each <= group for each in conflicts for group in groups or ())
         outcomes.add(exists)
@@ -98,5 +98,5 @@ def test_conflicts_rule_out_every_set_of_columns(seed, k):
     least = min(regrets[:, columns].min(axis=1).max() for columns in itertools.combinations(range(7), k))
     conflicts = conflicts_among(regrets, k, least, [], NEVER)
     assert all(regrets[sorted(each)].max(axis=0).min() >= least for each in conflicts)
-    assert split(conflicts, k, NEVER) is None
+    assert partition(conflicts, k, NEVER) is None
     assert conflicts_among(regrets, k, least + 1e-9, [], NEVER) == []

@@ -9,7 +9,7 @@ from scipy.optimize import Bounds, LinearConstraint, milp
 from regretopt.model.bounds import implied_bounds
 from regretopt.model.configurations import Model
 from regretopt.model.terms import Constraint, Variable, compare, number, total
-from regretopt.spaces.mip.variable_bounds import _Capping
+from regretopt.spaces.mip.variable_bounds import _BoundDerivation
 
 
 def test_no_weighted_sum_gets_worse_under_the_caps_whatever_the_bounded_variables_are():
@@ -25,7 +25,7 @@ def test_no_weighted_sum_gets_worse_under_the_caps_whatever_the_bounded_variable
         sums = [total(number(v) * float(a) for v, a in zip(variables, row, strict=True)) for row in (*rows, *losses)]
         rules = [compare(sums[at], "==" if equal[at] else "<=", float(limits[at])) for at in range(3)]
         model = Model(tuple(variables), tuple(Constraint("row", rule) for rule in rules))
-        capped, caps = ends.copy(), list(_Capping(model, implied_bounds(model), sums[3:]).caps())
+        capped, caps = ends.copy(), list(_BoundDerivation(model, implied_bounds(model), sums[3:]).caps())
         for cap in caps:
             [((variable, _), amount)] = cap.formula.linear.terms.items()
             capped[variables.index(variable), int(amount > 0)] = -cap.formula.linear.constant / amount

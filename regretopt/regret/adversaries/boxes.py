@@ -11,13 +11,13 @@ from typing import NamedTuple
 import numpy as np
 
 from regretopt.arrays import Floats
-from regretopt.deadline import Deadline
+from regretopt.deadline import Deadline, Share
 from regretopt.regret.adversaries.base import WorstCase
-from regretopt.regret.adversaries.cover import Box, Cover
+from regretopt.regret.adversaries.cover import Box, BoxCover
 from regretopt.regret.adversaries.rival_scan import RivalScan
 from regretopt.regret.union import greatest_lead, over_union
-from regretopt.search import REMEMBERED, Bounded, HalfSpaces, Pool
-from regretopt.solvers.lp import DenseLp, with_level
+from regretopt.search import REMEMBERED, EarlierBound, HalfSpaces, Pool
+from regretopt.solvers.lp import DenseLp, epigraph
 from regretopt.spaces.base import Capability, Optima, best_rows, distinct, stack
 from regretopt.tolerances import CLOSED, NEARLY_CLOSED
 from regretopt.utility.polytope import Cut, Polytope, WeightSet
@@ -29,6 +29,10 @@ SINGLE_SOLVES = 4
 SAME_DIRECTION = 1e-6
 NEGLIGIBLE = 1e-4
 """A column with less than this share of a direction is left out, since its width would weaken the cut."""
+REMEMBERED_BOUNDS = 3
+LPS_PER_ROUND = 25
+TARGETS = 6
+"""How many of the worst boxes one round tries to cut."""
 
 
 class _Target(NamedTuple):
@@ -39,7 +43,7 @@ class _Target(NamedTuple):
     gain: Floats
 
 
-def aim(pool: Pool, cover: Cover, boxes: list[Box], by_secants: bool, deadline: Deadline) -> bool:
+def add_cuts(pool: Pool, cover: BoxCover, boxes: list[Box], by_secants: bool, deadline: Deadline) -> bool:
     """Solve weighted sums that may cut off these boxes' best corners, and return whether any was solved.
 
     Each solve adds a half-space to the pool, and often a rival. With `by_secants` the direction is the secant of the
@@ -47,7 +51,7 @@ def aim(pool: Pool, cover: Cover, boxes: list[Box], by_secants: bool, deadline: 
     best separates the corner from the known options.
     """
     raw, weights = pool.space.raw, np.array([box.weights for box in boxes])
-    (low, high), (rises, falls) = cover.near_sides(boxes), raw.askable
+    (low, high), (rises, falls) = cover.clipped_sides(boxes), raw.askable
     gains = np.clip(cover.corners.gains(weights, low, high), np.where(falls, -np.inf, 0), np.where(rises, np.inf, 0))
     gains[np.abs(gains) <= np.maximum(NEGLIGIBLE * np.abs(gains).max(axis=1, keepdims=True), NEARLY_CLOSED)] = 0
     sides = zip(np.where(gains > 0, high, low), np.where(high > low, high - low, 1), gains, strict=True)
@@ -102,9 +106,9 @@ def _solve(
 def _direction(target: _Target, optima: Floats, by_secants: bool, tried: Floats) -> Floats | None:
     """Choose the direction of a cut for a target. None if it was tried, or a known optimum shows that it cannot cut."""
     corner, width, gain = target
-    places = (optima - corner) / width
-    across = gain if by_secants and _is_new(gain / width, tried) else _separating(gain, places)
-    is_promising = (places @ across).max() < -NEARLY_CLOSED and _is_new(across / width, tried)
+    offsets = (optima - corner) / width
+    across = gain if by_secants and _is_new(gain / width, tried) else _separating(gain, offsets)
+    is_promising = (offsets @ across).max() < -NEARLY_CLOSED and _is_new(across / width, tried)
     return _unit(across / width) if is_promising else None
 
 
@@ -116,28 +120,20 @@ def _is_new(direction: Floats, known: Floats) -> bool:
     return not np.isclose(known, _unit(direction), rtol=SAME_DIRECTION, atol=0).all(axis=1).any()
 
 
-def _separating(gain: Floats, places: Floats) -> Floats:
+def _separating(gain: Floats, offsets: Floats) -> Floats:
     """Find the direction, with the gain's signs, that separates the origin from the places (n, r) by most."""
-    felt = np.flatnonzero(gain)
-    nearest = places[np.argsort(-(places @ gain))[:NEAREST_OPTIONS]][:, felt] * np.sign(gain[felt])
-    simplex = Polytope.box(np.zeros(len(felt)), np.ones(len(felt)), np.ones(len(felt), bool))
-    at_most_level = np.column_stack([np.clip(nearest, -1e4, 1e4), -np.ones(len(nearest))])
-    lifted = with_level(simplex, at_most_level, np.zeros(len(nearest)), -np.inf, np.inf)
-    optimum = DenseLp(lifted).maximise(-np.eye(1, len(felt) + 1, len(felt))[0])
+    support = np.flatnonzero(gain)
+    nearest = offsets[np.argsort(-(offsets @ gain))[:NEAREST_OPTIONS]][:, support] * np.sign(gain[support])
+    simplex = Polytope.box(np.zeros(len(support)), np.ones(len(support)), np.ones(len(support), bool))
+    lifted = epigraph(simplex, np.clip(nearest, -1e4, 1e4))
+    optimum = DenseLp(lifted).maximise(-np.eye(1, len(support) + 1, len(support))[0])
     assert optimum is not None
     direction = np.zeros(len(gain))
-    direction[felt] = np.where(optimum.point[:-1] > NEGLIGIBLE, optimum.point[:-1], 0) * np.sign(gain[felt])
+    direction[support] = np.where(optimum.point[:-1] > NEGLIGIBLE, optimum.point[:-1], 0) * np.sign(gain[support])
     return direction
 
 
-REMEMBERED_BOUNDS = 3
-
-
-def remember(pool: Pool, weights: WeightSet, members: Floats, bound: float) -> None:
-    pool.bounded = (*pool.bounded, Bounded(weights, members, bound))[-REMEMBERED_BOUNDS:]
-
-
-def carried_bound(pool: Pool, weights: WeightSet, members: Floats, deadline: Deadline) -> float:
+def reused_bound(pool: Pool, weights: WeightSet, members: Floats, deadline: Deadline) -> float:
     """Bound a set's regret from earlier searches, or return infinity.
 
     Fewer weights and fewer options never raise a set's regret. Another set's regret is higher by at most the first
@@ -167,17 +163,12 @@ def _rows(cuts: Cut | Polytope) -> set[bytes]:
     return {row.tobytes() for row in np.column_stack([cuts.rows, cuts.limits])}
 
 
-LPS_A_TURN = 25
-TARGETS = 6
-"""How many of the worst boxes one round tries to cut."""
-
-
 class Effort(NamedTuple):
     """The stopping rules of the box search."""
 
     seconds: float
     """Applies only under a time limit, so that a search without one is reproducible."""
-    turns: int
+    rounds: int
     patience: int
     """The search stops when this many rounds have lowered the bound by less than `progress`."""
     progress: float
@@ -187,51 +178,53 @@ class Effort(NamedTuple):
 
 
 QUICK = Effort(0.3, 50, 8, 0.01, 0.01)
-LEISURELY = Effort(np.inf, 1000, 16, 0.005, 0.01)
+SPARE_TIME = Effort(np.inf, 1000, 16, 0.005, 0.01)
 """For using up what is left of a time budget."""
 THOROUGH = Effort(np.inf, 120, 16, 0.001, 0.0)
 
 
-def by_boxes(pool: Pool, weights: WeightSet, members: Floats, deadline: Deadline, effort: Effort) -> WorstCase | None:
+def box_worst_case(
+    pool: Pool, weights: WeightSet, members: Floats, deadline: Deadline, effort: Effort
+) -> WorstCase | None:
     """Bound the max regret of a set (k, d) by branch and bound over boxes. None if no weights are left."""
     if not len(pool.features):
         pool.add(pool.space.estimate((weights.certain.lower + weights.certain.upper)[None] / 2, deadline).points)
-    if (case := _among_known(pool, weights, members, deadline)) is None:
+    if (case := _against_pool(pool, weights, members, deadline)) is None:
         return None
     left = deadline.remaining
-    own = deadline.share(min(0.9, effort.seconds / left)) if 0 < left < np.inf else deadline
-    carried = carried_bound(pool, weights, members, own.share(0.2))
-    cover, options = Cover(pool, weights, members), len(pool.features)
+    own = deadline.share(min(Share.BOX_COVER, effort.seconds / left)) if 0 < left < np.inf else deadline
+    reused = reused_bound(pool, weights, members, own.share(Share.REUSED_BOUND))
+    cover, options = BoxCover(pool, weights, members), len(pool.features)
     attained, bounds = case.attained, list[float]()
-    for turn in range(effort.turns):
+    for turn in range(effort.rounds):
         floor = max(attained, 0) * (1 + effort.gap) + NEARLY_CLOSED
-        enough, is_split = cover.lps + LPS_A_TURN, True
-        for _ in range(LPS_A_TURN):
-            if cover.lps >= enough or not (is_split := cover.split(floor, own)):
+        lp_limit, is_split = cover.lps + LPS_PER_ROUND, True
+        for _ in range(LPS_PER_ROUND):
+            if cover.lps >= lp_limit or not (is_split := cover.split(floor, own)):
                 break
         boxes = cover.worst(TARGETS, floor, own)
         bounds.append(cover.bound)
         stalled = turn >= effort.patience and bounds[-1] > bounds[-1 - effort.patience] * (1 - effort.progress)
         if not boxes or stalled or own.expired:
             break
-        # Half of the time is kept for the boxes, since a half-space lowers the bound only once they are trimmed.
-        if aim(pool, cover, boxes, turn % 2 == 0, own.share(0.5)):
+        # Some time is kept for the boxes, since a half-space lowers the bound only once they are trimmed.
+        if add_cuts(pool, cover, boxes, turn % 2 == 0, own.share(Share.CUT_SELECTION)):
             worst = np.array([box.weights for box in boxes])
             if turn == 1:  # a relaxation yields no rival
-                pool.add(pool.space.propose(worst[:1], own.share(0.2)))
+                pool.add(pool.space.propose(worst[:1], own.share(Share.NEW_RIVAL)))
             attained = max(attained, float(((worst @ pool.features.T).max(1) - (worst @ members.T).max(1)).max()))
             cover.trim(floor)
         elif not is_split and turn % 2:
             break
     if len(pool.features) > options:
-        later = _among_known(pool, weights, members, deadline)
+        later = _against_pool(pool, weights, members, deadline)
         case = later if later is not None and later.attained > case.attained else case
-    bound = max(min(cover.bound, carried), case.attained)
-    remember(pool, weights, members, bound)
+    bound = max(min(cover.bound, reused), case.attained)
+    pool.bounded = (*pool.bounded, EarlierBound(weights, members, bound))[-REMEMBERED_BOUNDS:]
     return case._replace(bound=1.0 if 1 < bound < 1 + CLOSED else bound)
 
 
-def _among_known(pool: Pool, weights: WeightSet, members: Floats, deadline: Deadline) -> WorstCase | None:
+def _against_pool(pool: Pool, weights: WeightSet, members: Floats, deadline: Deadline) -> WorstCase | None:
     """Return the worst case against the pool's options, which gives a lower bound on max regret."""
-    scan, step = RivalScan(pool), deadline.share(0.3)
+    scan, step = RivalScan(pool), deadline.share(Share.KNOWN_RIVALS)
     return over_union(weights, lambda part: scan.in_polytope(part, members, step), step)

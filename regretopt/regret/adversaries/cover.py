@@ -23,12 +23,16 @@ from regretopt.arrays import Bools, Floats
 from regretopt.deadline import Deadline
 from regretopt.model.terms import ITSELF, Linear
 from regretopt.search import Pool
-from regretopt.solvers.lp import DenseLp, with_level
+from regretopt.solvers.lp import DenseLp, epigraph
 from regretopt.spaces.base import Extent
 from regretopt.spaces.scored import ScoredSpace
 from regretopt.tolerances import CLOSED, WHOLE_NUMBER
 from regretopt.utility.basis import Basis
 from regretopt.utility.polytope import Polytope, WeightSet
+
+REMEMBERED_DUALS = 48
+BATCH = 24
+"""The most boxes that are halved at once. Trimming one takes nearly as long as trimming many."""
 
 
 class Rivals(NamedTuple):
@@ -40,7 +44,7 @@ class Rivals(NamedTuple):
     """How much each feature varies within each box, up to 1."""
 
 
-class Corners:
+class BoxCorners:
     """Computes the best corner of a box of raw values, and how much each column contributes to its overestimate."""
 
     def __init__(self, space: ScoredSpace, polytope: Polytope) -> None:
@@ -75,14 +79,14 @@ class Corners:
             spreads[np.ix_(several, taste)] /= len(taste)
         return Rivals(features, extra, spreads)
 
-    def stakes(self, weights: Floats, spreads: Floats) -> Floats:
+    def branching_scores(self, weights: Floats, spreads: Floats) -> Floats:
         """Return by how much each raw column can lower each box's utility below its corner's, as (n, r)."""
         lower, upper = self._polytope.lower, self._polytope.upper
-        felt = np.abs(weights) - np.where((lower < 0) & (upper > 0), lower, 0)
+        sensitivities = np.abs(weights) - np.where((lower < 0) & (upper > 0), lower, 0)
         for taste in self._tastes:
-            felt[:, taste] = felt[:, taste[:1]]
-        stakes: Floats = (felt * spreads) @ self._reads
-        return stakes
+            sensitivities[:, taste] = sensitivities[:, taste[:1]]
+        branching_scores: Floats = (sensitivities * spreads) @ self._reads
+        return branching_scores
 
     def gains(self, weights: Floats, low: Floats, high: Floats) -> Floats:
         """Return the utility that each raw column adds from a finite box's low side to its high side, as (n, r)."""
@@ -105,9 +109,6 @@ def _is_whole(quantity: Linear) -> bool:
     return indicators and all(float(number).is_integer() for number in numbers)
 
 
-REMEMBERED_DUALS = 48
-
-
 class Lead(NamedTuple):
     """An upper bound on how far a rival can be ahead of a set, and the weights at which the LP found the maximum."""
 
@@ -115,7 +116,7 @@ class Lead(NamedTuple):
     weights: Floats
 
 
-class Piece:
+class WeightRegion:
     """The weights that satisfy the `kept` answers. The `dropped` ones count as mistakes, and the rest are relaxed."""
 
     def __init__(
@@ -127,8 +128,7 @@ class Piece:
         self._polytope = weights.certain.cut(*(weights.doubted[at] for at in self._kept))
         self._offsets = members - members[0]
         self._size = np.abs(self._offsets).max() or 1.0
-        at_most_level = np.column_stack([self._offsets / self._size, -np.ones(len(members))])
-        self._lp = DenseLp(with_level(self._polytope, at_most_level, np.zeros(len(members)), -np.inf, np.inf))
+        self._lp = DenseLp(epigraph(self._polytope, self._offsets / self._size))
         self._duals = deque[tuple[Floats, float]](maxlen=REMEMBERED_DUALS)
 
     def lead(self, rival: Floats) -> Lead | None:
@@ -138,15 +138,15 @@ class Piece:
             return None
         prices, shares = optimum.prices[: len(polytope.rows)], optimum.prices[len(polytope.rows) :]
         shift = prices @ polytope.rows + (shares @ self._offsets / shares.sum() if shares.any() else 0)
-        self._duals.append((shift, paid := float(prices @ polytope.limits)))
-        return Lead(float(polytope.ceiling(ahead - shift)) + paid, optimum.point[:-1])
+        self._duals.append((shift, constant := float(prices @ polytope.limits)))
+        return Lead(float(polytope.ceiling(ahead - shift)) + constant, optimum.point[:-1])
 
     def ceiling(self, rivals: Floats) -> Floats:
         """Bound the lead of each rival (n, d) from the duals of the latest LPs, without solving another."""
         if not self._duals:
             return np.full(len(rivals), np.inf)
-        shifts, paid = map(np.array, zip(*self._duals, strict=True))
-        bounds: Floats = self._polytope.ceiling((rivals - self._members[0])[:, None] - shifts) + paid
+        shifts, constant = map(np.array, zip(*self._duals, strict=True))
+        bounds: Floats = self._polytope.ceiling((rivals - self._members[0])[:, None] - shifts) + constant
         return bounds.min(axis=1)
 
     def branches(self, weights: Floats) -> list[tuple[tuple[int, ...], tuple[int, ...]]]:
@@ -154,19 +154,13 @@ class Piece:
 
         The list is empty if these weights break no more answers than are allowed.
         """
-        doubted, decided = self._weights.doubted, self._kept + self._dropped
-        broken = [at for at, cut in enumerate(doubted) if at not in decided and not cut.holds(weights)]
+        broken = self._weights.broken_by(weights, self._kept + self._dropped)
         if len(broken) <= self._spare:
             return []
-        broken.sort(key=lambda at: -(doubted[at].rows @ weights - doubted[at].limits).max())
         return [
             (tuple(sorted((*self._kept, cut))), tuple(sorted((*self._dropped, *broken[:place]))))
             for place, cut in enumerate(broken[: self._spare + 1])
         ]
-
-
-BATCH = 24
-"""The most boxes that are halved at once. Trimming one takes nearly as long as trimming many."""
 
 
 @dataclass
@@ -175,7 +169,7 @@ class Box:
 
     low: Floats
     high: Floats
-    piece: Piece
+    region: WeightRegion
     bound: float
     rival: Floats
     extra: float = 0.0
@@ -184,13 +178,13 @@ class Box:
     """The worst-case weights for this rival, once its LP is solved."""
 
 
-class Cover:
+class BoxCover:
     """Boxes that together contain every option, in a heap ordered by their regret bounds."""
 
     def __init__(self, pool: Pool, weights: WeightSet, members: Floats) -> None:
         self._pool, self._weights, self._members = pool, weights, members
-        self.corners = Corners(pool.space, weights.certain)
-        self._pieces: dict[tuple[tuple[int, ...], tuple[int, ...]], Piece] = {}
+        self.corners = BoxCorners(pool.space, weights.certain)
+        self._regions: dict[tuple[tuple[int, ...], tuple[int, ...]], WeightRegion] = {}
         self._heap: list[tuple[float, int, Box]] = []
         self._ages = itertools.count(0, -1)
         self.lps = 0
@@ -198,7 +192,7 @@ class Cover:
         whole = self.corners.of(low[None], high[None])
         self.is_finite = bool(np.isfinite(whole.features).all() and np.isfinite(whole.extra).all())
         if self.is_finite:
-            self._add([Box(low, high, Piece(weights, members), np.inf, whole.features[0])])
+            self._add([Box(low, high, WeightRegion(weights, members), np.inf, whole.features[0])])
 
     @property
     def bound(self) -> float:
@@ -206,20 +200,24 @@ class Cover:
 
     def worst(self, count: int, floor: float, deadline: Deadline) -> list[Box]:
         """Return up to `count` of the worst boxes whose bounds exceed `floor`, with their LPs solved."""
-        boxes = self._taken(count, floor, deadline)
+        boxes = self._pop_worst(count, floor, deadline)
         for box in boxes:
             self._push(box)
         return boxes
 
     def split(self, floor: float, deadline: Deadline) -> bool:
         """Halve the worst boxes, and return whether the worst could be halved."""
-        boxes = self._taken(min(2 + len(self._heap) // 3, BATCH), floor, deadline)
+        boxes = self._pop_worst(min(2 + len(self._heap) // 3, BATCH), floor, deadline)
         if not boxes:
             return False
-        stakes = self.corners.stakes(np.array([box.weights for box in boxes]), np.array([box.spreads for box in boxes]))
-        middles, halves = np.mean(self.near_sides(boxes), axis=0), []
-        for box, column, middle, stake in zip(boxes, stakes.argmax(axis=1), middles, stakes.max(axis=1), strict=True):
-            if stake <= CLOSED:
+        branching_scores = self.corners.branching_scores(
+            np.array([box.weights for box in boxes]), np.array([box.spreads for box in boxes])
+        )
+        middles, halves = np.mean(self.clipped_sides(boxes), axis=0), []
+        for box, column, middle, score in zip(
+            boxes, branching_scores.argmax(axis=1), middles, branching_scores.max(axis=1), strict=True
+        ):
+            if score <= CLOSED:
                 self._push(box)
                 continue
             lower, upper = replace(box, high=box.high.copy()), replace(box, low=box.low.copy())
@@ -227,7 +225,7 @@ class Cover:
             lower.high[column], upper.low[column] = below, below + self.corners.whole[column]
             halves += [lower, upper]
         self._add(halves)
-        return bool(stakes[0].max() > CLOSED)
+        return bool(branching_scores[0].max() > CLOSED)
 
     def trim(self, floor: float) -> None:
         """Apply the pool's latest half-spaces to the boxes whose bounds exceed `floor`."""
@@ -236,7 +234,7 @@ class Cover:
             boxes.append(heapq.heappop(self._heap)[2])
         self._add(boxes)
 
-    def near_sides(self, boxes: list[Box]) -> tuple[Floats, Floats]:
+    def clipped_sides(self, boxes: list[Box]) -> tuple[Floats, Floats]:
         """Return the boxes' sides (n, r), clipped near to the scale's ends so that their midpoints are useful."""
         low, high = np.array([box.low for box in boxes]), np.array([box.high for box in boxes])
         first, last = self.corners.scale
@@ -255,16 +253,16 @@ class Cover:
         kept = np.flatnonzero((low <= high).all(axis=1))
         boxes, low, high = [boxes[at] for at in kept], low[kept], high[kept]
         rivals, bounds = self.corners.of(low, high), np.empty(len(boxes))
-        for piece in {box.piece for box in boxes}:
-            own = [box.piece is piece for box in boxes]
-            bounds[own] = piece.ceiling(rivals.features[own]) + rivals.extra[own]
+        for region in {box.region for box in boxes}:
+            own = [box.region is region for box in boxes]
+            bounds[own] = region.ceiling(rivals.features[own]) + rivals.extra[own]
         for at, box in enumerate(boxes):
             rival, extra = rivals.features[at], float(rivals.extra[at])
             weights = box.weights if extra == box.extra and (rival == box.rival).all() else None
             bound = min(box.bound, float(bounds[at]))
-            self._push(Box(low[at], high[at], box.piece, bound, rival, extra, rivals.spreads[at], weights))
+            self._push(Box(low[at], high[at], box.region, bound, rival, extra, rivals.spreads[at], weights))
 
-    def _taken(self, count: int, floor: float, deadline: Deadline) -> list[Box]:
+    def _pop_worst(self, count: int, floor: float, deadline: Deadline) -> list[Box]:
         """Solve the LPs of the worst boxes until `count` of them stay the worst, and take those off the heap."""
         taken: list[Box] = []
         while len(taken) < count and self._heap and self.bound > floor and not (self.lps and deadline.expired):
@@ -273,14 +271,14 @@ class Cover:
                 taken.append(box)
                 continue
             self.lps += 1
-            if (lead := box.piece.lead(box.rival)) is None:
+            if (lead := box.region.lead(box.rival)) is None:
                 continue
             box.bound = min(box.bound, lead.bound + box.extra)
-            branches = box.piece.branches(lead.weights)
+            branches = box.region.branches(lead.weights)
             for branch in branches:
-                if branch not in self._pieces:
-                    self._pieces[branch] = Piece(self._weights, self._members, *branch)
-                self._push(replace(box, piece=self._pieces[branch]))
+                if branch not in self._regions:
+                    self._regions[branch] = WeightRegion(self._weights, self._members, *branch)
+                self._push(replace(box, region=self._regions[branch]))
             if not branches:
                 box.weights = lead.weights
                 self._push(box)

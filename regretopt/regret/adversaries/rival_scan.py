@@ -16,8 +16,8 @@ import numpy as np
 from regretopt.arrays import Floats
 from regretopt.deadline import Deadline
 from regretopt.regret.adversaries.base import Adversary, WorstCase
-from regretopt.regret.adversaries.vertices import TooManyVertices, region_corners
-from regretopt.solvers.lp import DenseLp, with_level
+from regretopt.regret.adversaries.vertices import TooManyVertices, region_vertices
+from regretopt.solvers.lp import DenseLp, epigraph
 from regretopt.spaces.base import best_rows
 from regretopt.tolerances import CLOSED
 from regretopt.utility.polytope import Polytope
@@ -33,7 +33,7 @@ class RivalScan(Adversary):
     def _attack(self, polytope: Polytope, members: Floats, deadline: Deadline) -> WorstCase | None:
         if len(self.pool.features) > MANY_RIVALS and polytope.dimension <= FEW_PARAMETERS:
             with suppress(TooManyVertices):
-                return self._at_corners(region_corners(polytope, members), members)
+                return self._at_corners(region_vertices(polytope, members), members)
         return self._by_lps(polytope, members, deadline)
 
     def _at_corners(self, corners: Floats, members: Floats) -> WorstCase | None:
@@ -53,8 +53,7 @@ class RivalScan(Adversary):
         # Column order makes the maxima over each rival's few coordinates fast.
         rivals, offsets = np.asfortranarray(self.pool.features - members[0]), members - members[0]
         size = np.abs(offsets).max() or 1.0
-        at_most_level = np.column_stack([offsets / size, -np.ones(len(members))])
-        lifted = with_level(polytope, at_most_level, np.zeros(len(members)), -np.inf, np.inf)
+        lifted = epigraph(polytope, offsets / size)
         if self._lp is None:
             self._lp = DenseLp(lifted)
         else:

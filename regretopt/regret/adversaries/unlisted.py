@@ -10,12 +10,14 @@ from regretopt.deadline import Deadline
 from regretopt.errors import InputError
 from regretopt.regret.adversaries.base import Adversary, WorstCase, ideal_regret
 from regretopt.regret.adversaries.rival_scan import RivalScan
-from regretopt.regret.adversaries.vertices import TooManyVertices, region_corners
+from regretopt.regret.adversaries.vertices import TooManyVertices, region_vertices
 from regretopt.search import Pool
 from regretopt.solvers.formulations.encoding import Encoding
 from regretopt.solvers.lp import DenseLp, some_point
 from regretopt.tolerances import AT_EXTREME, BOUND_PADDING, MARGIN
 from regretopt.utility.polytope import Cut, Polytope
+
+REMEMBERED_CEILINGS = 300
 
 
 class MipAdversary(Adversary):
@@ -35,7 +37,7 @@ class MipAdversary(Adversary):
         if inside is None:
             return None
         self.pool.add(self.space.estimate(inside[None], deadline).points)
-        case, bounds = self._among_known(polytope, members, deadline), []
+        case, bounds = self._against_pool(polytope, members, deadline), []
         formulation = self.space.formulation
         # One program for each region: with w split over that smaller polytope, the relaxation is far tighter.
         for at in range(len(members)):
@@ -49,7 +51,7 @@ class MipAdversary(Adversary):
                 )
                 bounds.append(max(-negated, least + formulation.solver.slack))
                 self.pool.add(rivals)
-                case = self._among_known(polytope, members, deadline) if rivals else case
+                case = self._against_pool(polytope, members, deadline) if rivals else case
         return case._replace(bound=max(max(bounds, default=np.inf), case.attained))
 
     def _model(self, region: Polytope, member: Floats, least: float, encoding: Encoding) -> object:
@@ -57,7 +59,7 @@ class MipAdversary(Adversary):
 
         return adversary_model(encoding, region, member, least)
 
-    def _among_known(self, polytope: Polytope, members: Floats, deadline: Deadline) -> WorstCase:
+    def _against_pool(self, polytope: Polytope, members: Floats, deadline: Deadline) -> WorstCase:
         """Return the worst case against the pool by LPs, so that the weights are free of the MIP's tolerances."""
         case = RivalScan(self.pool).in_polytope(polytope, members, deadline)
         assert case is not None
@@ -77,12 +79,9 @@ class MipAdversary(Adversary):
         worst = np.where(member > middle, polytope.lower, polytope.upper)
         (rival,), _, (bound,) = self.space.best(worst[None], deadline)
         # Where the two agree any weight will do. The one that favours the rival cuts off more sets in the master.
-        flattering = np.where(rival.features > middle, polytope.upper, polytope.lower)
-        weights = np.where(rival.features == member, flattering, worst)
+        favourable = np.where(rival.features > middle, polytope.upper, polytope.lower)
+        weights = np.where(rival.features == member, favourable, worst)
         return WorstCase(float(weights @ (rival.features - member)), float(bound - worst @ member), weights, rival)
-
-
-REMEMBERED_CEILINGS = 300
 
 
 class VertexScan(MipAdversary):
@@ -99,7 +98,7 @@ class VertexScan(MipAdversary):
         if self._has_closed_form(polytope, members):
             return super()._attack(polytope, members, deadline)
         try:
-            corners = region_corners(polytope, members)
+            corners = region_vertices(polytope, members)
         except TooManyVertices:
             return self._by_mip(polytope, members, deadline)
         if not len(corners):

@@ -84,7 +84,7 @@ class Vertices:
         return Vertices(points, np.column_stack([np.vstack([self.tight[kept], shared]), on_cut]), self.freedom)
 
 
-def region_corners(polytope: Polytope, members: Floats) -> Floats:
+def region_vertices(polytope: Polytope, members: Floats) -> Floats:
     """Return the vertices of each region in which one of the members (k, d) is best. Raises TooManyVertices."""
     vertices = Vertices.of(polytope)
     regions = [Cut.best_of(members, chosen) for chosen in range(len(members))]

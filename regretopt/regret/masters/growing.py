@@ -14,9 +14,9 @@ from dataclasses import replace
 import numpy as np
 
 from regretopt.arrays import Floats
-from regretopt.deadline import Deadline
+from regretopt.deadline import Deadline, Share
 from regretopt.regret.adversaries.rival_scan import RivalScan
-from regretopt.regret.masters.listed import Minimax, OutOfTime, PoolMaster, generate
+from regretopt.regret.masters.listed import Minimax, OutOfTime, PoolMaster, constraint_generation
 from regretopt.regret.masters.mip import MipMaster, least_regret
 from regretopt.regret.search import RegretSearch
 from regretopt.spaces.base import Capability, Point, distinct, stack
@@ -24,9 +24,17 @@ from regretopt.spaces.dominance import undominated
 from regretopt.tolerances import BOUND_PADDING, CLOSED, MARGIN
 
 Group = frozenset[int]
+MOST_MEMBERS = 6
+"""For larger sets, the pairwise lower bound takes too many solves and is too weak."""
+MOST_RESTRICTED_SETS = 40
+"""The restricted problem is stopped after this many sets, so that the true bounds keep improving."""
+NEIGHBOURHOODS = 6
+"""How many neighbourhoods are searched where each neighbour must be checked against every rule."""
+GROUP_DIMENSIONS = 4
+"""Up to here conflicts are small and few, and proving each is quicker than one master with k copies."""
 
 
-class GroupMaster(MipMaster):
+class BendersMaster(MipMaster):
     """A master by logic-based Benders decomposition, which needs only one copy of the space and no big-M.
 
     A set's regret is below a target when the witnesses can be partitioned into k groups, each with one option whose
@@ -57,7 +65,7 @@ class GroupMaster(MipMaster):
                 if found or self._proven[group] < level:
                     return found or super().below(target)
                 known.append(group)
-            if split(known, self._k, search.deadline) is not None:
+            if partition(known, self._k, search.deadline) is not None:
                 return super().below(target)
         except OutOfTime:
             return None
@@ -65,7 +73,7 @@ class GroupMaster(MipMaster):
         return None
 
 
-def split(conflicts: Sequence[Group], k: int, deadline: Deadline) -> list[Group] | None:
+def partition(conflicts: Sequence[Group], k: int, deadline: Deadline) -> list[Group] | None:
     """Partition the conflicts' witnesses into at most k groups that contain no whole conflict, or return None."""
     touching: dict[int, list[Group]] = {}
     for conflict in conflicts:
@@ -78,14 +86,14 @@ def split(conflicts: Sequence[Group], k: int, deadline: Deadline) -> list[Group]
         if deadline.expired:
             raise OutOfTime
         # Empty groups are interchangeable, so only one is tried.
-        offered = [*groups, Group()][:k]
+        candidates = [*groups, Group()][:k]
         places = {
-            witness: [at for at, group in enumerate(offered) if not any(rest <= group for rest in touching[witness])]
+            witness: [at for at, group in enumerate(candidates) if not any(rest <= group for rest in touching[witness])]
             for witness in left
         }
         hardest = min(left, key=lambda witness: (len(places[witness]), -len(touching[witness])))
         for at in places[hardest]:
-            placed = [*groups[:at], offered[at] | {hardest}, *groups[at + 1 :]]
+            placed = [*groups[:at], candidates[at] | {hardest}, *groups[at + 1 :]]
             if (found := extended(placed, left - {hardest})) is not None:
                 return found
         return None
@@ -93,7 +101,7 @@ def split(conflicts: Sequence[Group], k: int, deadline: Deadline) -> list[Group]
     return extended([], Group(touching))
 
 
-def unserved(regrets: Floats, group: Sequence[int], target: float) -> Group | None:
+def _conflict_in(regrets: Floats, group: Sequence[int], target: float) -> Group | None:
     """Find a small subset of a group for which no column's regret is below the target. None if there is none."""
     if not len(group) or regrets[group].max(axis=0).min() < target:
         return None
@@ -114,27 +122,23 @@ def conflicts_among(regrets: Floats, k: int, target: float, known: Sequence[Grou
     The result is empty if some k columns have a regret below the target.
     """
     found: list[Group] = []
-    while (groups := split([*known, *found], k, deadline)) is not None:
+    while (groups := partition([*known, *found], k, deadline)) is not None:
         members = [sorted(group) for group in groups] + [[] for _ in range(k - len(groups))]
         # A witness that is in no conflict yet joins the group whose least regret it raises least.
-        while not (new := [each for group in members if (each := unserved(regrets, group, target))]):
-            served = regrets[:, [regrets[group].max(axis=0, initial=0).argmin() for group in members]]
-            if served[worst := int(served.min(axis=1).argmax())].min() < target:
+        while not (new := [each for group in members if (each := _conflict_in(regrets, group, target))]):
+            group_regrets = regrets[:, [regrets[group].max(axis=0, initial=0).argmin() for group in members]]
+            if group_regrets[worst := int(group_regrets.min(axis=1).argmax())].min() < target:
                 return []
             nearest = min(members, key=lambda group: regrets[[*group, worst]].max(axis=0).min())
             nearest.append(worst)
         found += new
     for conflict in list(found):
-        if split([*known, *(rest := [other for other in found if other != conflict])], k, deadline) is None:
+        if partition([*known, *(rest := [other for other in found if other != conflict])], k, deadline) is None:
             found = rest
     return found
 
 
-MOST_MEMBERS = 6
-"""For larger sets, the pairwise lower bound takes too many solves and is too weak."""
-
-
-def pigeonhole_bound(search: RegretSearch, k: int) -> float:
+def pairwise_lower_bound(search: RegretSearch, k: int) -> float:
     """Return a quick lower bound on the minimax regret of sets of k options.
 
     Of any k + 1 witnesses, two prefer the same member of a set. That member's regret for one of the two is at least its
@@ -151,18 +155,10 @@ def pigeonhole_bound(search: RegretSearch, k: int) -> float:
         distances = np.minimum(distances, (regrets + regrets[chosen[-1]]).min(axis=1))
         chosen.append(int(distances.argmax()))
     first, second = np.array(chosen)[np.array(np.triu_indices(k + 1, 1))]
-    shared = pool.space.best((witnesses[first] + witnesses[second]) / 2, search.deadline.share(0.2))
+    shared = pool.space.best((witnesses[first] + witnesses[second]) / 2, search.deadline.share(Share.PAIRWISE_BOUND))
     pool.add(shared.points)
     best = (witnesses @ pool.features.T).max(axis=1)
     return max(float(((best[first] + best[second]) / 2 - shared.bounds).min()) - BOUND_PADDING, 0.0)
-
-
-REHEARSAL_SETS = 40
-"""The restricted problem is stopped after this many sets, so that the true bounds keep improving."""
-NEIGHBOURHOODS = 6
-"""How many neighbourhoods are searched where each neighbour must be checked against every rule."""
-GROUP_DIMENSIONS = 4
-"""Up to here conflicts are small and few, and proving each is quicker than one master with k copies."""
 
 
 class GrowingMaster:
@@ -170,9 +166,9 @@ class GrowingMaster:
 
     def __init__(self, search: RegretSearch, k: int) -> None:
         self._search, self._pool, self._k = search, search.pool, k
-        self._rehearsal = replace(search, adversary=RivalScan(search.pool))
+        self._restricted_search = replace(search, adversary=RivalScan(search.pool))
         in_groups = k > 1 and search.weights.certain.dimension <= GROUP_DIMENSIONS
-        self._mip, self._explored = (GroupMaster if in_groups else MipMaster)(search, k), set[Point]()
+        self._mip, self._explored = (BendersMaster if in_groups else MipMaster)(search, k), set[Point]()
         self._witnesses_at_last_mip = 0
         self._neighbourhoods_left = np.inf if search.pool.space.can(Capability.BATCHES) else NEIGHBOURHOODS
 
@@ -181,28 +177,30 @@ class GrowingMaster:
         return self._mip.lower
 
     def first_guess(self) -> list[Point]:
-        self._search.stock_pool()
+        self._search.seed_pool()
         members = self.below(np.inf) or [self._pool.point(0)]
         if self._search.prove and not self._search.deadline.expired:
             # The first adversary may take all the time there is.
-            self._mip.lower = max(self._mip.lower, pigeonhole_bound(self._search, self._k))
+            self._mip.lower = max(self._mip.lower, pairwise_lower_bound(self._search, self._k))
         return members
 
     def below(self, target: float) -> list[Point] | None:
         while True:
-            rehearsed = generate(self._rehearsal, PoolMaster(self._rehearsal, self._k), most_sets=REHEARSAL_SETS)
+            restricted = constraint_generation(
+                self._restricted_search, PoolMaster(self._restricted_search, self._k), most_sets=MOST_RESTRICTED_SETS
+            )
             may_grow = self._search.prove and not self._search.deadline.expired
-            if may_grow and _is_finished(rehearsed) and self._explore(rehearsed.points):
+            if may_grow and _is_finished(restricted) and self._explore(restricted.points):
                 continue
-            if rehearsed.case.attained < target - CLOSED:
-                return rehearsed.points
-            if not may_grow or not self._ask_mip(rehearsed, target):
+            if restricted.case.attained < target - CLOSED:
+                return restricted.points
+            if not may_grow or not self._ask_mip(restricted, target):
                 return None
 
     def _explore(self, members: list[Point]) -> bool:
         """Add the neighbours of the members and their rivals, and the witnesses' optima. True if the pool grew."""
         space, pool, deadline = self._pool.space, self._pool, self._search.deadline
-        cases = [region.worst_case(members) for region in self._rehearsal.regions(members)]
+        cases = [region.worst_case(members) for region in self._restricted_search.regions(members)]
         fresh = [
             point for point in distinct([*members, *(case.rival for case in cases)]) if point not in self._explored
         ]
@@ -221,14 +219,14 @@ class GrowingMaster:
         may_search = self._neighbourhoods_left >= 0 and not self._search.deadline.expired
         return self._pool.space.neighbours(point) if may_search else []
 
-    def _ask_mip(self, rehearsed: Minimax, target: float) -> bool:
+    def _ask_mip(self, restricted: Minimax, target: float) -> bool:
         """Ask the MIP for new options, and return whether solving the restricted problem again could help."""
-        finished, options, witnesses = _is_finished(rehearsed), len(self._pool.features), len(self._pool.witnesses)
+        finished, options, witnesses = _is_finished(restricted), len(self._pool.features), len(self._pool.witnesses)
         # The MIP is asked only to confirm the lower bound that the restricted problem has reached.
-        self._pool.add(self._mip.below(target if finished else min(target, rehearsed.lower)) or ())
+        self._pool.add(self._mip.below(target if finished else min(target, restricted.lower)) or ())
         has_new_witnesses, self._witnesses_at_last_mip = witnesses != self._witnesses_at_last_mip, witnesses
         return len(self._pool.features) > options or (has_new_witnesses and not finished)
 
 
-def _is_finished(rehearsed: Minimax) -> bool:
-    return rehearsed.lower >= rehearsed.case.attained - MARGIN
+def _is_finished(restricted: Minimax) -> bool:
+    return restricted.lower >= restricted.case.attained - MARGIN

@@ -22,6 +22,8 @@ from regretopt.results import Progress, no_progress
 from regretopt.spaces.base import Point
 from regretopt.tolerances import CLOSED
 
+FIRST_PROOF_ROUND = 25
+
 
 class OutOfTime(Exception):
     """Ends a recursive search at its deadline. The masters catch it."""
@@ -80,7 +82,7 @@ def _search(covers: Bools, k: int, deadline: Deadline) -> list[int] | None:
     return None
 
 
-def polished(regrets: Floats, chosen: list[int], k: int) -> tuple[list[int], float]:
+def _local_search(regrets: Floats, chosen: list[int], k: int) -> tuple[list[int], float]:
     """Fill a set to k columns and swap members while that lowers its max regret. Returns the set and that regret."""
     chosen = chosen + chosen[:1] * (k - len(chosen))
     value, stale, place = regrets[:, chosen].min(axis=1).max(), 0, k - 1
@@ -99,14 +101,11 @@ def polished(regrets: Floats, chosen: list[int], k: int) -> tuple[list[int], flo
 def best_cover(regrets: Floats, k: int, chosen: list[int], deadline: Deadline) -> tuple[list[int], float]:
     """Improve a set until it is optimal for these witnesses, and return it with its regret."""
     while True:
-        chosen, value = polished(regrets, chosen, k)
+        chosen, value = _local_search(regrets, chosen, k)
         better = cover_below(regrets, k, value, deadline)
         if better is None:
             return chosen, value
         chosen = better
-
-
-FIRST_PROOF_ROUND = 25
 
 
 class PoolMaster:
@@ -119,7 +118,7 @@ class PoolMaster:
 
     def first_guess(self) -> list[Point]:
         regrets = self._pool.regrets(self._search.witnesses())
-        chosen, _ = polished(regrets, [int(regrets.max(axis=0).argmin())], self._k)
+        chosen, _ = _local_search(regrets, [int(regrets.max(axis=0).argmin())], self._k)
         return [self._pool.point(column) for column in chosen]
 
     def below(self, target: float) -> list[Point] | None:
@@ -135,7 +134,7 @@ class PoolMaster:
                 self.lower, self._next_proof = max(self.lower, optimum), max(self._round * 4 // 3, FIRST_PROOF_ROUND)
         except OutOfTime:
             return None
-        return [self._pool.point(column) for column in polished(regrets, chosen, self._k)[0]]
+        return [self._pool.point(column) for column in _local_search(regrets, chosen, self._k)[0]]
 
 
 @dataclass(frozen=True)
@@ -166,7 +165,7 @@ class Master(Protocol):
         """Find a set whose regret is below the target for every witness, or return None. May raise `lower`."""
 
 
-def generate(
+def constraint_generation(
     search: RegretSearch, master: Master, gap: float = 0.0, progress: Progress = no_progress, most_sets: float = np.inf
 ) -> Minimax:
     """Alternate between the master and the adversary until the relative gap closes or time runs out."""

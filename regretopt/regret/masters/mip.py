@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from regretopt.arrays import Floats
-from regretopt.deadline import Deadline
+from regretopt.deadline import Deadline, Share
 from regretopt.regret.masters.listed import OutOfTime, PoolMaster, cover_below
 from regretopt.regret.search import RegretSearch
 from regretopt.search import Pool
@@ -13,6 +13,9 @@ from regretopt.solvers.formulations.encoding import Encoding
 from regretopt.spaces.base import Capability, Point, stack
 from regretopt.spaces.scored import ScoredSpace
 from regretopt.tolerances import MARGIN
+
+REFUTED_IN_A_ROW = 8
+"""After this many proposals are refuted by a heuristic, one goes to the exact adversary, so that progress shows."""
 
 
 def master_program(
@@ -98,7 +101,7 @@ class MipMaster:
         return self._core
 
 
-class CornerMaster(MipMaster):
+class VertexMaster(MipMaster):
     """The master for one option and weights with few vertices.
 
     One option's regret is convex in the weights, so one master with every vertex as a witness solves the problem.
@@ -122,10 +125,6 @@ class CornerMaster(MipMaster):
         return super().first_guess()
 
 
-REFUTED_IN_A_ROW = 8
-"""After this many proposals are refuted by a heuristic, one goes to the exact adversary, so that progress shows."""
-
-
 class IntervalMaster(MipMaster):
     """The master for one option and independent intervals of weights.
 
@@ -144,7 +143,7 @@ class IntervalMaster(MipMaster):
 
     def first_guess(self) -> list[Point]:
         middle = (self._box.lower + self._box.upper) / 2
-        self._proposed = self._pool.space.best(middle[None], self._search.deadline.share(0.7)).points
+        self._proposed = self._pool.space.best(middle[None], self._search.deadline.share(Share.FIRST_GUESS)).points
         return self._proposed
 
     def below(self, target: float) -> list[Point] | None:
@@ -173,16 +172,16 @@ class IntervalMaster(MipMaster):
         space = self._pool.space
         if not space.can(Capability.BATCHES):
             return False
-        worst = self._box.lower + self._box.upper - self._flattering(member)
+        worst = self._box.lower + self._box.upper - self._weights_favouring(member)
         (rival,) = space.estimate(worst[None], self._search.deadline).points
-        witness = self._flattering(rival)
+        witness = self._weights_favouring(rival)
         if witness @ (rival.features - member.features) < target or not self._search.weights.contains(witness):
             return False
         self._pool.add([rival])
         self._pool.add_witnesses(witness[None])
         return True
 
-    def _flattering(self, point: Point) -> Floats:
+    def _weights_favouring(self, point: Point) -> Floats:
         """Return the ends of the weight intervals that favour this option."""
         lowest, highest = self._pool.space.relaxed_extent
         return np.where(point.features - lowest > highest - point.features, self._box.upper, self._box.lower)

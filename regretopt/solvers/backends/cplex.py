@@ -20,7 +20,7 @@ from regretopt.solvers.backends.base import (
 from regretopt.solvers.program import Program
 
 SENSES = {"<": "L", "=": "E", ">": "G"}
-CHANGE_THE_PROGRAM = ("mip_tolerances_uppercutoff", "mip_tolerances_objdifference", "mip_tolerances_relobjdifference")
+UNSAFE_OPTIONS = ("mip_tolerances_uppercutoff", "mip_tolerances_objdifference", "mip_tolerances_relobjdifference")
 
 
 class Cplex:
@@ -29,7 +29,7 @@ class Cplex:
     capabilities = Capabilities(threads=True, options=True, slack=0.0)
 
     def run(self, program: Program, call: SolverCall, /) -> Report:
-        refuse_overrides("cplex", call.options, [*CPLEX, *CHANGE_THE_PROGRAM, "timelimit"])
+        refuse_overrides("cplex", call.options, [*CPLEX, *UNSAFE_OPTIONS, "timelimit"])
         try:
             with cplex.Cplex() as model:
                 return _solve(model, program, call)

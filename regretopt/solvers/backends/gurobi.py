@@ -19,7 +19,7 @@ from regretopt.solvers.backends.base import (
 from regretopt.solvers.program import Program
 
 STATUS_NAMES = {getattr(gurobipy.GRB.Status, name): name for name in dir(gurobipy.GRB.Status) if name.isupper()}
-CHANGE_THE_PROGRAM = ("Cutoff", "BestObjStop", "BestBdStop")
+UNSAFE_OPTIONS = ("Cutoff", "BestObjStop", "BestBdStop")
 _environments = threading.local()  # starting one checks the licence, and threads may not share one
 
 
@@ -27,7 +27,7 @@ class Gurobi:
     capabilities = Capabilities(threads=True, options=True, slack=0.0)
 
     def run(self, program: Program, call: SolverCall, /) -> Report:
-        refuse_overrides("gurobi", call.options, [*GUROBI, *CHANGE_THE_PROGRAM, "TimeLimit"])
+        refuse_overrides("gurobi", call.options, [*GUROBI, *UNSAFE_OPTIONS, "TimeLimit"])
         try:
             if not hasattr(_environments, "own"):
                 _environments.own = gurobipy.Env(params={"OutputFlag": 0})

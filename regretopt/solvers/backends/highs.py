@@ -26,7 +26,7 @@ FOR_SOLUTIONS = FOR_PROOFS | dict.fromkeys(
     ("mip_heuristic_run_rins", "mip_heuristic_run_rens", "mip_heuristic_run_root_reduced_cost", "mip_allow_restart"),
     True,
 )
-CHANGE_THE_PROGRAM = (
+UNSAFE_OPTIONS = (
     "objective_bound",
     "solve_relaxation",
     "infinite_bound",
@@ -87,7 +87,7 @@ class Highs:
 
     def run(self, program: Program, call: SolverCall, /) -> Report:
         fixed = {"threads": call.threads, "time_limit": call.seconds, **PRECISION}
-        refuse_overrides("highs", call.options, [*fixed, *CHANGE_THE_PROGRAM])
+        refuse_overrides("highs", call.options, [*fixed, *UNSAFE_OPTIONS])
         highs = quiet_highs(**fixed, **(FOR_SOLUTIONS if program.needs_heuristics else FOR_PROOFS))
         for name, value in {**call.options, **({"presolve": "off"} if call.cautious else {})}.items():
             if highs.setOptionValue(name, value) == highspy.HighsStatus.kError:

@@ -45,7 +45,7 @@ from regretopt.tolerances import EXACT_SOLUTION
 from regretopt.utility.basis import Basis
 from regretopt.utility.criteria import WantedCondition
 
-ROUNDS = 5
+TIGHTENING_ROUNDS = 5
 """How many passes over the rows tighten the bounds of wide variables."""
 WIDE = 2**16
 """A variable with a range of more units than this is rescaled.
@@ -72,7 +72,7 @@ def column_ranges(model: Model) -> dict[Variable, tuple[float, float]]:
     ends |= {variable: _loosened(variable, *implied) for variable, implied in implied_bounds(model).items()}
     if not (wide := {v for v, (low, high) in ends.items() if WIDE * v.magnitude < high - low < math.inf}):
         return ends
-    for row in [row for row in unconditional_rows(model) if not wide.isdisjoint(row.by_variable())] * ROUNDS:
+    for row in [row for row in unconditional_rows(model) if not wide.isdisjoint(row.by_variable())] * TIGHTENING_ROUNDS:
         _tighten(ends, wide, row)
     return ends
 
@@ -84,8 +84,8 @@ def _loosened(variable: Variable, low: float, high: float) -> tuple[float, float
     """
     if variable.integer:
         return low, high
-    room = LOOSENING * ((high - low if math.isfinite(high - low) else 0.0) or variable.magnitude)
-    below, above = (max(room, FINEST_LOOSENING * abs(end - variable.origin)) for end in (low, high))
+    slack = LOOSENING * ((high - low if math.isfinite(high - low) else 0.0) or variable.magnitude)
+    below, above = (max(slack, FINEST_LOOSENING * abs(end - variable.origin)) for end in (low, high))
     return max(low - below, variable.lower), min(high + above, variable.upper)
 
 
@@ -96,9 +96,9 @@ def _tighten(ends: dict[Variable, tuple[float, float]], wide: set[Variable], row
     that, since presolve may take a bound that is nearly tight in place of the row.
     """
     least = [Linear({(v, at): c for at, c in parts.items()}).span(ends)[0] for v, parts in row.by_variable().items()]
-    room = 2 * max(-row.constant - sum(least), 0) + 1e-9 * (row.magnitude + sum(map(abs, least)))
+    slack = 2 * max(-row.constant - sum(least), 0) + 1e-9 * (row.magnitude + sum(map(abs, least)))
     for (variable, _), coefficient in row.terms.items():
-        if variable in wide and coefficient and math.isfinite(reach := room / abs(coefficient)):
+        if variable in wide and coefficient and math.isfinite(reach := slack / abs(coefficient)):
             (low, high), reach = ends[variable], math.floor(reach) if variable.integer else reach
             ends[variable] = (low, min(high, low + reach)) if coefficient > 0 else (max(low, high - reach), high)
 

@@ -15,6 +15,13 @@ from regretopt.errors import InputError
 from regretopt.solvers.formulations.encoding import ColumnSum, Encoding, combine
 from regretopt.utility.polytope import Polytope
 
+WHOLE_POLYTOPE_DIMENSIONS = 30
+"""Up to this dimension each part z of w lies in a scaled copy of W, which is tighter than its box but has more rows."""
+WRITER_OPTIONS = {"lp": {}, "mps": {"skip_objective_sense": True}}
+"""glpsol refuses the section OBJSENSE and cbc ignores it, so an MPS file has none and always minimises."""
+FORMATS = tuple(WRITER_OPTIONS)
+NEGATED = "* The objective is negated: the program's maximum is minus this file's minimum."
+
 
 def add_space(block: Any, encoding: Encoding) -> None:
     """Add variables `block.x` that range over the feasible configurations. See models/space.md."""
@@ -42,15 +49,15 @@ def add_copies(model: Any, encoding: Encoding, k: int) -> None:
     model.option = pyo.Block(range(k), rule=copy)
 
 
-def add_assignment(model: Any, people: int, k: int) -> list[tuple[int, int, Any]]:
+def add_assignment(model: Any, vectors: int, k: int) -> list[tuple[int, int, Any]]:
     """Assign each weight vector g to one copy j. Returns (g, j, an expression that is 0 if g takes j, else 1)."""
     if k == 1:
-        return [(g, 0, 0) for g in range(people)]
+        return [(g, 0, 0) for g in range(vectors)]
     # Copies are interchangeable, so number them in the order in which people first take them.
-    pairs = [(g, j) for g in range(people) for j in range(min(k, g + 1))]
+    pairs = [(g, j) for g in range(vectors) for j in range(min(k, g + 1))]
     model.takes = pyo.Var(pairs, domain=pyo.Binary)
     model.one_each = pyo.Constraint(
-        range(people), rule=lambda _, g: sum(model.takes[g, j] for j in range(min(k, g + 1))) == 1
+        range(vectors), rule=lambda _, g: sum(model.takes[g, j] for j in range(min(k, g + 1))) == 1
     )
     return [(g, j, 1 - model.takes[g, j]) for g, j in pairs]
 
@@ -94,9 +101,6 @@ def weights_model(polytope: Polytope, direction: Floats) -> Any:
     model.reach = pyo.Objective(expr=dot(direction, model.w), sense=pyo.maximize)
     return model
 
-
-WHOLE_POLYTOPE_DIMENSIONS = 30
-"""Up to this dimension each part z of w lies in a scaled copy of W, which is tighter than its box but has more rows."""
 
 Choice = list[tuple[Any, Floats]]
 """Binaries of which exactly one is 1, each with what it adds to the features."""
@@ -211,8 +215,8 @@ def master_model(
     model.regret = pyo.Var(bounds=(least, most))
     model.witnesses = pyo.ConstraintList()
     for g, j, elsewhere in add_assignment(model, len(weights), k):
-        excuse = max(float(best[g] - worst[g]) - least, 0.0) * elsewhere
-        model.witnesses.add(model.regret >= float(best[g]) - dot(weights[g], model.option[j].f) - excuse)
+        big_m_term = max(float(best[g] - worst[g]) - least, 0.0) * elsewhere
+        model.witnesses.add(model.regret >= float(best[g]) - dot(weights[g], model.option[j].f) - big_m_term)
     model.objective = pyo.Objective(expr=model.regret)
     return model
 
@@ -236,15 +240,11 @@ def scenario_model(
         model.scenarios.add(
             model.utility[g] <= dot(weights[g], model.option[j].f) + float(best[g] - worst[g]) * elsewhere
         )
-    slips = sum(dot(error * chances @ weights, option.f) for option in model.option.values())
-    model.objective = pyo.Objective(expr=dot((1 - k * error) * chances, model.utility) + slips, sense=pyo.maximize)
+    mistaken_utility = sum(dot(error * chances @ weights, option.f) for option in model.option.values())
+    model.objective = pyo.Objective(
+        expr=dot((1 - k * error) * chances, model.utility) + mistaken_utility, sense=pyo.maximize
+    )
     return model
-
-
-WRITER_OPTIONS = {"lp": {}, "mps": {"skip_objective_sense": True}}
-"""glpsol refuses the section OBJSENSE and cbc ignores it, so an MPS file has none and always minimises."""
-FORMATS = tuple(WRITER_OPTIONS)
-NEGATED = "* The objective is negated: the program's maximum is minus this file's minimum."
 
 
 def model_text(model: Any, file_format: str, encoding: Encoding, parameters: Sequence[str]) -> str:

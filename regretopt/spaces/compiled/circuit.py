@@ -22,10 +22,11 @@ from scipy.sparse import csr_array
 
 from regretopt.arrays import Bools, Floats, Ints
 from regretopt.model.terms import Linear, Variable
-from regretopt.spaces.compiled.network import values_of, worths_of
+from regretopt.spaces.compiled.network import contributions_of, values_of
 
 Term = tuple[tuple[int, ...], tuple[int, ...]]
 Node = tuple[Term, ...]
+BATCH_CELLS = 4_000_000
 
 
 class Builder:
@@ -77,7 +78,7 @@ class Circuit:
     def keeping(self, wanted: Callable[[int, int, Term], bool]) -> Circuit:
         """Keep the solutions that use only wanted terms. `wanted` gets a node, an index within it, and the term."""
         reached = self._reached(wanted)
-        nodes = _alive(reached, len(self.nodes) - 1)
+        nodes = _satisfiable(reached, len(self.nodes) - 1)
         smaller = Circuit(self.sizes, nodes)
         # A term that was dropped may have left its other children unreachable.
         return smaller.trimmed() if nodes and len(nodes) < len(reached) else smaller
@@ -109,15 +110,15 @@ class Circuit:
         return Circuit(self.sizes, () if split.rest is None else tuple(removal.nodes[: split.rest + 1])).trimmed()
 
 
-def _alive(reached: dict[int, list[Term]], root: int) -> tuple[Node, ...]:
+def _satisfiable(reached: dict[int, list[Term]], root: int) -> tuple[Node, ...]:
     """Renumber the nodes that still have a solution. A term has one if all its children do, a node if any term does."""
     renumbered: dict[int, int] = {}
     nodes: list[Node] = []
     for at in sorted(reached):
-        if alive := [term for term in reached[at] if all(map(renumbered.__contains__, term[1]))]:
+        if satisfiable := [term for term in reached[at] if all(map(renumbered.__contains__, term[1]))]:
             renumbered[at] = len(nodes)
             nodes.append(
-                tuple((literals, tuple(map(renumbered.__getitem__, children))) for literals, children in alive)
+                tuple((literals, tuple(map(renumbered.__getitem__, children))) for literals, children in satisfiable)
             )
     return tuple(nodes) if root in renumbered else ()
 
@@ -163,9 +164,6 @@ class _Removal:
         if node := tuple(term for term in terms if term is not None):
             self.nodes.append(node)
         return len(self.nodes) - 1 if node else None
-
-
-BATCH_CELLS = 4_000_000
 
 
 class _Layer(NamedTuple):
@@ -214,17 +212,17 @@ class Layers:
         """How many objectives to evaluate at once, to bound memory."""
         return max(BATCH_CELLS // len(self.owner), 1)
 
-    def totals(self, worths: Floats) -> tuple[Floats, Floats]:
+    def totals(self, contributions: Floats) -> tuple[Floats, Floats]:
         """Return the best sum under each term and under each node, given each term's own value (T, m)."""
-        terms, nodes = worths.copy(), np.zeros((len(self._order), worths.shape[1]))
+        terms, nodes = contributions.copy(), np.zeros((len(self._order), contributions.shape[1]))
         for layer in self._layers:
             terms[layer.terms] += layer.children @ nodes
             nodes[layer.nodes] = np.maximum.reduceat(terms[layer.terms], layer.starts)
         return terms, nodes
 
-    def best(self, worths: Floats) -> tuple[Floats, Bools]:
+    def best(self, contributions: Floats) -> tuple[Floats, Bools]:
         """Return the best sums (m,) and the solutions (T, m) that reach them."""
-        terms, nodes = self.totals(worths)
+        terms, nodes = self.totals(contributions)
         return nodes[-1], self._descend(terms == nodes[self.owner])
 
     def sample(self, size: int, rng: np.random.Generator) -> Bools:
@@ -242,9 +240,9 @@ class Layers:
             used[layer.terms] *= (layer.parents @ used)[self.owner[layer.terms] - layer.nodes.start]
         return used > 0
 
-    def shortfalls(self, worths: Floats) -> tuple[Floats, Floats, Floats]:
+    def shortfalls(self, contributions: Floats) -> tuple[Floats, Floats, Floats]:
         """Return `totals`, and how far below the optimum the best solution through each term is."""
-        terms, nodes = self.totals(worths)
+        terms, nodes = self.totals(contributions)
         shortfall = nodes[self.owner] - terms
         for layer in reversed(self._layers[:-1]):
             above = np.minimum.reduceat(shortfall[layer.parents.indices], layer.parents.indptr[:-1])
@@ -287,7 +285,7 @@ class CompiledModel:
         """Test whether the circuit has every variable of a linear expression."""
         return all(variable in self.index for variable, _ in linear.terms)
 
-    def term_worths(self, linears: Sequence[Linear]) -> Floats:
+    def term_contributions(self, linears: Sequence[Linear]) -> Floats:
         """Return what each term adds to each expression, as (T, expressions).
 
         Constants go to the root's terms, of which every solution uses exactly one.
@@ -295,8 +293,8 @@ class CompiledModel:
         literals = np.zeros((sum(self.circuit.sizes), len(linears)))
         for column, linear in enumerate(linears):
             for variable, parts in linear.by_variable().items():
-                worths, first = worths_of(variable, parts), self.first_literal[variable]
-                literals[first : first + len(worths), column] = worths
+                contributions, first = contributions_of(variable, parts), self.first_literal[variable]
+                literals[first : first + len(contributions), column] = contributions
         terms = self.layers.literals @ literals
         terms[self.layers.first_term[-2] :] += [linear.constant for linear in linears]
         return terms

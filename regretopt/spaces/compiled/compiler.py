@@ -28,6 +28,8 @@ BYTES_A_STEP = 30
 SMALL_PART = 30
 DEPTH_WEIGHT = 2
 """How many open constraints on a variable make up for one level of the tree decomposition."""
+LARGEST_CLIQUE = 12
+"""A wider constraint joins its variables through a node of its own, in place of a clique."""
 
 
 def compile_network(
@@ -53,7 +55,7 @@ class _Compiler:
         self.residues = {at: p.residue for at, p in enumerate(self.propagators) if not isinstance(p, Clause)}
         self.trail: list[tuple[int, int]] = []
         self.cache: dict[bytes, int | None] = {}
-        self.urgency = [0.0] * len(network.sizes)
+        self.priority = [0.0] * len(network.sizes)
 
     def run(self) -> Circuit:
         active = set(range(len(self.propagators)))
@@ -77,7 +79,7 @@ class _Compiler:
                 raise NotCompilable("its constraints form a grid too wide for the memory budget")
             depth = depths(sorted(self.scopes[at] & variables) for at in sorted(constraints))
             for variable in variables:
-                self.urgency[variable] = -depth[variable] * DEPTH_WEIGHT
+                self.priority[variable] = -depth[variable] * DEPTH_WEIGHT
 
     def _drive(self, part: Part) -> int | None:
         """Run `_compile` on an explicit stack, since the recursion goes deeper than Python allows."""
@@ -97,8 +99,8 @@ class _Compiler:
         key = self._key(part)
         if key in self.cache:
             return self.cache[key]
-        watchers, urgency, domains = self.watchers, self.urgency, self.domains
-        decided = max(variables, key=lambda v: (urgency[v] + len(watchers[v] & constraints), -v))
+        watchers, priority, domains = self.watchers, self.priority, self.domains
+        decided = max(variables, key=lambda v: (priority[v] + len(watchers[v] & constraints), -v))
         terms: list[Term] = []
         for value in values_of(domains[decided]):
             self.steps_left -= 20 + len(variables) + len(constraints)
@@ -173,10 +175,6 @@ class _Compiler:
                 members |= frontier
             parts.append((members, ties if unsettled else ties | active))
         return sorted(literals), free, sorted(parts, key=lambda part: len(part[0]))
-
-
-LARGEST_CLIQUE = 12
-"""A wider constraint joins its variables through a node of its own, in place of a clique."""
 
 
 def depths(scopes: Iterable[list[int]]) -> dict[int, int]:

@@ -39,6 +39,9 @@ from regretopt.model.terms import (
 Revision = tuple[Sequence[tuple[int, int]], bool] | None
 HOLDS: Revision = ((), True)
 UNDECIDED: Revision = ((), False)
+LARGEST_INTEGER_DOMAIN = 2_000
+MOST_PARTIAL_SUMS = 200
+WIDEST_SUM = 12
 
 
 def values_of(domain: int) -> Iterator[int]:
@@ -56,28 +59,28 @@ class Clause:
         self.scope, self._literals = list(literals), list(literals.items())
 
     def revise(self, domains: list[int]) -> Revision:
-        hopes, last = 0, (0, 0)
+        supported, last = 0, (0, 0)
         for variable, wanted in self._literals:
             if left := domains[variable] & wanted:
                 if left == domains[variable]:
                     return HOLDS
-                hopes, last = hopes + 1, (variable, left)
-        return UNDECIDED if hopes > 1 else ((last,), True) if hopes else None
+                supported, last = supported + 1, (variable, left)
+        return UNDECIDED if supported > 1 else ((last,), True) if supported else None
 
 
 class Sum:
     """The constraint that the whole-number contributions of the values taken sum to between `least` and `most`."""
 
-    def __init__(self, worths: dict[int, list[int]], least: float, most: float) -> None:
-        self.scope, self._least, self._most = list(worths), least, most
-        self._terms = [(variable, table, dict[int, tuple[int, int]]()) for variable, table in worths.items()]
+    def __init__(self, contributions: dict[int, list[int]], least: float, most: float) -> None:
+        self.scope, self._least, self._most = list(contributions), least, most
+        self._terms = [(variable, table, dict[int, tuple[int, int]]()) for variable, table in contributions.items()]
 
     def _ends(self, domains: list[int]) -> list[tuple[int, int]]:
         ends = []
         for variable, table, known in self._terms:
             if (domain := domains[variable]) not in known:
-                worths = [table[value] for value in values_of(domain)]
-                known[domain] = min(worths), max(worths)
+                contributions = [table[value] for value in values_of(domain)]
+                known[domain] = min(contributions), max(contributions)
             ends.append(known[domain])
         return ends
 
@@ -89,9 +92,9 @@ class Sum:
         if low >= self._least and high <= self._most:
             return HOLDS
         above, below, narrowed = self._most - low, high - self._least, []
-        room = min(above, below)
+        slack = min(above, below)
         for (variable, table, _), (least, most) in zip(self._terms, ends, strict=True):
-            if most - least > room:
+            if most - least > slack:
                 fitting = (
                     value for value in values_of(domains[variable]) if most - below <= table[value] <= least + above
                 )
@@ -160,11 +163,6 @@ def _bitset(members: np.ndarray) -> int:
     return int.from_bytes(np.packbits(members, bitorder="little").tobytes(), "little")
 
 
-LARGEST_INTEGER_DOMAIN = 2_000
-MOST_PARTIAL_SUMS = 200
-WIDEST_SUM = 12
-
-
 class NotCompilable(Exception):
     """The model cannot be compiled, or not within the time and memory allowed."""
 
@@ -187,7 +185,7 @@ def domain_of(variable: Variable) -> Sequence[float]:
     return range(int(variable.lower), int(variable.upper) + 1)
 
 
-def worths_of(variable: Variable, parts: dict[int, float]) -> list[float]:
+def contributions_of(variable: Variable, parts: dict[int, float]) -> list[float]:
     """Return what each value of a variable adds to a linear expression."""
     return [parts.get(int(state), 0.0) if variable.values else parts[ITSELF] * state for state in domain_of(variable)]
 
@@ -205,7 +203,7 @@ def as_budget(formula: Formula, counts_too: bool = False) -> Linear | None:
     if not isinstance(formula, Compare) or formula.operator == "==" or not (whole := _whole(formula.linear)):
         return None
     grouped, (low, high) = whole.by_variable(), whole.span()
-    ways = math.prod(len(set(worths_of(variable, parts))) for variable, parts in grouped.items())
+    ways = math.prod(len(set(contributions_of(variable, parts))) for variable, parts in grouped.items())
     # A model's own counts are the cardinalities of groups, which are local and compile well.
     is_count = all(abs(coefficient) == 1 for coefficient in whole.terms.values()) and high - low <= len(whole.terms)
     is_wide = len(grouped) > WIDEST_SUM or min(ways, high - low) > MOST_PARTIAL_SUMS
@@ -288,13 +286,15 @@ class ConstraintNetwork:
             for side in (whole, whole * -1.0):
                 self._enforce_sum(Compare(side, "<="), unless)
             return
-        worths = {self._declare(v): [int(w) for w in worths_of(v, parts)] for v, parts in whole.by_variable().items()}
+        contributions = {
+            self._declare(v): [int(w) for w in contributions_of(v, parts)] for v, parts in whole.by_variable().items()
+        }
         most = -int(whole.constant) - (formula.operator == "<")
-        excuse = max(sum(map(max, worths.values())) - most, 0)
+        big_m = max(sum(map(max, contributions.values())) - most, 0)
         for at, values in unless.items():
-            own = worths.get(at, [0] * self.sizes[at])
-            worths[at] = [worth - excuse * (values >> value & 1) for value, worth in enumerate(own)]
-        if worths:
-            self.propagators.append(Sum(worths, most if formula.operator == "==" else -math.inf, most))
+            own = contributions.get(at, [0] * self.sizes[at])
+            contributions[at] = [contribution - big_m * (values >> value & 1) for value, contribution in enumerate(own)]
+        if contributions:
+            self.propagators.append(Sum(contributions, most if formula.operator == "==" else -math.inf, most))
         elif most < 0 or (most and formula.operator == "=="):
             self.propagators.append(Clause({}))

@@ -16,6 +16,11 @@ from regretopt.spaces.compiled.circuit import Layers
 from regretopt.spaces.dominance import undominated
 from regretopt.tolerances import CLOSED, FRONTIER_ROUNDING
 
+PRICE_ROUNDS = 12
+BEAMS = (40, 300, 2_000)
+EXACT_EFFORT = 5e6
+POLYNOMIAL_BITS = 3e7
+
 
 class TooWide(Exception):
     """A frontier needed more work or time than was allowed."""
@@ -41,11 +46,23 @@ class Frontier:
     """
 
     def __init__(
-        self, layers: Layers, worths: Floats, floors: Floats, effort: float, deadline: Deadline, beam: int | None = None
+        self,
+        layers: Layers,
+        contributions: Floats,
+        floors: Floats,
+        effort: float,
+        deadline: Deadline,
+        beam: int | None = None,
     ) -> None:
-        self._layers, self._worths, self._effort, self._deadline, self._beam = layers, worths, effort, deadline, beam
+        self._layers, self._contributions, self._effort, self._deadline, self._beam = (
+            layers,
+            contributions,
+            effort,
+            deadline,
+            beam,
+        )
         self.exact = True
-        _, self._node_best, shortfall = layers.shortfalls(worths)
+        _, self._node_best, shortfall = layers.shortfalls(contributions)
         self._spare = self._node_best[-1] - floors - shortfall + FRONTIER_ROUNDING * np.abs(self._node_best[-1])
         self._nodes: dict[int, _Rows] = {}
         self._steps: dict[int, list[tuple[int, Ints, Ints]]] = {}
@@ -53,7 +70,7 @@ class Frontier:
         for terms in np.split(viable, np.flatnonzero(np.diff(layers.owner[viable])) + 1) if len(viable) else ():
             self._add_node(terms.tolist())
         root = self._nodes.get(len(self._node_best) - 1)
-        self.sums = np.empty((0, worths.shape[1])) if root is None else root.sums
+        self.sums = np.empty((0, contributions.shape[1])) if root is None else root.sums
 
     def _add_node(self, terms: list[int]) -> None:
         found = {term: sums for term in terms if len(sums := self._term_sums(term))}
@@ -68,8 +85,8 @@ class Frontier:
     def _term_sums(self, term: int) -> Floats:
         children = self._layers.children_of[term]
         if not all(child in self._nodes for child in children):
-            return self._worths[:0]
-        sums, ideal = self._worths[term][None], self._worths[term]
+            return self._contributions[:0]
+        sums, ideal = self._contributions[term][None], self._contributions[term]
         steps = self._steps[term] = []
         for child in sorted(children, key=lambda child: len(self._nodes[child].sums)):
             rows, ideal = self._nodes[child].sums, ideal + self._node_best[child]
@@ -100,7 +117,7 @@ class Frontier:
 
     def solution(self, row: int) -> Bools:
         """Trace back the solution that gives this row of `sums`."""
-        used = np.zeros(len(self._worths), bool)
+        used = np.zeros(len(self._contributions), bool)
         pending = [(len(self._node_best) - 1, row)]
         while pending:
             node, row = pending.pop()
@@ -112,13 +129,7 @@ class Frontier:
         return used
 
 
-PRICE_ROUNDS = 12
-BEAMS = (40, 300, 2_000)
-EXACT_EFFORT = 5e6
-POLYNOMIAL_BITS = 3e7
-
-
-class Priced(NamedTuple):
+class LagrangianResult(NamedTuple):
     """For m objectives: solutions within every budget (T, m), their values, bounds, and prices (m, b)."""
 
     solutions: Bools
@@ -127,10 +138,12 @@ class Priced(NamedTuple):
     prices: Floats
 
 
-def priced(layers: Layers, worths: Floats, room: Floats, fallback: Bools, deadline: Deadline) -> Priced:
+def lagrangian_search(
+    layers: Layers, contributions: Floats, slack: Floats, fallback: Bools, deadline: Deadline
+) -> LagrangianResult:
     """Maximise objectives (T, m) under budgets by Lagrangian relaxation. `fallback` is a feasible solution."""
-    search = _PriceSearch(layers, worths, room, fallback)
-    for budget in range(room.shape[1]):
+    search = _PriceSearch(layers, contributions, slack, fallback)
+    for budget in range(slack.shape[1]):
         search.price(budget, deadline)
     return search.found._replace(bounds=np.maximum(search.found.bounds, search.found.values))
 
@@ -143,25 +156,27 @@ class _PriceSearch:
     such lines, and the solution found there replaces the one on its own side.
     """
 
-    def __init__(self, layers: Layers, worths: Floats, room: Floats, fallback: Bools) -> None:
-        self._layers, self._worths, self._room = layers, worths, room
-        bounds, unpriced = layers.best(worths)
+    def __init__(self, layers: Layers, contributions: Floats, slack: Floats, fallback: Bools) -> None:
+        self._layers, self._contributions, self._slack = layers, contributions, slack
+        bounds, unpriced = layers.best(contributions)
         solutions = np.repeat(fallback[:, None], len(bounds), axis=1)
-        self.found = Priced(solutions, fallback @ worths, bounds, np.zeros((len(bounds), room.shape[1])))
-        self._unpriced_values, self._unpriced_room = self._keep_better(np.arange(len(bounds)), unpriced)
+        self.found = LagrangianResult(
+            solutions, fallback @ contributions, bounds, np.zeros((len(bounds), slack.shape[1]))
+        )
+        self._unpriced_values, self._unpriced_slack = self._keep_better(np.arange(len(bounds)), unpriced)
 
     def price(self, budget: int, deadline: Deadline) -> None:
-        found, room = self.found, self._room[:, budget]
+        found, slack = self.found, self._slack[:, budget]
         # Each is (2, m): a solution's value, and its slack.
-        over = np.array([self._unpriced_values, self._unpriced_room[:, budget]])
-        within = np.array([found.values, room @ found.solutions])
+        over = np.array([self._unpriced_values, self._unpriced_slack[:, budget]])
+        within = np.array([found.values, slack @ found.solutions])
         open_ = np.flatnonzero(over[1] < 0)
         for _ in range(PRICE_ROUNDS):
             open_ = open_[found.bounds[open_] > found.values[open_] + CLOSED]
             if not len(open_) or deadline.expired:
                 break
             crossing = np.maximum((over[0] - within[0])[open_] / (within[1] - over[1])[open_], 0)
-            bounds, solutions = self._layers.best(self._worths[:, open_] + room[:, None] * crossing)
+            bounds, solutions = self._layers.best(self._contributions[:, open_] + slack[:, None] * crossing)
             self._keep_tighter(open_, bounds, budget, crossing)
             # If no solution lies above the crossing, the envelope is least there.
             above = bounds > over[0, open_] + crossing * over[1, open_] + CLOSED
@@ -172,36 +187,38 @@ class _PriceSearch:
 
     def _keep_tighter(self, objectives: Ints, bounds: Floats, budget: int, prices: Floats) -> None:
         tighter = bounds < self.found.bounds[objectives]
-        self.found.prices[objectives[tighter]] = np.eye(self._room.shape[1])[budget] * prices[tighter, None]
+        self.found.prices[objectives[tighter]] = np.eye(self._slack.shape[1])[budget] * prices[tighter, None]
         self.found.bounds[objectives[tighter]] = bounds[tighter]
 
     def _keep_better(self, objectives: Ints, solutions: Bools) -> tuple[Floats, Floats]:
         """Keep the solutions that fit every budget and are no worse. Returns each one's value and slack."""
-        values, left = (self._worths[:, objectives] * solutions).sum(axis=0), solutions.T @ self._room
+        values, left = (self._contributions[:, objectives] * solutions).sum(axis=0), solutions.T @ self._slack
         better = (left >= 0).all(axis=1) & (values >= self.found.values[objectives])
         self.found.solutions[:, objectives[better]] = solutions[:, better]
         self.found.values[objectives[better]] = values[better]
         return values, left
 
 
-def closed(layers: Layers, worths: Floats, room: Floats, start: Priced, deadline: Deadline) -> Priced:
+def closed(
+    layers: Layers, contributions: Floats, slack: Floats, start: LagrangianResult, deadline: Deadline
+) -> LagrangianResult:
     """Close each objective's duality gap, as far as effort and time allow."""
     solutions, values, bounds = start.solutions.copy(), start.values.copy(), start.bounds.copy()
     for at in np.flatnonzero(bounds > values + CLOSED).tolist():
-        solutions[:, at], values[at], bounds[at] = _close_one(layers, worths[:, at], room, start, at, deadline)
-    return Priced(solutions, values, bounds, start.prices)
+        solutions[:, at], values[at], bounds[at] = _close_one(layers, contributions[:, at], slack, start, at, deadline)
+    return LagrangianResult(solutions, values, bounds, start.prices)
 
 
 def _close_one(
-    layers: Layers, worths: Floats, room: Floats, start: Priced, at: int, deadline: Deadline
+    layers: Layers, contributions: Floats, slack: Floats, start: LagrangianResult, at: int, deadline: Deadline
 ) -> tuple[Bools, float, float]:
     """Solve one objective by a beam search that is pruned by the Lagrangian bound, with ever wider beams."""
     solution, value, bound = start.solutions[:, at], float(start.values[at]), float(start.bounds[at])
-    columns = np.column_stack([worths, room, worths + room @ start.prices[at]])
+    columns = np.column_stack([contributions, slack, contributions + slack @ start.prices[at]])
     for beam in BEAMS:
         if bound <= value + CLOSED:
             break
-        floors = np.array([value, *np.zeros(room.shape[1]), value]) - CLOSED
+        floors = np.array([value, *np.zeros(slack.shape[1]), value]) - CLOSED
         try:
             frontier = Frontier(layers, columns, floors, EXACT_EFFORT, deadline, beam)
         except TooWide:
@@ -213,12 +230,12 @@ def _close_one(
     return solution, value, bound
 
 
-def count_within(layers: Layers, room: Floats, total: int, deadline: Deadline) -> int | None:
+def count_within(layers: Layers, slack: Floats, total: int, deadline: Deadline) -> int | None:
     """Count the solutions within one budget, or return None if that is too costly.
 
     A node's solutions, by how much of the budget they use, are a polynomial that is packed into one integer.
     """
-    terms, nodes = layers.totals(room[:, None])
+    terms, nodes = layers.totals(slack[:, None])
     used, spare, width = (nodes[layers.owner] - terms)[:, 0], int(nodes[-1, 0]), total.bit_length() + 1
     if (spare + 1) * width > POLYNOMIAL_BITS:
         return None

@@ -154,13 +154,13 @@ class CompiledSpace(FormulatedSpace):
         return [points[key] for key in keys]
 
     @cached_property
-    def _room(self) -> Floats:
+    def _slack(self) -> Floats:
         """Each term's slack (T, b) in the budgets that some solution breaks and that no other budget implies."""
-        room = -self.compiled.term_worths(self._budgets)
+        slack = -self.compiled.term_contributions(self._budgets)
         # A customer's budget is often the shop's own with a lower limit, and one budget is far quicker than two.
-        implies = (room[:, :, None] <= room[:, None, :]).all(axis=0)
-        room = room[:, ~(implies & (~implies.T | np.triu(implies, 1))).any(axis=0)]
-        return room[:, self.compiled.layers.totals(-room)[1][-1] > 0]
+        implies = (slack[:, :, None] <= slack[:, None, :]).all(axis=0)
+        slack = slack[:, ~(implies & (~implies.T | np.triu(implies, 1))).any(axis=0)]
+        return slack[:, self.compiled.layers.totals(-slack)[1][-1] > 0]
 
     @cached_property
     def _uncompiled(self) -> Bools:
@@ -171,13 +171,13 @@ class CompiledSpace(FormulatedSpace):
     def _effects(self) -> Floats:
         """What each term adds to each compiled column, as (T, r). Constants are left out, to keep precision."""
         columns = zip(self.quantities, self._uncompiled, strict=True)
-        return self.compiled.term_worths([Linear({} if lacking else each.terms) for each, lacking in columns])
+        return self.compiled.term_contributions([Linear({} if lacking else each.terms) for each, lacking in columns])
 
     @cached_property
-    def _roomiest(self) -> tuple[Floats, Bools]:
+    def _most_slack(self) -> tuple[Floats, Bools]:
         """The most slack that each budget can have, and the solutions that maximise the total slack and each one."""
-        blend = self._room / np.maximum(np.abs(self._room).max(axis=0), 1)
-        most, found = self.compiled.layers.best(np.column_stack([blend.sum(axis=1), self._room]))
+        blend = self._slack / np.maximum(np.abs(self._slack).max(axis=0), 1)
+        most, found = self.compiled.layers.best(np.column_stack([blend.sum(axis=1), self._slack]))
         return most[1:], found
 
     @cached_property
@@ -185,8 +185,8 @@ class CompiledSpace(FormulatedSpace):
         """A feasible solution found without search, or None. With at most one budget, None means that there is none."""
         if not self.compiled.circuit.nodes:
             return None
-        found = self._roomiest[1]
-        fitting = np.flatnonzero((found.T @ self._room >= 0).all(axis=1))
+        found = self._most_slack[1]
+        fitting = np.flatnonzero((found.T @ self._slack >= 0).all(axis=1))
         return found[:, fitting[0]] if len(fitting) else None
 
     @cached_property
@@ -196,12 +196,12 @@ class CompiledSpace(FormulatedSpace):
 
     def search_option(self, deadline: Deadline) -> Floats | None:
         """Search for an option that fits all the budgets, first on the circuit and then by the MIP."""
-        if not self.compiled.circuit.nodes or (self._roomiest[0] < 0).any():
+        if not self.compiled.circuit.nodes or (self._most_slack[0] < 0).any():
             return None
         with suppress(TooWide):
-            floors = np.zeros(self._room.shape[1])
+            floors = np.zeros(self._slack.shape[1])
             frontier = Frontier(
-                self.compiled.layers, self._room, floors, queries.EXACT_EFFORT, deadline, queries.BEAMS[1]
+                self.compiled.layers, self._slack, floors, queries.EXACT_EFFORT, deadline, queries.BEAMS[1]
             )
             if len(fitting := np.flatnonzero((frontier.sums >= 0).all(axis=1))):
                 return self.state(self._points_of(frontier.solution(fitting[0])[:, None])[0])
@@ -211,9 +211,9 @@ class CompiledSpace(FormulatedSpace):
 
     def _match(self, states: Floats) -> tuple[Bools, Bools]:
         """Return whether each configuration is a solution of the circuit, and the terms that it uses."""
-        strays = np.ones((sum(self.compiled.circuit.sizes), len(states)))
-        strays[self._literals_of(states).T, np.arange(len(states))] = 0
-        fewest, solutions = self.compiled.layers.best(-(self.compiled.layers.literals @ strays))
+        mismatches = np.ones((sum(self.compiled.circuit.sizes), len(states)))
+        mismatches[self._literals_of(states).T, np.arange(len(states))] = 0
+        fewest, solutions = self.compiled.layers.best(-(self.compiled.layers.literals @ mismatches))
         return fewest == 0, solutions
 
     def is_empty(self, deadline: Deadline = NEVER) -> bool:
@@ -223,7 +223,7 @@ class CompiledSpace(FormulatedSpace):
         kept: list[Point] = []
         for at in range(0, len(points) if self.compiled.circuit.nodes else 0, 200):
             matched, solutions = self._match(np.array([self.state(point) for point in points[at : at + 200]]))
-            kept += itertools.compress(points[at : at + 200], matched & (solutions.T @ self._room >= 0).all(axis=1))
+            kept += itertools.compress(points[at : at + 200], matched & (solutions.T @ self._slack >= 0).all(axis=1))
         return kept
 
     def _may_have_options(self, deadline: Deadline) -> bool:
@@ -234,32 +234,32 @@ class CompiledSpace(FormulatedSpace):
     def count(self, deadline: Deadline = NEVER) -> int | None:
         if not self._may_have_options(deadline):
             return 0
-        if not self._room.shape[1]:
+        if not self._slack.shape[1]:
             return self.compiled.circuit.count
-        if self._room.shape[1] > 1:
+        if self._slack.shape[1] > 1:
             return None
-        return queries.count_within(self.compiled.layers, self._room[:, 0], self.compiled.circuit.count, deadline)
+        return queries.count_within(self.compiled.layers, self._slack[:, 0], self.compiled.circuit.count, deadline)
 
     @cached_property
     def _live_literals(self) -> Bools:
         """The literals that, for each budget taken alone, some solution within it uses."""
-        _, nodes, shortfall = self.compiled.layers.shortfalls(self._room)
+        _, nodes, shortfall = self.compiled.layers.shortfalls(self._slack)
         return (shortfall <= nodes[-1]).all(axis=1) @ self.compiled.layers.literals > 0
 
     def possible(self, variable: Variable, deadline: Deadline = NEVER) -> list[int]:
         if not self._may_have_options(deadline):
             return []
         first = self.compiled.first_literal[variable]
-        hopeful = np.flatnonzero(self._live_literals[first : first + len(variable.values)]).tolist()
-        if self._room.shape[1] < 2 or deadline.expired or (self._easy_solution is None and self.facts.option is None):
-            return hopeful
+        candidates = np.flatnonzero(self._live_literals[first : first + len(variable.values)]).tolist()
+        if self._slack.shape[1] < 2 or deadline.expired or (self._easy_solution is None and self.facts.option is None):
+            return candidates
         if self._varied_states is None:
             varied = self.sample(200, np.random.default_rng(0), deadline)
             self._varied_states = np.array([self.state(point) for point in varied])
         seen = self._varied_states[:, self.model.position[variable]]
         return [
             at
-            for at in hopeful
+            for at in candidates
             if at in seen
             or deadline.expired
             or cast(CompiledSpace, self.restricted([Constraint("", equals(variable, at))]))._may_have_options(deadline)
@@ -268,10 +268,12 @@ class CompiledSpace(FormulatedSpace):
     def sample(self, size: int, rng: np.random.Generator, deadline: Deadline = NEVER) -> list[Point]:
         """Draw options, uniformly as long as the budgets admit a fair share of the circuit's solutions."""
         layers = self.compiled.layers
-        drawn = layers.sample(min(size * (10 if self._room.size else 1) + 4, max(layers.batch, size)), rng)
-        drawn = drawn[:, (drawn.T @ self._room >= 0).all(axis=1)]
+        drawn = layers.sample(min(size * (10 if self._slack.size else 1) + 4, max(layers.batch, size)), rng)
+        drawn = drawn[:, (drawn.T @ self._slack >= 0).all(axis=1)]
         if drawn.shape[1] < size:
-            drawn = np.hstack([drawn, self._priced(rng.normal(size=(len(layers.owner), size)), deadline).solutions])
+            drawn = np.hstack(
+                [drawn, self._lagrangian_search(rng.normal(size=(len(layers.owner), size)), deadline).solutions]
+            )
         return distinct(self._points_of(drawn))[:size]
 
     def undominated(self, signs: Signs, deadline: Deadline = NEVER) -> Front | None:
@@ -297,8 +299,8 @@ class CompiledSpace(FormulatedSpace):
 
     def _listed_front(self, rises: Bools, falls: Bools, deadline: Deadline) -> Front:
         effects, ups, downs = self._effects, rises.sum(), falls.sum()
-        columns = np.column_stack([effects[:, rises], -effects[:, falls], self._room, np.zeros(len(effects))])
-        floors = np.array([-np.inf] * (ups + downs) + [0.0] * (self._room.shape[1] + 1))
+        columns = np.column_stack([effects[:, rises], -effects[:, falls], self._slack, np.zeros(len(effects))])
+        floors = np.array([-np.inf] * (ups + downs) + [0.0] * (self._slack.shape[1] + 1))
         frontier = Frontier(self.compiled.layers, columns, floors, FRONT_EFFORT, deadline)
         rows = np.flatnonzero((frontier.sums >= floors).all(axis=1))
 
@@ -312,8 +314,10 @@ class CompiledSpace(FormulatedSpace):
         values[:, falls] = constants[falls] - frontier.sums[rows, ups : ups + downs]
         return Front(values, point)
 
-    def _priced(self, worths: Floats, deadline: Deadline) -> queries.Priced:
-        return queries.priced(self.compiled.layers, worths, self._room, self._some_solution, deadline)
+    def _lagrangian_search(self, contributions: Floats, deadline: Deadline) -> queries.LagrangianResult:
+        return queries.lagrangian_search(
+            self.compiled.layers, contributions, self._slack, self._some_solution, deadline
+        )
 
     def estimate(self, directions: Floats, deadline: Deadline = NEVER) -> Optima:
         return self._optima(directions, deadline, exact=False)
@@ -324,10 +328,10 @@ class CompiledSpace(FormulatedSpace):
     def _optima(self, directions: Floats, deadline: Deadline, exact: bool) -> Optima:
         layers, points, gaps = self.compiled.layers, [], np.zeros(len(directions))
         for start in range(0, len(directions), layers.batch):
-            worths = self._effects @ directions[start : start + layers.batch].T
-            found = self._priced(worths, deadline)
+            contributions = self._effects @ directions[start : start + layers.batch].T
+            found = self._lagrangian_search(contributions, deadline)
             if exact:
-                found = queries.closed(layers, worths, self._room, found, deadline)
+                found = queries.closed(layers, contributions, self._slack, found, deadline)
             points += self._points_of(found.solutions)
             gaps[start : start + layers.batch] = found.bounds - found.values
         if self._uncompiled.any():

@@ -22,11 +22,11 @@ from regretopt.solvers.program import Program
 from regretopt.solvers.solver import Solver
 from regretopt.spaces.base import Capability, Extent, Optima, Point, best_rows, distinct, stack
 from regretopt.spaces.mip.piecewise import SegmentProgram
-from regretopt.spaces.unlisted import Facts, UnlistedSpace
+from regretopt.spaces.unlisted import FeasibilityCache, UnlistedSpace
 from regretopt.tolerances import BOUND_PADDING, CONSTANT_AXIS, FEASIBILITY, OPEN_GAP
 from regretopt.utility.basis import Basis
 
-REPAIRS = 100
+MOST_RESOLVES = 100
 """How often a program is solved again after a solution that fails the check is excluded."""
 SOME_COST = 1e300
 """A finite cost, which tells the verifier that a solution is known to exist."""
@@ -52,7 +52,7 @@ class FormulationSource(Protocol):
     """What a `Formulation` uses of the `MipSpace` that it is built from. See that class for each member."""
 
     model: Model
-    facts: Facts
+    facts: FeasibilityCache
     sums: Formulation
 
     @property
@@ -249,30 +249,30 @@ class Formulation:
         if not self.can_maximise(deadline):
             return rough.points[:1]
         segments, (program, columns, _, _), rules = self._segments, self._space.sums.program, self._encoded().rules
-        states, hopes = list[Floats](), list[float]()
+        states, relaxed_values = list[Floats](), list[float]()
         for vector in weights:
             cost, size, constant = segments.enveloped(vector)
             values, relaxed_cost = segments.diver.dive(cost, deadline)
             if values is not None:
                 states.append(rules.decode(values[columns]))
-            elif hopes and deadline.expired:
+            elif relaxed_values and deadline.expired:
                 break
-            hopes.append(np.inf if values is None else constant - size * relaxed_cost)
+            relaxed_values.append(np.inf if values is None else constant - size * relaxed_cost)
         rounded = self._space.admitted(self._space.points(np.array(states))) if states else []
         found = [*(Point(p.key, p.values, self._basis.features(p.values)) for p in rounded), *rough.points]
         is_small = program.integer.sum() <= FEW_INTEGERS
 
-        def shortfall(vector: Floats, hope: float) -> float:
-            return float((hope - (stack(found) @ vector).max()) / (np.abs(vector).sum() or 1))
+        def shortfall(vector: Floats, relaxed_value: float) -> float:
+            return float((relaxed_value - (stack(found) @ vector).max()) / (np.abs(vector).sum() or 1))
 
-        for vector, hope in zip(weights, hopes, strict=False):
+        for vector, relaxed_value in zip(weights, relaxed_values, strict=False):
             allowed = OPEN_GAP if is_small else gap + self._integrality_gap
-            if shortfall(vector, hope) >= allowed and not deadline.expired:
+            if shortfall(vector, relaxed_value) >= allowed and not deadline.expired:
                 exact, _ = self.maximise(vector, deadline)
                 found += [exact] if exact else []
-                if hope < np.inf:
-                    self._integrality_gap = shortfall(vector, hope)
-        return [found[row] for row in best_rows(stack(found), weights[: len(hopes)]).tolist()]
+                if relaxed_value < np.inf:
+                    self._integrality_gap = shortfall(vector, relaxed_value)
+        return [found[row] for row in best_rows(stack(found), weights[: len(relaxed_values)]).tolist()]
 
     def relaxed_best(self, weights: Floats, deadline: Deadline) -> tuple[Floats, float] | None:
         """Return the features of the linear relaxation's optimum, and an upper bound on the best utility."""
@@ -306,7 +306,7 @@ class Formulation:
         program is built again. If no valid option turns up, the bound still holds.
         """
         bound = -np.inf
-        for _ in range(REPAIRS):
+        for _ in range(MOST_RESOLVES):
             started = time.perf_counter()
             program, copies = build()
             self.solver.journal.build_seconds += time.perf_counter() - started

@@ -30,7 +30,7 @@ class Objective(NamedTuple):
     constant: float
 
 
-class _Stretches(NamedTuple):
+class _Segments(NamedTuple):
     """The segments of one raw column, measured from its first knot as shares of its curves' width."""
 
     column: int
@@ -44,7 +44,7 @@ class _Stretches(NamedTuple):
     """(d, stretches)"""
 
 
-def _stretches(basis: Basis, column: int, low: float, high: float) -> _Stretches:
+def _segments(basis: Basis, column: int, low: float, high: float) -> _Segments:
     curves = {at: basis.curves[at] for at in np.flatnonzero(basis.columns == column).tolist()}
     first, last = np.sort([knot for at in curves if basis.bent[at] for knot in curves[at].knots])[[0, -1]]
     bends = [knot for curve in curves.values() for knot in curve.bends if low < knot < high]
@@ -57,7 +57,7 @@ def _stretches(basis: Basis, column: int, low: float, high: float) -> _Stretches
     lower = np.append((low - knots[0]) / width, np.zeros(len(knots)))
     upper = np.append(0.0, np.diff([*knots, high]) / width)
     lengths = np.maximum(np.diff([max(first, low), *knots, min(last, high)]) / width, CLOSED)
-    return _Stretches(column, float(knots[0]), float(width), lower, upper, lengths, slopes)
+    return _Segments(column, float(knots[0]), float(width), lower, upper, lengths, slopes)
 
 
 class SegmentProgram:
@@ -69,7 +69,7 @@ class SegmentProgram:
 
         self._effects, self._constants = effects, constants
         bent = np.unique(basis.columns[basis.bent]).tolist()
-        self._split = [_stretches(basis, at, extent.lowest[at], extent.highest[at]) for at in bent]
+        self._split = [_segments(basis, at, extent.lowest[at], extent.highest[at]) for at in bent]
         origin, self._slopes = basis.straight_part.origin.copy(), basis.straight_part.slopes.copy()
         origin[bent], self._slopes[:, bent] = [each.origin for each in self._split], 0
         self._origin, self._heights = origin, basis.features(origin)
@@ -102,10 +102,10 @@ class SegmentProgram:
     def exact(self, weights: Floats) -> tuple[Program, Objective] | None:
         """Return the exact program and its objective. None if a curve that is not concave has an unbounded column."""
         slopes, turns, first = [], list[tuple[Ints, Ints]](), self._effects.shape[0]
-        for stretches in self._split:
-            own = weights @ stretches.slopes
+        for segments in self._split:
+            own = weights @ segments.slopes
             rises = 1 + np.flatnonzero(np.diff(own) > CLOSED * np.abs(own).max())
-            if len(rises) and np.isinf(stretches.upper - stretches.lower).any():
+            if len(rises) and np.isinf(segments.upper - segments.lower).any():
                 return None
             # A slope that rises only by rounding could make the program unbounded.
             slopes.append(np.concatenate([np.minimum.accumulate(run) for run in np.split(own, rises)]))
@@ -128,11 +128,11 @@ def _filled_in_order(program: Program, turns: list[tuple[Ints, Ints]]) -> Progra
 
     if not turns:
         return program
-    width, count, room = len(program.cost), len(turns), program.upper - program.lower
+    width, count, widths = len(program.cost), len(turns), program.upper - program.lower
     rows, limits = sparse.lil_array((2 * count, width + count)), []
     for at, runs in enumerate(turns):
         for row, run, sign in zip((2 * at, 2 * at + 1), runs, (-1, 1), strict=True):
-            rows[row, run], rows[row, width + at] = sign, -sign * room[run].sum()
+            rows[row, run], rows[row, width + at] = sign, -sign * widths[run].sum()
             limits.append(sign * program.lower[run].sum())
     widened = sparse.hstack([program.matrix, sparse.csr_array((program.matrix.shape[0], count))])
     return replace(

@@ -33,13 +33,15 @@ from regretopt.model.terms import (
 from regretopt.solvers.solver import Solver
 from regretopt.spaces.base import Extent, Optima, Point, Signs, Space, distinct
 from regretopt.spaces.mip.formulation import PROPOSALS, FormulatedSpace, Formulation
-from regretopt.spaces.unlisted import Facts, Relaxation, unconstrained_extent
+from regretopt.spaces.unlisted import FeasibilityCache, Relaxation, unconstrained_extent
 from regretopt.tolerances import PROOF_SLACK
 from regretopt.utility.basis import Basis
 
 SECONDS_A_CONSTRAINT = 2e-4
 RECENT_OPTIONS = 32
 """How many of the latest solutions are kept, to check the solver's later claims against."""
+ROUNDING = 1e-10
+"""A loss below this share of a column's range is rounding."""
 
 
 class UndecidedError(SolverError, OutOfTimeError):
@@ -55,11 +57,11 @@ class MipSpace(FormulatedSpace):
         model: Model,
         quantities: Sequence[Linear] = (),
         solver: Solver = Solver(),
-        facts: Facts | None = None,
+        facts: FeasibilityCache | None = None,
         outer: Extent | None = None,
     ) -> None:
         """`outer` is a box that is already proven to contain every option."""
-        super().__init__(model, quantities, facts or Facts())
+        super().__init__(model, quantities, facts or FeasibilityCache())
         self.solver, self._outer = solver, outer
         self._recent: tuple[Point, ...] = ()
         """The latest options that a solver found."""
@@ -108,8 +110,8 @@ class MipSpace(FormulatedSpace):
         rules = []
         for point in points:
             same = [compare(self.quantities[at], "==", float(point.values[at])) for at in others]
-            twins = AllOf((self.model.is_exactly(self._unpacked(point), discrete), *same))
-            rules.append(Constraint("an option was ruled out", Not(twins)))
+            equal = AllOf((self.model.is_exactly(self._unpacked(point), discrete), *same))
+            rules.append(Constraint("an option was ruled out", Not(equal)))
         return self.restricted(rules)
 
     @property
@@ -121,8 +123,8 @@ class MipSpace(FormulatedSpace):
     def relaxed_extent(self) -> Extent:
         (lowest, highest), proven = unconstrained_extent(self.quantities), self._proven_extent
         # A variable with no bounds of its own may still be bounded by the constraints.
-        endless = np.isinf(highest - lowest)
-        lowest[endless], highest[endless] = proven.lowest[endless], proven.highest[endless]
+        unbounded = np.isinf(highest - lowest)
+        lowest[unbounded], highest[unbounded] = proven.lowest[unbounded], proven.highest[unbounded]
         for i in np.flatnonzero(np.isinf(highest - lowest)):
             direction = np.eye(len(self.quantities))[i]
             highest[i], lowest[i] = self.sums.maximise(direction, NEVER)[1], -self.sums.maximise(-direction, NEVER)[1]
@@ -240,10 +242,6 @@ class MipSpace(FormulatedSpace):
         values[:, plain] = sums.values(states)
         values[:, ~plain] = self.model.evaluator(states).values(list(compress(self.quantities, ~plain)))
         return values
-
-
-ROUNDING = 1e-10
-"""A loss below this share of a column's range is rounding."""
 
 
 def polished(space: MipSpace, point: Point, signs: Signs, deadline: Deadline) -> Point:

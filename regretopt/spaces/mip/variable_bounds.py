@@ -19,7 +19,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from regretopt.deadline import NEVER, Deadline
+from regretopt.deadline import NEVER, Deadline, Share
 from regretopt.errors import InputError, OutOfTimeError, listing
 from regretopt.instance import Instance
 from regretopt.model.bounds import Bounds, implied_bounds
@@ -66,15 +66,15 @@ def capped(instance: Instance, solver: Solver, deadline: Deadline = NEVER) -> In
         return None
     model = replace(options, constraints=(*options.constraints, *instance.rules))
     bounds = implied_bounds(model)
-    if not (endless := list(_endless(instance, model, bounds, solver, deadline))):
+    if not (unbounded := list(_unbounded_criteria(instance, model, bounds, solver, deadline))):
         return None
-    for criterion, way in endless:
+    for criterion, way in unbounded:
         if way in _wanted(instance, criterion):
             raise InputError(f"{criterion.name} has no best value: give its variables bounds")
-    caps = tuple(_Capping(model, bounds, _losses(instance)).caps())
+    caps = tuple(_BoundDerivation(model, bounds, _losses(instance)).caps())
     model = replace(model, constraints=(*model.constraints, *caps))
     bounds = implied_bounds(model)
-    for criterion, _ in _endless(instance, model, bounds, solver, deadline):
+    for criterion, _ in _unbounded_criteria(instance, model, bounds, solver, deadline):
         loose = [
             v.name for v in instance.numbers[criterion.name].by_variable() if not _is_finite(bounds.get(v, (0, 0)))
         ]
@@ -107,7 +107,7 @@ def recapped(instance: Instance, rules: Sequence[Constraint]) -> Instance:
     own = tuple(each for each in options.constraints if not isinstance(each, Cap))
     model = replace(options, constraints=(*own, *instance.rules))
     rows = [row for rule in rules for row in _rows_in(rule.formula)]
-    new = {cap.variable: cap for cap in _Capping(model, implied_bounds(model), _losses(instance), rows).caps()}
+    new = {cap.variable: cap for cap in _BoundDerivation(model, implied_bounds(model), _losses(instance), rows).caps()}
     # The model's variables may be private to its author, so no message here names one.
     if any(cap.variable not in new for cap in old):
         raise InputError(
@@ -147,29 +147,29 @@ def _wanted(instance: Instance, criterion: Criterion) -> tuple[float, ...]:
     return (-1.0,) if criterion.prefer == "low" else (1.0,)
 
 
-def _endless(
+def _unbounded_criteria(
     instance: Instance, model: Model, bounds: Bounds, solver: Solver, deadline: Deadline
 ) -> Iterator[tuple[Criterion, float]]:
     """Yield each criterion that is unbounded above (1) or below (-1)."""
-    doubts = [
+    candidates = [
         (criterion, way)
         for criterion in instance.criteria
         if criterion.prefer != "any"
         for way, end in zip((-1.0, 1.0), instance.numbers[criterion.name].span(bounds), strict=True)
         if math.isinf(end)
     ]
-    if not doubts:
+    if not candidates:
         return
-    space = MipSpace(model, [instance.numbers[criterion.name] * way for criterion, way in doubts], solver)
+    space = MipSpace(model, [instance.numbers[criterion.name] * way for criterion, way in candidates], solver)
     if space.is_empty(deadline):
         return
-    for doubt, direction in zip(doubts, np.eye(len(doubts)), strict=True):
+    for candidate, direction in zip(candidates, np.eye(len(candidates)), strict=True):
         try:
-            share = deadline.share(0.5 / len(doubts))
+            share = deadline.share(Share.VARIABLE_BOUNDS / len(candidates))
             if math.isinf(space.sums.maximise(direction, share)[1]) and space.cut_short(share):
-                raise OutOfTimeError(f"the time limit was too short to find a bound on {doubt[0].name}")
+                raise OutOfTimeError(f"the time limit was too short to find a bound on {candidate[0].name}")
         except UnboundedError:
-            yield doubt
+            yield candidate
 
 
 def _alone_on_their_side(amounts: dict[Variable, float]) -> list[Variable]:
@@ -178,7 +178,7 @@ def _alone_on_their_side(amounts: dict[Variable, float]) -> list[Variable]:
     return [v for v, a in amounts.items() if not v.integer and (rising if a > 0 else len(amounts) - rising) == 1]
 
 
-class _Capping:
+class _BoundDerivation:
     """Derives the bounds, in topological order of the rows that force one variable above another."""
 
     def __init__(self, model: Model, bounds: Bounds, losses: list[Linear], rows: Sequence[Linear] = ()) -> None:
@@ -206,8 +206,8 @@ class _Capping:
     def _eliminate(self, equation: Linear, others: list[Linear]) -> list[Linear]:
         """Substitute out a variable that an equation defines, as in `total == a + b`. Returns the other equations."""
         amounts = self._loose_in(equation)
-        turned = {v: amount if math.isinf(self.bounds[v][1]) else -amount for v, amount in amounts.items()}
-        alone = _alone_on_their_side(amounts) or _alone_on_their_side(turned)
+        oriented = {v: amount if math.isinf(self.bounds[v][1]) else -amount for v, amount in amounts.items()}
+        alone = _alone_on_their_side(amounts) or _alone_on_their_side(oriented)
         if len(amounts) < 2 or not alone:
             self.rows += [equation, equation * -1.0]
             return others
@@ -235,16 +235,16 @@ class _Capping:
         ways = {v: 1.0 if math.isinf(high) else -1.0 for v, (_, high) in self.bounds.items() if v in self.loose}
         wanted = {v for loss in self.losses for v, amount in self._loose_in(loss).items() if amount * ways[v] < 0}
         self.ways = {v: way for v, way in ways.items() if v not in wanted and math.isfinite(self._floor(v, way))}
-        holding, graph = defaultdict[Variable, list[Linear]](list), nx.DiGraph()
+        forcing_rows, graph = defaultdict[Variable, list[Linear]](list), nx.DiGraph()
         graph.add_nodes_from(self.ways)
         for at, row in enumerate(self.rows):
             for variable, amount in self._open_in(row).items():
                 graph.add_edge(*((variable, at) if amount > 0 else (at, variable)))
-                holding[variable] += [row] * (amount < 0)
+                forcing_rows[variable] += [row] * (amount < 0)
         groups, found = nx.condensation(graph), {}
         for node in nx.topological_sort(groups):
             group = {member for member in groups.nodes[node]["members"] if isinstance(member, Variable)}
-            if group and math.isfinite(cap := self._cap(group, holding)):
+            if group and math.isfinite(cap := self._cap(group, forcing_rows)):
                 for variable in group:
                     way = self.ways[variable]
                     found[variable] = way * (math.ceil(cap) if variable.integer else cap)
@@ -262,12 +262,12 @@ class _Capping:
         """Return a row's coefficients on the open variables, negated for those that are open downwards."""
         return {v: amount * self.ways[v] for v, amount in self._loose_in(row).items() if v in self.ways}
 
-    def _cap(self, group: set[Variable], holding: dict[Variable, list[Linear]]) -> float:
+    def _cap(self, group: set[Variable], forcing_rows: dict[Variable, list[Linear]]) -> float:
         """Bound a strongly connected group of variables, once all that it depends on are bounded. May be infinite."""
         base, lag = max(self._floor(variable, self.ways[variable]) for variable in group), 0.0
         step = float(any(variable.integer for variable in group))
         for variable in group:
-            for row in holding[variable]:
+            for row in forcing_rows[variable]:
                 inside = {v: amount for v, amount in self._open_in(row).items() if v in group}
                 size = -inside.pop(variable)
                 if list(inside.values()) not in ([], [size]):

@@ -19,11 +19,11 @@ Optimise = Callable[[dict[str, float]], Mapping[str, Any]]
 
 TIE_BREAKS = (1e-4, 1e-7)
 """The weights that a criterion of weight 0 gets in further calls, as shares of the greatest effect."""
-SLIP_OF_SPREAD, SLIP_OF_SIZE = 1e-6, 1e-11
+SPREAD_TOLERANCE, SIZE_TOLERANCE = 1e-6, 1e-11
 """An answer may fall this short of another option, as a solver's tolerances and rounding allow."""
 USUAL_GAP = 1e-4
 """The relative gap at which HiGHS, Gurobi and CPLEX stop unless they are told otherwise."""
-MOST_REMEMBERED = 20_000
+CACHED_ANSWERS = 20_000
 MOST_SEARCH_CALLS = 60
 IN_CONE = 1e-13
 """A direction within this relative distance of a cone lies in it, up to rounding."""
@@ -49,7 +49,7 @@ class Oracle:
         """(options, criteria)"""
         self.attributes: list[dict[str, Any]] = []
         self._rows: dict[tuple[float, ...], int] = {}
-        self._answers = FIFOCache[tuple[float, ...], int](MOST_REMEMBERED)
+        self._answers = FIFOCache[tuple[float, ...], int](CACHED_ANSWERS)
         self._fault: str | None = None
         rows = [self.ask(axis) for axis in np.diag(self.signs)]
         leaders = self.values[rows]
@@ -58,12 +58,12 @@ class Oracle:
         widths, sizes = np.ptp(leaders, axis=0), np.abs(leaders).max(axis=0)
         self.spreads = np.where(widths > 1e-9 * sizes, widths, np.where(sizes > 0, sizes, 1))
         """About how much each criterion varies."""
-        self.all_round: Floats = self.signs / self.spreads
+        self.equal_weights: Floats = self.signs / self.spreads
         """Coefficients that weigh all the criteria about equally."""
         # With two criteria this is the one call that shows whether anything lies between the ends.
-        self.ask(self.all_round)
+        self.ask(self.equal_weights)
 
-    def require_trust(self) -> None:
+    def require_consistency(self) -> None:
         """Raise ExtensionError if the function has ever contradicted itself."""
         if self._fault:
             raise ExtensionError(self._fault)
@@ -71,11 +71,11 @@ class Oracle:
     def most(self, coefficients: Floats) -> float:
         """Return an upper bound on a weighted sum, and find an undominated option within the gap of it."""
         if not coefficients.any():
-            self.ask(self.all_round)
+            self.ask(self.equal_weights)
             return 0.0
         reached, bound = self._optimum(coefficients)
         if not coefficients.all():
-            nudge = np.where(coefficients == 0, self.all_round, 0) * np.abs(coefficients * self.spreads).max()
+            nudge = np.where(coefficients == 0, self.equal_weights, 0) * np.abs(coefficients * self.spreads).max()
             for share in TIE_BREAKS:
                 self._optimum(nudged := coefficients + share * nudge)
                 if self.values[(self.values @ nudged).argmax()] @ coefficients >= reached - self.slack(coefficients):
@@ -85,7 +85,7 @@ class Oracle:
     def _optimum(self, coefficients: Floats) -> tuple[float, float]:
         """Return a weighted sum that a known option reaches, and a bound. Calls the function only if it has to."""
         with _ONE_CALL_AT_A_TIME:
-            self.require_trust()
+            self.require_consistency()
             if _key(coefficients) not in self._answers and (implied := self._implied(coefficients)):
                 return implied
             row = self.ask(coefficients)
@@ -114,13 +114,13 @@ class Oracle:
 
     def slack(self, coefficients: Floats) -> Any:
         """Return the rounding error of a weighted sum. Sums that differ by no more are equal."""
-        return np.abs(coefficients) @ (SLIP_OF_SIZE * np.abs(self.values).max(axis=0))
+        return np.abs(coefficients) @ (SIZE_TOLERANCE * np.abs(self.values).max(axis=0))
 
     def ask(self, coefficients: Floats) -> int:
         """Return the number of the option that the function gives for these coefficients. Answers are cached."""
         key = _key(coefficients)
         with _ONE_CALL_AT_A_TIME:
-            self.require_trust()
+            self.require_consistency()
             if key not in self._answers:
                 known, row = len(self.values), self._add(self._call(key))
                 self._answers[key] = row
@@ -151,7 +151,7 @@ class Oracle:
     def _check(self, asked: list[tuple[float, ...]], rivals: slice) -> None:
         """Check that no rival beats an answer by more than the gap. Every bound rests on that, so a fault is final."""
         weights, answers, others = np.array(asked), self.values[[self._answers[k] for k in asked]], self.values[rivals]
-        allowed = self.slack(weights) + SLIP_OF_SPREAD * np.abs(weights) @ np.ptp(self.values, axis=0)
+        allowed = self.slack(weights) + SPREAD_TOLERANCE * np.abs(weights) @ np.ptp(self.values, axis=0)
         sums = (weights * answers).sum(axis=1)
         excess = weights @ others.T - (sums + self._gap * np.abs(sums) + allowed)[:, None]
         if excess.max() > 0:
@@ -162,7 +162,7 @@ class Oracle:
                 f" {self._named(others[rival])} is better. Check its signs, and load the problem again with"
                 " gap= at least its solver's relative gap"
             )
-            self.require_trust()
+            self.require_consistency()
 
     def _named(self, numbers: Any) -> str:
         return listing((f"{name}={number:.9g}" for name, number in zip(self.names, numbers, strict=True)), 30)
@@ -186,7 +186,7 @@ class Oracle:
         """Find the coefficients under which these values lead the known options by most. None if they never lead."""
         from scipy.optimize import linprog
 
-        leads = (values - self.values) * self.all_round
+        leads = (values - self.values) * self.equal_weights
         if not np.isfinite(leads).all():
             return None
         margin = np.eye(1, len(values) + 1, len(values))
@@ -194,7 +194,7 @@ class Oracle:
         found = linprog(
             -margin[0], rows, np.zeros(len(rows)), 1 - margin, [1], [(0, 1)] * len(values) + [(-1e-9, None)]
         )
-        return np.maximum(found.x[:-1], 0) * self.all_round if found.success else None
+        return np.maximum(found.x[:-1], 0) * self.equal_weights if found.success else None
 
 
 def _key(coefficients: Floats) -> tuple[float, ...]:

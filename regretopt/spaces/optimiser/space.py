@@ -129,30 +129,33 @@ class OptimiserSpace(Space):
     def _conditions(self) -> list[tuple[int, float, list[Limit]]]:
         """For each condition in a column, such as a wish: the column, the condition's coefficient, and its limits."""
         return [
-            (column, worth, self._limits([variable.definition]) if at == 1 else [])
+            (column, coefficient, self._limits([variable.definition]) if at == 1 else [])
             for column, quantity in enumerate(self.quantities)
-            for (variable, at), worth in quantity.terms.items()
+            for (variable, at), coefficient in quantity.terms.items()
             if variable.definition is not None
         ]
 
     def _table(self) -> tuple[Floats, Bools]:
         """Return the columns of every known option, and whether each is feasible."""
-        (columns, on_offer), values = self._known, self._oracle.values
+        (columns, is_feasible), values = self._known, self._oracle.values
         if len(columns) < len(values):
             evaluator = self.model.evaluator(values[len(columns) :])
             admitted = ~np.isin(np.arange(len(columns), len(values)), list(self._ruled_out))
             for rule in self._rules:
                 admitted &= evaluator.holds(rule.formula)
-            columns, on_offer = np.vstack([columns, evaluator.values(self.quantities)]), np.append(on_offer, admitted)
-            self._known = columns, on_offer
-        return columns, on_offer
+            columns, is_feasible = (
+                np.vstack([columns, evaluator.values(self.quantities)]),
+                np.append(is_feasible, admitted),
+            )
+            self._known = columns, is_feasible
+        return columns, is_feasible
 
     def best(self, directions: Floats, deadline: Deadline = NEVER) -> Optima:
         if self.is_empty():
             raise self._unreached()
         bounds = np.array([self._bound(direction, deadline) for direction in directions])
-        columns, on_offer = self._table()
-        rows = np.flatnonzero(on_offer)
+        columns, is_feasible = self._table()
+        rows = np.flatnonzero(is_feasible)
         chosen = [self._leader(rows, columns[rows], direction) for direction in directions]
         optima = Optima.of([Point.unscored(row, columns[row]) for row in chosen], directions)
         is_closed = bounds <= optima.values + 1e-12 * np.abs(directions) @ np.abs(columns).max(axis=0)
@@ -162,7 +165,7 @@ class OptimiserSpace(Space):
         """Return the best row. Ties go to the best on equal weights, which none of the others dominates."""
         sums = columns @ direction
         tied = rows[sums >= sums.max() - 1e-12 * np.abs(direction) @ np.abs(columns).max(axis=0)]
-        return int(tied[(self._oracle.values[tied] @ self._oracle.all_round).argmax()])
+        return int(tied[(self._oracle.values[tied] @ self._oracle.equal_weights).argmax()])
 
     def _bound(self, direction: Floats, deadline: Deadline) -> float:
         """Return an upper bound on a weighted sum of the columns, over all options that meet the requirements."""
@@ -172,14 +175,14 @@ class OptimiserSpace(Space):
         asked = np.where(is_askable, coefficients, 0)
         top = float(asked @ oracle.ideal) if deadline.expired else oracle.most(asked)
         top = min([top, *(self._within(limit, asked, deadline) for limit in self._required)])
-        prizes = [
+        bonuses = [
             (min([top, *(self._within(limit, asked, deadline) for limit in limits)]), gain)
-            for column, worth, limits in self._conditions
-            if (gain := direction[column] * worth) > 0
+            for column, coefficient, limits in self._conditions
+            if (gain := direction[column] * coefficient) > 0
         ]
         # An option whose sum is s can meet only the conditions that allow a sum of s or more.
-        levels = [top, *(most for most, _ in prizes)]
-        total = max(level + sum(gain for most, gain in prizes if most >= level) for level in levels)
+        levels = [top, *(most for most, _ in bonuses)]
+        total = max(level + sum(gain for most, gain in bonuses if most >= level) for level in levels)
         constant = direction @ np.array([quantity.constant for quantity in self.quantities])
         return float(total + constant) if is_askable.all() else np.inf
 
@@ -208,18 +211,18 @@ class OptimiserSpace(Space):
     def is_empty(self, deadline: Deadline = NEVER) -> bool:
         """Test for emptiness. Raises UnreachedError if no option is found and none is proven impossible."""
         oracle = self._oracle
-        oracle.require_trust()  # every search and recommendation begins here, even one that was already made
+        oracle.require_consistency()  # every search and recommendation begins here, even one that was already made
         if self._table()[1].any():
             return False
         for limit in self._required:
             least = limit.constant - oracle.most(-limit.row)
             if least > oracle.slack(limit.row) or (limit.is_strict and least >= 0):
                 return True
-            self._within(limit, oracle.all_round, NEVER)
+            self._within(limit, oracle.equal_weights, NEVER)
         for shares in np.random.default_rng(0).dirichlet(np.full(len(oracle.signs), 0.5), EXPLORING_CALLS):
             if self._table()[1].any():
                 return False
-            oracle.most(shares * oracle.all_round)
+            oracle.most(shares * oracle.equal_weights)
         if self._table()[1].any():
             return False
         raise self._unreached()
@@ -232,8 +235,8 @@ class OptimiserSpace(Space):
         )
 
     def admitted(self, points: Sequence[Point]) -> list[Point]:
-        on_offer = self._table()[1]
-        return [point for point in points if on_offer[cast(int, point.key)]]
+        is_feasible = self._table()[1]
+        return [point for point in points if is_feasible[cast(int, point.key)]]
 
     def option(self, point: Point) -> Option:
         row = cast(int, point.key)
@@ -243,5 +246,5 @@ class OptimiserSpace(Space):
         values = self.model.state_of(option_id)
         if values is None or (row := self._oracle.row_of(values)) is None:
             return None
-        columns, on_offer = self._table()
-        return Point.unscored(row, columns[row]) if on_offer[row] else None
+        columns, is_feasible = self._table()
+        return Point.unscored(row, columns[row]) if is_feasible[row] else None
