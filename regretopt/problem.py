@@ -26,8 +26,8 @@ from regretopt.spaces.alignment import Aligner
 from regretopt.spaces.base import Capability, Front, Point, Signs, Space, distinct, stack
 from regretopt.spaces.dominance import dominating, undominated
 from regretopt.spaces.factory import MEMORY_MB, feasible_space, row_choice
-from regretopt.spaces.mip.space import MipSpace, polished
-from regretopt.spaces.mip.variable_bounds import capped, recapped
+from regretopt.spaces.mip.space import MipSpace, efficient_improvement
+from regretopt.spaces.mip.variable_bounds import widened_for_rules, with_dominance_bounds
 from regretopt.spaces.ranges import SIGNS, PayoffInstance, ScaleSearch, measure
 from regretopt.spaces.scored import ScoredSpace
 from regretopt.utility.criteria import Criterion
@@ -75,7 +75,7 @@ class Problem(Displayed):
         """Build a problem: bound its variables, choose the form of its feasible set, and compute its scale."""
         search = search or ScaleSearch()
         search.report("checking that every criterion is bounded")
-        if (bounded := capped(instance, solver, search.deadline)) is not None:
+        if (bounded := with_dominance_bounds(instance, solver, search.deadline)) is not None:
             instance = PayoffInstance.of(bounded)
         search.report("finding a feasible option")
         space = feasible_space(instance, form, memory_mb, solver, search.deadline)
@@ -92,7 +92,7 @@ class Problem(Displayed):
 
     def with_bounds_for(self, rules: Sequence[Constraint]) -> Problem:
         """Return the problem on the same scale, with its artificial variable bounds widened as these rules need."""
-        if (instance := recapped(self.instance, rules)) is self.instance:
+        if (instance := widened_for_rules(self.instance, rules)) is self.instance:
             return self
         space = feasible_space(instance, "mip", solver=self.solver)
         return replace(self, instance=instance, space=ScoredSpace(space, self.scale.basis(instance.quantities)))
@@ -302,7 +302,7 @@ class Problem(Displayed):
         if known := self.known_plans(space, signs):
             rows = [dominating(point.features, stack(known), signs) for point in points]
             points = [point if row is None else known[row] for point, row in zip(points, rows, strict=True)]
-        return space.scored([polished(space.raw, point, relevant, deadline) for point in points])
+        return space.scored([efficient_improvement(space.raw, point, relevant, deadline) for point in points])
 
     def values_in(self, space: ScoredSpace, name: str, deadline: Deadline = NEVER) -> list[Value]:
         """Return the values of an attribute or column that occur in some option of this space."""

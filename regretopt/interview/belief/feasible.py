@@ -14,7 +14,7 @@ from regretopt.interview.settings import InterviewSettings
 from regretopt.model.terms import Constraint
 from regretopt.problem import Problem
 from regretopt.spaces.factory import no_option_error
-from regretopt.spaces.mip.variable_bounds import caps_of, recapped
+from regretopt.spaces.mip.variable_bounds import dominance_bounds, widened_for_rules
 from regretopt.spaces.scored import ScoredSpace
 
 
@@ -95,10 +95,10 @@ class WidenedBounds:
         def admit(statement: Statement) -> None:
             assert isinstance(statement, Required | Wished)
             own = Required(rule=statement.rule, units=statement.units).restriction(problem).requirements
-            recapped(problem.instance, [*rules, *own])
+            widened_for_rules(problem.instance, [*rules, *own])
             rules.extend(own)
 
-        for statement in ruling if caps_of(problem.instance) else ():
+        for statement in ruling if dominance_bounds(problem.instance) else ():
             if earlier and statement not in earlier.statements:
                 admit(statement)
             else:

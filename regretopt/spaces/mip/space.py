@@ -244,7 +244,7 @@ class MipSpace(FormulatedSpace):
         return values
 
 
-def polished(space: MipSpace, point: Point, signs: Signs, deadline: Deadline) -> Point:
+def efficient_improvement(space: MipSpace, point: Point, signs: Signs, deadline: Deadline) -> Point:
     """Return an option that dominates this one if a MIP finds one, and otherwise the same option."""
     if all(variable.values for variable in space.model.variables) or not space.sums.can_maximise(deadline):
         return point

@@ -49,7 +49,7 @@ REASON = ", beyond which every option is dominated"
 
 
 @dataclass(frozen=True, eq=False)
-class Cap(Constraint):
+class DominanceBound(Constraint):
     """A bound on one variable, beyond which every option is dominated."""
 
     variable: Variable
@@ -57,7 +57,7 @@ class Cap(Constraint):
     """The bound, negated if it is a lower one, so that a greater reach is always looser."""
 
 
-def capped(instance: Instance, solver: Solver, deadline: Deadline = NEVER) -> Instance | None:
+def with_dominance_bounds(instance: Instance, solver: Solver, deadline: Deadline = NEVER) -> Instance | None:
     """Add bounds that give every criterion a worst value. None if each has one already."""
     options = instance.options
     if not isinstance(options, Model) or isinstance(options, OptimiserModel):
@@ -71,8 +71,8 @@ def capped(instance: Instance, solver: Solver, deadline: Deadline = NEVER) -> In
     for criterion, way in unbounded:
         if way in _wanted(instance, criterion):
             raise InputError(f"{criterion.name} has no best value: give its variables bounds")
-    caps = tuple(_BoundDerivation(model, bounds, _losses(instance)).caps())
-    model = replace(model, constraints=(*model.constraints, *caps))
+    derived = tuple(_BoundDerivation(model, bounds, _losses(instance)).derive())
+    model = replace(model, constraints=(*model.constraints, *derived))
     bounds = implied_bounds(model)
     for criterion, _ in _unbounded_criteria(instance, model, bounds, solver, deadline):
         loose = [
@@ -82,40 +82,44 @@ def capped(instance: Instance, solver: Solver, deadline: Deadline = NEVER) -> In
             f"{criterion.name} has no worst value, and no bound could be proven to keep every efficient option:"
             f" give bounds to {listing(loose)}"
         )
-    ends = listing(cap.name.removesuffix(REASON) for cap in caps)
+    ends = listing(cap.name.removesuffix(REASON) for cap in derived)
     notes = (
         *options.notes,
         f"so that every criterion has a worst value, options have {ends}; no efficient one is lost",
     )
-    return replace(instance, options=replace(options, constraints=(*options.constraints, *caps), notes=notes))
+    return replace(instance, options=replace(options, constraints=(*options.constraints, *derived), notes=notes))
 
 
-def caps_of(instance: Instance) -> list[Cap]:
+def dominance_bounds(instance: Instance) -> list[DominanceBound]:
     """Return the bounds that were derived for an instance."""
     options = instance.options
-    return [each for each in options.constraints if isinstance(each, Cap)] if isinstance(options, Model) else []
+    return (
+        [each for each in options.constraints if isinstance(each, DominanceBound)] if isinstance(options, Model) else []
+    )
 
 
-def recapped(instance: Instance, rules: Sequence[Constraint]) -> Instance:
+def widened_for_rules(instance: Instance, rules: Sequence[Constraint]) -> Instance:
     """Widen the derived bounds so that they lose no efficient option, whichever of the rules must hold.
 
     Returns the same instance if its bounds are already wide enough.
     """
-    options, old = instance.options, caps_of(instance)
+    options, old = instance.options, dominance_bounds(instance)
     if not (old and rules and isinstance(options, Model)):
         return instance
-    own = tuple(each for each in options.constraints if not isinstance(each, Cap))
+    own = tuple(each for each in options.constraints if not isinstance(each, DominanceBound))
     model = replace(options, constraints=(*own, *instance.rules))
     rows = [row for rule in rules for row in _rows_in(rule.formula)]
-    new = {cap.variable: cap for cap in _BoundDerivation(model, implied_bounds(model), _losses(instance), rows).caps()}
+    new = {
+        cap.variable: cap for cap in _BoundDerivation(model, implied_bounds(model), _losses(instance), rows).derive()
+    }
     # The model's variables may be private to its author, so no message here names one.
     if any(cap.variable not in new for cap in old):
         raise InputError(
             f"with {rules[-1].name!r}, no bound could be proven to keep every efficient option:"
             " the model's unbounded variables need bounds"
         )
-    caps = [max(cap, replace(new[cap.variable], name=f"a cap{REASON}"), key=lambda each: each.reach) for cap in old]
-    return instance if caps == old else replace(instance, options=replace(options, constraints=(*own, *caps)))
+    derived = [max(cap, replace(new[cap.variable], name=f"a cap{REASON}"), key=lambda each: each.reach) for cap in old]
+    return instance if derived == old else replace(instance, options=replace(options, constraints=(*own, *derived)))
 
 
 def _rows_in(formula: Formula) -> Iterator[Linear]:
@@ -229,7 +233,7 @@ class _BoundDerivation:
         self.loose.remove(variable)
         return list(map(replaced, others))
 
-    def caps(self) -> Iterator[Cap]:
+    def derive(self) -> Iterator[DominanceBound]:
         import networkx as nx
 
         ways = {v: 1.0 if math.isinf(high) else -1.0 for v, (_, high) in self.bounds.items() if v in self.loose}
@@ -244,7 +248,7 @@ class _BoundDerivation:
         groups, found = nx.condensation(graph), {}
         for node in nx.topological_sort(groups):
             group = {member for member in groups.nodes[node]["members"] if isinstance(member, Variable)}
-            if group and math.isfinite(cap := self._cap(group, forcing_rows)):
+            if group and math.isfinite(cap := self._group_bound(group, forcing_rows)):
                 for variable in group:
                     way = self.ways[variable]
                     found[variable] = way * (math.ceil(cap) if variable.integer else cap)
@@ -253,7 +257,7 @@ class _BoundDerivation:
         for variable in filter(found.__contains__, self.ways):
             operator, end = "<=" if self.ways[variable] > 0 else ">=", float(found[variable])
             name = f"{variable.name} {operator} {end + 0.0:.6g}{REASON}"
-            yield Cap(name, compare(number(variable), operator, end), variable, self.ways[variable] * end)
+            yield DominanceBound(name, compare(number(variable), operator, end), variable, self.ways[variable] * end)
 
     def _floor(self, variable: Variable, way: float) -> float:
         return way * self.bounds[variable][way < 0]
@@ -262,7 +266,7 @@ class _BoundDerivation:
         """Return a row's coefficients on the open variables, negated for those that are open downwards."""
         return {v: amount * self.ways[v] for v, amount in self._loose_in(row).items() if v in self.ways}
 
-    def _cap(self, group: set[Variable], forcing_rows: dict[Variable, list[Linear]]) -> float:
+    def _group_bound(self, group: set[Variable], forcing_rows: dict[Variable, list[Linear]]) -> float:
         """Bound a strongly connected group of variables, once all that it depends on are bounded. May be infinite."""
         base, lag = max(self._floor(variable, self.ways[variable]) for variable in group), 0.0
         step = float(any(variable.integer for variable in group))

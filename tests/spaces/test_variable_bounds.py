@@ -25,12 +25,12 @@ def test_no_weighted_sum_gets_worse_under_the_caps_whatever_the_bounded_variable
         sums = [total(number(v) * float(a) for v, a in zip(variables, row, strict=True)) for row in (*rows, *losses)]
         rules = [compare(sums[at], "==" if equal[at] else "<=", float(limits[at])) for at in range(3)]
         model = Model(tuple(variables), tuple(Constraint("row", rule) for rule in rules))
-        capped, caps = ends.copy(), list(_BoundDerivation(model, implied_bounds(model), sums[3:]).caps())
-        for cap in caps:
+        capped, derived = ends.copy(), list(_BoundDerivation(model, implied_bounds(model), sums[3:]).derive())
+        for cap in derived:
             [((variable, _), amount)] = cap.formula.linear.terms.items()
             capped[variables.index(variable), int(amount > 0)] = -cap.formula.linear.constant / amount
         constraint = LinearConstraint(rows, np.where(equal, limits, -np.inf), limits)
-        for fixed in itertools.product((0, 1), repeat=2) if caps else ():
+        for fixed in itertools.product((0, 1), repeat=2) if derived else ():
             ends[3:] = capped[3:] = np.array(fixed)[:, None]
             cost, options = rng.random(2) @ losses, {"node_limit": 200, "mip_rel_gap": 0, "presolve": False}
             free, held = (
