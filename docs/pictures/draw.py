@@ -79,7 +79,7 @@ def shop() -> None:
             chosen = max(buttons, key=lambda button: worth[button.get_attribute("aria-label").partition(": ")[2]])
             chosen.click()
             wait_for_reply(page)
-        save("shop-results", page.screenshot(full_page=True, clip={"x": 0, "y": 0, "width": 860, "height": 1105}))
+        save("shop-results", page.screenshot(full_page=True, clip={"x": 0, "y": 0, "width": 860, "height": 655}))
 
 
 def configurator() -> None:
