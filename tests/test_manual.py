@@ -97,7 +97,6 @@ def released_pages():
 
 
 @pytest.mark.slow
-@pytest.mark.skipif("REGRETOPT_TEST_RELEASED" not in os.environ, reason="takes minutes: set REGRETOPT_TEST_RELEASED")
 @pytest.mark.parametrize("page", released_pages())  # pytest skips a test that has no parameters
 def test_examples_of_the_last_release_run(page, run_examples):
     text = git("show", f"{RELEASE}:{page}")
@@ -144,3 +143,11 @@ def test_links(page):
         elif anchor:
             headings = re.findall(r"^#+ (.*)", linked.read_text(encoding="utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+
+
+def test_the_files_that_the_architecture_names_exist():
+    page = (ROOT / "docs" / "explanation" / "architecture.md").read_text(encoding="utf-8")
+    paths = [path.as_posix() for folder in ("regretopt", "tests", "docs") for path in (ROOT / folder).rglob("*")]
+    named = re.findall(r"`([\w/]+(?:\.pyi?|\.json|/))`", page)
+    assert named
+    assert [name for name in named if not any(path.endswith("/" + name.rstrip("/")) for path in paths)] == []
