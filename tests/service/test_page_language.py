@@ -5,11 +5,13 @@ import http.server
 import json
 import re
 import threading
+from dataclasses import asdict
 
 from pages import begin, press, settled, stored, titles
 from playwright.sync_api import expect
 
 from regretopt.explain.messages import ENGLISH
+from regretopt.model.rules.condition import Condition
 from regretopt.service.app import STATIC
 
 READINGS = [
@@ -68,17 +70,7 @@ def test_every_text_is_used_and_every_key_has_a_text():
     texts = ENGLISH
     source = "".join(path.read_text(encoding="utf-8") for path in STATIC.rglob("*.js"))
     assert set(re.findall(r'\.say\("(\w+)"', source)) <= set(texts)
-    composed = {
-        "language",
-        "moreNone",
-        "lessNone",
-        "restartYes",
-        "restartConfirm",
-        "forgetYes",
-        "forgetConfirm",
-        "below",
-        "above",
-    }
+    composed = {"language", "moreNone", "lessNone", "restartYes", "restartConfirm", "forgetYes", "forgetConfirm"}
     assert [key for key in texts if f'"{key}"' not in source and key not in composed] == []
 
 
@@ -108,14 +100,16 @@ def test_embedded_in_another_site(serve, visit, tmp_path):
 
 def test_rules_and_what_was_set_aside_read_as_words(headphones):
     def after_a_change(route):
-        rules = ["battery >= 2 d", "style == 'in-ear'", "battery >= 2 or true"]
+        rules = ["battery >= 2 d", "style == 'in-ear'", "battery >= 2 or true", "price < 89"]
+        conditions = {rule: asdict(found) for rule in rules if (found := Condition.parse(rule))}
         statements = [{"kind": "requirement", "about": rule} for rule in rules]
         lapsed = [{"kind": "requirement", "subject": rules[1]}]
-        route.fulfill(json=route.fetch().json() | {"statements": statements, "set_aside": lapsed})
+        changes = {"statements": statements, "set_aside": lapsed, "conditions": conditions}
+        route.fulfill(json=route.fetch().json() | changes)
 
     page = begin(headphones)
     page.route("**/api/interviews/*", after_a_change)
     page.reload()
     expect(page.locator(".news")).to_contain_text("your must-have “Style is in-ear”")
-    chips = ["Battery at least 2 d", "Style is in-ear", "battery >= 2 or true"]
+    chips = ["Battery at least 2 d", "Style is in-ear", "battery >= 2 or true", "Price below €89"]
     expect(page.locator(".removable button")).to_have_text(chips)

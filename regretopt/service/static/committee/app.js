@@ -154,6 +154,7 @@ class OrganiserApp extends App {
     // The members are shown even if there is no decision, since removing one may resolve a conflict.
     const result = members.length > 0 && (ready ?? (await this.#decision()));
     const decision = result.option && result;
+    words.addConditions(result);
     this.frame.show(
       [
         panel(

@@ -4,7 +4,7 @@ import { picture } from "../shared/cards.js";
 import { address } from "../shared/client.js";
 import { button, disclosure, fill, form, html, muted, row } from "../shared/dom.js";
 import { valueField } from "../shared/fields.js";
-import { comparisonInWords, isBudget, OPERATORS, statementInWords } from "../shared/statements.js";
+import { conditionInWords, isBudget, OPERATORS, statementInWords } from "../shared/statements.js";
 import { attributeOf, isPrice } from "../shared/wording.js";
 
 // Returns the method and path of the request that takes a statement back.
@@ -61,9 +61,9 @@ function undoneInWords({ words, state }, undone) {
 }
 
 // Returns the screen to show after an undo. An undone opening question is asked again.
-function viewAfterUndo({ problem, state }, undone) {
+function viewAfterUndo({ words, state }, undone) {
   const isOpening = state.answers.length === 0;
-  if (isOpening && undone?.kind === "requirement" && isBudget(problem, undone.about)) return { view: "budget" };
+  if (isOpening && undone?.kind === "requirement" && isBudget(words, undone.about)) return { view: "budget" };
   if (isOpening && undone?.kind === "favourite") return { view: "opener", about: undone.about };
   return { view: "question" };
 }
@@ -164,7 +164,7 @@ export function requirementForm(app) {
   function submit() {
     const rule = { name: subject.name, operator: how.value, value: field.read() };
     if (rule.value === undefined) return;
-    const news = words.say("noted", { what: comparisonInWords(words, rule) });
+    const news = words.say("noted", { what: conditionInWords(words, rule) });
     const body = strength.value === "/requirements" ? { ...rule, replace: true } : rule;
     change(app, ["POST", strength.value, body], { news });
   }

@@ -31,13 +31,22 @@ const SCREENS = {
 
 // The controller that every screen receives. `state` is the server's latest state of the interview.
 export class App {
-  state = null;
   route = {};
+  #state = null;
   #sender = new IdempotentSender();
   #running = null;
 
   constructor(host, frame, routes, words) {
     Object.assign(this, { host, frame, routes, words });
+  }
+
+  get state() {
+    return this.#state;
+  }
+
+  set state(state) {
+    this.#state = state;
+    this.words.addConditions(state);
   }
 
   get problem() {
@@ -72,7 +81,7 @@ export class App {
     return request(body ? "POST" : "GET", `api/interviews/${this.state.id}${path}`, body);
   }
 
-  // IdempotentSender the interview, and takes the new state.
+  // Changes the interview and keeps its new state.
   async send(method, path, body) {
     this.state = await this.#sender.send(method, `api/interviews/${this.state.id}${path}`, body);
   }

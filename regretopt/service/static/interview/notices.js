@@ -8,6 +8,7 @@ import { retraction } from "./actions.js";
 
 // Recovers from a failed action where that is possible, and returns the message to show.
 export async function handleFailure(app, failure, retry) {
+  app.words.addConditions(failure);
   try {
     return await recover(app, failure, retry);
   } catch (next) {

@@ -4,14 +4,7 @@
 import { cards } from "../shared/cards.js";
 import { button, form, heading, html, muted, row, submitButton } from "../shared/dom.js";
 import { numberField, slider } from "../shared/fields.js";
-import {
-  answerInWords,
-  comparisonInWords,
-  isBudget,
-  parseRule,
-  questionNumber,
-  statementInWords,
-} from "../shared/statements.js";
+import { answerInWords, conditionInWords, isBudget, questionNumber, statementInWords } from "../shared/statements.js";
 import { criterionOf, hasDirection, priceOf } from "../shared/wording.js";
 import { answer, cancelButton, change, retraction, undoButton, withSidebar } from "./actions.js";
 
@@ -122,7 +115,7 @@ function openLineMenu(app, option, line, at) {
   const isGraded = hasDirection(criterion) && typeof value !== "boolean";
   const isOrdered = isGraded || (typeof value === "number" && criterion?.prefer !== "any");
   const rule = ruleFor(criterion, line, criterion?.range && typeof value === "string" ? parseFloat(value) : value);
-  const inWords = comparisonInWords(words, { ...rule, unit: line.unit });
+  const inWords = conditionInWords(words, { ...rule, unit: line.unit });
   const choice = (label, path, body, what) =>
     button(label, () => change(app, ["POST", path, body], { news: words.say("noted", { what }) }));
   const about = (kind, value) => statementInWords(words, { kind, about: line.name, value, unit: line.unit });
@@ -167,15 +160,15 @@ function budgetRequest(price, value) {
 export function budgetScreen(app) {
   const { words, problem } = app;
   const price = priceOf(problem);
-  const standing = app.state?.requirements.find((rule) => isBudget(problem, rule));
+  const current = app.state?.requirements.find((rule) => isBudget(words, rule));
   const [low, high] = price.range.map((end) => words.price(end));
   const label = words.say("budgetLabel");
-  const field = numberField(words, { label, unit: price.unit, value: standing && parseRule(standing).value });
+  const field = numberField(words, { label, unit: price.unit, value: words.conditions.get(current)?.value });
   const apply = (value) =>
     app.run(async () => {
       if (!app.state) await app.start();
       if (value !== null) await app.send(...budgetRequest(price, value));
-      else if (standing) await app.send(...retraction({ kind: "requirement", about: standing }));
+      else if (current) await app.send(...retraction({ kind: "requirement", about: current }));
       await app.show(app.state.answers.length ? { view: "question" } : viewAfter(problem));
     });
   const submit = () => {

@@ -3,7 +3,7 @@
 
 import { cards } from "../shared/cards.js";
 import { button, disclosure, heading, html, list, muted, row, svg } from "../shared/dom.js";
-import { isBudget, parseRule, questionNumber, ruleInWords, statementInWords } from "../shared/statements.js";
+import { isBudget, questionNumber, ruleInWords, statementInWords } from "../shared/statements.js";
 import { criterionOf, hasDirection, isPrice } from "../shared/wording.js";
 import {
   askMore,
@@ -112,13 +112,13 @@ function favouritesMet({ problem, state }, option) {
   return state.statements.filter((said) => said.kind === "favourite" && said.value !== null && has(said));
 }
 
-function requirementsMet({ words, problem, state }) {
+function requirementsMet({ words, state }) {
   const rules = state.requirements.filter((rule) => !state.set_aside.some(({ subject }) => subject === rule));
-  const budget = rules.find((rule) => isBudget(problem, rule));
+  const budget = rules.find((rule) => isBudget(words, rule));
   const musts = rules.filter((rule) => rule !== budget);
   return [
     musts.length > 0 && words.say("reasonMusts", { rules: words.list(musts.map((rule) => ruleInWords(words, rule))) }),
-    budget && words.say("reasonBudget", { money: words.price(parseRule(budget).value) }),
+    budget && words.say("reasonBudget", { money: words.price(words.conditions.get(budget).value) }),
   ];
 }
 

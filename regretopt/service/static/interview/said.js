@@ -2,7 +2,7 @@
 
 import { button, form, heading, html, list, muted, row, submitButton } from "../shared/dom.js";
 import { valueField } from "../shared/fields.js";
-import { OPERATORS, parseRule, questionNumber, statementInWords } from "../shared/statements.js";
+import { OPERATORS, questionNumber, statementInWords } from "../shared/statements.js";
 import { attributeOf } from "../shared/wording.js";
 import {
   backButton,
@@ -57,8 +57,11 @@ function editorOf(app, statement) {
     const save = (entered) => app.send("POST", "/enough", { name: about, value: entered });
     return () => openEditor(app, { name: about, value }, save);
   }
-  const rule = kind !== "assumption" && parseRule(about);
-  if (!rule || (typeof rule.value !== "number" && !attributeOf(app.words, rule.name).levels)) return null;
+  const rule = kind !== "assumption" && app.words.conditions.get(about);
+  if (!rule) return null;
+  const { levels, unit } = attributeOf(app.words, rule.name);
+  // The editor works in the attribute's own unit, so it would misread a number that was stated in another.
+  if (typeof rule.value === "number" ? rule.unit && rule.unit !== unit : !levels) return null;
   const save = (entered) => replaceRule(app, statement, { name: rule.name, operator: rule.operator, value: entered });
   return () => openEditor(app, rule, save);
 }

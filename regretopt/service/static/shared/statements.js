@@ -2,12 +2,7 @@
 
 import { criterionOf, isPrice } from "./wording.js";
 
-export const OPERATORS = { "<=": "atMost", ">=": "atLeast", "==": "is", "!=": "isNot" };
-const QUOTED_NAME = "`(?:[^`]|``)+`";
-const NAME = String.raw`[\p{L}\p{N}_]+|${QUOTED_NAME}`;
-const VALUE = String.raw`'(?:[^']|'')*'|[-+\w.]+`;
-const UNIT = String.raw`${QUOTED_NAME}|(?!and\b|or\b)[^\s'\x60]+(?: \p{L}+)?`;
-const COMPARISON = new RegExp(String.raw`^(${NAME}) (<=|>=|==|!=) (${VALUE})(?:(?<=\d) (${UNIT}))?$`, "u");
+export const OPERATORS = { "<=": "atMost", ">=": "atLeast", "<": "below", ">": "above", "==": "is", "!=": "isNot" };
 
 // Returns the number, counted from 1, of the answered question with this id.
 export const questionNumber = (state, question) =>
@@ -45,19 +40,8 @@ export function statementInWords(words, { kind, about, value, unit, label, quest
   return words.say(value === null ? "saidIgnored" : "saidFavourite", parts);
 }
 
-const unquoted = (word) => (/^['`]/.test(word) ? word.slice(1, -1).replaceAll(word[0] + word[0], word[0]) : word);
-
-function valueOf(word) {
-  if (word === "true" || word === "false") return word === "true";
-  return Number.isNaN(Number(word)) ? unquoted(word) : Number(word);
-}
-
-export function parseRule(text) {
-  const [, name, operator, value, unit] = COMPARISON.exec(text) ?? [];
-  return name ? { name: unquoted(name), operator, value: valueOf(value), unit: unit && unquoted(unit) } : null;
-}
-
-export function comparisonInWords(words, { name, operator, value, unit }) {
+// Describes a condition, which is a rule of the form `name operator value`.
+export function conditionInWords(words, { name, operator, value, unit }) {
   const criterion = criterionOf(words.problem, name);
   if (words.problem.has_parts && typeof value === "boolean") {
     const part = criterion?.label ?? words.name(name);
@@ -70,13 +54,13 @@ export function comparisonInWords(words, { name, operator, value, unit }) {
 // Describes a rule. Unless it is a simple condition, it is shown as it was written.
 export function ruleInWords(words, text) {
   if (text === "what the shop offers") return words.say("shopRule");
-  const comparison = parseRule(text);
-  return comparison ? comparisonInWords(words, comparison) : text;
+  const condition = words.conditions.get(text);
+  return condition ? conditionInWords(words, condition) : text;
 }
 
-export function isBudget(problem, text) {
-  const comparison = parseRule(text);
-  return comparison?.operator === "<=" && isPrice(problem, comparison.name);
+export function isBudget(words, text) {
+  const condition = words.conditions.get(text);
+  return condition?.operator === "<=" && isPrice(words.problem, condition.name);
 }
 
 export const partName = (words, part) => part.label ?? words.say("buildNone");

@@ -12,6 +12,12 @@ class Words {
     this.texts = texts;
     this.language = texts.language.replaceAll("_", "-");
     this.problem = null;
+    this.conditions = new Map();
+  }
+
+  // Keeps the conditions that a reply gives for its rules, by the rule's text. The page parses no rule itself.
+  addConditions(reply) {
+    for (const [rule, condition] of Object.entries(reply?.conditions ?? {})) this.conditions.set(rule, condition);
   }
 
   say(key, values = {}) {
