@@ -7,7 +7,7 @@ import re
 import threading
 from dataclasses import asdict
 
-from pages import begin, press, settled, stored, titles
+from pages import begin, interview_url, press, settled, stored, titles
 from playwright.sync_api import expect
 
 from regretopt.explain.messages import ENGLISH
@@ -113,3 +113,16 @@ def test_rules_and_what_was_set_aside_read_as_words(headphones):
     expect(page.locator(".news")).to_contain_text("your must-have “Style is in-ear”")
     chips = ["Battery at least 2 d", "Style is in-ear", "battery >= 2 or true", "Price below €89"]
     expect(page.locator(".removable button")).to_have_text(chips)
+
+
+def test_a_strict_bound_reads_as_words_and_can_be_changed(headphones):
+    page = begin(headphones)
+    for rule in ("price < 89", "battery >= 1 d"):
+        assert page.request.post(f"{interview_url(page)}/requirements", data={"rule": rule}).ok
+    press(page, "What I said")
+    expect(page.locator(".entries p")).to_have_text(["Price below €89", "Battery at least 1 d"])
+    expect(page.get_by_role("button", name="Change")).to_have_count(1)  # the editor would read the days as hours
+    press(page, "Change")
+    page.locator("dialog input").fill("120")
+    press(page, "Save")
+    assert set(stored(page)["requirements"]) == {"price < 120", "battery >= 1 d"}
