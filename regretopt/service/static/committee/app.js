@@ -8,7 +8,7 @@ import { firstView } from "../interview/questions.js";
 import { cards } from "../shared/cards.js";
 import { IdempotentSender, request } from "../shared/client.js";
 import { button, form, Frame, heading, html, list, muted, row, submitButton } from "../shared/dom.js";
-import { ruleInWords } from "../shared/statements.js";
+import { conditionInWords } from "../shared/statements.js";
 import { criterionOf, loadWording } from "../shared/wording.js";
 
 const JOIN_ERRORS = { name_taken: "committeeNameTaken", committee_full: "committeeFull" };
@@ -154,7 +154,6 @@ class OrganiserApp extends App {
     // The members are shown even if there is no decision, since removing one may resolve a conflict.
     const result = members.length > 0 && (ready ?? (await this.#decision()));
     const decision = result.option && result;
-    words.addConditions(result);
     this.frame.show(
       [
         panel(
@@ -259,9 +258,9 @@ function memberFacts(words, decision, name) {
 }
 
 function clashPanel(words, clash) {
-  const inWords = ({ member: name, kind, about }) =>
+  const inWords = ({ member: name, kind, about, condition }) =>
     kind === "requirement"
-      ? words.say("committeeRequires", { name, rule: ruleInWords(words, about) })
+      ? words.say("committeeRequires", { name, rule: condition ? conditionInWords(words, condition) : about })
       : words.say("committeeRuledOut", { name, number: about.slice(1) });
   return panel(
     html("h2", {}, words.say("committeeClash")),
