@@ -87,7 +87,7 @@ class TitleSearch:
             fold((None if column is None else column.shown(row, False)) or own)
             for row, own in enumerate(catalog.ids if ids is None else ids)
         ]
-        worded = [c.name for c in problem.scale.criteria if c.order or c.prefer == "any"]
+        worded = [c.name for c in problem.scale.criteria if c.is_categorical]
         self._catalog, self._details = catalog, [*worded, *display.show]
 
     def containing(self, query: str, rows: Sequence[int] | None = None) -> list[int]:

@@ -72,7 +72,7 @@ def parallel_coordinates(
 
 def _axis(criterion: Criterion, axis: Axis, values: Sequence[Any]) -> tuple[Floats, dict[float, str], str]:
     """Returns each value's height from 0 to 1, the axis's tick labels, and the last value as text."""
-    if criterion.order or criterion.prefer == "any":
+    if criterion.is_categorical:
         seen = sorted({label(value) for value in values if value is not None})
         levels = list(map(label, criterion.order)) if criterion.order else seen
         places = dict(zip(map(fold, levels), np.linspace(0, 1, len(levels)).tolist(), strict=True))

@@ -49,6 +49,11 @@ class Criterion:
         return self.label or self.name
 
     @property
+    def is_categorical(self) -> bool:
+        """Whether its values are named levels, ordered or not, and not numbers."""
+        return bool(self.order) or self.prefer == "any"
+
+    @property
     def sources(self) -> list[str]:
         """The columns, attributes or properties that it reads."""
         return syntax.names_in(self.value) if self.value else [self.name]

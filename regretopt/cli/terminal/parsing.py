@@ -180,7 +180,7 @@ def _expression(problem: Problem, name: str) -> str:
 def _levels(problem: Problem, name: str) -> list[str]:
     """Lists the levels of a criterion or an attribute. A number has none."""
     source, criterion = problem.instance.options, criterion_named(problem, name)
-    is_number = not (criterion.order or criterion.prefer == "any") if criterion else source.is_numeric(name)
+    is_number = not criterion.is_categorical if criterion else source.is_numeric(name)
     return [] if is_number else [label(value) for value in source.choice(name).values]
 
 

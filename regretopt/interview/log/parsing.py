@@ -149,7 +149,7 @@ def compared(problem: Problem, name: str, sign: str, value: Value) -> str:
 def enough(problem: Problem, name: str, value: Value) -> SatiationLevel:
     """Build the event that says how much of a criterion is enough."""
     criterion = problem.scale.criteria[problem.scale.index(name)]
-    amount = label(value) if criterion.order or criterion.prefer == "any" else _amount(problem, criterion, value)
+    amount = label(value) if criterion.is_categorical else _amount(problem, criterion, value)
     return SatiationLevel(criterion=criterion.name, value=amount, unit=problem.criterion_units[criterion.name])
 
 

@@ -64,7 +64,7 @@ def build_catalog(
                 column = table[criterion.name]
                 by_column[column.name] = criterion
                 columns[column.name] = replace(column, levels_stated=criterion.order or (), shown_unit=criterion.unit)
-                measured |= set() if criterion.order or criterion.prefer == "any" else {column.name}
+                measured |= set() if criterion.is_categorical else {column.name}
     policies = {table[name].name: s.missing for name, s in spec.columns.items() if s.missing is not None}
     policies |= {name: own for name, c in by_column.items() if (own := spec.criteria[c.name].missing) is not None}
     catalog = Catalog(columns, ids, table.notes, frozenset(measured), ids_are_positions=not section.id)
