@@ -21,6 +21,8 @@ from regretopt.interview.log.answers import Answered
 from regretopt.interview.log.preferences import Favoured, SatiationLevel, Wished
 from regretopt.interview.log.questions import Asked, Shown
 from regretopt.learning.fitting import hierarchy, refinement
+from regretopt.learning.fitting.sources import read_source
+from regretopt.learning.surveys.layouts import Survey
 
 SHELF = {"id": ["p", "q", "r", "s", "cult"], "a": [10, 0, 7, 4, 5], "b": [0, 10, 6, 8, 5]}
 """On paper r beats cult."""
@@ -275,3 +277,19 @@ def test_curves_are_fitted_around_the_weights_that_each_persons_context_gives(fo
     for age in (-1, 0, 1):
         learned = Interview(problem, prior=prior, context={"age": age}).recommend().expected_weights["a"]
         assert learned == approx(1 / (1 + np.exp(-2 * age)), abs=0.08)
+
+
+def test_interviews_and_their_export_give_the_same_choices():
+    problem = catalog({"id": list("abcd"), "a": [0, 1, 2, 3], "b": [9, 8, 5, 0]}, {"a": {}, "b": {}})
+    rng, records = np.random.default_rng(0), []
+    for at, record in enumerate(saved(problem, rng.random((6, 4)), rng)):
+        context = {"age": str(20 + at), "use": ["gym", "office"][at % 2], "w": at % 3}
+        records.append(record | {"settings": record["settings"] | {"context": context}})
+    export = pd.read_csv(io.StringIO(choices_csv(records, problem)))
+    typed, parsed = (read_source(source, Survey(weights="w"), problem)[0] for source in (records, export))
+    for name in ("features", "chosen", "person", "contexts", "weights"):
+        assert getattr(typed, name) == approx(getattr(parsed, name))
+    assert typed.notes == parsed.notes
+    assert [regressor.label for regressor in typed.regressors] == ["age", "use[gym]", "use[office]"]
+    with pytest.raises(InputError, match="not a survey's table"):
+        fit(records, problem=problem, none="a")

@@ -77,7 +77,9 @@ def _to_arrays(respondents: list[Respondent], survey: Survey, problem: Problem) 
             "interviews and ratings are not a survey's table: "
             "drop --options, --alternative, --available, --placeholder and --none"
         )
-    if not (people := [person for person in respondents if person.choices and person.weight]):
+    respondents = [person for person in respondents if person.choices]
+    counted = np.flatnonzero([person.weight for person in respondents])
+    if not (people := [respondents[at] for at in counted]):
         raise InputError("there is nothing to learn: all choices have a weight of 0")
     choices = [choice for person in people for choice in person.choices]
     sizes = np.array([len(choice.options) for choice in choices])
@@ -86,14 +88,14 @@ def _to_arrays(respondents: list[Respondent], survey: Survey, problem: Problem) 
     features = np.zeros((*offered.shape, len(problem.scale.names)))
     features[offered] = [shown.features for choice in choices for shown in choice.options]
     weights, left_out = np.array([p.weight for p in people]), sum(len(p.choices) for p in respondents) - len(choices)
-    context = context_columns(_context_table(people), survey.context, survey.weights)
+    context = context_columns(_context_table(respondents), survey.context, survey.weights)
     return ChoiceArrays(
         problem.scale.names,
         features,
         offered,
         np.array([choice.chosen for choice in choices]),
         np.repeat(np.arange(len(people)), [len(person.choices) for person in people]),
-        *context_regressors(context, np.arange(len(people)), weights),
+        *context_regressors(context, counted, weights),
         (f"left out {left_out:,} of the choices, which have a weight of 0",) if left_out else (),
         weights if survey.weights else None,
     )
