@@ -101,7 +101,7 @@ class DisagreementView(View):
     criterion: str
     label: str
     shares: dict[str, float]
-    favourites: dict[str, float | str]
+    favourites: dict[str, int | float | str]
 
 
 class DecisionView(View):

@@ -88,7 +88,7 @@ class OpenerView(View):
     name: str
     label: str
     unit: str | None
-    range: tuple[float, float] | None
+    range: tuple[int | float, int | float] | None
     """The least and greatest value, or null for a taste."""
     choices: tuple[Value, ...]
     """Levels with the commonest first, or typical values in rising order."""

@@ -42,7 +42,7 @@ class PartView(View):
     label: str | None
     """Null for the choice of none of the group."""
     family: str | None
-    price: float | None
+    price: int | float | None
     picked: str | None
     """The requirement that picks it."""
     refused: str | None
@@ -67,7 +67,7 @@ class GroupView(View):
 class Total(View):
     name: str
     label: str
-    value: float
+    value: int | float
     unit: str | None
 
 
