@@ -271,14 +271,14 @@ class Problem(Displayed):
 
     @cached_property
     def _aligner(self) -> Aligner:
-        return Aligner(cast(Model, self.instance.options), self.space.basis.felt_quantities)
+        return Aligner(cast(Model, self.instance.options), self.space.basis.relevant_quantities)
 
     def aligned(self, space: ScoredSpace, points: Sequence[Point], deadline: Deadline) -> list[Point]:
         """Return options with the same features that differ in as few other variables as could be found."""
-        options, relevant = self.instance.options, space.basis.felt_quantities
+        options, relevant = self.instance.options, space.basis.relevant_quantities
         if not isinstance(options, Model) or not space.can(Capability.STATES | Capability.RESTRICTION):
             return list(points)
-        aligner = self._aligner if relevant == self.space.basis.felt_quantities else Aligner(options, relevant)
+        aligner = self._aligner if relevant == self.space.basis.relevant_quantities else Aligner(options, relevant)
         return space.scored(aligner.aligned(space.raw, points, deadline))
 
     def known_plans(self, space: ScoredSpace, signs: Signs) -> list[Point]:

@@ -158,7 +158,7 @@ class Basis:
         return ups, downs
 
     @cached_property
-    def felt_quantities(self) -> tuple[Linear, ...]:
+    def relevant_quantities(self) -> tuple[Linear, ...]:
         """The raw columns that can change a feature."""
         return tuple(self.quantities[at] for at in np.unique(self.columns[self._trends[0] | self._trends[1]]))
 

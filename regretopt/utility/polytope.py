@@ -47,7 +47,7 @@ class Cut:
         return np.all(weights @ self.rows.T <= self.limits + MEMBERSHIP_SLACK, axis=-1)
 
 
-class Worths(NamedTuple):
+class PartWorths(NamedTuple):
     """The coordinates of a categorical criterion: its levels' part-worths, each between 0 and its weight, `owner`."""
 
     owner: int
@@ -63,11 +63,11 @@ class Polytope:
     simplex: Bools
     rows: Floats
     limits: Floats
-    tastes: tuple[Worths, ...] = ()
+    tastes: tuple[PartWorths, ...] = ()
     """The categorical criteria. The first rows state worth <= owner, one for each part-worth."""
 
     @classmethod
-    def box(cls, lower: Floats, upper: Floats, simplex: Bools, tastes: Sequence[Worths] = ()) -> Polytope:
+    def box(cls, lower: Floats, upper: Floats, simplex: Bools, tastes: Sequence[PartWorths] = ()) -> Polytope:
         """Create a polytope with no cuts. Part-worths and simplex coordinates need bounds [0, 1], and owners within."""
         pairs = [(worth, owner) for owner, worths in tastes for worth in worths.tolist()]
         rows = np.zeros((len(pairs), len(lower)))

@@ -8,7 +8,7 @@ from regretopt.errors import InputError, located
 from regretopt.model.names import Names, resolve
 from regretopt.model.rules.binding import read_rule
 from regretopt.model.terms import ITSELF, AllOf, Compare, Formula, Linear, Variable
-from regretopt.utility.polytope import Cut, Polytope, Worths
+from regretopt.utility.polytope import Cut, PartWorths, Polytope
 from regretopt.utility.scale import Scale
 
 
@@ -74,7 +74,7 @@ def weight_bounds(scale: Scale) -> tuple[Polytope, list[Cut]]:
             continue
         simplex[share & is_proven] = scale.relative
         if len(worths := np.flatnonzero((scale.owners == at) & ~share)):
-            tastes.append(Worths(own.start, worths))
+            tastes.append(PartWorths(own.start, worths))
         if criterion.weight is None:
             continue
         if criterion.weight[0] < 0 and (scale.relative or own.stop - own.start > 1):

@@ -9,9 +9,9 @@ import regretopt
 from regretopt.deadline import Deadline
 from regretopt.regret.union import reach
 from regretopt.solvers.lp import DenseLp
-from regretopt.utility.polytope import Cut, Polytope, WeightSet, Worths
+from regretopt.utility.polytope import Cut, PartWorths, Polytope, WeightSet
 
-TASTES = [Worths(0, np.array([1, 2, 3])), Worths(5, np.array([6, 7]))]
+TASTES = [PartWorths(0, np.array([1, 2, 3])), PartWorths(5, np.array([6, 7]))]
 
 
 @pytest.mark.parametrize("relative", [True, False])

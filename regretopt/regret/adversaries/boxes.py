@@ -196,7 +196,7 @@ def box_worst_case(
     reused = reused_bound(pool, weights, members, own.share(Share.REUSED_BOUND))
     cover, options = BoxCover(pool, weights, members), len(pool.features)
     attained, bounds = case.attained, list[float]()
-    for turn in range(effort.rounds):
+    for round_ in range(effort.rounds):
         floor = max(attained, 0) * (1 + effort.gap) + NEARLY_CLOSED
         lp_limit, is_split = cover.lps + LPS_PER_ROUND, True
         for _ in range(LPS_PER_ROUND):
@@ -204,17 +204,17 @@ def box_worst_case(
                 break
         boxes = cover.worst(TARGETS, floor, own)
         bounds.append(cover.bound)
-        stalled = turn >= effort.patience and bounds[-1] > bounds[-1 - effort.patience] * (1 - effort.progress)
+        stalled = round_ >= effort.patience and bounds[-1] > bounds[-1 - effort.patience] * (1 - effort.progress)
         if not boxes or stalled or own.expired:
             break
         # Some time is kept for the boxes, since a half-space lowers the bound only once they are trimmed.
-        if add_cuts(pool, cover, boxes, turn % 2 == 0, own.share(Share.CUT_SELECTION)):
+        if add_cuts(pool, cover, boxes, round_ % 2 == 0, own.share(Share.CUT_SELECTION)):
             worst = np.array([box.weights for box in boxes])
-            if turn == 1:  # a relaxation yields no rival
+            if round_ == 1:  # a relaxation yields no rival
                 pool.add(pool.space.propose(worst[:1], own.share(Share.NEW_RIVAL)))
             attained = max(attained, float(((worst @ pool.features.T).max(1) - (worst @ members.T).max(1)).max()))
             cover.trim(floor)
-        elif not is_split and turn % 2:
+        elif not is_split and round_ % 2:
             break
     if len(pool.features) > options:
         later = _against_pool(pool, weights, members, deadline)

@@ -41,7 +41,7 @@ class _Segments(NamedTuple):
     lengths: Floats
     """The part of each segment that lies within the scale."""
     slopes: Floats
-    """(d, stretches)"""
+    """(d, segments)"""
 
 
 def _segments(basis: Basis, column: int, low: float, high: float) -> _Segments:
@@ -101,7 +101,7 @@ class SegmentProgram:
 
     def exact(self, weights: Floats) -> tuple[Program, Objective] | None:
         """Return the exact program and its objective. None if a curve that is not concave has an unbounded column."""
-        slopes, turns, first = [], list[tuple[Ints, Ints]](), self._effects.shape[0]
+        slopes, convex_breaks, first = [], list[tuple[Ints, Ints]](), self._effects.shape[0]
         for segments in self._split:
             own = weights @ segments.slopes
             rises = 1 + np.flatnonzero(np.diff(own) > CLOSED * np.abs(own).max())
@@ -109,10 +109,10 @@ class SegmentProgram:
                 return None
             # A slope that rises only by rounding could make the program unbounded.
             slopes.append(np.concatenate([np.minimum.accumulate(run) for run in np.split(own, rises)]))
-            turns += pairwise(np.split(first + np.arange(len(own)), rises))
+            convex_breaks += pairwise(np.split(first + np.arange(len(own)), rises))
             first += len(own)
         objective = self._objective(weights, slopes)
-        return _filled_in_order(replace(self.program, cost=objective.cost), turns), objective
+        return _filled_in_order(replace(self.program, cost=objective.cost), convex_breaks), objective
 
     def _objective(self, weights: Floats, slopes: list[Floats]) -> Objective:
         direction = weights @ self._slopes
@@ -122,15 +122,15 @@ class SegmentProgram:
         return Objective(-gain / size, size, constant)
 
 
-def _filled_in_order(program: Program, turns: list[tuple[Ints, Ints]]) -> Program:
+def _filled_in_order(program: Program, convex_breaks: list[tuple[Ints, Ints]]) -> Program:
     """Add a binary for each pair of runs of columns: at 1 the first run is full, and at 0 the second is empty."""
     from scipy import sparse
 
-    if not turns:
+    if not convex_breaks:
         return program
-    width, count, widths = len(program.cost), len(turns), program.upper - program.lower
+    width, count, widths = len(program.cost), len(convex_breaks), program.upper - program.lower
     rows, limits = sparse.lil_array((2 * count, width + count)), []
-    for at, runs in enumerate(turns):
+    for at, runs in enumerate(convex_breaks):
         for row, run, sign in zip((2 * at, 2 * at + 1), runs, (-1, 1), strict=True):
             rows[row, run], rows[row, width + at] = sign, -sign * widths[run].sum()
             limits.append(sign * program.lower[run].sum())
