@@ -180,7 +180,7 @@ class Problem(Displayed):
     def ranges(self) -> dict[str, tuple[float, float]]:
         """On a relative scale, each numeric criterion's least and greatest value. Its weight is for that span."""
         axes = zip(self.scale.criteria, self.scale.axes, strict=True)
-        numeric = {c.name: (tidy(a.low), tidy(a.high)) for c, a in axes if not (c.order or c.prefer == "any")}
+        numeric = {c.name: (tidy(a.low), tidy(a.high)) for c, a in axes if not c.is_categorical}
         return numeric if self.scale.relative else {}
 
     def _stretched_ranges(self) -> Iterator[str]:
@@ -207,7 +207,7 @@ class Problem(Displayed):
     def unit_of(self, criterion: Criterion) -> str | None:
         """Return a criterion's unit: that of its column's cells, the stated one, or the model's."""
         options = self.instance.options
-        if criterion.value or criterion.order or criterion.prefer == "any":
+        if criterion.value or criterion.is_categorical:
             return criterion.unit
         if not isinstance(options, Catalog):
             return criterion.unit or options.shown_units.get(criterion.name)
@@ -238,7 +238,7 @@ class Problem(Displayed):
         def unit(criterion: Criterion) -> str:
             if criterion.value:
                 return "=" + hashlib.sha256(repr([criterion.value, *units[criterion]]).encode()).hexdigest()[:12]
-            return "" if criterion.order or criterion.prefer == "any" else units[criterion][0]
+            return "" if criterion.is_categorical else units[criterion][0]
 
         units = {c: list(map(self.instance.options.unit_of, c.sources)) for c in self.scale.criteria}
         return {criterion.name: unit(criterion) for criterion in self.scale.criteria}
@@ -254,7 +254,7 @@ class Problem(Displayed):
             evaluator = options.evaluator(np.array([options.state_of(option_id)]))
         values: dict[str, float | str] = {}
         for criterion in self.scale.criteria:
-            if criterion.order or criterion.prefer == "any":
+            if criterion.is_categorical:
                 variable = options.choice(criterion.name)
                 values[criterion.name] = label(variable.values[evaluator.indices(variable)[0]])
             else:
@@ -264,7 +264,7 @@ class Problem(Displayed):
     def _reported_values(self, point: Point) -> dict[str, float | str]:
         """Return the raw values of an option from a user's optimiser, which has no variables to evaluate."""
         option, criteria = self.space.option(point), self.scale.criteria
-        graded = {c.name: self.instance.quantities.number(c) for c in criteria if not (c.order or c.prefer == "any")}
+        graded = {c.name: self.instance.quantities.number(c) for c in criteria if not c.is_categorical}
         measured = cast(Point, self.space.raw.measured(list(graded.values())).find(option.id))
         numbers = dict(zip(graded, measured.values.tolist(), strict=True))
         return {c.name: numbers[c.name] if c.name in numbers else label(option.attributes[c.name]) for c in criteria}
