@@ -299,7 +299,7 @@ def test_an_interview_stored_with_every_column_goes_on_without_them(tmp_path, te
         assert not MARKERS.search(re.sub(r"\d\.\d{6,}", "", response.text))
 
 
-def test_the_shops_own_tools_fit_what_the_storefront_stores(tmp_path, run):
+def test_the_shops_own_tools_fit_what_the_service_stores(tmp_path, run):
     problem = load(tmp_path, SHOP.replace("total =", "zqfee =").replace('brand = { prefer = "any" }', ""))
     client = connect(tmp_path, problem, str(tmp_path / "a.db"))
     assert SavedScale.of(problem) == SavedScale.of(PublicProblemView(problem).problem)  # so a fitted prior fits

@@ -41,8 +41,8 @@ OPERATOR_WORDS = {
     ">=": message("atLeast"),
     "==": message("is"),
     "!=": message("isNot"),
-    "<": "below",
-    ">": "above",
+    "<": message("below"),
+    ">": message("above"),
 }
 
 
