@@ -9,6 +9,8 @@ from collections.abc import Mapping
 from importlib.resources import files
 
 ENGLISH: Mapping[str, str] = json.loads(files("regretopt.explain").joinpath("wording.json").read_text("utf-8"))
+_OPERATOR_KEYS = {"<=": "atMost", ">=": "atLeast", "<": "below", ">": "above", "==": "is", "!=": "isNot"}
+OPERATOR_WORDS = {operator: ENGLISH[key] for operator, key in _OPERATOR_KEYS.items()}
 
 
 def message(key: str, /, **values: object) -> str:

@@ -8,7 +8,7 @@ from regretopt.errors import listing
 from regretopt.explain.claims import Claim
 from regretopt.explain.comparison import shown_unit, title_of
 from regretopt.explain.labels import format_value, name_label, value_label
-from regretopt.explain.messages import message
+from regretopt.explain.messages import OPERATOR_WORDS, message
 from regretopt.interview.interview import Interview
 from regretopt.interview.log.history import Said
 from regretopt.interview.log.questions import Answer
@@ -22,7 +22,6 @@ from regretopt.problem import Problem
 from regretopt.spaces.base import Capability
 
 REPLY_KEYS = {"tie": "saidTie", "none": "saidNone", "skip": "saidSkip"}
-OPERATOR_KEYS = {"<=": "atMost", ">=": "atLeast", "<": "below", ">": "above", "==": "is", "!=": "isNot"}
 
 
 def wished_names(interview: Interview) -> list[str]:
@@ -216,7 +215,7 @@ def rule_in_words(problem: Problem, rule: str) -> str:
         return title if value else message("buildWithout", part=title)
     shown = value_label(problem.instance.display, name, value)
     shown = shown or format_value(value, condition.unit or shown_unit(problem, name), digits=12)
-    return f"{title} {message(OPERATOR_KEYS[condition.operator])} {shown}"
+    return f"{title} {OPERATOR_WORDS[condition.operator]} {shown}"
 
 
 def repairs_in_words(interview: Interview, found: Remedies) -> str:

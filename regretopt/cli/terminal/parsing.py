@@ -20,7 +20,7 @@ from regretopt.utility.criteria import Criterion
 
 # What may follow a label in a phrase that is not a rule, such as "brand is not HP" or "screen 14".
 OPERATOR_AND_VALUE = re.compile(r"(==|!=|<=|>=|<|>|=|is not\b|is\b|contains\b)?\s*(.*)", re.IGNORECASE | re.DOTALL)
-OPERATOR_WORDS = {"=": "==", "is": "==", "is not": "!="}
+TYPED_OPERATORS = {"=": "==", "is": "==", "is not": "!="}
 MATCHES_SHOWN = 10
 
 HELP = """\
@@ -206,7 +206,7 @@ def _phrase_rule(problem: Problem, text: str) -> str | None:
     if not found or not found[2] or re.search(r"[<>=]", found[2]):
         return None
     sign = (found[1] or "").lower()
-    return _comparison_rule(problem, name, OPERATOR_WORDS.get(sign, sign), found[2])
+    return _comparison_rule(problem, name, TYPED_OPERATORS.get(sign, sign), found[2])
 
 
 def _comparison_rule(problem: Problem, name: str, sign: str, value: str) -> str:

@@ -15,7 +15,7 @@ from regretopt.deadline import Deadline
 from regretopt.errors import InputError, RegretoptError
 from regretopt.explain.comparison import shown_unit
 from regretopt.explain.labels import format_rounded, format_value, value_label
-from regretopt.explain.messages import message
+from regretopt.explain.messages import OPERATOR_WORDS
 from regretopt.interview.interview import Interview
 from regretopt.interview.log.answers import Preferred, Reply, Tied
 from regretopt.interview.log.history import History
@@ -36,14 +36,6 @@ from regretopt.service.storage.database import Json, Storage
 FEWEST_CHOICES = 3
 """With fewer choices, a customer's weights and recommendation come mostly from the prior."""
 DAMAGED_RECORD_ERRORS = (RegretoptError, ValueError, LookupError, TypeError, AttributeError)
-OPERATOR_WORDS = {
-    "<=": message("atMost"),
-    ">=": message("atLeast"),
-    "==": message("is"),
-    "!=": message("isNot"),
-    "<": message("below"),
-    ">": message("above"),
-}
 
 
 class Need(NamedTuple):
