@@ -1,4 +1,4 @@
-"""What the benchmark scripts share. docs/benchmarks.md states the protocol."""
+"""What the benchmark scripts share. docs/explanation/benchmarks.md states the protocol."""
 
 import os
 import statistics

@@ -11,10 +11,11 @@ from typing import Any, NamedTuple
 import jinja2
 import numpy as np
 
-from regretopt.bench.isolation import Row
 from regretopt.bench.simulation import mean_curve
 from regretopt.io.tables.csv import csv_text
 
+Row = dict[str, Any]
+"""The settings and the outcome of one run."""
 Lines = Mapping[str, tuple[Sequence[float], Sequence[float]]]
 SHIFT = 1.0
 MOST_BOUND_CHARTS = 6

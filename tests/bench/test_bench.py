@@ -14,7 +14,7 @@ from programs import optimum
 from pytest import approx
 
 import regretopt
-from regretopt.bench import isolation
+from regretopt.bench import runner
 from regretopt.bench.executor import Executor
 from regretopt.bench.report import summary
 from regretopt.bench.runner import cross_checked, run_suite
@@ -65,7 +65,7 @@ def test_a_suite_reports_and_resumes(run, tmp_path):
      ("import time; held = b'x' * 300_000_000; time.sleep(600)", "memory_mb = 100", "out_of_memory")],
 )  # fmt: skip
 def test_a_failed_run_is_a_row(tmp_path, monkeypatch, program, limits, status):
-    monkeypatch.setattr(isolation, "COMMAND", (sys.executable, "-c", program))
+    monkeypatch.setattr(runner, "COMMAND", (sys.executable, "-c", program))
     (tmp_path / "s.toml").write_text(f'instances = ["example:lunch"]\n{limits}')
     rows = run_suite(tmp_path / "s.toml", tmp_path / "out", Executor())
     assert [row["status"] for row in rows] == [status]
