@@ -20,6 +20,7 @@ markdown_extensions:
   - pymdownx.superfences
   - toc:
       permalink: true
+      toc_depth: 3
 
 hooks:
   - docs/hooks.py

@@ -147,7 +147,8 @@ def test_links(page):
 
 def test_the_files_that_the_architecture_names_exist():
     page = (ROOT / "docs" / "explanation" / "architecture.md").read_text(encoding="utf-8")
-    paths = [path.as_posix() for folder in ("regretopt", "tests", "docs") for path in (ROOT / folder).rglob("*")]
+    folders = [ROOT / name for name in ("regretopt", "tests", "docs")]
+    paths = [path.as_posix() for folder in folders for path in (folder, *folder.rglob("*"))]
     named = re.findall(r"`([\w/]+(?:\.pyi?|\.json|/))`", page)
     assert named
     assert [name for name in named if not any(path.endswith("/" + name.rstrip("/")) for path in paths)] == []

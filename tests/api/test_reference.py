@@ -1,6 +1,5 @@
 """The public names, and the page that lists them."""
 
-import ast
 import inspect
 import re
 import subprocess
@@ -36,9 +35,17 @@ def test_load_takes_every_key_of_an_instance():
     assert set(InstanceFile.model_fields) - set(inspect.signature(regretopt.load).parameters) == {"json_schema_address"}
 
 
-def test_an_editor_sees_the_same_names():
-    nodes = ast.walk(ast.parse(inspect.getsource(regretopt)))
-    assert sorted(node.asname for node in nodes if isinstance(node, ast.alias) and node.asname) == regretopt.__all__
+def test_every_public_class_function_and_method_has_a_docstring():
+    """The reference silently leaves out whatever has none."""
+    public = {name: getattr(regretopt, name) for name in regretopt.__all__}
+    for name, owner in list(public.items()):
+        if inspect.isclass(owner) and name not in ("Problem", "Executor"):  # the page names their public members
+            public |= {
+                f"{name}.{key}": member
+                for key, member in vars(owner).items()
+                if not key.startswith("_") and (inspect.isfunction(member) or isinstance(member, property))
+            }
+    assert [name for name, member in public.items() if not member.__doc__] == []
 
 
 def test_every_error_is_exported():

@@ -142,7 +142,7 @@ def number(criterion, option):
 
 
 class People:
-    """The class of people of docs/guarantee.md: utility is `features(option) @ w`, for w >= `floor` in a polytope.
+    """The guarantee's class of people: utility is `features(option) @ w`, for w >= `floor` in a polytope.
 
     `ranges` has the ends of each criterion's scale. `knots` has the bends of the curved criteria, and `logarithms`
     names those that may also follow the logarithm. `enough` has the values beyond which criteria level off, and `wish`

@@ -1,4 +1,4 @@
-"""The claims of docs/guarantee.md, for people who are built from its words and share no code with the product."""
+"""The claims of docs/explanation/guarantee.md, for people built from its words, who share no code with the product."""
 
 import json
 from itertools import product
