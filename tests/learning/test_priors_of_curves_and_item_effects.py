@@ -1,4 +1,4 @@
-"""Priors that learn curves, tastes and the appeal of particular options."""
+"""Priors that learn curves, tastes and item effects."""
 
 import io
 import json
@@ -64,7 +64,7 @@ def ratings(utilities, items=SHELF["id"]):
     return pd.DataFrame(rows, columns=["person", "item", "rating"])
 
 
-def test_an_appealing_option_is_recommended_with_a_true_bound_and_a_changed_catalog_is_handled(tmp_path):
+def test_an_option_with_an_item_effect_is_recommended_with_a_true_bound_and_a_changed_catalog_is_handled(tmp_path):
     rng, problem = np.random.default_rng(0), shelf()
     records = list(saved(problem, on_shelf(rng, 40, 0.4), rng))
     for number, record in enumerate(records):
@@ -91,12 +91,12 @@ def test_an_appealing_option_is_recommended_with_a_true_bound_and_a_changed_cata
     assert Interview(twins, prior=prior).recommend().option.id == "cult"
 
 
-def test_no_appeal_is_found_where_the_criteria_say_everything():
+def test_no_item_effect_is_found_where_the_criteria_say_everything():
     rng, problem = np.random.default_rng(0), shelf()
     assert fit(saved(problem, on_shelf(rng, 40), rng), problem=problem).prior.appeal is None
 
 
-def test_a_wish_explains_choices_that_would_otherwise_look_like_appeal():
+def test_a_wish_explains_choices_that_would_otherwise_look_like_an_item_effect():
     rng, problem = np.random.default_rng(0), shelf()
     earlier = {f"q{number}": (None, None) for number in range(8)}
     records = list(saved(problem, on_shelf(rng, 40, 0.4), rng, [Wished(rule="a == 5", units={}, earlier=earlier)]))
@@ -108,7 +108,7 @@ def test_a_wish_explains_choices_that_would_otherwise_look_like_appeal():
     assert fit(unsaid + others, problem=problem).prior.appeal.of([("cult", "")])[0, 0] > 0
 
 
-def test_appeal_does_not_pass_to_another_row_with_the_same_number():
+def test_an_item_effect_does_not_pass_to_another_row_with_the_same_number():
     columns, rng = {name: SHELF[name] for name in "ab"}, np.random.default_rng(0)
     problem = shelf(columns)
     ids = [problem.space.option(problem.space.point(at)).id for at in range(5)]
@@ -193,7 +193,7 @@ def weighing(records, weights):
 
 
 @pytest.mark.parametrize("source", ["interviews", "export", "ratings"])
-def test_weights_decide_between_groups_that_disagree_on_an_appeal(source):
+def test_weights_decide_between_groups_that_disagree_on_an_item_effect(source):
     """The two are the same on paper, and each has the one group's favour."""
     columns = {name: [*values, "fad" if name == "id" else values[-1]] for name, values in SHELF.items()}
     rng, problem = np.random.default_rng(0), shelf(columns)
