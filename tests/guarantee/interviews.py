@@ -59,7 +59,11 @@ class Interviewee:
             return {"enough": {name: value}}
         wish = Rule(name, self.rng.choice(["<=", ">="]), value)
         self.log(f"wish {wish}")
-        self.interview.wish(shown.rule(wish))
+        try:
+            self.interview.wish(shown.rule(wish))
+        except regretopt.OutOfTimeError:  # as with a requirement, a short budget may not settle whether any option fits
+            expect(self.settings["time_budget"], "refusal: out of time with no time budget")
+            return {}
         return {"wish": wish}
 
     def _verified(self, options, offer):
