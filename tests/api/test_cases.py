@@ -32,6 +32,7 @@ def answer_to(*words):
         return json.loads(CliRunner().invoke(app, [*words, "--json"], catch_exceptions=False).stdout)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("row", expected())
 def test_case(cases, row):
     words = [str(cases / word) if (cases / word).is_file() else word for word in shlex.split(row["command"])]

@@ -125,6 +125,7 @@ def test_conflicts_are_minimal():
     assert caught.value.conflict == ("a >= 0.6", "b >= a")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", regretopt.examples())
 def test_shipped_instances_solve(name):
     result = regretopt.solve(regretopt.load(f"example:{name}"))

@@ -31,6 +31,7 @@ def assert_alike(posterior, draws, odds=None):
     assert posterior.weights.std(axis=0) == approx(spread, rel=0.12, abs=1e-9)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("response", [None, "noiseless", "constant:0.1", "logistic:15"])
 @pytest.mark.parametrize("k", [2, 3])
 def test_the_posterior_agrees_with_rejection_sampling(response, k):
@@ -52,6 +53,7 @@ def test_the_posterior_agrees_with_rejection_sampling(response, k):
     assert_alike(posterior_after(start, list(map(observe, questions, choices.tolist())), 0), draws, odds)
 
 
+@pytest.mark.slow
 def test_no_collapse_after_40_answers_in_30_dimensions():
     rng = np.random.default_rng(0)
     problem = catalog({f"c{at}": column for at, column in enumerate(np.eye(30))})

@@ -35,6 +35,7 @@ def test_families_are_seeded_and_solve_alike_either_way(family, tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_a_suite_reports_and_resumes(run, tmp_path):
     (tmp_path / "<b>.toml").write_text("nonsense = 1")
     suite = 'instances = ["example:lunch", "<b>.toml"]\nmethods = ["exact"]\nk = [2]\n'
@@ -84,6 +85,7 @@ def test_the_solver_that_disagrees_is_flagged():
     assert flags((0.3, 0.3), (0.2, 0.2)) == [True, True]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("objective", "kinds"), [("regret", {"master", "adversary"}), ("eus", {"scenario"})])
 def test_exported_mips_have_their_stated_optima(tmp_path, objective, kinds):
     sampling = {"samples": 12} if objective == "eus" else {}
@@ -106,12 +108,14 @@ def losses(executor):
     ]
 
 
+@pytest.mark.slow
 def test_processes_give_the_same_results_and_our_own_errors():
     assert losses(Executor(2)) == losses(Executor())
     with pytest.raises(regretopt.InputError, match=r"^nowhere\.toml: cannot be read: No such file or directory$"):
         Executor(2).map(regretopt.load, ["nowhere.toml"] * 2)
 
 
+@pytest.mark.slow
 def test_a_cluster_that_loses_a_worker_gives_the_same_results(tmp_path, run):
     def start(*words):
         command = [
@@ -169,6 +173,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_results(tmp_path, run):
             process.wait()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("space", ["compiled", "mip"])
 def test_unlisted_problems_can_be_sent_to_workers(space):
     problem = regretopt.load("example:lunch", space=space)

@@ -30,6 +30,7 @@ def test_help_imports_no_solver():
     assert not [name for name in ("highspy", "pyomo", "ortools", "numpy", "networkx") if name in shown.stderr]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("order", [("highs", "ortools"), ("ortools", "highs")])
 def test_both_solvers_share_a_process(order):
     first = "import ortools.linear_solver.pywraplp" if order[0] == "ortools" else "import highspy"
@@ -76,6 +77,7 @@ def test_bad_input_gets_one_message(run, shop, before, after, flags, code, messa
     assert "Traceback" not in done.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("flags", [(), ("--method", "mip"), ("--method", "mip", "--solver", "ortools")])
 def test_ctrl_c_returns_the_best_set_so_far(tmp_path, flags):
     rows = np.random.default_rng(0).random((300, 14))
@@ -94,6 +96,7 @@ def test_ctrl_c_returns_the_best_set_so_far(tmp_path, flags):
     assert result["lower"] < result["upper"]
 
 
+@pytest.mark.slow
 def test_ask_saves_and_resumes(run):
     first = run(
         "ask", "example:headphones", "--save", "a.json", "--json", typed="400\n1\nwhat\n2\nu\nrequire price <= 150\nq\n"

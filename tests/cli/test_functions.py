@@ -58,6 +58,7 @@ def trips():
 """
 
 
+@pytest.mark.slow
 def test_an_optimiser_is_served_and_its_interview_outlives_the_server(serve, tmp_path):
     (tmp_path / "trips.py").write_text(TRIPS)
     with httpx.Client(base_url=serve("trips.py:trips").url, timeout=60) as client:

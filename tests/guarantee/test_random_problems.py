@@ -14,6 +14,7 @@ from .brute_force import Options, People
 from .generators import Case, Criterion, LinearModel, kind_of
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("kind", "count"), [("catalog", 150), ("configuration", 120), ("lp", 140), ("mip", 140)])
 def test_no_claim_is_false(kind, count):
     tally = Counter()
@@ -43,6 +44,7 @@ def test_the_brute_force_solves_a_triangle():
     assert Options(case).extremes(case.criteria[0]) == (0, inf)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("owner", "function", "figure", "factor"),
     [

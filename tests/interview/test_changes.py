@@ -298,6 +298,7 @@ class Shop:
         return catalog(table, used, catalog={"id": "name"} if self.has_ids else {})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(24))
 def test_a_catalog_that_changes_at_random(seed):
     rng = np.random.default_rng(seed)

@@ -17,6 +17,7 @@ def phones():
     return regretopt.load("example:headphones")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("strategy", STRATEGIES)
 @pytest.mark.parametrize("seed", range(4))
 def test_the_bound_holds_at_every_question(strategy, seed):

@@ -16,6 +16,7 @@ from regretopt.solvers.lp import DenseLp
 from regretopt.utility.polytope import Cut, Polytope
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mistakes", [1, 2])
 @pytest.mark.parametrize("seed", range(5))
 def test_the_bound_survives_as_many_wrong_answers_as_it_allows(seed, mistakes):
@@ -31,6 +32,7 @@ def test_the_bound_survives_as_many_wrong_answers_as_it_allows(seed, mistakes):
     assert interview.stop_reason == "proven"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(12))
 def test_conflicts_and_repairs_are_the_smallest(seed):
     rows = np.random.default_rng(seed).normal(size=(8, 3))
@@ -73,6 +75,7 @@ def test_the_terminal_offers_to_revisit_a_contradiction(run, tmp_path):
     assert "Answers 1, 2, 3 cannot all hold" in run("ask", "c.toml", typed=typed).stdout
 
 
+@pytest.mark.slow
 def test_the_default_recovers_from_a_wrong_first_answer():
     problem = catalog(np.random.default_rng(0).dirichlet(np.ones(4), 60) ** 0.5)
     losses, unasked_choice = [], Interview(problem).recommend().option

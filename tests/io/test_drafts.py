@@ -192,6 +192,7 @@ def test_a_review_changes_the_draft(saved):
     assert regretopt.load(instance).space.count() == 3
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
 def test_a_terminal_is_offered_the_review(tmp_path):
     keyboard, terminal = os.openpty()

@@ -99,6 +99,7 @@ def saved(path, text):
     return path
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "text", "comment", "second_count"), FILES.values(), ids=FILES)
 def test_files(tmp_path, name, text, comment, second_count):
     def count(content):
@@ -112,6 +113,7 @@ def test_files(tmp_path, name, text, comment, second_count):
         assert {copy: accepted[copy] for copy in expected} == expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("text", "separator", "mark"), [(CLEAN, ",", "."), (GERMAN, ";", ",")], ids=["clean", "german"]
 )
@@ -174,6 +176,7 @@ def test_relations():
     fuzzed("price >= 0.5 * protein - 0.1", lambda text: after(problem, "assume", text), respaced, 150)
 
 
+@pytest.mark.slow
 def test_saved_interviews(tmp_path):
     problem = regretopt.load("example:lunch")
     interview = regretopt.Interview(problem, time_budget=None)

@@ -31,6 +31,7 @@ def load(tmp_path):
     return load
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", files("models/*"))
 def test_an_optimum_of_each_real_model_satisfies_its_source(data, path):
     problem, rng = regretopt.load(path), np.random.default_rng(0)
@@ -183,6 +184,7 @@ def test_the_properties_table_overrides_the_model(tmp_path):
         regretopt.load(spec)
 
 
+@pytest.mark.slow
 def test_check_points_out_free_and_useless_parts(cases):
     free, useless = regretopt.load(cases / "pc_richmond.toml").notes
     assert free.count("Silent Loop") == 4

@@ -203,6 +203,7 @@ def test_init_drafts_what_runs_and_ask_offers_a_budget(run, tmp_path):
     assert "already exists" in run("init", "t.csv", "-o", "t.toml").stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name", ["cars93.csv", "electric_cars_poland.xlsx", "laptop_price.csv", "smartphones_smartprix.csv"]
 )

@@ -95,6 +95,7 @@ def test_choices_that_say_nothing_leave_the_samplers_prior(monkeypatch):
     assert found.mean_draws.std() == approx(1, rel=0.15)
 
 
+@pytest.mark.slow
 def test_a_shared_favourite_takes_no_weight_from_the_other_criteria():
     rng = np.random.default_rng(0)
     raw, colours = np.vstack([[0, 1], [1, 0], rng.random((28, 2))]), rng.choice(["red", "green", "blue"], 30)
@@ -143,6 +144,7 @@ def test_the_published_wide_table(data):
     assert fitted.log_likelihood == approx(-1724.15, abs=0.005)
 
 
+@pytest.mark.slow
 def test_six_answers_predict_a_new_persons_later_choices_better_than_the_logit(data):
     table, names = pd.read_csv(data / "choices/electricity_long.csv"), ["pf", "cl", "loc", "wk", "tod", "seas"]
     fitted, logs = fit(table[table.id % 4 > 0], question="chid", person="id", features=names), []
@@ -158,6 +160,7 @@ def test_six_answers_predict_a_new_persons_later_choices_better_than_the_logit(d
     assert personal < population - 0.1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("absolute", [False, True])
 def test_the_logistic_normal_density_matches_direct_draws(absolute):
     criteria = {"a": {"breaks": [1]}, "b": {}, "c": {"prefer": "any"}}
@@ -180,6 +183,7 @@ def test_the_logistic_normal_density_matches_direct_draws(absolute):
     )
 
 
+@pytest.mark.slow
 def test_a_fitted_prior_helps_and_never_breaks_the_bound(run, tmp_path):
     rng = np.random.default_rng(0)
     problem, segments = regretopt.load(FIXTURES / "shop.toml"), rng.choice(["thrifty", "sporty"], 70)

@@ -120,6 +120,7 @@ def test_linear_utilities_through_the_same_interface():
     )
 
 
+@pytest.mark.slow
 def test_the_evidence_finds_a_non_linear_mapping():
     flexible, linear = (
         run_study(StudyRun("non-linear", method, 0, scoring="own")) for method in ("default", "default-linear")
@@ -162,6 +163,7 @@ def test_a_real_study_from_tables(run, tmp_path):
     assert estimates["=p0"]["risk_aversion"] < 4 / 3 < estimates["=p39"]["risk_aversion"]
 
 
+@pytest.mark.slow
 def test_a_simulation_prints_a_table_and_curves(run, tmp_path):
     done = run("study", "--method", "Random", "--method", "MaxVar", "--seeds", 2, "--periods", 2, "--plot", "c.svg")
     assert done.stdout.count("MaxVar") == 2

@@ -23,6 +23,7 @@ EXACT = [{}, {"objective": "wr"}, {"method": "mip"}, {"method": "mip", "solver":
 HEURISTIC = [{"method": "greedy"}, *({"method": "iteration", "start": start} for start in minimax.STARTS)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("make", "seed"), SAMPLES)
 def test_every_method_agrees_with_brute_force(make, seed):
     sample, k = make(seed), 1 + seed % 3 if seed < 6 else 2
@@ -55,6 +56,7 @@ def test_threads_can_change_between_solves():
     assert values == approx([regretopt.solve(problem, 2).value] * 3, abs=1e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["exact", "mip", "greedy", "iteration"])
 @pytest.mark.parametrize(("make", "seed"), [(random_catalog, 3), (random_catalog, 5), (random_configurator, 0)])
 def test_bounds_hold_wherever_the_search_stops(make, seed, method, monkeypatch):
@@ -71,6 +73,7 @@ def test_bounds_hold_wherever_the_search_stops(make, seed, method, monkeypatch):
         assert result.status != "optimal" or result.value == approx(truth, abs=1e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(6))
 def test_the_theorems_on_sets_and_questions(seed):
     sample = random_catalog(seed, rows=5)

@@ -81,6 +81,7 @@ def test_a_cycle_of_choices_conflicts_though_indifference_satisfies_it():
     assert Consistency(simplex, cuts).smallest_conflict(Deadline()) == [0, 1, 2]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mistakes", [1, 2])
 @pytest.mark.parametrize("seed", [0, 6, 12, 18])
 def test_regret_over_a_union_of_polytopes(seed, mistakes):

@@ -43,6 +43,7 @@ def keyed():
     return {"Idempotency-Key": str(uuid.uuid4())}
 
 
+@pytest.mark.slow
 def test_a_repeat_on_another_server_changes_nothing(database):
     servers = connect(database), connect(database)
 
@@ -114,6 +115,7 @@ def test_a_second_tab_is_told_what_stands_and_undoes_nothing_unseen(client):
     assert client.get(path).json()["undone"] is None
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("route", "body", "undone"),
     [
@@ -186,6 +188,7 @@ def test_obstacles_are_as_few_as_brute_force_finds():
     assert {0, 1, 2} <= sizes
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("columns", [list(ROWS), list(ROWS)[1:]], ids=["ids", "row numbers"])
 @pytest.mark.parametrize("change", ["removed", "dearer"])
 def test_an_option_that_changed_is_marked_as_gone(tmp_path, columns, change):

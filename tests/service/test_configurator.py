@@ -76,6 +76,7 @@ def check_remedies(found, wanted, own):
     return len(ways[0])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("space", "rounds"), [("listed", 5), ("compiled", 2), ("mip", 1)])
 def test_possible_parts_reasons_and_smallest_changes_agree_with_brute_force(tmp_path, space, rounds):
     client, rng, needed = shop(tmp_path, space=space), random.Random(1), []
@@ -126,6 +127,7 @@ def test_a_refused_limit_says_what_to_give_up_and_that_works(client):
     assert (never["possible"], never["in_the_way"], never["ways"]) == (False, [], [])
 
 
+@pytest.mark.slow
 def test_an_answer_of_none_can_be_what_to_give_up(tmp_path):
     (tmp_path / "kit.toml").write_text("""
         attributes.size = { s = { cost = 1, room = 1 }, m = { cost = 2, room = 3 }, l = { cost = 4, room = 4 } }

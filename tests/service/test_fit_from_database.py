@@ -1,11 +1,13 @@
 import json
 
+import pytest
 from starlette.testclient import TestClient
 
 import regretopt
 from regretopt.service.app import create_app
 
 
+@pytest.mark.slow
 def test_fit_reads_what_customers_told_the_service(run, tmp_path):
     database, name = str(tmp_path / "shop.db"), "example:headphones"
     with TestClient(create_app({"headphones": regretopt.load(name)}, database), "http://localhost") as client:

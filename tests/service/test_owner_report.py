@@ -112,6 +112,7 @@ def test_weights_are_the_customers_own_and_what_nobody_weighs_has_no_price():
     assert max(found[name].share.high for name in ("idle", "colour")) < 0.1
 
 
+@pytest.mark.slow
 def test_a_shared_favourite_is_not_put_down_to_the_criteria_that_go_with_it(monkeypatch):
     """Everybody likes over-ear headphones, which also have long batteries. The interviews are the default ones."""
     monkeypatch.undo()

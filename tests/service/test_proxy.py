@@ -74,6 +74,7 @@ def nginx():
             process.wait()
 
 
+@pytest.mark.slow
 def test_no_step_is_lost_or_doubled_when_one_of_two_processes_is_killed(postgres, nginx, serve):
     database, people, midway = postgres(), 3, threading.Event()
     with ThreadPoolExecutor(2) as both:
@@ -138,6 +139,7 @@ def test_no_step_is_lost_or_doubled_when_one_of_two_processes_is_killed(postgres
     assert not [key for key in Storage(database).interviews("headphones") if key in logged]
 
 
+@pytest.mark.slow
 def test_workers_share_a_port_and_their_metrics_are_replaced_and_end_with_the_supervisor(serve):
     server = serve("example:lunch", "--workers", 2)
     workers = [each for each in psutil.Process(server.pid).children() if "spawn_main" in " ".join(each.cmdline())]

@@ -115,6 +115,7 @@ def test_a_value_cannot_become_part_of_a_rule(connect):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("body", "status"),
     [({"problem": "../etc"}, 404), ({"k": 99}, 422), ({"tolerence": 1}, 422), ({"require": ["price <"]}, 422), ({"require": "price < 0"}, 409),

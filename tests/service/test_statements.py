@@ -168,6 +168,7 @@ def test_reasons_and_ranking(connect):
     assert sum(place["chance"] for place in places) == pytest.approx(1)
 
 
+@pytest.mark.slow
 def test_serve_takes_a_shape(serve):
     problem = regretopt.load("example:headphones")
     with httpx.Client(base_url=serve("example:headphones", "--shape", "straight").url, trust_env=False) as client:

@@ -31,6 +31,7 @@ def test_a_position_is_taken_once(database):
     assert (other.read("a"), list(other.records("p"))) == (None, [])
 
 
+@pytest.mark.slow
 def test_two_workers_start_together_and_record_one_of_two_racing_answers(database, serve):
     with ThreadPoolExecutor(2) as both:
         urls = [
@@ -56,6 +57,7 @@ def test_two_workers_start_together_and_record_one_of_two_racing_answers(databas
             )
 
 
+@pytest.mark.slow
 def test_a_killed_server_loses_no_acknowledged_answer(database, serve):
     server, acknowledged, enough = serve("example:headphones", "--database", database), {}, threading.Event()
 

@@ -82,6 +82,7 @@ def market_split():
     return program([0] * 70 + [1] * 16, rows, [(0, 1)] * 70 + [(0, 9999)] * 16, True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("solver", [*SOLVERS, installed("gurobi_persistent"), installed("cplex_direct")])
 def test_time_out(solver):
     given = pyo.SolverFactory(solver) if "_" in solver else solver

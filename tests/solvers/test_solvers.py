@@ -45,6 +45,7 @@ def assert_true_bounds(result, values, picks):
     assert (best - taken @ utilities).max() <= result.upper + 1e-8
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("solver", SOLVERS)
 @pytest.mark.parametrize(("seed", "factor"), [(0, 10_000), (2, 300), (3, 1e6)])
 def test_a_named_solvers_bounds_are_true(solver, seed, factor):
@@ -60,6 +61,7 @@ def test_a_named_solver_proves_an_ordinary_optimum(solver, settings):
     assert (result.status, result.value) == ("optimal", approx(regretopt.solve(problem, k=2, **settings).value))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("solver", [installed("cbc"), installed("glpk")])
 def test_a_solver_whose_tolerances_are_unknown_has_its_bounds_widened(solver, monkeypatch):
     monkeypatch.delitem(PROFILES, solver)
@@ -69,6 +71,7 @@ def test_a_solver_whose_tolerances_are_unknown_has_its_bounds_widened(solver, mo
     assert result.status == "heuristic"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("solver", SOLVERS)
 @pytest.mark.parametrize("seconds", [0, 0.2])
 def test_a_time_limit_leaves_the_best_so_far(solver, seconds):

@@ -102,6 +102,7 @@ def test_sparse_rules_mean_what_the_evaluator_does():
     assert (SparseRules(model).hold(states) == (p < 10) & (p >= 2) & (p != 5) & ((states[:, 0] == 1) | (p <= 7))).all()
 
 
+@pytest.mark.slow
 def test_an_interview_finds_a_blend_of_coal_and_wind():
     def utility(option):
         coal = option.attributes["coal"] / 100

@@ -93,6 +93,7 @@ def network(seed, size, upper):
     return m
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_a_network_has_one_answer_in_every_unit(seed):
     truth = regretopt.solve(regretopt.load(network(seed, 1, 4))).value

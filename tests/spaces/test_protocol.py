@@ -65,6 +65,7 @@ def test_solve_bounds_the_true_regret(load, time):
     assert len(regretopt.solve(problem, 3, objective="eus", samples=50).options) == 3
 
 
+@pytest.mark.slow
 def test_an_interview_finds_the_best_route(load):
     problem, weights = load(), np.array([0.2, 0.5, 0.3])
     interview = regretopt.Interview(problem, tolerance=0, max_questions=10)

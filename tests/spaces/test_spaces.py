@@ -52,6 +52,7 @@ def fronts(request, monkeypatch):
         monkeypatch.setattr(compiled_module, "FRONT_EFFORT", 0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(20))
 def test_the_three_spaces_agree(seed, fronts):
     listed, compiled, solved = (regretopt.load(random_spec(seed), space=form) for form in ("listed", "compiled", "mip"))
@@ -81,6 +82,7 @@ def test_the_three_spaces_agree(seed, fronts):
             assert problem.values_in(space, "a3") == listed.values_in(truth, "a3")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(6))
 def test_solves_agree(seed, fronts):
     listed, compiled = (regretopt.load(random_spec(seed), space=form) for form in ("listed", "compiled"))
@@ -90,6 +92,7 @@ def test_solves_agree(seed, fronts):
         assert (result.status, result.value) == ("optimal", approx(regretopt.solve(listed, **settings).value, abs=1e-6))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("budget", [None, 0])
 @pytest.mark.parametrize("seed", range(5))
 def test_a_short_time_budget_loosens_the_bound_but_never_breaks_it(seed, budget, fronts):
@@ -131,6 +134,7 @@ def car(request, tmp_path):
     return regretopt.load(tmp_path / "car.uvl", space=request.param, criteria={"price": {"prefer": "low"}, "power": {}})
 
 
+@pytest.mark.slow
 def test_parts_that_nothing_cares_about_stay_the_same(car):
     interview = Interview(car, strategy="random", time_budget=None)
     while question := interview.ask():
