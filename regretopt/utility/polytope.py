@@ -20,12 +20,13 @@ ROUNDING = 1e-12
 
 @dataclass(frozen=True, eq=False)
 class Cut:
-    """The constraints rows @ w <= limits, such as an answer gives. A strict cut must be able to hold with a margin."""
+    """The constraints rows @ w <= limits, such as an answer gives."""
 
     rows: Floats
     limits: Floats
     name: str = ""
     strict: bool = False
+    """Whether consistency checks need some weights to meet it with a margin. `holds` still accepts equality."""
 
     @classmethod
     def of(cls, rows: Floats, limits: Floats | float = 0.0, name: str = "", strict: bool = False) -> Cut:
@@ -39,9 +40,9 @@ class Cut:
     @classmethod
     def best_of(cls, features: Floats, chosen: int, name: str = "") -> Cut:
         """Return the cut that says that option `chosen` is at least as good as the other options (k, d)."""
-        leads = features - features[chosen]
+        differences = features - features[chosen]  # each row gives w . (other - chosen) <= 0
         # Options equally far from an ideal differ by rounding alone, which scaling would blow up into a constraint.
-        return cls.of(leads[np.abs(leads).max(axis=1, initial=0.0) > ROUNDING], name=name, strict=True)
+        return cls.of(differences[np.abs(differences).max(axis=1, initial=0.0) > ROUNDING], name=name, strict=True)
 
     def holds(self, weights: Floats) -> Bools:
         return np.all(weights @ self.rows.T <= self.limits + MEMBERSHIP_SLACK, axis=-1)
