@@ -149,7 +149,9 @@ def _criteria(draft: Draft) -> Table:
 def _weights(draft: Draft) -> Table:
     table = tomlkit.table()
     table.add(
-        tomlkit.comment("REVIEW: the price matters at least as much as anything else. Without this, luxury wins.")
+        tomlkit.comment(
+            "REVIEW: the price matters at least as much as anything else. Without this, costly options win."
+        )
     )
     table["known"] = tomlkit.item(list(draft.known)).multiline(True)
     return table
