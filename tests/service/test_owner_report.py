@@ -51,6 +51,8 @@ TASTES = 'colour = { prefer = "any" }\nheight = { prefer = "ideal", unit = "cm" 
 @pytest.fixture(autouse=True)
 def one_short_chain(monkeypatch):
     monkeypatch.setattr(estimator, "CHAINS", 1)
+    monkeypatch.setattr(estimator, "DRAWS_A_ROUND", 40)
+    monkeypatch.setattr(estimator, "MOST_R_HAT", np.inf)
     monkeypatch.setattr(estimator, "LEAPFROG_STEPS", 24)
 
 
@@ -182,10 +184,40 @@ def test_the_sampler_draws_from_a_narrow_correlated_gaussian():
     def log_density(point):
         return -(point - 1) @ precision @ (point - 1) / 2, precision @ (1 - point)
 
-    draws = np.array(list(islice(estimator.hamiltonian_draws(log_density, 3, 2, np.random.default_rng(0)), 600)))
+    chain = estimator.hamiltonian_draws(log_density, np.zeros(3), 2, np.random.default_rng(0))
+    draws = np.array(list(islice(chain, 600)))
     whitened = (draws - 1) @ np.linalg.cholesky(precision)
     assert whitened.mean(axis=0) == pytest.approx(np.zeros(3), abs=0.2)
     assert np.cov(whitened.T) == pytest.approx(np.eye(3), abs=0.25)
+
+
+def test_r_hat_finds_chains_that_differ_or_drift():
+    draws = np.random.default_rng(0).standard_normal((4, 2000, 4))
+    draws[:2, :, 1] += 2
+    draws[:, :1000, 2] += 2
+    draws[..., 3] = 0.5
+    # The means of the eight halves are four 0s and four 2s, whose sample variance is 8/7.
+    apart = np.sqrt(1 + 8 / 7)
+    assert estimator.split_r_hat(draws) == pytest.approx([1, apart, apart, 1], abs=0.03)
+
+
+@pytest.mark.parametrize("apart", [0, 1])
+def test_the_page_gives_no_shares_or_prices_if_the_chains_disagree(tmp_path, monkeypatch, apart):
+    def chain(log_density, start, dense, rng):
+        centre = apart * rng.standard_normal(len(start))
+        while True:
+            yield centre + rng.normal(0, 0.1, len(start))
+
+    monkeypatch.undo()
+    monkeypatch.setattr(estimator, "hamiltonian_draws", chain)
+    problem, rng = lamps(tmp_path), np.random.default_rng(0)
+    interview = regretopt.Interview.from_dict(next(shoppers(problem, rng.random((1, 6)), rng)), problem)
+    customers, best = [Customer.of(interview._state, problem.scale)] * 5, interview.recommend().option
+    tally = Tally(opened=5, informative=5, finished=5, customers=customers, recommended=[best] * 5)
+    text = words(report_html("lamps", PublicProblemView(problem), tally))
+    assert ("cannot tell what your customers weigh, or what they would pay" in text) == bool(apart)
+    assert ("90% interval" in text) == ("What they would pay for" in text) == (not apart)
+    assert "The products never recommended" in text
 
 
 def test_the_command_reports_on_a_sample_and_names_nobody(tmp_path, run):

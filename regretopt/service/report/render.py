@@ -16,7 +16,7 @@ from regretopt.model.names import fold
 from regretopt.model.terms import Value
 from regretopt.service.public.problem import PublicProblemView
 from regretopt.service.report.aggregate import FEWEST_CHOICES, Need, Tally, level_label
-from regretopt.service.report.estimator import swings_of
+from regretopt.service.report.estimator import shares_of, swings_of
 from regretopt.tolerances import TINY
 from regretopt.utility.criteria import Axis, Criterion
 
@@ -48,7 +48,7 @@ def report_html(name: str, public: PublicProblemView, tally: Tally) -> str:
         title=public.problem.name,
         tally=tally,
         fewest=FEWEST,
-        is_rough=any(weight.share.high - weight.share.low > WIDE_INTERVAL for weight in weights),
+        is_rough=any(weight.share.high - weight.share.low > WIDE_INTERVAL for weight in weights or ()),
         many=MANY_CUSTOMERS,
         fewest_choices=FEWEST_CHOICES,
         weights=weights,
@@ -132,13 +132,15 @@ def _money_criterion(public: PublicProblemView) -> tuple[Criterion, Axis] | None
     return next(((c, axis) for c, axis in pairs if c.money and c.prefer == "low" and not axis.is_constant), None)
 
 
-def weights_of(public: PublicProblemView, tally: Tally) -> list[Weight]:
-    """Estimates each criterion's weight, the heaviest first."""
+def weights_of(public: PublicProblemView, tally: Tally) -> list[Weight] | None:
+    """Estimates each criterion's weight, the heaviest first. Returns None if the estimate does not converge."""
     if tally.replayed < FEWEST:
         return []
     scale, found = public.problem.scale, dict[int, Weight]()
     swings = swings_of(tally.customers, len(scale.criteria))
-    shares = swings / np.maximum(swings.sum(axis=2, keepdims=True), TINY)
+    if swings is None:
+        return None
+    shares = shares_of(swings)
     for at, (criterion, axis) in enumerate(zip(scale.criteria, scale.axes, strict=True)):
         if not axis.is_constant:
             share = Estimate.of_median(shares[..., at]).widened_to_percents()
