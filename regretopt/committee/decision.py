@@ -12,7 +12,7 @@ import numpy as np
 
 from regretopt import limits
 from regretopt.committee.compromise import Compromise
-from regretopt.committee.members import joint_feasible_set, member_models
+from regretopt.committee.members import MemberModel, joint_feasible_set, member_models
 from regretopt.deadline import Deadline, Share
 from regretopt.display import Displayed, Row, brief
 from regretopt.errors import InputError, checked_keywords, listing
@@ -24,8 +24,8 @@ from regretopt.model.names import label
 from regretopt.model.options import Option
 from regretopt.problem import Problem
 from regretopt.results import Status, is_closed, status_of
-from regretopt.spaces.base import distinct
-from regretopt.tolerances import OPEN_GAP
+from regretopt.spaces.base import Point, distinct
+from regretopt.tolerances import OPEN_GAP, PROOF_SLACK
 from regretopt.utility.criteria import Criterion
 
 NOTABLE_DIFFERENCE = 0.1
@@ -72,7 +72,17 @@ def decide(interviews: Mapping[str, Interview], *, time_limit: float | None = 10
     for name, member, bound in zip(states, models, bounds, strict=True):
         expected, probable = member.likely_losses(point, bound)
         mistakes, answers = member.state.belief.weights.mistakes, len(member.state.history.all(Reply))
-        judged[name] = Member(loss(expected), loss(probable), loss(bound), mistakes, answers, favourites[name])
+        changes = _changes(member, members[name]._recommender.favourite, point)
+        judged[name] = Member(
+            expected_loss=loss(expected),
+            probable_loss=loss(probable),
+            max_regret=loss(bound),
+            mistakes=mistakes,
+            answers=answers,
+            favourite=favourites[name],
+            gives_up=tuple(change for change in changes if change.worth < 0),
+            gains=tuple(change for change in changes if change.worth > 0),
+        )
         if bound - expected > OPEN_GAP:
             doubts[name] = member.uncertainty * bound, bound - expected
     guesses = [
@@ -114,7 +124,7 @@ class Decision(Displayed):
     ask_next: str | None
     """The member whose next answer would help most, or None if no member's loss is in doubt."""
     best_guess: Option
-    """The option whose greatest expected loss is least. After few answers it is often the better buy, but unproven."""
+    """The option whose greatest expected loss is least. It has no proof, and the members' questions aim at it."""
     best_guess_loss: float
     """The greatest expected loss of `best_guess` to any member."""
 
@@ -144,6 +154,24 @@ class Member(Displayed):
     """How many questions they have answered."""
     favourite: Option
     """What they would probably choose alone. Another member may have ruled it out."""
+    gives_up: tuple[Change, ...] = ()
+    """The criteria on which the chosen option is worse for them than `favourite`, the greatest loss first."""
+    gains: tuple[Change, ...] = ()
+    """The criteria on which it is better for them, the greatest gain first."""
+
+
+@dataclass(frozen=True, repr=False)
+class Change(Displayed):
+    """How the committee's option differs from a member's favourite on one criterion."""
+
+    criterion: str
+    """The criterion's name, or the rule of one of the member's wishes."""
+    favourite: float | str
+    """The favourite's value. For a wish it is 1 if the wish is met, and otherwise 0."""
+    chosen: float | str
+    """The chosen option's value."""
+    worth: float
+    """The expected change in the member's utility, which is negative for a loss."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -158,6 +186,21 @@ class Disagreement(Displayed):
     """The favourite or ideal value of each member who named one, if they differ."""
     text: str
     """The disagreement in one sentence."""
+
+
+def _changes(member: MemberModel, favourite: Point, chosen: Point) -> list[Change]:
+    """Lists the criteria on which the chosen option and a member's favourite differ, the weightiest first."""
+    state, own = member.state, member.own(chosen)
+    scale, mean = state.problem.scale, state.belief.posterior.sample.mean
+    before = state.problem.raw_values(state.space.option(favourite).id)
+    after = state.problem.raw_values(member.space.option(own).id)
+    worths = np.add.reduceat((own.features - favourite.features) * mean, scale.starts)
+    changes = [
+        Change(criterion.name, before[criterion.name], after[criterion.name], scale.border.loss(float(worth)))
+        for criterion, worth in zip(scale.criteria, worths, strict=True)
+        if abs(worth) > PROOF_SLACK
+    ]
+    return sorted(changes, key=lambda change: -abs(change.worth))
 
 
 def disagreements(criteria: tuple[Criterion, ...], states: Mapping[str, InterviewState]) -> tuple[Disagreement, ...]:

@@ -57,7 +57,7 @@ class MemberModel:
         """Converts the member's weights to weights on the joint features."""
         return np.bincount(self._places, weights * self._rate, len(self._joint.basis)).astype(float)
 
-    def _own(self, point: Point) -> Point:
+    def own(self, point: Point) -> Point:
         """Converts an option to the member's features, and adds it to their pool."""
         own = self.space.adopted(self._joint, [point])[0]
         self._pool.add([own])
@@ -91,7 +91,7 @@ class MemberModel:
 
     def likely_losses(self, point: Point, bound: float) -> tuple[float, float]:
         """Returns an option's expected and probable loss, assuming that its regret bound holds."""
-        own, most = self._own(point), bound / self._rate
+        own, most = self.own(point), bound / self._rate
         estimates = self._estimates()
         expected, probable = estimates.expected_loss([own], most), estimates.probable_loss(own)
         return min(self._rate * expected, bound), min(self._rate * probable, bound)
@@ -99,7 +99,7 @@ class MemberModel:
     def worst_case(self, point: Point, deadline: Deadline, prove: bool) -> WorstCase:
         """Bounds an option's max regret for this member."""
         case = RegretSearch.over(self._pool, self.state.belief.weights, deadline, prove=prove).worst_case(
-            [self._own(point)]
+            [self.own(point)]
         )
         rival = self._joint.adopted(self.space, [case.rival])[0]
         return WorstCase(self._rate * case.attained, self._rate * case.bound, self.joint_weights(case.weights), rival)
