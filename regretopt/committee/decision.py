@@ -46,7 +46,7 @@ def decide(interviews: Mapping[str, Interview], *, time_limit: float | None = 10
     """
     if time_limit is not None:
         limits.within("time_limit", time_limit, 0)
-    members = _on_one_problem(interviews)
+    members = on_one_problem(interviews)
     states = {name: interview._state for name, interview in members.items()}
     favourites = {
         name: state.space.option(members[name]._recommender.favourite)
@@ -234,7 +234,7 @@ def _shares(state: InterviewState) -> dict[str, float]:
     return {c.name: float(effect / (effects.sum() or 1)) for c, effect in zip(scale.criteria, effects, strict=True)}
 
 
-def _on_one_problem(interviews: Mapping[str, Interview]) -> dict[str, Interview]:
+def on_one_problem(interviews: Mapping[str, Interview]) -> dict[str, Interview]:
     """Checks the interviews, and reopens on the first member's problem any whose problem was loaded separately."""
     if not isinstance(interviews, Mapping) or not interviews:
         raise InputError('decide takes each member\'s interview by name, as in {"Ann": interview, "Bo": interview}')
