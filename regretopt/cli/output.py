@@ -1,7 +1,6 @@
 """Prints options, plans and guarantees in plain words."""
 
 from collections.abc import Mapping, Sequence
-from decimal import ROUND_CEILING, Context
 from typing import Any
 
 from rich.text import Text
@@ -11,6 +10,7 @@ from regretopt.errors import listing
 from regretopt.explain.comparison import Line, compare_options, title_of
 from regretopt.explain.labels import format_value, name_label
 from regretopt.explain.messages import message
+from regretopt.explain.phrases import line_value, loss, mention, summaries, weight
 from regretopt.explain.plans import PlanSummary, has_plans, summarise_plans
 from regretopt.model.names import fold
 from regretopt.model.options import Option
@@ -62,33 +62,10 @@ def print_options(
     print_table(["", *header], rows)
 
 
-def _value(line: Line, at: int) -> str:
-    if line.parts and not line.parts[at]:
-        return "none"
-    return line.value_labels[at] or format_value(line.values[at], line.unit)
-
-
 def _cell(line: Line, at: int) -> Text:
     style = "bold green" if at in line.best else "" if line.differs or len(line.values) == 1 else "dim"
-    cell = Text(plain(_value(line, at)), style)
+    cell = Text(plain(line_value(line, at)), style)
     return cell.append(plain(f" ({line.details[at]})"), "dim") if line.details and line.details[at] else cell
-
-
-def mention(problem: Problem, option: Option) -> str | None:
-    """Returns a catalog row's title, with its id if that differs, or None for an option without a title."""
-    title = title_of(problem, option)
-    return title if title in (None, option.id) else f"{title} (#{option.id})"
-
-
-def summaries(problem: Problem, options: Sequence[Option]) -> list[str]:
-    """Describes each option's criteria on one line. An option without a title also gets the parts that differ."""
-    if has_plans(problem):
-        objectives = summarise_plans(problem, options).objectives
-        return [", ".join(f"{line.label} {line.texts[at]}" for line in objectives) for at in range(len(options))]
-    lines, criteria = compare_options(problem, options), {fold(c.name) for c in problem.scale.criteria}
-    if title_of(problem, options[0]):
-        lines = [line for line in lines if fold(line.name) in criteria] or lines
-    return [", ".join(f"{line.label} {_value(line, at)}" for line in lines) for at in range(len(options))]
 
 
 def print_list(problem: Problem, options: Sequence[Option], chances: Sequence[str] = ()) -> None:
@@ -102,28 +79,6 @@ def print_list(problem: Problem, options: Sequence[Option], chances: Sequence[st
         print_table(["rank", "option", "chance it is best"], rows, justify="left")
     else:
         print_table(["option"], ([cell] for cell in cells))
-
-
-def loss(problem: Problem, value: float) -> str:
-    """Formats a loss, rounded up so that a bound stays a bound."""
-    value = round(value / problem.scale.unit, 7) * problem.scale.unit
-    if problem.scale.relative:
-        return f"{_ceiling(100 * value, 3):g}%"
-    return format_value(_ceiling(value, 5))
-
-
-def _ceiling(value: float, digits: int) -> float:
-    return float(Context(digits, ROUND_CEILING).create_decimal(f"{value:.6g}"))
-
-
-def weight(problem: Problem, value: float) -> str:
-    return f"{round(100 * value, 1) + 0.0:g}%" if problem.scale.relative else f"{value:.4g}"
-
-
-def money(problem: Problem, value: float) -> str:
-    """Formats a loss in money, rounded up."""
-    criterion = next(criterion for criterion in problem.scale.criteria if criterion.money)
-    return format_value(_ceiling(value, 3), problem.unit_of(criterion) or f"in {criterion.title}")
 
 
 def explain_scale(problem: Problem) -> None:

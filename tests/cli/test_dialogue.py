@@ -10,8 +10,8 @@ import regretopt
 from regretopt.cli import output
 from regretopt.cli.terminal import parsing, prompts
 from regretopt.cli.terminal.dialogue import PURPOSE_KEYS, STOP_KEYS, Dialogue
-from regretopt.cli.terminal.output import rule_in_words
 from regretopt.explain.messages import ENGLISH
+from regretopt.explain.phrases import rule_in_words
 from regretopt.interview.questions.stopping import STOP_REASONS
 
 ROWS = """id,model,cost,ram,inches,maker,disk,grade,ports

@@ -3,21 +3,19 @@
 from regretopt.cli import output
 from regretopt.cli.console import print_table, say
 from regretopt.cli.output import explain_witness
-from regretopt.cli.terminal import parsing
 from regretopt.errors import listing
 from regretopt.explain.claims import Claim
-from regretopt.explain.comparison import shown_unit, title_of
-from regretopt.explain.labels import format_value, name_label, value_label
-from regretopt.explain.messages import OPERATOR_WORDS, message
+from regretopt.explain.comparison import title_of
+from regretopt.explain.labels import format_value, name_label
+from regretopt.explain.messages import message
+from regretopt.explain.phrases import chance_in_words, money, preference_in_words, rule_in_words
 from regretopt.interview.interview import Interview
 from regretopt.interview.log.history import Said
 from regretopt.interview.log.questions import Answer
 from regretopt.interview.repair import Change, Remedies
 from regretopt.interview.results.explanation import Explanation
 from regretopt.interview.results.recommendation import Recommendation
-from regretopt.model.catalog import Catalog
 from regretopt.model.rules import syntax
-from regretopt.model.rules.condition import Condition
 from regretopt.problem import Problem
 from regretopt.spaces.base import Capability
 
@@ -75,14 +73,14 @@ def _probable_loss(problem: Problem, best: Recommendation) -> str:
         return message("expectedBest")
     sentences = [message("expected", loss=loss)]
     if best.probable_loss_money:
-        sentences.append(message("expectedMoney", money=output.money(problem, best.probable_loss_money)))
+        sentences.append(message("expectedMoney", money=money(problem, best.probable_loss_money)))
     return " ".join(sentences)
 
 
 def _guarantee(problem: Problem, best: Recommendation) -> str:
     values = {"loss": output.loss(problem, best.max_regret), "condition": _assumption(best)}
     if best.max_regret_money:
-        return message("guaranteeMoney", money=output.money(problem, best.max_regret_money), **values)
+        return message("guaranteeMoney", money=money(problem, best.max_regret_money), **values)
     return message("guarantee", **values)
 
 
@@ -129,7 +127,9 @@ def _verdict(interview: Interview, why: Explanation, best: str) -> str:
         )
     if why.verdict != "proven":
         lead = message("whyLikely" if why.verdict == "likely" else "whyDoubtful", best=best)
-        return f"{lead} The chance that the recommended one suits you as well or better is {_chance(why.chance)}."
+        return (
+            f"{lead} The chance that the recommended one suits you as well or better is {chance_in_words(why.chance)}."
+        )
     if not why.answers:
         return message("whyDominated", best=best)
     answers = [
@@ -141,14 +141,9 @@ def _verdict(interview: Interview, why: Explanation, best: str) -> str:
     return "\n  ".join([lead, *answers])
 
 
-def _chance(chance: float) -> str:
-    """Formats an estimated probability, which is never shown as 0% or 100%."""
-    return "under 1%" if chance < 0.01 else "over 99%" if chance > 0.99 else f"{chance:.0%}"
-
-
 def print_ranking(interview: Interview, size: int) -> None:
     ranking = interview.ranking(size)
-    options, chances = [place.option for place in ranking], [_chance(place.chance) for place in ranking]
+    options, chances = [place.option for place in ranking], [chance_in_words(place.chance) for place in ranking]
     output.print_list(interview.problem, options, chances)
 
 
@@ -176,16 +171,7 @@ def statement_in_words(interview: Interview, said: Said) -> str:
     if said.kind == "answer":
         answer = next((each for each in interview.answers if each.question.id == said.about), None)
         return _answer_in_words(problem, answer) if answer else "an answer that no longer applies"
-    if said.kind in ("requirement", "wish"):
-        return message("saidWish" if said.kind == "wish" else "mustHave", rule=rule_in_words(problem, said.about))
-    if said.kind not in ("favourite", "enough"):
-        return f"{parsing.in_labels(problem, said.about)} (about the weights)"
-    name = name_label(problem, said.about)
-    if said.value is None:
-        return message("saidIgnored", name=name)
-    criterion = parsing.criterion_named(problem, said.about)
-    value = format_value(said.value, said.unit or (criterion.unit if criterion else None))
-    return message("saidEnough" if said.kind == "enough" else "saidFavourite", name=name, value=value)
+    return preference_in_words(problem, said.kind, said.about, said.value, said.unit)
 
 
 def undone_in_words(step: Said) -> str:
@@ -203,19 +189,6 @@ def _answer_in_words(problem: Problem, answer: Answer) -> str:
     if isinstance(answer.choice, str):
         return message(REPLY_KEYS[answer.choice], names=" and ".join(names))
     return message("saidChose", name=names.pop(answer.choice), others=" and ".join(names))
-
-
-def rule_in_words(problem: Problem, rule: str) -> str:
-    """Describes a simple condition in words. Any other rule is shown as written, with labels for its names."""
-    if (condition := Condition.parse(rule)) is None:
-        return parsing.in_labels(problem, rule)
-    name, value = condition.name, condition.value
-    title = name_label(problem, name)
-    if isinstance(value, bool) and not isinstance(problem.instance.options, Catalog):
-        return title if value else message("buildWithout", part=title)
-    shown = value_label(problem.instance.display, name, value)
-    shown = shown or format_value(value, condition.unit or shown_unit(problem, name), digits=12)
-    return f"{title} {OPERATOR_WORDS[condition.operator]} {shown}"
 
 
 def repairs_in_words(interview: Interview, found: Remedies) -> str:

@@ -1,13 +1,14 @@
 """Parses what a person types during an interview: commands, requirements and the names of options."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 
 from regretopt.cli import output
 from regretopt.errors import InputError, listing, unknown
 from regretopt.explain.comparison import title_of
-from regretopt.explain.labels import TitleSearch, attribute_names, name_label
+from regretopt.explain.labels import TitleSearch, attribute_names
+from regretopt.explain.phrases import renamed
 from regretopt.interview.interview import Interview
 from regretopt.interview.log.questions import Question
 from regretopt.interview.log.requirements import Required
@@ -152,24 +153,7 @@ def _labels_to_names(problem: Problem, rule: str) -> str:
     names = _names(problem)
     if part := names.get(fold(rule)):  # a label such as "400 W" does not parse as a name
         return _expression(problem, part)
-    return _renamed(rule, lambda typed: (name := names.get(fold(typed))) and _expression(problem, name))
-
-
-def in_labels(problem: Problem, rule: str) -> str:
-    """Replaces the names in a rule with their labels. Text that is not a rule is returned unchanged."""
-    titles = {fold(name): text for name, text in problem.instance.display.labels.items()}
-    titles |= {fold(c.name): name_label(problem, c.name) for c in problem.scale.criteria if not c.value}
-    with suppress(InputError):
-        return _renamed(rule, lambda name: titles.get(fold(name)))
-    return rule
-
-
-def _renamed(rule: str, new_name: Callable[[str], str | None]) -> str:
-    tokens = [node.children[0] for node in syntax.parse(rule).find_data("name")]
-    for start, end in sorted(((token.start_pos, token.end_pos) for token in tokens), reverse=True):  # type: ignore[union-attr]
-        if name := new_name(syntax.unquote(rule[start:end])):
-            rule = rule[:start] + name + rule[end:]
-    return rule
+    return renamed(rule, lambda typed: (name := names.get(fold(typed))) and _expression(problem, name))
 
 
 def _expression(problem: Problem, name: str) -> str:
