@@ -76,21 +76,77 @@ class Response:
         return int(rng.choice(len(utilities), p=self.probabilities(utilities)))
 
 
+class Order(NamedTuple):
+    """What an answer says of the order of a question's options, by their indices."""
+
+    size: int
+    """How many options were shown."""
+    top: tuple[int, ...]
+    """The options that were put first, best first. A plain choice has one."""
+    worst: int | None = None
+
+    @property
+    def rest(self) -> list[int]:
+        """The options that are not among `top`."""
+        return [at for at in range(self.size) if at not in self.top]
+
+    @property
+    def pairs(self) -> tuple[tuple[int, int], ...]:
+        """Every (better, worse) that the answer states. A margin does not add up, so not only neighbours count."""
+        ranked = [*self.top, *self.rest]
+        pairs = [(better, worse) for place, better in enumerate(self.top) for worse in ranked[place + 1 :]]
+        return (*pairs, *((at, self.worst) for at in self.rest if self.worst is not None and at != self.worst))
+
+    @property
+    def extremes(self) -> list[tuple[int, int]]:
+        """The pairs of the best option with each of those that were put last."""
+        last = [self.worst] if self.worst is not None else self.rest or [self.top[-1]]
+        return [(self.top[0], at) for at in last]
+
+
 class Observation(NamedTuple):
     """One answer, as evidence on the weights."""
 
     features: Floats
     """The features (k, d) of the options shown."""
     chosen: int | None
-    """The index of the chosen option, or None for a tie or "none of these"."""
+    """The index of the option that was put first, or None for a tie or "none of these"."""
     cut: Cut
-    """The weights under which the answer is right."""
+    """The weights under which the answer is right, to within the margin."""
     rivals: Floats | None = None
     """For "none of these", options (m, d) of which the person would probably rather have one."""
+    order: Order | None = None
+    """What a choice or a ranking says of the order of the options."""
+    margin: float = 0.0
+    strict_cut: Cut | None = None
+    """The weights under which the best option beats those that were put last, with no margin."""
 
     @property
-    def key(self) -> tuple[str, int | None, bool]:
-        return self.cut.name, self.chosen, self.rivals is None
+    def key(self) -> tuple[str, Order | None, float, bool]:
+        return self.cut.name, self.order, self.margin, self.rivals is None
+
+    @property
+    def pairs(self) -> tuple[tuple[int, int], ...]:
+        """Every (better, worse) that the answer states, as indices of `features`."""
+        return self.order.pairs if self.order else ()
+
+    @property
+    def stages(self) -> list[Observation]:
+        """The answer as successive choices, whose likelihoods multiply, as in the Plackett-Luce model.
+
+        Each place of a ranking is a choice among the options left, and the worst is a choice by negated utility.
+        """
+        if (order := self.order) is None:
+            return [self]
+        left, choices = list(range(order.size)), []
+        for at in order.top:
+            choices.append((self.features[left], left.index(at)))
+            left.remove(at)
+        if order.worst is not None:
+            choices.append((-self.features[left], left.index(order.worst)))
+        # A ranking has many close calls, and those within the margin must not count as errors.
+        margin = self.margin if len(order.pairs) >= order.size else 0.0
+        return [Observation.of_order(shown, Order(len(shown), (at,)), margin) for shown, at in choices]
 
     @classmethod
     def of_none(cls, features: Floats, rivals: Floats, name: str = "") -> Observation:
@@ -98,7 +154,12 @@ class Observation(NamedTuple):
 
     @classmethod
     def of_choice(cls, features: Floats, chosen: int, name: str = "") -> Observation:
-        return cls(features, chosen, Cut.best_of(features, chosen, name))
+        return cls.of_order(features, Order(len(features), (chosen,)), name=name)
+
+    @classmethod
+    def of_order(cls, features: Floats, order: Order, margin: float = 0.0, name: str = "") -> Observation:
+        cut, strict = Cut.of_pairs(features, order.pairs, margin, name), Cut.of_pairs(features, order.extremes)
+        return cls(features, order.top[0], cut, None, order, margin, strict)
 
     @classmethod
     def of_tie(cls, features: Floats, margin: float, name: str = "") -> Observation:
@@ -111,7 +172,7 @@ class Likelihood:
 
     def __init__(self, observations: Sequence[Observation], response: Response | None) -> None:
         self._response = response
-        self._observations = [seen for seen in observations if len(seen.cut.rows)]
+        self._observations = [stage for seen in observations for stage in seen.stages if len(stage.cut.rows)]
         self._none_answers = [(seen.features, seen.rivals) for seen in observations if seen.rivals is not None]
         cuts = [seen.cut for seen in self._observations]
         if cuts:

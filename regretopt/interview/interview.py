@@ -28,7 +28,7 @@ from regretopt.interview.log.answers import Answered, Reply
 from regretopt.interview.log.events import AnyEvent, Continued, describe_step, last_step
 from regretopt.interview.log.history import History, Said, SetAside, Undone, not_undone
 from regretopt.interview.log.preferences import Assumed, Favoured, SatiationLevel, Wished
-from regretopt.interview.log.questions import Answer, Asked, Choice, Question, Shown
+from regretopt.interview.log.questions import Answer, Asked, Question, Shown
 from regretopt.interview.log.requirements import Considered, Critiqued, Required
 from regretopt.interview.questions.openers import Opener, openers
 from regretopt.interview.questions.overrides import likely_instead
@@ -53,6 +53,8 @@ logger = logging.getLogger(__name__)
 
 TIE_SHARE = 0.02
 """The default tie margin, as a share of the utility scale."""
+MARGIN_SHARE = 0.005
+"""The default margin for close calls, as a share of the utility scale."""
 
 
 class StaleQuestionError(InputError):
@@ -76,7 +78,9 @@ class Interview(Displayed):
         context: What is known of the person, for a fitted prior.
         response: How the person chooses: "noiseless", "constant:P" or "logistic:G". By default it is learned.
         tolerance: Go on until `max_regret` is at most this.
-        mistakes: The bounds hold even if this many answers are wrong.
+        mistakes: The bounds hold even if this many answers are wrong. A whole ranking is one answer.
+        margin: An answer claims only that what was put first is not worse than what follows by more than this. By
+            default 0.5% of the scale, or a third of the tolerance if that is less, and 0 with `stop="proven"`.
         tie_margin: The most by which utilities differ in a tie. By default 2% of the scale.
         max_questions: The most questions to ask. By default 20, or 100 with a tolerance.
         time_budget: Seconds for each step, or None for no limit.
@@ -98,6 +102,7 @@ class Interview(Displayed):
         response: str | None = None,
         tolerance: float | None = None,
         mistakes: int = 0,
+        margin: float | None = None,
         tie_margin: float | None = None,
         max_questions: int | None = None,
         time_budget: float | None = 2.0,
@@ -105,6 +110,7 @@ class Interview(Displayed):
     ) -> None:
         prior, problem = open_prior(prior, with_solver(problem, solver), context)
         chooser, rules = strategy_of(strategy), stop_rules_of(stop)
+        default_margin = 0.0 if "proven" in stop_names(rules) else problem.scale.border.loss(MARGIN_SHARE)
         try:
             settings = InterviewSettings(
                 k=k,
@@ -117,6 +123,8 @@ class Interview(Displayed):
                 response=response,
                 tolerance=tolerance,
                 mistakes=mistakes,
+                margin=default_margin if margin is None else margin,
+                margin_is_default=margin is None,
                 tie_margin=problem.scale.border.loss(TIE_SHARE) if tie_margin is None else tie_margin,
                 max_questions=max_questions,
                 time_budget=time_budget,
@@ -124,6 +132,7 @@ class Interview(Displayed):
         except ValidationError as error:
             raise explain(error) from None
         problem.require_criteria()
+        settings = settings.going_on(settings.tolerance, None)
         self._open(storage.Opened(problem, settings, [], InterviewState(problem, settings, History()), chooser, rules))
 
     def _open(self, opened: storage.Opened) -> None:
@@ -197,7 +206,7 @@ class Interview(Displayed):
             recommender.stopped = reason
             # The reason of a user's own rule may quote the person, so it is not logged.
             logged = reason if reason in STOP_REASONS else CUSTOM
-            logger.info("stopped after %d answers: %s", len(self._choices), logged)
+            logger.info("stopped after %d answers: %s", len(self._replies), logged)
         return recommender.stopped is not None
 
     @property
@@ -210,21 +219,30 @@ class Interview(Displayed):
         self._still_current = self._state, asked
         return asked
 
-    def tell(self, question: Question | str, choice: int | str) -> None:
+    def tell(
+        self,
+        question: Question | str,
+        choice: int | str | Sequence[int] | None = None,
+        *,
+        best: int | None = None,
+        worst: int | None = None,
+    ) -> None:
         """Answer the pending question. Repeating an answer does nothing.
 
         Args:
             question: The question from `ask`, or its id.
-            choice: The index of the preferred option; "tie" if they are about equally good; "none" to rule all of
-                them out; or "skip".
+            choice: The index of the preferred option; a list of indices, best first, which may rank only the top;
+                "tie" if they are about equally good; "none" to rule all of them out; or "skip".
+            best: In place of `choice`, the index of the best option.
+            worst: With `best`, the index of the worst option.
 
         Raises:
             StaleQuestionError: The question is not the pending one, or already has another answer.
         """
-        answer, pending = parsing.answer(question, choice), self._state.history.pending
-        if (earlier := self._choices.get(answer.question)) == answer.choice:
-            return
-        if earlier is not None:
+        answer, pending = parsing.answer(question, choice, best, worst), self._state.history.pending
+        if (earlier := self._replies.get(answer.question)) is not None:
+            if answer.is_same_as(earlier):
+                return
             raise StaleQuestionError(f"question {answer.question} already has another answer; revise it instead")
         if pending is None or pending.id != answer.question:
             raise StaleQuestionError(f"question {answer.question!r} is not the one being asked")
@@ -232,12 +250,19 @@ class Interview(Displayed):
             answer = _with_rivals(answer, self._recommender)
         self._log_answer(answer)
 
-    def revise(self, question: Question | str, choice: int | str) -> None:
+    def revise(
+        self,
+        question: Question | str,
+        choice: int | str | Sequence[int] | None = None,
+        *,
+        best: int | None = None,
+        worst: int | None = None,
+    ) -> None:
         """Change the answer to any earlier question. The arguments are those of `tell`."""
-        answer = parsing.answer(question, choice)
-        if answer.question not in self._choices:
+        answer = parsing.answer(question, choice, best, worst)
+        if answer.question not in self._replies:
             raise StaleQuestionError(f"question {answer.question!r} has no answer to change")
-        if self._choices[answer.question] == answer.choice:
+        if answer.is_same_as(self._replies[answer.question]):
             return
         if answer.choice == "none":
             with suppress(InputError, InfeasibleError):  # its options may be gone, and rivals are only a hint
@@ -269,8 +294,8 @@ class Interview(Displayed):
         self._log(answer, must_leave_options=answer.choice == "none")
 
     @property
-    def _choices(self) -> dict[str, Choice]:
-        return {reply.subject: reply.choice for reply in self._state.history.all(Reply)}
+    def _replies(self) -> dict[str, Reply]:
+        return {reply.subject: reply for reply in self._state.history.all(Reply)}
 
     def withdraw(self, question: Question | str) -> None:
         """Take back the answer to any earlier question. If it was the latest answer, the question is asked again."""
@@ -378,10 +403,25 @@ class Interview(Displayed):
             raise InputError(f"retract takes one of `statements`, not {brief(said)}")
         self._log(parsing.revision([said]))
 
-    def go_on(self, tolerance: float = 0.0) -> None:
-        """Keep asking until `max_regret` is at most the tolerance."""
+    def go_on(self, tolerance: float = 0.0, k: int | None = None) -> None:
+        """Keep asking until `max_regret` is at most the tolerance, with `k` options in each question if it is given.
+
+        A margin that was left unstated shrinks to a third of the tolerance if that is less, for earlier answers too.
+        """
         limits.within("tolerance", tolerance, 0, 1e300)
-        self._log(Continued(tolerance=tolerance))
+        if k is not None:
+            limits.whole("k", k, 2, limits.SET_SIZE)
+        self._log(Continued(tolerance=tolerance, k=k))
+
+    @property
+    def k(self) -> int:
+        """How many options a question has now, which `go_on` may have changed."""
+        return self._state.settings.k
+
+    @property
+    def margin(self) -> float:
+        """The margin for close calls that the bounds now allow for, in the units of `max_regret`."""
+        return self._state.settings.margin
 
     def undo(self) -> Said:
         """Take back the last step.
@@ -570,8 +610,8 @@ class Interview(Displayed):
             return cls.from_dict(read_json(Path(path)), with_solver(problem, solver), strategy=strategy, stop=stop)
 
     def _facts(self) -> Row:
-        said = {"answers": len(self._choices), "requirements": self.requirements or None}
-        return {"problem": self.problem.name, "k": self.settings.k, "strategy": self.settings.strategy, **said}
+        said = {"answers": len(self._replies), "requirements": self.requirements or None}
+        return {"problem": self.problem.name, "k": self.k, "strategy": self.settings.strategy, **said}
 
     def _rows(self) -> list[Row]:
         return [
@@ -579,6 +619,8 @@ class Interview(Displayed):
                 "question": answer.question.id,
                 "options": tuple(option.id for option in answer.question.options),
                 "choice": answer.choice,
+                **({"ranking": answer.ranking} if answer.ranking else {}),
+                **({} if answer.worst is None else {"worst": answer.worst}),
                 "max_regret_before": answer.max_regret_before,
             }
             for answer in self.answers

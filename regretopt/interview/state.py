@@ -43,7 +43,9 @@ class InterviewState:
         earlier: InterviewState | None = None,
         recommended: str | None = None,
     ) -> None:
-        self.settings, self.history = settings, history
+        self._saved_settings, self.history = settings, history
+        self.settings = settings = settings.going_on(history.tolerance, history.k)
+        """The settings in force, with the `k` and the margin that `go_on` may have changed."""
         self.budget = TimeBudget(settings.time_budget)
         self.bounds: WidenedBounds = WidenedBounds.of(
             problem, list(history.statements.values()), earlier.bounds if earlier else None
@@ -82,7 +84,7 @@ class InterviewState:
 
     def after(self, problem: Problem, events: Iterable[Event]) -> InterviewState:
         """Return the state that this whole log gives on the problem as loaded, reusing what still holds of this one."""
-        return InterviewState(problem, self.settings, History.of(events), self)
+        return InterviewState(problem, self._saved_settings, History.of(events), self)
 
     def _pool(self, earlier: InterviewState | None, recommended: str | None, deadline: Deadline) -> Pool:
         """Build the pool of candidate options from which the searches start."""

@@ -44,6 +44,15 @@ class Cut:
         # Options equally far from an ideal differ by rounding alone, which scaling would blow up into a constraint.
         return cls.of(differences[np.abs(differences).max(axis=1, initial=0.0) > ROUNDING], name=name, strict=True)
 
+    @classmethod
+    def of_pairs(cls, features: Floats, pairs: Sequence[tuple[int, int]], margin: float = 0.0, name: str = "") -> Cut:
+        """Return the cut that says that in each pair of options, the second is ahead by at most the margin."""
+        better, worse = np.array(pairs, dtype=int).reshape(-1, 2).T
+        differences = features[worse] - features[better]
+        # Options that differ by far less than the margin say nothing, and scaling would give them a huge limit.
+        differ = np.abs(differences).max(axis=1, initial=0.0) > max(ROUNDING, 1e-6 * margin)
+        return cls.of(differences[differ], margin, name, strict=not margin)
+
     def holds(self, weights: Floats) -> Bools:
         return np.all(weights @ self.rows.T <= self.limits + MEMBERSHIP_SLACK, axis=-1)
 

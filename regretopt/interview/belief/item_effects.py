@@ -51,16 +51,20 @@ def with_item_effects(seen: Observation, reply: Reply, effects: ItemEffects, tie
     features, name = np.hstack([seen.features, effects.of(identities(reply.asked.options))]), seen.cut.name
     if seen.rivals is not None:
         return Observation.of_none(features, np.hstack([seen.rivals, effects.of(identities(reply.rivals))]), name)
-    if seen.chosen is None:
+    if seen.order is None:
         return Observation.of_tie(features, tie_margin, name)
-    return Observation.of_choice(features, seen.chosen, name)
+    return Observation.of_order(features, seen.order, seen.margin, name)
 
 
 def relaxed_for_item_effects(seen: Observation, joint: Observation) -> Observation:
     """Relaxes an answer's cut to the weights under which some plausible item effects make the answer right."""
-    size, rows = seen.features.shape[1], joint.cut.rows
-    slack = PLAUSIBLE_DEVIATIONS * np.linalg.norm(rows[:, size + 1 :], axis=1) - rows[:, size]
-    return seen._replace(cut=Cut.of(rows[:, :size], joint.cut.limits + slack, seen.cut.name))
+    size = seen.features.shape[1]
+
+    def relaxed(cut: Cut) -> Cut:
+        slack = PLAUSIBLE_DEVIATIONS * np.linalg.norm(cut.rows[:, size + 1 :], axis=1) - cut.rows[:, size]
+        return Cut.of(cut.rows[:, :size], cut.limits + slack, seen.cut.name)
+
+    return seen._replace(cut=relaxed(joint.cut), strict_cut=joint.strict_cut and relaxed(joint.strict_cut))
 
 
 def _matching_rows(features: Floats, among: Floats) -> Ints:

@@ -44,10 +44,13 @@ class Belief:
         self.certain = problem.weights
         self._certainties: list[str] = [cut.name for cut in interpret(statements, self._assume, self.set_aside)]
         self._observed: dict[tuple[str, str], tuple[Statement, Observation | None]] = (
-            dict(earlier._observed) if earlier and earlier.problem is problem else {}
+            dict(earlier._observed)
+            if earlier and earlier.problem is problem and earlier._settings.margin == settings.margin
+            else {}
         )
         self.observations = interpret(statements, self._observe, self.set_aside)
-        self.cuts = [observation.cut for observation in self.observations if observation.rivals is None]
+        self._answers = [observation for observation in self.observations if observation.rivals is None]
+        self.cuts = [observation.cut for observation in self._answers]
         self.item_effects, self._evidence = item_effects_in(settings.prior, problem), self.observations
         if self.item_effects:
             replies = {reply.subject: reply for reply in statements if isinstance(reply, Reply)}
@@ -83,11 +86,16 @@ class Belief:
         start = start.with_factor_scores(self.item_effects.factors, rng) if self.item_effects else start
         return _PosteriorCache(start.within(self.certain, ROUNDED_SCENARIOS) if start.is_table else start)
 
+    @property
+    def _consistency(self) -> Consistency:
+        strict = [seen.strict_cut or seen.cut for seen in self._answers] if self._settings.margin else None
+        return Consistency(self.certain, self.cuts, strict)
+
     @cached_property
     def suspects(self) -> list[int]:
         """The indices of the fewest cuts without which the rest hold together."""
         with self._budget.stage(Share.FEWEST_MISTAKES) as deadline:
-            return Consistency(self.certain, self.cuts).fewest_mistakes(deadline)
+            return self._consistency.fewest_mistakes(deadline)
 
     @cached_property
     def conflict(self) -> tuple[str, ...]:
@@ -95,7 +103,7 @@ class Belief:
         if not self.suspects:
             return ()
         with self._budget.stage(Share.SMALLEST_CONFLICT) as deadline:
-            return tuple(self.cuts[at].name for at in Consistency(self.certain, self.cuts).smallest_conflict(deadline))
+            return tuple(self.cuts[at].name for at in self._consistency.smallest_conflict(deadline))
 
     @cached_property
     def weights(self) -> WeightSet:
@@ -119,14 +127,22 @@ class Consistency:
     """Tests whether the cuts of a person's answers can all hold in a polytope of weights.
 
     Weights that are indifferent to everything satisfy any choices. So answers are consistent only when some weights
-    satisfy every strict choice by a positive margin.
+    satisfy every strict choice by a positive lead.
+
+    Cuts with a margin would hide even A > B > C > A, behind weights under which the three are about equal. So each
+    answer's entry in `strict`, its best option against its last with no margin, must hold with the others' too.
     """
 
-    def __init__(self, polytope: Polytope, cuts: Sequence[Cut]) -> None:
+    def __init__(self, polytope: Polytope, cuts: Sequence[Cut], strict: Sequence[Cut] | None = None) -> None:
         self._polytope, self._cuts = polytope, cuts
+        self._systems = [cuts] if strict is None else [strict, cuts]
 
     def _holds(self, kept: Iterable[int]) -> bool:
-        widest = widest_margin(self._polytope, [self._cuts[at] for at in kept])
+        indices = list(kept)
+        return all(self._is_feasible([cuts[at] for at in indices]) for cuts in self._systems)
+
+    def _is_feasible(self, cuts: Sequence[Cut]) -> bool:
+        widest = widest_margin(self._polytope, cuts)
         return widest is not None and widest[0] > LEAST_MARGIN
 
     def fewest_mistakes(self, deadline: Deadline) -> list[int]:

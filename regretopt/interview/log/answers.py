@@ -5,9 +5,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import Field, StrictInt
 
-from regretopt.bayes.likelihood import Observation
+from regretopt.bayes.likelihood import Observation, Order
 from regretopt.errors import InputError, listing
 from regretopt.interview.log.history import Action, History, Restriction, Said, Statement
 from regretopt.interview.log.questions import Asked, Choice, Shown, recognise, with_duplicates
@@ -32,6 +32,8 @@ class Reply(Statement):
     asked: Asked
     choice: Choice
     rivals: tuple[Shown, ...] = ()
+    ranking: tuple[int, ...] | None = None
+    worst: int | None = None
 
     @property
     def subject(self) -> str:
@@ -42,20 +44,30 @@ class Reply(Statement):
         return f"The answer to question {self.subject.removeprefix('q')}"
 
     def said(self) -> Said:
-        return Said(*self.key, self.choice)
+        return Said(*self.key, self.choice, ranking=self.ranking, worst=self.worst)
 
 
 class Preferred(Reply):
-    """The person chose one option as the best of those shown."""
+    """The person chose one option as the best of those shown, and perhaps ranked others or named the worst."""
 
     choice: int
 
-    def observation(self, problem: Problem, settings: InterviewSettings) -> Observation:
-        """Turn the choice into a cut on the weights: w . (other - chosen) <= 0 for each other option shown.
+    @property
+    def order(self) -> Order:
+        return Order(len(self.asked.options), self.ranking or (self.choice,), self.worst)
 
-        `Cut.best_of` builds those rows. The observation also keeps the features, for the posterior's likelihood.
+    @property
+    def pairs(self) -> tuple[tuple[int, int], ...]:
+        """Every (better, worse) that the answer states, as indices of the question's options."""
+        return self.order.pairs
+
+    def observation(self, problem: Problem, settings: InterviewSettings) -> Observation:
+        """Turn the answer into a cut on the weights: w . (worse - better) <= margin for each of its pairs.
+
+        `Cut.of_pairs` builds those rows. The observation also keeps the features, for the posterior's likelihood.
         """
-        return Observation.of_choice(self.asked.features(problem), self.choice, self.subject)
+        margin = problem.scale.border.inner_loss(settings.margin)
+        return Observation.of_order(self.asked.features(problem), self.order, margin, self.subject)
 
 
 class Tied(Reply):
@@ -102,6 +114,10 @@ class Answered(Action):
     event: Literal["answered"] = "answered"
     question: str
     choice: Choice
+    ranking: tuple[StrictInt, ...] | None = None
+    """The indices that were ranked, best first, so that it begins with `choice`. It may rank only the top."""
+    worst: StrictInt | None = None
+    """The index of the worst option, where the answer is a best and a worst."""
     rivals: tuple[Shown, ...] = ()
     """With "none", the options that were then the likeliest to be best instead."""
     required: Annotated[tuple[Required, ...], Field(max_length=1)] = ()
@@ -112,11 +128,26 @@ class Answered(Action):
             raise InputError(f"question {self.question!r} was never asked")
         if self.choice not in (*REPLIES, *range(len(asked.options))):
             raise InputError(f'choose 0 to {len(asked.options) - 1}, "tie", "none" or "skip", not {self.choice}')
+        self._check_order(len(asked.options))
         if (Reply.kind, self.question) in history.statements:
             history.revisions += 1
         else:
             history.request = None
-        history.add(REPLIES.get(self.choice, Preferred)(asked, self.choice, self.rivals), *self.required)
+        reply = REPLIES.get(self.choice, Preferred)(asked, self.choice, self.rivals, self.ranking, self.worst)
+        history.add(reply, *self.required)
+
+    def _check_order(self, size: int) -> None:
+        if self.ranking is not None and (self.worst is not None or self.ranking[:1] != (self.choice,)):
+            raise InputError("a ranking begins with the best option, and takes no separate worst")
+        named = self.ranking or (() if self.worst is None else (self.choice, self.worst))
+        if outside := [at for at in named if at not in range(size)]:
+            raise InputError(f"the options are numbered 0 to {size - 1}, so there is no {outside[0]!r}")
+        if len(set(named)) < len(named):
+            raise InputError("a ranking names each option once" if self.ranking else "the best cannot be the worst too")
+
+    def is_same_as(self, reply: Reply) -> bool:
+        """Return whether this only repeats an answer to the same question."""
+        return (self.choice, self.ranking, self.worst) == (reply.choice, reply.ranking, reply.worst)
 
 
 def _neighbourhood(problem: Problem, option_id: str) -> Constraint | None:

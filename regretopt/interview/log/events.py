@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from regretopt import limits
 from regretopt.errors import InputError
 from regretopt.interview.log.answers import Answered, Reply
 from regretopt.interview.log.history import Action, Event, History, Said, Statement, Undone, not_undone
@@ -19,9 +20,12 @@ class Continued(Action):
 
     event: Literal["continued"] = "continued"
     tolerance: Annotated[float, Field(ge=0)]
+    k: Annotated[int, Field(ge=2, le=limits.SET_SIZE)] | None = None
+    """How many options a question has from now on, if that changes."""
 
     def apply(self, history: History) -> None:
         history.tolerance, history.answers_before_going_on = self.tolerance, len(history.all(Reply))
+        history.k = self.k or history.k
 
 
 class Unlimited(Action):
@@ -91,7 +95,7 @@ def describe_step(step: Event) -> Said:
         case Statement():
             return step.said()
         case Answered():
-            return Said(Reply.kind, step.question, step.choice)
+            return Said(Reply.kind, step.question, step.choice, ranking=step.ranking, worst=step.worst)
         case Revised() if step.add:
             return describe_step(step.add[-1])
         case Revised():

@@ -57,6 +57,8 @@ class History:
     implied: dict[tuple[str, str], Statement] = field(default_factory=dict)
     """The requirement that an answer to a critique added, by the key of that answer."""
     tolerance: float | None = None
+    k: int | None = None
+    """The tolerance and the size of questions that `go_on` set."""
     answers_before_going_on: int = 0
     steps: int = 0
     """How many steps can be undone."""
@@ -156,6 +158,10 @@ class Said(Displayed):
     """The choice, the favourite (None if the criterion does not matter), or how much is enough."""
     unit: str | None = None
     """The unit of that value."""
+    ranking: tuple[int, ...] | None = None
+    """The indices that an answer ranked, best first."""
+    worst: int | None = None
+    """The index that an answer named as the worst."""
 
 
 class Statement:

@@ -6,6 +6,8 @@ from contextlib import suppress
 from numbers import Integral, Real
 from typing import Any, Literal
 
+import numpy as np
+
 from regretopt.display import brief
 from regretopt.errors import InfeasibleError, InputError, listing, located, one_of
 from regretopt.interview.log.answers import Answered
@@ -32,12 +34,28 @@ NOTICEABLE_SHARES = (0.1, 0.03, 0.0)
 """A critique asks for a change by the largest of these shares of the criterion's range that some option offers."""
 
 
-def answer(question: Question | str, choice: Any) -> Answered:
-    """Build the event for an answer, which is an index, "tie", "none" or "skip"."""
+def answer(question: Question | str, choice: Any, best: Any = None, worst: Any = None) -> Answered:
+    """Build the event for an answer: an index, a list of indices, a best and a worst, "tie", "none" or "skip"."""
+    asked = question_id(question)
+    if best is not None or worst is not None:
+        if choice is not None or best is None:
+            raise InputError("give either a choice or a ranking, or else best= and perhaps worst=")
+        return Answered(question=asked, choice=_index(best), worst=None if worst is None else _index(worst))
+    if isinstance(choice, np.ndarray):
+        choice = choice.tolist()
+    if isinstance(choice, list | tuple | range) and choice:
+        ranking = tuple(map(_index, choice))
+        return Answered(question=asked, choice=ranking[0], ranking=ranking if len(ranking) > 1 else None)
     is_index = isinstance(choice, Integral) and not isinstance(choice, bool)
     if not is_index and choice not in ("tie", "none", "skip"):
-        raise InputError(f'an answer is an index, "tie", "none" or "skip", not {choice!r}')
-    return Answered(question=question_id(question), choice=int(choice) if is_index else choice)
+        raise InputError(f'an answer is an index, a list of them, "tie", "none" or "skip", not {brief(choice)}')
+    return Answered(question=asked, choice=int(choice) if is_index else choice)
+
+
+def _index(given: Any) -> int:
+    if not isinstance(given, Integral) or isinstance(given, bool):
+        raise InputError(f"options are ranked by their indices, not by {brief(given)}")
+    return int(given)
 
 
 def question_id(question: Question | str) -> str:

@@ -15,6 +15,7 @@ import numpy as np
 from pydantic import Field, StrictInt
 
 from regretopt.arrays import Bools, Floats
+from regretopt.bayes.likelihood import Order
 from regretopt.display import Displayed, Row
 from regretopt.errors import InputError, listing
 from regretopt.instance import Instance
@@ -68,9 +69,20 @@ class Answer(Displayed):
     question: Question
     """The question as it was shown."""
     choice: Choice
-    """The index chosen, "tie", "none" or "skip"."""
+    """The index of the option that was put first, "tie", "none" or "skip"."""
     max_regret_before: float
     """The max regret of the recommendation when the question was asked."""
+    ranking: tuple[int, ...] | None = None
+    """The indices that were ranked, best first, if the answer was a ranking."""
+    worst: int | None = None
+    """The index of the worst option, if the answer named the best and the worst."""
+
+    @property
+    def pairs(self) -> tuple[tuple[int, int], ...]:
+        """Every (better, worse) that the answer states, as indices. It is empty for "tie", "none" and "skip"."""
+        if isinstance(self.choice, str):
+            return ()
+        return Order(len(self.question.options), self.ranking or (self.choice,), self.worst).pairs
 
 
 class Shown(Stored):

@@ -18,7 +18,7 @@ from regretopt.problem import Problem
 def answers_in(state: InterviewState) -> list[Answer]:
     """Lists the answers that are in force, oldest first."""
     replies = state.history.all(Reply)
-    return [Answer(reply.asked.question(state.problem), reply.choice, reply.asked.max_regret) for reply in replies]
+    return [Answer(r.asked.question(state.problem), r.choice, r.asked.max_regret, r.ranking, r.worst) for r in replies]
 
 
 class InterviewView:
