@@ -83,6 +83,16 @@ def compare_options(problem: Problem, options: Sequence[Option], whole: bool = F
     return sorted([*lines.values(), *found], key=lambda each: places[each.group])
 
 
+def criterion_line(problem: Problem, name: str, options: Sequence[Option], values: Sequence[Any]) -> Line:
+    """Returns the row of one criterion, or of a wish, on which options differ. `values` are their raw values."""
+    criterion = next((each for each in problem.scale.criteria if each.name == name), None)
+    if criterion is None:
+        return Line(name, name, None, tuple(map(bool, values)), True, (), (None,) * len(values))
+    computed = Line(name, criterion.title, problem.unit_of(criterion), tuple(values), True, (), (None,) * len(values))
+    lines = compare_options(problem, options) if criterion.value is None else []
+    return next((line for line in lines if fold(line.name) == fold(name)), computed)
+
+
 def shown_unit(problem: Problem, name: str) -> str | None:
     """Returns the unit to show with an attribute: its criterion's, or else the one in the model's file."""
     source = problem.instance.options

@@ -15,15 +15,16 @@ from typing import Annotated, Self
 from cachetools import LRUCache
 from pydantic import AfterValidator, Field
 
-from regretopt.committee.decision import Decision, decide
+from regretopt.committee.decision import Change, Decision, Member, decide
 from regretopt.committee.members import ClashError
 from regretopt.deadline import Deadline
 from regretopt.errors import InputError
-from regretopt.explain.comparison import Line
+from regretopt.explain.comparison import Line, criterion_line
 from regretopt.interview.interview import Interview
 from regretopt.interview.log.answers import Reply
 from regretopt.interview.log.history import History, Said
 from regretopt.interview.storage import Record
+from regretopt.model.options import Option
 from regretopt.model.rules.condition import Condition
 from regretopt.results import Status
 from regretopt.service.commands.base import Body, GetState, Text
@@ -88,6 +89,20 @@ class CommitteeView(InvitationView):
     members: list[SeatView]
 
 
+class ChangeView(View):
+    line: Line
+    """The criterion or wish, with the favourite's value and then the chosen option's."""
+    worth: float
+
+    @classmethod
+    def of(cls, public: PublicProblemView, change: Change, options: list[Option]) -> Self:
+        criteria = zip(public.problem.scale.criteria, public.displayed.scale.criteria, strict=True)
+        name = next((shown.name for own, shown in criteria if own.name == change.criterion), change.criterion)
+        shown = list(map(public.option, options))
+        line = criterion_line(public.displayed, name, shown, [change.favourite, change.chosen])
+        return cls(line=line, worth=change.worth)
+
+
 class MemberView(View):
     name: str
     expected_loss: float
@@ -95,6 +110,18 @@ class MemberView(View):
     max_regret: float
     mistakes: int
     favourite: OptionView
+    gives_up: list[ChangeView]
+    gains: list[ChangeView]
+
+    @classmethod
+    def of(cls, public: PublicProblemView, name: str, member: Member, chosen: Option) -> Self:
+        return cls.copied_from(
+            member,
+            name=name,
+            favourite=OptionView.of(public, member.favourite),
+            gives_up=[ChangeView.of(public, change, [member.favourite, chosen]) for change in member.gives_up],
+            gains=[ChangeView.of(public, change, [member.favourite, chosen]) for change in member.gains],
+        )
 
 
 class DisagreementView(View):
@@ -107,8 +134,9 @@ class DisagreementView(View):
 class DecisionView(View):
     option: OptionView
     options: list[OptionView]
-    """The chosen option, and then the best guess if that is another."""
+    """The chosen option alone, which `lines` describes."""
     lines: list[Line]
+    best_guess: OptionView
     best_guess_loss: float
     max_regret: float
     lower: float
@@ -119,17 +147,14 @@ class DecisionView(View):
 
     @classmethod
     def of(cls, public: PublicProblemView, decision: Decision) -> Self:
-        shown = list(dict.fromkeys([decision.option, decision.best_guess]))
-        options = [OptionView.of(public, option) for option in shown]
+        option = OptionView.of(public, decision.option)
         return cls.copied_from(
             decision,
-            option=options[0],
-            options=options,
-            lines=comparison(public, shown, whole=True),
-            members=[
-                MemberView.copied_from(member, name=name, favourite=OptionView.of(public, member.favourite))
-                for name, member in decision.members.items()
-            ],
+            option=option,
+            options=[option],
+            lines=comparison(public, [decision.option], whole=True),
+            best_guess=OptionView.of(public, decision.best_guess),
+            members=[MemberView.of(public, name, each, decision.option) for name, each in decision.members.items()],
             disagreements=[
                 DisagreementView.copied_from(each, label=public.titles[each.criterion])
                 for each in decision.disagreements

@@ -13,7 +13,9 @@ from regretopt.cli.console import executor_with_progress, note, plain, print_jso
 from regretopt.errors import InputError
 
 if TYPE_CHECKING:
+    from regretopt.committee.decision import Change, Decision
     from regretopt.interview.questions.strategies import StrategyName
+    from regretopt.problem import Problem
 
 
 CURVE_NAMES = {
@@ -124,16 +126,34 @@ def decide(
         favourite = output.mention(problem, member.favourite) or output.summaries(problem, [member.favourite])[0]
         rows.append([name, str(member.answers), *losses, favourite])
     print_table(["member", "answers", "expected loss", "probable", "worst", "would choose alone"], rows, "left")
-    if result.best_guess != result.option:
-        guess = output.mention(problem, result.best_guess) or output.summaries(problem, [result.best_guess])[0]
-        expected = output.loss(problem, result.best_guess_loss)
-        say(plain(f"Probably better, but unproven: {guess}. Nobody is expected to lose more than {expected} by it."))
+    for name in result.members:
+        _print_changes(problem, result, name)
     for disagreement in result.disagreements:
         say(plain(disagreement.text))
     if result.ask_next is not None:
         say(plain(message("committeeAskNext", name=result.ask_next)))
     say(message("committeeMeasure"), "dim")
     output.explain_scale(problem)
+
+
+def _print_changes(problem: "Problem", decision: "Decision", name: str) -> None:
+    """Prints what a member gives up and gains, against their own favourite."""
+    from regretopt.explain.comparison import criterion_line
+    from regretopt.explain.labels import format_value
+    from regretopt.explain.messages import message
+
+    member, option = decision.members[name], decision.option
+
+    def in_words(change: "Change") -> str:
+        line = criterion_line(problem, change.criterion, [member.favourite, option], [change.favourite, change.chosen])
+        favourite, chosen = (line.value_labels[at] or format_value(line.values[at], line.unit) for at in (0, 1))
+        return message("committeeChange", label=line.label, favourite=favourite, chosen=chosen)
+
+    say(plain(name), "bold")
+    given_up = "; ".join(map(in_words, member.gives_up)) or message("committeeNothing")
+    say(plain(f"  {message('committeeGivesUp')}: {given_up}"))
+    if member.gains:
+        say(plain(f"  {message('committeeGains')}: {'; '.join(map(in_words, member.gains))}"))
 
 
 def _by_name(saved: list[Path]) -> dict[str, Path]:

@@ -16,6 +16,7 @@ const POLL_MS = 1000;
 
 // A member gives a name and then has the usual interview. Its id stays in the tab, so the address is safe to share.
 class MemberApp extends App {
+  ordersAll = true;
   #invitation;
   #sender = new IdempotentSender();
 
@@ -212,8 +213,7 @@ class OrganiserApp extends App {
 
 function decisionPanels(app, decision) {
   const { words } = app;
-  const { options, disagreements, ask_next: name } = decision;
-  const badge = (at) => words.say(at ? "committeeGuess" : "committeeSafest");
+  const { disagreements, ask_next: name } = decision;
   return html(
     "div",
     { class: "decision" },
@@ -221,13 +221,11 @@ function decisionPanels(app, decision) {
       html("h2", {}, words.say("committeeResult")),
       html("p", {}, words.say("committeeBound", { loss: words.loss(decision.max_regret) })),
       muted(words.say(decision.status === "optimal" ? "committeeOptimal" : "committeeOpen")),
-      options.length > 1 &&
-        html("p", {}, words.say("committeeGuessHelp", { loss: words.loss(decision.best_guess_loss) })),
       name != null && html("p", { class: "notice done" }, words.say("committeeAskNext", { name })),
       disagreements.length > 0 && html("h3", {}, words.say("committeeDisagree")),
       list(disagreements.map((each) => disagreementInWords(words, each))),
     ),
-    cards(app, decision, { badge, marked: 0, whole: true }),
+    cards(app, decision, { marked: 0, whole: true }),
   );
 }
 
@@ -246,15 +244,24 @@ function memberFacts(words, decision, name) {
   const member = decision.members.find((each) => each.name === name);
   if (!member) return null;
   const fact = (key, value) => value && html("div", {}, html("dt", {}, words.say(key)), html("dd", {}, value));
-  return html(
+  const inWords = ({ line }) =>
+    words.say("committeeChange", { label: line.label, favourite: words.cell(line, 0), chosen: words.cell(line, 1) });
+  const changes = html(
+    "dl",
+    { class: "changes" },
+    fact("committeeAlone", member.favourite.title),
+    fact("committeeGivesUp", member.gives_up.length ? list(member.gives_up.map(inWords)) : words.say("committeeNothing")),
+    fact("committeeGains", member.gains.length > 0 && list(member.gains.map(inWords))),
+  );
+  const losses = html(
     "dl",
     {},
     fact("committeeExpected", words.loss(member.expected_loss)),
     fact("committeeProbable", words.loss(member.probable_loss)),
     fact("committeeWorst", words.loss(member.max_regret)),
     fact("committeeSlips", member.mistakes > 0 ? words.number(member.mistakes) : null),
-    fact("committeeAlone", member.favourite.title),
   );
+  return [changes, losses];
 }
 
 function clashPanel(words, clash) {
