@@ -76,7 +76,8 @@ def _is_proven(problem: Problem, result: Result) -> bool:
 
 
 def _print_regret(problem: Problem, result: Result) -> None:
-    from regretopt.cli.output import explain_scale, explain_witness, loss, money, print_options, unknowns
+    from regretopt.cli.output import explain_scale, explain_witness, print_options, unknowns
+    from regretopt.explain.phrases import loss, money
 
     size = len(result.options)
     say(f"{problem.name}: the safest {'option' if size == 1 else f'{size} options'}", "bold")
@@ -131,7 +132,8 @@ def evaluate(
 ) -> None:
     """Judge a given set, as a recommendation and as a question."""
     from regretopt.api import evaluation
-    from regretopt.cli.output import explain_scale, explain_witness, loss, print_options
+    from regretopt.cli.output import explain_scale, explain_witness, print_options
+    from regretopt.explain.phrases import loss
 
     if bool(ids) == bool(saved):
         raise InputError("give the set either by --id or by --set")
