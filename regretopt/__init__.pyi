@@ -34,6 +34,7 @@ from .interview.log.questions import Answer as Answer
 from .interview.log.questions import Question as Question
 from .interview.questions.openers import Opener as Opener
 from .interview.questions.stopping import STOP_RULES as STOP_RULES
+from .interview.questions.stopping import Progress as Progress
 from .interview.questions.stopping import StopRule as StopRule
 from .interview.questions.strategies import STRATEGIES as STRATEGIES
 from .interview.questions.strategies import Strategy as Strategy

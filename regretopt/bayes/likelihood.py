@@ -75,6 +75,20 @@ class Response:
             return "tie"
         return int(rng.choice(len(utilities), p=self.probabilities(utilities)))
 
+    def ranking(self, utilities: Floats, rng: np.random.Generator) -> list[int] | str:
+        """Draws a ranking, best first, as successive choices among the options left, or "tie"."""
+        if isinstance(best := self.answer(utilities, rng), str):
+            return best
+        ranked = [best]
+        while left := [at for at in range(len(utilities)) if at not in ranked]:
+            ranked.append(int(rng.choice(left, p=self.probabilities(utilities[left]))))
+        return ranked
+
+    def worst(self, utilities: Floats, best: int, rng: np.random.Generator) -> int:
+        """Draws the worst of the options other than `best`, as a choice by negated utility."""
+        left = [at for at in range(len(utilities)) if at != best]
+        return int(rng.choice(left, p=self.probabilities(-utilities[left])))
+
 
 class Order(NamedTuple):
     """What an answer says of the order of a question's options, by their indices."""

@@ -5,16 +5,17 @@ from __future__ import annotations
 import time
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 
+from regretopt import limits
 from regretopt.arrays import Floats
 from regretopt.bayes.likelihood import Response
 from regretopt.bench.executor import Executor
 from regretopt.bench.users import Person, people_of
 from regretopt.display import Displayed, Row
-from regretopt.errors import checked_keywords
+from regretopt.errors import checked_keywords, one_of
 from regretopt.interview.export import choices_csv
 from regretopt.interview.interview import Interview
 from regretopt.interview.questions.stopping import Stop
@@ -25,6 +26,7 @@ from regretopt.solvers.solver import AnySolver
 from regretopt.tolerances import PROOF_SLACK
 
 MEASURES = ("loss", "max_regret", "expected_loss", "probable_loss")
+AnswerForm = Literal["best", "best-worst", "ranking"]
 
 
 @checked_keywords
@@ -36,6 +38,8 @@ def simulate(
     *,
     values: Literal["curved", "diminishing", "straight"] | None = None,
     openers: bool = False,
+    answers: AnswerForm = "best",
+    misjudge: float = 0.0,
     assumed_response: str | None = None,
     shape: Literal["curved", "straight"] | None = None,
     k: int = 2,
@@ -44,6 +48,7 @@ def simulate(
     prior: Any = None,
     tolerance: float | None = None,
     mistakes: int = 0,
+    margin: float | None = None,
     tie_margin: float | None = None,
     max_questions: int | None = None,
     time_budget: float | None = 2.0,
@@ -61,6 +66,8 @@ def simulate(
         values: The shape of the users' value functions. By default drawn users on a relative scale have "curved" ones,
             and others "straight" ones. With "diminishing", every numeric criterion has diminishing returns.
         openers: Whether the users first state their favourite levels and ideal values.
+        answers: What the users say of each question: the "best", the "best-worst" or a whole "ranking".
+        misjudge: In each question, a user misjudges each option's utility by a uniform amount up to this, either way.
         assumed_response: The response model that the interviews assume. By default they infer the error rate.
         shape: As for `Interview`.
         k: As for `Interview`.
@@ -69,6 +76,7 @@ def simulate(
         prior: As for `Interview`.
         tolerance: As for `Interview`.
         mistakes: As for `Interview`.
+        margin: As for `Interview`.
         tie_margin: As for `Interview`.
         max_questions: As for `Interview`.
         time_budget: As for `Interview`.
@@ -87,17 +95,42 @@ def simulate(
         "stop": stop,
         "tolerance": tolerance,
         "mistakes": mistakes,
+        "margin": margin,
         "tie_margin": tie_margin,
         "max_questions": max_questions,
         "time_budget": time_budget,
     }
     trial = Interview(problem, seed=seed, solver=solver, **settings)
     problem = trial.problem
-    behaviour = Response.parse(response, k).in_inner_units(problem.scale)
+    one_of("answers", answers, get_args(AnswerForm))
+    limits.within("misjudge", misjudge, 0, 1e300)
+    behaviour = Behaviour(
+        Response.parse(response, k).in_inner_units(problem.scale), answers, problem.scale.border.inner_loss(misjudge)
+    )
     people = list(enumerate(people_of(problem, users, values, seed)))
     return Simulation(
         problem, executor.map(partial(interview_user, problem, behaviour, settings, openers, seed), people)
     )
+
+
+@dataclass(frozen=True)
+class Behaviour:
+    """How simulated users answer. `misjudge` is on the normalised scale."""
+
+    response: Response
+    form: AnswerForm = "best"
+    misjudge: float = 0.0
+
+    def answer(self, utilities: Floats, rng: np.random.Generator) -> dict[str, Any]:
+        """Draws an answer to options with these true utilities, as keywords for `Interview.tell`."""
+        if self.misjudge:
+            utilities = utilities + rng.uniform(-self.misjudge, self.misjudge, len(utilities))
+        if self.form == "ranking":
+            return {"choice": self.response.ranking(utilities, rng)}
+        best = self.response.answer(utilities, rng)
+        if self.form == "best" or isinstance(best, str):
+            return {"choice": best}
+        return {"best": best, "worst": self.response.worst(utilities, best, rng)}
 
 
 def mean_curve(series: list[list[float]]) -> Floats:
@@ -184,7 +217,7 @@ class Simulation(Displayed):
 
 
 def interview_user(
-    problem: Problem, response: Response, settings: dict[str, Any], openers: bool, seed: int, user: tuple[int, Person]
+    problem: Problem, behaviour: Behaviour, settings: dict[str, Any], openers: bool, seed: int, user: tuple[int, Person]
 ) -> Run:
     """Runs one user's interview to its end. The user's number seeds it, so it is the same in any process."""
     (number, person), steps = user, []
@@ -203,6 +236,6 @@ def interview_user(
             losses, bounds, means, quantiles, times = map(list, zip(*steps, strict=True))
             return Run(losses, bounds, means, quantiles, times, interview.stop_reason, interview.to_dict())
         utilities = np.array([person.utility(problem, option.id) for option in question.options])
-        choice = "tie" if person.says_ties and not np.ptp(utilities) else response.answer(utilities, rng)
+        answer = {"choice": "tie"} if person.says_ties and not np.ptp(utilities) else behaviour.answer(utilities, rng)
         started = time.perf_counter()
-        interview.tell(question, choice)
+        interview.tell(question, **answer)

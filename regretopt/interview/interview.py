@@ -32,7 +32,15 @@ from regretopt.interview.log.questions import Answer, Asked, Question, Shown
 from regretopt.interview.log.requirements import Considered, Critiqued, Required
 from regretopt.interview.questions.openers import Opener, openers
 from regretopt.interview.questions.overrides import likely_instead
-from regretopt.interview.questions.stopping import STOP_REASONS, Stop, stop_names, stop_reason, stop_rules_of
+from regretopt.interview.questions.stopping import (
+    STOP_REASONS,
+    Progress,
+    Stop,
+    progress,
+    stop_names,
+    stop_reason,
+    stop_rules_of,
+)
 from regretopt.interview.questions.strategies import Strategy, StrategyName, next_question, strategy_name, strategy_of
 from regretopt.interview.questions.view import answers_in
 from regretopt.interview.results import explanation
@@ -336,6 +344,11 @@ class Interview(Displayed):
         """The things that are worth asking directly and are not yet settled: a budget, a favourite, an ideal value."""
         return openers(self._state)
 
+    @property
+    def unstated(self) -> list[Opener]:
+        """The `openers` that ask for a favourite or an ideal value. Without them, rankings may not close the bound."""
+        return [opener for opener in self.openers if opener.kind != "budget"]
+
     def settle(self, opener: Opener, value: Value | None) -> None:
         """Answer one of `openers`, replacing any earlier answer to it.
 
@@ -403,15 +416,27 @@ class Interview(Displayed):
             raise InputError(f"retract takes one of `statements`, not {brief(said)}")
         self._log(parsing.revision([said]))
 
-    def go_on(self, tolerance: float = 0.0, k: int | None = None) -> None:
-        """Keep asking until `max_regret` is at most the tolerance, with `k` options in each question if it is given.
+    def go_on(self, tolerance: float = 0.0, k: int | None = None, max_questions: int | None = None) -> None:
+        """Keep asking until `max_regret` is at most the tolerance. Settle what is `unstated` first.
 
         A margin that was left unstated shrinks to a third of the tolerance if that is less, for earlier answers too.
+
+        Args:
+            tolerance: The bound at which to stop.
+            k: How many options a question has from now on. Rankings of four close the bound far sooner than pairs.
+            max_questions: The most further questions. By default the interview's own limit, counted afresh.
         """
         limits.within("tolerance", tolerance, 0, 1e300)
         if k is not None:
             limits.whole("k", k, 2, limits.SET_SIZE)
-        self._log(Continued(tolerance=tolerance, k=k))
+        if max_questions is not None:
+            limits.whole("max_questions", max_questions, 0, limits.QUESTIONS)
+        self._log(Continued(tolerance=tolerance, k=k, max_questions=max_questions))
+
+    @property
+    def progress(self) -> Progress | None:
+        """How far the bound has closed towards the tolerance, or None if there is no tolerance."""
+        return progress(self._recommender)
 
     @property
     def k(self) -> int:

@@ -156,6 +156,11 @@ class InterviewState:
         stated = self.settings.tolerance if self.history.tolerance is None else self.history.tolerance
         return None if stated is None else self.problem.scale.border.inner_loss(stated)
 
+    @property
+    def margin(self) -> float:
+        """The margin for close calls, on the normalised scale."""
+        return self.problem.scale.border.inner_loss(self.settings.margin)
+
     def regret(self, deadline: Deadline) -> RegretSearch:
         """Set up a minimax regret search over the weights that are still possible."""
         # Listed options are searched afresh in milliseconds, and then the same log always gives the same question.

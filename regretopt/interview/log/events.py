@@ -22,10 +22,12 @@ class Continued(Action):
     tolerance: Annotated[float, Field(ge=0)]
     k: Annotated[int, Field(ge=2, le=limits.SET_SIZE)] | None = None
     """How many options a question has from now on, if that changes."""
+    max_questions: Annotated[int, Field(ge=0, le=limits.QUESTIONS)] | None = None
+    """The most further questions, in place of the interview's own limit."""
 
     def apply(self, history: History) -> None:
         history.tolerance, history.answers_before_going_on = self.tolerance, len(history.all(Reply))
-        history.k = self.k or history.k
+        history.k, history.max_questions = self.k or history.k, self.max_questions
 
 
 class Unlimited(Action):

@@ -58,7 +58,8 @@ class History:
     """The requirement that an answer to a critique added, by the key of that answer."""
     tolerance: float | None = None
     k: int | None = None
-    """The tolerance and the size of questions that `go_on` set."""
+    max_questions: int | None = None
+    """These three are as `go_on` set them."""
     answers_before_going_on: int = 0
     steps: int = 0
     """How many steps can be undone."""

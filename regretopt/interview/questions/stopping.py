@@ -1,10 +1,11 @@
 """The rules that end an interview."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
-from regretopt.display import brief
+from regretopt.display import Displayed, brief
 from regretopt.errors import InputError, one_of
 from regretopt.interview.log.answers import Reply
 from regretopt.interview.questions.overrides import (
@@ -16,10 +17,24 @@ from regretopt.interview.questions.overrides import (
 from regretopt.interview.questions.view import InterviewView, reporting_failure_of
 from regretopt.interview.results.recommendation import Recommender
 from regretopt.interview.settings import CUSTOM
+from regretopt.interview.state import InterviewState
 from regretopt.tolerances import PROOF_SLACK
 
 MOST_QUESTIONS, MOST_QUESTIONS_FOR_PROOF = 20, 100
-STOP_REASONS = ("confident", "proven", "tolerance", "max_questions", "exhausted", "out_of_time", "no_options")
+STOP_REASONS = (
+    "confident",
+    "proven",
+    "tolerance",
+    "margin",
+    "stalled",
+    "max_questions",
+    "exhausted",
+    "out_of_time",
+    "no_options",
+)
+STALL_ANSWERS, STALL_SHARE = 5, 0.03
+"""Rankings have stalled once so many in a row, and as many again for each mistake, moved the bound by less than this
+share of it."""
 StopName = Literal["default", "confident", "proven", "tolerance", "max_questions"]
 
 
@@ -55,12 +70,75 @@ def stop_reason(recommender: Recommender, chosen: Sequence[StopRule] | None) -> 
         if chosen is None:
             raise InputError("this interview was saved with a stop rule of your own: load it with stop=")
         rules += chosen
-    for rule in (*rules, STOP_RULES["max_questions"]):
+    for rule in rules:
         if reason := _checked_reason(rule, view):
             return reason
-    if not recommender.out_of_questions:
+    if state.tolerance is not None and _is_within_margins(recommender, 1):
+        return "margin"
+    if _has_asked_enough(recommender):
+        return "max_questions"
+    if recommender.out_of_questions and recommender.out_of_time:
+        return "out_of_time"
+    if not recommender.out_of_questions and not _has_stalled(recommender):
         return None
-    return "out_of_time" if recommender.out_of_time else "exhausted"
+    if _is_within_margins(recommender, 2):
+        return "margin"
+    return "exhausted" if recommender.out_of_questions else "stalled"
+
+
+def _is_within_margins(recommender: Recommender, count: int) -> bool:
+    margin = recommender.state.margin
+    return margin > 0 and recommender.choice.upper <= count * margin + PROOF_SLACK
+
+
+def _has_stalled(recommender: Recommender) -> bool:
+    """Whether the latest rankings have left the bound where it was. Pairs may do that for long, and then go on."""
+    state = recommender.state
+    replies = _replies_since_going_on(state)
+    is_ranking = state.history.k or any(reply.ranking or reply.worst is not None for reply in replies)
+    if state.tolerance is None or state.settings.k == 2 or not is_ranking:
+        return False
+    count = STALL_ANSWERS * (1 + state.belief.weights.mistakes)
+    bounds = [reply.asked.max_regret for reply in replies[-count:]]
+    bounds.append(state.problem.scale.border.loss(recommender.choice.upper))
+    return len(replies) >= count and min(bounds) >= (1 - STALL_SHARE) * max(bounds)
+
+
+def _replies_since_going_on(state: InterviewState) -> list[Reply]:
+    return state.history.all(Reply)[state.history.answers_before_going_on :]
+
+
+@dataclass(frozen=True, repr=False)
+class Progress(Displayed):
+    """How far an interview has come towards its tolerance, since it began or since `go_on`."""
+
+    start: float
+    """The greatest bound since then."""
+    max_regret: float
+    """The bound now."""
+    tolerance: float
+    """The bound at which the interview ends."""
+    share: float
+    """How much of the way is done, from 0 to 1. A bound falls by a steady factor, so this is on a logarithmic scale
+    unless the tolerance is 0."""
+    answers: int
+    """How many questions were answered since then."""
+    most_answers: int
+    """After how many the interview ends in any case."""
+
+
+def progress(recommender: Recommender) -> Progress | None:
+    """Measures the progress towards the tolerance. Returns None if there is no tolerance."""
+    state, loss = recommender.state, recommender.state.problem.scale.border.loss
+    if state.tolerance is None or not state.has_options:
+        return None
+    replies, now, goal = _replies_since_going_on(state), loss(recommender.choice.upper), loss(state.tolerance)
+    start = max([now, *(reply.asked.max_regret for reply in replies)])
+    if _is_within_tolerance(recommender):
+        share = 1.0
+    else:
+        share = math.log(start / now) / math.log(start / goal) if goal else 1 - now / start
+    return Progress(start, now, goal, share, len(replies), _most_questions(state))
 
 
 def _checked_reason(rule: StopRule, view: InterviewView) -> str | None:
@@ -102,10 +180,14 @@ def _is_within_tolerance(recommender: Recommender) -> bool:
 
 
 def _has_asked_enough(recommender: Recommender) -> bool:
-    state, most = recommender.state, recommender.state.settings.max_questions
-    if most is None:
-        most = MOST_QUESTIONS if state.tolerance is None else MOST_QUESTIONS_FOR_PROOF
-    return len(state.history.all(Reply)) - state.history.answers_before_going_on >= most
+    return len(_replies_since_going_on(recommender.state)) >= _most_questions(recommender.state)
+
+
+def _most_questions(state: InterviewState) -> int:
+    default = MOST_QUESTIONS if state.tolerance is None else MOST_QUESTIONS_FOR_PROOF
+    return next(
+        most for most in (state.history.max_questions, state.settings.max_questions, default) if most is not None
+    )
 
 
 STOP_RULES: dict[str, StopRule] = {

@@ -25,7 +25,9 @@ from regretopt.interview.results.estimates import fingerprint
 from regretopt.interview.results.recommendation import Recommender
 from regretopt.interview.settings import CUSTOM
 from regretopt.model.options import Option
+from regretopt.regret.adversaries.rival_scan import RivalScan
 from regretopt.regret.minimax import current_solution, minimax, query_iteration
+from regretopt.regret.search import RegretSearch
 from regretopt.regret.union import greatest_lead
 from regretopt.spaces.base import Capability, Point, distinct, stack
 from regretopt.tolerances import CLOSED_EUS, LEAST_LEAD, PROOF_SLACK
@@ -159,8 +161,8 @@ def _first_new_set(
 
 
 def _fallbacks(recommender: Recommender, deadline: Deadline, rng: np.random.Generator) -> Sets:
-    """Yields further sets for when a strategy has no new one, unless the choice is proven best."""
-    if recommender.choice.upper > PROOF_SLACK:
+    """Yields further sets for when a strategy has no new one, unless the choice is proven best within the margin."""
+    if recommender.choice.upper > recommender.state.margin + PROOF_SLACK:
         yield from _current_solution(recommender, deadline, rng)
         for members in _random(recommender, deadline, rng):
             yield _possible_winners(recommender, members, deadline)
@@ -169,6 +171,8 @@ def _fallbacks(recommender: Recommender, deadline: Deadline, rng: np.random.Gene
 def _default(recommender: Recommender, deadline: Deadline, rng: np.random.Generator) -> Sets:
     """Asks EUS questions, which find the best option, and alternates with regret questions if a proof is wanted."""
     state = recommender.state
+    if state.tolerance is not None and state.settings.k > 2:
+        yield from _rival_chain(recommender, deadline, rng)
     learned = len(state.belief.cuts) - OPENING_EUS_QUESTIONS
     # Where values may bend a proof is far off, so it is pursued only for someone who asks for one.
     wants_proof = state.tolerance is not None or not (state.settings.curved or state.belief.item_effects)
@@ -178,6 +182,21 @@ def _default(recommender: Recommender, deadline: Deadline, rng: np.random.Genera
     if not proving and len(state.history.all(Reply)) % 3 == 2 and (wished := meeting_more_wishes(recommender)):
         yield [recommender.choice.points[0], wished]
     yield from chain(first(recommender, deadline, rng), second(recommender, deadline, rng))
+
+
+def _rival_chain(recommender: Recommender, deadline: Deadline, rng: np.random.Generator) -> Sets:
+    """Yields the recommendation with its worst rival, the worst rival of those two, and so on, among known options."""
+    state, choice = recommender.state, recommender.choice
+    search = RegretSearch(state.belief.weights, RivalScan(recommender.search.pool), deadline, prove=False)
+    members = list(choice.points)
+    while (
+        len(members) < state.settings.k
+        and (case := search.against(stack(members))).attained > state.margin + LEAST_LEAD
+    ):
+        members.append(case.rival)
+    likely = map(search.pool.point, recommender.estimates.contenders(2 * state.settings.k).tolist())
+    if len(members) > 1:
+        yield distinct([*members, *likely])[: state.settings.k]
 
 
 def best_set(utilities: Floats, k: int, deadline: Deadline) -> list[int]:
@@ -207,11 +226,12 @@ def easiest(chosen: list[int], utilities: Floats, features: Floats, scale: Scale
 
 
 def _possible_winners(recommender: Recommender, members: list[Point], deadline: Deadline) -> list[Point]:
-    """Keeps the members that the person might strictly prefer. A question teaches nothing unless there are two."""
+    """Keeps the members that the person might prefer by more than the margin. A question needs two of them."""
     kept, weights = list(members), recommender.state.belief.weights
+    least = recommender.state.margin + LEAST_LEAD
     for member in reversed(members):
         others = [other for other in kept if other != member]
-        if others and greatest_lead(weights, member.features, stack(others), deadline) <= LEAST_LEAD:
+        if others and greatest_lead(weights, member.features, stack(others), deadline) <= least:
             kept = others
     return kept
 
@@ -225,7 +245,8 @@ def _current_solution(recommender: Recommender, deadline: Deadline, rng: np.rand
     """Yields the minimax-regret option with its strongest rivals (the current solution strategy)."""
     search = recommender.state.regret(deadline)
     members = current_solution(search, recommender.state.settings.k)
-    yield members
+    if not (margin := recommender.state.margin) or recommender.choice.upper > margin + PROOF_SLACK:
+        yield members
     # Reached when that question was skipped: any two options that are each best somewhere will do.
     favourites = (search.witnesses() @ search.pool.features.T).argmax(axis=1)
     leaders = distinct([*members, *map(search.pool.point, favourites.tolist())])
