@@ -28,6 +28,9 @@ LoadTimeLimit = Annotated[
     float | None, Option(min=0, help="Seconds for the solves that fix the scale. Default: 8 for each MIP.")
 ]
 Mistakes = Annotated[int, Option(help="Make the bound hold even if this many answers are wrong.")]
+Margin = Annotated[
+    float | None, Option(help="Make the bound hold even if an answer is off by this much. Default: 0.5% of the scale.")
+]
 StrategyName = Annotated[str, Option(help="How questions are chosen; see docs/reference/settings.md.")]
 Shape = Annotated[
     str | None, Option(help="curved or straight: whether values may bend, where the instance does not say.")

@@ -20,6 +20,7 @@ from regretopt.interview.log.events import describe_step, last_step
 from regretopt.interview.log.history import Said, SetAside, Undone
 from regretopt.interview.log.questions import Asked, Choice, Purpose, Question
 from regretopt.interview.log.requirements import Considered, Critiqued
+from regretopt.interview.making_sure import Round, next_round
 from regretopt.interview.questions.openers import Opener
 from regretopt.interview.results.explanation import Difference, Explanation, Ranked
 from regretopt.interview.results.recommendation import Recommendation
@@ -108,6 +109,8 @@ class SaidView(View):
     unit: str | None
     label: str | None
     """The label of the criterion, or of the one thing that a rule names."""
+    ranking: tuple[int, ...] | None
+    worst: int | None
 
     @classmethod
     def of(cls, public: PublicProblemView, said: Said, **given: Any) -> Self:
@@ -142,6 +145,11 @@ class ObstacleView(View):
 class AnswerView(View):
     question: str
     choice: Choice
+    """The index of the option that was put first, or "tie", "none" or "skip"."""
+    ranking: tuple[int, ...] | None
+    """The indices that were ranked, best first, if the answer was an order."""
+    worst: int | None
+    """The index of the worst option, if the answer was a best and a worst."""
     options: list[str]
     max_regret_before: float
 
@@ -173,6 +181,17 @@ class RecommendationView(View):
         return cls.copied_from(best, option=options[0], options=options, rival=rival, lines=lines)
 
 
+class ProgressView(View):
+    start: float
+    """The greatest max regret since the tolerance was set."""
+    max_regret: float
+    tolerance: float
+    share: float
+    """How much of the way from `start` to `tolerance` is done, from 0 to 1."""
+    answers: int
+    most_answers: int
+
+
 class State(View):
     id: str
     problem: str
@@ -181,6 +200,12 @@ class State(View):
     stop_reason: str | None
     recommendation: RecommendationView | None
     """Null only if a changed catalog has left no option."""
+    progress: ProgressView | None
+    """How far the bound has closed, if the interview has a tolerance."""
+    make_sure: Round | None
+    """What making sure would take, or null if it would not help."""
+    margin: float
+    """The margin for close calls that the bounds allow for."""
     requirements: list[str]
     assumptions: list[str]
     conflict: list[QuestionView]
@@ -217,6 +242,8 @@ class State(View):
             answers=answers,
             question=QuestionView.of(public, question) if question else None,
             recommendation=RecommendationView.of(public, interview.recommend()) if has_options else None,
+            progress=ProgressView.copied_from(progress) if (progress := interview.progress) else None,
+            make_sure=next_round(interview),
             conflict=[QuestionView.of_answered(public, interview, answer.question) for answer in interview.conflict],
             openers=[OpenerView.of(public, opener) for opener in interview.openers],
             statements=statements,

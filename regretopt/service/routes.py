@@ -4,11 +4,10 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Header, Query, Request, Response
 
-from regretopt.interview.log.questions import Choice
 from regretopt.interview.repair import Remedies
 from regretopt.service import responses
 from regretopt.service.commands import changes, configurator, queries
-from regretopt.service.commands.base import Body, Command, GetState, OptionId, PageSize, Text
+from regretopt.service.commands.base import Command, GetState, OptionId, PageSize, Text
 from regretopt.service.committees import (
     Committees,
     CommitteeView,
@@ -36,10 +35,6 @@ async def _idempotency_key(
 
 
 Key = Annotated[IdempotencyKey | None, Depends(_idempotency_key)]
-
-
-class Revision(Body):
-    choice: Choice
 
 
 def api_routes(service: Service) -> APIRouter:
@@ -90,13 +85,17 @@ def _change_routes(service: Service) -> APIRouter:
     post("/continue", "go_on", changes.Continue)
     post("/picks", "pick", configurator.PickPart)
 
+    @api.post("/make-sure", description=changes.MakeSure.__doc__)
+    async def make_sure(id: str, key: Key) -> State:
+        return await execute(id, changes.MakeSure(), key)
+
     @api.post("/undo", description=changes.Undo.__doc__)
     async def undo(id: str, key: Key, body: changes.Undo | None = None) -> State:
         return await execute(id, body or changes.Undo(), key)
 
     @api.put("/answers/{question}")
-    async def change_answer(id: str, question: str, body: Revision, key: Key) -> State:
-        return await execute(id, changes.ChangeAnswer(question=question, choice=body.choice), key)
+    async def change_answer(id: str, question: str, body: changes.AnswerBody, key: Key) -> State:
+        return await execute(id, changes.ChangeAnswer(question=question, **body.model_dump()), key)
 
     @api.delete("/answers/{question}")
     async def withdraw_answer(id: str, question: str, key: Key) -> State:

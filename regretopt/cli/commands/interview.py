@@ -39,6 +39,7 @@ def ask(
     context: Annotated[list[str] | None, Option(help="NAME=VALUE about the person, for a fitted prior.")] = None,
     tolerance: arguments.Tolerance = None,
     mistakes: arguments.Mistakes = 0,
+    margin: arguments.Margin = None,
     shortlist: Annotated[int, Option(help="How many options to recommend at the end.")] = 1,
     save: Annotated[Path | None, Option(help="Keep the interview in this file, and resume it if it exists.")] = None,
     solver: arguments.SolverName = None,
@@ -76,6 +77,7 @@ def ask(
                 context={name: value for name, _, value in (text.partition("=") for text in context or ())},
                 tolerance=tolerance,
                 mistakes=mistakes,
+                margin=margin,
                 time_budget=time_budget,
             )
         best = Dialogue(interview, save).run(shortlist, openers)

@@ -8,12 +8,13 @@ from typing import Literal, TypeVar
 from regretopt.cli.console import activity_log, say
 from regretopt.cli.output import explain_scale, print_options
 from regretopt.cli.terminal import output, parsing, prompts
-from regretopt.cli.terminal.parsing import help_text, parse_choice, parse_command
+from regretopt.cli.terminal.parsing import help_text, parse_answer, parse_command
 from regretopt.errors import ExtensionError, InputError, RegretoptError, listing
 from regretopt.explain.labels import format_value
 from regretopt.explain.messages import message
 from regretopt.interview.interview import Interview
 from regretopt.interview.log.questions import Answer, Question
+from regretopt.interview.making_sure import make_sure, next_round
 from regretopt.interview.results.recommendation import Recommendation
 from regretopt.model.options import Option
 
@@ -24,6 +25,8 @@ STOP_KEYS = {
     "confident": "stopConfident",
     "proven": "stopProven",
     "tolerance": "stopTolerance",
+    "margin": "stopMargin",
+    "stalled": "stopStalled",
     "max_questions": "stopEnough",
     "exhausted": "stopExhausted",
     "out_of_time": "stopOutOfTime",
@@ -68,7 +71,7 @@ class Dialogue:
     def _ask_openers(self, openers: bool | None) -> None:
         uses_default = openers is None and not self.interview.can_undo
         if openers or (uses_default and prompts.is_terminal()):
-            prompts.ask_openers(self.interview)
+            prompts.ask_openers(self.interview, self.interview.openers)
         elif uses_default:
             prompts.ask_budget_once(self.interview)
 
@@ -81,6 +84,7 @@ class Dialogue:
         say()
         if reason := self.interview.stop_reason:
             say(message(STOP_KEYS[reason]))
+        output.print_bound_bar(self.interview, is_asking=False)
         return self._with_retry(lambda: output.print_recommendation(self.interview, shortlist))
 
     def _with_retry(self, step: Callable[[], Result]) -> Result:
@@ -98,16 +102,22 @@ class Dialogue:
     def _after_recommendation(self, best: Recommendation) -> bool:
         """Takes commands after the recommendation, and returns whether the interview continues."""
         can_prove = best.witness is not None and self.interview.stop_reason != "exhausted"
+        if offer := next_round(self.interview):
+            say(f"\n{output.round_in_words(self.problem, offer)} Type make sure to begin.", "cyan")
         if not prompts.is_terminal():
-            if can_prove and prompts.read("Go on until nothing can be better? [y/N] ").lower() in ("y", "yes"):
+            line = prompts.read("Go on until nothing can be better? [y/N] ") if can_prove else ""
+            if offer and parse_command(line)[0] == "sure":
+                self._make_sure()
+            elif line.lower() in ("y", "yes"):
                 self.interview.go_on()
-                return True
-            return False
+            else:
+                return False
+            return True
         say("\nPress Enter to finish. Or type why, ranking, or ? for all that you can still do.")
-        if can_prove:
-            say("Type go on for more questions, until nothing can be better.")
         while line := prompts.read("> "):
             try:
+                if offer and line.lower() in ("y", "yes"):
+                    line = "make sure"
                 if can_prove and line.lower() in ("go on", "y", "yes"):
                     self.interview.go_on()
                     return True
@@ -116,6 +126,14 @@ class Dialogue:
             except RegretoptError as error:
                 say(str(error), "red")
         return False
+
+    def _make_sure(self) -> None:
+        if (offer := next_round(self.interview)) is None:
+            raise InputError("rankings would add little now; type best to see the worst case")
+        if offer.unstated:
+            say(message("sureOpener"))
+            prompts.ask_openers(self.interview, self.interview.unstated)
+        make_sure(self.interview)
 
     def _point_out_conflict(self) -> None:
         conflict = self.interview.conflict
@@ -135,10 +153,15 @@ class Dialogue:
 
     def _ask_question(self, question: Question) -> None:
         say()
-        say(f"{message('questionNumber', number=len(self.interview.answers) + 1)}. {message('questionTitle')}", "bold")
+        size, number = len(question.options), message("questionNumber", number=len(self.interview.answers) + 1)
+        say(f"{number}. {message('rankTitle' if size > 2 else 'questionTitle')}", "bold")
+        output.print_bound_bar(self.interview, is_asking=True)
         if question.purpose:
             say(message(PURPOSE_KEYS[question.purpose]), "cyan")
         self._show(question)
+        if size > 2:
+            order = " ".join(map(str, [2, *range(size, 2, -1), 1]))
+            say(f"Type their order, best first ({order}), the best and the worst (2/1), or only the best (2).", "dim")
         while True:
             try:
                 if self._handle_line(prompts.read("> "), question, question.options):
@@ -159,15 +182,18 @@ class Dialogue:
     def _handle_line(self, line: str, question: Question | None, shown: Sequence[Option]) -> bool:
         """Runs a command or records an answer, and returns whether the interview changed."""
         word, rest = parse_command(line)
+        if question and word in ("best", "worst") and re.match("[0-9]", rest):
+            word = "answer"  # alone, these words are commands
         if self._run_query(word, rest, shown if question else ()):
             return False
         before = self.interview.statements
         if not self._run_statement(word, rest, shown):
             if not question:
                 raise InputError("press Enter to finish, or type ? for help")
-            self.interview.tell(question, parse_choice(line, question))
+            self.interview.tell(question, **parse_answer(line, question))
         for said in self.interview.statements:
-            if said not in before and said.kind != "answer":
+            # A ranked answer is repeated, since "3 1" and "3/1" are easily confused.
+            if said not in before and (said.kind != "answer" or said.ranking or said.worst is not None):
                 say(message("noted", what=output.statement_in_words(self.interview, said)), "green")
         return True
 
@@ -237,7 +263,9 @@ class Dialogue:
             case "openers":
                 if not interview.openers:
                     raise InputError("nothing is left to ask outright; type said to see what you have said")
-                prompts.ask_openers(interview)
+                prompts.ask_openers(interview, interview.openers)
+            case "sure":
+                self._make_sure()
             case "change":
                 self._change(rest)
             case "retract":
@@ -266,8 +294,7 @@ class Dialogue:
         answers = {str(at): answer for at, answer in enumerate(self.interview.answers, 1)}
         if number not in answers:
             raise InputError(f"you have answered {len(answers)} questions; type change and one of their numbers")
-        question, choice = answers[number].question, answers[number].choice
+        question = answers[number].question
         self._show(question)
-        line = prompts.read(f"You said {choice + 1 if isinstance(choice, int) else choice}. And now? ")
-        if line and parse_choice(line, question) != choice:
-            self.interview.revise(question, parse_choice(line, question))
+        if line := prompts.read(f"You said {output.answer_as_typed(answers[number])}. And now? "):
+            self.interview.revise(question, **parse_answer(line, question))

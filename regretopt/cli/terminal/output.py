@@ -1,7 +1,9 @@
 """Prints an interview's recommendation, reasons, ranking, statements and repairs, in the page's wording."""
 
+from rich.text import Text
+
 from regretopt.cli import output
-from regretopt.cli.console import print_table, say
+from regretopt.cli.console import plain, print_table, say
 from regretopt.cli.output import explain_witness
 from regretopt.errors import listing
 from regretopt.explain.claims import Claim
@@ -12,6 +14,7 @@ from regretopt.explain.phrases import chance_in_words, money, preference_in_word
 from regretopt.interview.interview import Interview
 from regretopt.interview.log.history import Said
 from regretopt.interview.log.questions import Answer
+from regretopt.interview.making_sure import Round
 from regretopt.interview.repair import Change, Remedies
 from regretopt.interview.results.explanation import Explanation
 from regretopt.interview.results.recommendation import Recommendation
@@ -19,6 +22,7 @@ from regretopt.model.rules import syntax
 from regretopt.problem import Problem
 from regretopt.spaces.base import Capability
 
+BAR_WIDTH = 24
 REPLY_KEYS = {"tie": "saidTie", "none": "saidNone", "skip": "saidSkip"}
 
 
@@ -33,6 +37,22 @@ def print_progress(interview: Interview) -> None:
     title = title_of(problem, best.option)
     lead = message("bestSoFar") + (f": {title}." if title else ".")
     say(f"{lead} {_probable_loss(problem, best)} {_guarantee(problem, best)}", "dim")
+
+
+def round_in_words(problem: Problem, offer: Round) -> str:
+    return message("sureOffer", count=offer.max_questions, size=offer.k, loss=output.loss(problem, offer.tolerance))
+
+
+def print_bound_bar(interview: Interview, is_asking: bool) -> None:
+    """Prints how far the max regret has come towards the tolerance, if there is one, and how many questions remain."""
+    if (progress := interview.progress) is None:
+        return
+    if is_asking:
+        number = progress.answers + 1  # a question that the person asked for is shown even beyond the limit
+        say(message("sureCount", number=number, most=max(number, progress.most_answers)), "cyan")
+    now, goal = (output.loss(interview.problem, each) for each in (progress.max_regret, progress.tolerance))
+    bar = ("#" * int(BAR_WIDTH * progress.share)).ljust(BAR_WIDTH, "-")
+    say(f"{message('sureNow', loss=now)} [{bar}] {message('sureGoal', loss=goal)}", "cyan")
 
 
 def print_recommendation(interview: Interview, shortlist: int) -> Recommendation:
@@ -133,7 +153,7 @@ def _verdict(interview: Interview, why: Explanation, best: str) -> str:
     if not why.answers:
         return message("whyDominated", best=best)
     answers = [
-        message("whyAnswer", number=number, what=_answer_in_words(problem, answer))
+        message("whyAnswer", number=number, what=_answer_in_words(problem, answer).replace("\n", "\n    "))
         for number, answer in enumerate(interview.answers, 1)
         if answer in why.answers
     ]
@@ -160,9 +180,14 @@ def print_statements(interview: Interview) -> None:
     if not (statements := numbered_statements(interview)):
         say(message("saidNothing"))
         return
-    print_table(
-        ["", "what you said"], ([at, statement_in_words(interview, said)] for at, said in statements.items()), "left"
-    )
+    in_conflict = {answer.question.id for answer in interview.conflict}
+    rows: list[list[str | Text]] = []
+    for number, said in statements.items():
+        words = Text(plain(statement_in_words(interview, said), keep_lines=said.kind == "answer"))
+        if said.kind == "answer" and said.about in in_conflict:
+            words.append(f"\n({message('conflictMark')})", "yellow")
+        rows.append([number, words])
+    print_table(["", "what you said"], rows, "left")
     say("To take one back, type take back and its number.", "dim")
 
 
@@ -188,7 +213,27 @@ def _answer_in_words(problem: Problem, answer: Answer) -> str:
     names = [output.mention(problem, each) or f"({text})" for each, text in zip(options, summaries, strict=True)]
     if isinstance(answer.choice, str):
         return message(REPLY_KEYS[answer.choice], names=" and ".join(names))
-    return message("saidChose", name=names.pop(answer.choice), others=" and ".join(names))
+    if answer.ranking is None and answer.worst is None:
+        return message("saidChose", name=names.pop(answer.choice), others=" and ".join(names))
+    top, bottom = answer.ranking or (answer.choice,), () if answer.worst is None else (answer.worst,)
+    places = [(_place_in_words(place, len(names)), names[at]) for place, at in enumerate(top, 1)]
+    if rest := [name for at, name in enumerate(names) if at not in (*top, *bottom)]:
+        places.append((message("placeBetween" if bottom else "placeRest"), " and ".join(rest)))
+    places += [(message("placeWorst"), names[at]) for at in bottom]
+    return "\n".join(plain(message("saidPlace", place=place, names=named)) for place, named in places)
+
+
+def _place_in_words(place: int, size: int) -> str:
+    return message("placeBest" if place == 1 else "placeWorst" if place == size else "placeNumber", number=place)
+
+
+def answer_as_typed(answer: Answer) -> str:
+    """Returns what a person would type to give this answer."""
+    if isinstance(answer.choice, str):
+        return answer.choice
+    if answer.worst is not None:
+        return f"best {answer.choice + 1} worst {answer.worst + 1}"
+    return " ".join(str(at + 1) for at in answer.ranking or (answer.choice,))
 
 
 def repairs_in_words(interview: Interview, found: Remedies) -> str:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from typing import TypedDict
 
 from regretopt.cli import output
 from regretopt.errors import InputError, listing, unknown
@@ -23,10 +24,17 @@ from regretopt.utility.criteria import Criterion
 OPERATOR_AND_VALUE = re.compile(r"(==|!=|<=|>=|<|>|=|is not\b|is\b|contains\b)?\s*(.*)", re.IGNORECASE | re.DOTALL)
 TYPED_OPERATORS = {"=": "==", "is": "==", "is not": "!="}
 MATCHES_SHOWN = 10
+BEST_AND_WORST = (
+    r"(?P<best>[0-9]+) */ *(?P<worst>[0-9]+)",
+    r"(?:best *)?(?P<best>[0-9]+)[ ,]*worst *(?P<worst>[0-9]+)",
+    r"worst *(?P<worst>[0-9]+)[ ,]*best *(?P<best>[0-9]+)",
+)
 
 HELP = """\
 Answer
   1, 2, ...          the option that you prefer
+  best 3 worst 1     of three or more, the best and the worst; or 3/1
+  3 4 2 1            their order, best first; you may stop early
   t, tie             they are about equally good
   n, none            never offer these again
   s, skip            ask something else
@@ -40,6 +48,7 @@ Say what you want
   consider OPTION    show this one next: words of its name, or #ID
   openers            ask me outright for my budget and favourites
   assume RULE        about weights, such as: assume {first} >= {last}
+  make sure          rank a few sets of four, to close the worst case
 Look
   b, best            the recommendation so far
   why                why it wins; or why not OPTION
@@ -58,6 +67,7 @@ PHRASES = {
     r"why not\b(.*)": r"why \1",
     r"take back\b(.*)": r"retract \1",
     r"what i said": "said",
+    r"make\s+sure": "sure",
     r"(.+) (?:doesn['\u2019]?t|does not) matter": r"ignore \1",
 }
 
@@ -81,13 +91,38 @@ def parse_command(line: str) -> tuple[str, str]:
     return ABBREVIATIONS.get(word.lower(), word.lower()), rest.strip()
 
 
-def parse_choice(line: str, question: Question) -> int | str:
-    """Parses an answer: the index of an option, or "tie", "none" or "skip"."""
-    word = ABBREVIATIONS.get(line.lower(), line.lower())
-    numbers = {str(at + 1): at for at in range(len(question.options))}
-    if word not in (*numbers, "tie", "none", "skip"):
-        raise InputError(f"type a number from 1 to {len(numbers)}, or ? for help")
-    return numbers.get(word, word)
+class TypedAnswer(TypedDict, total=False):
+    """The keywords of `Interview.tell`."""
+
+    choice: int | str | list[int]
+    best: int
+    worst: int
+
+
+def parse_answer(line: str, question: Question) -> TypedAnswer:
+    """Parses an option's number, an order of numbers, a best and a worst, or "tie", "none" or "skip"."""
+    text, size = ABBREVIATIONS.get(line.lower(), line.lower()), len(question.options)
+    if text in ("tie", "none", "skip"):
+        return {"choice": text}
+    if ends := next(filter(None, (re.fullmatch(form, text) for form in BEST_AND_WORST)), None):
+        best, worst = _indices([ends["best"], ends["worst"]], size)
+        return {"best": best, "worst": worst}
+    text = text.removeprefix("best").strip()
+    # With few options, "3142" can only be an order. With two, "12" is more likely a slip.
+    order = _indices(
+        re.findall("[0-9]", text) if 2 < size < 10 and text.isdecimal() else re.split("[ ,>]+", text), size
+    )
+    return {"choice": order if len(order) > 1 else order[0]}
+
+
+def _indices(typed: Sequence[str], size: int) -> list[int]:
+    numbers = {str(at + 1): at for at in range(size)}
+    if not typed or any(each not in numbers for each in typed):
+        forms = f", the best and the worst as in 1/{size}, an order as in {size} 1 2" if size > 2 else ""
+        raise InputError(f"type a number from 1 to {size}{forms}, or ? for help")
+    if repeated := [each for each in typed if typed.count(each) > 1]:
+        raise InputError(f"you named {repeated[0]} twice; name each option at most once")
+    return [numbers[each] for each in typed]
 
 
 def criterion_named(problem: Problem, name: str) -> Criterion | None:

@@ -2,6 +2,7 @@
 
 import math
 import sys
+from collections.abc import Iterable
 
 from regretopt.cli.console import plain, say
 from regretopt.cli.terminal.output import repairs_in_words
@@ -61,9 +62,9 @@ def _is_configurator(problem: Problem) -> bool:
     return isinstance(problem.instance.options, Model) and not has_plans(problem)
 
 
-def ask_openers(interview: Interview) -> None:
-    """Asks for the budget, the favourites and the ideal values, and repeats a question after an invalid reply."""
-    for opener in interview.openers:
+def ask_openers(interview: Interview, openers: Iterable[Opener]) -> None:
+    """Asks for a budget, favourites or ideal values, and repeats a question after an invalid reply."""
+    for opener in openers:
         say()
         while True:
             try:

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, StrictInt, model_validator
 
 from regretopt import limits
 from regretopt.errors import InfeasibleError, InputError, unknown
@@ -14,6 +14,7 @@ from regretopt.interview.log.answers import Reply
 from regretopt.interview.log.history import History, Statement
 from regretopt.interview.log.questions import Choice
 from regretopt.interview.log.requirements import Required, superseded
+from regretopt.interview.making_sure import make_sure
 from regretopt.interview.repair import Refusal, require_or_repair
 from regretopt.model.names import Names, fold, level_indices
 from regretopt.model.rules.binding import value_rule
@@ -38,19 +39,22 @@ LONGEST_LEVEL = 40
 """Longer text is a message rather than the name of a level, and is kept out of the owner's report."""
 
 Tolerance = Annotated[float, Field(ge=0)]
+QuestionCount = Annotated[int, Field(ge=0, le=limits.QUESTIONS)]
+QuestionSize = Annotated[int, Field(ge=2, le=MOST_OPTIONS)]
 
 
 class Start(Body):
     """The problem of a new interview, and the settings that a customer may choose."""
 
     problem: Text
-    k: Annotated[int, Field(ge=2, le=MOST_OPTIONS)] = 2
+    k: QuestionSize = 2
     tolerance: Tolerance | None = None
     require: Annotated[list[Text | Requirement], Field(max_length=MOST_RULES)] | Text = []
     context: Annotated[dict[Text, Value], Field(max_length=100)] = {}
     mistakes: Annotated[int, Field(ge=0, le=MOST_MISTAKES)] = 0
+    margin: Tolerance | None = None
     strategy: Text = "default"
-    max_questions: Annotated[int, Field(ge=0, le=limits.QUESTIONS)] | None = None
+    max_questions: QuestionCount | None = None
     seed: Annotated[int, Field(ge=0, lt=2**63)] = 0
 
     def rules(self, public: PublicProblemView) -> Iterator[str]:
@@ -59,32 +63,45 @@ class Start(Body):
             yield rule if isinstance(rule, str) else rule.text(public)
 
 
-class Answer(StateCommand):
+class AnswerBody(Body):
+    """An answer: either `choice`, or `best` and perhaps `worst`. Options are counted from 0."""
+
+    choice: Choice | Annotated[list[StrictInt], Field(min_length=1, max_length=MOST_OPTIONS)] | None = None
+    """The best option; an order with the best first, which may rank only the top; or "tie", "none" or "skip"."""
+    best: StrictInt | None = None
+    worst: StrictInt | None = None
+
+    @model_validator(mode="after")
+    def _one_form(self) -> Self:
+        if (self.choice is None) == (self.best is None) or (self.best is None and self.worst is not None):
+            raise ValueError("give either choice, or best and perhaps worst")
+        return self
+
+
+class Answer(AnswerBody, StateCommand):
     """Answers the open question. Repeating an answer changes nothing, and contradicting one is an error."""
 
     metric = "answer"
-    choice: Choice
     question: Text
 
     def apply(self, public: PublicProblemView, interview: Interview) -> None:
         try:
-            interview.tell(self.question, self.choice)
+            interview.tell(self.question, self.choice, best=self.best, worst=self.worst)
         except StaleQuestionError as error:
             standing = next((each.choice for each in interview.answers if each.question.id == self.question), None)
             code = "stale_question" if standing is None else "already_answered"
             raise StaleStateError(code, str(error), standing=standing) from None
 
 
-class ChangeAnswer(StateCommand):
+class ChangeAnswer(AnswerBody, StateCommand):
     """Changes the answer to an earlier question."""
 
     metric = "change"
     question: str
-    choice: Choice
 
     def apply(self, public: PublicProblemView, interview: Interview) -> None:
         _check_answered(interview, self.question)
-        interview.revise(self.question, self.choice)
+        interview.revise(self.question, self.choice, best=self.best, worst=self.worst)
 
 
 class WithdrawAnswer(StateCommand):
@@ -235,9 +252,20 @@ class Continue(StateCommand):
 
     metric = "continue"
     tolerance: Tolerance = 0
+    k: QuestionSize | None = None
+    max_questions: QuestionCount | None = None
 
     def apply(self, public: PublicProblemView, interview: Interview) -> None:
-        interview.go_on(self.tolerance)
+        interview.go_on(self.tolerance, self.k, self.max_questions)
+
+
+class MakeSure(StateCommand):
+    """Goes on with a few sets of four, as the state's `make_sure` describes."""
+
+    metric = "continue"
+
+    def apply(self, public: PublicProblemView, interview: Interview) -> None:
+        make_sure(interview)
 
 
 def _check_answered(interview: Interview, question: str) -> None:

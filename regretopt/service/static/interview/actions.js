@@ -4,7 +4,7 @@ import { picture } from "../shared/cards.js";
 import { address } from "../shared/client.js";
 import { button, disclosure, fill, form, html, muted, row } from "../shared/dom.js";
 import { valueField } from "../shared/fields.js";
-import { conditionInWords, isBudget, OPERATORS, statementInWords } from "../shared/statements.js";
+import { choiceFields, conditionInWords, isBudget, OPERATORS, statementInWords } from "../shared/statements.js";
 import { attributeOf, isPrice } from "../shared/wording.js";
 
 // Returns the method and path of the request that takes a statement back.
@@ -22,7 +22,7 @@ export function answer(app, question, choice) {
   const from = { ...app.route, view: "review", about: question.id };
   return app.run(async () => {
     try {
-      await app.send("POST", "/answers", { question: question.id, choice });
+      await app.send("POST", "/answers", { question: question.id, ...choiceFields(choice) });
     } catch (failure) {
       throw Object.assign(failure, { question });
     }
@@ -35,11 +35,20 @@ export function takeBack(app, statement) {
   return change(app, retraction(statement), { news });
 }
 
-export function askMore(app) {
+// Shows the next step towards "Make sure". No ranking can close the bound while a favourite is unknown, so each one
+// that is open is asked for first. `asked` names the opener that was just answered or skipped.
+export async function continueToMakeSure(app, asked) {
+  const names = app.problem.openers.map(({ name }) => name);
+  const about = names.slice(names.indexOf(asked) + 1).find((name) => app.state.make_sure?.unstated.includes(name));
+  if (about) return app.show({ view: "sure", about });
+  await app.send("POST", "/make-sure");
+  await app.show({ view: "question" });
+}
+
+export function makeSure(app) {
   return app.run(async () => {
     app.state = await app.get("");
-    if (!app.state.question) await app.send("POST", "/continue", { tolerance: 0 });
-    await app.show({ view: "question" });
+    await continueToMakeSure(app);
   });
 }
 

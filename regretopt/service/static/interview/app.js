@@ -20,6 +20,7 @@ const SCREENS = {
   problems: problemsScreen,
   budget: budgetScreen,
   opener: openerScreen,
+  sure: (app, name) => openerScreen(app, name, { beforeMakingSure: true }),
   question: questionScreen,
   review: reviewScreen,
   results: resultsScreen,
@@ -32,6 +33,7 @@ const SCREENS = {
 // The controller that every screen receives. `state` is the server's latest state of the interview.
 export class App {
   route = {};
+  ordersAll = false;
   #state = null;
   #sender = new IdempotentSender();
   #running = null;
@@ -51,6 +53,10 @@ export class App {
 
   get problem() {
     return this.words.problem;
+  }
+
+  get isBusy() {
+    return this.#running !== null;
   }
 
   // Runs an action unless one is already running. After a failure, "Try again" runs all of `work` again.
@@ -189,6 +195,7 @@ function viewFor({ state, problem }, view, about) {
     problems: false,
     budget: Boolean(priceOf(problem)),
     opener: problem.openers.some((opener) => opener.name === about),
+    sure: problem.openers.some((opener) => opener.name === about),
     question: Boolean(state.question),
     review: state.answers.some((answer) => answer.question === about),
     why: Boolean(about && state.recommendation),
@@ -199,7 +206,7 @@ function viewFor({ state, problem }, view, about) {
 
 function topLinks(app) {
   const { words, state, route } = app;
-  if (!state || ["budget", "opener"].includes(route.view)) return committeeLink(app);
+  if (!state || ["budget", "opener", "sure"].includes(route.view)) return committeeLink(app);
   const link = (view, text) => button(text, () => app.go(view), { "aria-current": route.view === view && "page" });
   return [
     Boolean(state.recommendation?.option.title) && link("search", words.say("searchOpen")),

@@ -3,7 +3,7 @@
 import { conflictOnModel } from "../configurator/repairs.js";
 import { RequestError } from "../shared/client.js";
 import { button, html, list, row } from "../shared/dom.js";
-import { answerInWords, questionNumber, ruleInWords } from "../shared/statements.js";
+import { answerInWords, choiceOf, questionNumber, ruleInWords } from "../shared/statements.js";
 import { retraction } from "./actions.js";
 
 // Recovers from a failed action where that is possible, and returns the message to show.
@@ -46,8 +46,9 @@ async function alreadyAnswered(app, { standing, state, question }) {
   const { words } = app;
   app.state = state;
   await app.show({ view: "question" }, { replace: true });
+  const answer = state.answers.find((each) => each.question === question?.id);
   return [
-    words.say("standing", { what: answerInWords(words, standing, question) }),
+    words.say("standing", { what: answerInWords(words, answer ? choiceOf(answer) : standing, question) }),
     question && row(button(words.say("standingChange"), () => app.go("review", question.id))),
   ];
 }

@@ -4,9 +4,18 @@
 import { cards } from "../shared/cards.js";
 import { button, form, heading, html, muted, row, submitButton } from "../shared/dom.js";
 import { numberField, slider } from "../shared/fields.js";
-import { answerInWords, conditionInWords, isBudget, questionNumber, statementInWords } from "../shared/statements.js";
+import {
+  answerInWords,
+  choiceFields,
+  choiceOf,
+  conditionInWords,
+  isBudget,
+  questionNumber,
+  statementInWords,
+} from "../shared/statements.js";
 import { criterionOf, hasDirection, priceOf } from "../shared/wording.js";
-import { answer, cancelButton, change, retraction, undoButton, withSidebar } from "./actions.js";
+import { answer, cancelButton, change, continueToMakeSure, retraction, undoButton, withSidebar } from "./actions.js";
+import { rankingCards } from "./ranking.js";
 
 const STAGES = ["progressEarly", "progressMiddle", "progressLate"];
 const SMALL_SHARE = 0.02;
@@ -22,7 +31,34 @@ function stageOf({ answers, question, recommendation }) {
   return question.purpose === "unlike" || (informative > 3 && isSmall) ? 2 : 1;
 }
 
-function progress({ words, state }) {
+// Draws how far the max regret has come towards the tolerance since the person asked to make sure.
+export function boundBar({ words, state: { progress } }) {
+  const now = words.say("sureNow", { loss: words.loss(progress.max_regret) });
+  const goal = words.say("sureGoal", { loss: words.loss(progress.tolerance) });
+  const percent = Math.floor(100 * progress.share);
+  const bar = {
+    class: "track",
+    role: "progressbar",
+    "aria-label": words.say("sureBar"),
+    "aria-valuenow": percent,
+    "aria-valuetext": words.list([now, goal], "unit"),
+  };
+  return html(
+    "div",
+    { class: "bound" },
+    html("div", bar, html("span", { style: { width: `${percent}%` } })),
+    html("p", { "aria-hidden": "true" }, html("strong", {}, now), html("span", {}, goal)),
+  );
+}
+
+function progress(app) {
+  const { words, state } = app;
+  if (state.progress) {
+    const { answers, most_answers: most } = state.progress;
+    // A question that the person asked for is shown even beyond the limit.
+    const count = words.say("sureCount", { number: answers + 1, most: Math.max(most, answers + 1) });
+    return [html("p", { class: "progress" }, html("strong", {}, count)), boundBar(app)];
+  }
   const stage = stageOf(state);
   const marks = STAGES.map((_, at) => html("span", { class: at <= stage && "reached" }));
   return html(
@@ -43,42 +79,50 @@ function chooseButton({ words }, choose) {
     });
 }
 
+const isRanked = (question) => question.options.length > 2;
+
 export function questionScreen(app) {
   const { words } = app;
   const { question } = app.state;
   const choose = (choice) => answer(app, question, choice);
   const other = (choice) => button(words.say(choice), () => choose(choice), { "data-key": choice[0] });
   const onLine = (line, at) => openLineMenu(app, question.options[at], line, at);
+  const ranks = isRanked(question);
   return withSidebar(app, { showsBest: true }, [
     progress(app),
-    heading(words.say("questionTitle")),
-    muted(words.say(PURPOSES[question.purpose] ?? "lineHint")),
-    cards(app, question, { action: chooseButton(app, choose), onLine }),
+    heading(words.say(ranks ? "rankTitle" : "questionTitle")),
+    (question.purpose || !ranks) && muted(words.say(PURPOSES[question.purpose] ?? "lineHint")),
+    ranks
+      ? rankingCards(app, question, choose, { onLine })
+      : cards(app, question, { action: chooseButton(app, choose), onLine }),
     html("div", { class: "row even" }, ["tie", "none", "skip"].map(other)),
     row(
       undoButton(app),
       button(words.say("finish"), () => app.go("results"), { class: "end" }),
     ),
-    html("p", { class: "muted keys" }, words.say("keys")),
+    html("p", { class: "muted keys" }, words.say(ranks ? "rankKeys" : "keys")),
   ]);
 }
 
 export async function reviewScreen(app, id) {
   const { words, state } = app;
   const statements = await app.get("/statements");
-  const { question, value } = statements.find(({ kind, about }) => kind === "answer" && about === id);
+  const statement = statements.find(({ kind, about }) => kind === "answer" && about === id);
+  const [question, value] = [statement.question, choiceOf(statement)];
   const revise = (choice) => {
     const news = words.say("noted", { what: answerInWords(words, choice, question) });
-    return change(app, ["PUT", `/answers/${id}`, { choice }], { next: { view: "question" }, news });
+    return change(app, ["PUT", `/answers/${id}`, choiceFields(choice)], { next: { view: "question" }, news });
   };
   const choose = chooseButton(app, revise);
   const action = (at, name) => !question.options[at].gone && choose(at, name);
+  const ranks = isRanked(question);
+  if (ranks && typeof value === "object") app.ordersAll = Array.isArray(value);
   return html(
     "div",
-    { class: "narrow" },
+    { class: !ranks && "narrow" },
     heading(words.say("reviewTitle", { number: questionNumber(state, id) })),
     muted(words.say("reviewSaid", { what: answerInWords(words, value, question) })),
-    cards(app, question, { action, marked: value }),
+    ranks ? rankingCards(app, question, revise, { earlier: value }) : cards(app, question, { action, marked: value }),
     row(
       ["tie", "none"].map((choice) => button(words.say(choice), () => revise(choice), { "data-key": choice[0] })),
       button(words.say("reviewKeep"), () => app.go("question"), { class: "end" }),
@@ -223,7 +267,7 @@ function idealForm({ words }, opener, chosen, apply) {
 }
 
 // Asks for a favourite level or an ideal value.
-export function openerScreen(app, name) {
+export function openerScreen(app, name, { beforeMakingSure = false } = {}) {
   const { words, problem, state } = app;
   const opener = problem.openers.find((each) => each.name === name);
   // Until it is answered, the state lists only the levels that are within the budget.
@@ -233,19 +277,20 @@ export function openerScreen(app, name) {
   const apply = (value) =>
     app.run(async () => {
       await app.send("POST", "/openers", { name, value });
-      await app.show(next);
+      await (beforeMakingSure ? continueToMakeSure(app, name) : app.show(next));
     });
+  const skip = () => (beforeMakingSure ? app.run(() => continueToMakeSure(app, name)) : app.go(next.view, next.about));
   const isIdeal = opener.kind === "ideal";
   return html(
     "div",
     { class: "panel opening" },
     heading(words.say(isIdeal ? "openerIdeal" : "openerFavourite", { name: opener.label })),
-    muted(words.say("openerHint")),
+    muted(words.say(beforeMakingSure ? "sureOpener" : "openerHint")),
     chips(app, opener, choices, chosen, apply),
     isIdeal && idealForm(app, opener, chosen, apply),
     row(
       button(words.say("openerIgnore"), () => apply(null)),
-      button(words.say("openerSkip"), () => app.go(next.view, next.about), { "data-key": "s" }),
+      button(words.say("openerSkip"), skip, { "data-key": "s" }),
     ),
   );
 }

@@ -6,20 +6,23 @@ import { button, disclosure, heading, html, list, muted, row, svg } from "../sha
 import { isBudget, questionNumber, ruleInWords, statementInWords } from "../shared/statements.js";
 import { criterionOf, hasDirection, isPrice } from "../shared/wording.js";
 import {
-  askMore,
   committeeLink,
   consider,
+  makeSure,
   restartAndDeleteButtons,
   takeBack,
   undoButton,
   withSidebar,
 } from "./actions.js";
+import { boundBar } from "./questions.js";
 
 const SHORTLIST = 3;
 const STOP_REASONS = {
   confident: "stopConfident",
   proven: "stopProven",
   tolerance: "stopTolerance",
+  margin: "stopMargin",
+  stalled: "stopStalled",
   max_questions: "stopEnough",
   exhausted: "stopExhausted",
   out_of_time: "stopOutOfTime",
@@ -34,11 +37,22 @@ const explanationOf = (app, rival) =>
     return null;
   });
 
+// Offers to make sure, unless that is under way or done, and to return to an open question.
+function furtherQuestions(app) {
+  const { words, state } = app;
+  const plan = !(state.progress && state.question) && state.make_sure;
+  const values = plan && { count: plan.max_questions, size: plan.k, loss: words.loss(plan.tolerance) };
+  const buttons = [
+    plan && button(words.say("keepGoing"), () => makeSure(app), { class: "primary" }),
+    state.question && button(words.say("backToQuestions"), () => app.go("question")),
+  ];
+  return [plan && html("p", {}, words.say("sureOffer", values)), buttons.some(Boolean) && row(buttons)];
+}
+
 function winner(app, shortlist, explanations) {
   const { words, state } = app;
   const reasons = list(winnerReasons(app, shortlist.option, explanations), { class: "reasons" });
   const stopped = state.question ? "stopEarly" : (STOP_REASONS[state.stop_reason] ?? "stopEnough");
-  const canAsk = state.question || (shortlist.rival && state.stop_reason !== "exhausted");
   return html(
     "div",
     { class: "winner" },
@@ -49,10 +63,11 @@ function winner(app, shortlist, explanations) {
       { class: "panel sure" },
       html("h3", {}, words.say("confidenceTitle")),
       confidence(app, shortlist),
+      state.progress && !isProven(shortlist) && [guarantee(app, shortlist), boundBar(app)],
       // Every row of a catalog is evaluated, so there an unfinished search only loosens the bound.
       shortlist.cut_short && !shortlist.option.title && muted(words.say("cutShort")),
       muted(words.say(stopped)),
-      canAsk && row(button(words.say("keepGoing"), () => askMore(app))),
+      furtherQuestions(app),
     ),
   );
 }
@@ -255,7 +270,7 @@ function proof(app, best) {
   const { words, problem } = app;
   return disclosure(
     words.say("proofTitle"),
-    guarantee(app, best),
+    !app.state.progress && guarantee(app, best),
     best.cut_short && muted(words.say("looseBound")),
     problem.relative && muted(words.say("scale")),
     html("div", { class: "charts" }, html("div", {}, weightsChart(app, best)), html("div", {}, boundChart(app, best))),

@@ -2,7 +2,7 @@
 
 import { button, form, heading, html, list, muted, row, submitButton } from "../shared/dom.js";
 import { valueField } from "../shared/fields.js";
-import { OPERATORS, questionNumber, statementInWords } from "../shared/statements.js";
+import { choiceOf, OPERATORS, questionNumber, rankingInWords, statementInWords } from "../shared/statements.js";
 import { attributeOf } from "../shared/wording.js";
 import {
   backButton,
@@ -68,10 +68,17 @@ function editorOf(app, statement) {
 
 const isInConflict = ({ state }, { kind, about }) => kind === "answer" && state.conflict.some(({ id }) => id === about);
 
+// Lays out a ranked answer with a line for each place.
+function rankingList(words, choice, question) {
+  const entry = ({ place, names }) => [html("dt", {}, place), html("dd", {}, names)];
+  return html("dl", { class: "places" }, rankingInWords(words, choice, question).map(entry));
+}
+
 function statementEntry(app, statement) {
   const { words, state } = app;
   const { kind, about, question } = statement;
   const what = statementInWords(words, statement);
+  const choice = question && choiceOf(statement);
   const number = questionNumber(state, about);
   const conflicts = isInConflict(app, statement);
   const gone = question?.options.filter((option) => option.gone && option.title).map(({ title }) => title) ?? [];
@@ -88,7 +95,7 @@ function statementEntry(app, statement) {
         kind === "answer" ? words.say("questionNumber", { number }) : words.say(KIND_LABELS[kind] ?? "saidPreference"),
       ),
       conflicts && html("span", { class: "badge gone" }, words.say("conflictMark")),
-      html("p", {}, what),
+      choice && typeof choice === "object" ? rankingList(words, choice, question) : html("p", {}, what),
       gone.length > 0 && muted(words.say("saidGone", { names: words.list(gone) })),
     ),
     row(

@@ -17,8 +17,49 @@ function pricedTitles(words, { options, lines }) {
   });
 }
 
+// Returns an answer of the server as one value: an index, a word, a list of indices with the best first, or
+// `{best, worst}`. The functions below take that as `choice`.
+export const choiceOf = ({ choice, value, ranking, worst }) =>
+  ranking ?? (worst == null ? (choice ?? value) : { best: choice ?? value, worst });
+
+// Returns the fields with which a request states a choice.
+export const choiceFields = (choice) => (Object.hasOwn(choice, "best") ? choice : { choice });
+
+// Returns, by each option's index, the place from 1 that a choice gives it. An option that it leaves open has none.
+export function placesOf(choice, count) {
+  if (choice == null || typeof choice === "string") return {};
+  if (typeof choice === "number") return { [choice]: 1 };
+  if (!Array.isArray(choice)) return { [choice.best]: 1, [choice.worst]: count };
+  return Object.fromEntries(choice.map((at, place) => [at, place + 1]));
+}
+
+export function placeInWords(words, place, count) {
+  if (place === 1) return words.say("placeBest");
+  return place === count ? words.say("placeWorst") : words.say("placeNumber", { number: place });
+}
+
+// Lists the options of a ranked answer from best to worst, each with its place in words. Those that the answer leaves
+// open share one entry.
+export function rankingInWords(words, choice, question) {
+  const titles = pricedTitles(words, question);
+  const places = placesOf(choice, titles.length);
+  const open = titles.filter((_, at) => !places[at]);
+  const entries = Object.entries(places)
+    .sort(([, one], [, other]) => one - other)
+    .map(([at, place]) => ({ place: placeInWords(words, place, titles.length), names: titles[at] }));
+  if (!open.length) return entries;
+  const names = words.list(open);
+  if (Array.isArray(choice)) return [...entries, { place: words.say("placeRest"), names }];
+  return entries.toSpliced(1, 0, { place: words.say("placeBetween"), names });
+}
+
 // Describes an answer. Without its `question`, the options can only be named by number.
 export function answerInWords(words, choice, question) {
+  if (typeof choice === "object") {
+    if (!question) return words.say("saidRanking");
+    const entries = rankingInWords(words, choice, question);
+    return entries.map((entry) => words.say("saidPlace", entry)).join(" ");
+  }
   const titles = question && pricedTitles(words, question);
   if (typeof choice === "number") {
     if (!titles) return words.say("option", { number: choice + 1 });
@@ -29,8 +70,9 @@ export function answerInWords(words, choice, question) {
 }
 
 // Describes one of the state's `statements`.
-export function statementInWords(words, { kind, about, value, unit, label, question }) {
-  if (kind === "answer") return (!question && label) || answerInWords(words, value, question);
+export function statementInWords(words, statement) {
+  const { kind, about, value, unit, label, question } = statement;
+  if (kind === "answer") return (!question && label) || answerInWords(words, choiceOf(statement), question);
   if (kind === "requirement") return ruleInWords(words, about);
   if (kind === "wish") return words.say("saidWish", { rule: ruleInWords(words, about) });
   if (kind !== "favourite" && kind !== "enough") return label ?? about;
