@@ -271,3 +271,36 @@ def test_the_wording_has_every_sentence_that_the_terminal_asks_for():
     keys = {*re.findall(r"""\bmessage\(["'](\w+)""", source), *STOP_KEYS.values(), *PURPOSE_KEYS.values()}
     assert "guarantee" in keys and keys <= set(ENGLISH)
     assert set(STOP_KEYS) == set(STOP_REASONS)
+
+
+@pytest.mark.parametrize(
+    ("lines", "answer"),
+    [
+        (["3", "best 3"], {"choice": 2}),
+        (["3 4 2 1", "3421", "3, 4, 2, 1", "3>4>2>1"], {"choice": [2, 3, 1, 0]}),
+        (["3 1"], {"choice": [2, 0]}),
+        (["3/1", "Best 3 worst 1", "best 3, worst 1", "worst 1 best 3"], {"best": 2, "worst": 0}),
+        (["3 3", "3/3", "1 5", "0", "3/", "1/2/3", "worst 2", "1 tie", "²"], None),
+    ],
+)
+def test_ranked_answers_as_typed(problem, lines, answer):
+    question = regretopt.Interview(problem, k=4).ask()
+    for line in lines:
+        if answer:
+            assert parsing.parse_answer(line, question) == answer
+        else:
+            with pytest.raises(regretopt.InputError):
+                parsing.parse_answer(line, question)
+
+
+def test_making_sure_asks_for_favourites_and_then_takes_rankings(talk):
+    lines = ["make sure", "14", "Dell", "best 2 worst 1", "change 1", "4 2", "said", "undo", "q"]
+    text, interview = talk(*lines, flags=("--no-openers", "--margin", "0.002"))
+    assert text.index("Your ideal value") < text.index("Your favourite") < text.index("Making sure: 1 of at most 12")
+    assert re.search(r"Worst case now [\d.]+% \[-{24}\] Goal 3%", text)
+    (answer,) = interview.answers
+    assert (answer.choice, answer.ranking, answer.worst) == (1, None, 0)
+    assert (interview.k, interview.margin, interview.unstated) == (4, 0.002, [])
+    ids = [option.id for option in answer.question.options]
+    assert "You said best 2 worst 1." in text
+    assert re.search(rf"what you said.* Best: [^#]+#{ids[3]}\)\. No\. 2: [^#]+#{ids[1]}\)\. Then: ", text)

@@ -170,7 +170,7 @@ def test_an_open_tab_follows_a_change_of_catalog(shop, visit, tmp_path):
     press(page, "Show my results")
     rows = {name: (price + 1, size) for name, (price, size) in rows.items() if name not in removed}
     offer(rows)
-    press(page, "Ask me more")
+    press(page, "Back to the questions")
     assert prices(page) == [rows[name][0] for name in titles(page)]
     press(page, "What I said")
     expect(page.get_by_text("no longer on offer")).to_contain_text(answered[1])
