@@ -57,5 +57,6 @@ from .solvers.backends.base import SolverCall as SolverCall
 from .solvers.program import Outcome as Outcome
 from .solvers.program import Program as Program
 from .solvers.solver import Solver as Solver
+from .verification import verify as verify
 
 __version__: str

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import regretopt
-from regretopt.cli.commands import data, interview, learn, serve, solve
+from regretopt.cli.commands import data, interview, learn, serve, solve, verify
 from regretopt.cli.console import escape_unencodable_output, exit_on_error
 
 app = typer.Typer(
@@ -21,6 +21,7 @@ for command in (
     solve.check,
     interview.ask,
     interview.decide,
+    verify.verify,
     solve.solve,
     solve.evaluate,
     interview.simulate,

@@ -6,7 +6,7 @@ import math
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from regretopt.errors import InputError, checked_keywords, listing
 from regretopt.interview.interview import Interview
 from regretopt.interview.log.answers import Reply
 from regretopt.interview.log.preferences import Favoured
+from regretopt.interview.results.certificate import certificate_for
 from regretopt.interview.state import InterviewState
 from regretopt.model.names import label
 from regretopt.model.options import Option
@@ -92,7 +93,7 @@ def decide(interviews: Mapping[str, Interview], *, time_limit: float | None = 10
     upper, (guess_loss, guess) = max(bounds), min(guesses, key=lambda each: each[0])
     lower, cut_short = min(compromise.lower, upper), space.cut_short(searching) or compromise.cut_short
     is_proven = is_closed(lower, upper, 0.0, cut_short=False)
-    return Decision(
+    decision = Decision(
         option=space.option(point),
         max_regret=loss(upper),
         lower=loss(lower),
@@ -103,6 +104,8 @@ def decide(interviews: Mapping[str, Interview], *, time_limit: float | None = 10
         best_guess=space.option(guess),
         best_guess_loss=guess_loss,
     )
+    vars(decision)["_member_states"] = states  # not a field, so that it is never printed, compared or copied
+    return decision
 
 
 @dataclass(frozen=True, repr=False)
@@ -131,6 +134,25 @@ class Decision(Displayed):
     def to_dict(self) -> dict[str, Any]:
         """Returns the decision as the data that `regretopt decide --json` prints."""
         return asdict(self)
+
+    def certificate(self) -> dict[str, Any]:
+        """Returns a proof of each member's `max_regret`, as data that JSON can hold and `verify` checks.
+
+        Raises:
+            InputError: There is none, since the options cannot be listed. The message says why.
+        """
+        bounds = {name: member.max_regret for name, member in self.members.items()}
+        return certificate_for(self.option, {name: (state, bounds[name]) for name, state in self._states.items()})
+
+    @property
+    def _states(self) -> dict[str, InterviewState]:
+        """Each member's interview as it was when the decision was made."""
+        if "_member_states" not in vars(self):
+            raise InputError("a copy of a decision does not hold the interviews; call decide again")
+        return cast(dict[str, InterviewState], vars(self)["_member_states"])
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_member_states"}
 
     def _rows(self) -> list[Row]:
         return [

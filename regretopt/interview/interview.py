@@ -44,6 +44,7 @@ from regretopt.interview.questions.stopping import (
 from regretopt.interview.questions.strategies import Strategy, StrategyName, next_question, strategy_name, strategy_of
 from regretopt.interview.questions.view import answers_in
 from regretopt.interview.results import explanation
+from regretopt.interview.results.certificate import certificate_for
 from regretopt.interview.results.explanation import Explanation, Ranked, plot_seen
 from regretopt.interview.results.recommendation import Recommendation, Recommender
 from regretopt.interview.settings import CUSTOM, InterviewSettings
@@ -509,6 +510,15 @@ class Interview(Displayed):
         best = self._recommender.recommend(k)
         show_as_plans(best, self.problem, best.options, whole=True)
         return best
+
+    def certificate(self) -> dict[str, Any]:
+        """Return a proof of the recommendation's `max_regret`, as data that JSON can hold and `verify` checks.
+
+        Raises:
+            InputError: There is none, since the options cannot be listed. The message says why.
+        """
+        best = self.recommend()
+        return certificate_for(best.option, {None: (self._state, best.max_regret)})
 
     def plot(self, path: str | os.PathLike[str] | None = None) -> Any:
         """Draw the options seen so far and the recommendation on parallel axes, and return the matplotlib figure.

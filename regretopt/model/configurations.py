@@ -105,7 +105,7 @@ class Model(Names):
         }
         evaluator = self.evaluator(state[None])
         sums = {name: tidy(evaluator.value(linear)[0]) for name, linear in self.properties.items()}
-        return Option(self._identify(state), sums | attributes)
+        return Option(self.id_of(state), sums | attributes)
 
     def is_exactly(self, state: Floats | Ints, among: Collection[Variable] | None = None) -> Formula:
         """Return the formula that fixes all variables, or those `among`, to their values in this configuration."""
@@ -117,7 +117,8 @@ class Model(Names):
             )
         )
 
-    def _identify(self, state: Floats | Ints) -> str:
+    def id_of(self, state: Floats | Ints) -> str:
+        """Return a configuration's id, which `state_of` reads."""
         if len(self.variables) > READABLE_ID_VARIABLES:
             packed = zlib.compress(self._fingerprint + state.astype("<f8").tobytes(), 9)
             return "c" + base64.urlsafe_b64encode(packed).decode()

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from regretopt.arrays import Floats
 from regretopt.errors import InputError, located
 from regretopt.model.names import Names, resolve
 from regretopt.model.rules.binding import read_rule
@@ -35,6 +36,12 @@ class _WeightNames(Names):
 
 def read_relation(text: str, scale: Scale) -> Cut:
     """Parse a linear relation between weights into a cut. `<` is read as `<=`, since bounds use the closed polytope."""
+    rows, limits = relation_rows(text, scale)
+    return scale.among_stated(Cut.of(scale.border.weights(rows), limits, text))
+
+
+def relation_rows(text: str, scale: Scale) -> tuple[Floats, Floats]:
+    """Parse a linear relation into rows @ w <= limits, with the weights in users' units."""
     names = _WeightNames(scale)
     position = {variable: at for at, variable in enumerate(names.variables)}
     rule = read_rule(text, names)
@@ -47,9 +54,7 @@ def read_relation(text: str, scale: Scale) -> Cut:
                 if variable not in position:
                     raise InputError("a relation between weights must be linear")
                 rows[-1][position[variable]] = coefficient
-    return scale.among_stated(
-        Cut.of(scale.border.weights(np.reshape(rows, (-1, len(position)))), np.array(limits), text)
-    )
+    return np.reshape(rows, (-1, len(position))), np.array(limits)
 
 
 def _half_spaces(formula: Formula) -> Iterator[Linear]:

@@ -1,0 +1,1 @@
+"""Certificates: proofs of a regret bound that can be checked without a solver."""
