@@ -1,17 +1,13 @@
-"""Estimates how good options are: from the posterior, and from the comparisons that they won or lost."""
+"""Estimates from the posterior how good options are."""
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
 
 from regretopt.arrays import Floats, Ints
 from regretopt.bayes.search import SCOUTED_SCENARIOS, Sample
-from regretopt.interview.log.answers import Preferred
-from regretopt.interview.state import InterviewState
 from regretopt.search import Pool
 from regretopt.spaces.base import Capability, Point, best_rows, stack
 from regretopt.spaces.dominance import undominated
@@ -109,56 +105,3 @@ class Estimates:
 def fingerprint(features: Floats) -> bytes:
     """Returns a key that is equal for options that no weights can tell apart."""
     return (features.round(10) + 0.0).tobytes()
-
-
-class PreferenceGraph:
-    """Records which option beat which. The criteria may miss something, so a direct answer outranks the model."""
-
-    def __init__(self, state: InterviewState) -> None:
-        self._state = state
-        self._defeats: defaultdict[bytes, list[tuple[Preferred, bytes]]] = defaultdict(list)
-        self._equal_feature_defeats: list[tuple[Preferred, int]] = []
-        """Each answer, and position in its question, in which an option lost to one with equal features."""
-        for observation in state.belief.observations:
-            if isinstance(reply := state.history.statements[Preferred.kind, observation.cut.name], Preferred):
-                shown = list(map(fingerprint, observation.features))
-                win = reply, shown[reply.choice]
-                self._equal_feature_defeats += [
-                    (reply, at) for at, own in enumerate(shown) if own == win[1] and at != win[0].choice
-                ]
-                for loser in set(shown) - {win[1]}:
-                    self._defeats[loser].append(win)
-
-    def _beaten_by(self, start: bytes) -> set[bytes]:
-        """Returns the options that beat this one, directly or through others."""
-        found, pending = set[bytes](), [start]
-        while pending:
-            fresh = {winner for _, winner in self._defeats.get(pending.pop(), ())} - found
-            found |= fresh
-            pending += fresh
-        return found
-
-    def _still_feasible(self, reply: Preferred, winner: bytes) -> list[Point]:
-        return [
-            point
-            for point in self._state.still_feasible(reply.subject, reply.choice)
-            if fingerprint(point.features) == winner
-        ]
-
-    def defeats(self, point: Point) -> Iterator[tuple[Preferred, Point]]:
-        """Yields each answer in which the option lost, with its winner, if that is feasible and was not beaten back."""
-        own = fingerprint(point.features)
-        for reply, winner in self._defeats.get(own, ()):
-            if own not in self._beaten_by(winner):
-                yield from ((reply, still) for still in self._still_feasible(reply, winner)[:1])
-
-    def unbeaten(self, point: Point) -> Point:
-        """Follows the option's defeats to one that has none, which may be the option itself."""
-        while defeat := next(self.defeats(point), None):
-            point = defeat[1]
-        for reply, at in self._equal_feature_defeats * len(
-            self._equal_feature_defeats
-        ):  # once for each link that a chain may have
-            if point in self._state.still_feasible(reply.subject, at):
-                point = next(iter(self._still_feasible(reply, fingerprint(point.features))), point)
-        return point

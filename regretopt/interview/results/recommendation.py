@@ -17,7 +17,8 @@ from regretopt.errors import InputError, OutOfTimeError
 from regretopt.interview.belief.item_effects import scenarios_for
 from regretopt.interview.log.preferences import Wished
 from regretopt.interview.log.requirements import Required
-from regretopt.interview.results.estimates import Estimates, PreferenceGraph
+from regretopt.interview.results.estimates import Estimates
+from regretopt.interview.results.preference_graph import PreferenceGraph
 from regretopt.interview.state import InterviewState
 from regretopt.model.options import Option, rows_of
 from regretopt.regret.minimax import Minimax, minimax
