@@ -157,7 +157,7 @@ class Criterion:
             self.names = []
         self.shares = min(len(self.names), 1) if data["prefer"] == "any" else len(self.names)
         self.own = slice(start, start + len(self.names))
-        self.weight = None if data["weight"] is None else list(map(exact, data["weight"]))
+        self.weight = list(map(exact, data["weight"] or ()))
         self._known: dict[Any, Vector] = {}
 
     def features(self, value: Any) -> Vector:
@@ -270,7 +270,7 @@ class Person:
                 self.size = criterion.own.stop
                 table.budget.spend(len(criterion.names) * (200 + len(set(table.columns[criterion.name]))))
                 if not self.relative:
-                    low, high = criterion.weight or ()
+                    low, high = criterion.weight
                     require(low <= high and (low >= 0 or len(criterion.names) <= 1), "its weight has wrong bounds")
         self.counted = [criterion for criterion in self.criteria if criterion.names]
         self.wishes = [c for c in self.counted if c.data["wish"] is not None]
@@ -329,7 +329,7 @@ class Person:
         for at, criterion in enumerate(self.counted):
             if (key := (at, self.table.columns[criterion.name][row])) not in known:
                 part = criterion.greatest(minus(criterion.features(key[1]), origin[criterion.own]))
-                known[key] = part if self.relative else max(part * end for end in criterion.weight or ())
+                known[key] = part if self.relative else max(part * end for end in criterion.weight)
             parts.append(known[key])
         return max(parts, default=ZERO) if self.relative else sum(parts, ZERO)
 
@@ -372,10 +372,10 @@ class Person:
     def check_example(self) -> None:
         """Check that some weights nearly meet the statements, since contradictory ones would prove any bound."""
         weights = list(map(exact, self.data["proof"]["example_weights"]))
-        totals, sizes = [], []
+        totals, sizes = list[Fraction](), list[Fraction]()
         for c in self.counted:
             own = weights[c.own]
-            low, high = (ZERO, Fraction(1)) if self.relative else c.weight or ()
+            low, high = (ZERO, Fraction(1)) if self.relative else c.weight
             totals.append(total := sum(own[: c.shares], ZERO))
             sizes += [size := max(abs(low), abs(high))] * len(own)
             require(low - NEARLY * size <= total <= high + NEARLY * size, f"{brief(c.name)} is out of bounds")
@@ -384,7 +384,7 @@ class Person:
         broken = set()
         for key, (row, limit, question) in self.constraints.items():
             size = max([Fraction(self.relative), *(abs(a) * b for a, b in zip(row, sizes, strict=True))])
-            if sum(a * w for a, w in zip(row, weights, strict=True) if a and w) > limit + NEARLY * size:
+            if sum((a * w for a, w in zip(row, weights, strict=True) if a and w), ZERO) > limit + NEARLY * size:
                 require(question is not None, f"they break {brief(key)}")
                 broken.add(question)
         require(len(broken) <= self.mistakes, f"they break {len(broken)} answers, so the statements may conflict")

@@ -2,8 +2,9 @@
 
 import sys
 from contextlib import redirect_stdout
+from json import dumps
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal, cast
+from typing import TYPE_CHECKING, Annotated, Any, Literal, cast
 
 from typer import Argument, Option
 
@@ -24,6 +25,10 @@ CURVE_NAMES = {
     "probable_loss": "probable loss",
     "max_regret": "proven bound",
 }
+
+CertificatePath = Annotated[
+    Path | None, Option(help="Write a proof of the bound to this JSON file, which `regretopt verify` checks.")
+]
 
 
 def ask(
@@ -46,6 +51,7 @@ def ask(
     load_time_limit: arguments.LoadTimeLimit = None,
     time_budget: arguments.TimeBudget = 2.0,
     plot: Annotated[Path | None, Option(help="Draw the options seen and the recommendation: PNG, SVG or PDF.")] = None,
+    certificate: CertificatePath = None,
     seed: arguments.Seed = 0,
     json: arguments.Json = False,
 ) -> None:
@@ -60,6 +66,7 @@ def ask(
     if any("=" not in text for text in context or ()):
         raise InputError("write context as NAME=VALUE")
     problem = open_problem(file, solver=solver, time_limit=load_time_limit)
+    _check_certificate_path(certificate, problem, save, plot)
     with redirect_stdout(sys.stderr if json else sys.stdout):
         if save and save.exists():
             interview = Interview.load(save, problem)
@@ -87,6 +94,31 @@ def ask(
         )
     if plot:
         interview.plot(plot)
+    if certificate:
+        _write_certificate(certificate, interview.certificate())
+
+
+def _check_certificate_path(path: Path | None, problem: "Problem", *other_outputs: Path | None) -> None:
+    """Raises an error if no certificate could be written there, so that nobody answers questions in vain."""
+    from regretopt.certificates.checker import FORMAT
+    from regretopt.certificates.description import listed_space
+    from regretopt.io.files import check_replaceable
+
+    if path is None:
+        return
+    if path.is_dir() or not path.parent.is_dir():
+        raise InputError(f"{path}: name a file in a folder that exists")
+    if any(other and other.resolve() == path.resolve() for other in other_outputs):
+        raise InputError(f"{path} is named twice; the certificate needs a file of its own")
+    check_replaceable(path, FORMAT)
+    listed_space(problem)
+
+
+def _write_certificate(path: Path, certificate: dict[str, Any]) -> None:
+    from regretopt.io.files import write_text
+
+    write_text(path, dumps(certificate))
+    note(f"Wrote the certificate to {path}.")
 
 
 def decide(
@@ -96,6 +128,7 @@ def decide(
     ],
     solver: arguments.SolverName = None,
     time_limit: arguments.TimeLimit = 10.0,
+    certificate: CertificatePath = None,
     json: arguments.Json = False,
 ) -> None:
     """Join several people's interviews into the option whose greatest loss to any of them is least."""
@@ -106,11 +139,14 @@ def decide(
 
     paths = _by_name(saved)
     problem = open_problem(file, solver=solver)
+    _check_certificate_path(certificate, problem)
     interviews = {name: Interview.load(path, problem) for name, path in paths.items()}
     for name, interview in interviews.items():
         for set_aside in interview.set_aside:
             note(f"note: {name}: {set_aside.message}")
     result = decision.decide(interviews, time_limit=time_limit)
+    if certificate:
+        _write_certificate(certificate, result.certificate())
     if json:
         print_json(result.to_dict())
         return

@@ -57,6 +57,7 @@ def certificate_for(option: Option, members: Mapping[str | None, tuple[Interview
         for member, state in zip(certificate["members"], states.values(), strict=True):
             prover = Prover(checker.Person(member, certificate, read), state.problem.scale)
             member["proof"] = prover.proof(chosen, rivals, member["max_regret"])
+        checker.require(len(json.dumps(certificate)) < checker.MOST_BYTES, "it is too large")
         for member, proven in zip(certificate["members"], checker.proven_bounds(certificate)[0], strict=True):
             member["max_regret"] = max(member["max_regret"], proven)
     except checker.CertificateError as error:
