@@ -27,7 +27,7 @@ def test_making_sure_on_a_phone_by_taps_and_keys(shop, visit):
 
     first = titles(page)
     press(page, f"Best ({first[0]})")
-    press(page, "Best · clear")
+    press(page, f"Clear (Best: {first[0]}")
     press(page, f"Best ({first[2]})")
     expect(page.get_by_text("Now pick the worst.")).to_be_in_viewport()
     assert stored(page)["answers"] == []

@@ -52,7 +52,7 @@ class Dialogue:
         say(self.problem.name, "bold")
         for set_aside in self.interview.set_aside:
             say(set_aside.message, "yellow")
-        recommended = None
+        recommended, said = None, self.interview.statements
         try:
             self._ask_openers(openers)
             say("\nType the number of the option that you prefer, or ? for everything else that you can do.")
@@ -60,13 +60,14 @@ class Dialogue:
                 while question := self._with_retry(self._next_question):
                     self._save()
                     self._ask_question(question)
-                recommended = self._recommend(shortlist)
+                recommended, said = self._recommend(shortlist), self.interview.statements
                 if not self._after_recommendation(recommended):
                     return recommended
                 recommended = None
         except (EOFError, KeyboardInterrupt):
             say()
-            return recommended or self._recommend(shortlist)
+            # Making sure may have been left half way through its opening questions.
+            return recommended if recommended and said == self.interview.statements else self._recommend(shortlist)
 
     def _ask_openers(self, openers: bool | None) -> None:
         uses_default = openers is None and not self.interview.can_undo
@@ -103,12 +104,12 @@ class Dialogue:
         """Takes commands after the recommendation, and returns whether the interview continues."""
         can_prove = best.witness is not None and self.interview.stop_reason != "exhausted"
         if offer := next_round(self.interview):
-            say(f"\n{output.round_in_words(self.problem, offer)} Type make sure to begin.", "cyan")
+            say(f"\n{output.round_in_words(self.problem, offer, best)} Type make sure to begin.", "cyan")
         if not prompts.is_terminal():
-            line = prompts.read("Go on until nothing can be better? [y/N] ") if can_prove else ""
+            line = prompts.read("Go on until nothing can be better? [y/N] ") if can_prove or offer else ""
             if offer and parse_command(line)[0] == "sure":
                 self._make_sure()
-            elif line.lower() in ("y", "yes"):
+            elif can_prove and line.lower() in ("y", "yes"):
                 self.interview.go_on()
             else:
                 return False

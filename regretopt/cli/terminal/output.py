@@ -39,8 +39,9 @@ def print_progress(interview: Interview) -> None:
     say(f"{lead} {_probable_loss(problem, best)} {_guarantee(problem, best)}", "dim")
 
 
-def round_in_words(problem: Problem, offer: Round) -> str:
-    return message("sureOffer", count=offer.max_questions, size=offer.k, loss=output.loss(problem, offer.tolerance))
+def round_in_words(problem: Problem, offer: Round, best: Recommendation) -> str:
+    now, goal = (output.loss(problem, each) for each in (best.max_regret, offer.tolerance))
+    return message("sureOffer", count=offer.max_questions, size=offer.k, now=now, loss=goal)
 
 
 def print_bound_bar(interview: Interview, is_asking: bool) -> None:
@@ -80,6 +81,9 @@ def print_worst_case(interview: Interview) -> None:
         for name, (low, high) in best.weight_ranges.items()
     ]
     print_table(["your weight for", "at least", "probably", "at most"], rows)
+    if interview.margin and interview.answers:
+        margin = f"{100 * interview.margin:g}%" if problem.scale.relative else f"{interview.margin:g}"
+        say(message("sureMargin", margin=margin))
     if best.witness is None:
         say(message("proven", condition=_assumption(best)))
         return

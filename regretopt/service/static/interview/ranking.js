@@ -55,17 +55,19 @@ export function rankingCards(app, question, submit, { earlier, onLine } = {}) {
     const prompt = { Best: "rankAskBest", Next: "rankAskNext", Worst: "rankAskWorst" }[step];
     const action = words.say({ Best: "placeBest", Next: "rankNext", Worst: "placeWorst" }[step]);
     const places = placesOf(picks.length > 0 ? picks : earlier, count);
-    fill(instruction, words.say(prompt));
+    fill(instruction, words.say(prompt, { count }));
     stop.hidden = picks.length === 0;
     modes.forEach((mode, at) => mode.setAttribute("aria-pressed", String(Boolean(at) === app.ordersAll)));
     question.options.forEach((option, at) => {
       const isPicked = picks.includes(at);
       const place = places[at] && placeInWords(words, places[at], count);
-      const label = isPicked ? words.say("rankPicked", { place }) : action;
+      const label = isPicked ? words.say("rankClear") : action;
       fill(badges[at], place);
       fill(pickButtons[at], label);
       pickButtons[at].className = isPicked ? "pick picked" : "pick primary";
-      pickButtons[at].ariaLabel = words.say("actionOn", { action: label, what: words.title(option, at) });
+      const name = words.title(option, at);
+      const what = isPicked ? words.say("saidPlace", { place, names: name }) : name;
+      pickButtons[at].ariaLabel = words.say("actionOn", { action: label, what });
       grid.children[at].classList.toggle("first", places[at] === 1);
     });
   }

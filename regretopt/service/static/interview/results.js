@@ -41,7 +41,8 @@ const explanationOf = (app, rival) =>
 function furtherQuestions(app) {
   const { words, state } = app;
   const plan = !(state.progress && state.question) && state.make_sure;
-  const values = plan && { count: plan.max_questions, size: plan.k, loss: words.loss(plan.tolerance) };
+  const now = words.loss(state.recommendation.max_regret);
+  const values = plan && { count: plan.max_questions, size: plan.k, now, loss: words.loss(plan.tolerance) };
   const buttons = [
     plan && button(words.say("keepGoing"), () => makeSure(app), { class: "primary" }),
     state.question && button(words.say("backToQuestions"), () => app.go("question")),
@@ -63,7 +64,7 @@ function winner(app, shortlist, explanations) {
       { class: "panel sure" },
       html("h3", {}, words.say("confidenceTitle")),
       confidence(app, shortlist),
-      state.progress && !isProven(shortlist) && [guarantee(app, shortlist), boundBar(app)],
+      state.progress && !isProven(shortlist) && [html("p", {}, guaranteeInWords(app, shortlist)), boundBar(app)],
       // Every row of a catalog is evaluated, so there an unfinished search only loosens the bound.
       shortlist.cut_short && !shortlist.option.title && muted(words.say("cutShort")),
       muted(words.say(stopped)),
@@ -202,12 +203,20 @@ function confidence(app, best) {
   return sentence(words.say("expected", { loss: words.loss(best.probable_loss) }), money);
 }
 
-function guarantee(app, best) {
+function guaranteeInWords(app, best) {
   const { words } = app;
   const money = best.max_regret_money && words.money(best.max_regret_money);
   const key = isProven(best) ? "proven" : money ? "guaranteeMoney" : "guarantee";
   const values = { loss: words.loss(best.max_regret), money, condition: guaranteeCondition(app, best) };
-  return html("p", { class: "guarantee" }, words.say(key, values));
+  return words.say(key, values);
+}
+
+// Says which close calls the guarantee allows for. The margin is rounded down, so that the sentence stays true.
+function marginNote({ words, problem, state }) {
+  const style = problem.relative ? "percent" : "decimal";
+  const roundedDown = { style, maximumSignificantDigits: 2, roundingMode: "floor" };
+  const margin = words.number(Number(state.margin.toPrecision(6)), roundedDown);
+  return state.margin > 0 && state.answers.length > 0 && muted(words.say("sureMargin", { margin }));
 }
 
 function boundChart({ words, state: { answers } }, best) {
@@ -270,7 +279,8 @@ function proof(app, best) {
   const { words, problem } = app;
   return disclosure(
     words.say("proofTitle"),
-    !app.state.progress && guarantee(app, best),
+    html("p", { class: "guarantee" }, guaranteeInWords(app, best)),
+    marginNote(app),
     best.cut_short && muted(words.say("looseBound")),
     problem.relative && muted(words.say("scale")),
     html("div", { class: "charts" }, html("div", {}, weightsChart(app, best)), html("div", {}, boundChart(app, best))),
