@@ -64,7 +64,7 @@ def model() -> None:
 
 
 def shop() -> None:
-    """Photographs the first question and the results of the shop tutorial."""
+    """Photographs the first question, the results and a ranking of the shop tutorial."""
     table = ROOT / "instances" / "headphones.csv"
     subprocess.run([*COMMAND, "init", table, "--output", "shop.toml"], input="", check=True)
     # The customer cares about sound, battery and price, and prefers over-ear headphones.
@@ -79,7 +79,15 @@ def shop() -> None:
             chosen = max(buttons, key=lambda button: worth[button.get_attribute("aria-label").partition(": ")[2]])
             chosen.click()
             wait_for_reply(page)
-        save("shop-results", page.screenshot(full_page=True, clip={"x": 0, "y": 0, "width": 860, "height": 655}))
+        save("shop-results", page.screenshot(full_page=True, clip={"x": 0, "y": 0, "width": 860, "height": 735}))
+        press(page, "Make sure")
+        for is_last in (False, True):
+            titles = page.locator(".card h3").all_inner_texts()
+            page.keyboard.press(str(1 + worth[titles].argmax()))
+            if not is_last:
+                page.keyboard.press(str(1 + worth[titles].argmin()))
+                wait_for_reply(page)
+        save("shop-ranking", page.screenshot(full_page=True, clip={"x": 0, "y": 0, "width": 860, "height": 735}))
 
 
 def configurator() -> None:
