@@ -43,6 +43,7 @@ from .interview.results.explanation import Difference as Difference
 from .interview.results.explanation import Explanation as Explanation
 from .interview.results.explanation import Ranked as Ranked
 from .interview.results.recommendation import Recommendation as Recommendation
+from .interview.results.trade_offs import TradeOff as TradeOff
 from .learning.experiments.study import Study as Study
 from .learning.fitting.fit import Fit as Fit
 from .learning.fitting.fit import fit as fit

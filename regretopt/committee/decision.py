@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import os
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
@@ -13,12 +14,14 @@ import numpy as np
 from regretopt import limits
 from regretopt.committee.compromise import Compromise
 from regretopt.committee.members import MemberModel, joint_feasible_set, member_models
+from regretopt.committee.report import committee_report
 from regretopt.deadline import Deadline, Share
 from regretopt.display import Displayed, Row, brief
 from regretopt.errors import InputError, checked_keywords, listing
 from regretopt.interview.interview import Interview
 from regretopt.interview.log.answers import Reply
 from regretopt.interview.log.preferences import Favoured
+from regretopt.interview.report.people import Presentation
 from regretopt.interview.results.certificate import certificate_for
 from regretopt.interview.state import InterviewState
 from regretopt.model.names import label
@@ -143,6 +146,15 @@ class Decision(Displayed):
         """
         bounds = {name: member.max_regret for name, member in self.members.items()}
         return certificate_for(self.option, {name: (state, bounds[name]) for name, state in self._states.items()})
+
+    def report(self, path: str | os.PathLike[str]) -> None:
+        """Writes the decision report: one HTML file that explains the choice, with every member's answers.
+
+        Raises:
+            InputError: The file exists, and is not an earlier report.
+        """
+        shown = Presentation(next(iter(self._states.values())).base)
+        committee_report(self, self._states, shown, self.certificate).save(path)
 
     @property
     def _states(self) -> dict[str, InterviewState]:

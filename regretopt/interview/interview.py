@@ -43,10 +43,13 @@ from regretopt.interview.questions.stopping import (
 )
 from regretopt.interview.questions.strategies import Strategy, StrategyName, next_question, strategy_name, strategy_of
 from regretopt.interview.questions.view import answers_in
+from regretopt.interview.report.document import Report, interview_report
+from regretopt.interview.report.people import Presentation
 from regretopt.interview.results import explanation
 from regretopt.interview.results.certificate import certificate_for
 from regretopt.interview.results.explanation import Explanation, Ranked, plot_seen
 from regretopt.interview.results.recommendation import Recommendation, Recommender
+from regretopt.interview.results.trade_offs import TradeOff, trade_offs
 from regretopt.interview.settings import CUSTOM, InterviewSettings
 from regretopt.interview.state import InterviewState
 from regretopt.io.files import check_plot_path, read_json, save_chart, write_text
@@ -519,6 +522,29 @@ class Interview(Displayed):
         """
         best = self.recommend()
         return certificate_for(best.option, {None: (self._state, best.max_regret)})
+
+    def trade_offs(self, name: str) -> list[TradeOff]:
+        """Return how much of this criterion one unit of each other is worth, at the recommendation.
+
+        A criterion that is the same for every option is left out.
+
+        Raises:
+            InputError: The criterion is not a number with a direction, or a change in it is worth nothing there.
+        """
+        values = self._state.problem.raw_values(self.recommend().option.id)
+        with TimeBudget(self.settings.time_budget).stage() as deadline:
+            return trade_offs(self._state, values, name, deadline)
+
+    def report(self, path: str | os.PathLike[str]) -> None:
+        """Write the decision report: one HTML file that explains the recommendation, and holds its certificate.
+
+        Raises:
+            InputError: The file exists, and is not an earlier report.
+        """
+        self._report(Presentation(self.problem)).save(path)
+
+    def _report(self, shown: Presentation) -> Report:
+        return interview_report(self._recommender, self.recommend(), shown, self.certificate)
 
     def plot(self, path: str | os.PathLike[str] | None = None) -> Any:
         """Draw the options seen so far and the recommendation on parallel axes, and return the matplotlib figure.

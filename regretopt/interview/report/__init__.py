@@ -1,0 +1,1 @@
+"""The decision report: one HTML file that explains a choice to someone who was not there."""
