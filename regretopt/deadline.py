@@ -45,6 +45,7 @@ class Share:
     CONFLICT_TEST = 0.1
     COMMITTEE_START = 0.3
     COMMITTEE_POOL = 0.3  # of the start
+    COMMITTEE_TARGET = 0.5  # of a member's question
     COMMITTEE_SEARCH = 0.9
     QUICK_BOUNDS = 0.6  # of the search
     COMMITTEE_MASTER = 0.5

@@ -8,6 +8,7 @@ import threading
 import unicodedata
 from collections.abc import Callable
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Annotated, Self
@@ -17,6 +18,7 @@ from pydantic import AfterValidator, Field
 
 from regretopt.committee.decision import Change, Decision, Member, decide
 from regretopt.committee.members import ClashError
+from regretopt.committee.questions import MEMBER_SETTINGS, Target, ask_member, target_of
 from regretopt.deadline import Deadline
 from regretopt.errors import InputError
 from regretopt.explain.comparison import Line, criterion_line
@@ -44,6 +46,8 @@ PATIENCE_SECONDS = 3.0
 RETURN_SECONDS = 10.0
 """How long that client is then expected to take to come back."""
 THREADS, MOST_JOBS = 2, 50
+TARGET_PATIENCE_SECONDS = 0.5
+"""How long a member's question waits for a new target, before it makes do with the previous one."""
 CONTROL_CHARACTER = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 LogLengths = dict[str, int]
@@ -168,6 +172,8 @@ class Committees:
     def __init__(self, service: Service) -> None:
         self._service, self._interviews, self._run = service, service.interviews, service.workers.run
         self._stored, self._jobs = StoredCommittees(service.storage), _DecisionJobs()
+        self._targets = _TargetJobs()
+        service.interviews.ask = self._ask
 
     async def create(self, new: NewCommittee, key: IdempotencyKey | None = None) -> CommitteeView:
         self._interviews.public(new.problem)  # raises if there is none
@@ -212,9 +218,36 @@ class Committees:
         raise ApiError("busy", "this committee is being changed elsewhere")
 
     def _new_record(self, problem: str) -> Json:
-        interview = Interview(self._interviews.public(problem).problem, **self._service.settings[problem])
+        interview = self._new_interview(problem)
         interview.ask()
         return interview.to_dict()
+
+    def _new_interview(self, problem: str) -> Interview:
+        return Interview(self._interviews.public(problem).problem, **self._service.settings[problem], **MEMBER_SETTINGS)
+
+    def _ask(self, id: str, interview: Interview) -> None:
+        """Chooses any interview's next question. A member's is aimed, unless they are making sure of their own best."""
+        # No customer can choose a member's stop rule, so other interviews cost no query.
+        if interview.settings.stop == (MEMBER_SETTINGS["stop"],) and interview.progress is None:
+            ask_member(interview, partial(self._target, id))
+        else:
+            interview.ask()
+
+    def _target(self, interview: str, deadline: Deadline) -> Target | None:
+        if (committee := self._stored.of_member(interview)) is None:
+            return None
+        records = self._records(committee)
+        find = partial(self._find_target, committee.problem, records)
+        return self._targets.latest(committee.id, _lengths(records), find, deadline)
+
+    def _find_target(self, problem: str, records: dict[Membership, Json]) -> Target | None:
+        try:
+            members = self._reopened(problem, records)
+            if len(members) < 2:  # whoever joins first expects company
+                members[""] = self._new_interview(problem)
+            return target_of(members, Deadline(self._time_limit(problem)))
+        except (ApiError, InputError):  # the organiser is told of these, and they must not stop the other members
+            return None
 
     def _records(self, committee: Committee) -> dict[Membership, Json]:
         """Reads the members' interviews, leaving out anyone who erases theirs meanwhile."""
@@ -233,25 +266,36 @@ class Committees:
     def _decision(self, committee: Committee) -> DecisionView:
         if not (records := self._records(committee)):
             raise ApiError("no_members", "nobody has joined this committee yet")
-        lengths = {member.seat: len(record["events"]) for member, record in records.items()}
-        return self._jobs.result(committee.id, lengths, partial(self._decide, committee.problem, records))
+        return self._jobs.result(committee.id, _lengths(records), partial(self._decide, committee.problem, records))
 
-    def _decide(self, problem: str, records: dict[Membership, Json]) -> DecisionView:
-        """Computes the decision on copies of the interviews, since their owners may be answering."""
-        public, budget, members = self._interviews.public(problem), self._service.settings[problem]["time_budget"], {}
+    def _time_limit(self, problem: str) -> float | None:
+        budget: float | None = self._service.settings[problem]["time_budget"]
+        return budget and DECISION_BUDGETS * budget
+
+    def _reopened(self, problem: str, records: dict[Membership, Json]) -> dict[str, Interview]:
+        """Opens copies of the members' interviews, since their owners may be answering."""
+        public, members = self._interviews.public(problem), {}
         for member, record in records.items():
             try:
                 members[member.name] = Interview.from_dict(record, public.problem)
             except InputError as error:
                 raise ApiError("cannot_go_on", f"the interview of {member.name} cannot go on: {error}") from None
+        return members
+
+    def _decide(self, problem: str, records: dict[Membership, Json]) -> DecisionView:
+        public, members = self._interviews.public(problem), self._reopened(problem, records)
         try:
-            return DecisionView.of(public, decide(members, time_limit=budget and DECISION_BUDGETS * budget))
+            return DecisionView.of(public, decide(members, time_limit=self._time_limit(problem)))
         except ClashError as error:
             clash = [
                 {"member": name, "kind": said.kind, "about": said.about, "condition": _condition(said)}
                 for name, said in error.clash
             ]
             raise ApiError("clash", str(error), clash=clash, minimal=error.minimal) from None
+
+
+def _lengths(records: dict[Membership, Json]) -> LogLengths:
+    return {member.seat: len(record["events"]) for member, record in records.items()}
 
 
 def _condition(said: Said) -> Condition | None:
@@ -313,3 +357,42 @@ class _DecisionJobs:
             raise ApiError("deciding", "the decision is still being worked out; ask again") from None
         job.awaited = Deadline(0)
         return job.future.result()
+
+
+@dataclass
+class _TargetJob:
+    lengths: LogLengths
+    future: Future[Target | None]
+    previous: Target | None
+
+    def is_outdated(self, lengths: LogLengths) -> bool:
+        """Whether the members have changed, or given about an answer each since. An answer adds two events."""
+        added = sum(lengths.values()) - sum(self.lengths.values())
+        return lengths.keys() != self.lengths.keys() or added >= 2 * len(lengths)
+
+
+class _TargetJobs:
+    """Keeps each committee's target about up to date in a background thread, so that no member waits long for it."""
+
+    def __init__(self) -> None:
+        self._thread, self._lock = ThreadPoolExecutor(1, "target"), threading.Lock()
+        self._jobs = LRUCache[str, _TargetJob](MOST_JOBS)
+        self._places = threading.Semaphore(MOST_JOBS)
+        """Limits the jobs that wait for the thread."""
+
+    def latest(
+        self, committee: str, lengths: LogLengths, find: Callable[[], Target | None], deadline: Deadline
+    ) -> Target | None:
+        """Returns the newest target that is ready soon, after starting a search for another if one is due."""
+        with self._lock:
+            job = self._jobs.get(committee)
+            is_due = job is None or (job.future.done() and job.is_outdated(lengths))
+            if is_due and self._places.acquire(blocking=False):
+                previous = job.future.result() if job and not job.future.exception() else None
+                job = self._jobs[committee] = _TargetJob(lengths, self._thread.submit(find), previous)
+                job.future.add_done_callback(lambda _: self._places.release())
+        if job is None:
+            return None
+        with suppress(TimeoutError):
+            return job.future.result(min(TARGET_PATIENCE_SECONDS, max(deadline.remaining, 0)))
+        return job.previous

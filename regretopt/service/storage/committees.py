@@ -55,6 +55,10 @@ class StoredCommittees:
             return committee
         raise _no_committee()
 
+    def of_member(self, interview: str) -> Committee | None:
+        """Returns the committee that the interview with this id belongs to, if any."""
+        return self._first(COMMITTEES.c.id == MEMBERS.c.committee, MEMBERS.c.interview == interview)
+
     def members(self, committee: Committee) -> list[Membership]:
         query = sa.select(*MEMBERS.c[Membership._fields]).where(MEMBERS.c.committee == committee.id)
         with self._storage.transaction() as connection:

@@ -77,6 +77,8 @@ class StoredInterviews:
         self._problems, self._storage = problems, storage
         self._cache: LRUCache[str, _CacheEntry] = LRUCache(CACHE_BYTES, getsizeof=lambda entry: entry.size)
         self._lock = threading.Lock()
+        self.ask: Callable[[str, Interview], object] = lambda key, interview: interview.ask()
+        """Chooses the next question of the interview with this id. `Committees` replaces it to aim its members'."""
         loaded = _reachable([public.problem for public in problems.values()])
         self._shared = {key: each for key, each in loaded.items() if not isinstance(each, str | int | float)}
         """The objects that all interviews share. Holding them stops any other object from taking one of their ids."""
@@ -150,7 +152,7 @@ class StoredInterviews:
                     apply(public, interview)
                 if len(interview.events) > max(stored, MOST_EVENTS):
                     raise ApiError("too_many_steps", "this interview has had too many steps; start a new one")
-                interview.ask()
+                self.ask(key, interview)
                 added = [event.model_dump(mode="json") for event in interview.events[stored:]]
                 self._storage.append(key, stored, added, None if earlier else receipt)
             except BaseException as error:
