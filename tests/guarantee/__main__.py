@@ -13,6 +13,7 @@ from contextlib import contextmanager
 
 import regretopt
 
+from .certificates import CertifiedInterviewee, check_certificate
 from .checks import Failure, Trial, check_solving
 from .generators import KINDS, generate, kind_of
 from .interviews import Interviewee
@@ -21,17 +22,20 @@ LONGEST_SECONDS = 120
 """A problem that takes longer counts as a hang."""
 
 
-def check(seed, solver, tally, log=lambda line: None):
+def check(seed, solver, tally, log=lambda line: None, only_certificates=False):
     """Runs every check of one problem, counts in `tally` what was done, and raises on the first fault."""
     case, rng = generate(seed), random.Random(f"plan {seed}")
     log(case)
     trial = Trial(case, rng.choice([0, 1, 1]), solver, log)
     outcome = trial.load()
     tally[f"load: {outcome}"] += 1
-    if outcome == "loaded":
+    if outcome == "loaded" and only_certificates:
+        CertifiedInterviewee(trial).run(tally)
+    elif outcome == "loaded":
         check_solving(trial, tally)
         if rng.random() < (0.06 if len(trial.rivals) == 1 else 0.45):
-            Interviewee(trial).run(tally)
+            (person := Interviewee(trial)).run(tally)
+            check_certificate(trial, person.interview, rng, tally)
             tally["interview"] += 1
 
 
@@ -69,6 +73,7 @@ def parse_arguments(words):
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--solver", nargs="+", default=["highs"], help="each problem is run on each of these")
     parser.add_argument("--kind", nargs="+", choices=KINDS, default=KINDS, help="skip the seeds of other kinds")
+    parser.add_argument("--certificates", action="store_true", help="only interview, and check each step's certificate")
     parser.add_argument("--verbose", action="store_true", help="print each problem, each step and any traceback")
     return parser.parse_args(words)
 
@@ -86,13 +91,14 @@ def main(words=None):
                 groups, before = ("all", f"kind {kind_of(seed)}", f"solver {solver}"), cpu_seconds()
                 try:
                     with time_limit():
-                        check(seed, solver, tally, log)
+                        check(seed, solver, tally, log, arguments.certificates)
                 except Exception as error:
                     log(traceback.format_exc())
                     failures.update(groups)
                     faults[describe(error).split(":")[0]] += 1
                     print(f"seed {seed} ({kind_of(seed)}, {solver}): {describe(error)}")
                     replay = f"--first-seed {seed} --count 1 --solver {solver} --verbose"
+                    replay += " --certificates" * arguments.certificates
                     print(f"    python -m tests.guarantee {replay}", flush=True)
                 problems.update(groups)
                 seconds.update(dict.fromkeys(groups, cpu_seconds() - before))
