@@ -3,6 +3,7 @@
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Header, Query, Request, Response
+from fastapi.responses import HTMLResponse
 
 from regretopt.interview.repair import Remedies
 from regretopt.service import responses
@@ -34,6 +35,7 @@ async def _idempotency_key(
     return IdempotencyKey(idempotency_key, digest(*target, (await request.body()).hex()))
 
 
+AS_DOWNLOAD = {"Content-Disposition": 'attachment; filename="decision.html"'}
 Key = Annotated[IdempotencyKey | None, Depends(_idempotency_key)]
 
 
@@ -163,6 +165,10 @@ def _query_routes(service: Service) -> APIRouter:
     @api.get("/choices.csv", response_class=Response)
     async def export_choices(id: str) -> Response:
         return Response(await execute(id, queries.ExportChoices()), media_type="text/csv")
+
+    @api.get("/report", response_class=HTMLResponse, description=queries.WriteReport.__doc__)
+    async def download_report(id: str) -> Response:
+        return HTMLResponse(await execute(id, queries.WriteReport()), headers=AS_DOWNLOAD)
 
     return api
 

@@ -11,7 +11,7 @@ from regretopt.cli import output
 from regretopt.cli.terminal import parsing, prompts
 from regretopt.cli.terminal.dialogue import PURPOSE_KEYS, STOP_KEYS, Dialogue
 from regretopt.explain.messages import ENGLISH
-from regretopt.explain.phrases import rule_in_words
+from regretopt.explain.phrases import loss, rule_in_words
 from regretopt.interview.questions.stopping import STOP_REASONS
 
 ROWS = """id,model,cost,ram,inches,maker,disk,grade,ports
@@ -210,7 +210,7 @@ def test_reasons_and_ranking(talk):
 def test_the_probable_loss_comes_before_the_worst_case(run, problem):
     done = run("ask", "shop.toml", "--json", typed="\n1\n1\n")
     best, shown = json.loads(done.stdout)["recommendation"], " ".join(done.stderr.split()).split("Recommended")[-1]
-    probable, worst = (output.loss(problem, best[name]) for name in ("probable_loss", "max_regret"))
+    probable, worst = (loss(problem, best[name]) for name in ("probable_loss", "max_regret"))
     assert shown.index(f"comes within {probable}") < shown.index(f"At worst it falls {worst} short")
     assert ("worth roughly" in shown) == bool(best["probable_loss_money"])
 

@@ -151,3 +151,17 @@ def test_a_single_option_has_no_rival_and_only_a_report_is_overwritten(tmp_path)
     with pytest.raises(InputError, match="already holds something else"):
         interview.report(other)
     assert other.read_text() == "my own page"
+
+
+@pytest.mark.slow
+def test_ask_and_decide_write_reports_that_verify_accepts(run, tmp_path):
+    for name, typed in (("ann", "\n1\nq\n"), ("bo", "\n2\nq\n")):
+        asked = run("ask", "example:headphones", "--save", f"{name}.json", "--report", "mine.html", typed=typed)
+        assert "Wrote the report to mine.html" in asked.stderr
+    assert run("decide", "example:headphones", "ann.json", "bo.json", "--report", "ours.html").returncode == 0
+    assert "What matters to <bdi>bo</bdi>" in (tmp_path / "ours.html").read_text("utf-8")
+    for report in ("mine.html", "ours.html"):
+        assert "The proof holds" in run("verify", report, "--against", "example:headphones").stdout
+    for path, cause in (("ann.json", "holds something else"), ("new.json", "named twice"), ("no/r.html", "folder")):
+        assert cause in run("ask", "example:headphones", "--save", "new.json", "--report", path).stderr
+    assert not (tmp_path / "new.json").exists()

@@ -138,11 +138,13 @@ def every_reply(client):
         ("post", f"{one}/assumptions"): [{"json": {"relation": r}} for r in ("total >= 0.1", "cost > 0", "total >= 2")],
         ("put", f"{one}/answers/{{question}}"): [{"json": {"choice": choice}} for choice in ("none", 9, "tie")],
         ("get", f"{one}/choices.csv"): [{}],
+        ("get", f"{one}/report"): [{}],
         ("get", f"{one}/statements"): [{}],
         ("delete", f"{one}/statements"): [{"params": {"kind": "enough", "about": name}} for name in ("total", "fee")],
         ("delete", f"{one}/answers/{{question}}"): [{}, {}],
         ("post", f"{one}/undo"): [{}],
         ("post", f"{one}/continue"): [{"json": {}}],
+        ("post", f"{one}/make-sure"): [{}],
         ("get", one): [{}],
         ("delete", one): [{}, {}],
         ("get", "/health"): [{}],
@@ -168,6 +170,29 @@ def test_no_route_reveals_a_marker(tmp_path, text):
     for reply in every_reply(connect(tmp_path, load(tmp_path, text))):
         assert not MARKERS.search(re.sub(r"\d\.\d{6,}", "", reply))
         assert not re.search(r"\b(rows?|line) \d", reply)
+
+
+@pytest.mark.parametrize(
+    "text", [SHOP, SHOP.replace('id = "sku", ', ""), KIT, BIKE], ids=["catalog", "no ids", "attributes", "model"]
+)
+def test_a_downloaded_report_and_its_certificate_hold_nothing_private(tmp_path, text):
+    problem = load(tmp_path, text)
+    client = connect(tmp_path, problem)
+    path, _ = start(client, k=3)
+    assert client.post(f"{path}/answers", json={"question": "q1", "choice": [1, 0]}).is_success
+    assert client.post(f"{path}/requirements", json={"rule": "price <= 350" if text != KIT else "mass < 9"}).is_success
+    client.post(f"{path}/wishes", json={"rule": "total <= 250"})
+    reply = client.get(f"{path}/report")
+    assert reply.headers["content-disposition"].startswith("attachment")
+    assert not MARKERS.search(re.sub(r"\d\.\d{6,}", "", reply.text))
+    assert path.rpartition("/")[2] not in reply.text  # the id would let any reader change the interview
+    (report := tmp_path / "download.html").write_bytes(reply.content)
+    assert regretopt.verify(report) == pytest.approx(client.get(path).json()["recommendation"]["max_regret"], abs=1e-6)
+    if text.startswith(SHOP[:20]):
+        assert ('"ids":["a","b","c","d"]' if text == SHOP else '"ids":["1","2","3","4"]') in reply.text
+
+    regretopt.Interview(problem).report(report)
+    assert MARKERS.search(report.read_text("utf-8"))  # the owner's own copy hides nothing
 
 
 def test_replies_are_the_same_whatever_rows_are_hidden(tmp_path):

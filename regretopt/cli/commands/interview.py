@@ -29,6 +29,9 @@ CURVE_NAMES = {
 CertificatePath = Annotated[
     Path | None, Option(help="Write a proof of the bound to this JSON file, which `regretopt verify` checks.")
 ]
+ReportPath = Annotated[
+    Path | None, Option(help="Write the decision report to this HTML file, for someone who was not there.")
+]
 
 
 def ask(
@@ -52,6 +55,7 @@ def ask(
     time_budget: arguments.TimeBudget = 2.0,
     plot: Annotated[Path | None, Option(help="Draw the options seen and the recommendation: PNG, SVG or PDF.")] = None,
     certificate: CertificatePath = None,
+    report: ReportPath = None,
     seed: arguments.Seed = 0,
     json: arguments.Json = False,
 ) -> None:
@@ -66,7 +70,7 @@ def ask(
     if any("=" not in text for text in context or ()):
         raise InputError("write context as NAME=VALUE")
     problem = open_problem(file, solver=solver, time_limit=load_time_limit)
-    _check_certificate_path(certificate, problem, save, plot)
+    _check_outputs(problem, certificate, report, save, plot)
     with redirect_stdout(sys.stderr if json else sys.stdout):
         if save and save.exists():
             interview = Interview.load(save, problem)
@@ -96,22 +100,29 @@ def ask(
         interview.plot(plot)
     if certificate:
         _write_certificate(certificate, interview.certificate())
+    if report:
+        interview.report(report)
+        note(f"Wrote the report to {report}.")
 
 
-def _check_certificate_path(path: Path | None, problem: "Problem", *other_outputs: Path | None) -> None:
-    """Raises an error if no certificate could be written there, so that nobody answers questions in vain."""
+def _check_outputs(problem: "Problem", certificate: Path | None, report: Path | None, *others: Path | None) -> None:
+    """Raises an error if the certificate or the report could not be written, so that nobody answers in vain."""
     from regretopt.certificates.checker import FORMAT
     from regretopt.certificates.description import listed_space
+    from regretopt.interview.report.document import OPENING
     from regretopt.io.files import check_replaceable
 
-    if path is None:
-        return
-    if path.is_dir() or not path.parent.is_dir():
-        raise InputError(f"{path}: name a file in a folder that exists")
-    if any(other and other.resolve() == path.resolve() for other in other_outputs):
-        raise InputError(f"{path} is named twice; the certificate needs a file of its own")
-    check_replaceable(path, FORMAT)
-    listed_space(problem)
+    places = [each.resolve() for each in (certificate, report, *others) if each]
+    for what, path, opening in (("certificate", certificate, FORMAT), ("report", report, OPENING)):
+        if path is None:
+            continue
+        if path.is_dir() or not path.parent.is_dir():
+            raise InputError(f"{path}: name a file in a folder that exists")
+        if places.count(path.resolve()) > 1:
+            raise InputError(f"{path} is named twice; the {what} needs a file of its own")
+        check_replaceable(path, opening)
+    if certificate:
+        listed_space(problem)
 
 
 def _write_certificate(path: Path, certificate: dict[str, Any]) -> None:
@@ -129,17 +140,19 @@ def decide(
     solver: arguments.SolverName = None,
     time_limit: arguments.TimeLimit = 10.0,
     certificate: CertificatePath = None,
+    report: ReportPath = None,
     json: arguments.Json = False,
 ) -> None:
     """Join several people's interviews into the option whose greatest loss to any of them is least."""
     from regretopt.cli import output
     from regretopt.committee import decision
+    from regretopt.explain import phrases
     from regretopt.explain.messages import message
     from regretopt.interview.interview import Interview
 
     paths = _by_name(saved)
     problem = open_problem(file, solver=solver)
-    _check_certificate_path(certificate, problem)
+    _check_outputs(problem, certificate, report)
     interviews = {name: Interview.load(path, problem) for name, path in paths.items()}
     for name, interview in interviews.items():
         for set_aside in interview.set_aside:
@@ -147,21 +160,26 @@ def decide(
     result = decision.decide(interviews, time_limit=time_limit)
     if certificate:
         _write_certificate(certificate, result.certificate())
+    if report:
+        result.report(report)
+        note(f"Wrote the report to {report}.")
     if json:
         print_json(result.to_dict())
         return
     output.print_options(problem, [result.option])
-    say(message("committeeBound", loss=output.loss(problem, result.max_regret)))
+    say(message("committeeBound", loss=phrases.loss(problem, result.max_regret)))
     if result.status == "optimal":
         say(message("committeeOptimal"))
     else:
-        say(f"Another option may have a smaller worst case, but none below about {output.loss(problem, result.lower)}.")
+        say(
+            f"Another option may have a smaller worst case, but none below about {phrases.loss(problem, result.lower)}."
+        )
     rows = []
     for name, member in result.members.items():
         losses = (
-            output.loss(problem, each) for each in (member.expected_loss, member.probable_loss, member.max_regret)
+            phrases.loss(problem, each) for each in (member.expected_loss, member.probable_loss, member.max_regret)
         )
-        favourite = output.mention(problem, member.favourite) or output.summaries(problem, [member.favourite])[0]
+        favourite = phrases.mention(problem, member.favourite) or phrases.summaries(problem, [member.favourite])[0]
         rows.append([name, str(member.answers), *losses, favourite])
     print_table(["member", "answers", "expected loss", "probable", "worst", "would choose alone"], rows, "left")
     for name in result.members:

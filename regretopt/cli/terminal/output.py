@@ -6,11 +6,11 @@ from regretopt.cli import output
 from regretopt.cli.console import plain, print_table, say
 from regretopt.cli.output import explain_witness
 from regretopt.errors import listing
+from regretopt.explain import phrases
 from regretopt.explain.claims import Claim
 from regretopt.explain.comparison import title_of
 from regretopt.explain.labels import format_value, name_label
 from regretopt.explain.messages import message
-from regretopt.explain.phrases import chance_in_words, money, preference_in_words, rule_in_words
 from regretopt.interview.interview import Interview
 from regretopt.interview.log.history import Said
 from regretopt.interview.log.questions import Answer
@@ -40,7 +40,7 @@ def print_progress(interview: Interview) -> None:
 
 
 def round_in_words(problem: Problem, offer: Round, best: Recommendation) -> str:
-    now, goal = (output.loss(problem, each) for each in (best.max_regret, offer.tolerance))
+    now, goal = (phrases.loss(problem, each) for each in (best.max_regret, offer.tolerance))
     return message("sureOffer", count=offer.max_questions, size=offer.k, now=now, loss=goal)
 
 
@@ -51,7 +51,7 @@ def print_bound_bar(interview: Interview, is_asking: bool) -> None:
     if is_asking:
         number = progress.answers + 1  # a question that the person asked for is shown even beyond the limit
         say(message("sureCount", number=number, most=max(number, progress.most_answers)), "cyan")
-    now, goal = (output.loss(interview.problem, each) for each in (progress.max_regret, progress.tolerance))
+    now, goal = (phrases.loss(interview.problem, each) for each in (progress.max_regret, progress.tolerance))
     bar = ("#" * int(BAR_WIDTH * progress.share)).ljust(BAR_WIDTH, "-")
     say(f"{message('sureNow', loss=now)} [{bar}] {message('sureGoal', loss=goal)}", "cyan")
 
@@ -63,7 +63,7 @@ def print_recommendation(interview: Interview, shortlist: int) -> Recommendation
     say(("About the first: " if len(best.options) > 1 else "") + _probable_loss(problem, best))
     say(_guarantee(problem, best))
     if len(best.options) > 1:
-        bound = output.loss(problem, best.shortlist_max_regret)
+        bound = phrases.loss(problem, best.shortlist_max_regret)
         say(f"Your favourite of the {len(best.options)} loses at most {bound}.")
     if best.cut_short:
         # An optimiser that takes only weights may leave a gap however long it runs.
@@ -77,7 +77,7 @@ def print_worst_case(interview: Interview) -> None:
     """Prints the range of each weight, and the preferences that attain the max regret."""
     best, problem = interview.recommend(), interview.problem
     rows = [
-        [name_label(problem, name), *(output.weight(problem, w) for w in (low, best.expected_weights[name], high))]
+        [name_label(problem, name), *(phrases.weight(problem, w) for w in (low, best.expected_weights[name], high))]
         for name, (low, high) in best.weight_ranges.items()
     ]
     print_table(["your weight for", "at least", "probably", "at most"], rows)
@@ -92,19 +92,19 @@ def print_worst_case(interview: Interview) -> None:
 
 
 def _probable_loss(problem: Problem, best: Recommendation) -> str:
-    loss = output.loss(problem, best.probable_loss)
+    loss = phrases.loss(problem, best.probable_loss)
     if loss.rstrip("%") == "0":
         return message("expectedBest")
     sentences = [message("expected", loss=loss)]
     if best.probable_loss_money:
-        sentences.append(message("expectedMoney", money=money(problem, best.probable_loss_money)))
+        sentences.append(message("expectedMoney", money=phrases.money(problem, best.probable_loss_money)))
     return " ".join(sentences)
 
 
 def _guarantee(problem: Problem, best: Recommendation) -> str:
-    values = {"loss": output.loss(problem, best.max_regret), "condition": _assumption(best)}
+    values = {"loss": phrases.loss(problem, best.max_regret), "condition": _assumption(best)}
     if best.max_regret_money:
-        return message("guaranteeMoney", money=money(problem, best.max_regret_money), **values)
+        return message("guaranteeMoney", money=phrases.money(problem, best.max_regret_money), **values)
     return message("guarantee", **values)
 
 
@@ -118,8 +118,8 @@ def print_explanation(interview: Interview, why: Explanation) -> None:
     if why.rival is None:
         say("Nothing else is on offer.")
         return
-    best = output.mention(problem, why.option) or "the recommendation"
-    say(message("whyTitle", name=output.mention(problem, why.rival) or "the other"), "bold")
+    best = phrases.mention(problem, why.option) or "the recommendation"
+    say(message("whyTitle", name=phrases.mention(problem, why.rival) or "the other"), "bold")
     say(_verdict(interview, why, best))
     rows = [
         [
@@ -137,7 +137,7 @@ def print_explanation(interview: Interview, why: Explanation) -> None:
 
 
 def _worth(problem: Problem, worth: float) -> str:
-    size = output.weight(problem, abs(worth))
+    size = phrases.weight(problem, abs(worth))
     return "is the same" if size.rstrip("%") == "0" else f"{'gains' if worth > 0 else 'gives up'} {size}"
 
 
@@ -145,15 +145,14 @@ def _verdict(interview: Interview, why: Explanation, best: str) -> str:
     """Says whether the rival is excluded, proven no better than `best`, or only probably so."""
     problem = interview.problem
     if why.verdict == "excluded":
-        rules = listing(rule_in_words(problem, rule) for rule in why.excluded_by)
+        rules = listing(phrases.rule_in_words(problem, rule) for rule in why.excluded_by)
         return (
             f"{message('whyExcluded', rules=rules) if rules else message('whyRuledOut')} Type said to take that back."
         )
     if why.verdict != "proven":
         lead = message("whyLikely" if why.verdict == "likely" else "whyDoubtful", best=best)
-        return (
-            f"{lead} The chance that the recommended one suits you as well or better is {chance_in_words(why.chance)}."
-        )
+        chance = phrases.chance_in_words(why.chance)
+        return f"{lead} The chance that the recommended one suits you as well or better is {chance}."
     if not why.answers:
         return message("whyDominated", best=best)
     answers = [
@@ -167,7 +166,7 @@ def _verdict(interview: Interview, why: Explanation, best: str) -> str:
 
 def print_ranking(interview: Interview, size: int) -> None:
     ranking = interview.ranking(size)
-    options, chances = [place.option for place in ranking], [chance_in_words(place.chance) for place in ranking]
+    options, chances = [place.option for place in ranking], [phrases.chance_in_words(place.chance) for place in ranking]
     output.print_list(interview.problem, options, chances)
 
 
@@ -200,7 +199,7 @@ def statement_in_words(interview: Interview, said: Said) -> str:
     if said.kind == "answer":
         answer = next((each for each in interview.answers if each.question.id == said.about), None)
         return _answer_in_words(problem, answer) if answer else "an answer that no longer applies"
-    return preference_in_words(problem, said.kind, said.about, said.value, said.unit)
+    return phrases.preference_in_words(problem, said.kind, said.about, said.value, said.unit)
 
 
 def undone_in_words(step: Said) -> str:
@@ -213,8 +212,8 @@ def undone_in_words(step: Said) -> str:
 
 def _answer_in_words(problem: Problem, answer: Answer) -> str:
     options = answer.question.options
-    summaries = output.summaries(problem, options)
-    names = [output.mention(problem, each) or f"({text})" for each, text in zip(options, summaries, strict=True)]
+    summaries = phrases.summaries(problem, options)
+    names = [phrases.mention(problem, each) or f"({text})" for each, text in zip(options, summaries, strict=True)]
     if isinstance(answer.choice, str):
         return message(REPLY_KEYS[answer.choice], names=" and ".join(names))
     if answer.ranking is None and answer.worst is None:
@@ -267,7 +266,7 @@ def _claim_in_words(interview: Interview, claim: Claim) -> str:
         questions = [answer.question.id for answer in interview.answers]
         return message("buildRuledOut", number=questions.index(claim.about) + 1)
     if claim.kind not in ("with", "without"):
-        return rule_in_words(interview.problem, claim.about)
+        return phrases.rule_in_words(interview.problem, claim.about)
     part = claim.label or claim.group or ""
     if claim.label and claim.group:
         part = message("buildPartOf", group=claim.group, part=claim.label)

@@ -126,3 +126,12 @@ class ExportChoices(Command[str]):
 
     def result(self, stored: StoredInterview) -> str:
         return choices_csv([stored.public.exported(stored.interview.to_dict())], stored.interview.problem)
+
+
+class WriteReport(Command[str]):
+    """Returns the decision report, as an HTML file to download. Like every reply, it holds only what is public."""
+
+    metric = "report"
+
+    def result(self, stored: StoredInterview) -> str:
+        return stored.interview._report(stored.public.presentation).html()

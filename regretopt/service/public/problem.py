@@ -15,6 +15,7 @@ from regretopt.interview.interview import Interview
 from regretopt.interview.log.history import History
 from regretopt.interview.log.questions import Asked, recognise
 from regretopt.interview.questions.openers import Opener
+from regretopt.interview.report.people import Presentation
 from regretopt.interview.storage import event_from_version_2, read_events
 from regretopt.model.catalog import Catalog
 from regretopt.model.configurations import tidy
@@ -55,6 +56,11 @@ class PublicProblemView:
         """The label of each criterion, by its name."""
         pairs = zip(self.problem.scale.criteria, self.displayed.scale.criteria, strict=True)
         return {criterion.name: name_label(self.displayed, shown.name) for criterion, shown in pairs}
+
+    @property
+    def presentation(self) -> Presentation:
+        """How a decision report names criteria and options for customers."""
+        return Presentation(self.displayed, self.option)
 
     @cached_property
     def title_search(self) -> TitleSearch:

@@ -111,6 +111,12 @@ export function committeeLink({ host, words, problem }) {
   return html("a", { href, target: "_blank", class: "aside" }, text);
 }
 
+// Links to the decision report of the interview or committee at this path. An error opens in a tab of its own.
+export function reportLink(words, path) {
+  const text = words.say("reportDownload");
+  return text && html("a", { href: address(`${path}/report`), target: "_blank", class: "aside" }, text);
+}
+
 export function restartAndDeleteButtons(app) {
   const { name } = app.problem;
   const forget = async () => {

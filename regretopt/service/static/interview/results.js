@@ -9,6 +9,7 @@ import {
   committeeLink,
   consider,
   makeSure,
+  reportLink,
   restartAndDeleteButtons,
   takeBack,
   undoButton,
@@ -90,7 +91,8 @@ function alternatives(app, shortlist, explanations) {
 
 export async function resultsScreen(app) {
   const { words, state } = app;
-  const buttons = row(undoButton(app), restartAndDeleteButtons(app), committeeLink(app));
+  const report = state.recommendation && reportLink(words, `api/interviews/${state.id}`);
+  const buttons = row(undoButton(app), restartAndDeleteButtons(app), report, committeeLink(app));
   if (!state.recommendation) return withSidebar(app, {}, [heading(words.say("noOptions")), buttons]);
   const shortlist = await app.get(`/recommendation?k=${SHORTLIST}`);
   const explanations = await Promise.all(shortlist.options.slice(1).map((rival) => explanationOf(app, rival)));
