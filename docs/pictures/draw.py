@@ -79,7 +79,7 @@ def shop() -> None:
             chosen = max(buttons, key=lambda button: worth[button.get_attribute("aria-label").partition(": ")[2]])
             chosen.click()
             wait_for_reply(page)
-        save("shop-results", page.screenshot(full_page=True, clip={"x": 0, "y": 0, "width": 860, "height": 735}))
+        save("shop-results", page.screenshot(full_page=True, clip={"x": 0, "y": 0, "width": 860, "height": 712}))
         press(page, "Make sure")
         for is_last in (False, True):
             titles = page.locator(".card h3").all_inner_texts()
@@ -87,7 +87,7 @@ def shop() -> None:
             if not is_last:
                 page.keyboard.press(str(1 + worth[titles].argmin()))
                 wait_for_reply(page)
-        save("shop-ranking", page.screenshot(full_page=True, clip={"x": 0, "y": 0, "width": 860, "height": 735}))
+        save("shop-ranking", page.screenshot(full_page=True, clip={"x": 0, "y": 0, "width": 860, "height": 692}))
 
 
 def configurator() -> None:
