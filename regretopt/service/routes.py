@@ -39,6 +39,10 @@ AS_DOWNLOAD = {"Content-Disposition": 'attachment; filename="decision.html"'}
 Key = Annotated[IdempotencyKey | None, Depends(_idempotency_key)]
 
 
+class Revision(changes.AnswerFields):
+    """A new answer to an earlier question."""
+
+
 def api_routes(service: Service) -> APIRouter:
     """Returns all the routes under /api."""
     api = APIRouter(prefix="/api")
@@ -96,7 +100,7 @@ def _change_routes(service: Service) -> APIRouter:
         return await execute(id, body or changes.Undo(), key)
 
     @api.put("/answers/{question}")
-    async def change_answer(id: str, question: str, body: changes.AnswerBody, key: Key) -> State:
+    async def change_answer(id: str, question: str, body: Revision, key: Key) -> State:
         return await execute(id, changes.ChangeAnswer(question=question, **body.model_dump()), key)
 
     @api.delete("/answers/{question}")

@@ -63,7 +63,7 @@ class Start(Body):
             yield rule if isinstance(rule, str) else rule.text(public)
 
 
-class AnswerBody(Body):
+class AnswerFields(Body):
     """An answer: either `choice`, or `best` and perhaps `worst`. Options are counted from 0."""
 
     choice: Choice | Annotated[list[StrictInt], Field(min_length=1, max_length=MOST_OPTIONS)] | None = None
@@ -78,7 +78,7 @@ class AnswerBody(Body):
         return self
 
 
-class Answer(AnswerBody, StateCommand):
+class Answer(AnswerFields, StateCommand):
     """Answers the open question. Repeating an answer changes nothing, and contradicting one is an error."""
 
     metric = "answer"
@@ -93,7 +93,7 @@ class Answer(AnswerBody, StateCommand):
             raise StaleStateError(code, str(error), standing=standing) from None
 
 
-class ChangeAnswer(AnswerBody, StateCommand):
+class ChangeAnswer(AnswerFields, StateCommand):
     """Changes the answer to an earlier question."""
 
     metric = "change"
