@@ -1,7 +1,7 @@
 """How fast rankings close the bound, for people inside its class who misjudge each option by up to 0.005.
 
 Name parts to run only those: catalogs, noise, laptop_shop, pc_richmond, depots. PEOPLE sets how many are simulated, and
-SEED their seed.
+SEED their seed. There is no time budget, so that a busy machine gives the same result, unless BUDGET sets one.
 """
 
 import os
@@ -19,13 +19,14 @@ from regretopt.bench.simulation import Behaviour
 from regretopt.bench.users import people_of
 
 PEOPLE, SEED = int(os.environ.get("PEOPLE", 100)), int(os.environ.get("SEED", 2027))
+BUDGET = float(os.environ["BUDGET"]) if "BUDGET" in os.environ else None
 TOLERANCE = 0.03
 
 
 def interviewed(problem, number, favourites, form, misjudge, most):
     """Returns the number of answers, the bound, the true loss, the reason to stop and each question's CPU seconds."""
     k = 2 if form == "best" else 4
-    interview = regretopt.Interview(problem, k, number, tolerance=TOLERANCE, max_questions=most)
+    interview = regretopt.Interview(problem, k, number, tolerance=TOLERANCE, max_questions=most, time_budget=BUDGET)
     for opener in interview.unstated:
         interview.settle(opener, favourites[opener.name])
     own = interview._state.problem  # with the curves and favourites that the bound allows for

@@ -18,6 +18,7 @@ from regretopt.display import brief
 from regretopt.errors import InputError, one_of
 from regretopt.interview.log.answers import Reply, Skipped
 from regretopt.interview.log.questions import Purpose
+from regretopt.interview.questions.closing import closing_set
 from regretopt.interview.questions.overrides import meeting_more_wishes, overriding_question, resembles_rejected
 from regretopt.interview.questions.stopping import stops_as_confident
 from regretopt.interview.questions.view import InterviewView, reporting_failure_of
@@ -25,9 +26,7 @@ from regretopt.interview.results.estimates import fingerprint
 from regretopt.interview.results.recommendation import Recommender
 from regretopt.interview.settings import CUSTOM
 from regretopt.model.options import Option
-from regretopt.regret.adversaries.rival_scan import RivalScan
 from regretopt.regret.minimax import current_solution, minimax, query_iteration
-from regretopt.regret.search import RegretSearch
 from regretopt.regret.union import greatest_lead
 from regretopt.spaces.base import Capability, Point, distinct, stack
 from regretopt.tolerances import CLOSED_EUS, LEAST_LEAD, PROOF_SLACK
@@ -172,7 +171,7 @@ def _default(recommender: Recommender, deadline: Deadline, rng: np.random.Genera
     """Asks EUS questions, which find the best option, and alternates with regret questions if a proof is wanted."""
     state = recommender.state
     if state.tolerance is not None and state.settings.k > 2:
-        yield from _rival_chain(recommender, deadline, rng)
+        yield closing_set(recommender, deadline, rng)
     learned = len(state.belief.cuts) - OPENING_EUS_QUESTIONS
     # Where values may bend a proof is far off, so it is pursued only for someone who asks for one.
     wants_proof = state.tolerance is not None or not (state.settings.curved or state.belief.item_effects)
@@ -182,21 +181,6 @@ def _default(recommender: Recommender, deadline: Deadline, rng: np.random.Genera
     if not proving and len(state.history.all(Reply)) % 3 == 2 and (wished := meeting_more_wishes(recommender)):
         yield [recommender.choice.points[0], wished]
     yield from chain(first(recommender, deadline, rng), second(recommender, deadline, rng))
-
-
-def _rival_chain(recommender: Recommender, deadline: Deadline, rng: np.random.Generator) -> Sets:
-    """Yields the recommendation with its worst rival, the worst rival of those two, and so on, among known options."""
-    state, choice = recommender.state, recommender.choice
-    search = RegretSearch(state.belief.weights, RivalScan(recommender.search.pool), deadline, prove=False)
-    members = list(choice.points)
-    while (
-        len(members) < state.settings.k
-        and (case := search.against(stack(members))).attained > state.margin + LEAST_LEAD
-    ):
-        members.append(case.rival)
-    likely = map(search.pool.point, recommender.estimates.contenders(2 * state.settings.k).tolist())
-    if len(members) > 1:
-        yield distinct([*members, *likely])[: state.settings.k]
 
 
 def best_set(utilities: Floats, k: int, deadline: Deadline) -> list[int]:

@@ -12,7 +12,7 @@ from regretopt.search import Pool
 from regretopt.solvers.lp import DenseLp, with_level
 from regretopt.spaces.base import Extent, Point
 from regretopt.tolerances import CLOSED, NEARLY_CLOSED
-from regretopt.utility.polytope import Polytope
+from regretopt.utility.polytope import Polytope, WeightSet
 
 
 def ideal_regret(polytope: Polytope, members: Floats, extent: Extent, ceiling: Callable[[Floats], Floats]) -> float:
@@ -48,6 +48,13 @@ class WorstCase(NamedTuple):
     bound: float
     weights: Floats
     rival: Point
+    visited: tuple[Floats, ...] = ()
+    """Other weights at which the search found regret. They may break answers that it had not yet enforced."""
+
+    def witnesses_in(self, weights: WeightSet) -> Floats:
+        """Return the witness, and those of the visited weights that are in the set."""
+        visited = np.reshape(self.visited, (len(self.visited), len(self.weights)))
+        return np.vstack([self.weights, visited[weights.contains(visited)]])
 
 
 class Adversary(ABC):

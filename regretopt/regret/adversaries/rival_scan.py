@@ -61,7 +61,7 @@ class RivalScan(Adversary):
         known = len(polytope.rows)
         bounds = np.min([polytope.ceiling(rivals - mixture) for mixture in [*offsets, offsets.mean(axis=0)]], axis=0)
         undecided, settled = np.arange(len(rivals)), 0.0
-        attained, witness, rival = -np.inf, None, 0
+        attained, witness, rival, visited = -np.inf, None, 0, []
         while len(undecided) and (witness is None or not deadline.expired):
             top = int(bounds.argmax())
             optimum = self._lp.maximise(np.append(rivals[top], -size))
@@ -71,6 +71,7 @@ class RivalScan(Adversary):
             if shares.sum() > 0:
                 shift = shares @ offsets / shares.sum() + prices @ polytope.rows
                 np.minimum(bounds, polytope.ceiling(rivals - shift) + prices @ polytope.limits, out=bounds)
+            visited.append(weights)
             utilities = rivals @ weights
             if (regret := utilities.max() - (offsets @ weights).max()) > attained:
                 attained, witness, rival = float(regret), weights, int(undecided[utilities.argmax()])
@@ -79,4 +80,5 @@ class RivalScan(Adversary):
             settled = max(settled, bounds[~keep].max())
             undecided, bounds, rivals = undecided[keep], bounds[keep], rivals.T.compress(keep, axis=1).T
         assert witness is not None
-        return WorstCase(attained, float(max(attained, bounds.max(initial=settled))), witness, self.pool.point(rival))
+        bound = float(max(attained, bounds.max(initial=settled)))
+        return WorstCase(attained, bound, witness, self.pool.point(rival), tuple(visited))
