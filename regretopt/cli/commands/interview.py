@@ -234,6 +234,8 @@ def simulate(
     response: Annotated[
         str, Option(help="How they answer: noiseless, constant:P, logistic:G or indifferent:G.")
     ] = "noiseless",
+    answers: Annotated[str, Option(help="What they say of each question: best, best-worst or ranking.")] = "best",
+    misjudge: Annotated[float, Option(help="They misjudge each option's utility by up to this, either way.")] = 0.0,
     assume: Annotated[
         str | None, Option(help="The response model that the interview believes. Default: it learns.")
     ] = None,
@@ -244,6 +246,7 @@ def simulate(
     prior: arguments.Prior = None,
     tolerance: arguments.Tolerance = None,
     mistakes: arguments.Mistakes = 0,
+    margin: arguments.Margin = None,
     choices: Annotated[Path | None, Option(help="Write what they chose here, as CSV for fit.")] = None,
     plot: arguments.Plot = None,
     workers: arguments.Workers = None,
@@ -268,6 +271,8 @@ def simulate(
             seed,
             values=cast('Literal["curved", "diminishing", "straight"] | None', values),
             openers=openers,
+            answers=cast("simulation.AnswerForm", answers),
+            misjudge=misjudge,
             shape=cast('Literal["curved", "straight"] | None', shape),
             assumed_response=assume,
             executor=executor,
@@ -277,6 +282,7 @@ def simulate(
             prior=prior,
             tolerance=tolerance,
             mistakes=mistakes,
+            margin=margin,
             time_budget=time_budget,
         )
     summary = result.to_dict()

@@ -216,7 +216,9 @@ class Recommender:
             return favourite
         # With a tolerance, prefer an option that is proven within it. The pool shows cheaply whether any could be.
         enough, likely = state.tolerance + PROOF_SLACK, self.search.sample.weights[:200]
-        witnesses = np.vstack([likely[state.belief.weights.contains(likely)][:30], favourite.case.witnesses_in(state.belief.weights)])
+        witnesses = np.vstack(
+            [likely[state.belief.weights.contains(likely)][:30], favourite.case.witnesses_in(state.belief.weights)]
+        )
         hopeless = state.pool.regrets(witnesses).max(axis=0).min() > enough
         return favourite if hopeless or self._safest.upper > enough else self._safest
 
