@@ -61,7 +61,8 @@ if __name__ == "__main__":
     parser.add_argument("orders", nargs="+", choices=("rounds", "serial", "unaimed"))
     parser.add_argument("--committees", type=int, default=33)
     parser.add_argument("--seed", type=int, default=2027)
+    parser.add_argument("--cases", nargs="+", default=("computers", "laptops"))
     arguments = parser.parse_args()
     for order in arguments.orders:
-        for name in ("computers", "laptops"):
+        for name in arguments.cases:
             report(name, arguments.committees, arguments.seed, order)

@@ -26,6 +26,7 @@ from regretopt.interview.interview import Interview
 from regretopt.interview.log.history import Statement
 from regretopt.interview.log.questions import Question
 from regretopt.interview.questions.strategies import BuiltInStrategy, Sets
+from regretopt.interview.results.estimates import fingerprint
 from regretopt.interview.results.recommendation import Recommender
 from regretopt.problem import Problem
 from regretopt.regret.adversaries.base import WorstCase, against_one_rival
@@ -40,6 +41,7 @@ UNDOMINATED, RANDOM, SCENARIOS, STARTS = 40, 200, 32, 20
 """How many undominated options, random options, posterior scenarios and starts the search for a question uses."""
 LIKELY_RIVALS, WORST_RIVALS = 3, slice(1, 40, 8)
 """Further witnesses come from some of the member's likely favourites, and from these ranks under the worst weights."""
+ANSWERS_BEFORE_MINIMAX = 5
 CLOSE_CALL = 0.05
 """A pair counts half if its likely utilities differ by this much, since the cut that it gives is that much looser."""
 
@@ -109,8 +111,8 @@ def _checked(members: Iterable[str]) -> list[str]:
 class Target:
     """What the members' questions aim at. It holds no search, so threads may share it."""
 
-    option: str
-    """The id of the likeliest compromise: the option whose greatest expected loss is least."""
+    options: tuple[str, ...]
+    """The ids of the likeliest compromise, and of the minimax-regret option if that is another."""
     restrictions: tuple[Statement, ...]
     """What any member has required or ruled out. No loss is measured against an option that these exclude."""
 
@@ -125,10 +127,16 @@ def target_of(interviews: Mapping[str, Interview], deadline: Deadline) -> Target
     try:
         feasible = joint_feasible_set(next(iter(members.values())).problem, states, [], deadline)
         space, signs, models = member_models(feasible, list(states.values()))
-        guess = Compromise(space, signs, models, deadline).best_guess
+        compromise = Compromise(space, signs, models, deadline.share(Share.COMMITTEE_START))
+        options = [compromise.best_guess]
+        # No answer can bound the loss against an option that a member prefers to all others. So the likeliest
+        # compromise may never be proven, and then the safest one needs answers too. Early on, that one is arbitrary.
+        if all(len(state.belief.cuts) >= ANSWERS_BEFORE_MINIMAX for state in states.values()):
+            compromise.search(deadline.share(Share.COMMITTEE_SEARCH))
+            options.append(compromise.best)
     except (ClashError, OutOfTimeError):  # `decide` reports these, and meanwhile the members can still answer
         return None
-    return Target(space.option(guess).id, feasible.statements)
+    return Target(tuple(space.option(each).id for each in distinct(options)), feasible.statements)
 
 
 def ask_member(interview: Interview, find_target: Callable[[Deadline], Target | None]) -> Question | None:
@@ -160,30 +168,30 @@ def _aimed_sets(target: Target, recommender: Recommender, deadline: Deadline, rn
         if target.restrictions:
             accepted = state.feasible.after([*state.feasible.statements, *target.restrictions], deadline)
             pool = pool.narrowed(accepted.space.scored_by(state.space.basis), deadline)
-        if (compromise := pool.space.find(target.option)) is None:
+        if not (aims := [point for id in target.options if (point := pool.space.find(id))]):
             return
         search = RegretSearch.over(pool, state.belief.weights, deadline.share(Share.REGRET_QUESTION), prove=False)
         likely = sample.weights[rng.choice(len(sample.chances), SCENARIOS, p=sample.chances)]
-        cases = _worst_cases(search, compromise, likely, rng)
+        cases = [(aim, case) for aim in aims for case in _worst_cases(search, aim, likely, rng)]
     except OutOfTimeError:
         return
     # No answer can take a bound below the real loss, so a witness counts by how far it exceeds the likely one.
-    likely_loss = ((pool.features - compromise.features) @ sample.mean).max()
-    excess = np.maximum([case.attained - likely_loss for case in cases], 0)
+    best = (pool.features @ sample.mean).max()
+    excess = np.maximum([case.attained - (best - aim.features @ sample.mean) for aim, case in cases], 0)
     if excess.max() <= OPEN_GAP:
         return
     # Dominated options allow comparisons that isolate a criterion. All come from the member's own feasible set, so
     # that a question does not show what the others require.
     candidates = [
-        compromise,
-        cases[0].rival,
+        *aims,
+        *(case.rival for _, case in cases),
         recommender.favourite,
         *map(state.pool.point, rng.permutation(len(state.pool.features))[:UNDOMINATED].tolist()),
         *(state.space.sample(RANDOM, rng, deadline) if state.space.can(Capability.BATCHES) else ()),
     ]
-    points = distinct(candidates)
+    points = list({fingerprint(point.features): point for point in reversed(candidates)}.values())
     margin = state.problem.scale.border.inner_loss(state.settings.margin)
-    values = _pair_values(stack(points), likely, np.array([case.weights for case in cases]), excess**2, margin)
+    values = _pair_values(stack(points), likely, np.array([case.weights for _, case in cases]), excess**2, margin)
     for chosen in _best_sets(values, state.settings.k):
         yield [points[at] for at in chosen]
 
