@@ -13,14 +13,13 @@ import numpy as np
 
 import regretopt
 from regretopt.bench.users import user_weights
-from regretopt.committee.questions import Committee
 
 NAMES, RANKINGS, MISJUDGEMENT = ("Ann", "Bo", "Cy"), 10, 0.005
 
 
 def run(problem, curved, weights, order, rng):
     """Returns the decision, and the median CPU seconds for a question and its answer."""
-    committee, seconds = Committee(problem, NAMES, time_budget=None), []
+    committee, seconds = regretopt.Committee(problem, NAMES, time_budget=None), []
     tastes = dict(zip(NAMES, weights, strict=True))
     for name in sorted(NAMES * RANKINGS) if order == "serial" else NAMES * RANKINGS:
         started = time.process_time()

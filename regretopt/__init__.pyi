@@ -14,11 +14,13 @@ from .bench.executor import Executor as Executor
 from .bench.simulation import Run as Run
 from .bench.simulation import Simulation as Simulation
 from .bench.simulation import simulate as simulate
+from .committee.decision import Change as Change
 from .committee.decision import Decision as Decision
 from .committee.decision import Disagreement as Disagreement
 from .committee.decision import Member as Member
 from .committee.decision import decide as decide
 from .committee.members import ClashError as ClashError
+from .committee.questions import Committee as Committee
 from .errors import ExtensionError as ExtensionError
 from .errors import InfeasibleError as InfeasibleError
 from .errors import InputError as InputError
