@@ -52,3 +52,12 @@ def mean_and_error(values, digits=4):
 
 def final_losses(result):
     return [run.loss[-1] for run in result.runs]
+
+
+def calibration_of(result):
+    """The mean probable loss in the end, how many lose more, and the 90th percentile of the true losses."""
+    summary, ninetieth = result.to_dict(), statistics.quantiles(final_losses(result), n=10, method="inclusive")[-1]
+    return (
+        f"probable loss {summary['final']['probable_loss']:.4f}, exceeded by {summary['beyond_probable_loss']:.1%}"
+        f" (90th percentile {ninetieth:.4f})"
+    )

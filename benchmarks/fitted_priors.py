@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from common import CASES, DATA, final_losses, mean_and_error
+from common import CASES, DATA, calibration_of, final_losses, mean_and_error
 
 import regretopt
 from regretopt.context import fit
@@ -39,8 +39,7 @@ def real():
         halves = [replayed(name, half) for half in (0, 1)]
         both = replace(halves[0], runs=halves[0].runs + halves[1].runs)
         print(
-            f"{name}, {len(both.runs)} real people: loss {mean_and_error(final_losses(both))},"
-            f" {both.to_dict()['beyond_probable_loss']:.0%} beyond the probable loss",
+            f"{name}, {len(both.runs)} real people: loss {mean_and_error(final_losses(both))}, {calibration_of(both)}",
             flush=True,
         )
 

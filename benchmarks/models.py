@@ -7,7 +7,7 @@ import argparse
 import runpy
 import tomllib
 
-from common import CASES, case, final_losses, mean_and_error
+from common import CASES, calibration_of, case, final_losses, mean_and_error
 
 # isort: split
 import numpy as np
@@ -71,8 +71,8 @@ def report(name, people, budget):
     print(
         f"{name}, {people} people: {summary['questions']:.1f} questions, loss {mean_and_error(final_losses(result))},",
         f"expected {summary['final']['expected_loss']:.4f}, bound {summary['final']['max_regret']:.3f};",
-        f"beyond the probable loss {summary['beyond_probable_loss']:.0%} of people at the end,",
-        f"{np.mean(losses > probable + 1e-7):.0%} of all steps;",
+        f"{calibration_of(result)} at the end,",
+        f"{np.mean(losses > probable + 1e-7):.0%} at all steps;",
         f"beyond the bound {np.mean(losses > bounds + 1e-7):.0%};",
         f"median question {summary['median_seconds']:.2f} s",
         flush=True,

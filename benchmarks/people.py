@@ -5,11 +5,12 @@ The parts are losses, proofs, real, calibration, critiques, easy and speed. PEOP
 
 import os
 import sys
+from dataclasses import replace
 from unittest import mock
 
 import numpy as np
 import pandas as pd
-from common import DATA, case, final_losses, mean_and_error
+from common import DATA, calibration_of, case, final_losses, mean_and_error
 
 import regretopt
 from regretopt.bench.users import people_of
@@ -24,7 +25,7 @@ def report(name, problem, users=USERS, **settings):
     final = summary["final"]
     print(
         f"{name} {settings}: {summary['questions']:.1f} questions, loss {mean_and_error(final_losses(result))},"
-        f" probable loss {final['probable_loss']:.4f} (exceeded by {summary['beyond_probable_loss']:.0%}),"
+        f" {calibration_of(result)},"
         f" bound {final['max_regret']:.3f} (false for {summary['beyond_max_regret']:.0%}),"
         f" median {1000 * summary['median_seconds']:.0f} ms",
         flush=True,
@@ -46,7 +47,10 @@ def proofs():
 def real():
     for name in ("chocolate", "computers"):
         folder = DATA / "people" / name
-        report(name, regretopt.load(folder / "instance.toml"), pd.read_csv(folder / "ratings.csv"), max_questions=6)
+        ratings = pd.read_csv(folder / "ratings.csv")
+        result = report(name, regretopt.load(folder / "instance.toml"), ratings, max_questions=6)
+        held_out = [run for person, run in zip(ratings.person.unique(), result.runs, strict=True) if person % 2]
+        print(f"  the {len(held_out)} who played no part in tuning: {calibration_of(replace(result, runs=held_out))}")
 
 
 def calibration():

@@ -1,5 +1,9 @@
 """Believing people, choosing their questions, and telling them how much they probably lose."""
 
+import itertools
+import math
+from statistics import NormalDist
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +11,7 @@ import pytest
 import regretopt
 from regretopt import Interview
 from regretopt.interview.questions import strategies
+from regretopt.interview.results.estimates import INTERACTION, MISFIT, PROBABLE_QUANTILE, interactions
 
 CRITERIA = {"price": {"prefer": "low"}, "speed": {}, "space": {}, "life": {}}
 
@@ -175,3 +180,24 @@ def test_the_probable_and_expected_losses_are_calibrated():
     assert 0.03 <= exceeded.mean() <= 0.1
     assert exceeded.mean(axis=1).max() <= 0.1 + 2 * np.sqrt(0.1 * 0.9 / 100)
     assert expected.mean() == pytest.approx(true.mean(), rel=0.25)
+
+
+def test_interactions_have_the_covariance_of_a_sum_over_pairs_of_criteria():
+    changes = np.array([[1, 0, 0, 0], [1, 1, 0, 0], [1, -1, 0.5, 0], [1, -1, 0.5, 0], [0.2, 1, 1, -1]])
+    products = np.array([[x * y for x, y in itertools.combinations(row, 2)] for row in changes])
+    drawn = interactions(changes, 40_000, np.random.default_rng(0))
+    assert np.cov(drawn) == pytest.approx(products @ products.T, abs=0.05)
+    assert np.abs(drawn[0]).max() < 1e-6  # a change in one criterion has nothing to interact with
+    assert drawn[2] == pytest.approx(drawn[3], abs=1e-6)
+
+
+@pytest.mark.parametrize("criteria", [2, 8])
+def test_the_probable_loss_allows_for_interactions_where_the_weights_show_a_tie(criteria):
+    """With known equal weights and two opposite options, the rival's lead is a centred Gaussian."""
+    names = [f"x{at}" for at in range(criteria)]
+    table = pd.DataFrame([np.arange(criteria) % 2, 1 - np.arange(criteria) % 2], columns=names)
+    problem = regretopt.load(table, criteria={name: {} for name in names})
+    best = Interview(problem, prior=pd.DataFrame(1 / criteria, range(4_000), names)).recommend()
+    deviation = np.sqrt(criteria * MISFIT**2 + math.comb(criteria, 2) * INTERACTION**2) / criteria
+    assert best.expected_loss == pytest.approx(0, abs=1e-9)
+    assert best.probable_loss == pytest.approx(NormalDist(0, deviation).inv_cdf(PROBABLE_QUANTILE), rel=0.06)

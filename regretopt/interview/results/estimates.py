@@ -11,16 +11,22 @@ from regretopt.bayes.search import SCOUTED_SCENARIOS, Sample
 from regretopt.search import Pool
 from regretopt.spaces.base import Capability, Point, best_rows, stack
 from regretopt.spaces.dominance import undominated
+from regretopt.tolerances import TINY
 from regretopt.utility.scale import Scale
 
 PROBABLE_QUANTILE = 0.93
 """The probable loss is claimed for nine people in ten. The margin allows for sampling error and an imperfect prior."""
 MOST_FULLY_SCORED = 10_000
 """A complete pool with fewer options is scored under every scenario."""
-CONTENDERS = 40
+CLOSEST_RIVALS = 40
+LIKELIEST_RIVALS = 60
+"""The model's errors are drawn for the options with the best expected utility, and for those most often the best."""
 MISFIT = 0.04
 """The standard deviation by which a real person's values stray from the nearest curve, as a share of a criterion's
 weight and where two options are as far apart on it as can be. It is set by `benchmarks/people.py calibration`."""
+INTERACTION = 0.3
+"""The standard deviation of the interaction between two criteria, as a share of the geometric mean of their weights.
+It was set on the even-numbered people who rated computers in `benchmarks/people.py real`."""
 
 
 class Estimates:
@@ -67,16 +73,12 @@ class Estimates:
         return self._best_known - float((self._features @ (self._joint.chances @ self._joint.weights)).max())
 
     def probable_loss(self, point: Point) -> float:
-        """Returns a loss that nine people in ten do not exceed. Noise on close rivals allows for the model's misfit."""
-        weights, chances = self.sample
-        rows = np.argsort(-self.expected)[:CONTENDERS]
-        rivals, ahead = self._pool.features[rows], self._features[rows] - self._described(point.features[None])
-        totals, apart = weights @ self._scale.shares.T, self._scale.distances(rivals, point.features)
-        errors = np.abs(totals) * np.random.default_rng(0).standard_normal(totals.shape)
-        signs = np.sign(np.add.reduceat(rivals - point.features, self._scale.starts, axis=1))
-        leads = ahead @ self._joint.weights.T + MISFIT * (signs * np.sqrt(apart)) @ errors.T
+        """Returns a loss that nine people in ten do not exceed, allowing for errors in the utility model."""
+        rows = np.union1d(np.argsort(-self.expected)[:CLOSEST_RIVALS], self.contenders(LIKELIEST_RIVALS))
+        leads = (self._features[rows] - self._described(point.features[None])) @ self._joint.weights.T
+        leads += _model_errors(self._pool.features[rows], point.features, self.sample, self._scale)
         losses = np.maximum(self.losses([point]), leads.max(axis=0))
-        return float(np.quantile(losses, PROBABLE_QUANTILE, weights=chances, method="inverted_cdf"))
+        return float(np.quantile(losses, PROBABLE_QUANTILE, weights=self.sample.chances, method="inverted_cdf"))
 
     @cached_property
     def chances(self) -> Floats:
@@ -100,6 +102,37 @@ class Estimates:
     def contenders(self, size: int) -> Ints:
         """Returns the indices of the pool's options that are likeliest to be the best, in that order."""
         return np.lexsort((-self.expected, -self.chances))[:size]
+
+
+def _model_errors(rivals: Floats, features: Floats, sample: Sample, scale: Scale) -> Floats:
+    """Draws, for each rival and scenario, the part of its lead over an option that the utility model misses.
+
+    A person's curves stray from the model's, and their criteria interact. Both errors vanish as a rival nears the
+    option, and are shared by rivals that differ from it in the same way.
+    """
+    rng, totals = np.random.default_rng(0), np.abs(sample.weights @ scale.shares.T)
+    signs = np.where(np.add.reduceat(rivals - features, scale.starts, axis=1) < 0, -1.0, 1.0)
+    misfits = (signs * np.sqrt(scale.distances(rivals, features))) @ (totals * rng.standard_normal(totals.shape)).T
+    changes = signs * _value_changes(rivals - features, sample, scale) * np.sqrt(sample.chances @ totals)
+    return MISFIT * misfits + INTERACTION * interactions(changes, len(totals), rng)
+
+
+def _value_changes(differences: Floats, sample: Sample, scale: Scale) -> Floats:
+    """Returns the root mean square change in each criterion's value, per unit of its weight: (rivals, criteria)."""
+    weights, chances = sample.first(100)
+    squares = np.column_stack([np.square(differences[:, own] @ weights[:, own].T) @ chances for own in scale.slices])
+    return np.sqrt(squares / np.maximum(chances @ np.square(weights @ scale.shares.T), TINY))
+
+
+def interactions(changes: Floats, size: int, rng: np.random.Generator) -> Floats:
+    """Draws `size` times, for each row x of `changes`, the sum over c < d of z_cd x_c x_d, with standard normal z.
+
+    These are the second-order terms of a multilinear utility. Drawing from their covariance saves listing the pairs.
+    """
+    squares = np.square(changes)
+    variances, axes = np.linalg.eigh((np.square(changes @ changes.T) - squares @ squares.T) / 2)
+    # The symmetric root does not depend on which eigenvectors are returned, so rounding cannot change the draws.
+    return (axes * np.sqrt(np.maximum(variances, 0.0))) @ axes.T @ rng.standard_normal((len(changes), size))
 
 
 def fingerprint(features: Floats) -> bytes:
