@@ -319,7 +319,6 @@ class Person:
         for better, worse in pairs:
             limit = exact(answer["margin"])
             require(limit >= 0, "its margin is negative")
-            limit += exact(answer["item_effects"][better][worse]) if "item_effects" in answer else 0
             row = minus(features[worse], features[better])
             self.constraints[f"{question} {better}>{worse}"] = Constraint(row, limit, question)
 
@@ -442,9 +441,8 @@ def proven_bounds(certificate: Json) -> tuple[list[float], list[str]]:
                         table.check_rule(rule, [{0: False, 1: True}[value] for value in table.columns[wish.name]])
                     else:
                         given.append(f"which options meet the wish {brief(rule)}")
-            for key in ("earlier_values", "item_effects"):
-                if questions := [brief(answer["question"]) for answer in person.answers if key in answer]:
-                    given.append(f"the {key.replace('_', ' ')} in answers {', '.join(questions)}")
+            if questions := [brief(answer["question"]) for answer in person.answers if "earlier_values" in answer]:
+                given.append(f"the earlier values in answers {', '.join(questions)}")
             bounds.append(rounded_up(person.bound(table.rows[option], rivals)))
             with step("example weights"):
                 person.check_example()

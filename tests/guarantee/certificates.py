@@ -85,8 +85,7 @@ class Claim:
         elif choice != "tie":
             places |= {at: place for place, at in enumerate(choice if isinstance(choice, list) else [choice])}
         pairs = [(a, b) for a in places for b in places if places[a] < places[b] or (choice == "tie" and a != b)]
-        effects = np.array(answer.get("item_effects", np.zeros((len(shown), len(shown)))))
-        return [((shown[b] - shown[a]) / self.unit, (answer["margin"] + effects[a, b]) / self.unit) for a, b in pairs]
+        return [((shown[b] - shown[a]) / self.unit, answer["margin"] / self.unit) for a, b in pairs]
 
     def max_regret(self):
         certificate, ids, certain = self.certificate, self.certificate["options"]["ids"], self.certain()

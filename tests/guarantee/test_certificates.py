@@ -137,7 +137,7 @@ def test_an_ignored_criterion_keeps_its_relations_on_an_absolute_scale(tmp_path)
 
 
 def test_answers_keep_their_meaning_when_the_catalog_changes(tmp_path):
-    interview = answer(regretopt.Interview(load(tmp_path), k=4, tolerance=0.001), "ranking")
+    interview = answer(regretopt.Interview(load(tmp_path), k=4, tolerance=0.001, time_budget=None), "ranking")
     gone, dearer = (option.id for option in interview.answers[0].question.options[:2])
     rows = re.sub(f"(?m)^{dearer},\\d+", f"{dearer},410", re.sub(f"(?m)^{gone},.*\n", "", ROWS))
     today = load(tmp_path, rows=rows)
@@ -146,11 +146,13 @@ def test_answers_keep_their_meaning_when_the_catalog_changes(tmp_path):
     assert "the earlier values in answers 'q1'" in checker.check(certificate)[1]
 
 
-def test_item_effects_loosen_the_answers(problem):
+def test_a_prior_with_item_effects_leaves_the_proof_to_the_criteria(problem):
     appeal = {"options": [(name, "") for name in "abcdefgh"], "rows": [[0.01 * at, 0.01 * (at % 3)] for at in range(8)]}
     prior = {"kind": "learned", "parts": [{"share": 1, "prior": {"kind": "default"}}], "appeal": appeal}
-    interview = answer(regretopt.Interview(problem, k=3, tolerance=0.001, prior=prior), "ranking", "best")
-    assert any(map(any, assert_proves_the_bound(interview, problem)["answers"][0]["item_effects"]))
+    interview = answer(
+        regretopt.Interview(problem, k=3, tolerance=0.001, prior=prior, time_budget=None), "ranking", "best"
+    )
+    assert_proves_the_bound(interview, problem)
 
 
 def test_a_committee_has_a_proof_for_each_member(problem):

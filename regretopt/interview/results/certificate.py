@@ -12,7 +12,6 @@ from regretopt.certificates.checker import Json
 from regretopt.certificates.description import OptionTable, criteria_of, relations_of, stated_values
 from regretopt.certificates.proof import Prover
 from regretopt.errors import InputError
-from regretopt.interview.belief.item_effects import PLAUSIBLE_DEVIATIONS, identities
 from regretopt.interview.log.answers import Rejected, Reply, Skipped, Tied
 from regretopt.interview.log.history import Kind
 from regretopt.interview.log.preferences import Assumed
@@ -113,11 +112,6 @@ def _answers(state: InterviewState, table: OptionTable) -> Iterator[Json]:
                 answer["plain"] = True
         elif not isinstance(reply, Skipped):
             answer["margin"] = state.settings.tie_margin if isinstance(reply, Tied) else state.settings.margin
-            if effects := state.belief.item_effects:
-                own = effects.of(identities(reply.asked.options))
-                leads = own[:, None] - own  # of the better option over the worse
-                spread = PLAUSIBLE_DEVIATIONS * np.linalg.norm(leads[..., 1:], axis=-1)
-                answer["item_effects"] = scale.border.loss(leads[..., 0] + spread).tolist()
         yield answer
 
 
