@@ -151,9 +151,10 @@ def test_a_saved_interview_outlives_its_catalog():
     resumed = Interview.from_dict(interview.to_dict(), later)
     assert resumed.answers == interview.answers
     assert "brand[y]" in resumed.problem.parameters
-    # On the old scale q is (0, 3) and r is (2, 0). The answer allows a = 0.4, b = 0.5 at worst, with x worth 0.1.
+    # On the old scale q is (0, 3) and r is (2, 0). The answer allows a = 0.4, b = 0.5 at worst, with x worth 0.1,
+    # and the margin moves a further 0.0025 from a to b.
     assert resumed.recommend().option.id == "r"
-    assert resumed.recommend().max_regret == approx(3 * 0.5 + 0.1 - 2 * 0.4)
+    assert resumed.recommend().max_regret == approx(3 * 0.5025 + 0.1 - 2 * 0.3975)
 
 
 @pytest.mark.parametrize(

@@ -65,7 +65,7 @@ def test_a_contradiction_is_named_and_raises_the_mistakes_assumed():
     answer = interview.conflict[0]
     interview.revise(answer.question, 1 - answer.choice)
     assert (interview.conflict, interview.recommend().mistakes) == ([], 0)
-    assert interview.recommend().max_regret == pytest.approx(0, abs=1e-9)
+    assert interview.recommend().max_regret == pytest.approx(interview.margin)
 
 
 def test_the_terminal_offers_to_revisit_a_contradiction(run, tmp_path):

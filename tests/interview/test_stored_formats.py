@@ -32,7 +32,8 @@ def stored(name):
 
 def assert_as_released(interview, released):
     best = interview.recommend()
-    assert [list(astuple(said)) for said in interview.statements] == released["statements"]
+    assert [list(astuple(said)) for said in interview.statements] == [[*said, None, None] for said in released["statements"]]
+    assert interview.margin == 0
     assert (best.option.id, best.max_regret) == (released["option"], approx(released["max_regret"], abs=1e-6))
     assert interview.set_aside == []
 
