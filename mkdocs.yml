@@ -60,6 +60,7 @@ nav:
           - guides/interviews.md
           - guides/solving.md
           - guides/committees.md
+          - guides/certificates.md
           - guides/simulation.md
       - Serve customers:
           - guides/page.md
@@ -100,5 +101,6 @@ nav:
       - reference/tables.md
       - reference/cells.md
       - reference/formats.md
+      - reference/certificate.md
       - reference/solvers.md
       - changelog.md
