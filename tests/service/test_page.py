@@ -163,21 +163,19 @@ def test_markup_stays_text_and_on_a_phone_a_clash_is_heard_and_leaves_the_button
     settled(page)
     live = page.locator(".news[role=status]").element_handle()
     for _ in range(3):
+        for choice in page.get_by_role("button", name="I prefer this").all():
+            expect(choice).to_be_in_viewport(ratio=1)
         first, second = map(names.index, titles(page))
         page.keyboard.press("1" if (second - first) % 3 == 1 else "2")
         settled(page)
     assert "answers disagree" in live.inner_text()
-    if page.get_by_role("button", name="Ask me more").count():
-        press(page, "Ask me more")
-    for choice in page.get_by_role("button", name="I prefer this").all():
-        expect(choice).to_be_in_viewport(ratio=1)
     press(page, "Review")
     check_screen(page, "clash")
     expect(page.locator("regretopt-interview").locator("img, script, b, i, u, a")).to_have_count(0)
     expect(page.locator("h1")).to_have_text("<u>Shop")
     press(page, "Look again at question 3")
     page.keyboard.press("2" if (second - first) % 3 == 1 else "1")
-    expect(page.locator(".confidence")).to_contain_text("Nothing else is better for you")
+    expect(page.locator(".guarantee")).to_contain_text("At worst it falls 1% short")  # the margin, rounded up
 
 
 def test_a_model_greys_what_is_impossible_and_admits_an_unfinished_search(shop, visit):
