@@ -19,7 +19,7 @@ from regretopt.interview.belief.item_effects import ItemEffectPool
 from regretopt.search import Pool
 from regretopt.solvers.formulations.encoding import Encoding
 from regretopt.solvers.lp import DenseLp, with_level
-from regretopt.spaces.base import Point, Signs
+from regretopt.spaces.base import Point, Signs, stack
 from regretopt.spaces.scored import ScoredSpace
 from regretopt.tolerances import MARGIN, NEARLY_CLOSED, PROOF_SLACK
 from regretopt.utility.polytope import Polytope
@@ -67,6 +67,21 @@ class Compromise:
     def best_guess(self) -> Point:
         """Of the options known, the one whose greatest expected loss is least."""
         return self._pool.point(int(self._expected(self._pool.features).argmin()))
+
+    def much_fairer(self, by: float, deadline: Deadline) -> Point | None:
+        """Returns the best guess, with its bounds, if its greatest expected loss is lower than that of `best`.
+
+        It must be lower by more than `by`, and by more than the best guess's bound is higher.
+        """
+        guess, upper = self.best_guess, self.upper
+        gain = float(np.subtract(*self._expected(stack([self.best, guess]))))
+        if gain <= by:
+            return None
+        bounds = self.bounds.setdefault(guess, np.full(len(self._members), np.inf))
+        for at, member in enumerate(self._members):
+            case = member.worst_case(guess, deadline.share(1 / (len(self._members) - at)), prove=self._pool.complete)
+            bounds[at] = min(bounds[at], case.bound)
+        return guess if bounds.max() - upper < gain else None
 
     def _expected(self, features: Floats) -> Floats:
         """Returns each option's greatest expected loss to any member. The others' losses only break ties."""

@@ -19,7 +19,7 @@ from regretopt.deadline import Deadline, Share
 from regretopt.display import Displayed, Row, brief
 from regretopt.errors import InputError, checked_keywords, listing
 from regretopt.interview.interview import Interview
-from regretopt.interview.log.answers import Reply
+from regretopt.interview.log.answers import Preferred, Reply
 from regretopt.interview.log.preferences import Favoured
 from regretopt.interview.report.people import Presentation
 from regretopt.interview.results.certificate import certificate_for
@@ -35,11 +35,17 @@ from regretopt.utility.criteria import Criterion
 NOTABLE_DIFFERENCE = 0.1
 """The least difference between two members' shares of a criterion that counts as a disagreement."""
 MOST_MEMBERS = 100
+MUCH_FAIRER, ENOUGH_RANKINGS = 0.1, 4
+"""The best guess replaces the minimax-regret option if its greatest expected loss is lower by this share of the scale,
+once every member has given this many rankings."""
 
 
 @checked_keywords
 def decide(interviews: Mapping[str, Interview], *, time_limit: float | None = 10.0) -> Decision:
     """Finds the option whose greatest loss to any member is least. The interviews are not changed.
+
+    That is the option with the least proven bound, unless every member has given four rankings and these show
+    another to be much fairer than the bounds can tell.
 
     Args:
         interviews: Each member's interview by name, all on one problem.
@@ -65,7 +71,10 @@ def decide(interviews: Mapping[str, Interview], *, time_limit: float | None = 10
         problem, (space, signs, models) = feasible.problem, member_models(feasible, list(states.values()))
         compromise = Compromise(space, signs, models, deadline.share(Share.COMMITTEE_START))
         compromise.search(searching := deadline.share(Share.COMMITTEE_SEARCH))
-        bounds = compromise.bounds[best := compromise.best].tolist()
+        # A member who never trades a favourite away leaves every bound wide, and the least of them then says little.
+        is_informed = all(_rankings(state) >= ENOUGH_RANKINGS for state in states.values())
+        fairer = compromise.much_fairer(MUCH_FAIRER, deadline.share(Share.MEMBER_BOUNDS)) if is_informed else None
+        bounds = compromise.bounds[best := fairer or compromise.best].tolist()
         # Neither step makes the option worse for anyone, so its bounds still hold.
         plain = {}
         for each in distinct([best, compromise.best_guess]):
@@ -122,7 +131,8 @@ class Decision(Displayed):
     lower: float
     """A lower bound on `max_regret` for every option that all members accept."""
     status: Status
-    """`optimal` if the two bounds meet, and otherwise why the search stopped, as in `Result`."""
+    """`optimal` if the two bounds meet, and otherwise why the search stopped, as in `Result`. It is `heuristic` too
+    if the option was chosen as much fairer than the one with the least bound."""
     members: dict[str, Member]
     """What the option costs each member, by name."""
     disagreements: tuple[Disagreement, ...]
@@ -220,6 +230,11 @@ class Disagreement(Displayed):
     """The favourite or ideal value of each member who named one, if they differ."""
     text: str
     """The disagreement in one sentence."""
+
+
+def _rankings(state: InterviewState) -> int:
+    """Counts the answers that say more than which option is best."""
+    return sum(len(reply.pairs) >= len(reply.asked.options) for reply in state.history.all(Preferred))
 
 
 def _changes(member: MemberModel, favourite: Point, chosen: Point) -> list[Change]:

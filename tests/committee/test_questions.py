@@ -113,3 +113,21 @@ def test_members_must_be_different_names(problem, members):
 def test_an_unknown_member_is_named(problem):
     with pytest.raises(InputError, match="Anne"):
         regretopt.Committee(problem, ["Ann"]).ask("Anne")
+
+
+@pytest.mark.parametrize(("rankings", "chosen", "status"), [(3, "poor", "optimal"), (4, "good", "heuristic")])
+def test_a_much_fairer_option_is_chosen_where_rankings_leave_every_bound_wide(rankings, chosen, status):
+    # Nobody is ever shown a trade against c, so it may be all that matters, and "poor" has slightly more of it.
+    rows = {"good": (10, 10, 0), "poor": (0, 0, 1), "odd": (0, 0, 0)} | {f"s{at}": (at, at, 0) for at in range(1, 7)}
+    rows |= {"a": (10, 0, 0), "b": (0, 10, 0)}
+    columns = {"id": list(rows), **{name: [row[at] for row in rows.values()] for at, name in enumerate("abc")}}
+    problem = catalog(columns, {name: {} for name in "abc"}, catalog={"id": "id"}, weights={"known": ["c >= 0.05"]})
+    sets = [["odd", "s1", "s2", f"s{at}"] for at in range(3, 7)]
+    ann = Interview(problem, k=4, shape="straight", strategy=lambda view: sets, stop="max_questions")
+    for _ in range(rankings):
+        question = ann.ask()
+        ann.tell(question, np.argsort([-option.attributes["a"] for option in question.options]).tolist())
+    decision = regretopt.decide({"Ann": ann})
+    assert (decision.option.id, decision.status) == (chosen, status)
+    # The worst case of "poor" is a weight of 0.05 on c: it loses 0.95 and gains 0.05.
+    assert (decision.lower, decision.max_regret) == pytest.approx((0.9, 0.9 if chosen == "poor" else 1), abs=1e-6)
