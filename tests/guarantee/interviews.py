@@ -32,6 +32,13 @@ class Interviewee:
             "tie_margin": self.tie_margin * 10.0**trial.shown.utility_exponent,
             "time_budget": rng.choice([0.02, 0.15]) if trial.uses_solver else rng.choice([None] * 5 + [0.002]),
         }
+        self.ranks = random.Random(f"rankings {self.case.seed}")
+        share = self.ranks.choice([0, 0.005, 0.005, 0.04])
+        self.margin = share * trial.people.unit
+        if share != 0.005:  # which is the default
+            self.settings["margin"] = self.margin * 10.0**trial.shown.utility_exponent
+        if self.ranks.random() < 0.3:
+            self.settings["k"] = 4
         self.log(f"Interview {self.settings}")
         self.interview = regretopt.Interview(trial.problem, **self.settings)
         self.thresholds = {}
@@ -76,11 +83,18 @@ class Interviewee:
 
     def run(self, tally):
         tally.update(f"interview step: {kind}" for kind in self.opening)
+        if self.ranks.random() < 0.25:
+            self.make_sure()
         actions = [self.answer] * 10 + [self.require, self.require, self.undo, self.reload, self.assume]
         for _ in range(self.rng.randint(2, 5 if self.trial.uses_solver else 8)):
             if done := self.rng.choice(actions)():
                 tally[f"interview step: {done}"] += 1
                 self.check_recommendation()
+
+    def make_sure(self):
+        self.log("go on with sets of four")
+        self.interview.go_on(0.02 * self.trial.people.unit * 10.0**self.trial.shown.utility_exponent, k=4)
+        self.steps.append(("continuation", None))
 
     def _said(self, kind):
         return [what for each, what in self.steps if each == kind]
@@ -112,6 +126,7 @@ class Interviewee:
         utilities, draw = features @ self.weights, self.rng.random()
         choice, gaps = int(utilities.argmax()), utilities.max() - utilities
         is_close = self.case.model and np.sort(gaps)[1] < 10 * self.trial.tolerance
+        worst = None
         if draw < 0.06:
             kind, choice, what = "none", "none", shown
         elif gaps.max() < 0.99 * self.tie_margin and (draw < 0.7 or is_close):
@@ -119,12 +134,13 @@ class Interviewee:
         elif draw < 0.1 or is_close:
             kind, choice, what = "skip", "skip", None
         elif draw > 0.6 and len(self._said("mistake")) < self.settings["mistakes"]:
-            kind, choice, what = "mistake", int(utilities.argmin()), None
+            kind, what, (choice, worst, _) = "mistake", None, self._ordered(-utilities)
         else:
-            kind, what = "answer", [(other - features[choice], 0) for other in features]
-        self.log(f"tell {choice!r} ({kind}) of {shown}")
+            choice, worst, pairs = self._ordered(utilities)
+            kind, what = "answer", [(features[worse] - features[better], self.margin) for better, worse in pairs]
+        self.log(f"tell {choice!r}, worst {worst} ({kind}) of {shown}")
         try:
-            self.interview.tell(question, choice)
+            self.interview.tell(question, **({"choice": choice} if worst is None else {"best": choice, "worst": worst}))
         except regretopt.InfeasibleError as error:
             is_last = kind == "none" and not self._surely_on_offer(self._offer().points, shown)
             expect(is_last, f"false status: infeasible after an answer: {error}")
@@ -133,7 +149,21 @@ class Interviewee:
             expect(kind == "none" and self.settings["time_budget"], "refusal: an answer ran out of time")
             return None
         self.steps.append((kind, what))
+        if kind == "answer" and (worst is not None or isinstance(choice, list)):
+            return "ranking" if worst is None else "best and worst"
         return "tie" if choice == "tie" else kind
+
+    def _ordered(self, utilities):
+        """A choice or a ranking, perhaps a worst, and the pairs that they state. Close calls go either way."""
+        felt = utilities + [self.ranks.uniform(-0.45, 0.45) * self.margin for _ in utilities]
+        order, form = np.argsort(-felt, kind="stable").tolist(), self.ranks.choice(["best", "worst", "top", "all"])
+        if self.case.model and not self.margin and np.diff(np.sort(felt)).min() < 10 * self.trial.tolerance:
+            form = "best"
+        places = {"top": 2, "all": len(order)}.get(form, 1)
+        pairs = [(order[a], order[b]) for a in range(places) for b in range(a + 1, len(order))]
+        if form == "worst":
+            return order[0], order[-1], pairs + [(other, order[-1]) for other in order[1:-1]]
+        return order[0] if form == "best" else order[:places], None, pairs
 
     def require(self):
         names = [c.name for c in self.case.criteria if not c.levels] + list(

@@ -26,7 +26,8 @@ def test_no_claim_is_false(kind, count):
             raise
     # Refusing everything, or proving nothing, would make no false claim either.
     assert tally["solve: optimal"] > count / 2
-    assert tally["interview step: answer"] > count / 10
+    answers = [tally[f"interview step: {form}"] for form in ("answer", "ranking", "best and worst")]
+    assert sum(answers) > count / 10
 
 
 def test_the_brute_force_solves_a_triangle():
