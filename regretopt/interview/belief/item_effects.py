@@ -58,13 +58,9 @@ def with_item_effects(seen: Observation, reply: Reply, effects: ItemEffects, tie
 
 def relaxed_for_item_effects(seen: Observation, joint: Observation) -> Observation:
     """Relaxes an answer's cut to the weights under which some plausible item effects make the answer right."""
-    size = seen.features.shape[1]
-
-    def relaxed(cut: Cut) -> Cut:
-        slack = PLAUSIBLE_DEVIATIONS * np.linalg.norm(cut.rows[:, size + 1 :], axis=1) - cut.rows[:, size]
-        return Cut.of(cut.rows[:, :size], cut.limits + slack, seen.cut.name)
-
-    return seen._replace(cut=relaxed(joint.cut), strict_cut=joint.strict_cut and relaxed(joint.strict_cut))
+    size, rows = seen.features.shape[1], joint.cut.rows
+    slack = PLAUSIBLE_DEVIATIONS * np.linalg.norm(rows[:, size + 1 :], axis=1) - rows[:, size]
+    return seen._replace(cut=Cut.of(rows[:, :size], joint.cut.limits + slack, seen.cut.name))
 
 
 def _matching_rows(features: Floats, among: Floats) -> Ints:
