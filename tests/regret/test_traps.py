@@ -52,7 +52,7 @@ def test_old_witnesses_and_options_do_not_outlive_answers_and_requirements(form,
     left = np.array([row for name, row in sample.features.items() if not name.startswith(f"x={banned}")])
     best = interview.recommend()
     assert best.option.attributes["x"] != banned
-    truth = oracle.set_regret(sample.of([best.option]), left, sample.region.cut(shown - shown[0]))
+    truth = oracle.set_regret(sample.of([best.option]), left, sample.region.cut(shown - shown[0], interview.margin))
     assert best.max_regret == approx(truth, abs=1e-6)
 
 
