@@ -102,7 +102,7 @@ def minus(left: Vector, right: Vector) -> Vector:
 
 
 class Budget:
-    """Counts work before it is done, so that an oversized certificate is refused quickly."""
+    """Counts work before it is done, so that an oversized certificate is refused."""
 
     def __init__(self) -> None:
         self.left = MOST_STEPS
@@ -217,6 +217,7 @@ class Table:
     def shown(self, answer: Json) -> list[Json]:
         """Return the values of a question's options. Those that have changed since are kept with the answer."""
         require(2 <= len(answer["options"]) <= 20, "a question has 2 to 20 options")
+        self.budget.spend(len(answer["options"]) * len(self.columns))
         earlier = answer.get("earlier_values") or [None] * len(answer["options"])
         return [
             {name: column[self.rows[option]] for name, column in self.columns.items()} if then is None else then
@@ -266,9 +267,10 @@ class Person:
         self.criteria: list[Criterion] = []
         for each in data["criteria"]:
             with step(f"criterion {brief(each['name'])}"):
+                parts = 1 + len(each["curves"]) + len(each["levels"]) + len(each["order"] or ())
+                table.budget.spend(len(table.ids) // 10 + parts * (1000 + len(set(table.columns[each["name"]]))))
                 self.criteria.append(criterion := Criterion(each, self.size, self.relative))
                 self.size = criterion.own.stop
-                table.budget.spend(len(criterion.names) * (200 + len(set(table.columns[criterion.name]))))
                 if not self.relative:
                     low, high = criterion.weight
                     require(low <= high and (low >= 0 or len(criterion.names) <= 1), "its weight has wrong bounds")
@@ -327,6 +329,7 @@ class Person:
         parts = []
         for at, criterion in enumerate(self.counted):
             if (key := (at, self.table.columns[criterion.name][row])) not in known:
+                self.table.budget.spend(len(criterion.names))
                 part = criterion.greatest(minus(criterion.features(key[1]), origin[criterion.own]))
                 known[key] = part if self.relative else max(part * end for end in criterion.weight)
             parts.append(known[key])
@@ -339,7 +342,7 @@ class Person:
         """Return the bound that the proof gives on this person's loss against any of the rivals."""
         proof, budget, own = self.data["proof"], self.table.budget, self.features_in(chosen)
         reasons = {row: proof["rivals"][row] for row in rivals}
-        budget.spend(sum(self.size * len(r) if isinstance(r, list) else len(self.counted) for r in reasons.values()))
+        budget.spend((1 + len(self.counted)) * sum(len(r) if isinstance(r, list) else 1 for r in reasons.values()))
         budget.spend(self.size * sum(1 + len(multipliers) for multipliers in proof["multipliers"]))
         vectors = []
         for at, multipliers in enumerate(proof["multipliers"]):
@@ -364,6 +367,7 @@ class Person:
                     continue
                 require(isinstance(reasons.get(reason), list), "the rival said to dominate it has no multipliers")
                 if reason not in leaders:
+                    budget.spend(self.size)
                     leaders[reason] = self.features_in(reason), {}
                 excess = max(excess, self.ceiling(row, *leaders[reason]))  # 0 if it is truly dominated
         return worst + excess
@@ -403,14 +407,15 @@ def remaining(certificate: Json, table: Table, given: list[str]) -> list[int]:
     everything, gone = range(len(table.ids)), set[int]()
     criteria = [each["name"] for each in certificate["members"][0]["criteria"] if each["wish"] is None]
     rejections = [answer for answer in certificate["answers"] if answer["choice"] == "none"]
-    for said in [*certificate["requirements"], *rejections]:
-        name = f"requirement {brief(said['rule'])}" if "rule" in said else f"answer {brief(said['question'])}"
+    for at, said in enumerate([*certificate["requirements"], *rejections]):
+        is_rule = at < len(certificate["requirements"])
+        name = f"requirement {brief(said['rule'])}" if is_rule else f"answer {brief(said['question'])}"
         with step(name):
             table.budget.spend(len(said["removes"]))
             gone |= (removed := {index(row, len(everything)) for row in said["removes"]})
             if not said["plain"]:
                 given.append(f"which options the {name} removes ({len(removed):,})")
-            elif "rule" in said:
+            elif is_rule:
                 table.check_rule(said["rule"], [row not in removed for row in everything])
             else:
                 table.check_rejection(said, criteria, removed)

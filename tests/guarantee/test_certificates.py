@@ -17,6 +17,7 @@ import pytest
 import regretopt
 from regretopt.certificates import checker
 from regretopt.service.public.problem import PublicProblemView
+from regretopt.verification import compared, verified
 
 from .certificates import ALTERATIONS, Claim, check_alteration
 
@@ -248,6 +249,21 @@ def test_another_problem_is_refused(certificate, tmp_path, text, rows, complaint
         regretopt.verify(certificate, load(tmp_path, text, rows))
 
 
+def test_a_rejection_cannot_remove_a_rival_unseen(certificate, problem):
+    forged = {"question": "q9", "options": ["b", "d"], "choice": "none", "removes": [0], "rule": "x", "plain": True}
+    certificate["answers"].append(forged)
+    with pytest.raises(regretopt.InputError, match="removes option 'a', which was not shown"):
+        regretopt.verify(certificate)
+    forged["plain"] = False
+    assert "which options the answer 'q9' removes (1)" in compared(*verified(certificate), problem)
+
+
+@pytest.mark.slow
+def test_a_report_is_checked_like_its_certificate(problem, tmp_path):
+    (interview := talkative(problem)).report(tmp_path / "decision.html")
+    assert regretopt.verify(tmp_path / "decision.html", problem) == pytest.approx(interview.recommend().max_regret)
+
+
 def test_the_order_of_rows_does_not_matter_and_a_missing_curve_does(certificate, tmp_path):
     header, *rows = ROWS.splitlines()
     problem = load(tmp_path, rows="\n".join([header, *rows[::-1]]))
@@ -284,7 +300,7 @@ def test_a_bad_file_gets_one_line(run, tmp_path, content):
 
 
 def test_an_oversized_certificate_is_refused_before_the_work(certificate):
-    certificate["members"][0]["proof"]["rivals"][0] = [0] * 2_000_000
+    certificate["members"][0]["proof"]["rivals"][0] = [0] * 4_000_000
     with pytest.raises(regretopt.InputError, match="too large"):
         regretopt.verify(certificate)
 
