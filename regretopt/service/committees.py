@@ -3,15 +3,16 @@
 No response to an organiser or an invited person contains the id of a member's interview.
 """
 
+import copy
 import re
 import threading
 import unicodedata
 from collections.abc import Callable
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Annotated, Self
+from typing import Annotated, NamedTuple, NoReturn, Self
 
 from cachetools import LRUCache
 from pydantic import AfterValidator, Field
@@ -19,6 +20,7 @@ from pydantic import AfterValidator, Field
 from regretopt.committee.decision import Change, Decision, Member, decide
 from regretopt.committee.members import ClashError
 from regretopt.committee.questions import MEMBER_SETTINGS, Target, ask_member, target_of
+from regretopt.committee.report import committee_report
 from regretopt.deadline import Deadline
 from regretopt.errors import InputError
 from regretopt.explain.comparison import Line, criterion_line
@@ -166,6 +168,14 @@ class DecisionView(View):
         )
 
 
+class _Outcome(NamedTuple):
+    """A decision, with the members' records from which it was made."""
+
+    view: DecisionView
+    decision: Decision
+    records: dict[Membership, Json]
+
+
 class Committees:
     """The operations on committees. Like `Service`, it knows no protocol."""
 
@@ -184,7 +194,11 @@ class Committees:
         return await self._run("committee", lambda: self._view(self._stored.find("id", id)), id)
 
     async def decision(self, id: str) -> DecisionView:
-        return await self._run("decide", lambda: self._decision(self._stored.find("id", id)))
+        return await self._run("decide", lambda: self._decision(self._stored.find("id", id)).view)
+
+    async def report(self, id: str) -> str:
+        """Returns the report on the decision, without the members' answers, which the organiser may not see."""
+        return await self._run("report", lambda: self._report(self._stored.find("id", id)))
 
     async def remove_member(self, id: str, seat: str, key: IdempotencyKey | None = None) -> None:
         await self._run("dismiss", lambda: self._stored.remove(id, seat, missing_ok=key is not None), id)
@@ -263,10 +277,16 @@ class Committees:
             members.append(SeatView.copied_from(member, answers=answers, statements=len(history.statements) - answers))
         return CommitteeView.copied_from(committee, members=members)
 
-    def _decision(self, committee: Committee) -> DecisionView:
+    def _decision(self, committee: Committee) -> _Outcome:
         if not (records := self._records(committee)):
             raise ApiError("no_members", "nobody has joined this committee yet")
         return self._jobs.result(committee.id, _lengths(records), partial(self._decide, committee.problem, records))
+
+    def _report(self, committee: Committee) -> str:
+        outcome, shown = self._decision(committee), self._interviews.public(committee.problem).presentation
+        states = {name: each._state for name, each in self._reopened(committee.problem, outcome.records).items()}
+        report = committee_report(outcome.decision, states, shown, _withhold_certificate)
+        return replace(report, title=committee.title, has_answers=False).html()
 
     def _time_limit(self, problem: str) -> float | None:
         budget: float | None = self._service.settings[problem]["time_budget"]
@@ -282,16 +302,22 @@ class Committees:
                 raise ApiError("cannot_go_on", f"the interview of {member.name} cannot go on: {error}") from None
         return members
 
-    def _decide(self, problem: str, records: dict[Membership, Json]) -> DecisionView:
+    def _decide(self, problem: str, records: dict[Membership, Json]) -> _Outcome:
         public, members = self._interviews.public(problem), self._reopened(problem, records)
         try:
-            return DecisionView.of(public, decide(members, time_limit=self._time_limit(problem)))
+            decision = decide(members, time_limit=self._time_limit(problem))
         except ClashError as error:
             clash = [
                 {"member": name, "kind": said.kind, "about": said.about, "condition": _condition(said)}
                 for name, said in error.clash
             ]
             raise ApiError("clash", str(error), clash=clash, minimal=error.minimal) from None
+        # A copy lets go of the open interviews, which are too large to keep for every committee.
+        return _Outcome(DecisionView.of(public, decision), copy.copy(decision), records)
+
+
+def _withhold_certificate() -> NoReturn:
+    raise InputError("there is no certificate in this copy, since one would list every member's answers")
 
 
 def _lengths(records: dict[Membership, Json]) -> LogLengths:
@@ -314,7 +340,7 @@ def _free_place(members: list[Membership], name: str) -> int:
 @dataclass
 class _Job:
     lengths: LogLengths
-    future: Future[DecisionView]
+    future: Future[_Outcome]
     awaited: Deadline
     """Until when a client who was told to ask again is expected back."""
 
@@ -342,7 +368,7 @@ class _DecisionJobs:
         self._threads, self._lock = ThreadPoolExecutor(THREADS, "decide"), threading.Lock()
         self._jobs = _JobCache(MOST_JOBS)
 
-    def result(self, committee: str, lengths: LogLengths, compute: Callable[[], DecisionView]) -> DecisionView:
+    def result(self, committee: str, lengths: LogLengths, compute: Callable[[], _Outcome]) -> _Outcome:
         """Returns the decision, or raises the error `deciding` if it is not ready within a few seconds."""
         with self._lock:
             job = self._jobs.get(committee)

@@ -196,6 +196,11 @@ def _committee_routes(committees: Committees) -> APIRouter:
         """Returns the decision: 503 `deciding` until it is ready, and 409 `clash` if no option suits every member."""
         return await committees.decision(id)
 
+    @api.get("/committees/{id}/report", response_class=HTMLResponse)
+    async def download_committee_report(id: str) -> Response:
+        """Returns the decision report as an HTML file, without the members' answers. It fails as the decision does."""
+        return HTMLResponse(await committees.report(id), headers=AS_DOWNLOAD)
+
     @api.delete("/committees/{id}/members/{seat}", status_code=204)
     async def remove_member(id: str, seat: str, key: Key) -> None:
         """Removes a member. They keep their interview, which no longer counts."""

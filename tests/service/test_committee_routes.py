@@ -155,3 +155,18 @@ def test_purge_keeps_a_committee_whole_while_anyone_is_active(client, database):
     assert storage.purge(timedelta(days=90)) == 1
     assert (names(client, active), names(client, empty)) == (["Ann", "Bo"], [])
     assert client.get(f"/committees/{idle['id']}").status_code == 404
+
+
+def test_the_organisers_report_has_the_decision_and_keeps_the_promise_to_members(client):
+    committee = convene(client)
+    path = f"/committees/{committee['id']}"
+    assert client.get(f"{path}/report").json()["code"] == "no_members"
+    ids = [join(client, committee, name).json()["id"] for name in ("Ann", "Bo")]
+    client.post(f"/interviews/{ids[0]}/answers", json={"question": "q1", "choice": 0})
+    assert client.post(f"/interviews/{ids[1]}/requirements", json={"rule": "price <= 317.25"}).is_success
+    report, decision = client.get(f"{path}/report"), client.get(f"{path}/decision").json()
+    assert report.headers["content-disposition"].startswith("attachment")
+    assert "Decision report: For the office" in report.text
+    assert f"The choice: <bdi>{decision['option']['title']}</bdi>" in report.text
+    for secret in (*ids, committee["id"], committee["invitation"], "317.25", 'class="answers"', "<script"):
+        assert secret not in report.text

@@ -3,6 +3,8 @@
 from pages import begin, check_screen, press, require
 from playwright.sync_api import expect
 
+import regretopt
+
 MARKUP = "<img src=x onerror=alert(1)>"
 
 
@@ -56,3 +58,25 @@ def test_an_organiser_invites_members_and_sees_their_joint_result(shop, visit):
     press(organiser, "Remove Ann")
     organiser.get_by_role("dialog").get_by_role("button", name="Remove Ann").click()
     expect(organiser.locator(".member h3")).to_have_text([MARKUP])
+
+
+def test_the_results_and_the_organisers_page_each_offer_a_report(shop, visit):
+    def downloaded(page):
+        with page.expect_download() as download:
+            page.get_by_role("link", name="Download the report").click()
+        assert download.value.suggested_filename == "decision.html"
+        return download.value.path()
+
+    page = visit(shop.offer(headphones="example:headphones"))
+    organiser = visit(page.get_by_role("link", name="Deciding with others?").get_attribute("href"))
+    press(begin(page, budget=150), "I prefer this")
+    press(page, "Show my results")
+    assert 0 < regretopt.verify(downloaded(page)) <= 1
+
+    organiser.get_by_label("What are you deciding?").fill(MARKUP)
+    press(organiser, "Create")
+    join(member := visit(organiser.get_by_label("Share this link").input_value()), "Ann")
+    expect(member.get_by_label("keep this link")).to_be_visible()
+    press(organiser, "Refresh")
+    member.set_content(downloaded(organiser).read_text("utf-8"))
+    expect(member.locator("h1")).to_have_text(f"Decision report: {MARKUP}")

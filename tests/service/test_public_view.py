@@ -105,6 +105,7 @@ def every_reply(client):
     requests = {
         ("post", "/api/committees"): [{"json": {"problem": name, "title": "Ours"}} for name in ("shop", "?")],
         ("get", "/api/committees/{id}/decision"): [{}],
+        ("get", "/api/committees/{id}/report"): [{}],
         ("get", "/api/invitations/{invitation}"): [{}],
         ("post", joining): [{"json": {"name": name}} for name in ("Cy", "Ann")],
         ("get", "/api/committees/{id}"): [{}],

@@ -3,6 +3,7 @@
 // The address's fragment is `#join/INVITATION` or `#member/INVITATION/INTERVIEW` for a member, and `#organise/ID` or
 // nothing for an organiser.
 
+import { reportLink } from "../interview/actions.js";
 import { App, TabRouteStore } from "../interview/app.js";
 import { firstView } from "../interview/questions.js";
 import { cards } from "../shared/cards.js";
@@ -170,7 +171,10 @@ class OrganiserApp extends App {
           members.map((member) => this.#member(member, decision)),
           decision && muted(words.say("committeeMeasure")),
         ),
-        row(this.#deletion(words.say("committeeDelete"), words.say("committeeDeleteConfirm"), "")),
+        row(
+          this.#deletion(words.say("committeeDelete"), words.say("committeeDeleteConfirm"), ""),
+          decision && reportLink(words, this.#path),
+        ),
       ],
       button(words.say("committeeRefresh"), () => this.resume()),
     );
