@@ -57,13 +57,13 @@ def mention(problem: Problem, option: Option) -> str | None:
     return title if title in (None, option.id) else f"{title} (#{option.id})"
 
 
-def summaries(problem: Problem, options: Sequence[Option]) -> list[str]:
-    """Describes each option's criteria on one line. An option without a title also gets the parts that differ."""
+def summaries(problem: Problem, options: Sequence[Option], parts: bool = True) -> list[str]:
+    """Describes each option's criteria on one line. With `parts`, one without a title also gets those that differ."""
     if has_plans(problem):
         objectives = summarise_plans(problem, options).objectives
         return [", ".join(f"{line.label} {line.texts[at]}" for line in objectives) for at in range(len(options))]
     lines, criteria = compare_options(problem, options), {fold(c.name) for c in problem.scale.criteria}
-    if title_of(problem, options[0]):
+    if title_of(problem, options[0]) or not parts:
         lines = [line for line in lines if fold(line.name) in criteria] or lines
     return [", ".join(f"{line.label} {line_value(line, at)}" for line in lines) for at in range(len(options))]
 

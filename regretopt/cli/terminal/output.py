@@ -212,7 +212,7 @@ def undone_in_words(step: Said) -> str:
 
 def _answer_in_words(problem: Problem, answer: Answer) -> str:
     options = answer.question.options
-    summaries = phrases.summaries(problem, options)
+    summaries = phrases.summaries(problem, options, parts=len(options) == 2)  # more would bury the answer
     names = [phrases.mention(problem, each) or f"({text})" for each, text in zip(options, summaries, strict=True)]
     if isinstance(answer.choice, str):
         return message(REPLY_KEYS[answer.choice], names=" and ".join(names))
