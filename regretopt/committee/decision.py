@@ -37,14 +37,14 @@ NOTABLE_DIFFERENCE = 0.1
 MOST_MEMBERS = 100
 MUCH_FAIRER, ENOUGH_RANKINGS = 0.1, 4
 """The best guess replaces the minimax-regret option if its greatest expected loss is lower by this share of the scale,
-once every member has given this many rankings."""
+once any member has given this many rankings."""
 
 
 @checked_keywords
 def decide(interviews: Mapping[str, Interview], *, time_limit: float | None = 10.0) -> Decision:
     """Finds the option whose greatest loss to any member is least. The interviews are not changed.
 
-    That is the option with the least proven bound, unless every member has given four rankings and these show
+    That is the option with the least proven bound, unless a member has given four rankings and the answers show
     another to be much fairer than the bounds can tell.
 
     Args:
@@ -71,8 +71,8 @@ def decide(interviews: Mapping[str, Interview], *, time_limit: float | None = 10
         problem, (space, signs, models) = feasible.problem, member_models(feasible, list(states.values()))
         compromise = Compromise(space, signs, models, deadline.share(Share.COMMITTEE_START))
         compromise.search(searching := deadline.share(Share.COMMITTEE_SEARCH))
-        # A member who never trades a favourite away leaves every bound wide, and the least of them then says little.
-        is_informed = all(_rankings(state) >= ENOUGH_RANKINGS for state in states.values())
+        # A member who has said little, or never trades a favourite away, leaves every bound wide and uninformative.
+        is_informed = any(_rankings(state) >= ENOUGH_RANKINGS for state in states.values())
         fairer = compromise.much_fairer(MUCH_FAIRER, deadline.share(Share.MEMBER_BOUNDS)) if is_informed else None
         bounds = compromise.bounds[best := fairer or compromise.best].tolist()
         # Neither step makes the option worse for anyone, so its bounds still hold.
