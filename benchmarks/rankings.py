@@ -52,7 +52,7 @@ def report(name, problem, form, most, misjudge=0.005):
     counts, bounds, losses, reasons, seconds, mistakes = zip(*runs, strict=True)
     counts, bounds, losses = map(np.array, (counts, bounds, losses))
     print(
-        f"{name}, {form}, {PEOPLE} people who misjudge by {misjudge}: median {np.median(counts)} answers (mean {counts.mean():.1f}),"
+        f"{name}, {form}, {PEOPLE} people who misjudge by {misjudge}: median {np.median(counts)} answers,"
         f" {np.mean((counts <= 12) & (bounds <= TOLERANCE + 1e-7)):.0%} proven within 12,"
         f" bound {mean_and_error(bounds.tolist())}, loss {losses.mean():.4f},"
         f" false for {np.mean(losses > bounds + 1e-7):.0%} (by up to {max(0, (losses - bounds).max()):.3f}),"

@@ -293,3 +293,18 @@ def test_interviews_and_their_export_give_the_same_choices():
     assert [regressor.label for regressor in typed.regressors] == ["age", "use[gym]", "use[office]"]
     with pytest.raises(InputError, match="not a survey's table"):
         fit(records, problem=problem, none="a")
+
+
+@pytest.mark.slow
+def test_a_ranking_keeps_its_order_and_margin_beside_item_effects():
+    rng, problem = np.random.default_rng(0), shelf()
+    choices = pd.read_csv(io.StringIO(choices_csv(saved(problem, on_shelf(rng, 40, 0.4), rng), problem)))
+    prior = fit(choices, problem=problem).prior
+    interview = Interview(problem, 4, prior=prior, strategy=lambda view: [SHELF["id"][-4:]], time_budget=None)
+    question = interview.ask()
+    order = sorted(range(4), key=lambda at: question.options[at].id == "cult")
+    interview.tell(question, order)
+    (evidence,) = interview._state.belief.posterior.observations
+    assert (evidence.order.top, evidence.margin) == (tuple(order), approx(0.005))
+    assert evidence.features.shape[1] > len(problem.parameters)
+    assert interview.recommend().option.id != "cult"
