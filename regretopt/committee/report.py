@@ -82,9 +82,11 @@ def _compared(decision: Decision, people: list[Person], option: Option, backers:
     ]
     loser, most = max(people, key=then.__getitem__), max(now.values())
     if then[loser] <= most + PROOF_SLACK * problem.scale.unit:
+        is_optimal = decision.status == "optimal"
+        reason = "its worst case is no better" if is_optimal else "no better worst case was proven for it"
         verdict = (
-            "On the likely weights it is as fair as the choice, or fairer. The choice was made since its proven worst "
-            "case is no greater. More answers could make this rival win."
+            f"On the likely weights it is as fair as the choice, or fairer. It was not chosen since {reason}. "
+            "More answers could make it win."
         )
         return Rival(option, role, verdict, table, [])
     verdict = (
