@@ -60,6 +60,7 @@ nav:
           - guides/interviews.md
           - guides/solving.md
           - guides/committees.md
+          - guides/decision-report.md
           - guides/certificates.md
           - guides/simulation.md
       - Serve customers:

@@ -1,9 +1,11 @@
 """How close `trade_offs` comes to the true rates of simulated people, and how long a decision report takes.
 
-PEOPLE sets how many are simulated. They rank sets of four, and misjudge each option by up to .005.
+Name straight or diminishing to run only those people. PEOPLE sets how many are simulated.
+They rank sets of four, and misjudge each option by up to .005.
 """
 
 import os
+import sys
 import tempfile
 from pathlib import Path
 
@@ -56,5 +58,5 @@ def measure(name, money, values):
 
 
 if __name__ == "__main__":
-    for kind in ("straight", "diminishing"):
+    for kind in sys.argv[1:] or ("straight", "diminishing"):
         measure("laptops", "Price_euros", kind)
