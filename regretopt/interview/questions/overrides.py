@@ -13,7 +13,7 @@ from regretopt.interview.log.answers import Preferred, Rejected, Reply
 from regretopt.interview.log.questions import Asked, Purpose
 from regretopt.interview.results.estimates import fingerprint
 from regretopt.interview.results.recommendation import Recommender
-from regretopt.spaces.base import Point
+from regretopt.spaces.base import Point, distinct
 from regretopt.tolerances import SAME_FEATURES
 
 FEWEST_QUESTIONS = 5
@@ -22,6 +22,14 @@ MOST_PROBES = 3
 """How many novel options are shown before stopping, if the person keeps choosing them."""
 DOUBT = 0.85
 """An answer is asked again once it is this likely to have been a mistake."""
+LEAST_STAKE = 0.25
+"""A pair that the favourite won is asked again if the loser's expected gain is this share of a negligible loss."""
+MOST_ASKINGS = 3
+"""How often a pair is asked in all, if its answers differ."""
+CYCLE_ATTEMPTS = 2
+"""How many of the options that a turned-down one beat are compared with the option that beat it."""
+CHALLENGERS = 40
+"""How many of the likeliest best options are considered as rivals."""
 SIMILAR_OPTIONS = 8
 LIKELY_RIVALS = 12
 ALIKE = 0.15
@@ -31,11 +39,13 @@ GOOD_SHARE, UNLIKE_SHARE, LEAST_NOVELTY = 0.5, 0.6, 0.25
 greatest such distance, and at least this much."""
 
 
-def overriding_question(recommender: Recommender, deadline: Deadline) -> tuple[list[Point], Purpose] | None:
+def overriding_question(
+    recommender: Recommender, deadline: Deadline, is_last: bool
+) -> tuple[list[Point], Purpose] | None:
     """Returns the options and the purpose of a question that comes before the strategy's, if there is one."""
     if members := _requested(recommender, deadline):
         return members, "requested"
-    if members := doubted_answer(recommender):
+    if members := doubted_answer(recommender) or (_safe_last_question(recommender) if is_last else []):
         return members, "again"
     if may_stop_as_confident(recommender) and (probe := novel_option(recommender)):
         return [recommender.choice.points[0], probe], "unlike"
@@ -79,27 +89,96 @@ def _requested(recommender: Recommender, deadline: Deadline) -> list[Point]:
 
 
 def doubted_answer(recommender: Recommender) -> list[Point]:
-    """Returns the options of an answer that is probably a mistake, or that blocks a better recommendation."""
+    """Returns the options of an answer that is probably a mistake, or on which much of the expected loss depends."""
     state, sample = recommender.state, recommender.search.sample
     if state.settings.strategy not in ("default", "eus"):
         return []
-    utility = recommender.estimates.utility
-    held_back = utility(recommender.best_expected) - utility(recommender.favourite) > recommender.negligible_loss / 2
-    blocking = (
-        [reply.subject for reply, _ in recommender.preferences.defeats(recommender.best_expected)] if held_back else []
-    )
+    defeats = recommender.preferences.defeats(recommender.best_expected) if recommender.is_held_back else ()
+    lifting = recommender.preferences.lifting_answers(recommender.favourite)
+    decisive = [reply.subject for reply in (*(reply for reply, _ in defeats), *lifting)]
     times = Counter(frozenset(shown.id for shown in reply.asked.options) for reply in state.history.all(Reply))
     for observation in state.belief.observations:
         reply = state.history.statements[Reply.kind, observation.cut.name]
         if not isinstance(reply, Preferred) or times[frozenset(shown.id for shown in reply.asked.options)] > 1:
             continue
-        if reply.subject in blocking or sample.chances @ ~observation.cut.holds(sample.weights) > DOUBT:
+        if reply.subject in decisive or sample.chances @ ~observation.cut.holds(sample.weights) > DOUBT:
             points = [
                 point for at in range(len(reply.asked.options)) for point in state.still_feasible(reply.subject, at)[:1]
             ]
             if [fingerprint(point.features) for point in points] == list(map(fingerprint, observation.features)):
                 return points
+    # The strategies ask only new questions, so they never give the favourite's strongest rival a second chance.
+    for rival, gain in _rivals_by_gain(recommender)[:1]:
+        if gain > LEAST_STAKE * recommender.negligible_loss and _may_ask_again(recommender, rival):
+            return [recommender.favourite, rival]
     return []
+
+
+def _rivals_by_gain(recommender: Recommender) -> list[tuple[Point, float]]:
+    """Lists the favourite's rivals with the expected gain of a true answer to that pair, the greatest first.
+
+    It leaves out those whose place against the favourite was settled by asking again. It is empty unless the interview
+    asks pairs and wants no proof, to which a repeated answer adds nothing.
+    """
+    search, favourite, settings = recommender.search, recommender.favourite, recommender.state.settings
+    if settings.k > 2 or recommender.state.tolerance is not None or settings.strategy not in ("default", "eus"):
+        return []
+    rows = recommender.estimates.contenders(CHALLENGERS)
+    own = search.sample.utilities(favourite.features[None])
+    gains = np.maximum(search.sample.utilities(search.pool.features[rows]) - own, 0).sum(axis=1)
+    rivals = [(search.pool.point(rows[at]), float(gains[at])) for at in np.argsort(-gains, kind="stable")]
+    have_met = recommender.preferences.have_met
+    return [
+        (rival, gain) for rival, gain in rivals if _may_ask_again(recommender, rival) or not have_met(favourite, rival)
+    ]
+
+
+def _may_ask_again(recommender: Recommender, rival: Point) -> bool:
+    """Whether the favourite has met this rival, and the pair was neither confirmed nor asked too often."""
+    state, favourite, wins = recommender.state, recommender.favourite, recommender.preferences.wins
+    pair, counts = (
+        {fingerprint(favourite.features), fingerprint(rival.features)},
+        (wins(favourite, rival), wins(rival, favourite)),
+    )
+    askings = sum(
+        set(map(fingerprint, state.shown_features.get(r.subject, ()))) == pair for r in state.history.all(Reply)
+    )
+    return max(counts) == 1 and askings == sum(counts) < MOST_ASKINGS
+
+
+def _safe_last_question(recommender: Recommender) -> list[Point]:
+    """Returns a pair to ask again, if a slip in a new last question would cost more than its answer could gain.
+
+    A defeat in the last question cannot be checked, and would bar the favourite. One in a pair that it has won before
+    only leaves the choice to the posterior.
+    """
+    rivals, sample, favourite = _rivals_by_gain(recommender), recommender.search.sample, recommender.favourite
+    again = next((rival for rival, _ in rivals if _may_ask_again(recommender, rival)), None)
+    if again is None or not recommender.preferences.wins(favourite, again):
+        return []
+    slips = np.mean([sample.chances @ ~cut.holds(sample.weights) for cut in recommender.state.belief.cuts])
+    utility = recommender.estimates.utility
+    lead = utility(favourite) - max(utility(rival) for rival, _ in rivals if rival != favourite)
+    return [favourite, again] if slips * lead > rivals[0][1] else []
+
+
+def upset_challenge(recommender: Recommender) -> list[Point]:
+    """Returns the option that beat the one with the best expected utility, with good options that it has not met.
+
+    Either the person values it more than the posterior says, and it wins again until it is the recommendation. Or it
+    won by mistake and loses to an option that the other beat, which closes a cycle and so lifts the defeat.
+    """
+    if not recommender.is_held_back:
+        return []
+    graph, pool, loser = recommender.preferences, recommender.search.pool, recommender.best_expected
+    winner = graph.unbeaten(loser)
+    best = map(pool.point, np.argsort(-recommender.estimates.expected, kind="stable")[:CHALLENGERS].tolist())
+    others = [point for point in best if point not in (winner, loser)]
+    victims = [point for point in others if graph.wins(loser, point)]
+    if sum(graph.have_met(winner, point) for point in victims) >= CYCLE_ATTEMPTS:
+        victims = []
+    rivals = [p for p in distinct([*victims, recommender.favourite]) if p != winner and not graph.have_met(winner, p)]
+    return [winner, *rivals[: recommender.state.settings.k - 1]] if rivals else []
 
 
 def novel_option(recommender: Recommender) -> Point | None:

@@ -180,7 +180,12 @@ def _is_within_tolerance(recommender: Recommender) -> bool:
 
 
 def _has_asked_enough(recommender: Recommender) -> bool:
-    return len(_replies_since_going_on(recommender.state)) >= _most_questions(recommender.state)
+    return questions_left(recommender.state) <= 0
+
+
+def questions_left(state: InterviewState) -> int:
+    """Returns how many more answers the interview may take before it ends in any case."""
+    return _most_questions(state) - len(_replies_since_going_on(state))
 
 
 def _most_questions(state: InterviewState) -> int:

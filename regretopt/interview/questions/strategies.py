@@ -19,8 +19,13 @@ from regretopt.errors import InputError, one_of
 from regretopt.interview.log.answers import Reply, Skipped
 from regretopt.interview.log.questions import Purpose
 from regretopt.interview.questions.closing import closing_set
-from regretopt.interview.questions.overrides import meeting_more_wishes, overriding_question, resembles_rejected
-from regretopt.interview.questions.stopping import stops_as_confident
+from regretopt.interview.questions.overrides import (
+    meeting_more_wishes,
+    overriding_question,
+    resembles_rejected,
+    upset_challenge,
+)
+from regretopt.interview.questions.stopping import questions_left, stops_as_confident
 from regretopt.interview.questions.view import InterviewView, reporting_failure_of
 from regretopt.interview.results.estimates import fingerprint
 from regretopt.interview.results.recommendation import Recommender
@@ -106,7 +111,7 @@ def _choose(recommender: Recommender, strategy: Strategy, view: InterviewView) -
     """Makes one attempt at a question: an override if there is one, or else the strategy's first new set."""
     state, _ = recommender.state, recommender.choice  # the bound gets its time first, as it matters more
     with state.budget.stage(Share.QUESTION) as deadline:
-        members, purpose = overriding_question(recommender, deadline) or ([], None)
+        members, purpose = overriding_question(recommender, deadline, questions_left(state) == 1) or ([], None)
         if len(members) < 2:
             members, purpose = _first_new_set(recommender, strategy, view, deadline), None
         recommender.out_of_time = not members and state.space.cut_short(deadline)
@@ -172,6 +177,8 @@ def _default(recommender: Recommender, deadline: Deadline, rng: np.random.Genera
     state = recommender.state
     if state.tolerance is not None and state.settings.k > 2:
         yield closing_set(recommender, deadline, rng)
+    if state.tolerance is None and (members := upset_challenge(recommender)):
+        yield members
     learned = len(state.belief.cuts) - OPENING_EUS_QUESTIONS
     # Where values may bend a proof is far off, so it is pursued only for someone who asks for one.
     wants_proof = state.tolerance is not None or not (state.settings.curved or state.belief.item_effects)
@@ -264,6 +271,8 @@ def _eus(recommender: Recommender, deadline: Deadline, rng: np.random.Generator)
         recommender.estimates,
     )
     rows = estimates.contenders(4 * CANDIDATES)
+    if len(rows) > 2 and recommender.is_held_back:  # more wins could not make it the recommendation
+        rows = rows[rows != estimates.expected.argmax()]
     unlike = ~resembles_rejected(recommender, search.pool.features[rows])
     rows = (rows[unlike] if unlike.sum() > 1 else rows)[:CANDIDATES]
     features = search.pool.features[rows]

@@ -20,7 +20,7 @@ class PreferenceGraph:
         """For each loser, the answers in which it lost, with the winner's position and fingerprint."""
         self._wins = Counter[tuple[bytes, bytes]]()
         self._equal_feature_defeats: list[tuple[Preferred, int, int]] = []
-        """Each answer in which an option lost to one with equal features, with the winner's position and the loser's."""
+        """Each answer in which an option lost to one with equal features, with the positions of winner and loser."""
         for observation in state.belief.observations:
             if isinstance(reply := state.history.statements[Preferred.kind, observation.cut.name], Preferred):
                 shown = list(map(fingerprint, observation.features))
@@ -30,6 +30,9 @@ class PreferenceGraph:
                     else:
                         self._defeats[shown[worse]].append((reply, better, shown[better]))
                         self._wins[shown[better], shown[worse]] += 1
+        # Where answers to one pair differ, the majority counts.
+        for loser, lost in self._defeats.items():
+            lost[:] = [(reply, at, won) for reply, at, won in lost if self._wins[won, loser] > self._wins[loser, won]]
 
     def wins(self, winner: Point, loser: Point) -> int:
         """Counts the answers that put one option before the other."""
@@ -59,6 +62,12 @@ class PreferenceGraph:
         for reply, at, winner in self._defeats.get(own, ()):
             if own not in self._beaten_by(winner):
                 yield from ((reply, still) for still in self._still_feasible(reply, at, winner)[:1])
+
+    def lifting_answers(self, point: Point) -> list[Preferred]:
+        """Lists the answers lost by options that beat this one repeatedly. A cycle that lifts the defeat needs one."""
+        own = fingerprint(point.features)
+        winners = [winner for _, _, winner in self._defeats.get(own, ()) if self._wins[winner, own] > 1]
+        return [reply for winner in winners for reply, _, _ in self._defeats.get(winner, ())]
 
     def unbeaten(self, point: Point) -> Point:
         """Follows the option's defeats to one that has none, which may be the option itself."""

@@ -177,6 +177,12 @@ class Recommender:
                 break
         return max(unbeaten, key=self.estimates.utility)
 
+    @property
+    def is_held_back(self) -> bool:
+        """Whether an option that lost a comparison has a clearly better expected utility than the favourite."""
+        utility = self.estimates.utility
+        return utility(self.best_expected) - utility(self.favourite) > self.negligible_loss / 2
+
     def _bounded(self, point: Point) -> Minimax:
         """Bounds one option's max regret."""
         search = self.state.regret(NEVER)
