@@ -271,7 +271,7 @@ class Fit(Displayed):
         }
 
     def _facts(self) -> Row:
-        sizes = {"people": len(self.recorded.contexts), "questions": len(self.recorded.chosen)}
+        sizes = {"people": len(self.recorded.contexts), "questions": self.recorded.questions}
         return {**sizes, "log_likelihood": self.log_likelihood, "coefficients": self.coefficients}
 
     def _rows(self) -> list[Row]:
@@ -345,7 +345,7 @@ class Fit(Displayed):
         population, intervals = self._moments(people_differ)
         return {
             "people": len(self.recorded.contexts),
-            "questions": len(self.recorded.chosen),
+            "questions": self.recorded.questions,
             "log_likelihood": self.log_likelihood,
             "coefficients": self.coefficients,
             "standard_errors": self._named(self._normalisation.inner_loss(self.logit.standard_errors)),

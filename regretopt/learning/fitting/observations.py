@@ -4,7 +4,7 @@ Interviews, ratings and the service's export are read as respondents, each with 
 hierarchical model take all choices stacked into arrays, which is also the form in which a survey's table is read.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -12,6 +12,7 @@ import numpy as np
 
 from regretopt.arrays import Bools, Floats, Ints
 from regretopt.bayes.fitted import Identity, Regressor
+from regretopt.bayes.likelihood import Observation, Order
 from regretopt.bayes.sampling import systematic_resample
 from regretopt.interview.log.preferences import AboutCriterion
 from regretopt.model.terms import Value
@@ -30,15 +31,15 @@ class ShownOption(NamedTuple):
 
 
 class ObservedChoice(NamedTuple):
-    """One option was chosen from those shown."""
+    """The options that were shown, and what the answer says of their order."""
 
     options: list[ShownOption]
-    chosen: int
+    order: Order
 
     @property
     def pairs(self) -> list[tuple[ShownOption, ShownOption]]:
         """The (winner, loser) pairs that the choice implies."""
-        return [(self.options[self.chosen], other) for at, other in enumerate(self.options) if at != self.chosen]
+        return [(self.options[better], self.options[worse]) for better, worse in self.order.pairs]
 
 
 @dataclass
@@ -91,6 +92,39 @@ class ChoiceArrays:
     """The feature in which willingness to pay is measured."""
     is_survey: bool = False
     """Whether the features are the analyst's choice, and not an instance's criteria."""
+    later_stages: int = 0
+    """How many of the Q choices are later places of a ranking, and so are not questions of their own."""
+
+    @property
+    def questions(self) -> int:
+        """How many questions people answered."""
+        return len(self.chosen) - self.later_stages
+
+    def exploded(self, orders: Sequence[Order]) -> "ChoiceArrays":
+        """Adds a choice for each later place of each question's order, which gives the rank-ordered logit.
+
+        An order's indices count the options on offer. The worst is a choice among the rest by negated features.
+        """
+        later = [
+            (question, stage)
+            for question, order in enumerate(orders)
+            if len(order.pairs) >= order.size
+            for stage in Observation.of_order(self.features[question, self.offered[question]], order).stages[1:]
+            if len(stage.features) > 1
+        ]
+        if not later:
+            return self
+        offered = np.arange(self.offered.shape[1]) < np.array([[len(stage.features)] for _, stage in later])
+        features = np.zeros((*offered.shape, len(self.names)))
+        features[offered] = np.vstack([stage.features for _, stage in later])
+        return replace(
+            self,
+            features=np.concatenate([self.features, features]),
+            offered=np.concatenate([self.offered, offered]),
+            chosen=np.concatenate([self.chosen, np.array([stage.chosen for _, stage in later])]),
+            person=np.concatenate([self.person, self.person[[question for question, _ in later]]]),
+            later_stages=len(later),
+        )
 
     @property
     def differences(self) -> Floats:

@@ -12,6 +12,7 @@ import numpy as np
 
 from regretopt import limits
 from regretopt.arrays import Floats
+from regretopt.bayes.likelihood import Order
 from regretopt.errors import InputError, listing, located
 from regretopt.interview.belief.feasible import curved_criteria
 from regretopt.interview.belief.item_effects import identities, identity_of
@@ -29,6 +30,7 @@ from regretopt.learning.fitting.observations import ChoiceArrays, ObservedChoice
 from regretopt.learning.surveys.coding import (
     context_columns,
     context_regressors,
+    exported_orders,
     is_export,
     personal_column,
     read_survey,
@@ -93,12 +95,12 @@ def _to_arrays(respondents: list[Respondent], survey: Survey, problem: Problem) 
         problem.scale.names,
         features,
         offered,
-        np.array([choice.chosen for choice in choices]),
+        np.array([choice.order.top[0] for choice in choices]),
         np.repeat(np.arange(len(people)), [len(person.choices) for person in people]),
         *context_regressors(context, counted, weights),
         (f"left out {left_out:,} of the choices, which have a weight of 0",) if left_out else (),
         weights if survey.weights else None,
-    )
+    ).exploded([choice.order for choice in choices])
 
 
 def _context_table(people: list[Respondent]) -> DataTable:
@@ -166,7 +168,7 @@ def _from_interview(record: Record, weight: float, problem: Problem, curved: Pro
         with suppress(InputError):  # the choice turned on something that is no longer compared
             features = asked.features(problem), asked.features(curved)
             options = list(map(ShownOption, identities(asked.options), *features, met_by_option))
-            respondent.choices.append(ObservedChoice(options, reply.choice))
+            respondent.choices.append(ObservedChoice(options, reply.order))
     return respondent
 
 
@@ -180,22 +182,29 @@ def _shown_option(option_id: str, problem: Problem, curved: Problem) -> ShownOpt
 
 def _from_export(table: DataTable, survey: Survey, problem: Problem, curved: Problem) -> list[Respondent]:
     """Reads the service's export. It has no raw values, so only options that have not changed since can be used."""
-    person, question, option, choice = list(table.columns.values())[:4]
-    then, marks = np.column_stack([table[name].numbers() for name in problem.scale.names]), choice.numbers()
+    person, question, option = list(table.columns.values())[:3]
+    then = np.column_stack([table[name].numbers() for name in problem.scale.names])
     today = {name: _shown_option(name, problem, curved) for name in set(map(option.text, range(len(table))))}
-    questions = defaultdict[tuple[str, str], dict[int, ShownOption]](dict)
+    questions, unchanged = defaultdict[tuple[str, str], list[int]](list), dict[int, ShownOption]()
     for row in range(len(table)):
+        questions[person.text(row), question.text(row)].append(row)
         if (shown := today[option.text(row)]) and np.allclose(problem.scale.border.features(shown.features), then[row]):
-            questions[person.text(row), question.text(row)][row] = shown
+            unchanged[row] = shown
     weights, personal = _row_weights(table, person, survey.weights), context_columns(table, survey.context, None)
     firsts = {person.text(row): row for row in reversed(range(len(table)))}
     people = {
         who: Respondent(weight=weights[firsts[who]], context=_context_in(personal, firsts[who]))
-        for who in dict.fromkeys(who for who, _ in questions)
+        for who in dict.fromkeys(map(person.text, unchanged))
     }
-    for (who, _), by_row in questions.items():
-        chosen = [at for at, row in enumerate(by_row) if marks[row] == 1]
-        people[who].choices += [ObservedChoice(list(by_row.values()), at) for at in chosen]
+    orders = exported_orders(table, list(questions.values()))
+    for ((who, _), rows), order in zip(questions.items(), orders, strict=True):
+        kept = [at for at, row in enumerate(rows) if row in unchanged]
+        top = tuple(kept.index(at) for at in order.top if at in kept)
+        worst = next((place for place, at in enumerate(kept) if at == order.worst), None)
+        if top or worst is not None:
+            people[who].choices.append(
+                ObservedChoice([unchanged[rows[at]] for at in kept], Order(len(kept), top, worst))
+            )
     return list(people.values())
 
 
@@ -227,7 +236,7 @@ def _from_ratings(table: DataTable, survey: Survey, problem: Problem, curved: Pr
         pairs = dict.fromkeys((order[a], order[b]) for a, b in drawn if rated[order[a]] > rated[order[b]])
         for winner, loser in list(pairs)[:PAIRS_A_RATER]:
             pair = (winner, loser)[:: rng.choice([1, -1])]
-            respondent.choices.append(ObservedChoice([shown[name] for name in pair], pair.index(winner)))
+            respondent.choices.append(ObservedChoice([shown[name] for name in pair], Order(2, (pair.index(winner),))))
         people.append(respondent)
     if not any(respondent.choices for respondent in people):
         raise InputError("there is nothing to learn: nobody rated two options differently")

@@ -11,14 +11,24 @@ import numpy as np
 from regretopt import limits
 from regretopt.arrays import Bools, Floats, Ints
 from regretopt.bayes.fitted import Regressor
+from regretopt.bayes.likelihood import Order
 from regretopt.errors import InputError, listing, located
-from regretopt.interview.export import OWN_COLUMNS
+from regretopt.interview.export import OWN_COLUMNS, RANK_COLUMN
 from regretopt.io.priors import CONTEXT_PREFIX
 from regretopt.io.tables.cells import looks_numeric
 from regretopt.io.tables.column import TableColumn
 from regretopt.io.tables.table import DataTable
 from regretopt.learning.fitting.observations import ChoiceArrays
-from regretopt.learning.surveys.layouts import Questions, Survey, blanks, level_codes, long_questions, wide_questions
+from regretopt.learning.surveys.layouts import (
+    Questions,
+    Survey,
+    blanks,
+    level_codes,
+    long_questions,
+    row_mask,
+    wide_questions,
+    yes_no,
+)
 from regretopt.learning.surveys.missing import EVERYTHING, with_availability, without_placeholders
 from regretopt.model.catalog import Catalog, FaultKind
 from regretopt.model.names import fold, resolve
@@ -61,7 +71,7 @@ def read_survey(table: DataTable, survey: Survey, problem: Problem | None) -> Ch
         for column in personal
         if (column.levels[1][origin] != column.levels[1][origin[first]][who]).any()
     ]
-    return ChoiceArrays(
+    recorded = ChoiceArrays(
         names,
         features,
         questions.offered,
@@ -73,6 +83,32 @@ def read_survey(table: DataTable, survey: Survey, problem: Problem | None) -> Ch
         _price(names, survey.price) if is_survey or survey.price else None,
         is_survey,
     )
+    if not exported or RANK_COLUMN not in table.columns:
+        return recorded
+    shown = [rows[offered].tolist() for rows, offered in zip(questions.rows, questions.offered, strict=True)]
+    return recorded.exploded(exported_orders(table, shown))
+
+
+def exported_orders(table: DataTable, questions: list[list[int]]) -> list[Order]:
+    """Reads the order that each answer in an export gives to its options. A question is a list of rows."""
+    marks, column = yes_no(list(table.columns.values())[len(OWN_COLUMNS) - 1]), table.columns.get(RANK_COLUMN)
+    if column is None or column.missing.all():
+        return [Order(len(rows), (int(marks[rows].argmax()),)) for rows in questions]
+    ranks, orders = np.where(column.missing, np.inf, column.numbers()), []
+    for rows in questions:
+        best = int(marks[rows].argmax())
+        ranked = [at for at in np.argsort(ranks[rows]).tolist() if ranks[rows[at]] < np.inf]
+        places = ranks[rows][ranked].tolist()
+        is_ranking = places == list(range(1, len(places) + 1))
+        if ranked[:1] not in ([], [best]) or not (is_ranking or places == [1, len(rows)]):
+            raise InputError(
+                f"{column.where(row_mask(column, np.array(rows)))}: a question's ranks are 1 for the chosen option, "
+                f"and then either 2, 3 and so on, or only {len(rows)} for the worst"
+            )
+        orders.append(
+            Order(len(rows), tuple(ranked) or (best,)) if is_ranking else Order(len(rows), (best,), ranked[1])
+        )
+    return orders
 
 
 def personal_column(table: DataTable, name: str) -> TableColumn:
@@ -256,7 +292,7 @@ def _default_features(table: DataTable, weights: str | None, problem: Problem | 
     if not exported:
         raise InputError("name the columns that describe the options, with --features a,b")
     weight_column, rest = weights and personal_column(table, weights).name, list(table.columns)[len(OWN_COLUMNS) :]
-    return [name for name in rest if not name.startswith(CONTEXT_PREFIX) and name != weight_column]
+    return [name for name in rest if not name.startswith(CONTEXT_PREFIX) and name not in (weight_column, RANK_COLUMN)]
 
 
 def _with_defaults(survey: Survey, table: DataTable, problem: Problem | None, exported: bool) -> Survey:
