@@ -99,17 +99,16 @@ class Customer(NamedTuple):
     """One customer's choices, as data for the model."""
 
     differences: Floats
-    """(pairs, terms of all curves): the terms of a chosen option minus those of another in the same question."""
+    """(pairs, terms of all curves): the terms of an option minus those of one that an answer put after it."""
     curves: list[Curve]
 
     @classmethod
     def of(cls, state: InterviewState, today: Scale) -> "Customer":
-        scale, choices = state.problem.scale, [seen for seen in state.belief.observations if seen.chosen is not None]
+        scale = state.problem.scale
         differences = [
-            seen.features[seen.chosen] - other
-            for seen in choices
-            for at, other in enumerate(seen.features)
-            if at != seen.chosen
+            seen.features[better] - seen.features[worse]
+            for seen in state.belief.observations
+            for better, worse in seen.pairs
         ]
         curves = _curves(scale, today)
         to_terms = np.hstack([np.empty((len(scale.names), 0)), *(curve.to_terms for curve in curves)])
