@@ -10,6 +10,7 @@ import regretopt
 from regretopt.cli import output
 from regretopt.cli.terminal import parsing, prompts
 from regretopt.cli.terminal.dialogue import PURPOSE_KEYS, STOP_KEYS, Dialogue
+from regretopt.cli.terminal.output import print_statements
 from regretopt.explain.messages import ENGLISH
 from regretopt.explain.phrases import loss, rule_in_words
 from regretopt.interview.questions.stopping import STOP_REASONS
@@ -304,3 +305,14 @@ def test_making_sure_asks_for_favourites_and_then_takes_rankings(talk):
     ids = [option.id for option in answer.question.options]
     assert "You said best 2 worst 1." in text
     assert re.search(rf"what you said.* Best: [^#]+#{ids[3]}\)\. No\. 2: [^#]+#{ids[1]}\)\. Then: ", text)
+
+
+def test_the_list_marks_the_rankings_that_disagree(capsys):
+    interview = regretopt.Interview(regretopt.load("example:headphones"), k=4, tolerance=0)
+    while not interview.conflict:
+        question, sign = interview.ask(), (-1) ** len(interview.answers)
+        prices = [sign * option.attributes["price"] for option in question.options]
+        interview.tell(question, sorted(range(len(prices)), key=prices.__getitem__))
+    print_statements(interview)
+    entries = capsys.readouterr().out.split("Best:")[1:]
+    assert ["Disagrees" in entry for entry in entries] == [each in interview.conflict for each in interview.answers]

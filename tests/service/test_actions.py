@@ -111,7 +111,9 @@ def test_a_second_tab_is_told_what_stands_and_undoes_nothing_unseen(client):
     assert (stale["status"], stale["code"], stale["state"]) == (409, "stale_revision", state)
     undone = client.post(f"{path}/undo", json={"revision": state["revision"]}).json()["undone"]
     chosen = seen["question"]["options"][1]["title"]
-    assert undone == {"kind": "answer", "about": "q1", "value": 1, "unit": None, "label": chosen}
+    assert undone == {"kind": "answer", "about": "q1", "value": 1, "label": chosen} | dict.fromkeys(
+        ["unit", "ranking", "worst"]
+    )
     assert client.get(path).json()["undone"] is None
 
 
