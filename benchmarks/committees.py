@@ -5,6 +5,7 @@ have ordinary interviews.
 """
 
 import argparse
+import sys
 import time
 
 from common import case, mean_and_error  # isort: skip
@@ -45,6 +46,7 @@ def report(name, count, seed, order):
         fairest = (utilities.max(axis=0) - utilities).max(axis=1).min()
         false += any(losses > [member.max_regret + 1e-9 for member in decision.members.values()])
         rows.append((decision.max_regret, losses.max() - fairest, fairest, seconds))
+        print(name, at, false, *np.round(rows[-1], 4), file=sys.stderr, flush=True)
     bounds, excess, fairest, seconds = np.transpose(rows)
     print(
         f"{name}, {order}, {count} committees: bound {mean_and_error(bounds, 3)} ({sum(bounds <= 0.2)} at most .2, "
