@@ -56,6 +56,15 @@ def test_each_change_that_would_let_a_rival_win_does_so_and_little_less_would(tm
     assert checked >= 7
 
 
+def test_the_headline_and_the_limits_on_weights_claim_no_more_than_is_proven(tmp_path):
+    problem = catalog(TABLE, FIXED, weights={"known": ["price >= 0.3338", "price <= 0.6662"]})
+    interview = Interview(problem, shape="straight")
+    interview.require("price <= 500")
+    text = words(page_of(interview, tmp_path))
+    assert re.search(r"33\.3% [\d.]+% 66\.7%", text)
+    assert "That leaves aside those that a must-have" in text
+
+
 def test_answers_appear_in_the_order_given_with_the_conditions_of_the_bound(tmp_path):
     interview = Interview(regretopt.load("example:headphones"), k=4, mistakes=1, margin=0.01, time_budget=None)
     interview.require("price <= 400")

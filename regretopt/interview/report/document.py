@@ -114,15 +114,19 @@ class Report:
         ]
 
     @property
+    def is_restricted(self) -> bool:
+        """Whether someone's must-have or answer rules options out."""
+        return any(person.state.feasible.statements for person in self.people)
+
+    @property
     def scope(self) -> str:
         """Says with which options the guarantee compares the choice."""
         instance = self.shown.problem.instance
-        is_restricted = any(person.state.feasible.statements for person in self.people)
         if isinstance(instance.options, Catalog):
             offer = f"the {len(self.shown.problem.space.rows):,} options on offer"
         else:
             offer = f"every {'plan' if has_plans(self.shown.problem) else 'configuration'} that the model allows"
-        return offer + ", less those that a must-have or an answer ruled out" * is_restricted
+        return offer + ", less those that a must-have or an answer ruled out" * self.is_restricted
 
     @property
     def shapes(self) -> dict[str, list[str]]:

@@ -182,7 +182,8 @@ class Person:
         lows, highs = map(scale.criterion_weights, ends)
         for at, name in enumerate(self.titles):
             low, high = lows[name], highs[name]
-            amounts = low, min(max(self.expected_weights[name], low), high), high
+            likely = min(max(self.expected_weights[name], low), high)
+            amounts = _outwards(low, math.floor, scale.relative), likely, _outwards(high, math.ceil, scale.relative)
             rows.append(WeightRow(self.titles[name], self._span(at), *(phrases.weight(problem, w) for w in amounts)))
         return rows
 
@@ -270,6 +271,12 @@ class Person:
                 unit = self.state.problem.unit_of(numeraire)
                 return self.titles[numeraire.name], [_rate_row(each, self.titles, unit) for each in found]
         return "", []
+
+
+def _outwards(weight: float, way: Callable[[float], int], is_relative: bool) -> float:
+    """Rounds a limit on a weight to the digits that are shown, in the direction that keeps it true."""
+    step = 1e-3 if is_relative else 10.0 ** (math.floor(math.log10(abs(weight) or 1)) - 3)
+    return way(round(weight / step, 3)) * step
 
 
 def _places(reply: Reply) -> dict[int, str]:
