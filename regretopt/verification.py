@@ -92,7 +92,7 @@ def _scale_of(criteria: list[Json], problem: Problem, given: list[str]) -> Scale
     for wish in (each["wish"] for each in criteria if each["wish"] is not None):
         scale = Wished(rule=wish["rule"], units=wish["units"], earlier={}).reshaped(scale, problem)
     axes = []
-    for stated, own in zip(criteria, scale.axes, strict=True):
+    for stated, own, criterion in zip(criteria, scale.axes, scale.criteria, strict=True):
         axis = Axis(
             **(stated["axis"] | {"knots": tuple(stated["axis"]["knots"])}),
             levels=tuple(stated["levels"]) or None,
@@ -108,6 +108,12 @@ def _scale_of(criteria: list[Json], problem: Problem, given: list[str]) -> Scale
                 f"the range and knots of {brief(stated['name'])}, from {axis.low:g} to {axis.high:g}, which differ from"
                 f" the problem's, from {own.low:g} to {own.high:g}"
             )
+        if criterion.prefer == "any" or criterion.is_personal or axis.is_constant or axis.is_ignored:
+            continue
+        if not axis.is_curved and criterion.shape != "straight":
+            given.append(f"that the value of {brief(stated['name'])} is straight, which the problem does not say")
+        elif axis.is_curved and criterion.prefer == "low" and own.is_listed and not axis.is_listed:
+            given.append(f"that the value of {brief(stated['name'])} does not go by ratios")
     return replace(scale, axes=tuple(axes))
 
 

@@ -20,6 +20,7 @@ import operator
 import re
 import sys
 from bisect import bisect_right
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from contextlib import contextmanager
 from fractions import Fraction
@@ -46,7 +47,7 @@ OPERATORS |= {"==": operator.eq, "!=": operator.ne}
 TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 STATEMENTS = "that the answers and other statements are what was said"
-USUALLY_GIVEN = [STATEMENTS, "the options and their raw values", "the curves' knots, and the known lines"]
+USUALLY_GIVEN = [STATEMENTS, "the options and their raw values", "the curves, weight bounds and known lines"]
 RULES = ("which options the requirement", "which options meet the wish")
 """How the lines begin that name a rule which could not be evaluated."""
 
@@ -85,7 +86,7 @@ def brief(value: object) -> str:
 def exact(number: Any) -> Fraction:
     """Return the exact value of a double-precision number."""
     require(type(number) in (int, float) and abs(number) <= sys.float_info.max, "a finite number is needed")
-    return Fraction(number)
+    return Fraction(float(number))
 
 
 def index(at: Any, size: int) -> int:
@@ -147,6 +148,9 @@ class Criterion:
 
     def __init__(self, data: Json, start: int, relative: bool) -> None:
         self.data, self.name = data, data["name"]
+        require(data["prefer"] in ("high", "low", "ideal", "any"), "`prefer` must be high, low, ideal or any")
+        require(isinstance(data["ignored"], bool), "`ignored` must be true or false")
+        require(data["curves"] or data["prefer"] == "any" or data["ignored"], "it has no curve")
         self.curves = [Curve(curve) for curve in data["curves"]]
         for curve in self.curves:
             curve.check_shape(data)
@@ -167,6 +171,7 @@ class Criterion:
 
     def _features(self, value: Any) -> Vector:
         if self.data["prefer"] == "any":
+            require(value is None or value in self.data["levels"], f"{brief(self.name)} lacks the level {brief(value)}")
             is_favourite = value is not None and value == self.data["favourite"]
             worths = (value == level and not is_favourite for level in self.data["levels"])
             return [Fraction(each) for each in (is_favourite, *worths)]
@@ -216,6 +221,7 @@ class Table:
 
     def shown(self, answer: Json) -> list[Json]:
         """Return the values of a question's options. Those that have changed since are kept with the answer."""
+        require(isinstance(answer["options"], list), "a question's options are a list")
         require(2 <= len(answer["options"]) <= 20, "a question has 2 to 20 options")
         self.budget.spend(len(answer["options"]) * len(self.columns))
         earlier = answer.get("earlier_values") or [None] * len(answer["options"])
@@ -274,6 +280,7 @@ class Person:
                 if not self.relative:
                     low, high = criterion.weight
                     require(low <= high and (low >= 0 or len(criterion.names) <= 1), "its weight has wrong bounds")
+        require(0 < len({c.name for c in self.criteria}) == len(self.criteria), "it needs criteria, named differently")
         self.counted = [criterion for criterion in self.criteria if criterion.names]
         self.wishes = [c for c in self.counted if c.data["wish"] is not None]
         self.constraints: dict[str, Constraint] = {}
@@ -305,8 +312,9 @@ class Person:
             self.table.budget.spend(self.size)
             row = [ZERO] * self.size
             for name, coefficient in terms.items():
+                factor = exact(coefficient)
                 for at in places[name]:
-                    row[at] += exact(coefficient)
+                    row[at] += factor
             if self.relative and without_wishes:  # the limit is then a share of the weight that the wishes leave
                 for wish in self.wishes:
                     row[wish.own.start] += limit
@@ -372,24 +380,34 @@ class Person:
                 excess = max(excess, self.ceiling(row, *leaders[reason]))  # 0 if it is truly dominated
         return worst + excess
 
-    def check_example(self) -> None:
-        """Check that some weights nearly meet the statements, since contradictory ones would prove any bound."""
-        weights = list(map(exact, self.data["proof"]["example_weights"]))
-        totals, sizes = list[Fraction](), list[Fraction]()
+    def example_weights(self) -> Vector:
+        """Return the proof's example, moved exactly into the weights that are possible before any statement."""
+        stated = list(map(exact, self.data["proof"]["example_weights"]))
+        require(len(stated) == self.size, f"{self.size} are needed")
+        weights, whole = list[Fraction](), ZERO
         for c in self.counted:
-            own = weights[c.own]
+            own = [w if len(c.names) == 1 else max(w, ZERO) for w in stated[c.own]]
             low, high = (ZERO, Fraction(1)) if self.relative else c.weight
-            totals.append(total := sum(own[: c.shares], ZERO))
-            sizes += [size := max(abs(low), abs(high))] * len(own)
-            require(low - NEARLY * size <= total <= high + NEARLY * size, f"{brief(c.name)} is out of bounds")
-            require(len(own) == 1 or all(0 <= w <= total + NEARLY * size for w in own), f"{brief(c.name)} is misshapen")
-        require(not (self.relative and totals) or abs(sum(totals) - 1) <= NEARLY, "they do not sum to 1")
-        broken = set()
+            whole += (weight := min(max(total := sum(own[: c.shares], ZERO), low), high))
+            weights += [weight * w / total if total else weight / c.shares for w in own[: c.shares]]
+            weights += [min(w, weight) for w in own[c.shares :]]
+        return [w / whole for w in weights] if self.relative else weights
+
+    def admit_example(self) -> None:
+        """Check that the example nearly meets the statements, and loosen them until it meets them exactly.
+
+        A contradiction would prove any bound, and with large multipliers even the slightest one would.
+        """
+        weights, broken = self.example_weights(), set()
+        sizes = [Fraction(1) if self.relative else max(map(abs, c.weight)) for c in self.counted for _ in c.names]
         for key, (row, limit, question) in self.constraints.items():
             size = max([Fraction(self.relative), *(abs(a) * b for a, b in zip(row, sizes, strict=True))])
-            if sum((a * w for a, w in zip(row, weights, strict=True) if a and w), ZERO) > limit + NEARLY * size:
+            value = sum((a * w for a, w in zip(row, weights, strict=True) if a and w), ZERO)
+            if value > limit + NEARLY * size:
                 require(question is not None, f"they break {brief(key)}")
                 broken.add(question)
+            elif value > limit:
+                self.constraints[key] = Constraint(row, Fraction(rounded_up(value)), question)
         require(len(broken) <= self.mistakes, f"they break {len(broken)} answers, so the statements may conflict")
 
 
@@ -405,7 +423,7 @@ def one_is_left(vectors: list[set[str | None]], mistakes: int, budget: Budget) -
 def remaining(certificate: Json, table: Table, given: list[str]) -> list[int]:
     """Return the rows that no requirement or "none" removed. What could not be checked is added to `given`."""
     everything, gone = range(len(table.ids)), set[int]()
-    criteria = [each["name"] for each in certificate["members"][0]["criteria"] if each["wish"] is None]
+    criteria = list({c["name"] for member in certificate["members"] for c in member["criteria"] if c["wish"] is None})
     rejections = [answer for answer in certificate["answers"] if answer["choice"] == "none"]
     for at, said in enumerate([*certificate["requirements"], *rejections]):
         is_rule = at < len(certificate["requirements"])
@@ -448,9 +466,9 @@ def proven_bounds(certificate: Json) -> tuple[list[float], list[str]]:
                         given.append(f"which options meet the wish {brief(rule)}")
             if questions := [brief(answer["question"]) for answer in person.answers if "earlier_values" in answer]:
                 given.append(f"the earlier values in answers {', '.join(questions)}")
-            bounds.append(rounded_up(person.bound(table.rows[option], rivals)))
             with step("example weights"):
-                person.check_example()
+                person.admit_example()
+            bounds.append(rounded_up(person.bound(table.rows[option], rivals)))
     return bounds, given
 
 
@@ -478,7 +496,7 @@ def read(path: str) -> Any:
         with open(path, "rb") as file:
             content = file.read(MOST_BYTES + 1)
         require(len(content) <= MOST_BYTES, f"it has more than {MOST_BYTES:,} bytes")
-        if content.lstrip().startswith(b"<"):
+        if content.removeprefix(BOM_UTF8).lstrip().startswith(b"<"):
             require(content.count(EMBEDDED) == 1, "this page does not hold exactly one certificate")
             content = content.partition(EMBEDDED)[2].partition(b"</script>")[0]
         return json.loads(content, object_pairs_hook=without_repeats)
@@ -486,15 +504,36 @@ def read(path: str) -> Any:
         raise CertificateError(f"it cannot be read as a certificate: {error}") from None
 
 
+def other_statements(member: Json) -> Iterator[str]:
+    """Say what narrows a member's utility besides the answers. Any of it can lower the bound."""
+    for criterion in member["criteria"]:
+        name = brief(criterion["name"])
+        if criterion["ignored"]:
+            yield f"{name} does not count"
+        for key in ("favourite", "ideal", "enough"):
+            if (value := criterion.get(key)) is not None:
+                yield f"{name} has {key} = {value if type(value) in (int, float) else brief(value)}"
+    for relation in member["relations"]:
+        if relation.get("source") != "known":
+            terms = " + ".join(f"{factor:g} * {brief(name)}" for name, factor in relation["terms"].items())
+            yield f"the weights meet {terms or 0} <= {relation['at_most']:g}"
+
+
 def summary(certificate: Json, given: list[str]) -> str:
     """Say what a checked certificate proves, and on what conditions."""
     option, count = brief(certificate["option"]), len(certificate["options"]["ids"])
     lines = [f"The proof holds: option {option} loses at most {certificate['max_regret']!r} against any that is left."]
     for member in certificate["members"]:
-        answers = sum(answer.get("member") == member["name"] for answer in certificate["answers"])
+        own = [answer for answer in certificate["answers"] if answer.get("member") == member["name"]]
+        used = sum(answer["choice"] not in ("none", "skip") for answer in own)
         whose = "" if member["name"] is None else f" by {brief(member['name'])}"
-        lines.append(f"Answers{whose}: {answers}, of which {member['mistakes']} may be wrong.")
-    lines += [f"Options: {count:,}. Requirements: {len(certificate['requirements'])}.", "Taken as given:"]
+        lines.append(f"Comparisons{whose}: {used}, of which {member['mistakes']} may be wrong.")
+        lines += [f"Also stated{whose}: {each}." for each in other_statements(member)]
+    rejections = [answer for answer in certificate["answers"] if answer["choice"] == "none"]
+    left = count - len({row for said in certificate["requirements"] + rejections for row in said["removes"]})
+    lines.append(f"Options: {count:,}, of which {left:,} are left.")
+    lines += [f"Requirement: {brief(said['rule'])}." for said in certificate["requirements"]]
+    lines.append("Taken as given:")
     return "\n".join([*lines, *(f"- {each}" for each in given)])
 
 

@@ -210,6 +210,12 @@ def criterion(certificate, name):
         (lambda c: criterion(c, "size").update(ideal=16.0), "does not peak at the ideal"),
         (lambda c: criterion(c, "battery").update(enough=20.0), "beyond what is enough"),
         (lambda c: criterion(c, "price").update(prefer="high"), "runs the wrong way"),
+        (lambda c: criterion(c, "price").update(prefer="High"), "must be high, low"),
+        (lambda c: criterion(c, "price").update(ignored="false"), "must be true or false"),
+        (lambda c: criterion(c, "price").update(curves=[]), "has no curve"),
+        (lambda c: criterion(c, "brand").update(levels=["x", "y", "z"]), "lacks the level"),
+        (lambda c: criterion(c, "battery").update(name="price"), "named differently"),
+        (lambda c: c["answers"][0].update(options="ace"), "are a list"),
         (lambda c: c["answers"].clear(), "is missing"),
         (lambda c: c["members"][0]["proof"]["rivals"].__setitem__(0, None), "rival 'a': nothing bounds"),
         (lambda c: c["members"][0]["proof"]["rivals"].__setitem__(0, 0), "has no multipliers"),
@@ -220,6 +226,40 @@ def test_the_checker_names_the_step_that_fails(certificate, change, complaint):
     change(certificate)
     with pytest.raises(regretopt.InputError, match=complaint):
         regretopt.verify(certificate)
+
+
+@pytest.mark.parametrize("rows", [[({}, -1e-9)], [({"price": 1}, 0.5), ({"price": -1}, -0.5 - 1e-9)]])
+def test_a_slight_contradiction_proves_nothing(problem, rows):
+    certificate = regretopt.Interview(problem).certificate()
+    member = certificate["members"][0]
+    relations = [{"source": "assumed", "terms": t, "at_most": b, "without_wishes": False} for t, b in rows]
+    member["relations"][:0] = relations
+    firsts = {each["name"]: at for at, each in enumerate(member["criteria"])}
+    person = checker.Person(member, certificate, checker.Table(certificate["options"], checker.Budget()))
+    weights = [0.0] * person.size
+    for name in ("price", "battery"):
+        weights[person.criteria[firsts[name]].own.start] = 0.5
+    member["proof"] = {
+        "multipliers": [{f"relation {at}": 2.0**40 for at in range(len(rows))}],
+        "rivals": [[0]] * len(certificate["options"]["ids"]),
+        "example_weights": weights,
+    }
+    certificate["max_regret"] = member["max_regret"] = 0.0
+    with pytest.raises(regretopt.InputError, match="but the proof gives only"):
+        regretopt.verify(certificate, problem)
+
+
+def test_the_summary_shows_what_lowers_the_bound(problem):
+    (interview := talkative(problem)).ignore("size")
+    text = checker.summary(interview.certificate(), [])
+    for words in ["'size' does not count", "enough = 45", "-1 * 'battery' + 1 * 'grade' <= 0", "8, of which 6 are"]:
+        assert words in text
+
+
+def test_straight_curves_are_listed_as_given(problem):
+    straight, curved = (regretopt.Interview(problem, shape=shape).certificate() for shape in ("straight", "curved"))
+    assert any("'battery' is straight" in each for each in compared(*verified(straight), problem))
+    assert compared(*verified(curved), problem) == [checker.STATEMENTS]
 
 
 def test_only_the_problem_shows_what_a_complex_rule_removes(problem):
