@@ -1,6 +1,7 @@
 """The decision report: what it says is checked by changing the problem as it says, and by reading its certificate."""
 
 import re
+from types import SimpleNamespace
 
 import lxml.html
 import numpy as np
@@ -9,6 +10,7 @@ from samples import catalog
 
 import regretopt
 from regretopt import InputError, Interview
+from regretopt.interview.report.rivals import _verdict
 
 MARKUP = "</script><!--<img src=x onerror=alert(1)>{{ 7 * 7 }}&amp;"
 TABLE = {"price": [100, 300, 520, 900], "range": [10, 60, 80, 100]}
@@ -63,6 +65,12 @@ def test_the_headline_and_the_limits_on_weights_claim_no_more_than_is_proven(tmp
     text = words(page_of(interview, tmp_path))
     assert re.search(r"33\.3% [\d.]+% 66\.7%", text)
     assert "That leaves aside those that a must-have" in text
+
+
+@pytest.mark.parametrize("chance", [0.48, 0.62])
+def test_a_rival_is_called_probably_worse_only_if_the_chance_agrees(chance):
+    verdict = _verdict(None, SimpleNamespace(verdict="likely", chance=chance), lead=0.02)
+    assert ("probably worse" in verdict) == (chance > 0.5)
 
 
 def test_answers_appear_in_the_order_given_with_the_conditions_of_the_bound(tmp_path):

@@ -99,6 +99,8 @@ def _verdict(person: Person, why: Explanation, lead: float) -> str:
         settle = f"answer {numbers} settles" if len(why.answers) == 1 else f"answers {numbers} settle"
         return f"It is proven to be no better than the choice, on the conditions of the guarantee: {settle} it."
     chance = f"The chance that the choice is at least as good is {phrases.chance_in_words(why.chance)}."
+    if lead > 0 and why.chance <= 0.5:
+        return f"It is behind on the likely weights, but it may well be better. {chance}"
     if lead > 0:
         return f"It is probably worse, but the answers do not prove that. {chance}"
     return (
