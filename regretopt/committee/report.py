@@ -11,7 +11,7 @@ from regretopt.explain.messages import message
 from regretopt.interview.log.questions import RawValues
 from regretopt.interview.report.document import Certify, Report
 from regretopt.interview.report.people import Person, Presentation
-from regretopt.interview.report.rivals import Rival, break_evens, signed
+from regretopt.interview.report.rivals import Rival, break_evens
 from regretopt.interview.state import InterviewState
 from regretopt.model.options import Option
 from regretopt.tolerances import PROOF_SLACK
@@ -77,7 +77,7 @@ def _compared(decision: Decision, people: list[Person], option: Option, backers:
         verdict = "Another member ruled it out, by a must-have or an answer. They would have to take that back."
         return Rival(option, role, verdict, table, [])
     table += [
-        [f"Likely shortfall of {p.name}", *(signed(p, max(each[p], 0.0)).lstrip("+") for each in (now, then))]
+        [f"Likely shortfall of {p.name}", *(phrases.loss(problem, max(each[p], 0.0)) for each in (now, then))]
         for p in people
     ]
     loser, most = max(people, key=then.__getitem__), max(now.values())

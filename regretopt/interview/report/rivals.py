@@ -69,15 +69,15 @@ def _compared(person: Person, option: Option, role: str, why: Explanation) -> Ri
             person.titles[each.name],
             person.text(each.name, person.choice[each.name]),
             person.text(each.name, values[each.name]),
-            signed(person, each.worth),
+            _signed(person, each.worth),
         ]
         for each in (*why.gains, *why.losses)
     ]
     own = person.worths(person.choice).sum()
     if why.appeal:
-        table.append(["Appeal beyond the criteria", "", "", signed(person, why.appeal)])
+        table.append(["Appeal beyond the criteria", "", "", _signed(person, why.appeal)])
     lead = float(own - person.worths(values).sum()) + why.appeal
-    table.append(["In all", "", "", signed(person, lead)])
+    table.append(["In all", "", "", _signed(person, lead)])
     changes = []
     if lead > PROOF_SLACK * problem.scale.unit:
         changes += break_evens(person, values, lambda change: person.worths(values | change).sum() - own - why.appeal)
@@ -85,7 +85,7 @@ def _compared(person: Person, option: Option, role: str, why: Explanation) -> Ri
     return Rival(option, role, _verdict(person, why, lead), table, changes)
 
 
-def signed(person: Person, worth: float) -> str:
+def _signed(person: Person, worth: float) -> str:
     """Formats a difference of utility, with its sign."""
     size = phrases.weight(person.state.problem, abs(worth))
     return size if size.rstrip("%") == "0" else f"{'+' if worth > 0 else '-'}{size}"
