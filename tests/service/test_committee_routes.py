@@ -170,3 +170,34 @@ def test_the_organisers_report_has_the_decision_and_keeps_the_promise_to_members
     assert f"The choice: <bdi>{decision['option']['title']}</bdi>" in report.text
     for secret in (*ids, committee["id"], committee["invitation"], "317.25", 'class="answers"', "<script"):
         assert secret not in report.text
+
+
+@pytest.mark.slow
+def test_members_rank_sets_of_four_that_aim_at_the_compromise(tmp_path, monkeypatch):
+    monkeypatch.setattr(committees, "PATIENCE_SECONDS", 120)
+    monkeypatch.setattr(committees, "TARGET_PATIENCE_SECONDS", 120)
+    app = create_app({"headphones": PROBLEM}, str(tmp_path / "shop.db"), time_budget=None)
+    client = TestClient(app, "http://localhost/api")
+    committee = convene(client)
+
+    def rank(state, taste):
+        question = state["question"]
+        order = sorted(range(4), key=lambda at: -taste(question["options"][at]["attributes"]))
+        return client.post(f"/interviews/{state['id']}/answers", json={"question": question["id"], "choice": order})
+
+    ann, bo = (join(client, committee, name).json() for name in ("Ann", "Bo"))
+    alone = client.post("/interviews", json={"problem": "headphones", "k": 4}).json()
+    rank(ann, lambda row: -row["price"])
+    aimed, ordinary = (rank(state, lambda row: row["sound"]).json()["question"] for state in (bo, alone))
+    assert bo["question"]["options"] == alone["question"]["options"]
+    assert len(aimed["options"]) == 4
+    assert {each["id"] for each in aimed["options"]} != {each["id"] for each in ordinary["options"]}
+
+    decision = client.get(f"/committees/{committee['id']}/decision").json()
+    assert decision["options"] == [decision["option"]]
+    changes = [(member, change) for member in decision["members"] for change in member["gives_up"]]
+    assert changes
+    for member, change in changes:
+        pair = [option["attributes"][change["line"]["name"]] for option in (member["favourite"], decision["option"])]
+        assert change["line"]["values"] == pair
+        assert change["worth"] < 0

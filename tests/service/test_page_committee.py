@@ -13,6 +13,12 @@ def join(page, name):
     press(page, "Join")
 
 
+def rank(page):
+    """Orders the four options as they are shown. The last needs no pick."""
+    for action in ("Best (", "Next best (", "Next best ("):
+        press(page, action)
+
+
 def test_an_organiser_invites_members_and_sees_their_joint_result(shop, visit):
     first_screen = visit(shop.offer(headphones="example:headphones"))
     organiser = visit(first_screen.get_by_role("link", name="Deciding with others?").get_attribute("href"))
@@ -23,7 +29,7 @@ def test_an_organiser_invites_members_and_sees_their_joint_result(shop, visit):
     ann = visit(link)
     join(ann, "Ann")
     own_link = ann.get_by_label("keep this link").input_value()
-    press(begin(ann, budget=150), "I prefer this")
+    rank(begin(ann, budget=150))
     ann.reload()
     expect(ann.get_by_text("Question 2")).to_be_visible()
     ann = visit(own_link)
@@ -48,7 +54,8 @@ def test_an_organiser_invites_members_and_sees_their_joint_result(shop, visit):
     expect(organiser.get_by_text("The fairest choice so far")).to_be_visible()
     expect(organiser.locator(".member").first).to_contain_text("Answers: 1")
     decision = organiser.request.get(f"{shop.url}api/committees/{organiser.url.rpartition('/')[2]}/decision").json()
-    expect(organiser.locator(".card h3")).to_have_text([option["title"] for option in decision["options"]])
+    expect(organiser.locator(".card h3")).to_have_text([decision["option"]["title"]])
+    expect(organiser.locator(".member").first).to_contain_text("Gives up")
     expect(organiser.get_by_text(f"More answers from {decision['ask_next']}")).to_be_visible()
     check_screen(organiser, "committee-result")
 
