@@ -9,6 +9,7 @@ import csv
 import json
 import statistics
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -76,8 +77,12 @@ if __name__ == "__main__":
     args = parser.parse_args()
     for name in args.catalogs:
         problem, worths = load(name)
-        runs = [interview_person(problem, worths, args.slips, args.seed, number) for number in range(args.people)]
-        questions = statistics.fmean(len(answers) for _, answers in runs)
-        print(f"{name}: {questions:.1f} questions, loss {mean_and_error([loss for loss, _ in runs])}", flush=True)
+        runs = {}
+        for number in range(args.people):
+            with suppress(regretopt.RegretoptError):  # in 0.1.0, a weight LP fails for a few people
+                runs[number] = interview_person(problem, worths, args.slips, args.seed, number)
+        questions = statistics.fmean(len(answers) for _, answers in runs.values())
+        lost = mean_and_error([loss for loss, _ in runs.values()])
+        print(f"{name}: {len(runs)} people finished, {questions:.1f} questions, loss {lost}", flush=True)
         if args.save:
             (args.save / f"{name}-{args.slips}-{args.seed}.json").write_text(json.dumps(runs))
