@@ -118,10 +118,12 @@ def _rivals_by_gain(recommender: Recommender) -> list[tuple[Point, float]]:
     """Lists the favourite's rivals with the expected gain of a true answer to that pair, the greatest first.
 
     It leaves out those whose place against the favourite was settled by asking again. It is empty unless the interview
-    asks pairs and wants no proof, to which a repeated answer adds nothing.
+    asks default pairs and wants no proof, to which a repeated answer adds nothing. It is also empty during the first
+    few questions, when a repeat would look like a fault.
     """
-    search, favourite, settings = recommender.search, recommender.favourite, recommender.state.settings
-    if settings.k > 2 or recommender.state.tolerance is not None or settings.strategy not in ("default", "eus"):
+    state, search, favourite = recommender.state, recommender.search, recommender.favourite
+    is_default = state.settings.k == 2 and state.settings.strategy == "default" and state.tolerance is None
+    if not is_default or len(state.belief.cuts) < FEWEST_QUESTIONS:
         return []
     rows = recommender.estimates.contenders(CHALLENGERS)
     own = search.sample.utilities(favourite.features[None])
