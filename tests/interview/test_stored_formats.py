@@ -32,7 +32,9 @@ def stored(name):
 
 def assert_as_released(interview, released):
     best = interview.recommend()
-    assert [list(astuple(said)) for said in interview.statements] == [[*said, None, None] for said in released["statements"]]
+    assert [list(astuple(said)) for said in interview.statements] == [
+        [*said, None, None] for said in released["statements"]
+    ]
     assert interview.margin == 0
     assert (best.option.id, best.max_regret) == (released["option"], approx(released["max_regret"], abs=1e-6))
     assert interview.set_aside == []
@@ -52,7 +54,7 @@ def test_an_interview_opens_whole_and_every_step_can_be_undone(name):
     assert not OLD_TAKE_BACKS & {event["event"] for event in saved["events"]}
     interview = Interview.from_dict(saved, problem)
     for said, left in released["undone"]:
-        assert (list(astuple(interview.undo())), len(interview.statements)) == (said, left)
+        assert (list(astuple(interview.undo())), len(interview.statements)) == ([*said, None, None], left)
     assert not interview.can_undo
 
 

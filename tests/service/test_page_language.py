@@ -89,7 +89,9 @@ def test_embedded_in_another_site(serve, visit, tmp_path):
         page = visit(origin)
         press(page, "Ohne Grenze")
         assert len(titles(begin(page))) == 3
-        press(page, "I prefer this")
+        page.keyboard.press("1")  # the best of the three, and then the worst
+        page.keyboard.press("3")
+        expect(page.get_by_text("Question 2")).to_be_visible()
         page.reload()
         expect(page.get_by_text("Question 2")).to_be_visible()
         press(page, "Show my results")
