@@ -15,6 +15,7 @@ from regretopt.errors import InputError, checked_keywords, located
 from regretopt.explain.parts import price_warnings
 from regretopt.io.instances.building import build_instance, optimiser_instance
 from regretopt.model.front_ends import read_source
+from regretopt.model.names import fold
 from regretopt.problem import Problem
 from regretopt.solvers.solver import AnySolver, Journal, solver_for_run
 from regretopt.spaces.factory import MEMORY_MB
@@ -30,6 +31,7 @@ Section = Mapping[str, Any]
 def load(
     source: Any = None,
     *,
+    objectives: Mapping[str, Any] | None = None,
     optimise: Optimise | None = None,
     gap: float = USUAL_GAP,
     space: Literal["auto", "listed", "compiled", "mip"] = "auto",
@@ -51,7 +53,10 @@ def load(
 
     Args:
         source: The path of an instance file or a model file, "example:NAME", a dict with the keys of an instance file,
-            a data frame or a Pyomo model. If no criteria are given, a model's objectives are the criteria.
+            a data frame, or a model of Pyomo, PuLP, linopy or cvxpy. If no criteria are given, a model's objectives
+            are the criteria.
+        objectives: Linear expressions of the model's library, by name, in place of the model's own objectives. Each
+            is a criterion, and is minimised unless `criteria` gives it `prefer="high"`.
         optimise: In place of a source, a function that gets a coefficient for each criterion, maximises that sum, and
             returns the option's attributes as a dict.
         gap: The share of the best sum by which `optimise` may fall short of it. Bounds are widened by that, so give 0
@@ -86,13 +91,20 @@ def load(
     sections = {key: value for key, value in given.items() if value is not None}
     if (source is None) == (optimise is None):
         raise InputError("load takes either a source or optimise=function")
+    if objectives is not None:
+        if optimise is not None:
+            raise InputError("objectives are for a model; with optimise, give criteria")
+        if not (isinstance(objectives, Mapping) and objectives and all(isinstance(k, str) and k for k in objectives)):
+            raise InputError('objectives is a dict of linear expressions by name, such as {"cost": cost, "co2": co2}')
+        if criteria and isinstance(criteria, Mapping):
+            sections["criteria"] = _with_objectives(criteria, objectives)
     if time_limit is not None:
         limits.within("time_limit", time_limit, 0, math.inf)
     started = time.perf_counter()
     path = locate(Path(source)) if isinstance(source, str | os.PathLike) else None
     with located(path) if path else nullcontext():
         if optimise is None:
-            instance = build_instance(read_source(path or source), sections)
+            instance = build_instance(read_source(path or source, objectives), sections)
         else:
             instance = optimiser_instance(optimise, sections, gap)
         search = ScaleSearch(time_limit, progress)
@@ -100,6 +112,13 @@ def load(
     seconds, form = time.perf_counter() - started, type(problem.space.raw).__name__
     logger.info("loaded %r in %.3g s: %d criteria, as a %s", problem.name, seconds, len(problem.scale.criteria), form)
     return replace(problem, load_seconds=seconds, inspections=(price_warnings,))
+
+
+def _with_objectives(criteria: Section, objectives: Mapping[str, Any]) -> Section:
+    """Return the criteria, with one added for each objective that none of them has as its name or its `value`."""
+    values = [section.get("value") or "" for section in criteria.values() if isinstance(section, Mapping)]
+    stated = {fold(name) for name in (*criteria, *values)}
+    return {**{name: {} for name in objectives if name in criteria or fold(name) not in stated}, **criteria}
 
 
 def examples() -> dict[str, Path]:

@@ -18,6 +18,9 @@ FRONT_ENDS = (
     "regretopt.io.front_ends.data:FileFrontEnd",
     "regretopt.io.front_ends.data:DictFrontEnd",
     "regretopt.io.front_ends.pyomo:PyomoFrontEnd",
+    "regretopt.io.front_ends.pulp:PulpFrontEnd",
+    "regretopt.io.front_ends.linopy:LinopyFrontEnd",
+    "regretopt.io.front_ends.cvxpy:CvxpyFrontEnd",
     # Last, since it accepts anything with `columns`, and a model may have a component of that name.
     "regretopt.io.front_ends.data:FrameFrontEnd",
 )
@@ -54,15 +57,19 @@ class FrontEnd(ABC):
     def read(self, source: Any) -> Source:
         """Read an accepted object, without changing it."""
 
+    def read_with_objectives(self, source: Any, objectives: Mapping[str, Any]) -> Source:
+        """Read an accepted model, with these expressions of its library in place of its own objectives."""
+        raise InputError(f"objectives are for a model of Pyomo, PuLP, linopy or cvxpy; for {self.reads}, give criteria")
+
     def write_back(self, attributes: Mapping[str, Any], target: Any) -> None:
         """Set the variables of an accepted object to an option's values. If they do not fit, change nothing."""
         raise _cannot_write_to(target)
 
 
-def read_source(source: object) -> Source:
+def read_source(source: object, objectives: Mapping[str, Any] | None = None) -> Source:
     """Read an object with the front end that accepts it."""
     if front_end := _front_end_for(source):
-        return front_end.read(source)
+        return front_end.read(source) if objectives is None else front_end.read_with_objectives(source, objectives)
     *kinds, last = (each.reads for each in _registered())
     raise InputError(f"cannot load a {type(source).__name__}: give {', '.join(kinds)} or {last}")
 
@@ -84,5 +91,5 @@ def _front_end_for(source: object) -> FrontEnd | None:
 
 
 def _cannot_write_to(target: object) -> InputError:
-    kinds = " or ".join(each.writes_to for each in _registered() if each.writes_to)
-    return InputError(f"load_into needs {kinds}, not this {type(target).__name__}")
+    *kinds, last = (each.writes_to for each in _registered() if each.writes_to)
+    return InputError(f"load_into needs {', '.join(kinds)} or {last}, not this {type(target).__name__}")

@@ -23,7 +23,7 @@ class Option(Displayed):
         return f"Option(id={self.id!r}, attributes={self.attributes!r})"
 
     def load_into(self, model: Any) -> None:
-        """Set every variable of the Pyomo model that this option came from to the option's value.
+        """Set every variable of the Pyomo, PuLP, linopy or cvxpy model that this option came from to its value.
 
         If the option does not fit the model, this raises `InputError` and changes nothing.
         """

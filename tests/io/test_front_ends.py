@@ -38,7 +38,7 @@ def test_a_registered_front_end_is_read_written_to_and_named_in_errors(monkeypat
     assert (problem.name, knapsack.solution) == ("picnic", (True, False))
     with pytest.raises(InputError, match=r"cannot load a int: give a path, .* or a knapsack"):
         regretopt.load(3)
-    with pytest.raises(InputError, match="needs a concrete Pyomo model or a knapsack, not this dict"):
+    with pytest.raises(InputError, match=r"needs a concrete Pyomo model, .* or a knapsack, not this dict"):
         option.load_into({})
 
 

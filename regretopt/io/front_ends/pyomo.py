@@ -9,12 +9,11 @@ from dataclasses import replace
 from typing import Any
 
 from regretopt.errors import InputError, listing, located
+from regretopt.io.front_ends.linear import TOLERANCE, add_objective, within
 from regretopt.io.models.linear import Objective, ParsedColumn, ParsedProgram, ParsedRow, Sense, Sum
 from regretopt.model.configurations import Model
 from regretopt.model.front_ends import FrontEnd, Source
 
-TOLERANCE = 1e-5
-"""How far a solver's value may miss a whole number, bound or row. Users often fix variables at such values."""
 INDEX = re.compile(r"\w\[.+\]")
 SUPPORTED = (
     *("Var", "Constraint", "Expression", "Objective"),
@@ -33,6 +32,9 @@ class PyomoFrontEnd(FrontEnd):
 
     def read(self, source: Any) -> Source:
         return Source(source.name, {"model": {}}, options=read_pyomo(source))
+
+    def read_with_objectives(self, source: Any, objectives: Mapping[str, Any]) -> Source:
+        return Source(source.name, {"model": {}}, options=read_pyomo(source, objectives))
 
     def write_back(self, attributes: Mapping[str, Any], target: Any) -> None:
         import pyomo.environ as pyo
@@ -53,16 +55,19 @@ class PyomoFrontEnd(FrontEnd):
                 var.set_value(values[id(var)], skip_validation=True)
 
 
-def read_pyomo(source: Any) -> Model:
-    """Convert a Pyomo model. Each Expression and Objective outside deactivated blocks becomes a property."""
+def read_pyomo(source: Any, objectives: Mapping[str, Any] | None = None) -> Model:
+    """Convert a Pyomo model. Each Expression and Objective outside deactivated blocks becomes a property.
+
+    If `objectives` are given, they take the place of the model's Objectives.
+    """
     from pyomo.common.log import LoggingIntercept
 
     _refuse_unsupported(source)
     with LoggingIntercept(module="pyomo.common.numeric_types"):  # it prints each error before it raises it
-        return _read(source)
+        return _read(source, objectives)
 
 
-def _read(source: Any) -> Model:
+def _read(source: Any, objectives: Mapping[str, Any] | None) -> Model:
     import pyomo.environ as pyo
 
     reader = _Reader(source)
@@ -70,38 +75,41 @@ def _read(source: Any) -> Model:
     for var in _in_active_blocks(source, pyo.Var):
         reader.column(var)
     for row in source.component_data_objects(pyo.Constraint, active=True):
-        with _evaluating(row):
-            program.rows.append(ParsedRow(row.name, reader.sum(row, row.body), *_interval(row.lb, row.ub)))
-    for goal in _in_active_blocks(source, pyo.Objective):
+        with _evaluating(row.name):
+            program.rows.append(ParsedRow(row.name, reader.sum(row.name, row.body), *_interval(row.lb, row.ub)))
+    for name, given in (objectives or {}).items():
+        reader.objective(name, given)
+    for goal in _in_active_blocks(source, pyo.Objective) if objectives is None else ():
         if goal.expr is not None:
             sense: Sense = "low" if goal.is_minimizing() else "high"
-            program.objectives[goal.name] = Objective(reader.sum(goal, goal.expr), sense)
-    named = _in_active_blocks(source, pyo.Expression)
-    expressions = {part.name: reader.sum(part, part.expr) for part in named if part.expr is not None}
+            program.objectives[goal.name] = Objective(reader.sum(goal.name, goal.expr), sense)
+    named = [part for part in _in_active_blocks(source, pyo.Expression) if part.name not in program.objectives]
+    expressions = {part.name: reader.sum(part.name, part.expr) for part in named if part.expr is not None}
     if not program.columns:
         raise InputError("the model has no variables")
     if clashes := expressions.keys() & program.columns.keys():
         raise InputError(f"{min(clashes)} names both an Expression and a variable of another model")
     model = program.model(next(iter(program.objectives)) if len(program.objectives) == 1 else None, expressions)
     # Pyomo's units need pint, so a model can have none unless that was imported.
-    return replace(model, shown_units=_units(source, model)) if "pint" in sys.modules else model
+    return replace(model, shown_units=_units(source, model, objectives)) if "pint" in sys.modules else model
 
 
-def _units(source: Any, model: Model) -> dict[str, str]:
+def _units(source: Any, model: Model, objectives: Mapping[str, Any] | None) -> dict[str, str]:
     """Return the unit of each objective and Expression that has one. A sum of terms in different units has none."""
     import pyomo.environ as pyo
     from pyomo.core.base.units_container import UnitsError
     from pyomo.util.check_units import assert_units_consistent
 
     units = {}
-    for part in (*_in_active_blocks(source, pyo.Expression), *_in_active_blocks(source, pyo.Objective)):
-        if part.expr is not None and not part.expr.is_constant():
+    parts = (*_in_active_blocks(source, pyo.Expression), *_in_active_blocks(source, pyo.Objective))
+    for name, expression in {**{part.name: part.expr for part in parts}, **(objectives or {})}.items():
+        if expression is not None and not expression.is_constant():
             with suppress(UnitsError):
                 # The second call checks that the terms agree, which the first takes on trust.
-                unit = str(pyo.units.get_units(part.expr))
-                assert_units_consistent(part.expr)
+                unit = str(pyo.units.get_units(expression))
+                assert_units_consistent(expression)
                 if unit != "dimensionless":
-                    units[part.name] = unit
+                    units[name] = unit
     # A lone objective is a property under two names.
     by_property = {id(model.properties[name]): unit for name, unit in units.items() if name in model.properties}
     return {name: by_property[id(each)] for name, each in model.properties.items() if id(each) in by_property}
@@ -139,7 +147,7 @@ def _in_active_blocks(source: Any, kind: Any) -> Iterator[Any]:
 
 
 @contextmanager
-def _evaluating(component: Any) -> Iterator[None]:
+def _evaluating(name: str) -> Iterator[None]:
     """Turn Pyomo's plain errors, as for a Param with no value or a division by zero, into an InputError."""
     from pyomo.common.errors import PyomoException
 
@@ -150,7 +158,7 @@ def _evaluating(component: Any) -> Iterator[None]:
     except (ValueError, TypeError, ArithmeticError, AttributeError, LookupError, RuntimeError, PyomoException) as error:
         cause = " ".join(str(error).split()) or type(error).__name__
         cause = "it uses an Expression or fixed variable with no value" if "NoneType" in cause else cause
-        raise InputError(f"{component.name} cannot be evaluated: {cause}") from None
+        raise InputError(f"{name} cannot be evaluated: {cause}") from None
 
 
 def _interval(lower: float | None, upper: float | None) -> tuple[float, float]:
@@ -159,7 +167,7 @@ def _interval(lower: float | None, upper: float | None) -> tuple[float, float]:
 
 def _column(var: Any) -> ParsedColumn:
     """Return a variable's bounds and integrality. A fixed variable has equal bounds."""
-    with _evaluating(var):
+    with _evaluating(var.name):
         start, _, step = var.domain.get_interval()
         lower, upper = _interval(*var.bounds)
         if step not in (0, 1) or (step == 1 and start is not None and start % 1):
@@ -196,16 +204,29 @@ class _Reader:
             self.names[id(var)], self.program.columns[name] = name, _column(var)
         return self.names[id(var)]
 
-    def sum(self, component: Any, expression: Any) -> Sum:
+    def objective(self, name: str, given: Any) -> None:
+        """Add an expression to be minimised, or an Objective with its own sense."""
+        from pyomo.core.base.objective import ObjectiveData
+        from pyomo.core.expr.numvalue import NumericValue
+
+        if not isinstance(given, NumericValue):
+            raise InputError(f"the objective {name} is a {type(given).__name__}, not a linear Pyomo expression")
+        known = len(self.program.columns)
+        body = self.sum(f"the objective {name}", given)
+        if foreign := list(self.program.columns)[known:]:
+            raise InputError(f"the objective {name} uses {listing(foreign)}, which the model lacks")
+        add_objective(self.program, name, body, isinstance(given, ObjectiveData) and not given.is_minimizing())
+
+    def sum(self, name: str, expression: Any) -> Sum:
         from pyomo.core.expr import replace_expressions
         from pyomo.repn import generate_standard_repn
 
-        with _evaluating(component):
+        with _evaluating(name):
             if self.rounded:
                 expression = replace_expressions(expression, self.rounded)
             form = generate_standard_repn(expression, quadratic=False)
             if not form.is_linear():
-                raise InputError(f"{component.name} is not linear")
+                raise InputError(f"{name} is not linear")
             pairs = zip(form.linear_vars, form.linear_coefs, strict=True)
             return Sum({self.column(var): float(amount) for var, amount in pairs}, float(form.constant))
 
@@ -232,9 +253,9 @@ def _checked_value(var: Any, value: Any) -> float:
     if not isinstance(value, int | float):
         raise InputError(f"{var.name} would be {value!r}, which is not a number")
     number = int(value) if isinstance(value, bool) else value
-    if var.fixed and not _within(number, var.value, var.value, abs(number)):
+    if var.fixed and not within(number, var.value, var.value, abs(number)):
         raise InputError(f"{var.name} would be {number:g}, but is fixed at {var.value:g}")
-    if not _within(number, var.lb, var.ub, abs(number)) or (var.is_integer() and number % 1):
+    if not within(number, var.lb, var.ub, abs(number)) or (var.is_integer() and number % 1):
         raise InputError(f"{var.name} would be {number:g}, outside its bounds or domain")
     return number
 
@@ -246,10 +267,5 @@ def _check_row(row: Any, values: Mapping[int, float]) -> None:
     form = generate_standard_repn(row.body, quadratic=False)
     if form.is_linear() and all(id(var) in values for var in form.linear_vars):
         terms = [form.constant, *(c * values[id(v)] for v, c in zip(form.linear_vars, form.linear_coefs, strict=True))]
-        if not _within(sum(terms), row.lb, row.ub, sum(map(abs, (*terms, *form.linear_coefs)))):
+        if not within(sum(terms), row.lb, row.ub, sum(map(abs, (*terms, *form.linear_coefs)))):
             raise InputError(f"it breaks the constraint {row.name}")
-
-
-def _within(value: float, lower: float | None, upper: float | None, size: float) -> bool:
-    slack = TOLERANCE * (1 + size)
-    return (lower is None or value >= lower - slack) and (upper is None or value <= upper + slack)
