@@ -7,6 +7,8 @@ from .api.checking import check as check
 from .api.evaluation import Evaluation as Evaluation
 from .api.evaluation import evaluate as evaluate
 from .api.exporting import export as export
+from .api.fronts import Front as Front
+from .api.fronts import front as front
 from .api.loading import examples as examples
 from .api.loading import load as load
 from .api.solving import solve as solve

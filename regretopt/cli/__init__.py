@@ -24,6 +24,7 @@ for command in (
     verify.verify,
     solve.solve,
     solve.evaluate,
+    solve.front,
     interview.simulate,
     serve.serve,
     serve.answers,

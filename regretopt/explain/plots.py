@@ -1,4 +1,4 @@
-"""Plots options in parallel coordinates, with one axis for each criterion and the best values at the top."""
+"""Plots options in parallel coordinates, and fronts with a panel for each pair of criteria."""
 
 import textwrap
 from collections.abc import Mapping, Sequence
@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from regretopt.arrays import Floats
+from regretopt.errors import InputError
 from regretopt.explain.labels import format_value, name_label, rounded
 from regretopt.model.names import fold, label
 from regretopt.problem import Problem
@@ -19,7 +20,12 @@ STYLES: dict[str, dict[str, Any]] = {
     "preferred": {"color": "#0072b2", "linewidth": 1.2, "alpha": 0.8},
     "recommended": {"color": "#d55e00", "linewidth": 3, "marker": "o"},
 }
-MOST_LEVELS = 12
+MARKERS: dict[str, dict[str, Any]] = {
+    "passed over": {"color": "#707070", "marker": "x", "markersize": 7},
+    "preferred": {"color": "#0072b2", "marker": "o", "markersize": 7},
+    "recommended": {"color": "#d55e00", "marker": "*", "markersize": 16},
+}
+MOST_LEVELS, MOST_PAIRED = 12, 6
 BACKING = {"facecolor": "white", "edgecolor": "none", "alpha": 0.85, "pad": 1}
 
 
@@ -67,6 +73,54 @@ def parallel_coordinates(
         frameon=False,
         title="Higher up is better" + ("" if is_directed else ", except on matters of taste"),
     )
+    return figure
+
+
+def front_panels(
+    problem: Problem,
+    front: Sequence[RawValues],
+    gap: float,
+    is_convex: bool,
+    marked: Mapping[str, Sequence[RawValues]] | None = None,
+) -> Any:
+    """Returns a matplotlib figure of a front. `marked` has further options to draw, under the keys of `MARKERS`."""
+    from matplotlib.figure import Figure
+
+    graded = [criterion for criterion in problem.scale.criteria if criterion.prefer != "any"]
+    if len(graded) < 2:
+        raise InputError("a plot of a front needs two criteria that are numbers or have an order")
+    criteria, text = graded[:MOST_PAIRED], {"parse_math": False, "usetex": False}
+    side = len(criteria) - 1
+    figure = Figure(figsize=(max(7, 2.6 * side), max(4.8, 2.2 * side + 1)), layout="constrained")
+    grid = figure.subplots(side, side, sharex="col", sharey="row", squeeze=False)
+    line = {"color": "black", "marker": ".", "linewidth": 1, "linestyle": "-" if is_convex and side == 1 else ""}
+    series = [("efficient options", front, line)]
+    series += [
+        (kind, options, MARKERS[kind] | {"linestyle": ""}) for kind, options in (marked or {}).items() if options
+    ]
+    for (row, column), axes in np.ndenumerate(grid):
+        if column > row:
+            axes.set_axis_off()
+            continue
+        pair = criteria[column], criteria[row + 1]
+        for kind, options, style in series:
+            places = (np.array([c.position(option.get(c.name)) for option in options], float) for c in pair)
+            axes.plot(*places, label=kind, **style)
+        for criterion, axis in zip(pair, (axes.xaxis, axes.yaxis), strict=True):
+            title, unit = name_label(problem, criterion.name), problem.unit_of(criterion)
+            if criterion.order:
+                levels = [_fitted(label(level), 1) for level in criterion.order]
+                axis.set_ticks(np.linspace(0, 1, len(levels)), levels, **text)
+            better = {"high": "\nhigher is better", "low": "\nlower is better"}.get(criterion.prefer, "")
+            axis.set_label_text(_fitted(f"{title} ({unit})" if unit else title, 2) + better, **text)
+        axes.grid(alpha=0.25)
+        axes.label_outer()
+    proven = f"within {100 * gap:.2g}% of each scale" if gap < 0.995 else "incomplete"
+    facts = f"The front, {proven}" if gap else "The whole front"
+    facts += f", on the first {len(criteria)} of {len(graded)} criteria" if graded != criteria else ""
+    figure.suptitle(f"{textwrap.shorten(problem.name, 70, placeholder='...')}\n{facts}", **text)
+    if len(series) > 1:
+        figure.legend(*grid[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=4, frameon=False)
     return figure
 
 

@@ -24,6 +24,8 @@ from regretopt.tolerances import AT_EXTREME, BOUND_PADDING, CLOSED, LP_FEASIBILI
 
 SLIGHT_WEIGHT = 1e-4
 """A solver may overlook an objective with a smaller share of the weights, so ties are then broken in a second solve."""
+TILT = 1e-6
+"""The weight that breaks ties where a space takes no constraints."""
 NORMAL_DIGITS = 11
 """Normals that agree to this many decimals are one."""
 JOGGLE_ERROR = 1e-7
@@ -265,8 +267,10 @@ class Tracer:
         may_tie = weights.min() < SLIGHT_WEIGHT * weights.sum()
         even = self.known.direction(np.ones(len(weights)))
         if not isinstance(space, MipSpace):
-            optima = space.best(direction[None], deadline)
-            return optima.points[0], float(optima.bounds[0])
+            tilted = [direction + TILT * weights.sum() * even] if may_tie else []
+            optima = space.best(np.array([*tilted, direction]), deadline)
+            is_tied = direction @ (optima.points[-1].values - optima.points[0].values) <= NEARLY_CLOSED * weights.sum()
+            return optima.points[0 if is_tied else -1], float(optima.bounds[-1])
         if not space.sums.can_maximise(deadline):
             return None, math.inf
         if is_linear(space) and space.solver.name == "highs" and not space.solver.options:

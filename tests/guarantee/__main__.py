@@ -15,6 +15,7 @@ import regretopt
 
 from .certificates import CertifiedInterviewee, check_certificate
 from .checks import Failure, Trial, check_solving
+from .fronts import check_front
 from .generators import KINDS, generate, kind_of
 from .interviews import Interviewee
 
@@ -33,6 +34,7 @@ def check(seed, solver, tally, log=lambda line: None, only_certificates=False):
         CertifiedInterviewee(trial).run(tally)
     elif outcome == "loaded":
         check_solving(trial, tally)
+        check_front(trial, random.Random(f"front {seed}"), tally)
         if rng.random() < (0.06 if len(trial.rivals) == 1 else 0.45):
             (person := Interviewee(trial)).run(tally)
             check_certificate(trial, person.interview, rng, tally)

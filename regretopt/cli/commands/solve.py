@@ -1,7 +1,8 @@
-"""The commands that need no interview: solve, evaluate, export and check."""
+"""The commands that need no interview: solve, evaluate, front, export and check."""
 
 from __future__ import annotations
 
+import math
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, cast
 
@@ -18,6 +19,9 @@ if TYPE_CHECKING:
     from regretopt.results import Result, SampleNote
 
 
+MOST_FRONT_ROWS = 25
+FRONT_COLUMN = "efficient_option"
+"""Numbers the rows of a front's CSV file, and marks the file as one that may be replaced."""
 ENDINGS = {"time_limit": "Time ran out", "interrupted": "Interrupted", "heuristic": "This method proves no optimum"}
 
 
@@ -178,6 +182,56 @@ def _ids_in(path: Path) -> list[str]:
             return [option["id"] for option in data["set"]]
         except (KeyError, TypeError):
             raise InputError("this is not the output of solve --json") from None
+
+
+def front(
+    file: arguments.File,
+    tolerance: Annotated[float, Option(min=0, help="Stop at this gap, as a share of each criterion's scale.")] = 0.001,
+    time_limit: arguments.TimeLimit = 60,
+    plot: Annotated[Path | None, Option(help="Draw the front to this PNG, SVG or PDF file.")] = None,
+    output: Annotated[Path | None, Option("--output", "-o", help="Write the options to this CSV file.")] = None,
+    solver: arguments.SolverName = None,
+    load_time_limit: arguments.LoadTimeLimit = None,
+    json: arguments.Json = False,
+) -> None:
+    """Find the efficient options, with a proven bound on what they leave out."""
+    from regretopt.api import fronts
+    from regretopt.explain.labels import format_value, name_label
+    from regretopt.io.files import check_plot_path, check_replaceable, write_text
+    from regretopt.io.tables.csv import csv_text
+
+    check_plot_path(plot)
+    check_replaceable(output, f"{FRONT_COLUMN},")
+    problem = open_problem(file, solver=solver, time_limit=load_time_limit)
+    found = fronts.front(problem, tolerance, time_limit)
+    if output:
+        rows = found._rows()
+        names = list(dict.fromkeys(name for row in rows for name in row))
+        cells = ([number, *map(row.get, names)] for number, row in enumerate(rows, 1))
+        write_text(output, csv_text([FRONT_COLUMN, *names], cells))
+    if plot:
+        found.plot(plot)
+    if json:
+        facts = {name: getattr(found, name) for name in ("is_convex", "solves", "cut_short")}
+        options = [{"id": option.id, "attributes": option.attributes} for option in found.options]
+        print_json({"options": options, "gap": found.gap if math.isfinite(found.gap) else None, **facts})
+        return
+    count, criteria = len(found.options), problem.scale.criteria
+    say(f"{problem.name}: {count:,} efficient option{'s' * (count != 1)}", "bold")
+    shown = sorted({round(at * (count - 1) / (MOST_FRONT_ROWS - 1)) for at in range(MOST_FRONT_ROWS)})
+    table = [
+        [str(at + 1), *(format_value(found._values[at][c.name], problem.unit_of(c)) for c in criteria)] for at in shown
+    ]
+    print_table(["", *(name_label(problem, c.name) for c in criteria)], table)
+    if len(shown) < count:
+        say(f"These are {len(shown)} of them. --output writes them all, with their ids.")
+    if math.isfinite(found.gap):
+        within = f", to within {100 * found.gap:.3g}% of each criterion's scale" if found.gap else ""
+        say(f"Every feasible option is matched by {'a mix' if found.is_convex else 'one'} of the {count:,}{within}.")
+    else:
+        say("Nothing is proven of the options that were not found.")
+    if found.cut_short:
+        say("The search was cut short. A longer --time-limit may give a closer front.")
 
 
 def export(

@@ -212,6 +212,12 @@ class Formulation:
 
     def best_within(self, weights: Floats, box: tuple[Floats, Floats], deadline: Deadline) -> Point | None:
         """Return the best option found in time among those whose features lie in a box, or None."""
+        return self.maximise_within(weights, box, deadline)[0]
+
+    def maximise_within(
+        self, weights: Floats, box: tuple[Floats, Floats], deadline: Deadline
+    ) -> tuple[Point | None, float]:
+        """Return `maximise` of the options whose features lie in a box. The bound is `-inf` if there are none."""
         from scipy import sparse
 
         def build() -> tuple[Program, list[list[int]]]:
@@ -221,13 +227,16 @@ class Formulation:
             boxed = replace(
                 program,
                 cost=-gains / (np.abs(gains).max() or 1.0),
+                offset=0.0,
                 matrix=sparse.csr_array(sparse.vstack([program.matrix, (effects @ sparse.diags_array(1 / sizes)).T])),
                 row_lower=np.append(program.row_lower, (box[0] - constants) / sizes),
                 row_upper=np.append(program.row_upper, (box[1] - constants) / sizes),
             )
             return boxed, [columns]
 
-        return next(iter(self._checked(build, deadline)[0]), None)
+        points, bound = self._checked(build, deadline)
+        size = np.abs(self.program.effects @ weights).max() or 1.0
+        return next(iter(points), None), float((BOUND_PADDING - bound) * size + weights @ self.program.constants)
 
     def _maximise_by_segments(self, weights: Floats, deadline: Deadline) -> tuple[Point | None, float] | None:
         if (exact := (segments := self._segments).exact(weights)) is None:
