@@ -1,5 +1,8 @@
 """Finds the rows of a matrix that no other row equals or beats on every column."""
 
+from functools import reduce
+from operator import iand
+
 import numpy as np
 
 from regretopt.arrays import Bools, Floats, Ints
@@ -7,7 +10,8 @@ from regretopt.deadline import NEVER, Deadline
 from regretopt.tolerances import PROOF_SLACK
 
 FIRST_BLOCK, LARGEST_BLOCK = 64, 1024
-CHUNK = 16_384
+CHUNK_WORDS = 32_768
+"""How many words of bitsets are combined at once, so that they stay in the processor's cache."""
 ROUNDING = 1e-12
 """Features that differ by no more are equal."""
 
@@ -24,13 +28,12 @@ def undominated(features: Floats, rises: Bools, falls: Bools, deadline: Deadline
     spread = np.ptp(signed, axis=0)
     # A row's dominators have a larger sum, so they come before it.
     rest = np.argsort(-(signed / np.where(spread > 0, spread, 1)).sum(axis=1), kind="stable")
+    ranks = _ranks(signed.T[spread != 0].take(rest, axis=1))
     kept, size = list[Ints](), FIRST_BLOCK
     while len(rest) and not (kept and deadline.expired):
-        block, rest = rest[:size], rest[size:]
-        index = _BlockIndex(signed[block])
-        kept.append(block[~(index.at_least(signed[block]) & index.earlier()).any(axis=1)])
-        chunks = [rest[start : start + CHUNK] for start in range(0, len(rest), CHUNK)]
-        rest = np.concatenate([rest[:0], *(chunk[~index.at_least(signed[chunk]).any(axis=1)] for chunk in chunks)])
+        alive = ~_dominated_by_first(size, ranks)
+        kept.append(rest[:size][alive[:size]])
+        rest, ranks = rest[size:][alive[size:]], ranks[:, size:].compress(alive[size:], axis=1)
         size = min(2 * size, LARGEST_BLOCK)
     return np.sort(np.concatenate([*kept, rest]))
 
@@ -43,28 +46,37 @@ def dominating(own: Floats, features: Floats, signs: tuple[Bools, Bools]) -> int
     return int(totals.argmax()) if totals.max(initial=0.0) > PROOF_SLACK else None
 
 
-class _BlockIndex:
-    """Compares many rows with a block of rows at once, by one binary search and one bitset AND for each column."""
+def _ranks(columns: Floats) -> Ints:
+    """Rank the values in each of (d, n) from 0 for the largest. Equal values share a rank."""
+    ranks = np.zeros(columns.shape, np.intp)
+    for column, own in zip(columns, ranks, strict=True):
+        order = column.argsort()[::-1]
+        descending = column[order]
+        own[order[1:]] = (descending[1:] != descending[:-1]).cumsum()
+    return ranks
 
-    def __init__(self, block: Floats) -> None:
-        places = np.arange(len(block))
-        self._bits = np.zeros((len(block), (len(block) + 63) // 64), np.uint64)
-        self._bits[places, places // 64] = np.uint64(1) << (places % 64).astype(np.uint64)
-        order = np.argsort(-block, axis=0)
-        self._descending = -np.take_along_axis(block, order, axis=0).T
-        self._leaders = [self._prefixes(self._bits[column]) for column in order.T]
 
-    @staticmethod
-    def _prefixes(bits: Ints) -> Ints:
-        return np.vstack([np.zeros_like(bits[:1]), np.bitwise_or.accumulate(bits)])
+def _dominated_by_first(size: int, ranks: Ints) -> Bools:
+    """Return which of n rows, given as ranks (d, n), are equalled or beaten by an earlier one among the first `size`.
 
-    def earlier(self) -> Ints:
-        """Return, for each row of the block, the bitset of the rows before it."""
-        return self._prefixes(self._bits)[:-1]
-
-    def at_least(self, rows: Floats) -> Ints:
-        """Return, for each row, the bitset of the block's rows that are at least as large on every column."""
-        found = np.full((len(rows), self._bits.shape[1]), ~np.uint64(0))
-        for descending, leaders, column in zip(self._descending, self._leaders, rows.T, strict=True):
-            found &= leaders.take(np.searchsorted(descending, -column, side="right"), axis=0)
-        return found
+    Sets of those first rows are bitsets, so a row takes one look-up and one AND for each column.
+    """
+    block, count = ranks[:, :size], ranks.shape[1]
+    places = np.arange(block.shape[1])
+    bits = np.zeros((len(places), (len(places) + 63) // 64), np.uint64)
+    bits[places, places // 64] = np.uint64(1) << (places % 64).astype(np.uint64)
+    # prefixes[c, k] holds the block's k best rows on column c. The last "column" is the order of the rows.
+    orders = np.vstack([block.argsort(axis=1), places])
+    prefixes = np.zeros((len(orders), len(places) + 1, bits.shape[1]), np.uint64)
+    np.bitwise_or.accumulate(bits[orders], axis=1, out=prefixes[:, 1:])
+    # For each column and row, the number of the block's rows that are at least as good.
+    edges = np.zeros((len(ranks), len(places) + 2), np.intp)
+    edges[:, 1:-1], edges[:, -1] = np.sort(block, axis=1), ranks.max(initial=0) + 1
+    lengths = np.arange(len(places) + 1, dtype=np.int16)
+    ahead = [lengths.repeat(runs).take(column) for runs, column in zip(np.diff(edges), ranks, strict=True)]
+    ahead.append(np.minimum(np.arange(count), len(places)))
+    dominated, step = np.zeros(count, bool), CHUNK_WORDS // bits.shape[1]
+    for start in range(0, count, step):
+        sets = (own.take(at[start : start + step], axis=0) for own, at in zip(prefixes, ahead, strict=True))
+        dominated[start + np.flatnonzero(reduce(iand, sets) != 0) // bits.shape[1]] = True
+    return dominated
