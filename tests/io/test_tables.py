@@ -5,6 +5,7 @@ import tomllib
 import zipfile
 
 import jsonschema
+import numpy as np
 import openpyxl
 import pytest
 from places import ROOT
@@ -14,6 +15,7 @@ import regretopt
 from regretopt import InputError, limits
 from regretopt.io.drafts.drafting import draft
 from regretopt.io.instances.schema import json_schema
+from regretopt.io.tables.cells import as_cell
 from regretopt.io.tables.csv import csv_text
 from regretopt.io.tables.table import read_table
 
@@ -238,3 +240,21 @@ def test_init_keeps_the_price_or_says_why_not(tmp_path):
     assert draft(read_table(tmp_path / "t.csv"), "t", "t.csv").chosen[0].name == "Price"
     (tmp_path / "t.csv").write_text("name,Price,Tax,ram\n" + rows + "X,on request,$1,2\n")
     assert "column Price, row 22: 'on request'" in draft(read_table(tmp_path / "t.csv"), "t", "t.csv").remarks[0]
+
+
+@pytest.mark.parametrize(
+    ("value", "cell"),
+    [
+        (1.5, 1.5),
+        (np.float32(0.5), 0.5),
+        (np.int8(-128), -128.0),
+        (10**15, 1e15),
+        (np.int64(10**15 + 1), "1000000000000001"),
+        (float("nan"), ""),
+        (np.float32("nan"), ""),
+        (np.True_, "true"),
+        (None, ""),
+    ],
+)
+def test_a_frame_value_becomes_text_or_a_float(value, cell):
+    assert (as_cell(value), type(as_cell(value))) == (cell, type(cell))

@@ -1,5 +1,6 @@
 """A raw grid of cells, and the parsing of one cell or heading: missing values, errors, numbers and keywords."""
 
+import math
 import re
 import unicodedata
 from collections.abc import Collection, Sequence
@@ -128,14 +129,16 @@ def frame_grid(frame: Any) -> Grid:
 
 def as_cell(value: object) -> Cell:
     """Convert a value from a data frame or workbook to text or a float. A missing value becomes ""."""
+    if isinstance(value, float):
+        return "" if math.isnan(value) else float(value)
     if isinstance(value, str):
         return value
-    if isinstance(value, bool | np.bool_):
+    if isinstance(value, (bool, np.bool_)):
         return str(value).lower()
-    if isinstance(value, int | np.integer) and abs(int(value)) > 10**15:
-        return str(value)  # an id, which a float would round
-    if isinstance(value, int | float | np.number):
-        return "" if np.isnan(value) else float(value)
+    if isinstance(value, (int, np.integer)):
+        return str(value) if abs(int(value)) > 10**15 else float(value)  # a float would round a long id
+    if isinstance(value, np.number):
+        return as_cell(float(value))
     return "" if value is None or str(value) in ("<NA>", "NaT") else str(value)
 
 

@@ -11,7 +11,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
-from itertools import compress
+from itertools import compress, count
 
 import numpy as np
 
@@ -86,15 +86,22 @@ class TableColumn(CatalogColumn):
 
     @classmethod
     def of(cls, name: str, cells: Sequence[Cell], lines: Ints, hints: DecimalHints, source: str) -> TableColumn:
-        distinct = list(dict.fromkeys(cells))
-        code = dict(zip(distinct, range(len(distinct)), strict=True))
-        codes = np.fromiter(map(code.__getitem__, cells), np.int32, len(cells))
-        return cls(name, distinct, codes, lines, source, decimal_hints=hints)
+        first_rows: dict[Cell, int] = {}
+        first = np.fromiter(map(first_rows.setdefault, cells, count()), np.intp, len(cells))
+        codes = (first == np.arange(len(cells))).cumsum(dtype=np.int32)[first] - 1
+        return cls(name, list(first_rows), codes, lines, source, decimal_hints=hints)
+
+    @cached_property
+    def _plain_values(self) -> Floats | None:
+        """The cells' values if all are plain numbers, in which case none is a word for a gap or an error."""
+        return _plain(self.cells)
 
     @cached_property
     def gaps(self) -> list[bool]:
         stated = {fold(level) for level in self.levels_stated}
         if self.missing_words is None:
+            if self._plain_values is not None:
+                return [False] * len(self.cells)
             return [is_missing(cell) and fold(cell) not in stated for cell in self.cells]
         words = {"", *map(fold, self.missing_words)} - stated
         codes = {_plain_number(word) for word in words} - {None}
@@ -102,6 +109,8 @@ class TableColumn(CatalogColumn):
 
     @cached_property
     def errors(self) -> Bools:
+        if self._plain_values is not None:
+            return np.zeros(len(self.codes), bool)
         return np.array([is_error(cell) for cell in self.cells], bool)[self.codes] & ~self.missing
 
     def refuse_errors(self, among: Bools | None = None) -> None:
@@ -120,7 +129,7 @@ class TableColumn(CatalogColumn):
         return self._read(leniently=True) if 2 * is_numeric.sum() >= len(is_numeric) else self.quantities
 
     def _read(self, leniently: bool) -> ColumnNumbers:
-        found = read_quantities(self.cells, self.decimal_hints, self.unit, self.gaps, leniently)
+        found = _quantities(self.cells, self._plain_values, self.decimal_hints, self.unit, self.gaps, leniently)
         if self.unit or not self.shown_unit or not found.unit:
             return found
         if found.unit == self.shown_unit:
@@ -177,9 +186,20 @@ def read_quantities(
     `bare_unit` is the unit of cells that name none, and the others are converted to it. `gaps` marks the missing cells,
     in place of the usual words for that. If `leniently`, a cell that cannot be read counts as missing.
     """
-    values = _plain(cells) if decimal_hints.decimal != "," and not any(gaps or ()) else None
-    if values is not None:
-        return ColumnNumbers(values, bare_unit or "")
+    return _quantities(cells, _plain(cells), decimal_hints, bare_unit, gaps, leniently)
+
+
+def _quantities(
+    cells: Sequence[Cell],
+    plain: Floats | None,
+    decimal_hints: DecimalHints,
+    bare_unit: str | None,
+    gaps: Sequence[bool] | None,
+    leniently: bool,
+) -> ColumnNumbers:
+    """Do the work of `read_quantities`, given the result of `_plain` for the cells."""
+    if plain is not None and decimal_hints.decimal != "," and not any(gaps or ()):
+        return ColumnNumbers(plain, bare_unit or "")
     values = np.full(len(cells), np.nan)
     try:
         present = {at: cell for at, cell in enumerate(cells) if not (gaps[at] if gaps else is_missing(cell))}
@@ -200,12 +220,13 @@ def _plain(cells: Sequence[Cell]) -> Floats | None:
         values = np.array(cells, float)
     except ValueError:
         return None
-    dotted = (cell.strip(" +-") for cell in cells if isinstance(cell, str) and "." in cell)
+    texts = [cell for cell in cells if isinstance(cell, str)]
+    dotted = (text.strip(" +-") for text in texts if "." in text)
     first = next(dotted, None)
     is_ambiguous = (
         first is not None and AMBIGUOUS_DIGITS.fullmatch(first) and all(map(AMBIGUOUS_DIGITS.fullmatch, dotted))
     )
-    underscored = any("_" in cell for cell in cells if isinstance(cell, str))
+    underscored = "_" in "".join(texts)
     return None if is_ambiguous or underscored or not np.all(np.abs(values) <= LARGEST) else values
 
 

@@ -104,7 +104,7 @@ def is_total_row(row: list[Cell]) -> bool:
 
 
 def _is_labelled(row: list[Cell], label: re.Pattern[str]) -> bool:
-    at = next((at for at, cell in enumerate(row) if cell != ""), 0)
+    at = 0 if row[0] != "" else next((at for at, cell in enumerate(row) if cell != ""), 0)
     if not isinstance(first := row[at], str) or not label.fullmatch(first):
         return False
     return all(is_missing(cell) or looks_numeric(cell) for cell in row[at + 1 :])

@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -166,9 +167,11 @@ def _table(grid: Grid, wanted: set[str], layout: Layout, source: str, is_catalog
     decimal_hints = DecimalHints(
         layout.decimal, grid.separator == "," or not source, lambda: marks_used(map(_typed, columns.values()))
     )
-    for at, (name, cells) in enumerate(zip(header, zip(*rows, strict=True), strict=True)):
+    all_cells, row_numbers = list(chain.from_iterable(rows)), np.array(lines)
+    for at, name in enumerate(header):
+        cells = all_cells[at :: len(header)]
         if name or any(map(cell_text, cells)):
-            column = TableColumn.of(name or f"column {at + 1}", cells, np.array(lines), decimal_hints, source)
+            column = TableColumn.of(name or f"column {at + 1}", cells, row_numbers, decimal_hints, source)
             columns[at] = _in_unit(column, legends.units[at]) if at in legends.units else column
     if not columns:
         raise InputError("the table is empty")
