@@ -292,9 +292,13 @@ class CompiledModel:
         """
         literals = np.zeros((sum(self.circuit.sizes), len(linears)))
         for column, linear in enumerate(linears):
-            for variable, parts in linear.by_variable().items():
-                contributions, first = contributions_of(variable, parts), self.first_literal[variable]
-                literals[first : first + len(contributions), column] = contributions
+            for (variable, index), amount in linear.terms.items():
+                first = self.first_literal[variable]
+                if variable.values:
+                    literals[first + index, column] = amount
+                else:
+                    contributions = contributions_of(variable, {index: amount})
+                    literals[first : first + len(contributions), column] = contributions
         terms = self.layers.literals @ literals
         terms[self.layers.first_term[-2] :] += [linear.constant for linear in linears]
         return terms

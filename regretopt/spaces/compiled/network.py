@@ -10,11 +10,13 @@ domains, determines the remaining solutions. The compiler's cache uses it as par
 """
 
 import math
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Sequence
+from functools import lru_cache, reduce
+from operator import or_
 
 import numpy as np
 
-from regretopt.arrays import Ints
+from regretopt.arrays import Bools, Ints
 from regretopt.deadline import NEVER, Deadline
 from regretopt.model.configurations import Model
 from regretopt.model.terms import (
@@ -44,12 +46,15 @@ MOST_PARTIAL_SUMS = 200
 WIDEST_SUM = 12
 
 
-def values_of(domain: int) -> Iterator[int]:
-    """Yield the values in a bitset, in increasing order."""
+@lru_cache(1024)
+def values_of(domain: int) -> tuple[int, ...]:
+    """Return the values in a bitset, in increasing order."""
+    values = []
     while domain:
         lowest = domain & -domain
-        yield lowest.bit_length() - 1
+        values.append(lowest.bit_length() - 1)
         domain ^= lowest
+    return tuple(values)
 
 
 class Clause:
@@ -111,7 +116,7 @@ class Tuples:
     def __init__(self, scope: list[int], sizes: list[int], rows: Ints) -> None:
         self.scope, self._rows = scope, np.unique(rows, axis=0)
         self._supports = [
-            [_bitset(column == value) for value in range(size)]
+            _bitsets(np.ascontiguousarray(column) == np.arange(size)[:, None])
             for column, size in zip(self._rows.T, sizes, strict=True)
         ]
         self._unions: list[dict[int, int]] = [{} for _ in scope]
@@ -122,9 +127,9 @@ class Tuples:
     def _live(self, own: tuple[int, ...]) -> int:
         live = -1
         for domain, supports, unions in zip(own, self._supports, self._unions, strict=True):
-            if domain not in unions:
-                unions[domain] = sum(supports[value] for value in values_of(domain))
-            live &= unions[domain]
+            if (union := unions.get(domain)) is None:
+                union = unions[domain] = reduce(or_, map(supports.__getitem__, values_of(domain)), 0)
+            live &= union
         return live
 
     def revise(self, domains: list[int]) -> Revision:
@@ -136,14 +141,19 @@ class Tuples:
     def _revise(self, own: tuple[int, ...]) -> Revision:
         if not (live := self._live(own)):
             return None
-        left = [
-            sum(1 << value for value in values_of(domain) if supports[value] & live)
-            if domain & (domain - 1)
-            else domain
-            for domain, supports in zip(own, self._supports, strict=True)
-        ]
-        narrowed = [(variable, new) for variable, new, old in zip(self.scope, left, own, strict=True) if new != old]
-        return narrowed, live.bit_count() == math.prod(domain.bit_count() for domain in left)
+        left, narrowed = list(own), []
+        for at, domain in enumerate(own):
+            if domain & (domain - 1):
+                supports = self._supports[at]
+                for value in values_of(domain):
+                    if not supports[value] & live:
+                        left[at] ^= 1 << value
+                if left[at] != domain:
+                    narrowed.append((self.scope[at], left[at]))
+        is_entailed = live.bit_count() == math.prod(map(int.bit_count, left))
+        # The narrowed domains are revised next, and have the same rows.
+        self._revisions[tuple(left)] = HOLDS if is_entailed else UNDECIDED
+        return narrowed, is_entailed
 
     def residue(self, domains: list[int]) -> Hashable:
         """Identify the remaining rows, projected on the unassigned variables, so that equal subproblems merge."""
@@ -159,8 +169,9 @@ class Tuples:
 Propagator = Clause | Sum | Tuples
 
 
-def _bitset(members: np.ndarray) -> int:
-    return int.from_bytes(np.packbits(members, bitorder="little").tobytes(), "little")
+def _bitsets(members: Bools) -> list[int]:
+    """Return each row of a Boolean matrix as a bitset."""
+    return [int.from_bytes(row.tobytes(), "little") for row in np.packbits(members, axis=1, bitorder="little")]
 
 
 class NotCompilable(Exception):

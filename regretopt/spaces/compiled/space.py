@@ -18,7 +18,7 @@ from regretopt.deadline import NEVER, Deadline
 from regretopt.errors import OutOfTimeError
 from regretopt.model.configurations import Model
 from regretopt.model.evaluation import Evaluator
-from regretopt.model.terms import Constraint, Formula, Linear, Variable, conjuncts, equals, variables_in
+from regretopt.model.terms import Constraint, Formula, Linear, Member, Variable, conjuncts, equals, variables_in
 from regretopt.solvers.solver import Solver
 from regretopt.spaces.base import Capability, Extent, Front, Optima, Point, Signs, Space, distinct
 from regretopt.spaces.compiled import queries
@@ -98,7 +98,14 @@ class CompiledSpace(FormulatedSpace):
 
     def measured(self, quantities: Sequence[Linear]) -> CompiledSpace:
         fallback = self.fallback.measured(quantities)
-        return self if fallback is self.fallback else CompiledSpace(fallback, self.compiled, self._budgets)
+        if fallback is self.fallback:
+            return self
+        other = CompiledSpace(fallback, self.compiled, self._budgets)
+        # These cached properties do not depend on the columns.
+        for name in ("_lowest_states", "_slack", "_most_slack", "_easy_solution"):
+            if name in vars(self):
+                setattr(other, name, getattr(self, name))
+        return other
 
     def restricted(self, constraints: Sequence[Constraint], deadline: Deadline = NEVER) -> Space:
         """Restrict the space. Constraints on one variable and budgets are quick; any other means compiling again."""
@@ -115,9 +122,12 @@ class CompiledSpace(FormulatedSpace):
         return self._changed(constraints, compiled, limits)
 
     def _literals_against(self, formula: Formula, variable: Variable) -> list[int]:
+        first = self.compiled.first_literal[variable]
+        if isinstance(formula, Member) and formula.variable is variable:
+            return [first + at for at in range(len(variable.values)) if at not in formula.indices]
         states = np.array(domain_of(variable))
         broken = np.flatnonzero(~Evaluator(len(states), lambda _: states).holds(formula))
-        return (self.compiled.first_literal[variable] + broken).tolist()
+        return (first + broken).tolist()
 
     def _recompiled(self, constraints: Sequence[Constraint], deadline: Deadline) -> Space:
         """Compile again, or fall back on the MIP. Compiling cannot always be interrupted, so it needs enough time."""
