@@ -196,6 +196,13 @@ def test_cvxpy_keeps_its_own_objective_and_is_not_changed_by_loading():
     assert m.solve("HIGHS") == approx(option.attributes["objective"])
 
 
+def test_cvxpy_reads_a_first_power_and_an_infinite_limit():
+    cp = pytest.importorskip("cvxpy")
+    x = cp.Variable(2, name="x", bounds=[0, 5])
+    option = best(cp.Problem(cp.Maximize(cp.sum(cp.power(x, 1))), [x <= np.array([np.inf, 2])]))
+    assert option.attributes["objective"] == 7
+
+
 def test_cvxpy_refuses_what_is_not_linear():
     cp = pytest.importorskip("cvxpy")
     x = cp.Variable(2, name="x", bounds=[0, 1])

@@ -136,7 +136,12 @@ class _AffineReader:
             raise InputError(f"{place} has a coefficient that is not a finite number")
         if not variables:
             return [Sum({}, constant) for constant in constants.tolist()]
-        gradients = {var.id: each if issparse(each) else np.atleast_2d(each) for var, each in expression.grad.items()}
+        for var in variables:
+            var.value = np.ones(var.shape)  # cvxpy gives `power(x, 1)` no gradient at 0
+        by_variable = expression.grad
+        if any(each is None for each in by_variable.values()):
+            raise InputError(f"{place} cannot be read, since cvxpy gives no gradient of it")
+        gradients = {var.id: each if issparse(each) else np.atleast_2d(each) for var, each in by_variable.items()}
         blocks = [csr_array(gradients[var.id])[_row_major(var.shape)].T for var in variables]
         matrix = csr_array(hstack(blocks))[_row_major(given.shape)]
 
