@@ -55,6 +55,7 @@ nav:
           - guides/drafting.md
           - guides/configurators.md
           - guides/optimisation.md
+          - guides/libraries.md
           - guides/optimiser.md
       - Decide:
           - guides/interviews.md

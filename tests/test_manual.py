@@ -67,6 +67,8 @@ def run_examples(tmp_path, run, serve, monkeypatch, caplog, capsys):
             if language == "toml":
                 check_instance(tomllib.loads(code))
             elif language == "python":
+                for library in re.findall(r"^import (pulp|linopy|cvxpy)\b", code, re.MULTILINE):
+                    pytest.importorskip(library)
                 exec(compile(code, "an example", "exec"), names if one_program else dict(names))
                 printed = capsys.readouterr().out
             elif language == "sh":
