@@ -152,6 +152,8 @@ class Observation(NamedTuple):
         """
         if (order := self.order) is None:
             return [self]
+        if order.size == 2 and len(order.top) == 1 and order.worst is None and self.strict_cut:
+            return [self._replace(cut=self.strict_cut, margin=0.0)]
         left, choices = list(range(order.size)), []
         for at in order.top:
             choices.append((self.features[left], left.index(at)))
@@ -194,6 +196,7 @@ class Likelihood:
             self._limits = np.concatenate([cut.limits for cut in cuts])[:, None]
             self._starts = np.cumsum([0, *(len(cut.rows) for cut in cuts[:-1])])
         self._others = np.array([len(seen.features) - 1.0 for seen in self._observations])
+        self._are_pairs = not (self._others > 1).any()
 
     def __call__(self, weights: Floats) -> Floats:
         """Returns the log-likelihood of each weight vector, up to a constant."""
@@ -209,13 +212,15 @@ class Likelihood:
             return np.zeros(len(weights))
         if response is not None and response.is_logistic:
             return np.sum([_logistic(seen, weights, response) for seen in self._observations], axis=0)
-        excess = self._rows @ weights.T - self._limits
-        if len(excess) > len(self._starts):
-            excess = np.maximum.reduceat(excess, self._starts)
+        leads, has_several_rows = self._rows @ weights.T, len(self._rows) > len(self._starts)
         if response is None:
-            wrong = excess > 0
-            by_count = _log_likelihood_by_errors(len(wrong))[wrong.sum(axis=0, dtype=np.int16)]
-            return by_count - np.log(self._others) @ wrong if self._others.max() > 1 else by_count
+            wrong = leads > self._limits
+            wrong = np.logical_or.reduceat(wrong, self._starts) if has_several_rows else wrong
+            # Bytes are summed several times as fast as booleans, which are converted first.
+            counts = wrong.view(np.uint8).sum(axis=0, dtype=np.min_scalar_type(len(wrong)))
+            by_count = _log_likelihood_by_errors(len(wrong)).take(counts)
+            return by_count if self._are_pairs else by_count - np.log(self._others) @ wrong
+        excess = np.maximum.reduceat(leads - self._limits, self._starts) if has_several_rows else leads - self._limits
         if response.kind == "constant":
             return np.log(response.level / (1 - response.level * self._others)) @ (excess > 0)
         return -STEEP * np.maximum(excess, 0).sum(axis=0)

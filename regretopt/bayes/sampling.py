@@ -230,7 +230,10 @@ class Coordinates:
         multipliers = self._multipliers(particles)
 
         def weights_at(points: Floats) -> Floats:
-            return points[self._source] * multipliers if self._profiles else points
+            if not self._profiles:
+                return points
+            weights = points.take(self._source, axis=0)
+            return np.multiply(weights, multipliers, out=weights)
 
         def accepts(proposed: Floats, present: Floats) -> np.ndarray:
             return proposed > present - rng.standard_exponential(size)

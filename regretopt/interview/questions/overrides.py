@@ -138,14 +138,14 @@ def _rivals_by_gain(recommender: Recommender) -> list[tuple[Point, float]]:
 def _may_ask_again(recommender: Recommender, rival: Point) -> bool:
     """Whether the favourite has met this rival, and the pair was neither confirmed nor asked too often."""
     state, favourite, wins = recommender.state, recommender.favourite, recommender.preferences.wins
-    pair, counts = (
-        {fingerprint(favourite.features), fingerprint(rival.features)},
-        (wins(favourite, rival), wins(rival, favourite)),
-    )
+    counts = wins(favourite, rival), wins(rival, favourite)
+    if max(counts) != 1:
+        return False
+    pair = {fingerprint(favourite.features), fingerprint(rival.features)}
     askings = sum(
         set(map(fingerprint, state.shown_features.get(r.subject, ()))) == pair for r in state.history.all(Reply)
     )
-    return max(counts) == 1 and askings == sum(counts) < MOST_ASKINGS
+    return askings == sum(counts) < MOST_ASKINGS
 
 
 def _safe_last_question(recommender: Recommender) -> list[Point]:
