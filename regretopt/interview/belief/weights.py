@@ -61,11 +61,12 @@ class Belief:
             self.observations = list(map(relaxed_for_item_effects, self.observations, self._evidence))
         stated = settings.response
         self._response = Response.parse(stated, settings.k).in_inner_units(problem.scale) if stated else None
-        self._cache: _PosteriorCache = (
-            earlier._cache
-            if earlier and (earlier.problem, earlier._certainties) == (problem, self._certainties)
-            else self._sample_prior()
-        )
+        same = earlier if earlier and (earlier.problem, earlier._certainties) == (problem, self._certainties) else None
+        self._cache: _PosteriorCache = same._cache if same else self._sample_prior()
+        self._conflicts: list[list[Cut]] = [
+            conflict for conflict in (same._conflicts if same else ()) if set(conflict) <= set(self.cuts)
+        ]
+        """Sets of cuts that are known not to hold together, so that each is searched for only once."""
 
     def _assume(self, statement: Statement) -> Cut | None:
         """Narrows `certain` by a statement that is taken as true, such as an assumption about the weights."""
@@ -94,8 +95,11 @@ class Belief:
     @cached_property
     def suspects(self) -> list[int]:
         """The indices of the fewest cuts without which the rest hold together."""
+        conflicts = [[self.cuts.index(cut) for cut in conflict] for conflict in self._conflicts]
         with self._budget.stage(Share.FEWEST_MISTAKES) as deadline:
-            return self._consistency.fewest_mistakes(deadline)
+            suspects = self._consistency.fewest_mistakes(deadline, conflicts)
+        self._conflicts = [[self.cuts[at] for at in conflict] for conflict in conflicts]
+        return suspects
 
     @cached_property
     def conflict(self) -> tuple[str, ...]:
@@ -145,10 +149,14 @@ class Consistency:
         widest = widest_margin(self._polytope, cuts)
         return widest is not None and widest[0] > LEAST_MARGIN
 
-    def fewest_mistakes(self, deadline: Deadline) -> list[int]:
-        """Returns the fewest cuts without which the rest hold. If time runs out, it may return more than needed."""
+    def fewest_mistakes(self, deadline: Deadline, conflicts: list[list[int]] | None = None) -> list[int]:
+        """Returns the fewest cuts without which the rest hold. If time runs out, it may return more than needed.
+
+        The search starts from `conflicts`, sets of cuts that cannot hold together, and appends those that it finds.
+        """
+        known = [] if conflicts is None else conflicts
         try:
-            return next(smallest_corrections(len(self._cuts), self._holds, deadline, [], prefer_first=False))
+            return next(smallest_corrections(len(self._cuts), self._holds, deadline, known, prefer_first=False))
         except OutOfTimeError:
             return greedy_correction(len(self._cuts), self._holds)
 
