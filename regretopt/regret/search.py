@@ -119,6 +119,8 @@ class RegretSearch:
         adversary, deadline = self.adversary, self.deadline
         if isinstance(adversary, VertexScan):
             case = unlisted_worst_case(adversary, self.weights, features, deadline, self.prove)
+        elif isinstance(adversary, RivalScan):
+            case = adversary.in_union(self.weights, features, deadline)
         else:
             case = over_union(self.weights, lambda part: adversary.in_polytope(part, features, deadline), deadline)
         if case is None:

@@ -29,7 +29,10 @@ class _Node(NamedTuple):
 def over_union(
     weights: WeightSet, in_polytope: Callable[[Polytope], WorstCase | None], deadline: Deadline = NEVER
 ) -> WorstCase | None:
-    """Return the worst case over the union, given a solver for one polytope. None if the union is empty."""
+    """Return the worst case over the union, given a solver for one polytope. None if the union is empty.
+
+    The solver's bound must cover its polytope. Its witness may lie in that polytope, or anywhere in the union.
+    """
     doubted = weights.doubted
     nodes: list[_Node] = []
     best: WorstCase | None = None
@@ -45,7 +48,7 @@ def over_union(
             return
         bound = min(case.bound, parent_bound)
         broken = weights.broken_by(case.weights, kept + dropped)
-        if len(broken) > spare:
+        if len(broken) > spare and not weights.excuses(case.weights):
             nodes.append(_Node(bound, kept, dropped, broken[: spare + 1]))
             return
         settled = max(settled, bound)

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -150,8 +151,27 @@ class WeightSet:
 
     def broken_by(self, weights: Floats, decided: Sequence[int]) -> list[int]:
         """Return the doubted cuts, other than `decided`, that a weight vector breaks, the most violated first."""
-        broken = [at for at, cut in enumerate(self.doubted) if at not in decided and not cut.holds(weights)]
-        return sorted(broken, key=lambda at: -(self.doubted[at].rows @ weights - self.doubted[at].limits).max())
+        excess = self._excess(weights)
+        broken = [at for at in np.flatnonzero(excess > MEMBERSHIP_SLACK).tolist() if at not in decided]
+        return sorted(broken, key=lambda at: -excess[at])
+
+    def excuses(self, weights: Floats) -> bool:
+        """Tell whether a weight vector breaks no more of the doubted cuts than allowed."""
+        return int(np.count_nonzero(self._excess(weights) > MEMBERSHIP_SLACK)) <= self.mistakes
+
+    def _excess(self, weights: Floats) -> Floats:
+        """Return how far a weight vector exceeds each doubted cut's limits, or 0."""
+        rows, limits, owners = self._doubted_rows
+        excess = np.zeros(len(self.doubted))
+        np.maximum.at(excess, owners, rows @ weights - limits)
+        return excess
+
+    @cached_property
+    def _doubted_rows(self) -> tuple[Floats, Floats, Ints]:
+        """The rows and limits of all the doubted cuts, and the cut that each comes from."""
+        stacked = replace(self.certain, rows=self.certain.rows[:0], limits=np.empty(0)).cut(*self.doubted)
+        owners = np.array([at for at, cut in enumerate(self.doubted) for _ in cut.limits], dtype=int)
+        return stacked.rows, stacked.limits, owners
 
     def contains(self, weights: Floats) -> Bools:
         broken = sum(~cut.holds(weights) for cut in self.doubted)

@@ -1,6 +1,7 @@
 """Every regret method against brute force."""
 
 import itertools
+from types import SimpleNamespace
 
 import numpy as np
 import oracle
@@ -11,6 +12,7 @@ from samples import catalog, random_catalog, random_configurator, unlisted
 import regretopt
 from regretopt.deadline import Deadline
 from regretopt.regret import minimax
+from regretopt.regret.adversaries.rival_scan import RivalScan
 from regretopt.regret.adversaries.vertices import Vertices
 from regretopt.regret.masters.listed import best_cover
 from regretopt.regret.search import RegretSearch
@@ -151,3 +153,23 @@ def test_vertices_reach_as_far_as_an_lp(seed):
     points = Vertices.of(Polytope.box(np.zeros(d), np.ones(d), np.ones(d, bool)).cut(Cut.of(rows))).points
     for direction in rng.normal(size=(6, d)):
         assert (points @ direction).max() == approx(oracle.Region(d).cut(rows).lead(direction, [np.zeros(d)]), abs=1e-8)
+
+
+@pytest.mark.parametrize(("seed", "mistakes", "k"), [(0, 1, 1), (1, 2, 1), (2, 2, 2), (3, 3, 1)])
+def test_scan_of_a_union_agrees_with_scanning_each_polytope_afresh(seed, mistakes, k):
+    rng = np.random.default_rng(seed)
+    features = rng.random((40, 5))
+    pool = SimpleNamespace(features=features, point=lambda at: at)
+    simplex, truth = Polytope.box(np.zeros(5), np.ones(5), np.ones(5, bool)), rng.dirichlet(np.ones(5))
+    pairs = features[:18].reshape(9, 2, 5)
+    cuts = [Cut.best_of(pair, int((pair @ truth).argmax()) ^ (at < mistakes)) for at, pair in enumerate(pairs)]
+    weights, members = WeightSet.of(simplex, cuts, mistakes, range(mistakes)), features[-k:]
+    parts = [simplex.cut(*kept) for kept in itertools.combinations(cuts, len(cuts) - mistakes)]
+    worst = max(case.attained for part in parts if (case := RivalScan(pool).in_polytope(part, members, Deadline())))
+
+    case = RivalScan(pool).in_union(weights, members, Deadline())
+    assert (case.attained, case.bound) == pytest.approx((worst, worst), abs=1e-9)
+    assert weights.contains(case.weights)
+    assert ((features[case.rival] - members) @ case.weights).min() == pytest.approx(worst)
+    hurried = RivalScan(pool).in_union(weights, members, Deadline(0))
+    assert hurried.attained - 1e-9 <= worst <= hurried.bound + 1e-9

@@ -30,6 +30,9 @@ def closing_set(recommender: Recommender, deadline: Deadline, rng: np.random.Gen
     best, case, weights = choice.points[0], choice.case, state.belief.weights
     if not pool.complete:  # the bound's own search does not visit a witness for each rival
         case = RegretSearch(weights, RivalScan(pool), deadline, prove=False).against(best.features[None])
+    if weights.mistakes:  # nor does the search of a union, so scan the part that holds the worst case
+        part = weights.certain.cut(*(cut for cut in weights.doubted if cut.holds(case.weights)))
+        case = RivalScan(pool).in_polytope(part, best.features[None], deadline) or case
     if case.attained <= state.margin + LEAST_LEAD:
         return []
     witnesses = case.witnesses_in(weights)

@@ -69,8 +69,12 @@ class Adversary(ABC):
         Even after the deadline the bound is valid, and no weaker than `ideal_regret`.
         """
         case = self._attack(polytope, members, deadline)
+        return case and self.tightened(case, polytope, members)
+
+    def tightened(self, case: WorstCase, polytope: Polytope, members: Floats) -> WorstCase:
+        """Lower a bound that is not attained to `ideal_regret`, if that is less."""
         # Where no regret was found, the ideal-point bound may be exactly 0, and so remove a solver's padding.
-        if case is None or case.bound <= min(case.attained + (NEARLY_CLOSED if case.attained else CLOSED), 1):
+        if case.bound <= min(case.attained + (NEARLY_CLOSED if case.attained else CLOSED), 1):
             return case
         bound = min(case.bound, self._ideal_regret(polytope, members))
         return case._replace(attained=min(case.attained, bound), bound=bound)
