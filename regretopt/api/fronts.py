@@ -1,9 +1,12 @@
 """`front`: the efficient options of a problem, with a proven bound on what they leave out."""
 
 import os
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -31,6 +34,8 @@ MOST_OBJECTIVES = 5
 ROUGH_HULL = 0.02
 """A MIP's weighted sums stop at this gap, since epsilon constraints then do more for the same time."""
 LISTING_SHARE = 0.5
+CURVE_TOLERANCE, CURVE_SECONDS = 0.002, 20
+_CURVES: WeakKeyDictionary[Problem, tuple[Sequence[RawValues], float]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, repr=False)
@@ -113,6 +118,18 @@ def front(problem: Problem, tolerance: float = 0.001, time_limit: float | None =
         for option, point in zip(options, points, strict=True)
     )
     return Front(options, gap, is_convex, solves, cut_short, problem, values)
+
+
+def trade_off_curve(problem: Problem) -> tuple[Sequence[RawValues], float] | None:
+    """Return the front of an LP with two objectives and its gap, for a plot. None for any other problem."""
+    criteria = problem.scale.criteria
+    if len(criteria) != 2 or any(c.prefer not in SIGNS for c in criteria) or not is_linear(problem.space.raw):
+        return None
+    if problem not in _CURVES:
+        with suppress(OutOfTimeError):
+            found = front(problem, CURVE_TOLERANCE, CURVE_SECONDS)
+            _CURVES[problem] = found._values, found.gap
+    return _CURVES.get(problem)
 
 
 def _width(axis: Axis, quantity: Linear) -> float:

@@ -1,5 +1,8 @@
 """Plots options in parallel coordinates, and fronts with a panel for each pair of criteria."""
 
+import base64
+import html
+import io
 import textwrap
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -122,6 +125,13 @@ def front_panels(
     if len(series) > 1:
         figure.legend(*grid[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=4, frameon=False)
     return figure
+
+
+def image_html(figure: Any, description: str) -> str:
+    """Returns a figure as an HTML image that holds its own data."""
+    figure.savefig(picture := io.BytesIO(), format="png", dpi=90)
+    encoded = base64.b64encode(picture.getvalue()).decode()
+    return f'<img alt="{html.escape(description)}" src="data:image/png;base64,{encoded}">'
 
 
 def _axis(criterion: Criterion, axis: Axis, values: Sequence[Any]) -> tuple[Floats, dict[float, str], str]:

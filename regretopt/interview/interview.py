@@ -17,10 +17,12 @@ from typing import Any, Literal
 from pydantic import ValidationError
 
 from regretopt import limits
+from regretopt.api.fronts import trade_off_curve
 from regretopt.deadline import TimeBudget
 from regretopt.display import Displayed, Row, brief
-from regretopt.errors import InfeasibleError, InputError, checked_keywords, located, one_of
+from regretopt.errors import InfeasibleError, InputError, RegretoptError, checked_keywords, located, one_of
 from regretopt.explain.plans import show_as_plans
+from regretopt.explain.plots import image_html
 from regretopt.interview import storage, what_if
 from regretopt.interview.belief.feasible import curved_criteria
 from regretopt.interview.log import parsing
@@ -547,8 +549,9 @@ class Interview(Displayed):
         return interview_report(self._recommender, self.recommend(), shown, self.certificate)
 
     def plot(self, path: str | os.PathLike[str] | None = None) -> Any:
-        """Draw the options seen so far and the recommendation on parallel axes, and return the matplotlib figure.
+        """Draw the options seen so far and the recommendation, and return the matplotlib figure.
 
+        They are drawn on the front for an LP with two objectives, and otherwise on parallel axes.
         With a `path`, the figure is also saved as PNG, SVG or PDF.
         """
         check_plot_path(None if path is None else Path(path))
@@ -669,6 +672,14 @@ class Interview(Displayed):
         """
         with located(path):
             return cls.from_dict(read_json(Path(path)), with_solver(problem, solver), strategy=strategy, stop=stop)
+
+    def _repr_html_(self) -> str:
+        """Show the answers and, for an LP with two objectives, the plot of its front."""
+        picture = ""
+        with suppress(RegretoptError):  # there may be no option to recommend
+            if trade_off_curve(self.problem) is not None:
+                picture = image_html(self.plot(), "The front, with the plans seen and the recommendation")
+        return super()._repr_html_() + picture
 
     def _facts(self) -> Row:
         said = {"answers": len(self._replies), "requirements": self.requirements or None}

@@ -133,7 +133,7 @@ class Sandwich:
         if point is not None:
             leads = self.gains(self.values - point.values) if points else np.empty((0, 1))
             if not (leads >= -NEARLY_CLOSED).all(axis=1).any():
-                is_beaten = (leads <= CLOSED).all(axis=1)
+                is_beaten = leads.max(axis=1) <= CLOSED
                 points = (*(known for known, beaten in zip(points, is_beaten, strict=True) if not beaten), point)
         if math.isfinite(bound):
             directions, bounds = np.vstack([directions, direction]), np.append(bounds, bound)
@@ -238,7 +238,7 @@ class Tracer:
 
     def corners(self, deadline: Deadline = NEVER) -> Sandwich:
         """Optimise each objective alone. Raises UnboundedError if one has no best value."""
-        for weights in np.eye(np.count_nonzero(self.known.units)):
+        for weights in np.eye(int(np.count_nonzero(self.known.units))):
             self.solve(self.known.direction(weights), deadline)
         return self.known
 

@@ -60,6 +60,20 @@ def test_a_bad_setting_is_named(bad):
         regretopt.front(covering_lp(2)[0], **bad)
 
 
+@pytest.mark.slow
+def test_an_interview_on_an_lp_marks_its_plans_on_the_front():
+    problem = covering_lp(2)[0]
+    interview = regretopt.Interview(problem, shape="straight")
+    question = interview.ask()
+    interview.tell(question, 0)
+    lines = {line.get_label(): line.get_xydata() for line in interview.plot().axes[0].lines}
+    best, passed = interview.recommend().option.attributes, question.options[1].attributes
+    assert lines["recommended"][0] == pytest.approx([best["f0"], best["f1"]])
+    assert lines["passed over"][0] == pytest.approx([passed["f0"], passed["f1"]])
+    assert lines["efficient options"] == pytest.approx(np.array(outcomes(regretopt.front(problem))), abs=1e-6)
+    assert "<img" in interview._repr_html_()
+
+
 def test_the_command_writes_a_table_and_a_plot(tmp_path):
     (tmp_path / "rows.csv").write_text("id,f0,f1\n" + "".join(f"=r{a}{b},{a},{b}\n" for a, b in ROWS))
     (tmp_path / "rows.toml").write_text(

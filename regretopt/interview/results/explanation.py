@@ -1,14 +1,16 @@
 """Explains why the recommendation wins and how the other options stand."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from itertools import compress
 from typing import Any, Literal
 
 import numpy as np
 
+from regretopt.api.fronts import trade_off_curve
 from regretopt.deadline import Deadline
 from regretopt.display import Displayed, Row
-from regretopt.explain.plots import RawValues, parallel_coordinates
+from regretopt.explain.plots import RawValues, front_panels, parallel_coordinates
 from regretopt.interview.belief.item_effects import effects_of
 from regretopt.interview.log.answers import Preferred
 from regretopt.interview.log.questions import Answer
@@ -174,11 +176,15 @@ def _settling_answers(
 
 
 def plot_seen(state: InterviewState, recommended: Option) -> Any:
-    """Plots the recommendation and the options that were shown, in parallel coordinates."""
+    """Plots the recommendation and the options that were shown, on the front or in parallel coordinates."""
     problem, seen = state.base, dict[str, RawValues]()
     for asked in state.history.questions.values():
         seen.update(zip((shown.id for shown in asked.options), asked.raw_values(problem), strict=True))
     seen.pop(recommended.id, None)
     winners = {reply.asked.options[reply.choice].id for reply in state.history.all(Preferred)}
     preferred, others = ([seen[each] for each in seen if (each in winners) == won] for won in (True, False))
-    return parallel_coordinates(problem, problem.raw_values(recommended.id), preferred, others)
+    best = problem.raw_values(recommended.id)
+    if (curve := trade_off_curve(problem)) is None:
+        return parallel_coordinates(problem, best, preferred, others)
+    marked: dict[str, Sequence[RawValues]] = {"passed over": others, "preferred": preferred, "recommended": [best]}
+    return front_panels(problem, *curve, is_convex=True, marked=marked)
