@@ -3,6 +3,7 @@
 import base64
 import html
 import io
+import math
 import textwrap
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -118,13 +119,18 @@ def front_panels(
             axis.set_label_text(_fitted(f"{title} ({unit})" if unit else title, 2) + better, **text)
         axes.grid(alpha=0.25)
         axes.label_outer()
-    proven = f"within {100 * gap:.2g}% of each scale" if gap < 0.995 else "incomplete"
+    proven = f"within {gap_text(gap)} of each scale" if gap < 1 else "incomplete"
     facts = f"The front, {proven}" if gap else "The whole front"
     facts += f", on the first {len(criteria)} of {len(graded)} criteria" if graded != criteria else ""
     figure.suptitle(f"{textwrap.shorten(problem.name, 70, placeholder='...')}\n{facts}", **text)
     if len(series) > 1:
         figure.legend(*grid[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=4, frameon=False)
     return figure
+
+
+def gap_text(gap: float) -> str:
+    """Returns a front's gap as a percentage, rounded up so that it stays a bound."""
+    return f"{math.ceil(gap * 1e5) / 1e3:g}%"
 
 
 def image_html(figure: Any, description: str) -> str:

@@ -197,6 +197,7 @@ def front(
     """Find the efficient options, with a proven bound on what they leave out."""
     from regretopt.api import fronts
     from regretopt.explain.labels import format_value, name_label
+    from regretopt.explain.plots import gap_text
     from regretopt.io.files import check_plot_path, check_replaceable, write_text
     from regretopt.io.tables.csv import csv_text
 
@@ -226,7 +227,7 @@ def front(
     if len(shown) < count:
         say(f"These are {len(shown)} of them. --output writes them all, with their ids.")
     if math.isfinite(found.gap):
-        within = f", to within {100 * found.gap:.3g}% of each criterion's scale" if found.gap else ""
+        within = f", to within {gap_text(found.gap)} of each criterion's scale" if found.gap else ""
         say(f"Every feasible option is matched by {'a mix' if found.is_convex else 'one'} of the {count:,}{within}.")
     else:
         say("Nothing is proven of the options that were not found.")
