@@ -1,5 +1,6 @@
-"""Solves one large LP for many objectives, each from the last optimal basis."""
+"""Solves one large LP for many objectives, each from the earlier basis that is best for it."""
 
+from collections import deque
 from dataclasses import replace
 
 import highspy
@@ -14,6 +15,7 @@ from regretopt.tolerances import CONTRADICTION, OPTIMALITY
 
 CHOOSE_SIMPLEX = 0
 """HiGHS then uses the primal method from a basis that is still feasible, as it is after a change of objective."""
+KEPT_BASES = 64
 
 
 class WarmLp:
@@ -23,6 +25,7 @@ class WarmLp:
         self.program = program
         self._highs = quiet_highs(**PRECISION, simplex_strategy=CHOOSE_SIMPLEX)
         self._columns = np.arange(len(program.cost), dtype=np.int32)
+        self._starts = deque[tuple[Floats, highspy.HighsBasis]](maxlen=KEPT_BASES)
         pass_program(self._highs, replace(program, offset=0.0))
 
     def minimise(self, cost: Floats, deadline: Deadline, ties: Floats | None = None) -> tuple[Floats, float] | None:
@@ -30,8 +33,11 @@ class WarmLp:
 
         Among the optimal solutions, it returns one that minimises `ties`.
         """
+        if self._starts and (start := min(self._starts, key=lambda each: cost @ each[0])) is not self._starts[-1]:
+            self._highs.setBasis(start[1])
         if (values := self._run(cost, deadline)) is None:
             return None
+        self._starts.append((values, self._highs.getBasis()))
         solution = self._highs.getSolution()
         duals, attained = np.array(solution.row_dual), float(cost @ values)
         bound = dual_bound(replace(self.program, cost=cost, offset=0.0), duals, values)
