@@ -1,7 +1,7 @@
 """How public objects show themselves: a short repr, HTML for a notebook, and a data frame."""
 
 import reprlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import fields
 from functools import cache
 from importlib import import_module
@@ -47,8 +47,8 @@ class Displayed:
     A dataclass with `repr=False` shows its fields. Any other class overrides `_facts`.
     """
 
-    _table_html: str | None = None
-    """HTML, already escaped, to show in place of the rows."""
+    _table_html: str | Callable[[], str] | None = None
+    """HTML, already escaped, to show in place of the rows, or a function that makes it."""
 
     def _facts(self) -> Row:
         """Return the named values that the repr shows."""
@@ -80,7 +80,7 @@ class Displayed:
         html: str = _template().render(
             title=type(self).__name__,
             facts={name: value for name, value in self._facts().items() if value is not None and name not in tabled},
-            table=self._table_html,
+            table=self._table_html() if callable(self._table_html) else self._table_html,
             rows=rows[:MOST_ROWS],
             columns=columns[:MOST_COLUMNS],
             whole=f"{len(rows):,} by {len(columns):,}" if is_cut else "",

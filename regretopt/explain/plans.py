@@ -235,9 +235,23 @@ def _text(value: Any) -> str:
 def show_as_plans(holder: Displayed, problem: Problem, options: Sequence[Option], whole: bool = False) -> None:
     """Makes a question or a recommendation display this summary in a notebook, not a column for each variable."""
     if holder._table_html is None and has_plans(problem):
-        headings = [f"options[{at}]" for at in range(len(options))] if len(options) > 1 else ["option"]
-        html = _template().render(plans=summarise_plans(problem, options, whole), headings=headings)
-        object.__setattr__(holder, "_table_html", html)  # it is frozen, and this is no part of its value
+        object.__setattr__(holder, "_table_html", _PlansHtml(problem, options, whole))  # no part of its frozen value
+
+
+@dataclass(frozen=True, eq=False)
+class _PlansHtml:
+    """Renders a summary only when it is shown, since that reads every variable of every plan."""
+
+    problem: Problem
+    options: Sequence[Option]
+    whole: bool
+
+    def __call__(self) -> str:
+        headings = [f"options[{at}]" for at in range(len(self.options))] if len(self.options) > 1 else ["option"]
+        return str(_template().render(plans=summarise_plans(self.problem, self.options, self.whole), headings=headings))
+
+    def __reduce__(self) -> tuple[type[str], tuple[str]]:
+        return str, (self(),)  # a pickled question must not carry the problem
 
 
 @cache

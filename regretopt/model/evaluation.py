@@ -112,10 +112,16 @@ class MatrixEvaluator(Evaluator):
         self._matrix, self._position = states, position
 
     def _value_and_magnitude(self, linear: Linear) -> tuple[Floats, Floats]:
-        if len(linear.terms) < 16 or self.size > 2_000 or linear.lookup is None:
+        if len(linear.terms) < 16 or self.size > 2_000 or not (linear.lookup or linear.numeric_terms):
             return super()._value_and_magnitude(linear)
-        variables, starts, table = linear.lookup
-        terms = table[self._matrix[:, [self._position[variable] for variable in variables]].astype(np.intp) + starts]
+        if linear.numeric_terms:
+            variables, coefficients = linear.numeric_terms
+            terms = self._matrix[:, [self._position[variable] for variable in variables]] * coefficients
+        elif linear.lookup:
+            variables, starts, table = linear.lookup
+            terms = table[
+                self._matrix[:, [self._position[variable] for variable in variables]].astype(np.intp) + starts
+            ]
         return terms.sum(axis=1) + linear.constant, np.abs(terms).sum(axis=1) + abs(linear.constant)
 
 

@@ -103,6 +103,13 @@ class Linear:
         table = [parts.get(at, 0.0) for variable, parts in grouped.items() for at in range(len(variable.values))]
         return list(grouped), np.cumsum([0, *(len(variable.values) for variable in grouped)])[:-1], np.array(table)
 
+    @cached_property
+    def numeric_terms(self) -> tuple[list[Variable], Floats] | None:
+        """The variables and their coefficients, or None if any variable is categorical."""
+        if any(variable.values for variable, _ in self.terms):
+            return None
+        return [variable for variable, _ in self.terms], np.array(list(self.terms.values()), float)
+
     def by_variable(self) -> dict[Variable, dict[int, float]]:
         grouped: dict[Variable, dict[int, float]] = {}
         for (variable, index), coefficient in self.terms.items():
