@@ -25,9 +25,10 @@ from regretopt.solvers.solver import AnySolver, Journal, Solver, solver_for_run
 from regretopt.spaces.alignment import Aligner
 from regretopt.spaces.base import Capability, Front, Point, Signs, Space, distinct, stack
 from regretopt.spaces.dominance import dominating, undominated
-from regretopt.spaces.factory import MEMORY_MB, feasible_space, row_choice
+from regretopt.spaces.factory import MEMORY_MB, can_trace, feasible_space, is_worth_tracing, row_choice, traced_space
 from regretopt.spaces.mip.space import MipSpace, efficient_improvement
-from regretopt.spaces.mip.variable_bounds import widened_for_rules, with_dominance_bounds
+from regretopt.spaces.mip.traced import TracedSpace, comparisons
+from regretopt.spaces.mip.variable_bounds import NoWorstValueError, widened_for_rules, with_dominance_bounds
 from regretopt.spaces.ranges import SIGNS, PayoffInstance, ScaleSearch, measure
 from regretopt.spaces.scored import ScoredSpace
 from regretopt.utility.criteria import Criterion
@@ -74,13 +75,12 @@ class Problem(Displayed):
     ) -> Problem:
         """Build a problem: bound its variables, choose the form of its feasible set, and compute its scale."""
         search = search or ScaleSearch()
-        search.report("checking that every criterion is bounded")
-        if (bounded := with_dominance_bounds(instance, solver, search.deadline)) is not None:
-            instance = PayoffInstance.of(bounded)
-        search.report("finding a feasible option")
-        space = feasible_space(instance, form, memory_mb, solver, search.deadline)
+        instance, space = _bounded_space(instance, form, memory_mb, solver, search)
         space = space.measured(tuple(instance.numbers.values()))
         instance, scale = measure(instance, space, search)
+        if isinstance(space, TracedSpace):
+            search.report("tracing the front")
+            space.trace(search.deadline)
         search.report("preparing the search")
         return replace(
             cls._measured(instance, scale, space, search.deadline),
@@ -90,8 +90,25 @@ class Problem(Displayed):
             slowest_solve=search.slowest_solve,
         )
 
+    @cached_property
+    def untraced(self) -> Problem | None:
+        """The problem on the same scale with a finite range for every criterion, as a program with binaries needs.
+
+        Only an LP whose front was traced differs from it. None if that LP has no such ranges.
+        """
+        if not isinstance(self.space.raw, TracedSpace):
+            return self
+        try:
+            instance = with_dominance_bounds(self.instance, self.solver) or self.instance
+        except NoWorstValueError:
+            return None
+        space = feasible_space(instance, "mip", solver=self.solver)
+        return replace(self, instance=instance, space=ScoredSpace(space, self.scale.basis(instance.quantities)))
+
     def with_bounds_for(self, rules: Sequence[Constraint]) -> Problem:
         """Return the problem on the same scale, with its artificial variable bounds widened as these rules need."""
+        if isinstance(self.space.raw, TracedSpace) and comparisons(rules) is None and self.untraced:
+            return self.untraced.with_bounds_for(rules)
         if (instance := widened_for_rules(self.instance, rules)) is self.instance:
             return self
         space = feasible_space(instance, "mip", solver=self.solver)
@@ -324,6 +341,10 @@ class Problem(Displayed):
             raise InputError("these options come from an optimiser, and cannot be written as a MIP")
         if isinstance(options, Catalog):
             return row_choice(options, self.space, signs or self.signs, solver)
+        if isinstance(self.space.raw, TracedSpace):
+            if self.untraced is None:
+                raise InputError("a criterion has no worst value, which a MIP needs: give its variables bounds")
+            return self.untraced.mip_space(solver, signs)
         model = replace(options, constraints=(*options.constraints, *self.instance.rules))
         return ScoredSpace(MipSpace.twin_of(self.space.raw, model, solver), self.space.basis)
 
@@ -340,6 +361,27 @@ class Problem(Displayed):
             a.enough is not None for a in compress(scale.axes, is_money)
         )
         return np.diag([np.abs(curve.slopes).max() for curve in scale.curves])[is_money[scale.owners] & (not bends)]
+
+
+def _bounded_space(
+    instance: Instance, form: str, memory_mb: float, solver: Solver, search: ScaleSearch
+) -> tuple[Instance, Space]:
+    """Build the feasible set. An LP is traced if it is large, or if no bounds give every criterion a worst value."""
+    may_trace = form in ("auto", "mip") and can_trace(instance)
+    is_traced = may_trace and form == "auto" and is_worth_tracing(instance)
+    if not is_traced:
+        search.report("checking that every criterion is bounded")
+        try:
+            if (bounded := with_dominance_bounds(instance, solver, search.deadline)) is not None:
+                instance = PayoffInstance.of(bounded)
+        except NoWorstValueError:
+            if not may_trace:
+                raise
+            instance, is_traced = PayoffInstance.of(instance), True
+    search.report("finding a feasible option")
+    if is_traced:
+        return instance, traced_space(instance, solver, search.deadline)
+    return instance, feasible_space(instance, form, memory_mb, solver, search.deadline)
 
 
 def _weights(instance: Instance, scale: Scale) -> Polytope:

@@ -97,6 +97,8 @@ def solve(
         export_mips=export_mips,
     )
     started, deadline = time.perf_counter(), Deadline(settings.time_limit)
+    if k > 1 or settings.is_bayesian or settings.method == "mip" or problem.space.formulation is None:
+        problem = problem.untraced or problem  # these proofs need binaries
     with deadline.catching_interrupt():
         result = (_solve_bayes if settings.is_bayesian else _solve_regret)(problem, settings, deadline, moved)
     spent = {"solve": time.perf_counter() - started, "build": settings.back_end.journal.build_seconds}

@@ -90,7 +90,7 @@ def _by_branching(search: BayesSearch, size: int, to_beat: float) -> tuple[list[
 
 
 def _by_mip(search: BayesSearch, size: int, to_beat: float) -> tuple[list[Point], float]:
-    if (formulation := search.pool.space.formulation) is None:
+    if (formulation := search.pool.space.formulation) is None or not search.pool.space.raw.relaxed_extent.is_finite:
         return [], np.inf
     members, negated_bound = formulation.solve(
         lambda encoding: scenario_program(search, size, encoding), search.deadline

@@ -14,6 +14,7 @@ from regretopt.results import Progress, no_progress
 from regretopt.search import iterate
 from regretopt.solvers.lp import DenseLp
 from regretopt.spaces.base import Capability, Point, distinct
+from regretopt.spaces.mip.traced import TracedSpace
 from regretopt.tolerances import CLOSED
 
 FEW_VERTICES = 16
@@ -41,9 +42,11 @@ def _few_vertices(search: RegretSearch) -> Floats | None:
     """Return the weights' vertices if `VertexMaster` suits the problem, or else None.
 
     It does not where weighted sums come in batches, since a search among those finds good options before any MIP.
+    A traced LP is the exception, since its best option is usually a mix that no weighted sum finds.
     """
     polytope, space = search.weights.certain, search.pool.space
-    if polytope.dimension > FEW_VERTICES or space.can(Capability.BATCHES) or space.formulation is None:
+    has_batches = space.can(Capability.BATCHES) and not isinstance(space.raw, TracedSpace)
+    if polytope.dimension > FEW_VERTICES or has_batches or space.formulation is None:
         return None
     try:
         corners = region_vertices(polytope, np.zeros((1, polytope.dimension)))

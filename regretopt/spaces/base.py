@@ -78,6 +78,10 @@ class Extent(NamedTuple):
     def of(cls, features: Floats) -> Extent:
         return cls(features.min(axis=0), features.max(axis=0))
 
+    @property
+    def is_finite(self) -> bool:
+        return bool(np.isfinite(self.highest - self.lowest).all())
+
     def within(self, other: Extent) -> Extent:
         return Extent(np.maximum(self.lowest, other.lowest), np.minimum(self.highest, other.highest))
 

@@ -13,7 +13,7 @@ from regretopt.deadline import NEVER, Deadline, Share
 from regretopt.errors import InfeasibleError, InputError, OutOfTimeError, one_of
 from regretopt.instance import Instance
 from regretopt.model.catalog import Catalog
-from regretopt.model.configurations import Model
+from regretopt.model.configurations import Model, is_plain
 from regretopt.model.conflicts import minimal_conflict
 from regretopt.model.options import Option
 from regretopt.model.terms import Constraint, Linear, Variable, variables_in
@@ -21,11 +21,17 @@ from regretopt.solvers.solver import Solver
 from regretopt.spaces.base import Point, Signs, Space
 from regretopt.spaces.listed import ListedSpace, enumerate_model
 from regretopt.spaces.mip.space import MipSpace
+from regretopt.spaces.mip.traced import TracedSpace, comparisons
+from regretopt.spaces.mip.variable_bounds import wanted_directions
 from regretopt.spaces.optimiser.space import OptimiserModel, OptimiserSpace
+from regretopt.spaces.ranges import SIGNS, PayoffInstance
 from regretopt.spaces.scored import ScoredSpace
 from regretopt.utility.basis import Basis
 
 MEMORY_MB = 500
+TRACED_CRITERIA = range(2, 6)
+LARGE_LP = 1_000
+"""From this many variables, solving an LP for every query keeps a person waiting."""
 MOST_NAMED = 12
 """A conflict that is not minimal lists the model's constraints by name only if there are at most this many."""
 
@@ -60,6 +66,34 @@ def feasible_space(
             deadline.share(Share.COMPILATION),
         )
     if (space := space.using(solver)).is_empty(deadline):
+        raise no_option_error(instance, (), deadline)
+    return space
+
+
+def can_trace(instance: Instance) -> bool:
+    """Test for an LP with two to five linear criteria that each have one good direction."""
+    model, criteria = instance.options, instance.criteria
+    return (
+        isinstance(model, Model)
+        and not isinstance(model, OptimiserModel)
+        and len(criteria) in TRACED_CRITERIA
+        and not any(variable.values or variable.integer for variable in model.variables)
+        and all(c.prefer in SIGNS and not c.order and len(wanted_directions(instance, c)) == 1 for c in criteria)
+        and all(map(is_plain, instance.numbers.values()))
+        and comparisons([*model.constraints, *instance.rules]) is not None
+    )
+
+
+def is_worth_tracing(instance: Instance) -> bool:
+    """Test whether tracing saves time. A scale that spans all options would still need the worst ones."""
+    return isinstance(instance, PayoffInstance) and len(cast(Model, instance.options).variables) >= LARGE_LP
+
+
+def traced_space(instance: Instance, solver: Solver, deadline: Deadline) -> TracedSpace:
+    """Build the feasible set of an instance that `can_trace` accepts, or raise InfeasibleError if it is empty."""
+    options, signs = cast(Model, instance.options), np.array([SIGNS[c.prefer] for c in instance.criteria])
+    model = replace(options, constraints=(*options.constraints, *instance.rules))
+    if (space := TracedSpace(model, list(instance.numbers.values()), signs, solver)).is_empty(deadline):
         raise no_option_error(instance, (), deadline)
     return space
 

@@ -13,8 +13,10 @@ from regretopt.errors import InputError, OutOfTimeError, SolverError, located
 from regretopt.instance import Instance
 from regretopt.model.names import label
 from regretopt.model.terms import ITSELF, MOST_REACH, Constraint, Linear, compare
+from regretopt.solvers.verification import UnboundedError
 from regretopt.spaces.base import Capability, Optima, Point, Space, stack
 from regretopt.spaces.mip.space import MipSpace
+from regretopt.spaces.mip.traced import TracedSpace
 from regretopt.spaces.unlisted import UnlistedSpace, unconstrained_extent
 from regretopt.tolerances import CONSTANT_SUM, FEASIBILITY
 from regretopt.utility.criteria import Axis, Criterion, shares_of, with_bends, with_ideals
@@ -72,6 +74,8 @@ class ScaleSearch:
 
     def extremes(self, space: Space, names: Sequence[str], with_table: bool) -> tuple[list[Point], Floats]:
         """Return the options with the most and the least of each column, and rows of values that span each range."""
+        if isinstance(space, TracedSpace):
+            return self._corners(space, names)
         if not isinstance(space, MipSpace):
             ends = space.extremes()[1].points
             return ends, stack(ends)
@@ -89,6 +93,44 @@ class ScaleSearch:
         spanned, proven = stack(points), np.reshape(bounds, (2, r)) * [[1], [-1]]
         is_narrow = np.ptp(spanned, axis=0) < LEAST_FOUND_SHARE * np.ptp(proven, axis=0)
         return points, np.vstack([spanned, np.where(is_narrow & np.isin(names, self.unfinished), proven, spanned[0])])
+
+    def _corners(self, space: TracedSpace, names: Sequence[str]) -> tuple[list[Point], Floats]:
+        """Start an LP's front from its payoff table. Returns the table's plans, and rows that span each scale."""
+        plans, ideal, axes = list[Point](), np.empty(len(names)), np.diag(space.signs)
+        for at, name in enumerate(names):
+            self.report(f"finding the payoff table's row for {name}")
+            started = time.perf_counter()
+            try:
+                plan, ideal[at] = space.corner(at, self.deadline)
+            except UnboundedError:
+                raise InputError(f"{name} has no best value: give its variables bounds") from None
+            self._record(name, started, False)
+            plans.append(self._tie_broken(space, plan, at, names) if len(names) > 2 else plan)
+        table = spanned = stack(plans)
+        for at, quantity in enumerate(space.quantities):
+            size = abs(table[0, at]) or quantity.magnitude or 1.0
+            if np.ptp(table[:, at]) <= NO_CONFLICT * np.abs(table[:, at] - quantity.constant).max():
+                # The table gives this criterion no scale, so its worst value does, or failing that its size.
+                try:
+                    worst = self._extreme(space, -axes[at], names[at]).points[0].values[at]
+                except UnboundedError:
+                    worst = table[0, at] - space.signs[at] * size
+                spanned = np.vstack([spanned, np.where(axes[at] != 0, worst, table[0])])
+        self.states += map(space.state, plans)
+        space.facts.option = space.state(plans[0])
+        space.start_from(plans, ideal, np.ptp(spanned, axis=0))
+        return plans, spanned
+
+    def _tie_broken(self, space: TracedSpace, plan: Point, first: int, names: Sequence[str]) -> Point:
+        """Optimise the other criteria in the order of their names, so that a row depends on no unit or solver."""
+        held = np.arange(len(names)) == first
+        for at in np.argsort(names):
+            if not held[at] and space.sums.can_maximise(self.deadline):
+                floors = np.where(held & (space.signs > 0), plan.values, -np.inf)
+                ceilings = np.where(held & (space.signs < 0), plan.values, np.inf)
+                plan = space.sums.best_within(np.diag(space.signs)[at], (floors, ceilings), self.deadline) or plan
+                held[at] = True
+        return plan
 
     def _extreme(self, space: MipSpace, direction: Floats, name: str) -> Optima:
         # `space.best` would first solve for the extent, with no deadline.
@@ -131,6 +173,8 @@ class ScaleSearch:
         `ends` are the options with the most and the least of each column. The others count in shares of their whole
         ranges, so the table depends on no unit, and not on which of several optima a solver found first.
         """
+        if isinstance(space, TracedSpace):
+            return stack(ends)
         widths, leaders = np.ptp(stack(ends), axis=0), []
         ranks = np.argsort(np.argsort(names))
         together = signs * (1 - TIE_BREAK * np.sqrt(ranks)) / np.where(widths > 0, widths, np.inf)

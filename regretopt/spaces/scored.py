@@ -29,6 +29,7 @@ from regretopt.spaces.base import (
     stack,
 )
 from regretopt.spaces.mip.formulation import LOOSE_GAP, PROPOSALS, FormulatedSpace, Formulation
+from regretopt.spaces.mip.traced import TracedSpace
 from regretopt.spaces.unlisted import FrontCache
 from regretopt.utility.basis import Basis
 
@@ -210,7 +211,10 @@ class ScoredSpace:
 
     @cached_property
     def formulation(self) -> Formulation | None:
-        return cast(FormulatedSpace, self.raw).formulation(self.basis) if self.can(Capability.FORMULATION) else None
+        raw = cast(FormulatedSpace, self.raw)
+        return (
+            raw.formulation(self.basis) if self.can(Capability.FORMULATION) and raw.can_formulate(self.basis) else None
+        )
 
     @cached_property
     def matrix(self) -> Floats:
@@ -315,6 +319,8 @@ class ScoredSpace:
         # Where each weighted sum is a MIP, `estimate` solves none, and further rounds would find nothing new.
         rounds = LINEARISATION_ROUNDS if self.can(Capability.BATCHES) or self.formulation is None else 1
         rough = self._linearisation.optima(weights, self.scored, rounds, deadline)
+        if isinstance(self.raw, TracedSpace):
+            rough = self.raw.with_mixes(rough, self.basis, weights)
         return rough._replace(bounds=np.maximum(np.minimum(rough.bounds, self.ceiling(weights)), rough.values))
 
     def filled(self, points: Sequence[Point], size: int, deadline: Deadline = NEVER) -> list[Point]:

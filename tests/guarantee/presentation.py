@@ -2,11 +2,13 @@
 
 import random
 from math import inf, isfinite
+from unittest import mock
 
 import pandas
 import pyomo.environ as pyo
 
 import regretopt
+from regretopt.spaces import factory
 
 
 class Presentation:
@@ -80,7 +82,9 @@ class Presentation:
                 source["attributes"][name] = {level: self._values(levels[level]) for level in self._shuffled(levels)}
         else:
             source = self._model()
-        return regretopt.load(source, space=case.space, solver=solver, **keywords)
+        # Every other LP counts as large, so that its front is traced.
+        with mock.patch.object(factory, "LARGE_LP", 0 if case.seed % 2 else factory.LARGE_LP):
+            return regretopt.load(source, space=case.space, solver=solver, **keywords)
 
     def _values(self, values):
         return {name: self.write(name, value) for name, value in values.items()}

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from regretopt.deadline import NEVER, Deadline
-from regretopt.errors import InfeasibleError
+from regretopt.errors import InfeasibleError, InputError
 from regretopt.interview.log.history import SetAside, Statement, interpret
 from regretopt.interview.log.preferences import Wished
 from regretopt.interview.log.requirements import Required
@@ -14,6 +14,7 @@ from regretopt.interview.settings import InterviewSettings
 from regretopt.model.terms import Constraint
 from regretopt.problem import Problem
 from regretopt.spaces.factory import no_option_error
+from regretopt.spaces.mip.traced import TracedSpace, comparisons
 from regretopt.spaces.mip.variable_bounds import dominance_bounds, widened_for_rules
 from regretopt.spaces.scored import ScoredSpace
 
@@ -91,6 +92,25 @@ class WidenedBounds:
         if earlier and earlier.statements == ruling:
             return earlier
         rules, set_aside = list[Constraint](), list[SetAside]()
+
+        def needs_ranges(statement: Statement) -> bool:
+            assert isinstance(statement, Required | Wished)
+            own = Required(rule=statement.rule, units=statement.units).restriction(problem).requirements
+            if not (isinstance(statement, Wished) or comparisons(own) is None):
+                return False
+            if problem.untraced is None:
+                raise InputError(
+                    f"{statement.rule!r} needs a worst value for every criterion:"
+                    " the model's unbounded variables need bounds"
+                )
+            return True
+
+        if isinstance(problem.space.raw, TracedSpace):
+            # A wish, or a requirement that is not linear, cannot be expressed on a traced front.
+            added = [each for each in ruling if earlier and each not in earlier.statements]
+            kept = [each for each in ruling if each not in added]
+            if any([*map(needs_ranges, added), *interpret(kept, needs_ranges, set_aside)]):
+                problem = problem.untraced or problem
 
         def admit(statement: Statement) -> None:
             assert isinstance(statement, Required | Wished)

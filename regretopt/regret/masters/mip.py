@@ -75,6 +75,8 @@ class MipMaster:
     def below(self, target: float) -> list[Point] | None:
         if target - MARGIN <= self.lower or self._pool.space.formulation is None:
             return None
+        if self._k > 1 and not self._pool.space.raw.relaxed_extent.is_finite:
+            return None  # choosing among the copies needs a big-M
         try:
             witnesses = self._needed(target - MARGIN)
         except OutOfTime:

@@ -47,6 +47,10 @@ class FormulatedSpace(UnlistedSpace):
     def formulation(self, basis: Basis) -> Formulation:
         """Return the MIP formulation of the options, with the features of this basis."""
 
+    def can_formulate(self, basis: Basis) -> bool:
+        """Test whether `formulation` serves this basis."""
+        return True
+
 
 class FormulationSource(Protocol):
     """What a `Formulation` uses of the `MipSpace` that it is built from. See that class for each member."""

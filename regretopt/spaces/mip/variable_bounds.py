@@ -48,6 +48,10 @@ from regretopt.utility.criteria import Criterion
 REASON = ", beyond which every option is dominated"
 
 
+class NoWorstValueError(InputError):
+    """A criterion can get worse without limit, and no bounds could be derived that stop it."""
+
+
 @dataclass(frozen=True, eq=False)
 class DominanceBound(Constraint):
     """A bound on one variable, beyond which every option is dominated."""
@@ -69,7 +73,7 @@ def with_dominance_bounds(instance: Instance, solver: Solver, deadline: Deadline
     if not (unbounded := list(_unbounded_criteria(instance, model, bounds, solver, deadline))):
         return None
     for criterion, way in unbounded:
-        if way in _wanted(instance, criterion):
+        if way in wanted_directions(instance, criterion):
             raise InputError(f"{criterion.name} has no best value: give its variables bounds")
     derived = tuple(_BoundDerivation(model, bounds, _losses(instance)).derive())
     model = replace(model, constraints=(*model.constraints, *derived))
@@ -78,7 +82,7 @@ def with_dominance_bounds(instance: Instance, solver: Solver, deadline: Deadline
         loose = [
             v.name for v in instance.numbers[criterion.name].by_variable() if not _is_finite(bounds.get(v, (0, 0)))
         ]
-        raise InputError(
+        raise NoWorstValueError(
             f"{criterion.name} has no worst value, and no bound could be proven to keep every efficient option:"
             f" give bounds to {listing(loose)}"
         )
@@ -137,14 +141,18 @@ def _rows_in(formula: Formula) -> Iterator[Linear]:
 def _losses(instance: Instance) -> list[Linear]:
     """Return the expressions that some user may want to be lower."""
     graded = [criterion for criterion in instance.criteria if criterion.prefer != "any"]
-    return [instance.numbers[criterion.name] * -way for criterion in graded for way in _wanted(instance, criterion)]
+    return [
+        instance.numbers[criterion.name] * -way
+        for criterion in graded
+        for way in wanted_directions(instance, criterion)
+    ]
 
 
 def _is_finite(ends: tuple[float, float]) -> bool:
     return math.isfinite(ends[1] - ends[0])
 
 
-def _wanted(instance: Instance, criterion: Criterion) -> tuple[float, ...]:
+def wanted_directions(instance: Instance, criterion: Criterion) -> tuple[float, ...]:
     """Return the directions in which a user may want a criterion to move: 1 for up, -1 for down."""
     if criterion.prefer == "ideal" or (not instance.relative and min(criterion.weight or (0,)) < 0):
         return 1.0, -1.0

@@ -1,0 +1,105 @@
+"""LPs whose front is traced once, checked against SciPy's solves of the same LP."""
+
+import pickle
+
+import numpy as np
+import pyomo.environ as pyo
+import pytest
+from scipy.optimize import linprog
+
+import regretopt
+from regretopt import InputError
+from regretopt.model.terms import Constraint, compare
+from regretopt.spaces import factory
+from regretopt.spaces.mip.traced import TRACED_GAP, TracedSpace
+
+# x >= 0 and ROWS @ x >= NEEDS. The first two rows push each other up, so no cap on x can be derived.
+ROWS = np.vstack([[[1, -0.5, 0, 0, 0], [-0.9, 1, 0, 0, 0]], np.random.default_rng(0).uniform(0, 1, (12, 5)) ** 2])
+NEEDS = np.array([0.1, 0.1, *[5] * 12])
+COSTS = np.random.default_rng(6).uniform(0.2, 2, (5, 5)) ** 3
+
+
+def load(criteria=2, cap=None):
+    m = pyo.ConcreteModel()
+    m.x = pyo.Var(range(5), bounds=(0, cap))
+    m.rows = pyo.Constraint(range(len(ROWS)), rule=lambda m, i: sum(ROWS[i, j] * m.x[j] for j in m.x) >= NEEDS[i])
+    for at in range(criteria):
+        m.add_component(f"f{at}", pyo.Objective(expr=sum(COSTS[at, j] * m.x[j] for j in m.x)))
+    return regretopt.load(m)
+
+
+def least(weights, row=None, most=0.0):
+    row = np.zeros(5) if row is None else row
+    return linprog(weights @ COSTS[: len(weights)], np.vstack([-ROWS, row]), np.append(-NEEDS, most)).fun
+
+
+def assert_brackets(space, weights, true):
+    found = space.estimate(-weights)
+    assert (found.values <= -true + 1e-7).all()
+    assert (found.bounds >= -true - 1e-7).all()
+    assert space.best(-weights).values == pytest.approx(-true)
+    return found
+
+
+@pytest.mark.parametrize("criteria", [2, 3, 5])
+def test_an_lp_without_caps_is_traced_and_its_bounds_hold(criteria):
+    problem, weights = load(criteria), np.random.default_rng(2).dirichlet(np.ones(criteria), 12)
+    assert isinstance(problem.space.raw, TracedSpace)
+    assert len(set(problem.space.raw.estimate(-weights).points)) > 2
+    found = assert_brackets(problem.space.raw, weights, np.array([least(each) for each in weights]))
+    assert (found.bounds - found.values <= TRACED_GAP * weights @ np.ptp(list(problem.ranges.values()), axis=1)).all()
+
+
+@pytest.mark.parametrize("name", ["f1", "x[3]"])
+def test_a_requirement_cuts_the_front(name):
+    problem, weights = load(), np.random.default_rng(2).dirichlet(np.ones(2), 8)
+    row, most = (COSTS[1], np.mean(problem.ranges["f1"])) if name == "f1" else (np.eye(5)[3], 0.01)
+    space = problem.space.raw.restricted([Constraint("", compare(problem.instance.options.number(name), "<=", most))])
+    space.estimate(-weights)
+    assert name != "f1" or not space.sums.is_built  # only an exact optimum needs the solver
+    assert_brackets(space, weights, np.array([least(each, row, most) for each in weights]))
+
+
+def test_an_interview_finds_the_best_plan_and_bounds_its_loss():
+    problem, weights = load(), np.array([1.0, 2.0])
+    interview = regretopt.Interview(problem)
+
+    def total(option):
+        return weights @ [option.attributes["f0"], option.attributes["f1"]]
+
+    while question := interview.ask():
+        assert b"TracedSpace" not in pickle.dumps(question)
+        interview.tell(question, int(np.argmin([total(option) for option in question.options])))
+    advice = interview.recommend()
+    loss = (total(advice.option) - least(weights)) / (weights @ np.ptp(list(problem.ranges.values()), axis=1))
+    assert loss <= min(advice.max_regret + 1e-7, 0.02)
+
+
+def test_a_wish_needs_caps(monkeypatch):
+    interview = regretopt.Interview(load())
+    with pytest.raises(InputError, match="need bounds"):
+        interview.wish("f1 <= 1000")
+    assert interview.ask()
+    monkeypatch.setattr(factory, "LARGE_LP", 0)
+    interview = regretopt.Interview(problem := load(cap=100))
+    assert isinstance(problem.space.raw, TracedSpace)
+    interview.wish(f"f1 <= {np.mean(problem.ranges['f1'])}")
+    assert interview.ask()
+
+
+@pytest.mark.parametrize("settings", [{"k": 2}, {"k": 2, "objective": "eus", "samples": 50}])
+def test_sets_are_found_without_caps(settings):
+    result = regretopt.solve(load(), **settings)
+    assert len(result.options) == 2
+    assert result.lower <= result.upper < np.inf
+
+
+def test_a_front_of_one_plan_still_fills_a_set():
+    m = pyo.ConcreteModel()
+    m.x, m.y = pyo.Var(domain=pyo.NonNegativeReals), pyo.Var(domain=pyo.NonNegativeReals)
+    m.rows = pyo.ConstraintList(rule=lambda m: [m.x >= 0.5 * m.y + 1, m.y >= 0.5 * m.x + 1])
+    m.first, m.second = pyo.Objective(expr=m.x), pyo.Objective(expr=m.y)
+    result = regretopt.solve(regretopt.load(m), k=2)
+    assert [result.options[0].attributes[name] for name in ("first", "second")] == pytest.approx([2, 2])
+    assert len(result.options) == 2
+    assert result.upper == pytest.approx(0, abs=1e-6)
