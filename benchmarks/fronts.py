@@ -16,7 +16,7 @@ import regretopt
 
 
 def energy(hours, objectives, shedding=True):
-    m = runpy.run_path(str(CASES / "energy.py"))["build"](hours)
+    m = runpy.run_path(str(CASES / "energy.py"))["build"](hours, bounded=False)
     if objectives > 2:
         areas, fuels = {"wind": 30, "solar": 2, "coal": 0.4, "gas": 0.1}, {"gas": 2, "coal": 0.8}
         m.land = pyo.Objective(expr=sum(area * m.size[plant] for plant, area in areas.items()))

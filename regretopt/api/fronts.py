@@ -26,6 +26,7 @@ from regretopt.spaces.mip.formulation import FormulatedSpace
 from regretopt.spaces.ranges import SIGNS
 from regretopt.spaces.tracer import Tracer, is_linear
 from regretopt.spaces.zones import Zones
+from regretopt.tolerances import CONSTANT_AXIS
 from regretopt.utility.basis import Basis
 from regretopt.utility.criteria import Axis
 
@@ -144,7 +145,16 @@ def _listed(space: Space, signs: Floats, deadline: Deadline) -> list[Point] | No
     allowed = NEVER if Capability.LISTED in space.capabilities else deadline.share(LISTING_SHARE)
     if (found := space.undominated((signs >= 0, signs <= 0), allowed)) is None:
         return None
-    return [found.point(at) for at in undominated(found.features, signs >= 0, signs <= 0).tolist()]
+    return [found.point(at) for at in undominated(_ranks(found.features), signs >= 0, signs <= 0).tolist()]
+
+
+def _ranks(values: Floats) -> Floats:
+    """Rank the values in each column. Sums that differ only by rounding tie, so that none keeps a dominated option."""
+    order, ranks = values.argsort(axis=0), np.empty(values.shape)
+    ascending = np.take_along_axis(values, order, axis=0)
+    rises = np.diff(ascending, axis=0, prepend=ascending[:1]) > CONSTANT_AXIS * np.abs(values).max(axis=0)
+    np.put_along_axis(ranks, order, rises.cumsum(axis=0), axis=0)
+    return ranks
 
 
 def _traced(space: Space, units: Floats, tolerance: float, deadline: Deadline) -> tuple[list[Point], float, int, bool]:
@@ -169,5 +179,5 @@ def _traced(space: Space, units: Floats, tolerance: float, deadline: Deadline) -
     zones = Zones(known)
     if formulation is not None:
         zones.close(formulation, tolerance, deadline)
-    points = [zones.points[at] for at in undominated(stack(zones.points), units > 0, units < 0)]
+    points = [zones.points[at] for at in undominated(_ranks(stack(zones.points)), units > 0, units < 0)]
     return points, zones.gap, tracer.solves + zones.solves, space.cut_short(deadline) or deadline.ran_out

@@ -28,6 +28,13 @@ def test_a_catalog_gives_its_whole_front():
     assert front.to_frame().iloc[:, 1:3].to_numpy().tolist() == list(map(list, ROWS[:3]))
 
 
+def test_rounding_keeps_no_dominated_option():
+    table = pandas.DataFrame({"a": [0.1, 0.3, 1], "b": [0.2, 0, 1], "f1": [1, 5, 0]})
+    criteria = {"sum": {"value": "a + b", "prefer": "low"}, "f1": {"prefer": "low"}}
+    front = regretopt.front(regretopt.load(table, criteria=criteria))
+    assert [option.attributes["f1"] for option in front.options] == [1, 0]
+
+
 def test_a_level_that_someone_may_prefer_stays_on_the_front():
     table = pandas.DataFrame(ROWS, columns=[*LOW]).assign(colour=["red"] * 4 + ["blue"])
     front = regretopt.front(regretopt.load(table, criteria=LOW | {"colour": {"prefer": "any"}}))
