@@ -23,8 +23,9 @@ from regretopt.problem import Problem
 from regretopt.spaces.base import Capability, Point, Space, stack
 from regretopt.spaces.dominance import undominated
 from regretopt.spaces.mip.formulation import FormulatedSpace
+from regretopt.spaces.mip.traced import TracedSpace
 from regretopt.spaces.ranges import SIGNS
-from regretopt.spaces.tracer import Tracer, is_linear
+from regretopt.spaces.tracer import Sandwich, Tracer, is_linear
 from regretopt.spaces.zones import Zones
 from regretopt.tolerances import CONSTANT_AXIS
 from regretopt.utility.basis import Basis
@@ -126,6 +127,11 @@ def trade_off_curve(problem: Problem) -> tuple[Sequence[RawValues], float] | Non
     criteria = problem.scale.criteria
     if len(criteria) != 2 or any(c.prefer not in SIGNS for c in criteria) or not is_linear(problem.space.raw):
         return None
+    space, numbers = problem.space.raw, tuple(map(problem.instance.quantities.number, criteria))
+    if isinstance(space, TracedSpace) and space.quantities == numbers and (known := space.sandwich).points:
+        widths = list(map(_width, problem.scale.axes, numbers))
+        plans = [dict(zip((c.name for c in criteria), row, strict=True)) for row in sorted(known.values.tolist())]
+        return plans, Sandwich(space.signs * widths, known.points, known.directions, known.bounds).gap
     if problem not in _CURVES:
         with suppress(OutOfTimeError):
             found = front(problem, CURVE_TOLERANCE, CURVE_SECONDS)

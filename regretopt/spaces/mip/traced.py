@@ -25,7 +25,7 @@ from regretopt.solvers.vertices import TooManyVertices, Vertices
 from regretopt.spaces.base import Capability, Extent, Optima, Point, Signs, best_rows, distinct, signs_of, stack
 from regretopt.spaces.dominance import undominated
 from regretopt.spaces.mip.space import MipSpace
-from regretopt.spaces.tracer import Tracer
+from regretopt.spaces.tracer import Sandwich, Tracer
 from regretopt.spaces.unlisted import FeasibilityCache
 from regretopt.tolerances import FRONTIER_ROUNDING, PROVEN_END, SAME_FEATURES, SAME_NUMBER
 from regretopt.utility.basis import Basis
@@ -134,6 +134,11 @@ class TracedSpace(MipSpace):
     def _tracer(self) -> Tracer:
         outer, sizes = self._known.outer, [each.magnitude - abs(each.constant) or 1.0 for each in self.quantities]
         return Tracer(self, self.signs * sizes if outer is None else outer.steps)
+
+    @property
+    def sandwich(self) -> Sandwich:
+        """What the weighted sums so far show of the front."""
+        return self._tracer.known
 
     def corner(self, column: int, deadline: Deadline) -> tuple[Point, float]:
         """Return an efficient plan that is best on one criterion, and a proven bound on that criterion's value."""
