@@ -52,7 +52,7 @@ class Trial:
             if not has_best:
                 return "unbounded"
             # The manual lets a model be refused if its variables go on for ever and no cap on them can be proven.
-            if any(abs(ray[name]) > 1e-9 for ray in options.rays for name in case.model.bounds if name != "over"):
+            if self.may_lack_caps:
                 expect("bound" in str(error), f"refusal: {error}")
                 return "no caps"
             raise
@@ -139,6 +139,12 @@ class Trial:
                     abs(claimed[name] - exact[name]) <= 1e-5 * (1 + abs(exact[name])), f"misstated option: {claimed}"
                 )
         return copies
+
+    @property
+    def may_lack_caps(self):
+        """Whether variables other than the slack go on for ever, so that there may be no provable cap on them."""
+        model = self.case.model
+        return bool(model) and any(abs(ray[v]) > 1e-9 for ray in self.options.rays for v in model.bounds if v != "over")
 
     def solve(self, settings):
         """Checks one search for the least regret, and returns its result and its bounds in the generator's units."""
@@ -232,6 +238,16 @@ def solve_settings(trial, rng):
 
 
 def check_solving(trial, tally):
+    """Checks every solve, unless the MIP method is refused, as the manual allows, for an LP with no caps."""
+    try:
+        _check_solving(trial, tally)
+    except regretopt.InputError as error:
+        if not (trial.may_lack_caps and "which a MIP needs" in str(error)):
+            raise
+        tally["solve: no caps"] += 1
+
+
+def _check_solving(trial, tally):
     """Solves and evaluates. Some problems are then solved again in other units and another order."""
     case, rng = trial.case, random.Random(f"solving {trial.case.seed}")
     settings = solve_settings(trial, rng)
