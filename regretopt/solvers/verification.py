@@ -114,6 +114,10 @@ class UnboundedError(InputError):
 
 def verified_solve(adapter: Adapter, program: Program, call: SolverCall, attained: float = math.inf) -> Outcome:
     """Minimise a program, and return only what survives checking. `attained` is the cost of a known solution."""
+    # Some solvers drop a row with no limits, and their duals would then not line up with the program's rows.
+    if not (kept := np.isfinite(program.row_lower) | np.isfinite(program.row_upper)).all():
+        lower, upper = program.row_lower[kept], program.row_upper[kept]
+        program = replace(program, matrix=program.matrix[kept], row_lower=lower, row_upper=upper)
     outcome, first_split = _checked_solve(adapter, program, call, attained)
     if first_split is None:
         return outcome

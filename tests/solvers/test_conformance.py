@@ -141,3 +141,9 @@ def test_options(solver, good, fixed):
 def test_cbc_refuses_a_big_m_that_it_cannot_be_trusted_with(solver):
     with pytest.raises(InputError, match="big-M"):
         Solver(solver).solve(program([1, 1], [[-INF, 1, -1e9, 0]], [(0.5, INF), (0, 1)], (0, 1)))
+
+
+@every_solver
+def test_a_row_with_no_limits(solver):
+    outcome = Solver(solver).solve(program([-1, -2], [[-INF, 1, 0, INF], [-INF, 1, 1, 4]], [(0, 3)] * 2, False))
+    assert (*outcome.values, outcome.bound) == approx((1, 3, -7), abs=1e-6)
