@@ -17,8 +17,6 @@ FREE_ROUNDINGS = 15
 """Under a budget, each rounding makes another variable fractional. After this many, all whole values are fixed."""
 ROUNDED_AT_ONCE = 0.25
 """The share of the fractional variables that one step fixes."""
-CHOOSE_SIMPLEX = 0
-"""HiGHS then takes the primal method after a change of costs, and the dual after a change of bounds."""
 
 
 class Dive(NamedTuple):
@@ -61,7 +59,7 @@ class Diver:
         return values
 
     def _borrowed(self) -> Any:
-        from regretopt.solvers.backends.highs import pass_program, quiet_highs
+        from regretopt.solvers.backends.highs import CHOOSE_SIMPLEX, pass_program, quiet_highs
 
         try:
             return self._idle.pop()
@@ -97,10 +95,6 @@ class Diver:
 
 
 def _solved(highs: Any, deadline: Deadline) -> Floats | None:
-    from regretopt.solvers.backends.highs import Status, own_scheduler
+    from regretopt.solvers.backends.highs import resolve
 
-    # HiGHS compares its limit with the total time of all of a model's runs.
-    highs.setOptionValue("time_limit", highs.getRunTime() + deadline.remaining)
-    with own_scheduler():
-        highs.run()
-    return np.array(highs.getSolution().col_value) if highs.getModelStatus() == Status.kOptimal else None
+    return np.array(highs.getSolution().col_value) if resolve(highs, deadline) else None

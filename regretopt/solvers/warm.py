@@ -8,13 +8,11 @@ import numpy as np
 
 from regretopt.arrays import Floats
 from regretopt.deadline import Deadline
-from regretopt.solvers.backends.highs import PRECISION, Status, own_scheduler, pass_program, quiet_highs
+from regretopt.solvers.backends.highs import CHOOSE_SIMPLEX, PRECISION, pass_program, quiet_highs, resolve
 from regretopt.solvers.program import Program
 from regretopt.solvers.verification import dual_bound
 from regretopt.tolerances import CONTRADICTION, OPTIMALITY
 
-CHOOSE_SIMPLEX = 0
-"""HiGHS then uses the primal method from a basis that is still feasible, as it is after a change of objective."""
 KEPT_BASES = 64
 
 
@@ -67,10 +65,7 @@ class WarmLp:
     def _run(self, cost: Floats, deadline: Deadline) -> Floats | None:
         highs = self._highs
         highs.changeColsCost(len(cost), self._columns, cost)
-        highs.setOptionValue("time_limit", highs.getRunTime() + deadline.remaining)  # it counts all runs together
-        with own_scheduler():
-            highs.run()
+        is_optimal = resolve(highs, deadline)
         solution: highspy.HighsSolution = highs.getSolution()
         values = np.array(solution.col_value)
-        is_solved = highs.getModelStatus() == Status.kOptimal and solution.dual_valid
-        return values if is_solved and self.program.admits(values) else None
+        return values if is_optimal and solution.dual_valid and self.program.admits(values) else None

@@ -8,12 +8,16 @@ from typing import Any
 import highspy
 import numpy as np
 
+from regretopt.deadline import Deadline
 from regretopt.errors import SolverError
 from regretopt.solvers.backends.base import HIGHS, Capabilities, Report, SolverCall, bad_option, refuse_overrides
 from regretopt.solvers.program import Program
 from regretopt.tolerances import SMALLEST_COEFFICIENT
 
 Status = highspy.HighsModelStatus
+
+CHOOSE_SIMPLEX = 0
+"""HiGHS then takes the primal method after a change of costs, and the dual after a change of bounds."""
 
 PRECISION = {**HIGHS, "small_matrix_value": SMALLEST_COEFFICIENT}
 FOR_PROOFS = {
@@ -57,6 +61,15 @@ def own_scheduler() -> Iterator[None]:
         yield
     finally:
         highspy.Highs.resetGlobalScheduler(True)
+
+
+def resolve(highs: Any, deadline: Deadline) -> bool:
+    """Solve a loaded model again before the deadline, and return whether it ended at an optimum."""
+    # HiGHS compares its limit with the total time of all of a model's runs.
+    highs.setOptionValue("time_limit", highs.getRunTime() + deadline.remaining)
+    with own_scheduler():
+        highs.run()
+    return bool(highs.getModelStatus() == Status.kOptimal)
 
 
 def pass_program(highs: Any, program: Program) -> None:
