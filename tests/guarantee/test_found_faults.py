@@ -8,6 +8,7 @@ import pyomo.environ as pyo
 import pytest
 
 import regretopt
+from tests.solvers.support import installed
 
 
 @pytest.mark.parametrize("space", ["compiled", "mip"])
@@ -102,3 +103,16 @@ def test_options_that_are_all_alike_have_a_bound_of_exactly_0_in_a_small_unit():
     criteria, weights = {"cost": {"prefer": "low", "weight": [0, 3e-8]}}, {"scale": "absolute"}
     instance = {"attributes": {"part": parts}, "rules": ["part != 'b'"], "criteria": criteria, "weights": weights}
     assert regretopt.solve(regretopt.load(instance, space="mip"), 2).upper == 0
+
+
+@pytest.mark.parametrize("solver", ["highs", installed("scip"), installed("glpk")])
+def test_a_front_closes_where_a_weighted_sum_cancels(solver):
+    """The front is a segment, and on its normal the objective is 0 but for rounding."""
+    m = pyo.ConcreteModel()
+    m.x, m.y = pyo.Var(bounds=(0, None)), pyo.Var(bounds=(0, None))
+    m.rows = pyo.ConstraintList(rule=lambda m: [m.x + 5 * m.y <= 500, 4 * m.x + m.y <= 500])
+    m.f0 = pyo.Objective(expr=-m.x, sense=pyo.maximize)
+    m.f1, m.f2 = pyo.Objective(expr=1000 - 8 * m.x), pyo.Objective(expr=-8 * m.x)
+    front = regretopt.front(regretopt.load(m, solver=solver))
+    assert [option.attributes["x"] for option in front.options] == pytest.approx([0, 125])
+    assert front.gap < 1e-6

@@ -210,9 +210,15 @@ class Formulation:
         return next(iter(points), None), float((BOUND_PADDING - bound) * size + weights @ constants)
 
     def _attained(self, weights: Floats) -> float:
-        """Return the best utility among the known options, against which the solver's bound is checked."""
-        known = self._space.known_options()
-        return float((self._basis.features(np.array([p.values for p in known])) @ weights).max()) if known else -np.inf
+        """Return a utility that a known option reaches, against which the solver's bound is checked.
+
+        Its rounding error is taken off. Where the criteria cancel in the sum, scaling the objective magnifies it.
+        """
+        if not (known := self._space.known_options()):
+            return -np.inf
+        features = self._basis.features(np.array([point.values for point in known]))
+        sizes = np.abs(features) + np.abs(self._basis.features(self._space.sums.program.constants))
+        return float((features @ weights - CONSTANT_AXIS * sizes @ np.abs(weights)).max())
 
     def best_within(self, weights: Floats, box: tuple[Floats, Floats], deadline: Deadline) -> Point | None:
         """Return the best option found in time among those whose features lie in a box, or None."""
