@@ -116,3 +116,15 @@ def test_a_front_closes_where_a_weighted_sum_cancels(solver):
     front = regretopt.front(regretopt.load(m, solver=solver))
     assert [option.attributes["x"] for option in front.options] == pytest.approx([0, 125])
     assert front.gap < 1e-6
+
+
+@pytest.mark.parametrize("solver", [installed("cbc")])
+def test_a_front_closes_where_cbc_finds_a_zone_empty_by_tightening_bounds(solver):
+    m = pyo.ConcreteModel()
+    m.a, m.b = pyo.Var(domain=pyo.Integers, bounds=(0, 3)), pyo.Var(domain=pyo.Integers, bounds=(0, 3))
+    m.over = pyo.Var()
+    m.rows = pyo.ConstraintList(rule=lambda m: [m.a + m.b - m.over <= 5, -3 * m.a - m.over <= 5])
+    m.f0, m.f1 = pyo.Objective(expr=-3 * m.b - 20), pyo.Objective(expr=m.over)
+    front = regretopt.front(regretopt.load(m, solver=solver), 0.1)
+    assert [option.attributes["b"] for option in front.options] == [3, 2, 1, 0]
+    assert front.gap <= 0.1

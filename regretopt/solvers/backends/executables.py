@@ -41,11 +41,14 @@ class Executable(ABC):
             folder = Path(name)
             # The offset is left out, since the two read its sign differently.
             write_mps(replace(program, cost=MAGNIFICATION * program.cost, offset=0.0), folder / "program.mps")
-            if (log := _output_of([self.command, *self._arguments(program, call)], folder, call)) is None:
+            if (log := self._execute(self._arguments(program, call), folder, call)) is None:
                 return Report("process killed")
             report = self._read(program, folder, log)
         duals = None if report.duals is None else report.duals / MAGNIFICATION
         return report._replace(bound=report.bound / MAGNIFICATION + program.offset, duals=duals)
+
+    def _execute(self, arguments: list[str], folder: Path, call: SolverCall) -> str | None:
+        return _output_of([self.command, *arguments], folder, call)
 
     @abstractmethod
     def _arguments(self, program: Program, call: SolverCall) -> list[str]: ...
@@ -66,11 +69,18 @@ class Cbc(Executable):
         options = _flags("-", {**call.options, **CBC, **limit, **caution})
         return ["program.mps", *options, "-solve", "-solution", "status.txt", "-saveSolution", "solution.bin"]
 
+    def _execute(self, arguments: list[str], folder: Path, call: SolverCall) -> str | None:
+        log = super()._execute(arguments, folder, call)
+        if log is None or (folder / "solution.bin").exists() or not (folder / "status.txt").exists():
+            return log
+        # If tightening the bounds shows a MIP to be infeasible, cbc crashes in writing the status and loses its log.
+        return super()._execute(arguments[: arguments.index("-solution")], folder, call)
+
     def _read(self, program: Program, folder: Path, log: str) -> Report:
         if refusal := re.search("No match for .*", log):
             raise SolverError(f"cbc failed: {refusal[0]}")
         if not (folder / "solution.bin").exists():
-            return Report("cbc crashed")
+            return Report("cbc Infeasible" if "Problem is infeasible - tightenPrimalBounds" in log else "cbc crashed")
         word = (folder / "status.txt").read_text().partition(" - ")[0].partition(" (")[0]
         # The text file has only 8 digits. This one has two 32-bit counts, and then doubles: the objective, the rows'
         # values and duals, and the columns' values and reduced costs.
