@@ -6,8 +6,10 @@ that a reader holds is edited, so a race can only lose work.
 
 from __future__ import annotations
 
+import math
 from abc import abstractmethod
 from collections.abc import Hashable, Iterable, Mapping, Sequence
+from fractions import Fraction
 from functools import cached_property
 from typing import Any, Generic, TypeVar, cast
 
@@ -20,10 +22,12 @@ from regretopt.model.options import Option
 from regretopt.model.terms import ITSELF, Constraint, Linear, Not, Variable
 from regretopt.solvers.formulations.encoding import Encoding
 from regretopt.spaces.base import Capability, Extent, Optima, Point, Space
-from regretopt.tolerances import PROVEN_END
+from regretopt.tolerances import AT_EXTREME, PROVEN_END
 from regretopt.utility.basis import Signs
 
 MOST_NEIGHBOURS = 2_100
+MOST_DIVISIONS = 10_000
+"""A common divisor of some coefficients is sought down to the largest of them over this."""
 
 
 class ProvenRanges:
@@ -47,7 +51,7 @@ class ProvenRanges:
         for at, quantity in enumerate(quantities):
             values, bounds = optima.values[at::r], optima.bounds[at::r]
             steps = (abs(coefficient) * variable.magnitude for (variable, _), coefficient in quantity.terms.items())
-            is_proven = bounds - values <= PROVEN_END * max(steps, default=0)
+            is_proven = bounds - values <= max(PROVEN_END * max(steps, default=0), _granularity(quantity) / 2)
             most, negated_least = np.where(is_proven, values, bounds).tolist()
             ends[_key(quantity)] = (-negated_least - quantity.constant, most - quantity.constant)
         self._ends = ends
@@ -56,6 +60,20 @@ class ProvenRanges:
         """Return the quantities' ranges, which are infinite where nothing was proven."""
         ends = [np.add(self._ends.get(_key(each), (-np.inf, np.inf)), each.constant) for each in quantities]
         return Extent(*np.reshape(ends, (-1, 2)).T)
+
+
+def _granularity(quantity: Linear) -> float:
+    """Return a step of which every difference between an expression's values is a multiple, or 0 if none is known."""
+    if not all(variable.values or variable.integer for variable, _ in quantity.terms):
+        return 0.0
+    sizes = {abs(coefficient) for coefficient in quantity.terms.values() if coefficient}
+    largest, divisions = max(sizes, default=0.0), 1
+    for size in sizes:
+        ratio = Fraction(size / largest).limit_denominator(MOST_DIVISIONS)
+        divisions = math.lcm(divisions, ratio.denominator)
+        if divisions > MOST_DIVISIONS or not math.isclose(ratio, size / largest, rel_tol=AT_EXTREME):
+            return 0.0
+    return largest / divisions
 
 
 def _key(quantity: Linear) -> Hashable:

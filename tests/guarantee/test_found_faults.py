@@ -128,3 +128,13 @@ def test_a_front_closes_where_cbc_finds_a_zone_empty_by_tightening_bounds(solver
     front = regretopt.front(regretopt.load(m, solver=solver), 0.1)
     assert [option.attributes["b"] for option in front.options] == [3, 2, 1, 0]
     assert front.gap <= 0.1
+
+
+@pytest.mark.parametrize("solver", [installed("glpk"), installed("cbc")])
+def test_a_solvers_slack_does_not_widen_the_range_of_a_sum_of_whole_numbers(solver):
+    m = pyo.ConcreteModel()
+    m.n, m.other = (pyo.Var(domain=pyo.Integers, bounds=(0, 2)) for _ in range(2))
+    m.row = pyo.Constraint(expr=3 * m.n + 3 * m.other <= 2)
+    m.gain = pyo.Objective(expr=0.9 * m.n + 0.6 * m.other, sense=pyo.maximize)
+    criteria, weights = {"gain": {"prefer": "high", "weight": [10, 40]}}, {"scale": "absolute"}
+    assert regretopt.solve(regretopt.load(m, criteria=criteria, weights=weights, space="mip", solver=solver)).upper == 0
