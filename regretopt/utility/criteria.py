@@ -149,6 +149,11 @@ def _merged(axis: Axis, values: Floats) -> Floats:
     return kept[np.cumsum(is_new) - 1][which]
 
 
+def _rounded_shares(axis: Axis, lengths: Floats) -> Floats:
+    """Express lengths as shares of the axis, rounded so that equal ones tie in any unit."""
+    return (lengths / (axis.high - axis.low)).round(12)
+
+
 def with_bends(axis: Axis, values: Floats | None) -> Axis:
     """Place the knots of a curve at quantiles of the options' values, or evenly if there are none."""
     if axis.is_constant:
@@ -158,8 +163,8 @@ def with_bends(axis: Axis, values: Floats | None) -> Axis:
     if len(distinct) <= len(QUANTILES) + 2:
         return replace(axis, knots=replace(axis, knots=tuple(distinct.tolist())).inner_knots)
     knots = np.unique([axis.low, *np.quantile(spread, QUANTILES, method="nearest"), axis.high])
-    while np.diff(knots).max() > WIDEST_GAP * (axis.high - axis.low):
-        at = int(np.diff(knots).argmax())
+    while (gaps := _rounded_shares(axis, np.diff(knots))).max() > WIDEST_GAP:
+        at = int(gaps.argmax())
         knots = np.insert(knots, at + 1, (knots[at] + knots[at + 1]) / 2)
     return replace(axis, knots=tuple(knots[1:-1].tolist()))
 
@@ -172,9 +177,9 @@ def with_ideals(axis: Axis, values: Floats | None) -> Axis:
     distinct, counts = np.unique(spread, return_counts=True)
     peaks = np.unique(np.quantile(spread, np.linspace(0, 1, IDEALS), method="nearest")).tolist()
     while len(peaks) < min(IDEALS, len(distinct)):
-        gaps = np.abs(distinct[:, None] - peaks).min(axis=1)
-        peaks = sorted([*peaks, float(distinct[(gaps * np.sqrt(counts)).argmax()])])
-    nearest = np.abs(distinct[:, None] - peaks).argmin(axis=1)
+        gaps = np.abs(distinct[:, None] - peaks).min(axis=1) * np.sqrt(counts)
+        peaks = sorted([*peaks, float(distinct[_rounded_shares(axis, gaps).argmax()])])
+    nearest = _rounded_shares(axis, np.abs(distinct[:, None] - peaks)).argmin(axis=1)
     return replace(axis, knots=tuple(peaks), frequencies=shares_of(np.bincount(nearest, counts, len(peaks))))
 
 

@@ -3,11 +3,13 @@
 import itertools
 import tracemalloc
 
+import numpy as np
 import pandas
 import pyomo.environ as pyo
 import pytest
 
 import regretopt
+from regretopt.utility.criteria import Axis, with_bends, with_ideals
 from tests.solvers.support import installed
 
 
@@ -138,3 +140,14 @@ def test_a_solvers_slack_does_not_widen_the_range_of_a_sum_of_whole_numbers(solv
     m.gain = pyo.Objective(expr=0.9 * m.n + 0.6 * m.other, sense=pyo.maximize)
     criteria, weights = {"gain": {"prefer": "high", "weight": [10, 40]}}, {"scale": "absolute"}
     assert regretopt.solve(regretopt.load(m, criteria=criteria, weights=weights, space="mip", solver=solver)).upper == 0
+
+
+@pytest.mark.parametrize("place", [with_bends, with_ideals])
+@pytest.mark.parametrize("values", [[12, 2, 3, 53, 37, 19, 40, 29, 14, 56], [0, 1, 1, 1, 1, 1, 1, 2, 3, 4, 5, 6, 7, 9]])
+def test_knots_do_not_depend_on_the_unit(place, values):
+    """Some gaps between these values are equal, or exactly the widest that is allowed."""
+    plain = place(Axis(min(values), max(values)), np.array(values, float))
+    for unit in 10.0 ** np.arange(-9, 9):
+        axis = place(Axis(min(values) * unit, max(values) * unit), np.array(values) * unit)
+        assert np.divide(axis.knots, unit) == pytest.approx(plain.knots)
+        assert axis.frequencies == plain.frequencies
