@@ -132,7 +132,12 @@ class Linear:
     def magnitude(self) -> float:
         """The sum of its absolute terms when every variable has its typical magnitude."""
         at_origins = self.constant + sum(c * v.origin for (v, _), c in self.terms.items())
-        return abs(at_origins) + sum(abs(c) * v.magnitude for (v, _), c in self.terms.items())
+        return abs(at_origins) + self.variable_magnitude
+
+    @cached_property
+    def variable_magnitude(self) -> float:
+        """The part of `magnitude` that varies: without the constant and the variables' origins."""
+        return sum(abs(c) * v.magnitude for (v, _), c in self.terms.items())
 
     @cached_property
     def resolution(self) -> float:

@@ -11,12 +11,13 @@ from regretopt.arrays import Floats
 from regretopt.deadline import Deadline
 from regretopt.errors import InputError, OutOfTimeError, SolverError, located
 from regretopt.instance import Instance
+from regretopt.model.configurations import Model
 from regretopt.model.names import label
 from regretopt.model.terms import ITSELF, MOST_REACH, Constraint, Linear, compare
 from regretopt.solvers.verification import UnboundedError
 from regretopt.spaces.base import Capability, Optima, Point, Space, stack
 from regretopt.spaces.mip.space import MipSpace
-from regretopt.spaces.mip.traced import TracedSpace
+from regretopt.spaces.mip.traced import TracedSpace, comparisons
 from regretopt.spaces.unlisted import UnlistedSpace, unconstrained_extent
 from regretopt.tolerances import CONSTANT_SUM, FEASIBILITY
 from regretopt.utility.criteria import Axis, Criterion, shares_of, with_bends, with_ideals
@@ -108,12 +109,12 @@ class ScaleSearch:
             plans.append(self._tie_broken(space, plan, at, names) if len(names) > 2 else plan)
         table = spanned = stack(plans)
         for at, quantity in enumerate(space.quantities):
-            size = abs(table[0, at]) or quantity.magnitude or 1.0
             if np.ptp(table[:, at]) <= NO_CONFLICT * np.abs(table[:, at] - quantity.constant).max():
                 # The table gives this criterion no scale, so its worst value does, or failing that its size.
                 try:
                     worst = self._extreme(space, -axes[at], names[at]).points[0].values[at]
                 except UnboundedError:
+                    size = abs(table[0, at]) or _size_in_rows(quantity, space.model) or quantity.magnitude or 1.0
                     worst = table[0, at] - space.signs[at] * size
                 spanned = np.vstack([spanned, np.where(axes[at] != 0, worst, table[0])])
         self.states += map(space.state, plans)
@@ -197,6 +198,18 @@ class ScaleSearch:
         return np.reshape([leader.values for leader in leaders], (-1, len(signs)))
 
 
+def _size_in_rows(quantity: Linear, model: Model) -> float:
+    """Return the most that an expression changes when one of its variables alone makes up a row's right-hand side.
+
+    Unlike `Linear.magnitude`, which is rounded for the solver, this is proportional to the expression's unit.
+    """
+    rows = (part.linear for part in comparisons(model.constraints) or ())
+    return max(
+        (abs(row.constant / c * quantity.terms.get(atom, 0.0)) for row in rows for atom, c in row.terms.items() if c),
+        default=0.0,
+    )
+
+
 def payoff_range(column: Floats, whole: Floats, sign: float, quantity: Linear) -> tuple[float, float]:
     """Return a criterion's range from its ideal value to the payoff table's nadir.
 
@@ -204,7 +217,7 @@ def payoff_range(column: Floats, whole: Floats, sign: float, quantity: Linear) -
     weight. It keeps its whole range.
     """
     # A bound such as 1e9 on a slack variable makes the whole range so vast that any conflict looks slight.
-    numbers = np.abs(column).max() + quantity.magnitude - abs(quantity.constant)
+    numbers = np.abs(column).max() + quantity.variable_magnitude
     if np.ptp(column) <= NO_CONFLICT * min(np.ptp(whole), MOST_REACH * numbers):
         return float(whole.min()), float(whole.max())
     return (float(column.min()), float(whole.max())) if sign > 0 else (float(whole.min()), float(column.max()))

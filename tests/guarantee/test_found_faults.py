@@ -151,3 +151,30 @@ def test_knots_do_not_depend_on_the_unit(place, values):
         axis = place(Axis(min(values) * unit, max(values) * unit), np.array(values) * unit)
         assert np.divide(axis.knots, unit) == pytest.approx(plain.knots)
         assert axis.frequencies == plain.frequencies
+
+
+def _without_caps():
+    """Two rows push x and y up in turn, so the LP has no provable caps and is traced."""
+    m = pyo.ConcreteModel()
+    m.x, m.y = pyo.Var(bounds=(0, None)), pyo.Var(bounds=(0, None))
+    m.rows = pyo.ConstraintList(rule=lambda m: [m.x >= 0.5 * m.y + 1, m.y >= 0.5 * m.x + 1])
+    m.cost = pyo.Objective(expr=m.x + m.y)
+    return m
+
+
+def test_a_constant_that_cancels_a_fixed_variable_does_not_reverse_a_traced_criterion():
+    m = _without_caps()
+    m.z = pyo.Var()
+    m.fixed = pyo.Constraint(expr=m.z == -2)
+    m.gain = pyo.Objective(expr=-5 * m.z - 20, sense=pyo.maximize)
+    plan = regretopt.solve(regretopt.load(m)).options[0].attributes
+    assert (plan["cost"], plan["gain"]) == pytest.approx((4, -10))
+
+
+@pytest.mark.parametrize("unit", [1, 1e-7, 1e5])
+def test_the_scale_of_a_traced_criterion_that_is_0_on_the_front_does_not_depend_on_its_unit(unit):
+    m = _without_caps()
+    m.over = pyo.Var(bounds=(0, None))
+    m.goal = pyo.Constraint(expr=m.x - m.over / unit <= 3)
+    m.excess = pyo.Objective(expr=m.over)
+    assert np.divide(regretopt.load(m).ranges["excess"], unit) == pytest.approx([0, 3])

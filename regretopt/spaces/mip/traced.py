@@ -132,7 +132,7 @@ class TracedSpace(MipSpace):
 
     @cached_property
     def _tracer(self) -> Tracer:
-        outer, sizes = self._known.outer, [each.magnitude - abs(each.constant) or 1.0 for each in self.quantities]
+        outer, sizes = self._known.outer, [each.variable_magnitude or 1.0 for each in self.quantities]
         return Tracer(self, self.signs * sizes if outer is None else outer.steps)
 
     @property
