@@ -7,10 +7,10 @@ import numpy as np
 import pandas
 import pyomo.environ as pyo
 import pytest
+from installed import installed
 
 import regretopt
 from regretopt.utility.criteria import Axis, with_bends, with_ideals
-from tests.solvers.support import installed
 
 
 @pytest.mark.parametrize("space", ["compiled", "mip"])

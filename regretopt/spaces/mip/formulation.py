@@ -217,7 +217,8 @@ class Formulation:
         if not (known := self._space.known_options()):
             return -np.inf
         features = self._basis.features(np.array([point.values for point in known]))
-        sizes = np.abs(features) + np.abs(self._basis.features(self._space.sums.program.constants))
+        magnitudes = np.array([quantity.magnitude for quantity in self._basis.quantities])
+        sizes = np.abs(features) + np.abs(self._basis.features(magnitudes))
         return float((features @ weights - CONSTANT_AXIS * sizes @ np.abs(weights)).max())
 
     def best_within(self, weights: Floats, box: tuple[Floats, Floats], deadline: Deadline) -> Point | None:
