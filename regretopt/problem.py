@@ -334,17 +334,25 @@ class Problem(Displayed):
         # Not rounded, so that a rule can ask for exactly one of them.
         return [tidy(value) if tidy(value) == value else value for value in np.unique(column.numbers()[rows]).tolist()]
 
-    def mip_space(self, solver: Solver, signs: Signs | None = None) -> ScoredSpace:
-        """Return the same options as a MIP. A catalog becomes one choice among its undominated rows."""
+    def mip_space(self, solver: Solver, signs: Signs | None = None, needs_big_m: bool = False) -> ScoredSpace:
+        """Return the same options as a MIP. A catalog becomes one choice among its undominated rows.
+
+        `needs_big_m` says that the program will choose among copies of the space, which takes a worst utility.
+        """
         options = self.instance.options
         if not self.space.can(Capability.STATES):
             raise InputError("these options come from an optimiser, and cannot be written as a MIP")
         if isinstance(options, Catalog):
             return row_choice(options, self.space, signs or self.signs, solver)
         if isinstance(self.space.raw, TracedSpace):
-            if self.untraced is None:
-                raise InputError("a criterion has no worst value, which a MIP needs: give its variables bounds")
-            return self.untraced.mip_space(solver, signs)
+            if self.untraced is not None:
+                return self.untraced.mip_space(solver, signs)
+            if needs_big_m or self.space.formulation is None:
+                raise InputError(
+                    "a criterion has no worst value, which a MIP needs for k > 1, for curves and for expected utility:"
+                    " give its variables bounds"
+                )
+            return self.space.using(solver)
         model = replace(options, constraints=(*options.constraints, *self.instance.rules))
         return ScoredSpace(MipSpace.twin_of(self.space.raw, model, solver), self.space.basis)
 

@@ -75,7 +75,7 @@ class SolveSettings:
     def space(self, problem: Problem, signs: Signs | None = None) -> ScoredSpace:
         """Return the problem's feasible set in the form that the method needs."""
         if self.method == "mip":
-            return problem.mip_space(self.back_end, signs)
+            return problem.mip_space(self.back_end, signs, needs_big_m=self.k > 1 or self.is_bayesian)
         return problem.space.using(self.back_end)
 
 

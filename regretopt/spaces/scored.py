@@ -30,6 +30,7 @@ from regretopt.spaces.base import (
 )
 from regretopt.spaces.mip.formulation import LOOSE_GAP, PROPOSALS, FormulatedSpace, Formulation
 from regretopt.spaces.mip.traced import TracedSpace
+from regretopt.spaces.mip.wishes import WishedSpace, with_columns
 from regretopt.spaces.unlisted import FrontCache
 from regretopt.utility.basis import Basis
 
@@ -129,7 +130,7 @@ class ScoredSpace:
     """
 
     def __init__(self, space: Space, basis: Basis) -> None:
-        self.raw = space if space.quantities == basis.quantities else space.measured(basis.quantities)
+        self.raw = space if space.quantities == basis.quantities else with_columns(space, basis.quantities)
         self.basis = basis
         self._fronts = FrontCache[Front]()
 
@@ -319,7 +320,7 @@ class ScoredSpace:
         # Where each weighted sum is a MIP, `estimate` solves none, and further rounds would find nothing new.
         rounds = LINEARISATION_ROUNDS if self.can(Capability.BATCHES) or self.formulation is None else 1
         rough = self._linearisation.optima(weights, self.scored, rounds, deadline)
-        if isinstance(self.raw, TracedSpace):
+        if isinstance(self.raw, TracedSpace | WishedSpace):
             rough = self.raw.with_mixes(rough, self.basis, weights)
         return rough._replace(bounds=np.maximum(np.minimum(rough.bounds, self.ceiling(weights)), rough.values))
 

@@ -1,5 +1,6 @@
 """LPs whose front is traced once, checked against SciPy's solves of the same LP."""
 
+import itertools
 import pickle
 
 import numpy as np
@@ -10,8 +11,10 @@ from scipy.optimize import linprog
 import regretopt
 from regretopt import InputError
 from regretopt.model.terms import Constraint, compare
+from regretopt.solvers.backends.highs import quiet_highs
 from regretopt.spaces import factory
 from regretopt.spaces.mip.traced import TRACED_GAP, TracedSpace
+from regretopt.spaces.mip.wishes import WishedSpace
 
 # x >= 0 and ROWS @ x >= NEEDS. The first two rows push each other up, so no cap on x can be derived.
 ROWS = np.vstack([[[1, -0.5, 0, 0, 0], [-0.9, 1, 0, 0, 0]], np.random.default_rng(0).uniform(0, 1, (12, 5)) ** 2])
@@ -75,16 +78,75 @@ def test_an_interview_finds_the_best_plan_and_bounds_its_loss():
     assert loss <= min(advice.max_regret + 1e-7, 0.02)
 
 
-def test_a_wish_needs_caps(monkeypatch):
+@pytest.mark.parametrize("criteria", [2, 3])
+def test_wishes_need_no_caps_and_their_optima_match_an_enumeration(criteria):
+    problem, rng = load(criteria), np.random.default_rng(3)
+    limits = np.array([*(np.quantile(problem.ranges[name], 0.1) for name in ("f0", "f1")), 0.01])
+    rows, names = np.vstack([COSTS[:2], np.eye(5)[3]]), ["f0", "f1", "x[3]"]
+    interview = regretopt.Interview(problem)
+    for name, limit in zip(names, limits, strict=True):
+        interview.wish(f"{name} <= {limit}")
+    space = interview._state.space.raw
+    assert isinstance(space, WishedSpace)
+    for weights in rng.dirichlet(np.ones(criteria), 4):
+        worths, true = rng.exponential(0.3 * least(weights), 3), -np.inf
+        for met in map(np.array, itertools.product([False, True], repeat=3)):
+            matrix, sides = np.vstack([-ROWS, rows[met]]), np.append(-NEEDS, limits[met])
+            found = linprog(weights @ COSTS[:criteria], matrix, sides)
+            true = max(true, worths @ met - found.fun) if found.success else true
+        direction = np.append(-weights, worths)[None]
+        assert min(space.ceiling(direction)[0], space.estimate(direction).bounds[0]) >= true - 1e-7
+        assert space.best(direction).values == pytest.approx([true])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("worth", [0, 0.5])
+def test_an_interview_with_a_wish_finds_the_best_plan_and_bounds_its_loss(worth):
+    problem = load()
+    weights, limit = [0.9, 0.1] / np.ptp(list(problem.ranges.values()), axis=1), np.quantile(problem.ranges["f1"], 0.1)
+    interview = regretopt.Interview(problem)
+    interview.wish(f"f1 <= {limit}")
+
+    def utility(option):
+        values = [option.attributes["f0"], option.attributes["f1"]]
+        return worth * (values[1] <= limit + 1e-7) - weights @ values
+
+    while question := interview.ask():
+        interview.tell(question, int(np.argmax([utility(option) for option in question.options])))
+    advice = interview.recommend()
+    loss = (max(-least(weights), worth - least(weights, COSTS[1], limit)) - utility(advice.option)) / (1 + worth)
+    assert loss <= min(advice.max_regret + 1e-7, 0.02)
+    assert regretopt.Interview.from_dict(interview.to_dict(), problem).recommend().max_regret < 1
+
+
+@pytest.mark.parametrize("say", ["wish", "require"])
+def test_a_rule_that_is_not_linear_needs_caps(monkeypatch, say):
     interview = regretopt.Interview(load())
-    with pytest.raises(InputError, match="need bounds"):
-        interview.wish("f1 <= 1000")
+    with pytest.raises(InputError, match=r"not linear.*need bounds"):
+        getattr(interview, say)("f0 <= 1000 or f1 <= 1000")
     assert interview.ask()
     monkeypatch.setattr(factory, "LARGE_LP", 0)
     interview = regretopt.Interview(problem := load(cap=100))
     assert isinstance(problem.space.raw, TracedSpace)
-    interview.wish(f"f1 <= {np.mean(problem.ranges['f1'])}")
+    getattr(interview, say)(f"f0 <= 0 or f1 <= {np.mean(problem.ranges['f1'])}")
     assert interview.ask()
+
+
+def test_one_option_is_found_and_exported_as_a_mip_without_caps(tmp_path):
+    problem = load()
+    (low, high), gains = np.transpose(list(problem.ranges.values())), COSTS[:2]
+    rows = np.block([[-ROWS, np.zeros((len(ROWS), 1))], [gains / (high - low)[:, None], -np.ones((2, 1))]])
+    true = linprog(np.eye(6)[5], rows, np.append(-NEEDS, low / (high - low))).fun
+    result = regretopt.solve(problem, method="mip")
+    assert (result.status, result.value) == ("optimal", pytest.approx(true, abs=1e-6))
+    (path := tmp_path / "master.lp").write_text(regretopt.export(problem))
+    highs = quiet_highs()
+    highs.readModel(str(path))
+    highs.run()
+    assert highs.getObjectiveValue() == pytest.approx(true, abs=1e-6)
+    assert all(regretopt.export(problem, model) for model in ("space", "weights"))
+    with pytest.raises(InputError, match="k > 1"):
+        regretopt.export(problem, k=2)
 
 
 @pytest.mark.parametrize("settings", [{"k": 2}, {"k": 2, "objective": "eus", "samples": 50}])

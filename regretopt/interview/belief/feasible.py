@@ -16,6 +16,7 @@ from regretopt.problem import Problem
 from regretopt.spaces.factory import no_option_error
 from regretopt.spaces.mip.traced import TracedSpace, comparisons
 from regretopt.spaces.mip.variable_bounds import dominance_bounds, widened_for_rules
+from regretopt.spaces.mip.wishes import MOST_WISHES
 from regretopt.spaces.scored import ScoredSpace
 
 
@@ -93,20 +94,23 @@ class WidenedBounds:
             return earlier
         rules, set_aside = list[Constraint](), list[SetAside]()
 
+        wishes = [each for each in ruling if isinstance(each, Wished)]
+
         def needs_ranges(statement: Statement) -> bool:
             assert isinstance(statement, Required | Wished)
             own = Required(rule=statement.rule, units=statement.units).restriction(problem).requirements
-            if not (isinstance(statement, Wished) or comparisons(own) is None):
+            is_one_too_many = statement in wishes[MOST_WISHES:]
+            if not (is_one_too_many or comparisons(own) is None):
                 return False
             if problem.untraced is None:
+                cause = f"goes beyond {MOST_WISHES} wishes" if is_one_too_many else "is not linear"
                 raise InputError(
-                    f"{statement.rule!r} needs a worst value for every criterion:"
-                    " the model's unbounded variables need bounds"
+                    f"{statement.rule!r} {cause}, which takes a big-M: the model's unbounded variables need bounds"
                 )
             return True
 
         if isinstance(problem.space.raw, TracedSpace):
-            # A wish, or a requirement that is not linear, cannot be expressed on a traced front.
+            # A rule that is not linear, or too many wishes, cannot be expressed on a traced front.
             added = [each for each in ruling if earlier and each not in earlier.statements]
             kept = [each for each in ruling if each not in added]
             if any([*map(needs_ranges, added), *interpret(kept, needs_ranges, set_aside)]):
