@@ -344,7 +344,8 @@ class TracedSpace(MipSpace):
     def _in_criteria(self, row: Linear) -> Floats | None:
         """Return the factors with which the criteria add up to an expression, but for its constant, or None."""
         linears = (*self.quantities, row)
-        atoms = dict.fromkeys(atom for linear in linears for atom in linear.terms)
+        if not (atoms := dict.fromkeys(atom for linear in linears for atom in linear.terms)):
+            return None
         matrix = np.array([[linear.terms.get(atom, 0.0) for linear in linears] for atom in atoms])
         widths = np.abs(self._outer_approximation.steps)
         criteria, target = matrix[:, :-1] / widths, matrix[:, -1]
