@@ -1,12 +1,17 @@
 """The MIP path on its hardest cases. Name the parts to run, or none for all.
 
-The knapsacks are compared with mmrbipy if it and gurobipy can be imported.
+The knapsacks are compared with mmrbipy if it and gurobipy can be imported. `easy_knapsacks` runs only types 1 and 9, on
+HiGHS and on Gurobi, and gives the median of several runs.
 """
 
+import contextlib
 import importlib.util
+import io
 import os
+import statistics
 import sys
 import time
+from functools import partial
 
 from common import CASES, DATA
 
@@ -14,6 +19,7 @@ import regretopt
 
 LIMIT = float(os.environ.get("LIMIT", 15))
 EASY_KNAPSACKS = (1, 9)
+REPEATS = 7
 
 
 def cpu_timed(action):
@@ -22,7 +28,7 @@ def cpu_timed(action):
 
 
 def report(name, result, seconds):
-    print(f"{name}: {result.status} in {seconds:.2f} s, from {result.lower:.6g} to {result.upper:.6g}", flush=True)
+    print(f"{name}: {result.status} in {seconds:.3f} s, from {result.lower:.6g} to {result.upper:.6g}", flush=True)
 
 
 def requires(parts=1500, rules=3000):
@@ -74,13 +80,14 @@ def peer(path):
     from mmrbipy import Model
 
     model = Model(problem="kp", filename=str(path))
-    _, seconds = cpu_timed(lambda: model.solve(algorithm="bc", timelimit=LIMIT))
+    with contextlib.redirect_stdout(io.StringIO()):  # it prints every incumbent
+        _, seconds = cpu_timed(lambda: model.solve(algorithm="bc", timelimit=LIMIT))
     return model.objval, seconds
 
 
-def knapsacks(types=range(1, 10)):
+def knapsacks():
     regretopt.solve(regretopt.load("example:lunch"), method="mip")  # so that imports are not timed
-    for kind in types:
+    for kind in range(1, 10):
         problem = knapsack(path := DATA / "knapsacks" / f"{kind}-60-01-50-20")
         result, ours = cpu_timed(lambda problem=problem: regretopt.solve(problem, 1, time_limit=LIMIT))
         report(f"knapsack {kind}", result, ours)
@@ -89,8 +96,28 @@ def knapsacks(types=range(1, 10)):
             print(f"  mmrbipy: {regret:g} in {theirs:.2f} s, a ratio of {ours / theirs:.2f}", flush=True)
 
 
+def median_run(run):
+    """Repeat a run that returns a value and its seconds. The median leaves out the first run's imports."""
+    runs = [run() for _ in range(REPEATS)]
+    return runs[-1][0], statistics.median(seconds for _, seconds in runs)
+
+
+def solved_afresh(path, solver):
+    problem = knapsack(path)  # a problem keeps its programs, so each run has its own
+    return cpu_timed(lambda: regretopt.solve(problem, 1, solver=solver, time_limit=LIMIT))
+
+
 def easy_knapsacks():
-    knapsacks(EASY_KNAPSACKS)
+    for kind in EASY_KNAPSACKS:
+        path, theirs = DATA / "knapsacks" / f"{kind}-60-01-50-20", None
+        if importlib.util.find_spec("mmrbipy"):
+            regret, theirs = median_run(partial(peer, path))
+            print(f"knapsack {kind} by mmrbipy: {regret:g} in {theirs:.3f} s")
+        for solver in ("highs", "gurobi") if importlib.util.find_spec("gurobipy") else ("highs",):
+            result, ours = median_run(partial(solved_afresh, path, solver))
+            report(f"knapsack {kind} on {solver}", result, ours)
+            if theirs:
+                print(f"  a ratio of {ours / theirs:.2f}")
 
 
 def boston():

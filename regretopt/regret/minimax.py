@@ -6,9 +6,10 @@ from regretopt.arrays import Floats
 from regretopt.errors import one_of
 from regretopt.regret.adversaries.vertices import TooManyVertices, region_vertices
 from regretopt.regret.masters.growing import GrowingMaster
+from regretopt.regret.masters.intervals import IntervalMaster
 from regretopt.regret.masters.listed import Master, PoolMaster, constraint_generation
 from regretopt.regret.masters.listed import Minimax as Minimax
-from regretopt.regret.masters.mip import IntervalMaster, VertexMaster
+from regretopt.regret.masters.mip import VertexMaster
 from regretopt.regret.search import RegretSearch
 from regretopt.results import Progress, no_progress
 from regretopt.search import iterate
@@ -32,7 +33,7 @@ def _master(search: RegretSearch, k: int) -> Master:
         return PoolMaster(search, k)
     # With one member and independent intervals the true adversary is usually one cheap solve, with the deepest cuts.
     if k == 1 and search.weights.certain.is_box and search.prove and search.pool.space.formulation:
-        return IntervalMaster(search)
+        return IntervalMaster(search, search.pool.space.formulation)
     if k == 1 and search.prove and (corners := _few_vertices(search)) is not None:
         return VertexMaster(search, corners)
     return GrowingMaster(search, k)

@@ -9,10 +9,12 @@ from samples import catalog
 
 import regretopt
 from regretopt.deadline import NEVER, Deadline
+from regretopt.regret.masters import intervals
 from regretopt.regret.masters.growing import conflicts_among, pairwise_lower_bound, partition
 from regretopt.regret.search import RegretSearch
 from regretopt.search import Pool
-from regretopt.utility.polytope import WeightSet
+from regretopt.solvers.enumeration import cardinality_cuts, integer_points
+from regretopt.utility.polytope import Polytope, WeightSet
 
 
 def selections(sizes):
@@ -44,8 +46,10 @@ def test_few_criteria_agree_with_the_listed_selections(seed, criteria, k):
     assert result.value == approx(truth, abs=1e-7)
 
 
+@pytest.mark.parametrize("effort", [0, 300, intervals.LISTING_EFFORT], ids=["by MIP", "partly listed", "listed"])
 @pytest.mark.parametrize(("seed", "space"), list(itertools.product(range(4), ("mip", "compiled"))))
-def test_interval_knapsacks_agree_with_brute_force(seed, space):
+def test_interval_knapsacks_agree_with_brute_force(seed, space, effort, monkeypatch):
+    monkeypatch.setattr(intervals, "LISTING_EFFORT", effort)
     sizes, least, spread = np.random.default_rng(seed).integers(1, 40, (3, 9))
     most, options = least + 2 * spread, selections(sizes)
     worst = np.where(options, least, most)
@@ -63,6 +67,53 @@ def test_interval_knapsacks_agree_with_brute_force(seed, space):
     assert result.status == "optimal"
     assert result.lower <= truth + 1e-9
     assert result.value == approx(truth)
+
+
+@pytest.mark.parametrize("space", ["mip", "compiled"])
+@pytest.mark.parametrize("seed", range(6))
+def test_intervals_with_levels_and_rules_agree_with_the_listed_options(seed, space):
+    rng = np.random.default_rng(seed)
+    names = [f"gain{at}" for at in range(7)]
+    spec = {
+        "attributes": {
+            f"part{at}": {
+                level: dict(zip(["size", names[at], names[at + 1]], rng.integers(-3, 20, 3).tolist(), strict=True))
+                for level in "abc"
+            }
+            for at in range(6)
+        },
+        "rules": ["size <= 50", "part0 == 'a' or part1 != 'b'", "part2 != 'c' or part3 == 'c' or part4 == 'a'"],
+        "criteria": {
+            name: {"prefer": ("high", "low")[at % 3 == 0], "weight": sorted(rng.integers(1, 30, 2).tolist())}
+            for at, name in enumerate(names)
+        },
+        "weights": {"scale": "absolute"},
+    }
+    result, truth = (regretopt.solve(regretopt.load(spec, space=each), 1) for each in (space, "listed"))
+    assert result.status == "optimal"
+    assert result.lower <= truth.value + 1e-9
+    assert result.value == approx(truth.value, abs=1e-5)  # a MIP's bound is padded
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_enumeration_and_cardinality_cuts_keep_every_whole_point(seed):
+    rng = np.random.default_rng(seed)
+    lower = rng.integers(-1, 2, 7)
+    upper, rows = lower + rng.choice([0, 1, 1, 1, 3], 7), rng.integers(-9, 10, (3, 7))
+    every = np.array(list(itertools.product(*map(range, lower, upper + 1))))
+    limits = np.quantile(every @ rows.T, 0.5, axis=0, method="lower")
+    inside = every[(every @ rows.T <= limits).all(axis=1)]
+    polytope = Polytope(lower * 1.0, upper * 1.0, np.zeros(7, bool), rows / 7, limits / 7)
+    assert sorted(integer_points(polytope, rng.random(3), np.inf, NEVER).tolist()) == inside.tolist()
+    assert cardinality_cuts(polytope).holds(inside).all()
+    assert integer_points(polytope, np.ones(3), 3, NEVER) is None
+    assert integer_points(polytope, np.ones(3), np.inf, Deadline(0)) is None
+
+
+def test_a_cardinality_cut_counts_the_smallest_items_that_fit():
+    sizes = np.array([[10.0, 11, 12, 13]])
+    cut = cardinality_cuts(Polytope(np.zeros(4), np.ones(4), np.zeros(4, bool), sizes, np.array([32.0])))
+    assert (cut.rows.tolist(), cut.limits.tolist()) == ([[1, 1, 1, 1]], [2])
 
 
 @pytest.mark.parametrize("k", [1, 2, 3])

@@ -1,21 +1,18 @@
-"""The master problem as a MIP, with two special cases for a single option."""
+"""The master problem as a MIP, with a special case for a single option and few vertices."""
 
 from typing import Any
 
 import numpy as np
 
 from regretopt.arrays import Floats
-from regretopt.deadline import Deadline, Share
+from regretopt.deadline import Deadline
 from regretopt.regret.masters.listed import OutOfTime, PoolMaster, cover_below
 from regretopt.regret.search import RegretSearch
 from regretopt.search import Pool
 from regretopt.solvers.formulations.encoding import Encoding
-from regretopt.spaces.base import Capability, Point, stack
+from regretopt.spaces.base import Point, stack
 from regretopt.spaces.scored import ScoredSpace
 from regretopt.tolerances import MARGIN
-
-REFUTED_IN_A_ROW = 8
-"""After this many proposals are refuted by a heuristic, one goes to the exact adversary, so that progress shows."""
 
 
 def master_program(
@@ -125,65 +122,3 @@ class VertexMaster(MipMaster):
         pool.ceilings += zip(weights, optima.bounds.tolist(), strict=True)
         pool.add_witnesses(corners)
         return super().first_guess()
-
-
-class IntervalMaster(MipMaster):
-    """The master for one option and independent intervals of weights.
-
-    The master MIP proposes poor options until it has very many witnesses, so it comes last. The first proposal is the
-    best option for the midpoint weights, which has at most twice the least regret (Kasperski and Zielinski 2006). Local
-    search then proposes the incumbent's neighbours until the witnesses rule them all out, and the MIP raises the lower
-    bound with those witnesses.
-    """
-
-    def __init__(self, search: RegretSearch) -> None:
-        super().__init__(search, 1)
-        self._box = search.weights.certain
-        self._proposed: list[Point] = []
-        self._untried: list[Point] = []
-        self._target, self._has_asked_mip = np.inf, False
-
-    def first_guess(self) -> list[Point]:
-        middle = (self._box.lower + self._box.upper) / 2
-        self._proposed = self._pool.space.best(middle[None], self._search.deadline.share(Share.FIRST_GUESS)).points
-        return self._proposed
-
-    def below(self, target: float) -> list[Point] | None:
-        if target < self._target:  # so the last proposal is the incumbent
-            self._target, self._untried = target, self._pool.space.neighbours(self._proposed[0])
-        for _ in range(REFUTED_IN_A_ROW):
-            # One master comes first, so that a search that is cut short has a lower bound.
-            neighbour = self._best_neighbour(target) if self._has_asked_mip else []
-            self._proposed, self._has_asked_mip = neighbour or super().below(target) or [], True
-            if not self._proposed or not self._refute(self._proposed[0], target):
-                break
-        return self._proposed or None
-
-    def _best_neighbour(self, target: float) -> list[Point]:
-        if not self._untried:
-            return []
-        witnesses = self._search.witnesses()
-        best = (witnesses @ self._pool.features.T).max(axis=1)
-        regrets = (best - stack(self._untried) @ witnesses.T).max(axis=1)
-        ranked = [self._untried[at] for at in np.argsort(regrets, kind="stable") if regrets[at] < target - MARGIN]
-        self._untried = ranked[1:]
-        return ranked[:1]
-
-    def _refute(self, member: Point, target: float) -> bool:
-        """Test whether a heuristic rival shows the option's regret to reach the target, and if so add the witness."""
-        space = self._pool.space
-        if not space.can(Capability.BATCHES):
-            return False
-        worst = self._box.lower + self._box.upper - self._weights_favouring(member)
-        (rival,) = space.estimate(worst[None], self._search.deadline).points
-        witness = self._weights_favouring(rival)
-        if witness @ (rival.features - member.features) < target or not self._search.weights.contains(witness):
-            return False
-        self._pool.add([rival])
-        self._pool.add_witnesses(witness[None])
-        return True
-
-    def _weights_favouring(self, point: Point) -> Floats:
-        """Return the ends of the weight intervals that favour this option."""
-        lowest, highest = self._pool.space.relaxed_extent
-        return np.where(point.features - lowest > highest - point.features, self._box.upper, self._box.lower)

@@ -294,6 +294,12 @@ class Formulation:
                     self._integrality_gap = shortfall(vector, relaxed_value)
         return [found[row] for row in best_rows(stack(found), weights[: len(relaxed_values)]).tolist()]
 
+    def option_at(self, values: Floats) -> Point | None:
+        """Return the option that a solution of `program` stands for, or None if it breaks one of the model's rules."""
+        state = self._encoded().rules.decode(values[self.program.columns])
+        admitted = self._space.admitted(self._space.points(state[None]))
+        return next((Point(p.key, p.values, self._basis.features(p.values)) for p in admitted), None)
+
     def relaxed_best(self, weights: Floats, deadline: Deadline) -> tuple[Floats, float] | None:
         """Return the features of the linear relaxation's optimum, and an upper bound on the best utility."""
         if not self.can_maximise(deadline):
