@@ -14,7 +14,8 @@ from regretopt.regret.adversaries.vertices import TooManyVertices, region_vertic
 from regretopt.search import Pool
 from regretopt.solvers.formulations.encoding import Encoding
 from regretopt.solvers.lp import DenseLp, some_point
-from regretopt.tolerances import AT_EXTREME, BOUND_PADDING, MARGIN
+from regretopt.spaces.base import Point
+from regretopt.tolerances import AT_EXTREME, BOUND_PADDING, CLOSED, MARGIN
 from regretopt.utility.polytope import Cut, Polytope
 
 REMEMBERED_CEILINGS = 300
@@ -77,11 +78,21 @@ class MipAdversary(Adversary):
     def _closed_form(self, polytope: Polytope, member: Floats, deadline: Deadline) -> WorstCase:
         middle = np.mean(self.space.relaxed_extent, axis=0)
         worst = np.where(member > middle, polytope.lower, polytope.upper)
-        (rival,), _, (bound,) = self.space.best(worst[None], deadline)
+        rival, bound = self._best(worst, deadline)
         # Where the two agree any weight will do. The one that favours the rival cuts off more sets in the master.
         favourable = np.where(rival.features > middle, polytope.upper, polytope.lower)
         weights = np.where(rival.features == member, favourable, worst)
         return WorstCase(float(weights @ (rival.features - member)), float(bound - worst @ member), weights, rival)
+
+    def _best(self, weights: Floats, deadline: Deadline) -> tuple[Point, float]:
+        """Return the best option and a bound on its utility, with no solve if the pool attains a proven ceiling."""
+        recent, utilities = self.pool.ceilings[-REMEMBERED_CEILINGS:], self.pool.features @ weights
+        ceiling = min((bound for known, bound in recent if np.array_equal(known, weights)), default=np.inf)
+        # A ceiling that a known option exceeds is not believed.
+        if abs(ceiling - (attained := float(utilities.max(initial=-np.inf)))) <= CLOSED:
+            return self.pool.point(int(utilities.argmax())), max(ceiling, attained)
+        (rival,), _, (bound,) = self.space.best(weights[None], deadline)
+        return rival, float(bound)
 
 
 class VertexScan(MipAdversary):

@@ -25,6 +25,8 @@ MOST_DENSE_ENTRIES = 50_000
 """The candidates of a program with a larger matrix are not listed."""
 LISTING_EFFORT = 5e6
 """How many numbers one attempt to list the candidates may compute. That takes about as long as one small MIP."""
+RIVAL_GAP_SHARES = (0.125, 1.0)
+"""The best rival is usually close to the relaxation's bound, so a small share of the gap is listed first."""
 
 
 class Candidates(NamedTuple):
@@ -174,17 +176,26 @@ class IntervalMaster(MipMaster):
                 continue
             rival = self._best_rival(features[at], least, deadline)
             if rival is None or not self._add_rival(rival, features[at], least + MARGIN):
+                self._pool.add([rival] if rival else [])
                 return [member]
         return []
 
     def _best_rival(self, features: Floats, lead: float, deadline: Deadline) -> Point | None:
-        """Return the best rival among those with at least this lead, if they are few. It is quicker than a proof."""
+        """Return the best rival among those with at least this lead, if they are few enough to list.
+
+        The list also proves the best utility for the features' worst weights, which spares the adversary its solve.
+        """
         assert self._region is not None
-        weights = self._weights_against(features)[None]
-        relaxed = RelaxedMaster(self._region, self._formulation.program, weights, weights @ features)
-        if (rivals := relaxed.candidates(-lead, deadline)) is None or not len(rivals.features):
-            return None
-        return self._formulation.option_at(rivals.solutions[(rivals.features @ weights[0]).argmax()])
+        weights = self._weights_against(features)
+        relaxed = RelaxedMaster(self._region, self._formulation.program, weights[None], weights[None] @ features)
+        for share in RIVAL_GAP_SHARES:
+            cutoff = relaxed.regret + share * (MARGIN - lead - relaxed.regret)
+            if (rivals := relaxed.candidates(cutoff, deadline)) is None:
+                break
+            if len(utilities := rivals.features @ weights):
+                self._pool.ceilings.append((weights, max(float(utilities.max()), float(weights @ features - cutoff))))
+                return self._formulation.option_at(rivals.solutions[utilities.argmax()])
+        return None
 
     def _best_neighbour(self, target: float) -> list[Point]:
         if not self._untried:
@@ -228,7 +239,7 @@ class IntervalMaster(MipMaster):
         return np.where(features - lowest > highest - features, self._box.upper, self._box.lower)
 
     def _weights_against(self, features: Floats) -> Floats:
-        return self._box.lower + self._box.upper - self._weights_favouring(features)
+        return np.where(self._weights_favouring(features) == self._box.upper, self._box.lower, self._box.upper)
 
     def _interpolated(self, features: Floats) -> Floats:
         """Return the worst weights for a fractional solution, which fall linearly as its features rise."""
