@@ -36,7 +36,8 @@ def integer_points(polytope: Polytope, multipliers: Floats, effort: float, deadl
         steps.append((column, parents, values))
     if slack.shape[1] * len(lower) > effort:
         return None
-    points, at = np.empty((len(lower), slack.shape[1])), np.arange(slack.shape[1])
+    points = np.empty((len(lower), slack.shape[1]))
+    at: Ints = np.arange(slack.shape[1])
     for column, parents, values in reversed(steps):
         points[column], at = lower[column] + values[at], parents[at]
     return points.T

@@ -11,7 +11,7 @@ from regretopt.regret.adversaries.unlisted import VertexScan
 from regretopt.regret.masters.mip import MipMaster
 from regretopt.regret.search import RegretSearch
 from regretopt.solvers.enumeration import cardinality_cuts, integer_points
-from regretopt.solvers.lp import DenseLp, with_level
+from regretopt.solvers.lp import DenseLp, Optimum, with_level
 from regretopt.spaces.base import Capability, Point, stack
 from regretopt.spaces.mip.formulation import Formulation, SpaceProgram
 from regretopt.tolerances import BOUND_PADDING, MARGIN
@@ -49,7 +49,7 @@ class RelaxedMaster:
         lifted = with_level(region, np.column_stack([self._rows, -np.ones(len(best))]), self._limits, -np.inf, np.inf)
         optimum = DenseLp(lifted).maximise(-np.eye(1, lifted.dimension, region.dimension)[0])
         # The region holds a known option, so if the LP finds none, prices of 0 prove nothing and do no harm.
-        point, self._prices = optimum or (np.append(region.lower, 0), np.zeros(len(lifted.limits)))
+        point, self._prices = optimum or Optimum(np.append(region.lower, 0), np.zeros(len(lifted.limits)))
         self.features: Floats = self._features_of(point[:-1])
         self.regret = float(point[-1])
 
