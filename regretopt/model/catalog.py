@@ -5,7 +5,7 @@ Parsing the cells is left to a subclass of `CatalogColumn` in `io/tables/`.
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from functools import cached_property
@@ -69,13 +69,13 @@ class ColumnNumbers:
 
 @dataclass(frozen=True, eq=False)
 class CatalogColumn(ABC):
-    """One column, stored as its distinct cells.
+    """One column, stored as its cells, of which equal ones are usually merged.
 
     Row i holds `cells[codes[i]]`, and is row `lines[i]` of the file `source`.
     """
 
     name: str
-    cells: list[Cell]
+    cells: Sequence[Cell]
     codes: Ints
     lines: Ints
     source: str

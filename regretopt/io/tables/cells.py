@@ -3,7 +3,8 @@
 import math
 import re
 import unicodedata
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,6 +28,10 @@ NUMBER = re.compile(
     r"(?:(?<=[.,])-{1,2})? ?(?P<after>[^\s0-9()+.,:;_-][^()]{0,31}?)?(?P<end>[-)])?"
 )
 LONGEST_UNKNOWN_UNIT = 12
+BLOCK_ROWS = 500
+LARGEST_EXACT = 10**15
+NUMERIC_DTYPE = re.compile(r"(u?int|float)(8|16|32|64)", re.IGNORECASE)
+"""The names that pandas and Polars give to the numbers that NumPy has too."""
 
 Rows = list[list[Cell]]
 Place = tuple[int, int]
@@ -99,6 +104,10 @@ def _is_prose(after: str) -> bool:
     return (" " in after or len(after) > LONGEST_UNKNOWN_UNIT) and not is_unit(after)
 
 
+Blocks = Mapping[int, Sequence[np.ndarray]]
+"""Runs of up to BLOCK_ROWS rows as an array for each column, by the index of their first row."""
+
+
 class Grid(NamedTuple):
     """The cells of a sheet or text file, with its formatting. `rows[i]` is row i + 1 in a spreadsheet program."""
 
@@ -110,6 +119,16 @@ class Grid(NamedTuple):
     merged: Sequence[tuple[Place, Place]] = ()
     uncalculated: Sequence[Place] = ()
     """Formulas whose value the file does not hold."""
+    blocks: Blocks = {}
+    """Rows that are stored by column, to spare a long table a Python object for each cell. In `rows` they are empty."""
+
+    def unpacked(self, but: Collection[int] = ()) -> "Grid":
+        """Return the grid with its blocks written into `rows`, except those that start at these rows."""
+        rows = list(self.rows)
+        for start in self.blocks.keys() - but:
+            columns = [column.tolist() for column in self.blocks[start]]
+            rows[start : start + len(columns[0])] = map(list, zip(*columns, strict=True))
+        return self._replace(rows=rows, blocks={start: self.blocks[start] for start in but})
 
 
 def filled(row: Sequence[Cell]) -> list[Cell]:
@@ -121,10 +140,21 @@ def frame_grid(frame: Any) -> Grid:
     """Return the grid of anything with `columns` and indexing by column, as pandas and Polars frames have."""
     limits.at_most(len(frame), limits.ROWS, "rows")
     names = [str(name) for name in frame.columns]
-    if len(set(names)) < len(names):
+    if not names or len(set(names)) < len(names):
         return Grid([[*names], [*names]])
-    columns = [[name, *map(as_cell, frame[key])] for name, key in zip(names, frame.columns, strict=True)]
-    return Grid([list(row) for row in zip(*columns, strict=True)])
+    columns = [_frame_cells(frame[key]) for key in frame.columns]
+    size = len(columns[0])
+    blocks = {at + 1: [column[at : at + BLOCK_ROWS] for column in columns] for at in range(0, size, BLOCK_ROWS)}
+    return Grid([[*names], *repeat([], size)], blocks=blocks)
+
+
+def _frame_cells(column: Any) -> np.ndarray:
+    """Return `as_cell` of each value. A column of numbers that it would only make floats is converted at once."""
+    if NUMERIC_DTYPE.fullmatch(str(getattr(column, "dtype", ""))):
+        values = np.asarray(column)
+        if values.dtype.kind in "fiu" and (np.abs(floats := values.astype(float)) <= LARGEST_EXACT).all():
+            return floats
+    return np.array(list(map(as_cell, column)), object)
 
 
 def as_cell(value: object) -> Cell:
@@ -136,7 +166,7 @@ def as_cell(value: object) -> Cell:
     if isinstance(value, (bool, np.bool_)):
         return str(value).lower()
     if isinstance(value, (int, np.integer)):
-        return str(value) if abs(int(value)) > 10**15 else float(value)  # a float would round a long id
+        return str(value) if abs(int(value)) > LARGEST_EXACT else float(value)  # a float would round a long id
     if isinstance(value, np.number):
         return as_cell(float(value))
     return "" if value is None or str(value) in ("<NA>", "NaT") else str(value)

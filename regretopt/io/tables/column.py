@@ -7,17 +7,19 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
-from itertools import compress, count
+from itertools import compress, count, islice
+from typing import Any
 
 import numpy as np
 
 from regretopt.arrays import Bools, Floats, Ints
 from regretopt.errors import InputError
 from regretopt.io.tables.cells import (
+    BLOCK_ROWS,
     TypedNumber,
     UnreadableCell,
     error_cause,
@@ -77,6 +79,23 @@ class DecimalHints:
 
 
 @dataclass(frozen=True, eq=False)
+class _PlainCells(Sequence[Cell]):
+    """An array of cells that are plain numbers, with their values. A cell is an object only while it is read."""
+
+    array: np.ndarray
+    values: Floats
+
+    def __len__(self) -> int:
+        return len(self.array)
+
+    def __getitem__(self, at: Any) -> Any:
+        return self.array[at].tolist() if isinstance(at, slice) else self.array.item(at)
+
+    def __iter__(self) -> Iterator[Cell]:
+        return (cell for at in range(0, len(self), BLOCK_ROWS) for cell in self[at : at + BLOCK_ROWS])
+
+
+@dataclass(frozen=True, eq=False)
 class TableColumn(CatalogColumn):
     """A column whose cells were read from a file or a data frame."""
 
@@ -85,7 +104,15 @@ class TableColumn(CatalogColumn):
     """What stands for a missing value besides an empty cell, in place of the usual words."""
 
     @classmethod
-    def of(cls, name: str, cells: Sequence[Cell], lines: Ints, hints: DecimalHints, source: str) -> TableColumn:
+    def of(
+        cls, name: str, cells: Sequence[Cell] | np.ndarray, lines: Ints, hints: DecimalHints, source: str
+    ) -> TableColumn:
+        """Build a column from each row's cell. Equal cells are merged, except in an array of mostly distinct numbers."""
+        if isinstance(cells, np.ndarray):
+            if (values := _plain(cells)) is not None and 2 * len(np.unique(values)) > len(values):
+                rows = np.arange(len(cells), dtype=np.int32)
+                return cls(name, _PlainCells(cells, values), rows, lines, source, decimal_hints=hints)
+            cells = cells.tolist()
         first_rows: dict[Cell, int] = {}
         first = np.fromiter(map(first_rows.setdefault, cells, count()), np.intp, len(cells))
         codes = (first == np.arange(len(cells))).cumsum(dtype=np.int32)[first] - 1
@@ -203,6 +230,9 @@ def _quantities(
     values = np.full(len(cells), np.nan)
     try:
         present = {at: cell for at, cell in enumerate(cells) if not (gaps[at] if gaps else is_missing(cell))}
+        if decimal_hints.decimal != "," and present and (plain := _plain(list(present.values()))) is not None:
+            values[list(present)] = plain
+            return ColumnNumbers(values, bare_unit or "")
         typed = _typed_numbers(present, leniently)
         mark = _decimal_mark(typed, decimal_hints)
         for at, cell in present.items():
@@ -214,19 +244,25 @@ def _quantities(
         return ColumnNumbers(values, fault=error.fault)
 
 
-def _plain(cells: Sequence[Cell]) -> Floats | None:
+def _plain(cells: Sequence[Cell] | np.ndarray) -> Floats | None:
     """Read a column of plain, unambiguous numbers quickly. Return None for any other column."""
+    if isinstance(cells, _PlainCells):
+        return cells.values
     try:
         values = np.array(cells, float)
     except ValueError:
         return None
-    texts = [cell for cell in cells if isinstance(cell, str)]
+    if isinstance(cells, np.ndarray) and cells.dtype != object:
+        texts: Iterable[str] = cells if cells.dtype.kind == "T" else ()
+        underscored = texts is cells and (np.strings.find(cells, "_") >= 0).any()
+    else:
+        texts = [cell for cell in cells if isinstance(cell, str)]
+        underscored = "_" in "".join(texts)
     dotted = (text.strip(" +-") for text in texts if "." in text)
     first = next(dotted, None)
     is_ambiguous = (
         first is not None and AMBIGUOUS_DIGITS.fullmatch(first) and all(map(AMBIGUOUS_DIGITS.fullmatch, dotted))
     )
-    underscored = "_" in "".join(texts)
     return None if is_ambiguous or underscored or not np.all(np.abs(values) <= LARGEST) else values
 
 
@@ -338,12 +374,14 @@ def _possible_marks(digits: str) -> set[str]:
     return {mark for mark, reading in DIGITS_BY_MARK.items() if reading.fullmatch(digits)}
 
 
-def marks_used(columns: Iterable[Sequence[Cell]]) -> set[str]:
+def marks_used(columns: Iterable[Iterable[Cell]]) -> set[str]:
     """Return the decimal marks that some column of numbers certainly uses."""
     used = set()
     for cells in columns:
         written = [
-            typed_number(cell) for cell in cells[:SURVEYED_CELLS] if isinstance(cell, str) and not is_missing(cell)
+            typed_number(cell)
+            for cell in islice(cells, SURVEYED_CELLS)
+            if isinstance(cell, str) and not is_missing(cell)
         ]
         if written and all(written):
             marks = set.intersection(*(_possible_marks(each.digits) for each in written if each))

@@ -5,13 +5,16 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from regretopt import limits
 from regretopt.errors import InputError
 from regretopt.io.files import read_text
-from regretopt.io.tables.cells import Grid, is_missing, looks_numeric
+from regretopt.io.tables.cells import BLOCK_ROWS, Grid, is_missing, looks_numeric
 
 SEPARATORS = ",;\t|"
 SEPARATOR_ADVICE = 'name it under [catalog] with separator = ";" (for init, --separator)'
@@ -40,13 +43,14 @@ def text_grid(path: Path, encoding: str | None, separator: str | None) -> Grid:
         if dialect is None:
             raise InputError(f"the separator cannot be told; {SEPARATOR_ADVICE}")
         separator = dialect.delimiter or ","  # a table of one column has none
-    return Grid(_records([*text.split("\n"), END], separator), None, separator)
+    return _records([*text.split("\n"), END], separator)
 
 
-def _records(lines: list[str], separator: str) -> list[Any]:
+def _records(lines: list[str], separator: str) -> Grid:
     """Split lines into rows, and raise an error where an unclosed quote has swallowed the rows after it."""
     reader = csv.reader((f"{line}\n" for line in lines), delimiter=separator, skipinitialspace=True)
-    rows: list[list[str]] = []
+    rows: list[list[Any]] = []
+    blocks: dict[int, list[np.ndarray]] = {}
     spanning: dict[int, list[str]] = {}
     start = 0
     try:
@@ -55,6 +59,10 @@ def _records(lines: list[str], separator: str) -> list[Any]:
                 spanning[len(rows)] = lines[start : reader.line_num]
             rows.append(row)
             start = reader.line_num
+            if len(rows) % BLOCK_ROWS == 0 and len(rows) > BLOCK_ROWS:
+                with suppress(ValueError):  # rows of several widths stay as they are
+                    if len(columns := np.array(rows[-BLOCK_ROWS:], np.dtypes.StringDType()).T) > 1:
+                        blocks[len(rows) - BLOCK_ROWS], rows[-BLOCK_ROWS:] = list(columns), [[]] * BLOCK_ROWS
     except csv.Error as error:
         raise InputError(f"row {len(rows) + 1}: {error}; is a quote not closed?") from None
     if rows.pop() != [END]:
@@ -64,7 +72,7 @@ def _records(lines: list[str], separator: str) -> list[Any]:
         for at, own in spanning.items():
             if not _is_well_quoted(own, separator) or _are_rows(own, separator, numeric):
                 raise _open_quote(at)
-    return rows
+    return Grid(rows, None, separator, blocks=blocks)
 
 
 def _open_quote(at: int) -> InputError:

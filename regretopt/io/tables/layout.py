@@ -10,9 +10,21 @@ from statistics import mean, median
 import numpy as np
 
 from regretopt.errors import InputError
-from regretopt.io.tables.cells import LESS, MORE, PRICE, Rows, filled, is_missing, looks_numeric, spoken
+from regretopt.io.tables.cells import (
+    BLOCK_ROWS,
+    LESS,
+    MORE,
+    PRICE,
+    Blocks,
+    Grid,
+    Rows,
+    filled,
+    is_missing,
+    looks_numeric,
+    spoken,
+)
 from regretopt.io.tables.column import DecimalHints, read_quantities
-from regretopt.io.tables.legends import LABELS, is_like_legend
+from regretopt.io.tables.legends import LABELS, SEARCHED_ROWS, is_like_legend
 from regretopt.model.catalog import Cell, cell_text
 from regretopt.model.names import fold
 
@@ -61,10 +73,32 @@ def legends_above(rows: Rows, top: int, width: int) -> dict[int, list[Cell]]:
     return {at + 1: (row + [""] * width)[:width] for at, row in enumerate(rows[:top]) if is_like_legend(row)}
 
 
+def ordinary_blocks(grid: Grid, top: int) -> list[int]:
+    """Return the starts of the blocks that can stay packed, since no rule of layout would drop or read their rows.
+
+    Their first cells show that none is empty, a total or a copy of the header. They are far from the ends of the
+    table, where legends and remarks are looked for.
+    """
+
+    def is_ordinary(columns: Sequence[np.ndarray]) -> bool:
+        header, cells = grid.rows[top], columns[0].tolist()
+        texts = [cell for cell in cells if isinstance(cell, str)]
+        is_labelled = not all(map(str.strip, texts)) or any(map(TOTAL.fullmatch, texts))
+        return len(columns) == len(header) and header[0] not in cells and not is_labelled
+
+    starts = [start for start, columns in grid.blocks.items() if is_ordinary(columns)][
+        SEARCHED_ROWS // BLOCK_ROWS + 1 :
+    ]
+    # The search for remarks goes up from the end until it meets a row with several cells.
+    while starts and len(filled([column[0] for column in grid.blocks[starts[-1]]])) < 2:
+        starts.pop()
+    return starts[:-2]
+
+
 def body_rows(grid: Rows, top: int, width: int) -> tuple[list[int], Rows]:
     """Return the row numbers and rows below the header, without empty ones and copies of the header."""
     header, rows = grid[top] if top < len(grid) else [], grid[top + 1 :]
-    keep = [row != header and any(map(_is_filled, row)) for row in rows]
+    keep = [bool(row) and row != header and any(map(_is_filled, row)) for row in rows]
     lines = list(compress(range(top + 2, len(grid) + 1), keep))
     rows = list(compress(rows, keep))
     for line, row in zip(lines, rows, strict=True):
@@ -79,8 +113,8 @@ def _is_filled(cell: Cell) -> bool:
     return cell != "" and not (isinstance(cell, str) and cell.isspace())
 
 
-def drop_footers(lines: list[int], rows: Rows, width: int, noun: str = "row") -> list[str]:
-    """Remove totals and closing remarks from both lists, and return a note on each."""
+def drop_footers(lines: list[int], rows: Rows, blocks: Blocks, width: int, noun: str) -> list[str]:
+    """Remove totals and closing remarks from both lists, and return a note on each. `blocks` has the other rows."""
     notes = {}
 
     def drop(at: int, kind: str) -> None:
@@ -92,7 +126,7 @@ def drop_footers(lines: list[int], rows: Rows, width: int, noun: str = "row") ->
     while len(rows) > 1:
         if _is_remark(lines, rows, width):
             drop(-1, "remark")
-        elif _is_summary_row(rows):
+        elif _is_summary_row(rows, blocks):
             drop(-1, "total")
         else:
             break
@@ -118,7 +152,7 @@ def _is_remark(lines: list[int], rows: Rows, width: int) -> bool:
     return width > 2 or (back is not None and lines[-1] - lines[-1 - back] > back)
 
 
-def _is_summary_row(rows: Rows) -> bool:
+def _is_summary_row(rows: Rows, blocks: Blocks) -> bool:
     """Return whether the last row is an average or an unlabelled total of the rows above.
 
     A level may be called Average, and an option may lack a name, so the arithmetic must agree too.
@@ -132,7 +166,8 @@ def _is_summary_row(rows: Rows) -> bool:
         return False
     agreements = []
     for at in (at for at, cell in enumerate(last) if looks_numeric(cell)):
-        column = read_quantities([row[at] for row in rows], DecimalHints())
+        packed = [cell for columns in blocks.values() for cell in columns[at].tolist()]
+        column = read_quantities(packed + [row[at] for row in rows], DecimalHints())
         if not column.fault and not np.isnan(above := column.values[:-1]).all():
             expected = np.nanmean(above) if is_average else np.nansum(above)
             agreements.append(np.isclose(column.values[-1], expected, rtol=5e-3 if is_average else 1e-6))

@@ -2,17 +2,18 @@
 
 import os
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import chain
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from regretopt import limits
+from regretopt.arrays import Ints
 from regretopt.errors import InputError, listing, located, unknown
-from regretopt.io.tables.cells import Grid, Measure, Rows, Written, filled, frame_grid, looks_numeric
+from regretopt.io.tables.cells import Blocks, Grid, Measure, Rows, Written, filled, frame_grid, looks_numeric
 from regretopt.io.tables.column import DecimalHints, TableColumn, marks_used
 from regretopt.io.tables.csv import SEPARATOR_ADVICE, SEPARATORS, text_grid
 from regretopt.io.tables.layout import (
@@ -24,9 +25,10 @@ from regretopt.io.tables.layout import (
     is_total_row,
     legends_above,
     matches,
+    ordinary_blocks,
     transposed,
 )
-from regretopt.io.tables.legends import LABELS, is_like_legend, take_legends
+from regretopt.io.tables.legends import LABELS, SEARCHED_ROWS, is_like_legend, take_legends
 from regretopt.model.catalog import Cell, cell_text
 from regretopt.model.names import fold, resolve
 from regretopt.model.units import currency_of
@@ -126,6 +128,9 @@ def _best_match(rows: Rows, wanted: set[str]) -> int:
 
 
 def _table(grid: Grid, wanted: set[str], layout: Layout, source: str, is_catalog: bool = False) -> DataTable:
+    stated = {kind: getattr(layout, kind) for kind in LABELS}
+    searched = max(4 * HEADER_SEARCH, layout.header or 0, *filter(None, stated.values())) + SEARCHED_ROWS
+    grid = grid.unpacked(but=[start for start in grid.blocks if start > searched])
     top = (
         header_row(grid.rows, wanted if layout.options == "rows" else set())
         if layout.header is None
@@ -136,6 +141,7 @@ def _table(grid: Grid, wanted: set[str], layout: Layout, source: str, is_catalog
     )
     if layout.header is None and layout.options is None and not is_swapped:
         top = header_row(grid.rows, wanted)
+    grid = grid.unpacked(but=[] if is_swapped else ordinary_blocks(grid, top))
     _spread_merged(grid, top)
     noun, notes = "column" if is_swapped else "row", []
     if is_swapped:
@@ -147,10 +153,10 @@ def _table(grid: Grid, wanted: set[str], layout: Layout, source: str, is_catalog
     above = legends_above(grid.rows, top, len(header))
     lines, rows = [*above, *lines], [*above.values(), *rows]
     is_catalog_file = bool(source) and None in (layout.options, layout.directions, layout.weights)  # a catalog's file
-    legends = take_legends(lines, rows, {kind: getattr(layout, kind) for kind in LABELS}, noun, is_catalog_file)
+    legends = take_legends(lines, rows, stated, noun, is_catalog_file)
     while lines and lines[0] in above:
         del lines[0], rows[0]
-    notes += legends.notes + (drop_footers(lines, rows, len(filled(header)), noun) if source else [])
+    notes += legends.notes + (drop_footers(lines, rows, grid.blocks, len(filled(header)), noun) if source else [])
     if hidden_lines := [line for line in lines if line - 1 in grid.hidden_rows]:
         fate = "so left out" if is_catalog else "but read like the rest"
         notes.append(f"hidden in the sheet, {fate}: {noun}{'s' * (len(hidden_lines) > 1)} {listing(hidden_lines)}")
@@ -159,17 +165,16 @@ def _table(grid: Grid, wanted: set[str], layout: Layout, source: str, is_catalog
         if not visible:
             raise InputError(f"every option's {noun} is hidden in the sheet; unhide some, or clear the filter")
         lines, rows = [lines[at] for at in visible], [rows[at] for at in visible]
-        notes += drop_footers(lines, rows, len(filled(header)), noun)  # a subtotal sums only what is visible
-    limits.at_most(len(rows), limits.ROWS, "rows")
+        notes += drop_footers(lines, rows, {}, len(filled(header)), noun)  # a subtotal sums only what is visible
     if not rows:
         raise InputError("the table needs a header and at least one row")
+    row_numbers, by_column = _by_column(lines, rows, grid.blocks)
+    limits.at_most(len(row_numbers), limits.ROWS, "rows")
     columns: dict[int, TableColumn] = {}
     decimal_hints = DecimalHints(
         layout.decimal, grid.separator == "," or not source, lambda: marks_used(map(_typed, columns.values()))
     )
-    all_cells, row_numbers = list(chain.from_iterable(rows)), np.array(lines)
-    for at, name in enumerate(header):
-        cells = all_cells[at :: len(header)]
+    for at, (name, cells) in enumerate(zip(header, by_column, strict=True)):
         if name or any(map(cell_text, cells)):
             column = TableColumn.of(name or f"column {at + 1}", cells, row_numbers, decimal_hints, source)
             columns[at] = _in_unit(column, legends.units[at]) if at in legends.units else column
@@ -183,6 +188,19 @@ def _table(grid: Grid, wanted: set[str], layout: Layout, source: str, is_catalog
     directions = {columns[at].name: sense for at, sense in legends.directions.items() if at in columns}
     named = {column.name: column for column in columns.values()}
     return DataTable(named, tuple(notes), grid.sheet, directions, frozenset(hidden), is_swapped)
+
+
+def _by_column(lines: list[int], rows: Rows, blocks: Blocks) -> tuple[Ints, Iterator[Sequence[Cell] | np.ndarray]]:
+    """Merge the rows with the blocks. Return all the row numbers, and each column's cells."""
+    if not blocks:
+        return np.array(lines), ([row[at] for row in rows] for at in range(len(rows[0])))
+    parts, like = dict(blocks), next(iter(blocks.values()))
+    for _, run in groupby(range(len(rows)), lambda at: lines[at] - at):
+        own = list(run)
+        parts[lines[own[0]] - 1] = [np.array([rows[i][at] for i in own], each.dtype) for at, each in enumerate(like)]
+    starts = sorted(parts)
+    numbers = np.concatenate([start + 1 + np.arange(len(parts[start][0])) for start in starts])
+    return numbers, (np.concatenate([parts[start][at] for start in starts]) for at in range(len(like)))
 
 
 def _header(grid: Grid, top: int, noun: str) -> list[str]:
@@ -234,9 +252,9 @@ def _uncalculated(grid: Grid, header: list[str], top: int, wanted: set[str], lef
     return list(notes.values())
 
 
-def _typed(column: TableColumn) -> list[Cell]:
+def _typed(column: TableColumn) -> Iterator[Cell]:
     """Return the cells that were not made from a number format."""
-    return [cell for cell in column.cells if not isinstance(cell, Written)]
+    return (cell for cell in column.cells if not isinstance(cell, Written))
 
 
 def _in_unit(column: TableColumn, unit: str) -> TableColumn:
