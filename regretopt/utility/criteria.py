@@ -140,13 +140,13 @@ class Axis:
 
 
 def _merged(axis: Axis, values: Floats) -> Floats:
-    """Clip values to the axis, and merge those that differ only by rounding, such as 0.1 + 0.2 and 0.3."""
-    distinct, which = np.unique(np.clip(values, axis.low, axis.high), return_inverse=True)
+    """Sort values, clip them to the axis, and merge those that differ only by rounding, such as 0.1 + 0.2 and 0.3."""
+    ordered = np.sort(np.clip(values, axis.low, axis.high))
     close = max(SAME_KNOT * (axis.high - axis.low), 1e-13 * max(abs(axis.low), abs(axis.high)))
-    is_new = np.diff(distinct, prepend=-np.inf) > close
-    kept = distinct[is_new]
+    is_new = np.diff(ordered, prepend=-np.inf) > close
+    kept = ordered[is_new]
     kept[kept - axis.low <= close], kept[axis.high - kept <= close] = axis.low, axis.high
-    return kept[np.cumsum(is_new) - 1][which]
+    return kept[np.cumsum(is_new) - 1]
 
 
 def _rounded_shares(axis: Axis, lengths: Floats) -> Floats:
