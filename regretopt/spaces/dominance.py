@@ -10,6 +10,7 @@ from regretopt.deadline import NEVER, Deadline
 from regretopt.tolerances import PROOF_SLACK
 
 FIRST_BLOCK, LARGEST_BLOCK = 64, 1024
+MANY_ROWS, LEADERS = 100_000, 16
 CHUNK_WORDS = 32_768
 """How many words of bitsets are combined at once, so that they stay in the processor's cache."""
 ROUNDING = 1e-12
@@ -25,9 +26,14 @@ def undominated(features: Floats, rises: Bools, falls: Bools, deadline: Deadline
     signed = np.column_stack([features[:, rises], -features[:, falls]])
     if not signed.size:
         return np.arange(min(len(features), 1))
-    spread = np.ptp(signed, axis=0)
+    if signed.shape[1] == 2:
+        return _undominated_pairs(*signed.T)
+    if not (spread := np.ptp(signed, axis=0)).any():
+        return np.arange(1)
     # A row's dominators have a larger sum, so they come before it.
-    rest = np.argsort(-(signed / np.where(spread > 0, spread, 1)).sum(axis=1), kind="stable")
+    sums = (signed / np.where(spread > 0, spread, 1)).sum(axis=1)
+    rest = _not_beaten_by_leaders(signed, sums) if len(signed) > MANY_ROWS else np.arange(len(signed))
+    rest = rest[np.argsort(-sums[rest], kind="stable")]
     ranks = _ranks(signed.T[spread != 0].take(rest, axis=1))
     kept, size = list[Ints](), FIRST_BLOCK
     while len(rest) and not (kept and deadline.expired):
@@ -44,6 +50,26 @@ def dominating(own: Floats, features: Floats, signs: tuple[Bools, Bools]) -> int
     gains = np.column_stack([leads[:, signs[0]], -leads[:, signs[1]]])
     totals = np.where((gains >= -ROUNDING).all(axis=1), gains.sum(axis=1), 0.0)
     return int(totals.argmax()) if totals.max(initial=0.0) > PROOF_SLACK else None
+
+
+def _undominated_pairs(first: Floats, second: Floats) -> Ints:
+    """With two columns, the undominated rows set records in the second when they are sorted by the first."""
+    order = np.argsort(-first)
+    order = order[second[order] >= np.maximum.accumulate(second[order])]
+    # The sort that breaks ties is much slower, so it gets only what is left.
+    order = order[np.lexsort((order, -second[order], -first[order]))]
+    records = np.maximum.accumulate(second[order])
+    return np.sort(order[np.append(True, records[1:] > records[:-1])])
+
+
+def _not_beaten_by_leaders(signed: Floats, sums: Floats) -> Ints:
+    """Drop the rows that one of the few with the largest sums dominates, which costs far less than ranking them."""
+    rest, columns = np.arange(len(signed)), np.ascontiguousarray(signed.T)
+    for leader in np.argpartition(-sums, LEADERS)[:LEADERS]:
+        alive = (columns > signed[leader, :, None]).any(axis=0) | (sums[rest] >= sums[leader])
+        if alive.mean() < 0.9:
+            rest, columns = rest[alive], columns.compress(alive, axis=1)
+    return rest
 
 
 def _ranks(columns: Floats) -> Ints:
@@ -74,9 +100,11 @@ def _dominated_by_first(size: int, ranks: Ints) -> Bools:
     edges[:, 1:-1], edges[:, -1] = np.sort(block, axis=1), ranks.max(initial=0) + 1
     lengths = np.arange(len(places) + 1, dtype=np.int16)
     ahead = [lengths.repeat(runs).take(column) for runs, column in zip(np.diff(edges), ranks, strict=True)]
-    ahead.append(np.minimum(np.arange(count), len(places)))
     dominated, step = np.zeros(count, bool), CHUNK_WORDS // bits.shape[1]
     for start in range(0, count, step):
-        sets = (own.take(at[start : start + step], axis=0) for own, at in zip(prefixes, ahead, strict=True))
-        dominated[start + np.flatnonzero(reduce(iand, sets) != 0) // bits.shape[1]] = True
+        sets = (own.take(at[start : start + step], axis=0) for own, at in zip(prefixes[:-1], ahead, strict=True))
+        beating = reduce(iand, sets)
+        if start < len(places):
+            beating[: len(places) - start] &= prefixes[-1, start:-1][:step]
+        dominated[start + np.flatnonzero(beating != 0) // bits.shape[1]] = True
     return dominated

@@ -144,6 +144,20 @@ def test_dominance_filter_against_all_pairs(seed):
     assert sorted(map(tuple, np.column_stack([kept[:, rises], -kept[:, falls]]))) == sorted(truth)
 
 
+@pytest.mark.parametrize("columns", [2, 3])
+@pytest.mark.parametrize("seed", range(5))
+def test_dominance_keeps_the_first_of_equal_rows(seed, columns, monkeypatch):
+    monkeypatch.setattr("regretopt.spaces.dominance.MANY_ROWS", 100)
+    rng = np.random.default_rng(seed)
+    rows = rng.multinomial(20, np.ones(columns) / columns, 400) - rng.integers(0, 4, (400, columns))
+    truth = [
+        at
+        for at, row in enumerate(rows)
+        if (rows[(rivals := np.flatnonzero((rows >= row).all(axis=1)))] == row).all() and rivals[0] == at
+    ]
+    assert undominated(rows.astype(float), np.ones(columns, bool), np.zeros(columns, bool)).tolist() == truth
+
+
 @pytest.mark.parametrize("seed", range(30))
 def test_vertices_reach_as_far_as_an_lp(seed):
     rng, d = np.random.default_rng(seed), 3 + seed % 5

@@ -43,6 +43,7 @@ class Frontier:
     would miss a floor.
 
     With a `beam`, large nodes are thinned and `exact` turns false. After `effort` rows, TooWide is raised.
+    The last `implied` columns rise with the others, so they prune by their floors but play no part in dominance.
     """
 
     def __init__(
@@ -53,6 +54,7 @@ class Frontier:
         effort: float,
         deadline: Deadline,
         beam: int | None = None,
+        implied: int = 0,
     ) -> None:
         self._layers, self._contributions, self._effort, self._deadline, self._beam = (
             layers,
@@ -61,7 +63,7 @@ class Frontier:
             deadline,
             beam,
         )
-        self.exact = True
+        self.exact, self._compared = True, np.arange(len(floors)) < len(floors) - implied
         _, self._node_best, shortfall = layers.shortfalls(contributions)
         self._spare = self._node_best[-1] - floors - shortfall + FRONTIER_ROUNDING * np.abs(self._node_best[-1])
         self._nodes: dict[int, _Rows] = {}
@@ -91,7 +93,8 @@ class Frontier:
         for child in sorted(children, key=lambda child: len(self._nodes[child].sums)):
             rows, ideal = self._nodes[child].sums, ideal + self._node_best[child]
             self._spend(len(sums) * len(rows))
-            joined = (sums[:, None] + rows).reshape(-1, sums.shape[1])
+            # Stored by column, since NumPy is slow along a short last axis.
+            joined = np.add(sums.T[:, :, None], rows.T[:, None], order="C").reshape(sums.shape[1], -1).T
             kept: Ints = np.flatnonzero((ideal - joined <= self._spare[term]).all(axis=1))
             if len(sums) > 1 and len(rows) > 1:
                 kept = kept[self._survivors(joined[kept])]
@@ -108,8 +111,7 @@ class Frontier:
         if len(sums) == 2 and (ahead := sums[0] >= sums[1]).all() | (sums[0] <= sums[1]).all():
             return np.array([0 if ahead.all() else 1])
         self._spend(len(sums))
-        everything = np.ones(sums.shape[1], bool)
-        kept = undominated(sums, everything, ~everything, self._deadline)
+        kept = undominated(sums, self._compared, np.zeros_like(self._compared), self._deadline)
         if self._beam is None or len(kept) <= self._beam:
             return kept
         self.exact = False
@@ -220,7 +222,7 @@ def _close_one(
             break
         floors = np.array([value, *np.zeros(slack.shape[1]), value]) - CLOSED
         try:
-            frontier = Frontier(layers, columns, floors, EXACT_EFFORT, deadline, beam)
+            frontier = Frontier(layers, columns, floors, EXACT_EFFORT, deadline, beam, implied=1)
         except TooWide:
             break
         gains = np.where((frontier.sums[:, 1:-1] >= 0).all(axis=1), frontier.sums[:, 0], -np.inf)
