@@ -12,7 +12,7 @@ domains, determines the remaining solutions. The compiler's cache uses it as par
 import math
 from collections.abc import Hashable, Sequence
 from functools import lru_cache, reduce
-from operator import or_
+from operator import and_, getitem, or_
 
 import numpy as np
 
@@ -110,27 +110,34 @@ class Sum:
         return sum(low for low, _ in self._ends(domains))
 
 
+class _Unions(dict[int, int]):
+    """For each domain of one variable, the rows of a table that have a value in it. Computed on first use."""
+
+    def __init__(self, supports: list[int]) -> None:
+        self._supports = supports
+
+    def __missing__(self, domain: int) -> int:
+        rows = self[domain] = reduce(or_, map(self._supports.__getitem__, values_of(domain)), 0)
+        return rows
+
+
 class Tuples:
     """The constraint that the values form one row of a table. Sets of rows are bitsets too."""
 
     def __init__(self, scope: list[int], sizes: list[int], rows: Ints) -> None:
-        self.scope, self._rows = scope, np.unique(rows, axis=0)
+        rows = rows[np.lexsort(rows.T[::-1].astype(np.min_scalar_type(max(sizes))))]
+        self.scope, self._rows = scope, rows[np.diff(rows, axis=0, prepend=-1).any(axis=1)]
         self._supports = [
             _bitsets(np.ascontiguousarray(column) == np.arange(size)[:, None])
             for column, size in zip(self._rows.T, sizes, strict=True)
         ]
-        self._unions: list[dict[int, int]] = [{} for _ in scope]
+        self._unions = list(map(_Unions, self._supports))
         self._revisions: dict[tuple[int, ...], Revision] = {}
         self._residues: dict[tuple[int, ...], int] = {}
         self._projections: dict[bytes, int] = {}
 
     def _live(self, own: tuple[int, ...]) -> int:
-        live = -1
-        for domain, supports, unions in zip(own, self._supports, self._unions, strict=True):
-            if (union := unions.get(domain)) is None:
-                union = unions[domain] = reduce(or_, map(supports.__getitem__, values_of(domain)), 0)
-            live &= union
-        return live
+        return reduce(and_, map(getitem, self._unions, own))
 
     def revise(self, domains: list[int]) -> Revision:
         own = tuple(map(domains.__getitem__, self.scope))
