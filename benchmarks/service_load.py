@@ -7,6 +7,7 @@ import sys
 import tempfile
 import time
 import uuid
+from contextlib import aclosing
 
 import httpx
 import numpy as np
@@ -34,16 +35,25 @@ async def interview(client, case, problem, rng, pause, latencies, going):
         latencies.append(time.perf_counter() - started)
 
 
+async def report_memory(client, when):
+    lines = (await client.get("metrics")).text.splitlines()
+    memory = next(float(line.split()[1]) for line in lines if line.startswith("process_resident"))
+    print(f"{when}: {memory / 2**20:.0f} MB", flush=True)
+
+
 async def measure(url, given):
     problem, rng, latencies = regretopt.load(CASES / f"{given.case}.toml"), np.random.default_rng(0), []
     # Each person has a connection, as a browser does.
     limits = httpx.Limits(keepalive_expiry=60)
     clients = [httpx.AsyncClient(base_url=url, timeout=60, limits=limits) for _ in range(given.people)]
+    await interview(clients[0], given.case, problem, rng, 0, [], lambda state: not state["answers"])
+    if given.workers == 1:
+        await report_memory(clients[0], "after one interview")
     end = time.perf_counter() + given.seconds
 
     async def person(client):
         await asyncio.sleep(rng.uniform(0, PAUSE))
-        async with client:
+        async with aclosing(client):
             while time.perf_counter() < end:
                 await interview(client, given.case, problem, rng, PAUSE, latencies, lambda _: time.perf_counter() < end)
 
@@ -54,9 +64,7 @@ async def measure(url, given):
         for done in range(1, given.interviews + 1):
             await interview(client, given.case, problem, rng, 0, [], lambda state: not state["answers"])
             if done % 500 == 0:
-                lines = (await client.get("metrics")).text.splitlines()
-                memory = next(float(line.split()[1]) for line in lines if line.startswith("process_resident"))
-                print(f"after {done} more interviews: {memory / 2**20:.0f} MB", flush=True)
+                await report_memory(client, f"after {done} more interviews")
 
 
 if __name__ == "__main__":

@@ -1,10 +1,12 @@
 """Serves one socket from one process or several, and reports their health."""
 
 import asyncio
+import ctypes
 import gc
 import logging
 import multiprocessing
 import os
+import platform
 import shutil
 import signal
 import socket
@@ -35,6 +37,8 @@ HUNG_SECONDS = 60.0
 """A worker without a heartbeat for this long is killed."""
 RESTART_SECONDS = 5.0
 """The least time between two starts of one worker, in case it cannot start at all."""
+M_ARENA_MAX = -8
+"""The option of glibc's `mallopt` that limits the number of heaps."""
 LOG_FORMAT = "%(asctime)s %(levelname)s %(message)s"
 SPAWN = multiprocessing.get_context("spawn")
 """Each worker loads afresh, since a solver's threads do not survive a fork."""
@@ -102,6 +106,7 @@ def run(app: FastAPI, listener: socket.socket, each_second: Callable[[], None] =
         each_second()
 
     logging.basicConfig(format=LOG_FORMAT)
+    _share_one_heap()
     gc.freeze()  # or every full collection would walk all that was loaded, while customers wait
     config = uvicorn.Config(
         app,
@@ -112,6 +117,16 @@ def run(app: FastAPI, listener: socket.socket, each_second: Callable[[], None] =
         timeout_notify=-sys.maxsize,  # at every tick, even after the clock was set back
     )
     uvicorn.Server(config).run([listener])
+
+
+def _share_one_heap() -> None:
+    """Makes all threads allocate from one heap.
+
+    glibc gives each thread its own, and what is freed in one is of no use to the others. So interviews that have left
+    the cache would go on taking memory. Python's threads run in turn, and gain nothing from heaps of their own.
+    """
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)
 
 
 class Supervisor:
