@@ -1,26 +1,36 @@
-"""Industrial configuration models. Name parts to run only those: batch, shop, renault, automotive."""
+"""Industrial configuration models. Name parts to run only those: loading, batch, shop, renault, automotive."""
 
 import resource
 import statistics
 import sys
 import tempfile
+import time
+from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
 from common import CASES, DATA, in_new_process, timed
 
 import regretopt
-from regretopt.io.models.registry import read_model
-from regretopt.spaces.compiled.space import compiled_space
 
 PROPERTIES = [f"p{at}" for at in range(6)]
+READERS = ("regretopt.io.models.registry", "regretopt.io.models.model_files")
+"""The second is its name in the last release, which this script also measures."""
+
+
+def loaded(name, source, **keywords):
+    load, started = regretopt.load, time.process_time()
+    problem = load(source, **keywords)
+    print(f"{name}: the load takes {problem.load_seconds:.2f} s, {time.process_time() - started:.2f} s of CPU")
+    return problem
 
 
 def synthetic(file, **keywords):
     """Six properties, each a seeded whole number from 0 to 99 for every value or feature."""
+    read_model = import_module(next(name for name in READERS if find_spec(name))).read_model
     path = DATA / "models" / file
-    model, reading = timed(lambda: read_model(path))
-    _, compiling = timed(lambda: compiled_space(model, [], 5e8))
+    model = read_model(path)
     names = [
         v.name if v.is_boolean else f"{v.name}={value}" for v in model.variables for value in v.values[v.is_boolean :]
     ]
@@ -30,11 +40,7 @@ def synthetic(file, **keywords):
         rows = [["option", *PROPERTIES], *([name, *map(str, row)] for name, row in zip(names, amounts, strict=True))]
         table.write_text("\n".join(map(",".join, rows)))
         criteria = {name: {"prefer": "low" if name == "p0" else "high"} for name in PROPERTIES}
-        problem = regretopt.load(
-            {"model": {"file": str(path), "properties": str(table)}, "criteria": criteria}, **keywords
-        )
-    print(f"{file}: read {reading:.1f} s, compile {compiling:.1f} s, the whole load {problem.load_seconds:.1f} s")
-    return problem
+        return loaded(file, {"model": {"file": str(path), "properties": str(table)}, "criteria": criteria}, **keywords)
 
 
 def cp_sat_seconds(problem, weights):
@@ -81,9 +87,15 @@ def interviews(problem, users):
     )
 
 
+def loading():
+    """The shop comes first, so its time includes the libraries that a load imports."""
+    loaded("pc_richmond", CASES / "pc_richmond.toml")
+    loaded("pc_richmond again", CASES / "pc_richmond.toml")
+    synthetic("renault_big.xml")
+
+
 def shop():
-    problem = regretopt.load(CASES / "pc_richmond.toml")
-    print(f"pc_richmond: the whole load {problem.load_seconds:.1f} s")
+    problem = loaded("pc_richmond", CASES / "pc_richmond.toml")
     for k in (1, 2, 3, 4):
         result = regretopt.solve(problem, k, time_limit=120)
         print(f"  k={k}: {result.status} {result.value:.6f} in {result.seconds['solve']:.2f} s")

@@ -14,8 +14,9 @@ NAMES = [f"c{at}" for at in range(8)]
 def first_question(path):
     import regretopt
 
-    started = time.perf_counter()
-    problem = regretopt.load({"catalog": {"file": path}, "criteria": {name: {} for name in NAMES}})
+    load, started, cpu = regretopt.load, time.perf_counter(), time.process_time()
+    problem = load({"catalog": {"file": path}, "criteria": {name: {} for name in NAMES}})
+    print(f"{time.process_time() - cpu:.2f} s of CPU to load; ", end="")
     assert regretopt.Interview(problem).ask()
     front = len(problem.space.front(problem.signs))
     print(f"load {problem.load_seconds:.1f} s of {time.perf_counter() - started:.1f} s, {front:,} undominated", end="")
