@@ -85,7 +85,7 @@ def test_a_total_counts_the_packed_rows(saved):
 
 def test_a_doubtful_mark_is_doubtful_in_an_array_too(saved):
     found = read_table(saved("\n".join(["name;x", *(f"a;1.{row:03}" for row in range(ROWS))])))
-    with pytest.raises(InputError, match="could be 1000 or 1.000"):
+    with pytest.raises(InputError, match=r"could be 1000 or 1\.000"):
         found["x"].numbers()
 
 

@@ -107,7 +107,7 @@ class TableColumn(CatalogColumn):
     def of(
         cls, name: str, cells: Sequence[Cell] | np.ndarray, lines: Ints, hints: DecimalHints, source: str
     ) -> TableColumn:
-        """Build a column from each row's cell. Equal cells are merged, except in an array of mostly distinct numbers."""
+        """Build a column from its rows. Equal cells are merged, unless an array has mostly distinct numbers."""
         if isinstance(cells, np.ndarray):
             if (values := _plain(cells)) is not None and 2 * len(np.unique(values)) > len(values):
                 rows = np.arange(len(cells), dtype=np.int32)
@@ -254,7 +254,7 @@ def _plain(cells: Sequence[Cell] | np.ndarray) -> Floats | None:
         return None
     if isinstance(cells, np.ndarray) and cells.dtype != object:
         texts: Iterable[str] = cells if cells.dtype.kind == "T" else ()
-        underscored = texts is cells and (np.strings.find(cells, "_") >= 0).any()
+        underscored = texts is cells and bool((np.strings.find(cells, "_") >= 0).any())
     else:
         texts = [cell for cell in cells if isinstance(cell, str)]
         underscored = "_" in "".join(texts)
