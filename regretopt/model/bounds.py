@@ -1,14 +1,13 @@
 """Derives the bounds and the typical sizes of numeric variables from a model's rows."""
 
 import math
-from collections import defaultdict
-from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from regretopt.arrays import Bools, Floats, Ints
 from regretopt.model.configurations import Model
+from regretopt.model.rows import RowBuffer, split_blocks
 from regretopt.model.terms import ITSELF, Compare, Linear, Variable, conjuncts
 from regretopt.tolerances import CONSTANT_SUM, WHOLE_NUMBER
 
@@ -25,10 +24,57 @@ REDUNDANT_FACTOR = 2**10
 PROPAGATION_ROUNDS = 8
 
 
-def unconditional_rows(model: Model) -> list[Linear]:
-    """Return the expressions that are at most 0 in every option."""
-    comparisons = [part for c in model.constraints for part in conjuncts(c.formula) if isinstance(part, Compare)]
-    return [c.linear for c in comparisons] + [c.linear * -1.0 for c in comparisons if c.operator == "=="]
+class Inequalities(NamedTuple):
+    """The rows `matrix @ x <= limits` over a model's variables, each with its `Linear.magnitude`."""
+
+    matrix: Any
+    limits: Floats
+    magnitudes: Floats
+
+
+def unconditional_rows(model: Model) -> Inequalities:
+    """Return linear inequalities that every option satisfies. Outside blocks, categorical terms are at their least."""
+    (blocks, others), buffer, magnitudes = split_blocks(model.constraints), RowBuffer(), list[float]()
+    for block in blocks:
+        limits = np.column_stack([np.full(block.height, -np.inf), -block.constants])
+        places, equations = model.positions(block.variables), np.flatnonzero(block.is_equation)
+        buffer.extend(block.matrix, places, limits)
+        buffer.extend(-block.matrix[equations], places, limits[equations] * [1, -1])
+        magnitudes += [*block.magnitudes.tolist(), *block.magnitudes[equations].tolist()]
+    for part in (part for each in others for part in conjuncts(each.formula) if isinstance(part, Compare)):
+        for row in [part.linear, part.linear * -1.0] if part.operator == "==" else [part.linear]:
+            numeric = {model.position[v]: c for (v, index), c in row.terms.items() if index == ITSELF}
+            rest = Linear({atom: c for atom, c in row.terms.items() if atom[1] != ITSELF}, row.constant)
+            buffer.add(numeric, numeric.values(), -math.inf, -rest.span()[0])
+            magnitudes.append(row.magnitude)
+    return Inequalities(buffer.matrix(len(model.variables)), buffer.limits()[:, 1], np.array(magnitudes))
+
+
+def _implied_ends(rows: Ints, columns: Ints, amounts: Floats, limits: Floats, lower: Floats, upper: Floats) -> Floats:
+    """Return the bound that each entry's row, `terms <= limit`, sets on its variable when the other terms are least.
+
+    It is an upper bound where the amount is positive, and is not finite where the row gives none.
+    """
+    with np.errstate(all="ignore"):
+        least = amounts * np.where(amounts > 0, lower[columns], upper[columns])
+        # Taking a row's largest term out of the total again would lose digits, so the rest is added up without it.
+        largest = np.zeros(len(limits))
+        np.maximum.at(largest, rows, np.abs(least))
+        is_largest = np.abs(least) == largest[rows]
+        is_largest &= np.bincount(rows, is_largest)[rows] == 1
+        rest, whole = np.bincount(rows, np.where(is_largest, 0, least)), np.bincount(rows, least)
+        return (limits[rows] - np.where(is_largest, rest[rows], whole[rows] - least)) / amounts
+
+
+def _entries(matrix: Any, lines: Ints) -> tuple[Ints, Ints, Floats]:
+    """Return the entries of some rows of a CSR matrix: each one's place in `lines`, its column and its value.
+
+    SciPy's indexing takes several times as long, and a chain of rows needs a call for each link.
+    """
+    starts, lengths = matrix.indptr[lines], matrix.indptr[lines + 1] - matrix.indptr[lines]
+    owners = np.repeat(np.arange(len(lines)), lengths)
+    stored = np.arange(len(owners)) + (starts - np.cumsum(lengths) + lengths)[owners]
+    return owners, matrix.indices[stored], matrix.data[stored]
 
 
 def implied_bounds(model: Model) -> Bounds:
@@ -36,46 +82,30 @@ def implied_bounds(model: Model) -> Bounds:
 
     Each round takes the tightest bound that any row gives from the rounds before, so the order of rows does not matter.
     """
-    bounds = {v: (v.lower, v.upper) for v in model.variables if not v.values and math.isinf(v.upper - v.lower)}
-    if not bounds:
+    domains = model.domains
+    lower, upper = domains.lower.copy(), domains.upper.copy()
+    if not len(unbounded := np.flatnonzero(np.isinf(upper - lower))):
         return {}
-    rows, waiting, missing = unconditional_rows(model), defaultdict[tuple[Variable, bool], list[int]](list), []
-    for at, row in enumerate(rows):
-        needed = [(v, c < 0) for (v, _), c in row.terms.items() if c and v in bounds and math.isinf(bounds[v][c < 0])]
-        missing.append(len(needed))
-        for side in needed:
-            waiting[side].append(at)
-    changed = set(range(len(rows)))
-    while changed:
-        found: dict[tuple[Variable, bool], float] = {}
-        for at in sorted(at for at in changed if missing[at] <= 1):
-            for variable, is_upper, end in _implied_by(rows[at], bounds):
-                found[variable, is_upper] = (min if is_upper else max)(end, found.get((variable, is_upper), end))
-        changed = set()
-        for (variable, is_upper), end in found.items():
-            low, high = bounds[variable]
-            bounds[variable] = (low, max(end, low)) if is_upper else (min(end, high), high)
-            for at in waiting[variable, is_upper]:
-                missing[at] -= 1
-                changed.add(at)
-    return bounds
-
-
-def _implied_by(row: Linear, bounds: Bounds) -> Iterator[tuple[Variable, bool, float]]:
-    """Yield each missing bound that a row gives: its variable, whether it is the upper one, and its value."""
-    open_terms = [(v, c) for (v, _), c in row.terms.items() if c and v in bounds and math.isinf(bounds[v][c > 0])]
-    least = row.span(bounds)[0] if open_terms else 0.0
-    for variable, coefficient in open_terms:
-        own = coefficient * bounds[variable][coefficient < 0]
-        if math.isinf(own) or abs(own) > abs(least):  # subtracting it again would lose digits
-            others = Linear({**row.terms, (variable, ITSELF): 0.0}, row.constant).span(bounds)[0]
-        else:
-            others = least - own
-        if math.isfinite(end := -others / coefficient):
-            if variable.integer:
-                padding = WHOLE_NUMBER + 1e-12 * abs(end)
-                end = math.floor(end + padding) if coefficient > 0 else math.ceil(end - padding)
-            yield variable, coefficient > 0, end
+    matrix, limits, _ = unconditional_rows(model)
+    by_column, ready = matrix.T.tocsr(), np.arange(len(limits))
+    rows, columns, amounts = _entries(matrix, ready)
+    # A row gives a bound only if at most one of its terms has no least value.
+    missing = np.bincount(rows[np.isinf(np.where(amounts > 0, lower[columns], upper[columns]))], minlength=len(limits))
+    while len(ready := ready[missing[ready] <= 1]):
+        rows, columns, amounts = _entries(matrix, ready)
+        ends, changed = _implied_ends(rows, columns, amounts, limits[ready], lower, upper), []
+        for sign, own, opposite in ((1, upper, lower), (-1, lower, upper)):
+            if (gives := (sign * amounts > 0) & np.isinf(own[columns]) & np.isfinite(ends)).any():
+                places, reach = columns[gives], sign * ends[gives]
+                whole = np.floor(reach + WHOLE_NUMBER + 1e-12 * np.abs(reach))
+                reach = np.maximum(np.where(domains.is_discrete[places], whole, reach), sign * opposite[places])
+                (np.minimum if sign > 0 else np.maximum).at(own, places, sign * reach)
+                _, waiting, coefficients = _entries(by_column, np.unique(places))
+                changed.append(waiting[sign * coefficients < 0])
+        ready, counts = np.unique(np.concatenate([ready[:0], *changed]), return_counts=True)
+        missing[ready] -= counts
+    found = zip(lower[unbounded].tolist(), upper[unbounded].tolist(), strict=True)
+    return {model.variables[at]: pair for at, pair in zip(unbounded.tolist(), found, strict=True)}
 
 
 def without_idle_bounds(matrix: Any, row_limits: Floats, bounds: Floats, integer: Bools) -> Floats:
@@ -105,16 +135,16 @@ def _propagated(matrix: Any, row_limits: Floats, bounds: Floats) -> Floats:
     # Each row counts twice, as `terms <= upper` and `-terms <= -lower`.
     rows, columns = np.append(entries.row[used], entries.row[used] + height), np.tile(entries.col[used], 2)
     amounts, limits = np.append(entries.data[used], -entries.data[used]), np.append(row_limits[:, 1], -row_limits[:, 0])
+    is_limited = np.isfinite(limits[rows])
+    rows, columns, amounts = rows[is_limited], columns[is_limited], amounts[is_limited]
     lower, upper, rises = bounds[:, 0].copy(), bounds[:, 1].copy(), amounts > 0
-    with np.errstate(all="ignore"):
-        for _ in range(PROPAGATION_ROUNDS):
-            least = amounts * np.where(rises, lower[columns], upper[columns])
-            is_open = ~np.isfinite(least)
-            least[is_open] = 0
-            ends = (limits[rows] - np.bincount(rows, least)[rows] + least) / amounts
-            gives = (np.bincount(rows, is_open)[rows] == is_open) & np.isfinite(ends)
-            np.minimum.at(upper, columns[gives & rises], ends[gives & rises])
-            np.maximum.at(lower, columns[gives & ~rises], ends[gives & ~rises])
+    for _ in range(PROPAGATION_ROUNDS):
+        ends = _implied_ends(rows, columns, amounts, limits, lower, upper)
+        gives = np.isfinite(ends) & np.where(rises, ends < upper[columns], ends > lower[columns])
+        if not gives.any():
+            break
+        np.minimum.at(upper, columns[gives & rises], ends[gives & rises])
+        np.maximum.at(lower, columns[gives & ~rises], ends[gives & ~rises])
     return np.column_stack([lower, upper])
 
 

@@ -15,6 +15,7 @@ from regretopt.errors import InputError
 from regretopt.model.evaluation import Evaluator, MatrixEvaluator, comparison_slack, rounding_slack
 from regretopt.model.names import Names, label, resolve
 from regretopt.model.options import Option
+from regretopt.model.rows import Domains, split_blocks
 from regretopt.model.terms import (
     ITSELF,
     AllOf,
@@ -64,6 +65,13 @@ class Model(Names):
     @cached_property
     def position(self) -> dict[Variable, int]:
         return {variable: at for at, variable in enumerate(self.variables)}
+
+    def positions(self, variables: Sequence[Variable]) -> Ints:
+        return np.array([self.position[variable] for variable in variables], int)
+
+    @cached_property
+    def domains(self) -> Domains:
+        return Domains.of(self.variables)
 
     @cached_property
     def _named(self) -> dict[str, Variable | Linear]:
@@ -225,7 +233,9 @@ class SparseRules:
 
     def __init__(self, model: Model) -> None:
         self._model, self._others, rows = model, list[Formula](), list[Compare]()
-        for part in (part for constraint in model.constraints for part in conjuncts(constraint.formula)):
+        blocks, others = split_blocks(model.constraints)
+        self._blocks = [(block, model.positions(block.variables), abs(block.matrix)) for block in blocks]
+        for part in (part for constraint in others for part in conjuncts(constraint.formula)):
             if isinstance(part, Compare) and is_plain(part.linear):
                 rows.append(part)
             else:
@@ -236,10 +246,18 @@ class SparseRules:
 
     def hold(self, states: Floats) -> Bools:
         """Return whether each configuration satisfies every constraint."""
-        values, magnitudes = self._sums.with_magnitudes(states)
-        values, slack = np.where(self._equal, np.abs(values), values), comparison_slack(magnitudes, self._resolutions)
-        holding: Bools = np.all(np.where(self._strict, values < -slack, values <= slack), axis=1)
+        holding = _rows_hold(*self._sums.with_magnitudes(states), self._resolutions, self._equal, self._strict)
+        for block, places, sizes in self._blocks:
+            taken = states[:, places].T
+            values, magnitudes = (block.matrix @ taken).T, (sizes @ np.abs(taken)).T + np.abs(block.constants)
+            holding &= _rows_hold(values + block.constants, magnitudes, block.resolutions, block.is_equation, False)
         evaluator = self._model.evaluator(states)
         for formula in self._others:
             holding &= evaluator.holds(formula)
         return holding
+
+
+def _rows_hold(values: Floats, magnitudes: Floats, resolutions: Floats, equal: Bools, strict: Bools | bool) -> Bools:
+    """Return whether each option satisfies every row. `values` and `magnitudes` have shape (options, rows)."""
+    values, slack = np.where(equal, np.abs(values), values), comparison_slack(magnitudes, resolutions)
+    return np.asarray(np.all(np.where(strict, values < -slack, values <= slack), axis=1))

@@ -144,14 +144,26 @@ class Linear:
         """The least difference that counts in a comparison: 0, unless a variable is continuous."""
         continuous = [(v, c) for (v, _), c in self.terms.items() if not (v.values or v.integer or v.is_measured)]
         widths = [(v.upper - v.lower if 0 < v.upper - v.lower < math.inf else v.magnitude, c) for v, c in continuous]
-        reach = sum(abs(c) * width for width, c in widths)
-        size, usual = self.magnitude, sum(abs(c) * v.magnitude for v, c in continuous)
-        if any((v.values or v.integer) and abs(c) > BIG_M * usual for (v, _), c in self.terms.items()):
-            size = BIG_M * usual
-        if any(c and math.isinf(v.upper - v.lower) for v, c in continuous):
-            reach = max(reach, LEAST_REACH * size)
-        rounding = ORIGIN_RESOLUTION * sum(abs(c * v.origin) for v, c in continuous)
-        return max(CONTINUOUS_RESOLUTION * min(reach, MOST_REACH * size), rounding)
+        return resolution_of(
+            self.magnitude,
+            reach=sum(abs(c) * width for width, c in widths),
+            usual=sum(abs(c) * v.magnitude for v, c in continuous),
+            offset=sum(abs(c * v.origin) for v, c in continuous),
+            discrete=max((abs(c) for (v, _), c in self.terms.items() if v.values or v.integer), default=0.0),
+            is_open=any(c and math.isinf(v.upper - v.lower) for v, c in continuous),
+        )
+
+
+def resolution_of(magnitude: float, reach: float, usual: float, offset: float, discrete: float, is_open: bool) -> float:
+    """Return the resolution of an expression of this magnitude.
+
+    `reach`, `usual` and `offset` add up its continuous terms at the variables' widths, magnitudes and origins.
+    `discrete` is its largest other coefficient, and `is_open` says whether a continuous variable lacks a bound.
+    """
+    size = BIG_M * usual if discrete > BIG_M * usual else magnitude
+    if is_open:
+        reach = max(reach, LEAST_REACH * size)
+    return max(CONTINUOUS_RESOLUTION * min(reach, MOST_REACH * size), ORIGIN_RESOLUTION * offset)
 
 
 @dataclass(frozen=True, eq=False)

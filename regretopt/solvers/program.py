@@ -39,7 +39,7 @@ class Program:
     integer: Bools
     """Which variables are whole numbers."""
     variables: list[Any]
-    """The Pyomo variable behind each column, or None for one that stands for part of a curve."""
+    """The Pyomo variable behind each column, or None for one that was not compiled from Pyomo."""
     name: str
     """The program's role in the search, such as "master"."""
     needs_heuristics: bool = False

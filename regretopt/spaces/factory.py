@@ -16,6 +16,7 @@ from regretopt.model.catalog import Catalog
 from regretopt.model.configurations import Model, is_plain
 from regretopt.model.conflicts import minimal_conflict
 from regretopt.model.options import Option
+from regretopt.model.rows import individual, split_blocks
 from regretopt.model.terms import Constraint, Linear, Variable, variables_in
 from regretopt.solvers.solver import Solver
 from regretopt.spaces.base import Point, Signs, Space
@@ -80,7 +81,7 @@ def can_trace(instance: Instance) -> bool:
         and not any(variable.values or variable.integer for variable in model.variables)
         and all(c.prefer in SIGNS and not c.order and len(wanted_directions(instance, c)) == 1 for c in criteria)
         and all(map(is_plain, instance.numbers.values()))
-        and comparisons([*model.constraints, *instance.rules]) is not None
+        and comparisons(split_blocks([*model.constraints, *instance.rules])[1]) is not None
     )
 
 
@@ -142,6 +143,8 @@ def no_option_error(
     If time runs out, it names the smallest such set that is known, and says that it may not be minimal.
     """
     options, rules = instance.options, [*reversed(requirements), *instance.rules]
+    if not isinstance(options, Catalog):
+        options = replace(options, constraints=tuple(individual(options.constraints)))
     smallest = rules if isinstance(options, Catalog) else [*rules, *options.constraints]
 
     def satisfiable(some: list[Constraint]) -> bool:

@@ -16,6 +16,7 @@ from regretopt.model.catalog import Catalog
 from regretopt.model.configurations import Model
 from regretopt.model.evaluation import Evaluator
 from regretopt.model.options import Option
+from regretopt.model.rows import individual
 from regretopt.model.terms import Constraint, Formula, Linear, Variable, variables_in
 from regretopt.spaces.base import Capability, Extent, Front, Optima, Point, Signs, Space
 from regretopt.spaces.dominance import undominated
@@ -53,8 +54,10 @@ class Enumeration:
 
 def enumerate_model(model: Model, memory_bytes: float, deadline: Deadline = NEVER) -> Enumeration | None:
     """List a model's configurations, one variable at a time. None if they become too many or time runs out."""
+    if not all(variable.is_finite for variable in model.variables):
+        return None
     due: defaultdict[int, list[Formula]] = defaultdict(list)
-    for constraint in model.constraints:
+    for constraint in individual(model.constraints):
         due[max((model.position[v] for v in variables_in(constraint.formula)), default=0)].append(constraint.formula)
     states: np.ndarray = np.zeros((1, 0), np.int32)
     for at, variable in enumerate(model.variables):

@@ -8,8 +8,8 @@ import numpy as np
 
 from regretopt.arrays import Floats
 from regretopt.errors import InputError, listing
-from regretopt.io.front_ends.linear import LinearFrontEnd, add_column, add_objective, indexed_names, row_sums
-from regretopt.io.models.linear import ParsedColumn, ParsedProgram, ParsedRow, Sum, as_limit, sides
+from regretopt.io.front_ends.linear import LinearFrontEnd, add_column, add_objective, indexed_names, row_limits
+from regretopt.io.models.linear import ParsedColumn, ParsedProgram, Sum, as_limit
 
 SUPPORTED_ATTRIBUTES = ("nonneg", "nonpos", "pos", "neg", "boolean", "integer", "bounds")
 OPERATORS = {"Equality": "=", "Zero": "=", "Inequality": "<", "NonPos": "<", "NonNeg": ">"}
@@ -34,17 +34,19 @@ class CvxpyFrontEnd(LinearFrontEnd):
             stem = constraint.label or f"constraints[{number}]"
             if (kind := type(constraint).__name__) not in OPERATORS:
                 raise InputError(f"{stem} is not linear: it is a {kind} constraint")
-            bodies = reader.sums(stem, constraint.expr)
-            for name, body in zip(_names(stem, constraint.expr.shape), bodies, strict=True):
-                # The constant becomes the limit, since it is infinite in `x <= np.inf`.
-                program.rows.append(ParsedRow(name, Sum(body.terms), *sides(OPERATORS[kind], as_limit(-body.constant))))
+            matrix, columns, constants = reader.affine(stem, constraint.expr)
+            # The constant becomes the limit, since it is infinite in `x <= np.inf`.
+            limits = row_limits(OPERATORS[kind], -constants)
+            program.rows.extend(_names(stem, constraint.expr.shape), matrix, columns, limits)
         for name, given in objectives.items():
             expression = given.expr if isinstance(given, cp.Minimize | cp.Maximize) else given
             if not isinstance(expression, cp.Expression):
                 raise InputError(f"the objective {name} is a {type(given).__name__}, not a linear cvxpy expression")
             if expression.size != 1:
                 raise InputError(f"the objective {name} has the shape {expression.shape}; sum it to one number")
-            (body,) = reader.sums(f"the objective {name}", expression)
+            matrix, columns, constants = reader.affine(f"the objective {name}", expression)
+            terms = zip(columns, matrix.toarray()[0].tolist(), strict=True)
+            body = Sum({column: amount for column, amount in terms if amount}, float(constants[0]))
             add_objective(program, name, body, isinstance(given, cp.Maximize))
         return program
 
@@ -118,8 +120,8 @@ class _AffineReader:
         self.names = {copy.id: _names(copy.name(), copy.shape) for copy in self.copies.values()}
         self.random = np.random.default_rng(0)
 
-    def sums(self, place: str, given: Any) -> list[Sum]:
-        """Return each entry of an expression, in row-major order."""
+    def affine(self, place: str, given: Any) -> tuple[Any, list[str], Floats]:
+        """Return an expression's entries, in row-major order, as a CSR matrix, its columns' names and constants."""
         from scipy.sparse import csr_array, hstack, issparse
 
         if given.is_complex() or not given.is_affine():
@@ -135,7 +137,7 @@ class _AffineReader:
         if np.isnan(constants).any():
             raise InputError(f"{place} has a coefficient that is not a finite number")
         if not variables:
-            return [Sum({}, constant) for constant in constants.tolist()]
+            return csr_array((len(constants), 0)), [], constants
         for var in variables:
             var.value = np.ones(var.shape)  # cvxpy gives `power(x, 1)` no gradient at 0
         by_variable = expression.grad
@@ -152,5 +154,4 @@ class _AffineReader:
         slack = 1e-9 * (abs(matrix) @ abs(point) + np.abs(np.nan_to_num(constants))) + 1e-12
         if not np.isclose(matrix @ point + constants, _dense(expression.value).ravel(), 0, slack).all():
             raise InputError(f"{place} cannot be read, since cvxpy's gradient of it disagrees with its value")
-        bodies = row_sums(matrix, [name for var in variables for name in self.names[var.id]])
-        return [Sum(body.terms, constant) for body, constant in zip(bodies, constants.tolist(), strict=True)]
+        return matrix, [name for var in variables for name in self.names[var.id]], constants

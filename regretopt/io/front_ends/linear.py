@@ -2,12 +2,15 @@
 
 import sys
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import pairwise, product
+from collections.abc import Mapping, Sequence
+from itertools import product
 from typing import Any
 
+import numpy as np
+
+from regretopt.arrays import Floats
 from regretopt.errors import InputError, listing, located
-from regretopt.io.models.linear import OBJECTIVE, Objective, ParsedColumn, ParsedProgram, Sum
+from regretopt.io.models.linear import INFINITY, OBJECTIVE, Objective, ParsedColumn, ParsedProgram, Sum
 from regretopt.model.front_ends import FrontEnd, Source
 
 TOLERANCE = 1e-5
@@ -72,13 +75,10 @@ def indexed_names(stem: str, axes: Sequence[Sequence[object]]) -> list[str]:
     return [f"{stem}[{','.join(index)}]" for index in product(*texts)] if axes else [stem]
 
 
-def row_sums(matrix: Any, names: Sequence[str]) -> Iterator[Sum]:
-    """Yield each row of a CSR matrix whose columns have these names."""
-    matrix = matrix.copy()  # the library may own it
-    matrix.sum_duplicates()
-    columns, amounts = [names[at] for at in matrix.indices.tolist()], matrix.data.astype(float).tolist()
-    for start, end in pairwise(matrix.indptr.tolist()):
-        yield Sum(dict(zip(columns[start:end], amounts[start:end], strict=True)))
+def row_limits(operators: Any, values: Floats) -> Floats:
+    """Return the lower and upper limits, with shape (rows, 2), that `<`, `=` or `>` these values sets."""
+    values = np.where(np.abs(values) >= INFINITY, np.copysign(np.inf, values), values)
+    return np.column_stack([np.where(operators == "<", -np.inf, values), np.where(operators == ">", np.inf, values)])
 
 
 def within(value: float, lower: float | None, upper: float | None, size: float) -> bool:
@@ -104,8 +104,8 @@ def _checked_values(program: ParsedProgram, attributes: Mapping[str, Any]) -> di
         values[name] = value = float(attributes[name])
         if not within(value, column.lower, column.upper, abs(value)) or (column.integer and value % 1):
             raise InputError(f"{name} would be {value:g}, outside its bounds or domain")
-    for row in program.rows:
-        terms = [row.body.constant, *(amount * values[name] for name, amount in row.body.terms.items())]
-        if not within(sum(terms), row.lower, row.upper, sum(map(abs, (*terms, *row.body.terms.values())))):
-            raise InputError(f"it breaks the constraint {row.name}")
+    (matrix, limits), point = program.rows.arrays(program.columns), np.array(list(values.values()))
+    sums, slack = matrix @ point, TOLERANCE * (1 + abs(matrix) @ (np.abs(point) + 1))
+    for row in np.flatnonzero(~((limits[:, 0] - slack <= sums) & (sums <= limits[:, 1] + slack))):
+        raise InputError(f"it breaks the constraint {program.rows.names[row]}")
     return values

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from regretopt.errors import InputError, listing
-from regretopt.io.front_ends.linear import LinearFrontEnd, add_column, add_objective, indexed_names, row_sums
-from regretopt.io.models.linear import ParsedColumn, ParsedProgram, ParsedRow, Sum, as_limit, sides
+from regretopt.io.front_ends.linear import LinearFrontEnd, add_column, add_objective, indexed_names, row_limits
+from regretopt.io.models.linear import ParsedColumn, ParsedProgram, Sum, as_limit
 
 MASKED = -1
 """The label of an entry that a mask has removed from a variable, constraint or expression."""
@@ -38,8 +38,10 @@ class LinopyFrontEnd(LinearFrontEnd):
             # Unlike `Model.matrices`, this is in the user's units, whatever scaling is set for the solver.
             matrix, labels, limits, signs = constraint.to_matrix_with_rhs(index)
             rows = _names_by_label(constraint)
-            for label, body, limit, sign in zip(labels, row_sums(matrix, columns), limits, signs, strict=True):
-                program.rows.append(ParsedRow(rows[label], body, *sides(sign[0], _limit(rows[label], float(limit)))))
+            row_names = [rows[label] for label in labels.tolist()]
+            for row in np.flatnonzero(np.isnan(limits)):
+                _limit(row_names[row], math.nan)  # raises the error
+            program.rows.extend(row_names, matrix, columns, row_limits(np.asarray(signs, "U1"), limits))
         for name, given in objectives.items():
             maximised = given is source.objective and given.sense == "max"
             add_objective(program, name, _sum(name, given, source, names), maximised)

@@ -6,7 +6,7 @@ from typing import Any
 
 from regretopt.errors import InputError, listing
 from regretopt.io.front_ends.linear import LinearFrontEnd, add_column, add_objective, source_of
-from regretopt.io.models.linear import OBJECTIVE, ParsedColumn, ParsedProgram, ParsedRow, Sum, as_limit
+from regretopt.io.models.linear import OBJECTIVE, ParsedColumn, ParsedProgram, Sum, as_limit
 from regretopt.model.front_ends import Source
 
 DUMMY = "__dummy"
@@ -44,7 +44,7 @@ class PulpFrontEnd(LinearFrontEnd):
         for number, row in enumerate(source.constraints(), 1):
             # A constraint's limits already include its constant.
             limits = _interval(row.getLb(), row.getUb())
-            program.rows.append(ParsedRow(row.name or f"_C{number}", Sum(_terms(row)), *limits))
+            program.rows.add(row.name or f"_C{number}", Sum(_terms(row)), *limits)
         known = set(map(id, variables))
         for name, given in objectives.items():
             if not isinstance(given, pulp.LpAffineExpression | pulp.LpVariable):

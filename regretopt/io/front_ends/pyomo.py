@@ -10,7 +10,7 @@ from typing import Any
 
 from regretopt.errors import InputError, listing, located
 from regretopt.io.front_ends.linear import TOLERANCE, add_objective, within
-from regretopt.io.models.linear import Objective, ParsedColumn, ParsedProgram, ParsedRow, Sense, Sum
+from regretopt.io.models.linear import Objective, ParsedColumn, ParsedProgram, Sense, Sum
 from regretopt.model.configurations import Model
 from regretopt.model.front_ends import FrontEnd, Source
 
@@ -75,8 +75,9 @@ def _read(source: Any, objectives: Mapping[str, Any] | None) -> Model:
     for var in _in_active_blocks(source, pyo.Var):
         reader.column(var)
     for row in source.component_data_objects(pyo.Constraint, active=True):
-        with _evaluating(row.name):
-            program.rows.append(ParsedRow(row.name, reader.sum(row.name, row.body), *_interval(row.lb, row.ub)))
+        with _evaluating(name := row.name):
+            lower, body, upper = row.to_bounded_expression(evaluate_bounds=True)
+        program.rows.add(name, reader.sum(name, body), *_interval(lower, upper))
     for name, given in (objectives or {}).items():
         reader.objective(name, given)
     for goal in _in_active_blocks(source, pyo.Objective) if objectives is None else ():
@@ -149,36 +150,40 @@ def _in_active_blocks(source: Any, kind: Any) -> Iterator[Any]:
 @contextmanager
 def _evaluating(name: str) -> Iterator[None]:
     """Turn Pyomo's plain errors, as for a Param with no value or a division by zero, into an InputError."""
-    from pyomo.common.errors import PyomoException
-
     try:
         yield
     except InputError:
         raise
-    except (ValueError, TypeError, ArithmeticError, AttributeError, LookupError, RuntimeError, PyomoException) as error:
+    except _pyomo_errors() as error:
         cause = " ".join(str(error).split()) or type(error).__name__
         cause = "it uses an Expression or fixed variable with no value" if "NoneType" in cause else cause
         raise InputError(f"{name} cannot be evaluated: {cause}") from None
+
+
+def _pyomo_errors() -> tuple[type[Exception], ...]:
+    from pyomo.common.errors import PyomoException
+
+    return ValueError, TypeError, ArithmeticError, AttributeError, LookupError, RuntimeError, PyomoException
 
 
 def _interval(lower: float | None, upper: float | None) -> tuple[float, float]:
     return -math.inf if lower is None else float(lower), math.inf if upper is None else float(upper)
 
 
-def _column(var: Any) -> ParsedColumn:
+def _column(name: str, var: Any) -> ParsedColumn:
     """Return a variable's bounds and integrality. A fixed variable has equal bounds."""
-    with _evaluating(var.name):
+    with _evaluating(name):
         start, _, step = var.domain.get_interval()
         lower, upper = _interval(*var.bounds)
         if step not in (0, 1) or (step == 1 and start is not None and start % 1):
-            raise InputError(f"{var.name}: its domain is neither a run of whole numbers nor an interval")
+            raise InputError(f"{name}: its domain is neither a run of whole numbers nor an interval")
         if not var.fixed:
             return ParsedColumn(lower, upper, step == 1)
         if var.value is None:
-            raise InputError(f"{var.name} is fixed, but has no value")
+            raise InputError(f"{name} is fixed, but has no value")
         value = float(round(var.value) if step == 1 else var.value)
         if not (abs(value - var.value) <= TOLERANCE >= max(lower - value, value - upper)):
-            raise InputError(f"{var.name} is fixed at {var.value}, outside its bounds or domain")
+            raise InputError(f"{name} is fixed at {var.value}, outside its bounds or domain")
         return ParsedColumn(value, value, step == 1)
 
 
@@ -187,7 +192,9 @@ class _Reader:
 
     def __init__(self, source: Any) -> None:
         import pyomo.environ as pyo
+        from pyomo.repn import generate_standard_repn
 
+        self._standard_form = generate_standard_repn
         self.program = ParsedProgram()
         self.names: dict[int, str] = {}
         self.rounded = {
@@ -201,7 +208,7 @@ class _Reader:
         if id(var) not in self.names:
             if (name := var.name) in self.program.columns:
                 raise InputError(f"two variables are named {name!r}; one belongs to another model, or was replaced")
-            self.names[id(var)], self.program.columns[name] = name, _column(var)
+            self.names[id(var)], self.program.columns[name] = name, _column(name, var)
         return self.names[id(var)]
 
     def objective(self, name: str, given: Any) -> None:
@@ -218,13 +225,12 @@ class _Reader:
         add_objective(self.program, name, body, isinstance(given, ObjectiveData) and not given.is_minimizing())
 
     def sum(self, name: str, expression: Any) -> Sum:
-        from pyomo.core.expr import replace_expressions
-        from pyomo.repn import generate_standard_repn
-
         with _evaluating(name):
             if self.rounded:
+                from pyomo.core.expr import replace_expressions
+
                 expression = replace_expressions(expression, self.rounded)
-            form = generate_standard_repn(expression, quadratic=False)
+            form = self._standard_form(expression, quadratic=False)
             if not form.is_linear():
                 raise InputError(f"{name} is not linear")
             pairs = zip(form.linear_vars, form.linear_coefs, strict=True)

@@ -12,7 +12,6 @@ from regretopt.io.models.linear import (
     Objective,
     ParsedColumn,
     ParsedProgram,
-    ParsedRow,
     Sense,
     Sum,
     as_limit,
@@ -269,7 +268,7 @@ class _Reader:
                 left.add(name, -amount)
             body, (lower, upper) = left, sides(operator, right.constant)
         place = f"row {label}" if label else f"line {start.line}"
-        self.program.rows.append(ParsedRow(f"{self.file_name} {place}", body, lower, upper))
+        self.program.rows.add(f"{self.file_name} {place}", body, lower, upper)
 
     def _bound(self) -> None:
         start, stated = self.pending[-1], []

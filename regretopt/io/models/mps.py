@@ -9,7 +9,6 @@ from regretopt.io.models.linear import (
     Objective,
     ParsedColumn,
     ParsedProgram,
-    ParsedRow,
     Sense,
     Sum,
     as_limit,
@@ -235,5 +234,5 @@ class _Reader:
             if (width := self.vectors["RANGES"].get(name)) is not None:
                 is_below = kind == "L" or (kind == "E" and width < 0)
                 lower, upper = (plus(side, -abs(width)), side) if is_below else (side, plus(side, abs(width)))
-            program.rows.append(ParsedRow(f"{file_name} row {name}", body, lower, upper))
+            program.rows.add(f"{file_name} row {name}", body, lower, upper)
         return program.model(self.main or next(iter(program.objectives), None))

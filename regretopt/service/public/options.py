@@ -17,6 +17,7 @@ from regretopt.model.catalog import Catalog, CatalogColumn, ColumnNumbers
 from regretopt.model.configurations import READABLE_ID_VARIABLES, Model
 from regretopt.model.names import Names, fold, label, resolve
 from regretopt.model.options import Option
+from regretopt.model.rows import Rows
 from regretopt.model.rules import syntax
 from regretopt.model.terms import Constraint, Linear, Variable, variables_in
 from regretopt.problem import Problem
@@ -228,6 +229,8 @@ def public_model_problem(whole: Problem) -> Problem:
 
     def of_file(constraint: Constraint) -> Constraint:
         """Names a file's constraint by its text if that is public. A bare name, such as an LP row's, is private."""
+        if isinstance(constraint.formula, Rows):
+            return Constraint(UNNAMED_RULE, constraint.formula.renamed(UNNAMED_RULE))
         located = RULE_WITH_LOCATION.fullmatch(constraint.name)
         text = located[1] if located else UNNAMED_RULE
         is_private = mention.search(text) or READS_ATTRIBUTE.search(text) or _involves(constraint, hidden)

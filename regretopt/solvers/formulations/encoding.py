@@ -18,13 +18,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regretopt.arrays import Floats, Ints
+from regretopt.arrays import Bools, Floats, Ints
 from regretopt.errors import InputError, located
-from regretopt.model.bounds import implied_bounds, unconditional_rows
+from regretopt.model.bounds import MAX_CHAIN_LENGTH, implied_bounds, unconditional_rows
 from regretopt.model.configurations import Model
+from regretopt.model.rows import RowBuffer, Rows
 from regretopt.model.terms import (
     CONTINUOUS_RESOLUTION,
     ITSELF,
+    LARGEST_COEFFICIENT,
     AllOf,
     AnyOf,
     Compare,
@@ -46,7 +48,7 @@ from regretopt.utility.basis import Basis
 from regretopt.utility.criteria import WantedCondition
 
 TIGHTENING_ROUNDS = 5
-"""How many passes over the rows tighten the bounds of wide variables."""
+"""How many rounds tighten the bounds of every wide variable. Later rounds serve only those that are still wide."""
 WIDE = 2**16
 """A variable with a range of more units than this is rescaled.
 
@@ -68,39 +70,43 @@ def column_ranges(model: Model) -> dict[Variable, tuple[float, float]]:
     Reading a model already drops bounds that its own rows keep out of reach. Wide ones are still tightened here,
     because the rows now include the instance's rules and the user's requirements.
     """
-    ends = {v: (v.lower, v.upper) for v in model.variables if not v.values}
-    ends |= {variable: _loosened(variable, *implied) for variable, implied in implied_bounds(model).items()}
-    if not (wide := {v for v, (low, high) in ends.items() if WIDE * v.magnitude < high - low < math.inf}):
-        return ends
-    for row in [row for row in unconditional_rows(model) if not wide.isdisjoint(row.by_variable())] * TIGHTENING_ROUNDS:
-        _tighten(ends, wide, row)
-    return ends
+    implied, (own_lower, own_upper, origin, magnitude, is_discrete) = implied_bounds(model), model.domains
+    lower, upper, places = own_lower.copy(), own_upper.copy(), model.positions(list(implied))
+    lower[places], upper[places] = np.reshape(list(implied.values()), (-1, 2)).T
+    # Presolve may take an implied bound that is all but tight in place of its row, and then cut off the optimum.
+    slack = LOOSENING * np.where((lower < upper) & np.isfinite(upper - lower), upper - lower, magnitude)
+    below, above = (np.maximum(slack, FINEST_LOOSENING * np.abs(end - origin)) for end in (lower, upper))
+    lower = np.where(is_discrete, lower, np.maximum(lower - below, own_lower))
+    upper = np.where(is_discrete, upper, np.minimum(upper + above, own_upper))
+    _tighten(model, lower, upper)
+    ends = zip(lower.tolist(), upper.tolist(), strict=True)
+    return {variable: pair for variable, pair in zip(model.variables, ends, strict=True) if not variable.values}
 
 
-def _loosened(variable: Variable, low: float, high: float) -> tuple[float, float]:
-    """Move implied bounds well clear of the rows that imply them.
+def _tighten(model: Model, lower: Floats, upper: Floats) -> None:
+    """Tighten the bounds of the wide variables, in place.
 
-    Presolve may take a bound that is all but tight in place of its row, and then cut off the optimum.
-    """
-    if variable.integer:
-        return low, high
-    slack = LOOSENING * ((high - low if math.isfinite(high - low) else 0.0) or variable.magnitude)
-    below, above = (max(slack, FINEST_LOOSENING * abs(end - variable.origin)) for end in (low, high))
-    return max(low - below, variable.lower), min(high + above, variable.upper)
-
-
-def _tighten(ends: dict[Variable, tuple[float, float]], wide: set[Variable], row: Linear) -> None:
-    """Tighten the bounds of the wide variables in a row that is at most 0.
-
-    No term can exceed its minimum by more than the row's slack when all terms are at their minimum. Each gets twice
+    No term can exceed its minimum by more than its row's slack when all terms are at their minimum. Each gets twice
     that, since presolve may take a bound that is nearly tight in place of the row.
     """
-    least = [Linear({(v, at): c for at, c in parts.items()}).span(ends)[0] for v, parts in row.by_variable().items()]
-    slack = 2 * max(-row.constant - sum(least), 0) + 1e-9 * (row.magnitude + sum(map(abs, least)))
-    for (variable, _), coefficient in row.terms.items():
-        if variable in wide and coefficient and math.isfinite(reach := slack / abs(coefficient)):
-            (low, high), reach = ends[variable], math.floor(reach) if variable.integer else reach
-            ends[variable] = (low, min(high, low + reach)) if coefficient > 0 else (max(low, high - reach), high)
+    widest = WIDE * model.domains.magnitude
+    if not (wide := (upper - lower > widest) & np.isfinite(upper - lower)).any():
+        return
+    matrix, limits, magnitudes = unconditional_rows(model)
+    rows, columns, amounts = matrix.tocoo().row, matrix.indices, matrix.data
+    for done in range(TIGHTENING_ROUNDS + MAX_CHAIN_LENGTH):
+        anchors = np.where(amounts > 0, lower[columns], upper[columns])
+        least, size = (np.bincount(rows, terms, len(limits)) for terms in (amounts * anchors, abs(amounts * anchors)))
+        reach = (2 * np.maximum(limits - least, 0) + 1e-9 * (magnitudes + size))[rows] / np.abs(amounts)
+        reach = np.where(model.domains.is_discrete[columns], np.floor(reach), reach)
+        if done >= TIGHTENING_ROUNDS:
+            wide &= upper - lower > widest
+        if not (gives := wide[columns] & (reach < (upper - lower)[columns])).any():
+            break
+        rises, falls = gives & (amounts > 0), gives & (amounts < 0)
+        np.minimum.at(upper, columns[rises], anchors[rises] + reach[rises])
+        # Rows that conflict must leave the bounds in order.
+        np.maximum.at(lower, columns[falls], np.minimum(anchors[falls] - reach[falls], upper[columns[falls]]))
 
 
 def with_tight_big_ms(row: Linear, ends: dict[Variable, tuple[float, float]]) -> Linear:
@@ -115,6 +121,10 @@ def with_tight_big_ms(row: Linear, ends: dict[Variable, tuple[float, float]]) ->
     # Where a switch enforces the row, the row stays as it was. A positive one does so at 1, so the constant moves.
     constant = math.fsum([row.constant, *(part for c in loose.values() if c > 0 for part in (c, -needed))])
     return Linear({**row.terms, **{atom: math.copysign(needed, c) for atom, c in loose.items()}}, constant)
+
+
+def _is_whole(numbers: Floats) -> Bools:
+    return np.asarray((numbers == numbers.round()) & (np.abs(numbers) <= LARGEST_COEFFICIENT))
 
 
 def unit_for(size: float) -> int:
@@ -159,20 +169,13 @@ class ProgramColumn(NamedTuple):
     integer: bool
 
 
-class ProgramRow(NamedTuple):
-    """body <= 0, or body == 0."""
-
-    body: ColumnSum
-    equality: bool
-
-
 class Encoding:
     """A model as columns and linear rows. It is immutable: `requiring` and `scored` return extended copies."""
 
     def __init__(self, model: Model) -> None:
         self.model, self._bounds = model, column_ranges(model)
         self.columns: list[ProgramColumn] = []
-        self.rows: list[ProgramRow] = []
+        self._rows = RowBuffer()
         self.one_hot: list[list[int]] = []
         self._first_column: dict[Variable, int] = {}
         self._units = {v: column_unit(v, *ends) for v, ends in self._bounds.items() if not v.integer}
@@ -214,9 +217,22 @@ class Encoding:
             other.features.append(combine([*line, (height, ONE), *bends]))
         return other
 
+    def program(self) -> Program:
+        """Return the columns and rows as a program with no objective."""
+        width, (lower, upper, integer) = len(self.columns), self._column_arrays()
+        row_lower, row_upper = self._rows.limits().T.copy()
+        matrix = self._rows.matrix(width)
+        return Program(
+            np.zeros(width), 0.0, matrix, row_lower, row_upper, lower, upper, integer > 0, [None] * width, "space"
+        )
+
+    def _column_arrays(self) -> Floats:
+        """Return the columns' lower bounds, upper bounds and integrality, with shape (3, columns)."""
+        return np.array([[column[field] for column in self.columns] for field in (1, 2, 3)], float)
+
     def _copy(self) -> Encoding:
         other = copy.copy(self)
-        other.columns, other.rows, other.one_hot = list(self.columns), list(self.rows), list(self.one_hot)
+        other.columns, other._rows, other.one_hot = list(self.columns), self._rows.copy(), list(self.one_hot)
         other._first_column = dict(self._first_column)
         return other
 
@@ -232,21 +248,17 @@ class Encoding:
         own = values[firsts]
         own[(units > 1) & (np.abs(own) < EXACT_SOLUTION)] = 0  # in large units, a solver's noise would break a rule
         state = np.clip(np.where(integer, own.round(), own), lower, upper) * units
-        state = np.clip(state + self._domains[0], *self._domains[1:])
+        domains = self.model.domains
+        state = np.clip(state + domains.origin, domains.lower, domains.upper)
         for at, size in choices:
             state[at] = values[firsts[at] : firsts[at] + size].argmax()
         return state
 
     @cached_property
-    def _domains(self) -> Floats:
-        """The variables' origins, lower bounds and upper bounds."""
-        return np.reshape([(v.origin, v.lower, v.upper) for v in self.model.variables], (-1, 3)).T
-
-    @cached_property
     def _layout(self) -> tuple[Ints, Floats, Floats, Floats, Floats, list[tuple[int, int]]]:
         """Each variable's first column, with its bounds, kind and unit; and each one-hot choice's place and size."""
         firsts = np.array([self._first_column[variable] for variable in self.model.variables], int)
-        lower, upper, integer = np.reshape([self.columns[first][1:] for first in firsts], (-1, 3)).T.astype(float)
+        lower, upper, integer = self._column_arrays()[:, firsts]
         sizes = enumerate(len(variable.values) for variable in self.model.variables)
         units = np.array([self._units.get(variable, 1) for variable in self.model.variables], float)
         return firsts, lower, upper, integer, units, [(at, size) for at, size in sizes if size not in (0, 2)]
@@ -258,7 +270,8 @@ class Encoding:
     def _row(self, *parts: tuple[float, ColumnSum], equality: bool = False) -> None:
         body = combine(parts)
         if body.terms:
-            self.rows.append(ProgramRow(body, equality))
+            limit = 0.0 - body.constant
+            self._rows.add(body.terms, body.terms.values(), limit if equality else -math.inf, limit)
         elif body.constant > 0 or (equality and body.constant):
             # Solvers and file formats need a variable in each row, even in one that is plainly false.
             self._row((1, ONE), (-1, self._column("impossible", 0, 0)))
@@ -269,7 +282,8 @@ class Encoding:
             (low, high), unit = self._bounds[variable], self._units.get(variable, 1)
             name = variable.name + f" from {variable.origin:.15g}" * bool(variable.origin)
             name += f" over {unit:.0f}" * (unit > 1) + f" times {1 / unit:.0f}" * (unit < 1)
-            self._column(name, (low - variable.origin) / unit, (high - variable.origin) / unit, variable.integer)
+            low, high = (low - variable.origin) / unit, (high - variable.origin) / unit
+            self.columns.append(ProgramColumn(name, low, high, variable.integer))
         elif len(variable.values) == 2:
             self._column(variable.name if variable.is_boolean else f"{variable.name}={variable.values[1]}")
         else:
@@ -299,6 +313,8 @@ class Encoding:
     def _enforce(self, formula: Formula, gate: ColumnSum) -> None:
         formula = push_negation(formula)
         match formula:
+            case Rows() if gate == ONE:
+                self._enforce_rows(formula)
             case AllOf():
                 for part in formula.parts:
                     self._enforce(part, gate)
@@ -332,6 +348,55 @@ class Encoding:
         else:
             self._enforce(last, remainder)
 
+    def _enforce_rows(self, rows: Rows) -> None:
+        """Add a block of rows, scaled as `_enforce_comparison` scales one.
+
+        That method takes the few that need more: those with a loose big-M, with no terms, or with fractional
+        coefficients on integer variables alone.
+        """
+        places = np.array([self._first_column[variable] for variable in rows.variables], int)
+        low, high = np.reshape([self._bounds.get(variable, (0, 1)) for variable in rows.variables], (-1, 2)).T
+        (least, most), resolutions = rows.spans(low, high), rows.resolutions
+        amounts, columns, owners = rows.matrix.data, rows.matrix.indices, rows.entry_rows
+
+        is_switch = np.array([bool(variable.values) for variable in rows.variables])
+        has_big_m = rows.greatest(np.abs(amounts) * is_switch[columns]) > LOOSE_BIG_M * 2 * most
+        is_continuous = (resolutions > 0) & ~(has_big_m & (2 * most > resolutions) & ~rows.is_equation)
+        is_whole = rows.greatest(1.0 * ~(rows.domains.is_discrete[columns] & _is_whole(amounts))) == 0
+        is_whole &= _is_whole(rows.constants) & (np.diff(rows.matrix.indptr) > 0)
+        divisors = np.where(is_whole, np.abs(rows.constants), 1).astype(np.int64)
+        np.gcd.at(divisors, owners[is_whole[owners]], amounts[is_whole[owners]].astype(np.int64))
+        factors = np.ones(rows.height)
+        finest = np.vectorize(self._finest, [float])(resolutions[is_continuous], (most - least)[is_continuous])
+        factors[is_continuous] = CONTINUOUS_RESOLUTION / finest
+
+        scaled = rows.matrix.copy()
+        scaled.data = amounts * factors[owners] / divisors[owners]
+        limits = 0.0 - (rows.matrix @ rows.domains.origin + rows.constants) * factors / divisors
+        scaled.data *= np.array([self._units.get(variable, 1) for variable in rows.variables], float)[columns]
+        farthest = np.nan_to_num(np.abs(self._column_arrays()[:2, places]), posinf=0).max(axis=0)
+        sizes = rows.greatest(np.abs(scaled.data) * np.maximum(farthest / ROOM_FOR_TERMS, 1)[columns])
+        units = np.vectorize(unit_for, [float])(sizes * is_continuous)
+        scaled.data /= units[owners]
+        limits = np.column_stack([np.where(rows.is_equation, limits, -np.inf), limits]) / units[:, None]
+
+        start = 0
+        for stop in [*np.flatnonzero(~(is_continuous | is_whole)).tolist(), rows.height]:
+            if start < stop:
+                self._rows.extend(scaled[start:stop], places, limits[start:stop])
+            if stop < rows.height:
+                self._enforce_comparison(rows.comparison(stop), ONE)
+            start = stop + 1
+
+    def _finest(self, resolution: float, width: float) -> float:
+        """Return the difference that a solver must resolve in a row whose values span this width.
+
+        Where rows keep the variables far within their bounds, the row is scaled to the range that is left.
+        """
+        return (
+            min(resolution, CONTINUOUS_RESOLUTION * width) if self._is_narrowed and width > resolution else resolution
+        )
+
     def _enforce_comparison(self, formula: Compare, gate: ColumnSum) -> None:
         if formula.operator == "<=":
             formula = replace(formula, linear=with_tight_big_ms(formula.linear, self._bounds))
@@ -339,13 +404,8 @@ class Encoding:
         if whole:
             linear, margin = whole, 1.0
         elif resolution := formula.linear.resolution:
-            # Where rows keep the variables far within their bounds, the row is scaled to the range that is left.
             low, high = formula.linear.span(self._bounds)
-            finest = (
-                min(resolution, CONTINUOUS_RESOLUTION * (high - low))
-                if self._is_narrowed and high - low > resolution
-                else resolution
-            )
+            finest = self._finest(resolution, high - low)
             linear, margin = (
                 formula.linear * (CONTINUOUS_RESOLUTION / finest),
                 CONTINUOUS_RESOLUTION * (resolution / finest),
@@ -369,18 +429,12 @@ class Encoding:
 
     def _greatest(self, linear: Linear) -> float:
         """Bound an expression by the linear relaxation of the rows so far, where its variables' bounds do not."""
-        from scipy.sparse import csr_array
-
-        target, bodies = self._affine(linear), [row.body for row in self.rows]
-        cost, limits = np.zeros(len(self.columns)), np.array([-body.constant for body in bodies])
+        target = self._affine(linear)
+        cost = np.zeros(len(self.columns))
         cost[list(target.terms)] = list(target.terms.values())
-        entries = [c for body in bodies for c in body.terms.values()], [at for body in bodies for at in body.terms]
-        matrix = csr_array((*entries, np.cumsum([0, *(len(b.terms) for b in bodies)])), (len(bodies), len(cost)), float)
-        floors = np.where([row.equality for row in self.rows], limits, -np.inf)
-        lower, upper = np.array([column[1:3] for column in self.columns], float).T
-        continuous, size = np.zeros(len(cost), bool), np.abs(cost).max()
+        size = np.abs(cost).max()
         try:
-            program = Program(-cost / size, 0.0, matrix, floors, limits, lower, upper, continuous, [], "space")
+            program = replace(self.program(), cost=-cost / size, integer=np.zeros(len(cost), bool))
             greatest = target.constant - size * Solver().solve(program).bound
         except UnboundedError:
             return math.inf

@@ -4,6 +4,7 @@ import math
 import re
 import tempfile
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,9 @@ import pyomo.environ as pyo
 
 from regretopt.arrays import Floats
 from regretopt.errors import InputError
+from regretopt.model.rows import RowBuffer
 from regretopt.solvers.formulations.encoding import ColumnSum, Encoding, combine
+from regretopt.solvers.program import Program
 from regretopt.utility.polytope import Polytope
 
 WHOLE_POLYTOPE_DIMENSIONS = 30
@@ -24,7 +27,10 @@ NEGATED = "* The objective is negated: the program's maximum is minus this file'
 
 
 def add_space(block: Any, encoding: Encoding) -> None:
-    """Add variables `block.x` that range over the feasible configurations. See models/space.md."""
+    """Add variables `block.x` for the feasible configurations. See models/space.md.
+
+    Their rows stay a matrix, which `compile_with_rows` joins to the rest. Only an export fills in `block.rules`.
+    """
     columns = encoding.columns
     block.x = pyo.Var(
         range(len(columns)),
@@ -32,8 +38,28 @@ def add_space(block: Any, encoding: Encoding) -> None:
         bounds=lambda _, at: tuple(None if math.isinf(end) else end for end in (columns[at].lower, columns[at].upper)),
     )
     block.rules = pyo.ConstraintList()
-    for body, equality in encoding.rows:
-        block.rules.add(expression(block, body) == 0 if equality else expression(block, body) <= 0)
+
+
+def _spaces(model: Any) -> list[Any]:
+    """Return the blocks to which `add_space` was applied."""
+    return [block for block in model.block_data_objects() if hasattr(block, "x")]
+
+
+def compile_with_rows(model: Any, encoding: Encoding) -> tuple[Program, list[list[int]]]:
+    """Compile a model, with the encoding's rows on each copy of the space. Also return each copy's columns."""
+    from scipy.sparse import vstack
+
+    program, space, rows = Program.compile(model), encoding.program(), RowBuffer()
+    copies = [program.columns_of(block.x.values()) for block in _spaces(model)]
+    for columns in copies:
+        rows.extend(space.matrix, np.array(columns), np.column_stack([space.row_lower, space.row_upper]))
+    lower, upper = rows.limits().T
+    return replace(
+        program,
+        matrix=vstack([rows.matrix(len(program.cost)), program.matrix], format="csr"),
+        row_lower=np.append(lower, program.row_lower),
+        row_upper=np.append(upper, program.row_upper),
+    ), copies
 
 
 def add_copies(model: Any, encoding: Encoding, k: int) -> None:
@@ -256,6 +282,10 @@ def model_text(model: Any, file_format: str, encoding: Encoding, parameters: Seq
         meaning = f"_{names[component.index()][:40]}" if names else ""
         return re.sub(r"[^A-Za-z0-9]+", "_", component.name + meaning).strip("_")
 
+    for block in _spaces(model):
+        for lower, upper, places, coefficients in encoding.program().rows():
+            body = expression(block, ColumnSum(dict(zip(places, coefficients, strict=True)), -upper))
+            block.rules.add(body == 0 if lower == upper else body <= 0)
     if is_negated := file_format == "mps" and not next(model.component_data_objects(pyo.Objective)).is_minimizing():
         model = model.clone()
         objective = next(model.component_data_objects(pyo.Objective))

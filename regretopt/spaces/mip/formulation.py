@@ -15,6 +15,7 @@ import numpy as np
 from regretopt.arrays import Floats
 from regretopt.deadline import Deadline
 from regretopt.model.configurations import Model
+from regretopt.model.rows import RowBuffer, individual
 from regretopt.model.terms import Formula, Not, variables_in
 from regretopt.solvers.diving import Diver
 from regretopt.solvers.formulations.encoding import Encoding
@@ -103,19 +104,11 @@ class _Encoded:
 
     @cached_property
     def program(self) -> SpaceProgram:
-        from scipy.sparse import dok_array
-
-        from regretopt.solvers.formulations.models import space_model
-
-        features = self.compact.features
-        pyomo_model = space_model(self.compact, np.zeros(len(features)))
-        program = Program.compile(pyomo_model)
-        columns = program.columns_of(pyomo_model.x.values())
-        effects = dok_array((len(program.cost), len(features)))
-        for i, feature in enumerate(features):
-            for at, coefficient in feature.terms.items():
-                effects[columns[at], i] = coefficient
-        return SpaceProgram(program, columns, effects.tocsr(), np.array([feature.constant for feature in features]))
+        program, features, gains = self.compact.program(), self.compact.features, RowBuffer()
+        for feature in features:
+            gains.add(feature.terms, feature.terms.values(), -np.inf, np.inf)
+        width, constants = len(program.cost), np.array([feature.constant for feature in features])
+        return SpaceProgram(program, list(range(width)), gains.matrix(width).T.tocsr(), constants)
 
     @cached_property
     def diver(self) -> Diver:
@@ -183,11 +176,10 @@ class Formulation:
 
         `solvable` says that the model is known to have a solution, so that a claim of infeasibility is not believed.
         """
+        from regretopt.solvers.formulations.models import compile_with_rows
 
         def compiled() -> tuple[Program, list[list[int]]]:
-            program = Program.compile(model := build(self.encoding(whole)))
-            blocks = model.option.values() if hasattr(model, "option") else [model]
-            return program, [program.columns_of(block.x.values()) for block in blocks]
+            return compile_with_rows(build(encoding := self.encoding(whole)), encoding)
 
         attained = SOME_COST if solvable else np.inf
         points, bound = self._checked(compiled, deadline, attained) if self.has_time(deadline) else ([], -np.inf)
@@ -357,7 +349,7 @@ class Formulation:
         """
         model = self._space.model
         evaluator, no_goods = model.evaluator(states), list[Formula]()
-        for constraint in model.constraints:
+        for constraint in individual(model.constraints):
             if len(broken := states[~evaluator.holds(constraint.formula)]):
                 scope = set(variables_in(constraint.formula))
                 if all(variable.is_finite for variable in scope):

@@ -16,6 +16,7 @@ from regretopt.arrays import Bools, Floats
 from regretopt.deadline import NEVER, Deadline
 from regretopt.errors import OutOfTimeError, SolverError
 from regretopt.model.configurations import Model, SparseRules, SparseSums, is_plain
+from regretopt.model.rows import split_blocks
 from regretopt.model.terms import (
     AllOf,
     Constraint,
@@ -144,8 +145,9 @@ class MipSpace(FormulatedSpace):
     @cached_property
     def build_seconds(self) -> float:
         """An estimate of how long a program takes to build."""
-        tables = (c.formula.rows.size for c in self.model.constraints if isinstance(c.formula, Table))
-        return SECONDS_A_CONSTRAINT * (len(self.model.constraints) + sum(tables) / 10)
+        blocks, others = split_blocks(self.model.constraints)
+        tables = (c.formula.rows.size for c in others if isinstance(c.formula, Table))
+        return SECONDS_A_CONSTRAINT * (len(others) + sum(block.height for block in blocks) + sum(tables) / 10)
 
     def cut_short(self, deadline: Deadline) -> bool:
         return deadline.expired or deadline in self.solver.journal.too_short
