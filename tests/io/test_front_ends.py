@@ -49,3 +49,16 @@ def test_an_option_finds_its_front_end_in_a_process_that_loaded_nothing():
     )
     option = pickle.dumps(regretopt.Option("x=2", {"x": 2}))
     assert subprocess.check_output([sys.executable, "-c", code], input=option).split() == [b"2"]
+
+
+def test_a_pyomo_objective_with_an_indexed_name_is_written_back():
+    import pyomo.environ as pyo
+
+    m = pyo.ConcreteModel()
+    m.make = pyo.Var([2030, 2040], bounds=(0, 4))
+    m.need = pyo.Constraint(expr=m.make[2030] + m.make[2040] >= 5)
+    problem = regretopt.load(m, objectives={f"cost[{year}]": 2 * m.make[year] for year in m.make})
+    option = regretopt.solve(problem).options[0]
+    option.load_into(m)
+    assert 2 * m.make[2030].value == pytest.approx(option.attributes["cost[2030]"])
+    assert m.make[2030].value + m.make[2040].value == pytest.approx(5)

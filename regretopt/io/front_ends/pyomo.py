@@ -14,7 +14,7 @@ from regretopt.io.models.linear import Objective, ParsedColumn, ParsedProgram, S
 from regretopt.model.configurations import Model
 from regretopt.model.front_ends import FrontEnd, Source
 
-INDEX = re.compile(r"\w\[.+\]")
+INDEX = re.compile(r"\[.*?\](?=\.|$)")
 SUPPORTED = (
     *("Var", "Constraint", "Expression", "Objective"),
     *("Param", "Set", "RangeSet", "SetOf", "Block", "Suffix", "BuildAction", "BuildCheck"),
@@ -247,11 +247,17 @@ def _check_names(attributes: Mapping[str, Any], variables: Mapping[str, Any], mo
         raise InputError(f"it has no value for {listing(missing)}")
     if not variables:
         raise InputError("the model has no variables")
-    # An option also holds sums, to which an instance may have added its own. So a name that the model lacks shows a
-    # misfit only if it has an index.
+    # An option also holds sums, which the user may have named freely, as in `cost[2030]`. So a name that the model
+    # lacks shows a misfit only if it indexes one of the variables.
+    stems = {_stem(name) for name in variables if "[" in name}
     sums = {part.name for part in model.component_data_objects((pyo.Objective, pyo.Expression))}
-    if extra := [name for name in attributes if INDEX.search(name) and name not in variables and name not in sums]:
+    if extra := [name for name in attributes if name not in variables and name not in sums and _stem(name) in stems]:
         raise InputError(f"the model has no variable {listing(extra)}")
+
+
+def _stem(name: str) -> str:
+    """Return a name with its indices blanked, as `plant[].make[]` for `plant[2].make[coal,3]`."""
+    return INDEX.sub("[]", name)
 
 
 def _checked_value(var: Any, value: Any) -> float:
