@@ -238,7 +238,8 @@ class Problem(Displayed):
         """Return the feasible option with this id, with its features."""
         point = self.space.find(option_id)
         if point is None:
-            raise InputError(f"no option that satisfies the rules has the id {option_id!r}")
+            shown = text if len(text := repr(option_id)) <= 200 else f"{text[:200]}..."  # a large plan's id is long
+            raise InputError(f"no option that satisfies the rules has the id {shown}")
         return point
 
     @cached_property
