@@ -147,7 +147,7 @@ class MipSpace(FormulatedSpace):
         """An estimate of how long a program takes to build."""
         blocks, others = split_blocks(self.model.constraints)
         tables = (c.formula.rows.size for c in others if isinstance(c.formula, Table))
-        return SECONDS_A_CONSTRAINT * (len(others) + sum(block.height for block in blocks) + sum(tables) / 10)
+        return SECONDS_A_CONSTRAINT * (len(others) + sum(block.height for block in blocks) / 5 + sum(tables) / 10)
 
     def cut_short(self, deadline: Deadline) -> bool:
         return deadline.expired or deadline in self.solver.journal.too_short
