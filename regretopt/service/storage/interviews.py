@@ -25,7 +25,6 @@ Result = TypeVar("Result")
 MOST_EVENTS = 600
 MOST_CACHED = 200
 CACHE_BYTES = 350e6
-"""With the allocator's overhead, this comes to the 400 MB that the manual states."""
 SOLVER_BYTES = 5_000_000
 """An allowance for the solver's memory in an interview on a model, which Python cannot measure."""
 RETRIES = 8
