@@ -36,10 +36,9 @@ def integer_points(polytope: Polytope, multipliers: Floats, effort: float, deadl
         steps.append((column, parents, values))
     if slack.shape[1] * len(lower) > effort:
         return None
-    points = np.empty((len(lower), slack.shape[1]))
-    at: Ints = np.arange(slack.shape[1])
-    for column, parents, values in reversed(steps):
-        points[column], at = lower[column] + values[at], parents[at]
+    points, at = np.empty((len(lower), slack.shape[1])), np.arange(slack.shape[1])
+    for column, origins, chosen in reversed(steps):
+        points[column], at[:] = lower[column] + chosen[at], origins[at]
     return points.T
 
 
