@@ -52,7 +52,7 @@ class Front(Displayed):
     is_convex: bool
     """Whether the problem is an LP, so that every mix of the options is feasible too."""
     solves: int
-    """How many weighted sums were solved, with or without epsilon constraints."""
+    """How many weighted sums were solved, with or without epsilon constraints. Those that `load` traced count too."""
     cut_short: bool
     """Whether time ran out. The gap still holds, but an option from an unfinished MIP may not be efficient."""
     _problem: Problem = field(repr=False, compare=False)
@@ -166,6 +166,8 @@ def _ranks(values: Floats) -> Floats:
 def _traced(space: Space, units: Floats, tolerance: float, deadline: Deadline) -> tuple[list[Point], float, int, bool]:
     """Return efficient options, their gap, the number of solves, and whether time ran out."""
     tracer, count = Tracer(space, units), len(units)
+    if isinstance(space, TracedSpace):
+        tracer.resume(space.sandwich)
     is_convex = is_linear(space)
     formulation = None
     if isinstance(space, FormulatedSpace) and not is_convex:

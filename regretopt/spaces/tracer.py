@@ -231,6 +231,10 @@ class Tracer:
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, _lock=threading.Lock())
 
+    def resume(self, known: Sandwich) -> None:
+        """Start from what another tracer has found of the same space. Its solves count as this one's."""
+        self.known, self.solves = replace(known, units=self.known.units, _excesses={}), len(known.bounds)
+
     def rescale(self, units: Floats) -> None:
         """Measure the gap in other units of the same signs, keeping all that is known."""
         with self._lock:

@@ -15,6 +15,7 @@ from regretopt.solvers.backends.highs import quiet_highs
 from regretopt.spaces import factory
 from regretopt.spaces.mip.traced import TRACED_GAP, TracedSpace
 from regretopt.spaces.mip.wishes import WishedSpace
+from regretopt.spaces.tracer import Tracer
 
 # x >= 0 and ROWS @ x >= NEEDS. The first two rows push each other up, so no cap on x can be derived.
 ROWS = np.vstack([[[1, -0.5, 0, 0, 0], [-0.9, 1, 0, 0, 0]], np.random.default_rng(0).uniform(0, 1, (12, 5)) ** 2])
@@ -165,3 +166,13 @@ def test_a_front_of_one_plan_still_fills_a_set():
     assert [result.options[0].attributes[name] for name in ("first", "second")] == pytest.approx([2, 2])
     assert len(result.options) == 2
     assert result.upper == pytest.approx(0, abs=1e-6)
+
+
+def test_a_front_goes_on_from_what_the_load_traced(monkeypatch):
+    problem, solved, maximise = load(), [], Tracer._maximise
+    monkeypatch.setattr(Tracer, "_maximise", lambda *arguments: solved.append(1) or maximise(*arguments))
+    assert regretopt.front(problem, TRACED_GAP).gap <= TRACED_GAP
+    assert not solved
+    values = [[option.attributes["f0"], option.attributes["f1"]] for option in regretopt.front(problem, 0).options]
+    for weights in np.random.default_rng(2).dirichlet(np.ones(2), 8):
+        assert (values @ weights).min() == pytest.approx(least(weights))
