@@ -12,6 +12,7 @@ from pytest import approx
 
 import regretopt
 from regretopt import ExtensionError, InputError, Interview
+from regretopt.spaces.optimiser import oracle
 
 EXAMPLE = runpy.run_path(str(Path(__file__).parents[2] / "examples" / "routes.py"))
 ROADS, CRITERIA = EXAMPLE["road_map"](), EXAMPLE["CRITERIA"]
@@ -22,6 +23,13 @@ best_route = partial(EXAMPLE["best_route"], ROADS)
 
 def load(function=best_route, **keywords):
     return regretopt.load(optimise=function, gap=0, criteria=CRITERIA, **keywords)
+
+
+@pytest.fixture
+def untraced(monkeypatch):
+    """Keeps the function in use after the first question, as a front that is too large to trace does."""
+    monkeypatch.setattr(oracle, "MOST_TRACED", 0)
+    monkeypatch.setattr(oracle, "ROUGH_GAP", -1)
 
 
 def answer(interview, count):
@@ -128,7 +136,7 @@ def test_a_saved_interview_reopens_on_a_fresh_optimiser():
         (lambda route: route | {"graph": object()}, "graph = <object"),
     ],
 )
-def test_a_faulty_optimiser_loses_no_answer(fault, message):
+def test_a_faulty_optimiser_loses_no_answer(fault, message, untraced):
     faults = []
     interview = Interview(load(lambda w: faults[0](best_route(w)) if faults else best_route(w)), shape="straight")
     question = interview.ask()
@@ -140,7 +148,7 @@ def test_a_faulty_optimiser_loses_no_answer(fault, message):
     assert len(interview.answers) == 1 and interview.recommend().max_regret < 2
 
 
-def test_an_optimiser_that_is_not_optimal_gives_no_bound():
+def test_an_optimiser_that_is_not_optimal_gives_no_bound(untraced):
     lazy = []
     problem = load(lambda weights: lazy[0] if lazy else best_route(weights))
     (earlier := Interview(problem, shape="straight")).recommend()
@@ -190,3 +198,20 @@ def test_three_calls_prove_a_front_of_two_points():
     interview.tell(interview.ask(), 0)
     interview.recommend()
     assert len(calls) == 3
+
+
+@pytest.mark.parametrize("gap", [0, 0.01])
+def test_estimates_bracket_the_best_route_after_few_calls(gap):
+    calls = []
+
+    def worst_allowed(weights):
+        calls.append(weights)
+        sums = VALUES @ [weights[name] for name in CRITERIA]
+        return ROUTES[np.where(sums >= sums.max() * (1 + gap), sums, np.inf).argmin()]
+
+    space = regretopt.load(optimise=worst_allowed, gap=gap, criteria=CRITERIA).space.raw
+    directions = -np.random.default_rng(0).dirichlet(np.ones(3), 300) / np.ptp(VALUES, axis=0)
+    found, true = space.estimate(directions), (directions @ VALUES.T).max(axis=1)
+    assert (found.bounds >= true - 1e-12).all()
+    assert (found.values >= true * (1 + 2 * gap) - oracle.ROUGH_GAP).all()
+    assert len(calls) < 100

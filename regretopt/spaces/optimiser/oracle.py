@@ -4,16 +4,19 @@ import threading
 from collections.abc import Callable, Mapping
 from decimal import Decimal
 from fractions import Fraction
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from cachetools import FIFOCache
 from pydantic_core import to_jsonable_python
 
 from regretopt.arrays import Floats
+from regretopt.deadline import Deadline
 from regretopt.display import brief
 from regretopt.errors import ExtensionError, listing
 from regretopt.model.configurations import tidy
+from regretopt.spaces.base import Point
+from regretopt.spaces.tracer import Sandwich
 
 Optimise = Callable[[dict[str, float]], Mapping[str, Any]]
 
@@ -25,6 +28,11 @@ USUAL_GAP = 1e-4
 """The relative gap at which HiGHS, Gurobi and CPLEX stop unless they are told otherwise."""
 CACHED_ANSWERS = 20_000
 MOST_SEARCH_CALLS = 60
+ROUGH_GAP = 1e-3
+"""An estimate makes no call if a known option is proven this near the best, as a share of the criteria's spreads."""
+MOST_TRACED, MOST_TRACED_CRITERIA = 150, 5
+"""With more half-spaces or criteria, calls go to the sums that are asked for, and not to the whole front."""
+MOST_HALF_SPACES = 2_000
 IN_CONE = 1e-13
 """A direction within this relative distance of a cone lies in it, up to rounding."""
 
@@ -51,6 +59,10 @@ class Oracle:
         self._rows: dict[tuple[float, ...], int] = {}
         self._answers = FIFOCache[tuple[float, ...], int](CACHED_ANSWERS)
         self._fault: str | None = None
+        self._front: Sandwich | None = None
+        """The options and half-spaces of the answers so far. None until the criteria's spreads are known."""
+        self._efficient: set[int] = set()
+        """The options that were best for weights that no solver would overlook on any criterion."""
         rows = [self.ask(axis) for axis in np.diag(self.signs)]
         leaders = self.values[rows]
         self.ideal: Floats = leaders.diagonal() + self.signs * self._gap * np.abs(leaders.diagonal())
@@ -60,6 +72,9 @@ class Oracle:
         """About how much each criterion varies."""
         self.equal_weights: Floats = self.signs / self.spreads
         """Coefficients that weigh all the criteria about equally."""
+        self._front = Sandwich(self.signs * self.spreads, (), np.empty((0, len(signs))), np.empty(0))
+        for key, row in self._answers.items():
+            self._extend_front(key, row)
         # With two criteria this is the one call that shows whether anything lies between the ends.
         self.ask(self.equal_weights)
 
@@ -77,10 +92,47 @@ class Oracle:
         if not coefficients.all():
             nudge = np.where(coefficients == 0, self.equal_weights, 0) * np.abs(coefficients * self.spreads).max()
             for share in TIE_BREAKS:
+                if self._is_reached_efficiently(coefficients, reached):
+                    break
                 self._optimum(nudged := coefficients + share * nudge)
                 if self.values[(self.values @ nudged).argmax()] @ coefficients >= reached - self.slack(coefficients):
                     break
         return max(bound, float((self.values @ coefficients).max()))
+
+    def _is_reached_efficiently(self, coefficients: Floats, reached: float) -> bool:
+        with _ONE_CALL_AT_A_TIME:
+            return bool((self.values[list(self._efficient)] @ coefficients >= reached - self.slack(coefficients)).any())
+
+    def roughly_most(self, coefficients: Floats, deadline: Deadline) -> float:
+        """Return an upper bound on a weighted sum, and find an option within `ROUGH_GAP` of it if there is time.
+
+        The calls go to the widest gap of the whole front while that is cheap, since each then serves many sums.
+        """
+        if not coefficients.all():
+            return self.most(coefficients)
+        allowed = np.abs(coefficients) @ (ROUGH_GAP * self.spreads + self._gap * np.abs(self.ideal))
+        while True:
+            self.require_consistency()
+            front = cast(Sandwich, self._front)
+            bound, reached = float(front.ceiling(coefficients[None])[0]), float((self.values @ coefficients).max())
+            if bound - reached <= allowed or deadline.expired:
+                return max(bound, reached)
+            if len(self.signs) > MOST_TRACED_CRITERIA or len(front.bounds) >= MOST_TRACED:
+                return self.most(coefficients)
+            if front.has_solved(widest := front.direction(front.widest[1])):
+                return self.most(coefficients)
+            self.ask(widest)
+            if self._front is front:
+                return self.most(coefficients)
+
+    def _extend_front(self, key: tuple[float, ...], row: int) -> None:
+        if self._front is None:
+            return
+        if (effects := np.abs(key * self.spreads)).min() >= TIE_BREAKS[0] / 2 * effects.max():
+            self._efficient.add(row)
+        if len(self._front.bounds) < MOST_HALF_SPACES:
+            reached, point = float(self.values[row] @ key), Point.unscored(row, self.values[row].copy())
+            self._front = self._front.extended(point, np.array(key), reached + self._gap * abs(reached))
 
     def _optimum(self, coefficients: Floats) -> tuple[float, float]:
         """Return a weighted sum that a known option reaches, and a bound. Calls the function only if it has to."""
@@ -127,6 +179,7 @@ class Oracle:
                 self._check([key], slice(None))
                 if row == known:
                     self._check(list(self._answers), slice(row, None))
+                self._extend_front(key, row)
             return self._answers[key]
 
     def _call(self, key: tuple[float, ...]) -> dict[str, Any]:

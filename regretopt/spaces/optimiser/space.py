@@ -151,9 +151,15 @@ class OptimiserSpace(Space):
         return columns, is_feasible
 
     def best(self, directions: Floats, deadline: Deadline = NEVER) -> Optima:
+        return self._optima(directions, deadline, is_rough=False)
+
+    def estimate(self, directions: Floats, deadline: Deadline = NEVER) -> Optima:
+        return self._optima(directions, deadline, is_rough=True)
+
+    def _optima(self, directions: Floats, deadline: Deadline, is_rough: bool) -> Optima:
         if self.is_empty():
             raise self._unreached()
-        bounds = np.array([self._bound(direction, deadline) for direction in directions])
+        bounds = np.array([self._bound(direction, deadline, is_rough) for direction in directions])
         columns, is_feasible = self._table()
         rows = np.flatnonzero(is_feasible)
         chosen = [self._leader(rows, columns[rows], direction) for direction in directions]
@@ -167,13 +173,15 @@ class OptimiserSpace(Space):
         tied = rows[sums >= sums.max() - 1e-12 * np.abs(direction) @ np.abs(columns).max(axis=0)]
         return int(tied[(self._oracle.values[tied] @ self._oracle.equal_weights).argmax()])
 
-    def _bound(self, direction: Floats, deadline: Deadline) -> float:
+    def _bound(self, direction: Floats, deadline: Deadline, is_rough: bool) -> float:
         """Return an upper bound on a weighted sum of the columns, over all options that meet the requirements."""
         oracle, coefficients = self._oracle, direction @ self._slopes
         # The function is never asked to make a criterion worse, so nothing bounds such a direction.
         is_askable = coefficients * oracle.signs >= 0
         asked = np.where(is_askable, coefficients, 0)
-        top = float(asked @ oracle.ideal) if deadline.expired else oracle.most(asked)
+        top = float(asked @ oracle.ideal)
+        if not deadline.expired:
+            top = oracle.roughly_most(asked, deadline) if is_rough else oracle.most(asked)
         top = min([top, *(self._within(limit, asked, deadline) for limit in self._required)])
         bonuses = [
             (min([top, *(self._within(limit, asked, deadline) for limit in limits)]), gain)
