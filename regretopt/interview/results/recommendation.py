@@ -27,11 +27,16 @@ from regretopt.regret.union import reach
 from regretopt.results import Witness
 from regretopt.spaces.base import Capability, Point, distinct, stack
 from regretopt.spaces.dominance import dominating
+from regretopt.spaces.mip.traced import TracedSpace
+from regretopt.spaces.mip.wishes import WishedSpace
 from regretopt.tolerances import OPEN_GAP, PROOF_SLACK
 
 WISH_SCENARIOS = 40
 CONFIDENT_LOSS = 0.004
 """The expected loss that counts as negligible, as a share of the range of utility of the feasible options."""
+CONFIDENT_LOSS_ON_FRONT = CONFIDENT_LOSS / 20
+"""The same on an LP's traced front. That is flat around the best plan, so a slight loss still allows a distant plan,
+and its steep ends stretch the range. With so few weights, each answer removes much of the loss that is left."""
 MINIMAX_STRATEGIES = ("regret", "regret-iteration", "current")
 
 
@@ -280,7 +285,9 @@ class Recommender:
     def is_confident(self) -> bool:
         """Whether the expected loss is negligible, by a posterior that had time to converge."""
         loss = self.estimates.expected_loss(self._safest.points if self._by_regret else [self.favourite])
-        return loss <= self.negligible_loss and not self.state.belief.posterior.is_rough
+        is_traced = isinstance(self.state.space.raw, TracedSpace | WishedSpace)
+        enough = CONFIDENT_LOSS_ON_FRONT * self.estimates.spread if is_traced else self.negligible_loss
+        return loss <= enough and not self.state.belief.posterior.is_rough
 
 
 def _scout_wishes(state: InterviewState, search: BayesSearch) -> None:
