@@ -76,7 +76,8 @@ def test_an_interview_finds_the_best_plan_and_bounds_its_loss():
         interview.tell(question, int(np.argmin([total(option) for option in question.options])))
     advice = interview.recommend()
     loss = (total(advice.option) - least(weights)) / (weights @ np.ptp(list(problem.ranges.values()), axis=1))
-    assert loss <= min(advice.max_regret + 1e-7, 0.02)
+    assert loss <= min(advice.max_regret + 1e-7, TRACED_GAP)
+    assert advice.expected_loss <= 2e-4 or interview.stop_reason != "confident"
 
 
 @pytest.mark.parametrize("criteria", [2, 3])

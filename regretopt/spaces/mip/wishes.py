@@ -59,7 +59,7 @@ class WishedSpace(UnlistedSpace):
     @cached_property
     def _parts(self) -> list[tuple[Floats, TracedSpace]]:
         """For each set of wishes, their indicators and the space that requires them."""
-        parts = [(np.zeros(len(self._wishes)), self.whole)]
+        parts: list[tuple[Floats, TracedSpace]] = [(np.zeros(len(self._wishes)), self.whole)]
         for met in list(product([0.0, 1.0], repeat=len(self._wishes)))[1:]:
             part = self.whole.narrowed(list(compress(self._wishes, met)))
             assert isinstance(part, TracedSpace)
