@@ -17,6 +17,10 @@ FREE_ROUNDINGS = 15
 """Under a budget, each rounding makes another variable fractional. After this many, all whole values are fixed."""
 ROUNDED_AT_ONCE = 0.25
 """The share of the fractional variables that one step fixes."""
+MOST_KEPT, KEPT_CELLS = 200, 400_000
+"""The most earlier optima that are kept, and the most values in them all. The same goes for rounded solutions."""
+DEVEX = 1
+"""HiGHS's code for Devex pricing, which needs no set-up for each of a dive's short runs of the dual method."""
 
 
 class Dive(NamedTuple):
@@ -26,36 +30,57 @@ class Dive(NamedTuple):
     """The relaxation's optimum, or `-inf`. It guides effort, and no proof rests on it."""
 
 
+class _Start(NamedTuple):
+    """An optimal basis of the relaxation, and its solution."""
+
+    basis: Any
+    values: Floats
+
+
 class Diver:
     """Dives on one program. Threads may share it: each borrows a HiGHS model, and returns it with its basis."""
 
     def __init__(self, program: Program) -> None:
         self._program, self._idle = program, list[Any]()
         self._whole = np.flatnonzero(program.integer).astype(np.int32)
+        self._starts: tuple[_Start, ...] = ()
+        self._roundings: tuple[Floats, ...] = ()
+        self._kept = max(min(MOST_KEPT, KEPT_CELLS // max(len(program.cost), 1)), 1)
 
     def __reduce__(self) -> tuple[type[Diver], tuple[Program]]:
         return Diver, (self._program,)
 
-    def dive(self, cost: Floats, deadline: Deadline) -> Dive:
-        """Solve the relaxation, and then fix the integer variables that are nearest to whole until all are whole."""
+    def dive(self, cost: Floats, deadline: Deadline, tolerance: float = 0.0) -> Dive:
+        """Solve the relaxation, and then fix the integer variables that are nearest to whole until all are whole.
+
+        An earlier dive's solution is returned as soon as this one cannot beat it by more than `tolerance`.
+        """
         highs, program, whole = self._borrowed(), self._program, self._whole
-        highs.changeColsCost(len(cost), np.arange(len(cost), dtype=np.int32), cost)
         found = Dive(None, -np.inf)
-        if (relaxed := _solved(highs, deadline)) is not None:
-            basis = highs.getBasis()
-            found = Dive(self._rounded(highs, relaxed, deadline), float(cost @ relaxed))
-            if found.values is not relaxed:
-                highs.changeColsBounds(len(whole), whole, program.lower[whole], program.upper[whole])
-                highs.setBasis(basis)
+        if (relaxed := self._relaxed(highs, cost, deadline)) is not None:
+            known = min(self._roundings, key=lambda values: cost @ values, default=None)
+            cutoff = np.inf if known is None else float(cost @ known) - tolerance
+            if (values := self._rounded(highs, cost, relaxed, cutoff, deadline)) is not None:
+                self._roundings = (*self._roundings, values)[-self._kept :]
+            highs.changeColsBounds(len(whole), whole, program.lower[whole], program.upper[whole])
+            found = Dive(known if values is None else values, float(cost @ relaxed))
         self._idle.append(highs)
         return found
 
     def relaxed(self, cost: Floats, deadline: Deadline) -> Floats | None:
         """Return the relaxation's optimum, or None if it has none or time ran out."""
         highs = self._borrowed()
-        highs.changeColsCost(len(cost), np.arange(len(cost), dtype=np.int32), cost)
-        values = _solved(highs, deadline)
+        values = self._relaxed(highs, cost, deadline)
         self._idle.append(highs)
+        return values
+
+    def _relaxed(self, highs: Any, cost: Floats, deadline: Deadline) -> Floats | None:
+        """Solve the relaxation from the earlier optimum that is best under this cost, and so needs few pivots."""
+        highs.changeColsCost(len(cost), np.arange(len(cost), dtype=np.int32), cost)
+        if starts := self._starts:
+            highs.setBasis(min(starts, key=lambda start: cost @ start.values).basis)
+        if (values := _solved(highs, deadline)) is not None:
+            self._starts = (*starts, _Start(highs.getBasis(), values))[-self._kept :]
         return values
 
     def _borrowed(self) -> Any:
@@ -66,6 +91,7 @@ class Diver:
         except IndexError:
             highs = quiet_highs(
                 simplex_strategy=CHOOSE_SIMPLEX,
+                simplex_dual_edge_weight_strategy=DEVEX,
                 primal_feasibility_tolerance=FEASIBILITY,
                 dual_feasibility_tolerance=OPTIMALITY,
                 small_matrix_value=SMALLEST_COEFFICIENT,
@@ -73,11 +99,14 @@ class Diver:
             pass_program(highs, replace(self._program, integer=np.zeros_like(self._program.integer)))
             return highs
 
-    def _rounded(self, highs: Any, values: Floats, deadline: Deadline) -> Floats | None:
+    def _rounded(self, highs: Any, cost: Floats, values: Floats, cutoff: float, deadline: Deadline) -> Floats | None:
+        """Return a whole solution, or None if rounding fails or the cost reaches the cutoff first."""
         for done in range(MOST_ROUNDINGS):
             off = np.abs(values[self._whole] - values[self._whole].round())
             if not len(fractional := np.flatnonzero(off > FEASIBILITY)):
                 return values
+            if cost @ values >= cutoff:
+                return None
             if done == FREE_ROUNDINGS:
                 settled = self._whole[off <= FEASIBILITY]
                 highs.changeColsBounds(len(settled), settled, values[settled].round(), values[settled].round())

@@ -37,6 +37,8 @@ FEW_INTEGERS = 12
 """With no more integer variables than this, an exact solve costs about as much as rounding a relaxation."""
 LOOSE_GAP = 0.03
 """A proposal this near its relaxation's optimum, as a share of the weights' sum, is not improved by a MIP."""
+NEGLIGIBLE_GAIN = 5e-4
+"""A relaxation is not rounded to beat an earlier proposal by less than this, on the same scale."""
 
 
 class FormulatedSpace(UnlistedSpace):
@@ -264,7 +266,7 @@ class Formulation:
         states, relaxed_values = list[Floats](), list[float]()
         for vector in weights:
             cost, size, constant = segments.enveloped(vector)
-            values, relaxed_cost = segments.diver.dive(cost, deadline)
+            values, relaxed_cost = segments.diver.dive(cost, deadline, NEGLIGIBLE_GAIN * np.abs(vector).sum() / size)
             if values is not None:
                 states.append(rules.decode(values[columns]))
             elif relaxed_values and deadline.expired:
@@ -278,7 +280,8 @@ class Formulation:
             return float((relaxed_value - (stack(found) @ vector).max()) / (np.abs(vector).sum() or 1))
 
         for vector, relaxed_value in zip(weights, relaxed_values, strict=False):
-            allowed = OPEN_GAP if is_small else gap + self._integrality_gap
+            # The latest integrality gap only estimates this one, so it may excuse a shortfall only in part.
+            allowed = OPEN_GAP if is_small else max(gap, gap / 2 + self._integrality_gap)
             if shortfall(vector, relaxed_value) >= allowed and not deadline.expired:
                 exact, _ = self.maximise(vector, deadline)
                 found += [exact] if exact else []
