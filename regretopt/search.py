@@ -35,6 +35,11 @@ class HalfSpaces(NamedTuple):
             np.append(self.limits, other.limits[finite])[-REMEMBERED:],
         )
 
+    def beyond(self, earlier: HalfSpaces) -> HalfSpaces:
+        """Return the half-spaces that are not among the earlier ones."""
+        is_new = ~np.isin(self.limits, earlier.limits)
+        return HalfSpaces(self.directions[is_new], self.limits[is_new])
+
     def trimmed(self, low: Floats, high: Floats) -> tuple[Floats, Floats]:
         """Shrink boxes (n, r) by bound propagation. In a box that holds no option, some low then exceeds its high."""
         ups, downs = np.maximum(self.directions, 0), np.maximum(-self.directions, 0)

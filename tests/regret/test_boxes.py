@@ -12,6 +12,7 @@ import regretopt
 from regretopt.deadline import NEVER, Deadline
 from regretopt.model.terms import ITSELF, Linear, Variable
 from regretopt.regret.adversaries.boxes import QUICK, THOROUGH, box_worst_case
+from regretopt.regret.adversaries.cover import WeightRegion
 from regretopt.regret.search import RegretSearch
 from regretopt.search import HalfSpaces, Pool
 from regretopt.spaces.base import Optima, Point, Space, stack
@@ -272,3 +273,16 @@ def test_a_proof_with_curves_closes_the_gap_that_boxes_leave(form):
     member = every[[(every @ person).argmax()]]
     case = RegretSearch.over(pool_of(space), weights, Deadline(600)).against(member)
     assert [case.attained, case.bound] == approx([true_regret(weights, member, every)] * 2, abs=1e-6)
+
+
+@pytest.mark.parametrize("k", [1, 3])
+def test_earlier_bases_bound_other_rivals_and_are_exact_for_their_own(k):
+    rng = np.random.default_rng(k)
+    rivals, members = rng.uniform(0.3, 1.3, (12, 6)), rng.random((k, 6))
+    weights = answered(simplex(6), rivals, rng.dirichlet(np.ones(6)), 5, 0, rng)
+    region, true = WeightRegion(weights, members), [true_regret(weights, members, rival[None]) for rival in rivals]
+    for rival in rivals[:4]:
+        region.lead(rival)
+    bounds, _, leads = region.estimates(rivals)
+    assert (leads - 1e-9 <= true).all() and (np.maximum(bounds, 0) + 1e-9 >= true).all()
+    assert np.maximum(bounds[:4], 0) == approx(true[:4])

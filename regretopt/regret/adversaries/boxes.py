@@ -30,7 +30,9 @@ SAME_DIRECTION = 1e-6
 NEGLIGIBLE = 1e-4
 """A column with less than this share of a direction is left out, since its width would weaken the cut."""
 REMEMBERED_BOUNDS = 3
-LPS_PER_ROUND = 25
+HALVINGS_PER_ROUND = 80
+DEEP_ENOUGH = 0.9
+"""No cut is sought for a corner that a known half-space cuts off by this share of the most that any could."""
 TARGETS = 6
 """How many of the worst boxes one round tries to cut."""
 
@@ -64,13 +66,16 @@ def add_cuts(pool: Pool, cover: BoxCover, boxes: list[Box], by_secants: bool, de
 
 
 def _relax(pool: Pool, targets: list[_Target], deadline: Deadline) -> bool:
-    """Add half-spaces from the space's linear relaxation, and return whether one cut off its corner."""
+    """Add half-spaces from the space's linear relaxation, and return whether it excludes any target's corner."""
     is_cut = False
     for target in targets:
-        direction = _direction(
-            target, np.vstack([pool.values, pool.relaxed_values]), False, pool.half_spaces.directions
-        )
-        if direction is None:
+        optima, (tried, limits) = np.vstack([pool.values, pool.relaxed_values]), pool.half_spaces
+        if (direction := _direction(target, optima, False, tried)) is None:
+            continue
+        depth = ((tried @ target.corner - limits) / (np.abs(tried) @ target.width)).max(initial=0)
+        most = ((target.corner - optima) @ direction).min() / (np.abs(direction) @ target.width)
+        if len(pool.relaxed_values) and depth >= DEEP_ENOUGH * most:
+            is_cut = True
             continue
         if (relaxed := pool.space.raw.relaxed_best(direction, deadline)) is None:
             break
@@ -117,7 +122,7 @@ def _unit(direction: Floats) -> Floats:
 
 
 def _is_new(direction: Floats, known: Floats) -> bool:
-    return not np.isclose(known, _unit(direction), rtol=SAME_DIRECTION, atol=0).all(axis=1).any()
+    return not (np.abs(known - (unit := _unit(direction))) <= SAME_DIRECTION * np.abs(unit)).all(axis=1).any()
 
 
 def _separating(gain: Floats, offsets: Floats) -> Floats:
@@ -175,9 +180,11 @@ class Effort(NamedTuple):
     """As a share of the bound."""
     gap: float
     """The search stops at this gap between the bounds, relative to the regret attained."""
+    relaxed_seconds: float = np.inf
+    """Under a time limit, the search stops after this long in a space whose linear relaxation supplies cuts."""
 
 
-QUICK = Effort(0.3, 50, 8, 0.01, 0.01)
+QUICK = Effort(0.3, 50, 8, 0.01, 0.01, relaxed_seconds=0.1)
 SPARE_TIME = Effort(np.inf, 1000, 16, 0.005, 0.01)
 """For using up what is left of a time budget."""
 THOROUGH = Effort(np.inf, 120, 16, 0.001, 0.0)
@@ -196,24 +203,25 @@ def box_worst_case(
     reused = reused_bound(pool, weights, members, own.share(Share.REUSED_BOUND))
     cover, options = BoxCover(pool, weights, members), len(pool.features)
     attained, bounds = case.attained, list[float]()
+    sooner = own.within(effort.relaxed_seconds) if left < np.inf else own
     for round_ in range(effort.rounds):
         floor = max(attained, 0) * (1 + effort.gap) + NEARLY_CLOSED
-        lp_limit, is_split = cover.lps + LPS_PER_ROUND, True
-        for _ in range(LPS_PER_ROUND):
-            if cover.lps >= lp_limit or not (is_split := cover.split(floor, own)):
-                break
+        enough, is_split = cover.halved + HALVINGS_PER_ROUND, True
+        while is_split and cover.halved < enough:
+            is_split = cover.split(floor, own)
         boxes = cover.worst(TARGETS, floor, own)
         bounds.append(cover.bound)
         stalled = round_ >= effort.patience and bounds[-1] > bounds[-1 - effort.patience] * (1 - effort.progress)
-        if not boxes or stalled or own.expired:
+        if not boxes or stalled or own.expired or (len(pool.relaxed_values) and not sooner.remaining):
             break
         # Some time is kept for the boxes, since a half-space lowers the bound only once they are trimmed.
+        known = pool.half_spaces
         if add_cuts(pool, cover, boxes, round_ % 2 == 0, own.share(Share.CUT_SELECTION)):
             worst = np.array([box.weights for box in boxes])
             if round_ == 1:  # a relaxation yields no rival
                 pool.add(pool.space.propose(worst[:1], own.share(Share.NEW_RIVAL)))
             attained = max(attained, float(((worst @ pool.features.T).max(1) - (worst @ members.T).max(1)).max()))
-            cover.trim(floor)
+            cover.trim(pool.half_spaces.beyond(known), floor)
         elif not is_split and round_ % 2:
             break
     if len(pool.features) > options:

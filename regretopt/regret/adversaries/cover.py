@@ -6,7 +6,7 @@ overestimates most.
 
 Where some answers may be wrong, each box also belongs to a region of the weights. If its worst-case weights break too
 many answers, the region branches instead, as in `union.py`. `rival_scan.py` explains how one LP's duals bound the
-regret against every other rival.
+regret against every other rival. Neighbouring boxes mostly share an optimal basis, so few need an LP of their own.
 """
 
 from __future__ import annotations
@@ -22,16 +22,19 @@ import numpy as np
 from regretopt.arrays import Bools, Floats
 from regretopt.deadline import Deadline
 from regretopt.model.terms import ITSELF, Linear
-from regretopt.search import Pool
+from regretopt.search import HalfSpaces, Pool
 from regretopt.solvers.lp import DenseLp, epigraph
 from regretopt.spaces.base import Extent
 from regretopt.spaces.scored import ScoredSpace
-from regretopt.tolerances import CLOSED, WHOLE_NUMBER
+from regretopt.tolerances import CLOSED, FEASIBILITY, WHOLE_NUMBER
 from regretopt.utility.basis import Basis
 from regretopt.utility.polytope import Polytope, WeightSet
 
-REMEMBERED_DUALS = 48
-BATCH = 24
+REMEMBERED_BASES = 256
+RIDGE = 1e-13
+NEARLY_SOLVED = 0.04
+"""A box is halved without its own LP if that could remove no more than this share of its excess over the floor."""
+BATCH = 48
 """The most boxes that are halved at once. Trimming one takes nearly as long as trimming many."""
 
 
@@ -114,6 +117,34 @@ class Lead(NamedTuple):
 
     bound: float
     weights: Floats
+    branches: list[tuple[tuple[int, ...], tuple[int, ...]]]
+    """The subregions that exclude those weights, if they break too many answers."""
+
+
+class _Basis(NamedTuple):
+    """An optimal basis of a region's LP."""
+
+    duals: Floats
+    """Its `_dual_map`."""
+    is_possible: bool
+    """Whether its weights break no more answers than are allowed."""
+
+
+def _dual_map(polytope: Polytope, vertex: Floats) -> Floats:
+    """Return the matrix (d, rows) that maps an objective to the rows' duals at a vertex, by complementary slackness.
+
+    The duals are optimal for every objective that has its maximum there. For any other, their positive parts still give
+    a bound, which is good if the maximum is near.
+    """
+    tight = np.flatnonzero(polytope.rows @ vertex > polytope.limits - FEASIBILITY)
+    basic = np.flatnonzero((polytope.lower < vertex) & ((vertex < polytope.upper) | polytope.simplex))
+    active = np.vstack([polytope.rows[tight], polytope.simplex])[:, basic]
+    gram, duals = active @ active.T, np.zeros((polytope.dimension, len(polytope.rows)))
+    # The ridge picks one solution at a degenerate vertex, in a quarter of the time of a pseudo-inverse.
+    gram.flat[:: len(gram) + 1] += RIDGE * (gram.trace() or 1.0)
+    duals[basic[:, None], tight] = np.linalg.solve(gram, active)[:-1].T
+    duals[:, : polytope.worth_count] = 0  # `Polytope.ceiling` enforces those rows
+    return duals
 
 
 class WeightRegion:
@@ -128,26 +159,46 @@ class WeightRegion:
         self._polytope = weights.certain.cut(*(weights.doubted[at] for at in self._kept))
         self._offsets = members - members[0]
         self._size = np.abs(self._offsets).max() or 1.0
-        self._lp = DenseLp(epigraph(self._polytope, self._offsets / self._size))
-        self._duals = deque[tuple[Floats, float]](maxlen=REMEMBERED_DUALS)
+        self._lifted = epigraph(self._polytope, self._offsets / self._size)
+        self._lp = DenseLp(self._lifted)
+        self._bases = deque[_Basis](maxlen=REMEMBERED_BASES)
+        self._vertices: Floats = np.empty((0, self._lifted.dimension))
 
     def lead(self, rival: Floats) -> Lead | None:
         """Maximise a rival's lead over the set by one LP. None if the region is empty."""
-        polytope, ahead = self._polytope, rival - self._members[0]
-        if (optimum := self._lp.maximise(np.append(ahead, -self._size))) is None:
+        objective = np.append(rival - self._members[0], -self._size)
+        if (optimum := self._lp.maximise(objective)) is None:
             return None
-        prices, shares = optimum.prices[: len(polytope.rows)], optimum.prices[len(polytope.rows) :]
-        shift = prices @ polytope.rows + (shares @ self._offsets / shares.sum() if shares.any() else 0)
-        self._duals.append((shift, constant := float(prices @ polytope.limits)))
-        return Lead(float(polytope.ceiling(ahead - shift)) + constant, optimum.point[:-1])
+        weights = optimum.point[:-1]
+        branches = self.branches(weights)
+        self._bases.append(_Basis(_dual_map(self._lifted, optimum.point), not branches))
+        self._vertices = np.concatenate([self._vertices, optimum.point[None]])[-REMEMBERED_BASES:]
+        return Lead(float(self._dual_bound(objective[:-1], optimum.prices)), weights, branches)
 
-    def ceiling(self, rivals: Floats) -> Floats:
-        """Bound the lead of each rival (n, d) from the duals of the latest LPs, without solving another."""
-        if not self._duals:
-            return np.full(len(rivals), np.inf)
-        shifts, constant = map(np.array, zip(*self._duals, strict=True))
-        bounds: Floats = self._polytope.ceiling((rivals - self._members[0])[:, None] - shifts) + constant
-        return bounds.min(axis=1)
+    def _dual_bound(self, ahead: Floats, prices: Floats) -> Floats:
+        """Bound the lead of rivals (..., d), measured from the first member, by any non-negative duals (..., rows)."""
+        polytope = self._polytope
+        prices, shares = prices[..., : len(polytope.rows)], prices[..., len(polytope.rows) :]
+        totals = shares.sum(axis=-1, keepdims=True)
+        shift = prices @ polytope.rows + (shares / np.where(totals > 0, totals, 1)) @ self._offsets
+        bounds: Floats = polytope.ceiling(ahead - shift) + prices @ polytope.limits
+        return bounds
+
+    def estimates(self, rivals: Floats) -> tuple[Floats, Floats, Floats]:
+        """Bound the lead of each rival (n, d) from the bases of earlier LPs, without solving another.
+
+        Returns upper bounds, the best known weights, and the leads under them. A lead is `-inf` if its weights break
+        too many answers.
+        """
+        if not self._bases:
+            return np.full(len(rivals), np.inf), np.zeros_like(rivals), np.full(len(rivals), -np.inf)
+        objectives = np.column_stack([rivals - self._members[0], np.full(len(rivals), -self._size)])
+        leads = objectives @ self._vertices.T
+        nearest = leads.argmax(axis=1)
+        maps, is_possible = zip(*(self._bases[at] for at in nearest.tolist()), strict=True)
+        prices = np.maximum(np.einsum("nd,ndr->nr", objectives, np.array(maps)), 0)
+        attained = np.where(is_possible, leads.max(axis=1), -np.inf)
+        return self._dual_bound(objectives[:, :-1], prices), self._vertices[nearest, :-1], attained
 
     def branches(self, weights: Floats) -> list[tuple[tuple[int, ...], tuple[int, ...]]]:
         """Return the (kept, dropped) answers of subregions that exclude these weights and no possible ones.
@@ -175,7 +226,9 @@ class Box:
     extra: float = 0.0
     spreads: Floats | None = None
     weights: Floats | None = None
-    """The worst-case weights for this rival, once its LP is solved."""
+    """The worst weights that are known for this rival."""
+    lead: float = -np.inf
+    """The rival's lead under them. No LP could bring the bound below it."""
 
 
 class BoxCover:
@@ -187,7 +240,7 @@ class BoxCover:
         self._regions: dict[tuple[tuple[int, ...], tuple[int, ...]], WeightRegion] = {}
         self._heap: list[tuple[float, int, Box]] = []
         self._ages = itertools.count(0, -1)
-        self.lps = 0
+        self.lps = self.halved = 0
         low, high = pool.space.raw.extent
         whole = self.corners.of(low[None], high[None])
         self.is_finite = bool(np.isfinite(whole.features).all() and np.isfinite(whole.extra).all())
@@ -199,7 +252,7 @@ class BoxCover:
         return self._heap[0][2].bound if self._heap else -np.inf if self.is_finite else np.inf
 
     def worst(self, count: int, floor: float, deadline: Deadline) -> list[Box]:
-        """Return up to `count` of the worst boxes whose bounds exceed `floor`, with their LPs solved."""
+        """Return up to `count` of the worst boxes whose bounds exceed `floor`, each with its worst weights."""
         boxes = self._pop_worst(count, floor, deadline)
         for box in boxes:
             self._push(box)
@@ -218,21 +271,28 @@ class BoxCover:
             boxes, branching_scores.argmax(axis=1), middles, branching_scores.max(axis=1), strict=True
         ):
             if score <= CLOSED:
-                self._push(box)
+                self._solve(box)  # it cannot be halved, so an estimate of its bound will not do
                 continue
-            lower, upper = replace(box, high=box.high.copy()), replace(box, low=box.low.copy())
+            lower = Box(box.low, box.high.copy(), box.region, box.bound, box.rival)
+            upper = Box(box.low.copy(), box.high, box.region, box.bound, box.rival)
             below = np.floor(middle[column]) if self.corners.whole[column] else middle[column]
             lower.high[column], upper.low[column] = below, below + self.corners.whole[column]
             halves += [lower, upper]
+            self.halved += 1
         self._add(halves)
         return bool(branching_scores[0].max() > CLOSED)
 
-    def trim(self, floor: float) -> None:
-        """Apply the pool's latest half-spaces to the boxes whose bounds exceed `floor`."""
-        boxes = []
-        while self._heap and self.bound > floor:
-            boxes.append(heapq.heappop(self._heap)[2])
-        self._add(boxes)
+    def trim(self, cuts: HalfSpaces, floor: float) -> None:
+        """Bound again the boxes above `floor` that these new half-spaces shrink."""
+        if not (boxes := [box for _, _, box in self._heap if box.bound > floor]):
+            return
+        low, high = np.array([box.low for box in boxes]), np.array([box.high for box in boxes])
+        new_low, new_high = cuts.trimmed(low, high)
+        shrunk = [boxes[at] for at in np.flatnonzero(((new_low > low) | (new_high < high)).any(axis=1))]
+        gone = set(map(id, shrunk))
+        self._heap = [entry for entry in self._heap if id(entry[2]) not in gone]
+        heapq.heapify(self._heap)
+        self._add(shrunk)
 
     def clipped_sides(self, boxes: list[Box]) -> tuple[Floats, Floats]:
         """Return the boxes' sides (n, r), clipped near to the scale's ends so that their midpoints are useful."""
@@ -252,34 +312,37 @@ class BoxCover:
         low, high = self.corners.rounded(*self._pool.half_spaces.trimmed(low, high))
         kept = np.flatnonzero((low <= high).all(axis=1))
         boxes, low, high = [boxes[at] for at in kept], low[kept], high[kept]
-        rivals, bounds = self.corners.of(low, high), np.empty(len(boxes))
+        rivals = self.corners.of(low, high)
+        (bounds, leads), weights = np.empty((2, len(boxes))), np.empty_like(rivals.features)
         for region in {box.region for box in boxes}:
-            own = [box.region is region for box in boxes]
-            bounds[own] = region.ceiling(rivals.features[own]) + rivals.extra[own]
-        for at, box in enumerate(boxes):
-            rival, extra = rivals.features[at], float(rivals.extra[at])
-            weights = box.weights if extra == box.extra and (rival == box.rival).all() else None
-            bound = min(box.bound, float(bounds[at]))
-            self._push(Box(low[at], high[at], box.region, bound, rival, extra, rivals.spreads[at], weights))
+            own = np.array([box.region is region for box in boxes])
+            bounds[own], weights[own], leads[own] = region.estimates(rivals.features[own])
+        bounds = np.minimum(bounds + rivals.extra, [box.bound for box in boxes])
+        rows = zip(bounds.tolist(), *rivals, weights, (leads + rivals.extra).tolist(), strict=True)
+        for at, (bound, *known) in enumerate(rows):
+            self._push(Box(low[at], high[at], boxes[at].region, bound, *known))
 
     def _pop_worst(self, count: int, floor: float, deadline: Deadline) -> list[Box]:
-        """Solve the LPs of the worst boxes until `count` of them stay the worst, and take those off the heap."""
+        """Solve the worst boxes' LPs, where needed, until `count` stay the worst, and take those off the heap."""
         taken: list[Box] = []
         while len(taken) < count and self._heap and self.bound > floor and not (self.lps and deadline.expired):
             box = heapq.heappop(self._heap)[2]
-            if box.weights is not None:
+            if box.lead == -np.inf or box.bound - box.lead > NEARLY_SOLVED * (box.bound - floor):
+                self._solve(box)
+            else:
                 taken.append(box)
-                continue
-            self.lps += 1
-            if (lead := box.region.lead(box.rival)) is None:
-                continue
-            box.bound = min(box.bound, lead.bound + box.extra)
-            branches = box.region.branches(lead.weights)
-            for branch in branches:
-                if branch not in self._regions:
-                    self._regions[branch] = WeightRegion(self._weights, self._members, *branch)
-                self._push(replace(box, region=self._regions[branch]))
-            if not branches:
-                box.weights = lead.weights
-                self._push(box)
         return taken
+
+    def _solve(self, box: Box) -> None:
+        """Bound a box by its own LP and put it on the heap, once for each branch if its region must branch."""
+        self.lps += 1
+        if (lead := box.region.lead(box.rival)) is None:
+            return
+        box.bound = min(box.bound, lead.bound + box.extra)
+        for branch in lead.branches:
+            if branch not in self._regions:
+                self._regions[branch] = WeightRegion(self._weights, self._members, *branch)
+            self._push(replace(box, region=self._regions[branch], lead=-np.inf))
+        if not lead.branches:
+            box.weights, box.lead = lead.weights, box.bound
+            self._push(box)
