@@ -19,10 +19,14 @@ from regretopt.deadline import NEVER, Deadline
 from regretopt.model.options import Option
 from regretopt.model.terms import Constraint, Linear, Variable
 from regretopt.solvers.solver import Solver
+from regretopt.tolerances import FRONTIER_ROUNDING
 from regretopt.utility.basis import Signs as Signs
 
 PRODUCT_CELLS = 1_000_000
 """Utilities are computed in blocks of this size, to bound memory."""
+BLOCK_ROWS, SAMPLE_STEP = 384, 32
+MANY_WEIGHTS, MANY_BLOCKS = 64, 32
+"""With at least this many weight vectors and blocks of rows, it pays to rule out whole blocks."""
 
 
 def signs_of(weights: Floats) -> Signs:
@@ -32,10 +36,35 @@ def signs_of(weights: Floats) -> Signs:
 
 def best_rows(features: Floats, weights: Floats) -> Ints:
     """Return the index of the best row of (n, d) for each weight vector (m, d)."""
+    if len(weights) >= MANY_WEIGHTS and len(features) >= MANY_BLOCKS * BLOCK_ROWS:
+        return _best_rows_by_blocks(features, weights)
     step = max(PRODUCT_CELLS // len(features), 1)
     return np.concatenate(
         [(weights[at : at + step] @ features.T).argmax(axis=1) for at in range(0, len(weights), step)]
     )
+
+
+def _best_rows_by_blocks(features: Floats, weights: Floats) -> Ints:
+    """Score each block of rows only under the weights for which its best corner beats a sample of the rows.
+
+    Neighbours in a front are alike, so most blocks are ruled out for most weights.
+    """
+    ups, downs = np.maximum(weights, 0), np.minimum(weights, 0)
+    has_downs = downs.any()
+    rows = SAMPLE_STEP * best_rows(np.ascontiguousarray(features[::SAMPLE_STEP]), weights)
+    best = np.einsum("md,md->m", weights, features[rows])
+    floors = best - FRONTIER_ROUNDING * np.einsum("md,md->m", np.abs(weights), np.abs(features[rows]))
+    best[:] = -np.inf  # so that the first of equal rows wins
+    for start in range(0, len(features), BLOCK_ROWS):
+        columns = np.ascontiguousarray(features[start : start + BLOCK_ROWS].T)
+        ceilings = ups @ columns.max(axis=1) + (downs @ columns.min(axis=1) if has_downs else 0)
+        if len(live := np.flatnonzero(ceilings >= floors)):
+            utilities = weights[live] @ columns
+            top = utilities.argmax(axis=1)
+            values = utilities[np.arange(len(live)), top]
+            better = values > best[live]
+            rows[live[better]], best[live[better]] = start + top[better], values[better]
+    return rows
 
 
 @dataclass(frozen=True)

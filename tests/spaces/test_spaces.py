@@ -12,6 +12,7 @@ from texts import CAR
 import regretopt
 from regretopt import Interview
 from regretopt.model.rules.binding import read_rule
+from regretopt.spaces.base import best_rows
 from regretopt.spaces.compiled import space as compiled_module
 from regretopt.spaces.compiled.space import CompiledSpace
 from regretopt.spaces.listed import ListedSpace
@@ -179,3 +180,11 @@ def test_an_interview_does_not_end_because_time_ran_out_before_a_question():
     while question := interview.ask():
         interview.tell(question, 0)
     assert (len(interview.answers), interview.stop_reason) == (2, "max_questions")
+
+
+@pytest.mark.parametrize("lowest", [0, -3])
+def test_ruling_out_blocks_of_rows_finds_the_first_best_row(lowest):
+    rng = np.random.default_rng(0)
+    features = np.sort(rng.integers(-20, 20, (13_001, 3)), axis=0) * [1.0, -1, 1] + rng.integers(0, 3, (13_001, 3))
+    weights = rng.integers(lowest, 4, (70, 3)).astype(float)
+    assert (best_rows(features, weights) == (weights @ features.T).argmax(axis=1)).all()
