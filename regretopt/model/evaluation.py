@@ -112,7 +112,7 @@ class MatrixEvaluator(Evaluator):
         self._matrix, self._position = states, position
 
     def _value_and_magnitude(self, linear: Linear) -> tuple[Floats, Floats]:
-        if len(linear.terms) < 16 or self.size > 2_000 or not (linear.lookup or linear.numeric_terms):
+        if len(linear.terms) < 16 or self.size > 2_000:
             return super()._value_and_magnitude(linear)
         if linear.numeric_terms:
             variables, coefficients = linear.numeric_terms
@@ -122,6 +122,11 @@ class MatrixEvaluator(Evaluator):
             terms = table[
                 self._matrix[:, [self._position[variable] for variable in variables]].astype(np.intp) + starts
             ]
+        elif all(part.terms for part in linear.by_kind):
+            numeric, categorical = map(self._value_and_magnitude, linear.by_kind)
+            return numeric[0] + categorical[0], numeric[1] + categorical[1]
+        else:
+            return super()._value_and_magnitude(linear)
         return terms.sum(axis=1) + linear.constant, np.abs(terms).sum(axis=1) + abs(linear.constant)
 
 

@@ -110,6 +110,12 @@ class Linear:
             return None
         return [variable for variable, _ in self.terms], np.array(list(self.terms.values()), float)
 
+    @cached_property
+    def by_kind(self) -> tuple[Linear, Linear]:
+        """The terms of numeric variables with the constant, and the terms of categorical ones."""
+        numeric = {atom: c for atom, c in self.terms.items() if not atom[0].values}
+        return Linear(numeric, self.constant), Linear({atom: c for atom, c in self.terms.items() if atom[0].values})
+
     def by_variable(self) -> dict[Variable, dict[int, float]]:
         grouped: dict[Variable, dict[int, float]] = {}
         for (variable, index), coefficient in self.terms.items():
