@@ -4,7 +4,7 @@ Choices that no criterion depends on are made the same across the options, and o
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from regretopt.arrays import Floats
 from regretopt.deadline import Deadline
 from regretopt.model.configurations import Model
 from regretopt.model.terms import Atom, Constraint, Linear, Member, Variable, compare, number, variables_in
-from regretopt.spaces.base import Point, Space
+from regretopt.spaces.base import Capability, Point, Space
 
 
 class Aligner:
@@ -35,9 +35,10 @@ class Aligner:
                 else:
                     for inner in variables_in(number(variable)):
                         note(inner, enumerate(range(len(inner.values))))
-        self._effects = {variable: list(map(tuple, effects)) for variable, effects in noted.items()}
-        """For each value of a variable, what it adds to the quantities."""
-        self._loose = [v for v in model.variables if v.values and len(set(self._effects.get(v, [()]))) < len(v.values)]
+        effects = {variable: list(map(tuple, own)) for variable, own in noted.items()}
+        self._loose = [v for v in model.variables if v.values and len(set(effects.get(v, [()]))) < len(v.values)]
+        self._alike = {variable: _same_effect(variable, own) for variable, own in effects.items()}
+        """For each value of a variable, the constraint that it takes one which adds the same to the quantities."""
 
     def aligned(self, space: Space, points: Sequence[Point], deadline: Deadline) -> list[Point]:
         """Return options that have the same quantities as these and share as many choices as possible."""
@@ -65,13 +66,11 @@ class Aligner:
 
     def _same_values(self, state: Floats) -> list[Constraint]:
         """Return constraints that keep every quantity at its value in this state."""
-        constraints = []
-        for variable, effects in self._effects.items():
-            own = state[self._model.position[variable]]
-            alike = frozenset(at for at, effect in enumerate(effects) if effect == effects[int(own)])
-            same = Member(variable, alike) if variable.values else compare(number(variable), "==", float(own))
-            constraints.append(Constraint(variable.name, same))
-        return constraints
+        own, position = state.tolist(), self._model.position
+        return [
+            alike[int(own[position[v]])] if v.values else Constraint(v.name, compare(number(v), "==", own[position[v]]))
+            for v, alike in self._alike.items()
+        ]
 
     def _agreement(self, own: Floats, others: Sequence[tuple[Floats, Space]], deadline: Deadline) -> Linear:
         """Build the objective: 1 for each value shared with another option, and a fraction for each part left out.
@@ -91,6 +90,8 @@ class Aligner:
 
     def _infeasible_values(self, values: list[Atom], space: Space, deadline: Deadline) -> list[Atom]:
         """Return those of the values that no option has. Each solve rules out as many as it can."""
+        if Capability.COUNTING in space.capabilities:  # a circuit gives every variable's values in one pass
+            return [(v, at) for v, at in values if at not in space.possible(v, deadline)]
         while values and not deadline.expired:
             scored = space.measured([Linear(dict.fromkeys(values, 1.0))])
             state = scored.state(scored.best(np.ones((1, 1)), deadline).points[0])
@@ -98,3 +99,12 @@ class Aligner:
                 return values
             values = left
         return []
+
+
+def _same_effect(variable: Variable, effects: Sequence[Hashable]) -> list[Constraint]:
+    """Return, for each value of a variable, the constraint that allows only the values with the same effect."""
+    groups = defaultdict[Hashable, set[int]](set)
+    for at, effect in enumerate(effects):
+        groups[effect].add(at)
+    rules = {effect: Constraint(variable.name, Member(variable, frozenset(group))) for effect, group in groups.items()}
+    return [rules[effect] for effect in effects]

@@ -102,7 +102,8 @@ class CompiledSpace(FormulatedSpace):
             return self
         other = CompiledSpace(fallback, self.compiled, self._budgets)
         # These cached properties do not depend on the columns.
-        for name in ("_lowest_states", "_slack", "_most_slack", "_easy_solution"):
+        other._easy_solution = self._easy_solution
+        for name in ("_lowest_states", "_key_type", "_slack", "_most_slack"):
             if name in vars(self):
                 setattr(other, name, getattr(self, name))
         return other
