@@ -1,11 +1,13 @@
 """Interviews on optimisation models: true loss, claims and time after 12 questions.
 
-python benchmarks/models.py [PEOPLE] [PART ...] [--budget SECONDS]
+python benchmarks/models.py [PEOPLE] [PART ...] [--budget SECONDS] [--cpu]
 """
 
 import argparse
 import runpy
+import time
 import tomllib
+from types import SimpleNamespace
 
 from common import CASES, calibration_of, case, final_losses, mean_and_error
 
@@ -14,6 +16,8 @@ import numpy as np
 import pyomo.environ as pyo
 
 import regretopt
+from regretopt import deadline
+from regretopt.bench import simulation
 
 QUESTIONS = 12
 
@@ -74,7 +78,8 @@ def report(name, people, budget):
         f"{calibration_of(result)} at the end,",
         f"{np.mean(losses > probable + 1e-7):.0%} at all steps;",
         f"beyond the bound {np.mean(losses > bounds + 1e-7):.0%};",
-        f"median question {summary['median_seconds']:.2f} s",
+        f"over all steps, loss {losses.mean():.4f} and bound {bounds.mean():.3f};",
+        f"median question {summary['median_seconds']:.3f} s",
         flush=True,
     )
 
@@ -84,6 +89,9 @@ if __name__ == "__main__":
     parser.add_argument("people", type=int, nargs="?", default=20)
     parser.add_argument("parts", nargs="*", help=f"of {', '.join(PARTS)}")
     parser.add_argument("--budget", type=float, default=2.0)
+    parser.add_argument("--cpu", action="store_true", help="count times and budgets in CPU seconds, on a busy machine")
     arguments = parser.parse_args()
+    if arguments.cpu:
+        deadline.time = simulation.time = SimpleNamespace(perf_counter=time.process_time)
     for part in arguments.parts or PARTS:
         report(part, arguments.people, arguments.budget)
