@@ -33,7 +33,7 @@ class Share:
     SHORTLIST = 0.3
     SHORTLIST_BOUND = 0.5
     SHORTLIST_PARTS = 0.5
-    WEIGHT_RANGES = 0.3  # for each end
+    WEIGHT_RANGES = 0.5
 
     # Choosing a question
     QUESTION = 0.6

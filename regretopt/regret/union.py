@@ -6,11 +6,12 @@ the node branches on which.
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from regretopt.arrays import Floats
+from regretopt.arrays import Bools, Floats
 from regretopt.deadline import NEVER, Deadline
 from regretopt.regret.adversaries.base import WorstCase, against_one_rival
 from regretopt.solvers.lp import DenseLp
@@ -33,6 +34,13 @@ def over_union(
 
     The solver's bound must cover its polytope. Its witness may lie in that polytope, or anywhere in the union.
     """
+    return over_parts(weights, lambda kept: in_polytope(weights.part(kept)), deadline)
+
+
+def over_parts(
+    weights: WeightSet, in_part: Callable[[tuple[int, ...]], WorstCase | None], deadline: Deadline = NEVER
+) -> WorstCase | None:
+    """Do as `over_union`, with a solver that is given the indices of the doubted cuts that hold in its polytope."""
     doubted = weights.doubted
     nodes: list[_Node] = []
     best: WorstCase | None = None
@@ -43,7 +51,7 @@ def over_union(
         spare = weights.mistakes - len(dropped)
         if not spare:
             kept = tuple(at for at in range(len(doubted)) if at not in dropped)
-        case = in_polytope(weights.certain.cut(*(doubted[at] for at in kept)))
+        case = in_part(kept)
         if case is None:
             return
         bound = min(case.bound, parent_bound)
@@ -94,9 +102,28 @@ def reach(weights: WeightSet, directions: Floats, deadline: Deadline = NEVER) ->
 
     Directions left at the deadline get the bound that ignores the cuts.
     """
-    bounds, lp = weights.certain.ceiling(directions), DenseLp(weights.certain)
+    polytope = weights.strictest
+    bounds, lp, nobody = polytope.ceiling(directions), DenseLp(polytope), Point.unscored(None, directions[:0])
+    attained = np.full(len(directions), -np.inf)
+
+    def in_part(direction: Floats, kept: tuple[int, ...]) -> WorstCase | None:
+        if weights.doubted:
+            lp.enforce(weights.rows_of_part(kept))
+        if (optimum := lp.maximise(direction)) is None:
+            return None
+        bound = polytope.ceiling(direction - optimum.prices @ polytope.rows) + optimum.prices @ polytope.limits
+        return WorstCase(float(direction @ optimum.point), float(bound), optimum.point, nobody)
+
     for at, direction in enumerate(directions):
         if deadline.expired:
             break
-        bounds[at] = greatest(weights, direction, deadline) if weights.mistakes else lp.bound(direction)
+        # The maximiser of one criterion's weight gives 0 to most others, which settles their least weights.
+        if attained[at] < bounds[at] and (case := over_parts(weights, partial(in_part, direction), deadline)):
+            bounds[at], attained = min(bounds[at], case.bound), np.maximum(attained, directions @ case.weights)
     return bounds
+
+
+def ranges(weights: WeightSet, directions: Floats | Bools, deadline: Deadline = NEVER) -> tuple[Floats, Floats]:
+    """Return a lower and an upper bound on direction.w over the weight set, for each direction (n, d)."""
+    highs, negated_lows = np.split(reach(weights, np.vstack([directions, -1.0 * directions]), deadline), 2)
+    return 0.0 - negated_lows, highs

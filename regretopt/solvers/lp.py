@@ -10,7 +10,7 @@ from typing import NamedTuple
 import highspy
 import numpy as np
 
-from regretopt.arrays import Floats
+from regretopt.arrays import Bools, Floats
 from regretopt.errors import InfeasibleError, SolverError
 from regretopt.model.conflicts import minimal_conflict
 from regretopt.solvers.backends.highs import Status, own_scheduler, quiet_highs
@@ -18,6 +18,8 @@ from regretopt.tolerances import CLOSED, FEASIBILITY, LP_FEASIBILITY, OPTIMALITY
 from regretopt.utility.polytope import Cut, Polytope
 
 DUAL_SIMPLEX, PRIMAL_SIMPLEX = 1, 4
+EITHER_SIMPLEX = 0
+"""HiGHS then takes the primal method if its basis is feasible, as it is after a change of objective."""
 FURTHER_TRIES = (
     (LP_FEASIBILITY, DUAL_SIMPLEX),
     (OPTIMALITY, PRIMAL_SIMPLEX),
@@ -32,7 +34,7 @@ FAR = 1e6
 class Optimum(NamedTuple):
     point: Floats
     prices: Floats
-    """The non-negative duals of the inequality rows. Rows that `Polytope.ceiling` already enforces get 0."""
+    """The rows' non-negative duals. Relaxed rows, and those that `Polytope.ceiling` already enforces, get 0."""
 
 
 class DenseLp:
@@ -44,12 +46,15 @@ class DenseLp:
             primal_feasibility_tolerance=LP_FEASIBILITY,
             dual_feasibility_tolerance=LP_FEASIBILITY,
             small_matrix_value=SMALLEST_COEFFICIENT,
+            simplex_strategy=EITHER_SIMPLEX,
         )
         self.load(polytope)
 
     def load(self, polytope: Polytope) -> None:
         """Replace the polytope, keeping the HiGHS instance."""
         self._polytope = polytope
+        self._priced = np.arange(len(polytope.limits)) >= polytope.worth_count
+        """The rows that are in force, other than those that `Polytope.ceiling` enforces."""
         rows, upper, lower = polytope.rows, polytope.limits, np.full(len(polytope.limits), -np.inf)
         if polytope.simplex.any():
             rows, upper, lower = np.vstack([rows, polytope.simplex]), np.append(upper, 1), np.append(lower, 1)
@@ -74,6 +79,15 @@ class DenseLp:
             np.zeros(width, np.int32),
         )
 
+    def enforce(self, rows: Bools) -> None:
+        """Keep only these rows in force, and the basis for a warm start. The part-worths' rows must be among them."""
+        polytope = self._polytope
+        priced = rows & (np.arange(len(rows)) >= polytope.worth_count)
+        changed = np.flatnonzero(priced != self._priced).astype(np.int32)
+        limits = np.where(rows, polytope.limits, np.inf)[changed]
+        self._highs.changeRowsBounds(len(changed), changed, np.full(len(changed), -np.inf), limits)
+        self._priced = priced
+
     def maximise(self, direction: Floats) -> Optimum | None:
         """Return the maximiser of direction @ w with its duals, or None if the polytope is empty."""
         size = np.abs(direction).max() or 1.0
@@ -86,9 +100,7 @@ class DenseLp:
                 return None
         solution, polytope = self._highs.getSolution(), self._polytope
         point = np.minimum(np.maximum(solution.col_value, polytope.lower), polytope.upper)
-        prices = np.maximum(solution.row_dual[: len(polytope.limits)], 0) * size
-        prices[: polytope.worth_count] = 0
-        return Optimum(point, prices)
+        return Optimum(point, np.maximum(solution.row_dual[: len(polytope.limits)], 0) * self._priced * size)
 
     def _has_solution(self) -> bool:
         """Retry a run that did not reach an optimum until one does. False if the polytope is empty.
@@ -109,7 +121,7 @@ class DenseLp:
                 if highs.getModelStatus() == Status.kOptimal:
                     return True
         finally:
-            self._use(LP_FEASIBILITY, DUAL_SIMPLEX)
+            self._use(LP_FEASIBILITY, EITHER_SIMPLEX)
         if highs.getModelStatus() == Status.kInfeasible:
             return False
         raise SolverError(f"HiGHS stopped with {highs.modelStatusToString(highs.getModelStatus())!r} on a weight LP")
@@ -124,8 +136,7 @@ class DenseLp:
         polytope, (_, exists, ray) = self._polytope, self._highs.getDualRay()
         if not exists:
             return False
-        prices = np.abs(ray[: len(polytope.limits)])
-        prices[: polytope.worth_count] = 0
+        prices = np.abs(ray[: len(polytope.limits)]) * self._priced
         box = replace(polytope, lower=np.maximum(polytope.lower, -FAR), upper=np.minimum(polytope.upper, FAR))
         return bool(box.ceiling(-prices @ polytope.rows) + prices @ polytope.limits < -CLOSED * prices.sum())
 

@@ -17,6 +17,7 @@ from regretopt.arrays import Bools, Floats, Ints
 from regretopt.tolerances import MEMBERSHIP_SLACK
 
 ROUNDING = 1e-12
+SLIGHT_SLOPE = 0.03
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,16 +99,25 @@ class Polytope:
     def is_box(self) -> bool:
         return not len(self.rows) and not self.simplex.any()
 
+    @cached_property
+    def is_simplex(self) -> bool:
+        """Whether the weights that do not sum to 1 are all fixed at 0."""
+        return bool(
+            self.simplex.any() and not self.tastes and (self.simplex | (self.lower == 0) & (self.upper == 0)).all()
+        )
+
     def cut(self, *cuts: Cut) -> Polytope:
         rows = np.vstack([self.rows, *(cut.rows for cut in cuts)])
         return replace(self, rows=rows, limits=np.concatenate([self.limits, *(cut.limits for cut in cuts)]))
 
     def contains(self, weights: Floats, slack: float = MEMBERSHIP_SLACK) -> Bools:
-        stated = slice(self.worth_count, None)
-        inside = (weights @ self.rows[stated].T <= self.limits[stated] + slack).all(axis=-1)
-        inside &= ((weights >= self.lower - slack) & ((weights <= self.upper + slack) | self.simplex)).all(axis=-1)
+        inside = (weights >= self.lower - slack).all(axis=-1)
+        if len(self.rows) > (first := self.worth_count):
+            inside &= (weights @ self.rows[first:].T <= self.limits[first:] + slack).all(axis=-1)
+        if not self.simplex.all():
+            inside &= ((weights <= self.upper + slack) | self.simplex).all(axis=-1)
         if self.simplex.any():
-            inside &= np.abs(weights @ self.simplex - 1) <= slack
+            inside &= np.abs(weights @ self.simplex.astype(float) - 1) <= slack
         for owner, worths in self.tastes:
             inside &= weights[..., worths].max(axis=-1) <= weights[..., owner] + slack
         return np.asarray(inside)
@@ -116,6 +126,8 @@ class Polytope:
         """Bound c.w for each direction c of (n, d), ignoring the cuts. With no cuts, the bound is exact."""
         if self.simplex.all():
             return directions.max(axis=-1)
+        if self.is_simplex:
+            return directions[..., self.simplex].max(axis=-1)
         if not self.tastes:
             return self._box_ceiling(directions, np.arange(self.dimension))
         # At the maximum, each worth is 0 or its owner.
@@ -150,10 +162,16 @@ class WeightSet:
         return replace(self, certain=self.certain.cut(*cuts))
 
     def broken_by(self, weights: Floats, decided: Sequence[int]) -> list[int]:
-        """Return the doubted cuts, other than `decided`, that a weight vector breaks, the most violated first."""
+        """Return the doubted cuts, other than `decided`, that a weight vector breaks, the hardest to meet first."""
         excess = self._excess(weights)
         broken = [at for at in np.flatnonzero(excess > MEMBERSHIP_SLACK).tolist() if at not in decided]
-        return sorted(broken, key=lambda at: -excess[at])
+        return sorted(broken, key=lambda at: -excess[at] / self._slopes[at])
+
+    @cached_property
+    def _slopes(self) -> list[float]:
+        """For each doubted cut, roughly how fast moving weight can lower its excess."""
+        free = self.certain.lower < self.certain.upper
+        return [SLIGHT_SLOPE - cut.rows[:, free].clip(max=0).sum() / max(len(cut.rows), 1) for cut in self.doubted]
 
     def excuses(self, weights: Floats) -> bool:
         """Tell whether a weight vector breaks no more of the doubted cuts than allowed."""
@@ -161,17 +179,29 @@ class WeightSet:
 
     def _excess(self, weights: Floats) -> Floats:
         """Return how far a weight vector exceeds each doubted cut's limits, or 0."""
-        rows, limits, owners = self._doubted_rows
-        excess = np.zeros(len(self.doubted))
-        np.maximum.at(excess, owners, rows @ weights - limits)
+        strictest, first, excess = self.strictest, len(self.certain.rows), np.zeros(len(self.doubted))
+        np.maximum.at(excess, self._owners, strictest.rows[first:] @ weights - strictest.limits[first:])
         return excess
 
     @cached_property
-    def _doubted_rows(self) -> tuple[Floats, Floats, Ints]:
-        """The rows and limits of all the doubted cuts, and the cut that each comes from."""
-        stacked = replace(self.certain, rows=self.certain.rows[:0], limits=np.empty(0)).cut(*self.doubted)
-        owners = np.array([at for at, cut in enumerate(self.doubted) for _ in cut.limits], dtype=int)
-        return stacked.rows, stacked.limits, owners
+    def strictest(self) -> Polytope:
+        """The polytope under all the cuts, which may be empty. The rows of `certain` come first."""
+        return self.certain.cut(*self.doubted)
+
+    @cached_property
+    def _owners(self) -> Ints:
+        """The doubted cut that each of the later rows of `strictest` comes from."""
+        return np.array([at for at, cut in enumerate(self.doubted) for _ in cut.limits], dtype=int)
+
+    def part(self, kept: Sequence[int]) -> Polytope:
+        """Return the polytope in which these doubted cuts hold."""
+        return self.certain.cut(*(self.doubted[at] for at in kept))
+
+    def rows_of_part(self, kept: Sequence[int]) -> Bools:
+        """Mark the rows of `strictest` that `part` would have."""
+        is_kept = np.zeros(len(self.doubted), bool)
+        is_kept[list(kept)] = True
+        return np.concatenate([np.ones(len(self.certain.rows), bool), is_kept[self._owners]])
 
     def contains(self, weights: Floats) -> Bools:
         broken = sum(~cut.holds(weights) for cut in self.doubted)

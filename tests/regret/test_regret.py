@@ -8,6 +8,7 @@ import oracle
 import pytest
 from pytest import approx
 from samples import catalog, random_catalog, random_configurator, unlisted
+from scipy.optimize import linprog
 
 import regretopt
 from regretopt.deadline import Deadline
@@ -16,6 +17,7 @@ from regretopt.regret.adversaries.rival_scan import RivalScan
 from regretopt.regret.adversaries.vertices import Vertices
 from regretopt.regret.masters.listed import best_cover
 from regretopt.regret.search import RegretSearch
+from regretopt.regret.union import ranges
 from regretopt.search import Pool
 from regretopt.spaces.dominance import undominated
 from regretopt.utility.polytope import Cut, Polytope, WeightSet
@@ -187,3 +189,30 @@ def test_scan_of_a_union_agrees_with_scanning_each_polytope_afresh(seed, mistake
     assert ((features[case.rival] - members) @ case.weights).min() == pytest.approx(worst)
     hurried = RivalScan(pool).in_union(weights, members, Deadline(0))
     assert hurried.attained - 1e-9 <= worst <= hurried.bound + 1e-9
+
+
+@pytest.mark.parametrize(("seed", "mistakes", "k"), [(0, 0, 1), (1, 0, 2), (2, 1, 1), (3, 1, 2)])
+def test_regret_and_ranges_agree_with_scipy_where_some_weights_are_fixed_at_zero(seed, mistakes, k):
+    rng, free = np.random.default_rng(seed), np.arange(12) % 4 > 0
+    features, truth = rng.random((30, 12)), rng.dirichlet(np.ones(12)) * free
+    pool, members = SimpleNamespace(features=features, point=lambda at: at), features[-k:]
+    pairs = features[:10].reshape(5, 2, 12)
+    cuts = [Cut.of_pairs(pair, [np.argsort(-pair @ truth)], margin=0.01) for pair in pairs]
+    weights = WeightSet.of(Polytope.box(np.zeros(12), free * 1.0, free), cuts, mistakes)
+
+    def greatest(leads):
+        """The most that the least of leads @ w can be, by one LP for each polytope of the union."""
+        values, box = [], [*((0, float(each)) for each in free), (None, None)]
+        for kept in itertools.combinations(cuts, len(cuts) - mistakes):
+            rows = [*(np.append(cut.rows[0], 0) for cut in kept), *(np.append(-lead, 1) for lead in leads)]
+            limits = [*(cut.limits[0] for cut in kept), *np.zeros(len(leads))]
+            values.append(-linprog(-np.eye(13)[12], rows, limits, [np.append(free, 0)], [1], box).fun)
+        return max(values)
+
+    case, worst = RivalScan(pool).in_union(weights, members, Deadline()), max(greatest(y - members) for y in features)
+    assert (case.attained, case.bound) == approx((worst, worst), abs=1e-9)
+    assert weights.contains(case.weights)
+    shares = np.repeat(np.eye(3), 4, axis=1)
+    lows, highs = ranges(weights, shares)
+    assert lows == approx([-greatest([-share]) for share in shares], abs=1e-9)
+    assert highs == approx([greatest([share]) for share in shares], abs=1e-9)

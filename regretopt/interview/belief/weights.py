@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
+from regretopt.arrays import Floats
 from regretopt.bayes.likelihood import Observation, Response
 from regretopt.bayes.posterior import Posterior, posterior_after
 from regretopt.deadline import Deadline, Share, TimeBudget
@@ -67,6 +68,10 @@ class Belief:
             conflict for conflict in (same._conflicts if same else ()) if set(conflict) <= set(self.cuts)
         ]
         """Sets of cuts that are known not to hold together, so that each is searched for only once."""
+        strict = [seen.strict_cut or seen.cut for seen in self._answers] if settings.margin else None
+        witness = same._consistency.witness if same else None
+        witness = witness if witness is not None and self.certain.contains(witness) else None
+        self._consistency: Consistency = Consistency(self.certain, self.cuts, strict, witness)
 
     def _assume(self, statement: Statement) -> Cut | None:
         """Narrows `certain` by a statement that is taken as true, such as an assumption about the weights."""
@@ -86,11 +91,6 @@ class Belief:
             start = Posterior.before_answers(prior, self.certain, self.problem.scale, PARTICLES, rng, deadline)
         start = start.with_factor_scores(self.item_effects.factors, rng) if self.item_effects else start
         return _PosteriorCache(start.within(self.certain, ROUNDED_SCENARIOS) if start.is_table else start)
-
-    @property
-    def _consistency(self) -> Consistency:
-        strict = [seen.strict_cut or seen.cut for seen in self._answers] if self._settings.margin else None
-        return Consistency(self.certain, self.cuts, strict)
 
     @cached_property
     def suspects(self) -> list[int]:
@@ -137,17 +137,31 @@ class Consistency:
     answer's entry in `strict`, its best option against its last with no margin, must hold with the others' too.
     """
 
-    def __init__(self, polytope: Polytope, cuts: Sequence[Cut], strict: Sequence[Cut] | None = None) -> None:
+    def __init__(
+        self,
+        polytope: Polytope,
+        cuts: Sequence[Cut],
+        strict: Sequence[Cut] | None = None,
+        witness: Floats | None = None,
+    ) -> None:
         self._polytope, self._cuts = polytope, cuts
         self._systems = [cuts] if strict is None else [strict, cuts]
+        self.witness = witness
+        """The point that the latest LP found. It often satisfies the next cuts too, which saves an LP."""
 
     def _holds(self, kept: Iterable[int]) -> bool:
         indices = list(kept)
         return all(self._is_feasible([cuts[at] for at in indices]) for cuts in self._systems)
 
     def _is_feasible(self, cuts: Sequence[Cut]) -> bool:
-        widest = widest_margin(self._polytope, cuts)
-        return widest is not None and widest[0] > LEAST_MARGIN
+        if self.witness is not None and all(
+            (cut.limits - cut.rows @ self.witness).min(initial=1) > 2 * LEAST_MARGIN for cut in cuts
+        ):
+            return True
+        if (widest := widest_margin(self._polytope, cuts)) is None or widest[0] <= LEAST_MARGIN:
+            return False
+        self.witness = widest[1]
+        return True
 
     def fewest_mistakes(self, deadline: Deadline, conflicts: list[list[int]] | None = None) -> list[int]:
         """Returns the fewest cuts without which the rest hold. If time runs out, it may return more than needed.

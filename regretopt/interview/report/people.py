@@ -23,7 +23,7 @@ from regretopt.interview.state import InterviewState
 from regretopt.model.names import fold, label
 from regretopt.model.options import Option
 from regretopt.problem import Problem
-from regretopt.regret.union import reach
+from regretopt.regret.union import ranges
 from regretopt.utility.criteria import Criterion
 
 MOST_LEVELS = 6
@@ -178,7 +178,7 @@ class Person:
         """Each criterion's weight, with the range of values that it refers to."""
         problem, scale, rows = self.state.problem, self.state.problem.scale, []
         with TimeBudget(self.state.settings.time_budget).stage() as deadline:
-            ends = [sign * reach(self.state.belief.weights, sign * scale.shares, deadline) for sign in (-1.0, 1.0)]
+            ends = ranges(self.state.belief.weights, scale.shares, deadline)
         lows, highs = map(scale.criterion_weights, ends)
         for at, name in enumerate(self.titles):
             low, high = lows[name], highs[name]

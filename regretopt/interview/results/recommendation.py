@@ -23,7 +23,7 @@ from regretopt.interview.state import InterviewState
 from regretopt.model.options import Option, rows_of
 from regretopt.regret.minimax import Minimax, minimax
 from regretopt.regret.search import money_bound, tightened
-from regretopt.regret.union import reach
+from regretopt.regret.union import ranges
 from regretopt.results import Witness
 from regretopt.spaces.base import Capability, Point, distinct, stack
 from regretopt.spaces.dominance import dominating
@@ -325,8 +325,7 @@ def _recommend(recommender: Recommender, k: int) -> Recommendation:
             readable = (
                 readable + state.problem.aligned(state.space, shortlist, deadline.share(Share.SHORTLIST_PARTS))[1:]
             )
-        weights = state.belief.weights
-        ends = [sign * reach(weights, sign * scale.shares, deadline.share(Share.WEIGHT_RANGES)) for sign in (-1.0, 1.0)]
+        ends = ranges(state.belief.weights, scale.shares, deadline.share(Share.WEIGHT_RANGES))
         # The estimates are shown beside the bound, so they too assume that the bound's conditions hold.
         probable, expected = (
             min(estimates.probable_loss(points[0]), case.bound),

@@ -10,21 +10,25 @@ The bound is recomputed here from the multipliers, and holds however inexact the
 """
 
 from contextlib import suppress
-from functools import reduce
+from typing import NamedTuple
 
 import numpy as np
 
-from regretopt.arrays import Floats
+from regretopt.arrays import Bools, Floats, Ints
 from regretopt.deadline import Deadline
 from regretopt.regret.adversaries.base import Adversary, WorstCase
 from regretopt.regret.adversaries.vertices import TooManyVertices, region_vertices
-from regretopt.regret.union import over_union
+from regretopt.regret.union import over_parts, over_union
 from regretopt.solvers.lp import DenseLp, epigraph
 from regretopt.spaces.base import best_rows
 from regretopt.tolerances import CLOSED
 from regretopt.utility.polytope import Polytope, WeightSet
 
 MANY_RIVALS, FEW_PARAMETERS = 10_000, 6
+FEWEST_REFITTED = 6
+"""Refitting prices costs about half an LP, and does not pay for fewer rivals."""
+NEAR_TOP, RIDGE = 0.1, 1e-4
+"""In that fit, the distance from the top at which an entry counts a quarter, and the term that keeps it regular."""
 REMEMBERED_BOUNDS = 4_000_000
 """The most bounds on single rivals that a scan of a union keeps, to limit its memory."""
 
@@ -37,7 +41,7 @@ class RivalScan(Adversary):
         if not weights.mistakes or self._uses_corners(weights.certain):
             return over_union(weights, lambda part: self.in_polytope(part, members, deadline), deadline)
         scan = _UnionScan(self, weights, members, deadline)
-        return over_union(weights, scan.in_part, deadline)
+        return over_parts(weights, scan.in_part, deadline)
 
     def _uses_corners(self, polytope: Polytope) -> bool:
         return len(self.pool.features) > MANY_RIVALS and polytope.dimension <= FEW_PARAMETERS
@@ -62,27 +66,37 @@ class RivalScan(Adversary):
     def _by_lps(self, polytope: Polytope, members: Floats, deadline: Deadline) -> WorstCase | None:
         """Solve the LP of the rival with the greatest bound, and prune the others by its duals, until none is left."""
         lp = _RivalLp(self.pool.features, members, polytope)
-        rivals, offsets, bounds = lp.rivals, lp.offsets, lp.bounds_without_cuts()
-        undecided, settled = np.arange(len(rivals)), 0.0
+        undecided, bounds, settled = np.arange(len(lp.rivals)), lp.bounds_without_cuts(), 0.0
         attained, witness, rival, visited = -np.inf, None, 0, []
         while len(undecided) and (witness is None or not deadline.expired):
             top = int(bounds.argmax())
-            if (solved := lp.against(rivals[top])) is None:
+            if (solved := lp.against(top)) is None:
                 return None
-            weights, prices, shift = solved
-            if shift is not None:
-                np.minimum(bounds, polytope.ceiling(rivals - shift) + prices @ polytope.limits, out=bounds)
-            visited.append(weights)
-            utilities = rivals @ weights
-            if (regret := utilities.max() - (offsets @ weights).max()) > attained:
-                attained, witness, rival = float(regret), weights, int(undecided[utilities.argmax()])
+            np.minimum(bounds, lp.implied(solved), out=bounds)
+            visited.append(weights := solved.weights)
+            regret, strongest = lp.regret(weights)
+            if regret > attained:
+                attained, witness, rival = regret, weights, int(undecided[strongest])
+            others = np.flatnonzero(bounds > attained + CLOSED)
+            bounds[others] = np.minimum(bounds[others], lp.refitted(solved, others))
             keep = bounds > attained + CLOSED
             keep[top] = False
             settled = max(settled, bounds[~keep].max())
-            undecided, bounds, rivals = undecided[keep], bounds[keep], rivals.T.compress(keep, axis=1).T
+            undecided, bounds = undecided[keep], bounds[keep]
+            lp.keep_rivals(keep)
         assert witness is not None
         bound = float(max(attained, bounds.max(initial=settled)))
         return WorstCase(attained, bound, witness, self.pool.point(rival), tuple(visited))
+
+
+class _Solved(NamedTuple):
+    """The solution of one rival's LP."""
+
+    rival: int
+    weights: Floats
+    prices: Floats
+    shift: Floats
+    """The sum m + A'p, of the mixture and the priced rows."""
 
 
 class _RivalLp:
@@ -92,27 +106,75 @@ class _RivalLp:
     """
 
     def __init__(self, features: Floats, members: Floats, polytope: Polytope) -> None:
+        # Weights that are fixed at 0, such as those of thresholds, are left out.
+        self._free = polytope.simplex if polytope.is_simplex else np.ones(polytope.dimension, bool)
+        if not self._free.all():
+            free = self._free
+            features, members = features[:, free], members[:, free]
+            polytope = Polytope(
+                polytope.lower[free], polytope.upper[free], free[free], polytope.rows[:, free], polytope.limits
+            )
         # Column order makes the maxima over each rival's few coordinates fast.
-        self.rivals, self.offsets = np.asfortranarray(features - members[0]), members - members[0]
-        self._size, self._polytope = np.abs(self.offsets).max() or 1.0, polytope
-        self._lp = DenseLp(epigraph(polytope, self.offsets / self._size))
+        self.rivals, self._offsets = np.asfortranarray(features - members[0]), members - members[0]
+        self._size, self._polytope = np.abs(self._offsets).max() or 1.0, polytope
+        self._is_single = len(members) == 1
+        self._lp = DenseLp(polytope if self._is_single else epigraph(polytope, self._offsets / self._size))
 
-    def load(self, polytope: Polytope) -> None:
-        self._polytope = polytope
-        self._lp.load(epigraph(polytope, self.offsets / self._size))
+    def enforce(self, rows: Bools) -> None:
+        """Relax the polytope's rows other than these."""
+        self._lp.enforce(rows if self._is_single else np.append(rows, np.ones(len(self._offsets), bool)))
+
+    def keep_rivals(self, kept: Bools) -> None:
+        self.rivals = self.rivals.T.compress(kept, axis=1).T
 
     def bounds_without_cuts(self) -> Floats:
-        mixtures = [*self.offsets, self.offsets.mean(axis=0)]
+        mixtures = [*self._offsets] if self._is_single else [*self._offsets, self._offsets.mean(axis=0)]
         return np.min([self._polytope.ceiling(self.rivals - mixture) for mixture in mixtures], axis=0)
 
-    def against(self, rival: Floats) -> tuple[Floats, Floats, Floats | None] | None:
-        """Return the worst weights, the prices p, and m + A'p if the duals give a mixture. None if W is empty."""
-        optimum, rows = self._lp.maximise(np.append(rival, -self._size)), self._polytope.rows
-        if optimum is None:
+    def regret(self, weights: Floats) -> tuple[float, int]:
+        """Return the set's regret under these weights, and the index of the best rival."""
+        free = weights[self._free]
+        best = int((utilities := self.rivals @ free).argmax())
+        return float(utilities[best] - (0.0 if self._is_single else (self._offsets @ free).max())), best
+
+    def against(self, rival: int) -> _Solved | None:
+        """Solve the LP of one rival. Returns None if W is empty."""
+        polytope, direction = self._polytope, self.rivals[rival]
+        if (optimum := self._lp.maximise(direction if self._is_single else np.append(direction, -self._size))) is None:
             return None
-        prices, shares = optimum.prices[: len(rows)], optimum.prices[len(rows) :]
-        shift = shares @ self.offsets / total + prices @ rows if (total := shares.sum()) > 0 else None
-        return optimum.point[:-1], prices, shift
+        weights = np.zeros(len(self._free))
+        weights[self._free] = optimum.point[: polytope.dimension]
+        prices, shares = optimum.prices[: len(polytope.rows)], optimum.prices[len(polytope.rows) :]
+        shift = prices @ polytope.rows
+        if not self._is_single and shares.any():  # or else the mixture is the first member alone
+            shift += shares @ self._offsets / shares.sum()
+        return _Solved(rival, weights, prices, shift)
+
+    def implied(self, solved: _Solved) -> Floats:
+        """Bound the regret against every rival by one LP's duals."""
+        return self._polytope.ceiling(self.rivals - solved.shift) + solved.prices @ self._polytope.limits
+
+    def refitted(self, solved: _Solved, others: Ints) -> Floats:
+        """Bound the regret against some rivals by prices of their own, on the rows that one LP priced.
+
+        On a simplex the bound is the greatest entry of y - m - A'p, which an optimal p levels at the top. Weighted
+        least squares finds the change of p that best keeps those entries level for another rival. Any p >= 0 is valid.
+        """
+        polytope, priced = self._polytope, np.flatnonzero(solved.prices)
+        if len(others) < FEWEST_REFITTED or not len(priced) or not polytope.is_simplex:
+            return np.full(len(others), np.inf)
+        rows, prices, own = polytope.rows[priced], solved.prices[priced], self.rivals[solved.rival]
+        entries = own - solved.shift
+        design = np.ones((len(rows) + 1, len(own)))
+        design[:-1] = rows
+        weighted = design / (1 + (entries.max() - entries) / NEAR_TOP) ** 2
+        normal = weighted @ design.T
+        normal.flat[:: len(normal) + 1] += RIDGE
+        rivals = self.rivals.T.take(others, axis=1)
+        changes = np.maximum(np.linalg.solve(normal, weighted)[:-1] @ (rivals - own[:, None]), -prices[:, None])
+        tops = (rivals - rows.T @ changes - solved.shift[:, None]).max(axis=0)
+        bounds: Floats = tops + polytope.limits[priced] @ (prices[:, None] + changes)
+        return bounds
 
 
 class _UnionScan:
@@ -124,60 +186,58 @@ class _UnionScan:
 
     def __init__(self, scan: RivalScan, weights: WeightSet, members: Floats, deadline: Deadline) -> None:
         self._scan, self._weights, self._members, self._deadline = scan, weights, members, deadline
-        self._lp = _RivalLp(scan.pool.features, members, weights.certain)
-        self._bits: dict[bytes, int] = {}
-        """A bit for each distinct row with its limit, so that a set of rows is an integer."""
-        self._bounds = {0: self._lp.bounds_without_cuts()}
-        """For a set of rows, a bound on the regret against each rival wherever those rows hold."""
+        self._lp = _RivalLp(scan.pool.features, members, weights.strictest)
+        self._bounds = self._lp.bounds_without_cuts()[None]
+        """For each LP solved, a bound on the regret against each rival wherever the rows that it prices hold."""
+        self._priced = np.zeros((1, len(weights.strictest.rows)), np.float32)
+        """For each LP solved, 1 for the rows that it prices."""
+        self._count = 1
         self._worst: WorstCase | None = None
 
-    def in_part(self, polytope: Polytope) -> WorstCase | None:
-        """Bound the regret in one polytope, or return None if it is found to be empty.
+    def in_part(self, kept: tuple[int, ...]) -> WorstCase | None:
+        """Bound the regret where these doubted cuts hold, or return None if that polytope is found to be empty.
 
         The witness is either the worst so far in the whole union, or a point of the polytope that lies outside the
         union, on which to branch.
         """
-        lp, bits = self._lp, self._bits_of(polytope)
-        absent = ~sum(set(bits))
-        bounds = reduce(np.minimum, (each for rows, each in self._bounds.items() if not rows & absent)).copy()
+        lp, rows = self._lp, self._weights.rows_of_part(kept)
+        bounds = self._bounds[np.flatnonzero(self._priced[: self._count] @ ~rows == 0)].min(axis=0)
         solved, is_loaded = np.zeros(len(bounds), bool), False
         while True:
             top = int(np.where(solved, -np.inf, bounds).argmax())
             if self._worst and (solved[top] or bounds[top] <= self._worst.attained + CLOSED):
-                return self._bounded(self._worst, polytope, bounds)
+                return self._bounded(self._worst, kept, float(bounds.max()))
             if self._deadline.expired:
-                case = self._scan.in_polytope(polytope, self._members, self._deadline)
+                case = self._scan.in_polytope(self._weights.part(kept), self._members, self._deadline)
                 return case and case._replace(bound=max(min(case.bound, float(bounds.max())), case.attained))
             if not is_loaded:
-                lp.load(polytope)
+                lp.enforce(rows)
                 is_loaded = True
-            if (optimum := lp.against(lp.rivals[top])) is None:
+            if (optimum := lp.against(top)) is None:
                 return None
-            (weights, prices, shift), solved[top] = optimum, True
-            if shift is not None:
-                implied = polytope.ceiling(lp.rivals - shift) + prices @ polytope.limits
-                self._remember(sum({bits[row] for row in np.flatnonzero(prices).tolist()}), implied)
-                np.minimum(bounds, implied, out=bounds)
-            utilities = lp.rivals @ weights
-            regret = float(utilities.max() - (lp.offsets @ weights).max())
+            weights, implied, solved[top] = optimum.weights, lp.implied(optimum), True
+            others = np.flatnonzero(implied > (self._worst.attained if self._worst else 0.0) + CLOSED)
+            implied[others] = np.minimum(implied[others], lp.refitted(optimum, others))
+            self._remember(optimum.prices > 0, implied)
+            np.minimum(bounds, implied, out=bounds)
+            regret, strongest = lp.regret(weights)
             if self._worst is None or regret > self._worst.attained:
-                case = WorstCase(regret, regret, weights, self._scan.pool.point(int(utilities.argmax())))
+                case = WorstCase(regret, regret, weights, self._scan.pool.point(strongest))
                 if self._weights.excuses(weights):
                     self._worst = case
                 elif self._worst is None or regret > self._worst.attained + CLOSED:
                     return case._replace(bound=max(regret, float(bounds.max())))
 
-    def _bits_of(self, polytope: Polytope) -> list[int]:
-        rows = np.column_stack([polytope.rows, polytope.limits])
-        return [self._bits.setdefault(row.tobytes(), 1 << len(self._bits)) for row in rows]
+    def _remember(self, priced: Bools, bounds: Floats) -> None:
+        if self._count == len(self._bounds):
+            if 2 * self._bounds.size > REMEMBERED_BOUNDS:
+                return
+            self._bounds, self._priced = np.tile(self._bounds, (2, 1)), np.tile(self._priced, (2, 1))
+        self._bounds[self._count], self._priced[self._count] = bounds, priced
+        self._count += 1
 
-    def _remember(self, rows: int, bounds: Floats) -> None:
-        if rows in self._bounds:
-            np.minimum(self._bounds[rows], bounds, out=self._bounds[rows])
-        elif len(self._bounds) * len(bounds) < REMEMBERED_BOUNDS:
-            self._bounds[rows] = bounds
-
-    def _bounded(self, worst: WorstCase, polytope: Polytope, bounds: Floats) -> WorstCase:
-        """Give the worst case so far a bound that also covers this polytope."""
-        case = self._scan.tightened(worst._replace(bound=float(bounds.max())), polytope, self._members)
-        return worst._replace(bound=max(case.bound, worst.attained))
+    def _bounded(self, worst: WorstCase, kept: tuple[int, ...], bound: float) -> WorstCase:
+        """Give the worst case so far a bound that also covers one part, in which regret is at most `bound`."""
+        if bound > min(worst.attained + CLOSED, 1):
+            bound = self._scan.tightened(worst._replace(bound=bound), self._weights.part(kept), self._members).bound
+        return worst._replace(bound=max(bound, worst.attained))
