@@ -212,9 +212,10 @@ class Likelihood:
             return np.zeros(len(weights))
         if response is not None and response.is_logistic:
             return np.sum([_logistic(seen, weights, response) for seen in self._observations], axis=0)
-        leads, has_several_rows = self._rows @ weights.T, len(self._rows) > len(self._starts)
+        leads = self._rows.astype(weights.dtype, copy=False) @ weights.T
+        has_several_rows = len(self._rows) > len(self._starts)
         if response is None:
-            wrong = leads > self._limits
+            wrong = leads > self._limits.astype(weights.dtype, copy=False)
             wrong = np.logical_or.reduceat(wrong, self._starts) if has_several_rows else wrong
             # Bytes are summed several times as fast as booleans, which are converted first.
             counts = wrong.view(np.uint8).sum(axis=0, dtype=np.min_scalar_type(len(wrong)))

@@ -124,7 +124,7 @@ class Posterior:
         before, now = Likelihood(self.observations, self.response), Likelihood(seen, self.response)
         if self.population is None:
             return replace(self, chances=_softmax(now(self.weights)), observations=seen)
-        moved = self.population.tempered(before, now, rng, deadline)
+        moved = self.population.tempered(before, now, rng, deadline, may_round=self.response is None)
         return replace(self, weights=moved.weights, population=moved, observations=seen, is_rough=deadline.expired)
 
     def reweighted(self, observations: Sequence[Observation]) -> Posterior:
@@ -179,27 +179,44 @@ class _ParticleSystem:
         steps = self.coordinates.steps
         return min(steps, max(steps // 3, FITTED_STEPS)) if isinstance(self.parts[0], LogisticNormal) else steps
 
+    @cached_property
+    def _prior_is_flat(self) -> bool:
+        return self.parts == (Default(),) and self.coordinates.walk.polytope.dimension == len(self.scale.criteria)
+
     def log_prior(self, weights: Floats) -> Floats:
-        if self.parts == (Default(),) and self.coordinates.walk.polytope.dimension == len(self.scale.criteria):
-            return np.zeros(len(weights))
         densities = np.array([density(weights) for density in self._densities])
         return densities[self.labels, np.arange(len(weights))] + self.coordinates.log_volume(weights)
 
     def moved(
-        self, log_likelihood: LogFunction, steps: int, rng: np.random.Generator, deadline: Deadline
+        self,
+        log_likelihood: LogFunction,
+        steps: int,
+        rng: np.random.Generator,
+        deadline: Deadline,
+        may_round: bool = False,
     ) -> _ParticleSystem:
-        """Applies Metropolis steps that leave the prior times this likelihood invariant."""
+        """Applies Metropolis steps that leave the prior times this likelihood invariant.
+
+        `may_round` says that single precision is enough for the likelihood, as when it only counts wrong answers.
+        """
 
         def target(weights: Floats) -> Floats:
-            return self.log_prior(weights) + log_likelihood(self.joint(weights))
+            logs = log_likelihood(self.joint(weights))
+            return logs if self._prior_is_flat else logs + self.log_prior(weights)
 
-        moved = replace(self, particles=self.coordinates.move(self.particles, target, steps, rng, deadline))
+        may_round &= self._prior_is_flat
+        moved = replace(self, particles=self.coordinates.move(self.particles, target, steps, rng, deadline, may_round))
         if self.factor_scores is None or self.factor_scores.shape[1] == 1:
             return moved
         return replace(moved, factor_scores=_move_factor_scores(moved.weights, self.factor_scores, log_likelihood, rng))
 
     def tempered(
-        self, before: LogFunction, now: LogFunction, rng: np.random.Generator, deadline: Deadline
+        self,
+        before: LogFunction,
+        now: LogFunction,
+        rng: np.random.Generator,
+        deadline: Deadline,
+        may_round: bool = False,
     ) -> _ParticleSystem:
         """Moves the particles by stages from the prior times `before` to the prior times `now`."""
         population, exponent = self, 0.0
@@ -212,7 +229,7 @@ class _ParticleSystem:
             step = _largest_step(change, 1 - exponent) if remaining and not deadline.expired else 1 - exponent
             exponent = 1.0 if step == 1 - exponent else exponent + step
             population = population.resampled(_softmax(step * change), len(weights), rng)
-            population = population.moved(between, self._steps, rng, deadline)
+            population = population.moved(between, self._steps, rng, deadline, may_round)
             if exponent == 1:
                 break
         return population

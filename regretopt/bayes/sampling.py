@@ -13,7 +13,7 @@ Coordinates run along the first axis, so that every operation is over a long con
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import NamedTuple
@@ -107,15 +107,19 @@ class Particles(NamedTuple):
     places: Floats
     """The coordinates that take part in the random walk, with shape (coordinates, n)."""
     normals: tuple[Floats, ...]
-    """For each profile, its Gaussians, with shape (terms, n)."""
+    """For each profile, its Gaussians in single precision, with shape (terms, n)."""
+    multipliers: Floats
+    """Each parameter's multiple of its coordinate in the walk, with shape (d, n). The Gaussians determine these."""
 
     def taken(self, columns: Ints) -> Particles:
-        return Particles(self.places.take(columns, 1), tuple(block.take(columns, 1) for block in self.normals))
+        normals = tuple(block.take(columns, 1) for block in self.normals)
+        return Particles(self.places.take(columns, 1), normals, self.multipliers.take(columns, 1))
 
     @classmethod
     def joined(cls, parts: list[Particles]) -> Particles:
         blocks = zip(*(part.normals for part in parts), strict=True)
-        return cls(np.hstack([part.places for part in parts]), tuple(map(np.hstack, blocks)))
+        multipliers = np.hstack([part.multipliers for part in parts])
+        return cls(np.hstack([part.places for part in parts]), tuple(map(np.hstack, blocks)), multipliers)
 
 
 class _Profile(NamedTuple):
@@ -179,13 +183,8 @@ class Coordinates:
 
     def weights(self, particles: Particles) -> Floats:
         """Returns the particles' weight vectors (n, d)."""
-        return np.ascontiguousarray((particles.places[self._source] * self._multipliers(particles)).T)
-
-    def _multipliers(self, particles: Particles) -> Floats:
-        multipliers = np.ones((len(self._source), particles.places.shape[1]))
-        for profile, normals in zip(self._profiles, particles.normals, strict=True):
-            multipliers[profile.parameters] = profile.of(normals)
-        return multipliers
+        weights = particles.places.take(self._source, axis=0)
+        return np.multiply(weights, particles.multipliers, out=weights).T
 
     def log_volume(self, weights: Floats) -> Floats:
         """Returns the log Jacobian that turns a density on the parameters (n, d) into one on these coordinates."""
@@ -197,7 +196,11 @@ class Coordinates:
 
     def with_fresh_profiles(self, places: Floats, rng: np.random.Generator) -> Particles:
         sizes = [own.stop - own.start for own, _ in self._profiles]
-        return Particles(places, tuple(rng.standard_normal((size, places.shape[1])) for size in sizes))
+        normals = tuple(rng.standard_normal((size, places.shape[1])).astype(np.float32) for size in sizes)
+        multipliers = np.ones((len(self._source), places.shape[1]))
+        for profile, block in zip(self._profiles, normals, strict=True):
+            multipliers[profile.parameters] = profile.of(block)
+        return Particles(places, normals, multipliers)
 
     def places_of(self, weights: Floats) -> Floats | None:
         """Returns the walk's coordinates of weight vectors, or None if a profile would replace named parameters."""
@@ -222,18 +225,29 @@ class Coordinates:
         return (totals[:, owner] * np.where(shares.any(axis=0), splits, rng.random((size, len(walked))))).T
 
     def move(
-        self, particles: Particles, log_target: LogFunction, steps: int, rng: np.random.Generator, deadline: Deadline
+        self,
+        particles: Particles,
+        log_target: LogFunction,
+        steps: int,
+        rng: np.random.Generator,
+        deadline: Deadline,
+        may_round: bool = False,
     ) -> Particles:
-        """Applies Metropolis steps that leave `log_target`, a density on these coordinates, invariant."""
+        """Applies Metropolis steps that leave `log_target`, a density on these coordinates, invariant.
+
+        With `may_round`, the target may be given weights in single precision. The particles keep double precision.
+        """
         walk, size = self.walk, particles.places.shape[1]
         places, normals = walk.to_ratios(particles.places), list(particles.normals)
-        multipliers = self._multipliers(particles)
+        multipliers = particles.multipliers.copy()
+        rounded = multipliers.astype(np.float32) if may_round else multipliers
+        weights, noise = np.empty_like(rounded), self._noise(size, rng)
 
         def weights_at(points: Floats) -> Floats:
             if not self._profiles:
                 return points
-            weights = points.take(self._source, axis=0)
-            return np.multiply(weights, multipliers, out=weights)
+            points.astype(weights.dtype).take(self._source, axis=0, out=weights, mode="clip")
+            return np.multiply(weights, rounded, out=weights)
 
         def accepts(proposed: Floats, present: Floats) -> np.ndarray:
             return proposed > present - rng.standard_exponential(size)
@@ -256,21 +270,36 @@ class Coordinates:
                 step_scale *= np.exp(np.count_nonzero(accepted) / size - ACCEPTANCE)
             if self._profiles and step in sweeps:
                 points = walk.from_ratios(places)
-                weights = weights_at(points)
+                weights_at(points)
                 for at, (own, profile_of) in enumerate(self._profiles):
-                    step_size, total = rng.uniform(LEAST_TURN, 1, size), points[self._source[own.start]]
-                    proposal = np.sqrt(1 - step_size**2) * normals[at] + step_size * rng.standard_normal(
-                        normals[at].shape
-                    )
-                    weights[own] = total * (profile := profile_of(proposal))
+                    total = points[self._source[own.start]].astype(weights.dtype)
+                    step_size = LEAST_TURN + (1 - LEAST_TURN) * rng.random(size, np.float32)
+                    proposal = np.sqrt(1 - step_size**2) * normals[at]
+                    proposal += step_size * next(noise)[: len(proposal)]
+                    weights[own] = profile = profile_of(proposal)
+                    weights[own] *= total
                     accepted = accepts(proposed_logs := log_target(weights.T), logs)
-                    normals[at], logs = (
-                        np.where(accepted, proposal, normals[at]),
-                        np.where(accepted, proposed_logs, logs),
-                    )
-                    multipliers[own] = np.where(accepted, profile, multipliers[own])
-                    weights[own] = total * multipliers[own]
-        return Particles(walk.from_ratios(places), tuple(normals))
+                    normals[at] = np.where(accepted, proposal, normals[at])
+                    logs = np.where(accepted, proposed_logs, logs)
+                    rounded[own] = multipliers[own] = np.where(accepted, profile, multipliers[own])
+                    np.multiply(total, rounded[own], out=weights[own])
+        return Particles(walk.from_ratios(places), tuple(normals), multipliers)
+
+    def _noise(self, size: int, rng: np.random.Generator) -> Iterator[Floats]:
+        """Yields blocks of standard Gaussians (terms, size), each enough for one step of any profile.
+
+        Drawing them would be most of a step's cost, so successive blocks are one draw, shifted by a column. No chain
+        meets a number twice, and so each chain's noise is independent. The sign alternates between sweeps, so that the
+        draw's sampling error cancels over the population.
+        """
+        terms = max(own.stop - own.start for own, _ in self._profiles)
+        blocks = min(SWEEPS * len(self._profiles), size)
+        while True:
+            drawn = rng.standard_normal(terms * size + blocks, np.float32)
+            for shift in range(blocks):
+                if shift % len(self._profiles) == 0:
+                    drawn = -drawn
+                yield drawn[shift : shift + terms * size].reshape(terms, size)
 
 
 def systematic_resample(weights: Floats, size: int, rng: np.random.Generator) -> Ints:

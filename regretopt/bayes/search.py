@@ -87,9 +87,9 @@ def gains(utilities: Floats, rows: Ints, top: Floats) -> Floats:
     """Returns what each of `rows` would add to a set whose best utilities are `top`."""
     step, sums = max(BLOCK_CELLS // len(top), 1), np.empty(len(rows))
     for at in range(0, len(rows), step):
-        block = utilities[rows[at : at + step]]
-        sums[at : at + step] = np.maximum(block, top, out=block).sum(axis=1)
-    return sums - top.sum()
+        block = utilities.take(rows[at : at + step], axis=0)
+        sums[at : at + step] = np.einsum("rg->r", np.maximum(block, top, out=block))  # quicker than `sum`
+    return sums - np.einsum("rg->r", np.ascontiguousarray(top[None]))
 
 
 def lazy_greedy(utilities: Floats, k: int, start: Sequence[int] = ()) -> list[int]:

@@ -102,7 +102,9 @@ class ValueFunction(ABC):
 
 def sparse_mix(normals: Floats, log_odds: Floats) -> Floats:
     """Return shares (terms, n) that sum to 1, by a softmax. Single precision is enough, and much quicker."""
-    odds = np.exp(SPARSITY * normals.astype(np.float32) + log_odds.astype(np.float32)[:, None]).astype(float)
+    odds = np.exp(SPARSITY * normals.astype(np.float32, copy=False) + log_odds.astype(np.float32)[:, None]).astype(
+        float
+    )
     return odds * (1 / odds.sum(axis=0))
 
 
@@ -216,7 +218,7 @@ class Segmented(ValueFunction):
         """Sample uniformly among the ways to split the weight."""
         from scipy.special import log_ndtr
 
-        exponentials = TINY - log_ndtr(normals)
+        exponentials = TINY - log_ndtr(normals.astype(float))
         return exponentials / exponentials.sum(axis=0)
 
 

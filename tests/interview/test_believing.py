@@ -11,7 +11,7 @@ import pytest
 import regretopt
 from regretopt import Interview
 from regretopt.interview.questions import strategies
-from regretopt.interview.results.estimates import INTERACTION, MISFIT, PROBABLE_QUANTILE, interactions
+from regretopt.interview.results.estimates import INTERACTION, MISFIT, PROBABLE_QUANTILE, interaction_loadings
 
 CRITERIA = {"price": {"prefer": "low"}, "speed": {}, "space": {}, "life": {}}
 
@@ -174,21 +174,22 @@ def true_and_estimated_losses(seed, slips, response):
 def test_the_probable_and_expected_losses_are_calibrated():
     """The limits are close enough that either estimate fails if it is halved or doubled."""
     cases = [(0, None), (0.1, None), (0.1, "constant:0.1")]
-    losses = np.array([[true_and_estimated_losses(seed, *case) for seed in range(100)] for case in cases])
+    losses = np.array([[true_and_estimated_losses(seed, *case) for seed in range(300)] for case in cases])
     true, probable, expected = losses.transpose(2, 0, 1)
     exceeded = true > probable + 1e-9
     assert 0.03 <= exceeded.mean() <= 0.1
-    assert exceeded.mean(axis=1).max() <= 0.1 + 2 * np.sqrt(0.1 * 0.9 / 100)
+    assert exceeded.mean(axis=1).max() <= 0.1 + 2 * np.sqrt(0.1 * 0.9 / 300)
     assert expected.mean() == pytest.approx(true.mean(), rel=0.25)
 
 
-def test_interactions_have_the_covariance_of_a_sum_over_pairs_of_criteria():
-    changes = np.array([[1, 0, 0, 0], [1, 1, 0, 0], [1, -1, 0.5, 0], [1, -1, 0.5, 0], [0.2, 1, 1, -1]])
+@pytest.mark.parametrize("copies", [1, 2], ids=["more pairs than rows", "more rows than pairs"])
+def test_interactions_have_the_covariance_of_a_sum_over_pairs_of_criteria(copies):
+    changes = np.array([[1, 0, 0, 0], [1, 1, 0, 0], [1, -1, 0.5, 0], [1, -1, 0.5, 0], [0.2, 1, 1, -1]] * copies)
     products = np.array([[x * y for x, y in itertools.combinations(row, 2)] for row in changes])
-    drawn = interactions(changes, 40_000, np.random.default_rng(0))
-    assert np.cov(drawn) == pytest.approx(products @ products.T, abs=0.05)
-    assert np.abs(drawn[0]).max() < 1e-6  # a change in one criterion has nothing to interact with
-    assert drawn[2] == pytest.approx(drawn[3], abs=1e-6)
+    loadings = interaction_loadings(changes)
+    assert loadings @ loadings.T == pytest.approx(products @ products.T, abs=1e-9)
+    assert np.abs(loadings[0]).max() < 1e-6  # a change in one criterion has nothing to interact with
+    assert loadings[2] == pytest.approx(loadings[3], abs=1e-6)
 
 
 @pytest.mark.parametrize("criteria", [2, 8])

@@ -1,7 +1,9 @@
 """Questions that override the strategy: one that was requested, a doubted answer again, or a novel option."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 
@@ -108,14 +110,14 @@ def doubted_answer(recommender: Recommender) -> list[Point]:
             if [fingerprint(point.features) for point in points] == list(map(fingerprint, observation.features)):
                 return points
     # The strategies ask only new questions, so they never give the favourite's strongest rival a second chance.
-    for rival, gain in _rivals_by_gain(recommender)[:1]:
+    for rival, gain in islice(_rivals_by_gain(recommender), 1):
         if gain > LEAST_STAKE * recommender.negligible_loss and _may_ask_again(recommender, rival):
             return [recommender.favourite, rival]
     return []
 
 
-def _rivals_by_gain(recommender: Recommender) -> list[tuple[Point, float]]:
-    """Lists the favourite's rivals with the expected gain of a true answer to that pair, the greatest first.
+def _rivals_by_gain(recommender: Recommender) -> Iterator[tuple[Point, float]]:
+    """Yields the favourite's rivals with the expected gain of a true answer to that pair, the greatest first.
 
     It leaves out those whose place against the favourite was settled by asking again. It is empty unless the interview
     asks default pairs and wants no proof, to which a repeated answer adds nothing. It is also empty during the first
@@ -124,15 +126,15 @@ def _rivals_by_gain(recommender: Recommender) -> list[tuple[Point, float]]:
     state, search, favourite = recommender.state, recommender.search, recommender.favourite
     is_default = state.settings.k == 2 and state.settings.strategy == "default" and state.tolerance is None
     if not is_default or len(state.belief.cuts) < FEWEST_QUESTIONS:
-        return []
+        return
     rows = recommender.estimates.contenders(CHALLENGERS)
-    own = search.sample.utilities(favourite.features[None])
-    gains = np.maximum(search.sample.utilities(search.pool.features[rows]) - own, 0).sum(axis=1)
-    rivals = [(search.pool.point(rows[at]), float(gains[at])) for at in np.argsort(-gains, kind="stable")]
-    have_met = recommender.preferences.have_met
-    return [
-        (rival, gain) for rival, gain in rivals if _may_ask_again(recommender, rival) or not have_met(favourite, rival)
-    ]
+    leads = search.sample.utilities(search.pool.features[rows])
+    leads -= search.sample.utilities(favourite.features[None])
+    gains = np.maximum(leads, 0, out=leads).sum(axis=1)
+    for at in np.argsort(-gains, kind="stable"):
+        rival = search.pool.point(rows[at])
+        if not recommender.preferences.have_met(favourite, rival) or _may_ask_again(recommender, rival):
+            yield rival, float(gains[at])
 
 
 def _may_ask_again(recommender: Recommender, rival: Point) -> bool:
@@ -154,7 +156,7 @@ def _safe_last_question(recommender: Recommender) -> list[Point]:
     A defeat in the last question cannot be checked, and would bar the favourite. One in a pair that it has won before
     only leaves the choice to the posterior.
     """
-    rivals, sample, favourite = _rivals_by_gain(recommender), recommender.search.sample, recommender.favourite
+    rivals, sample, favourite = list(_rivals_by_gain(recommender)), recommender.search.sample, recommender.favourite
     again = next((rival for rival, _ in rivals if _may_ask_again(recommender, rival)), None)
     if again is None or not recommender.preferences.wins(favourite, again):
         return []

@@ -195,8 +195,11 @@ def best_set(utilities: Floats, k: int, deadline: Deadline) -> list[int]:
     chosen = selection.lazy_greedy(utilities, k)
     if len(chosen) < k:
         return chosen
-    to_beat = utilities[chosen].max(axis=0).sum()
-    return selection.BranchAndBound(utilities, np.zeros(len(utilities)), k, to_beat, deadline, EFFORT).chosen or chosen
+    # The search runs on differences from the greedy set, in single precision. What it finds is then checked in double.
+    top = utilities[chosen].max(axis=0)
+    ahead = np.subtract(utilities, top, out=np.empty(utilities.shape, np.float32))
+    found = selection.BranchAndBound(ahead, np.zeros(len(ahead)), k, 0.0, deadline, EFFORT).chosen
+    return found if found and (utilities[found].max(axis=0) - top).sum() > CLOSED_EUS else chosen
 
 
 def easiest(chosen: list[int], utilities: Floats, features: Floats, scale: Scale) -> list[int]:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from functools import cached_property
+import math
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -40,7 +41,12 @@ class Estimates:
         self.sample = sample if is_small else sample.first(SCOUTED_SCENARIOS)
         """The scenarios whose best option is known."""
         self._joint = sample.joint if is_small else sample.joint.first(SCOUTED_SCENARIOS)
-        self.winners: Ints = best_rows(self._features, self._joint.weights)
+        # Estimates need only single precision, as long as it is spent on the differences between options.
+        self._single_weights = self._joint.weights.astype(np.float32)
+        self.expected: Floats = self._features @ self._mean
+        """The expected utility of each option of the pool."""
+        differences = self._features - self._features[self.expected.argmax()]
+        self.winners: Ints = best_rows(differences.astype(np.float32), self._single_weights)
         self._ideal = np.einsum("gd,gd->g", self._features[self.winners], self._joint.weights)
         self._best_known = float(self._joint.chances @ self._ideal)
         self.is_undersampled = shortfalls is None
@@ -52,8 +58,6 @@ class Estimates:
             self._ideal = np.maximum(self._ideal, ceilings)
         elif solved := len(shortfalls):
             self._ideal[solved:] += np.resize(shortfalls, len(self._ideal) - solved)
-        self.expected: Floats = self._features @ self._mean
-        """The expected utility of each option of the pool."""
 
     def utility(self, point: Point) -> float:
         """Returns an option's expected utility."""
@@ -75,7 +79,9 @@ class Estimates:
     def probable_loss(self, point: Point) -> float:
         """Returns a loss that nine people in ten do not exceed, allowing for errors in the utility model."""
         rows = np.union1d(np.argsort(-self.expected)[:CLOSEST_RIVALS], self.contenders(LIKELIEST_RIVALS))
-        leads = (self._features[rows] - self._described(point.features[None])) @ self._joint.weights.T
+        leads = (self._features[rows] - self._described(point.features[None])).astype(
+            np.float32
+        ) @ self._single_weights.T
         leads += _model_errors(self._pool.features[rows], point.features, self.sample, self._scale)
         losses = np.maximum(self.losses([point]), leads.max(axis=0))
         return float(np.quantile(losses, PROBABLE_QUANTILE, weights=self.sample.chances, method="inverted_cdf"))
@@ -110,11 +116,20 @@ def _model_errors(rivals: Floats, features: Floats, sample: Sample, scale: Scale
     A person's curves stray from the model's, and their criteria interact. Both errors vanish as a rival nears the
     option, and are shared by rivals that differ from it in the same way.
     """
-    rng, totals = np.random.default_rng(0), np.abs(sample.weights @ scale.shares.T)
+    totals = np.abs(sample.weights @ scale.shares.T)
     signs = np.where(np.add.reduceat(rivals - features, scale.starts, axis=1) < 0, -1.0, 1.0)
-    misfits = (signs * np.sqrt(scale.distances(rivals, features))) @ (totals * rng.standard_normal(totals.shape)).T
+    misfits = MISFIT * signs * np.sqrt(scale.distances(rivals, features))
     changes = signs * _value_changes(rivals - features, sample, scale) * np.sqrt(sample.chances @ totals)
-    return MISFIT * misfits + INTERACTION * interactions(changes, len(totals), rng)
+    loadings = np.hstack([misfits, INTERACTION * interaction_loadings(changes)])
+    normals = _fixed_normals(loadings.shape[1], len(totals)).copy()
+    normals[: totals.shape[1]] *= totals.T
+    return loadings.astype(np.float32) @ normals
+
+
+@lru_cache(maxsize=4)
+def _fixed_normals(rows: int, columns: int) -> Floats:
+    """Returns the same standard Gaussians every time, so that an estimate can be repeated."""
+    return np.random.default_rng(0).standard_normal((rows, columns), np.float32)
 
 
 def _value_changes(differences: Floats, sample: Sample, scale: Scale) -> Floats:
@@ -124,15 +139,19 @@ def _value_changes(differences: Floats, sample: Sample, scale: Scale) -> Floats:
     return np.sqrt(squares / np.maximum(chances @ np.square(weights @ scale.shares.T), TINY))
 
 
-def interactions(changes: Floats, size: int, rng: np.random.Generator) -> Floats:
-    """Draws `size` times, for each row x of `changes`, the sum over c < d of z_cd x_c x_d, with standard normal z.
+def interaction_loadings(changes: Floats) -> Floats:
+    """Returns a matrix that turns standard Gaussians into the interactions of each row x of `changes`.
 
-    These are the second-order terms of a multilinear utility. Drawing from their covariance saves listing the pairs.
+    Those are the second-order terms of a multilinear utility: the sum over c < d of z_cd x_c x_d, with standard normal
+    z. Where the pairs outnumber the rows, a root of the sums' covariance saves listing them.
     """
+    if math.comb(changes.shape[1], 2) <= len(changes):
+        first, second = np.triu_indices(changes.shape[1], 1)
+        return changes[:, first] * changes[:, second]
     squares = np.square(changes)
     variances, axes = np.linalg.eigh((np.square(changes @ changes.T) - squares @ squares.T) / 2)
     # The symmetric root does not depend on which eigenvectors are returned, so rounding cannot change the draws.
-    return (axes * np.sqrt(np.maximum(variances, 0.0))) @ axes.T @ rng.standard_normal((len(changes), size))
+    return (axes * np.sqrt(np.maximum(variances, 0.0))) @ axes.T
 
 
 def fingerprint(features: Floats) -> bytes:
