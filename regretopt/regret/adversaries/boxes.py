@@ -30,7 +30,7 @@ SAME_DIRECTION = 1e-6
 NEGLIGIBLE = 1e-4
 """A column with less than this share of a direction is left out, since its width would weaken the cut."""
 REMEMBERED_BOUNDS = 3
-HALVINGS_PER_ROUND = 80
+HALVINGS_PER_ROUND, LPS_PER_ROUND = 80, 50
 DEEP_ENOUGH = 0.9
 """No cut is sought for a corner that a known half-space cuts off by this share of the most that any could."""
 TARGETS = 6
@@ -181,7 +181,7 @@ class Effort(NamedTuple):
     gap: float
     """The search stops at this gap between the bounds, relative to the regret attained."""
     relaxed_seconds: float = np.inf
-    """Under a time limit, the search stops after this long in a space whose linear relaxation supplies cuts."""
+    """Replaces `seconds` where rounds are cheap: a linear relaxation supplies cuts, and most boxes need no LP."""
 
 
 QUICK = Effort(0.3, 50, 8, 0.01, 0.01, relaxed_seconds=0.1)
@@ -206,13 +206,14 @@ def box_worst_case(
     sooner = own.within(effort.relaxed_seconds) if left < np.inf else own
     for round_ in range(effort.rounds):
         floor = max(attained, 0) * (1 + effort.gap) + NEARLY_CLOSED
-        enough, is_split = cover.halved + HALVINGS_PER_ROUND, True
-        while is_split and cover.halved < enough:
+        most_halved, most_lps, is_split = cover.halved + HALVINGS_PER_ROUND, cover.lps + LPS_PER_ROUND, True
+        while is_split and cover.halved < most_halved and cover.lps < most_lps:
             is_split = cover.split(floor, own)
         boxes = cover.worst(TARGETS, floor, own)
         bounds.append(cover.bound)
         stalled = round_ >= effort.patience and bounds[-1] > bounds[-1 - effort.patience] * (1 - effort.progress)
-        if not boxes or stalled or own.expired or (len(pool.relaxed_values) and not sooner.remaining):
+        is_cheap = len(pool.relaxed_values) > 0 and cover.lps < cover.halved
+        if not boxes or stalled or own.expired or (is_cheap and not sooner.remaining):
             break
         # Some time is kept for the boxes, since a half-space lowers the bound only once they are trimmed.
         known = pool.half_spaces

@@ -280,13 +280,14 @@ class Formulation:
             return float((relaxed_value - (stack(found) @ vector).max()) / (np.abs(vector).sum() or 1))
 
         for vector, relaxed_value in zip(weights, relaxed_values, strict=False):
-            # The latest integrality gap only estimates this one, so it may excuse a shortfall only in part.
-            allowed = OPEN_GAP if is_small else max(gap, gap / 2 + self._integrality_gap)
+            allowed = OPEN_GAP if is_small else gap + self._integrality_gap
             if shortfall(vector, relaxed_value) >= allowed and not deadline.expired:
                 exact, _ = self.maximise(vector, deadline)
                 found += [exact] if exact else []
                 if relaxed_value < np.inf:
-                    self._integrality_gap = shortfall(vector, relaxed_value)
+                    # A small gap says little about the next vector's, and would only excuse poor roundings.
+                    left = shortfall(vector, relaxed_value)
+                    self._integrality_gap = left if left > gap / 3 else 0.0
         return [found[row] for row in best_rows(stack(found), weights[: len(relaxed_values)]).tolist()]
 
     def option_at(self, values: Floats) -> Point | None:
