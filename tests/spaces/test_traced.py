@@ -177,3 +177,21 @@ def test_a_front_goes_on_from_what_the_load_traced(monkeypatch):
     values = [[option.attributes["f0"], option.attributes["f1"]] for option in regretopt.front(problem, 0).options]
     for weights in np.random.default_rng(2).dirichlet(np.ones(2), 8):
         assert (values @ weights).min() == pytest.approx(least(weights))
+
+
+def test_a_wish_or_a_critique_does_not_depend_on_time_left_by_the_last_question():
+    interview = regretopt.Interview(load(cap=500), seed=0)
+    option = max(interview.ask().options, key=lambda each: each.attributes["f0"])
+    interview._state.budget._left = 0.0
+    interview.critique(option, "x[4]", "more")
+    interview._state.budget._left = 0.0
+    with pytest.raises(regretopt.InfeasibleError, match="no option has what this wishes for"):
+        interview.wish("f0 <= 0.001")
+
+
+def test_a_wish_is_taken_if_there_is_no_time_to_show_that_an_option_meets_it():
+    interview = regretopt.Interview(load(cap=500), time_budget=1e-9, seed=0)
+    interview.wish("x[3] >= 400")
+    best = interview.recommend()
+    assert len(interview.statements) == 1
+    assert best.option.attributes["x[3]"] >= 400 or best.max_regret >= 1 - 1e-6

@@ -8,8 +8,9 @@ from typing import Any, Literal
 
 import numpy as np
 
+from regretopt.deadline import TimeBudget
 from regretopt.display import brief
-from regretopt.errors import InfeasibleError, InputError, listing, located, one_of
+from regretopt.errors import InfeasibleError, InputError, OutOfTimeError, listing, located, one_of
 from regretopt.interview.log.answers import Answered
 from regretopt.interview.log.events import Revised, StatementKey, Unlimited
 from regretopt.interview.log.history import History, Said
@@ -83,9 +84,12 @@ def wish(state: InterviewState, rule: str) -> Favoured | Wished:
         return favoured
     constraint = required.restriction(problem).requirements
     problem = problem.with_bounds_for(constraint)
-    with state.budget.stage() as deadline:
-        if (meeting := problem.space.restricted(constraint, deadline)).is_empty(deadline):
-            raise InfeasibleError("no option has what this wishes for:", [rule])
+    # The last question may have used up the state's own budget.
+    with TimeBudget(state.settings.time_budget).stage() as deadline:
+        meeting = problem.space.restricted(constraint, deadline)
+        with suppress(OutOfTimeError):  # a wish that no option meets does no harm
+            if meeting.is_empty(deadline):
+                raise InfeasibleError("no option has what this wishes for:", [rule])
 
     def meets(option: Option, key: tuple[str, ...] | None) -> bool | None:
         ids = [each for each in recognise(problem.instance, option, key) if isinstance(each, str)]
@@ -212,9 +216,10 @@ def critique(state: InterviewState, option: Option | str, name: str, direction: 
     rules = _critique_rules(problem, anchor, name, direction == "more")
     # On a continuum, the best plan that is merely cheaper can be the criticised one less a rounding error.
     least = len(rules) - (2 if _is_continuous(problem, name) else 1)
+    time_budget = TimeBudget(state.settings.time_budget)
     for at, rule in enumerate(rules):
         required = Required.of(rule, problem)
-        with state.budget.stage() as deadline:
+        with time_budget.stage() as deadline:
             if not state.space.restricted(required.restriction(problem).requirements, deadline).is_empty(deadline):
                 units, limit = required.units or {}, rules[least] if at < least else None
                 return Critiqued(option=anchor.id, name=name, direction=direction, rule=rule, units=units, limit=limit)
