@@ -218,6 +218,14 @@ def test_cvxpy_refuses_what_is_not_linear():
             regretopt.load(cp.Problem(cp.Minimize(goal), rows))
 
 
+def test_the_objective_of_a_pulp_problem_keeps_its_sense_under_any_name():
+    case = with_pulp()
+    objectives = {"profit": case.model.objective, "c": case.goals["c"]}
+    for criteria, sense in ((None, "high"), ({"profit": {"prefer": "low"}}, "low")):
+        problem = regretopt.load(case.model, objectives=objectives, criteria=criteria)
+        assert [each.prefer for each in problem.instance.criteria] == [sense, "low"]
+
+
 def test_a_pyomo_objective_keeps_its_sense():
     m = with_pyomo().model
     m.profit = pyo.Objective(expr=m.n, sense=pyo.maximize)

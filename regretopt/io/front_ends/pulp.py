@@ -20,13 +20,7 @@ class PulpFrontEnd(LinearFrontEnd):
     model_class = ("pulp", "LpProblem")
 
     def read(self, source: Any) -> Source:
-        import pulp
-
-        own = {} if source.objective is None else {OBJECTIVE: source.objective}
-        program = self.program(source, own)
-        for objective in program.objectives.values():
-            objective.sense = "high" if source.sense == pulp.LpMaximize else "low"
-        return source_of(program, source.name)
+        return self.read_with_objectives(source, {} if source.objective is None else {OBJECTIVE: source.objective})
 
     def read_with_objectives(self, source: Any, objectives: Mapping[str, Any]) -> Source:
         return source_of(self.program(source, objectives), source.name)
@@ -54,7 +48,10 @@ class PulpFrontEnd(LinearFrontEnd):
                 raise InputError(
                     f"the objective {name} uses {listing(foreign)}, which the problem lacks; add it with addVariable"
                 )
-            add_objective(program, name, Sum(_terms(expression), float(expression.constant)), maximised=False)
+            terms = _terms(expression)
+            is_own = source.objective is not None and terms == _terms(source.objective)
+            maximised = is_own and source.sense == pulp.LpMaximize
+            add_objective(program, name, Sum(terms, float(expression.constant)), maximised)
         return program
 
     def assign(self, values: Mapping[str, float], target: Any) -> None:
