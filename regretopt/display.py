@@ -41,6 +41,11 @@ class _Brief(reprlib.Repr):
 brief = _Brief().repr
 
 
+def quoted_id(option_id: str) -> str:
+    """Quote an option's id for a message. A large plan's id holds all its values, so it is cut short."""
+    return text if len(text := repr(option_id)) <= 200 else f"{text[:200]}..."
+
+
 class Displayed:
     """A base class that gives an object a repr, HTML and `to_frame`.
 

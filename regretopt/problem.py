@@ -13,7 +13,7 @@ import numpy as np
 
 from regretopt.arrays import Floats
 from regretopt.deadline import NEVER, Deadline
-from regretopt.display import Displayed, Row
+from regretopt.display import Displayed, Row, quoted_id
 from regretopt.errors import InputError, listing, located
 from regretopt.instance import Instance
 from regretopt.model.catalog import Catalog
@@ -238,8 +238,7 @@ class Problem(Displayed):
         """Return the feasible option with this id, with its features."""
         point = self.space.find(option_id)
         if point is None:
-            shown = text if len(text := repr(option_id)) <= 200 else f"{text[:200]}..."  # a large plan's id is long
-            raise InputError(f"no option that satisfies the rules has the id {shown}")
+            raise InputError(f"no option that satisfies the rules has the id {quoted_id(option_id)}")
         return point
 
     @cached_property

@@ -195,3 +195,14 @@ def test_a_wish_is_taken_if_there_is_no_time_to_show_that_an_option_meets_it():
     best = interview.recommend()
     assert len(interview.statements) == 1
     assert best.option.attributes["x[3]"] >= 400 or best.max_regret >= 1 - 1e-6
+
+
+def test_a_large_plan_that_is_not_on_offer_is_named_briefly():
+    m, least_values = pyo.ConcreteModel(), np.random.default_rng(0).random(100).tolist()
+    m.x = pyo.Var(range(100), bounds=lambda m, at: (least_values[at], 2))
+    problem = regretopt.load(m, objectives={"total": sum(m.x.values())})
+    plan, interview = regretopt.solve(problem).options[0], regretopt.Interview(problem)
+    interview.require("x[0] >= 1")
+    with pytest.raises(regretopt.InfeasibleError, match="is not on offer") as caught:
+        interview.consider(plan)
+    assert len(str(caught.value)) < 300 < len(plan.id)

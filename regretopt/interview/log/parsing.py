@@ -9,7 +9,7 @@ from typing import Any, Literal
 import numpy as np
 
 from regretopt.deadline import TimeBudget
-from regretopt.display import brief
+from regretopt.display import brief, quoted_id
 from regretopt.errors import InfeasibleError, InputError, OutOfTimeError, listing, located, one_of
 from regretopt.interview.log.answers import Answered
 from regretopt.interview.log.events import Revised, StatementKey, Unlimited
@@ -204,7 +204,7 @@ def _on_offer(state: InterviewState, option: Option | str) -> Option:
         state.base.point(name)
         broken = state.feasible.reasons_against(name)
         raise InfeasibleError(
-            f"{name!r} is not on offer, because of" + (":" if broken else ' the answer "none"'), broken
+            f"{quoted_id(name)} is not on offer, because of" + (":" if broken else ' the answer "none"'), broken
         )
     return state.space.option(point)
 
