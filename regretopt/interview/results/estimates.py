@@ -78,7 +78,7 @@ class Estimates:
 
     def probable_loss(self, point: Point) -> float:
         """Returns a loss that nine people in ten do not exceed, allowing for errors in the utility model."""
-        rows = np.union1d(np.argsort(-self.expected)[:CLOSEST_RIVALS], self.contenders(LIKELIEST_RIVALS))
+        rows = np.union1d(self._leaders(CLOSEST_RIVALS), self.contenders(LIKELIEST_RIVALS))
         leads = (self._features[rows] - self._described(point.features[None])).astype(
             np.float32
         ) @ self._single_weights.T
@@ -107,7 +107,14 @@ class Estimates:
 
     def contenders(self, size: int) -> Ints:
         """Returns the indices of the pool's options that are likeliest to be the best, in that order."""
-        return np.lexsort((-self.expected, -self.chances))[:size]
+        rows = np.union1d(self.winners, self._leaders(size))
+        return rows[np.lexsort((-self.expected[rows], -self.chances[rows]))[:size]]
+
+    def _leaders(self, size: int) -> Ints:
+        """Returns the indices of the options with the best expected utility, in that order, without sorting all."""
+        place = max(len(self.expected) - max(size, 1), 0)
+        rows = np.flatnonzero(self.expected >= np.partition(self.expected, place)[place])
+        return rows[np.argsort(-self.expected[rows], kind="stable")[:size]]
 
 
 def _model_errors(rivals: Floats, features: Floats, sample: Sample, scale: Scale) -> Floats:
