@@ -25,6 +25,8 @@ from regretopt.tolerances import CLOSED
 from regretopt.utility.polytope import Polytope, WeightSet
 
 MANY_RIVALS, FEW_PARAMETERS = 10_000, 6
+BLOCK = 2048
+"""Rivals are bounded in blocks that stay in the processor's cache."""
 FEWEST_REFITTED = 6
 """Refitting prices costs about half an LP, and does not pay for fewer rivals."""
 NEAR_TOP, RIDGE = 0.1, 1e-4
@@ -115,7 +117,7 @@ class _RivalLp:
                 polytope.lower[free], polytope.upper[free], free[free], polytope.rows[:, free], polytope.limits
             )
         # Column order makes the maxima over each rival's few coordinates fast.
-        self.rivals, self._offsets = np.asfortranarray(features - members[0]), members - members[0]
+        self.rivals, self._offsets = np.subtract(features, members[0], order="F"), members - members[0]
         self._size, self._polytope = np.abs(self._offsets).max() or 1.0, polytope
         self._is_single = len(members) == 1
         self._lp = DenseLp(polytope if self._is_single else epigraph(polytope, self._offsets / self._size))
@@ -129,7 +131,11 @@ class _RivalLp:
 
     def bounds_without_cuts(self) -> Floats:
         mixtures = [*self._offsets] if self._is_single else [*self._offsets, self._offsets.mean(axis=0)]
-        return np.min([self._polytope.ceiling(self.rivals - mixture) for mixture in mixtures], axis=0)
+        return np.min([self._ceilings(mixture) for mixture in mixtures], axis=0)
+
+    def _ceilings(self, shift: Floats) -> Floats:
+        blocks = (self.rivals[at : at + BLOCK] for at in range(0, len(self.rivals), BLOCK))
+        return np.concatenate([self._polytope.ceiling(block - shift) for block in blocks])
 
     def regret(self, weights: Floats) -> tuple[float, int]:
         """Return the set's regret under these weights, and the index of the best rival."""
@@ -152,7 +158,7 @@ class _RivalLp:
 
     def implied(self, solved: _Solved) -> Floats:
         """Bound the regret against every rival by one LP's duals."""
-        return self._polytope.ceiling(self.rivals - solved.shift) + solved.prices @ self._polytope.limits
+        return self._ceilings(solved.shift) + solved.prices @ self._polytope.limits
 
     def refitted(self, solved: _Solved, others: Ints) -> Floats:
         """Bound the regret against some rivals by prices of their own, on the rows that one LP priced.
@@ -170,10 +176,15 @@ class _RivalLp:
         weighted = design / (1 + (entries.max() - entries) / NEAR_TOP) ** 2
         normal = weighted @ design.T
         normal.flat[:: len(normal) + 1] += RIDGE
-        rivals = self.rivals.T.take(others, axis=1)
-        changes = np.maximum(np.linalg.solve(normal, weighted)[:-1] @ (rivals - own[:, None]), -prices[:, None])
-        tops = (rivals - rows.T @ changes - solved.shift[:, None]).max(axis=0)
-        bounds: Floats = tops + polytope.limits[priced] @ (prices[:, None] + changes)
+        fit, limits, bounds = np.linalg.solve(normal, weighted)[:-1], polytope.limits[priced], np.empty(len(others))
+        intercepts, mixture = (prices - fit @ own)[:, None], (solved.shift - prices @ rows)[:, None]
+        for at in range(0, len(others), BLOCK):
+            rivals = self.rivals.T.take(others[at : at + BLOCK], axis=1)
+            fitted = np.maximum(fit @ rivals + intercepts, 0)
+            rivals -= rows.T @ fitted
+            if not self._is_single:
+                rivals -= mixture
+            bounds[at : at + BLOCK] = rivals.max(axis=0) + limits @ fitted
         return bounds
 
 
