@@ -107,3 +107,10 @@ def serve(tmp_path):
     for server in servers:
         server.kill()
         server.communicate()
+
+
+@pytest.fixture
+def untraced(monkeypatch):
+    """Keeps a user's optimiser in use after the first question, as a front that is too large to trace does."""
+    monkeypatch.setattr("regretopt.spaces.optimiser.oracle.MOST_TRACED", 0)
+    monkeypatch.setattr("regretopt.spaces.optimiser.oracle.ROUGH_GAP", -1)

@@ -61,7 +61,7 @@ def test_a_plot_of_levels_ideals_and_tastes(talk, run, tmp_path):
     assert refused.returncode == 2 and "Question" not in refused.stdout
 
 
-def test_a_failing_optimiser_can_be_tried_again(monkeypatch, capsys):
+def test_a_failing_optimiser_can_be_tried_again(untraced, monkeypatch, capsys):
     trips, faults, lines = [{"speed": at, "room": 100 - at**2} for at in range(10)], [], iter(["1", "", "quit"])
 
     def best_trip(weights):

@@ -25,13 +25,6 @@ def load(function=best_route, **keywords):
     return regretopt.load(optimise=function, gap=0, criteria=CRITERIA, **keywords)
 
 
-@pytest.fixture
-def untraced(monkeypatch):
-    """Keeps the function in use after the first question, as a front that is too large to trace does."""
-    monkeypatch.setattr(oracle, "MOST_TRACED", 0)
-    monkeypatch.setattr(oracle, "ROUGH_GAP", -1)
-
-
 def answer(interview, count):
     for _ in range(count):
         if question := interview.ask():
