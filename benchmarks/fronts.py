@@ -1,5 +1,7 @@
 """Fronts of the energy model: the weighted sums and the processor time that each needs.
 
+A load has already traced the front more closely, so each is traced again from nothing.
+
 python benchmarks/fronts.py [HOURS]
 """
 
@@ -13,6 +15,8 @@ from common import CASES
 import pyomo.environ as pyo
 
 import regretopt
+from regretopt.deadline import NEVER
+from regretopt.spaces.tracer import Tracer
 
 
 def energy(hours, objectives, shedding=True):
@@ -29,11 +33,11 @@ def energy(hours, objectives, shedding=True):
 
 def main(hours="720"):
     for objectives, shedding, tolerance in [(2, True, 0.001), (4, True, 0.01), (4, False, 0.01)]:
-        problem = energy(int(hours), objectives, shedding)
-        started = time.process_time()
-        front = regretopt.front(problem, tolerance, time_limit=None)
+        space = energy(int(hours), objectives, shedding).space.raw
+        started, tracer = time.process_time(), Tracer(space, space.sandwich.units)
+        front = tracer.refine(tolerance, NEVER)
         print(
-            f"{objectives} objectives, shedding {shedding}: {front.solves} sums, {len(front.options)} options,"
+            f"{objectives} objectives, shedding {shedding}: {tracer.solves} sums, {len(front.points)} options,"
             f" gap {front.gap:.2%}, {time.process_time() - started:.1f} s",
             flush=True,
         )
