@@ -4,17 +4,54 @@ import difflib
 import inspect
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import wraps
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, ParamSpec, Self, TypeVar
 
 Parameters = ParamSpec("Parameters")
 Returned = TypeVar("Returned")
+
+
+@dataclass(frozen=True)
+class Named:
+    """A criterion or attribute in a `Reason`, which a page shows by its label."""
+
+    name: str
+
+
+@dataclass(frozen=True)
+class Amount:
+    """A number in a `Reason`, which a page shows with its unit."""
+
+    amount: float
+    unit: str | None = None
+
+
+ReasonValue = str | int | float | Named | Amount
+
+
+@dataclass(frozen=True)
+class Reason:
+    """Why a customer's request was refused, as a key of wording.json and the values for its placeholders."""
+
+    key: str
+    values: dict[str, ReasonValue]
+
+    @classmethod
+    def of(cls, key: str, /, **values: ReasonValue) -> Self:
+        return cls(key, values)
 
 
 class RegretoptError(Exception):
     """The base class of every error that regretopt raises."""
 
     exit_code = 1
+    reason: Reason | None = None
+
+    def because(self, key: str, /, **values: ReasonValue) -> Self:
+        """Attach the sentence that a customer reads in place of this error's message, and return the error."""
+        self.reason = Reason(key, values)
+        return self
 
     def __reduce__(self) -> tuple[Any, ...]:
         # By default, unpickling passes the finished message to __init__, which in a subclass may take other arguments.

@@ -155,5 +155,5 @@ def _problem_details(raised: Exception) -> Response:
         status, wait = STATUS_OF_CODE[error.code], RETRY_AFTER_SECONDS.get(error.code)
         headers = {"Retry-After": str(wait)} if wait else None
     body = {"type": "about:blank", "title": HTTPStatus(status).phrase, "status": status, "detail": error.detail}
-    body |= {"code": error.code, "retry": status >= 500, **jsonable_encoder(error.members)}
+    body |= {"code": error.code, "retry": status >= 500, **jsonable_encoder({"reason": error.reason, **error.members})}
     return Response(json.dumps(body), status, headers, "application/problem+json")

@@ -131,7 +131,7 @@ def embed(shop, visit):
 
 
 def test_a_wrong_attribute_is_named(embed):
-    faults = {'problem="hedphones"': "hedphones", 'problem="headphones" k="8"': "body.k", 'context="{age"': "context"}
+    faults = {'problem="hedphones"': "hedphones", 'problem="headphones" k="8"': 'k="8"', 'context="{age"': "context"}
     page = embed("".join(f"<regretopt-interview {each}></regretopt-interview>" for each in faults))
     for element, cause in zip(page.locator("regretopt-interview").all(), faults.values(), strict=True):
         settled(element)

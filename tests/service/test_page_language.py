@@ -70,6 +70,7 @@ def test_every_text_is_used_and_every_key_has_a_text():
     texts = ENGLISH
     source = "".join(path.read_text(encoding="utf-8") for path in STATIC.rglob("*.js"))
     assert set(re.findall(r'\.say\("(\w+)"', source)) <= set(texts)
+    source += "".join(path.read_text(encoding="utf-8") for path in STATIC.parents[1].rglob("*.py"))
     composed = {"language", "moreNone", "lessNone", "restartYes", "restartConfirm", "forgetYes", "forgetConfirm"}
     assert [key for key in texts if f'"{key}"' not in source and key not in composed] == []
 

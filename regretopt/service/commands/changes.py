@@ -328,7 +328,7 @@ def recording_unknown_level(rule: str, options: Names) -> Iterator[None]:
     try:
         yield
     except InputError as invalid:
-        error = ApiError("invalid", str(invalid))
+        error = ApiError("invalid", str(invalid), invalid.reason)
         with suppress(InputError):
             error.unmet = _first_unknown_level(rule, options)
         raise error from None

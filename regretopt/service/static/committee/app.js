@@ -185,7 +185,7 @@ class OrganiserApp extends App {
     }
     if (!(result instanceof Error) || result.clash || result.code === "no_members") return;
     if (result.status !== 409) throw result;
-    this.frame.alert(words.say("refused", { cause: result.detail }));
+    this.frame.alert(words.reason(result));
   }
 
   #member({ name, seat, answers, statements }, decision) {

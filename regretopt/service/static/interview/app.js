@@ -95,15 +95,24 @@ export class App {
   async start() {
     const k = Number(this.host.getAttribute("k") ?? 2);
     const body = { problem: this.problem.name, k, context: this.#context() };
-    this.state = await this.#sender.send("POST", "api/interviews", body).catch(throwSetUpError);
+    this.state = await this.#sender.send("POST", "api/interviews", body).catch((failure) => {
+      if (failure.status !== 422 || failure.out_of_time) throw failure;
+      throw this.#setUpError(failure.field === "k" ? "k" : "context", failure);
+    });
   }
 
   #context() {
     try {
       return JSON.parse(this.host.getAttribute("context") ?? "{}");
     } catch (error) {
-      throw new RequestError({ code: "set_up", detail: `context: ${error.message}` });
+      throw this.#setUpError("context", error);
     }
+  }
+
+  // Blames one of the element's attributes, which the site wrote and the customer cannot mend.
+  #setUpError(attribute, error, value = this.host.getAttribute(attribute) ?? "") {
+    const reason = { key: "setUp", values: { cause: `${attribute}="${value}"` } };
+    return new RequestError({ code: "set_up", detail: error.message, reason, retry: false });
   }
 
   // Draws a screen, by default this one again. `from` is where Back should lead, if not here.
@@ -137,7 +146,9 @@ export class App {
 
   async #describe(name) {
     if (this.problem?.name === name) return;
-    this.words.problem = await request("GET", `api/problems/${encodeURIComponent(name)}`).catch(throwSetUpError);
+    this.words.problem = await request("GET", `api/problems/${encodeURIComponent(name)}`).catch((failure) => {
+      throw failure.status === 404 ? this.#setUpError("problem", failure, name) : failure;
+    });
     this.frame.title = this.problem.title;
   }
 
@@ -170,11 +181,6 @@ export class App {
     this.state = null;
     this.routes.replace({ problem: this.problem.name });
   }
-}
-
-// Rethrows a rejected request as a fault in the site's set-up, since the customer supplied none of its content.
-function throwSetUpError(failure) {
-  throw [404, 422].includes(failure.status) ? new RequestError({ code: "set_up", detail: failure.detail }) : failure;
 }
 
 async function problemsScreen(app) {

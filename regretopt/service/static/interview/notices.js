@@ -34,11 +34,10 @@ async function recover(app, failure, retry) {
 
 function plainMessage({ words }, failure, retry) {
   if (!(failure instanceof RequestError)) console.error(failure);
-  if (failure.code === "set_up") return words.say("setUp", { cause: failure.detail });
-  if (failure.out_of_time) return words.say("outOfTime");
-  if (failure.retry === false) return words.say("refused", { cause: failure.detail });
-  const key = failure.status === 503 ? "busy" : { timeout: "timedOut", unreachable: "unreachable" }[failure.code];
-  return [words.say(key ?? "failed"), row(button(words.say("retry"), retry, { class: "primary" }))];
+  if (failure.code === "set_up") console.warn(`regretopt: ${failure.message}`);
+  const cause = words.reason(failure);
+  if (failure.retry !== false) return [cause, row(button(words.say("retry"), retry, { class: "primary" }))];
+  return failure.status === 422 && !failure.out_of_time ? words.say("refused", { cause }) : cause;
 }
 
 // Shows the current question, and says which answer another tab gave first.

@@ -1,17 +1,22 @@
 // Sends requests to the server that this script came from, with time-outs and idempotency keys.
 
 const TIMEOUT_MS = 15_000;
+const GATEWAY_REASONS = { 429: "busy", 502: "busy", 503: "busy", 504: "timedOut" };
 
 // Resolves a path of the service. It is relative to this file, so the service may be mounted under any prefix.
 export const address = (path) => new URL(`../../${path}`, import.meta.url);
 
-// A failed request. It has the fields of the server's problem details, or the `code` "timeout" or "unreachable".
+// A failed request. It has the fields of the server's problem details, and always a `reason` for `words.reason`. The
+// server's English `detail` is only the error's message, for the console.
 export class RequestError extends Error {
-  constructor(details) {
-    super(details.detail ?? details.code);
-    Object.assign(this, details);
+  constructor({ detail, title, ...fields }) {
+    super(detail ?? fields.code);
+    Object.assign(this, fields);
   }
 }
+
+// A failure that does not come from the service, and so says nothing of what the service did.
+const passingFailure = (key) => new RequestError({ code: key, reason: { key }, retry: true });
 
 // Sends a JSON request and returns the reply's body, or throws a RequestError.
 export async function request(method, path, body, headers = {}) {
@@ -24,13 +29,13 @@ export async function request(method, path, body, headers = {}) {
       signal: AbortSignal.timeout(TIMEOUT_MS),
     });
     data = response.status === 204 ? null : await response.json();
+    if (response.ok) return data;
   } catch (error) {
-    // A reply that is not JSON comes from a proxy, and says nothing of what the service did.
-    const code = error.name === "TimeoutError" ? "timeout" : "unreachable";
-    throw new RequestError({ code, status: response?.status === 503 ? 503 : undefined, retry: true });
+    if (error.name === "TimeoutError") throw passingFailure("timedOut");
   }
-  if (!response.ok) throw new RequestError({ retry: response.status >= 500, ...data, status: response.status });
-  return data;
+  if (data?.reason?.key) throw new RequestError({ ...data, status: response.status });
+  // Anything else is a gateway's page or JSON, whose status and fields must not be taken for the service's.
+  throw passingFailure(GATEWAY_REASONS[response?.status] ?? "unreachable");
 }
 
 // crypto.randomUUID is missing on sites without TLS.

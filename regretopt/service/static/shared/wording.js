@@ -21,7 +21,22 @@ class Words {
   }
 
   say(key, values = {}) {
-    return this.texts[key].replace(/\{(\w+)\}/g, (whole, name) => values[name] ?? whole);
+    return this.texts[key].replace(/\{(\w+)\}/g, (_, name) => {
+      if (values[name] == null) console.error(`regretopt: the sentence ${key} has no value for ${name}`);
+      return values[name] ?? "…";
+    });
+  }
+
+  // Says why a request failed. A page that was loaded before an upgrade may lack the server's key.
+  reason({ reason }) {
+    if (!Object.hasOwn(this.texts, reason?.key)) return this.say("failed");
+    const inWords = (value) => {
+      if (typeof value !== "object") return this.amount(value);
+      if ("amount" in value) return this.amount(value.amount, value.unit);
+      return this.problem ? attributeOf(this, value.name).label : value.name;
+    };
+    const values = Object.entries(reason.values ?? {}).map(([name, value]) => [name, inWords(value)]);
+    return this.say(reason.key, Object.fromEntries(values));
   }
 
   list(items, type = "conjunction") {
@@ -37,7 +52,7 @@ class Words {
     if (value == null) return this.say("unknown");
     if (typeof value === "boolean") return this.say(value ? "yes" : "no");
     if (typeof value !== "number") return value;
-    if (unit && unit === priceOf(this.problem)?.unit) return this.price(value);
+    if (unit && this.problem && unit === priceOf(this.problem)?.unit) return this.price(value);
     const digits = Math.abs(value) < 1 ? { maximumSignificantDigits: 4 } : { maximumFractionDigits: 3 };
     return this.number(value, { ...digits, useGrouping: "min2" }) + (unit ? `\u00a0${unit}` : "");
   }
