@@ -23,7 +23,8 @@ from regretopt.model.terms import Formula, Linear, Member, Value, Variable, numb
 Cell = str | float
 
 MISSING_ADVICE = '; say what that means with missing = "worst", "drop" or a value, on its criterion or under [columns]'
-YES, NO = {"yes", "true", "y", "1"}, {"no", "false", "n", "0"}
+YES = {"yes", "true", "y", "1", *(tick + style for tick in "✓✔✅☑√" for style in ("", "\ufe0f"))}
+NO = {"no", "false", "n", "0", *(cross + style for cross in "✗✘❌✕✖×☐" for style in ("", "\ufe0f"))}
 
 
 class FaultKind(Enum):
@@ -65,6 +66,8 @@ class ColumnNumbers:
     fault: CellFault | None = None
     is_mixed: bool = False
     """The cells have different units, and the commonest was taken."""
+    guessed: int | None = None
+    """A cell such as 1.234 whose decimal mark its own column does not settle."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,7 @@ plural "s" make no difference, except in the spellings of BY_CASE.
 import re
 import unicodedata
 from fractions import Fraction
-from functools import lru_cache
+from functools import cache, lru_cache
 
 INCH, POUND, GRAVITY = Fraction("0.0254"), Fraction("0.45359237"), Fraction("9.80665")
 FOOT, MILE, DAY = 12 * INCH, 63_360 * INCH, 86_400
@@ -27,19 +27,15 @@ LENGTHS: list[Unit] = [
 PREFIXES = {"µ": ("micro", "1e-6"), "m": ("milli", "1e-3"), "": ("", "1"), "k": ("kilo", "1e3"), "M": ("mega", "1e6"),
             "G": ("giga", "1e9"), "T": ("tera", "1e12"), "P": ("peta", "1e15")}  # fmt: skip
 
-SIGNS = {
-    "$": "USD",
-    "us$": "USD",
-    "€": "EUR",
-    "£": "GBP",
-    "₹": "INR",
-    "rs": "INR",
-    "rs.": "INR",
-    "zł": "PLN",
-    "¥": "JPY",
-}
-CODES = "USD EUR GBP INR PLN JPY CNY CHF CAD AUD NZD SEK NOK DKK CZK HUF BRL MXN ZAR KRW RUB TRY SGD HKD".split()  # noqa: SIM905
-CURRENCY = rf"[A-Z]{{0,2}}[$£¥\u20a0-\u20bf]|(?i:{'|'.join(CODES)}|rs\.?|kr\.?|zł|kč)"
+USUAL_CURRENCY = {"$": "USD", "C$": "CAD", "£": "GBP", "¥": "JPY", "元": "CNY", "Rs": "INR", "euro": "EUR", "₽": "RUB",
+                  "руб": "RUB"}  # fmt: skip
+"""What a sign means where price-parser gives it to several currencies, or to none."""
+COMMON_PAIRS = ("rs", "rp", "rm", "kr", "tl")
+"""Signs of two letters that count in any case and in a heading. Others, such as FR and QR, mean more than money."""
+ALSO_WORDS = frozenset("all amd bam bob cop din dop gel mad mop pen php ron sar sos top".split())  # noqa: SIM905
+"""Codes and signs that have a commoner meaning, and so count only in their proper letter case."""
+MEMORY = re.compile(r"(?i)(?<![a-z])(v?ram|cache|memory|m[eé]mo(ire|ria)|arbeitsspeicher)(?![a-z])")
+"""Matches the names of quantities whose kilobyte is 1,024 bytes."""
 MULTIPLES = {"": 1.0, "k": 1e3, "K": 1e3, "m": 1e6, "M": 1e6}
 PLAIN_MULTIPLES = ("", "k", "K", "M")
 """The suffixes that multiply a bare number. A lone m is metres."""
@@ -225,10 +221,71 @@ def sizes_of(spelling: str) -> dict[str, Fraction]:
     return _EXACT.get(text) or _CASELESS.get(key if key in _CASELESS else singular, {})
 
 
+@cache
+def _currencies() -> dict[str, str]:
+    """Map price-parser's codes and signs to their currency's code. A sign of several currencies maps to itself."""
+    from price_parser._currencies import CURRENCIES, REPLACED_BY_EURO  # the parser gives a sign, and never its code
+    from price_parser.parser import SAFE_CURRENCY_SYMBOLS
+
+    current = {code: own for code, own in CURRENCIES.items() if code not in REPLACED_BY_EURO}
+    owners: dict[str, set[str]] = {_sign(sign): set() for sign in SAFE_CURRENCY_SYMBOLS}
+    for code, own in current.items():
+        for sign in (own["s"], own["sn"], *own.get("sn2", ())):
+            owners.setdefault(_sign(sign), set()).add(code)
+    found = {sign: min(codes) if len(codes) == 1 else sign for sign, codes in owners.items()}
+    found |= {code: code for code in current} | USUAL_CURRENCY
+    # A lone letter is seldom money, Db is decibels, and a 2 man tent costs no manats.
+    return {sign: code for sign, code in found.items() if not re.fullmatch("[A-Za-z-]?|Db|man|Sucre|XXX", sign)}
+
+
+def _sign(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).replace("\u200f", "").strip(" .")
+
+
+@lru_cache(4096)
+def currency_named(word: str) -> str | None:
+    """Return the code of the currency that a code or sign stands for. A unit such as ft or kgs is no currency."""
+    sign = _sign(word)
+    if not sign or sizes_of(sign):
+        return None
+    is_exact = sign.casefold() in ALSO_WORDS or _is_rare_pair(sign)
+    spellings = [sign] if is_exact else [sign, sign.upper(), sign.lower(), sign.title()]
+    if code := next(filter(None, map(_currencies().get, spellings)), None):
+        return code
+    if re.fullmatch("[A-Z]{0,3}.", sign) and unicodedata.category(sign[-1]) == "Sc":  # such as AU$ or NZD$
+        return _currencies().get(sign[:-1], sign) if len(sign) == 4 else sign
+    return None
+
+
+def _is_rare_pair(sign: str) -> bool:
+    return bool(re.fullmatch("[A-Za-z]{2}", sign)) and sign.casefold() not in COMMON_PAIRS
+
+
 def currency_of(unit: str) -> str | None:
     """Return the code of the currency that a unit starts with, or None."""
     word = unit.partition(" ")[0]
-    return SIGNS.get(word.casefold(), word.upper()) if re.fullmatch(CURRENCY, word) else None
+    return currency_named(word) or currency_named(word.partition("/")[0])
+
+
+def currency_in_heading(word: str) -> str | None:
+    """Like `currency_named`, but also accept a currency's name, such as "euros"."""
+    names = {"euro": "EUR", "dollar": "USD", "rupee": "INR", "yen": "JPY", "zloty": "PLN"}
+    return names.get(word.casefold().removesuffix("s")) or (None if _is_rare_pair(word) else currency_named(word))
+
+
+def currency_decimals(code: str) -> int:
+    """Return the number of decimals that a currency's prices have: 0 for the rupiah, and 3 for the Kuwaiti dinar."""
+    from price_parser._currencies import CURRENCIES
+
+    return CURRENCIES[code]["d"] if code in CURRENCIES else 2
+
+
+def conversion_for(name: str, source: str, target: str) -> float | None:
+    """Like `conversion`, for the quantity of this name. 2048 MB of RAM are 2 GB."""
+    if MEMORY.search(name) and source != target:
+        binary = {Fraction(8 * 1000**power): f"{prefix}iB" for power, prefix in enumerate("KMGT", 1)}
+        source, target = (binary.get(sizes_of(unit).get("data", Fraction()), unit) for unit in (source, target))
+    return conversion(source, target)
 
 
 def conversion(source: str, target: str) -> float | None:
@@ -269,7 +326,7 @@ def relatives(unit: str) -> list[str]:
 def is_unit(text: str) -> bool:
     """Return whether the text is a known unit, or a ratio of known units and currencies."""
     parts = _ratio(text)
-    is_known = [bool(sizes_of(part) or re.fullmatch(CURRENCY, part)) for part in parts]
+    is_known = [bool(sizes_of(part) or currency_named(part)) for part in parts]
     return bool(sizes_of(text)) or (len(parts) == 2 and is_known[1] and (is_known[0] or not parts[0]))
 
 

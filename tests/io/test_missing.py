@@ -29,7 +29,7 @@ def test_patterns():
     text = column(["8\u2009GB RAM, 64 GB inbuilt", "512 MB RAM", "No memory", "4 GB RAM"])
     derived = {"ram": {"from": "x", "pattern": r"(\d+ [GM]B) RAM", "missing": "drop"}}
     problem = load(text, {"ram": {}}, columns=derived)
-    assert values(problem, "ram") == [8, 0.512, 4]
+    assert values(problem, "ram") == [8, 0.5, 4]
     assert "row 4" in problem.notes[0]
     with pytest.raises(InputError, match="matches no cell"):
         load(text, {"ram": {}}, columns={"ram": {"from": "x", "pattern": r"(\d+) mAh"}})

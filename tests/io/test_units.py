@@ -60,7 +60,7 @@ def test_numbers(cells, separator, numbers):
         (["1.2 MA", "400 kA", "9 A", "8 A"], ",", "row 2: .* milli or mega"),
         (["2 Mg", "900 kg"], ",", "milli or mega"),
         (["5 mW/m2", "2 MW/m2"], ",", "cannot be converted"),
-        (["10-20", "5"], ",", "not a number"),
+        (["10-20-30", "5"], ",", "not a number"),
         (["128GB SSD", "256GB SSD"], ",", "not a number"),
         (["2024-01-05", "2024-02-01"], ",", "not a number"),
         (["1_000", "5"], ",", "not a number"),

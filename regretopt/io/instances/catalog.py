@@ -63,11 +63,13 @@ def build_catalog(
             if criterion.value is None:
                 column = table[criterion.name]
                 by_column[column.name] = criterion
+                column = replace(column, reads_phrases=not criterion.is_categorical)
                 columns[column.name] = replace(column, levels_stated=criterion.order or (), shown_unit=criterion.unit)
                 measured |= set() if criterion.is_categorical else {column.name}
     policies = {table[name].name: s.missing for name, s in spec.columns.items() if s.missing is not None}
     policies |= {name: own for name, c in by_column.items() if (own := spec.criteria[c.name].missing) is not None}
-    catalog = Catalog(columns, ids, table.notes, frozenset(measured), ids_are_positions=not section.id)
+    notes = [note for name in by_column if name in measured for note in columns[name].reading_notes]
+    catalog = Catalog(columns, ids, (*table.notes, *notes), frozenset(measured), ids_are_positions=not section.id)
     catalog = _dropping(catalog, [name for name, policy in policies.items() if policy == "drop"])
     if section.id:
         with located("catalog.id"):

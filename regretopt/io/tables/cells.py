@@ -11,7 +11,7 @@ import numpy as np
 
 from regretopt import limits
 from regretopt.model.catalog import Cell, CellFault, FaultKind, cell_text
-from regretopt.model.units import CURRENCY, is_unit
+from regretopt.model.units import currency_named, currency_of, is_unit
 
 MISSING = frozenset(["", "na", "n/a", "n.a.", "#n/a", "nan", "null", "-", "--", "–", "—", "?"])
 ERROR = re.compile(
@@ -23,11 +23,13 @@ ERROR = re.compile(
 """What spreadsheets show for a formula that failed. #N/A only says that there is no value."""
 
 NUMBER = re.compile(
-    rf"(?P<sign>[-+(])? ?(?P<before>{CURRENCY})? ?(?P<inner>-)?"
+    r"(?P<sign>[-+(])? ?(?P<before>[^\s0-9()+.,-][^0-9()+,-]{0,6}?)?? ?(?P<inner>-)?"
     r"(?P<digits>[.,]?[0-9](?:[0-9.,']| (?=[0-9]{3}(?![0-9])))*(?:[eE][-+]?[0-9]{1,3})?)"
-    r"(?:(?<=[.,])-{1,2})? ?(?P<after>[^\s0-9()+.,:;_-][^()]{0,31}?)?(?P<end>[-)])?"
+    r"(?:(?<=[.,])-{1,2}| ?[/:][-=])? ?(?P<after>[^\s0-9()+.,:;_-][^()]{0,31}?)?(?P<end>[-)])?"
 )
+RATE, SUFFIX = re.compile(r"(\S+ ?)?(( ?/ ?| ?per )[^\W\d]+)+"), re.compile("(?![kKmM]$)[A-Za-z]{1,2}[0-9]?")
 LONGEST_UNKNOWN_UNIT = 12
+ARABIC_MARKS = str.maketrans("\u066b\u066c", ".,", "\u200e\u200f\u061c")
 BLOCK_ROWS = 500
 LARGEST_EXACT = 10**15
 NUMERIC_DTYPE = re.compile(r"(u?int|float)(8|16|32|64)", re.IGNORECASE)
@@ -85,16 +87,30 @@ def has_odd_sign(cell: Cell) -> bool:
 def typed_number(cell: str) -> TypedNumber | None:
     """Parse text such as "-$1,299.00" or "16 GB", or return None if it is not a number."""
     found = NUMBER.fullmatch(_normalised(cell))
-    if found is None or (found["sign"] == "(") != (found["end"] == ")") or _is_prose(found["after"] or ""):
+    if found is None or (found["sign"] == "(") != (found["end"] == ")"):
+        return None
+    before, after, digits = found["before"] or "", found["after"] or "", found["digits"]
+    if before.isalpha() and digits[0] == ".":  # the point of Rs.500
+        digits = digits[1:]
+    if before:
+        before = re.sub(r" (?=\W$)", "", before)  # US $
+        # After letters, a hyphen or more letters make a model's name: RM-500, AMD 5600X.
+        is_name = before.isalpha() and (found["inner"] and "-" not in cell.split()[-1][0] or SUFFIX.fullmatch(after))
+        if is_name or not (code := currency_named(before)):
+            return None
+        before = code if "/" in before else before
+    if _is_prose(after) and not (RATE.fullmatch(after) and (before or currency_of(after))):
         return None
     # Accounts write a loss as (5) or 5-, and a price may be -$5 or $-5, but never two of these at once.
     minuses = (found["sign"] in ("-", "(")) + bool(found["inner"]) + (found["end"] == "-")
-    unit = " ".join(filter(None, (found["before"], found["after"])))
-    return None if minuses > 1 else TypedNumber(minuses == 1, found["digits"], unit, found["sign"] == "(")
+    unit = " ".join(filter(None, (before, after)))
+    return None if minuses > 1 else TypedNumber(minuses == 1, digits, unit, found["sign"] == "(")
 
 
 def _normalised(cell: str) -> str:
     text = " ".join(unicodedata.normalize("NFKC", cell).split()).replace("−", "-").replace("–", "-").replace("’", "'")
+    if not text.isascii():  # Arabic and Indian digits and marks, and the marks of writing direction
+        text = re.sub(r"\d", lambda digit: str(int(digit[0])), text).translate(ARABIC_MARKS).strip()
     # Spreadsheets keep numbers as text by writing '12 or ="12".
     return text[2:-1] if text.startswith('="') else text.removeprefix("'")
 

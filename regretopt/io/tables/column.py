@@ -20,6 +20,7 @@ from regretopt.arrays import Bools, Floats, Ints
 from regretopt.errors import InputError
 from regretopt.io.tables.cells import (
     BLOCK_ROWS,
+    PRICE,
     TypedNumber,
     UnreadableCell,
     error_cause,
@@ -27,8 +28,10 @@ from regretopt.io.tables.cells import (
     is_error,
     is_missing,
     looks_numeric,
+    spoken,
     typed_number,
 )
+from regretopt.io.tables.phrases import UNLIMITED, plain_amounts
 from regretopt.model.catalog import CatalogColumn, Cell, ColumnNumbers, FaultKind, cell_text
 from regretopt.model.names import fold
 from regretopt.model.terms import Value
@@ -39,7 +42,9 @@ from regretopt.model.units import (
     ambiguity,
     clash,
     conversion,
+    conversion_for,
     converted,
+    currency_decimals,
     currency_of,
     is_milli_or_mega,
     is_unit,
@@ -65,6 +70,8 @@ class DecimalHints:
     decimal: str | None = None
     comma_separated: bool = True
     survey: Callable[[], set[str]] = set
+    heading: str = ""
+    """The column's name, which may tell its currency, or that its bytes are binary."""
 
     @cached_property
     def marks(self) -> set[str]:
@@ -102,6 +109,8 @@ class TableColumn(CatalogColumn):
     decimal_hints: DecimalHints = field(default_factory=DecimalHints)
     missing_words: tuple[Value, ...] | None = None
     """What stands for a missing value besides an empty cell, in place of the usual words."""
+    reads_phrases: bool = False
+    """Whether cells such as "up to 12" and "21-28" are numbers. They are text, unless a criterion measures them."""
 
     @classmethod
     def of(
@@ -156,7 +165,8 @@ class TableColumn(CatalogColumn):
         return self._read(leniently=True) if 2 * is_numeric.sum() >= len(is_numeric) else self.quantities
 
     def _read(self, leniently: bool) -> ColumnNumbers:
-        found = _quantities(self.cells, self._plain_values, self.decimal_hints, self.unit, self.gaps, leniently)
+        cells, hints = self._amounts, replace(self.decimal_hints, heading=self.name)
+        found = _quantities(cells, self._plain_values, hints, self.unit, self.gaps, leniently)
         if self.unit or not self.shown_unit or not found.unit:
             return found
         if found.unit == self.shown_unit:
@@ -165,19 +175,83 @@ class TableColumn(CatalogColumn):
         # A criterion's unit may be a mere label, such as "hours of play".
         if conversion(found.unit, self.shown_unit) is None and not is_ambiguous:
             return found
-        return read_quantities(self.cells, self.decimal_hints, self.shown_unit, self.gaps, leniently)
+        return read_quantities(cells, hints, self.shown_unit, self.gaps, leniently)
+
+    @cached_property
+    def _phrases(self) -> dict[int, tuple[str, str]]:
+        if not self.reads_phrases or self._plain_values is not None:
+            return {}
+        texts = {at: cell_text(cell) for at, cell in enumerate(self.cells) if isinstance(cell, str)}
+        return plain_amounts({at: text for at, text in texts.items() if not self.gaps[at]}, self._is_named_price)
+
+    @property
+    def _is_named_price(self) -> bool:
+        return bool(PRICE.search(spoken(self.name)))
+
+    @cached_property
+    def _amounts(self) -> Sequence[Cell]:
+        """The cells, with a plain amount in place of each phrase."""
+        plain = {at: amount for at, (amount, _) in self._phrases.items()}
+        return [plain.get(at, cell) for at, cell in enumerate(self.cells)] if plain else self.cells
+
+    @cached_property
+    def numeric_cells(self) -> list[bool]:
+        """Which of `cells` look like numbers."""
+        return [self._plain_values is not None or looks_numeric(cell) for cell in self._amounts]
+
+    def as_measure(self) -> TableColumn:
+        """Return the column as a draft should read it: with its phrases, and with bare numbers in its only unit."""
+        if not self.quantities.fault:
+            return replace(self, reads_phrases=True) if re.search("[0-9*+~]", self.quantities.unit) else self
+        sample = replace(self, cells=self.cells[:SURVEYED_CELLS], reads_phrases=True)
+        if not any(sample.numeric_cells):
+            return self
+        column = replace(self, reads_phrases=True)
+        if (fault := column.quantities.fault) and fault.kind is FaultKind.UNIT and not self.unit:
+            units = {number.unit for cell in column._amounts if (number := typed_number(cell_text(cell)))} - {""}
+            if units and all(conversion(unit, min(units)) == 1 for unit in units):
+                return replace(column, unit=min(units))
+        return column
+
+    @property
+    def reading_notes(self) -> list[str]:
+        """Say how the cells were read that are not exactly a number."""
+        found, ways = self.quantities, {at: way for at, (_, way) in self._phrases.items() if way}
+        if found.fault:
+            return []
+        if found.guessed is not None and (self._is_named_price or currency_of(found.unit)):
+            ways[found.guessed] = "by a guess at the decimal mark, which decimal = ... would settle"
+        if self.unit and self.reads_phrases and self._plain_values is None:
+            units = {at: number.unit for at, c in enumerate(self._amounts) if (number := typed_number(cell_text(c)))}
+            bare = [at for at, unit in units.items() if not unit and found.values[at]]
+            ways |= dict.fromkeys(bare if any(units.values()) else (), f"as {self.unit}, like the other cells")
+        notes = []
+        for way in dict.fromkeys(ways.values()):
+            first, *_ = cells = [at for at, own in ways.items() if own == way]
+            example = f"{cell_text(self.cells[first])!r} is {found.values[first]:.12g}"
+            notes.append(f"{self.where(np.isin(self.codes, cells))}: read {way} ({example})")
+        return notes
+
+    def order_to_unlimited(self) -> list[str] | None:
+        """Return the levels from least to most, if they are amounts and a word such as "Unlimited"."""
+        endless = [cell for cell in self.cells if isinstance(cell, str) and UNLIMITED.fullmatch(cell_text(cell))]
+        if not endless or (amounts := self.also_missing(endless).as_measure().quantities).fault:
+            return None
+        finite = np.argsort(amounts.values, kind="stable")[: np.isfinite(amounts.values).sum()]
+        levels = {fold(cell): cell_text(cell) for cell in [*(self.cells[at] for at in finite), *endless]}
+        return list(levels.values()) if len(finite) else None
 
     @cached_property
     def is_plain_numbers(self) -> bool:
         padded = any(isinstance(cell, str) and cell[:1] == "0" and cell[1:2].isdigit() for cell in self.cells)
-        return not (self.quantities.fault or padded or (self.quantities.unit and not self.unit))
+        return not (self.quantities.fault or padded or self._phrases or (self.quantities.unit and not self.unit))
 
     @property
     def is_mostly_numbers(self) -> bool:
         return bool(self._look_numeric(~self.missing).mean() > 0.8)
 
     def _look_numeric(self, rows: Bools) -> Bools:
-        return np.array([looks_numeric(cell) for cell in self.cells])[self.codes[rows]]
+        return np.array(self.numeric_cells)[self.codes[rows]]
 
     @property
     def level_count(self) -> int:
@@ -234,12 +308,13 @@ def _quantities(
             values[list(present)] = plain
             return ColumnNumbers(values, bare_unit or "")
         typed = _typed_numbers(present, leniently)
-        mark = _decimal_mark(typed, decimal_hints)
+        mark, guessed = _decimal_mark(typed, decimal_hints)
         for at, cell in present.items():
             values[at] = typed[at].value(mark) if at in typed else np.nan if isinstance(cell, str) else cell
         _exclude_huge(values, cells, leniently)
         _refuse_doubtful_brackets(values, cells, typed)
-        return _in_one_unit(values, _units(values, typed), bare_unit, leniently)
+        found = _in_one_unit(values, _units(values, typed), bare_unit, leniently, decimal_hints.heading)
+        return replace(found, guessed=guessed)
     except UnreadableCell as error:
         return ColumnNumbers(values, fault=error.fault)
 
@@ -283,6 +358,8 @@ def _typed_numbers(cells: dict[int, Cell], leniently: bool) -> dict[int, TypedNu
 
 def _not_a_number(cell: str) -> str:
     advice = '; if the file shows another sign, save it as UTF-8 or name its encoding, such as encoding = "cp1252"'
+    if UNLIMITED.fullmatch(cell_text(cell)):
+        return f"{cell!r} is not a number; list the levels on its criterion, as in order = [1, 5, {cell!r}]"
     return f"{cell[:60]!r} is not a number{advice if has_odd_sign(cell) else ''}"
 
 
@@ -311,11 +388,13 @@ def _units(values: Floats, typed: dict[int, TypedNumber]) -> dict[int, str]:
     return {at: unit for at, unit in units.items() if unit or values[at]}
 
 
-def _in_one_unit(values: Floats, units: Mapping[int, str], stated: str | None, leniently: bool) -> ColumnNumbers:
+def _in_one_unit(
+    values: Floats, units: Mapping[int, str], stated: str | None, leniently: bool, name: str
+) -> ColumnNumbers:
     """Convert `values` in place to the stated or commonest unit. `units` has each cell's, or "" for a bare number."""
     named = [unit for unit in units.values() if unit]
     target = stated or _commonest(named, has_bare=len(named) < len(units))
-    factors = _factors(set(units.values()), target)
+    factors = _factors(set(units.values()), target, name)
     # People leave out a currency sign, but a bare 2 among grams may well be kilograms.
     if stated or currency_of(target):
         factors[""] = 1.0
@@ -357,12 +436,12 @@ def _commonest(units: Collection[str], has_bare: bool) -> str:
     return "" if unit in MULTIPLES and is_multiple else unit
 
 
-def _factors(units: Collection[str], target: str) -> dict[str, float | None]:
+def _factors(units: Collection[str], target: str, name: str) -> dict[str, float | None]:
     """Return the factor from each unit to the target, or None where there is none.
 
     Two units that differ only in case, such as MB/s and Mb/s, are not converted, since one may be a typing error.
     """
-    factors = {unit: conversion(unit, target) if unit or not target else None for unit in units}
+    factors = {unit: conversion_for(name, unit, target) if unit or not target else None for unit in units}
     return {
         unit: None if factor != 1 and unit.casefold() == target.casefold() else factor
         for unit, factor in factors.items()
@@ -389,16 +468,16 @@ def marks_used(columns: Iterable[Iterable[Cell]]) -> set[str]:
     return used
 
 
-def _decimal_mark(numbers: Mapping[int, TypedNumber], hints: DecimalHints) -> str:
-    """Determine a column's decimal mark from its digits, or else from the hints. `numbers` are by cell."""
+def _decimal_mark(numbers: Mapping[int, TypedNumber], hints: DecimalHints) -> tuple[str, int | None]:
+    """Determine a column's decimal mark from its digits, or else from the hints. Return also a cell that is a guess."""
     marks = _marks_that_fit(numbers, hints.decimal)
     doubtful = {at: number for at, number in numbers.items() if AMBIGUOUS_DIGITS.fullmatch(number.digits)}
     if len(marks) == 1 or not doubtful:
-        return max(marks)
+        return max(marks), None
     at, example = next(iter(doubtful.items()))
     is_one_mark = len({_mark_in(number) for number in doubtful.values()}) == 1
     if is_one_mark and (mark := _plausible_mark(example, numbers.values(), hints)):
-        return mark
+        return mark, None if (_mark_in(example), mark) == (",", ".") else at  # $1,299 needs no note
     digits, seen = example.digits, _mark_in(example)
     readings = f"{digits.replace(seen, '')} or {digits.replace(seen, '.')}"
     advice = 'say which mark is the decimal one with decimal = "." or ","'
@@ -427,6 +506,9 @@ def _mark_in(doubtful: TypedNumber) -> str:
 def _plausible_mark(example: TypedNumber, numbers: Collection[TypedNumber], hints: DecimalHints) -> str | None:
     """Guess the mark of a column whose every mark precedes three digits. Return None if the evidence conflicts."""
     seen, is_money = _mark_in(example), bool(currency_of(example.unit))
+    code = next(filter(None, map(currency_of, [example.unit, *re.split(r"[\s_()\[\]]", hints.heading)])), None)
+    if code and seen == "." and (decimals := currency_decimals(code)) != 2:
+        return "." if decimals else ","
     # Among several units, 1,250 kg may stand beside 950 g, so the sizes of its neighbours say nothing.
     if seen == "," and not is_money and len({number.unit.casefold() for number in numbers}) > 1:
         return None

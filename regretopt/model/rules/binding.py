@@ -28,7 +28,7 @@ from regretopt.model.terms import (
     implies,
     total,
 )
-from regretopt.model.units import PLAIN_MULTIPLES, clash, conversion, converted
+from regretopt.model.units import PLAIN_MULTIPLES, clash, conversion, conversion_for, converted
 
 REQUIREMENT_PARTS = 1_000
 """The most names, numbers and operations in a requirement. A list of plain values counts as one."""
@@ -184,7 +184,7 @@ class _RuleUnits:
 
 
 def _factor(name: str, source: str, target: str) -> float:
-    if (factor := conversion(source, target)) is None:
+    if (factor := conversion_for(name, source, target)) is None:
         raise InputError(f"{name}: {clash(source, target)}")
     return factor
 
