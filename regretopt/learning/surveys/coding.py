@@ -25,6 +25,7 @@ from regretopt.learning.surveys.layouts import (
     blanks,
     level_codes,
     long_questions,
+    normal_label,
     row_mask,
     wide_questions,
     yes_no,
@@ -45,6 +46,7 @@ def read_survey(table: DataTable, survey: Survey, problem: Problem | None) -> Ch
     survey, exported = _with_all_features(survey), is_export(table)
     is_survey = problem is None and (bool(survey.features) or not exported)
     survey = _with_defaults(survey, table, problem, exported)
+    table = _without_unanswered(table, survey)
     personal = context_columns(table, survey.context, survey.weights)
     weight_column = personal_column(table, survey.weights) if survey.weights else None
     questions, people = _questions(table, survey)
@@ -306,10 +308,40 @@ def _with_defaults(survey: Survey, table: DataTable, problem: Problem | None, ex
     return replace(survey, question=survey.question or has.get("question"), person=survey.person or has.get("person"))
 
 
+def _is_wide(table: DataTable, survey: Survey) -> bool:
+    return not set(map(fold, survey.features)) <= set(map(fold, table.columns))
+
+
+def _without_unanswered(table: DataTable, survey: Survey) -> DataTable:
+    """Drops the questions in which nothing was chosen, with a note. Their other cells may be blank too."""
+    choice, advice = table[survey.choice], ""
+    skipped = blanks(choice)
+    if survey.none is not None:  # "none of these" may be written as NA
+        skipped &= np.array([normal_label(c) != normal_label(survey.none) for c in choice.cells])[choice.codes]
+    count = skipped.sum()
+    if not _is_wide(table, survey):
+        if survey.question is None:
+            return table
+        if survey.none is None:
+            skipped |= yes_no(choice) == 0
+        keys = [table[name].levels.indices for name in (survey.question, survey.person) if name]
+        question = np.unique(np.column_stack(keys), axis=0, return_inverse=True)[1].ravel()
+        skipped = ~np.isin(question, question[~skipped])
+        count = len(np.unique(question[skipped]))
+        advice = '; if they mean "none of these", add --none none' * bool((skipped & ~blanks(choice)).any())
+    if not count:
+        return table
+    if skipped.all():
+        raise InputError(f"there is nothing to learn: column {choice.name} holds no choice")
+    note = f"left out {count:,} of the questions, in which nothing was chosen ({choice.where(skipped)}){advice}"
+    columns = {name: column.only(np.flatnonzero(~skipped)) for name, column in table.columns.items()}
+    return replace(table, columns=columns, notes=(*table.notes, note))
+
+
 def _questions(table: DataTable, survey: Survey) -> tuple[Questions, Ints]:
     """Returns the questions and each row's person. With no column for people, each question has its own person."""
     people = level_codes(table[survey.person]) if survey.person else None
-    if not set(map(fold, survey.features)) <= set(map(fold, table.columns)):
+    if _is_wide(table, survey):
         questions = wide_questions(table, survey)
     else:
         questions = long_questions(table, people, survey)
