@@ -44,14 +44,16 @@ def read_bytes(path: Path, most: int = limits.FILE_BYTES) -> bytes:
 
 
 def read_text(path: Path, encoding: str | None = None, most: int = limits.FILE_BYTES, advice: str = "") -> str:
-    """Read a text file, detecting its encoding unless one is given, with every line end as a newline.
+    """Read a text file, detecting its encoding unless one is given, with every line end as a newline."""
+    return text_and_encoding(path, encoding, most, advice)[0]
 
-    `advice` ends the error message if the file cannot be decoded.
-    """
+
+def text_and_encoding(path: Path, encoding: str | None, most: int, advice: str) -> tuple[str, str]:
+    """Return a file's text and its encoding. `advice` ends the error message if the file cannot be decoded."""
     data = read_bytes(path, most)
     encoding = encoding or _encoding_of(data)
     try:
-        return data.decode(encoding).lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+        return data.decode(encoding).lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n"), encoding
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise InputError(f"cannot be read as text: line {line} is not {encoding}{advice}") from None

@@ -7,7 +7,7 @@ import pytest
 from regretopt import load
 from regretopt.errors import InputError
 from regretopt.io.tables.cells import looks_numeric
-from regretopt.io.tables.table import read_table
+from regretopt.io.tables.table import Layout, read_table
 from regretopt.model.units import currency_in_heading, currency_of
 
 
@@ -131,3 +131,27 @@ def test_ticks_are_yes(table):
 def test_rules_on_memory_are_binary_too(table, rule):
     catalog = loaded(table("RAM", ["2048MB", "2GB", "4GB"]), "RAM", rules=[rule])
     assert catalog.live.tolist() == [True, True, False]
+
+
+@pytest.mark.parametrize(
+    ("header", "names"),
+    [
+        (",Trade,Trade,Specs,Specs\nname,price,warranty,weight,life", "name,price,warranty,weight,life"),
+        ("name,Trade,,Specs,\n,price,warranty,weight,life", "name,price,warranty,weight,life"),
+        ("name,price,Battery,,size\n,,life,charge time,", "name,price,Battery life,Battery charge time,size"),
+        (",City,,Road,\nname,range,noise,range,noise", "name,City range,City noise,Road range,Road noise"),
+    ],
+)
+def test_two_header_rows_are_joined(saved, header, names):
+    table = read_table(saved(f"{header}\nArlo,120,2,1.4,9\nBexa,95,1,1.9,7\nCorin,180,3,1.2,12\n"))
+    assert (",".join(table.columns), table["name"].lines.tolist()) == (names, [3, 4, 5])
+    assert "rows 1 and 2 are read as one header" in table.notes[0]
+
+
+@pytest.mark.parametrize("text", ["name,price\nCrème Arlo,12\nBexa,19\n", "name,price (£)\nArlo,12\nBexa,19\n"])
+def test_a_guessed_encoding_is_stated(tmp_path, text):
+    (path := tmp_path / "t.csv").write_text(text, "cp1252")
+    assert "is a guess" in read_table(path).notes[0]
+    stated = read_table(path, layout=Layout(encoding="cp1252"))
+    assert not stated.notes
+    assert text.startswith(f"{','.join(stated.columns)}\n{stated['name'].text(0)}")

@@ -95,7 +95,7 @@ def typed_number(cell: str) -> TypedNumber | None:
     if before:
         before = re.sub(r" (?=\W$)", "", before)  # US $
         # After letters, a hyphen or more letters make a model's name: RM-500, AMD 5600X.
-        is_name = before.isalpha() and (found["inner"] and "-" not in cell.split()[-1][0] or SUFFIX.fullmatch(after))
+        is_name = before.isalpha() and (f"{before}-" in cell or SUFFIX.fullmatch(after))
         if is_name or not (code := currency_named(before)):
             return None
         before = code if "/" in before else before
@@ -137,6 +137,7 @@ class Grid(NamedTuple):
     """Formulas whose value the file does not hold."""
     blocks: Blocks = {}
     """Rows that are stored by column, to spare a long table a Python object for each cell. In `rows` they are empty."""
+    notes: tuple[str, ...] = ()
 
     def unpacked(self, but: Collection[int] = ()) -> "Grid":
         """Return the grid with its blocks written into `rows`, except those that start at these rows."""

@@ -13,7 +13,7 @@ import numpy as np
 
 from regretopt import limits
 from regretopt.errors import InputError
-from regretopt.io.files import read_text
+from regretopt.io.files import text_and_encoding
 from regretopt.io.tables.cells import BLOCK_ROWS, Grid, is_missing, looks_numeric
 
 SEPARATORS = ",;\t|"
@@ -30,7 +30,11 @@ FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 def text_grid(path: Path, encoding: str | None, separator: str | None) -> Grid:
     """Read a CSV or TSV file, detecting its encoding and separator unless they are given."""
-    text = read_text(path, encoding, advice=ENCODING_ADVICE).rstrip("\x1a")
+    text, used = text_and_encoding(path, encoding, limits.FILE_BYTES, ENCODING_ADVICE)
+    text, notes = text.rstrip("\x1a"), []
+    if not encoding and not used.lower().startswith("utf") and (letter := re.search(r"[^\0-\x7f]", text)):
+        example = " ".join(text[max(letter.start() - 12, 0) : letter.end() + 12].split())
+        notes.append(f"the encoding {used} is a guess, and gives {example!r}; if that is wrong,{ENCODING_ADVICE[1:]}")
     limits.at_most(text.count("\n") // 2, limits.ROWS, "rows")
     if "\0" in text:
         raise InputError(
@@ -43,7 +47,7 @@ def text_grid(path: Path, encoding: str | None, separator: str | None) -> Grid:
         if dialect is None:
             raise InputError(f"the separator cannot be told; {SEPARATOR_ADVICE}")
         separator = dialect.delimiter or ","  # a table of one column has none
-    return _records([*text.split("\n"), END], separator)
+    return _records([*text.split("\n"), END], separator)._replace(notes=tuple(notes))
 
 
 def _records(lines: list[str], separator: str) -> Grid:

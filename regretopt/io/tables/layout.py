@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from itertools import compress, zip_longest
+from itertools import accumulate, compress, zip_longest
 from math import log10
 from statistics import mean, median
 
@@ -24,7 +24,7 @@ from regretopt.io.tables.cells import (
     spoken,
 )
 from regretopt.io.tables.column import DecimalHints, read_quantities
-from regretopt.io.tables.legends import LABELS, SEARCHED_ROWS, is_like_legend
+from regretopt.io.tables.legends import LABELS, SEARCHED_ROWS, holds_numbers, is_like_heading, is_like_legend
 from regretopt.model.catalog import Cell, cell_text
 from regretopt.model.names import fold
 
@@ -66,6 +66,41 @@ def header_row(rows: Rows, wanted: set[str]) -> int:
     above = [(at, cells) for at, cells in wide if first_data is None or at < first_data]
     # R and pandas leave the heading of their row names empty.
     return max(above, key=lambda entry: min(len(entry[1]) + (rows[entry[0]][0] == ""), width))[0]
+
+
+def join_header_rows(rows: Rows, top: int, wanted: set[str]) -> tuple[int, list[str]]:
+    """Rewrite a header of several rows as one, and empty the others. Return its index, and a note."""
+    for at in range(2, min(top + 4, len(rows))):
+        if any(str(cell).startswith('{"ImportId"') for cell in rows[at]):
+            rows[at - 1] = rows[at] = []
+            return at - 2, [f"rows {at} and {at + 1} are Qualtrics' question texts and ids, and are left out"]
+    for at in (top, top - 1):
+        if 0 <= at < len(rows) - 2 and (names := _joined_header(rows[at], rows[at + 1], rows[at + 2 :], wanted)):
+            if names == [cell_text(cell) for cell in rows[top]]:
+                break
+            rows[at], rows[at + 1] = [], [*names]
+            return at + 1, [f"rows {at + 1} and {at + 2} are read as one header; if only one is, state it with header"]
+    return top, []
+
+
+def _joined_header(upper: list[Cell], lower: list[Cell], below: Rows, wanted: set[str]) -> list[str] | None:
+    """Return the columns' names if `upper` names groups of the headings in `lower`, and otherwise None."""
+    pairs = [(cell_text(group), cell_text(own)) for group, own in zip_longest(upper, lower, fillvalue="")]
+    groups = list(accumulate((group for group, _ in pairs), lambda last, group: group or last))
+    spans = any(pairs[at][1] and pairs[at - 1][1] and groups[at] == groups[at - 1] != "" for at in range(1, len(pairs)))
+    if not spans or len(filled(upper)) < 2 or is_like_legend(upper) or is_like_legend(lower):
+        return None
+    body = [(row + [""] * len(pairs)) for row in below[:HEADER_SEARCH]]
+    measures = [own for at, (_, own) in enumerate(pairs) if own and holds_numbers(body, at)]
+    if len(measures) < 2 or any(map(looks_numeric, measures)) or not any(map(is_like_heading, measures)):
+        return None
+    counts, is_whole = Counter(own for _, own in pairs), all(own for group, own in pairs[1:] if group)
+    return [
+        own or above
+        if not own or (counts[own] == 1 and (is_whole or fold(own) in wanted))
+        else f"{group} {own}".strip()
+        for group, (above, own) in zip(groups, pairs, strict=True)
+    ]
 
 
 def legends_above(rows: Rows, top: int, width: int) -> dict[int, list[Cell]]:

@@ -70,7 +70,7 @@ def take_legends(lines: list[int], rows: Rows, stated: Mapping[str, int | None],
             raise InputError(f"{kind} = {line}: that {noun} is empty, is outside the table, or has another use")
     taken = {kind: rows.pop(_removed(lines, line)) for kind, line in found.items()}
     legends = Legends()
-    numeric = {at for at in range(len(rows[0]) if rows else 0) if _holds_numbers(rows, at)}
+    numeric = {at for at in range(len(rows[0]) if rows else 0) if holds_numbers(rows, at)}
     for kind in (kind for kind in LABELS if stated[kind] is None):
         edges = sorted({*range(len(rows))[:EDGE_ROWS], *range(len(rows))[-EDGE_ROWS:]})
         verdicts = {lines[at]: _Candidate(rows, at, numeric, kind, "directions" in taken).verdict() for at in edges}
@@ -97,7 +97,7 @@ def take_legends(lines: list[int], rows: Rows, stated: Mapping[str, int | None],
     if "directions" in taken:
         legends.directions = _directions(taken["directions"], rows, f"{noun} {found['directions']}")
     if "units" in taken:
-        texts = {at: _unit_in(cell) for at, cell in enumerate(taken["units"]) if _holds_numbers(rows, at)}
+        texts = {at: _unit_in(cell) for at, cell in enumerate(taken["units"]) if holds_numbers(rows, at)}
         legends.units = {at: unit for at, unit in texts.items() if not is_missing(unit) and not _is_label(unit)}
     return legends
 
@@ -120,12 +120,12 @@ def _directions(row: list[Cell], options: Rows, place: str) -> dict[int, str]:
     for at, cell in enumerate(row):
         if (sense := _direction_in(cell)) and (has_signs or not is_missing(cell)):
             directions[at] = sense
-        elif at and not is_missing(cell) and not _is_label(cell) and _holds_numbers(options, at):
+        elif at and not is_missing(cell) and not _is_label(cell) and holds_numbers(options, at):
             raise InputError(f"{place}: {cell_text(cell)[:40]!r} is not a direction; write max or min")
     return directions
 
 
-def _holds_numbers(rows: Rows, at: int) -> bool:
+def holds_numbers(rows: Rows, at: int) -> bool:
     cells = list(islice((row[at] for row in rows[:SEARCHED_ROWS] if not is_missing(row[at])), SAMPLE_VALUES))
     numbers = sum(map(looks_numeric, cells))
     return numbers > 0 and (
@@ -144,6 +144,11 @@ def is_like_legend(row: list[Cell]) -> bool:
     if LABELS["units"].fullmatch(fold(first)):
         return all(_names_a_unit(cell) or is_missing(cell) for cell in rest)
     return all(map(_direction_in, rest))
+
+
+def is_like_heading(cell: Cell) -> bool:
+    """Return whether a cell is text that no legend holds."""
+    return not (is_missing(cell) or looks_numeric(cell) or _direction_in(cell) or _names_a_unit(cell))
 
 
 def _normalised(cell: Cell) -> str:

@@ -23,6 +23,7 @@ from regretopt.io.tables.layout import (
     has_options_as_columns,
     header_row,
     is_total_row,
+    join_header_rows,
     legends_above,
     matches,
     ordinary_blocks,
@@ -141,12 +142,19 @@ def _table(grid: Grid, wanted: set[str], layout: Layout, source: str, is_catalog
     )
     if layout.header is None and layout.options is None and not is_swapped:
         top = header_row(grid.rows, wanted)
+    notes = list(grid.notes)
+    if not is_swapped and (layout.header is None or not source):
+        top, joined = join_header_rows(grid.rows, top, wanted)
+        notes += joined
     grid = grid.unpacked(but=[] if is_swapped else ordinary_blocks(grid, top))
     _spread_merged(grid, top)
-    noun, notes = "column" if is_swapped else "row", []
+    noun = "column" if is_swapped else "row"
     if is_swapped:
         grid, top = _transposed_grid(grid, top, wanted)
-        source, notes = source and f"{source} (rows and columns swapped)", ["the options are the table's columns"]
+        source, notes = (
+            source and f"{source} (rows and columns swapped)",
+            [*notes, "the options are the table's columns"],
+        )
     header = _header(grid, top, noun)
     lines, rows = body_rows(grid.rows, top, len(header))
     notes += _uncalculated(grid, header, top, wanted, grid.hidden_rows if is_catalog else ())
