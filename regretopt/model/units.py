@@ -27,8 +27,8 @@ LENGTHS: list[Unit] = [
 PREFIXES = {"µ": ("micro", "1e-6"), "m": ("milli", "1e-3"), "": ("", "1"), "k": ("kilo", "1e3"), "M": ("mega", "1e6"),
             "G": ("giga", "1e9"), "T": ("tera", "1e12"), "P": ("peta", "1e15")}  # fmt: skip
 
-USUAL_CURRENCY = {"$": "USD", "US$": "USD", "C$": "CAD", "£": "GBP", "¥": "JPY", "元": "CNY", "Rs": "INR", "euro": "EUR",
-                  "₽": "RUB", "руб": "RUB"}  # fmt: skip
+USUAL_CURRENCY = {"$": "USD", "US$": "USD", "C$": "CAD", "£": "GBP", "¥": "JPY", "元": "CNY", "Rs": "INR",
+                  "euro": "EUR", "₽": "RUB", "руб": "RUB"}  # fmt: skip
 """What a sign means where price-parser gives it to several currencies, or to none."""
 COMMON_PAIRS = ("rs", "rp", "rm", "kr", "tl")
 """Signs of two letters that count in any case and in a heading. Others, such as FR and QR, mean more than money."""

@@ -341,10 +341,7 @@ def _without_unanswered(table: DataTable, survey: Survey) -> DataTable:
 def _questions(table: DataTable, survey: Survey) -> tuple[Questions, Ints]:
     """Returns the questions and each row's person. With no column for people, each question has its own person."""
     people = level_codes(table[survey.person]) if survey.person else None
-    if _is_wide(table, survey):
-        questions = wide_questions(table, survey)
-    else:
-        questions = long_questions(table, people, survey)
+    questions = wide_questions(table, survey) if _is_wide(table, survey) else long_questions(table, people, survey)
     if people is None:
         people, has_row = np.zeros(len(table), int), questions.rows >= 0
         people[questions.rows[has_row]] = np.nonzero(has_row)[0]
