@@ -9,11 +9,13 @@ import jinja2
 import numpy as np
 
 from regretopt.arrays import Floats
-from regretopt.explain.comparison import title_of
+from regretopt.explain.comparison import compare_options, title_of
 from regretopt.explain.labels import format_rounded, format_value
+from regretopt.explain.phrases import line_value, mention
 from regretopt.model.catalog import Catalog
 from regretopt.model.names import fold
 from regretopt.model.terms import Value
+from regretopt.problem import Problem
 from regretopt.service.public.problem import PublicProblemView
 from regretopt.service.report.aggregate import FEWEST_CHOICES, Need, Tally, level_label
 from regretopt.service.report.estimator import shares_of, swings_of
@@ -27,7 +29,7 @@ WIDE_INTERVAL = 0.2
 MANY_CUSTOMERS = 50
 """With this many customers, wide intervals come from their questions more than from their number."""
 FEWEST = 5
-MOST_ROWS, MOST_NEVER = 20, 200
+MOST_ROWS, MOST_NEVER, MOST_DIFFERENCES = 20, 200, 3
 CLEAR_SHARE = 0.02
 """A criterion clearly counts if its share's interval starts here or higher."""
 
@@ -209,8 +211,9 @@ def recommended(public: PublicProblemView, tally: Tally) -> tuple[Counts, list[s
     if isinstance(options, Catalog):
         won = {option.id for option in tally.recommended}
         never = [row for row in public.problem.space.rows.tolist() if options.ids[row] not in won]
-        titles = [str(title_of(problem, options.option(row))) for row in never[:MOST_NEVER]]
-        return Counts.of(str(title_of(problem, option)) for option in tally.recommended), titles, len(never)
+        names = _product_names(problem, options, won.union(options.ids[row] for row in never[:MOST_NEVER]))
+        listed = [names[options.ids[row]] for row in never[:MOST_NEVER]]
+        return Counts.of(names[option.id] for option in tally.recommended), listed, len(never)
 
     def parts(name: str, values: Iterable[Value | None]) -> list[str]:
         title, had = public.label(name), (value for value in values if value is not None and value is not False)
@@ -221,6 +224,25 @@ def recommended(public: PublicProblemView, tally: Tally) -> tuple[Counts, list[s
     chosen = [part for name in offered for part in parts(name, (o.attributes.get(name) for o in tally.recommended))]
     unchosen = sorted({part for name, values in offered.items() for part in parts(name, values)}.difference(chosen))
     return Counts(Counts.of(chosen).rows, 0), unchosen[:MOST_NEVER], len(unchosen)
+
+
+def _product_names(problem: Problem, catalog: Catalog, ids: set[str]) -> dict[str, str]:
+    """Names these products by their titles. One that shares its title also gets its id, and what differs."""
+    column = problem.instance.display.title
+    by_title: defaultdict[str, list[int]] = defaultdict(list)
+    for row, own in enumerate(catalog.ids):
+        by_title[fold(catalog.column(column).text(row) or own) if column else own].append(row)
+    names = {}
+    for rows in by_title.values():
+        if ids.isdisjoint(catalog.ids[row] for row in rows):
+            continue
+        twins = list(map(catalog.option, rows))
+        lines = [line for line in compare_options(problem, twins) if line.differs][:MOST_DIFFERENCES]
+        for at, option in enumerate(twins):
+            name = title_of(problem, option) if len(twins) == 1 else mention(problem, option)
+            details = ", ".join(f"{line.label} {line_value(line, at)}" for line in lines)
+            names[option.id] = f"{name}: {details}" if details else str(name)
+    return names
 
 
 def unmet(tally: Tally) -> Counts:
