@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from decimal import ROUND_CEILING, Context
+from typing import Any
 
 from regretopt.errors import InputError
 from regretopt.explain.comparison import Line, compare_options, shown_unit, title_of
@@ -10,10 +11,12 @@ from regretopt.explain.labels import format_value, name_label, value_label
 from regretopt.explain.messages import OPERATOR_WORDS, message
 from regretopt.explain.plans import has_plans, summarise_plans
 from regretopt.model.catalog import Catalog
-from regretopt.model.names import fold
+from regretopt.model.names import fold, level_indices
 from regretopt.model.options import Option
 from regretopt.model.rules import syntax
+from regretopt.model.rules.clause import Clause
 from regretopt.model.rules.condition import Condition
+from regretopt.model.terms import Value
 from regretopt.problem import Problem
 
 
@@ -69,16 +72,71 @@ def summaries(problem: Problem, options: Sequence[Option], parts: bool = True) -
 
 
 def rule_in_words(problem: Problem, rule: str) -> str:
-    """Describes a simple condition in words. Any other rule is shown as written, with labels for its names."""
-    if (condition := Condition.parse(rule)) is None:
-        return in_labels(problem, rule)
+    """Describes a rule in words, with labels for its names. Text that is not a rule is returned unchanged."""
+    return _clause_in_words(problem, clause) if (clause := Clause.parse(rule)) else rule
+
+
+def _clause_in_words(problem: Problem, clause: Clause) -> str:
+    if clause.condition:
+        return _condition_in_words(problem, clause.condition)
+    if clause.kind == "name":
+        return name_label(problem, str(clause.value))
+    if clause.kind == "sign":
+        return OPERATOR_WORDS.get(str(clause.value), str(clause.value))
+    if clause.kind == "value":
+        return format_value(clause.value, clause.unit, digits=12)
+    parts = [_clause_in_words(problem, part) for part in clause.parts]
+    if clause.kind == "formula":
+        return "".join(
+            text if at == 0 or parts[at - 1].endswith("(") or text in (")", ",") else f" {text}"
+            for at, text in enumerate(parts)
+        )
+    if clause.kind in ("among", "not_among", "contains"):
+        return _listing_in_words(problem, clause, parts)
+    if clause.kind == "not":
+        return message("ruleNot", rule=parts[0])
+    parts = [
+        f"({text})" if part.kind in ("all", "any", "if") else text
+        for part, text in zip(clause.parts, parts, strict=True)
+    ]
+    if clause.kind == "if":
+        return message("ruleIf", condition=parts[0], rule=parts[1])
+    return (" and " if clause.kind == "all" else " or ").join(parts)
+
+
+def _listing_in_words(problem: Problem, clause: Clause, parts: list[str]) -> str:
+    """Describes a subject and its values. The best few levels of an ordered criterion read "at least" the worst."""
+    subject, *values = clause.parts
+    if subject.kind == "name" and values and all(each.kind == "value" for each in values):
+        name, given = str(subject.value), {fold(each.value) for each in values}
+        order = levels_in_order(problem, name)
+        if clause.kind == "among" and len(given) > 1 and given == set(map(fold, order[-len(given) :])):
+            return _condition_in_words(problem, Condition(name, ">=", order[-len(given)]))
+        parts[1:] = [_amount(problem, name, each.value, each.unit) for each in values]
+    operator = {"among": "is", "not_among": "isNot", "contains": "contains"}[clause.kind]
+    return f"{parts[0]} {message(operator)} {' or '.join(parts[1:]) or message('ruleNothing')}"
+
+
+def levels_in_order(problem: Problem, name: str) -> list[Value]:
+    """Lists the levels that options have of an ordered criterion, the worst first. Any other name has none."""
+    criterion = next((each for each in problem.scale.criteria if fold(each.name) == fold(name)), None)
+    if criterion is None or not criterion.order:
+        return []
+    variable = problem.instance.options.choice(criterion.name)
+    return [level for level in criterion.order if level_indices(variable, level)]
+
+
+def _condition_in_words(problem: Problem, condition: Condition) -> str:
     name, value = condition.name, condition.value
     title = name_label(problem, name)
     if isinstance(value, bool) and not isinstance(problem.instance.options, Catalog):
         return title if value else message("buildWithout", part=title)
+    return f"{title} {OPERATOR_WORDS[condition.operator]} {_amount(problem, name, value, condition.unit)}"
+
+
+def _amount(problem: Problem, name: str, value: Any, unit: str | None) -> str:
     shown = value_label(problem.instance.display, name, value)
-    shown = shown or format_value(value, condition.unit or shown_unit(problem, name), digits=12)
-    return f"{title} {OPERATOR_WORDS[condition.operator]} {shown}"
+    return shown or format_value(value, unit or shown_unit(problem, name), digits=12)
 
 
 def in_labels(problem: Problem, rule: str) -> str:

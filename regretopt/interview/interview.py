@@ -320,8 +320,8 @@ class Interview(Displayed):
 
         Args:
             rule: For example `price <= 500`.
-            replace: Whether a bound replaces earlier bounds in the same direction on the same name. An `==` then
-                replaces an earlier `==`.
+            replace: Whether a bound replaces earlier bounds in the same direction on the same name. An `==` or
+                an `in` then replaces an earlier one of either.
 
         Raises:
             InfeasibleError: No option would be left. Its `conflict` lists the rules that cannot hold together.
@@ -369,13 +369,23 @@ class Interview(Displayed):
         elif event := parsing.no_budget(self._state, opener.name):
             self._log(event)
 
-    def wish(self, rule: str) -> None:
+    def wish(self, rule: str, *, instead_of: Said | None = None) -> None:
         """State a preference that rules no option out.
 
         `name == value` names the favourite level of a criterion with `prefer = "any"`, or the best value of one with
         `prefer = "ideal"`. Any other rule becomes a new yes-or-no criterion, whose weight is learned like the others.
+
+        Args:
+            rule: For example `battery >= 30`.
+            instead_of: One of `statements` to take back, in the same step.
         """
-        self._log_preference(parsing.wish(self._state, rule))
+        event = parsing.wish(self._state, rule)
+        if instead_of is None:
+            self._log_preference(event)
+        elif not isinstance(instead_of, Said):
+            raise InputError(f"instead_of takes one of `statements`, not {brief(instead_of)}")
+        else:
+            self._log_keeping_statements(parsing.revision([instead_of], [event]), event.key)
 
     def enough(self, name: str, value: Value) -> None:
         """State that doing better than this value or level of a criterion is worth nothing more."""
@@ -389,10 +399,14 @@ class Interview(Displayed):
         """Record a change to the utility model, unless it repeats one or makes a stated preference meaningless."""
         if (earlier := self._state.history.statements.get(event.key)) and earlier.subject == event.subject:
             return
+        self._log_keeping_statements(event, event.key)
+
+    def _log_keeping_statements(self, event: AnyEvent, key: tuple[str, str]) -> None:
+        """Record an event, unless the statement with this key, or one that applied before, would be set aside."""
         state, before = self._after(event), {(each.kind, each.subject) for each in self._state.set_aside}
         for lapsed in state.set_aside:
             # An answer about options that are gone may be set aside. What was stated outright must still apply.
-            if lapsed.kind != Reply.kind and (lapsed.kind, lapsed.subject) not in before - {event.key}:
+            if lapsed.kind != Reply.kind and (lapsed.kind, lapsed.subject) not in before - {key}:
                 raise InputError(lapsed.cause)
         self._commit(state, event)
 

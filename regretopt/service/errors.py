@@ -10,6 +10,7 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from regretopt.errors import InfeasibleError, InputError, OutOfTimeError, Reason
 from regretopt.interview.interview import StaleQuestionError
+from regretopt.model.rules.clause import Clause
 from regretopt.model.rules.condition import Condition
 from regretopt.service.storage.database import Json, cause_of
 
@@ -72,12 +73,18 @@ def no_option_error(error: InfeasibleError, **members: Any) -> ApiError:
     # All private rules have the same name. Repeats are dropped, since their number is private too.
     detail, conflict = "\n".join(dict.fromkeys(str(error).split("\n"))), list(dict.fromkeys(error.conflict))
     members |= {"conflict": conflict, "conditions": conditions_of(conflict), "minimal": error.minimal}
+    members["clauses"] = clauses_of(conflict)
     return ApiError("no_option", detail, error.reason, **members)
 
 
 def conditions_of(rules: Iterable[str]) -> dict[str, Condition]:
     """Parses those rules that have the form `name operator value`, so that a client can put them into words."""
     return {rule: condition for rule in rules if (condition := Condition.parse(rule))}
+
+
+def clauses_of(rules: Iterable[str]) -> dict[str, Clause]:
+    """Parses the rules that `conditions_of` leaves out, for the same purpose."""
+    return {rule: clause for rule in rules if (clause := Clause.parse(rule)) and not clause.condition}
 
 
 def as_api_error(error: Exception) -> ApiError:

@@ -26,9 +26,10 @@ from regretopt.interview.results.explanation import Difference, Explanation, Ran
 from regretopt.interview.results.recommendation import Recommendation
 from regretopt.model.catalog import Catalog
 from regretopt.model.options import Option
+from regretopt.model.rules.clause import Clause
 from regretopt.model.rules.condition import Condition
 from regretopt.model.terms import Value
-from regretopt.service.errors import conditions_of
+from regretopt.service.errors import clauses_of, conditions_of
 from regretopt.service.public.problem import PublicProblemView
 from regretopt.service.storage.interviews import StoredInterview
 
@@ -154,6 +155,12 @@ class AnswerView(View):
     max_regret_before: float
 
 
+class WishView(View):
+    rule: str
+    met: list[bool]
+    """Whether each of the options beside it meets the wish."""
+
+
 class RecommendationView(View):
     option: OptionView
     probable_loss: float
@@ -172,13 +179,15 @@ class RecommendationView(View):
     shortlist_max_regret: float
     cut_short: bool
     """Whether time ran out. The bounds hold, but a better option may exist."""
+    wishes: list[WishView]
 
     @classmethod
-    def of(cls, public: PublicProblemView, best: Recommendation) -> Self:
+    def of(cls, public: PublicProblemView, interview: Interview, best: Recommendation) -> Self:
         options = [OptionView.of(public, option) for option in best.options]
         rival = OptionView.of(public, best.witness.rival) if best.witness else None
         lines = comparison(public, best.options, whole=True)
-        return cls.copied_from(best, option=options[0], options=options, rival=rival, lines=lines)
+        wishes = _wishes(interview, best.options)
+        return cls.copied_from(best, option=options[0], options=options, rival=rival, lines=lines, wishes=wishes)
 
 
 class ProgressView(View):
@@ -223,6 +232,8 @@ class State(View):
     """In the response to an undo, what it took back."""
     conditions: dict[str, Condition]
     """The parsed form of each rule in `statements`, `set_aside` and `undone` that is `name operator value`."""
+    clauses: dict[str, Clause]
+    """The parsed form of each of the other rules."""
 
     @classmethod
     def of(cls, stored: StoredInterview) -> Self:
@@ -241,7 +252,7 @@ class State(View):
             problem=stored.problem,
             answers=answers,
             question=QuestionView.of(public, question) if question else None,
-            recommendation=RecommendationView.of(public, interview.recommend()) if has_options else None,
+            recommendation=RecommendationView.of(public, interview, interview.recommend()) if has_options else None,
             progress=ProgressView.copied_from(progress) if (progress := interview.progress) else None,
             make_sure=next_round(interview),
             conflict=[QuestionView.of_answered(public, interview, answer.question) for answer in interview.conflict],
@@ -250,6 +261,7 @@ class State(View):
             revision=revision_of(interview),
             undone=undone,
             conditions=conditions_of(rules),
+            clauses=clauses_of(rules),
         )
 
 
@@ -284,6 +296,7 @@ class ExplanationView(View):
     excluded_by: list[str]
     """The requirements that an excluded rival breaks. It is empty if the rival was ruled out with "none"."""
     lines: list[Line]
+    wishes: list[WishView]
 
     @classmethod
     def of(cls, public: PublicProblemView, interview: Interview, found: Explanation) -> Self:
@@ -296,6 +309,7 @@ class ExplanationView(View):
             losses=[DifferenceView.of(public, each) for each in found.losses],
             answers=[said for said in statement_views(public, interview) if said.question and said.about in proof],
             lines=comparison(public, filter(None, (found.option, found.rival))),
+            wishes=_wishes(interview, filter(None, (found.option, found.rival))),
         )
 
 
@@ -379,6 +393,14 @@ class ProblemView(View):
 def comparison(public: PublicProblemView, options: Iterable[Option], whole: bool = False) -> list[Line]:
     """Lays out the public attributes of some options side by side."""
     return compare_options(public.displayed, list(map(public.option, options)), whole=whole)
+
+
+def _wishes(interview: Interview, options: Iterable[Option]) -> list[WishView]:
+    """Says which of these options meet each wish that is in force."""
+    problem = interview._state.problem
+    wishes = [criterion for criterion in problem.scale.criteria if criterion.is_personal]
+    values = [problem.raw_values(option.id) for option in options if wishes]
+    return [WishView(rule=wish.title, met=[bool(own[wish.name]) for own in values]) for wish in wishes]
 
 
 def statement_views(public: PublicProblemView, interview: Interview) -> list[StatementView]:

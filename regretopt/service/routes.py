@@ -138,6 +138,10 @@ def _query_routes(service: Service) -> APIRouter:
     async def possible(id: str) -> dict[str, list[Any]]:
         return await execute(id, queries.ListPossibleValues())
 
+    @api.get("/blocked", description=queries.ListBlockedLevels.__doc__)
+    async def blocked(id: str, query: Annotated[queries.ListBlockedLevels, Query()]) -> list[queries.BlockedLevel]:
+        return await execute(id, query)
+
     @api.get("/recommendation", description=queries.Recommend.__doc__)
     async def shortlist(id: str, k: queries.ShortlistSize = 1) -> responses.RecommendationView:
         return await execute(id, queries.Recommend(k=k))

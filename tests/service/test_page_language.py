@@ -11,6 +11,7 @@ from pages import begin, interview_url, press, settled, stored, titles
 from playwright.sync_api import expect
 
 from regretopt.explain.messages import ENGLISH
+from regretopt.model.rules.clause import Clause
 from regretopt.model.rules.condition import Condition
 from regretopt.service.app import STATIC
 
@@ -103,18 +104,24 @@ def test_embedded_in_another_site(serve, visit, tmp_path):
 
 def test_rules_and_what_was_set_aside_read_as_words(headphones):
     def after_a_change(route):
-        rules = ["battery >= 2 d", "style == 'in-ear'", "battery >= 2 or true", "price < 89"]
+        rules = ["battery >= 2 d", "style == 'in-ear'", "battery >= 2 or sound > 9", "price < 89"]
         conditions = {rule: asdict(found) for rule in rules if (found := Condition.parse(rule))}
         statements = [{"kind": "requirement", "about": rule} for rule in rules]
         lapsed = [{"kind": "requirement", "subject": rules[1]}]
-        changes = {"statements": statements, "set_aside": lapsed, "conditions": conditions}
+        clauses = {rules[2]: asdict(Clause.parse(rules[2]))}
+        changes = {"statements": statements, "set_aside": lapsed, "conditions": conditions, "clauses": clauses}
         route.fulfill(json=route.fetch().json() | changes)
 
     page = begin(headphones)
     page.route("**/api/interviews/*", after_a_change)
     page.reload()
     expect(page.locator(".news")).to_contain_text("your must-have “Style is in-ear”")
-    chips = ["Battery at least 2 d", "Style is in-ear", "battery >= 2 or true", "Price below €89"]
+    chips = [
+        "Battery at least 2 d",
+        "Style is in-ear",
+        "Battery at least 2 h or Sound score above 9",
+        "Price below €89",
+    ]
     expect(page.locator(".removable button")).to_have_text(chips)
 
 

@@ -52,7 +52,7 @@ class Revised(Action):
 
     event: Literal["revised"] = "revised"
     remove: tuple[StatementKey, ...]
-    add: tuple[Annotated[Required | Unlimited, Field(discriminator="event")], ...] = ()
+    add: tuple[Annotated[Required | Unlimited | Wished | Favoured, Field(discriminator="event")], ...] = ()
     reopen: bool = False
     """Whether the question is asked again, if the latest answer is among those removed."""
 

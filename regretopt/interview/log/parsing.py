@@ -63,7 +63,9 @@ def question_id(question: Question | str) -> str:
     return question.id if isinstance(question, Question) else str(question)
 
 
-def revision(remove: Iterable[Said], add: Iterable[Required | Unlimited] = (), reopen: bool = False) -> Revised:
+def revision(
+    remove: Iterable[Said], add: Iterable[Required | Unlimited | Wished | Favoured] = (), reopen: bool = False
+) -> Revised:
     """Build the event that takes these statements back and adds those."""
     keys = tuple(StatementKey(kind=said.kind, about=said.about) for said in remove)
     return Revised(remove=keys, add=tuple(add), reopen=reopen)

@@ -38,7 +38,7 @@ class Condition:
         `500 >= price` reads as `price <= 500`, `wifi` as `wifi == true`, and `not wifi` as `wifi == false`.
         """
         with suppress(InputError):
-            return _condition(syntax.parse(rule))
+            return condition_of(syntax.parse(rule))
         return None
 
     @property
@@ -61,15 +61,19 @@ def conditions_in(rule: str) -> list[Condition | None]:
     def conjuncts(node: Any) -> list[Node]:
         return [each for part in node.children for each in conjuncts(part)] if node.data == "conjunction" else [node]
 
-    return [_condition(node) for node in conjuncts(syntax.parse(rule))]
+    return [condition_of(node) for node in conjuncts(syntax.parse(rule))]
 
 
 def bound_key(rule: str) -> tuple[Hashable, int] | None:
     """Returns a key that is equal for rules that bound the same name or expression in the same direction.
 
-    Rules that fix the value with `==` count as a third direction. Any other rule has no key.
+    Rules that fix the value with `==`, or list its values with `in`, count as a third direction. Any other rule has
+    no key.
     """
-    if (sides := _sides(syntax.parse(rule))) is None or sides[1] not in _DIRECTIONS:
+    tree: Any = syntax.parse(rule)
+    if tree.data == "among" and tree.children[0].data == "name":
+        return fold(_text(tree.children[0])), _DIRECTIONS["=="]
+    if (sides := _sides(tree)) is None or sides[1] not in _DIRECTIONS:
         return None
     subject, operator, _ = sides
     return fold(_text(subject)) if subject.data == "name" else subject, _DIRECTIONS[operator]
@@ -81,7 +85,7 @@ def written_equation(rule: str) -> tuple[str, str] | None:
     Unlike a `Condition`, this tells the level `1.10` from `1.1`, and keeps a constant such as `max(3, 14)`.
     """
     tree = syntax.parse(rule)
-    if (condition := _condition(tree)) and isinstance(condition.value, bool):
+    if (condition := condition_of(tree)) and isinstance(condition.value, bool):
         return condition.name, str(condition.value).lower()
     if (sides := _sides(tree)) is None or sides[0].data != "name" or sides[1] != "==":
         return None
@@ -99,7 +103,8 @@ def written_equation(rule: str) -> tuple[str, str] | None:
     return _text(name), written.strip()
 
 
-def _condition(node: Node) -> Condition | None:
+def condition_of(node: Node) -> Condition | None:
+    """Returns the condition that a parsed rule states, if it is one."""
     first: Any = node.children[0] if node.children else None
     if node.data == "name":
         return Condition(_text(node), "==", True)
@@ -114,7 +119,7 @@ def _condition(node: Node) -> Condition | None:
         return Condition(name, operator, _text(constant))
     if constant.data in ("true", "false"):
         return Condition(name, "==", (constant.data == "true") == (operator == "=="))
-    if (quantity := _quantity(constant)) is None or not math.isfinite(number := quantity[0]):
+    if (quantity := quantity_of(constant)) is None or not math.isfinite(number := quantity[0]):
         return None
     is_whole = number.is_integer() and abs(number) < 2**53
     return Condition(name, operator, int(number) if is_whole else number, quantity[1] or None)
@@ -132,17 +137,17 @@ def _sides(node: Node) -> tuple[Node, Operator, Node] | None:
     return (left, operator.value, right) if left_varies else (right, _MIRRORED[operator], left)
 
 
-def _quantity(node: Any) -> tuple[float, str] | None:
+def quantity_of(node: Any) -> tuple[float, str] | None:
     """Evaluates a signed number with its unit, or a sum or product of plain numbers."""
     if node.data in ("number", "measure"):
         return syntax.measure(node)
     if node.data == "negative":
-        inner = _quantity(node.children[1])
+        inner = quantity_of(node.children[1])
         return inner and (-inner[0], inner[1])
     if node.data not in ("sum", "product"):
         return None
     total = 0.0
-    for sign, part in zip(["+", *node.children[1::2]], map(_quantity, node.children[::2]), strict=True):
+    for sign, part in zip(["+", *node.children[1::2]], map(quantity_of, node.children[::2]), strict=True):
         if part is None or part[1] or (sign == "/" and not part[0]):
             return None
         if sign in "+-":

@@ -5,8 +5,12 @@ from typing import Annotated, ClassVar, Generic, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, StrictBool, model_validator
 
+from regretopt.errors import unknown
+from regretopt.explain.phrases import levels_in_order
 from regretopt.interview.interview import Interview
 from regretopt.model.catalog import Catalog
+from regretopt.model.names import fold, label
+from regretopt.model.rules import syntax
 from regretopt.model.rules.binding import value_rule
 from regretopt.model.rules.condition import Operator
 from regretopt.service.public.problem import PublicProblemView
@@ -76,6 +80,15 @@ class Requirement(Body):
         """Returns the requirement in the rule language."""
         if self.name is None:
             return str(self.rule)
+        if (
+            self.operator == ">="
+            and isinstance(self.value, str)
+            and (order := levels_in_order(public.problem, self.name))
+        ):
+            if fold(self.value) not in (folded := list(map(fold, order))):
+                raise unknown(f"level of {self.name}", self.value, map(label, order))
+            levels = (syntax.quote(label(level)) for level in order[folded.index(fold(self.value)) :])
+            return f"{syntax.written_name(self.name)} in [{', '.join(levels)}]"
         return value_rule(self.name, self.operator, self.value, required_unit(public, self.name))
 
 

@@ -11,7 +11,7 @@ from regretopt.errors import InfeasibleError, InputError, unknown
 from regretopt.interview.interview import Interview, StaleQuestionError
 from regretopt.interview.log import parsing
 from regretopt.interview.log.answers import Reply
-from regretopt.interview.log.history import History, Statement
+from regretopt.interview.log.history import History, Said, Statement
 from regretopt.interview.log.questions import Choice
 from regretopt.interview.log.requirements import Required, superseded
 from regretopt.interview.making_sure import make_sure
@@ -29,7 +29,7 @@ from regretopt.service.commands.base import (
     Text,
     Value,
 )
-from regretopt.service.errors import ApiError, StaleStateError, conditions_of, no_option_error
+from regretopt.service.errors import ApiError, StaleStateError, clauses_of, conditions_of, no_option_error
 from regretopt.service.public.problem import PublicProblemView, inner_id
 from regretopt.service.responses import ObstacleView, OptionView, revision_of
 from regretopt.service.storage.database import Json
@@ -121,9 +121,15 @@ class Require(Requirement, StateCommand):
     metric = "require"
     replace: bool = False
     """Whether it replaces a bound in the same direction on the same name or, with `==`, another `==`."""
+    instead_of: str | None = None
+    """A requirement that it replaces, in the same step."""
 
     def apply(self, public: PublicProblemView, interview: Interview) -> None:
-        require(public, interview, self.text(public), self.replace)
+        rule = self.text(public)
+        if self.instead_of is None or self.instead_of in superseded(rule, interview.requirements):
+            require(public, interview, rule, self.replace or self.instead_of is not None)
+        else:
+            interview.exchange([_statement(interview, Required.kind, self.instead_of)], [rule])
 
 
 class Lift(StateCommand):
@@ -169,9 +175,12 @@ class Wish(Requirement, StateCommand):
     """Adds a rule that is nice to have. `==` on a taste or an ideal criterion names the favourite."""
 
     metric = "wish"
+    instead_of: str | None = None
+    """A wish that it replaces, in the same step."""
 
     def apply(self, public: PublicProblemView, interview: Interview) -> None:
-        interview.wish(self.text(public))
+        earlier = None if self.instead_of is None else _statement(interview, "wish", self.instead_of)
+        interview.wish(self.text(public), instead_of=earlier)
         # Checked afterwards, since only the interview knows whether the rule is a new wish.
         if sum(said.kind == "wish" for said in interview.statements) > MOST_WISHES:
             raise ApiError("too_many_rules", f"an interview can hold {MOST_WISHES} wishes")
@@ -229,10 +238,7 @@ class Retract(StateCommand):
     about: str
 
     def apply(self, public: PublicProblemView, interview: Interview) -> None:
-        said = next((said for said in interview.statements if (said.kind, said.about) == (self.kind, self.about)), None)
-        if said is None:
-            raise ApiError("unknown_statement", f"there is no {self.kind} {self.about!r} to take back")
-        interview.retract(said)
+        interview.retract(_statement(interview, self.kind, self.about))
 
 
 class Undo(StateCommand):
@@ -268,6 +274,13 @@ class MakeSure(StateCommand):
         make_sure(interview)
 
 
+def _statement(interview: Interview, kind: str, about: str) -> Said:
+    said = next((said for said in interview.statements if (said.kind, said.about) == (kind, about)), None)
+    if said is None:
+        raise ApiError("unknown_statement", f"there is no {kind} {about!r} to take back")
+    return said
+
+
 def _check_answered(interview: Interview, question: str) -> None:
     if all(answer.question.id != question for answer in interview.answers):
         raise ApiError("unknown_statement", f"question {question!r} has no answer")
@@ -301,6 +314,7 @@ def require(public: PublicProblemView, interview: Interview, rule: str, replace:
     obstacles = None if found is None else [_obstacle(public, refusal, each) for each in found]
     error = no_option_error(refusal.error, obstacles=obstacles, remedies=refusal.remedies)
     error.members["conditions"] |= conditions_of(each.about for each in obstacles or () if each.kind == Required.kind)
+    error.members["clauses"] |= clauses_of(each.about for each in obstacles or () if each.kind == Required.kind)
     # Demand is not unmet if the shop has such an option and the person ruled it out.
     if all(each.kind == Required.kind for each in obstacles or ()):
         error.unmet = conflicting_requirements(interview, [rule], refusal.error)

@@ -1,12 +1,17 @@
 """The commands that only read an interview: recommendations, explanations, searches and exports."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
+from regretopt.deadline import TimeBudget
 from regretopt.errors import InputError
+from regretopt.explain.phrases import levels_in_order
 from regretopt.interview.export import choices_csv
+from regretopt.interview.log.history import Statement
+from regretopt.interview.log.requirements import Required, superseded
 from regretopt.model.catalog import Catalog
+from regretopt.model.names import fold, resolve
 from regretopt.model.rules.binding import value_rule
 from regretopt.service.commands.base import (
     MOST_OPTIONS,
@@ -28,6 +33,7 @@ from regretopt.service.responses import (
     RankingView,
     RecommendationView,
     StatementView,
+    View,
     statement_views,
 )
 from regretopt.service.storage.interviews import StoredInterview
@@ -42,7 +48,7 @@ class Recommend(Command[RecommendationView]):
     k: ShortlistSize = 1
 
     def result(self, stored: StoredInterview) -> RecommendationView:
-        return RecommendationView.of(stored.public, stored.interview.recommend(self.k))
+        return RecommendationView.of(stored.public, stored.interview, stored.interview.recommend(self.k))
 
 
 class Complete(Command[RecommendationView]):
@@ -55,7 +61,7 @@ class Complete(Command[RecommendationView]):
         units = {name: required_unit(stored.public, name) for name in self.values}
         rules = (value_rule(name, "==", value, units[name]) for name, value in self.values.items())
         choice = " and ".join(rules) if any(units.values()) else self.values
-        return RecommendationView.of(stored.public, stored.interview.complete(choice))
+        return RecommendationView.of(stored.public, stored.interview, stored.interview.complete(choice))
 
 
 class Explain(Command[ExplanationView]):
@@ -117,6 +123,53 @@ class ListPossibleValues(Command[dict[str, list[Any]]]):
 
     def result(self, stored: StoredInterview) -> dict[str, list[Any]]:
         return stored.interview.possible_values(stored.public.listed_attributes)
+
+
+class BlockedLevel(View):
+    value: Any
+    reason: Literal["requirement", "requirements", "answer"]
+    """One requirement forbids it, several do together, or every option with it was ruled out with "none"."""
+    rule: str | None = None
+    """That one requirement."""
+
+
+class ListBlockedLevels(Command[list[BlockedLevel]]):
+    """Returns the levels of `name` that cannot be required, in place of any level required now, with the reason."""
+
+    metric = "possible"
+    name: Text
+    at_least: bool = False
+    """Whether a better level of an ordered criterion would do too."""
+
+    def result(self, stored: StoredInterview) -> list[BlockedLevel]:
+        state, name = stored.interview._state, resolve("name", self.name, stored.public.listed_attributes)
+        replaced = superseded(value_rule(name, "==", ""), stored.interview.requirements)
+        answers = [each for each in state.feasible.statements if not isinstance(each, Required)]
+        rules = [each for each in state.feasible.statements if isinstance(each, Required) and each.rule not in replaced]
+        order = list(map(fold, levels_in_order(state.base, name))) if self.at_least else []
+
+        with TimeBudget(state.settings.time_budget).stage() as deadline:
+
+            def reachable(*statements: Statement) -> set[str]:
+                space = state.feasible.after(statements, deadline).space
+                left = set(map(fold, state.base.values_in(space, name, deadline)))
+                return left.union(*(order[:at] for at, level in enumerate(order) if level in left))
+
+            left = reachable(*answers, *rules)
+            blocked = [
+                each for each in state.base.values_in(state.base.space, name, deadline) if fold(each) not in left
+            ]
+            if not blocked:
+                return []
+            unanswered, alone = reachable(*rules), {each.rule: reachable(each) for each in rules}
+
+        def explained(level: Any) -> BlockedLevel:
+            if fold(level) in unanswered:
+                return BlockedLevel(value=level, reason="answer")
+            rule = next((rule for rule, levels in alone.items() if fold(level) not in levels), None)
+            return BlockedLevel(value=level, reason="requirement" if rule else "requirements", rule=rule)
+
+        return list(map(explained, blocked))
 
 
 class ExportChoices(Command[str]):

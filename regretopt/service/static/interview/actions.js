@@ -4,7 +4,14 @@ import { picture } from "../shared/cards.js";
 import { address } from "../shared/client.js";
 import { button, disclosure, fill, form, html, muted, row } from "../shared/dom.js";
 import { valueField } from "../shared/fields.js";
-import { choiceFields, conditionInWords, isBudget, OPERATORS, statementInWords } from "../shared/statements.js";
+import {
+  choiceFields,
+  conditionInWords,
+  isBudget,
+  OPERATORS,
+  ruleInWords,
+  statementInWords,
+} from "../shared/statements.js";
 import { attributeOf, isPrice } from "../shared/wording.js";
 
 // Returns the method and path of the request that takes a statement back.
@@ -131,16 +138,26 @@ export function backButton(app) {
   return button(text, () => app.go("question"), { class: "primary" });
 }
 
-function operatorsFor({ levels, prefer }) {
-  if (levels) return ["==", "!="];
+function operatorsFor({ levels, prefer, isOrdered }) {
+  if (levels) return isOrdered ? [">=", "==", "!="] : ["==", "!="];
   return prefer === "low" ? ["<=", ">="] : [">=", "<="];
 }
 
-// Disables the levels that no feasible option has. If the look-up fails, the server still refuses them.
-async function greyImpossible(app, { name, levels }, select) {
-  const left = (await app.get("/possible").catch(() => null))?.[name];
-  if (!left) return;
-  levels.forEach((level, at) => (select.options[at].disabled = !left.includes(level)));
+// Fetches the levels that cannot be required. If the look-up fails, the server still refuses them.
+function blockedLevels(app, { name }, operator) {
+  return app.get(`/blocked?${new URLSearchParams({ name, at_least: operator === ">=" })}`).catch(() => []);
+}
+
+// Disables the blocked levels in their menu, and returns a sentence for each reason.
+function greyLevels(words, { name, levels }, select, blocked) {
+  levels.forEach((level, at) => (select.options[at].disabled = blocked.some(({ value }) => value === level)));
+  if (select.selectedOptions[0]?.disabled) select.selectedIndex = [...select.options].findIndex((each) => !each.disabled);
+  const keys = { requirement: "greyedByRule", requirements: "greyedByRules", answer: "greyedByAnswer" };
+  return [...Map.groupBy(blocked, ({ reason, rule }) => rule ?? reason).values()].map((group) => {
+    const { reason, rule } = group[0];
+    const names = words.list(group.map(({ value }) => words.level(name, value)));
+    return muted(words.say(keys[reason], { names, rule: rule && ruleInWords(words, rule) }));
+  });
 }
 
 // Builds the form that adds a requirement or a wish from an attribute, an operator and a value.
@@ -164,7 +181,16 @@ export function requirementForm(app) {
     option("/wishes", words.say("strengthNice")),
   );
   const slot = html("div", { class: "slot" });
-  let subject, field;
+  const reasons = html("div", { class: "greyed", role: "status" });
+  let subject, field, latest;
+
+  // Only a must-have can leave nothing, and "is not" hardly ever does.
+  async function grey() {
+    const asked = (latest = {});
+    const canBlock = subject.levels && how.value !== "!=" && strength.value === "/requirements";
+    const blocked = canBlock ? await blockedLevels(app, subject, how.value) : [];
+    if (asked === latest) fill(reasons, subject.levels && greyLevels(words, subject, field.control, blocked));
+  }
 
   function pickSubject() {
     subject = subjects[what.selectedIndex];
@@ -173,7 +199,8 @@ export function requirementForm(app) {
       how,
       operatorsFor(subject).map((operator) => option(operator, words.say(OPERATORS[operator]))),
     );
-    fill(slot, field.control, field.feedback);
+    fill(slot, field.control, field.feedback, reasons);
+    grey();
   }
 
   function submit() {
@@ -184,10 +211,8 @@ export function requirementForm(app) {
     change(app, ["POST", strength.value, body], { news });
   }
 
-  what.addEventListener("change", () => {
-    pickSubject();
-    if (subject.levels) greyImpossible(app, subject, field.control);
-  });
+  what.addEventListener("change", pickSubject);
+  for (const control of [how, strength]) control.addEventListener("change", grey);
   pickSubject();
   const add = html("button", {}, words.say("requirementAdd"));
   return form(submit, html("div", { class: "requirement" }, what, how, slot, strength, add));

@@ -34,6 +34,8 @@ const SCREENS = {
 export class App {
   route = {};
   ordersAll = false;
+  // The revision at which each lasting notice was first shown.
+  firstTold = new Map();
   #state = null;
   #sender = new IdempotentSender();
   #running = null;
@@ -75,6 +77,7 @@ export class App {
       await work();
     } catch (failure) {
       retry = failure.retry;
+      this.frame.clearNews();
       this.frame.alert(await handleFailure(this, failure, () => this.run(work)));
     }
     if (!retry) this.#sender.clearKeys();
@@ -224,8 +227,10 @@ function topLinks(app) {
 // Keeps the route in the browser's history. The interview's id stays in the fragment, which is sent to no server.
 export class HistoryRouteStore {
   read() {
-    const [id, view] = location.hash.slice(1).split("/");
-    return { ...history.state, id, view };
+    const [id, view, subject] = location.hash.slice(1).split("/");
+    // Unlike decodeURIComponent, this accepts an address that was cut short.
+    const about = subject && new URLSearchParams(`about=${subject}`).get("about");
+    return { about, ...history.state, id, view };
   }
 
   replace(route) {
@@ -236,9 +241,10 @@ export class HistoryRouteStore {
     history.pushState(route, "", this.#address(route));
   }
 
-  #address({ id, view }) {
+  #address({ id, view, about }) {
     if (!id) return location.pathname + location.search;
-    return view === "question" ? `#${id}` : `#${id}/${view}`;
+    if (view === "question") return `#${id}`;
+    return about && typeof about === "string" ? `#${id}/${view}/${encodeURIComponent(about)}` : `#${id}/${view}`;
   }
 }
 

@@ -3,7 +3,7 @@
 import { conflictOnModel } from "../configurator/repairs.js";
 import { RequestError } from "../shared/client.js";
 import { button, html, list, row } from "../shared/dom.js";
-import { answerInWords, choiceOf, questionNumber, ruleInWords } from "../shared/statements.js";
+import { answerInWords, choiceOf, questionNumber, ruleInWords, statementInWords } from "../shared/statements.js";
 import { retraction } from "./actions.js";
 
 // Recovers from a failed action where that is possible, and returns the message to show.
@@ -91,17 +91,28 @@ function setAsideNotice({ words, state }) {
   const describe = ({ kind, subject }) => {
     if (kind === "requirement") return words.say("setAsideRequirement", { rule: ruleInWords(words, subject) });
     if (kind === "answer") return words.say("setAsideAnswer", { number: questionNumber(state, subject) });
-    return words.say("setAsideOther", { subject: ruleInWords(words, subject) });
+    const said = state.statements.find((each) => each.kind === kind && each.about === subject);
+    return words.say("setAsideOther", { subject: statementInWords(words, said ?? { kind, about: subject }) });
   };
   const items = list(state.set_aside.filter(({ kind }) => kind !== "prior").map(describe));
   return items && html("div", { class: "notice" }, words.say("setAsideTitle"), items);
 }
 
+// Whether the person has taken no step since they were first told about these things.
+function isFresh({ state, firstTold }, things) {
+  const key = JSON.stringify([state.id, things]);
+  if (!firstTold.has(key)) firstTold.set(key, state.revision);
+  return firstTold.get(key) === state.revision;
+}
+
 // Builds the live region above a screen: the last action's outcome, conflicting answers and set-aside statements.
+// The last two leave the questions after the next step, and stay beside the results and what was said.
 export function notices(app, news) {
-  const concernsAnswers = ["question", "results", "said"].includes(app.route.view);
+  const { view } = app.route;
+  const isDue = (things) => ["results", "said"].includes(view) || (view === "question" && isFresh(app, things));
   return [
     news && html("div", { class: "notice done" }, news),
-    concernsAnswers && [conflictNotice(app), setAsideNotice(app)],
+    app.state && isDue(app.state.conflict.map(({ id }) => id)) && conflictNotice(app),
+    app.state && isDue(app.state.set_aside) && setAsideNotice(app),
   ];
 }

@@ -13,7 +13,7 @@ import {
   questionNumber,
   statementInWords,
 } from "../shared/statements.js";
-import { criterionOf, hasDirection, priceOf } from "../shared/wording.js";
+import { attributeOf, criterionOf, hasDirection, priceOf } from "../shared/wording.js";
 import { answer, cancelButton, change, continueToMakeSure, retraction, undoButton, withSidebar } from "./actions.js";
 import { rankingCards } from "./ranking.js";
 
@@ -146,7 +146,8 @@ function critiques(app, option, line) {
 }
 
 // Returns the condition "at least this good" for an ordered criterion, and otherwise "equal to this".
-function ruleFor(criterion, line, value) {
+function ruleFor(words, criterion, line, value) {
+  if (attributeOf(words, line.name).isOrdered) return { name: line.name, operator: ">=", value };
   const operator = criterion?.range && hasDirection(criterion) ? { low: "<=", high: ">=" }[criterion.prefer] : "==";
   return { name: line.name, operator, value };
 }
@@ -158,7 +159,7 @@ function openLineMenu(app, option, line, at) {
   const criterion = criterionOf(problem, line.name);
   const isGraded = hasDirection(criterion) && typeof value !== "boolean";
   const isOrdered = isGraded || (typeof value === "number" && criterion?.prefer !== "any");
-  const rule = ruleFor(criterion, line, criterion?.range && typeof value === "string" ? parseFloat(value) : value);
+  const rule = ruleFor(words, criterion, line, criterion?.range && typeof value === "string" ? parseFloat(value) : value);
   const inWords = conditionInWords(words, { ...rule, unit: line.unit });
   const choice = (label, path, body, what) =>
     button(label, () => change(app, ["POST", path, body], { news: words.say("noted", { what }) }));
@@ -256,7 +257,7 @@ function chips({ words }, opener, levels, chosen, apply) {
 
 function idealForm({ words }, opener, chosen, apply) {
   const label = words.say("openerIdealLabel");
-  const field = numberField(words, { label, unit: opener.unit, value: chosen });
+  const field = numberField(words, { label, unit: opener.unit, value: chosen, usual: opener.range });
   const submit = () => {
     const value = field.read();
     if (value !== undefined) apply(value);

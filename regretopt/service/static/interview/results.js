@@ -3,7 +3,7 @@
 
 import { cards } from "../shared/cards.js";
 import { button, disclosure, heading, html, list, muted, row, svg } from "../shared/dom.js";
-import { isBudget, questionNumber, ruleInWords, statementInWords } from "../shared/statements.js";
+import { isBudget, namesOf, questionNumber, ruleInWords, statementInWords } from "../shared/statements.js";
 import { criterionOf, hasDirection, isPrice } from "../shared/wording.js";
 import {
   committeeLink,
@@ -53,13 +53,14 @@ function furtherQuestions(app) {
 
 function winner(app, shortlist, explanations) {
   const { words, state } = app;
-  const reasons = list(winnerReasons(app, shortlist.option, explanations), { class: "reasons" });
+  const reasons = list(winnerReasons(app, shortlist, explanations), { class: "reasons" });
+  const missed = list(wishesOf(app, shortlist, 0).missed, { class: "reasons missed" });
   const stopped = state.question ? "stopEarly" : (STOP_REASONS[state.stop_reason] ?? "stopEnough");
   return html(
     "div",
     { class: "winner" },
     cards(app, shortlist, { only: [0], marked: 0, whole: true, badge: () => words.say("bestMatch") }),
-    reasons && html("div", { class: "panel" }, html("h3", {}, words.say("reasonsTitle")), reasons),
+    (reasons || missed) && html("div", { class: "panel" }, html("h3", {}, words.say("reasonsTitle")), reasons, missed),
     html(
       "div",
       { class: "panel sure" },
@@ -76,12 +77,13 @@ function winner(app, shortlist, explanations) {
 
 function alternatives(app, shortlist, explanations) {
   const { words } = app;
-  const action = (at, what) =>
+  const names = namesOf(words, shortlist);
+  const action = (at) =>
     button(words.say("whyNot"), () => app.go("why", shortlist.options[at].id), {
-      "aria-label": words.say("actionOn", { action: words.say("whyNot"), what }),
+      "aria-label": words.say("actionOn", { action: words.say("whyNot"), what: names[at] }),
     });
   const badge = (at) => tradeLabel(app, explanations[at - 1]);
-  const note = (at) => muted(tradeCost(app, explanations[at - 1]));
+  const note = (at) => [muted(tradeCost(app, explanations[at - 1])), wishLists(app, shortlist, at)];
   const only = explanations.map((_, at) => at + 1);
   return [
     html("h3", { class: "section" }, words.say("alternativesTitle")),
@@ -108,26 +110,37 @@ export async function resultsScreen(app) {
   ]);
 }
 
-// A wish acts as an extra criterion, whose name is its rule.
+// A wish acts as an extra criterion, whose label is its rule.
 const isWish = (problem, { name }) => !criterionOf(problem, name);
-const nameOf = (words, difference) =>
-  isWish(words.problem, difference) ? ruleInWords(words, difference.name) : difference.label;
 const priceGap = (words, { values }) => words.price(Math.abs(values[0] - values[1]));
 
 // Describes an advantage of option `at`, where 0 is the recommendation and 1 its rival.
-function differenceInWords(words, difference, at) {
-  const name = nameOf(words, difference);
-  if (isWish(words.problem, difference)) return words.say("reasonWish", { rule: name });
+export function differenceInWords(words, difference, at) {
+  const name = difference.label;
   if (isPrice(words.problem, difference.name)) return words.say("tradeCheaper", { money: priceGap(words, difference) });
   return words.say("difference", { name, value: words.cell(difference, at), other: words.cell(difference, 1 - at) });
 }
 
-function favouritesMet({ problem, state }, option) {
-  const has = ({ about, value }) =>
-    Object.entries(option.attributes).some(
-      ([name, own]) => own === value && criterionOf(problem, name)?.name === about,
-    );
-  return state.statements.filter((said) => said.kind === "favourite" && said.value !== null && has(said));
+// Says which of the person's wishes and favourites option `at` of a comparison meets, and which it misses.
+function wishesOf({ words, problem, state }, { options, wishes }, at) {
+  const found = { met: [], missed: [] };
+  for (const { rule, met } of wishes) {
+    const sentence = words.say(met[at] ? "reasonWish" : "missedWish", { rule: ruleInWords(words, rule) });
+    found[met[at] ? "met" : "missed"].push(sentence);
+  }
+  for (const { kind, about, label, value, unit } of state.statements) {
+    if (kind !== "favourite" || value === null) continue;
+    const own = Object.entries(options[at].attributes).find(([name]) => criterionOf(problem, name)?.name === about)?.[1];
+    const values = { name: label, value: words.level(about, own, unit), wished: words.level(about, value, unit) };
+    if (String(own).toLowerCase() === String(value).toLowerCase()) found.met.push(words.say("reasonFavourite", values));
+    else found.missed.push(words.say("missedFavourite", values));
+  }
+  return found;
+}
+
+function wishLists(app, comparison, at) {
+  const { met, missed } = wishesOf(app, comparison, at);
+  return [list(met, { class: "reasons wishes" }), list(missed, { class: "reasons wishes missed" })];
 }
 
 function requirementsMet({ words, state }) {
@@ -140,43 +153,41 @@ function requirementsMet({ words, state }) {
   ];
 }
 
-// Lists why the recommendation wins: its largest gains over the alternatives, then the favourites and requirements that
-// it meets.
-function winnerReasons(app, option, explanations) {
-  const { words } = app;
+// Lists why the recommendation wins: its largest gains over the alternatives, then the wishes and requirements that it
+// meets.
+function winnerReasons(app, shortlist, explanations) {
+  const { words, problem, state } = app;
+  const names = namesOf(words, shortlist);
   const gains = explanations.flatMap((explanation, at) =>
     (explanation?.gains ?? [])
+      .filter((gain) => !isWish(problem, gain))
       .slice(0, MOST_GAINS - 1)
-      .map((gain) => ({ gain, rival: words.title(explanation.rival, at + 1) })),
+      .map((gain) => ({ gain, rival: names[at + 1] })),
   );
   gains.sort((one, other) => other.gain.worth - one.gain.worth);
-  const favourites = favouritesMet(app, option);
-  const told = new Set(favourites.map(({ about }) => about));
+  const told = new Set(state.statements.filter(({ kind }) => kind === "favourite").map(({ about }) => about));
   const distinct = gains.filter(({ gain }) => !told.has(gain.name) && told.add(gain.name));
-  const asWished = ({ about, label, value, unit }) =>
-    words.say("reasonFavourite", { name: label, value: words.level(about, value, unit) });
   const inWords = ({ gain, rival }) => {
-    if (isWish(app.problem, gain)) return differenceInWords(words, gain, 0);
-    if (isPrice(app.problem, gain.name)) return words.say("reasonCheaper", { money: priceGap(words, gain), rival });
+    if (isPrice(problem, gain.name)) return words.say("reasonCheaper", { money: priceGap(words, gain), rival });
     return words.say("reasonGain", { name: gain.label, value: words.cell(gain, 0), other: words.cell(gain, 1), rival });
   };
-  return [...distinct.slice(0, MOST_GAINS).map(inWords), ...favourites.map(asWished), ...requirementsMet(app)];
+  return [...distinct.slice(0, MOST_GAINS).map(inWords), ...wishesOf(app, shortlist, 0).met, ...requirementsMet(app)];
 }
 
 // Names an alternative's main advantage over the recommendation.
 function tradeLabel({ words, problem }, explanation) {
-  const lead = explanation?.losses[0];
+  const lead = explanation?.losses.find((loss) => !isWish(problem, loss));
   if (!lead) return words.say("alternative");
-  if (isPrice(problem, lead.name) || isWish(problem, lead)) return differenceInWords(words, lead, 1);
+  if (isPrice(problem, lead.name)) return differenceInWords(words, lead, 1);
   if (hasDirection(criterionOf(problem, lead.name))) return words.say("tradeBetter", { name: lead.label });
   return words.say("lineTitle", { name: lead.label, value: words.cell(lead, 1) });
 }
 
 // Says what an alternative gives up against the recommendation.
 function tradeCost({ words, problem }, explanation) {
-  const gains = explanation?.gains.slice(0, 2) ?? [];
+  const gains = explanation?.gains.filter((gain) => !isWish(problem, gain)).slice(0, 2) ?? [];
   const price = gains.find((gain) => isPrice(problem, gain.name));
-  const names = gains.filter((gain) => gain !== price).map((gain) => nameOf(words, gain));
+  const names = gains.filter((gain) => gain !== price).map((gain) => gain.label);
   return [
     price && words.say("tradeDearer", { money: priceGap(words, price) }),
     names.length > 0 && words.say("tradeWorse", { names: words.list(names) }),
@@ -246,7 +257,8 @@ function boundChart({ words, state: { answers } }, best) {
   ];
 }
 
-function weightsChart({ words, problem }, { weight_ranges: ranges, expected_weights: expected }) {
+function weightsChart({ words, problem }, { weight_ranges: ranges, expected_weights: expected, wishes }) {
+  const wished = wishes.map(({ rule }) => ({ name: `(${rule})`, label: ruleInWords(words, rule) }));
   const ends = Object.values(ranges).flat();
   const [least, most] = problem.relative ? [0, 1] : [Math.min(0, ...ends), Math.max(...ends)];
   const share = (value) => (100 * (value - least)) / (most - least || 1);
@@ -271,7 +283,7 @@ function weightsChart({ words, problem }, { weight_ranges: ranges, expected_weig
   const key = (kind, text) => html("span", {}, html("span", { class: kind }), words.say(text));
   return [
     html("h3", { class: "label" }, words.say("weightsChart")),
-    problem.criteria.filter(({ name }) => name in ranges).map(bar),
+    [...problem.criteria, ...wished].filter(({ name }) => name in ranges).map(bar),
     html("p", { class: "legend muted" }, key("mark", "legendMark"), key("band", "legendBand")),
   ];
 }
@@ -313,23 +325,27 @@ function verdict(app, explanation, names) {
 export async function whyNotScreen(app, id) {
   const { words } = app;
   const explanation = await app.get(`/explanation?${new URLSearchParams({ rival: id })}`);
-  const { option, rival, gains, losses, lines } = explanation;
+  const { option, rival, gains, losses, lines, wishes } = explanation;
   const back = button(words.say("backToResults"), () => app.go("results"), { class: "primary" });
   if (option.id === id || !rival) return [heading(words.say("whyIsBest", { best: words.title(option, 0) })), row(back)];
-  const names = { best: words.title(option, 0), name: words.title(rival, 1) };
-  const leads = [gains, losses];
-  const note = (at) =>
+  const pair = { options: [option, rival], lines, wishes };
+  const [best, name] = namesOf(words, pair);
+  const names = { best, name };
+  const leads = [gains, losses].map((differences) => differences.filter((each) => !isWish(app.problem, each)));
+  const note = (at) => [
     list(
       leads[at].map((difference) => differenceInWords(words, difference, at)),
       { class: "reasons" },
-    );
+    ),
+    wishLists(app, pair, at),
+  ];
   const badge = (at) => at === 0 && words.say("bestMatch");
   return html(
     "div",
     { class: "narrow" },
     heading(words.say("whyTitle", names)),
     verdict(app, explanation, names),
-    cards(app, { options: [option, rival], lines }, { marked: 0, badge, note }),
+    cards(app, pair, { marked: 0, badge, note }),
     row(back, explanation.verdict !== "excluded" && button(words.say("compare"), () => consider(app, rival))),
   );
 }

@@ -2,31 +2,34 @@
 
 import { button, form, heading, html, list, muted, row, submitButton } from "../shared/dom.js";
 import { valueField } from "../shared/fields.js";
-import { choiceOf, OPERATORS, questionNumber, rankingInWords, statementInWords } from "../shared/statements.js";
+import {
+  choiceOf,
+  conditionOf,
+  OPERATORS,
+  questionNumber,
+  rankingInWords,
+  statementInWords,
+} from "../shared/statements.js";
 import { attributeOf } from "../shared/wording.js";
 import {
   backButton,
   cancelButton,
   requirementForm,
   restartAndDeleteButtons,
-  retraction,
   takeBack,
   undoButton,
 } from "./actions.js";
 
 const KIND_LABELS = { requirement: "strengthMust", assumption: "strengthMust" };
 
-async function replaceRule(app, statement, rule) {
-  if (statement.kind === "wish") await app.send("POST", "/wishes", rule);
-  else await app.send("POST", "/requirements", { ...rule, replace: true });
-  const stands = app.state.statements.some(({ kind, about }) => kind === statement.kind && about === statement.about);
-  if (stands) await app.send(...retraction(statement));
+function replaceRule(app, { kind, about }, rule) {
+  return app.send("POST", kind === "wish" ? "/wishes" : "/requirements", { ...rule, instead_of: about });
 }
 
 function openEditor(app, { name, operator, value }, save) {
   const { words } = app;
   const subject = attributeOf(words, name);
-  const field = valueField(words, subject, value);
+  const field = valueField(words, { ...subject, usual: !operator && subject.range }, value);
   const submit = () => {
     const entered = field.read();
     if (entered === value) return app.frame.closeDialog();
@@ -57,7 +60,7 @@ function editorOf(app, statement) {
     const save = (entered) => app.send("POST", "/enough", { name: about, value: entered });
     return () => openEditor(app, { name: about, value }, save);
   }
-  const rule = kind !== "assumption" && app.words.conditions.get(about);
+  const rule = kind !== "assumption" && conditionOf(app.words, about);
   if (!rule) return null;
   const { levels, unit } = attributeOf(app.words, rule.name);
   // The editor works in the attribute's own unit, so it would misread a number that was stated in another.

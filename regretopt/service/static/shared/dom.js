@@ -101,6 +101,11 @@ export class Frame {
     fill(this.#status, content);
   }
 
+  // Removes the outcome of the last action.
+  clearNews() {
+    this.#status.querySelector(".done")?.remove();
+  }
+
   openDialog(title, ...content) {
     fill(this.#dialog, html("div", {}, html("h2", { id: "dialog-title" }, title), content));
     this.#dialog.showModal();

@@ -10,8 +10,9 @@ const SEPARATORS = /[.,٫٬]/g;
 const GROUP_SPACES = /[\s'’]/g;
 
 // Builds a field for a number. If the text is invalid or ambiguous, `read` says so and returns undefined. Choosing one
-// of the possible readings submits the form again.
-export function numberField(words, { label, unit, value, placeholder }) {
+// of the possible readings submits the form again. A number outside `usual` is accepted once it is confirmed.
+export function numberField(words, { label, unit, value, placeholder, usual }) {
+  let confirmed = value;
   const feedback = html("div", { class: "feedback", role: "status" });
   const control = html("input", { "aria-label": label, inputmode: "decimal", autocomplete: "off", placeholder });
   const write = (number) => {
@@ -27,8 +28,18 @@ export function numberField(words, { label, unit, value, placeholder }) {
       write(reading);
       control.form.requestSubmit();
     });
+  const askAbout = (typed) => {
+    const [low, high] = usual.map((end) => words.amount(end, unit));
+    const keep = button(words.say("numberKeep", { value: words.amount(typed, unit) }), () => {
+      confirmed = typed;
+      control.form.requestSubmit();
+    });
+    const nearest = offer(typed < usual[0] ? usual[0] : usual[1]);
+    fill(feedback, words.say("numberOutside", { low, high }), row(nearest, keep));
+  };
   const read = () => {
     const { value, readings } = readNumber(control.value, words.language, unit);
+    if (usual && value !== confirmed && (value < usual[0] || value > usual[1])) return askAbout(value);
     if (value !== undefined) return value;
     control.setAttribute("aria-invalid", "true");
     if (readings.length) fill(feedback, words.say("numberWhich"), row(readings.map(offer)));
@@ -48,8 +59,9 @@ function levelField(words, { name, levels }, value) {
 // Builds the field that suits an attribute: a menu of levels, or a number.
 export function valueField(words, subject, value) {
   if (subject.levels) return levelField(words, subject, value);
+  const { unit, usual } = subject;
   const placeholder = subject.range?.map((end) => words.amount(end)).join("–");
-  return numberField(words, { label: words.say("requirementValue"), unit: subject.unit, value, placeholder });
+  return numberField(words, { label: words.say("requirementValue"), unit, value, placeholder, usual });
 }
 
 // Builds a slider with round steps that stays in sync with a number field.

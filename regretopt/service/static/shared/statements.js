@@ -1,19 +1,44 @@
 // Puts what a person has said into words: answers, requirements, wishes and chosen parts.
 
-import { criterionOf, isPrice } from "./wording.js";
+import { criterionOf, isPrice, levelsInOrder } from "./wording.js";
 
 export const OPERATORS = { "<=": "atMost", ">=": "atLeast", "<": "below", ">": "above", "==": "is", "!=": "isNot" };
+const LISTINGS = { among: "is", not_among: "isNot", contains: "contains" };
 
 // Returns the number, counted from 1, of the answered question with this id.
 export const questionNumber = (state, question) =>
   1 + state.answers.findIndex((answer) => answer.question === question);
 
-// Returns each option's title with its price, since titles may repeat and configurations have none.
-function pricedTitles(words, { options, lines }) {
-  const price = lines.find((line) => isPrice(words.problem, line.name));
-  return options.map((option, at) => {
-    const name = words.title(option, at);
-    return price ? words.say("pricedTitle", { name, price: words.cell(price, at) }) : name;
+// Lists the values that tell option `at` from the others with its title: those of the first few lines that differ.
+function distinctions(words, { options, lines }, at) {
+  const { title } = options[at];
+  let twins = [...options.keys()].filter((other) => other !== at && title && options[other].title === title);
+  const priceLast = lines.toSorted((one, other) => isPrice(words.problem, one.name) - isPrice(words.problem, other.name));
+  const found = [];
+  for (const line of priceLast) {
+    const alike = twins.filter((other) => words.cell(line, other) === words.cell(line, at));
+    if (alike.length < twins.length) found.push(line);
+    twins = alike;
+  }
+  const describe = (line) => (isPrice(words.problem, line.name) ? "" : `${line.label} `) + words.cell(line, at);
+  return [...found.map(describe), ...(twins.length ? [words.say("option", { number: at + 1 })] : [])];
+}
+
+const withDetails = (words, name, details) =>
+  details.length ? words.say("detailedTitle", { name, details: words.list(details, "unit") }) : name;
+
+// Names the options of a comparison. Those that share a title also get what tells them apart.
+export const namesOf = (words, comparison) =>
+  comparison.options.map((option, at) => withDetails(words, words.title(option, at), distinctions(words, comparison, at)));
+
+// Names the options of a question with their prices, since other products may have the same titles.
+function pricedTitles(words, question) {
+  const line = question.lines.find(({ name }) => isPrice(words.problem, name));
+  if (!line) return namesOf(words, question);
+  return question.options.map((option, at) => {
+    const price = words.cell(line, at);
+    const details = distinctions(words, question, at).filter((each) => each !== price);
+    return words.say("pricedTitle", { name: words.title(option, at), price: words.list([...details, price], "unit") });
   });
 }
 
@@ -75,6 +100,7 @@ export function statementInWords(words, statement) {
   if (kind === "answer") return (!question && label) || answerInWords(words, choiceOf(statement), question);
   if (kind === "requirement") return ruleInWords(words, about);
   if (kind === "wish") return words.say("saidWish", { rule: ruleInWords(words, about) });
+  if (kind === "assumption") return words.say("saidAssumption");
   if (kind !== "favourite" && kind !== "enough") return label ?? about;
   const criterion = criterionOf(words.problem, about);
   const parts = { name: criterion?.label ?? about, value: words.level(about, value, unit ?? criterion?.unit) };
@@ -93,11 +119,50 @@ export function conditionInWords(words, { name, operator, value, unit }) {
   return `${criterion?.label ?? words.name(name)} ${words.say(OPERATORS[operator])} ${amount}`;
 }
 
-// Describes a rule. Unless it is a simple condition, it is shown as it was written.
+// Returns the condition "at least this level" if the clause lists the best levels of an ordered criterion.
+function atLeastLevel({ problem }, { kind, parts: [subject, ...values] }) {
+  if (kind !== "among" || subject.kind !== "name" || !values.length) return null;
+  const best = levelsInOrder(problem, subject.value).slice(-values.length);
+  const isListed = (level) => values.some(({ value }) => String(value).toLowerCase() === String(level).toLowerCase());
+  if (best.length < values.length || !best.every(isListed)) return null;
+  return { name: subject.value, operator: ">=", value: best[0] };
+}
+
+// Returns a rule as a condition, if it is one.
+export function conditionOf(words, text) {
+  const clause = words.clauses.get(text);
+  return clause ? atLeastLevel(words, clause) : words.conditions.get(text);
+}
+
+function clauseInWords(words, clause) {
+  const { kind, parts, value, unit } = clause;
+  const condition = clause.condition ?? atLeastLevel(words, clause);
+  if (condition) return conditionInWords(words, condition);
+  if (kind === "name") return criterionOf(words.problem, value)?.label ?? words.name(value);
+  if (kind === "value") return words.amount(value, unit);
+  if (kind === "sign") return Object.hasOwn(OPERATORS, value) ? words.say(OPERATORS[value]) : value;
+  const texts = parts.map((part) => clauseInWords(words, part));
+  if (kind === "formula") return texts.join(" ").replace(/(?<=\() | (?=[),])/g, "");
+  if (kind === "not") return words.say("ruleNot", { rule: texts[0] });
+  if (Object.hasOwn(LISTINGS, kind)) {
+    const name = parts[0].kind === "name" ? parts[0].value : "";
+    const level = (part, at) =>
+      part.kind === "value"
+        ? words.level(name, part.value, part.unit ?? criterionOf(words.problem, name)?.unit)
+        : texts[at + 1];
+    const values = words.list(parts.slice(1).map(level), "disjunction") || words.say("ruleNothing");
+    return `${texts[0]} ${words.say(LISTINGS[kind])} ${values}`;
+  }
+  const grouped = texts.map((text, at) => (["all", "any", "if"].includes(parts[at].kind) ? `(${text})` : text));
+  if (kind === "if") return words.say("ruleIf", { condition: grouped[0], rule: grouped[1] });
+  return words.list(grouped, kind === "all" ? "conjunction" : "disjunction");
+}
+
+// Describes a rule from its parsed form. Its text is never shown.
 export function ruleInWords(words, text) {
   if (text === "what the shop offers") return words.say("shopRule");
-  const condition = words.conditions.get(text);
-  return condition ? conditionInWords(words, condition) : text;
+  if (words.clauses.has(text)) return clauseInWords(words, words.clauses.get(text));
+  return words.conditions.has(text) ? conditionInWords(words, words.conditions.get(text)) : words.say("ruleUnknown");
 }
 
 export function isBudget(words, text) {

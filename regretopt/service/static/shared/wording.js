@@ -13,11 +13,13 @@ class Words {
     this.language = texts.language.replaceAll("_", "-");
     this.problem = null;
     this.conditions = new Map();
+    this.clauses = new Map();
   }
 
   // Keeps the conditions that a reply gives for its rules, by the rule's text. The page parses no rule itself.
   addConditions(reply) {
     for (const [rule, condition] of Object.entries(reply?.conditions ?? {})) this.conditions.set(rule, condition);
+    for (const [rule, clause] of Object.entries(reply?.clauses ?? {})) this.clauses.set(rule, clause);
   }
 
   say(key, values = {}) {
@@ -138,12 +140,23 @@ export const isPrice = (problem, name) => {
 
 export const hasDirection = (criterion) => ["low", "high"].includes(criterion?.prefer);
 
+// Lists the named levels that options have of an ordered criterion, the worst first. Any other name has none.
+export function levelsInOrder(problem, name) {
+  const criterion = criterionOf(problem, name);
+  if (!hasDirection(criterion) || !criterion.levels?.every((level) => typeof level === "string")) return [];
+  const listed = Object.entries(problem.attributes).find(([each]) => same(each, name))?.[1] ?? criterion.levels;
+  return criterion.levels.flatMap((level) => listed.find((each) => same(String(each), level)) ?? []);
+}
+
 // Describes a criterion or an attribute for a form. A number has a `range`, and anything else has `levels`.
 export function attributeOf(words, name) {
   const criterion = criterionOf(words.problem, name);
   if (criterion?.range) return { ...criterion, levels: null };
   const listed = Object.entries(words.problem.attributes).find(([each]) => same(each, name))?.[1];
   // Whoever picks a part wants it, so "yes" comes first.
-  const levels = (listed ?? criterion?.levels)?.toSorted((one, other) => (other === true) - (one === true));
-  return { name, label: criterion?.label ?? words.name(name), prefer: criterion?.prefer, levels };
+  const unordered = (listed ?? criterion?.levels)?.toSorted((one, other) => (other === true) - (one === true));
+  const order = levelsInOrder(words.problem, name);
+  const isOrdered = order.length > 2 && order.every((level) => typeof level === "string");
+  const label = criterion?.label ?? words.name(name);
+  return { name, label, prefer: criterion?.prefer, levels: isOrdered ? order : unordered, isOrdered };
 }
