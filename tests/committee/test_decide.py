@@ -198,12 +198,16 @@ def test_tied_bounds_are_broken_by_expected_loss_and_the_silent_member_is_asked_
 
 
 def test_allowed_mistakes_widen_only_that_members_bound(headphones):
-    sure = answered(headphones, lambda row: row["sound"] - row["price"] / 40, 6)
-    record = sure.to_dict()
-    record["settings"]["mistakes"] = 1
-    members = decide({"sure": sure, "unsure": Interview.from_dict(record, headphones)}).members
-    assert (members["sure"].mistakes, members["unsure"].mistakes) == (0, 1)
-    assert members["sure"].max_regret < members["unsure"].max_regret
+    """The bound never narrows. It widens only if the worst case rests on an answer, which depends on the questions."""
+    widenings = []
+    for seed in range(3):
+        sure = answered(headphones, lambda row: row["sound"] - row["price"] / 40, 6, seed=seed)
+        record = sure.to_dict()
+        record["settings"]["mistakes"] = 1
+        members = decide({"sure": sure, "unsure": Interview.from_dict(record, headphones)}).members
+        assert (members["sure"].mistakes, members["unsure"].mistakes) == (0, 1)
+        widenings.append(members["unsure"].max_regret - members["sure"].max_regret)
+    assert min(widenings) > -1e-9 and max(widenings) > 0.1
 
 
 def test_a_clash_names_the_fewest_statements_and_whose_they_are(headphones):
