@@ -8,6 +8,7 @@ import { loadWording } from "./shared/wording.js";
 class RegretoptInterview extends HTMLElement {
   #frame;
   #routes;
+  #connection;
 
   get isPage() {
     return this.hasAttribute("page");
@@ -23,7 +24,13 @@ class RegretoptInterview extends HTMLElement {
   }
 
   connectedCallback() {
-    if (this.#frame) return this.#routes.claim?.();
+    if (this.#frame) this.#routes.claim?.();
+    else this.#build();
+    this.#connection = new AbortController();
+    if (!this.isPage) this.#frame.surroundings.follow(this.#connection.signal);
+  }
+
+  #build() {
     this.#frame = new Frame(this, ["interview.css", "configurator/style.css"]);
     this.#routes = this.isPage ? new HistoryRouteStore() : new TabRouteStore(this.problemName, this.id);
     // On a shop's own page, keys work only while the focus is in here.
@@ -33,11 +40,11 @@ class RegretoptInterview extends HTMLElement {
 
   disconnectedCallback() {
     this.#routes.release?.();
+    this.#connection.abort();
   }
 
   async #load() {
-    const words = await loadWording(this.#frame, () => this.#load());
-    if (!words) return;
+    const words = await loadWording(this.#frame);
     const app = new App(this, this.#frame, this.#routes, words);
     (this.isPage ? document.documentElement : this).lang = words.language;
     if (this.isPage) addEventListener("popstate", () => app.resume());

@@ -311,8 +311,7 @@ class RegretoptCommittee extends HTMLElement {
     const frame = new Frame(this, ["interview.css", "configurator/style.css", "committee/style.css"]);
     addEventListener("hashchange", () => location.reload());
     document.addEventListener("keydown", (event) => frame.handleKey(event));
-    const words = await loadWording(frame, () => location.reload());
-    if (!words) return;
+    const words = await loadWording(frame);
     document.documentElement.lang = words.language;
     const [role, ...tokens] = location.hash.slice(1).split("/");
     const isMember = ["join", "member"].includes(role);

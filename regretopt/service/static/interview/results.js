@@ -99,7 +99,8 @@ export async function resultsScreen(app) {
   const shortlist = await app.get(`/recommendation?k=${SHORTLIST}`);
   const explanations = await Promise.all(shortlist.options.slice(1).map((rival) => explanationOf(app, rival)));
   // The event is deferred so that its listeners find the results already on the page.
-  setTimeout(() => app.host.dispatchEvent(new CustomEvent("regretopt-result", { detail: shortlist, bubbles: true })));
+  const event = new CustomEvent("regretopt-result", { detail: shortlist, bubbles: true, composed: true });
+  setTimeout(() => app.host.dispatchEvent(event));
   return withSidebar(app, {}, [
     heading(words.say("resultsTitle")),
     app.resultsNote && muted(app.resultsNote),
@@ -270,8 +271,8 @@ function weightsChart({ words, problem }, { weight_ranges: ranges, expected_weig
       high: words.weight(high),
       expected: words.weight(expected[name]),
     };
-    const band = html("span", { class: "band", style: { left: `${share(low)}%`, right: `${100 - share(high)}%` } });
-    const mark = html("span", { class: "mark", style: { left: `${share(expected[name])}%` } });
+    const band = html("span", { class: "band", style: { insetInline: `${share(low)}% ${100 - share(high)}%` } });
+    const mark = html("span", { class: "mark", style: { insetInlineStart: `${share(expected[name])}%` } });
     return html(
       "div",
       { class: "weight", role: "img", "aria-label": words.say("weightRange", shown) },

@@ -2,6 +2,9 @@
 // never read as markup.
 
 import { address } from "./client.js";
+import { Surroundings } from "./surroundings.js";
+
+const RIGHT_TO_LEFT_SCRIPTS = ["Adlm", "Arab", "Hebr", "Nkoo", "Rohg", "Syrc", "Thaa"];
 
 const present = (children) => children.flat(Infinity).filter((child) => child != null && child !== false);
 
@@ -54,6 +57,9 @@ export function form(submit, ...children) {
 export class Frame {
   dismissLabel;
   #host;
+  #stylesheets;
+  #root = html("div", { class: "root", style: { fontSize: "medium" } });
+  #frame = html("div", { class: "frame" });
   #title = html("h1", { hidden: true });
   #links = html("div", { class: "links" });
   #alert = html("div", { role: "alert" });
@@ -64,10 +70,30 @@ export class Frame {
   // `stylesheets` are paths under static/.
   constructor(host, stylesheets) {
     this.#host = host;
-    const styles = stylesheets.map((name) => html("link", { rel: "stylesheet", href: address(`static/${name}`) }));
+    this.#stylesheets = stylesheets;
+    this.surroundings = new Surroundings(host, this.#root);
     const top = html("div", { class: "top" }, this.#title, this.#links);
-    host.attachShadow({ mode: "open" }).append(...styles, top, this.#alert, this.#status, this.#screen, this.#dialog);
+    this.#frame.append(top, this.#alert, this.#status, this.#screen, this.#dialog);
+    this.#root.append(this.#frame);
+    host.attachShadow({ mode: "open" }).append(this.#root);
     this.#dialog.addEventListener("click", (event) => event.target === this.#dialog && this.closeDialog());
+  }
+
+  // Loads the style sheets, or loads them again. It rejects if one cannot be fetched.
+  loadStyles() {
+    for (const link of this.#host.shadowRoot.querySelectorAll("link")) link.remove();
+    const load = (name) =>
+      new Promise((onload, onerror) => {
+        this.#root.before(html("link", { rel: "stylesheet", href: address(`static/${name}`), onload, onerror }));
+      });
+    return Promise.all(this.#stylesheets.map(load));
+  }
+
+  // The direction is that of the wording's language, which may not be the site's.
+  set language(tag) {
+    const locale = new Intl.Locale(tag);
+    const direction = RIGHT_TO_LEFT_SCRIPTS.includes(locale.maximize().script) ? "rtl" : "ltr";
+    Object.assign(this.#root, { lang: tag, dir: direction });
   }
 
   set title(text) {
@@ -86,15 +112,21 @@ export class Frame {
     this.closeDialog();
     fill(this.#screen, content);
     fill(this.#links, links);
+    if (!this.#host.isPage) this.surroundings.adapt();
     if (!takesFocus) return;
     this.#screen.querySelector("h2")?.focus({ preventScroll: true });
-    if (this.#host.getBoundingClientRect().top < 0) this.#host.scrollIntoView();
+    this.surroundings.reveal();
   }
 
   alert(content) {
     const label = { class: "dismiss", "aria-label": this.dismissLabel };
     const dismiss = this.dismissLabel && button(null, () => this.alert(null), label);
     fill(this.#alert, content && html("div", { class: "notice" }, content, dismiss));
+  }
+
+  // Returns what the site wrote inside the element, or else this content.
+  fallback(...content) {
+    return this.#host.textContent.trim() ? html("slot") : content;
   }
 
   announce(content) {

@@ -4,6 +4,8 @@ import { request } from "./client.js";
 import { button, muted, row } from "./dom.js";
 
 const CURRENCIES = new Set(Intl.supportedValuesOf("currency"));
+const FIRST_RETRY_MS = 2_000;
+const LONGEST_RETRY_MS = 60_000;
 const ROUNDED_UP = { maximumSignificantDigits: 2, roundingMode: "ceil" };
 
 // Formats sentences and values from the wording (/static/wording.json). Set `problem` before formatting a value.
@@ -106,16 +108,21 @@ class Words {
   }
 }
 
-// Fetches the wording and shows that the page is loading. On failure it offers `retry` and returns null.
-export async function loadWording(frame, retry) {
-  frame.alert(null);
-  const texts = await request("GET", "static/wording.json").catch(() => null);
-  if (!texts) {
-    // These are the only words that cannot be translated.
-    frame.alert(["This page could not be loaded.", row(button("Try again", retry))]);
-    return null;
+// Fetches the wording and the styles, trying until the server answers, and shows that the page is loading.
+export async function loadWording(frame) {
+  const load = () => Promise.all([request("GET", "static/wording.json"), frame.loadStyles()]).catch(() => []);
+  let [texts] = await load();
+  for (let pause = FIRST_RETRY_MS; !texts; pause = Math.min(2 * pause, LONGEST_RETRY_MS)) {
+    await new Promise((retry) => {
+      // With no wording, only the element's own content can be in the site's language. It replaces these words.
+      frame.alert(frame.fallback("This page could not be loaded.", row(button("Try again", retry))));
+      setTimeout(retry, pause);
+    });
+    [texts] = await load();
   }
+  frame.alert(null);
   const words = new Words(texts);
+  frame.language = words.language;
   frame.dismissLabel = words.say("dismiss");
   frame.show(muted(words.say("loading")));
   return words;
