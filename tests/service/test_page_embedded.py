@@ -83,6 +83,7 @@ BACKGROUNDS = {
     "dark section": ("main { background: oklch(20% 0.05 260) }", "dark"),
     "scheme alone": (":root { color-scheme: dark; background: canvas }", "dark"),
     "light card": (":root { color-scheme: dark } main { background: white }", "light"),
+    "light text alone": ("body { color: white }", "dark"),
     "middling": ("body { background: #3a7bd5; color: white }", "light"),
     "gradient": ("body { background: linear-gradient(#203, #048); color: white }", "dark"),
 }
@@ -114,7 +115,7 @@ def test_resets_and_root_font_sizes_change_nothing(site):
         "html { font-size: 62.5% }",
         "html { font-size: 100px } body { font-size: 0.14rem }",
         "body * { all: unset } body style { display: none }",
-        "* { color: white; font-size: 0; line-height: 0; letter-spacing: 1px; text-transform: uppercase; --text: red;"
+        "* { color: gray; font-size: 0; line-height: 0; letter-spacing: 1px; text-transform: uppercase; --text: red;"
         " white-space: nowrap; text-align: center; font-weight: 900; text-indent: 9px } html { font-size: 16px }",
     ):
         page.evaluate("(style) => { reset.textContent = style; dispatchEvent(new Event('resize')) }", style)
@@ -123,7 +124,7 @@ def test_resets_and_root_font_sizes_change_nothing(site):
 
 @pytest.mark.parametrize("position", ["sticky", "fixed"])
 def test_the_question_and_a_failure_appear_below_a_sticky_header(site, position):
-    header = f'<header style="position: {position}; top: 0; width: 100%; height: 120px; background: teal"></header>'
+    header = f'<header style="position: {position}; top: 0; z-index: 1; width: 100%; height: 120px"></header>'
     space = '<div style="height: 900px"></div>'
     page = begin(site(f"<style>html {{ font-size: 10px }}</style>{header}{space}{ELEMENT}{space}", viewport=PHONE))
     scroll_past = "(host) => scrollBy(0, host.getBoundingClientRect().top + 100)"

@@ -2,6 +2,7 @@
 
 // Relative luminances. Dark text is readable above LIGHT, light text below DARK, and they are equally so at MIDDLE.
 const [DARK, MIDDLE, LIGHT] = [0.07, 0.18, 0.7];
+const PREFERS_DARK = matchMedia("(prefers-color-scheme: dark)");
 
 // Lists an element and all that it is drawn inside, through slots and shadow roots.
 function ancestors(element) {
@@ -27,10 +28,14 @@ function backgroundOf(host) {
   const isOpaque = ({ backgroundColor: colour }) => luminance("white", colour) === luminance("black", colour);
   const last = styles.findIndex(isOpaque);
   const layers = last < 0 ? styles : styles.slice(0, last + 1);
-  // Where no colour is known, as under a picture, the site's own text shows what it expects.
-  const hasLightText = luminance(styles[0].color) > 0.4;
-  if (layers.some((style) => style.backgroundImage !== "none")) return { isDark: hasLightText, needsBacking: true };
-  const level = luminance(hasLightText ? "black" : "white", ...layers.map((style) => style.backgroundColor).reverse());
+  const { colorScheme: schemes } = styles.at(-1);
+  const isCanvasDark = schemes.includes("dark") && (!schemes.includes("light") || PREFERS_DARK.matches);
+  const level = luminance(isCanvasDark ? "black" : "white", ...layers.map((style) => style.backgroundColor).reverse());
+  // A picture's colour is not known, so the site's own text shows what it expects. Light text on a light canvas means
+  // that a picture lies behind it, though not in an ancestor.
+  const hasLightText = luminance(styles[0].color) > LIGHT;
+  const hasPicture = layers.some((style) => style.backgroundImage !== "none");
+  if (hasPicture || (last < 0 && hasLightText && level > LIGHT)) return { isDark: hasLightText, needsBacking: true };
   return { isDark: level < MIDDLE, needsBacking: level > DARK && level < LIGHT };
 }
 
@@ -82,7 +87,7 @@ export class Surroundings {
     const changes = new MutationObserver(adapt);
     for (const element of ancestors(this.#host).slice(1)) changes.observe(element, { attributes: true });
     signal.addEventListener("abort", () => changes.disconnect());
-    matchMedia("(prefers-color-scheme: dark)").addEventListener("change", adapt, { signal });
+    PREFERS_DARK.addEventListener("change", adapt, { signal });
     for (const type of ["load", "resize"]) addEventListener(type, adapt, { signal });
     addEventListener("transitionend", (event) => /color/.test(event.propertyName) && adapt(), { signal });
     addEventListener("scroll", () => this.#clearHeader(), { signal, capture: true, passive: true });
