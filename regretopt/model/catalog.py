@@ -23,8 +23,8 @@ from regretopt.model.terms import Formula, Linear, Member, Value, Variable, numb
 Cell = str | float
 
 MISSING_ADVICE = '; say what that means with missing = "worst", "drop" or a value, on its criterion or under [columns]'
-YES = {"yes", "true", "y", "1", *(tick + style for tick in "✓✔✅☑√" for style in ("", "\ufe0f"))}
-NO = {"no", "false", "n", "0", *(cross + style for cross in "✗✘❌✕✖×☐" for style in ("", "\ufe0f"))}
+YES = {"yes", "true", "y", "1", "1.0", *(tick + style for tick in "✓✔✅☑√" for style in ("", "\ufe0f"))}
+NO = {"no", "false", "n", "0", "0.0", *(cross + style for cross in "✗✘❌✕✖×☐" for style in ("", "\ufe0f"))}
 
 
 class FaultKind(Enum):

@@ -157,6 +157,16 @@ DIMENSIONS: dict[str, list[Unit]] = {
     "Fahrenheit": [("°F", 1, "f degf fahrenheit")],
 }  # fmt: skip
 
+TRANSLATIONS = {
+    "g": "г гр", "kg": "кг", "mm": "мм", "cm": "см", "m": "м", "km": "км", "ml": "мл", "l": "л", "W": "вт", "kW": "квт",
+    "in": "pouce pulgada polegada pollici дюйм", "MB": "мб", "GB": "go гб", "TB": "to тб", "min": "minuten minuto мин",
+    "h": "stunde stunden heure hora ore uur ч", "day": "tag tage jour día dia giorno giorni dagen dni gün дня дней 日",
+    "week": "woche wochen semaine semana settimana settimane weken",
+    "month": "monat monate mois mes mês meses mesi maanden miesiące miesięcy мес ヶ月",
+    "year": "jahr jahre an año ano anno anni jaar rok lata yıl год года лет 年",
+}  # fmt: skip
+"""Spellings in other languages, by symbol, for the units that one column often mixes."""
+
 AMBIGUOUS: dict[str, list[Unit]] = {
     "a metric, a short or a long ton": [("ton", 1, "")],
     "a US or an imperial measure": [("gal", 8, "gallon"), ("qt", 2, "quart"), ("pt", 1, "pint")],
@@ -196,7 +206,7 @@ def _index() -> tuple[dict[str, dict[str, Fraction]], dict[str, dict[str, Fracti
     for dimension, units in (DIMENSIONS | AMBIGUOUS).items():
         for symbol, size, others in units:
             by_symbol.setdefault(symbol, {dimension: Fraction(size)})
-            for spelling in (symbol, *others.split()):
+            for spelling in (symbol, *others.split(), *TRANSLATIONS.get(symbol, "").split()):
                 by_spelling.setdefault(_normalised(spelling).casefold(), {}).setdefault(dimension, set()).add(
                     Fraction(size)
                 )

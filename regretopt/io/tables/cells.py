@@ -196,7 +196,7 @@ def words(choices: str) -> re.Pattern[str]:
 
 def spoken(name: str) -> str:
     """Split a heading such as `unitPrice` or `unit_price` into words in lower case."""
-    return " ".join(re.sub(r"(?<=[a-z])(?=[A-Z])|[_.]", " ", name).casefold().split())
+    return " ".join(re.sub(r"(?<=[a-z])(?=[A-Z])|[_.]", " ", unicodedata.normalize("NFKC", name)).casefold().split())
 
 
 SELLING_PRICE = words("price|msrp|rrp|retail|(verkaufs)?preis|vk|prix|precio|cena")
