@@ -28,7 +28,8 @@ PREFIXES = {"µ": ("micro", "1e-6"), "m": ("milli", "1e-3"), "": ("", "1"), "k":
             "G": ("giga", "1e9"), "T": ("tera", "1e12"), "P": ("peta", "1e15")}  # fmt: skip
 
 USUAL_CURRENCY = {"$": "USD", "US$": "USD", "C$": "CAD", "£": "GBP", "¥": "JPY", "元": "CNY", "Rs": "INR",
-                  "euro": "EUR", "₽": "RUB", "руб": "RUB"}  # fmt: skip
+                  "euro": "EUR", "₽": "RUB", "руб": "RUB", "₺": "TRY", "₩": "KRW", "원": "KRW", "₱": "PHP",
+                  "VNĐ": "VND", "บาท": "THB"}  # fmt: skip
 """What a sign means where price-parser gives it to several currencies, or to none."""
 COMMON_PAIRS = ("rs", "rp", "rm", "kr", "tl")
 """Signs of two letters that count in any case and in a heading. Others, such as FR and QR, mean more than money."""
@@ -37,6 +38,8 @@ ALSO_WORDS = frozenset("all amd bam bob cop din dop gel mad mop pen php ron sar 
 MEMORY = re.compile(r"(?i)(?<![a-z])(v?ram|cache|memory|m[eé]mo(ire|ria)|arbeitsspeicher)(?![a-z])")
 """Matches the names of quantities whose kilobyte is 1,024 bytes."""
 MULTIPLES = {"": 1.0, "k": 1e3, "K": 1e3, "m": 1e6, "M": 1e6}
+WORD_MULTIPLES = {"lakh": 1e5, "lac": 1e5, "crore": 1e7, "cr": 1e7, "rb": 1e3, "ribu": 1e3, "jt": 1e6, "juta": 1e6}
+"""Words that multiply a price in India and Indonesia. Unlike k and M, one stays part of its column's unit."""
 PLAIN_MULTIPLES = ("", "k", "K", "M")
 """The suffixes that multiply a bare number. A lone m is metres."""
 MILLI_ONLY, MEGA_ONLY = ("g", "m", "l", "L", "A"), ("Hz", "Pa")
@@ -375,7 +378,9 @@ def _ratio(unit: str) -> list[str]:
 def _money_factor(source: str, target: str) -> float | None:
     def multiple(unit: str) -> float | None:
         rest = unit.partition(" ")[2]
-        return 1.0 if rest and currency_of(rest) == currency_of(unit) else MULTIPLES.get(rest)
+        if rest and currency_of(rest) == currency_of(unit):
+            return 1.0
+        return MULTIPLES.get(rest) or WORD_MULTIPLES.get(rest.casefold().rstrip("s."))
 
     if source == target:
         return 1.0

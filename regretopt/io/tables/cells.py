@@ -27,7 +27,7 @@ NUMBER = re.compile(
     r"(?P<digits>[.,]?[0-9](?:[0-9.,']| (?=[0-9]{3}(?![0-9])))*(?:[eE][-+]?[0-9]{1,3})?)"
     r"(?:(?<=[.,])-{1,2}| ?[/:][-=])? ?(?P<after>[^\s0-9()+.,:;_-][^()]{0,31}?)?(?P<end>[-)])?"
 )
-RATE, SUFFIX = re.compile(r"(\S+ ?)?(( ?/ ?| ?per )[^\W\d]+)+"), re.compile("(?![kKmM]$)[A-Za-z]{1,2}[0-9]?")
+RATE, SUFFIX = re.compile(r"(\S+ ?)?(( ?/ ?| ?per )[^\W\d]+)+"), re.compile("(?![KM]$)[A-Z]{1,2}[0-9]?")
 LONGEST_UNKNOWN_UNIT = 12
 ARABIC_MARKS = str.maketrans("\u066b\u066c", ".,", "\u200e\u200f\u061c")
 BLOCK_ROWS = 500

@@ -45,6 +45,7 @@ from regretopt.model.units import (
     conversion_for,
     converted,
     currency_decimals,
+    currency_named,
     currency_of,
     is_milli_or_mega,
     is_unit,
@@ -155,17 +156,26 @@ class TableColumn(CatalogColumn):
 
     @cached_property
     def quantities(self) -> ColumnNumbers:
-        return self._read(leniently=False)
+        return self._read(self._amounts, leniently=False) if self._phrases else self._as_typed
+
+    @cached_property
+    def _as_typed(self) -> ColumnNumbers:
+        return self._read(self.cells, leniently=False)
+
+    @property
+    def _may_hold_phrases(self) -> bool:
+        """Whether the cells are no numbers as typed, or have a doubtful unit, such as the h50m of 2h50m."""
+        return bool(self._as_typed.fault or re.search("[0-9*+~〜]|^Ft$| ea(ch)?$", self._as_typed.unit))
 
     @cached_property
     def readable_quantities(self) -> ColumnNumbers:
         if not self.quantities.fault:
             return self.quantities
         is_numeric = self._look_numeric(~self.unknown)
-        return self._read(leniently=True) if 2 * is_numeric.sum() >= len(is_numeric) else self.quantities
+        return self._read(self._amounts, leniently=True) if 2 * is_numeric.sum() >= len(is_numeric) else self.quantities
 
-    def _read(self, leniently: bool) -> ColumnNumbers:
-        cells, hints = self._amounts, replace(self.decimal_hints, heading=self.name)
+    def _read(self, cells: Sequence[Cell], leniently: bool) -> ColumnNumbers:
+        hints = replace(self.decimal_hints, heading=self.name)
         found = _quantities(cells, self._plain_values, hints, self.unit, self.gaps, leniently)
         if self.unit or not self.shown_unit or not found.unit:
             return found
@@ -179,14 +189,10 @@ class TableColumn(CatalogColumn):
 
     @cached_property
     def _phrases(self) -> dict[int, tuple[str, str]]:
-        if not self.reads_phrases or self._plain_values is not None:
+        if not (self.reads_phrases and self._may_hold_phrases):
             return {}
         texts = {at: cell_text(cell) for at, cell in enumerate(self.cells) if isinstance(cell, str)}
-        return plain_amounts({at: text for at, text in texts.items() if not self.gaps[at]}, self._is_named_price)
-
-    @property
-    def _is_named_price(self) -> bool:
-        return bool(PRICE.search(spoken(self.name)))
+        return plain_amounts({at: text for at, text in texts.items() if not self.gaps[at]}, self.name)
 
     @cached_property
     def _amounts(self) -> Sequence[Cell]:
@@ -201,10 +207,9 @@ class TableColumn(CatalogColumn):
 
     def as_measure(self) -> TableColumn:
         """Return the column as a draft should read it: with its phrases, and with bare numbers in its only unit."""
-        if not self.quantities.fault:
-            return replace(self, reads_phrases=True) if re.search("[0-9*+~]", self.quantities.unit) else self
-        sample = replace(self, cells=self.cells[:SURVEYED_CELLS], reads_phrases=True)
-        if not any(sample.numeric_cells):
+        if not self._may_hold_phrases:
+            return self
+        if not any(replace(self, cells=self.cells[:SURVEYED_CELLS], reads_phrases=True).numeric_cells):
             return self
         column = replace(self, reads_phrases=True)
         if (fault := column.quantities.fault) and fault.kind is FaultKind.UNIT and not self.unit:
@@ -219,7 +224,7 @@ class TableColumn(CatalogColumn):
         found, ways = self.quantities, {at: way for at, (_, way) in self._phrases.items() if way}
         if found.fault:
             return []
-        if found.guessed is not None and (self._is_named_price or currency_of(found.unit)):
+        if found.guessed is not None and (PRICE.search(spoken(self.name)) or currency_of(found.unit)):
             ways[found.guessed] = "by a guess at the decimal mark, which decimal = ... would settle"
         if self.unit and self.reads_phrases and self._plain_values is None:
             units = {at: number.unit for at, c in enumerate(self._amounts) if (number := typed_number(cell_text(c)))}
@@ -406,7 +411,7 @@ def _in_one_unit(
         if factor != 1:
             values[at] = np.nan if factor is None else converted(values[at], factor)
     # Thousands of a currency, or of nothing, are a way to write the number and not another unit.
-    is_scaled = bool(target) and not currency_of(target)
+    is_scaled = bool(target) and not currency_named(target)
     is_mixed = any(factor is None or (is_scaled and factor != 1) for unit, factor in factors.items() if unit)
     return ColumnNumbers(values, target, is_mixed=is_mixed and not stated)
 
@@ -513,8 +518,9 @@ def _plausible_mark(example: TypedNumber, numbers: Collection[TypedNumber], hint
     if seen == "," and not is_money and len({number.unit.casefold() for number in numbers}) > 1:
         return None
     like_thousands, like_decimals = _suggested_by_neighbours(example, numbers)
-    # Prices seldom have three decimals.
-    if is_money and hints.expected_mark != seen and not like_decimals:
+    # Prices seldom have three decimals, and then they are small, as for a litre of fuel.
+    is_large = like_thousands or any(len(number.digits) > len("9.999") for number in numbers)
+    if is_money and (hints.expected_mark != seen or is_large) and not like_decimals:
         return "," if seen == "." else "."
     if hints.expected_mark == seen:
         looks_wrong = (is_money or like_thousands) and not like_decimals
