@@ -1,9 +1,8 @@
-"""Formats names, values and numbers for people to read, and finds options by their titles."""
+"""Formats names, values and numbers for people to read."""
 
 import math
-import re
 from collections.abc import Callable, Sequence
-from typing import Any, cast
+from typing import Any
 
 from regretopt.instance import Display
 from regretopt.model.catalog import Catalog
@@ -72,40 +71,3 @@ def rounded(values: Sequence[float], spread: float) -> list[float]:
     apart = [(a, b) for a in values for b in values if b - a > max(1e-6 * spread, SAME_NUMBER * abs(b))]
     decimals = next((d for d in range(first, first + 4) if all(round(a, d) < round(b, d) for a, b in apart)), first + 4)
     return [round(value, decimals) + 0.0 for value in values]
-
-
-class TitleSearch:
-    """Finds the rows of a catalog from words that a person types, ignoring letter case.
-
-    A row without a title goes by its id, which is taken from `ids` if that is given.
-    """
-
-    def __init__(self, problem: Problem, ids: Sequence[str] | None = None) -> None:
-        catalog, display = cast(Catalog, problem.instance.options), problem.instance.display
-        column = catalog.column(display.title) if display.title else None
-        self._titles = [
-            fold((None if column is None else column.shown(row, False)) or own)
-            for row, own in enumerate(catalog.ids if ids is None else ids)
-        ]
-        worded = [c.name for c in problem.scale.criteria if c.is_categorical]
-        self._catalog, self._details = catalog, [*worded, *display.show]
-
-    def containing(self, query: str, rows: Sequence[int] | None = None) -> list[int]:
-        """Lists the rows whose titles contain every word of the query, in the order of `rows` or of the catalog."""
-        found = list(range(len(self._titles)) if rows is None else rows)
-        for word in set(fold(query).split()):
-            found = [row for row in found if word in self._titles[row]]
-        return found
-
-    def best_matches(self, query: str) -> list[int]:
-        """Lists the rows in which every word of the query begins a word of the title or of other shown text.
-
-        An exact title comes first, and then the titles that contain most of the words.
-        """
-        words, columns, found = fold(query).split(), list(map(self._catalog.column, self._details)), []
-        starts = [re.compile(rf"(?<![^\W_]){re.escape(word)}") for word in words]
-        for row, title in enumerate(self._titles):
-            text = fold(" ".join([title, *(column.text(row) for column in columns)]))
-            if all(start.search(text) for start in starts):
-                found.append((title.split() != words, -sum(word in title for word in words), row))
-        return [row for *_, row in sorted(found)]

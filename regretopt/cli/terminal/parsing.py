@@ -8,8 +8,9 @@ from typing import TypedDict
 from regretopt.cli import output
 from regretopt.errors import InputError, listing, unknown
 from regretopt.explain.comparison import title_of
-from regretopt.explain.labels import TitleSearch, attribute_names
+from regretopt.explain.labels import attribute_names
 from regretopt.explain.phrases import renamed
+from regretopt.explain.search import CatalogSearch
 from regretopt.interview.interview import Interview
 from regretopt.interview.log.questions import Question
 from regretopt.interview.log.requirements import Required
@@ -270,7 +271,7 @@ def _only_match(interview: Interview, text: str) -> Option:
     problem = interview.problem
     catalog, ids = problem.instance.options, []
     if isinstance(catalog, Catalog):
-        ids = [catalog.ids[row] for row in TitleSearch(problem).best_matches(text)]
+        ids = [catalog.ids[row] for row in CatalogSearch(problem).matches(text)]
     ids = [each for each in ids if problem.space.find(each)]
     ids = list(filter(interview.is_on_offer, ids)) or ids
     options = [problem.space.option(problem.point(each)) for each in ids[:MATCHES_SHOWN]]

@@ -87,7 +87,7 @@ class Rank(Command[RankingView]):
 
 
 class Search(Command[Matches]):
-    """Returns a page of a catalog's options whose titles contain every word of `q`, in the catalog's order."""
+    """Returns a page of a catalog's options that show every word of `q`, with matches in the title first."""
 
     metric = "search"
     q: SearchText = ""
@@ -101,7 +101,7 @@ class Search(Command[Matches]):
         if not isinstance(catalog, Catalog):
             raise InputError("configurations have no titles to search; ask for a completion")
         feasible = set(stored.interview._state.feasible.space.rows.tolist())
-        rows = public.title_search.containing(self.q, None if self.excluded else sorted(feasible))
+        rows = [row for row in public.search.matches(self.q) if self.excluded or row in feasible]
         page = rows[self.offset : self.offset + self.size]
         matches = [Match(option=OptionView.of(public, catalog.option(row)), on_offer=row in feasible) for row in page]
         return Matches(total=len(rows), matches=matches)

@@ -10,7 +10,8 @@ from typing import Any, cast
 
 from regretopt.deadline import TimeBudget
 from regretopt.errors import InfeasibleError, InputError
-from regretopt.explain.labels import TitleSearch, name_label
+from regretopt.explain.labels import name_label
+from regretopt.explain.search import CatalogSearch
 from regretopt.interview.interview import Interview
 from regretopt.interview.log.history import History
 from regretopt.interview.log.questions import Asked, recognise
@@ -63,9 +64,9 @@ class PublicProblemView:
         return Presentation(self.displayed, self.option)
 
     @cached_property
-    def title_search(self) -> TitleSearch:
-        """The search over a catalog's titles."""
-        return TitleSearch(self.displayed, cast(PublicCatalog, self.problem.instance.options).public_ids)
+    def search(self) -> CatalogSearch:
+        """The search over all that customers see of a catalog."""
+        return CatalogSearch(self.displayed, cast(PublicCatalog, self.problem.instance.options).public_ids)
 
     @cached_property
     def listed_attributes(self) -> list[str]:
