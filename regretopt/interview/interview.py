@@ -297,14 +297,15 @@ class Interview(Displayed):
         If the chosen option is one that a critique asked for, the critique also becomes a requirement.
         """
         history = self._state.history
-        request, shown = history.requests.get(answer.question), history.questions[answer.question].options
-        chosen = next((option.id for at, option in enumerate(shown) if at == answer.choice), None)
-        if isinstance(request, Critiqued) and chosen not in (None, request.option):
-            limited = answer.model_copy(update={"required": (request.requirement,)})
-            # The requirement must leave the chosen option on offer, which a change since the question can prevent.
-            if (state := self._after(limited)).space.find(chosen) is not None:
-                self._commit(state, limited)
-                return
+        request, asked = history.requests.get(answer.question), history.questions[answer.question]
+        chosen = next((option.id for at, option in enumerate(asked.options) if at == answer.choice), None)
+        if isinstance(request, Critiqued) and chosen is not None:
+            for limit in parsing.confirmed_limits(self._state, request, asked, chosen):
+                limited = answer.model_copy(update={"required": (limit,)})
+                # The requirement must leave the chosen option on offer, which a change since the question can prevent.
+                if (state := self._after(limited)).space.find(chosen) is not None:
+                    self._commit(state, limited)
+                    return
         self._log(answer, must_leave_options=answer.choice == "none")
 
     @property
@@ -413,13 +414,14 @@ class Interview(Displayed):
     def critique(self, option: Option | str, name: str, direction: Literal["more", "less"]) -> None:
         """Have the next question compare this option with a similar one that has more, or less, of something.
 
-        `name` is a criterion or a column. If the other option is then chosen, having more, or less, than this option
-        becomes one of the `requirements`.
+        `name` is a criterion or a column. If the other option is then chosen, having at least, or at most, as much
+        as the chosen one becomes one of the `requirements`. A product of a catalog need not be on offer itself. The
+        question then has only similar ones.
         """
         self._log_request(parsing.critique(self._state, option, name, direction))
 
     def consider(self, option: Option | str) -> None:
-        """Have the next question include this option."""
+        """Have the next question compare this option with the best one so far."""
         self._log_request(parsing.consider(self._state, option))
 
     def _log_request(self, request: Considered | Critiqued) -> None:

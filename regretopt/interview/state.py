@@ -16,7 +16,9 @@ from regretopt.interview.belief.weights import Belief
 from regretopt.interview.log.answers import Reply
 from regretopt.interview.log.history import Event, History, SetAside
 from regretopt.interview.log.questions import recognise
+from regretopt.interview.log.requirements import Critiqued
 from regretopt.interview.settings import InterviewSettings
+from regretopt.model.catalog import Catalog
 from regretopt.problem import Problem
 from regretopt.regret.search import RegretSearch
 from regretopt.search import Pool
@@ -134,6 +136,14 @@ class InterviewState:
                     known[reply.subject] if reply.subject in known else reply.asked.features(self.problem)
                 )
         return known
+
+    @property
+    def requested_option(self) -> Point | None:
+        """The option that the next question must be about, if there is one. It is on offer, unless it was critiqued."""
+        if (request := self.history.request) is None:
+            return None
+        is_example = isinstance(request, Critiqued) and isinstance(self.base.instance.options, Catalog)
+        return (self.problem.space if is_example else self.space).find(request.option)
 
     @property
     def set_aside(self) -> list[SetAside]:

@@ -201,11 +201,48 @@ class ProgressView(View):
     most_answers: int
 
 
+class RequestView(View):
+    """What the person asked the pending question to show."""
+
+    option: OptionView
+    """The option that they asked to consider, or critiqued. A critiqued product may be outside the question."""
+    name: str | None
+    label: str | None
+    direction: Literal["more", "less"] | None
+    """With `name` and its `label`, what a critique asked for. They are null for an option to consider."""
+
+    @classmethod
+    def of(cls, public: PublicProblemView, interview: Interview, question: Question) -> Self | None:
+        state = interview._state
+        if (request := state.history.requests.get(question.id)) is None or (point := state.requested_option) is None:
+            return None
+        option = OptionView.of(public, state.problem.space.option(point))
+        if isinstance(request, Critiqued):
+            return cls.copied_from(request, option=option, label=public.label(request.name))
+        return cls(option=option, name=None, label=None, direction=None)
+
+
+class PassedOverView(View):
+    """An option that the person asked to see and then chose, which is not the recommendation."""
+
+    question: str
+    """The id of the question in which they chose it."""
+    option: OptionView
+
+    @classmethod
+    def of(cls, public: PublicProblemView, interview: Interview) -> Self | None:
+        if (found := interview._recommender.passed_over()) is None:
+            return None
+        return cls(question=found[0], option=OptionView.of(public, interview._state.space.option(found[1])))
+
+
 class State(View):
     id: str
     problem: str
     answers: list[AnswerView]
     question: QuestionView | None
+    request: RequestView | None
+    passed_over: PassedOverView | None
     stop_reason: str | None
     recommendation: RecommendationView | None
     """Null only if a changed catalog has left no option."""
@@ -253,6 +290,8 @@ class State(View):
             answers=answers,
             question=QuestionView.of(public, question) if question else None,
             recommendation=RecommendationView.of(public, interview, interview.recommend()) if has_options else None,
+            request=RequestView.of(public, interview, question) if question else None,
+            passed_over=PassedOverView.of(public, interview) if has_options else None,
             progress=ProgressView.copied_from(progress) if (progress := interview.progress) else None,
             make_sure=next_round(interview),
             conflict=[QuestionView.of_answered(public, interview, answer.question) for answer in interview.conflict],

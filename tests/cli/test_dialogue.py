@@ -191,7 +191,7 @@ def test_a_critique_shows_an_option_that_is_so(talk):
 def test_choosing_the_cheaper_option_is_noted_as_a_must(talk):
     options = talk("less price than #1")[1].ask().options
     shown, interview = talk("less price than #1", "2" if options[0].id == "1" else "1")
-    assert len(interview.requirements) == 1 and "Noted. Must have: Price below 900 EUR" in shown
+    assert len(interview.requirements) == 1 and "Noted. Must have: Price at most 800 EUR" in shown
 
 
 def test_a_bare_critique_goes_beyond_all_that_are_shown(talk):

@@ -66,7 +66,7 @@ def test_an_option_that_lost_returns_once_its_rival_is_gone():
     question = interview.ask()
     winner = next(at for at, option in enumerate(question.options) if option.id != "1")
     interview.tell(question, winner)
-    interview.lift("price > 1")
+    interview.lift(*interview.requirements)
     assert interview.recommend().option == question.options[winner]
     interview.require("price != " + str(question.options[winner].attributes["price"]))
     assert interview.recommend().option.id == "1"

@@ -284,11 +284,11 @@ def offered(interview):
 @pytest.mark.parametrize(
     "name, direction, rule, left",
     [
-        ("price", "less", "price < 600", {"budget", "basic"}),
-        ("ram", "more", "ram > 16", {"studio", "desk"}),
+        ("price", "less", "price <= 400", {"budget", "basic"}),
+        ("ram", "more", "ram >= 32", {"studio", "desk"}),
         ("grade", "more", "grade in ['fine']", {"desk"}),
-        ("size", "less", "size < 15.6", {"travel", "tiny"}),
-        ("mass", "less", "mass < 2kg", {"travel", "tiny"}),
+        ("size", "less", "size <= 14", {"travel", "tiny"}),
+        ("mass", "less", "mass <= 1.4kg", {"travel", "tiny"}),
     ],
 )
 def test_choosing_what_a_critique_asked_for_requires_it(name, direction, rule, left):
@@ -297,19 +297,19 @@ def test_choosing_what_a_critique_asked_for_requires_it(name, direction, rule, l
     assert interview.recommend().option.id in left
 
 
-def test_a_critique_removes_only_what_is_no_better_than_the_option():
+def test_a_critique_removes_only_what_is_dearer_than_the_chosen_option():
     interview = Interview(PROBLEM)
     interview.critique("tiny", "price", "less")
     question = interview.ask()
-    interview.tell(question, [option.id != "tiny" for option in question.options].index(True))
-    assert offered(interview) == set(SHOP.name[SHOP.price < 700])
+    interview.tell(question, at := [option.id != "tiny" for option in question.options].index(True))
+    assert offered(interview) == set(SHOP.name[SHOP.price <= question.options[at].attributes["price"]])
 
 
 @pytest.mark.parametrize(
     "take_back",
     [
         lambda interview, question, anchor: interview.undo(),
-        lambda interview, question, anchor: interview.lift("price < 600"),
+        lambda interview, question, anchor: interview.lift("price <= 400"),
         lambda interview, question, anchor: interview.withdraw(question),
         lambda interview, question, anchor: interview.revise(question, anchor),
         lambda interview, question, anchor: interview.revise(question, "tie"),
@@ -327,7 +327,7 @@ def test_keeping_the_criticised_option_limits_nothing_until_that_is_revised():
     interview, question, anchor = after_critique(takes_other=False)
     assert interview.requirements == []
     interview.revise(question, 1 - anchor)
-    assert interview.requirements == ["price < 600"]
+    assert interview.requirements == ["price <= 400"]
 
 
 def test_a_revised_critique_does_not_overrule_a_later_requirement():

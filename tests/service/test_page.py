@@ -50,7 +50,7 @@ def test_alternatives_say_what_they_trade_and_why_they_lost(headphones):
     cheaper = page.locator(".card").nth(int(other_prices[0] < price))
     expect(cheaper.locator(".reasons")).to_contain_text(f"€{abs(other_prices[0] - price):.0f} cheaper")
     press(page, "Search")
-    page.get_by_label("Product name").fill("dogwood pro")
+    page.get_by_label("Name, brand or feature").fill("dogwood pro")
     expect(page.get_by_text("Found: 1", exact=True)).to_be_visible()
     press(page, "Why not this one?")
     expect(page.locator(".verdict")).to_contain_text("Price at most €200")
@@ -75,7 +75,7 @@ def test_the_budget_is_asked_again_after_an_undo_and_can_be_raised(headphones):
 def test_a_must_have_that_only_a_ruled_out_option_meets_offers_it_back(headphones):
     page = begin(headphones, budget=200)
     press(page, "Search")
-    page.get_by_label("Product name").fill("marathon")
+    page.get_by_label("Name, brand or feature").fill("marathon")
     press(page, "Compare it (Elm Marathon)")
     press(page, "None of these")
     require(page, "Battery", "80")

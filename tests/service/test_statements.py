@@ -184,9 +184,9 @@ def test_the_limit_from_a_critique_survives_a_restart_and_can_be_taken_back(conn
     ]
     at = ids(question["options"]).index("b")
     client.post(f"{path}/answers", json={"question": question["id"], "choice": 1 - at})
-    price, state = question["options"][at]["attributes"]["price"], connect().get(path).json()
-    assert state["requirements"] == [rule := f"price < {price}"]
-    assert state["recommendation"]["option"]["attributes"]["price"] < price
+    price, state = question["options"][1 - at]["attributes"]["price"], connect().get(path).json()
+    assert state["requirements"] == [rule := f"price <= {price}"]
+    assert state["recommendation"]["option"]["attributes"]["price"] <= price
     assert (
         client.delete(f"{path}/statements", params={"kind": "requirement", "about": rule}).json()["requirements"] == []
     )

@@ -15,7 +15,7 @@ from regretopt.interview.log.answers import Answered
 from regretopt.interview.log.events import Revised, StatementKey, Unlimited
 from regretopt.interview.log.history import History, Said
 from regretopt.interview.log.preferences import Favoured, SatiationLevel, Wished
-from regretopt.interview.log.questions import Question, recognise
+from regretopt.interview.log.questions import Asked, Question, recognise
 from regretopt.interview.log.requirements import Considered, Critiqued, Required, superseded
 from regretopt.interview.state import InterviewState
 from regretopt.model.catalog import Catalog
@@ -32,7 +32,8 @@ from regretopt.spaces.base import Capability
 from regretopt.utility.criteria import Criterion
 
 NOTICEABLE_SHARES = (0.1, 0.03, 0.0)
-"""A critique asks for a change by the largest of these shares of the criterion's range that some option offers."""
+"""A critique asks for a change by the largest of these shares of the criterion's range that some option offers.
+In a catalog they are shares of the option's own value if that is less, since a few dear products stretch the range."""
 
 
 def answer(question: Question | str, choice: Any, best: Any = None, worst: Any = None) -> Answered:
@@ -214,7 +215,11 @@ def _on_offer(state: InterviewState, option: Option | str) -> Option:
 def critique(state: InterviewState, option: Option | str, name: str, direction: Literal["more", "less"]) -> Critiqued:
     """Build the request for an option like this one, with more or less of a criterion or column."""
     one_of("direction", direction, ("more", "less"))
-    problem, anchor = state.base, _on_offer(state, option)
+    problem = state.base
+    if isinstance(problem.instance.options, Catalog):  # even a product over the budget can be the example
+        anchor = problem.space.option(problem.point(option.id if isinstance(option, Option) else str(option)))
+    else:
+        anchor = _on_offer(state, option)
     rules = _critique_rules(problem, anchor, name, direction == "more")
     # On a continuum, the best plan that is merely cheaper can be the criticised one less a rounding error.
     least = len(rules) - (2 if _is_continuous(problem, name) else 1)
@@ -226,6 +231,30 @@ def critique(state: InterviewState, option: Option | str, name: str, direction: 
                 units, limit = required.units or {}, rules[least] if at < least else None
                 return Critiqued(option=anchor.id, name=name, direction=direction, rule=rule, units=units, limit=limit)
     raise InfeasibleError(f"nothing on offer has {direction} {name} than that")
+
+
+def confirmed_limits(state: InterviewState, request: Critiqued, asked: Asked, chosen: str) -> list[Required]:
+    """List the requirements that may follow from a choice in a critique's question, the strictest first.
+
+    Whoever asks for something cheaper and takes the offer is then shown nothing dearer than that offer. The list is
+    empty if the choice is not what the critique asked for.
+    """
+    problem = state.base
+    if chosen == request.option or (point := problem.space.find(chosen)) is None:
+        return []
+    try:
+        if all(shown.id != request.option for shown in asked.options):  # another option may have filled the question
+            with TimeBudget(state.settings.time_budget).stage() as deadline:
+                if problem.space.restricted([request.least_change(problem)], deadline).find(chosen) is None:
+                    return []
+        if _is_continuous(problem, request.name):
+            return [request.requirement]
+        rules = _critique_rules(
+            problem, problem.space.option(point), request.name, request.direction == "more", or_equal=True
+        )
+        return [Required.of(rules[-1], problem), request.requirement]
+    except InputError:  # what it named is gone
+        return []
 
 
 def _is_continuous(problem: Problem, name: str) -> bool:
@@ -243,9 +272,12 @@ def _number_in(column: str, cell: object) -> str:
     raise InputError(f"this option's {column} is not a number, so nothing has more or less of it")
 
 
-def _critique_rules(problem: Problem, option: Option, name: str, is_more: bool) -> list[str]:
-    """Write rules for having more or less than the option, from the largest change down to any change at all."""
-    scale, sign = problem.scale, ">" if is_more else "<"
+def _critique_rules(problem: Problem, option: Option, name: str, is_more: bool, or_equal: bool = False) -> list[str]:
+    """Write rules for having more or less than the option, from the largest change down to any change at all.
+
+    With `or_equal`, the last rule admits the option itself.
+    """
+    scale, sign = problem.scale, (">" if is_more else "<") + "=" * or_equal
     at = next((at for at, c in enumerate(scale.criteria) if fold(name) in (fold(c.name), fold(c.title))), None)
     if at is None:
         column = resolve("name", str(name), option.attributes)
@@ -257,11 +289,14 @@ def _critique_rules(problem: Problem, option: Option, name: str, is_more: bool) 
         raise InputError(f"{criterion.title} is a matter of taste, so wish for one of {listing(axis.levels or ())}")
     if criterion.order:
         place = list(map(fold, criterion.order)).index(fold(own))
-        beyond = criterion.order[place + 1 :] if is_more else criterion.order[:place]
+        beyond = criterion.order[place + 1 - or_equal :] if is_more else criterion.order[: place + or_equal]
         in_use = set(map(fold, problem.values_in(problem.space, criterion.name)))
         levels = [syntax.quote(label(level)) for level in beyond if fold(level) in in_use]
         return [f"{criterion.expression} in [{', '.join(levels)}]"] if levels else []
-    steps = [(share if is_more else -share) * (axis.high - axis.low) for share in NOTICEABLE_SHARES]
+    span = axis.high - axis.low
+    if isinstance(problem.instance.options, Catalog):
+        span = min(span, abs(float(own)) or span)
+    steps = [(share if is_more else -share) * span for share in NOTICEABLE_SHARES]
     # The option's own value is not rounded, which could let the option itself through.
     limits = [tidy(float(own) + step) if step or tidy(float(own)) == own else float(own) for step in steps]
     return [_compared(problem, criterion, sign, limit) for limit in limits]

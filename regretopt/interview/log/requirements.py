@@ -72,10 +72,10 @@ class Critiqued(Request):
     name: str
     direction: Literal["more", "less"]
     rule: str
-    """The rule that the question's other options satisfy: if possible, a noticeable change from this option."""
+    """The rule for a noticeable change from this option, or for a smaller one if no option differs so much."""
     units: dict[str, str]
     limit: str | None = None
-    """The rule that is required if one of them is chosen: the least change that counts. None if that is `rule`."""
+    """The rule for the least change that counts. None if that is `rule`."""
 
     @property
     def subject(self) -> str:
@@ -84,6 +84,9 @@ class Critiqued(Request):
     @property
     def requirement(self) -> Required:
         return Required(rule=self.limit or self.rule, units=self.units)
+
+    def least_change(self, problem: Problem) -> Constraint:
+        return self.requirement.restriction(problem).requirements[0]
 
     def rivals(self, problem: Problem) -> Constraint:
         return Required(rule=self.rule, units=self.units).restriction(problem).requirements[0]

@@ -13,8 +13,11 @@ from regretopt.deadline import Deadline
 from regretopt.errors import InputError
 from regretopt.interview.log.answers import Preferred, Rejected, Reply
 from regretopt.interview.log.questions import Asked, Purpose
+from regretopt.interview.log.requirements import Critiqued
+from regretopt.interview.questions.resemblance import dissimilarity
 from regretopt.interview.results.estimates import fingerprint
 from regretopt.interview.results.recommendation import Recommender
+from regretopt.model.catalog import Catalog
 from regretopt.spaces.base import Point, distinct
 from regretopt.tolerances import SAME_FEATURES
 
@@ -68,10 +71,12 @@ def has_learned_enough(recommender: Recommender) -> bool:
 def _requested(recommender: Recommender, deadline: Deadline) -> list[Point]:
     """Returns the option that the person asked to consider or critiqued, with the best rivals for it."""
     state, request = recommender.state, recommender.state.history.request
-    if request is None or (anchor := state.space.find(request.option)) is None:
+    if request is None or (anchor := state.requested_option) is None:
         return []
     search, is_critique = replace(recommender.search, deadline=deadline), False
     try:
+        if isinstance(request, Critiqued) and isinstance(catalog := state.base.instance.options, Catalog):
+            return _similar_products(recommender, catalog, request, deadline)
         if rule := request.rivals(state.base):
             if (space := state.space.restricted([rule], deadline)).is_empty(deadline):
                 return []
@@ -87,7 +92,33 @@ def _requested(recommender: Recommender, deadline: Deadline) -> list[Point]:
     utilities = np.vstack([search.sample.utilities(anchor.features[None]), utilities[kept]])
     # If no rival adds expected utility, compare with the best of them.
     chosen = lazy_greedy(utilities, state.settings.k, [0])[1:] or [1 + int(utilities[1:].sum(axis=1).argmax())]
-    return [anchor, *(search.pool.point(rows[kept[at - 1]]) for at in chosen)]
+    rivals = [search.pool.point(rows[kept[at - 1]]) for at in chosen]
+    # An option to consider meets the recommendation, so that preferring it displaces that.
+    best = [] if is_critique else recommender.choice.points[:1]
+    return distinct([anchor, *best, *rivals])[: state.settings.k]
+
+
+def _similar_products(
+    recommender: Recommender, catalog: Catalog, request: Critiqued, deadline: Deadline
+) -> list[Point]:
+    """Returns the critiqued product, if it is on offer, and the most similar ones that differ as was asked.
+
+    Keeping its tastes, such as brand and size, comes first, then a noticeable change, and then a small distance.
+    Dominated products count too, since the one that is most alike is seldom on the front.
+    """
+    state, k, estimates = recommender.state, recommender.state.settings.k, recommender.estimates
+    space = state.space.restricted([request.least_change(state.base)], deadline)
+    if space.is_empty(deadline) or (anchor := catalog.row_of(request.option)) is None:
+        return []
+    is_slight = ~np.isin(space.rows, space.restricted([request.rivals(state.base)], deadline).rows)
+    tastes, distance = dissimilarity(state.base, anchor, space.rows, request.name)
+    nearest = np.lexsort((distance, is_slight, tastes))[: max(k, SIMILAR_OPTIONS)]
+    points = list(map(space.point, nearest.tolist()))
+    # Of products that are about as near, the one that suits the person better is offered.
+    adjusted = distance[nearest] - np.array(list(map(estimates.utility, points))) / (estimates.spread or 1)
+    ranked = [points[at] for at in np.lexsort((adjusted, is_slight[nearest], tastes[nearest]))]
+    members = [*filter(None, [state.space.find(request.option)]), *ranked][:k]
+    return members if len(members) > 1 else state.space.filled(members, 2, deadline)
 
 
 def doubted_answer(recommender: Recommender) -> list[Point]:

@@ -60,7 +60,7 @@ def stop_reason(recommender: Recommender, chosen: Sequence[StopRule] | None) -> 
     state, view = recommender.state, InterviewView(recommender)
     if not state.has_options:
         return "no_options"
-    if (request := state.history.request) and state.space.find(request.option) and not recommender.out_of_questions:
+    if state.requested_option is not None and not recommender.out_of_questions:
         return None  # what a person asks for is always shown
     rules: list[StopRule] = []
     # By default a proof does not end the interview while it rests on answers, any of which may be a mistake.

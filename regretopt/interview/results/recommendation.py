@@ -15,8 +15,9 @@ from regretopt.deadline import NEVER, Deadline, Share
 from regretopt.display import Displayed, Row
 from regretopt.errors import InputError, OutOfTimeError
 from regretopt.interview.belief.item_effects import scenarios_for
+from regretopt.interview.log.answers import Preferred, Reply
 from regretopt.interview.log.preferences import Wished
-from regretopt.interview.log.requirements import Required
+from regretopt.interview.log.requirements import Critiqued, Required
 from regretopt.interview.results.estimates import Estimates
 from regretopt.interview.results.preference_graph import PreferenceGraph
 from regretopt.interview.state import InterviewState
@@ -187,6 +188,23 @@ class Recommender:
         """Whether an option that lost a comparison has a clearly better expected utility than the favourite."""
         utility = self.estimates.utility
         return utility(self.best_expected) - utility(self.favourite) > self.negligible_loss / 2
+
+    def passed_over(self) -> tuple[str, Point] | None:
+        """Returns the option that the person last asked to see and then chose, with the id of that question.
+
+        Returns None if it is the recommendation, is no longer on offer, or has lost a comparison since.
+        """
+        history = self.state.history
+        reply = next((each for each in reversed(history.all(Reply)) if each.subject in history.requests), None)
+        if not isinstance(reply, Preferred):
+            return None
+        request = history.requests[reply.subject]
+        if (reply.asked.options[reply.choice].id == request.option) == isinstance(request, Critiqued):
+            return None  # they kept the critiqued option, or turned down the considered one
+        for point in self.state.still_feasible(reply.subject, reply.choice)[:1]:
+            if point not in (*self.choice.points, *self.trimmed_choice) and self.preferences.unbeaten(point) == point:
+                return reply.subject, point
+        return None
 
     def _bounded(self, point: Point) -> Minimax:
         """Bounds one option's max regret."""

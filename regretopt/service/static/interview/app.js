@@ -34,6 +34,8 @@ const SCREENS = {
 export class App {
   route = {};
   ordersAll = false;
+  // The latest search: its interview's `id`, its `text` and the `size` of its list.
+  search = null;
   // The revision at which each lasting notice was first shown.
   firstTold = new Map();
   #state = null;
@@ -198,8 +200,9 @@ async function problemsScreen(app) {
 }
 
 // Returns the view to show. One from the history may have lost its subject, and the question or the results replace it.
-function viewFor({ state, problem }, view, about) {
+function viewFor({ state, problem, search }, view, about) {
   if (!state) return { view };
+  if (view === "search" && search?.id === state.id) about ??= search.text;
   const hasSubject = {
     problems: false,
     budget: Boolean(priceOf(problem)),

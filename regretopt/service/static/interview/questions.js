@@ -15,6 +15,7 @@ import {
 } from "../shared/statements.js";
 import { attributeOf, criterionOf, hasDirection, priceOf } from "../shared/wording.js";
 import { answer, cancelButton, change, continueToMakeSure, retraction, undoButton, withSidebar } from "./actions.js";
+import { critique, critiqueInWords, likeThisButton, passedOver, requestBadge } from "./alike.js";
 import { rankingCards } from "./ranking.js";
 
 const STAGES = ["progressEarly", "progressMiddle", "progressLate"];
@@ -81,20 +82,23 @@ function chooseButton({ words }, choose) {
 
 const isRanked = (question) => question.options.length > 2;
 
-export function questionScreen(app) {
+export async function questionScreen(app) {
   const { words } = app;
   const { question } = app.state;
   const choose = (choice) => answer(app, question, choice);
   const other = (choice) => button(words.say(choice), () => choose(choice), { "data-key": choice[0] });
   const onLine = (line, at) => openLineMenu(app, question.options[at], line, at);
   const ranks = isRanked(question);
+  const followsChoice = !app.state.request && app.state.passed_over?.question === app.state.answers.at(-1)?.question;
+  const extras = { onLine, alike: likeThisButton, badge: (at) => requestBadge(app, at) };
   return withSidebar(app, { showsBest: true }, [
+    followsChoice && (await passedOver(app)),
     progress(app),
     heading(words.say(ranks ? "rankTitle" : "questionTitle")),
-    (question.purpose || !ranks) && muted(words.say(PURPOSES[question.purpose] ?? "lineHint")),
+    (question.purpose || !ranks) && muted(critiqueInWords(app) ?? words.say(PURPOSES[question.purpose] ?? "lineHint")),
     ranks
-      ? rankingCards(app, question, choose, { onLine })
-      : cards(app, question, { action: chooseButton(app, choose), onLine }),
+      ? rankingCards(app, question, choose, extras)
+      : cards(app, question, { action: chooseButton(app, choose), ...extras }),
     html("div", { class: "row even" }, ["tie", "none", "skip"].map(other)),
     row(
       undoButton(app),
@@ -130,21 +134,6 @@ export async function reviewScreen(app, id) {
   );
 }
 
-function critiques(app, option, line) {
-  const { words } = app;
-  const critique = (direction) =>
-    app.run(async () => {
-      try {
-        await app.send("POST", "/critiques", { option: option.id, name: line.name, direction });
-      } catch (failure) {
-        if (!failure.conflict) throw failure;
-        return app.frame.alert(words.say(`${direction}None`, { name: line.label }));
-      }
-      await app.show({ view: "question" });
-    });
-  return ["more", "less"].map((direction) => button(words.say(direction), () => critique(direction)));
-}
-
 // Returns the condition "at least this good" for an ordered criterion, and otherwise "equal to this".
 function ruleFor(words, criterion, line, value) {
   if (attributeOf(words, line.name).isOrdered) return { name: line.name, operator: ">=", value };
@@ -164,13 +153,14 @@ function openLineMenu(app, option, line, at) {
   const choice = (label, path, body, what) =>
     button(label, () => change(app, ["POST", path, body], { news: words.say("noted", { what }) }));
   const about = (kind, value) => statementInWords(words, { kind, about: line.name, value, unit: line.unit });
+  const ask = (direction) => button(words.say(direction), () => critique(app, option, line, direction));
   const wish = words.say("saidWish", { rule: inWords });
   app.frame.openDialog(
     words.say("lineTitle", { name: line.label, value: words.cell(line, at) }),
     html(
       "div",
       { class: "menu" },
-      isOrdered && html("div", { class: "pair" }, critiques(app, option, line)),
+      isOrdered && html("div", { class: "pair" }, ["more", "less"].map(ask)),
       isGraded && choice(words.say("enough"), "/enough", { name: line.name, value }, about("enough", value)),
       choice(words.say("mustHave", { rule: inWords }), "/requirements", { ...rule, replace: true }, inWords),
       choice(wish, "/wishes", rule, wish),

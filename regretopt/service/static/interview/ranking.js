@@ -17,7 +17,7 @@ function answerOf(picks, count, ordersAll) {
 // Builds the cards and their controls, and calls `submit` with the choice once it is complete. `earlier` is an answer
 // that is being looked at again, whose places show until the first pick. `app.ordersAll` keeps the way of answering
 // from one question to the next.
-export function rankingCards(app, question, submit, { earlier, onLine } = {}) {
+export function rankingCards(app, question, submit, { earlier, onLine, alike, badge } = {}) {
   const { words } = app;
   const count = question.options.length;
   let picks = [];
@@ -29,7 +29,7 @@ export function rankingCards(app, question, submit, { earlier, onLine } = {}) {
   const modes = [false, true].map((ordersAll) =>
     button(words.say(ordersAll ? "rankOrderAll" : "rankBestWorst"), () => setMode(ordersAll)),
   );
-  const grid = cards(app, question, { action: (at) => pickButtons[at], badge: (at) => badges[at], onLine });
+  const grid = cards(app, question, { action: (at) => pickButtons[at], badge: (at) => badges[at], onLine, alike });
   grid.classList.add("ranked", count % 3 === 0 ? "threes" : "fours");
 
   const current = () => answerOf(picks, count, app.ordersAll);
@@ -62,7 +62,7 @@ export function rankingCards(app, question, submit, { earlier, onLine } = {}) {
       const isPicked = picks.includes(at);
       const place = places[at] && placeInWords(words, places[at], count);
       const label = isPicked ? words.say("rankClear") : action;
-      fill(badges[at], place);
+      fill(badges[at], place || badge?.(at) || null);
       fill(pickButtons[at], label);
       pickButtons[at].className = isPicked ? "pick picked" : "pick primary";
       const name = words.title(option, at);

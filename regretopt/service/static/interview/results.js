@@ -15,6 +15,7 @@ import {
   undoButton,
   withSidebar,
 } from "./actions.js";
+import { likeThisButton as alike, passedOver } from "./alike.js";
 import { boundBar } from "./questions.js";
 
 const SHORTLIST = 3;
@@ -59,7 +60,7 @@ function winner(app, shortlist, explanations) {
   return html(
     "div",
     { class: "winner" },
-    cards(app, shortlist, { only: [0], marked: 0, whole: true, badge: () => words.say("bestMatch") }),
+    cards(app, shortlist, { only: [0], marked: 0, whole: true, alike, badge: () => words.say("bestMatch") }),
     (reasons || missed) && html("div", { class: "panel" }, html("h3", {}, words.say("reasonsTitle")), reasons, missed),
     html(
       "div",
@@ -87,7 +88,7 @@ function alternatives(app, shortlist, explanations) {
   const only = explanations.map((_, at) => at + 1);
   return [
     html("h3", { class: "section" }, words.say("alternativesTitle")),
-    html("div", { class: "alternatives" }, cards(app, shortlist, { only, badge, note, action, whole: true })),
+    html("div", { class: "alternatives" }, cards(app, shortlist, { only, badge, note, action, alike, whole: true })),
   ];
 }
 
@@ -104,6 +105,7 @@ export async function resultsScreen(app) {
   return withSidebar(app, {}, [
     heading(words.say("resultsTitle")),
     app.resultsNote && muted(app.resultsNote),
+    await passedOver(app),
     winner(app, shortlist, explanations),
     explanations.length > 0 && alternatives(app, shortlist, explanations),
     html("div", { class: "panel" }, proof(app, shortlist)),
@@ -327,7 +329,8 @@ export async function whyNotScreen(app, id) {
   const { words } = app;
   const explanation = await app.get(`/explanation?${new URLSearchParams({ rival: id })}`);
   const { option, rival, gains, losses, lines, wishes } = explanation;
-  const back = button(words.say("backToResults"), () => app.go("results"), { class: "primary" });
+  const [backText, backView] = app.route.view === "search" ? ["searchBack", "search"] : ["backToResults", "results"];
+  const back = button(words.say(backText), () => app.go(backView), { class: "primary" });
   if (option.id === id || !rival) return [heading(words.say("whyIsBest", { best: words.title(option, 0) })), row(back)];
   const pair = { options: [option, rival], lines, wishes };
   const [best, name] = namesOf(words, pair);
@@ -346,7 +349,7 @@ export async function whyNotScreen(app, id) {
     { class: "narrow" },
     heading(words.say("whyTitle", names)),
     verdict(app, explanation, names),
-    cards(app, pair, { marked: 0, badge, note }),
+    cards(app, pair, { marked: 0, badge, note, alike }),
     row(back, explanation.verdict !== "excluded" && button(words.say("compare"), () => consider(app, rival))),
   );
 }

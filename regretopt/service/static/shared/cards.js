@@ -38,8 +38,8 @@ function details(app, lines, draw) {
 
 // Builds a card for each option, or for the indices in `only`. `badge`, `note` and `action` take an option's index and
 // return content. `marked` is the index to highlight. `whole` says that all parts are listed, not only those that
-// differ.
-export function cards(app, comparison, { badge, note, action, onLine, marked, whole = false, only } = {}) {
+// differ. `alike` builds an option's "Like this, but…" button.
+export function cards(app, comparison, { badge, note, action, onLine, alike, marked, whole = false, only } = {}) {
   const { words, problem } = app;
   const { options, lines } = comparison;
   const prices = lines.filter((line) => isPrice(problem, line.name));
@@ -64,9 +64,10 @@ export function cards(app, comparison, { badge, note, action, onLine, marked, wh
       ),
       ...[...prices, ...criteria].map(draw),
       html("div", { class: "body" }, body),
+      alike && html("div", {}, alike(app, option, name)),
       html("div", { class: "link" }, option.link && !option.gone && html("a", link, words.say("details"))),
       html("div", { class: "foot" }, action?.(at, name)),
-    ];
+    ].filter(Boolean);
     const style = { gridRow: `span ${parts.length}` };
     return html("article", { class: `card panel ${at === marked ? "first" : ""}`, style }, parts);
   }
