@@ -1,13 +1,14 @@
 """Committees: people who each have an interview of their own, and the decision that suits them all.
 
-No response to an organiser or an invited person contains the id of a member's interview.
+No response to an organiser or an invited person contains the id of a member's interview. No response to a member
+contains the committee's id, or another member's name, answers or losses.
 """
 
 import copy
 import re
 import threading
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -18,11 +19,11 @@ from cachetools import LRUCache
 from pydantic import AfterValidator, Field
 
 from regretopt.committee.decision import Change, Decision, Member, decide
-from regretopt.committee.members import ClashError
+from regretopt.committee.members import ClashError, joint_feasible_set
 from regretopt.committee.questions import MEMBER_SETTINGS, Target, ask_member, target_of
 from regretopt.committee.report import committee_report
 from regretopt.deadline import Deadline
-from regretopt.errors import InputError
+from regretopt.errors import InputError, OutOfTimeError
 from regretopt.explain.comparison import Line, criterion_line
 from regretopt.interview.interview import Interview
 from regretopt.interview.log.answers import Reply
@@ -37,8 +38,8 @@ from regretopt.service.errors import ApiError
 from regretopt.service.public.problem import PublicProblemView
 from regretopt.service.responses import OptionView, State, View, comparison
 from regretopt.service.storage.committees import Committee, Membership, StoredCommittees
-from regretopt.service.storage.database import Json, Receipt, WriteConflict
-from regretopt.service.storage.interviews import IdempotencyKey
+from regretopt.service.storage.database import TOKEN, Json, Receipt, WriteConflict
+from regretopt.service.storage.interviews import IdempotencyKey, digest
 
 MOST_MEMBERS = 20
 DECISION_BUDGETS = 3
@@ -47,11 +48,13 @@ PATIENCE_SECONDS = 3.0
 """How long a request waits for a decision before the client is told to ask again."""
 RETURN_SECONDS = 10.0
 """How long that client is then expected to take to come back."""
-THREADS, MOST_JOBS = 2, 50
+THREADS, MOST_JOBS, MOST_OVERVIEWS = 2, 50, 500
 TARGET_PATIENCE_SECONDS = 0.5
 """How long a member's question waits for a new target, before it makes do with the previous one."""
 CONTROL_CHARACTER = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
+Clash = tuple[tuple[str, Said], ...]
+"""Statements that cannot all hold, each with the name of its member."""
 LogLengths = dict[str, int]
 """The length of each member's log. Logs only grow, so equal lengths mean that a decision is up to date."""
 
@@ -85,6 +88,20 @@ class SeatView(View):
     answers: int
     statements: int
     """How many other things they have said, such as requirements and wishes."""
+    most_answers: int | None
+    """How many questions they are asked in all, or null if that is not fixed."""
+
+
+class ClashingView(View):
+    """One of the statements that cannot all hold."""
+
+    member: str | None
+    """Who made it. A member sees only their own name, and null for the others."""
+    kind: str
+    about: str
+    condition: Condition | None
+    number: int | None
+    """For an answer, its place from 1 among that member's answers."""
 
 
 class CommitteeView(InvitationView):
@@ -93,6 +110,24 @@ class CommitteeView(InvitationView):
     invitation: str
     """The secret with which members join."""
     members: list[SeatView]
+    clash: list[ClashingView]
+    """The fewest statements that together leave no option. It is empty if some option suits everyone."""
+    revision: str
+    """Changes whenever a member joins, leaves or says anything."""
+
+
+class MembershipView(InvitationView):
+    """What a member may know of their committee."""
+
+    name: str
+    most_answers: int | None
+    members: int
+    finished: int
+    """How many members have answered all their questions."""
+    has_clash: bool
+    clash: list[ClashingView]
+    """The clash if this member has a part in it, and otherwise empty."""
+    revision: str
 
 
 class ChangeView(View):
@@ -150,14 +185,17 @@ class DecisionView(View):
     members: list[MemberView]
     disagreements: list[DisagreementView]
     ask_next: str | None
+    revision: str
+    """The committee's revision from which this was computed."""
 
     @classmethod
-    def of(cls, public: PublicProblemView, decision: Decision) -> Self:
+    def of(cls, public: PublicProblemView, decision: Decision, revision: str) -> Self:
         option = OptionView.of(public, decision.option)
         return cls.copied_from(
             decision,
             option=option,
             options=[option],
+            revision=revision,
             lines=comparison(public, [decision.option], whole=True),
             best_guess=OptionView.of(public, decision.best_guess),
             members=[MemberView.of(public, name, each, decision.option) for name, each in decision.members.items()],
@@ -166,6 +204,28 @@ class DecisionView(View):
                 for each in decision.disagreements
             ],
         )
+
+
+class MemberDecisionView(View):
+    """The decision as one member may see it."""
+
+    option: OptionView
+    options: list[OptionView]
+    lines: list[Line]
+    own: MemberView
+    revision: str
+
+
+class _Overview(NamedTuple):
+    """What can be said of a committee without a decision. Open pages ask for it every few seconds."""
+
+    lengths: LogLengths
+    seats: dict[Membership, SeatView]
+    restrictions: dict[Membership, list[Said]]
+    """The statements that exclude options. The clash depends on no others."""
+    clash: Clash
+    answered: dict[str, list[str]]
+    """For each member's name, the ids of the questions that they have answered."""
 
 
 class _Outcome(NamedTuple):
@@ -183,6 +243,7 @@ class Committees:
         self._service, self._interviews, self._run = service, service.interviews, service.workers.run
         self._stored, self._jobs = StoredCommittees(service.storage), _DecisionJobs()
         self._targets = _TargetJobs()
+        self._overviews, self._lock = LRUCache[str, _Overview](MOST_OVERVIEWS), threading.Lock()
         service.interviews.ask = self._ask
 
     async def create(self, new: NewCommittee, key: IdempotencyKey | None = None) -> CommitteeView:
@@ -214,6 +275,50 @@ class Committees:
         receipt = key.creation_receipt() if key else None
         id = await self._run("join", lambda: self._join(invitation, new.name, receipt), invitation)
         return await self._service.execute(id, GetState())
+
+    async def membership(self, interview: str) -> MembershipView:
+        """Returns the state of the committee that an interview belongs to."""
+        return await self._run("membership", lambda: self._membership(interview))
+
+    async def member_decision(self, interview: str) -> MemberDecisionView:
+        """Returns the decision of the committee that an interview belongs to, and what it costs that member."""
+        return await self._run("decide", lambda: self._member_decision(interview))
+
+    def _committee_of(self, interview: str) -> Committee:
+        if not TOKEN.fullmatch(interview) or (committee := self._stored.of_member(interview)) is None:
+            raise _not_a_member()
+        return committee
+
+    def _membership(self, interview: str) -> MembershipView:
+        overview = self._overview(committee := self._committee_of(interview))
+        own, seats = overview.seats[_find(overview.seats, interview)], overview.seats.values()
+        return MembershipView.copied_from(
+            committee,
+            name=own.name,
+            most_answers=own.most_answers,
+            members=len(seats),
+            finished=sum(seat.most_answers is not None and seat.answers >= seat.most_answers for seat in seats),
+            has_clash=bool(overview.clash),
+            clash=_as_seen_by(own.name, _clash_views(overview.clash, overview.answered)),
+            revision=_revision(overview.lengths),
+        )
+
+    def _member_decision(self, interview: str) -> MemberDecisionView:
+        committee = self._committee_of(interview)
+        try:
+            outcome = self._decision(committee)
+        except ApiError as error:
+            # The organiser's errors name members, in their text too.
+            if error.code == "clash":
+                name = _find(self._stored.members(committee), interview).name
+                clash = _as_seen_by(name, error.members["clash"])
+                raise ApiError("clash", "no option suits every member", clash=clash) from None
+            if error.code == "cannot_go_on":
+                raise ApiError("cannot_go_on", "a member's interview cannot go on") from None
+            raise
+        name = _find(outcome.records, interview).name
+        own = next(member for member in outcome.view.members if member.name == name)
+        return MemberDecisionView.copied_from(outcome.view, own=own)
 
     def _join(self, invitation: str, name: str, receipt: Receipt | None) -> str:
         record = None
@@ -270,12 +375,55 @@ class Committees:
         return {member: public.record(stored[1]) for member, stored in found.items() if stored}
 
     def _view(self, committee: Committee) -> CommitteeView:
-        problem, members = self._interviews.public(committee.problem).problem, []
-        for member, record in self._records(committee).items():
-            history = History.of(Record.reopen(record, problem)[0].events)
-            answers = len(history.all(Reply))
-            members.append(SeatView.copied_from(member, answers=answers, statements=len(history.statements) - answers))
-        return CommitteeView.copied_from(committee, members=members)
+        overview = self._overview(committee)
+        return CommitteeView.copied_from(
+            committee,
+            members=list(overview.seats.values()),
+            clash=_clash_views(overview.clash, overview.answered),
+            revision=_revision(overview.lengths),
+        )
+
+    def _overview(self, committee: Committee) -> _Overview:
+        with self._lock:
+            earlier = self._overviews.get(committee.id)
+        if earlier and earlier.lengths == self._stored.log_lengths(committee):
+            return earlier
+        problem, records = self._interviews.public(committee.problem).problem, self._records(committee)
+        seats, restrictions, answered = {}, {}, {}
+        for member, stored in records.items():
+            record = Record.reopen(stored, problem)[0]
+            history = History.of(record.events)
+            answered[member.name] = [reply.subject for reply in history.all(Reply)]
+            answers = len(answered[member.name])
+            seats[member] = SeatView.copied_from(
+                member,
+                answers=answers,
+                statements=len(history.statements) - answers,
+                most_answers=record.settings.max_questions,
+            )
+            if restricting := [each.said() for each in history.statements.values() if each.restricts]:
+                restrictions[member] = restricting
+        if earlier and earlier.restrictions == restrictions:
+            clash = earlier.clash
+        else:
+            clash = self._find_clash(committee.problem, {member: records[member] for member in restrictions})
+        overview = _Overview(_lengths(records), seats, restrictions, clash, answered)
+        with self._lock:
+            self._overviews[committee.id] = overview
+        return overview
+
+    def _find_clash(self, problem: str, records: dict[Membership, Json]) -> Clash:
+        if len(records) < 2:
+            return ()
+        deadline = Deadline(self._time_limit(problem))
+        try:
+            states = {name: each._state for name, each in self._reopened(problem, records).items()}
+            joint_feasible_set(self._interviews.public(problem).problem, states, [], deadline)
+        except ClashError as error:
+            return error.clash
+        except (ApiError, InputError, OutOfTimeError):  # the decision reports these
+            pass
+        return ()
 
     def _decision(self, committee: Committee) -> _Outcome:
         if not (records := self._records(committee)):
@@ -307,13 +455,11 @@ class Committees:
         try:
             decision = decide(members, time_limit=self._time_limit(problem))
         except ClashError as error:
-            clash = [
-                {"member": name, "kind": said.kind, "about": said.about, "condition": _condition(said)}
-                for name, said in error.clash
-            ]
+            answered = {name: [answer.question.id for answer in each.answers] for name, each in members.items()}
+            clash = _clash_views(error.clash, answered)
             raise ApiError("clash", str(error), clash=clash, minimal=error.minimal) from None
         # A copy lets go of the open interviews, which are too large to keep for every committee.
-        return _Outcome(DecisionView.of(public, decision), copy.copy(decision), records)
+        return _Outcome(DecisionView.of(public, decision, _revision(_lengths(records))), copy.copy(decision), records)
 
 
 def _withhold_certificate() -> NoReturn:
@@ -324,8 +470,39 @@ def _lengths(records: dict[Membership, Json]) -> LogLengths:
     return {member.seat: len(record["events"]) for member, record in records.items()}
 
 
-def _condition(said: Said) -> Condition | None:
-    return Condition.parse(said.about) if said.kind == "requirement" else None
+def _revision(lengths: LogLengths) -> str:
+    return digest(sorted(lengths.items()))[:16]
+
+
+def _find(members: Iterable[Membership], interview: str) -> Membership:
+    for member in members:
+        if member.interview == interview:
+            return member
+    raise _not_a_member()
+
+
+def _not_a_member() -> ApiError:
+    return ApiError("unknown_member", "this interview is in no committee; the member may have been removed")
+
+
+def _clash_views(clash: Clash, answered: dict[str, list[str]]) -> list[ClashingView]:
+    return [
+        ClashingView(
+            member=name,
+            kind=said.kind,
+            about=said.about,
+            condition=Condition.parse(said.about) if said.kind == "requirement" else None,
+            number=answered[name].index(said.about) + 1 if said.kind == "answer" else None,
+        )
+        for name, said in clash
+    ]
+
+
+def _as_seen_by(name: str, clash: list[ClashingView]) -> list[ClashingView]:
+    """Returns a clash without the other members' names, or nothing if this member has no part in it."""
+    if all(each.member != name for each in clash):
+        return []
+    return [each if each.member == name else each.model_copy(update={"member": None}) for each in clash]
 
 
 def _free_place(members: list[Membership], name: str) -> int:

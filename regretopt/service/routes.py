@@ -14,6 +14,8 @@ from regretopt.service.committees import (
     CommitteeView,
     DecisionView,
     InvitationView,
+    MemberDecisionView,
+    MembershipView,
     NewCommittee,
     NewMember,
 )
@@ -214,6 +216,16 @@ def _committee_routes(committees: Committees) -> APIRouter:
     async def delete_committee(id: str, key: Key) -> None:
         """Erases the committee with its members' names. They keep their interviews."""
         await committees.delete(id, key)
+
+    @api.get("/interviews/{id}/committee")
+    async def get_membership(id: str) -> MembershipView:
+        """Returns what a member may know of their committee, or 404 `unknown_member` once they are in none."""
+        return await committees.membership(id)
+
+    @api.get("/interviews/{id}/committee/decision")
+    async def get_member_decision(id: str) -> MemberDecisionView:
+        """Returns the joint choice, and what it costs this member. It fails as the organiser's decision does."""
+        return await committees.member_decision(id)
 
     @api.get("/invitations/{invitation}")
     async def read_invitation(invitation: str) -> InvitationView:

@@ -201,3 +201,43 @@ def test_members_rank_sets_of_four_that_aim_at_the_compromise(tmp_path, monkeypa
         pair = [option["attributes"][change["line"]["name"]] for option in (member["favourite"], decision["option"])]
         assert change["line"]["values"] == pair
         assert change["worth"] < 0
+
+
+def test_a_member_learns_the_joint_choice_and_their_own_clash_but_not_who_the_others_are(client):
+    committee = convene(client)
+    path = f"/committees/{committee['id']}"
+    ids = {name: join(client, committee, name).json()["id"] for name in ("Annika", "Bogdan", "Cyprian")}
+    own = {name: f"/interviews/{key}/committee" for name, key in ids.items()}
+    replies = {name: [] for name in ids}
+
+    def read(name, end=""):
+        replies[name].append((reply := client.get(own[name] + end)).text)
+        return reply.json()
+
+    before = read("Annika")["revision"]
+    client.post(f"/interviews/{ids['Annika']}/requirements", json={"rule": "price <= 100"})
+    whole, seen = client.get(f"{path}/decision").json(), read("Bogdan", "/decision")
+    assert (seen["option"], seen["own"]) == (whole["option"], whole["members"][1])
+    assert before != seen["revision"] == read("Bogdan")["revision"] == client.get(path).json()["revision"]
+
+    client.post(f"/interviews/{ids['Bogdan']}/requirements", json={"rule": "price >= 200"})
+    for end in ("", "/decision"):
+        clashes = {name: [(each["member"], each["about"]) for each in read(name, end)["clash"]] for name in ids}
+        assert clashes == {
+            "Annika": [("Annika", "price <= 100"), (None, "price >= 200")],
+            "Bogdan": [(None, "price <= 100"), ("Bogdan", "price >= 200")],
+            "Cyprian": [],
+        }
+    assert read("Cyprian")["has_clash"]
+    assert "price" not in "".join(replies["Cyprian"])
+    roster = client.get(path).json()
+    assert roster["clash"] == client.get(f"{path}/decision").json()["clash"]
+    for name, texts in replies.items():
+        secrets = [each for other in ids.keys() - {name} for each in (other, ids[other])]
+        secrets += [committee["id"], *(member["seat"] for member in roster["members"])]
+        assert [secret for secret in secrets if secret in "".join(texts)] == []
+
+    client.delete(f"{path}/members/{roster['members'][0]['seat']}")
+    assert {read("Annika", end)["code"] for end in ("", "/decision")} == {"unknown_member"}
+    assert (read("Bogdan")["members"], read("Bogdan")["has_clash"]) == (2, False)
+    assert client.get("/interviews/%00/committee").status_code == 404

@@ -107,6 +107,8 @@ def every_reply(client):
         ("get", "/api/committees/{id}/decision"): [{}],
         ("get", "/api/committees/{id}/report"): [{}],
         ("get", "/api/invitations/{invitation}"): [{}],
+        ("get", f"{one}/committee"): [{}],
+        ("get", f"{one}/committee/decision"): [{}],
         ("post", joining): [{"json": {"name": name}} for name in ("Cy", "Ann")],
         ("get", "/api/committees/{id}"): [{}],
         ("delete", "/api/committees/{id}/members/{seat}"): [{}],
@@ -157,11 +159,17 @@ def every_reply(client):
     key, replies = state["id"], [client.get(path).text for path in ("/", "/openapi.json")]
     for (method, path), variants in requests.items():
         for arguments in variants:
-            names = committee | {"seat": "a"} | ({} if "committees" in path else {"id": key})
+            names = (
+                committee
+                | {"seat": "a"}
+                | ({} if "committees" in path else {"id": member if "/committee" in path else key})
+            )
             response = client.request(method, path.format(name="shop", question="q1", **names), **arguments)
             assert response.status_code < 500
             replies.append(
-                re.sub(r'"(id|invitation|seat)": ?"[\w-]{32}"', "", f"{response.status_code} {response.text}")
+                re.sub(
+                    r'"(id|invitation|seat|revision)": ?"[\w-]{16,32}"', "", f"{response.status_code} {response.text}"
+                )
             )
     return replies
 

@@ -7,6 +7,7 @@ import sqlalchemy as sa
 from regretopt.service.errors import ApiError
 from regretopt.service.storage.database import (
     COMMITTEES,
+    EVENTS,
     MEMBERS,
     TOKEN,
     Json,
@@ -63,6 +64,13 @@ class StoredCommittees:
         query = sa.select(*MEMBERS.c[Membership._fields]).where(MEMBERS.c.committee == committee.id)
         with self._storage.transaction() as connection:
             return [Membership(*row) for row in connection.execute(query.order_by(MEMBERS.c.place))]
+
+    def log_lengths(self, committee: Committee) -> dict[str, int]:
+        """Returns how many events each member's interview has, by seat, without reading them."""
+        length = sa.select(sa.func.count()).where(EVENTS.c.interview == MEMBERS.c.interview).scalar_subquery()
+        query = sa.select(MEMBERS.c.seat, length).where(MEMBERS.c.committee == committee.id)
+        with self._storage.transaction() as connection:
+            return {row[0]: row[1] for row in connection.execute(query)}
 
     def add_member(self, committee: Committee, place: int, name: str, record: Json, receipt: Receipt | None) -> str:
         """Stores a member with a new interview, and returns its id. Raises WriteConflict if another joined first."""
