@@ -30,11 +30,12 @@ from regretopt.interview.log.answers import Reply
 from regretopt.interview.log.history import History, Said
 from regretopt.interview.storage import Record
 from regretopt.model.options import Option
+from regretopt.model.rules.clause import Clause
 from regretopt.model.rules.condition import Condition
 from regretopt.results import Status
 from regretopt.service.commands.base import Body, GetState, Text
 from regretopt.service.core import Service
-from regretopt.service.errors import ApiError
+from regretopt.service.errors import ApiError, clauses_of
 from regretopt.service.public.problem import PublicProblemView
 from regretopt.service.responses import OptionView, State, View, comparison
 from regretopt.service.storage.committees import Committee, Membership, StoredCommittees
@@ -100,6 +101,8 @@ class ClashingView(View):
     kind: str
     about: str
     condition: Condition | None
+    clause: Clause | None
+    """The parsed form of a requirement that is not a simple `condition`."""
     number: int | None
     """For an answer, its place from 1 among that member's answers."""
 
@@ -213,6 +216,8 @@ class MemberDecisionView(View):
     options: list[OptionView]
     lines: list[Line]
     own: MemberView
+    ask_next: bool
+    """Whether this member's further answers would help most."""
     revision: str
 
 
@@ -318,7 +323,7 @@ class Committees:
             raise
         name = _find(outcome.records, interview).name
         own = next(member for member in outcome.view.members if member.name == name)
-        return MemberDecisionView.copied_from(outcome.view, own=own)
+        return MemberDecisionView.copied_from(outcome.view, own=own, ask_next=outcome.view.ask_next == name)
 
     def _join(self, invitation: str, name: str, receipt: Receipt | None) -> str:
         record = None
@@ -492,6 +497,7 @@ def _clash_views(clash: Clash, answered: dict[str, list[str]]) -> list[ClashingV
             kind=said.kind,
             about=said.about,
             condition=Condition.parse(said.about) if said.kind == "requirement" else None,
+            clause=clauses_of([said.about]).get(said.about) if said.kind == "requirement" else None,
             number=answered[name].index(said.about) + 1 if said.kind == "answer" else None,
         )
         for name, said in clash

@@ -1,6 +1,9 @@
-"""A committee on the web page."""
+"""A committee on the web page, from the organiser's side and the members'."""
 
-from pages import begin, check_screen, press, require
+import logging
+
+import pytest
+from pages import begin, check_screen, press, require, settled
 from playwright.sync_api import expect
 
 import regretopt
@@ -8,9 +11,45 @@ import regretopt
 MARKUP = "<img src=x onerror=alert(1)>"
 
 
+class Office:
+    """A committee on headphones. What a test is not about is done over HTTP, which is quicker."""
+
+    def __init__(self, url, visit):
+        self.url, self.visit = url, visit
+        self.http = visit(f"{url}health").request
+        created = self.post("committees", problem="headphones", title="For the office")
+        self.id, self.invitation = created["id"], created["invitation"]
+        self.link = f"{url}committee#join/{self.invitation}"
+
+    def post(self, path, **body):
+        reply = self.http.post(f"{self.url}api/{path}", data=body)
+        assert reply.ok, reply.text()
+        return reply.json()
+
+    def get(self, path):
+        return self.http.get(f"{self.url}api/{path}").json()
+
+    def add(self, name):
+        return self.post(f"invitations/{self.invitation}/members", name=name)
+
+    def answer(self, state, choice):
+        return self.post(f"interviews/{state['id']}/answers", question=state["question"]["id"], choice=choice)
+
+    def page_of(self, state):
+        return self.visit(f"{self.url}committee#member/{self.invitation}/{state['id']}")
+
+    def organiser(self):
+        return self.visit(f"{self.url}committee#organise/{self.id}")
+
+
+@pytest.fixture
+def office(shop, visit):
+    return Office(shop.offer(headphones="example:headphones"), visit)
+
+
 def join(page, name):
     page.get_by_label("Your name").fill(name)
-    press(page, "Join")
+    press(page, "Join", exact=True)
 
 
 def rank(page):
@@ -19,52 +58,191 @@ def rank(page):
         press(page, action)
 
 
-def test_an_organiser_invites_members_and_sees_their_joint_result(shop, visit):
-    first_screen = visit(shop.offer(headphones="example:headphones"))
-    organiser = visit(first_screen.get_by_role("link", name="Deciding with others?").get_attribute("href"))
-    organiser.get_by_label("What are you deciding?").fill("Headphones for the office")
-    press(organiser, "Create")
-    link = organiser.get_by_label("Share this link").input_value()
+def refreshed(page):
+    """Returns to the tab, which saves waiting for its timer."""
+    settled(page)
+    page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
+    return page
 
-    ann = visit(link)
-    join(ann, "Ann")
-    own_link = ann.get_by_label("keep this link").input_value()
-    rank(begin(ann, budget=150))
-    ann.reload()
-    expect(ann.get_by_text("Question 2")).to_be_visible()
-    ann = visit(own_link)
-    expect(ann.get_by_text("Question 2")).to_be_visible()
-    assert ann.url == link
 
+def copied(page, label):
+    page.context.grant_permissions(["clipboard-read"])
+    settled(page)
+    page.locator(".copyable", has_text=label).get_by_role("button", name="Copy").click()
+    expect(page.get_by_role("button", name="Copied")).to_be_visible()
+    return page.evaluate("navigator.clipboard.readText()")
+
+
+def test_three_members_finish_and_all_see_one_choice_and_what_it_costs(office):
+    tastes = {"Ann": lambda row: -row["price"], "Bo": lambda row: row["sound"], MARKUP: lambda row: row["battery"]}
+    states = {name: office.add(name) for name in tastes}
+    for turn in range(10):
+        for name, taste in tastes.items():
+            options = states[name]["question"]["options"]
+            if (turn, name) != (9, "Ann"):
+                order = sorted(range(4), key=lambda at: -taste(options[at]["attributes"]))
+                states[name] = office.answer(states[name], order)
+    ann = office.page_of(states["Ann"])
+    expect(ann.get_by_text("Question 10 of 10")).to_be_visible()
+    rank(ann)
+    expect(ann.get_by_text("has finished: 3 of 3")).to_be_visible()
+    expect(ann.get_by_text("What it means for you")).to_be_visible()
+
+    organiser, decision = office.organiser(), office.get(f"committees/{office.id}/decision")
+    for page in (ann, organiser):
+        expect(page.locator(".card h3")).to_have_text([decision["option"]["title"]])
+        expect(page.locator(".screen")).not_to_contain_text("more than 100%")
+    expect(organiser.locator(".member h3")).to_have_text(list(tastes))
+    for at, member in enumerate(decision["members"]):
+        for change in member["gives_up"]:
+            expect(organiser.locator(".member").nth(at)).to_contain_text(change["line"]["label"])
+    assert sum(bool(member["gives_up"]) for member in decision["members"]) >= 2
+    check_screen(organiser, "committee-result")
+    check_screen(ann, "committee-joint-choice")
+
+
+def test_a_bound_that_says_nothing_is_not_stated_and_skipped_favourites_are_asked_again(office):
+    ann, organiser = office.page_of(office.add("Ann")), office.organiser()
+    expect(organiser.get_by_text("no limit is proven yet")).to_be_visible()
+    expect(organiser.get_by_text("Proven at most")).to_have_count(0)
+    press(ann, "Joint choice")
+    press(ann, "do you have a favourite?")
+    press(ann, "It does not matter to me")
+    assert office.get(f"committees/{office.id}")["members"][0]["statements"] == 1
+
+
+def test_the_two_whose_must_haves_clash_see_it_and_either_can_drop_theirs(office):
+    ann, bo, cy = map(office.add, ("Annika", "Bogdan", "Cy"))
+    office.post(f"interviews/{ann['id']}/requirements", rule="price <= 150")
+    ann, bo, cy, organiser = *map(office.page_of, (ann, bo, cy)), office.organiser()
+    require(bo, "Price", "200", how="at least")
+    cheap, dear = "Price at most €150", "Price at least €200"
+    expect(bo.locator(".clash li")).to_contain_text([f"You require {dear}", f"Another member requires {cheap}"])
+    expect(refreshed(ann).locator(".clash li")).to_contain_text([f"You require {cheap}", f"member requires {dear}"])
+    expect(refreshed(organiser).locator(".clash li")).to_contain_text([f"Annika requires {cheap}", "Bogdan requires"])
+    press(cy, "Joint choice")
+    expect(cy.get_by_text("what some other members require")).to_be_visible()
+    expect(cy.locator(".clash")).to_have_count(0)
+    check_screen(ann, "committee-clash")
+
+    press(ann, "Drop mine")
+    for page in (ann, bo, organiser):
+        expect(refreshed(page).locator(".clash")).to_have_count(0)
+    expect(refreshed(cy).locator(".card")).to_have_count(1)
+
+
+def test_a_clashing_answer_has_the_number_that_its_member_sees(office):
+    ann, bo = office.add("Ann"), office.add("Bo")
+    office.answer(ann, "skip")
+    ann = office.get(f"interviews/{ann['id']}")
+    question = ann["question"]
+    office.answer(ann, "none")
+    office.http.delete(f"{office.url}api/interviews/{ann['id']}/statements?kind=answer&about=q1")
+    row = question["options"][0]["attributes"]
+    rule = " and ".join(f"{name} == {row[name]}" for name in ("price", "sound", "battery"))
+    office.post(f"interviews/{bo['id']}/requirements", rule=rule)
+    assert question["id"] == "q2"
+    organiser, page = office.organiser(), office.page_of(ann)
+    expect(organiser.get_by_text("Ann ruled out the options of question 1")).to_be_visible()
+    expect(page.get_by_text("You ruled out the options of question 1")).to_be_visible()
+    expect(page.locator(".clash")).to_contain_text("Another member requires Price is")
+    press(page, "Drop mine")
+    expect(page.locator(".clash")).to_have_count(0)
+
+
+def test_members_are_told_when_they_are_removed_or_the_committee_is_deleted(office):
+    ann, bo = (office.page_of(office.add(name)) for name in ("Ann", "Bo"))
+    organiser = office.organiser()
     press(ann, "Show my results")
     expect(ann.get_by_text("This is what suits you alone")).to_be_visible()
     expect(ann.get_by_role("link", name="Deciding with others?")).to_have_count(0)
 
-    other = visit(link)
-    join(other, "ann")
-    expect(other.get_by_role("alert")).to_contain_text("already has this name")
-    join(other, MARKUP)
-    press(other, "No limit")
-    press(other, "over-ear")
-    organiser.route("**/decision", lambda route: route.fulfill(status=503, json={"code": "deciding"}))
-    press(organiser, "Refresh")
-    expect(organiser.get_by_role("status")).to_contain_text("being worked out")
-    expect(organiser.locator(".member h3")).to_have_text(["Ann", MARKUP])
-    organiser.unroute("**/decision")
-    expect(organiser.get_by_text("The fairest choice so far")).to_be_visible()
-    expect(organiser.locator(".member").first).to_contain_text("Answers: 1")
-    decision = organiser.request.get(f"{shop.url}api/committees/{organiser.url.rpartition('/')[2]}/decision").json()
-    expect(organiser.locator(".card h3")).to_have_text([decision["option"]["title"]])
-    expect(organiser.locator(".member").first).to_contain_text("Gives up")
-    expect(organiser.get_by_text(f"More answers from {decision['ask_next']}")).to_be_visible()
-    check_screen(organiser, "committee-result")
+    def confirm(label):
+        press(organiser, label)
+        organiser.get_by_role("dialog").get_by_role("button", name=label).click()
 
-    require(other, "Price", "200", how="at least")
-    press(organiser, "Refresh")
-    expect(organiser.get_by_role("listitem")).to_contain_text(["Ann requires Price at most €150", f"{MARKUP} requires"])
+    confirm("Remove Ann")
+    expect(organiser.locator(".member h3")).to_have_text(["Bo"])
+    expect(refreshed(ann).get_by_text("You have been removed")).to_be_visible()
+    expect(ann.get_by_text("Joint choice")).to_have_count(0)
+    press(ann, "Join again")
+    expect(ann.get_by_label("Your name")).to_be_visible()
+
+    confirm("Delete this committee")
+    expect(organiser.get_by_text("does not lead to a committee")).to_be_visible()
+    expect(refreshed(bo).get_by_text("This committee has been deleted")).to_be_visible()
+    bo.reload()
+    expect(bo.get_by_text("This committee has been deleted")).to_be_visible()
+
+
+def test_copied_links_lead_back_and_reach_no_log_or_referer(office, visit, caplog):
+    caplog.set_level(logging.DEBUG, "regretopt")
+    organiser = office.organiser()
+    assert copied(organiser, "Share this link") == office.link
+    back = visit(copied(organiser, "your only way back"))
+    expect(back.get_by_role("heading", name="For the office")).to_be_visible()
+
+    ann, requests = visit(office.link), []
+    ann.on("request", lambda request: requests.append(request))
+    join(ann, "Ann")
+    own = copied(ann, "keep this link")
+    secret = own.rpartition("/")[2]
+    begin(ann, budget=150)
+    press(ann, "Skip")
+    assert secret not in ann.url
+    press(ann, "You: Ann")
+    expect(ann.get_by_role("dialog").get_by_label("keep this link")).to_have_value(own)
+    assert [each.url for each in requests if each.all_headers().get("referer")] == []
+    ann.reload()
+    for page in (ann, visit(own)):
+        expect(page.get_by_text("Question 2 of 10")).to_be_visible()
+    expect(visit(ann.url).get_by_label("Your name")).to_be_visible()
+    logged = "".join(each.getMessage() for each in caplog.records if each.name.startswith("regretopt"))
+    assert not any(each in logged for each in (secret, office.id, office.invitation))
+
+
+def test_two_people_share_a_browser(office, visit):
+    page = visit(office.link)
+    page.get_by_label("Remember me").check()
+    join(page, "Ann")
+    press(begin(page), "Skip")
+
+    page.goto(office.link)
+    join(page, "ann")
+    expect(page.get_by_role("alert")).to_contain_text("already has this name")
+    join(page, "Bo")
+    expect(begin(page).get_by_text("Question 1 of 10")).to_be_visible()
+    press(page, "Show my results")
+    press(page, "Start again")
+    press(page, "Yes, start again")
+    assert [(each["name"], each["answers"]) for each in office.get(f"committees/{office.id}")["members"]] == [
+        ("Ann", 1)
+    ]
+
+    later = page.context.new_page()
+    later.goto(office.link)
+    expect(later.get_by_role("button", name="Continue as")).to_have_text(["Continue as Ann"])
+    press(later, "Continue as Ann")
+    expect(later.get_by_text("Question 2 of 10")).to_be_visible()
+
+
+def test_the_organisers_page_refreshes_itself_and_leaves_an_open_dialog_alone(office):
+    ann, organiser = office.add("Ann"), office.organiser()
+    expect(organiser.locator(".card")).to_have_count(1)
     press(organiser, "Remove Ann")
-    organiser.get_by_role("dialog").get_by_role("button", name="Remove Ann").click()
-    expect(organiser.locator(".member h3")).to_have_text([MARKUP])
+    deciding = {"code": "deciding", "retry": True, "reason": {"key": "committeeDeciding"}}
+    organiser.route("**/decision", lambda route: route.fulfill(status=503, json=deciding), times=1)
+    office.answer(ann, 0)
+    with organiser.expect_response(lambda reply: reply.status == 503):
+        expect(organiser.locator(".member")).to_contain_text("Answers: 1 of 10")
+    with organiser.expect_response(lambda reply: reply.url.endswith("/decision") and reply.ok):
+        refreshed(organiser)
+    expect(organiser.get_by_role("dialog")).to_be_visible()
+
+    organiser.route("**/api/**", lambda route: route.abort())
+    expect(refreshed(organiser).get_by_text("may be out of date")).to_be_visible()
+    organiser.unroute("**/api/**")
+    expect(refreshed(organiser).get_by_text("may be out of date")).to_have_count(0)
 
 
 def test_the_results_and_the_organisers_page_each_offer_a_report(shop, visit):
@@ -84,6 +262,6 @@ def test_the_results_and_the_organisers_page_each_offer_a_report(shop, visit):
     press(organiser, "Create")
     join(member := visit(organiser.get_by_label("Share this link").input_value()), "Ann")
     expect(member.get_by_label("keep this link")).to_be_visible()
-    press(organiser, "Refresh")
+    expect(refreshed(organiser).get_by_text("The report has no certificate")).to_be_visible()
     member.set_content(downloaded(organiser).read_text("utf-8"))
     expect(member.locator("h1")).to_have_text(f"Decision report: {MARKUP}")

@@ -38,6 +38,7 @@ export class App {
   search = null;
   // The revision at which each lasting notice was first shown.
   firstTold = new Map();
+  screens = SCREENS;
   #state = null;
   #sender = new IdempotentSender();
   #running = null;
@@ -123,7 +124,7 @@ export class App {
   // Draws a screen, by default this one again. `from` is where Back should lead, if not here.
   async show({ view, about } = this.route, { news, from = this.route, replace = false } = {}) {
     const route = { id: this.state?.id, problem: this.problem?.name, ...viewFor(this, view, about) };
-    const content = await SCREENS[route.view](this, route.about);
+    const content = await this.screens[route.view](this, route.about);
     if (replace || (route.view === from.view && route.about === from.about)) {
       this.routes.replace(route);
     } else {
@@ -131,8 +132,13 @@ export class App {
       this.routes.push(route);
     }
     this.route = route;
-    this.frame.show(content, topLinks(this));
+    this.draw(content, topLinks(this));
     this.frame.announce(notices(this, news));
+  }
+
+  // Puts a screen and its links in the frame. A committee's page adds its own.
+  draw(content, links) {
+    this.frame.show(content, links);
   }
 
   // Goes to another screen. The state is read again, since another tab or the catalog may have changed it.
@@ -200,7 +206,7 @@ async function problemsScreen(app) {
 }
 
 // Returns the view to show. One from the history may have lost its subject, and the question or the results replace it.
-function viewFor({ state, problem, search }, view, about) {
+function viewFor({ state, problem, search, screens }, view, about) {
   if (!state) return { view };
   if (view === "search" && search?.id === state.id) about ??= search.text;
   const hasSubject = {
@@ -212,7 +218,7 @@ function viewFor({ state, problem, search }, view, about) {
     review: state.answers.some((answer) => answer.question === about),
     why: Boolean(about && state.recommendation),
   };
-  if (Object.hasOwn(SCREENS, view) && hasSubject[view] !== false) return { view, about };
+  if (Object.hasOwn(screens, view) && hasSubject[view] !== false) return { view, about };
   return { view: state.question ? "question" : "results" };
 }
 

@@ -60,6 +60,16 @@ function progress(app) {
     const count = words.say("sureCount", { number: answers + 1, most: Math.max(most, answers + 1) });
     return [html("p", { class: "progress" }, html("strong", {}, count)), boundBar(app)];
   }
+  if (state.answers.length < app.questionCount) {
+    const [number, most] = [state.answers.length + 1, app.questionCount];
+    const marks = Array.from({ length: most }, (_, at) => html("span", { class: at < number && "reached" }));
+    return html(
+      "p",
+      { class: "progress" },
+      html("strong", {}, words.say("committeeRanking", { number, most })),
+      html("span", { class: "marks counted", "aria-hidden": "true" }, marks),
+    );
+  }
   const stage = stageOf(state);
   const marks = STAGES.map((_, at) => html("span", { class: at <= stage && "reached" }));
   return html(
@@ -213,7 +223,7 @@ export function budgetScreen(app) {
   return html(
     "div",
     { class: "panel opening" },
-    html("p", { class: "intro" }, words.say("intro")),
+    html("p", { class: "intro" }, app.intro ?? words.say("intro")),
     heading(words.say("budgetTitle")),
     muted(words.say("budgetRange", { low, high })),
     form(
