@@ -1,5 +1,6 @@
 """Puts losses, options, rules and stated preferences into words, for the terminal and the decision report."""
 
+import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from decimal import ROUND_CEILING, Context
@@ -108,7 +109,7 @@ def _listing_in_words(problem: Problem, clause: Clause, parts: list[str]) -> str
     """Describes a subject and its values. The best few levels of an ordered criterion read "at least" the worst."""
     subject, *values = clause.parts
     if subject.kind == "name" and values and all(each.kind == "value" for each in values):
-        name, given = str(subject.value), {fold(each.value) for each in values}
+        name, given = str(subject.value), {fold(each.value) for each in values if each.value is not None}
         order = levels_in_order(problem, name)
         if clause.kind == "among" and len(given) > 1 and given == set(map(fold, order[-len(given) :])):
             return _condition_in_words(problem, Condition(name, ">=", order[-len(given)]))
@@ -162,7 +163,10 @@ def preference_in_words(problem: Problem, kind: str, about: str, value: float | 
     if kind in ("requirement", "wish"):
         return message("saidWish" if kind == "wish" else "mustHave", rule=rule_in_words(problem, about))
     if kind not in ("favourite", "enough"):
-        return f"{in_labels(problem, about)} (about the weights)"
+        relation = re.sub(
+            r"\s*([<>]=?|[=!]=)\s*", lambda sign: f" {OPERATOR_WORDS[sign[1]]} ", in_labels(problem, about)
+        )
+        return f"{relation} (about the weights)"
     name = name_label(problem, about)
     if value is None:
         return message("saidIgnored", name=name)

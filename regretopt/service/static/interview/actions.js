@@ -200,7 +200,7 @@ export function requirementForm(app) {
       operatorsFor(subject).map((operator) => option(operator, words.say(OPERATORS[operator]))),
     );
     fill(slot, field.control, field.feedback, reasons);
-    grey();
+    fill(reasons);
   }
 
   function submit() {
@@ -212,7 +212,9 @@ export function requirementForm(app) {
   }
 
   what.addEventListener("change", pickSubject);
-  for (const control of [how, strength]) control.addEventListener("change", grey);
+  for (const control of [what, how, strength]) control.addEventListener("change", grey);
+  // The form is on most screens, so nothing is looked up until it is used.
+  slot.addEventListener("focusin", () => latest || grey());
   pickSubject();
   const add = html("button", {}, words.say("requirementAdd"));
   return form(submit, html("div", { class: "requirement" }, what, how, slot, strength, add));

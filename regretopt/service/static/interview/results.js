@@ -115,6 +115,10 @@ export async function resultsScreen(app) {
 
 // A wish acts as an extra criterion, whose label is its rule.
 const isWish = (problem, { name }) => !criterionOf(problem, name);
+// Whether a difference is on a wish or a stated favourite, which `wishesOf` words.
+const isWishedFor = ({ problem, state }, difference) =>
+  isWish(problem, difference) ||
+  state.statements.some(({ kind, about }) => kind === "favourite" && about === difference.name);
 const priceGap = (words, { values }) => words.price(Math.abs(values[0] - values[1]));
 
 // Describes an advantage of option `at`, where 0 is the recommendation and 1 its rival.
@@ -159,16 +163,16 @@ function requirementsMet({ words, state }) {
 // Lists why the recommendation wins: its largest gains over the alternatives, then the wishes and requirements that it
 // meets.
 function winnerReasons(app, shortlist, explanations) {
-  const { words, problem, state } = app;
+  const { words, problem } = app;
   const names = namesOf(words, shortlist);
   const gains = explanations.flatMap((explanation, at) =>
     (explanation?.gains ?? [])
-      .filter((gain) => !isWish(problem, gain))
+      .filter((gain) => !isWishedFor(app, gain))
       .slice(0, MOST_GAINS - 1)
       .map((gain) => ({ gain, rival: names[at + 1] })),
   );
   gains.sort((one, other) => other.gain.worth - one.gain.worth);
-  const told = new Set(state.statements.filter(({ kind }) => kind === "favourite").map(({ about }) => about));
+  const told = new Set();
   const distinct = gains.filter(({ gain }) => !told.has(gain.name) && told.add(gain.name));
   const inWords = ({ gain, rival }) => {
     if (isPrice(problem, gain.name)) return words.say("reasonCheaper", { money: priceGap(words, gain), rival });
@@ -335,7 +339,7 @@ export async function whyNotScreen(app, id) {
   const pair = { options: [option, rival], lines, wishes };
   const [best, name] = namesOf(words, pair);
   const names = { best, name };
-  const leads = [gains, losses].map((differences) => differences.filter((each) => !isWish(app.problem, each)));
+  const leads = [gains, losses].map((differences) => differences.filter((each) => !isWishedFor(app, each)));
   const note = (at) => [
     list(
       leads[at].map((difference) => differenceInWords(words, difference, at)),
