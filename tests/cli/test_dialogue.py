@@ -260,7 +260,7 @@ def test_simulate_replays_ratings_and_plots_the_probable_loss(run, problem, tmp_
         ("89.125 < cost", "Price above 89.125 EUR"),
         ("cost <= 1234.5678", "Price at most 1234.5678 EUR"),
         ("maker != 'HP'", "Brand is not HP"),
-        ("cost < 89 or ram > 8", "Price < 89 or Main memory > 8"),
+        ("cost < 89 or ram > 8", "Price below 89 EUR or Main memory above 8"),
     ],
 )
 def test_a_condition_reads_as_words(problem, rule, words):

@@ -126,6 +126,7 @@ def every_reply(client):
         ("post", f"{one}/requirements"): [{"json": {"rule": rule}} for rule in RULES],
         ("get", f"{one}/parts"): [{}, {"params": {"q": "part"}}, {"params": {"group": "part"}}],
         ("post", f"{one}/remedies"): [{"json": {"rule": rule}} for rule in RULES[8:]],
+        ("get", f"{one}/blocked"): [{"params": {"name": name, "at_least": True}} for name in (*NAMES, "brand", "part")],
         ("get", f"{one}/options"): [{"params": {"q": q, "excluded": True}} for q in ("", "x", "phone", "649")],
         ("get", f"{one}/explanation"): [{}, *({"params": {"rival": option}} for option in IDS)],
         ("post", f"{one}/considered"): [{"json": {"option": option}} for option in IDS],
