@@ -101,7 +101,13 @@ def test_three_members_finish_and_all_see_one_choice_and_what_it_costs(office):
     check_screen(ann, "committee-joint-choice")
 
 
-def test_a_bound_that_says_nothing_is_not_stated_and_skipped_favourites_are_asked_again(office):
+def test_a_bound_that_says_nothing_is_not_stated_and_skipped_favourites_are_asked_again(shop, visit, tmp_path):
+    # Whichever brand is chosen, another may be all that matters.
+    (tmp_path / "brands.csv").write_text("name,brand,price\nA,Ash,10\nB,Box,20\nC,Cork,30\nD,Date,40\nE,Elm,50\n")
+    (tmp_path / "brands.toml").write_text(
+        '[catalog]\nfile = "brands.csv"\nid = "name"\n[criteria]\nprice = { prefer = "low" }\nbrand = { prefer = "any" }\n'
+    )
+    office = Office(shop.offer(headphones=tmp_path / "brands.toml"), visit)
     ann, organiser = office.page_of(office.add("Ann")), office.organiser()
     expect(organiser.get_by_text("no limit is proven yet")).to_be_visible()
     expect(organiser.get_by_text("Proven at most")).to_have_count(0)
