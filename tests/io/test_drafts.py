@@ -15,32 +15,34 @@ import regretopt
 from regretopt.errors import InputError
 from regretopt.io.drafts.draft import draft_text, review
 from regretopt.io.drafts.drafting import draft
-from regretopt.io.tables.table import read_table
+from regretopt.io.tables.table import Layout, read_table
 
 FAULTS = Path(__file__).parents[1] / "faults/drafts"
-SHOPIFY = """Handle,Title,Body (HTML),Vendor,Option1 Name,Option1 Value,Variant SKU,Variant Inventory Qty,\
-Variant Price,Variant Compare At Price,Image Src,Cost per item,Status
-mug,Mug,<p>Nice</p>,Acme,Size,Large,M-L,4,12,15,https://s.example/mug.jpg,5,active
-mug,,,,,Small,M-S,2,9,,,4,
-mug,,,,,,,,,,https://s.example/mug2.jpg,,
-mug,,,,,,,,,,https://s.example/mug3.jpg,,
-jug,Jug,,Bolt,Size,Large,J-L,1,20,22,,9,active
-pot,Pot,,Bolt,Size,Small,P-S,1,1,,,1,draft
-"""
+EXPORTS = Path(__file__).parent / "exports"
 
 
 class Drafted:
     def __init__(self, path):
-        self.draft = draft(read_table(path), "t", str(path))
+        self.draft = draft(read_table(path, layout=Layout(options=None)), "t", str(path))
         self.file = tomllib.loads(draft_text(self.draft))
         self.criteria, self.catalog = self.file["criteria"], self.file["catalog"]
-        self.said = "\n".join(self.draft.remarks)
+        self.said = "\n".join(self.draft.doubts + self.draft.remarks)
         self.problem = regretopt.load(self.file)
         self.price = next((name for name, keys in self.criteria.items() if keys.get("money")), None)
 
     def values(self, name):
         options = self.problem.instance.options
         return [options.option(row).attributes[name] for row in range(len(options))]
+
+    def offered(self, name):
+        return [
+            value
+            for value, is_live in zip(self.values(name), self.problem.instance.options.live, strict=True)
+            if is_live
+        ]
+
+    def direction(self, name):
+        return self.criteria[name].get("order") or self.criteria[name]["prefer"]
 
     @property
     def titles(self):
@@ -82,7 +84,7 @@ def test_a_placeholder_is_no_bargain(saved):
     assert Drafted(saved("name,price,range\nA,5,1\nB,-1,2\nC,n/a,2\nD,7,3\n")).titles == ["A", "D"]
 
 
-@pytest.mark.parametrize("prices", [("$5", "€6", "$7"), ("5", "from 6", "from 7")])
+@pytest.mark.parametrize("prices", [("$5", "€6", "$7"), ("5", "6 or 8 with tax", "ask us")])
 def test_an_unreadable_price_is_refused(saved, prices):
     with pytest.raises(InputError, match=r"price cannot be read.*row 3"):
         Drafted(saved("name,price,range\nA,{},1\nB,{},2\nC,{},3\n".format(*prices)))
@@ -118,26 +120,162 @@ def test_orders_ideals_and_tastes(saved):
 
 def test_near_duplicates_count_once(saved):
     rows = "".join(f"P{n},{n * 7 % 31 + 1},{n + 1},{n + 5},{2 * n + 9}\n" for n in range(30))
-    drafted = Drafted(saved(f"name,price,net weight,gross weight,packed weight\n{rows}"))
-    assert list(drafted.criteria) == ["price", "net weight"]
-    assert "gross weight: it tells much the same as net weight" in drafted.said
+    drafted = Drafted(saved(f"name,price,empty weight,gross weight,packed weight\n{rows}"))
+    assert list(drafted.criteria) == ["price", "empty weight"]
+    assert "gross weight: it tells much the same as empty weight" in drafted.said
 
 
 def test_variants_are_named_with_their_product():
     drafted = Drafted(FAULTS / "variants.csv")
     assert drafted.titles == ["Mug, Large", "Mug, Small", "Jug"]
-    assert drafted.problem.instance.options.ids == ["mug/Large", "mug/Small", "jug"]
+    assert drafted.problem.instance.options.ids == drafted.titles
 
 
-def test_a_whole_shopify_export(saved):
-    drafted = Drafted(saved(SHOPIFY))
-    assert list(drafted.criteria) == ["Variant Price", "Vendor", "Option1 Value"]
-    assert drafted.problem.instance.options.ids == ["M-L", "M-S", "J-L", "P-S"]
-    assert drafted.problem.space.count() == 3
-    assert drafted.values("Vendor") == ["Acme", "Acme", "Bolt", "Bolt"]
-    assert drafted.values(drafted.catalog["image"])[:3] == ["https://s.example/mug.jpg"] * 2 + [None]
-    assert drafted.values("Variant Compare At Price")[1] is None
-    assert "show" not in drafted.catalog
+@pytest.mark.parametrize(
+    ("platform", "prices", "picture", "others"),
+    [
+        (
+            "shopify",
+            {"Ridge pack, S, Red": 80, "Ridge pack, L, Blue": 86},
+            "r.jpg",
+            {"brand", "weight (g)", "size", "colour"},
+        ),
+        ("woocommerce", {"Ridge pack - S": 80}, "r.jpg", {"weight (kg)", "size"}),
+        ("magento", {"Ridge pack-S": 80}, "/r/i/r.jpg", {"weight", "size"}),
+        ("prestashop", {"Ridge pack": 80}, "r.jpg", {"manufacturer", "weight", "material"}),
+        ("bigcommerce", {"Ridge pack, S": 80}, "r.jpg", {"weight"}),
+        ("google", {"Ridge pack": 80}, "r.jpg", {"brand", "material"}),
+    ],
+)
+def test_an_export_offers_what_can_be_bought_at_todays_price(platform, prices, picture, others):
+    drafted = Drafted(EXPORTS / f"{platform}.csv")
+    assert drafted.catalog["export"] == platform
+    assert dict(zip(drafted.offered("Title"), drafted.offered("Price"), strict=True)) == prices | {"Vale pack": 60}
+    assert {name.lower() for name in drafted.criteria} == {"price", "capacity", *others}
+    capacity = next(name for name in drafted.criteria if name.lower() == "capacity")
+    assert drafted.offered(capacity) == [30] * len(prices) + [20]
+    assert drafted.offered(drafted.catalog["image"])[0].removeprefix("https://s.example/") == picture
+    assert set(drafted.catalog.get("show", ())) <= {"Type", "Category", "Colour"}
+
+
+@pytest.mark.parametrize(
+    ("name", "prices"),
+    [("woocommerce", [60, 39, 95, 55]), ("magento", [60, 39, 95, 55]), ("google_merchant", [60, 39, 72, 95, 55])],
+)
+def test_flags_are_no_criteria_and_the_sale_price_counts(name, prices):
+    drafted = Drafted(FAULTS / f"{name}.csv")
+    assert drafted.offered("Price") == prices
+    assert {name.lower() for name in drafted.criteria} <= {"price", "weight", "weight (kg)", "brand"}
+
+
+def test_tomorrows_export_needs_no_new_draft(saved):
+    heading = "ID,Name,Published,In stock?,Sale price,Regular price,Attribute 1 name,Attribute 1 value(s)\n"
+    drafted = Drafted(path := saved(f"{heading}1,A,1,1,,5,RAM,4 GB\n2,B,1,1,,9,RAM,8 GB\n"))
+    assert drafted.problem.space.count() == 2
+    path.write_text(f"{heading}1,A,1,0,,5,RAM,4 GB\n2,B,1,1,7,9,RAM,8 GB\n3,C,1,1,,6,,\n4,D,1,1,,,RAM,2 GB\n")
+    drafted.problem = regretopt.load(drafted.file)
+    assert (drafted.offered("Title"), drafted.offered("Price")) == (["B", "C"], [7, 6])
+    path.write_text("name,price\nA,5\nB,6\n")
+    with pytest.raises(InputError, match="headings of a WooCommerce export"):
+        regretopt.load(drafted.file)
+
+
+def test_a_sale_with_an_unreadable_date_is_refused(saved):
+    with pytest.raises(InputError, match="date of a sale cannot be read: 'soon'"):
+        Drafted(saved("Name,Published,Sale price,Regular price,Date sale price ends\nA,1,4,5,soon\nB,1,,6,\n"))
+
+
+def test_a_shops_own_sheet_has_its_sales_and_its_stock(saved):
+    rows = "A,10,,3,Y,1\nB,20,15,,Y,2\nC,30,0,1,Y,3\nD,5,,0,Y,4\nE,6,,2,N,5\n"
+    drafted = Drafted(saved(f"name,Price,Sale price,Stock,Available,range\n{rows}"))
+    assert (drafted.offered("Price"), list(drafted.criteria)) == ([10, 15, 30], ["Price", "range"])
+
+
+DIRECTIONS = {
+    "high": "Customer rating (out of 5);Quality score;Top speed;Battery life (min);Noise reduction;Weight capacity;"
+    "Size (m²);Mileage (mpg);Reichweite;On-time delivery %;Glare (higher is better);Grip (5 = best);Zork ↑",
+    "low": "kWh/year;Memory latency;Power consumption;Efficiency (Wh/km);Spin noise (dB);Commute (min);"
+    "Lieferzeit (Tage);Délai de livraison;Risk score (lower is better);Quality (1 = best);Cost per page;Standby power",
+    "ideal": "Risk score;Crime index;Pain score;Glycemic index;Noise rating;Power (W);Storage temperature;Age rating;"
+    "Quality rank;Minimum RAM;Temperature range;Zork (max);Zork (min);Net weight;Warranty claims;Note;Battery drain",
+}
+
+
+@pytest.mark.parametrize(("prefer", "heading"), [(p, h) for p, text in DIRECTIONS.items() for h in text.split(";")])
+def test_a_direction_is_sure_or_in_doubt(saved, prefer, heading):
+    drafted = draft(read_table(saved(f'name,price,"{heading}"\nA,5,12\nB,6,31\nC,8,24\n')), "t", "t.csv")
+    assert drafted.to_dict()["criteria"][heading]["prefer"] == prefer
+    assert [doubt.endswith("(cells: 12 | 24 | 31)") for doubt in drafted.doubts] == [True] * (prefer == "ideal")
+
+
+@pytest.mark.parametrize(
+    ("name", "directions", "is_doubted"),
+    [
+        ("risk_score", {"Risk score": "ideal"}, True),
+        ("crime_score", {"Crime score": "ideal"}, True),
+        ("kwh_per_year", {"kWh/year": "low"}, False),
+        ("stated_arrows", {"price ↓": "low", "Error score ↓": "low", "Coverage ↑": "high"}, False),
+        ("stated_min_max", {"prix(min)": "low", "confort(max)": "high", "bruit(min)": "low"}, False),
+        ("plans_unlimited", {"Storage": ["10 GB", "50 GB", "Unlimited"], "Users": ["1", "5", "Unlimited"]}, False),
+        ("plans_free", {"Price": "low", "Audit log": ["✗", "✓"]}, True),
+        ("out_of_5_stars", {"rating": "high"}, False),
+        ("hours_minutes", {"travel time": "low"}, False),
+        ("odd_cells", {"battery life": "high"}, True),
+        ("odd_cells_no_unit", {"weight": "low"}, True),
+        ("range_of_days", {"Lead time (days)": "low"}, True),
+    ],
+)
+def test_directions_and_doubts_of_tables_that_were_misread(name, directions, is_doubted):
+    drafted = Drafted(FAULTS / f"{name}.csv")
+    assert {name: drafted.direction(name) for name in directions} == directions
+    assert bool(drafted.draft.doubts) == is_doubted
+    assert drafted.criteria[drafted.price].get("unit") is None
+
+
+@pytest.mark.parametrize("name", ["pen", "aed", "rm", "rp", "us", "from"])
+def test_prices_in_any_currency(name):
+    drafted = Drafted(FAULTS / f"price_{name}.csv")
+    assert drafted.values(drafted.price)[:2] == ([120_000, 95_000] if name == "rp" else [120, 95])
+
+
+@pytest.mark.parametrize("prices", [("ask", "call us", "ask"), ("", "", ""), ("12 zz 4", "9 zz 1", "7 zz 7")])
+def test_no_other_amount_stands_in_for_an_unreadable_price(saved, prices):
+    with pytest.raises(InputError, match="price cannot be read"):
+        Drafted(saved("name,Price,Shipping,range\nA,{},$1,1\nB,{},$2,2\nC,{},$3,3\n".format(*prices)))
+
+
+def test_a_setup_fee_or_a_salary_is_not_the_price(saved):
+    drafted = Drafted(saved("Provider,Plan,Setup fee,Monthly cost\nA,Fast,£9,£28\nA,Slow,£5,£20\nB,Fast,£7,£22\n"))
+    assert (drafted.price, drafted.problem.instance.options.ids) == ("Monthly cost", ["A Fast", "A Slow", "B Fast"])
+    drafted = Drafted(saved("Job,Salary,Commute\nA,$50000,20\nB,$60000,45\n"))
+    assert (drafted.price, drafted.direction("Salary")) == (None, "high")
+
+
+def test_a_weight_is_in_doubt_unless_the_product_is_a_gadget(saved):
+    assert "Weight: lighter is taken" in Drafted(saved("name,price,Weight\nA,5,250\nB,9,500\n")).draft.doubts[0]
+    assert not Drafted(saved("name,price,Weight,RAM\nA,5,2,8\nB,9,3,16\n")).draft.doubts
+
+
+def test_cover_is_not_the_price_and_an_unknown_amount_stays_private(saved):
+    drafted = Drafted(saved("Insurer,Annual premium,Cover limit,Zork\nA,£420,£9000,£3\nB,£365,£5000,£4\n"))
+    assert {name: drafted.direction(name) for name in drafted.criteria} == {
+        "Annual premium": "low",
+        "Cover limit": "high",
+    }
+    assert drafted.price == "Annual premium"
+    assert "Zork: left out" in drafted.said
+
+
+@pytest.mark.parametrize("name", ["supplier", "vendor"])
+def test_suppliers_name_their_offers(name):
+    assert Drafted(FAULTS / f"{name}.csv").titles[:2] == ["Arlo Metals", "Bexa Works"]
+
+
+def test_doubts_come_first_on_a_pipe_and_stay_in_the_draft(run):
+    done = run("init", FAULTS / "risk_score.csv")
+    assert re.match(r"doubt: Risk score: .*\(cells: 1 \| 3 \| 7\)\n", done.stderr)
+    assert done.stdout.splitlines()[1].startswith("# DOUBT: Risk score: ")
+    assert re.search(r'"Risk score" = .*"ideal".* # DOUBT', done.stdout)
 
 
 def test_relative_images_and_links():
@@ -174,7 +312,7 @@ def test_a_review_changes_the_draft(saved):
     drafted = Drafted(
         saved("name,price,condition,range,zork,lid\nA,5,Good,1,2,x\nB,6,Worn,2,1,x\nC,7,Fair,3,4,y\n")
     ).draft
-    typed = iter(["yes", "keep", "reverse", "drop", "low", "yes", "add"])
+    typed = iter(["yes", "low", "yes", "keep", "reverse", "drop", "yes", "add"])
 
     def choose(question, answers):
         answer = next(typed)
@@ -190,6 +328,7 @@ def test_a_review_changes_the_draft(saved):
         "lid": {"prefer": "any"},
     }
     assert regretopt.load(instance).space.count() == 3
+    assert not drafted.doubts
 
 
 @pytest.mark.slow

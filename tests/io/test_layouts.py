@@ -181,7 +181,8 @@ def test_a_draft_keeps_the_shops_own_columns_private(saved):
     rows = "".join(f"P{n},{n}9,Brand {n},{n},{n}%,S{n},{n},{n},{n},https://s.example/{n},x{n}\n" for n in range(1, 4))
     instance = drafted(saved(f"name,Sales price,brand,{own}\n{rows}"))
     assert list(instance["criteria"]) == ["Sales price"]
-    assert list(instance["catalog"].values())[1:] == ["name", "name", ["brand"]]
+    assert list(instance["catalog"].values())[1:] == ["name", "Full name"]
+    assert instance["columns"] == {"Full name": {"join": ["brand", "name"]}}
 
 
 def test_a_cost_alone_is_the_price(saved):

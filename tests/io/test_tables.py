@@ -193,7 +193,7 @@ def test_the_json_schema_is_current_and_fits_the_examples():
 
 
 def test_init_drafts_what_runs_and_ask_offers_a_budget(run, tmp_path):
-    rows = 'Model,Unit price,"odd ""`name\x1b",Specs,in stock\nA,$10,1,8 GB RAM,yes\nB,$25,,1 TB RAM,no\nC,$900,3,16 GB RAM,yes\n'
+    rows = 'Model,Unit price,"odd ""`name\x1b",Specs,wireless\nA,$10,1,8 GB RAM,yes\nB,$25,4,1 TB RAM,no\nC,$900,3,16 GB RAM,yes\n'
     (tmp_path / "t.csv").write_text(rows + "".join(f"M{at},${20 + at},2,{at + 1} GB RAM,no\n" for at in range(9)))
     assert run("init", "t.csv", "-o", "t.toml").returncode == 0
     drafted = tomllib.loads((tmp_path / "t.toml").read_text())
@@ -239,7 +239,7 @@ def test_init_keeps_the_price_or_says_why_not(tmp_path):
     (tmp_path / "t.csv").write_text("name,Price,Tax,ram\n" + rows)
     assert draft(read_table(tmp_path / "t.csv"), "t", "t.csv").chosen[0].name == "Price"
     (tmp_path / "t.csv").write_text("name,Price,Tax,ram\n" + rows + "X,on request,$1,2\n")
-    assert "column Price, row 22: 'on request'" in draft(read_table(tmp_path / "t.csv"), "t", "t.csv").remarks[0]
+    assert "column Price, row 22: 'on request'" in draft(read_table(tmp_path / "t.csv"), "t", "t.csv").doubts[0]
 
 
 @pytest.mark.parametrize(

@@ -51,7 +51,11 @@ def init(
         read_table(table, layout=layout, is_catalog=True), table.stem.replace("_", " "), file.as_posix(), settings
     )
     if not drafted.chosen:
-        raise InputError(f"{table}: no column could be a criterion. {' '.join(drafted.remarks)}".strip())
+        raise InputError(
+            f"{table}: no column could be a criterion. {' '.join(drafted.own_doubts + drafted.remarks)}".strip()
+        )
+    for doubt in drafted.doubts:
+        note(f"doubt: {doubt}")
     for remark in drafted.remarks:
         note(f"note: {remark}")
     if not json and all(stream.isatty() for stream in (sys.stdin, sys.stdout, sys.stderr)):

@@ -1,106 +1,96 @@
 """Guesses a criterion from a column of numbers, levels, prices or longer text."""
 
 import re
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from regretopt.arrays import Bools
 from regretopt.errors import InputError
-from regretopt.io.drafts.draft import Guess
+from regretopt.io.drafts.draft import UNDECIDED, Guess
 from regretopt.io.drafts.vocabulary import (
-    BRAND,
-    CODE,
-    GRADE,
-    KIND,
-    LETTERS,
+    HEADINGS,
     MAIN,
     MINOR,
-    ORDERS,
+    NO_CONCERN,
     PRICE_RANK,
-    PROCESSORS,
-    RUNNING_COST,
     SPARE,
-    TASTE,
-    UNKNOWN,
-    UNWANTED,
     USUAL,
-    YES_OR_NO,
+    VOCABULARY,
     concern_of,
     free_name,
+    is_named,
     label_and_unit,
+    mentions,
 )
 from regretopt.io.instances.catalog import with_derived
 from regretopt.io.instances.schema import ColumnSection
-from regretopt.io.tables.cells import PRICE, SELLING_PRICE, has_odd_sign, looks_numeric, spoken, words
+from regretopt.io.tables.cells import spoken
 from regretopt.io.tables.column import TableColumn
 from regretopt.io.tables.table import DataTable
 from regretopt.model.catalog import cell_text
 from regretopt.model.names import fold
 from regretopt.model.units import currency_of
 
-MOST_ODD_CELLS = 20
-DROPPABLE_SHARE = 0.02
-SIDES = re.compile(r"\d ?[x×] ?\d")
-
+MOST_ODD_CELLS, DROPPABLE_SHARE = 20, 0.02
 MOST_BRANDS, MOST_TASTES, MOST_SPELLINGS = 60, 12, 100
-
-ASKED_NOW = words("sales?|selling|current|final|special|discounted|offer|our|now|gross|incl")
-NOT_ASKED = words("list|msrp|rrp|uvp|compare|old|was|original|previous|max(imum)?|excl?|net|per|competitor|average")
-NO_AMOUNT = words("rank(ing)?|rating|score|change|date|updated|percent|pct|%")
-
 COMMON_SHARE, NEARLY_ALL, ROWS_A_BRAND = 0.6, 0.9, 5
-AMOUNT = r"\d+(?:[.,]\d+)* ?"
-BYTES = f"{AMOUNT}[KMGT]B"
+SIDES = re.compile(r"\d ?[x×] ?\d")
+NO, YES = (text.split("|") for text in VOCABULARY["yes_or_no"])
 
 
-def _describe(guess: Guess, column: TableColumn, missing: str) -> None:
-    """Add the label, the unit and the treatment of missing values to a guess."""
+def _described(guess: Guess, column: TableColumn, missing: str) -> Guess:
+    """Add to a guess its label, its unit, a few of its cells and the treatment of missing values."""
     label, unit = label_and_unit(column.name)
-    display: dict[str, Any] = {"label": label} if label != column.name else {}
-    guess.keys |= display | ({"unit": unit} if unit and not column.number_unit and "order" not in guess.keys else {})
-    if column.has_mixed_units and column.number_unit and guess.keys.get("prefer", "any") != "any":
+    is_number = guess.values is not None and "order" not in guess.keys
+    guess.keys |= {"label": label} if label != column.name and (is_number or not unit) else {}
+    guess.keys |= {"unit": unit} if unit and is_number and not column.number_unit else {}
+    if is_number and (column.unit or column.has_mixed_units) and column.number_unit:
         guess.column["unit"] = column.number_unit
     if column.missing_words:
         guess.column["missing_words"] = list(column.missing_words)
+    rows = np.flatnonzero(~column.missing)
+    rows = rows if guess.values is None else rows[np.argsort(guess.values[rows], kind="stable")]
+    guess.cells = list(dict.fromkeys(column.text(row)[:30] for row in rows[[0, len(rows) // 2, -1]]))
+    guess.doubts += column.reading_notes if is_number else []
+    guess.if_missing = missing
     if column.missing.any():
         guess.keys["missing"] = missing
         texts = dict.fromkeys(cell_text(column.cells[code]) for code in np.unique(column.codes[column.missing]))
         what = ", ".join(repr(text[:40]) if text else "no value" for text in texts)
         outcome = {"drop": "dropped", "worst": "counted as the worst"}.get(missing, f"counted as {missing!r}")
-        guess.doubts.append(f"{column.where(column.missing)}: {what}; {outcome}")
+        is_doubt = missing == "drop" or column.missing_words
+        (guess.doubts if is_doubt else guess.notes).append(f"{column.where(column.missing)}: {what}; {outcome}")
+    return guess
 
 
 def measures_something(column: TableColumn, direction: str | None) -> bool:
     """Return whether a column holds measurements. "1920x1080" and "4WD" read as numbers, but are none."""
-    is_number = np.array([looks_numeric(cell) and not SIDES.search(cell_text(cell)) for cell in column.cells])
+    is_number = np.array(column.numeric_cells) & [not SIDES.search(cell_text(cell)) for cell in column.cells]
     share = float(is_number[column.codes[~column.missing]].mean())
-    if direction or concern_of(column.name):
+    if direction or concern_of(column.name) is not NO_CONCERN:
         return share >= 0.5
-    return share > 0.8 and not (TASTE.search(spoken(column.name)) and not column.is_plain_numbers)
+    return share >= 0.75 and not (mentions(column.name, "taste") and not column.is_plain_numbers)
 
 
 def without_odd_cells(column: TableColumn) -> TableColumn:
     """Treat a few words and errors among numbers as missing values. With many, the column stays text."""
-    odd = [cell for cell, gap in zip(column.cells, column.gaps, strict=True) if not gap and not looks_numeric(cell)]
-    if not 0 < len(odd) <= MOST_ODD_CELLS:
-        return column
-    cleaned = column.also_missing(odd)
+    cells = zip(column.cells, column.gaps, column.numeric_cells, strict=True)
+    odd = [cell for cell, gap, is_number in cells if not gap and not is_number]
+    cleaned = column.also_missing(odd).as_measure() if 0 < len(odd) <= MOST_ODD_CELLS else column
     return column if cleaned.missing.all() else cleaned
 
 
 def numeric_guess(column: TableColumn, direction: str | None = None) -> Guess:
-    """Propose a numeric criterion. With no known direction it is an ideal point, which allows for either."""
-    concern = concern_of(column.name) or concern_of(column.number_unit)
-    prefer = direction or (concern.prefer if concern else "ideal")
-    rank = MAIN if direction else concern.rank if concern else UNKNOWN
-    guess = Guess(column.name, {"prefer": prefer}, rank, concern.topic if concern else "", column.numbers())
-    if prefer == "ideal" and column.missing.mean() > DROPPABLE_SHARE:
-        guess.keys["prefer"] = "high"
-        guess.doubts.append(f"{column.name}: more is taken to be better, which is only a guess")
-    elif not concern and not direction:
-        guess.doubts.append(f"{column.name}: the name gives no direction, so each person may have an ideal")
-    _describe(guess, column, "drop" if guess.keys["prefer"] == "ideal" else "worst")
+    """Propose a numeric criterion. With no sure direction it is an ideal point, which allows for either."""
+    concern = concern_of(column.name, column.number_unit)
+    rank, topic = (MAIN, "") if direction else (concern.rank, concern.topic)
+    guess = Guess(column.name, {"prefer": direction or concern.prefer}, rank, topic, column.numbers())
+    if concern.doubtful and not direction:
+        guess.direction_doubt = "the heading does not say whether more or less is better, so each person has an ideal"
+    _described(guess, column, "drop" if guess.keys["prefer"] == "ideal" else "worst")
+    if guess.keys["prefer"] == "ideal" and column.missing.mean() > DROPPABLE_SHARE:
+        guess.passed_over, guess.direction_doubt = UNDECIDED, "left out, since it has gaps; give it a direction"
     return guess
 
 
@@ -108,52 +98,56 @@ def ordered_guess(column: TableColumn, direction: str | None) -> Guess | None:
     """Propose an ordinal criterion, if the levels belong to a known order such as poor, fair, good."""
     if len(set(column.cells)) > MOST_SPELLINGS:
         return None
-    levels, name = _levels(column), spoken(column.name)
-    orders = [*YES_OR_NO, *ORDERS, *([LETTERS] if GRADE.search(name) else [])]
+    rows = np.unique(column.codes, return_index=True)[1]
+    name, levels = column.name, {fold(column.text(row)): column.text(row) for row in rows if not column.missing[row]}
+    graded = [*VOCABULARY["orders"], VOCABULARY["processors"], *[VOCABULARY["letters"]] * mentions(name, "grade")]
+    amounts = [text.split("|") for text in VOCABULARY["amounts"]]
+    amounts += [list(map(fold, unlimited))] if (unlimited := column.order_to_unlimited()) else []
+    orders = [NO + YES, *amounts, *(text.split("|") for text in graded)]
     order = next((order for order in orders if set(levels) <= set(order)), None)
     if order is None or len(levels) < 2:
         return None
-    is_binary, concern = order in YES_OR_NO, concern_of(column.name)
+    # A "risk rating" of "high" is a high risk, although one of 9 may be a good mark.
+    is_binary, concern = order is orders[0], concern_of(HEADINGS["score"].sub("", spoken(name)))
     # "Low" noise is wanted, while "good" is good whatever it is said of.
-    is_cost = (is_binary or "low" in order) and bool(PRICE.search(name) or (concern and concern.prefer == "low"))
-    is_reversed = direction == "low" if direction else is_cost or (is_binary and bool(UNWANTED.search(name)))
-    ranked = [level for level in order if level in levels][:: -1 if is_reversed else 1]
+    prefer = concern.prefer if is_binary or order in amounts else "high"
+    if (is_binary or order in amounts) and mentions(name, "selling_price", "unwanted") and not mentions(name, "score"):
+        prefer = "ideal" if mentions(name, "reversing") and not mentions(name, "selling_price") else "low"
+    elif prefer == "ideal" and (unlimited or (is_binary and mentions(name, "wanted"))):
+        prefer = "high"
+    prefer = direction or prefer
+    ranked = [level for level in order if level in levels][:: -1 if prefer == "low" else 1]
     places = np.array([ranked.index(fold(cell)) if fold(cell) in ranked else np.nan for cell in column.cells], float)
     rank = MINOR if is_binary and not direction else MAIN
-    guess = Guess(column.name, {"order": [levels[level] for level in ranked]}, rank, values=places[column.codes])
-    _describe(guess, column, "worst")
-    return guess
+    guess = Guess(name, {"order": [levels[level] for level in ranked]}, rank, values=places[column.codes])
+    if prefer == "ideal":
+        guess.direction_doubt = f"{levels[ranked[-1]]} is taken to be the best, which the heading does not say"
+    return _described(guess, column, "worst")
 
 
 def taste_guess(column: TableColumn) -> Guess | None:
     """Propose a categorical criterion with no order, if the column has few levels and some rows share one."""
-    name, count = spoken(column.name), len(np.unique(column.levels.indices[~column.missing]))
-    is_brand = bool(BRAND.fullmatch(name))
+    name, count = column.name, len(np.unique(column.levels.indices[~column.missing]))
+    is_brand = is_named(name, "brand")
     if not 1 < count <= (MOST_BRANDS if is_brand else MOST_TASTES) or count == (~column.missing).sum():
         return None
-    rank = USUAL if KIND.fullmatch(name) else MINOR if TASTE.search(name) else SPARE
-    guess = Guess(column.name, {"prefer": "any"}, MAIN if is_brand else rank, "brand" if is_brand else "")
-    _describe(guess, column, "unknown")
-    guess.keys.pop("unit", None)
-    if name == "company":
-        guess.keys["label"] = "Brand"
+    rank = USUAL if is_named(name, "kind") else MINOR if mentions(name, "taste") else SPARE
+    guess = Guess(name, {"prefer": "any"}, MAIN if is_brand else rank, "brand" if is_brand else "")
+    _described(guess, column, "unknown").keys |= {"label": "Brand"} if fold(name) == "company" else {}
     return guess
 
 
-def _levels(column: TableColumn) -> dict[str, str]:
-    rows = np.unique(column.codes, return_index=True)[1]
-    return {fold(column.text(row)): column.text(row) for row in rows if not column.missing[row]}
-
-
 def is_money(column: TableColumn) -> bool:
-    name = spoken(column.name)
-    if (
-        CODE.search(name)
-        or NO_AMOUNT.search(name)
-        or not any(looks_numeric(c) or has_odd_sign(c) for c in column.cells)
-    ):
+    """Return whether a column holds something to pay. One that is plainly the price counts even if it is unreadable."""
+    name, (label, unit) = column.name, label_and_unit(column.name)
+    if mentions(name, "code", "no_amount") or ordered_guess(column, None):
         return False
-    return bool(PRICE.search(name) or currency_of(column.number_unit) or currency_of(label_and_unit(column.name)[1]))
+    if currency_of(column.number_unit) or currency_of(unit):
+        return mentions(name, "selling_price") or concern_of(name).prefer != "high"
+    if is_named(label, "selling_price") or _is_sale_price(name) or (is_named(label, "cost") and column.is_varied):
+        return True
+    has_digits = any(re.search(r"\d", str(cell)) for cell in column.cells)
+    return (mentions(name, "selling_price") and has_digits) or (mentions(name, "cost") and any(column.numeric_cells))
 
 
 def price_guess(table: DataTable) -> Guess | None:
@@ -161,111 +155,91 @@ def price_guess(table: DataTable) -> Guess | None:
     money = [c for c in table.columns.values() if is_money(c) and table.directions.get(c.name) != "high"]
     if not money:
         return None
-    written = min(money, key=_doubt_as_price)
+    written, *others = sorted(money, key=_doubt_as_price)
+    keys: dict[str, Any] = {}
+    if sale := next((c for c in others if _is_sale_price(c.name) and not c.quantities.fault), None):
+        keys = {"from": sale.name, "otherwise": written.name}
+        written = with_derived(table, {written.name: ColumnSection.model_validate(keys)})[written.name].as_measure()
     column = without_odd_cells(written)
     try:
-        if column.missing[~written.missing].mean() > 0.5:
-            written.numbers()
-        column = _without_placeholders(column)
+        if written.missing.all():
+            raise InputError(f"column {written.name} has no value")
+        values = (written if column.missing[~written.missing].mean() > 0.5 else column).numbers()
     except InputError as error:
         raise InputError(f"the price cannot be read: {error}") from None
-    guess = Guess(column.name, {"prefer": "low", "money": True}, PRICE_RANK, "price", column.numbers())
-    _describe(guess, column, "drop")
-    if others := [other.name for other in money if other.name != column.name]:
-        guess.doubts.append(f"{column.name} is taken for the price, and not {' or '.join(others)}")
-    if not column.number_unit and "unit" not in guess.keys:
-        guess.doubts.append(f'{column.name} names no currency; add one to its criterion, such as unit = "EUR"')
-    if (guess.values is not None) and (free := guess.values == 0).any():
+    # A lone negative value, such as -1, stands for no price.
+    if len(negative := np.unique(column.codes[values < 0])) == 1 and (values > 0).any():
+        column = column.also_missing([column.cells[negative[0]]])
+    guess = Guess(column.name, {"prefer": "low", "money": True}, PRICE_RANK, "price", column.numbers(), keys)
+    _described(guess, column, "drop")
+    if sale:
+        guess.doubts.append(f"{sale.name} is taken for the price where it is filled, and {column.name} elsewhere")
+    extras = ["extra_cost", *["running_cost"] * is_named(label_and_unit(column.name)[0], "selling_price")]
+    rivals = [c.name for c in others if c is not sale and not mentions(c.name, *extras) and not c.missing.all()]
+    if rivals or not mentions(column.name, "selling_price", "cost") or mentions(column.name, "extra_cost"):
+        guess.doubts.append(f"{column.name} is taken for the price" + "".join(f", and not {name}" for name in rivals))
+    if (free := values == 0).any() and not column.reading_notes:
         guess.doubts.append(f"{column.where(free)}: the price is 0, and is taken to mean free")
+    if not column.number_unit and "unit" not in guess.keys:
+        guess.notes.append(f'{column.name} names no currency; add one to its criterion, such as unit = "EUR"')
     return guess
 
 
-def _without_placeholders(column: TableColumn) -> TableColumn:
-    """Treat a lone negative value such as -1 among positive prices as missing."""
-    values = column.numbers()
-    negative = np.unique(column.codes[values < 0])
-    if len(negative) != 1 or not (values > 0).any():
-        return column
-    return column.also_missing([column.cells[negative[0]]])
+def _is_sale_price(name: str) -> bool:
+    return mentions(name, "sale_price") and mentions(name, "selling_price")
 
 
 def _doubt_as_price(column: TableColumn) -> tuple[int, ...]:
     """Return a sort key that puts the likeliest selling price first."""
-    name = spoken(column.name)
+    name = column.name
     return (
+        _is_sale_price(name) and bool(column.missing.any()),
+        mentions(name, "extra_cost") and not mentions(name, "asked_price"),
+        bool(column.missing.all()),
+        not mentions(name, "selling_price"),
         bool(column.missing.mean() > 0.5),
-        not SELLING_PRICE.search(name),
-        bool(NOT_ASKED.search(name) or RUNNING_COST.search(name)),
-        not PRICE.search(name),
+        not mentions(name, "selling_price", "cost"),
+        mentions(name, "other_price", "running_cost"),
         int(column.missing.mean() * 20),
-        not ASKED_NOW.search(name),
+        not mentions(name, "asked_price"),
         len(name),
     )
 
 
-class Amount(NamedTuple):
-    """A quantity to extract from longer text, such as the RAM in a product's description."""
-
-    name: str
-    pattern: str
-    unit: str | None = None
-    combine: str | None = None
-
-
-DRIVES = [
-    Amount("SSD", rf"\b({BYTES}) (?:SSD|NVMe|Flash|eMMC)", "GB", "sum"),
-    Amount("HDD", rf"\b({BYTES}) (?:HDD|Hybrid|SSHD)", "GB", "sum"),
-]
-MEMORIES = [
-    Amount("RAM", rf"\b({BYTES}) RAM\b", "GB"),
-    Amount("Storage", rf"\b({BYTES}) (?:inbuilt|built-in|internal|storage|ROM)\b", "GB"),
-]
-OTHERS = [
-    Amount("Battery capacity", rf"\b({AMOUNT}mAh)\b"),
-    Amount("Battery capacity", rf"\b({AMOUNT}k?Wh)\b"),
-    Amount("Screen size", rf'\b({AMOUNT})(?:-?inch(?:es)?\b|")', "inches"),
-    Amount("Resolution", r"\b(\d{3,4}) ?[x×] ?(\d{3,4})\b(?! ?(?:[x×]|[cm]m))", "px", "max"),
-    Amount("Main camera", rf"\b({AMOUNT}MP)\b"),
-    Amount("Clock speed", rf"\b({AMOUNT}[MG]Hz)\b", "GHz"),
-    Amount("Refresh rate", rf"\b({AMOUNT}Hz) (?:display|refresh|screen)"),
-    Amount("Weight", rf"\b({AMOUNT}(?-i:k?g))\b"),
-]
-
-
 def amount_guesses(column: TableColumn, table: DataTable) -> list[Guess]:
     """Propose a criterion for each quantity that can be extracted from most of a column's texts."""
-
-    def is_common(*amounts: Amount) -> bool:
-        return bool(np.any([_holds(column, amount) for amount in amounts], axis=0).mean() >= COMMON_SHARE)
-
-    found = [amount for amount in DRIVES if _holds(column, amount).any()] if is_common(*DRIVES) else []
-    found += filter(is_common, MEMORIES)
-    # Bytes with no word beside them are told apart only by their column's name.
-    bare = Amount(f"{column.name} amount", rf"(?<!upto )(?<!up to )\b({BYTES})\b", "GB")
-    found += filter(is_common, OTHERS if found else [bare, *OTHERS])
-    guesses = []
-    for amount in found:
-        sources = [
-            column.name,
-            *([] if amount is bare or amount.combine == "sum" else _shifted_columns(amount, column, table)),
-        ]
-        keys: dict[str, Any] = {"join": sources} if sources[1:] else {"from": column.name}
-        keys |= {key: value for key, value in amount._asdict().items() if value and key != "name"}
-        if derived := _derived(table, amount.name, keys):
-            guess = numeric_guess(derived)
+    extracts = [(keys, _holds(column, _pattern(keys))) for keys in VOCABULARY["extracts"]]
+    has_drives = np.any([rows for keys, rows in extracts if keys["group"] == "drive"], axis=0).mean() >= COMMON_SHARE
+    found = [
+        keys
+        for keys, rows in extracts
+        if (has_drives and rows.any() if keys["group"] == "drive" else rows.mean() >= COMMON_SHARE)
+    ]
+    guesses = [_processor_guess(column, table)]
+    for extract in found:
+        # Bytes with no word beside them are told apart only by their column's name.
+        if extract["group"] == "bytes" and extract is not found[0]:
+            continue
+        pattern = _pattern(extract)
+        shifted = [] if extract["group"] in ("bytes", "drive") else _shifted_columns(pattern, column, table)
+        keys: dict[str, Any] = {"join": [column.name, *shifted]} if shifted else {"from": column.name}
+        keys |= {"pattern": pattern} | {key: extract[key] for key in ("unit", "combine") if key in extract}
+        if derived := _derived(table, extract["name"].format(column.name), keys):
+            guesses.append(guess := numeric_guess(derived))
             guess.column = keys | guess.column
-            guesses.append(guess)
-    return [*filter(None, [_processor_guess(column, table)]), *guesses]
+    return list(filter(None, guesses))
+
+
+def _pattern(extract: dict[str, str]) -> str:
+    return extract["pattern"].replace("BYTES", "NUMBER[KMGT]B").replace("NUMBER", r"\d+(?:[.,]\d+)* ?")
 
 
 def _processor_guess(column: TableColumn, table: DataTable) -> Guess | None:
     """Propose the processor's class as an ordinal criterion, if nearly every row names a known one."""
-    classes = "|".join(sorted(PROCESSORS.split("|"), key=len, reverse=True))
-    amount = Amount("Processor class", rf"\b({classes})\b")
-    keys = {"from": column.name, "pattern": amount.pattern}
-    if _holds(column, amount).mean() < NEARLY_ALL:
-        return None
-    derived = _derived(table, amount.name, keys, is_numeric=False)
+    classes = "|".join(sorted(VOCABULARY["processors"].split("|"), key=len, reverse=True))
+    keys = {"from": column.name, "pattern": rf"\b({classes})\b"}
+    is_usual = _holds(column, keys["pattern"]).mean() >= NEARLY_ALL
+    derived = _derived(table, "Processor class", keys, is_numeric=False) if is_usual else None
     if guess := ordered_guess(derived, None) if derived else None:
         guess.column = keys
     return guess
@@ -283,17 +257,17 @@ def brand_guess(title: TableColumn, table: DataTable) -> Guess | None:
     return guess
 
 
-def _holds(column: TableColumn, amount: Amount) -> Bools:
-    search = re.compile(amount.pattern, re.IGNORECASE).search
+def _holds(column: TableColumn, pattern: str) -> Bools:
+    search = re.compile(pattern, re.IGNORECASE).search
     return np.array([bool(search(cell_text(cell)[:500])) for cell in column.cells])[column.codes]
 
 
-def _shifted_columns(amount: Amount, column: TableColumn, table: DataTable) -> list[str]:
+def _shifted_columns(pattern: str, column: TableColumn, table: DataTable) -> list[str]:
     """Return other columns that hold the amount. In scraped tables, a missing cell shifts the rest of its row."""
-    lacking, names = ~_holds(column, amount), []
+    lacking, names = ~_holds(column, pattern), []
     for other in table.columns.values():
         if lacking.any() and other.quantities.fault:
-            holds = _holds(other, amount)
+            holds = _holds(other, pattern)
             if (holds & lacking).sum() > (holds & ~lacking).sum():
                 names.append(other.name)
                 lacking &= ~holds

@@ -14,6 +14,7 @@ import regex
 from regretopt.arrays import Bools, Ints
 from regretopt.errors import InputError, listing, located
 from regretopt.instance import Display
+from regretopt.io.instances.exports import EXPORTS, read_export
 from regretopt.io.instances.schema import CatalogSection, ColumnSection, InstanceFile, Missing
 from regretopt.io.tables.cells import is_error
 from regretopt.io.tables.column import TableColumn, read_quantities
@@ -33,7 +34,7 @@ def read_catalog_table(path: Path, spec: InstanceFile, section: CatalogSection) 
     named = [name for name, criterion in spec.criteria.items() if criterion.value is None and name not in spec.columns]
     sources = [source for name, column in spec.columns.items() for source in column.join or [column.source or name]]
     roles = [name for name in (section.id, section.title) if name and name not in spec.columns]
-    return read_table(path, [*named, *sources, *roles], layout_of(section), is_catalog=True)
+    return read_table(path, [] if section.export else [*named, *sources, *roles], layout_of(section), is_catalog=True)
 
 
 def layout_of(section: CatalogSection) -> Layout:
@@ -52,9 +53,9 @@ def build_catalog(
     table: DataTable, spec: InstanceFile, section: CatalogSection, criteria: Sequence[Criterion]
 ) -> Catalog:
     """Build the catalog: derive columns, handle missing values, and mark the rows that satisfy the rules."""
-    if section.product:
-        with located("catalog"):
-            table = with_carried(table, section.product, section.carry)
+    with located("catalog"):
+        table = read_export(table, EXPORTS[section.export]) if section.export else table
+        table = _with_carried(table, section.product, section.carry) if section.product else table
     table = with_derived(table, spec.columns)
     ids = [str(row + 1) for row in range(len(table))]
     columns, by_column, measured = dict(table.columns), {}, set()
@@ -137,6 +138,7 @@ def with_derived(table: DataTable, sections: dict[str, ColumnSection]) -> DataTa
         with located(f"columns.{name}"):
             parts = [source(part, name) for part in section.join or [section.source or name]]
             column = _joined(parts, section.separator) if section.join else parts[0]
+            column = _coalesced(column, source(section.otherwise, name)) if section.otherwise else column
             hints = replace(column.decimal_hints, decimal=section.decimal) if section.decimal else column.decimal_hints
             column = replace(column, decimal_hints=hints, unit=section.unit)
             if section.pattern is not None:
@@ -148,6 +150,13 @@ def with_derived(table: DataTable, sections: dict[str, ColumnSection]) -> DataTa
             own = next((known for known in table.columns if fold(known) == fold(name)), name)
             columns[own] = replace(column, name=own)
     return replace(table, columns=columns)
+
+
+def _coalesced(first: TableColumn, second: TableColumn) -> TableColumn:
+    """Return `first`, with the cells of `second` where it is missing or 0."""
+    is_zero = np.array([bool(regex.fullmatch(r"\D*0[0.,]*\D*", cell_text(cell))) for cell in first.cells])[first.codes]
+    codes = np.where(first.missing | is_zero, second.codes + len(first.cells), first.codes)
+    return replace(first, cells=[*first.cells, *second.cells], codes=codes).only(np.arange(len(codes)))
 
 
 def _joined(parts: list[TableColumn], separator: str) -> TableColumn:
@@ -181,23 +190,23 @@ def _with_cells(column: TableColumn, cells: list[Cell]) -> TableColumn:
     return replace(column, cells=[old if gap or is_error(old) else new for old, new, gap in pairs])
 
 
-def with_carried(table: DataTable, product: str, names: Iterable[str]) -> DataTable:
+def _with_carried(table: DataTable, product: str, names: Iterable[str]) -> DataTable:
     """Fill the empty cells of these columns from the first row of the same product."""
-    first, columns = first_rows(table[product]), dict(table.columns)
+    first, columns = _first_rows(table[product]), dict(table.columns)
     for name in names:
         column = table[name]
-        carried = replace(column, codes=np.where(empty_rows(column), column.codes[first], column.codes))
+        carried = replace(column, codes=np.where(_empty_rows(column), column.codes[first], column.codes))
         columns[column.name] = carried.only(np.arange(len(table)))
     return replace(table, columns=columns)
 
 
-def first_rows(product: TableColumn) -> Ints:
+def _first_rows(product: TableColumn) -> Ints:
     """Return for each row the first row of its product. A row that names no product is its own first row."""
     _, first, level = np.unique(product.levels.indices, return_index=True, return_inverse=True)
-    return np.where(empty_rows(product), np.arange(len(level)), first[level])
+    return np.where(_empty_rows(product), np.arange(len(level)), first[level])
 
 
-def empty_rows(column: TableColumn) -> Bools:
+def _empty_rows(column: TableColumn) -> Bools:
     return np.array([not cell_text(cell) for cell in column.cells])[column.codes]
 
 

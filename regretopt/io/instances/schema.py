@@ -41,6 +41,9 @@ class CatalogSection(Section):
     """The column with the address of the product's page."""
     show: list[str] = []
     """Columns to display besides the criteria."""
+    export: Literal["shopify", "woocommerce", "magento", "prestashop", "bigcommerce", "google"] | None = None
+    """The shop platform that wrote the file. Each product or variant becomes a row, with a column for each attribute
+    and the columns Id, Title, Price, Picture, Link, Published and In stock."""
     product: str | None = None
     """The column that is the same in all the variants of one product."""
     carry: list[str] = []
@@ -76,6 +79,8 @@ class ColumnSection(Section):
     """The column to read. Default: the one of this name."""
     join: Annotated[list[str], Field(min_length=1)] | None = None
     """Columns to read as one text, in place of `from`. Missing values are skipped."""
+    otherwise: str | None = None
+    """The column to read where `from` is missing or 0, as a sale price often is."""
     separator: str = " "
     """Between the joined values."""
     pattern: str | None = None
@@ -95,6 +100,8 @@ class ColumnSection(Section):
     def _consistent(self) -> Self:
         if self.join and self.source:
             raise InputError("join cannot go with from")
+        if self.otherwise and not self.source:
+            raise InputError("otherwise needs from")
         if self.combine and self.pattern is None:
             raise InputError("combine needs a pattern")
         return self
