@@ -199,8 +199,10 @@ def spoken(name: str) -> str:
     return " ".join(re.sub(r"(?<=[a-z])(?=[A-Z])|[_.]", " ", unicodedata.normalize("NFKC", name)).casefold().split())
 
 
-SELLING_PRICE = words("price|msrp|rrp|retail|(verkaufs)?preis|vk|prix|precio|cena")
-PRICE = words(f"{SELLING_PRICE.pattern}|cost|rent|fee")
+PRICE = words(
+    r"prices?|cost|rent|fee|msrp|rrp|retail|\w*preis|vk|prix|precio|prezzo|preço|prijs|cena|pris|fiyat|harga|giá"
+    "|цена|価格|价格|가격"
+)
 LESS = words("weight|mass|consumption|emissions?|co2|noise|latency|delay|acceleration|age|mileage|distance|crime?|tax")
 MORE = words(
     "ram|memory|storage|inbuilt|ssd|hd|speed|power|horsepower|torque|range|capacity|battery|rating|score|carat|mpg"
