@@ -180,6 +180,24 @@ def test_tomorrows_export_needs_no_new_draft(saved):
         regretopt.load(drafted.file)
 
 
+def test_a_store_view_is_no_second_product(saved):
+    rows = "A,,Lamp,10\nA,de,Lampe,11\nB,de,Stuhl,20\n"
+    assert Drafted(saved(f"sku,store_view_code,name,price\n{rows}")).offered("Title") == ["Lamp", "Stuhl"]
+
+
+def test_an_attribute_may_share_a_name_with_bookkeeping(saved):
+    rows = "simple,A,5,Type,Desk\nsimple,B,6,Type,Floor\nsimple,C,7,Type,Desk\nsimple,D,8,,\n"
+    drafted = Drafted(saved(f"Type,Name,Regular price,Attribute 1 name,Attribute 1 value(s)\n{rows}"))
+    assert (drafted.direction("Type"), drafted.values("Type")) == ("any", ["Desk", "Floor", "Desk", "unknown"])
+
+
+def test_a_gap_in_a_column_with_no_direction_costs_no_row(saved):
+    drafted = Drafted(saved("name,price,screen,zork\nA,5,13,1\nB,6,,\nC,7,15,2\n"))
+    assert (list(drafted.criteria), drafted.direction("screen")) == (["price", "screen"], "any")
+    assert drafted.problem.space.count() == 3
+    assert drafted.draft.doubts[0].startswith("zork: left out")
+
+
 def test_a_sale_with_an_unreadable_date_is_refused(saved):
     with pytest.raises(InputError, match="date of a sale cannot be read: 'soon'"):
         Drafted(saved("Name,Published,Sale price,Regular price,Date sale price ends\nA,1,4,5,soon\nB,1,,6,\n"))

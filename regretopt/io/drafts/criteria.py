@@ -88,10 +88,12 @@ def numeric_guess(column: TableColumn, direction: str | None = None) -> Guess:
     guess = Guess(column.name, {"prefer": direction or concern.prefer}, rank, topic, column.numbers())
     if concern.doubtful and not direction:
         guess.direction_doubt = "the heading does not say whether more or less is better, so each person has an ideal"
-    _described(guess, column, "drop" if guess.keys["prefer"] == "ideal" else "worst")
+    # An ideal has no worst value to stand in for a gap, while a matter of taste can have the level "unknown".
     if guess.keys["prefer"] == "ideal" and column.missing.mean() > DROPPABLE_SHARE:
+        if not concern.doubtful and column.level_count <= MOST_TASTES:
+            return _described(Guess(column.name, {"prefer": "any"}, rank, topic), column, "unknown")
         guess.passed_over, guess.direction_doubt = UNDECIDED, "left out, since it has gaps; give it a direction"
-    return guess
+    return _described(guess, column, "drop" if guess.keys["prefer"] == "ideal" else "worst")
 
 
 def ordered_guess(column: TableColumn, direction: str | None) -> Guess | None:

@@ -45,6 +45,7 @@ class Export:
     unpublished: Clauses = ()  # judged on a variant and on its product
     unlisted: Clauses = ()  # judged on the product alone
     skipped: Clauses = ()  # rows that are nothing to buy
+    translations: Clauses = ()  # rows that are skipped if an earlier row has their id
     under_product: Clauses = ()  # rows that belong to the product above them
     group: str = ""  # the column that a product's rows share
     parent: str = ""  # the column in which a variant names its product
@@ -87,6 +88,9 @@ def read_export(table: DataTable, export: Export) -> DataTable:
     if not all(_named(table, heading) for heading in export.recognised_by):
         raise InputError(f"the table lacks the headings of a {export.name} export")
     is_skipped, products = rows_where(table, export.skipped), _product_rows(table, export)
+    ids = _texts(table, export.id)
+    first_rows = np.unique(ids, return_index=True)[1]
+    is_skipped |= rows_where(table, export.translations) & ~np.isin(np.arange(len(table)), first_rows)
     is_variant = products != np.arange(len(table))
     if not export.group:
         is_skipped[products[is_variant & ~is_skipped]] = True
@@ -105,7 +109,7 @@ def read_export(table: DataTable, export: Export) -> DataTable:
         columns[name] = column
     table, kept = replace(table, columns=columns), np.flatnonzero(~is_skipped)
     titles = _distinct_titles(_texts(table, export.title), attributes, kept)
-    ids, like = _texts(table, export.id), next(iter(columns.values()))
+    like = next(iter(columns.values()))
     for fallback in (titles, [f"{title} #{line}" for title, line in zip(titles, like.lines, strict=True)]):
         counts = Counter(ids[row] for row in kept)
         ids = [own if own and counts[own] == 1 else other for own, other in zip(ids, fallback, strict=True)]
