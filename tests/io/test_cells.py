@@ -6,6 +6,7 @@ import pytest
 
 from regretopt import load
 from regretopt.errors import InputError
+from regretopt.io.instances.exports import EXPORTS, read_export
 from regretopt.io.tables.cells import looks_numeric
 from regretopt.io.tables.table import Layout, read_table
 from regretopt.model.units import currency_in_heading, currency_of
@@ -99,7 +100,7 @@ def test_names_and_units_are_not_money():
         ("x", ["3–5 business days", "2 business days"], [4, 2], "row 2: read as the middle"),
         ("x", ["1-2 weeks", "3 days", "4 days"], [10.5, 3, 4], "row 2: read as the middle"),
         ("price", ["1.459", "1.519"], [1.459, 1.519], "a guess at the decimal mark"),
-        ("Harga (Rp)", ["120.000", "95.000"], [120_000, 95_000], None),
+        ("Harga (Rp)", ["120.000", "95.000"], [120_000, 95_000], "'120.000' is 120000"),
         ("RAM", ["2048MB", "2GB", "512 MB", "4GB", "8GB"], [2, 2, 0.5, 4, 8], None),
         ("disk", ["500GB", "1TB"], [500, 1000], None),
     ],
@@ -165,3 +166,10 @@ def test_a_guessed_encoding_is_stated(tmp_path, text):
     stated = read_table(path, layout=Layout(encoding="cp1252"))
     assert not stated.notes
     assert text.startswith(f"{','.join(stated.columns)}\n{stated['name'].text(0)}")
+
+
+def test_an_exports_flags_may_have_a_decimal_point(saved):
+    path = saved("Name,Published,In stock?,Regular price\nA,1.0,1.0,5\nB,1.0,0.0,4\nC,-1.0,1.0,3\n")
+    table = read_export(read_table(path), EXPORTS["woocommerce"])
+    flags = [(table["Published"].text(row), table["In stock"].text(row)) for row in range(3)]
+    assert flags == [("yes", "yes"), ("yes", "no"), ("no", "yes")]

@@ -75,12 +75,16 @@ def rows_where(table: DataTable, clauses: Clauses) -> Bools:
     picked = np.zeros(len(table), bool)
     for clause in (clause for clause in clauses if _named(table, next(iter(clause)))):
         tests = [
-            np.array([bool(re.fullmatch(cell, fold(each))) for each in column.cells])[column.codes]
+            np.array([bool(re.fullmatch(cell, text)) for text in _flags(column)])[column.codes]
             for heading, cell in clause.items()
             for column in _named(table, heading)[:1]
         ]
         picked |= np.all(tests, axis=0)
     return picked
+
+
+def _flags(column: TableColumn) -> list[str]:
+    return [fold(cell).removesuffix(".0") for cell in column.cells]  # pandas saves 1 as 1.0 in a column with gaps
 
 
 def read_export(table: DataTable, export: Export) -> DataTable:
@@ -190,7 +194,7 @@ def _attributes(table: DataTable, export: Export, products: Ints) -> list[dict[s
         stem = re.escape(fold(column.name).partition("value")[0])
         names, visible = _texts(table, [f"{stem}name"]), _texts(table, [f"{stem}visible"])
         for row, value in enumerate(map(cell_text, _cells(column))):
-            if value not in ("", "Default Title") and visible[row] != "0":
+            if value not in ("", "Default Title") and visible[row] not in ("0", "0.0"):
                 name = names[row] or names[products[row]]
                 found[row][name if name not in ("", "Title") else "Variant"] = value.replace("\\,", ",")
     for heading, pattern in export.attribute_lists.items():
