@@ -1,6 +1,6 @@
 """Default interviews with people whose values bend, and with real people. Name parts to run only those.
 
-The parts are losses, proofs, real, calibration, critiques, easy and speed. PEOPLE sets how many are simulated.
+The parts are losses, proofs, real, calibration, critiques, alike, easy and speed. PEOPLE sets how many are simulated.
 """
 
 import os
@@ -91,6 +91,25 @@ def critiques():
         print(f"{name}: loss after 6 pairs {means[0]}, and with three critiques {means[1]}", flush=True)
 
 
+def alike():
+    """Asks for 100 random laptops "but cheaper". The class, TypeName, is not shown, so the offer cannot rely on it."""
+    problem = case("laptop_shop")
+    catalog, interview = problem.instance.options, regretopt.Interview(problem)
+    laptops = {option.id: option.attributes for option in map(catalog.option, range(len(catalog)))}
+    kinds = (["Company"], ["Inches"], ["TypeName"], ["Company", "Inches"], ["Company", "Inches", "TypeName"])
+    kept, possible = np.zeros(len(kinds), int), np.zeros(len(kinds), int)
+    for number in np.random.default_rng(0).choice(list(laptops), 100, replace=False).tolist():
+        interview.critique(number, "Price_euros", "less")
+        own, offer = laptops[number], next(o.attributes for o in interview.ask().options if o.id != number)
+        interview.undo()
+        cheaper = [other for other in laptops.values() if other["Price_euros"] < own["Price_euros"]]
+        for at, names in enumerate(kinds):
+            kept[at] += all(offer[name] == own[name] for name in names)
+            possible[at] += any(all(other[name] == own[name] for name in names) for other in cheaper)
+    for names, count, most in zip(kinds, kept, possible, strict=True):
+        print(f"same {', '.join(names)}: {count} offers, of {most} laptops that have such a cheaper one", flush=True)
+
+
 def easy():
     for share in (strategies.NEARLY_AS_USEFUL, 1.001):
         with mock.patch.object(strategies, "NEARLY_AS_USEFUL", share):
@@ -106,5 +125,5 @@ def speed():
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ("losses", "proofs", "real", "calibration", "critiques", "easy", "speed"):
+    for part in sys.argv[1:] or ("losses", "proofs", "real", "calibration", "critiques", "alike", "easy", "speed"):
         globals()[part]()

@@ -157,7 +157,6 @@ def test_a_searched_product_over_the_budget_has_a_cheaper_like_and_the_limit_is_
     page = begin(visit(shop.offer(laptops=laptops)), budget=1500)
     search(page, "pro apple", 1)
     press(page, "Like this, but")
-    check_screen(page, "like-this-menu")
     press(page, "Cheaper than €1,900")
     expect(page.get_by_text("Like MacBook Pro, but cheaper.")).to_be_visible()
     assert "MacBook Air" in titles(page)
@@ -192,6 +191,9 @@ def test_a_searched_product_that_is_preferred_wins_or_the_page_says_why_not(shop
     press(page, "Compare it")
     assert set(titles(page)) == {best, "Rugged 13"}
     choose(page, "Rugged 13")
+    press(page, "Show my results")
+    expect(page.locator(".passed-over")).to_contain_text("You chose Rugged 13 (€1,350)")
+    check_screen(page, "passed-over")
     for _ in range(len(LAPTOPS.splitlines())):
         if not stored(page)["passed_over"]:
             break
@@ -200,6 +202,17 @@ def test_a_searched_product_that_is_preferred_wins_or_the_page_says_why_not(shop
         press(page, "Compare these two")
         choose(page, "Rugged 13")
     assert stored(page)["recommendation"]["option"]["title"] == "Rugged 13"
+
+
+def test_a_better_level_stays_in_force_in_a_shoppers_words(headphones):
+    page = begin(headphones)
+    search(page, "alder 300", 1)
+    press(page, "Like this, but")
+    press(page, "Noise cancelling: better than basic")
+    offer = next(each for each in stored(page)["question"]["options"] if each["title"] != "Alder 300")
+    assert offer["attributes"]["style"] == "in-ear"
+    choose(page, offer["title"])
+    expect(page.locator(".removable button")).to_have_text("Noise cancelling at least good")
 
 
 def test_the_search_is_kept_on_coming_back(shop, visit, laptops):

@@ -1,6 +1,6 @@
 // "Like this, but…": asking for a similar product, and saying what came of a product that the person asked to see.
 
-import { button, html, list, row } from "../shared/dom.js";
+import { button, html, list, muted, row } from "../shared/dom.js";
 import { ruleInWords } from "../shared/statements.js";
 import { criterionOf, hasDirection, isPrice } from "../shared/wording.js";
 import { cancelButton, consider } from "./actions.js";
@@ -84,16 +84,16 @@ export async function passedOver(app) {
   const { words, problem, state } = app;
   const chosen = state.passed_over?.option;
   if (!chosen?.title) return null;
-  const { option, gains } = await app.get(`/explanation?${new URLSearchParams({ rival: chosen.id })}`);
+  const { option, gains, losses } = await app.get(`/explanation?${new URLSearchParams({ rival: chosen.id })}`);
   const priced = (product) => {
     const price = Object.entries(product.attributes).find(([name]) => isPrice(problem, name))?.[1];
     return price == null ? product.title : words.say("pricedTitle", { name: product.title, price: words.price(price) });
   };
-  // A gain that is on no criterion is on a wish, and its name is the rule.
+  // A difference that is on no criterion is on a wish, and its name is the rule.
+  const isWish = ({ name }) => !criterionOf(problem, name);
+  const nameOf = (difference) => (isWish(difference) ? ruleInWords(words, difference.name) : difference.label);
   const inWords = (gain) =>
-    criterionOf(problem, gain.name)
-      ? differenceInWords(words, gain, 0)
-      : words.say("saidWish", { rule: ruleInWords(words, gain.name) });
+    isWish(gain) ? words.say("saidWish", { rule: nameOf(gain) }) : differenceInWords(words, gain, 0);
   const reasons = gains.slice(0, MOST_REASONS).map(inWords);
   const names = { name: priced(chosen), best: priced(option) };
   return html(
@@ -101,6 +101,7 @@ export async function passedOver(app) {
     { class: "panel passed-over" },
     html("p", {}, words.say(reasons.length ? "passedOver" : "passedOverClose", names)),
     list(reasons, { class: "reasons" }),
+    losses.length > 0 && muted(words.say("passedOverLosses", { names: words.list(losses.map(nameOf)) })),
     row(button(words.say("passedOverCompare"), () => consider(app, chosen))),
   );
 }

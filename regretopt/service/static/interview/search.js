@@ -90,7 +90,7 @@ export async function searchScreen(app, about) {
       found,
       list(
         shown.map((match) => matchEntry(app, match)),
-        { class: "entries panel" },
+        { class: "entries matches panel" },
       ),
       shown.length < total && row(more),
     );

@@ -51,6 +51,7 @@ export function cards(app, comparison, { badge, note, action, onLine, alike, mar
     const name = words.title(option, at);
     const draw = (line) => cardLine(app, comparison, line, at, option.gone ? null : onLine);
     const link = { href: option.link, target: "_blank", rel: "noopener noreferrer", class: "shop" };
+    const shopLink = option.link && !option.gone && html("a", link, words.say("details"));
     const body = problem.is_model ? partsOnCard(app, comparison, at, { whole }) : details(app, others, draw);
     const parts = [
       html(
@@ -64,10 +65,9 @@ export function cards(app, comparison, { badge, note, action, onLine, alike, mar
       ),
       ...[...prices, ...criteria].map(draw),
       html("div", { class: "body" }, body),
-      alike && html("div", {}, alike(app, option, name)),
-      html("div", { class: "link" }, option.link && !option.gone && html("a", link, words.say("details"))),
+      html("div", { class: "link" }, alike?.(app, option, name), shopLink),
       html("div", { class: "foot" }, action?.(at, name)),
-    ].filter(Boolean);
+    ];
     const style = { gridRow: `span ${parts.length}` };
     return html("article", { class: `card panel ${at === marked ? "first" : ""}`, style }, parts);
   }
