@@ -86,7 +86,7 @@ def join_header_rows(rows: Rows, top: int, wanted: set[str]) -> tuple[int, list[
 def _joined_header(upper: list[Cell], lower: list[Cell], below: Rows, wanted: set[str]) -> list[str] | None:
     """Return the columns' names if `upper` names groups of the headings in `lower`, and otherwise None."""
     pairs = [(cell_text(group), cell_text(own)) for group, own in zip_longest(upper, lower, fillvalue="")]
-    groups: list[str] = list(accumulate([group for group, _ in pairs], lambda last, group: group or last))
+    groups = list(accumulate((group for group, _ in pairs), lambda last, group: group or last, initial=""))[1:]
     spans = any(pairs[at][1] and pairs[at - 1][1] and groups[at] == groups[at - 1] != "" for at in range(1, len(pairs)))
     if not spans or len(filled(upper)) < 2 or is_like_legend(upper) or is_like_legend(lower):
         return None
