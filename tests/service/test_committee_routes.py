@@ -241,3 +241,17 @@ def test_a_member_learns_the_joint_choice_and_their_own_clash_but_not_who_the_ot
     assert {read("Annika", end)["code"] for end in ("", "/decision")} == {"unknown_member"}
     assert (read("Bogdan")["members"], read("Bogdan")["has_clash"]) == (2, False)
     assert client.get("/interviews/%00/committee").status_code == 404
+
+
+def test_a_failure_is_logged_without_the_secret_of_any_link(client, monkeypatch, caplog):
+    committee = convene(client)
+    secrets = [join(client, committee, "Ann").json()["id"], committee["id"], committee["invitation"]]
+
+    def fail(self, committee):
+        raise RuntimeError(f"lost {committee} and {self._stored.members(committee)}")
+
+    monkeypatch.setattr(committees.Committees, "_overview", fail)
+    assert client.get(f"/interviews/{secrets[0]}/committee").status_code == 500
+    logged = "".join(each.getMessage() for each in caplog.records if each.name == "regretopt.service")
+    assert "lost Committee" in logged
+    assert [secret for secret in secrets if secret in logged] == []

@@ -1,7 +1,5 @@
 """A committee on the web page, from the organiser's side and the members'."""
 
-import logging
-
 import pytest
 from pages import begin, check_screen, press, require, settled
 from playwright.sync_api import expect
@@ -181,8 +179,7 @@ def test_members_are_told_when_they_are_removed_or_the_committee_is_deleted(offi
     expect(bo.get_by_text("This committee has been deleted")).to_be_visible()
 
 
-def test_copied_links_lead_back_and_reach_no_log_or_referer(office, visit, caplog):
-    caplog.set_level(logging.DEBUG, "regretopt")
+def test_copied_links_lead_back_and_reach_no_referer(office, visit):
     organiser = office.organiser()
     assert copied(organiser, "Share this link") == office.link
     back = visit(copied(organiser, "your only way back"))
@@ -203,8 +200,6 @@ def test_copied_links_lead_back_and_reach_no_log_or_referer(office, visit, caplo
     for page in (ann, visit(own)):
         expect(page.get_by_text("Question 2 of 10")).to_be_visible()
     expect(visit(ann.url).get_by_label("Your name")).to_be_visible()
-    logged = "".join(each.getMessage() for each in caplog.records if each.name.startswith("regretopt"))
-    assert not any(each in logged for each in (secret, office.id, office.invitation))
 
 
 def test_two_people_share_a_browser(office, visit):

@@ -15,7 +15,7 @@ export const textInput = (maxlength) => html("input", { required: true, maxlengt
 
 // Shows the link to this page with another fragment, and a button that copies it.
 export function linkField(words, label, fragment, attributes = {}) {
-  const { href } = new URL(fragment, location.href);
+  const { href } = new URL(location.pathname + fragment, location.href);
   const input = html("input", { readonly: true, value: href, onfocus: () => input.select() });
   const outcome = html("span", { "aria-live": "polite" }, words.say("committeeCopy"));
   const copy = ({ currentTarget }) => {
