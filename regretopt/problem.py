@@ -145,7 +145,10 @@ class Problem(Displayed):
         """A cache for `on_scale`, since many interviews ask for the same scale."""
 
         def rescaled(scale: Scale) -> Problem:
-            measured = self._measured(self.instance, scale, self.space.raw)
+            # A wish adds a column, and listing a model's front anew is left to the interview, which has a time budget.
+            has_new_columns = scale.basis(self.instance.quantities).quantities != self.space.basis.quantities
+            deadline = Deadline(0) if has_new_columns and not self.space.can(Capability.LISTED) else NEVER
+            measured = self._measured(self.instance, scale, self.space.raw, deadline)
             return replace(self, scale=scale, space=measured.space, weights=measured.weights)
 
         return lru_cache(16)(rescaled)
