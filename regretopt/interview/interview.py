@@ -168,7 +168,7 @@ class Interview(Displayed):
         """Record events. The new state is built first, so nothing is recorded if that fails."""
         state = self._after(*events)
         if must_leave_options:
-            state.require_options()
+            state.require_options(self._state)
         self._commit(state, *events)
 
     def _commit(self, state: InterviewState, *events: AnyEvent) -> None:
@@ -330,13 +330,13 @@ class Interview(Displayed):
         required = Required.of(rule, self.problem)
         if replace and (revised := parsing.replacing(self._state.history, rule, required)):
             self._log(revised, must_leave_options=True)
-        elif required not in self._state.history.all(Required):
+        elif required not in self._state.feasible.statements:
             self._log(required, must_leave_options=True)
 
     def exchange(self, give_up: Iterable[Said], rules: Iterable[str]) -> None:
         """Take back some of `statements` and require these rules, as one step that `undo` reverses."""
         revised = parsing.revision(give_up, (Required.of(rule, self.problem) for rule in rules))
-        if revised.remove or any(each not in self._state.history.all(Required) for each in revised.add):
+        if revised.remove or any(each not in self._state.feasible.statements for each in revised.add):
             self._log(revised, must_leave_options=True)
 
     def assume(self, relation: str) -> None:

@@ -128,7 +128,8 @@ class ConfiguratorState:
     @cached_property
     def picks(self) -> dict[str, Pick]:
         """The requirements that pick or forbid one value, by their rules."""
-        return {rule: pick for rule in self.interview.requirements if (pick := pick_in(rule, self.model))}
+        rules = (said.rule for said in self.statements if isinstance(said, Required))
+        return {rule: pick for rule in rules if (pick := pick_in(rule, self.model))}
 
     def claim(self, said: Statement) -> Claim:
         if isinstance(said, Required):
@@ -222,7 +223,8 @@ def _corrections(
 
 
 def _restrictions(interview: Interview) -> list[Statement]:
-    return [said for said in History.of(interview.events).statements.values() if said.restricts]
+    lapsed = {(each.kind, each.subject) for each in interview.set_aside}
+    return [s for s in History.of(interview.events).statements.values() if s.restricts and s.key not in lapsed]
 
 
 def _limit(state: ConfiguratorState, said: Statement) -> Condition | None:

@@ -14,7 +14,7 @@ from regretopt.interview.belief.feasible import FeasibleSet, PersonalModel, Wide
 from regretopt.interview.belief.item_effects import ItemEffectPool
 from regretopt.interview.belief.weights import Belief
 from regretopt.interview.log.answers import Reply
-from regretopt.interview.log.history import Event, History, SetAside
+from regretopt.interview.log.history import Event, History, SetAside, Statement
 from regretopt.interview.log.questions import recognise
 from regretopt.interview.log.requirements import Critiqued
 from regretopt.interview.settings import InterviewSettings
@@ -59,9 +59,12 @@ class InterviewState:
             earlier = None  # the variable bounds changed, so no cached result holds
         with self.budget.stage():
             with self.budget.stage(Share.FEASIBLE_SET) as deadline:
-                self.feasible: FeasibleSet = (earlier.feasible if earlier else FeasibleSet.whole(self.base)).after(
-                    statements, deadline
-                )
+                start = earlier.feasible if earlier else FeasibleSet.whole(self.base)
+                self.feasible: FeasibleSet = start.after(statements, deadline)
+                self.removed_picks: list[Statement] = self.feasible.picks_of_removed_parts(deadline)
+                """The picks of parts that are no longer offered. They are set aside, so that the rest stays."""
+                if self.removed_picks:
+                    self.feasible = start.after([s for s in statements if s not in self.removed_picks], deadline)
             self.model: PersonalModel = PersonalModel.of(
                 self.base, settings, statements, earlier.model if earlier else None
             )
@@ -148,12 +151,18 @@ class InterviewState:
     @property
     def set_aside(self) -> list[SetAside]:
         """The statements that no longer apply to the options."""
-        return [*self.bounds.set_aside, *self.feasible.set_aside, *self.model.set_aside, *self.belief.set_aside]
+        cause = InputError("that part is no longer offered")
+        restrictions = [
+            *self.feasible.set_aside,
+            *(SetAside.of(s.key, s.description, cause) for s in self.removed_picks),
+        ]
+        return [*self.bounds.set_aside, *restrictions, *self.model.set_aside, *self.belief.set_aside]
 
-    def require_options(self) -> None:
-        """Raise InfeasibleError, with the conflict, if no option is left."""
+    def require_options(self, earlier: InterviewState | None = None) -> None:
+        """Raise InfeasibleError, with the conflict, if no option is left or has a part picked since `earlier`."""
+        new = [s for s in self.removed_picks if earlier and s is not earlier.history.statements.get(s.key)]
         with self.budget.stage() as deadline:
-            self.feasible.require_options(deadline)
+            self.feasible.after([*self.feasible.statements, *new], deadline).require_options(deadline)
 
     @property
     def has_options(self) -> bool:

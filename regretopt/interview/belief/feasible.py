@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from regretopt.deadline import NEVER, Deadline
-from regretopt.errors import InfeasibleError, InputError
+from regretopt.errors import InfeasibleError, InputError, OutOfTimeError
+from regretopt.explain.plans import has_plans
 from regretopt.interview.log.history import SetAside, Statement, interpret
 from regretopt.interview.log.preferences import Wished
 from regretopt.interview.log.requirements import Required
 from regretopt.interview.settings import InterviewSettings
+from regretopt.model.configurations import Model
+from regretopt.model.rules.condition import Condition
 from regretopt.model.terms import Constraint
 from regretopt.problem import Problem
 from regretopt.spaces.factory import no_option_error
@@ -58,6 +62,25 @@ class FeasibleSet:
         return FeasibleSet(
             self.problem, space, (*start.statements, *added), (*start.requirements, *requirements), tuple(set_aside)
         )
+
+    def picks_of_removed_parts(self, deadline: Deadline = NEVER) -> list[Statement]:
+        """Lists the requirements that pick a part which no configuration has. A limit, such as a budget, is no pick."""
+        model = self.problem.instance.options
+        if not isinstance(model, Model) or has_plans(self.problem):
+            return []
+
+        def is_pick(rule: str) -> bool:
+            if (condition := Condition.parse(rule)) and condition.operator == "==" and condition.value is not False:
+                with suppress(InputError):
+                    return bool(model.choice(condition.name))
+            return False
+
+        picks = [each for each in self.statements if isinstance(each, Required) and is_pick(each.rule)]
+        with suppress(OutOfTimeError):
+            if picks and self.space.is_empty(deadline):
+                whole = FeasibleSet.whole(self.problem)
+                return [pick for pick in picks if whole.after([pick], deadline).space.is_empty(deadline)]
+        return []
 
     def reasons_against(self, option_id: str) -> list[str]:
         """Lists the requirements that an option breaks. It breaks none if only an answer ruled it out."""
