@@ -7,10 +7,10 @@ from rich.text import Text
 
 from regretopt.cli.console import console, plain, print_table, say
 from regretopt.errors import listing
-from regretopt.explain.comparison import Line, compare_options, title_of
+from regretopt.explain.comparison import Line, compare_options, itemised, title_of
 from regretopt.explain.labels import format_value, name_label
 from regretopt.explain.messages import message
-from regretopt.explain.phrases import line_value, loss, mention, summaries, weight
+from regretopt.explain.phrases import line_price, line_value, loss, mention, summaries, weight
 from regretopt.explain.plans import PlanSummary, has_plans, summarise_plans
 from regretopt.model.names import fold
 from regretopt.model.options import Option
@@ -49,11 +49,13 @@ def print_options(
     if has_plans(problem):
         print_plans(summarise_plans(problem, options, whole=not numbered, also=also), header)
         return
-    lines = compare_options(problem, options, whole=not numbered)
+    lines = itemised(problem, options, compare_options(problem, options, whole=not numbered))
     rows: list[Sequence[str | Text]] = []
     for before, line in zip([None, *lines], lines, strict=False):
         if line.group and line.group != (before and before.group):
             rows.append([Text(plain(line.group), "bold")])
+        elif line.label_key and before and before.group:
+            rows.append([""])  # it is not under the last heading
         rows.append([line.label, *(_cell(line, at) for at in range(len(options)))])
     missing = set(map(fold, also)) - {fold(line.name) for line in lines}
     for name in options[0].attributes:
@@ -65,7 +67,9 @@ def print_options(
 def _cell(line: Line, at: int) -> Text:
     style = "bold green" if at in line.best else "" if line.differs or len(line.values) == 1 else "dim"
     cell = Text(plain(line_value(line, at)), style)
-    return cell.append(plain(f" ({line.details[at]})"), "dim") if line.details and line.details[at] else cell
+    if line.details and line.details[at]:
+        cell.append(plain(f" ({line.details[at]})"), "dim")
+    return cell.append(plain(f"  {price}"), "cyan") if (price := line_price(line, at)) else cell
 
 
 def print_list(problem: Problem, options: Sequence[Option], chances: Sequence[str] = ()) -> None:

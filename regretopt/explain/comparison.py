@@ -1,15 +1,19 @@
 """Lays options out side by side: the criteria first, and then what else differs."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, cast
 
 from regretopt.explain.labels import attribute_names, heading_of, value_label
-from regretopt.explain.parts import PartGroup, parts_list
+from regretopt.explain.messages import message
+from regretopt.explain.parts import PartGroup, PartPrices, parts_list
 from regretopt.explain.plans import has_plans, summarise_plans
 from regretopt.model.catalog import Catalog
+from regretopt.model.configurations import Model, tidy
 from regretopt.model.names import fold, resolve
 from regretopt.model.options import Option
+from regretopt.model.terms import ITSELF
 from regretopt.problem import Problem
 
 
@@ -32,6 +36,11 @@ class Line:
     parts: tuple[tuple[str, ...], ...] = ()
     """Where the line is a group of features, the names of those that each option has. Its value is then their
     labels, or False if there are none."""
+    prices: tuple[int | float, ...] = ()
+    """What the line adds to each option's price. The lines that have prices add up to that price."""
+    price_unit: str | None = None
+    label_key: str | None = None
+    """Where the line is only an amount, such as the base price, the key of its label in the wording."""
 
 
 def compare_options(problem: Problem, options: Sequence[Option], whole: bool = False) -> list[Line]:
@@ -81,6 +90,46 @@ def compare_options(problem: Problem, options: Sequence[Option], whole: bool = F
     found = [each for each in found if each.parts or each.name not in lines]
     places = {heading: at for at, heading in enumerate([None, *display.groups])}
     return sorted([*lines.values(), *found], key=lambda each: places[each.group])
+
+
+def itemised(problem: Problem, options: Sequence[Option], lines: Sequence[Line]) -> list[Line]:
+    """Adds the parts' prices to a comparison of configurations, and lines for the rest of the price.
+
+    Those are the parts that have no line since the options share them, and the base price.
+    """
+    if has_plans(problem) or (prices := PartPrices.of(problem.instance)) is None:
+        return list(lines)
+    totals, unit = [option.attributes.get(prices.name) for option in options], shown_unit(problem, prices.name)
+    # A group of features may have the name of a yes-or-no criterion, so a key says which of the two it is.
+    amounts = {
+        (group.name, group.owner is not None): [prices.of_group(group, option.attributes) for option in options]
+        for group in parts_list(problem.instance).groups
+        if prices.is_priced(group)
+    }
+    for variable in cast(Model, problem.instance.options).variables:
+        if (each := prices.total([(variable, ITSELF)])) and variable.name not in problem.instance.display.hide:
+            amounts[variable.name, False] = [tidy(each * o.attributes.get(variable.name, 0)) for o in options]
+    if not amounts or None in totals:
+        return list(lines)
+
+    def sums() -> list[float]:
+        return [math.fsum(row[at] for row in amounts.values()) for at in range(len(options))]
+
+    rest = [tidy(round(cast(float, total) - parts, 6)) for total, parts in zip(totals, sums(), strict=True)]
+    if prices.base is not None and not all(math.isclose(each, prices.base, abs_tol=1e-5) for each in rest):
+        return list(lines)  # these options were stored before the prices changed
+    found = [
+        replace(line, prices=tuple(own), price_unit=unit)
+        if (own := amounts.pop((line.name, bool(line.parts)), None))
+        else line
+        for line in lines
+    ]
+    base_key = "buildBaseAndOther" if prices.base is None else "buildBase"
+    for key, values in (("buildShared", tuple(map(tidy, sums()))), (base_key, tuple(rest))):
+        if any(values):
+            line = Line(key, message(key), unit, values, len(set(values)) > 1, (), (None,) * len(values))
+            found.append(replace(line, details=(None,) * len(values), prices=values, price_unit=unit, label_key=key))
+    return found
 
 
 def criterion_line(problem: Problem, name: str, options: Sequence[Option], values: Sequence[Any]) -> Line:

@@ -1,7 +1,8 @@
-"""Groups a feature model's parts as a customer browses them, and checks their data."""
+"""Groups a feature model's parts as a customer browses them, prices them, and checks their data."""
 
+import math
 from collections import Counter, defaultdict
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import Any
@@ -10,9 +11,9 @@ from weakref import WeakKeyDictionary
 from regretopt.errors import listing
 from regretopt.explain.labels import heading_of, value_label
 from regretopt.instance import Display, Instance
-from regretopt.model.configurations import Group, Model
+from regretopt.model.configurations import Group, Model, tidy
 from regretopt.model.names import fold, label
-from regretopt.model.terms import Value, Variable, variables_in
+from regretopt.model.terms import ITSELF, Atom, Value, Variable, variables_in
 
 PRICE_WORDS = ("price", "cost", "preis", "prix", "precio")
 
@@ -62,6 +63,11 @@ class PartGroup:
         if picked and variable in picked.families:
             return not value
         return (self.is_alternative or not picked) and variable in self.members and bool(value)
+
+    def priced_atoms(self, parts: Iterable[Part]) -> set[Atom]:
+        """Returns what is paid for with some of the parts: themselves, their families, and an optional group."""
+        atoms = {atom for p in parts for atom in ((p.variable, p.index), *((family, 1) for family in p.families))}
+        return atoms | {(self.owner, 1)} if atoms and self.owner and self.can_be_empty else atoms
 
     @cached_property
     def members(self) -> frozenset[Variable]:
@@ -190,6 +196,57 @@ def price_name(instance: Instance, among: Container[str] | None = None) -> str |
     names = [name for name in model.properties if among is None or name in among]
     named = [name for name in names if any(word in fold(name) for word in PRICE_WORDS)]
     return next((name for name in names if fold(name) in marked), named[0] if named else None)
+
+
+class PartPrices:
+    """What each visible part adds to the price of a configuration.
+
+    What no visible part accounts for is one remainder, so the prices of hidden parts are never itemised.
+    """
+
+    def __init__(self, instance: Instance, name: str) -> None:
+        model = instance.options
+        assert isinstance(model, Model)
+        self.name, self._terms = name, model.properties[name].terms
+        itemised = {atom for group in parts_list(instance).groups for atom in group.priced_atoms(group.parts)}
+        itemised |= {(v, ITSELF) for v in model.variables if not v.values and v.name not in instance.display.hide}
+        rest = {atom: amount for atom, amount in self._terms.items() if atom not in itemised}
+        always = {(feature, 1) for feature in _always_selected(model)}
+        self.base = model.properties[name].constant + sum(rest.values()) if rest.keys() <= always else None
+        """The remainder, if it is the same for every configuration."""
+
+    @classmethod
+    def of(cls, instance: Instance) -> "PartPrices | None":
+        """Returns None unless the price is a property that is shown, since a `value` expression is private."""
+        computed = [criterion for criterion in instance.criteria if criterion.value is not None]
+        if not isinstance(instance.options, Model) or any(c.money or fold(c.name) in PRICE_WORDS for c in computed):
+            return None
+        shown = {fold(c.name) for c in instance.criteria if c.value is None} | set(map(fold, instance.display.show))
+        name = price_name(instance, [name for name in instance.options.properties if fold(name) in shown])
+        return None if name is None else cls(instance, name)
+
+    def total(self, atoms: Iterable[Atom]) -> int | float:
+        return tidy(math.fsum(self._terms.get(atom, 0) for atom in atoms))
+
+    def is_priced(self, group: PartGroup) -> bool:
+        return not self._terms.keys().isdisjoint(group.priced_atoms(group.parts))
+
+    def of_group(self, group: PartGroup, attributes: Mapping[str, Any]) -> int | float:
+        """Returns the price of the group's parts that a configuration has."""
+        return self.total(group.priced_atoms(group.chosen(attributes)))
+
+
+def _always_selected(model: Model) -> set[Variable]:
+    """Returns the roots of the feature tree, and the features that are mandatory all the way down from one."""
+    parents = {child: group.parent for group in model.groups for child in group.children}
+    forced = {child for group in model.groups if group.least >= len(group.children) for child in group.children}
+
+    def is_selected(feature: Variable) -> bool:
+        while feature in forced:
+            feature = parents[feature]
+        return feature not in parents
+
+    return set(filter(is_selected, {*parents, *parents.values()}))
 
 
 def price_warnings(instance: Instance) -> list[str]:

@@ -55,6 +55,13 @@ def line_value(line: Line, at: int) -> str:
     return line.value_labels[at] or format_value(line.values[at], line.unit)
 
 
+def line_price(line: Line, at: int) -> str | None:
+    """Formats what a part adds to one option's price, unless it adds nothing or the row is itself an amount."""
+    if line.label_key or not line.prices or not (price := line.prices[at]):
+        return None
+    return ("+" if price > 0 else "") + format_value(price, line.price_unit, digits=12)
+
+
 def mention(problem: Problem, option: Option) -> str | None:
     """Returns a catalog row's title, with its id if that differs, or None for an option without a title."""
     title = title_of(problem, option)

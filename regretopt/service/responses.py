@@ -11,7 +11,7 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel
 
 from regretopt.api.checking import CriterionSummary, summarise_criteria
-from regretopt.explain.comparison import Line, compare_options, shown_unit, title_of
+from regretopt.explain.comparison import Line, compare_options, itemised, shown_unit, title_of
 from regretopt.explain.labels import value_label
 from regretopt.explain.plans import has_plans
 from regretopt.interview.interview import Interview
@@ -82,6 +82,8 @@ class QuestionView(View):
         view = cls.of(public, question)
         for shown, option, stored in zip(view.options, question.options, asked.options, strict=True):
             shown.gone = not public.still_has(option, stored.key)
+        if any(shown.gone for shown in view.options):  # today's prices of the parts may not be those of that time
+            view.lines = [replace(line, prices=()) for line in view.lines if not line.label_key]
         return view
 
 
@@ -431,7 +433,8 @@ class ProblemView(View):
 
 def comparison(public: PublicProblemView, options: Iterable[Option], whole: bool = False) -> list[Line]:
     """Lays out the public attributes of some options side by side."""
-    return compare_options(public.displayed, list(map(public.option, options)), whole=whole)
+    shown = list(map(public.option, options))
+    return itemised(public.displayed, shown, compare_options(public.displayed, shown, whole=whole))
 
 
 def _wishes(interview: Interview, options: Iterable[Option]) -> list[WishView]:

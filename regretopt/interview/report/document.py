@@ -14,7 +14,7 @@ import jinja2
 
 from regretopt.errors import InputError
 from regretopt.explain import phrases
-from regretopt.explain.comparison import compare_options
+from regretopt.explain.comparison import Line, compare_options, itemised
 from regretopt.explain.plans import has_plans
 from regretopt.interview.log.answers import Preferred, Tied
 from regretopt.interview.log.preferences import Assumed
@@ -89,29 +89,36 @@ class Report:
         write_text(Path(path), self.html())
 
     @property
-    def choice_rows(self) -> list[tuple[str, str]]:
-        """The choice's criteria, and then its other attributes, parts or decisions."""
+    def choice_rows(self) -> list[tuple[str, str, str]]:
+        """The choice's criteria, and then its other attributes, parts or decisions, each with what it costs."""
         first, stated = self.people[0], self.shown.problem.scale.criteria
         names = list(first.titles)[: len(stated) if self.members else None]
-        criteria = [(first.titles[name], first.text(name, first.choice[name])) for name in names]
-        return criteria + [(title, value) for title, value in self._details([self.option], whole=True)]
+        criteria = [(first.titles[name], first.text(name, first.choice[name]), "") for name in names]
+        return criteria + [
+            (line.label, "", _described(line, 0))
+            if line.label_key
+            else (line.label, _described(line, 0), phrases.line_price(line, 0) or "")
+            for line in self._details([self.option], whole=True)
+        ]
 
     def differing_parts(self, rival: Option) -> list[list[str]]:
         """Returns the label and both values of all else in which a rival differs from the choice."""
-        return [row for row in self._details([self.option, rival], whole=False) if row[1] != row[2]]
 
-    def _details(self, options: list[Option], whole: bool) -> list[list[str]]:
-        problem = self.shown.problem
-        criteria = {fold(criterion.name) for criterion in problem.scale.criteria}
+        def cell(line: Line, at: int) -> str:
+            return ", ".join(filter(None, (_described(line, at), phrases.line_price(line, at))))
+
+        lines = self._details([self.option, rival], whole=False)
         return [
-            [line.label]
-            + [
-                phrases.line_value(line, at) + (f" ({line.details[at]})" if line.details and line.details[at] else "")
-                for at in range(len(options))
-            ]
-            for line in compare_options(problem, list(map(self.shown.option, options)), whole)
-            if line.parts or fold(line.name) not in criteria
+            [line.label, cell(line, 0), cell(line, 1)]
+            for line in lines
+            if line.prices or cell(line, 0) != cell(line, 1)
         ]
+
+    def _details(self, options: list[Option], whole: bool) -> list[Line]:
+        problem, shown = self.shown.problem, list(map(self.shown.option, options))
+        criteria = {fold(criterion.name) for criterion in problem.scale.criteria}
+        lines = itemised(problem, shown, compare_options(problem, shown, whole))
+        return [line for line in lines if line.parts or line.prices or fold(line.name) not in criteria]
 
     @property
     def is_restricted(self) -> bool:
@@ -166,6 +173,10 @@ class Report:
         if state.history.all(Tied):
             text += f" Options called about equal differ by at most {phrases.loss(problem, state.settings.tie_margin)}."
         return text
+
+
+def _described(line: Line, at: int) -> str:
+    return phrases.line_value(line, at) + (f" ({line.details[at]})" if line.details and line.details[at] else "")
 
 
 def interview_report(recommender: Recommender, best: Recommendation, shown: Presentation, certify: Certify) -> Report:

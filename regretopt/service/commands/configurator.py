@@ -6,15 +6,15 @@ from pydantic import Field
 
 from regretopt.errors import InfeasibleError
 from regretopt.explain.claims import Claim
-from regretopt.explain.comparison import shown_unit
+from regretopt.explain.comparison import Line, shown_unit
 from regretopt.explain.labels import name_label
-from regretopt.explain.parts import Part, PartGroup, price_name
+from regretopt.explain.parts import Part, PartGroup, PartPrices, price_name
 from regretopt.interview.interview import Interview
-from regretopt.interview.log.history import Said
+from regretopt.interview.log.events import describe_step, last_step
+from regretopt.interview.log.history import Request, Said
 from regretopt.interview.repair import ConfiguratorState, Refusal, Remedies, remedies
-from regretopt.model.configurations import tidy
 from regretopt.model.names import fold
-from regretopt.model.terms import Atom, Linear, Value, Variable
+from regretopt.model.terms import Atom, Value, Variable
 from regretopt.service.commands.base import (
     MOST_LISTED,
     MOST_RULES,
@@ -30,7 +30,7 @@ from regretopt.service.commands.changes import check_rule_limit, conflicting_req
 from regretopt.service.errors import ApiError, no_option_error
 from regretopt.service.public.options import ComputedCriterion, PublicModel
 from regretopt.service.public.problem import PublicProblemView
-from regretopt.service.responses import View
+from regretopt.service.responses import SaidView, View, comparison, revision_of
 from regretopt.service.storage.interviews import StoredInterview
 from regretopt.spaces.scored import ScoredSpace
 
@@ -59,6 +59,10 @@ class GroupView(View):
     is_alternative: bool
     chosen: list[PartView]
     """The parts of this group in the recommendation."""
+    price: int | float | None
+    """What those add to the price."""
+    fee: int | float | None
+    """In a group of several parts, what having any of them costs on top of their own prices."""
     total: int
     """How many parts match the search."""
     parts: list[PartView]
@@ -74,6 +78,12 @@ class Total(View):
 class BuildView(View):
     price: Total | None
     """The price of the recommendation."""
+    other_prices: list[Line]
+    """The lines of that price which belong to no group, such as the base price."""
+    revision: int
+    """That of the state which this describes."""
+    last_step: SaidView | None
+    """What an undo would take back, if that is an answer or a statement."""
     choices: list[Claim]
     """All the person's statements that rule out configurations."""
     total: int
@@ -148,8 +158,9 @@ class _PartAvailability:
     def __init__(self, public: PublicProblemView, interview: Interview) -> None:
         self._public, self._state = public, ConfiguratorState(interview, public.displayed)
         has_options = interview.stop_reason != "no_options"
-        self._best = public.option(interview.recommend().option).attributes if has_options else {}
-        self._price_name, self._prices = self._find_prices()
+        self._option = interview.recommend().option if has_options else None
+        self._best = public.option(self._option).attributes if self._option else {}
+        self._prices = PartPrices.of(public.displayed.instance)
         self._spaces: dict[tuple[str, ...], ScoredSpace] = {}
         self._values: dict[tuple[Variable, tuple[str, ...]], list[int]] = {}
         self._rules = {(p.variable, p.at, p.is_refusal): rule for rule, p in self._state.picks.items()}
@@ -163,18 +174,34 @@ class _PartAvailability:
         matches = [(group, found) for group in groups if (found := self._matching(group, words))]
         page = [self._group(*match, query) for match in matches[query.offset : query.offset + query.size]]
         choices = list(map(self._state.claim, self._state.statements))
-        return BuildView(price=self._total(), choices=choices, total=len(matches), groups=page)
+        return BuildView(
+            price=self._total(),
+            other_prices=self._other_prices(),
+            revision=revision_of(self._state.interview),
+            last_step=self._last_step(),
+            choices=choices,
+            total=len(matches),
+            groups=page,
+        )
 
-    def _find_prices(self) -> tuple[str | None, Linear]:
-        """Returns the price's name and what each part adds to it, unless that is a private formula."""
-        problem, model = self._public.problem, cast(PublicModel, self._state.model)
-        computed = [criterion for criterion in problem.scale.criteria if isinstance(criterion, ComputedCriterion)]
-        name = next((c.column for c in computed if c.money), None) or price_name(problem.instance, model.public)
-        is_public = all(criterion.column != name for criterion in computed)
-        return name, model.properties[name] if name and is_public else Linear()
+    def _other_prices(self) -> list[Line]:
+        lines = comparison(self._public, [self._option], whole=True) if self._option else []
+        groups = {group.name for group in self._state.parts.groups}
+        return [line for line in lines if line.prices and (line.label_key or line.name not in groups)]
+
+    def _last_step(self) -> SaidView | None:
+        interview = self._state.interview
+        # A request names an option by its inner id, which is private.
+        if not interview.can_undo or isinstance(step := last_step(interview.events), Request):
+            return None
+        return SaidView.of(self._public, describe_step(step))
 
     def _total(self) -> Total | None:
-        name, problem = self._price_name, self._public.displayed
+        problem, model = self._public.displayed, cast(PublicModel, self._state.model)
+        computed = (
+            c.column for c in self._public.problem.scale.criteria if isinstance(c, ComputedCriterion) and c.money
+        )
+        name = self._prices.name if self._prices else next(computed, None) or price_name(problem.instance, model.public)
         if name is None or name not in self._best:
             return None
         return Total(name=name, label=name_label(problem, name), value=self._best[name], unit=shown_unit(problem, name))
@@ -191,7 +218,7 @@ class _PartAvailability:
         return [part for part, text in zip(parts, texts, strict=True) if all(word in text for word in words)]
 
     def _group(self, group: PartGroup, matches: list[Part | None], query: BrowseParts) -> GroupView:
-        is_priced = any(atom in self._prices.terms for part in group.parts for atom in _priced_atoms(group, part))
+        prices = self._prices if self._prices and self._prices.is_priced(group) else None
         chosen: list[Part | None] = [*group.chosen(self._best)]
         if group.can_be_empty and group.owner and self._best.get(group.owner.name) is False:
             chosen = [None]
@@ -199,22 +226,24 @@ class _PartAvailability:
         return GroupView.copied_from(
             group,
             label=self._title(group),
-            chosen=[self._part(group, part, is_priced, True) for part in chosen],
+            chosen=[self._part(group, part, prices, True) for part in chosen],
+            price=prices.of_group(group, self._best) if prices else None,
+            fee=prices.total(_fee_atoms(group)) if prices else None,
             total=len(matches),
-            parts=[self._part(group, part, is_priced, part in chosen) for part in page],
+            parts=[self._part(group, part, prices, part in chosen) for part in page],
         )
 
-    def _part(self, group: PartGroup, part: Part | None, is_priced: bool, is_chosen: bool) -> PartView:
+    def _part(self, group: PartGroup, part: Part | None, prices: PartPrices | None, is_chosen: bool) -> PartView:
         variable, index = (part.variable, part.index) if part else (group.owner, 0)
         assert variable is not None
-        price = tidy(sum(self._prices.terms.get(atom, 0) for atom in _priced_atoms(group, part))) if part else 0
+        atoms = group.priced_atoms([part] if part else []) - _fee_atoms(group)
         opposite = (variable, 1 - index, False) if len(variable.values) == 2 else (variable, index, True)
         return PartView(
             name=variable.name,
             value=variable.values[index],
             label=part.label if part else None,
             family=part.family if part else None,
-            price=price if is_priced else None,
+            price=prices.total(atoms) if prices else None,
             picked=self._rules.get((variable, index, False)),
             refused=self._rules.get(opposite),
             in_best_guess=is_chosen,
@@ -230,7 +259,6 @@ class _PartAvailability:
         return self._values[variable, lifted]
 
 
-def _priced_atoms(group: PartGroup, part: Part) -> list[Atom]:
-    """Returns what is paid for with a part: the part, its families, and its group if that is optional."""
-    above = [*part.families, *([group.owner] if group.owner and group.can_be_empty else [])]
-    return [(part.variable, part.index), *((feature, 1) for feature in above)]
+def _fee_atoms(group: PartGroup) -> set[Atom]:
+    """Returns what is paid for once, however many of a group's parts are chosen."""
+    return {(group.owner, 1)} if group.owner and group.can_be_empty and not group.is_alternative else set()
