@@ -6,7 +6,7 @@ from pydantic import Field
 
 from regretopt.errors import InfeasibleError
 from regretopt.explain.claims import Claim
-from regretopt.explain.comparison import Line, shown_unit
+from regretopt.explain.comparison import shown_unit
 from regretopt.explain.labels import name_label
 from regretopt.explain.parts import Part, PartGroup, PartPrices, price_name
 from regretopt.interview.interview import Interview
@@ -30,8 +30,8 @@ from regretopt.service.commands.changes import check_rule_limit, conflicting_req
 from regretopt.service.errors import ApiError, no_option_error
 from regretopt.service.public.options import ComputedCriterion, PublicModel
 from regretopt.service.public.problem import PublicProblemView
-from regretopt.service.responses import SaidView, View, comparison, revision_of
-from regretopt.service.storage.interviews import StoredInterview
+from regretopt.service.responses import SaidView, View, revision_of
+from regretopt.service.storage.interviews import StoredInterview, digest
 from regretopt.spaces.scored import ScoredSpace
 
 
@@ -78,8 +78,8 @@ class Total(View):
 class BuildView(View):
     price: Total | None
     """The price of the recommendation."""
-    other_prices: list[Line]
-    """The lines of that price which belong to no group, such as the base price."""
+    edition: str
+    """Changes whenever the shop adds or removes a part."""
     revision: int
     """That of the state which this describes."""
     last_step: SaidView | None
@@ -176,18 +176,13 @@ class _PartAvailability:
         choices = list(map(self._state.claim, self._state.statements))
         return BuildView(
             price=self._total(),
-            other_prices=self._other_prices(),
+            edition=digest(*((p.variable.name, p.value) for _, p in self._state.parts.parts.values()))[:16],
             revision=revision_of(self._state.interview),
             last_step=self._last_step(),
             choices=choices,
             total=len(matches),
             groups=page,
         )
-
-    def _other_prices(self) -> list[Line]:
-        lines = comparison(self._public, [self._option], whole=True) if self._option else []
-        groups = {group.name for group in self._state.parts.groups}
-        return [line for line in lines if line.prices and (line.label_key or line.name not in groups)]
 
     def _last_step(self) -> SaidView | None:
         interview = self._state.interview

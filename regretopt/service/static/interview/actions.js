@@ -1,5 +1,6 @@
 // The actions and controls that several screens share: answering, undoing, the form for requirements, and the sidebar.
 
+import { partFinder } from "../configurator/finder.js";
 import { picture } from "../shared/cards.js";
 import { address } from "../shared/client.js";
 import { button, disclosure, fill, form, html, muted, row } from "../shared/dom.js";
@@ -63,7 +64,7 @@ export function consider(app, option) {
   return change(app, ["POST", "/considered", { option: option.id }], { next: { view: "question" } });
 }
 
-function undoneInWords({ words, state }, undone) {
+export function undoneInWords({ words, state }, undone) {
   if (undone?.kind === "answer") {
     const question = state.question?.id === undone.about ? state.question : null;
     return words.say("undid", { what: statementInWords(words, { ...undone, question }) });
@@ -164,9 +165,10 @@ function greyLevels(words, { name, levels }, select, blocked) {
 export function requirementForm(app) {
   const { words, problem } = app;
   const numeric = problem.criteria.filter((criterion) => criterion.range && criterion.is_column);
-  const names = new Set([...numeric.map(({ name }) => name), ...problem.choosable]);
+  const names = new Set([...numeric.map(({ name }) => name), ...(problem.has_parts ? [] : problem.choosable)]);
   const subjects = [...names].map((name) => attributeOf(words, name));
-  if (!subjects.length) return null;
+  const finder = problem.has_parts ? partFinder(app) : null;
+  if (!subjects.length) return finder;
 
   const select = (key, ...options) => html("select", { "aria-label": words.say(key) }, options);
   const option = (value, text) => html("option", { value }, text);
@@ -217,7 +219,7 @@ export function requirementForm(app) {
   slot.addEventListener("focusin", () => latest || grey());
   pickSubject();
   const add = html("button", {}, words.say("requirementAdd"));
-  return form(submit, html("div", { class: "requirement" }, what, how, slot, strength, add));
+  return [form(submit, html("div", { class: "requirement" }, what, how, slot, strength, add)), finder];
 }
 
 function bestSoFar({ words, problem, state }) {

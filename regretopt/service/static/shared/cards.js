@@ -91,6 +91,7 @@ function partRow(app, line, at) {
   const content = [
     html("span", { class: "name" }, line.label),
     html("span", { class: "what" }, value, line.details[at] && html("small", {}, line.details[at])),
+    Boolean(line.prices[at]) && html("span", { class: "cost" }, words.surcharge(line.prices[at], line.price_unit)),
   ];
   if (!canChange) return html("div", { class: "part-row" }, content);
   return button(content, () => app.go("build", line.name), { class: "part-row" });
@@ -99,16 +100,31 @@ function partRow(app, line, at) {
 // Lists a configuration's parts, or an optimisation model's decisions, for the card of option `at`.
 function partsOnCard(app, { lines }, at, { whole }) {
   const { words, problem } = app;
-  const parts = lines.filter((line) => line.parts.length > 0 || !criterionOf(problem, line.name));
+  const isPart = (line) => line.parts.length > 0 || line.prices.length > 0 || !criterionOf(problem, line.name);
+  const parts = lines.filter((line) => !line.label_key && isPart(line));
   const rows = parts.map((line, place) => [
     line.group && line.group !== parts[place - 1]?.group && html("h4", {}, line.group),
     partRow(app, line, at),
   ]);
   const first = rows.length > MAX_UNFOLDED_ROWS ? ROWS_BEFORE_FOLD : rows.length;
   const title = problem.has_parts ? (whole ? "buildParts" : "buildDiffering") : "buildDecisions";
+  const folded = parts.slice(first).filter((line) => line.prices[at]);
+  const sum = folded.reduce((total, line) => total + line.prices[at], 0);
+  const more = [
+    words.say("buildMoreRows", { count: rows.length - first }),
+    folded.length > 0 && html("span", { class: "cost" }, words.surcharge(sum, folded[0].price_unit)),
+  ];
+  const amountRow = (line) =>
+    html(
+      "div",
+      { class: "part-row rest" },
+      html("span", { class: "name" }, words.say(line.label_key)),
+      html("span", { class: "cost" }, words.cell(line, at)),
+    );
   return [
     rows.length > 0 && html("h4", {}, words.say(title)),
     rows.slice(0, first),
-    first < rows.length && disclosure(words.say("buildMoreRows", { count: rows.length - first }), rows.slice(first)),
+    first < rows.length && disclosure(more, rows.slice(first)),
+    lines.filter((line) => line.label_key).map(amountRow),
   ];
 }

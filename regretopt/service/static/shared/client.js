@@ -44,11 +44,21 @@ const newKey = () => crypto.getRandomValues(new Uint32Array(6)).join("-");
 // Sends changes with idempotency keys. The same change keeps its key until `clearKeys`, so a retry counts once.
 export class IdempotentSender {
   #keys = new Map();
+  #unanswered = null;
 
-  send(method, path, body) {
+  async send(method, path, body) {
     const change = JSON.stringify([method, path, body]);
-    if (!this.#keys.has(change)) this.#keys.set(change, newKey());
-    return request(method, path, body, { "Idempotency-Key": this.#keys.get(change) });
+    if (!this.#keys.has(change)) {
+      // The person has moved on from a change that failed. To make it again after this one is no retry.
+      this.#keys.delete(this.#unanswered);
+      this.#keys.set(change, newKey());
+    }
+    try {
+      return await request(method, path, body, { "Idempotency-Key": this.#keys.get(change) });
+    } catch (failure) {
+      this.#unanswered = change;
+      throw failure;
+    }
   }
 
   clearKeys() {

@@ -172,6 +172,12 @@ export function isBudget(words, text) {
 
 export const partName = (words, part) => part.label ?? words.say("buildNone");
 
+// Names a part with its group, unless the two have one name.
+export function partInWords(words, group, part) {
+  const name = partName(words, part);
+  return name === group.label ? name : words.say("buildPartOf", { group: group.label, part: name });
+}
+
 // Describes a requirement on a configuration, which the server sends as labels and numbers.
 export function claimInWords({ words, state }, { kind, about, label, group, value, unit }) {
   if (kind === "rule") return ruleInWords(words, about);

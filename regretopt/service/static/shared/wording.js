@@ -74,6 +74,12 @@ class Words {
     return this.number(value, digits) + (unit ? `\u00a0${unit}` : "");
   }
 
+  // Formats what a part adds to a price.
+  surcharge(value, unit) {
+    const amount = this.amount(Math.round(value * 1e4) / 1e4, unit);
+    return value < 0 ? amount : this.say(value ? "buildExtra" : "buildIncluded", { amount });
+  }
+
   name(name) {
     return Object.hasOwn(this.problem.labels, name) ? this.problem.labels[name] : name;
   }
