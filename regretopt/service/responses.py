@@ -13,6 +13,7 @@ from pydantic import BaseModel
 from regretopt.api.checking import CriterionSummary, summarise_criteria
 from regretopt.explain.comparison import Line, compare_options, itemised, shown_unit, title_of
 from regretopt.explain.labels import value_label
+from regretopt.explain.parts import parts_list
 from regretopt.explain.plans import has_plans
 from regretopt.interview.interview import Interview
 from regretopt.interview.log.answers import Answered
@@ -398,6 +399,8 @@ class ProblemView(View):
     is_model: bool
     has_parts: bool
     """Whether it is a product to configure, and not a catalog or an optimisation model."""
+    part_groups: dict[str, str]
+    """The label of each feature's group, since a name such as "Home" says little alone."""
 
     @classmethod
     def of(cls, name: str, public: PublicProblemView) -> Self:
@@ -416,6 +419,8 @@ class ProblemView(View):
         if isinstance(options, Catalog):
             graded = [options.column(criterion.name).name for criterion in criteria if criterion.levels]
             offered = list(dict.fromkeys([*graded, *display.show]))
+        has_parts = is_model and bool(attributes) and not has_plans(problem)
+        groups = parts_list(problem.instance).groups if has_parts else []
         return cls(
             name=name,
             title=problem.name,
@@ -427,7 +432,8 @@ class ProblemView(View):
             groups=dict(display.groups),
             openers=[OpenerView.of(public, opener) for opener in public.openers],
             is_model=is_model,
-            has_parts=is_model and bool(attributes) and not has_plans(problem),
+            has_parts=has_parts,
+            part_groups={part.variable.name: group.label for group in groups if group.owner for part in group.parts},
         )
 
 

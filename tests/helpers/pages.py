@@ -104,6 +104,17 @@ def require(page, what, value, how=None):
     press(page, "Add", exact=True)
 
 
+def require_part(page, words, choice="Must have"):
+    """Searches the must-have form for a part, and chooses from the menu of the first match."""
+    settled(page)
+    if not page.get_by_label("Or find a part").is_visible():
+        page.get_by_text("Add a must-have or a wish").click()
+    page.get_by_label("Or find a part").fill(words)
+    page.locator(".part-finder .matches button").first.click()
+    page.get_by_role("dialog").get_by_role("button", name=choice).click()
+    settled(page)
+
+
 def interview_url(page):
     address, _, fragment = page.url.partition("#")
     return f"{address.partition('?')[0]}api/interviews/{fragment.partition('/')[0]}"

@@ -3,7 +3,7 @@
 import json
 import re
 
-from pages import PHONE, begin, check_screen, press, prices, require, settled, stored, titles
+from pages import PHONE, begin, check_screen, press, prices, require, require_part, settled, stored, titles
 from playwright.sync_api import expect
 
 
@@ -182,7 +182,7 @@ def test_a_model_greys_what_is_impossible_and_admits_an_unfinished_search(shop, 
     page = visit(shop.offer(lunch="example:lunch", camper="example:camper"))
     press(page, "Camper van")
     begin(page)
-    require(page, "hob", "induction")
+    require_part(page, "hob induction")
     page.get_by_text("Add a must-have or a wish").click()
     page.get_by_label("What", exact=True).select_option(label="battery")
     expect(page.get_by_label("Value").locator("option:disabled")).to_have_text(["lead", "lithium 100"])

@@ -40,7 +40,7 @@ function matchesOf(app, group, unit) {
   return [html("h4", {}, group.label), group.parts.map(entry), count > 0 && muted(words.say("buildNarrow", { count }))];
 }
 
-// Builds the search box, the menu of groups and the matches. It asks the server nothing until it is in view.
+// Builds the search box, the menu of groups and the matches. It asks the server nothing until its form is opened.
 export function partFinder(app) {
   const { words } = app;
   const query = new PartsQuery(app);
@@ -78,8 +78,8 @@ export function partFinder(app) {
   });
   groups.addEventListener("change", () => quietly(find));
   const finder = html("div", { class: "part-finder" }, search, groups, status, matches);
-  const observer = new IntersectionObserver((entries) => {
-    if (!entries.some((entry) => entry.isIntersecting)) return;
+  const observer = new ResizeObserver(() => {
+    if (!finder.checkVisibility()) return;
     observer.disconnect();
     quietly(listGroups);
   });

@@ -4,7 +4,14 @@ import { requirementForm, retraction, undoneInWords } from "../interview/actions
 import { request } from "../shared/client.js";
 import { button, disclosure, fill, heading, html, muted, row } from "../shared/dom.js";
 import { TYPING_PAUSE_MS } from "../shared/fields.js";
-import { claimInWords, isBudget, partInWords, questionNumber, ruleInWords, statementInWords } from "../shared/statements.js";
+import {
+  claimInWords,
+  isBudget,
+  partInWords,
+  questionNumber,
+  ruleInWords,
+  statementInWords,
+} from "../shared/statements.js";
 import { criterionOf, isPrice } from "../shared/wording.js";
 import { groupId, groupOfParts, partId } from "./groups.js";
 import { PartsQuery } from "./query.js";
@@ -22,6 +29,7 @@ class Configurator {
   #sidebar = html("div", { class: "sidebar" });
   #total = html("strong");
   #left = html("span", { class: "left" });
+  #figures = html("span", { class: "figures" });
   #news = html("span", { class: "muted" });
   #buttons = html("div", { class: "row" });
   #root;
@@ -49,7 +57,7 @@ class Configurator {
       html("input", { type: "search", "aria-label": label, placeholder: label, maxlength: 100, oninput }),
       this.#list,
     );
-    const status = html("p", { role: "status" }, this.#total, this.#left, this.#news);
+    const status = html("p", { role: "status" }, this.#total, this.#left, this.#figures, this.#news);
     const bar = html("div", { class: "build-bar" }, status, this.#buttons);
     this.#root = html("div", { class: "configurator" }, html("div", { class: "layout" }, main, this.#sidebar), bar);
     if (group) this.#parts.toggle({ name: group, parts: [] });
@@ -123,9 +131,11 @@ class Configurator {
     if (!hasNewState && state.revision >= app.state.revision) app.state = state;
     this.#build = build;
     fill(this.#notices, this.#changesInShop(removed));
-    fill(this.#list, this.#groups(), this.#otherPrices());
+    fill(this.#list, this.#otherPrices(), this.#groups());
     fill(this.#sidebar, this.#qualities(), this.#choices());
     fill(this.#total, build.price && `${build.price.label} ${this.money(build.price.value)}`);
+    const figure = (line) => `${line.label} ${app.words.cell(line, 0)}`;
+    fill(this.#figures, this.#qualityLines().map(figure).join(" · "));
     fill(this.#left, this.#budgetLeft());
     fill(this.#news, this.#parts.query && this.app.words.say("buildFound", { count: this.#matches() }));
     fill(this.#buttons, this.#navigation());
@@ -208,10 +218,15 @@ class Configurator {
     return [groups.map(entry), count > 0 && button(words.say("buildMoreRows", { count }), more)];
   }
 
-  #qualities() {
-    const { words, problem, state } = this.app;
+  #qualityLines() {
+    const { problem, state } = this.app;
     const lines = state.recommendation?.lines ?? [];
-    const shown = lines.filter(({ name }) => criterionOf(problem, name) && !isPrice(problem, name));
+    return lines.filter(({ name }) => criterionOf(problem, name) && !isPrice(problem, name));
+  }
+
+  #qualities() {
+    const { words } = this.app;
+    const shown = this.#qualityLines();
     const entry = (line) =>
       html(
         "div",
@@ -248,7 +263,7 @@ class Configurator {
     const undone = () => undoneInWords(this.app, this.app.state.undone);
     const undo = () => this.#change(["POST", "/undo", { revision }], undone, "undo");
     const isAnswer = step?.kind === "answer";
-    const label = isAnswer ? words.say("buildUndoAnswer", { number: questionNumber(state, step.about) }) : words.say("undo");
+    const label = words.say(isAnswer ? "buildUndoAnswer" : "undo", { number: questionNumber(state, step?.about) });
     return [
       button(label, undo, { disabled: !isAnswer && !OWN_STEPS.includes(step?.kind), "data-id": "undo" }),
       state.question && button(words.say("buildAsk"), () => this.app.go("question")),

@@ -112,7 +112,8 @@ export function statementInWords(words, statement) {
 export function conditionInWords(words, { name, operator, value, unit }) {
   const criterion = criterionOf(words.problem, name);
   if (words.problem.has_parts && typeof value === "boolean") {
-    const part = criterion?.label ?? words.name(name);
+    const [label, { part_groups: groups }] = [criterion?.label ?? words.name(name), words.problem];
+    const part = Object.hasOwn(groups, name) ? partInWords(words, { label: groups[name] }, { label }) : label;
     return value === (operator === "==") ? part : words.say("buildWithout", { part });
   }
   const amount = words.level(name, value, unit ?? criterion?.unit);
