@@ -184,8 +184,8 @@ def test_a_model_greys_what_is_impossible_and_admits_an_unfinished_search(shop, 
     begin(page)
     require_part(page, "hob induction")
     page.get_by_text("Add a must-have or a wish").click()
-    page.get_by_label("What", exact=True).select_option(label="battery")
-    expect(page.get_by_label("Value").locator("option:disabled")).to_have_text(["lead", "lithium 100"])
+    page.get_by_label("Group", exact=True).select_option(label="battery")
+    expect(page.locator(".part-finder .impossible")).to_contain_text(["lead", "lithium 100"])
     press(page, "Remove hob is induction")
     assert stored(page)["requirements"] == []
     page.route("**/recommendation?*", lambda route: route.fulfill(json=route.fetch().json() | {"cut_short": True}))

@@ -30,11 +30,17 @@ function matchesOf(app, group, unit) {
   const entry = (part) =>
     button(
       [
-        html("span", { class: "what" }, partName(words, part), part.family && html("small", {}, part.family)),
+        html(
+          "span",
+          { class: "what" },
+          partName(words, part),
+          part.family && html("small", {}, part.family),
+          !part.possible && html("small", {}, words.say("buildInTheWay")),
+        ),
         Boolean(part.price) && html("span", { class: "cost" }, words.surcharge(part.price, unit)),
       ],
       () => openMenu(app, group, part),
-      { class: "part-row", "aria-haspopup": "dialog" },
+      { class: part.possible ? "part-row" : "part-row impossible", "aria-haspopup": "dialog" },
     );
   const count = group.total - group.parts.length;
   return [html("h4", {}, group.label), group.parts.map(entry), count > 0 && muted(words.say("buildNarrow", { count }))];
