@@ -241,7 +241,8 @@ class Problem(Displayed):
         """Return the feasible option with this id, with its features."""
         point = self.space.find(option_id)
         if point is None:
-            raise InputError(f"no option that satisfies the rules has the id {quoted_id(option_id)}")
+            message = f"no option that satisfies the rules has the id {quoted_id(option_id)}"
+            raise InputError(message).because("optionRemoved")
         return point
 
     @cached_property

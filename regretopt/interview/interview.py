@@ -20,7 +20,7 @@ from regretopt import limits
 from regretopt.api.fronts import trade_off_curve
 from regretopt.deadline import TimeBudget
 from regretopt.display import Displayed, Row, brief
-from regretopt.errors import InfeasibleError, InputError, RegretoptError, checked_keywords, located, one_of
+from regretopt.errors import InfeasibleError, InputError, Named, RegretoptError, checked_keywords, located, one_of
 from regretopt.explain.plans import show_as_plans
 from regretopt.explain.plots import image_html
 from regretopt.interview import storage, what_if
@@ -408,8 +408,22 @@ class Interview(Displayed):
         for lapsed in state.set_aside:
             # An answer about options that are gone may be set aside. What was stated outright must still apply.
             if lapsed.kind != Reply.kind and (lapsed.kind, lapsed.subject) not in before - {key}:
-                raise InputError(lapsed.cause)
+                raise self._refusal(event, lapsed.cause)
         self._commit(state, event)
+
+    def _refusal(self, event: Favoured | SatiationLevel | Wished, cause: str) -> InputError:
+        """Return the error for a preference that cannot be applied, with the reason that a customer reads."""
+        error = InputError(cause)
+        if isinstance(event, Wished):
+            return error
+        try:
+            scale = event.reshaped(self.problem.scale, self.problem)
+        except InputError as own:
+            error.reason = own.reason
+            return error
+        # It is sound by itself, so the weights that the owner or the person stated rule it out.
+        is_ignored = scale.axes[scale.index(event.criterion)].is_ignored
+        return error.because("alwaysCounts", name=Named(event.criterion)) if is_ignored else error
 
     def critique(self, option: Option | str, name: str, direction: Literal["more", "less"]) -> None:
         """Have the next question compare this option with a similar one that has more, or less, of something.
@@ -478,7 +492,7 @@ class Interview(Displayed):
             `no budget`, `continuation`, or `retraction`, whose value is the kind of the statement that holds again.
         """
         if not self.can_undo:
-            raise InputError("there is nothing to undo")
+            raise InputError("there is nothing to undo").because("nothingToUndo")
         step = last_step(self._events)
         self._log(Undone())
         return describe_step(step)

@@ -1,5 +1,6 @@
 """Builds the web application: the API, the page, the health check and the metrics."""
 
+import re
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any, Literal
@@ -26,6 +27,7 @@ from regretopt.service.workers import Workers
 
 STATIC = Path(__file__).with_name("static")
 LOOPBACK_NAMES = ("localhost", "127.0.0.1", "[::1]")
+PLACEHOLDER = re.compile(r"\{\w+\}")
 MEDIA_TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css"}
 
 
@@ -129,4 +131,9 @@ def _wording(path: Path | None) -> dict[str, str]:
         given = read_json(path)
         if not isinstance(given, dict) or not all(isinstance(text, str) for text in given.values()):
             raise InputError("the wording is one object of texts")
-        return texts | {one_of("key", key, texts): text for key, text in given.items()}
+        for key, text in given.items():
+            known = PLACEHOLDER.findall(texts[one_of("key", key, texts)])
+            with located(key):
+                for placeholder in PLACEHOLDER.findall(text):
+                    one_of("placeholder", placeholder, known)
+        return texts | given

@@ -242,6 +242,8 @@ class PassedOverView(View):
 class State(View):
     id: str
     problem: str
+    problem_version: str
+    """The problem's `version` today. If a client knows another, it should read the problem again."""
     answers: list[AnswerView]
     question: QuestionView | None
     request: RequestView | None
@@ -290,6 +292,7 @@ class State(View):
             interview,
             id=stored.id,
             problem=stored.problem,
+            problem_version=public.version,
             answers=answers,
             question=QuestionView.of(public, question) if question else None,
             recommendation=RecommendationView.of(public, interview, interview.recommend()) if has_options else None,
@@ -385,6 +388,8 @@ class Matches(View):
 class ProblemView(View):
     name: str
     title: str
+    version: str
+    """Changes with the public rows, columns, parts, criteria and labels."""
     relative: bool
     criteria: list[CriterionSummary]
     attributes: dict[str, list[Any]]
@@ -424,6 +429,7 @@ class ProblemView(View):
         return cls(
             name=name,
             title=problem.name,
+            version=public.version,
             relative=problem.scale.relative,
             criteria=criteria,
             attributes=attributes,

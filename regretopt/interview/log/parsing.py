@@ -92,7 +92,7 @@ def wish(state: InterviewState, rule: str) -> Favoured | Wished:
         meeting = problem.space.restricted(constraint, deadline)
         with suppress(OutOfTimeError):  # a wish that no option meets does no harm
             if meeting.is_empty(deadline):
-                raise InfeasibleError("no option has what this wishes for:", [rule])
+                raise InfeasibleError("no option has what this wishes for:", [rule]).because("impossibleAtAll")
 
     def meets(option: Option, key: tuple[str, ...] | None) -> bool | None:
         ids = [each for each in recognise(problem.instance, option, key) if isinstance(each, str)]

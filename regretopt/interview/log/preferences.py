@@ -9,7 +9,7 @@ import math
 from dataclasses import replace
 from typing import ClassVar, Literal
 
-from regretopt.errors import InputError, unknown
+from regretopt.errors import InputError, Named, unknown
 from regretopt.interview.log.history import Action, History, Said, Statement
 from regretopt.interview.log.requirements import Required
 from regretopt.io.records import rescaling
@@ -109,7 +109,8 @@ class Favoured(AboutCriterion):
         value = _in_current_unit(self.value, self.unit, criterion.name, problem)
         if criterion.prefer == "ideal" and not isinstance(value, str):
             if not axis.is_constant and abs(value - axis.low) > FURTHEST * (axis.high - axis.low):
-                raise InputError(f"{value:g} is far from any {criterion.name}: {axis.low:g} to {axis.high:g}")
+                error = InputError(f"{value:g} is far from any {criterion.name}: {axis.low:g} to {axis.high:g}")
+                raise error.because("outOfRange", name=Named(criterion.name))
             return replace(axis, ideal=value)
         if fold(value) not in map(fold, axis.levels or ()):
             raise unknown(f"value of {criterion.name}", label(value), axis.levels or ())
@@ -146,7 +147,8 @@ class SatiationLevel(AboutCriterion):
         column, extent = problem.space.basis.columns[problem.scale.starts[at]], problem.space.raw.extent
         worst = float((extent.lowest if sign > 0 else extent.highest)[column])
         if not math.isfinite(worst):
-            raise InputError(f"enough of {criterion.name} must lie within its scale: {axis.low:g} to {axis.high:g}")
+            error = InputError(f"enough of {criterion.name} must lie within its scale: {axis.low:g} to {axis.high:g}")
+            raise error.because("outOfRange", name=Named(criterion.name))
         if sign * (position - worst) <= SAME_KNOT * (axis.high - axis.low):
             return replace(axis, enough=position, is_ignored=True)
         return replace(axis, enough=position, low=min(axis.low, worst), high=max(axis.high, worst))

@@ -7,7 +7,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, StrictInt, model_validator
 
 from regretopt import limits
-from regretopt.errors import InfeasibleError, InputError, unknown
+from regretopt.errors import InfeasibleError, InputError, Reason, unknown
 from regretopt.interview.interview import Interview, StaleQuestionError
 from regretopt.interview.log import parsing
 from regretopt.interview.log.answers import Reply
@@ -183,7 +183,8 @@ class Wish(Requirement, StateCommand):
         interview.wish(self.text(public), instead_of=earlier)
         # Checked afterwards, since only the interview knows whether the rule is a new wish.
         if sum(said.kind == "wish" for said in interview.statements) > MOST_WISHES:
-            raise ApiError("too_many_rules", f"an interview can hold {MOST_WISHES} wishes")
+            reason = Reason.of("tooManyWishes", count=MOST_WISHES)
+            raise ApiError("too_many_rules", f"an interview can hold {MOST_WISHES} wishes", reason)
 
 
 class Enough(StateCommand):

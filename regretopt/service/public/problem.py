@@ -3,10 +3,14 @@
 Interviews in the service run on this view, so no message can name what is private.
 """
 
+import hashlib
+import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, cast
+
+import numpy as np
 
 from regretopt.deadline import TimeBudget
 from regretopt.errors import InfeasibleError, InputError
@@ -51,6 +55,20 @@ class PublicProblemView:
         options = problem.instance.options
         self.names = options.columns if isinstance(options, Catalog) else cast(PublicModel, options).public
         """The columns, parts and properties that are shown."""
+
+    @cached_property
+    def version(self) -> str:
+        """A hash of what customers can see, by which an open page notices a change. Nothing private enters it."""
+        problem, options = self.displayed, self.problem.instance.options
+        criteria = [(each.name, each.prefer, each.unit, each.order) for each in problem.scale.criteria]
+        found = hashlib.sha256(repr([problem.name, criteria, self.titles, problem.instance.display.labels]).encode())
+        if isinstance(options, Catalog):
+            for name, column in options.columns.items():
+                cells = np.array([zlib.crc32(repr(cell).encode()) for cell in column.cells], "<u4")
+                found.update(name.encode() + cells[column.codes].tobytes())
+        else:
+            found.update(repr([(each.name, each.values) for each in cast(PublicModel, options).visible]).encode())
+        return found.hexdigest()[:16]
 
     @cached_property
     def titles(self) -> dict[str, str]:
@@ -213,7 +231,7 @@ def inner_id(public: PublicProblemView, interview: Interview, public_id: str) ->
 
 
 def _no_option(public_id: str) -> InputError:
-    return InputError(f"no option that satisfies the rules has the id {public_id!r}")
+    return InputError(f"no option that satisfies the rules has the id {public_id!r}").because("optionRemoved")
 
 
 def _shown(interview: Interview) -> list[Option]:

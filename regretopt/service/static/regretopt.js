@@ -48,6 +48,7 @@ class RegretoptInterview extends HTMLElement {
     const app = new App(this, this.#frame, this.#routes, words);
     (this.isPage ? document.documentElement : this).lang = words.language;
     if (this.isPage) addEventListener("popstate", () => app.resume());
+    document.addEventListener("visibilitychange", () => !document.hidden && this.isConnected && app.catchUp());
     await app.resume();
   }
 }

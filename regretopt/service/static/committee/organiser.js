@@ -121,7 +121,7 @@ export class OrganiserApp extends App {
     const clash = this.#committee.clash.length > 0 ? this.#committee.clash : this.#decision.failure?.clash;
     const decision = !clash && this.#decision.value;
     this.#status.draw(clash ? clashNotice(words, clash) : members.length > 0 && this.#decision.notice(words));
-    this.#result.draw(decision && choiceWith(this, decision, summary(words, decision, this.#path)));
+    this.#result.draw(decision && choiceWith(this, decision, summary(this, decision, this.#path)));
     // The members are shown even if there is no decision, since removing one may resolve a clash.
     this.#members.draw(
       panel(
@@ -164,12 +164,13 @@ export class OrganiserApp extends App {
 }
 
 // Says how fair the choice is, where the members disagree, and how to keep a report of it.
-function summary(words, decision, path) {
+function summary(app, decision, path) {
+  const { words } = app;
   const { members, disagreements, ask_next: name } = decision;
   const likely = words.loss(Math.max(...members.map((member) => member.expected_loss)));
   const status = words.say(decision.status === "optimal" ? "committeeOptimal" : "committeeOpen");
   const bound = `${words.say("committeeBound", { loss: words.loss(decision.max_regret) })} ${status}`;
-  const report = reportLink(words, path);
+  const report = reportLink(app, path);
   return [
     panel(
       html("h3", {}, words.say("committeeFairness")),

@@ -2,7 +2,7 @@
 
 import { partFinder } from "../configurator/finder.js";
 import { picture } from "../shared/cards.js";
-import { address } from "../shared/client.js";
+import { address, download } from "../shared/client.js";
 import { button, disclosure, fill, form, html, muted, row } from "../shared/dom.js";
 import { valueField } from "../shared/fields.js";
 import {
@@ -14,6 +14,8 @@ import {
   statementInWords,
 } from "../shared/statements.js";
 import { attributeOf, isPrice } from "../shared/wording.js";
+
+const DOWNLOAD_MS = 60_000;
 
 // Returns the method and path of the request that takes a statement back.
 export const retraction = ({ kind, about }) => ["DELETE", `/statements?${new URLSearchParams({ kind, about })}`];
@@ -119,10 +121,20 @@ export function committeeLink({ host, words, problem }) {
   return html("a", { href, target: "_blank", class: "aside" }, text);
 }
 
-// Links to the decision report of the interview or committee at this path. An error opens in a tab of its own.
-export function reportLink(words, path) {
-  const text = words.say("reportDownload");
-  return text && html("a", { href: address(`${path}/report`), target: "_blank", class: "aside" }, text);
+// Links to the decision report of the interview or committee at this path. The page fetches the file itself, since the
+// browser would show a refusal as the server's JSON.
+export function reportLink(app, path) {
+  const text = app.words.say("reportDownload");
+  const save = async () => {
+    const href = URL.createObjectURL(await download(`${path}/report`));
+    html("a", { href, download: "decision.html" }).click();
+    setTimeout(() => URL.revokeObjectURL(href), DOWNLOAD_MS);
+  };
+  const onclick = (event) => {
+    event.preventDefault();
+    app.run(save);
+  };
+  return text && html("a", { href: address(`${path}/report`), onclick, class: "aside" }, text);
 }
 
 export function restartAndDeleteButtons(app) {

@@ -42,6 +42,7 @@ export class App {
   #state = null;
   #sender = new IdempotentSender();
   #running = null;
+  #drawnVersion = null;
 
   constructor(host, frame, routes, words) {
     Object.assign(this, { host, frame, routes, words });
@@ -62,6 +63,11 @@ export class App {
 
   get isBusy() {
     return this.#running !== null;
+  }
+
+  // Whether the shop has changed its range since the screen was drawn, as far as `state` tells.
+  get isOutdated() {
+    return Boolean(this.state && this.#drawnVersion) && this.state.problem_version !== this.#drawnVersion;
   }
 
   // Runs an action unless one is already running. After a failure, "Try again" runs all of `work` again.
@@ -95,7 +101,33 @@ export class App {
 
   // Changes the interview and keeps its new state.
   async send(method, path, body) {
+    if (body?.option) await this.#checkOptionIds();
     this.state = await this.#sender.send(method, `api/interviews/${this.state.id}${path}`, body);
+  }
+
+  // Reads the state again, and refuses to go on if the range has changed: an id that is a row's number may now be that
+  // of another product.
+  async #checkOptionIds() {
+    this.state = await this.get("");
+    if (this.isOutdated) throw new RequestError({ code: "outdated", retry: false });
+  }
+
+  // Redraws the screen if the range has changed, for someone who comes back to a tab. A failure can wait for an action.
+  async catchUp() {
+    const shown = this.state;
+    const state = shown && !this.isBusy && (await this.get("").catch(() => null));
+    if (state && this.state === shown && state.problem_version !== shown.problem_version) {
+      await this.run(async () => {
+        this.state = state;
+        await this.redraw();
+      });
+    }
+  }
+
+  // Draws this screen again, or the question or the results if its subject has gone.
+  async redraw() {
+    const { view } = this.route;
+    await this.show(view && view !== "why" ? this.route : { view: "question" }, { replace: true });
   }
 
   async start() {
@@ -103,7 +135,7 @@ export class App {
     const body = { problem: this.problem.name, k, context: this.#context() };
     this.state = await this.#sender.send("POST", "api/interviews", body).catch((failure) => {
       if (failure.status !== 422 || failure.out_of_time) throw failure;
-      throw this.#setUpError(failure.field === "k" ? "k" : "context", failure);
+      throw this.#setUpError(failure.field === "k" ? "k" : "context", failure.message);
     });
   }
 
@@ -111,18 +143,22 @@ export class App {
     try {
       return JSON.parse(this.host.getAttribute("context") ?? "{}");
     } catch (error) {
-      throw this.#setUpError("context", error);
+      throw this.#setUpError("context", error.message);
     }
   }
 
   // Blames one of the element's attributes, which the site wrote and the customer cannot mend.
-  #setUpError(attribute, error, value = this.host.getAttribute(attribute) ?? "") {
+  #setUpError(attribute, detail) {
+    const value = this.host.getAttribute(attribute) ?? "";
     const reason = { key: "setUp", values: { cause: `${attribute}="${value}"` } };
-    return new RequestError({ code: "set_up", detail: error.message, reason, retry: false });
+    return new RequestError({ code: "set_up", detail, reason, retry: false });
   }
 
   // Draws a screen, by default this one again. `from` is where Back should lead, if not here.
   async show({ view, about } = this.route, { news, from = this.route, replace = false } = {}) {
+    const hasChanged = this.isOutdated;
+    const { problem: name, problem_version: version } = this.state ?? {};
+    if (name && (name !== this.problem?.name || version !== this.problem.version)) await this.#describe(name);
     const route = { id: this.state?.id, problem: this.problem?.name, ...viewFor(this, view, about) };
     const content = await this.screens[route.view](this, route.about);
     if (replace || (route.view === from.view && route.about === from.about)) {
@@ -132,8 +168,9 @@ export class App {
       this.routes.push(route);
     }
     this.route = route;
+    this.#drawnVersion = this.state?.problem_version ?? this.problem?.version;
     this.draw(content, topLinks(this));
-    this.frame.announce(notices(this, news));
+    this.frame.announce(notices(this, news, hasChanged));
   }
 
   // Puts a screen and its links in the frame. A committee's page adds its own.
@@ -144,22 +181,20 @@ export class App {
   // Goes to another screen. The state is read again, since another tab or the catalog may have changed it.
   go(view, about) {
     return this.run(async () => {
-      if (this.state) this.state = await this.get("");
+      if (view === "why") await this.#checkOptionIds();
+      else if (this.state) this.state = await this.get("");
       await this.show({ view, about });
     });
   }
 
   async begin(name, options) {
-    this.state = null;
+    this.state = this.#drawnVersion = null;
     await this.#describe(name);
     await this.show(await firstView(this), options);
   }
 
   async #describe(name) {
-    if (this.problem?.name === name) return;
-    this.words.problem = await request("GET", `api/problems/${encodeURIComponent(name)}`).catch((failure) => {
-      throw failure.status === 404 ? this.#setUpError("problem", failure, name) : failure;
-    });
+    this.words.problem = await request("GET", `api/problems/${encodeURIComponent(name)}`);
     this.frame.title = this.problem.title;
   }
 
@@ -170,20 +205,25 @@ export class App {
     return this.run(async () => {
       if (!route.id) return this.welcome();
       const state = await request("GET", `api/interviews/${encodeURIComponent(route.id)}`);
-      await this.#describe(state.problem);
       this.state = state;
-      return this.show(route, { replace: true });
+      return this.show(this.isOutdated && route.view === "why" ? { view: "question" } : route, { replace: true });
     });
   }
 
   // Shows the first screen of a visit that has no interview yet.
   async welcome() {
-    const named = this.host.problemName ?? this.routes.read().problem;
-    const names = named ? [named] : Object.keys(await request("GET", "api/problems"));
-    if (names.length === 1) return this.begin(names[0], { replace: true });
+    const visited = this.routes.read().problem;
+    const named = this.host.problemName ?? visited;
+    const names = Object.keys(await request("GET", "api/problems"));
+    const isMissing = Boolean(named) && !names.includes(named);
+    // A name that never worked here is the site's mistake. Otherwise the shop has renamed or withdrawn the problem.
+    if (isMissing && !visited && !this.host.isPage) throw this.#setUpError("problem", `there is no problem ${named}`);
+    const options = { replace: true, news: isMissing && this.words.say("finderMoved") };
+    const offered = named && !isMissing ? [named] : names;
+    if (offered.length === 1) return this.begin(offered[0], options);
     this.state = this.words.problem = null;
     this.frame.title = this.words.say("finderTitle");
-    return this.show({ view: "problems" }, { replace: true });
+    return this.show({ view: "problems" }, options);
   }
 
   // Deletes the interview, if there is one, and forgets its id so that no button leads back to it.

@@ -6,30 +6,49 @@ import { button, html, list, row } from "../shared/dom.js";
 import { answerInWords, choiceOf, questionNumber, ruleInWords, statementInWords } from "../shared/statements.js";
 import { retraction } from "./actions.js";
 
+// The errors after which an interview cannot go on, each with the sentence that stands above the new one.
+const ENDINGS = { unknown_interview: "gone", unknown_problem: "finderMoved", cannot_go_on: "cannotGoOn" };
+
 // Recovers from a failed action where that is possible, and returns the message to show.
 export async function handleFailure(app, failure, retry) {
   app.words.addConditions(failure);
   try {
     return await recover(app, failure, retry);
   } catch (next) {
-    return plainMessage(app, next, retry);
+    return (ENDINGS[next.code] && !ENDINGS[failure.code] ? handleFailure : plainMessage)(app, next, retry);
   }
 }
 
 async function recover(app, failure, retry) {
   const { words } = app;
-  if (failure.conflict) return (app.problem?.is_model ? conflictOnModel : conflictOnCatalog)(app, failure, retry);
   if (failure.retry || failure.code === "set_up") return plainMessage(app, failure, retry);
-  if (failure.standing != null) return alreadyAnswered(app, failure);
-  if (![404, 409].includes(failure.status)) return plainMessage(app, failure, retry);
-  // Either the interview is gone, or another tab has changed what this one shows.
-  if (!app.state || ["unknown_interview", "unknown_problem", "cannot_go_on"].includes(failure.code)) {
+  if (ENDINGS[failure.code]) {
     await app.welcome();
-    return words.say("gone");
+    app.frame.clearNews();
+    return words.say(ENDINGS[failure.code]);
   }
-  app.state = failure.state ?? (await app.get(""));
-  await app.show(app.route, { replace: true });
-  return words.say("movedOn");
+  if (failure.code === "too_many_steps") {
+    const restart = () => app.run(() => app.begin(app.problem.name));
+    return [words.reason(failure), row(button(words.say("restart"), restart))];
+  }
+  if (!app.state && failure.status === 404) await app.welcome();
+  // Any other failure, even the page's own, may come from a change in the shop.
+  if (app.state) app.state = failure.state ?? (await app.get(""));
+  if (failure.standing != null) return alreadyAnswered(app, failure);
+  const isRemoved = failure.reason?.key === "optionRemoved";
+  if (app.isOutdated || isRemoved) return redrawn(app, isRemoved ? "optionRemoved" : "rangeChangedRefused");
+  // A link may lead to a screen that can no longer be drawn.
+  if (app.state && !app.route.view) await app.redraw();
+  if (failure.conflict && failure.reason.key === "impossible") {
+    return (app.problem?.is_model ? conflictOnModel : conflictOnCatalog)(app, failure, retry);
+  }
+  return app.state && failure.reason?.key === "movedOn" ? redrawn(app, "movedOn") : plainMessage(app, failure, retry);
+}
+
+async function redrawn(app, key) {
+  await app.redraw();
+  app.frame.announce(notices(app));
+  return app.words.say(key);
 }
 
 function plainMessage({ words }, failure, retry) {
@@ -107,11 +126,12 @@ function isFresh({ state, firstTold }, things) {
 
 // Builds the live region above a screen: the last action's outcome, conflicting answers and set-aside statements.
 // The last two leave the questions after the next step, and stay beside the results and what was said.
-export function notices(app, news) {
+export function notices(app, news, hasRangeChanged) {
   const { view } = app.route;
   const isDue = (things) => ["results", "said"].includes(view) || (view === "question" && isFresh(app, things));
   return [
     news && html("div", { class: "notice done" }, news),
+    hasRangeChanged && html("div", { class: "notice" }, app.words.say("rangeChanged")),
     app.state && isDue(app.state.conflict.map(({ id }) => id)) && conflictNotice(app),
     app.state && isDue(app.state.set_aside) && setAsideNotice(app),
   ];

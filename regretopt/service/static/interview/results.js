@@ -94,7 +94,7 @@ function alternatives(app, shortlist, explanations) {
 
 export async function resultsScreen(app) {
   const { words, state } = app;
-  const report = state.recommendation && reportLink(words, `api/interviews/${state.id}`);
+  const report = state.recommendation && reportLink(app, `api/interviews/${state.id}`);
   const buttons = row(undoButton(app), restartAndDeleteButtons(app), report, committeeLink(app));
   if (!state.recommendation) return withSidebar(app, {}, [heading(words.say("noOptions")), buttons]);
   const shortlist = await app.get(`/recommendation?k=${SHORTLIST}`);

@@ -19,7 +19,12 @@ export class RequestError extends Error {
 const passingFailure = (key) => new RequestError({ code: key, reason: { key }, retry: true });
 
 // Sends a JSON request and returns the reply's body, or throws a RequestError.
-export async function request(method, path, body, headers = {}) {
+export const request = (method, path, body, headers = {}) => exchange(method, path, body, headers, "json");
+
+// Fetches a file as a Blob, or throws a RequestError.
+export const download = (path) => exchange("GET", path, undefined, {}, "blob");
+
+async function exchange(method, path, body, headers, format) {
   let response, data;
   try {
     response = await fetch(address(path), {
@@ -28,7 +33,7 @@ export async function request(method, path, body, headers = {}) {
       body: body && JSON.stringify(body),
       signal: AbortSignal.timeout(TIMEOUT_MS),
     });
-    data = response.status === 204 ? null : await response.json();
+    data = response.status === 204 ? null : await response[response.ok ? format : "json"]();
     if (response.ok) return data;
   } catch (error) {
     if (error.name === "TimeoutError") throw passingFailure("timedOut");
