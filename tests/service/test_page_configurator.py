@@ -202,3 +202,13 @@ def test_a_wish_on_the_camper_lists_no_front_without_a_deadline(shop, visit, mon
     require_part(page, "roof high", "Nice to have")
     expect(chips(page)).to_have_text(["Nice to have: roof is high"])
     assert max(seconds) < 2
+
+
+def test_a_removed_part_leaves_the_finder_with_a_sentence(page, shop, tmp_path):
+    page.get_by_text("Add a must-have or a wish").click()
+    page.get_by_label("Or find a part").fill("G60")
+    page.locator(".part-finder .matches button").click()
+    remove_g60(shop, tmp_path)
+    press(page, "Must have: Graphics card: G60")
+    expect(page.get_by_role("alert")).to_contain_text("Our range has just changed")
+    expect(page.get_by_text("G60")).to_have_count(0)

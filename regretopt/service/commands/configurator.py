@@ -31,7 +31,7 @@ from regretopt.service.errors import ApiError, no_option_error
 from regretopt.service.public.options import ComputedCriterion, PublicModel
 from regretopt.service.public.problem import PublicProblemView
 from regretopt.service.responses import SaidView, View, revision_of
-from regretopt.service.storage.interviews import StoredInterview, digest
+from regretopt.service.storage.interviews import StoredInterview
 from regretopt.spaces.scored import ScoredSpace
 
 
@@ -78,8 +78,6 @@ class Total(View):
 class BuildView(View):
     price: Total | None
     """The price of the recommendation."""
-    edition: str
-    """Changes whenever the shop adds or removes a part."""
     revision: int
     """That of the state which this describes."""
     last_step: SaidView | None
@@ -176,7 +174,6 @@ class _PartAvailability:
         choices = list(map(self._state.claim, self._state.statements))
         return BuildView(
             price=self._total(),
-            edition=digest(*((p.variable.name, p.value) for _, p in self._state.parts.parts.values()))[:16],
             revision=revision_of(self._state.interview),
             last_step=self._last_step(),
             choices=choices,

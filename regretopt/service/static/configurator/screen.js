@@ -107,7 +107,7 @@ class Configurator {
       } catch (failure) {
         // A refusal may mean that the shop has removed the part. The redraw then says so, and nothing more is needed.
         if (failure.retry || !(await this.#redraw(focus)).has(focus)) throw failure;
-        return this.#notices.scrollIntoView({ block: "nearest" });
+        return;
       }
       await this.#redraw(focus, { hasNewState: true });
       this.app.frame.announce(null);
@@ -126,9 +126,12 @@ class Configurator {
     this.#list.setAttribute("aria-busy", "true");
     const settle = () => generation === this.#generation && this.#list.removeAttribute("aria-busy");
     const [build, state] = await Promise.all([this.#parts.fetch(), hasNewState || app.get("")]).finally(settle);
-    const removed = await this.#removedSince(build);
+    const version = (hasNewState ? app.state : state).problem_version;
+    const removed = await this.#removedSince(version);
     if (generation !== this.#generation) return removed;
     if (!hasNewState && state.revision >= app.state.revision) app.state = state;
+    const hasShopChanged = this.#build && app.isOutdated;
+    if (this.#build) app.drawnVersion = version;
     this.#build = build;
     fill(this.#notices, this.#changesInShop(removed));
     fill(this.#list, this.#otherPrices(), this.#groups());
@@ -139,16 +142,17 @@ class Configurator {
     fill(this.#left, this.#budgetLeft());
     fill(this.#news, this.#parts.query && this.app.words.say("buildFound", { count: this.#matches() }));
     fill(this.#buttons, this.#navigation());
+    if (hasShopChanged) setTimeout(() => this.#notices.firstChild?.scrollIntoView({ block: "center" }));
     const control = this.#control(focus);
     if (focus) (control && !control.disabled ? control : this.#root.querySelector("h2")).focus({ preventScroll: true });
     return removed;
   }
 
   // If the shop's parts have changed, reads the problem again, and finds those on show that it no longer has.
-  async #removedSince(build) {
+  async #removedSince(version) {
     const { words } = this.app;
     const shown = this.#build;
-    if (!shown || shown.edition === build.edition) return new Map();
+    if (!shown || version === this.app.drawnVersion) return new Map();
     words.problem = await request("GET", `api/problems/${encodeURIComponent(words.problem.name)}`);
     const isRemoved = ({ name, value }) => !words.problem.attributes[name]?.includes(value);
     const entries = (group) =>

@@ -34,6 +34,8 @@ const SCREENS = {
 export class App {
   route = {};
   ordersAll = false;
+  // The version of the problem that is on screen. A screen that redraws itself in place keeps it up to date.
+  drawnVersion = null;
   // The latest search: its interview's `id`, its `text` and the `size` of its list.
   search = null;
   // The revision at which each lasting notice was first shown.
@@ -42,7 +44,6 @@ export class App {
   #state = null;
   #sender = new IdempotentSender();
   #running = null;
-  #drawnVersion = null;
 
   constructor(host, frame, routes, words) {
     Object.assign(this, { host, frame, routes, words });
@@ -67,7 +68,7 @@ export class App {
 
   // Whether the shop has changed its range since the screen was drawn, as far as `state` tells.
   get isOutdated() {
-    return Boolean(this.state && this.#drawnVersion) && this.state.problem_version !== this.#drawnVersion;
+    return Boolean(this.state && this.drawnVersion) && this.state.problem_version !== this.drawnVersion;
   }
 
   // Runs an action unless one is already running. After a failure, "Try again" runs all of `work` again.
@@ -168,7 +169,7 @@ export class App {
       this.routes.push(route);
     }
     this.route = route;
-    this.#drawnVersion = this.state?.problem_version ?? this.problem?.version;
+    this.drawnVersion = this.state?.problem_version ?? this.problem?.version;
     this.draw(content, topLinks(this));
     this.frame.announce(notices(this, news, hasChanged));
   }
@@ -188,7 +189,7 @@ export class App {
   }
 
   async begin(name, options) {
-    this.state = this.#drawnVersion = null;
+    this.state = this.drawnVersion = null;
     await this.#describe(name);
     await this.show(await firstView(this), options);
   }
