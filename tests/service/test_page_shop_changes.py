@@ -1,8 +1,14 @@
 """An open tab while the shop changes its products, criteria or name, or purges the interview."""
 
+import re
+
 import pytest
+import small_pc
 from pages import begin, interview_url, press, prices, require, settled, stored, titles
 from playwright.sync_api import expect
+
+import regretopt
+from regretopt.service.public.problem import PublicProblemView
 
 CRITERIA = 'price = { prefer = "low" }\nsize = {}\nmass = { prefer = "low" }\n'
 CHANGED = "Our range has just changed"
@@ -128,3 +134,28 @@ def test_the_report_of_a_purged_interview(offer, visit):
     page.get_by_role("link", name="Download the report").click()
     expect(alert(page)).to_contain_text("no longer exists, so here is a new one")
     assert len(titles(begin(page))) == 2
+
+
+def test_a_new_price_of_a_part_is_told_while_configuring(shop, visit, tmp_path):
+    page = begin(visit(shop.offer(pc=small_pc.write(tmp_path))))
+    press(page, "Configure")
+    press(page, re.compile("^Graphics card"))
+    (tmp_path / "pc.uvl").write_text(small_pc.UVL.replace("Price 250", "Price 275"))
+    shop.offer(pc=tmp_path / "pc.toml")
+    page.locator(".part", has_text="G60").click()
+    expect(page.locator(".news")).to_contain_text(CHANGED)
+    expect(page.locator(".part", has_text="G60")).to_contain_text("275")
+
+
+def test_the_version_tells_nothing_of_private_rows_or_columns(tmp_path):
+    (tmp_path / "t.toml").write_text(
+        'rules = ["margin > 0"]\n[catalog]\nfile = "t.csv"\n[criteria]\nprice = { prefer = "low" }\nsize = {}\n'
+    )
+
+    def version(*rows):
+        (tmp_path / "t.csv").write_text("\n".join(["price,size,margin", *rows]))
+        return PublicProblemView(regretopt.load(tmp_path / "t.toml")).version
+
+    first = version("10,1,5", "20,2,5")
+    assert version("20,9,0", "10,1,7", "20,2,8") == first
+    assert version("10,2,5", "20,1,5") != first

@@ -15,6 +15,7 @@ import numpy as np
 from regretopt.deadline import TimeBudget
 from regretopt.errors import InfeasibleError, InputError
 from regretopt.explain.labels import name_label
+from regretopt.explain.parts import PartPrices, parts_list
 from regretopt.explain.search import CatalogSearch
 from regretopt.interview.interview import Interview
 from regretopt.interview.log.history import History
@@ -68,6 +69,10 @@ class PublicProblemView:
                 found.update(name.encode() + cells[column.codes].tobytes())
         else:
             found.update(repr([(each.name, each.values) for each in cast(PublicModel, options).visible]).encode())
+            if prices := PartPrices.of(problem.instance):
+                groups = parts_list(problem.instance).groups
+                parts = [prices.total(group.priced_atoms([part])) for group in groups for part in group.parts]
+                found.update(repr([prices.base, parts]).encode())
         return found.hexdigest()[:16]
 
     @cached_property

@@ -109,8 +109,8 @@ class Configurator {
         if (failure.retry || !(await this.#redraw(focus)).has(focus)) throw failure;
         return;
       }
+      await this.app.noteChanges();
       await this.#redraw(focus, { hasNewState: true });
-      this.app.frame.announce(null);
       fill(this.#news, news());
     });
   }

@@ -131,6 +131,14 @@ export class App {
     await this.show(view && view !== "why" ? this.route : { view: "question" }, { replace: true });
   }
 
+  // Reads the problem again if the range has changed, and says so. It is for a screen that draws itself anew.
+  async noteChanges() {
+    const hasChanged = this.isOutdated;
+    if (hasChanged) await this.#describe(this.state.problem);
+    this.#drawnVersion = this.state.problem_version;
+    this.frame.announce(notices(this, null, hasChanged));
+  }
+
   async start() {
     const k = Number(this.host.getAttribute("k") ?? 2);
     const body = { problem: this.problem.name, k, context: this.#context() };

@@ -131,7 +131,7 @@ export function notices(app, news, hasRangeChanged) {
   const isDue = (things) => ["results", "said"].includes(view) || (view === "question" && isFresh(app, things));
   return [
     news && html("div", { class: "notice done" }, news),
-    hasRangeChanged && html("div", { class: "notice" }, app.words.say("rangeChanged")),
+    hasRangeChanged && html("div", { class: "notice done" }, app.words.say("rangeChanged")),
     app.state && isDue(app.state.conflict.map(({ id }) => id)) && conflictNotice(app),
     app.state && isDue(app.state.set_aside) && setAsideNotice(app),
   ];
