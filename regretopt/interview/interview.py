@@ -411,10 +411,10 @@ class Interview(Displayed):
                 raise self._refusal(event, lapsed.cause)
         self._commit(state, event)
 
-    def _refusal(self, event: Favoured | SatiationLevel | Wished, cause: str) -> InputError:
+    def _refusal(self, event: AnyEvent, cause: str) -> InputError:
         """Return the error for a preference that cannot be applied, with the reason that a customer reads."""
         error = InputError(cause)
-        if isinstance(event, Wished):
+        if not isinstance(event, Favoured | SatiationLevel):
             return error
         try:
             scale = event.reshaped(self.problem.scale, self.problem)
