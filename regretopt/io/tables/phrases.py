@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from regretopt.io.tables.cells import PRICE, looks_numeric, spoken, typed_number
 from regretopt.model.units import conversion, currency_named, currency_of
@@ -10,6 +10,14 @@ from regretopt.model.units import conversion, currency_named, currency_of
 FREE = re.compile(
     r"(?i)free( of charge| shipping| delivery)?|included|same[ -]day|gr[aá]tis|gratuite?|kostenlos|бесплатно|無料"
 )
+ZERO = re.compile(
+    r"(?i)(?:none|nil|zero|no|without|keine?|ohne|aucune?|sans|ningun[oa]|sin|nessun[oa]|senza|nenhuma?|sem|geen"
+    r"|zonder|brak|bez)(?:[ -]([^\W\d]{3,}))?|dire[ckt]?t[oae]?|non[ -]?stop|waived|bezpośredni"
+)
+NEVER_ZERO = re.compile(
+    r"pri[cjxs]|pre[icçz]|cena|rent|fare|weight|gewicht|poids|peso|waga|\b(max|cap\b|l[ií]mit)|duration|dauer|rank"
+)
+"""Headings under which "None" means that the value is unknown, or that there is no limit."""
 UNLIMITED = re.compile(
     r"(?i)∞|unlimited\b.{0,12}|unmetered|no limit|lifetime|unbegrenzt|illimit(ée?s?|at[oi])|ilimitad[oa]s?|onbeperkt"
 )
@@ -41,6 +49,7 @@ def plain_amounts(cells: Mapping[int, str], heading: str) -> dict[int, tuple[str
         return {at: (text.replace("Ft", "HUF"), "") for at, text in texts.items()}
     odd = {at: text for at, text in texts.items() if not looks_numeric(text) or not _is_one_amount(text)}
     found = {at: plain for at, text in odd.items() if (plain := _plain_amount(text))}
+    found |= {at: ("0", "as 0") for at, text in odd.items() if _means_zero(text, heading, texts.values())}
     times = {at: time for at, text in texts.items() if (time := MINUTES.fullmatch(text)) and not text.isdigit()}
     if any(all(time.groups()) for time in times.values()):  # only then is 45m not metres
         found |= {at: (f"{60 * int(time[1] or 0) + int(time[2] or 0)} min", "") for at, time in times.items()}
@@ -49,6 +58,14 @@ def plain_amounts(cells: Mapping[int, str], heading: str) -> dict[int, tuple[str
         found |= {at: (f"{60 * int(c[1]) + int(c[2])} min", "as hours and minutes") for at, c in clocks.items()}
     rest = {at: text for at, text in odd.items() if at not in found}
     return found | (_prices(rest) if rest and PRICE.search(spoken(heading)) else {})
+
+
+def _means_zero(text: str, heading: str, column: Collection[str]) -> bool:
+    """Return whether a cell among numbers says "none", or negates the column's heading or unit, as "No fee" does."""
+    if not (zero := ZERO.fullmatch(text)) or NEVER_ZERO.search(spoken(heading)):
+        return False
+    amounts = " ".join(cell for cell in column if looks_numeric(cell))
+    return bool(amounts) and (zero[1] or "").casefold()[:5].rstrip("s") in f"{heading} {amounts}".casefold()
 
 
 def _is_one_amount(text: str) -> bool:
