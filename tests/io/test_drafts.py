@@ -235,7 +235,7 @@ def test_a_direction_is_sure_or_in_doubt(saved, prefer, heading):
         ("stated_arrows", {"price ↓": "low", "Error score ↓": "low", "Coverage ↑": "high"}, False),
         ("stated_min_max", {"prix(min)": "low", "confort(max)": "high", "bruit(min)": "low"}, False),
         ("plans_unlimited", {"Storage": ["10 GB", "50 GB", "Unlimited"], "Users": ["1", "5", "Unlimited"]}, False),
-        ("plans_free", {"Price": "low", "Audit log": ["✗", "✓"]}, True),
+        ("plans_free", {"Price": "low", "Audit log": ["✗", "✓"]}, False),
         ("out_of_5_stars", {"rating": "high"}, False),
         ("hours_minutes", {"travel time": "low"}, False),
         ("odd_cells", {"battery life": "high"}, True),
@@ -267,6 +267,58 @@ def test_a_setup_fee_or_a_salary_is_not_the_price(saved):
     assert (drafted.price, drafted.problem.instance.options.ids) == ("Monthly cost", ["A Fast", "A Slow", "B Fast"])
     drafted = Drafted(saved("Job,Salary,Commute\nA,$50000,20\nB,$60000,45\n"))
     assert (drafted.price, drafted.direction("Salary")) == (None, "high")
+
+
+@pytest.mark.parametrize("heading", ["Minimum investment", "Deposit", "Exit fee", "Zork"])
+def test_an_amount_that_is_no_price_has_no_claim_on_the_weights(saved, heading):
+    drafted = Drafted(saved(f"Fund,{heading},Management fee,5y return\nA,$0,0.2%,4%\nB,$500,0.5%,9%\n"))
+    assert (drafted.price, drafted.direction(heading), "weights" in drafted.file) == (None, "low", False)
+    assert bool(drafted.draft.doubts) == (heading == "Zork")
+
+
+@pytest.mark.parametrize(
+    ("heading", "word", "unit"),
+    [("Stops", "Nonstop", " stops"), ("Stops", "Direct", ""), ("Exit fee", "No fee", " €"), ("Kaution", "keine", " €")],
+)
+def test_a_word_for_none_is_zero(saved, heading, word, unit):
+    drafted = Drafted(saved(f"name,price,{heading}\nA,9,{word}\nB,5,2{unit}\nC,4,3{unit}\n"))
+    assert (drafted.values(heading), drafted.draft.doubts) == ([0, 2, 3], [])
+
+
+@pytest.mark.parametrize(("heading", "word"), [("Stops", "No data"), ("Stops", "-"), ("Weight", "None")])
+def test_a_word_that_may_not_mean_none_is_a_doubt(saved, heading, word):
+    drafted = Drafted(saved(f"name,price,{heading}\nA,9,{word}\nB,5,2\nC,4,3\n"))
+    assert drafted.criteria[heading]["missing"] == "worst"
+    assert any("write missing = 0" in doubt for doubt in drafted.draft.doubts)
+
+
+@pytest.mark.parametrize(
+    ("beside", "heading", "prefer"),
+    [
+        ("Airline", "Duration", "low"),
+        ("Course", "Duration", "ideal"),
+        ("Lender", "Interest rate", "low"),
+        ("Savings account", "Interest rate", "high"),
+        ("Bank", "Interest rate", "ideal"),
+        ("Candidate", "Salary", "low"),
+        ("Employer", "Salary", "high"),
+        ("Modell", "Lautstärke (dB)", "low"),
+        ("Lautsprecher", "Lautstärke (dB)", "ideal"),
+        ("Modelo", "Potência (cv)", "high"),
+        ("Assay", "CV (%)", "ideal"),
+        ("Plan", "Bags included", "high"),
+        ("Policy", "Medical expenses", "ideal"),
+        ("Phone", "No. of Ratings", "high"),
+    ],
+)
+def test_a_unit_or_the_trade_settles_a_direction(saved, beside, heading, prefer):
+    drafted = Drafted(saved(f"{beside},price,{heading}\nA,5,12\nB,6,31\nC,8,24\n"))
+    assert (drafted.direction(heading), bool(drafted.draft.doubts)) == (prefer, prefer == "ideal")
+
+
+@pytest.mark.parametrize(("sign", "prefer"), [("", "low"), ("-", "high")])
+def test_a_smaller_loss_is_better_whatever_its_sign(saved, sign, prefer):
+    assert Drafted(saved(f"Fund,Max drawdown\nA,{sign}12%\nB,{sign}30%\n")).direction("Max drawdown") == prefer
 
 
 def test_a_weight_is_in_doubt_unless_the_product_is_a_gadget(saved):

@@ -35,6 +35,7 @@ from regretopt.model.units import currency_of
 MOST_ODD_CELLS, DROPPABLE_SHARE = 20, 0.02
 MOST_BRANDS, MOST_TASTES, MOST_SPELLINGS = 60, 12, 100
 COMMON_SHARE, NEARLY_ALL, ROWS_A_BRAND = 0.6, 0.9, 5
+ASSUMED_COST = "it is taken for a cost, which the heading does not say"
 SIDES = re.compile(r"\d ?[x×] ?\d")
 NO, YES = (text.split("|") for text in VOCABULARY["yes_or_no"])
 
@@ -52,14 +53,18 @@ def _described(guess: Guess, column: TableColumn, missing: str) -> Guess:
     rows = np.flatnonzero(~column.missing)
     rows = rows if guess.values is None else rows[np.argsort(guess.values[rows], kind="stable")]
     guess.cells = list(dict.fromkeys(column.text(row)[:30] for row in rows[[0, len(rows) // 2, -1]]))
-    guess.doubts += column.reading_notes if is_number else []
+    for note in column.reading_notes if is_number else ():
+        (guess.notes if ": read as 0 (" in note else guess.doubts).append(note)
     guess.if_missing = missing
     if column.missing.any():
         guess.keys["missing"] = missing
         texts = dict.fromkeys(cell_text(column.cells[code]) for code in np.unique(column.codes[column.missing]))
         what = ", ".join(repr(text[:40]) if text else "no value" for text in texts)
         outcome = {"drop": "dropped", "worst": "counted as the worst"}.get(missing, f"counted as {missing!r}")
-        is_doubt = missing == "drop" or column.missing_words
+        # Where less is better, a word or a dash may mean none at all, which is the best value.
+        may_be_best = missing == "worst" and guess.keys.get("prefer") == "low" and any(texts)
+        outcome += ", so if it means none at all, write missing = 0" * may_be_best
+        is_doubt = missing == "drop" or column.missing_words or may_be_best
         (guess.doubts if is_doubt else guess.notes).append(f"{column.where(column.missing)}: {what}; {outcome}")
     return guess
 
@@ -86,6 +91,8 @@ def numeric_guess(column: TableColumn, direction: str | None = None) -> Guess:
     concern = concern_of(column.name, column.number_unit)
     rank, topic = (MAIN, "") if direction else (concern.rank, concern.topic)
     guess = Guess(column.name, {"prefer": direction or concern.prefer}, rank, topic, column.numbers())
+    if topic == "loss" and not (column.numbers() > 0).any():  # losses written with a minus sign
+        guess.keys["prefer"] = "high"
     if concern.doubtful and not direction:
         guess.direction_doubt = "the heading does not say whether more or less is better, so each person has an ideal"
     # An ideal has no worst value to stand in for a gap, while a matter of taste can have the level "unknown".
@@ -146,18 +153,30 @@ def is_money(column: TableColumn) -> bool:
         return False
     if currency_of(column.number_unit) or currency_of(unit):
         return mentions(name, "selling_price") or concern_of(name).prefer != "high"
-    if is_named(label, "selling_price") or _is_sale_price(name) or (is_named(label, "cost") and column.is_varied):
+    is_cost = is_named(label, "cost") and column.is_varied and not mentions(name, "title")
+    if is_named(label, "selling_price") or _is_sale_price(name) or is_cost:
         return True
     has_digits = any(re.search(r"\d", str(cell)) for cell in column.cells)
     return (mentions(name, "selling_price") and has_digits) or (mentions(name, "cost") and any(column.numeric_cells))
 
 
+def cost_guess(column: TableColumn) -> Guess:
+    """Propose an amount of money that is not the price. Less is better, unless its heading says otherwise."""
+    name, is_unknown = column.name, concern_of(column.name).doubtful
+    guess = numeric_guess(column, "low" if is_unknown else None)
+    if not mentions(name, "selling_price", "cost"):
+        guess.direction_doubt = ASSUMED_COST if is_unknown else ""
+    elif mentions(name, "selling_price", "other_price") and not mentions(name, "running_cost", "extra_cost"):
+        guess.rank, guess.passed_over = SPARE, "another amount of money"
+    return guess
+
+
 def price_guess(table: DataTable) -> Guess | None:
     """Propose the price. One that cannot be read is an error: without it, the dearest option would be best."""
-    money = [c for c in table.columns.values() if is_money(c) and table.directions.get(c.name) != "high"]
-    if not money:
+    prices = [c for c in table.columns.values() if _may_be_price(c) and table.directions.get(c.name) != "high"]
+    if not prices:
         return None
-    written, *others = sorted(money, key=_doubt_as_price)
+    written, *others = sorted(prices, key=_doubt_as_price)
     keys: dict[str, Any] = {}
     if sale := next((c for c in others if _is_sale_price(c.name) and not c.quantities.fault), None):
         keys = {"from": sale.name, "otherwise": written.name}
@@ -176,15 +195,25 @@ def price_guess(table: DataTable) -> Guess | None:
     _described(guess, column, "drop")
     if sale:
         guess.doubts.append(f"{sale.name} is taken for the price where it is filled, and {column.name} elsewhere")
-    extras = ["extra_cost", *["running_cost"] * is_named(label_and_unit(column.name)[0], "selling_price")]
+    extras = ["list_price", *["running_cost"] * is_named(label_and_unit(column.name)[0], "selling_price")]
     rivals = [c.name for c in others if c is not sale and not mentions(c.name, *extras) and not c.missing.all()]
-    if rivals or not mentions(column.name, "selling_price", "cost") or mentions(column.name, "extra_cost"):
+    if rivals:
         guess.doubts.append(f"{column.name} is taken for the price" + "".join(f", and not {name}" for name in rivals))
     if (free := values == 0).any() and not column.reading_notes:
-        guess.doubts.append(f"{column.where(free)}: the price is 0, and is taken to mean free")
+        is_plan = mentions(f"{column.name} {column.number_unit}", "period")  # elsewhere, 0 often stands for no price
+        (guess.notes if is_plan else guess.doubts).append(f"{column.where(free)}: the price is 0, taken to mean free")
     if not column.number_unit and "unit" not in guess.keys:
         guess.notes.append(f'{column.name} names no currency; add one to its criterion, such as unit = "EUR"')
     return guess
+
+
+def _may_be_price(column: TableColumn) -> bool:
+    """Return whether a column says what an option costs, and is no deposit, side fee, percentage or other amount."""
+    name = column.name
+    if column.number_unit == "%" or (mentions(name, "extra_cost") and not mentions(name, "asked_price")):
+        return False
+    is_bare = is_named(label_and_unit(name)[0], "bare_amount")
+    return (is_bare or mentions(name, "selling_price", "cost")) and is_money(column)
 
 
 def _is_sale_price(name: str) -> bool:
@@ -196,7 +225,6 @@ def _doubt_as_price(column: TableColumn) -> tuple[int, ...]:
     name = column.name
     return (
         _is_sale_price(name) and bool(column.missing.any()),
-        mentions(name, "extra_cost") and not mentions(name, "asked_price"),
         bool(column.missing.all()),
         not mentions(name, "selling_price"),
         bool(column.missing.mean() > 0.5),

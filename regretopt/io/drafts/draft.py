@@ -83,7 +83,7 @@ class Draft:
         """The guesses that could make an answer wrong."""
         doubts = [doubt for guess in self.chosen for doubt in guess.all_doubts]
         doubts += [g.all_doubts[0] for g in self.spare if g.passed_over == UNDECIDED]
-        if not any(guess.is_price for guess in self.chosen):
+        if not any(guess.topic in ("price", "fees") for guess in self.chosen):
             doubts.append("no price was found, so nothing counts against the dearest; mark one with money = true")
         return doubts + self.own_doubts
 
@@ -96,6 +96,8 @@ class Draft:
             remarks.append(f"left out as less likely to matter, and kept as comments: {', '.join(others)}")
         if self.known:
             remarks.append("the price is taken to matter at least as much as any other criterion; see [weights]")
+        elif any(guess.topic == "fees" for guess in self.chosen):
+            remarks.append("no heading names a price, so each cost is a criterion like any other")
         if self._has_dominant_row():
             remarks.append("one row is best on every criterion, so it wins with no question; check the criteria")
         return remarks

@@ -17,6 +17,7 @@ from regretopt.io.drafts.vocabulary import (
     USUAL,
     concern_of,
     free_name,
+    implied_direction,
     label_and_unit,
     mentions,
     stated_directions,
@@ -27,7 +28,7 @@ from regretopt.io.tables.table import DataTable
 from regretopt.model.catalog import FaultKind
 
 MOST_CRITERIA, ENOUGH_CRITERIA, CROWD = 9, 5, 11
-PORTABLE = {"range", "screen", "memory", "storage", "luggage"}
+PORTABLE = {"range", "screen", "memory", "storage", "luggage", "seats", "speed", "performance"}
 """The topics of machines and gadgets, of which the lighter is surely the better."""
 ALIKE, ALIKE_ON_A_TOPIC, ROWS_TO_TELL = 0.97, 0.85, 20
 """The rank correlations above which two columns are redundant, and the fewest rows from which to judge that."""
@@ -169,6 +170,8 @@ def _without(table: DataTable, names: Collection[str]) -> DataTable:
 
 
 def _guesses(table: DataTable, whole: DataTable, drafted: Draft) -> list[Guess]:
+    implied = {name: prefer for name, c in table.columns.items() if (prefer := implied_direction(c, whole))}
+    table = replace(table, directions=implied | dict(table.directions))
     price = criteria.price_guess(table)
     guesses, codes, texts = [price] if price else [], [], []
     for column in table.columns.values():
@@ -182,6 +185,9 @@ def _guesses(table: DataTable, whole: DataTable, drafted: Draft) -> list[Guess]:
             guesses += found
         else:
             texts.append(column.name)
+    for guess in guesses:
+        if price and guess.direction_doubt == criteria.ASSUMED_COST:
+            guess.passed_over, guess.direction_doubt = UNDECIDED, "left out, since it may be the shop's own amount"
     for note, names in (("left out as codes", codes), ("no criterion was found in", texts)):
         drafted.notes += [f"{note}: {', '.join(names)}"] if names else []
     # An amount picked out of text must not take the name of another column, even a private one.
@@ -192,17 +198,12 @@ def _guesses(table: DataTable, whole: DataTable, drafted: Draft) -> list[Guess]:
 def _column_guesses(column: TableColumn, direction: str | None, table: DataTable, doubts: list[str]) -> list[Guess]:
     if ordered := criteria.ordered_guess(column, direction):
         return [ordered]
-    name, numbers = column.name, criteria.without_odd_cells(column)
+    numbers = criteria.without_odd_cells(column)
     fault = numbers.quantities.fault
     is_measure = criteria.measures_something(column, direction)
     if is_measure and fault is None:
-        is_paid = not direction and criteria.is_money(numbers) and mentions(name, "selling_price", "cost")
-        guess = criteria.numeric_guess(numbers, "low" if is_paid and concern_of(name).doubtful else direction)
-        if is_paid and mentions(name, "selling_price", "other_price") and not mentions(name, "running_cost"):
-            guess.rank, guess.passed_over = SPARE, "another amount of money"
-        elif guess.direction_doubt and criteria.is_money(numbers):
-            guess.passed_over, guess.direction_doubt = UNDECIDED, "left out, since it may be the shop's own amount"
-        return [guess]
+        is_paid = not direction and criteria.is_money(numbers)
+        return [criteria.cost_guess(numbers) if is_paid else criteria.numeric_guess(numbers, direction)]
     if is_measure and fault and (fault.kind is not FaultKind.NOT_A_NUMBER or column.is_mostly_numbers):
         doubts.append(f"left out until this is settled: {numbers.where(numbers.codes == fault.cell)}: {fault.cause}")
         return []

@@ -6,6 +6,7 @@ from importlib.resources import files
 from typing import NamedTuple
 
 from regretopt.io.tables.cells import spoken, words
+from regretopt.io.tables.column import TableColumn
 from regretopt.io.tables.table import DataTable
 from regretopt.model.names import fold
 from regretopt.model.units import currency_in_heading, is_unit
@@ -92,6 +93,17 @@ def stated_directions(table: DataTable) -> dict[str, tuple[str, str]]:
     is_telling = any(prefer == "high" or mentions(rest, "selling_price", "cost") for prefer, rest in short.values())
     is_usual = 2 * len(short) > len(numeric) and len({rest for _, rest in short.values()}) == len(short) > 1
     return (short if is_telling and is_usual else {}) | found[""]
+
+
+def implied_direction(column: TableColumn, table: DataTable) -> str | None:
+    """Return the direction that a column of numbers has by its unit, or by what the other headings say of the trade."""
+    heading, others = spoken(f"{column.name} {column.number_unit}"), " | ".join(map(spoken, table.columns))
+    for rule in VOCABULARY["implied"] if any(column.numeric_cells) else ():
+        if re.search(rule["heading"].replace("\n", ""), heading):
+            beside, unless = (key in rule and HEADINGS[rule[key]].search(others) for key in ("beside", "unless"))
+            if (beside or "beside" not in rule) and not unless:
+                return str(rule["prefer"])
+    return None
 
 
 def label_and_unit(name: str) -> tuple[str, str]:
