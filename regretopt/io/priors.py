@@ -55,12 +55,8 @@ class FittedPrior(Stored):
     @model_validator(mode="after")
     def _shapes_agree(self) -> Self:
         population, size = self.population, len(self.population.mean)
-        rows = [*population.effects, *population.covariance]
-        if (
-            len(rows) != len(population.regressors) + size
-            or any(len(row) != size for row in rows)
-            or len(population.covariance) != size
-        ):
+        shape = [len(row) for row in population.effects], [len(row) for row in population.covariance]
+        if shape != ([size] * len(population.regressors), [size] * size):
             raise ValueError("its arrays do not fit together")
         return self
 
@@ -115,14 +111,12 @@ def read_scenarios(source: Any, scale: Scale) -> Floats:
                 column.refuse_missing()
             percent = {column.name: 100 if column.quantities.unit == "%" else 1 for column in columns}
             return inner_weights({column.name: column.numbers() / percent[column.name] for column in columns}, scale)
-    rows, named = (
-        np.asarray(source, float),
-        [name for name, is_shape in zip(scale.names, scale.is_shape, strict=True) if not is_shape],
-    )
-    if rows.ndim == 2 and len(rows) and rows.shape[1] == len(named) < len(scale.names) and np.isfinite(rows).all():
-        return inner_weights(dict(zip(named, rows.T, strict=True)), scale)
-    if rows.ndim != 2 or not len(rows) or rows.shape[1] != len(scale.names) or not np.isfinite(rows).all():
+    rows = np.asarray(source, float)
+    named = [name for name, is_shape in zip(scale.names, scale.is_shape, strict=True) if not is_shape]
+    if rows.shape[1:] not in ((len(named),), (len(scale.names),)) or not len(rows) or not np.isfinite(rows).all():
         raise InputError(f"scenarios need a row of {len(named)} numbers each: {listing(named)}")
+    if rows.shape[1] < len(scale.names):
+        return inner_weights(dict(zip(named, rows.T, strict=True)), scale)
     return scale.border.inner_weights(rows)
 
 
@@ -130,9 +124,5 @@ def _is_label(column: CatalogColumn, scale: Scale) -> bool:
     """Remarks and row numbers. Any other column of numbers must be a parameter, or it would be ignored unnoticed."""
     if fold(column.name) in map(fold, [*scale.names, *scale.forms]):
         return False
-    return (
-        column.name.startswith(CONTEXT_PREFIX)
-        or fold(column.name) in ROW_LABELS
-        or column.quantities.fault is not None
-        or bool(column.missing.all())
-    )
+    is_named = column.name.startswith(CONTEXT_PREFIX) or fold(column.name) in ROW_LABELS
+    return is_named or column.quantities.fault is not None or bool(column.missing.all())

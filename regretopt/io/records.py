@@ -164,11 +164,8 @@ class SavedScale(Stored):
         _refuse_changed(reversed_criteria if kept else list(self.criteria))
         axes = []
         for criterion, now in zip(scale.criteria, scale.axes, strict=True):
-            then = (
-                kept[criterion].today(criterion, problem.criterion_units[criterion.name], now)
-                if criterion in kept
-                else None
-            )
+            unit = problem.criterion_units[criterion.name]
+            then = kept[criterion].today(criterion, unit, now) if criterion in kept else None
             values = [each[criterion.name] for each in shown if criterion.name in each]
             if criterion.prefer == "any":
                 grown = Axis.of_levels([*((then or now).levels or ()), *(now.levels or ()), *values], scale.relative)

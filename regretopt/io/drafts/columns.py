@@ -48,10 +48,8 @@ def rule_out_unavailable(draft: Draft, table: DataTable) -> list[str]:
     for name, column in table.columns.items():
         if not is_named(name, "availability") or name in table.directions or column.missing.all():
             continue
-        levels, term = (
-            {fold(c) for c, gap in zip(column.cells, column.gaps, strict=True) if not gap},
-            written_name(name),
-        )
+        levels = {fold(cell) for cell, gap in zip(column.cells, column.gaps, strict=True) if not gap}
+        term = written_name(name)
         rules = [f"not ({term} contains '{level}')" for level in sorted(levels) if is_named(level, "unavailable")]
         if fold(name) != "status" and column.is_plain_numbers and not column.number_unit:
             rules = [f"{term} > 0"] if (column.numbers() > 0).any() else []
@@ -83,7 +81,7 @@ def title_column(table: DataTable) -> TableColumn | None:
     texts = [c for c in texts if not is_named(c.name, "kind") and c.missing.mean() < 0.5]
     worded = [c for c in texts if not mentions(c.name, "id", "other_id")]
     named = [c for c in worded if mentions(c.name, "title")]
-    varied = [c for c in worded or texts if 2 * len(c.cells) > len(table) and not ordered_guess(c, None)]
+    varied = [c for c in worded or texts if 2 * len(c.cells) > len(table) and not ordered_guess(c)]
 
     def merit(column: TableColumn) -> tuple[bool, bool, int]:
         return not is_named(column.name, "brand"), mentions(column.name, "name"), len(column.cells)
@@ -103,10 +101,9 @@ def name_options(draft: Draft, public: DataTable, whole: DataTable, title: Table
         parts += [c.name for c in editions if _adds_to(title, c)]
         draft.catalog["title"] = free_name("Full name", whole) if parts[1:] else title.name
         draft.columns |= {draft.catalog["title"]: {"join": parts}} if parts[1:] else {}
-        if not draft.catalog["id"] and len(
-            {" ".join(fold(whole[p].text(r)) for p in parts) for r in range(len(whole))}
-        ) == len(whole):
-            draft.catalog["id"] = None if title.unknown.any() else draft.catalog["title"]
+        if not draft.catalog["id"] and not title.unknown.any():
+            titles = {" ".join(fold(whole[part].text(row)) for part in parts) for row in range(len(whole))}
+            draft.catalog["id"] = draft.catalog["title"] if len(titles) == len(whole) else None
 
 
 def _is_unique(column: TableColumn) -> bool:
@@ -127,10 +124,8 @@ def finish_display(draft: Draft, candidates: DataTable, whole: DataTable, title:
     """
     if "title" not in draft.catalog:
         _title_from_criteria(draft, whole)
-    used = {
-        *(guess.name for guess in draft.chosen),
-        *draft.columns.get(draft.catalog.get("title", ""), {}).get("join", ()),
-    }
+    title_parts = draft.columns.get(draft.catalog.get("title", ""), {}).get("join", ())
+    used = {guess.name for guess in draft.chosen} | set(title_parts)
     shown = [
         name
         for name, column in candidates.columns.items()

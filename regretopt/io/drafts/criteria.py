@@ -1,6 +1,8 @@
 """Guesses a criterion from a column of numbers, levels, prices or longer text."""
 
 import re
+from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -103,7 +105,7 @@ def numeric_guess(column: TableColumn, direction: str | None = None) -> Guess:
     return _described(guess, column, "drop" if guess.keys["prefer"] == "ideal" else "worst")
 
 
-def ordered_guess(column: TableColumn, direction: str | None) -> Guess | None:
+def ordered_guess(column: TableColumn, direction: str | None = None) -> Guess | None:
     """Propose an ordinal criterion, if the levels belong to a known order such as poor, fair, good."""
     if len(set(column.cells)) > MOST_SPELLINGS:
         return None
@@ -149,7 +151,7 @@ def taste_guess(column: TableColumn) -> Guess | None:
 def is_money(column: TableColumn) -> bool:
     """Return whether a column holds something to pay. One that is plainly the price counts even if it is unreadable."""
     name, (label, unit) = column.name, label_and_unit(column.name)
-    if mentions(name, "code", "no_amount") or ordered_guess(column, None):
+    if mentions(name, "code", "no_amount") or ordered_guess(column):
         return False
     if currency_of(column.number_unit) or currency_of(unit):
         return mentions(name, "selling_price") or concern_of(name).prefer != "high"
@@ -254,9 +256,7 @@ def amount_guesses(column: TableColumn, table: DataTable) -> list[Guess]:
         shifted = [] if extract["group"] in ("bytes", "drive") else _shifted_columns(pattern, column, table)
         keys: dict[str, Any] = {"join": [column.name, *shifted]} if shifted else {"from": column.name}
         keys |= {"pattern": pattern} | {key: extract[key] for key in ("unit", "combine") if key in extract}
-        if derived := _derived(table, extract["name"].format(column.name), keys):
-            guesses.append(guess := numeric_guess(derived))
-            guess.column = keys | guess.column
+        guesses.append(_derived(table, extract["name"].format(column.name), keys, numeric_guess))
     return list(filter(None, guesses))
 
 
@@ -269,20 +269,16 @@ def _processor_guess(column: TableColumn, table: DataTable) -> Guess | None:
     classes = "|".join(sorted(VOCABULARY["processors"].split("|"), key=len, reverse=True))
     keys = {"from": column.name, "pattern": rf"\b({classes})\b"}
     is_usual = _holds(column, keys["pattern"]).mean() >= NEARLY_ALL
-    derived = _derived(table, "Processor class", keys, is_numeric=False) if is_usual else None
-    if guess := ordered_guess(derived, None) if derived else None:
-        guess.column = keys
-    return guess
+    return _derived(table, "Processor class", keys, ordered_guess) if is_usual else None
 
 
 def brand_guess(title: TableColumn, table: DataTable) -> Guess | None:
     """Propose the first word of the titles as the brand, if a few such words cover many rows."""
-    keys = {"from": title.name, "pattern": r"^\S+"}
-    column = _derived(table, "Brand", keys, is_numeric=False)
-    if column is None or not 2 < column.level_count <= len(title.cells) / ROWS_A_BRAND:
-        return None
-    if guess := taste_guess(column):
-        guess.column = keys
+
+    def propose(column: TableColumn) -> Guess | None:
+        return taste_guess(column) if 2 < column.level_count <= len(title.cells) / ROWS_A_BRAND else None
+
+    if guess := _derived(table, "Brand", {"from": title.name, "pattern": r"^\S+"}, propose):
         guess.doubts.append(f"the first word of {title.name} is taken for the brand")
     return guess
 
@@ -304,10 +300,14 @@ def _shifted_columns(pattern: str, column: TableColumn, table: DataTable) -> lis
     return names
 
 
-def _derived(table: DataTable, name: str, keys: dict[str, Any], is_numeric: bool = True) -> TableColumn | None:
+def _derived(
+    table: DataTable, name: str, keys: dict[str, Any], propose: Callable[[TableColumn], Guess | None]
+) -> Guess | None:
+    """Propose a criterion for the column that these [columns] keys derive, if it can be read and varies."""
     name = free_name(name, table)
     try:
         column = with_derived(table, {name: ColumnSection.model_validate(keys)})[name]
+        guess = propose(column) if column.is_varied else None
     except InputError:
         return None
-    return column if column.is_varied and not (is_numeric and column.quantities.fault) else None
+    return guess and replace(guess, column=keys | guess.column)

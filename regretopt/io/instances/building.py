@@ -177,11 +177,8 @@ def _column_directions(table: DataTable, spec: InstanceFile) -> dict[str, str]:
     A derived column follows its source. A criterion with an `order` has a direction of its own.
     """
     senses = {fold(name): sense for name, sense in table.directions.items()}
-    senses |= {
-        fold(name): senses[source]
-        for name, column in spec.columns.items()
-        if (source := fold(column.source or name)) in senses
-    }
+    sources = {fold(name): fold(column.source or name) for name, column in spec.columns.items()}
+    senses |= {name: senses[source] for name, source in sources.items() if source in senses}
     ordered = {fold(name) for name, criterion in spec.criteria.items() if criterion.order}
     return {name: sense for name, sense in senses.items() if name not in ordered}
 

@@ -11,10 +11,10 @@ from pathlib import Path
 import numpy as np
 import regex
 
-from regretopt.arrays import Bools, Ints
+from regretopt.arrays import Bools
 from regretopt.errors import InputError, listing, located
 from regretopt.instance import Display
-from regretopt.io.instances.exports import EXPORTS, read_export
+from regretopt.io.instances.exports import EXPORTS, empty_rows, inherited, read_export
 from regretopt.io.instances.schema import CatalogSection, ColumnSection, InstanceFile, Missing
 from regretopt.io.tables.cells import is_error
 from regretopt.io.tables.column import TableColumn, read_quantities
@@ -192,22 +192,10 @@ def _with_cells(column: TableColumn, cells: list[Cell]) -> TableColumn:
 
 def _with_carried(table: DataTable, product: str, names: Iterable[str]) -> DataTable:
     """Fill the empty cells of these columns from the first row of the same product."""
-    first, columns = _first_rows(table[product]), dict(table.columns)
-    for name in names:
-        column = table[name]
-        carried = replace(column, codes=np.where(_empty_rows(column), column.codes[first], column.codes))
-        columns[column.name] = carried.only(np.arange(len(table)))
-    return replace(table, columns=columns)
-
-
-def _first_rows(product: TableColumn) -> Ints:
-    """Return for each row the first row of its product. A row that names no product is its own first row."""
-    _, first, level = np.unique(product.levels.indices, return_index=True, return_inverse=True)
-    return np.where(_empty_rows(product), np.arange(len(level)), first[level])
-
-
-def _empty_rows(column: TableColumn) -> Bools:
-    return np.array([not cell_text(cell) for cell in column.cells])[column.codes]
+    _, first, level = np.unique(table[product].levels.indices, return_index=True, return_inverse=True)
+    products = np.where(empty_rows(table[product]), np.arange(len(table)), first[level])
+    carried = {table[name].name: inherited(table[name], products).only(np.arange(len(table))) for name in names}
+    return replace(table, columns=table.columns | carried)
 
 
 def _refuse_mixed_units(column: CatalogColumn) -> None:

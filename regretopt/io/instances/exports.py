@@ -74,8 +74,8 @@ def export_of(table: DataTable) -> str | None:
 def rows_where(table: DataTable, clauses: Clauses) -> Bools:
     picked = np.zeros(len(table), bool)
     for clause in (clause for clause in clauses if _named(table, next(iter(clause)))):
-        tests = [
-            np.array([bool(re.fullmatch(cell, text)) for text in _flags(column)])[column.codes]
+        tests = [  # pandas saves 1 as 1.0 in a column with gaps
+            np.array([bool(re.fullmatch(cell, fold(c).removesuffix(".0"))) for c in column.cells])[column.codes]
             for heading, cell in clause.items()
             for column in _named(table, heading)[:1]
         ]
@@ -83,8 +83,13 @@ def rows_where(table: DataTable, clauses: Clauses) -> Bools:
     return picked
 
 
-def _flags(column: TableColumn) -> list[str]:
-    return [fold(cell).removesuffix(".0") for cell in column.cells]  # pandas saves 1 as 1.0 in a column with gaps
+def empty_rows(column: TableColumn) -> Bools:
+    return np.array([not cell_text(cell) for cell in column.cells])[column.codes]
+
+
+def inherited(column: TableColumn, products: Ints) -> TableColumn:
+    """Return the column with each empty cell filled from the row of its product."""
+    return replace(column, codes=np.where(empty_rows(column), column.codes[products], column.codes))
 
 
 def read_export(table: DataTable, export: Export) -> DataTable:
@@ -105,12 +110,10 @@ def read_export(table: DataTable, export: Export) -> DataTable:
     attributes, prices = _attributes(table, export, products), _prices(table, export)
     pictures = [re.split(r"[,;|] ?(?=https?:|/)", text)[0] for text in _texts(table, export.picture)]
     first_pictures = {products[row]: pictures[row] for row in reversed(range(len(table))) if pictures[row]}
-    columns = {}
-    for name, column in table.columns.items():
-        is_empty = np.array([not cell_text(cell) for cell in column.cells])[column.codes]
-        if not heading_match(export.not_inherited, name):
-            column = replace(column, codes=np.where(is_empty, column.codes[products], column.codes))
-        columns[name] = column
+    columns = {
+        name: column if heading_match(export.not_inherited, name) else inherited(column, products)
+        for name, column in table.columns.items()
+    }
     table, kept = replace(table, columns=columns), np.flatnonzero(~is_skipped)
     titles = _distinct_titles(_texts(table, export.title), attributes, kept)
     like = next(iter(columns.values()))
