@@ -308,6 +308,11 @@ def test_a_word_that_may_not_mean_none_is_a_doubt(saved, heading, word):
         ("Assay", "CV (%)", "ideal"),
         ("Plan", "Bags included", "high"),
         ("Policy", "Medical expenses", "ideal"),
+        ("Flat", "Walk (min)", "low"),
+        ("Recipe", "Minutes", "ideal"),
+        ("Ferry", "Return", "ideal"),
+        ("Job", "Vacation days", "high"),
+        ("Modelo", "Consumo energético", "low"),
         ("Phone", "No. of Ratings", "high"),
     ],
 )

@@ -50,13 +50,18 @@ def concern_of(name: str, unit: str = "") -> Concern:
     for kind, prefer in (("economical_unit", "high"), ("consumed_unit", "low")):
         if mentions(f"{name} {unit}", kind):
             return Concern("economy", prefer, MAIN)
-    text = spoken(BRACKETS.sub(" ", label_and_unit(name)[0]))
-    text = "area" if text == "size" and mentions(f"{name} {unit}", "area_unit") else text
+    label, whole = (spoken(BRACKETS.sub(" ", text)) for text in (label_and_unit(name)[0], name))
+    label = "area" if label == "size" and mentions(f"{name} {unit}", "area_unit") else label
+    # What looks like a unit may belong to the phrase, as in "vacation days".
+    return NO_CONCERN if "rank" in name.casefold() else _concern_in(label) or _concern_in(whole) or NO_CONCERN
+
+
+def _concern_in(text: str) -> Concern | None:
     end = rate.start() if (rate := re.search(r" per | pro |/", text)) else len(text)
     found = [(c, match) for c, phrase in PHRASES for match in phrase.finditer(text) if match.start() < end]
     found = [(c, m) for c, m in found if not any(m[0] != other[0] and m[0] in other[0] for _, other in found)]
     if not found:
-        return NO_CONCERN
+        return None
     # The last phrase says what is measured, and those before it qualify it: "memory latency" is a latency.
     head, last = max(found, key=lambda pair: pair[1].end())
     agreeing = [(concern, match) for concern, match in found if concern.prefer == head.prefer]
@@ -66,9 +71,8 @@ def concern_of(name: str, unit: str = "") -> Concern:
     is_scored = head.prefer != "high" and mentions(text, "score")  # a "risk score" may count either way
     needs_known = not (head.words and words(head.words.replace("\n", "")).fullmatch(last[0]))
     if is_scored or _has_unknown_word(text[last.end() : end]) or (needs_known and _has_unknown_word(before)):
-        return NO_CONCERN
-    is_reversed = mentions(f"{before} {text[last.end() : end]}", "reversing") or "rank" in name.casefold()
-    return NO_CONCERN if is_reversed else agreeing[0][0]
+        return None
+    return None if mentions(f"{before} {text[last.end() : end]}", "reversing") else agreeing[0][0]
 
 
 def _has_unknown_word(text: str) -> bool:
