@@ -135,7 +135,7 @@ export class App {
   async noteChanges() {
     const hasChanged = this.isOutdated;
     if (hasChanged) await this.#describe(this.state.problem);
-    this.#drawnVersion = this.state.problem_version;
+    this.drawnVersion = this.state.problem_version;
     this.frame.announce(notices(this, null, hasChanged));
   }
 
