@@ -239,7 +239,7 @@ def test_a_direction_is_sure_or_in_doubt(saved, prefer, heading):
         ("out_of_5_stars", {"rating": "high"}, False),
         ("hours_minutes", {"travel time": "low"}, False),
         ("odd_cells", {"battery life": "high"}, True),
-        ("odd_cells_no_unit", {"weight": "low"}, True),
+        ("odd_cells_no_unit", {"weight": "ideal"}, True),
         ("range_of_days", {"Lead time (days)": "low"}, True),
     ],
 )
@@ -314,6 +314,8 @@ def test_a_word_that_may_not_mean_none_is_a_doubt(saved, heading, word):
         ("Job", "Vacation days", "high"),
         ("Modelo", "Consumo energético", "low"),
         ("Phone", "No. of Ratings", "high"),
+        ("Carrier", "Max weight (kg)", "high"),
+        ("Carrier", "Loss rate", "low"),
     ],
 )
 def test_a_unit_or_the_trade_settles_a_direction(saved, beside, heading, prefer):
@@ -327,8 +329,13 @@ def test_a_smaller_loss_is_better_whatever_its_sign(saved, sign, prefer):
 
 
 def test_a_weight_is_in_doubt_unless_the_product_is_a_gadget(saved):
-    assert "Weight: lighter is taken" in Drafted(saved("name,price,Weight\nA,5,250\nB,9,500\n")).draft.doubts[0]
+    coffee = Drafted(saved("name,price,Weight\nA,5,250\nB,9,500\n"))
+    assert coffee.direction("Weight") == "ideal" and "sold by weight" in coffee.draft.doubts[0]
     assert not Drafted(saved("name,price,Weight,RAM\nA,5,2,8\nB,9,3,16\n")).draft.doubts
+
+
+def test_a_quantity_of_none_is_sold_out(saved):
+    assert Drafted(saved("name,price,range,Qty\nA,5,1,3\nB,9,3,0\nC,7,2,1\n")).offered("price") == [5, 7]
 
 
 def test_cover_is_not_the_price_and_an_unknown_amount_stays_private(saved):

@@ -56,6 +56,9 @@ def draft(table: DataTable, name: str, file: str, settings: Mapping[str, Any] | 
             guess.rank = min(guess.rank, MINOR) if guess.values is None else guess.rank
         if guess.topic == "weight" and not guess.direction_doubt and not PORTABLE & {g.topic for g in guesses}:
             guess.direction_doubt = "lighter is taken to be better, which is wrong for goods that are sold by weight"
+            if "missing" not in guess.keys:  # an ideal has no worst value, so a row with a gap would be lost
+                guess.keys["prefer"] = "ideal"
+                guess.direction_doubt = "more is better in goods that are sold by weight, so each has an ideal"
     if title and not any(guess.topic == "brand" for guess in guesses):
         guesses[1:1] = filter(None, [criteria.brand_guess(title, table)])
     drafted.chosen = select(guesses)
