@@ -338,6 +338,17 @@ def test_a_quantity_of_none_is_sold_out(saved):
     assert Drafted(saved("name,price,range,Qty\nA,5,1,3\nB,9,3,0\nC,7,2,1\n")).offered("price") == [5, 7]
 
 
+def test_a_model_that_begins_like_a_currency_is_still_the_title(saved):
+    drafted = Drafted(saved("Model,price,range\nFR300,5,1\nFR380,9,3\nPolar Eco,7,2\n"))
+    assert drafted.draft.catalog["title"] == "Model"
+
+
+def test_both_parts_of_a_tariff_count(saved):
+    drafted = Drafted(saved("Tarif;Arbeitspreis (ct/kWh);Grundpreis (€/Monat)\nA;34,9;11,9\nB;31,2;13,5\n"))
+    assert [keys["prefer"] for keys in drafted.criteria.values()] == ["low", "low"]
+    assert not drafted.draft.doubts
+
+
 def test_cover_is_not_the_price_and_an_unknown_amount_stays_private(saved):
     drafted = Drafted(saved("Insurer,Annual premium,Cover limit,Zork\nA,£420,£9000,£3\nB,£365,£5000,£4\n"))
     assert {name: drafted.direction(name) for name in drafted.criteria} == {

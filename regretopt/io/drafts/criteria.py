@@ -151,7 +151,8 @@ def taste_guess(column: TableColumn) -> Guess | None:
 def is_money(column: TableColumn) -> bool:
     """Return whether a column holds something to pay. One that is plainly the price counts even if it is unreadable."""
     name, (label, unit) = column.name, label_and_unit(column.name)
-    if mentions(name, "code", "no_amount") or ordered_guess(column):
+    is_title = is_named(name, "title") and not mentions(name, "cost")  # the model FR300 is not 300 francs
+    if mentions(name, "code", "no_amount") or is_title or ordered_guess(column):
         return False
     if currency_of(column.number_unit) or currency_of(unit):
         return mentions(name, "selling_price") or concern_of(name).prefer != "high"
@@ -170,6 +171,8 @@ def cost_guess(column: TableColumn) -> Guess:
         guess.direction_doubt = ASSUMED_COST if is_unknown else ""
     elif mentions(name, "selling_price", "other_price") and not mentions(name, "running_cost", "extra_cost"):
         guess.rank, guess.passed_over = SPARE, "another amount of money"
+    else:
+        guess.topic = guess.topic or "fees"
     return guess
 
 
