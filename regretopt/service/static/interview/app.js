@@ -135,7 +135,6 @@ export class App {
   async noteChanges() {
     const hasChanged = this.isOutdated;
     if (hasChanged) await this.#describe(this.state.problem);
-    this.drawnVersion = this.state.problem_version;
     this.frame.announce(notices(this, null, hasChanged));
   }
 
