@@ -8,6 +8,7 @@ from regretopt.instance import Display
 from regretopt.model.catalog import Catalog
 from regretopt.model.names import fold, label
 from regretopt.model.terms import Value
+from regretopt.model.units import currency_decimals, currency_of
 from regretopt.problem import Problem
 from regretopt.tolerances import SAME_NUMBER
 
@@ -41,6 +42,7 @@ def format_value(value: Any, unit: str | None = None, digits: int = 6) -> str:
     """Formats any attribute's value. A number gets its unit and at most `digits` significant digits.
 
     From 10,000 up, a number gets thousands separators and at least ten digits. Below that it may be a year.
+    Money that is not whole gets at least its currency's decimals.
     """
     if value is None:
         return "-"
@@ -53,6 +55,8 @@ def format_value(value: Any, unit: str | None = None, digits: int = 6) -> str:
     if isinstance(value, dict):
         return ", ".join(f"{name}: {format_value(each)}" for name, each in value.items())
     number = f"{value:,.{max(digits, 10)}g}" if abs(value) >= 10_000 else f"{value:.{digits}g}"
+    if unit and (fraction := number.partition(".")[2]).isdigit() and (currency := currency_of(unit)):
+        number += "0" * (currency_decimals(currency) - len(fraction))
     return f"{number} {unit}" if unit else number
 
 
