@@ -212,3 +212,28 @@ def test_a_removed_part_leaves_the_finder_with_a_sentence(page, shop, tmp_path):
     press(page, "Must have: Graphics card: G60")
     expect(page.get_by_role("alert")).to_contain_text("Our range has just changed")
     expect(page.get_by_text("G60")).to_have_count(0)
+
+
+BROKEN_WORDS = r"""(elements) => elements.flatMap((element) => [...element.childNodes].flatMap((node) =>
+    [...(node.data ?? "").matchAll(/[\p{L}\d][\p{L}\d.,]*/gu)].filter((word) => {
+        const range = new Range();
+        range.setStart(node, word.index);
+        range.setEnd(node, word.index + word[0].length);
+        return range.getClientRects().length > 1;
+    }).map(String)))"""
+
+
+def test_no_word_or_price_on_a_card_is_broken_on_a_phone(shop, visit, tmp_path):
+    groups = "".join(
+        f"[attributes.{name}]\nplain = {{ price = 10177.9 }}\nfine = {{ price = {11120.9 + 300 * at}, q{at} = 1 }}\n"
+        for at, name in enumerate(["Motherboard", "Loudspeakers", "Processor"])
+    )
+    criteria = '[criteria]\nprice = { prefer = "low", money = true, unit = "EUR" }\nq0 = {}\nq1 = {}\nq2 = {}\n'
+    (tmp_path / "kit.toml").write_text(groups + criteria)
+    page = begin(visit(shop.offer(kit=tmp_path / "kit.toml"), viewport=PHONE))
+    for step in ("Show my results", "Make sure", None):
+        expect(page.locator(".card .cost").first).to_be_visible()
+        assert page.locator(".card :not(.unseen)").evaluate_all(BROKEN_WORDS) == []
+        if step:
+            press(page, step)
+    expect(page.locator(".ranked")).to_be_visible()
