@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import cast
 
 import numpy as np
@@ -49,12 +49,13 @@ class CatalogSearch:
         self._title_words = list(map(_spaced, self._titles))
         self._columns = [_shown_texts(problem, line.name, line.unit) for line in compare_options(problem, [])]
 
-    def matches(self, query: str) -> list[int]:
+    def matches(self, query: str, feasible: Container[int] = ()) -> list[int]:
         """Lists the rows that have every word of the query, in any order, ignoring case and accents.
 
         A word may be any part of the title, or begin a word of a value. A number must be a whole number of a value, or
         its part before the decimal mark, so 13 finds a screen of 13.3 and not a price of 1399. An exact title comes
-        first, and then the titles with most of the words. Other ties keep the catalog's order.
+        first, and then the titles with most of the words. Ties go to the `feasible` rows, and then keep the
+        catalog's order.
         """
         typed = _plain(query).split()
         found, in_title = np.ones(len(self._titles), bool), np.zeros(len(self._titles), int)
@@ -69,7 +70,8 @@ class CatalogSearch:
                 found &= has_word
             in_title += has_word
         exact = " ".join(typed)
-        return sorted(np.flatnonzero(found).tolist(), key=lambda row: (self._titles[row] != exact, -in_title[row]))
+        rows = np.flatnonzero(found).tolist()
+        return sorted(rows, key=lambda row: (self._titles[row] != exact, -in_title[row], row not in feasible))
 
 
 def _spaced(text: str) -> str:

@@ -231,3 +231,9 @@ def test_the_search_is_kept_on_coming_back(shop, visit, laptops):
     is_kept()
     page.reload()
     is_kept()
+
+
+def test_of_equal_matches_those_within_the_budget_come_first(shop, visit, laptops):
+    page = begin(visit(shop.offer(laptops=laptops)), 1300)
+    search(page, "XPS 13", 4)
+    expect(page.locator(".entries li")).to_contain_text(["€1,299", "€1,599", "€1,199", "€1,750"])

@@ -101,7 +101,7 @@ class Search(Command[Matches]):
         if not isinstance(catalog, Catalog):
             raise InputError("configurations have no titles to search; ask for a completion")
         feasible = set(stored.interview._state.feasible.space.rows.tolist())
-        rows = [row for row in public.search.matches(self.q) if self.excluded or row in feasible]
+        rows = [row for row in public.search.matches(self.q, feasible) if self.excluded or row in feasible]
         page = rows[self.offset : self.offset + self.size]
         matches = [Match(option=OptionView.of(public, catalog.option(row)), on_offer=row in feasible) for row in page]
         return Matches(total=len(rows), matches=matches)
