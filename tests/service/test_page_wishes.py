@@ -9,10 +9,11 @@ from pages import begin, interview_url, press, prices, require, settled, stored,
 from playwright.sync_api import expect
 
 import regretopt
+from regretopt.explain.labels import format_value
 from regretopt.explain.phrases import rule_in_words
 from regretopt.service.public.problem import PublicProblemView
 from regretopt.service.report.aggregate import Tally
-from regretopt.service.report.render import recommended
+from regretopt.service.report.render import report_html
 
 LAPTOPS = """id,name,price,ram,screen,brand,build
 1,Air,500,8,13,Oak,fair
@@ -237,12 +238,33 @@ def test_a_notice_about_an_earlier_step_clears(laptops, shop, instance):
     expect(page.locator(".news")).to_contain_text("no longer applies")
 
 
-def test_the_owners_report_tells_equal_titles_apart(instance):
+def test_the_owners_report_tells_equal_titles_apart(instance, browser, monkeypatch):
+    monkeypatch.setattr("regretopt.service.report.render.weights_of", lambda *_: None)  # the tally has no choices
     public = PublicProblemView(regretopt.load(instance))
     winners = [public.problem.instance.options.option(row) for row in [0] * 5 + [1] * 6]
-    most, never, _ = recommended(public, Tally(recommended=winners))
-    assert most.rows == [
-        ("Air (#2): Price 700 EUR, Memory 16 GB, Build good", 6),
-        ("Air (#1): Price 500 EUR, Memory 8 GB, Build fair", 5),
-    ]
-    assert never == ["Air (#3): Price 1500 EUR, Memory 32 GB, Build best", "Slab", "Sliver"]
+    with browser.new_page() as page:
+        page.set_content(report_html("laptops", public, Tally(opened=11, informative=11, recommended=winners)))
+        most = page.locator("h2:text('most recommended') ~ table").first
+        expect(most.locator("tr", has_text="Air")).to_contain_text(
+            [
+                re.compile(r"Air \(#2\): Price 700 EUR, Memory 16 GB, Build good\s*6"),
+                re.compile(r"Air \(#1\): Price 500 EUR, Memory 8 GB, Build fair\s*5"),
+            ]
+        )
+        never = page.locator("h2:text('never recommended') ~ ul").first.locator("li")
+        expect(never).to_have_text(["Air (#3): Price 1500 EUR, Memory 32 GB, Build best", "Slab", "Sliver"])
+
+
+@pytest.mark.parametrize(
+    "value, unit, text",
+    [
+        (841.9, "€", "841.90 €"),
+        (12841.9, "EUR", "12,841.90 EUR"),
+        (842.0, "€", "842 €"),
+        (0.125, "$", "0.125 $"),
+        (1.5, "KWD", "1.500 KWD"),
+        (1.5, "kg", "1.5 kg"),
+    ],
+)
+def test_reports_print_money_with_its_currencys_decimals(value, unit, text):
+    assert format_value(value, unit) == text
