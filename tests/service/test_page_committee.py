@@ -263,6 +263,17 @@ def test_the_results_and_the_organisers_page_each_offer_a_report(shop, visit):
     press(organiser, "Create")
     join(member := visit(organiser.get_by_label("Share this link").input_value()), "Ann")
     expect(member.get_by_label("keep this link")).to_be_visible()
-    expect(refreshed(organiser).get_by_text("The report has no certificate")).to_be_visible()
+    expect(refreshed(organiser).get_by_text("the report leaves out the certificate")).to_be_visible()
     member.set_content(downloaded(organiser).read_text("utf-8"))
     expect(member.locator("h1")).to_have_text(f"Decision report: {MARKUP}")
+
+
+def test_no_favourite_is_put_down_to_a_member_who_has_not_answered(office):
+    ann = office.page_of(office.add("Ann"))
+    office.answer(office.add("Bo"), [0, 1, 2, 3])
+    members = office.organiser().locator(".member")
+    expect(members.last).to_contain_text("Would choose alone")
+    expect(members.first).to_contain_text("too early to say")
+    press(begin(ann), "Joint choice")
+    expect(ann.get_by_text("too early to say")).to_be_visible()
+    expect(ann.get_by_text("Would choose alone")).to_have_count(0)

@@ -111,8 +111,9 @@ export function choiceWith(app, decision, ...panels) {
   return html("div", { class: "decision" }, card, html("div", {}, panels));
 }
 
-// Lists what the joint choice costs a member.
-export function memberFacts(words, member) {
+// Lists what the joint choice costs a member who has given so many answers. With none, it would be a mere guess.
+export function memberFacts(words, member, answers) {
+  if (answers === 0) return html("p", {}, words.say("committeeTooEarly"));
   const fact = (key, value) => value && html("div", {}, html("dt", {}, words.say(key)), html("dd", {}, value));
   const inWords = ({ line }) =>
     words.say("committeeChange", { label: line.label, favourite: words.cell(line, 0), chosen: words.cell(line, 1) });

@@ -256,8 +256,8 @@ export class MemberApp extends App {
     const decision = !hasClash && this.#decision.value;
     const cost = decision && [
       html("h3", {}, words.say("committeeForYou")),
-      memberFacts(words, decision.own),
-      muted(words.say("committeeMeasure")),
+      memberFacts(words, decision.own, this.state.answers.length),
+      this.state.answers.length > 0 && muted(words.say("committeeMeasure")),
     ];
     const progress = finished < members ? "committeeWaiting" : "committeeFinished";
     this.#together.draw(

@@ -147,7 +147,7 @@ export class OrganiserApp extends App {
         this.#deletion(words.say("committeeRemove", { name }), words.say("committeeRemoveConfirm"), `/members/${seat}`),
       ),
       muted(words.say("committeeSaid", { answers: count, statements: words.number(statements) })),
-      judged && memberFacts(words, judged),
+      judged && memberFacts(words, judged, answers),
     );
   }
 
