@@ -19,9 +19,55 @@ from matplotlib.figure import Figure
 from PIL import Image
 from playwright.sync_api import Page, sync_playwright
 
+import regretopt
+
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
+HEADPHONES = ROOT / "instances" / "headphones.csv"
 COMMAND = [sys.executable, "-m", "regretopt"]
+
+
+def worth(headphones):
+    """The utility of a customer who cares about sound, battery and price, and prefers over-ear headphones."""
+    style = 60 * (headphones["style"] == "over-ear")
+    return 50 * headphones["sound"] + headphones["battery"] - 0.7 * headphones["price"] + style
+
+
+WORTHS = worth(pandas.read_csv(HEADPHONES, index_col="model"))
+
+
+def overview() -> None:
+    """Draws the README's picture: a question, the bound of one interview by rankings, and a result."""
+    with served("example:headphones", width=400) as page:
+        question = answer_all(page)
+        result = page.screenshot()
+    interview = regretopt.Interview(regretopt.load("example:headphones"), k=4, tolerance=0.03)
+    interview.require("price <= 200")
+    interview.wish("style == 'over-ear'")
+    bounds = [interview.recommend().max_regret]
+    while asked := interview.ask():
+        interview.tell(asked, np.argsort([-worth(option.attributes) for option in asked.options]).tolist())
+        bounds.append(interview.recommend().max_regret)
+
+    figure = Figure(figsize=(12, 5.6), layout="constrained")
+    left, middle, right = figure.subplots(1, 3, width_ratios=[1, 1.3, 1])
+    for axes, png, title in ((left, question, "1. It shows a few options"), (right, result, "3. It recommends one")):
+        axes.imshow(Image.open(io.BytesIO(png)), interpolation="lanczos")
+        axes.set(xticks=[], yticks=[])
+        axes.spines[:].set_color("lightgrey")
+        axes.set_title(title, fontsize=15, weight="bold")
+    middle.fill_between(range(len(bounds)), bounds, color="#1f5fd0", alpha=0.15)
+    middle.plot(bounds, "o-", color="#1f5fd0", linewidth=2.5, clip_on=False)
+    middle.annotate(f"at most {bounds[-1]:.1%}", (len(bounds) - 1, bounds[-1] + 0.11), ha="right", fontsize=13)
+    middle.set_title("2. Answers close a proven bound", fontsize=15, weight="bold")
+    middle.set_xlabel("sets of four ranked", fontsize=12)
+    middle.set_ylabel("the most that the person could lose", fontsize=12)
+    middle.set(xticks=range(len(bounds)), xlim=(0, len(bounds) - 1), ylim=(0, None))
+    middle.yaxis.set_major_formatter("{x:.0%}")
+    middle.spines[["top", "right"]].set_visible(False)
+    picture = io.BytesIO()
+    figure.savefig(picture, dpi=130)
+    save("overview", picture.getvalue())
 
 
 def regret() -> None:
@@ -65,27 +111,16 @@ def model() -> None:
 
 def shop() -> None:
     """Photographs the first question, the results and a ranking of the shop tutorial."""
-    table = ROOT / "instances" / "headphones.csv"
-    subprocess.run([*COMMAND, "init", table, "--output", "shop.toml"], input="", check=True)
-    # The customer cares about sound, battery and price, and prefers over-ear headphones.
-    rows = pandas.read_csv(table, index_col="model")
-    worth = 50 * rows["sound"] + rows["battery"] - 0.7 * rows["price"] + 60 * (rows["style"] == "over-ear")
+    subprocess.run([*COMMAND, "init", HEADPHONES, "--output", "shop.toml"], input="", check=True)
     with served("shop.toml") as page:
-        page.get_by_label("At most").fill("200")
-        press(page, "Start")
-        press(page, "over-ear")
-        save("shop-question", page.screenshot(full_page=True))
-        while buttons := page.get_by_role("button", name="I prefer this").all():
-            chosen = max(buttons, key=lambda button: worth[button.get_attribute("aria-label").partition(": ")[2]])
-            chosen.click()
-            wait_for_reply(page)
+        save("shop-question", answer_all(page))
         save("shop-results", page.screenshot(full_page=True, clip={"x": 0, "y": 0, "width": 860, "height": 712}))
         press(page, "Make sure")
         for is_last in (False, True):
             titles = page.locator(".card h3").all_inner_texts()
-            page.keyboard.press(str(1 + worth[titles].argmax()))
+            page.keyboard.press(str(1 + WORTHS[titles].argmax()))
             if not is_last:
-                page.keyboard.press(str(1 + worth[titles].argmin()))
+                page.keyboard.press(str(1 + WORTHS[titles].argmin()))
                 wait_for_reply(page)
         save("shop-ranking", page.screenshot(full_page=True, clip={"x": 0, "y": 0, "width": 860, "height": 692}))
 
@@ -99,18 +134,31 @@ def configurator() -> None:
 
 
 @contextlib.contextmanager
-def served(instance: str) -> Iterator[Page]:
+def served(instance: str, width: int = 860) -> Iterator[Page]:
     """Serves an instance on a free loopback port, and opens its page."""
     command = [*COMMAND, "serve", instance, "--port", "0"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server, sync_playwright() as playwright:
         try:
             url = next(line for line in server.stderr if line.startswith("Serving")).split()[-1]
             browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-            page = browser.new_page(viewport={"width": 860, "height": 680})
+            page = browser.new_page(viewport={"width": width, "height": 680})
             page.goto(url)
+            wait_for_reply(page)
             yield page
         finally:
             server.terminate()
+
+
+def answer_all(page: Page) -> bytes:
+    """Answers the page's questions on headphones, and returns a picture of the first pair."""
+    page.get_by_label("At most").fill("200")
+    press(page, "Start")
+    press(page, "over-ear")
+    first = page.screenshot()
+    while buttons := page.get_by_role("button", name="I prefer this").all():
+        max(buttons, key=lambda button: WORTHS[button.get_attribute("aria-label").partition(": ")[2]]).click()
+        wait_for_reply(page)
+    return first
 
 
 def press(page: Page, name: str) -> None:
@@ -131,7 +179,7 @@ def save(name: str, png: bytes) -> None:
 
 
 if __name__ == "__main__":
-    pictures = {draw.__name__: draw for draw in (regret, model, shop, configurator)}
+    pictures = {draw.__name__: draw for draw in (overview, regret, model, shop, configurator)}
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         for wanted in sys.argv[1:] or pictures:
             pictures[wanted]()
