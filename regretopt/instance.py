@@ -6,6 +6,7 @@ from functools import cached_property
 
 from regretopt.model.catalog import Catalog
 from regretopt.model.configurations import Model
+from regretopt.model.orders import Orders
 from regretopt.model.terms import Constraint, Linear
 from regretopt.utility.criteria import Criterion, Quantities
 
@@ -36,6 +37,7 @@ class Instance:
     known: tuple[str, ...] = ()
     """Linear constraints on the weights, as text."""
     display: Display = field(default_factory=Display)
+    orders: Orders | None = None
 
     @cached_property
     def quantities(self) -> Quantities:

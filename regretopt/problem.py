@@ -25,10 +25,19 @@ from regretopt.solvers.solver import AnySolver, Journal, Solver, solver_for_run
 from regretopt.spaces.alignment import Aligner
 from regretopt.spaces.base import Capability, Front, Point, Signs, Space, distinct, stack
 from regretopt.spaces.dominance import dominating, undominated
-from regretopt.spaces.factory import MEMORY_MB, can_trace, feasible_space, is_worth_tracing, row_choice, traced_space
+from regretopt.spaces.factory import (
+    MEMORY_MB,
+    can_trace,
+    feasible_space,
+    is_worth_tracing,
+    order_distribution,
+    row_choice,
+    traced_space,
+)
 from regretopt.spaces.mip.space import MipSpace, efficient_improvement
 from regretopt.spaces.mip.traced import TracedSpace, comparisons
 from regretopt.spaces.mip.variable_bounds import NoWorstValueError, widened_for_rules, with_dominance_bounds
+from regretopt.spaces.orders.base import OrderDistribution
 from regretopt.spaces.ranges import SIGNS, PayoffInstance, ScaleSearch, measure
 from regretopt.spaces.scored import ScoredSpace
 from regretopt.utility.criteria import Criterion
@@ -63,6 +72,8 @@ class Problem(Displayed):
     """The criteria whose scale comes from solves that did not finish."""
     slowest_solve: float = 0.0
     """The seconds taken by the longest of the solves that computed the scale."""
+    orders: OrderDistribution | None = None
+    """What was learned from past orders, if there are any."""
 
     @classmethod
     def of(
@@ -81,6 +92,9 @@ class Problem(Displayed):
         if isinstance(space, TracedSpace):
             search.report("tracing the front")
             space.trace(search.deadline)
+        if instance.orders is not None:
+            search.report("learning from the orders")
+        orders = order_distribution(instance, space, memory_mb, search.deadline)
         search.report("preparing the search")
         return replace(
             cls._measured(instance, scale, space, search.deadline),
@@ -88,6 +102,7 @@ class Problem(Displayed):
             known_states=tuple(search.states),
             unfinished=tuple(search.unfinished),
             slowest_solve=search.slowest_solve,
+            orders=orders,
         )
 
     @cached_property

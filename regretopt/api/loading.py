@@ -32,6 +32,7 @@ def load(
     source: Any = None,
     *,
     objectives: Mapping[str, Any] | None = None,
+    orders: Any = None,
     optimise: Optimise | None = None,
     gap: float = USUAL_GAP,
     space: Literal["auto", "listed", "compiled", "mip"] = "auto",
@@ -57,6 +58,8 @@ def load(
             are the criteria.
         objectives: Linear expressions of the model's library, by name, in place of the model's own objectives. Each
             is a criterion, and is minimised unless `criteria` gives it `prefer="high"`.
+        orders: A model's past orders, as a path or a data frame, in place of those that the instance names. A row is
+            a build that was sold, a column is a variable, and an optional `count` says how often.
         optimise: In place of a source, a function that gets a coefficient for each criterion, maximises that sum, and
             returns the option's attributes as a dict.
         gap: The share of the best sum by which `optimise` may fall short of it. Bounds are widened by that, so give 0
@@ -98,13 +101,15 @@ def load(
             raise InputError('objectives is a dict of linear expressions by name, such as {"cost": cost, "co2": co2}')
         if criteria and isinstance(criteria, Mapping):
             sections["criteria"] = _with_objectives(criteria, objectives)
+    if orders is not None and optimise is not None:
+        raise InputError("orders are for a model or for [attributes], and cannot go with optimise")
     if time_limit is not None:
         limits.within("time_limit", time_limit, 0, math.inf)
     started = time.perf_counter()
     path = locate(Path(source)) if isinstance(source, str | os.PathLike) else None
     with located(path) if path else nullcontext():
         if optimise is None:
-            instance = build_instance(read_source(path or source, objectives), sections)
+            instance = build_instance(read_source(path or source, objectives), sections, orders)
         else:
             instance = optimiser_instance(optimise, sections, gap)
         search = ScaleSearch(time_limit, progress)

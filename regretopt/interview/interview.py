@@ -145,7 +145,8 @@ class Interview(Displayed):
             )
         except ValidationError as error:
             raise explain(error) from None
-        problem.require_criteria()
+        if problem.orders is None:
+            problem.require_criteria()
         settings = settings.going_on(settings.tolerance, None)
         self._open(storage.Opened(problem, settings, [], InterviewState(problem, settings, History()), chooser, rules))
 

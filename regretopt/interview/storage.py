@@ -106,7 +106,8 @@ def open_record(data: object, problem: Problem, strategy: StrategyName | Strateg
     if stop is not None or CUSTOM not in settings.stop:
         rules = stop_rules_of(settings.stop if stop is None else stop)
         settings = settings.model_copy(update={"stop": stop_names(rules)})
-    problem.require_criteria()
+    if problem.orders is None:
+        problem.require_criteria()
     history, set_aside = History.of(record.events), []
     try:
         state = InterviewState(problem, settings, history, recommended=record.recommended)

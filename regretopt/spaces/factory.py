@@ -25,6 +25,7 @@ from regretopt.spaces.mip.space import MipSpace
 from regretopt.spaces.mip.traced import TracedSpace, comparisons
 from regretopt.spaces.mip.variable_bounds import wanted_directions
 from regretopt.spaces.optimiser.space import OptimiserModel, OptimiserSpace
+from regretopt.spaces.orders.base import OrderDistribution
 from regretopt.spaces.ranges import SIGNS, PayoffInstance
 from regretopt.spaces.scored import ScoredSpace
 from regretopt.utility.basis import Basis
@@ -133,6 +134,25 @@ def _model_space(instance: Instance, model: Model, form: str, memory_mb: float, 
         with suppress(UnsuitedError):
             return FORMS[name](instance, model, memory_mb * 1e6, deadline)
     return FORMS[last](instance, model, memory_mb * 1e6, deadline)
+
+
+def order_distribution(
+    instance: Instance, space: Space, memory_mb: float = MEMORY_MB, deadline: Deadline = NEVER
+) -> OrderDistribution | None:
+    """Learn from the instance's orders, if it has any. A listed model is compiled for the purpose."""
+    if instance.orders is None:
+        return None
+    from regretopt.spaces.compiled.space import CompiledSpace
+    from regretopt.spaces.orders.circuit import CircuitDistribution
+    from regretopt.spaces.orders.nearest import NearestOrder
+
+    options = cast(Model, instance.options)
+    orders = replace(instance.orders, model=options)
+    if isinstance(space, ListedSpace):
+        with suppress(UnsuitedError):
+            model = replace(options, constraints=(*options.constraints, *instance.rules))
+            space = _compiled(instance, model, memory_mb * 1e6, deadline)
+    return CircuitDistribution(orders, space.compiled) if isinstance(space, CompiledSpace) else NearestOrder(orders)
 
 
 def no_option_error(

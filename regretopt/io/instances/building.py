@@ -11,6 +11,7 @@ from regretopt.errors import InputError, listing, located, unknown
 from regretopt.instance import Display, Instance
 from regretopt.io.instances import schema
 from regretopt.io.instances.catalog import build_catalog, display_of, layout_of, read_catalog_table
+from regretopt.io.instances.orders import read_orders
 from regretopt.io.instances.schema import DisplaySection, InstanceFile
 from regretopt.io.models.registry import read_model, with_properties
 from regretopt.io.tables.table import DataTable, Layout, frame_table, read_table
@@ -29,8 +30,11 @@ from regretopt.utility.criteria import Criterion
 Properties = Mapping[str, Mapping[str, float]]
 
 
-def build_instance(source: Source, sections: Mapping[str, Any]) -> Instance:
-    """Validate what a front end has read, and build the instance. `sections` replace top-level keys of the document."""
+def build_instance(source: Source, sections: Mapping[str, Any], orders: Any = None) -> Instance:
+    """Validate what a front end has read, and build the instance.
+
+    `sections` replace top-level keys of the document, and `orders` replaces the table of orders that it names.
+    """
     document = source.document
     spec = schema.validate({**document, **sections} if isinstance(document, dict) else document)
     limits.at_most(len(spec.criteria), limits.CRITERIA, "criteria")
@@ -49,7 +53,16 @@ def build_instance(source: Source, sections: Mapping[str, Any]) -> Instance:
         display = _model_display(options, spec.model or spec.display or DisplaySection())
     kind = PayoffInstance if by_payoff else Instance
     instance = kind(spec.name or source.name, options, (), criteria, relative, tuple(spec.weights.known), display)
-    return replace(instance, rules=tuple(read_rule(text, options, units=instance.stated_units) for text in spec.rules))
+    rules = tuple(read_rule(text, options, units=instance.stated_units) for text in spec.rules)
+    if orders is None and spec.model is not None and spec.model.orders is not None:
+        orders = source.folder / spec.model.orders.replace("\\", "/")
+    if orders is None:
+        return replace(instance, rules=rules)
+    if isinstance(options, Catalog):
+        raise InputError(
+            "orders are for a model or for [attributes], whose builds they describe, and not for a catalog"
+        )
+    return replace(instance, rules=rules, orders=read_orders(orders, options))
 
 
 def optimiser_instance(function: Optimise, sections: Mapping[str, Any], gap: float) -> Instance:

@@ -125,6 +125,8 @@ class ModelSection(DisplaySection):
     """A table: the option's name, then one column a property."""
     decimal: Mark | None = None
     """That table's decimal mark. Needed only where the numbers could be read both ways."""
+    orders: str | None = None
+    """A table of past orders: a row for each build that was sold, a column for each variable, and perhaps `count`."""
 
 
 class CriterionSection(Section):

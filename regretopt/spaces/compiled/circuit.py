@@ -225,6 +225,17 @@ class Layers:
         terms, nodes = self.totals(contributions)
         return nodes[-1], self._descend(terms == nodes[self.owner])
 
+    def flows(self, log_weights: Floats) -> Floats:
+        """Return the probability that a solution uses each term, if its weight is the product of its terms' (T, m)."""
+        terms, nodes = log_weights.copy(), np.zeros((len(self._order), log_weights.shape[1]))
+        for layer in self._layers:
+            terms[layer.terms] += layer.children @ nodes
+            nodes[layer.nodes] = np.logaddexp.reduceat(terms[layer.terms], layer.starts)
+        flows = np.exp(terms - np.where(np.isneginf(nodes), 0, nodes)[self.owner])
+        for layer in reversed(self._layers[:-1]):
+            flows[layer.terms] *= (layer.parents @ flows)[self.owner[layer.terms] - layer.nodes.start]
+        return flows
+
     def sample(self, size: int, rng: np.random.Generator) -> Bools:
         """Draw solutions uniformly: each node takes a term in proportion to the solutions under it."""
         counts = np.array([math.log(self._circuit.counts[at]) for at in self._order])
