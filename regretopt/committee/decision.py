@@ -292,6 +292,7 @@ def on_one_problem(interviews: Mapping[str, Interview]) -> dict[str, Interview]:
         if not isinstance(name, str) or not isinstance(interview, Interview):
             raise InputError(f"a member is a name with an Interview, not {brief(name)} with {brief(interview)}")
     members, (first, problem) = {}, next((name, each.problem) for name, each in interviews.items())
+    problem.require_criteria()
     for name, interview in interviews.items():
         own = interview.problem
         if own.instance is problem.instance:

@@ -56,6 +56,7 @@ class Committee(Displayed):
     """
 
     def __init__(self, problem: Problem, members: Iterable[str], **settings: Any) -> None:
+        problem.require_criteria()
         self.interviews: dict[str, Interview] = {
             name: Interview(problem, **{**MEMBER_SETTINGS, **settings}) for name in _checked(members)
         }

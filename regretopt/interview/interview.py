@@ -343,6 +343,7 @@ class Interview(Displayed):
     def assume(self, relation: str) -> None:
         """State a linear relation between weights. Unlike an answer, it is never treated as a possible mistake."""
         assumed = Assumed(relation=relation)
+        self._state.problem.require_criteria()
         narrowed(self._state.belief.certain, [assumed.certainty(self._state.problem)])
         if relation not in self.assumptions:
             self._log(assumed)
@@ -440,6 +441,7 @@ class Interview(Displayed):
         self._log_request(parsing.consider(self._state, option))
 
     def _log_request(self, request: Considered | Critiqued) -> None:
+        self._state.problem.require_criteria()
         if request != self._state.history.request:
             self._log(request)
 
@@ -553,6 +555,7 @@ class Interview(Displayed):
         Raises:
             InputError: There is none, since the options cannot be listed. The message says why.
         """
+        self._state.problem.require_criteria()
         best = self.recommend()
         return certificate_for(best.option, {None: (self._state, best.max_regret)})
 
@@ -577,6 +580,7 @@ class Interview(Displayed):
         self._report(Presentation(self.problem)).save(path)
 
     def _report(self, shown: Presentation) -> Report:
+        self._state.problem.require_criteria()
         return interview_report(self._recommender, self.recommend(), shown, self.certificate)
 
     def plot(self, path: str | os.PathLike[str] | None = None) -> Any:
@@ -585,6 +589,7 @@ class Interview(Displayed):
         They are drawn on the front for an LP with two objectives, and otherwise on parallel axes.
         With a `path`, the figure is also saved as PNG, SVG or PDF.
         """
+        self._state.problem.require_criteria()
         check_plot_path(None if path is None else Path(path))
         figure = plot_seen(self._state, self.recommend().option)
         if path is not None:
@@ -593,12 +598,14 @@ class Interview(Displayed):
 
     def explain(self, rival: Option | str | None = None) -> Explanation:
         """Explain why the recommendation beats a rival option, by default the likeliest other one to be best."""
+        self._state.problem.require_criteria()
         self.recommend()
         with TimeBudget(self.settings.time_budget).stage() as deadline:
             return explanation.explain(self._recommender, rival.id if isinstance(rival, Option) else rival, deadline)
 
     def ranking(self, size: int = 10) -> list[Ranked]:
         """Return the best options, the recommendation first, each with its chance of being the best."""
+        self._state.problem.require_criteria()
         limits.whole("size", size, 1, limits.RANKING)
         self.recommend()
         with TimeBudget(self.settings.time_budget).stage() as deadline:

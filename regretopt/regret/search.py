@@ -117,6 +117,9 @@ class RegretSearch:
     def against(self, features: Floats) -> WorstCase:
         """Bound the max regret of a set given by its features (k, d), and add the witness and rival to the pool."""
         adversary, deadline = self.adversary, self.deadline
+        if not features.shape[1]:  # with no criteria, no option is better than another
+            self.seed_pool()
+            return WorstCase(0.0, 0.0, np.zeros(0), self.pool.point(0))
         if isinstance(adversary, VertexScan):
             case = unlisted_worst_case(adversary, self.weights, features, deadline, self.prove)
         elif isinstance(adversary, RivalScan):

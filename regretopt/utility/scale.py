@@ -221,12 +221,12 @@ class Scale:
 
     def features_of(self, values: Mapping[str, float | str]) -> Floats:
         """Return the normalised features of an option with these raw values. A criterion with none adds nothing."""
-        known = np.array([criterion.name in values for criterion in self.criteria])
+        known = np.array([criterion.name in values for criterion in self.criteria], bool)
         raw = [
             function.raw(values[function.criterion.name]) if is_known else [0.0] * (1 + max(t.column for t in own))
             for function, own, is_known in zip(self.functions, self._terms, known, strict=True)
         ]
-        return self._detached_basis.features(np.concatenate(raw)) * known[self.owners]
+        return self._detached_basis.features(np.concatenate([[], *raw])) * known[self.owners]
 
     def named(self, inner_weights: Floats) -> dict[str, float]:
         """Return the parameters that users can name, in their units."""

@@ -119,7 +119,8 @@ class Recommender:
             if self._recommendations:
                 self._budget.renew()
             with self._budget.stage():
-                self._recommendations[k] = _recommend(self, k)
+                build = _recommend if state.problem.scale.criteria else _recommend_without_criteria
+                self._recommendations[k] = build(self, k)
         return self._recommendations[k]
 
     @property
@@ -373,6 +374,30 @@ def _recommend(recommender: Recommender, k: int) -> Recommendation:
         or estimates.is_undersampled
         or (state.settings.time_budget is not None and case.bound - case.attained > OPEN_GAP),
         ranges=state.problem.ranges,
+    )
+
+
+def _recommend_without_criteria(recommender: Recommender, k: int) -> Recommendation:
+    """Returns the recommendation when no option is better than another, so that every loss is 0."""
+    state = recommender.state
+    with state.budget.stage() as deadline:
+        options = tuple(map(state.space.option, state.space.filled(recommender.trimmed_choice, k, deadline)))
+    return Recommendation(
+        option=options[0],
+        probable_loss=0.0,
+        expected_loss=0.0,
+        max_regret=0.0,
+        mistakes=0,
+        witness=None,
+        weight_ranges={},
+        expected_weights={},
+        max_regret_money=None,
+        probable_loss_money=None,
+        expected_loss_money=None,
+        options=options,
+        shortlist_expected_loss=0.0,
+        shortlist_max_regret=0.0,
+        cut_short=state.budget.cut_short,
     )
 
 
