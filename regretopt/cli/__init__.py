@@ -27,6 +27,7 @@ for command in (
     solve.front,
     interview.simulate,
     serve.serve,
+    serve.mcp,
     serve.answers,
     serve.report,
     serve.purge,

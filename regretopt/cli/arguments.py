@@ -82,12 +82,12 @@ def problem_name(file: Path) -> str:
 
 
 @contextmanager
-def requires_serve_extra() -> Iterator[None]:
-    """Turns a failed import of the service's dependencies into advice on what to install."""
+def requires_extra(extra: str) -> Iterator[None]:
+    """Turns a failed import of an extra's dependencies into advice on what to install."""
     try:
         yield
     except ModuleNotFoundError as error:
-        raise InputError(f"this command needs {error.name}: install regretopt[serve]") from None
+        raise InputError(f"this command needs {error.name}: install regretopt[{extra}]") from None
 
 
 def _call(script: Path, function: str) -> object:

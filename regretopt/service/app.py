@@ -13,17 +13,12 @@ from starlette.staticfiles import StaticFiles
 
 from regretopt.errors import InputError, located, one_of
 from regretopt.explain.messages import ENGLISH
-from regretopt.interview.interview import Interview
 from regretopt.io.files import read_json
-from regretopt.io.priors import prior_data
 from regretopt.problem import Problem
 from regretopt.service.core import Service
 from regretopt.service.middleware import Guard, add_error_handlers, canonical_host, canonical_origin
 from regretopt.service.processes import Health, Heartbeats
-from regretopt.service.public.problem import PublicProblemView
 from regretopt.service.routes import api_routes
-from regretopt.service.storage.database import Storage
-from regretopt.service.workers import Workers
 
 STATIC = Path(__file__).with_name("static")
 LOOPBACK_NAMES = ("localhost", "127.0.0.1", "[::1]")
@@ -70,20 +65,13 @@ def create_app(
     """
     origins = [canonical_origin(origin) for origin in origins]
     hosts = None if hosts is None else [canonical_host(host) for host in hosts]
-    priors = {name: prior_data(source) for name, source in (priors or {}).items()}
-    settings: dict[str, dict[str, Any]] = {
-        name: {"prior": priors.get(name), "shape": shape, "time_budget": time_budget} for name in problems
-    }
-    public = {}
-    for name, problem in problems.items():
-        with located(name):
-            public[name] = PublicProblemView(problem)
-            Interview(public[name].problem, **settings[name])  # so that bad settings fail at startup
-    texts, storage, workers = _wording(wording), Storage(database), Workers(queue)
+    texts = _wording(wording)
+    service = Service.of(problems, database, priors=priors, shape=shape, queue=queue, time_budget=time_budget)
+    storage, workers = service.storage, service.workers
     checker = Health(storage, workers)
     # The interactive API pages are off because they load scripts from other sites.
     app = FastAPI(title="regretopt", docs_url=None, redoc_url=None)
-    app.include_router(api_routes(Service(public, settings, storage, workers)))
+    app.include_router(api_routes(service))
 
     @app.get("/health")
     async def health() -> dict[str, str]:

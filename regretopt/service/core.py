@@ -1,16 +1,18 @@
 """The service without its protocol: starts interviews, and executes commands on them.
 
-The HTTP routes only translate requests to calls of `Service`. Any other protocol can make the same calls, and then
-shares their storage, their limits and their view of what is public. `errors.as_api_error` says what a client may be
-told of any exception that they raise.
+The HTTP routes and the assistants' tools only translate requests to calls of `Service`, so they share their storage,
+their limits and their view of what is public. `errors.as_api_error` says what a client may be told of any exception
+that those calls raise.
 """
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Literal, Self
 
 from regretopt.deadline import Deadline
-from regretopt.errors import OutOfTimeError
+from regretopt.errors import OutOfTimeError, located
 from regretopt.interview.interview import Interview
+from regretopt.io.priors import prior_data
+from regretopt.problem import Problem
 from regretopt.service.commands.base import Command, GetState, Result
 from regretopt.service.commands.changes import Start, require
 from regretopt.service.errors import ApiError, StaleStateError
@@ -44,6 +46,29 @@ class Service:
         self.settings, self.storage, self.workers = settings, storage, workers
         self.interviews = StoredInterviews(problems, storage)
         self.descriptions = {name: ProblemView.of(name, public) for name, public in problems.items()}
+
+    @classmethod
+    def of(
+        cls,
+        problems: Mapping[str, Problem],
+        database: str,
+        *,
+        priors: Mapping[str, Any] | None = None,
+        shape: Literal["curved", "straight"] | None = None,
+        queue: int = 64,
+        time_budget: float | None = 2.0,
+    ) -> Self:
+        """Makes the problems' public views and opens the database. `create_app` describes the arguments."""
+        priors = {name: prior_data(source) for name, source in (priors or {}).items()}
+        settings: dict[str, dict[str, Any]] = {
+            name: {"prior": priors.get(name), "shape": shape, "time_budget": time_budget} for name in problems
+        }
+        public = {}
+        for name, problem in problems.items():
+            with located(name):
+                public[name] = PublicProblemView(problem)
+                Interview(public[name].problem, **settings[name])  # so that bad settings fail at startup
+        return cls(public, settings, Storage(database), Workers(queue))
 
     async def execute(self, id: str, command: Command[Result], key: IdempotencyKey | None = None) -> Result:
         """Loads an interview, applies a command to it, stores what that added, and returns the command's result.

@@ -101,7 +101,7 @@ def _recorded(table: Path | None, database: str | None, instance: Path | None) -
         return table
     if instance is None:
         raise InputError("say whose interviews to read: add --instance FILE")
-    with arguments.requires_serve_extra():
+    with arguments.requires_extra("serve"):
         from regretopt.service.storage.database import Storage
 
     if not (records := list(Storage(database, create=False).records(arguments.problem_name(instance)))):

@@ -1,8 +1,9 @@
-"""The commands for the web service and its database: serve, purge, report and answers."""
+"""The commands for the web service and its database: serve, mcp, purge, report and answers."""
 
+import os
 import re
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, redirect_stdout
 from datetime import timedelta
 from functools import partial
 from pathlib import Path
@@ -17,16 +18,20 @@ from regretopt.errors import InputError, one_of
 
 UNITS = {"h": "hours", "d": "days", "w": "weeks"}
 
+Files = Annotated[list[Path], Argument(metavar="FILE...", help="Instances. Each is served under its file's stem.")]
+Priors = Annotated[list[str] | None, Option(help="A prior's file; with several instances, NAME=FILE.")]
+Shape = Annotated[
+    Literal["curved", "straight"] | None, Option(help="For new interviews, on the criteria that state none.")
+]
+
 
 def serve(
-    files: Annotated[list[Path], Argument(metavar="FILE...", help="Instances. Each is served under its file's stem.")],
+    files: Files,
     port: Annotated[int, Option(min=0, max=65535, help="0 takes any free one.")] = 8000,
     host: Annotated[str, Option(help="The address to listen on.")] = "127.0.0.1",
     database: arguments.Database = "regretopt.db",
-    prior: Annotated[list[str] | None, Option(help="A prior's file; with several instances, NAME=FILE.")] = None,
-    shape: Annotated[
-        Literal["curved", "straight"] | None, Option(help="For new interviews, on the criteria that state none.")
-    ] = None,
+    prior: Priors = None,
+    shape: Shape = None,
     allow_origin: Annotated[list[str] | None, Option(help="A site that may embed it: https://shop.example")] = None,
     allow_host: Annotated[list[str] | None, Option(help="A name that a proxy reaches it by.")] = None,
     wording: Annotated[Path | None, Option(help="A translation of the page's wording.json.")] = None,
@@ -36,13 +41,11 @@ def serve(
     time_budget: arguments.TimeBudget = 2.0,
 ) -> None:
     """Serve the HTTP API and the web page."""
-    with arguments.requires_serve_extra():
+    with arguments.requires_extra("serve"):
         from regretopt.service import processes
         from regretopt.service.app import LOOPBACK_NAMES
 
-    named = {arguments.problem_name(file): file for file in files}
-    if len(named) < len(files):
-        raise InputError("two instances have the same file name")
+    named = _by_name(files)
     try:
         listener = processes.listen(host, port)
     except OSError as error:
@@ -73,6 +76,38 @@ def serve(
         processes.run(app, listener)
 
 
+def mcp(
+    files: Files,
+    database: arguments.Database = "regretopt.db",
+    prior: Priors = None,
+    shape: Shape = None,
+    solver: arguments.SolverName = None,
+    time_budget: arguments.TimeBudget = 2.0,
+) -> None:
+    """Serve an AI assistant: the Model Context Protocol over standard input and output."""
+    with arguments.requires_extra("mcp"):
+        from regretopt.service.assistant.server import AssistantServer
+        from regretopt.service.core import Service
+
+    named = _by_name(files)
+    priors = _priors(prior or [], list(named))
+    # Solvers write to descriptor 1 from C, also while loading and at exit, when the SDK does not divert it.
+    with open(os.dup(1), "w", encoding="utf-8") as protocol:
+        os.dup2(2, 1)
+        problems = {name: open_problem(file, solver=solver) for name, file in named.items()}
+        server = AssistantServer(Service.of(problems, database, priors=priors, shape=shape, time_budget=time_budget))
+        note(f"Serving {', '.join(named)} over standard input and output")
+        with redirect_stdout(protocol):
+            server.run("stdio")
+
+
+def _by_name(files: list[Path]) -> dict[str, Path]:
+    named = {arguments.problem_name(file): file for file in files}
+    if len(named) < len(files):
+        raise InputError("two instances have the same file name")
+    return named
+
+
 def _app(files: dict[str, Path], solver: arguments.SolverName, database: str, **settings: Any) -> Any:
     from regretopt.service.app import create_app
 
@@ -98,7 +133,7 @@ def purge(
     dry_run: Annotated[bool, Option("--dry-run", help="Only count them.")] = False,
 ) -> None:
     """Delete the service's interviews that have not changed for some time."""
-    with arguments.requires_serve_extra():
+    with arguments.requires_extra("serve"):
         from regretopt.service.storage.database import Storage
 
     age = _age(older_than)
@@ -123,7 +158,7 @@ def report(
     """Write what the service's customers want as one HTML page, which identifies nobody."""
     from regretopt.io.files import check_replaceable, write_text
 
-    with arguments.requires_serve_extra():
+    with arguments.requires_extra("serve"):
         from regretopt.service.public.problem import PublicProblemView
         from regretopt.service.report.aggregate import tally_of
         from regretopt.service.report.render import OPENING, report_html
@@ -141,7 +176,7 @@ def answers(file: arguments.File, database: arguments.Database = "regretopt.db")
     """Print every choice that the service has recorded for an instance, as CSV."""
     from regretopt.interview.export import choices_csv
 
-    with arguments.requires_serve_extra():
+    with arguments.requires_extra("serve"):
         from regretopt.service.storage.database import Storage
 
     records = Storage(database, create=False).records(arguments.problem_name(file))
