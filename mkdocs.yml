@@ -67,6 +67,7 @@ nav:
       - Serve customers:
           - guides/page.md
           - guides/deployment.md
+          - guides/assistants.md
           - guides/visibility.md
           - guides/report.md
       - Learn from data:

@@ -4,6 +4,7 @@ A block marked `output` holds lines that the example before it must print.
 """
 
 import itertools
+import json
 import logging
 import os
 import re
@@ -63,9 +64,11 @@ def run_examples(tmp_path, run, serve, monkeypatch, caplog, capsys):
     def run_examples(text, one_program=False):
         names, printed = {"__name__": "__main__"}, ""
         for language, code in BLOCK.findall(text):
-            assert language in ("sh", "python", "toml", "html", "csv", "nginx", "text", "output")
+            assert language in ("sh", "python", "toml", "json", "html", "csv", "nginx", "text", "output")
             if language == "toml":
                 check_instance(tomllib.loads(code))
+            elif language == "json":
+                json.loads(code)
             elif language == "python":
                 for library in re.findall(r"^import (pulp|linopy|cvxpy)\b", code, re.MULTILINE):
                     pytest.importorskip(library)

@@ -4,6 +4,7 @@ They are made only from those responses, so they hold nothing that is private. T
 never include a shop's text, which stays in fields of its own.
 """
 
+import re
 from collections.abc import Iterable, Sequence
 from decimal import ROUND_CEILING, Context
 from string import ascii_lowercase
@@ -354,6 +355,25 @@ def attribute_of(problem: ProblemView, name: str, offset: int, size: int) -> Att
     values = problem.attributes[name][offset:]
     label = _unless(problem.labels.get(name), name)
     return Attribute(name=name, label=label, values=values[:size], more_values=len(values[size:]))
+
+
+def mentioned_in(problem: ProblemView, text: str) -> list[Criterion | Attribute]:
+    """Returns the criteria and attributes whose name or label is in a text, each with its range or values."""
+
+    def is_mentioned(*names: str | None) -> bool:
+        return any(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text, re.IGNORECASE) for name in names if name)
+
+    criteria = [each for each in Problem.in_detail(problem).criteria if is_mentioned(each.name, each.label)]
+    tastes, numbers = {c.name for c in criteria if not c.range}, [c for c in criteria if c.range]
+    names = [
+        name
+        for name, values in problem.attributes.items()
+        if (name in tastes or is_mentioned(name, problem.labels.get(name)))
+        and all(name != each.name for each in numbers)
+        and not all(isinstance(value, bool) for value in values)
+    ]
+    found: list[Criterion | Attribute] = [*numbers, *(attribute_of(problem, name, 0, PAGE) for name in names)]
+    return found[:FEW_VALUES]
 
 
 def question_ids(problem: ProblemView, question: responses.QuestionView) -> list[str]:

@@ -116,6 +116,8 @@ def _as_api_error(error: Exception) -> ApiError:
 def _explained(error: ApiError, tool: str) -> dict[str, Any]:
     """Returns an error with what the assistant can do about it."""
     reply: dict[str, Any] = {"error": error.code, "detail": error.detail}
+    if "valid" in error.members:
+        reply["valid"] = error.members["valid"]
     if error.code in HINTS:
         reply["hint"] = HINTS[error.code]
     remedies: Remedies | None = error.members.get("remedies")

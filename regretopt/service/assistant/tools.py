@@ -1,10 +1,12 @@
-"""The assistant's tools. Each translates a call into the service's commands, and its docstring is what the model reads."""
+"""The assistant's tools. Each turns a call into the service's commands, and its docstring is what the model reads."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Annotated, Literal
 
 from pydantic import Field
 
-from regretopt.errors import InputError, listing, one_of, unknown
+from regretopt.errors import InfeasibleError, InputError, listing, one_of, unknown
 from regretopt.model.names import resolve
 from regretopt.service.assistant import replies
 from regretopt.service.assistant.replies import PAGE, Build, Group, Interview, Option, Problem, Problems
@@ -12,15 +14,15 @@ from regretopt.service.commands import changes, queries
 from regretopt.service.commands.base import MOST_OPTIONS, MOST_RULES, GetState, SearchText, StateCommand, Text, Value
 from regretopt.service.commands.configurator import BrowseParts, BuildView, PickPart
 from regretopt.service.core import Service
+from regretopt.service.errors import ApiError, as_api_error
 from regretopt.service.responses import ProblemView, State
 
-MOST_ALTERNATIVES, PRODUCTS = 4, 10
+MOST_ALTERNATIVES, PRODUCTS, LONGEST_SEARCH = 4, 10, 100
 FOUND_GROUPS, FOUND_PARTS = 8, 6
 """How many groups a search for parts shows, and how many parts of each."""
 RECOMMENDED, RIVAL, ALTERNATIVE = "recommended", "rival", "alternative"
 
 InterviewId = Annotated[Text, Field(description="The `interview` that start_interview returned.")]
-OptionId = Annotated[Text | int, Field(description="The `id` of an option in any reply.")]
 Offset = Annotated[int, Field(ge=0, description="How many to skip, to get the next page.")]
 Rules = Annotated[list[Text], Field(max_length=MOST_RULES)]
 
@@ -63,7 +65,8 @@ class Tools:
         """
         view = self._problem(problem)
         start = changes.Start(problem=view.name, require=[*requirements], k=options_per_question, mistakes=mistakes)
-        return Interview.of(view, await self._service.start(start))
+        with _naming_valid_values(view, " ".join(requirements)):
+            return Interview.of(view, await self._service.start(start))
 
     async def get_interview(self, interview: InterviewId) -> Interview:
         """Returns the open question and what the person has said. Use it to resume an interview, also one from the
@@ -79,11 +82,14 @@ class Tools:
     ) -> Interview:
         """Adds a hard requirement: options that break it are never offered. Use it only for a must, and
         state_preference for what is nice to have. Examples of rules: `price <= 900`, `brand in ['A', 'B']`,
-        `name contains 'pro'`, `wifi and not (colour == 'red' or mass > 1.5 kg)`. Use the names from
-        describe_problems or browse_parts, and put backticks around a name with spaces. A new limit or value for a
+        `name contains 'pro'`, `wifi and not (colour == 'red' or mass > 1.5 kg)`. Use each `name` (not
+        `label`) from describe_problems or browse_parts, in backticks if it has spaces. A new limit or value for a
         name replaces the old one. If no option would be left, nothing changes and the error says what could give way.
         """
-        return await self._run(interview, changes.Require(rule=rule, replace=instead_of is None, instead_of=instead_of))
+        _, view = await self._state(interview)
+        command = changes.Require(rule=rule, replace=instead_of is None, instead_of=instead_of)
+        with _naming_valid_values(view, rule):
+            return await self._run(interview, command)
 
     async def state_preference(
         self,
@@ -120,7 +126,8 @@ class Tools:
                 if not names:
                     raise InputError(f"this problem has no opener of the kind {kind}; use a wish or a requirement")
                 command = changes.SettleOpener(name=resolve(f"{kind} opener", _name(view, about), names), value=value)
-        return await self._run(interview, command)
+        with _naming_valid_values(view, about):
+            return await self._run(interview, command)
 
     async def answer_question(
         self,
@@ -215,7 +222,7 @@ class Tools:
         each group of parts. With `group` or `words`, it lists parts with the `name` and `value` to pick them by
         (true unless shown). A part's `price` is what it adds; `possible` is false if it clashes.
         """
-        _, view = await self._configurator(interview)
+        await self._configurator(interview)
         if group is not None:
             query = BrowseParts(
                 group=await self._group_name(interview, group), q=words, part_offset=offset, part_size=PAGE
@@ -240,10 +247,16 @@ class Tools:
         build adapts, and the reply says what changed. If the part clashes, nothing changes and the error lists `ways`
         to allow it: let the person choose one, then repeat the call with its `give_up` and `instead`.
         """
-        before, view = await self._configurator(interview)
-        after = await self._service.execute(
-            interview, PickPart(name=name, value=value, give_up=give_up, instead=instead)
-        )
+        before, _ = await self._configurator(interview)
+        pick = PickPart(name=name, value=value, give_up=give_up, instead=instead)
+        try:
+            after = await self._service.execute(interview, pick)
+        except ApiError as error:
+            if error.code == "invalid":
+                words = (value if isinstance(value, str) else name)[:LONGEST_SEARCH]
+                if groups := (await self.browse_parts(interview, words=words)).groups:
+                    error.members["valid"] = [each.model_dump() for each in groups]
+            raise
         old, new = (replies.values_of(s.recommendation.lines, 0) if s.recommendation else {} for s in (before, after))
         changed = {key: new.get(key, "none") for key in new | old if new.get(key) != old.get(key)}
         return _build(await self._service.execute(interview, BrowseParts(size=1, part_size=0)), changed=changed)
@@ -354,6 +367,18 @@ def _name(problem: ProblemView, text: str) -> str:
     labels |= {each.label: each.name for each in problem.criteria}
     is_name = text in problem.attributes or any(each.name == text for each in problem.criteria)
     return text if is_name else labels.get(text, text)
+
+
+@contextmanager
+def _naming_valid_values(problem: ProblemView, text: str) -> Iterator[None]:
+    """Adds to an error the names, ranges and values of whatever the assistant's text mentions."""
+    try:
+        yield
+    except (ApiError, InfeasibleError, InputError) as failure:
+        error = as_api_error(failure)
+        if error.code in ("invalid", "no_option") and (valid := replies.mentioned_in(problem, text)):
+            error.members["valid"] = [each.model_dump() for each in valid]
+        raise error from None
 
 
 def _build(found: BuildView, **details: object) -> Build:
