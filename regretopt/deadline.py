@@ -40,6 +40,9 @@ class Share:
     REGRET_QUESTION = 0.8  # of the question
     OPENER_LEVELS = 0.3
 
+    # The likeliest build
+    PREFERENCE = 0.5  # for each wish or favourite
+
     # A committee's decision
     JOINT_FEASIBLE_SET = 0.2
     CONFLICT_TEST = 0.1

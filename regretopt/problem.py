@@ -307,15 +307,22 @@ class Problem(Displayed):
 
     @cached_property
     def _aligner(self) -> Aligner:
-        return Aligner(cast(Model, self.instance.options), self.space.basis.relevant_quantities)
+        return Aligner(cast(Model, self.instance.options), self.space.basis.relevant_quantities, self.orders)
+
+    def _aligner_for(self, space: ScoredSpace) -> Aligner:
+        if (relevant := space.basis.relevant_quantities) == self.space.basis.relevant_quantities:
+            return self._aligner
+        return Aligner(cast(Model, self.instance.options), relevant, self.orders)
 
     def aligned(self, space: ScoredSpace, points: Sequence[Point], deadline: Deadline) -> list[Point]:
-        """Return options with the same features that differ in as few other variables as could be found."""
-        options, relevant = self.instance.options, space.basis.relevant_quantities
-        if not isinstance(options, Model) or not space.can(Capability.STATES | Capability.RESTRICTION):
+        """Return options with the same features that differ in few other variables, and by any orders are likely."""
+        if not isinstance(self.instance.options, Model) or not space.can(Capability.STATES | Capability.RESTRICTION):
             return list(points)
-        aligner = self._aligner if relevant == self.space.basis.relevant_quantities else Aligner(options, relevant)
-        return space.scored(aligner.aligned(space.raw, points, deadline))
+        return space.scored(self._aligner_for(space).aligned(space.raw, points, deadline))
+
+    def equivalents(self, space: ScoredSpace, point: Point, deadline: Deadline) -> Space:
+        """Return the options of a model that differ from this one only in choices that affect no criterion."""
+        return self._aligner_for(space).equivalents(space.raw, space.raw.state(point), deadline)
 
     def known_plans(self, space: ScoredSpace, signs: Signs) -> list[Point]:
         """Return the undominated solutions among those found for the scale that are feasible in this space."""

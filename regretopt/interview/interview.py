@@ -12,7 +12,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from itertools import takewhile
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, overload
 
 from pydantic import ValidationError
 
@@ -50,6 +50,7 @@ from regretopt.interview.report.people import Presentation
 from regretopt.interview.results import explanation
 from regretopt.interview.results.certificate import certificate_for
 from regretopt.interview.results.explanation import Explanation, Ranked, plot_seen
+from regretopt.interview.results.likely import Likely
 from regretopt.interview.results.recommendation import Recommendation, Recommender
 from regretopt.interview.results.trade_offs import TradeOff, trade_offs
 from regretopt.interview.settings import CUSTOM, InterviewSettings
@@ -156,6 +157,7 @@ class Interview(Displayed):
         self._prior_set_aside = opened.set_aside
         self._recommender = Recommender(opened.state)
         self._still_current: tuple[InterviewState, Asked] | None = None
+        self._latest_likely: Likely | None = None
 
     @property
     def _state(self) -> InterviewState:
@@ -522,6 +524,41 @@ class Interview(Displayed):
         A value that is still undecided when the time runs out counts as possible.
         """
         return what_if.possible_values(self.problem, self._state, names)
+
+    @property
+    def _likely(self) -> Likely:
+        if self._latest_likely is None or self._latest_likely.recommender is not self._recommender:
+            self._latest_likely = Likely(self._recommender)
+        return self._latest_likely
+
+    def likely(self) -> Option:
+        """Return the valid build that this person most likely wants, by the past orders.
+
+        It meets every requirement, and the wishes and favourites that can be met. Once the person has chosen between
+        builds, it is the recommendation. Without orders, this and the next three raise InputError.
+        """
+        return self._likely.option
+
+    @overload
+    def chances(self, name: str) -> dict[Value, float]: ...
+    @overload
+    def chances(self) -> dict[str, dict[Value, float]]: ...
+    def chances(self, name: str | None = None) -> dict[Value, float] | dict[str, dict[Value, float]]:
+        """Return the probability of each value of a variable, given all that was said. It is 0 only if impossible.
+
+        Without a name, returns those of every variable, by name.
+        """
+        return self._likely.all_chances() if name is None else self._likely.chances_of(name)
+
+    @property
+    def open_choices(self) -> tuple[str, ...]:
+        """The variables that can still take several values, first the one whose answer would settle the most."""
+        return self._likely.open_choices
+
+    @property
+    def next_choice(self) -> str | None:
+        """The variable whose answer would settle the most, or None if all are settled."""
+        return next(iter(self.open_choices), None)
 
     def complete(self, choice: str | Mapping[str, Value]) -> Recommendation:
         """Recommend the option of least max regret among those that fit a partial choice. Nothing is recorded.

@@ -1,6 +1,7 @@
 """Makes configurations easier to compare, without changing their value on any criterion.
 
 Choices that no criterion depends on are made the same across the options, and optional parts are left out.
+With past orders, those choices are the likeliest instead.
 """
 
 from collections import defaultdict
@@ -13,13 +14,14 @@ from regretopt.deadline import Deadline
 from regretopt.model.configurations import Model
 from regretopt.model.terms import Atom, Constraint, Linear, Member, Variable, compare, number, variables_in
 from regretopt.spaces.base import Capability, Point, Space
+from regretopt.spaces.orders.base import OrderDistribution
 
 
 class Aligner:
     """Finds, for each configuration, the equally good one that is most like the others."""
 
-    def __init__(self, model: Model, quantities: Sequence[Linear]) -> None:
-        self._model = model
+    def __init__(self, model: Model, quantities: Sequence[Linear], orders: OrderDistribution | None = None) -> None:
+        self._model, self._orders = model, orders
         noted: dict[Variable, list[list[object]]] = {}
 
         def note(variable: Variable, effects: Iterable[tuple[int, object]]) -> None:
@@ -47,22 +49,35 @@ class Aligner:
         states = [space.state(point) for point in points]
         equivalents = []
         for point, state in zip(points, states, strict=True):
-            equivalents.append(space.restricted(self._same_values(state), deadline))
+            equivalents.append(self.equivalents(space, state, deadline))
             if deadline.expired or not equivalents[-1].admitted([point]):
                 return list(points)
+        if self._orders is None:
+            self._match(states, equivalents, deadline)
+        else:
+            for at, own in enumerate(equivalents):
+                if not deadline.expired:
+                    states[at] = own.state(self._orders.likeliest_beside(own, states[:at], deadline))
+        aligned = [space.at(state) for state in states]
+        # Two members with equal features would become one.
+        return [point for point in aligned if point] if len(set(aligned) - {None}) == len(points) else list(points)
+
+    def equivalents(self, space: Space, state: Floats, deadline: Deadline) -> Space:
+        """Return the options whose every variable adds the same to the quantities as in this state."""
+        return space.restricted(self._same_values(state), deadline)
+
+    def _match(self, states: list[Floats], equivalents: Sequence[Space], deadline: Deadline) -> None:
+        """Replace each state by the one of its equivalents that is most like the other states."""
         # The first pass minimises the first option's parts and matches the others to it. The second matches each to
         # all.
-        for turn, at in enumerate([*range(len(points))] * (2 if len(points) > 1 else 1)):
-            others = [other for other in range(min(turn, len(points))) if other != at]
+        for turn, at in enumerate([*range(len(states))] * (2 if len(states) > 1 else 1)):
+            others = [other for other in range(min(turn, len(states))) if other != at]
             if not deadline.expired:
                 agreement = self._agreement(
                     states[at], [(states[other], equivalents[other]) for other in others], deadline
                 )
                 scored = equivalents[at].measured([agreement])
                 states[at] = scored.state(scored.best(np.ones((1, 1)), deadline).points[0])
-        aligned = [space.at(state) for state in states]
-        # Two members with equal features would become one.
-        return [point for point in aligned if point] if len(set(aligned) - {None}) == len(points) else list(points)
 
     def _same_values(self, state: Floats) -> list[Constraint]:
         """Return constraints that keep every quantity at its value in this state."""

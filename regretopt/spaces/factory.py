@@ -152,7 +152,7 @@ def order_distribution(
         with suppress(UnsuitedError):
             model = replace(options, constraints=(*options.constraints, *instance.rules))
             space = _compiled(instance, model, memory_mb * 1e6, deadline)
-    return CircuitDistribution(orders, space.compiled) if isinstance(space, CompiledSpace) else NearestOrder(orders)
+    return CircuitDistribution(orders, space) if isinstance(space, CompiledSpace) else NearestOrder(orders)
 
 
 def no_option_error(

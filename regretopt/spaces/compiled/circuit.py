@@ -21,8 +21,9 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from regretopt.arrays import Bools, Floats, Ints
-from regretopt.model.terms import Linear, Variable
-from regretopt.spaces.compiled.network import contributions_of, values_of
+from regretopt.model.evaluation import Evaluator
+from regretopt.model.terms import Formula, Linear, Member, Variable
+from regretopt.spaces.compiled.network import contributions_of, domain_of, values_of
 
 Term = tuple[tuple[int, ...], tuple[int, ...]]
 Node = tuple[Term, ...]
@@ -185,6 +186,7 @@ class Layers:
     """A circuit as sparse matrices, evaluated for many objectives at once, one layer of nodes at a time.
 
     Nodes are renumbered by height, so each layer depends only on those before it. The root is last.
+    `order` has each node's number in the circuit.
     """
 
     def __init__(self, circuit: Circuit) -> None:
@@ -195,10 +197,11 @@ class Layers:
         place = dict(zip(order, itertools.count()))
         terms = [term for at in order for term in circuit.nodes[at]]
         self.children_of = [[place[child] for child in children] for _, children in terms]
+        self.literals_of = [literals for literals, _ in terms]
         self.first_term = np.cumsum([0, *(len(circuit.nodes[at]) for at in order)])
         self.owner = np.repeat(np.arange(len(order)), np.diff(self.first_term))
-        self.literals = _incidence([literals for literals, _ in terms], sum(circuit.sizes))
-        self._circuit, self._order = circuit, order
+        self.literals = _incidence(self.literals_of, sum(circuit.sizes))
+        self._circuit, self.order = circuit, order
         self._children = _incidence(self.children_of, len(order))
         parents = self._children.T.tocsr()
         self._layers = []
@@ -214,7 +217,7 @@ class Layers:
 
     def totals(self, contributions: Floats) -> tuple[Floats, Floats]:
         """Return the best sum under each term and under each node, given each term's own value (T, m)."""
-        terms, nodes = contributions.copy(), np.zeros((len(self._order), contributions.shape[1]))
+        terms, nodes = contributions.copy(), np.zeros((len(self.order), contributions.shape[1]))
         for layer in self._layers:
             terms[layer.terms] += layer.children @ nodes
             nodes[layer.nodes] = np.maximum.reduceat(terms[layer.terms], layer.starts)
@@ -225,21 +228,33 @@ class Layers:
         terms, nodes = self.totals(contributions)
         return nodes[-1], self._descend(terms == nodes[self.owner])
 
-    def flows(self, log_weights: Floats) -> Floats:
-        """Return the probability that a solution uses each term, if its weight is the product of its terms' (T, m)."""
-        terms, nodes = log_weights.copy(), np.zeros((len(self._order), log_weights.shape[1]))
+    def log_sums(self, log_weights: Floats) -> tuple[Floats, Floats]:
+        """Return the logarithm of the total weight of the solutions under each term and under each node."""
+        terms, nodes = log_weights.copy(), np.zeros((len(self.order), log_weights.shape[1]))
         for layer in self._layers:
             terms[layer.terms] += layer.children @ nodes
             nodes[layer.nodes] = np.logaddexp.reduceat(terms[layer.terms], layer.starts)
-        flows = np.exp(terms - np.where(np.isneginf(nodes), 0, nodes)[self.owner])
+        return terms, nodes
+
+    def spread(self, chances: Floats) -> Floats:
+        """Return the probability that a solution uses each term, given each term's within its node (T, m)."""
+        flows = chances.copy()
         for layer in reversed(self._layers[:-1]):
             flows[layer.terms] *= (layer.parents @ flows)[self.owner[layer.terms] - layer.nodes.start]
         return flows
 
+    def flows(self, log_weights: Floats) -> Floats:
+        """Return the probability that a solution uses each term, if its weight is the product of its terms' (T, m)."""
+        terms, nodes = self.log_sums(log_weights)
+        return self.spread(np.exp(terms - np.where(np.isneginf(nodes), 0, nodes)[self.owner]))
+
     def sample(self, size: int, rng: np.random.Generator) -> Bools:
         """Draw solutions uniformly: each node takes a term in proportion to the solutions under it."""
-        counts = np.array([math.log(self._circuit.counts[at]) for at in self._order])
-        keys = (self._children @ counts)[:, None] + rng.gumbel(size=(len(self.owner), size))
+        counts = np.array([math.log(self._circuit.counts[at]) for at in self.order])
+        return self.following((self._children @ counts)[:, None] + rng.gumbel(size=(len(self.owner), size)))
+
+    def following(self, keys: Floats) -> Bools:
+        """Return the solutions (T, m) in which each node takes its term with the greatest key."""
         return self._descend(keys == np.maximum.reduceat(keys, self.first_term[:-1])[self.owner])
 
     def _descend(self, winning: Bools) -> Bools:
@@ -291,6 +306,15 @@ class CompiledModel:
     @cached_property
     def first_literal(self) -> dict[Variable, int]:
         return dict(zip(self.index, itertools.accumulate(self.circuit.sizes, initial=0), strict=False))
+
+    def literals_against(self, formula: Formula, variable: Variable) -> list[int]:
+        """Return the literals that break a formula over this one variable."""
+        first = self.first_literal[variable]
+        if isinstance(formula, Member) and formula.variable is variable:
+            return [first + at for at in range(len(variable.values)) if at not in formula.indices]
+        states = np.array(domain_of(variable))
+        broken = np.flatnonzero(~Evaluator(len(states), lambda _: states).holds(formula))
+        return (first + broken).tolist()
 
     def knows(self, linear: Linear) -> bool:
         """Test whether the circuit has every variable of a linear expression."""

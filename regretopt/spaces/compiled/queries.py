@@ -6,6 +6,7 @@ maximum of utility + p * slack bounds the best utility within the budget (Lagran
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -129,6 +130,26 @@ class Frontier:
                 pending.append((child, int(own[row])))
                 row = int(earlier[row])
         return used
+
+
+def binding_budgets(layers: Layers, slack: Floats) -> Bools:
+    """Return which budgets some solution breaks, and no other budget implies."""
+    # A customer's budget is often the shop's own with a lower limit, and one budget is far quicker than two.
+    implies = (slack[:, :, None] <= slack[:, None, :]).all(axis=0)
+    is_implied = (implies & (~implies.T | np.triu(implies, 1))).any(axis=0)
+    return np.asarray(~is_implied & (layers.totals(-slack)[1][-1] > 0))
+
+
+def fitting_solution(layers: Layers, slack: Floats, deadline: Deadline) -> Bools | None:
+    """Return a solution within every budget, or None if a beam search finds none."""
+    roomiest = layers.best(np.column_stack([slack, (slack / np.abs(slack).max(axis=0)).sum(axis=1)]))[1]
+    if len(fitting := np.flatnonzero((roomiest.T @ slack >= 0).all(axis=1))):
+        return roomiest[:, fitting[0]]
+    with suppress(TooWide):
+        frontier = Frontier(layers, slack, np.zeros(slack.shape[1]), EXACT_EFFORT, deadline, BEAMS[1])
+        if len(fitting := np.flatnonzero((frontier.sums >= 0).all(axis=1))):
+            return frontier.solution(fitting[0])
+    return None
 
 
 class LagrangianResult(NamedTuple):

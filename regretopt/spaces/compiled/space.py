@@ -17,8 +17,7 @@ from regretopt.arrays import Bools, Floats
 from regretopt.deadline import NEVER, Deadline
 from regretopt.errors import OutOfTimeError
 from regretopt.model.configurations import Model
-from regretopt.model.evaluation import Evaluator
-from regretopt.model.terms import Constraint, Formula, Linear, Member, Variable, conjuncts, equals, variables_in
+from regretopt.model.terms import Constraint, Linear, Variable, conjuncts, equals, variables_in
 from regretopt.solvers.solver import Solver
 from regretopt.spaces.base import Capability, Extent, Front, Optima, Point, Signs, Space, distinct
 from regretopt.spaces.compiled import queries
@@ -63,7 +62,7 @@ class CompiledSpace(FormulatedSpace):
     ) -> None:
         """`fallback` has the same options as a MIP, which is built only when it is needed."""
         super().__init__(fallback.model, fallback.quantities, fallback.facts)
-        self.fallback, self.compiled, self._budgets = fallback, compiled, limits
+        self.fallback, self.compiled, self.budgets = fallback, compiled, limits
         self._fronts = FrontCache[Front]()
         self._may_list = may_list
         """Turns false for good once a Pareto front proves too large."""
@@ -100,7 +99,7 @@ class CompiledSpace(FormulatedSpace):
         fallback = self.fallback.measured(quantities)
         if fallback is self.fallback:
             return self
-        other = CompiledSpace(fallback, self.compiled, self._budgets)
+        other = CompiledSpace(fallback, self.compiled, self.budgets)
         # These cached properties do not depend on the columns.
         other._easy_solution = self._easy_solution
         for name in ("_lowest_states", "_key_type", "_slack", "_most_slack"):
@@ -110,10 +109,10 @@ class CompiledSpace(FormulatedSpace):
 
     def restricted(self, constraints: Sequence[Constraint], deadline: Deadline = NEVER) -> Space:
         """Restrict the space. Constraints on one variable and budgets are quick; any other means compiling again."""
-        compiled, limits, forbidden = self.compiled, self._budgets, set[int]()
+        compiled, limits, forbidden = self.compiled, self.budgets, set[int]()
         for part in (part for constraint in constraints for part in conjuncts(constraint.formula)):
             if len(scope := set(variables_in(part))) == 1:
-                forbidden.update(self._literals_against(part, scope.pop()))
+                forbidden.update(compiled.literals_against(part, scope.pop()))
             elif (budget := as_budget(part, counts_too=True)) and compiled.knows(budget):
                 limits += (budget,)
             else:
@@ -122,21 +121,13 @@ class CompiledSpace(FormulatedSpace):
             compiled = replace(compiled, circuit=compiled.circuit.forbidding(forbidden))
         return self._changed(constraints, compiled, limits)
 
-    def _literals_against(self, formula: Formula, variable: Variable) -> list[int]:
-        first = self.compiled.first_literal[variable]
-        if isinstance(formula, Member) and formula.variable is variable:
-            return [first + at for at in range(len(variable.values)) if at not in formula.indices]
-        states = np.array(domain_of(variable))
-        broken = np.flatnonzero(~Evaluator(len(states), lambda _: states).holds(formula))
-        return (first + broken).tolist()
-
     def _recompiled(self, constraints: Sequence[Constraint], deadline: Deadline) -> Space:
         """Compile again, or fall back on the MIP. Compiling cannot always be interrupted, so it needs enough time."""
         if deadline.remaining > self.compiled.seconds:
             with suppress(NotCompilable):
                 model = replace(self.model, constraints=(*self.model.constraints, *constraints))
                 space = compiled_space(model, self.compiled.watched, self.compiled.memory_bytes, deadline)
-                return self._changed(constraints, space.compiled, space._budgets)
+                return self._changed(constraints, space.compiled, space.budgets)
         hints = [] if self._easy_solution is None else self.sample(HINTS, np.random.default_rng(0), deadline)
         return self.fallback.narrowed(constraints, map(self.state, hints))
 
@@ -144,7 +135,7 @@ class CompiledSpace(FormulatedSpace):
         circuit = self.compiled.circuit
         for point in points:
             circuit = circuit.without(self._literals_of(self.state(point)[None])[0].tolist())
-        return self._changed(self._no_goods(points), replace(self.compiled, circuit=circuit), self._budgets)
+        return self._changed(self._no_goods(points), replace(self.compiled, circuit=circuit), self.budgets)
 
     @cached_property
     def _lowest_states(self) -> Floats:
@@ -167,11 +158,8 @@ class CompiledSpace(FormulatedSpace):
     @cached_property
     def _slack(self) -> Floats:
         """Each term's slack (T, b) in the budgets that some solution breaks and that no other budget implies."""
-        slack = -self.compiled.term_contributions(self._budgets)
-        # A customer's budget is often the shop's own with a lower limit, and one budget is far quicker than two.
-        implies = (slack[:, :, None] <= slack[:, None, :]).all(axis=0)
-        slack = slack[:, ~(implies & (~implies.T | np.triu(implies, 1))).any(axis=0)]
-        return slack[:, self.compiled.layers.totals(-slack)[1][-1] > 0]
+        slack = -self.compiled.term_contributions(self.budgets)
+        return slack[:, queries.binding_budgets(self.compiled.layers, slack)]
 
     @cached_property
     def _uncompiled(self) -> Bools:

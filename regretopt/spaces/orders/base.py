@@ -1,10 +1,12 @@
 """The interface of a distribution over valid builds that is learned from past orders."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
-from regretopt.arrays import Floats
+from regretopt.arrays import Bools, Floats
 from regretopt.deadline import NEVER, Deadline
 from regretopt.model.configurations import Model
 from regretopt.model.orders import Orders
@@ -24,6 +26,15 @@ class OrderDistribution(ABC):
     @abstractmethod
     def likeliest(self, space: Space, deadline: Deadline = NEVER) -> Point:
         """Return the likeliest option of the space. It is valid even if time runs out."""
+
+    def likeliest_beside(self, space: Space, others: Sequence[Floats], deadline: Deadline = NEVER) -> Point:
+        """Return a likely option of the space that is easy to compare with these states, since it is much like them."""
+        return nearest_valid(self.model, space, others[0], deadline) if others else self.likeliest(space, deadline)
+
+    @cached_property
+    def is_unseen(self) -> Bools:
+        """Whether each variable of the model is missing from every order."""
+        return np.asarray(np.isnan(self.orders.states).all(axis=0))
 
     @abstractmethod
     def chances(self, space: Space, deadline: Deadline = NEVER) -> dict[Variable, Floats]:

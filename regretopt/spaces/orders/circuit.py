@@ -9,14 +9,9 @@ from operator import and_
 import numpy as np
 
 from regretopt.arrays import Bools, Floats
-from regretopt.deadline import NEVER, Deadline
 from regretopt.model.orders import Orders
-from regretopt.model.terms import Variable
-from regretopt.spaces.base import Point, Space
-from regretopt.spaces.compiled.circuit import CompiledModel
-from regretopt.spaces.compiled.network import domain_of
-from regretopt.spaces.listed import Enumeration, ListedSpace
-from regretopt.spaces.orders.base import OrderDistribution, nearest_valid
+from regretopt.spaces.compiled.space import CompiledSpace
+from regretopt.spaces.orders.conditioned import ConditionedCircuit
 
 PSEUDOCOUNT = 0.5
 """The orders that each node is given in advance, shared evenly among its branches."""
@@ -26,13 +21,11 @@ MOST_INFERRED_CELLS = 20_000_000
 """Limits the branches times the orders whose path has to be inferred. Of more orders, a sample stands for all."""
 
 
-class CircuitDistribution(OrderDistribution):
+class CircuitDistribution(ConditionedCircuit):
     """A distribution over exactly the solutions of a compiled model."""
 
-    def __init__(self, orders: Orders, compiled: CompiledModel) -> None:
-        super().__init__(orders)
-        self.compiled, self.layers = compiled, compiled.layers
-        self._lowest = np.array([domain_of(variable)[0] for variable in self.model.variables], float)
+    def __init__(self, orders: Orders, space: CompiledSpace) -> None:
+        super().__init__(orders, space)
         allowed = self._allowed(orders.states)
         counts, has_path = self._path_counts(allowed, orders.counts)
         counts += self._inferred_counts(allowed[:, ~has_path], orders.counts[~has_path], self._smoothed(counts))
@@ -94,18 +87,6 @@ class CircuitDistribution(OrderDistribution):
         counts = counts + PSEUDOCOUNT / np.diff(self.layers.first_term)[owner]
         return np.asarray(np.log(counts / np.bincount(owner, counts)[owner]))
 
-    def _contributions(self, evidence: Floats) -> Floats:
-        return np.asarray(self.log_weights + self.layers.literals @ evidence)[:, None]
-
-    def max_product(self, evidence: Floats) -> Floats:
-        """Return the likeliest state, given a log-weight for each literal (L,)."""
-        values = self.layers.values(self.layers.best(self._contributions(evidence))[1])
-        return np.asarray(values[0, : len(self._lowest)] + self._lowest)
-
-    def sum_product(self, evidence: Floats) -> Floats:
-        """Return the probability of each literal, given a log-weight for each (L,)."""
-        return np.asarray(self.layers.flows(self._contributions(evidence))[:, 0] @ self.layers.literals)
-
     def log_probabilities(self, states: Floats) -> Floats:
         """Return the log-probability of each complete state (n, variables)."""
         layers, found = self.layers, []
@@ -113,33 +94,3 @@ class CircuitDistribution(OrderDistribution):
             evidence = layers.literals @ np.where(self._allowed(states[at : at + layers.batch]), 0.0, -np.inf)
             found.append(layers.totals(self.log_weights[:, None] + evidence)[1][-1])
         return np.concatenate(found)
-
-    def evidence(self, space: Space, deadline: Deadline = NEVER) -> Floats:
-        """Return a log-weight for each literal: minus infinity if the space rules its value out, and otherwise 0."""
-        evidence = np.zeros(sum(self.compiled.circuit.sizes))
-        for variable in self.model.variables:
-            if variable.values:
-                first = self.compiled.first_literal[variable]
-                evidence[first : first + len(variable.values)] = -np.inf
-                evidence[first + np.array(space.possible(variable, deadline), int)] = 0
-        return evidence
-
-    def likeliest(self, space: Space, deadline: Deadline = NEVER) -> Point:
-        if isinstance(space, ListedSpace):
-            return space.point(int(self.log_probabilities(_states(space)).argmax()))
-        return nearest_valid(self.model, space, self.max_product(self.evidence(space, deadline)), deadline)
-
-    def chances(self, space: Space, deadline: Deadline = NEVER) -> dict[Variable, Floats]:
-        if isinstance(space, ListedSpace):
-            logs = self.log_probabilities(states := _states(space))
-            weights = np.exp(logs - logs.max())
-            literals = self._allowed(states) @ (weights / weights.sum())
-        else:
-            literals = self.sum_product(self.evidence(space, deadline))
-        first = self.compiled.first_literal
-        return {v: literals[first[v] : first[v] + len(v.values)] for v in self.model.variables if v.values}
-
-
-def _states(space: ListedSpace) -> Floats:
-    assert isinstance(space.listing, Enumeration)
-    return space.listing.states[space.rows].astype(float)
