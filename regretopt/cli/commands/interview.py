@@ -2,6 +2,7 @@
 
 import sys
 from contextlib import redirect_stdout
+from dataclasses import asdict
 from json import dumps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, cast
@@ -43,6 +44,10 @@ def ask(
         bool | None,
         Option(help="Begin with the budget, favourites and ideal values. Default: on a pipe, only the budget."),
     ] = None,
+    configure: Annotated[
+        bool,
+        Option("--configure", help="Pick parts one by one, guided by past orders. Default without criteria."),
+    ] = False,
     prior: arguments.Prior = None,
     context: Annotated[list[str] | None, Option(help="NAME=VALUE about the person, for a fitted prior.")] = None,
     tolerance: arguments.Tolerance = None,
@@ -61,6 +66,7 @@ def ask(
 ) -> None:
     """Answer a few questions and get a recommendation."""
     from regretopt import limits
+    from regretopt.cli.terminal.configuring import ConfiguringDialogue
     from regretopt.cli.terminal.dialogue import Dialogue
     from regretopt.interview.interview import Interview
     from regretopt.io.files import check_plot_path
@@ -70,6 +76,10 @@ def ask(
     if any("=" not in text for text in context or ()):
         raise InputError("write context as NAME=VALUE")
     problem = open_problem(file, solver=solver, time_limit=load_time_limit)
+    if certificate or report or plot:
+        problem.require_criteria()
+    if configure and problem.orders is None:
+        raise InputError(f"--configure suggests parts from past orders, and {problem.name} names none")
     _check_outputs(problem, certificate, report, save, plot)
     with redirect_stdout(sys.stderr if json else sys.stdout):
         if save and save.exists():
@@ -91,11 +101,12 @@ def ask(
                 margin=margin,
                 time_budget=time_budget,
             )
-        best = Dialogue(interview, save).run(shortlist, openers)
+        kind = ConfiguringDialogue if configure or not problem.scale.criteria else Dialogue
+        best = kind(interview, save).run(shortlist, openers)
     if json:
-        print_json(
-            {"answers": len(interview.answers), "stop_reason": interview.stop_reason, "recommendation": best.to_dict()}
-        )
+        found = {"answers": len(interview.answers), "stop_reason": interview.stop_reason}
+        likely = {} if problem.orders is None else {"likely": asdict(interview.likely())}
+        print_json({**found, "recommendation": best.to_dict(), **likely})
     if plot:
         interview.plot(plot)
     if certificate:

@@ -49,9 +49,7 @@ class Dialogue:
         If `openers` is None, a new interview asks all the opening questions on a terminal, and only the budget on a
         pipe.
         """
-        say(self.problem.name, "bold")
-        for set_aside in self.interview.set_aside:
-            say(set_aside.message, "yellow")
+        self._introduce()
         recommended, said = None, self.interview.statements
         try:
             self._ask_openers(openers)
@@ -68,6 +66,11 @@ class Dialogue:
             say()
             # Making sure may have been left half way through its opening questions.
             return recommended if recommended and said == self.interview.statements else self._recommend(shortlist)
+
+    def _introduce(self) -> None:
+        say(self.problem.name, "bold")
+        for set_aside in self.interview.set_aside:
+            say(set_aside.message, "yellow")
 
     def _ask_openers(self, openers: bool | None) -> None:
         uses_default = openers is None and not self.interview.can_undo
@@ -204,6 +207,10 @@ class Dialogue:
         match word:
             case "possible":
                 say(listing(map(format_value, interview.possible(parsing.name_of(self.problem, rest))), 40))
+            case "chances":
+                output.print_chances(interview, parsing.name_of(self.problem, rest))
+            case "likely":
+                print_options(self.problem, [interview.likely()])
             case "best":
                 output.print_recommendation(interview, 1)
             case "why":

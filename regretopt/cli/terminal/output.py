@@ -9,7 +9,7 @@ from regretopt.errors import listing
 from regretopt.explain import phrases
 from regretopt.explain.claims import Claim
 from regretopt.explain.comparison import title_of
-from regretopt.explain.labels import format_value, name_label
+from regretopt.explain.labels import format_value, name_label, value_label
 from regretopt.explain.messages import message
 from regretopt.interview.interview import Interview
 from regretopt.interview.log.history import Said
@@ -168,6 +168,18 @@ def print_ranking(interview: Interview, size: int) -> None:
     ranking = interview.ranking(size)
     options, chances = [place.option for place in ranking], [phrases.chance_in_words(place.chance) for place in ranking]
     output.print_list(interview.problem, options, chances)
+
+
+def print_chances(interview: Interview, name: str) -> None:
+    """Prints the values of a variable that are on offer, the likeliest first."""
+    ranked = sorted(interview.chances(name).items(), key=lambda each: -each[1])
+    display = interview.problem.instance.display
+    rows = [
+        [value_label(display, name, value) or format_value(value), phrases.chance_in_words(chance)]
+        for value, chance in ranked
+        if chance
+    ]
+    print_table([name_label(interview.problem, name), "chance"], rows)
 
 
 def numbered_statements(interview: Interview) -> dict[str, Said]:

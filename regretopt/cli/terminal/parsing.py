@@ -55,12 +55,15 @@ Look
   why                why it wins; or why not OPTION
   ranking            the ten best, with their chances
   worst              what is known of your weights, and the worst case
-  possible NAME      the values that are still on offer
+  possible NAME      the values that are still on offer{orders}
 Change your mind
   said               all that you have said; then take back N
   change N           answer question N again
   u, undo            take back your last step
   q, quit            stop here"""
+ORDERS_HELP = """
+  likely             the build that past orders suggest for you
+  chances NAME       how likely each of its values is"""
 
 ABBREVIATIONS = {"t": "tie", "n": "none", "s": "skip", "u": "undo", "b": "best", "q": "quit", "?": "help", "h": "help"}
 ABBREVIATIONS |= {"explain": "why", "rank": "ranking", "fewer": "less"}
@@ -79,7 +82,8 @@ def help_text(problem: Problem) -> str:
     numbers = [(c, a) for c, a in zip(scale.criteria, scale.axes, strict=True) if not (c.order or a.levels)]
     name, amount = (numbers[0][0].title, (numbers[0][1].low + numbers[0][1].high) / 2) if numbers else ("price", 50)
     first, last = (scale.criteria[at].name for at in (0, -1))
-    return HELP.format(first=first, last=last, number=name, amount=f"{float(f'{amount:.1g}'):g}")
+    orders = "" if problem.orders is None else ORDERS_HELP
+    return HELP.format(first=first, last=last, orders=orders, number=name, amount=f"{float(f'{amount:.1g}'):g}")
 
 
 def parse_command(line: str) -> tuple[str, str]:

@@ -9,13 +9,14 @@ from regretopt.cli.terminal.output import repairs_in_words
 from regretopt.errors import InfeasibleError, InputError, RegretoptError, listing
 from regretopt.explain.claims import claim_of
 from regretopt.explain.labels import format_value
+from regretopt.explain.parts import price_name
 from regretopt.explain.plans import has_plans
 from regretopt.interview.interview import Interview
 from regretopt.interview.log import parsing
 from regretopt.interview.questions.openers import Opener
 from regretopt.interview.repair import Remedies, require_or_repair
 from regretopt.io.tables.column import DecimalHints, read_quantities
-from regretopt.model.configurations import Model
+from regretopt.model.configurations import Model, tidy
 from regretopt.model.names import fold
 from regretopt.problem import Problem
 
@@ -125,6 +126,8 @@ def set_budget(interview: Interview, text: str) -> None:
     """Sets the budget from a typed amount, in place of any earlier one."""
     problem = interview.problem
     money = next((criterion for criterion in problem.scale.criteria if criterion.money), None)
+    if money is None and not problem.scale.criteria and (price := price_name(problem.instance)):
+        return require(interview, parsing.compared(problem, price, "<=", tidy(_number(text, "$"))), replace=True)
     if money is None:
         raise InputError("no criterion is marked as money; use require")
     limit = _number(text, problem.unit_of(money) or "$")
