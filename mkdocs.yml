@@ -71,6 +71,7 @@ nav:
           - guides/visibility.md
           - guides/report.md
       - Learn from data:
+          - guides/past-orders.md
           - guides/learning.md
           - guides/surveys.md
           - guides/experiments.md

@@ -85,7 +85,10 @@ def decide(interviews: Mapping[str, Interview], *, time_limit: float | None = 10
     for name, member, bound in zip(states, models, bounds, strict=True):
         expected, probable = member.likely_losses(point, bound)
         mistakes, answers = member.state.belief.weights.mistakes, len(member.state.history.all(Reply))
-        changes = _changes(member, members[name]._recommender.favourite, point)
+        state, favourite = states[name], members[name]._recommender.favourite
+        changes = _changes(member, favourite, point)
+        if problem.orders is not None:
+            favourites[name] = state.space.option(state.problem.aligned(state.space, [favourite], deadline)[0])
         judged[name] = Member(
             expected_loss=loss(expected),
             probable_loss=loss(probable),

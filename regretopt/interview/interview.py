@@ -199,15 +199,14 @@ class Interview(Displayed):
             self._stops()
             return None
         points, purpose = found
-        is_unlike = purpose == "unlike"
-        best = state.space.option(recommender.choice.points[0]).id if is_unlike else recommender.remembered_id
+        best = state.space.option(recommender.choice_among(points)).id if purpose == "unlike" else None
         asked = Asked(
             id=f"q{1 + sum(isinstance(event, Asked) for event in self._events)}",
             options=tuple(Shown.of(state.problem, state.space.option(point)) for point in points),
             column_units=self.problem.column_units,
             criterion_units={name: unit for name, unit in self.problem.criterion_units.items() if unit},
             max_regret=state.problem.scale.border.loss(recommender.choice.upper),
-            recommended=best,
+            recommended=best or recommender.remembered_id,
             purpose=purpose,
         )
         self._events.append(asked)

@@ -21,7 +21,7 @@ class Aligner:
     """Finds, for each configuration, the equally good one that is most like the others."""
 
     def __init__(self, model: Model, quantities: Sequence[Linear], orders: OrderDistribution | None = None) -> None:
-        self._model, self._orders = model, orders
+        self._model, self._quantities, self._orders = model, quantities, orders
         noted: dict[Variable, list[list[object]]] = {}
 
         def note(variable: Variable, effects: Iterable[tuple[int, object]]) -> None:
@@ -44,7 +44,7 @@ class Aligner:
 
     def aligned(self, space: Space, points: Sequence[Point], deadline: Deadline) -> list[Point]:
         """Return options that have the same quantities as these and share as many choices as possible."""
-        if not self._loose or deadline.expired:
+        if (not self._loose and self._orders is None) or deadline.expired:
             return list(points)
         states = [space.state(point) for point in points]
         equivalents = []
@@ -58,6 +58,8 @@ class Aligner:
             for at, own in enumerate(equivalents):
                 if not deadline.expired:
                     states[at] = own.state(self._orders.likeliest_beside(own, states[:at], deadline))
+                if self._quantities and not deadline.expired:  # other parts may add up to the same totals
+                    states[at] = self._orders.likeliest_tie(space, states[at], states[:at], self._quantities, deadline)
         aligned = [space.at(state) for state in states]
         # Two members with equal features would become one.
         return [point for point in aligned if point] if len(set(aligned) - {None}) == len(points) else list(points)

@@ -1,6 +1,7 @@
 """`likely`, `chances` and `next_choice`, against brute force over every build."""
 
 import itertools
+import json
 
 import numpy as np
 import pandas as pd
@@ -239,3 +240,79 @@ def test_chances_need_a_variable_with_named_values(compiled):
         regretopt.Interview(compiled).chances("price")
     with pytest.raises(InputError, match="colour"):
         regretopt.Interview(compiled).chances("color")
+
+
+@pytest.mark.parametrize("space", ["compiled", "listed"])
+@pytest.mark.parametrize("sold", [("large", "small"), ("small", "large")])
+def test_other_parts_with_the_same_totals_count_as_equal(space, sold):
+    sizes = {"small": {"price": 0.1, "litres": 1}, "large": {"price": 0.7, "litres": 3}}
+    document = {"attributes": {"front": sizes, "rear": sizes}, "criteria": {"price": {"prefer": "low"}, "litres": {}}}
+    orders = pd.DataFrame([[*sold, 20]], columns=["front", "rear", "count"])
+    best = regretopt.Interview(regretopt.load(document, space=space, orders=orders)).complete("litres == 4").option
+    assert (best.attributes["front"], best.attributes["rear"]) == sold
+
+
+FEATURES = """features
+    Car
+        mandatory
+            Engine
+                alternative
+                    Petrol
+                    Diesel
+                    Electric
+        optional
+            Towbar
+            Radio
+                alternative
+                    Basic
+                    Premium
+constraints
+    Electric => !Towbar
+"""
+SOLD = """Petrol,Diesel,Electric,Towbar,Radio,Basic,Premium,count
+true,false,false,false,true,true,false,48
+false,true,false,true,true,true,false,22
+false,false,true,false,true,true,false,24
+false,false,true,false,true,false,true,6
+"""
+
+
+@pytest.fixture
+def car(tmp_path):
+    (tmp_path / "car.uvl").write_text(FEATURES)
+    (tmp_path / "sold.csv").write_text(SOLD)
+    (tmp_path / "car.toml").write_text('[model]\nfile = "car.uvl"\norders = "sold.csv"\n')
+    return tmp_path / "car.toml"
+
+
+@pytest.mark.parametrize("space", ["compiled", "listed", "mip"])
+def test_a_group_of_alternatives_shares_its_parents_chance(car, space):
+    interview = regretopt.Interview(regretopt.load(car, space=space))
+    assert interview.chances("Engine") == {False: 0, True: pytest.approx(1)}
+    assert "Engine" not in interview.open_choices
+    chances = {name: own[True] for name, own in interview.chances().items()}
+    assert chances["Petrol"] + chances["Diesel"] + chances["Electric"] == pytest.approx(1, abs=0.01)
+    assert chances["Basic"] + chances["Premium"] == pytest.approx(chances["Radio"], abs=0.01)
+    interview.fix("Towbar")
+    interview.forbid("Petrol")
+    assert interview.chances("Electric")[True] == 0
+    parts = {name for name, has in interview.likely().attributes.items() if has}
+    assert parts == {"Car", "Engine", "Diesel", "Towbar", "Radio", "Basic"}
+    assert interview.recommend().option == interview.likely()
+
+
+def test_the_terminal_goes_through_the_choices(car, run):
+    done = run("ask", car, "--json", typed="diesel\nundo\n9\n?\nchances Towbar\nrequire Electric\nbest\nnone\n")
+    assert done.returncode == 0, done.stderr
+    parts = json.loads(done.stdout)["likely"]["attributes"]
+    assert {name for name, has in parts.items() if has} == {"Car", "Engine", "Electric"}
+    assert "The suggested build changes: Engine to Electric." in done.stderr
+    assert "type a number from 1 to 3" in done.stderr
+
+
+def test_the_terminal_takes_the_suggestion_on_enter_and_resumes(car, run):
+    assert run("ask", car, "--save", "mine.json", typed="\nskip\ndone\n").returncode == 0
+    assert regretopt.Interview.load(car.parent / "mine.json", regretopt.load(car)).requirements == ["Petrol == true"]
+    assert "Your build" in run("ask", car, "--save", "mine.json", typed="\n" * 5).stdout
+    assert "has no [criteria]" in run("ask", car, "--report", "report.html").stderr
+    assert "names none" in run("ask", "example:headphones", "--configure").stderr

@@ -9,7 +9,7 @@ from regretopt.cli.terminal import prompts
 from regretopt.cli.terminal.dialogue import Dialogue
 from regretopt.cli.terminal.parsing import parse_command
 from regretopt.errors import InputError, RegretoptError, listing
-from regretopt.explain.parts import Part, PartGroup, parts_list
+from regretopt.explain.parts import Part, PartGroup, parts_list, price_name
 from regretopt.explain.phrases import chance_in_words
 from regretopt.interview.log.parsing import compared
 from regretopt.interview.results.recommendation import Recommendation
@@ -58,7 +58,8 @@ class ConfiguringDialogue(Dialogue):
 
     def _print_build(self, title: str) -> None:
         say(title, "bold")
-        print_options(self.problem, [self.interview.likely()])
+        price = price_name(self.problem.instance)
+        print_options(self.problem, [self.interview.likely()], also=[price] if price else [])
 
     def _next_choice(self, skipped: set[str]) -> tuple[PartGroup, tuple[Part, ...]] | None:
         """Returns the next group to ask about, with all its parts if they are alternatives, and otherwise with one."""
@@ -104,11 +105,11 @@ class ConfiguringDialogue(Dialogue):
             try:
                 if picked := _picked(line, alternatives):
                     prompts.require(self.interview, picked.rule)
-                    self._print_changes(before, group)
+                    self._print_changes(before, parts)
                 elif parse_command(line)[0] == "skip":
                     skipped.update(part.variable.name for part in parts)
                 elif self._run_command(line, len(alternatives)):
-                    self._print_changes(before, None)
+                    self._print_changes(before, ())
                 else:
                     continue
                 return self._save()
@@ -130,12 +131,12 @@ class ConfiguringDialogue(Dialogue):
                 raise InputError(f"type a number from 1 to {size}, done, or ? for help")
         return False
 
-    def _print_changes(self, before: Option, picked: PartGroup | None) -> None:
-        """Prints what else differs in the suggested build."""
+    def _print_changes(self, before: Option, picked: tuple[Part, ...]) -> None:
+        """Prints what differs in the suggested build, apart from the parts that were just asked about."""
         now, changes = self.interview.likely(), []
         for group in parts_list(self.problem.instance).groups:
-            old, new = group.chosen(before.attributes), group.chosen(now.attributes)
-            if (group is picked and group.is_alternative) or old == new:
+            old, new = ([p for p in group.chosen(each.attributes) if p not in picked] for each in (before, now))
+            if old == new:
                 continue
             if group.is_alternative:
                 changes.append(f"{group.label} to {new[0].label if new else 'none'}")

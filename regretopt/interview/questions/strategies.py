@@ -115,7 +115,7 @@ def _choose(recommender: Recommender, strategy: Strategy, view: InterviewView) -
         if len(members) < 2:
             members, purpose = _first_new_set(recommender, strategy, view, deadline), None
         recommender.out_of_time = not members and state.space.cut_short(deadline)
-    if purpose is None and members and isinstance(strategy, BuiltInStrategy):
+    if members and (purpose == "unlike" or (purpose is None and isinstance(strategy, BuiltInStrategy))):
         with state.budget.stage(Share.NEEDLESS_PARTS) as deadline:
             members = state.problem.aligned(state.space, members, deadline)
     return (members, purpose) if members else None

@@ -284,6 +284,10 @@ class Recommender:
         with self._budget.stage(Share.NEEDLESS_PARTS) as deadline:
             return self.state.problem.aligned(self.state.space, points, deadline)
 
+    def choice_among(self, points: list[Point]) -> Point:
+        """Returns the one of these that stands for the choice, though it may differ in what no criterion reads."""
+        return min(points, key=lambda point: np.abs(point.features - self.choice.points[0].features).sum())
+
     @property
     def remembered_id(self) -> str | None:
         """The id of the recommendation, if one was made and finding it again would take a solver."""

@@ -40,9 +40,12 @@ from regretopt.spaces.compiled import marginals, queries
 from regretopt.spaces.compiled.circuit import Circuit, CompiledModel, Layers
 from regretopt.spaces.compiled.network import as_budget, domain_of
 from regretopt.spaces.compiled.queries import TooWide
+from regretopt.tolerances import FRONTIER_ROUNDING
 
 PRODUCT_EFFORT = 40_000
 """How many terms may be added to a circuit in conjoining it with one rule."""
+TIE_EFFORT = 20_000
+"""How many partial sums may be formed in the search for a solution with the same totals."""
 SAMPLES = 4_000
 CLOSED_COMPONENTS = 3
 """Under budgets, the duality gap is closed for this many of a mixture's components."""
@@ -221,6 +224,29 @@ class WeightedCircuit:
             found = found[:, is_valid]
         best = int(logsumexp(found.T @ scores, axis=1).argmax())
         return layers.values(found[:, [best]])[0]
+
+    def likeliest_tie(self, values: Floats, quantities: Sequence[Linear], bonus: Linear, deadline: Deadline) -> Floats:
+        """Maximise as `likeliest` does, over the solutions whose quantities equal those of the given one.
+
+        `values` has the value indices of that solution's first variables, and is returned if the search is too wide.
+        A mixture is searched under the component that explains that solution best.
+        """
+        layers, is_own = self._layers, np.zeros(self._layers.literals.shape[1])
+        is_own[np.array(list(self.compiled.first_literal.values()))[: len(values)] + values.astype(int)] = 1
+        start = layers.best((layers.literals @ is_own)[:, None])[1][:, 0]
+        scores = self.log_weights + self.compiled.term_contributions([bonus])
+        sums = self.compiled.term_contributions([Linear(quantity.terms) for quantity in quantities])
+        columns = np.column_stack([scores[:, (start @ scores).argmax()], sums, -sums])
+        floors = start @ columns - FRONTIER_ROUNDING * (start @ np.abs(columns))
+        floors, columns = np.pad(floors, (0, len(self.budgets))), np.hstack([columns, self._slack])
+        try:
+            frontier = queries.Frontier(layers, columns, floors, TIE_EFFORT, deadline)
+        except TooWide:
+            return values
+        rows = np.flatnonzero((frontier.sums >= floors).all(axis=1)).tolist()
+        found = np.column_stack([start, *map(frontier.solution, rows)])
+        totals = np.where(self._meets_all(found), logsumexp(found.T @ scores, axis=1), -np.inf)
+        return layers.values(found[:, [int(totals.argmax())]])[0]
 
     def _optima_within_budgets(self, scores: Floats, deadline: Deadline) -> Bools:
         """Return each component's best solution. They may be over the budgets, if none within them was found."""

@@ -31,6 +31,15 @@ class OrderDistribution(ABC):
         """Return a likely option of the space that is easy to compare with these states, since it is much like them."""
         return nearest_valid(self.model, space, others[0], deadline) if others else self.likeliest(space, deadline)
 
+    def likeliest_tie(
+        self, space: Space, state: Floats, others: Sequence[Floats], quantities: Sequence[Linear], deadline: Deadline
+    ) -> Floats:
+        """Return a state of the space that ties with this one on the quantities, and is likelier beside the others.
+
+        It is the given state if none is found.
+        """
+        return state
+
     @cached_property
     def is_unseen(self) -> Bools:
         """Whether each variable of the model is missing from every order."""

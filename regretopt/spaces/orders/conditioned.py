@@ -8,6 +8,7 @@ import numpy as np
 
 from regretopt.arrays import Floats
 from regretopt.deadline import NEVER, Deadline
+from regretopt.model.evaluation import ROUNDING
 from regretopt.model.orders import Orders
 from regretopt.model.terms import Constraint, Linear, Variable, total
 from regretopt.spaces.base import Point, Space
@@ -63,12 +64,33 @@ class ConditionedCircuit(OrderDistribution):
         return self.likeliest_beside(space, [], deadline)
 
     def likeliest_beside(self, space: Space, others: Sequence[Floats], deadline: Deadline = NEVER) -> Point:
-        bonus: Linear = total(agreement(self.model, state) * (SHARED_VALUE / len(others)) for state in others)
+        bonus = self._bonus(others)
         if isinstance(space, ListedSpace):
             scores = self._row_logs(space) + (space.listing.evaluator(space.rows).value(bonus) if others else 0)
             return space.point(int(scores.argmax()))
         values = self._given(space).likeliest(bonus, deadline)
         return nearest_valid(self.model, space, values[: len(self._lowest)] + self._lowest, deadline)
+
+    def likeliest_tie(
+        self, space: Space, state: Floats, others: Sequence[Floats], quantities: Sequence[Linear], deadline: Deadline
+    ) -> Floats:
+        bonus = self._bonus(others)
+        if isinstance(space, ListedSpace):
+            logs, matrix = self._row_logs(space), space.measured(quantities).matrix
+            own = self.model.evaluator(state[None]).values(quantities)
+            if not len(tied := np.flatnonzero(np.isclose(matrix, own, rtol=ROUNDING, atol=0).all(axis=1))):
+                return state
+            scores = logs[tied] + space.listing.evaluator(space.rows[tied]).value(bonus)
+            return space.state(space.point(int(tied[scores.argmax()])))
+        if not all(map(self.compiled.knows, quantities)):
+            return state
+        values = self._given(space).likeliest_tie(state - self._lowest, quantities, bonus, deadline)
+        tie = values[: len(state)] + self._lowest
+        own, other = self.model.evaluator(np.array([state, tie])).values(quantities)
+        return tie if np.allclose(own, other, rtol=ROUNDING, atol=0) and space.at(tie) else state
+
+    def _bonus(self, others: Sequence[Floats]) -> Linear:
+        return total(agreement(self.model, state) * (SHARED_VALUE / len(others)) for state in others)
 
     def chances(self, space: Space, deadline: Deadline = NEVER) -> dict[Variable, Floats]:
         variables = [variable for variable in self.model.variables if variable.values]
