@@ -104,6 +104,7 @@ nav:
       - reference/instances.md
       - reference/tables.md
       - reference/cells.md
+      - reference/orders.md
       - reference/formats.md
       - reference/certificate.md
       - reference/solvers.md

@@ -3,6 +3,7 @@
 from . import context as context
 from .api.checking import CheckReport as CheckReport
 from .api.checking import CriterionSummary as CriterionSummary
+from .api.checking import OrdersSummary as OrdersSummary
 from .api.checking import check as check
 from .api.evaluation import Evaluation as Evaluation
 from .api.evaluation import evaluate as evaluate

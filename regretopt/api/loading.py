@@ -58,8 +58,8 @@ def load(
             are the criteria.
         objectives: Linear expressions of the model's library, by name, in place of the model's own objectives. Each
             is a criterion, and is minimised unless `criteria` gives it `prefer="high"`.
-        orders: A model's past orders, as a path or a data frame, in place of those that the instance names. A row is
-            a build that was sold, a column is a variable, and an optional `count` says how often.
+        orders: A model's past orders, in place of those that the instance names: a path, a data frame or a list of
+            dicts. A row is a build that was sold, a column is a variable, and an optional `count` says how often.
         optimise: In place of a source, a function that gets a coefficient for each criterion, maximises that sum, and
             returns the option's attributes as a dict.
         gap: The share of the best sum by which `optimise` may fall short of it. Bounds are widened by that, so give 0

@@ -152,7 +152,9 @@ def order_distribution(
         with suppress(UnsuitedError):
             model = replace(options, constraints=(*options.constraints, *instance.rules))
             space = _compiled(instance, model, memory_mb * 1e6, deadline)
-    return CircuitDistribution(orders, space) if isinstance(space, CompiledSpace) else NearestOrder(orders)
+    if isinstance(space, CompiledSpace):
+        return CircuitDistribution(orders, space)
+    return NearestOrder(orders, instance.rules)
 
 
 def no_option_error(

@@ -314,5 +314,10 @@ def check(
             for first, row in report.payoff_table.items()
         ]
         print_table(["best on", *(named[name].label for name in report.payoff_table)], rows)
+    if orders := report.orders:
+        say(
+            f"Past orders: {orders.total:,}, of which {orders.valid:,} fit today's rules, {orders.broken:,} break them"
+            f" and {orders.unusable:,} cannot be used."
+        )
     for note in report.notes:
         say(f"note: {note}")

@@ -43,14 +43,15 @@ def build_instance(source: Source, sections: Mapping[str, Any], orders: Any = No
     if spec.catalog is not None:
         options, criteria, display = _catalog(spec, spec.catalog, source)
     else:
-        options = _attribute_model(spec.attributes or {}) if spec.model is None else _model(spec.model, source)
+        section = spec.model if spec.attributes is None else None
+        options = _attribute_model(spec.attributes or {}) if section is None else _model(section, source)
         if options.senses and not spec.criteria and relative:
             spec = spec.model_copy(update={"criteria": _objectives(options)})
         criteria = _criteria(spec, options.senses)
         if relative and spec.weights.ranges is None and criteria:
             objectives = set(map(fold, options.senses))
             by_payoff = all(fold(_source(name, section)) in objectives for name, section in spec.criteria.items())
-        display = _model_display(options, spec.model or spec.display or DisplaySection())
+        display = _model_display(options, section or spec.display or DisplaySection())
     kind = PayoffInstance if by_payoff else Instance
     instance = kind(spec.name or source.name, options, (), criteria, relative, tuple(spec.weights.known), display)
     rules = tuple(read_rule(text, options, units=instance.stated_units) for text in spec.rules)
@@ -59,10 +60,9 @@ def build_instance(source: Source, sections: Mapping[str, Any], orders: Any = No
     if orders is None:
         return replace(instance, rules=rules)
     if isinstance(options, Catalog):
-        raise InputError(
-            "orders are for a model or for [attributes], whose builds they describe, and not for a catalog"
-        )
-    return replace(instance, rules=rules, orders=read_orders(orders, options))
+        raise InputError(schema.NO_ORDERS_FOR_CATALOGS)
+    decimal = spec.model.decimal if spec.model else None
+    return replace(instance, rules=rules, orders=read_orders(orders, options, display.labels, decimal))
 
 
 def optimiser_instance(function: Optimise, sections: Mapping[str, Any], gap: float) -> Instance:

@@ -14,6 +14,8 @@ Mark = Literal[".", ","]
 Shape = Literal["curved", "straight"]
 Interval = tuple[Number, Number]
 
+NO_ORDERS_FOR_CATALOGS = "orders are for a model or for [attributes], whose builds they describe, and not for a catalog"
+
 
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True, populate_by_name=False)
@@ -124,9 +126,10 @@ class ModelSection(DisplaySection):
     properties: str | None = None
     """A table: the option's name, then one column a property."""
     decimal: Mark | None = None
-    """That table's decimal mark. Needed only where the numbers could be read both ways."""
+    """The decimal mark of that table and of the orders. Needed only where the numbers could be read both ways."""
     orders: str | None = None
-    """A table of past orders: a row for each build that was sold, a column for each variable, and perhaps `count`."""
+    """A table of past orders: a row for each build that was sold, a column for each variable, and perhaps `count`.
+    Beside [attributes], [model] may have only this key and `decimal`."""
 
 
 class CriterionSection(Section):
@@ -205,7 +208,11 @@ class InstanceFile(Section):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if sum(source is not None for source in (self.catalog, self.attributes, self.model)) != 1:
+        names_only_orders = self.model is not None and self.model.model_fields_set - {"decimal"} == {"orders"}
+        if names_only_orders and self.catalog is not None:
+            raise InputError(NO_ORDERS_FOR_CATALOGS)
+        model = None if names_only_orders and self.attributes is not None else self.model
+        if sum(source is not None for source in (self.catalog, self.attributes, model)) != 1:
             raise InputError("the options must come from exactly one of [catalog], [attributes] and [model]")
         if self.columns and self.catalog is None:
             raise InputError("[columns] needs a [catalog]")

@@ -13,7 +13,7 @@ import numpy as np
 from regretopt import limits
 from regretopt.arrays import Ints
 from regretopt.errors import InputError, listing, located, unknown
-from regretopt.io.tables.cells import Blocks, Grid, Measure, Rows, Written, filled, frame_grid, looks_numeric
+from regretopt.io.tables.cells import Blocks, Grid, Measure, Rows, Written, as_cell, filled, frame_grid, looks_numeric
 from regretopt.io.tables.column import DecimalHints, TableColumn, marks_used
 from regretopt.io.tables.csv import SEPARATOR_ADVICE, SEPARATORS, text_grid
 from regretopt.io.tables.layout import (
@@ -103,6 +103,13 @@ def frame_table(frame: Any, layout: Layout) -> DataTable:
     """Read a data frame as a catalog. Its column names count as row 1, and by default are the header."""
     layout = replace(layout, header=layout.header or 1, options=layout.options or "rows")
     return _table(frame_grid(frame), set(), layout, "")
+
+
+def rows_table(rows: Sequence[Mapping[Any, Any]], layout: Layout) -> DataTable:
+    """Read rows that map headings to values. A heading that a row lacks is an empty cell."""
+    headings = list(dict.fromkeys(heading for row in rows for heading in row))
+    cells = [[as_cell(row.get(heading)) for heading in headings] for row in rows]
+    return _table(Grid([[*map(str, headings)], *cells]), set(), replace(layout, header=1), "")
 
 
 def _sheet(sheets: dict[str, Rows], wanted: set[str], layout: Layout) -> str:

@@ -10,7 +10,7 @@ from regretopt.arrays import Bools, Floats
 from regretopt.deadline import NEVER, Deadline
 from regretopt.model.configurations import Model
 from regretopt.model.orders import Orders
-from regretopt.model.terms import Linear, Variable
+from regretopt.model.terms import Linear, Variable, compare, indicator, number, total
 from regretopt.spaces.base import Point, Space
 
 
@@ -51,16 +51,27 @@ class OrderDistribution(ABC):
 
 
 def agreement(model: Model, state: Floats) -> Linear:
-    """Return the expression that counts the categorical variables which have their value in this state."""
-    pairs = zip(model.variables, state.tolist(), strict=True)
-    return Linear({(variable, int(at)): 1.0 for variable, at in pairs if variable.values and not np.isnan(at)})
+    """Return the expression that counts the variables with finitely many values which have their value in a state."""
+    known = [(v, at) for v, at in zip(model.variables, state.tolist(), strict=True) if not np.isnan(at)]
+    integers = [
+        indicator(compare(number(v), "==", at)) for v, at in known if v.integer and v.is_finite and not v.values
+    ]
+    return total([Linear({(v, int(at)): 1.0 for v, at in known if v.values}), *integers])
 
 
-def nearest_valid(model: Model, space: Space, state: Floats, deadline: Deadline = NEVER) -> Point:
-    """Return the option of the space that agrees with a state on the most variables. NaN agrees with nothing."""
+def nearest_valid(
+    model: Model, space: Space, state: Floats, deadline: Deadline = NEVER, tie_break: Linear = Linear()
+) -> Point:
+    """Return the option of the space that agrees with a state on the most variables. NaN agrees with nothing.
+
+    Among those it maximises `tie_break`, which must vary by less than 1. The values of variables that have infinitely
+    many are kept if they all still fit.
+    """
     if not np.isnan(state).any() and (point := space.at(state)) is not None:
         return point
-    measured = space.measured([agreement(model, state)])
-    point = space.at(measured.state(measured.best(np.ones((1, 1)), deadline).points[0]))
+    measured = space.measured([agreement(model, state) + tie_break])
+    found = measured.state(measured.best(np.ones((1, 1)), deadline).points[0])
+    is_kept = ~np.isnan(state) & ~np.array([variable.is_finite for variable in model.variables])
+    point = space.at(np.where(is_kept, state, found)) or space.at(found)
     assert point is not None
     return point
