@@ -112,6 +112,8 @@ class CommitteeView(InvitationView):
     """The organiser's secret."""
     invitation: str
     """The secret with which members join."""
+    problem_version: str
+    """The problem's `version` today. If a client knows another, it should read the problem and the decision again."""
     members: list[SeatView]
     clash: list[ClashingView]
     """The fewest statements that together leave no option. It is empty if some option suits everyone."""
@@ -383,6 +385,7 @@ class Committees:
         overview = self._overview(committee)
         return CommitteeView.copied_from(
             committee,
+            problem_version=self._interviews.public(committee.problem).version,
             members=list(overview.seats.values()),
             clash=_clash_views(overview.clash, overview.answered),
             revision=_revision(overview.lengths),

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any, Literal, Self
 
+import numpy as np
 from pydantic import BaseModel
 
 from regretopt.api.checking import CriterionSummary, summarise_criteria
@@ -26,6 +27,7 @@ from regretopt.interview.questions.openers import Opener
 from regretopt.interview.results.explanation import Difference, Explanation, Ranked
 from regretopt.interview.results.recommendation import Recommendation
 from regretopt.model.catalog import Catalog
+from regretopt.model.configurations import tidy
 from regretopt.model.options import Option
 from regretopt.model.rules.clause import Clause
 from regretopt.model.rules.condition import Condition
@@ -51,6 +53,8 @@ class OptionView(View):
     id: str
     attributes: dict[str, Any]
     title: str | None
+    summary: str | None
+    """For a configuration, which has no title, a name made of its main parts."""
     image: str | None
     link: str | None
     gone: bool = False
@@ -60,7 +64,8 @@ class OptionView(View):
     def of(cls, public: PublicProblemView, option: Option) -> Self:
         shown, display = public.option(option), public.problem.instance.display
         image, link = _safe_address(shown, display.image), _safe_address(shown, display.link)
-        return cls.copied_from(shown, title=title_of(public.displayed, shown), image=image, link=link, gone=False)
+        title, summary = title_of(public.displayed, shown), public.summary(shown)
+        return cls.copied_from(shown, title=title, summary=summary, image=image, link=link, gone=False)
 
 
 class QuestionView(View):
@@ -392,6 +397,8 @@ class ProblemView(View):
     """Changes with the public rows, columns, parts, criteria and labels."""
     relative: bool
     criteria: list[CriterionSummary]
+    ranges: dict[str, tuple[int | float, int | float]]
+    """For a catalog, the least and greatest value on offer of each numeric criterion, whose own range may differ."""
     attributes: dict[str, list[Any]]
     choosable: list[str]
     """The attributes whose value the page lets the person fix."""
@@ -420,8 +427,11 @@ class ProblemView(View):
             )
             for summary, shown in zip(summarise_criteria(problem), public.displayed.scale.criteria, strict=True)
         ]
-        offered, is_model = list(attributes), not isinstance(options, Catalog)
+        offered, is_model, ranges = list(attributes), not isinstance(options, Catalog), {}
         if isinstance(options, Catalog):
+            rows = options.evaluator(problem.space.rows)
+            numbers = {each.name: rows.value(problem.instance.numbers[each.name]) for each in criteria if each.range}
+            ranges = {name: (tidy(np.nanmin(each)), tidy(np.nanmax(each))) for name, each in numbers.items()}
             graded = [options.column(criterion.name).name for criterion in criteria if criterion.levels]
             offered = list(dict.fromkeys([*graded, *display.show]))
         has_parts = is_model and bool(attributes) and not has_plans(problem)
@@ -432,6 +442,7 @@ class ProblemView(View):
             version=public.version,
             relative=problem.scale.relative,
             criteria=criteria,
+            ranges=ranges,
             attributes=attributes,
             choosable=[attribute for attribute in offered if len(attributes.get(attribute, ())) > 1],
             labels=dict(display.labels),

@@ -15,7 +15,8 @@ import numpy as np
 from regretopt.deadline import TimeBudget
 from regretopt.errors import InfeasibleError, InputError
 from regretopt.explain.labels import name_label
-from regretopt.explain.parts import PartPrices, parts_list
+from regretopt.explain.parts import PartGroup, PartPrices, parts_list
+from regretopt.explain.plans import has_plans
 from regretopt.explain.search import CatalogSearch
 from regretopt.interview.interview import Interview
 from regretopt.interview.log.history import History
@@ -40,6 +41,8 @@ from regretopt.service.public.options import (
 )
 
 MOST_LISTED_VALUES = 100
+SUMMARY_PARTS, LONGEST_SUMMARY = 3, 50
+VAGUE_LABELS = ("none", "no", "yes", "standard", "basic", "small", "medium", "large")
 Json = dict[str, Any]
 
 
@@ -139,6 +142,29 @@ class PublicProblemView:
             evaluator = model.evaluator(state[None])
             attributes |= {name: tidy(evaluator.value(model.properties[name])[0]) for name in lacking}
         return Option(model.public_id(option), attributes)
+
+    def summary(self, shown: Option) -> str | None:
+        """Names a configuration by its main parts. Returns None for a catalog's row or an optimisation model's plan."""
+        names: list[str] = []
+        for group in self._main_groups:
+            for part in group.chosen(shown.attributes):
+                # A label such as "none" or "16" says nothing without its group.
+                is_clear = any(map(str.isalpha, part.label)) and fold(part.label) not in VAGUE_LABELS
+                names.append(part.label if is_clear else f"{group.label} {part.label}")
+        while len(names) > 1 and sum(map(len, names)) > LONGEST_SUMMARY:
+            names.pop()
+        return " · ".join(names) or None
+
+    @cached_property
+    def _main_groups(self) -> list[PartGroup]:
+        """The groups of alternatives that name a configuration: those whose prices differ most, or else the first."""
+        instance = self.displayed.instance
+        if isinstance(instance.options, Catalog) or has_plans(self.problem):
+            return []
+        groups = [group for group in parts_list(instance).groups if group.is_alternative and len(group.parts) > 1]
+        if prices := PartPrices.of(instance):
+            groups.sort(key=lambda group: -np.ptp([prices.total(group.priced_atoms([p])) for p in group.parts]))
+        return groups[:SUMMARY_PARTS]
 
     def still_has(self, shown: Option, key: Sequence[str] | None) -> bool:
         """Returns whether an option of an earlier question still exists as it was shown. `key` is that of `Shown`."""

@@ -147,7 +147,9 @@ export const isTrivial = (words, bound) => words.problem.relative && bound > 0.9
 export async function fetchCommittee({ frame, words }, path) {
   try {
     const committee = await request("GET", path);
-    words.problem ??= await request("GET", `api/problems/${encodeURIComponent(committee.problem)}`);
+    if (!words.problem || words.problem.version !== committee.problem_version) {
+      words.problem = await request("GET", `api/problems/${encodeURIComponent(committee.problem)}`);
+    }
     frame.title = words.problem.title;
     return committee;
   } catch (failure) {

@@ -100,6 +100,7 @@ export class OrganiserApp extends App {
 
   async #refresh() {
     if (!this.#committee) return;
+    const shown = this.#committee.problem_version;
     try {
       this.#committee = await fetchCommittee(this, this.#path);
     } catch {
@@ -108,7 +109,7 @@ export class OrganiserApp extends App {
     if (!this.#committee) return;
     const { members, clash, revision } = this.#committee;
     const canDecide = members.length > 0 && clash.length === 0;
-    if (!canDecide) this.#decision.clear();
+    if (!canDecide || this.#committee.problem_version !== shown) this.#decision.clear();
     this.#drawRegions();
     if (!canDecide) return;
     await this.#decision.update(`${this.#path}/decision`, revision);

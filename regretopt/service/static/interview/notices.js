@@ -4,6 +4,7 @@ import { conflictOnModel } from "../configurator/repairs.js";
 import { RequestError } from "../shared/client.js";
 import { button, html, list, row } from "../shared/dom.js";
 import { answerInWords, choiceOf, questionNumber, ruleInWords, statementInWords } from "../shared/statements.js";
+import { criterionOf } from "../shared/wording.js";
 import { retraction } from "./actions.js";
 
 // The errors after which an interview cannot go on, each with the sentence that stands above the new one.
@@ -42,6 +43,7 @@ async function recover(app, failure, retry) {
   if (failure.conflict && failure.reason.key === "impossible") {
     return (app.problem?.is_model ? conflictOnModel : conflictOnCatalog)(app, failure, retry);
   }
+  if (failure.reason?.key === "impossibleAtAll") return nothingLikeThat(words, failure);
   return app.state && failure.reason?.key === "movedOn" ? redrawn(app, "movedOn") : plainMessage(app, failure, retry);
 }
 
@@ -71,6 +73,18 @@ async function alreadyAnswered(app, { standing, state, question }) {
   ];
 }
 
+// Says that no option meets a requirement or a wish, and what range the shop has of each number that it names.
+function nothingLikeThat(words, { conflict = [] }) {
+  const { problem } = words;
+  const named = new Set(conflict.map((rule) => criterionOf(problem, words.conditions.get(rule)?.name ?? "")));
+  const ranged = [...named].filter((each) => each && Object.hasOwn(problem.ranges, each.name));
+  const describe = ({ name, label, unit }) => {
+    const [low, high] = problem.ranges[name].map((end) => words.amount(end, unit));
+    return words.say("impossibleRange", { name: label, low, high });
+  };
+  return [words.say("impossibleAtAll"), ...ranged.map(describe)].join(" ");
+}
+
 // Says that a requirement leaves no option, with a button to give up each statement in its way.
 function conflictOnCatalog(app, { conflict, obstacles }, retry) {
   const { words } = app;
@@ -92,7 +106,7 @@ function conflictOnCatalog(app, { conflict, obstacles }, retry) {
     ];
   };
   if (obstacles?.length) return [words.say("impossible"), list(obstacles.map(wayBack), { class: "obstacles" })];
-  if (obstacles) return words.say("impossibleAtAll");
+  if (obstacles) return nothingLikeThat(words, { conflict });
   const rules = conflict.map((rule) => ruleInWords(words, rule)).join("; ");
   return [words.say("impossible"), rules && ` ${words.say("impossibleRules", { rules })}`];
 }

@@ -228,7 +228,7 @@ export function budgetScreen(app) {
     muted(words.say("budgetRange", { low, high })),
     form(
       submit,
-      html("label", { class: "amount" }, label, field.control, price.unit),
+      html("label", { class: "amount" }, label, field.control, words.unit(price.unit)),
       slider(words, field, price),
       field.feedback,
       row(
@@ -263,7 +263,7 @@ function idealForm({ words }, opener, chosen, apply) {
     if (value !== undefined) apply(value);
   };
   const next = submitButton(words.say("openerNext"));
-  const amount = html("label", { class: "amount" }, label, field.control, opener.unit);
+  const amount = html("label", { class: "amount" }, label, field.control, words.unit(opener.unit));
   return form(submit, amount, slider(words, field, opener), field.feedback, next);
 }
 

@@ -1,6 +1,7 @@
 // Shows options side by side as product cards: picture, name, price, criteria, and details or parts.
 
 import { button, disclosure, html } from "./dom.js";
+import { namesOf } from "./statements.js";
 import { criterionOf, isPrice } from "./wording.js";
 
 const MAX_UNFOLDED_ROWS = 14;
@@ -45,10 +46,11 @@ export function cards(app, comparison, { badge, note, action, onLine, alike, mar
   const prices = lines.filter((line) => isPrice(problem, line.name));
   const criteria = lines.filter((line) => criterionOf(problem, line.name) && !prices.includes(line));
   const others = lines.filter((line) => !criterionOf(problem, line.name));
+  const names = namesOf(words, comparison);
 
   function card(at) {
     const option = options[at];
-    const name = words.title(option, at);
+    const name = option.summary ? names[at] : words.title(option, at);
     const draw = (line) => cardLine(app, comparison, line, at, option.gone ? null : onLine);
     const link = { href: option.link, target: "_blank", rel: "noopener noreferrer", class: "shop" };
     const shopLink = option.link && !option.gone && html("a", link, words.say("details"));

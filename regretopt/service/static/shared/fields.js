@@ -38,7 +38,7 @@ export function numberField(words, { label, unit, value, placeholder, usual }) {
     fill(feedback, words.say("numberOutside", { low, high }), row(nearest, keep));
   };
   const read = () => {
-    const { value, readings } = readNumber(control.value, words.language, unit);
+    const { value, readings } = readNumber(control.value.replace(words.unit(unit) ?? "", ""), words.language, unit);
     if (usual && value !== confirmed && (value < usual[0] || value > usual[1])) return askAbout(value);
     if (value !== undefined) return value;
     control.setAttribute("aria-invalid", "true");

@@ -11,8 +11,8 @@ export const questionNumber = (state, question) =>
 
 // Lists the values that tell option `at` from the others with its title: those of the first few lines that differ.
 function distinctions(words, { options, lines }, at) {
-  const { title } = options[at];
-  let twins = [...options.keys()].filter((other) => other !== at && title && options[other].title === title);
+  const titles = options.map(({ title, summary }) => title ?? summary);
+  let twins = [...options.keys()].filter((other) => other !== at && titles[at] && titles[other] === titles[at]);
   const priceLast = lines.toSorted((one, other) => isPrice(words.problem, one.name) - isPrice(words.problem, other.name));
   const found = [];
   for (const line of priceLast) {

@@ -74,6 +74,13 @@ class Words {
     return this.number(value, digits) + (unit ? `\u00a0${unit}` : "");
   }
 
+  // Returns a unit as amounts show it, which for the price's currency may be a sign.
+  unit(unit) {
+    if (!CURRENCIES.has(unit) || unit !== priceOf(this.problem)?.unit) return unit;
+    const parts = new Intl.NumberFormat(this.language, { style: "currency", currency: unit }).formatToParts(0);
+    return parts.find(({ type }) => type === "currency").value;
+  }
+
   // Formats what a part adds to a price.
   surcharge(value, unit) {
     const amount = this.amount(Math.round(value * 1e4) / 1e4, unit);
@@ -94,7 +101,7 @@ class Words {
   }
 
   title(option, at) {
-    return option.title ?? this.say("option", { number: at + 1 });
+    return option.title ?? option.summary ?? this.say("option", { number: at + 1 });
   }
 
   // Formats a loss, rounded up so that a bound stays a bound.
