@@ -411,6 +411,8 @@ class ProblemView(View):
     is_model: bool
     has_parts: bool
     """Whether it is a product to configure, and not a catalog or an optimisation model."""
+    has_orders: bool
+    """Whether suggestions draw on past orders."""
     part_groups: dict[str, str]
     """The label of each feature's group, since a name such as "Home" says little alone."""
 
@@ -450,6 +452,7 @@ class ProblemView(View):
             openers=[OpenerView.of(public, opener) for opener in public.openers],
             is_model=is_model,
             has_parts=has_parts,
+            has_orders=problem.instance.orders is not None,
             part_groups={part.variable.name: group.label for group in groups if group.owner for part in group.parts},
         )
 

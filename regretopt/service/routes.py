@@ -91,7 +91,10 @@ def _change_routes(service: Service) -> APIRouter:
     post("/critiques", "critique", changes.Critique)
     post("/considered", "consider", changes.Consider)
     post("/continue", "go_on", changes.Continue)
-    post("/picks", "pick", configurator.PickPart)
+
+    @api.post("/picks", description=configurator.PickPart.__doc__)
+    async def pick(id: str, body: configurator.PickPart, key: Key) -> configurator.PickedState:
+        return await execute(id, body, key)
 
     @api.post("/make-sure", description=changes.MakeSure.__doc__)
     async def make_sure(id: str, key: Key) -> State:
@@ -163,6 +166,10 @@ def _query_routes(service: Service) -> APIRouter:
     @api.get("/options", description=queries.Search.__doc__)
     async def search_options(id: str, query: Annotated[queries.Search, Query()]) -> responses.Matches:
         return await execute(id, query)
+
+    @api.get("/build", description=configurator.GetBuild.__doc__)
+    async def build(id: str) -> responses.RecommendationView:
+        return await execute(id, configurator.GetBuild())
 
     @api.get("/parts", description=configurator.BrowseParts.__doc__)
     async def browse_parts(id: str, query: Annotated[configurator.BrowseParts, Query()]) -> configurator.BuildView:

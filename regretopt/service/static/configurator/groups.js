@@ -2,6 +2,7 @@
 
 import { button, fill, html, muted } from "../shared/dom.js";
 import { partInWords, partName } from "../shared/statements.js";
+import { changeNote } from "./changes.js";
 import { repairMenu } from "./repairs.js";
 
 export const partId = ({ name, value }) => JSON.stringify([name, value]);
@@ -40,7 +41,7 @@ function partEntry(screen, group, part) {
   const { words } = screen.app;
   const [name, id] = [partName(words, part), partId(part)];
   const content = [
-    html("span", { class: "what" }, name),
+    html("span", { class: "what" }, name, part.usual && html("small", { class: "usual" }, words.say("buildUsual"))),
     statusBadge(words, part),
     part.label && part.price != null && html("span", { class: "cost" }, screen.surcharge(part.price)),
   ];
@@ -91,15 +92,17 @@ export function groupOfParts(screen, group) {
   const isOpen = group.parts.length > 0;
   const isSwitch = !group.is_alternative && group.total === 1 && chosen.every(({ label }) => label === group.label);
   const names = isSwitch ? words.amount(chosen.length > 0) : chosen.map((part) => partName(words, part)).join(", ");
+  const isNext = screen.nextGroup?.name === group.name;
   const isPriced = group.price != null && chosen.some((part) => part.label);
   const summary = [
-    html("span", { class: "name" }, group.label),
+    html("span", { class: "name" }, group.label, isNext && html("small", { class: "next" }, words.say("buildNextMark"))),
     html(
       "span",
       { class: chosen.some((part) => part.label) ? "what" : "what empty" },
       names || words.say("buildNone"),
       chosen.some((part) => part.picked) && badge(words.say("buildPicked"), "picked"),
       chosen.length === 1 && chosen[0].family && html("small", {}, chosen[0].family),
+      changeNote(screen, group),
     ),
     html("span", { class: "cost" }, isPriced && screen.surcharge(group.price)),
   ];

@@ -11,6 +11,8 @@ export class PartsQuery {
   groupCount = PAGE_SIZE;
   // How many parts to show of each group that the person opened or closed.
   partCounts = new Map();
+  // The order in which the server first listed the groups. It is kept, so that a pick moves no row.
+  #order = null;
   #app;
 
   constructor(app) {
@@ -19,6 +21,11 @@ export class PartsQuery {
 
   search(query, group = "") {
     Object.assign(this, { query, group, groupCount: PAGE_SIZE, partCounts: new Map() });
+    this.forgetOrder();
+  }
+
+  forgetOrder() {
+    this.#order = null;
   }
 
   // Sets how many parts a group shows. Only one group is open at a time, except among the results of a search.
@@ -39,16 +46,23 @@ export class PartsQuery {
     this.groupCount += PAGE_SIZE;
   }
 
-  #page(parameters) {
-    return this.#app.get(`/parts?${new URLSearchParams({ q: this.query, ...parameters })}`);
+  #page(parameters, numbers = []) {
+    const pairs = [...Object.entries({ q: this.query, ...parameters }), ...numbers.map((number) => ["at", number])];
+    return this.#app.get(`/parts?${new URLSearchParams(pairs)}`);
   }
 
   async fetch() {
     const first = { size: PAGE_SIZE, part_size: this.query ? MATCHES_PER_GROUP : 0 };
     if (this.group) first.group = this.group;
-    const build = await this.#page(first);
+    const { query } = this;
+    let order = this.#order;
+    const pageFrom = (offset) =>
+      order ? this.#page(first, order.slice(offset, offset + PAGE_SIZE)) : this.#page({ ...first, offset });
+    const build = await pageFrom(0);
+    order ??= build.order;
+    if (query === this.query && (first.group ?? "") === this.group) this.#order = order;
     for (let offset = PAGE_SIZE; offset < Math.min(this.groupCount, build.total); offset += PAGE_SIZE) {
-      build.groups.push(...(await this.#page({ ...first, offset })).groups);
+      build.groups.push(...(await pageFrom(offset)).groups);
     }
     for (const group of build.groups.filter(({ name }) => this.partCounts.has(name))) {
       group.parts = [];

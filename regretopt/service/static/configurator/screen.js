@@ -13,6 +13,7 @@ import {
   statementInWords,
 } from "../shared/statements.js";
 import { criterionOf, isPrice } from "../shared/wording.js";
+import { changeList } from "./changes.js";
 import { groupId, groupOfParts, partId } from "./groups.js";
 import { PartsQuery } from "./query.js";
 
@@ -21,8 +22,11 @@ const OWN_STEPS = ["requirement", "wish", "retraction"];
 
 // The configurator's screen. It redraws in place, so that the customer keeps their position in a long list.
 class Configurator {
+  // What the last step changed in the rest of the build, if that step was a pick.
+  changed = null;
   #parts;
   #build;
+  #orderVersion;
   #generation = 0;
   #notices = html("div", { role: "status", class: "build-notices" });
   #list = html("div", { class: "part-groups" });
@@ -31,6 +35,8 @@ class Configurator {
   #left = html("span", { class: "left" });
   #figures = html("span", { class: "figures" });
   #news = html("span", { class: "muted" });
+  #steps = html("div", { class: "steps" });
+  #intro = muted();
   #buttons = html("div", { class: "row" });
   #root;
 
@@ -52,18 +58,40 @@ class Configurator {
       "div",
       {},
       heading(words.say("buildTitle")),
-      muted(words.say("buildIntro")),
+      this.#intro,
       this.#notices,
       html("input", { type: "search", "aria-label": label, placeholder: label, maxlength: 100, oninput }),
       this.#list,
     );
     const status = html("p", { role: "status" }, this.#total, this.#left, this.#figures, this.#news);
-    const bar = html("div", { class: "build-bar" }, status, this.#buttons);
+    const bar = html("div", { class: "build-bar" }, status, this.#steps, this.#buttons);
     this.#root = html("div", { class: "configurator" }, html("div", { class: "layout" }, main, this.#sidebar), bar);
-    if (group) this.#parts.toggle({ name: group, parts: [] });
-    await this.#redraw(null, { hasNewState: true });
+    await this.#expand(group, { hasNewState: true });
     if (group) setTimeout(() => this.#control(groupId(group))?.focus());
     return this.#root;
+  }
+
+  get nextGroup() {
+    return this.#build.next_group;
+  }
+
+  // Draws the screen with this group open, and with as many groups as it takes to reach it.
+  async #expand(name, options) {
+    if (name) this.#parts.toggle({ name, parts: [] });
+    await this.#redraw(null, options);
+    const isOutOfReach = () => this.#build.order && this.#parts.groupCount < this.#build.total;
+    while (name && !this.#control(groupId(name)) && isOutOfReach()) {
+      this.#parts.moreGroups();
+      await this.#redraw(null, options);
+    }
+  }
+
+  #goTo({ name }) {
+    return this.app.run(async () => {
+      await this.#expand(name);
+      this.#control(groupId(name))?.focus({ preventScroll: true });
+      this.#control(groupId(name))?.scrollIntoView({ block: "start" });
+    });
   }
 
   money(amount) {
@@ -92,7 +120,12 @@ class Configurator {
   }
 
   pick(body, what, focus) {
-    return this.#change(["POST", "/picks", body], () => this.app.words.say("buildNoted", { what }), focus);
+    const news = () => {
+      const { words } = this.app;
+      const amount = this.changed?.price && this.surcharge(this.changed.price);
+      return amount ? words.say("buildNotedPrice", { what, amount }) : words.say("buildNoted", { what });
+    };
+    return this.#change(["POST", "/picks", body], news, focus);
   }
 
   takeBack(about, what, focus, kind = "requirement") {
@@ -109,6 +142,8 @@ class Configurator {
         if (failure.retry || !(await this.#redraw(focus)).has(focus)) throw failure;
         return;
       }
+      const { changed, revision } = this.app.state;
+      this.changed = changed && { ...changed, revision };
       await this.app.noteChanges();
       await this.#redraw(focus, { hasNewState: true });
       fill(this.#news, news());
@@ -127,23 +162,35 @@ class Configurator {
     const settle = () => generation === this.#generation && this.#list.removeAttribute("aria-busy");
     const [build, state] = await Promise.all([this.#parts.fetch(), hasNewState || app.get("")]).finally(settle);
     const version = (hasNewState ? app.state : state).problem_version;
+    // The numbers of the groups hold only within one version of the problem.
+    if (build.order && version !== (this.#orderVersion ??= version)) {
+      this.#orderVersion = version;
+      this.#parts.forgetOrder();
+      return this.#redraw(focus, { hasNewState });
+    }
     const removed = await this.#removedSince(version);
     if (generation !== this.#generation) return removed;
     if (!hasNewState && state.revision >= app.state.revision) app.state = state;
     const hasShopChanged = this.#build && app.isOutdated;
     if (this.#build) app.drawnVersion = version;
     this.#build = build;
+    if (this.changed?.revision !== build.revision) this.changed = null;
+    const top = this.#control(focus)?.getBoundingClientRect().top;
+    fill(this.#intro, app.words.say(build.follows === "orders" ? "buildIntroOrders" : "buildIntro"));
     fill(this.#notices, this.#changesInShop(removed));
     fill(this.#list, this.#otherPrices(), this.#groups());
-    fill(this.#sidebar, this.#qualities(), this.#choices());
+    fill(this.#sidebar, this.#changes(), this.#qualities(), this.#choices());
     fill(this.#total, build.price && `${build.price.label} ${this.money(build.price.value)}`);
     const figure = (line) => `${line.label} ${app.words.cell(line, 0)}`;
     fill(this.#figures, this.#qualityLines().map(figure).join(" · "));
     fill(this.#left, this.#budgetLeft());
     fill(this.#news, this.#parts.query && this.app.words.say("buildFound", { count: this.#matches() }));
+    fill(this.#steps, this.#nextSteps());
     fill(this.#buttons, this.#navigation());
     if (hasShopChanged) setTimeout(() => this.#notices.firstChild?.scrollIntoView({ block: "center" }));
     const control = this.#control(focus);
+    // Rows above may have grown or closed, and what was pressed must stay under the finger.
+    if (control && top !== undefined) scrollBy({ top: control.getBoundingClientRect().top - top, behavior: "instant" });
     if (focus) (control && !control.disabled ? control : this.#root.querySelector("h2")).focus({ preventScroll: true });
     return removed;
   }
@@ -222,6 +269,25 @@ class Configurator {
     return [groups.map(entry), count > 0 && button(words.say("buildMoreRows", { count }), more)];
   }
 
+  #changes() {
+    const title = html("h3", { class: "label" }, this.app.words.say("buildChanges"));
+    return this.changed?.groups.length > 0 && html("div", { class: "panel last-pick" }, title, changeList(this));
+  }
+
+  // Builds the buttons that list the last pick's changes where the sidebar is out of sight, and open the next choice.
+  #nextSteps() {
+    const { app, nextGroup } = this;
+    const { words } = app;
+    const count = this.changed?.groups.length;
+    const close = button(words.say("buildChangesClose"), () => app.frame.closeDialog());
+    const list = () => app.frame.openDialog(words.say("buildChanges"), changeList(this), row(close));
+    const hasNext = nextGroup && !this.#parts.query;
+    return [
+      count > 0 && button(words.say("buildChangeCount", { count }), list, { class: "also", "aria-haspopup": "dialog" }),
+      hasNext && button(words.say("buildNext", { group: nextGroup.label }), () => this.#goTo(nextGroup)),
+    ];
+  }
+
   #qualityLines() {
     const { problem, state } = this.app;
     const lines = state.recommendation?.lines ?? [];
@@ -263,15 +329,15 @@ class Configurator {
 
   #navigation() {
     const { words, state } = this.app;
-    const { last_step: step, revision } = this.#build;
+    const { last_step: step, revision, follows } = this.#build;
     const undone = () => undoneInWords(this.app, this.app.state.undone);
     const undo = () => this.#change(["POST", "/undo", { revision }], undone, "undo");
     const isAnswer = step?.kind === "answer";
     const label = words.say(isAnswer ? "buildUndoAnswer" : "undo", { number: questionNumber(state, step?.about) });
     return [
       button(label, undo, { disabled: !isAnswer && !OWN_STEPS.includes(step?.kind), "data-id": "undo" }),
-      state.question && button(words.say("buildAsk"), () => this.app.go("question")),
-      button(words.say("buildDone"), () => this.app.go("results"), { class: "primary" }),
+      this.app.question && button(words.say("buildAsk"), () => this.app.go("question")),
+      button(words.say("buildDone"), () => this.app.go(follows === "orders" ? "built" : "results"), { class: "primary" }),
     ];
   }
 }

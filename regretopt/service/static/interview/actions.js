@@ -115,7 +115,7 @@ function buttonWithConfirmation(app, key, work) {
 
 // Builds the link that starts a committee in a new tab, if the site offers committees.
 export function committeeLink({ host, words, problem }) {
-  const text = host.offersCommittees && problem && words.say("committeeOffer");
+  const text = host.offersCommittees && problem?.criteria.length && words.say("committeeOffer");
   if (!text) return null;
   const href = address(`committee?${new URLSearchParams({ problem: problem.name })}`);
   return html("a", { href, target: "_blank", class: "aside" }, text);
@@ -147,7 +147,8 @@ export function restartAndDeleteButtons(app) {
 }
 
 export function backButton(app) {
-  const text = app.words.say(app.state.question ? "backToQuestions" : "backToResults");
+  const key = app.question ? "backToQuestions" : "backToResults";
+  const text = app.words.say(app.problem.criteria.length > 0 ? key : "backToBuild");
   return button(text, () => app.go("question"), { class: "primary" });
 }
 

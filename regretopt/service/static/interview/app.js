@@ -9,7 +9,7 @@ import { priceOf } from "../shared/wording.js";
 import { committeeLink } from "./actions.js";
 import { handleFailure, notices } from "./notices.js";
 import { budgetScreen, firstView, openerScreen, questionScreen, reviewScreen } from "./questions.js";
-import { resultsScreen, whyNotScreen } from "./results.js";
+import { builtScreen, resultsScreen, whyNotScreen } from "./results.js";
 import { saidScreen } from "./said.js";
 import { searchScreen } from "./search.js";
 
@@ -28,6 +28,7 @@ const SCREENS = {
   search: searchScreen,
   why: whyNotScreen,
   build: configuratorScreen,
+  built: builtScreen,
 };
 
 // The controller that every screen receives. `state` is the server's latest state of the interview.
@@ -60,6 +61,11 @@ export class App {
 
   get problem() {
     return this.words.problem;
+  }
+
+  // The open question, if there is one to offer. A model without criteria is only configured.
+  get question() {
+    return this.problem.criteria.length > 0 ? this.state.question : null;
   }
 
   get isBusy() {
@@ -256,6 +262,11 @@ async function problemsScreen(app) {
 // Returns the view to show. One from the history may have lost its subject, and the question or the results replace it.
 function viewFor({ state, problem, search, screens }, view, about) {
   if (!state) return { view };
+  if (!problem.criteria.length) {
+    const isBuilt = ["built", "results"].includes(view) && state.recommendation;
+    if (isBuilt) return { view: "built" };
+    return ["build", "said"].includes(view) ? { view, about } : { view: "build" };
+  }
   if (view === "search" && search?.id === state.id) about ??= search.text;
   const hasSubject = {
     problems: false,
@@ -264,6 +275,7 @@ function viewFor({ state, problem, search, screens }, view, about) {
     sure: problem.openers.some((opener) => opener.name === about),
     question: Boolean(state.question),
     review: state.answers.some((answer) => answer.question === about),
+    built: Boolean(state.recommendation),
     why: Boolean(about && state.recommendation),
   };
   if (Object.hasOwn(screens, view) && hasSubject[view] !== false) return { view, about };

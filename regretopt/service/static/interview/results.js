@@ -92,6 +92,28 @@ function alternatives(app, shortlist, explanations) {
   ];
 }
 
+// Tells the site of the result. The event is deferred so that its listeners find the results already on the page.
+function announceResult({ host }, detail) {
+  setTimeout(() => host.dispatchEvent(new CustomEvent("regretopt-result", { detail, bubbles: true, composed: true })));
+}
+
+// Shows the build that was configured, for a customer who has stated no preference to recommend by.
+export async function builtScreen(app) {
+  const { words } = app;
+  const build = await app.get("/build");
+  announceResult(app, build);
+  return withSidebar(app, {}, [
+    heading(words.say("builtTitle")),
+    muted(words.say("builtIntro")),
+    html("div", { class: "built" }, cards(app, build, { marked: 0, whole: true })),
+    row(
+      button(words.say("backToBuild"), () => app.go("build")),
+      app.question && button(words.say("buildAsk"), () => app.go("question")),
+      restartAndDeleteButtons(app),
+    ),
+  ]);
+}
+
 export async function resultsScreen(app) {
   const { words, state } = app;
   const report = state.recommendation && reportLink(app, `api/interviews/${state.id}`);
@@ -99,9 +121,7 @@ export async function resultsScreen(app) {
   if (!state.recommendation) return withSidebar(app, {}, [heading(words.say("noOptions")), buttons]);
   const shortlist = await app.get(`/recommendation?k=${SHORTLIST}`);
   const explanations = await Promise.all(shortlist.options.slice(1).map((rival) => explanationOf(app, rival)));
-  // The event is deferred so that its listeners find the results already on the page.
-  const event = new CustomEvent("regretopt-result", { detail: shortlist, bubbles: true, composed: true });
-  setTimeout(() => app.host.dispatchEvent(event));
+  announceResult(app, shortlist);
   return withSidebar(app, {}, [
     heading(words.say("resultsTitle")),
     app.resultsNote && muted(app.resultsNote),
