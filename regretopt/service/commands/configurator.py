@@ -261,7 +261,10 @@ class _PartAvailability:
         self._prices = PartPrices.of(public.displayed.instance)
         self._spaces: dict[tuple[str, ...], ScoredSpace] = {}
         self._values: dict[tuple[Variable, tuple[str, ...]], list[int]] = {}
-        self._rules = {(p.variable, p.at, p.is_refusal): rule for rule, p in self._state.picks.items()}
+
+    @cached_property
+    def _rules(self) -> dict[tuple[Variable, int, bool], str]:
+        return {(p.variable, p.at, p.is_refusal): rule for rule, p in self._state.picks.items()}
 
     def view(self, query: BrowseParts) -> BuildView:
         groups = [group for group in self._state.parts.groups if query.group in (None, group.name)]
@@ -284,7 +287,7 @@ class _PartAvailability:
             price=self._total(),
             follows="orders" if _follows_orders(self._state.interview) else "preferences",
             next_group=GroupName(name=upcoming.name, label=self._title(upcoming)) if upcoming and is_open else None,
-            order=None if self._public.problem.instance.orders is None else list(matches),
+            order=None if self._public.problem.orders is None else list(matches),
             revision=revision_of(self._state.interview),
             last_step=self._last_step(),
             choices=choices,
@@ -295,7 +298,7 @@ class _PartAvailability:
     @cached_property
     def _open(self) -> dict[str, int]:
         """The rank of each undecided variable, where 0 settles the most. It is empty without past orders."""
-        if self._option is None or self._public.problem.instance.orders is None:
+        if self._option is None or self._public.problem.orders is None:
             return {}
         return {name: rank for rank, name in enumerate(self._state.interview.open_choices)}
 

@@ -150,7 +150,7 @@ class PublicProblemView:
             for part in group.chosen(shown.attributes):
                 # A label such as "none" or "16" says nothing without its group.
                 is_clear = any(map(str.isalpha, part.label)) and fold(part.label) not in VAGUE_LABELS
-                names.append(part.label if is_clear else f"{group.label} {part.label}")
+                names.append(part.label if is_clear else f"{group.label}: {part.label}")
         while len(names) > 1 and sum(map(len, names)) > LONGEST_SUMMARY:
             names.pop()
         return " · ".join(names) or None

@@ -1,7 +1,8 @@
 // Says what a pick changed in the rest of the build, and whether each change was forced or is only a suggestion.
 
-import { html, muted } from "../shared/dom.js";
+import { disclosure, html, muted } from "../shared/dom.js";
 
+const ROWS_BEFORE_FOLD = 4;
 const CAUSES = { rule: "buildForced", suggestion: "buildResuggested" };
 
 function movesInWords(words, { label, before, after }) {
@@ -31,7 +32,10 @@ export function changeList(screen) {
   const section = ([cause, key]) => {
     const own = screen.changed.groups.filter((change) => change.cause === cause);
     const title = [html("h4", { class: `moved ${cause}` }, words.say(key)), muted(words.say(`${key}Why`))];
-    return own.length > 0 && html("div", { class: cause }, title, own.map(entry));
+    const rows = own.map(entry);
+    const folded = rows.length > ROWS_BEFORE_FOLD + 1 ? rows.splice(ROWS_BEFORE_FOLD) : [];
+    const more = folded.length > 0 && disclosure(words.say("buildMoreRows", { count: folded.length }), folded);
+    return own.length > 0 && html("div", { class: cause }, title, rows, more);
   };
   return html("div", { class: "changes" }, Object.entries(CAUSES).map(section));
 }
