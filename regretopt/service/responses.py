@@ -8,7 +8,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any, Literal, Self
 
-import numpy as np
 from pydantic import BaseModel
 
 from regretopt.api.checking import CriterionSummary, summarise_criteria
@@ -433,7 +432,7 @@ class ProblemView(View):
         if isinstance(options, Catalog):
             rows = options.evaluator(problem.space.rows)
             numbers = {each.name: rows.value(problem.instance.numbers[each.name]) for each in criteria if each.range}
-            ranges = {name: (tidy(np.nanmin(each)), tidy(np.nanmax(each))) for name, each in numbers.items()}
+            ranges = {name: (tidy(min(each)), tidy(max(each))) for name, each in numbers.items()}
             graded = [options.column(criterion.name).name for criterion in criteria if criterion.levels]
             offered = list(dict.fromkeys([*graded, *display.show]))
         has_parts = is_model and bool(attributes) and not has_plans(problem)
