@@ -202,13 +202,13 @@ class Layers:
         self.owner = np.repeat(np.arange(len(order)), np.diff(self.first_term))
         self.literals = _incidence(self.literals_of, sum(circuit.sizes))
         self._circuit, self.order = circuit, order
-        self._children = _incidence(self.children_of, len(order))
-        parents = self._children.T.tocsr()
+        self.children = _incidence(self.children_of, len(order))
+        parents = self.children.T.tocsr()
         self._layers = []
         for low, high in itertools.pairwise(np.cumsum([0, *np.bincount(heights)]).tolist()):
             own = slice(self.first_term[low], self.first_term[high])
             starts = self.first_term[low:high] - own.start
-            self._layers.append(_Layer(slice(low, high), own, starts, self._children[own], parents[low:high]))
+            self._layers.append(_Layer(slice(low, high), own, starts, self.children[own], parents[low:high]))
 
     @property
     def batch(self) -> int:
@@ -251,7 +251,22 @@ class Layers:
     def sample(self, size: int, rng: np.random.Generator) -> Bools:
         """Draw solutions uniformly: each node takes a term in proportion to the solutions under it."""
         counts = np.array([math.log(self._circuit.counts[at]) for at in self.order])
-        return self.following((self._children @ counts)[:, None] + rng.gumbel(size=(len(self.owner), size)))
+        return self.following((self.children @ counts)[:, None] + rng.gumbel(size=(len(self.owner), size)))
+
+    def all_solutions(self) -> Bools:
+        """Return every solution (T, count). Its number at a node selects a term, and its numbers at the children."""
+        counts = [self._circuit.counts[at] for at in self.order]
+        numbers, used = np.full((len(counts), counts[-1]), -1), np.zeros((len(self.owner), counts[-1]), bool)
+        numbers[-1] = np.arange(counts[-1])
+        for term in reversed(range(len(used))):
+            own, children = numbers[self.owner[term]], self.children_of[term]
+            size = math.prod(counts[child] for child in children)
+            used[term] = (own >= 0) & (own < size)
+            rest = own[used[term]]
+            for child in children:
+                rest, numbers[child, used[term]] = np.divmod(rest, counts[child])
+            own -= size
+        return used
 
     def following(self, keys: Floats) -> Bools:
         """Return the solutions (T, m) in which each node takes its term with the greatest key."""

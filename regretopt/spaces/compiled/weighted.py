@@ -47,6 +47,8 @@ PRODUCT_EFFORT = 40_000
 TIE_EFFORT = 20_000
 """How many partial sums may be formed in the search for a solution with the same totals."""
 SAMPLES = 4_000
+FEW_SOLUTIONS = 5_000
+"""Up to this many solutions are compared one by one."""
 CLOSED_COMPONENTS = 3
 """Under budgets, the duality gap is closed for this many of a mixture's components."""
 ADDED = -1
@@ -211,12 +213,16 @@ class WeightedCircuit:
     def likeliest(self, bonus: Linear, deadline: Deadline) -> Floats:
         """Maximise log-probability plus `bonus`. Returns the value index of each of the circuit's variables.
 
-        For one component the result is exact, unless a rule is too wide or time runs out. For a mixture it is the best
-        of each component's own optimum. If no valid solution is found, it is an invalid one.
+        With few solutions the result is exact. So it is for one component, unless a rule is too wide or time runs out.
+        Otherwise it is the best of each component's own optimum. If no valid solution is found, it is an invalid one.
         """
         layers = self._layers
         scores = self.log_weights + self.compiled.term_contributions([bonus])
-        found = self._optima_within_budgets(scores, deadline) if self.budgets else layers.best(scores)[1]
+        if self.compiled.circuit.count <= min(FEW_SOLUTIONS, layers.batch):
+            found = layers.all_solutions()
+            found = found[:, is_valid] if (is_valid := self._meets_all(found)).any() else found
+        else:
+            found = self._optima_within_budgets(scores, deadline) if self.budgets else layers.best(scores)[1]
         if not (is_valid := self._meets_all(found)).all():
             found = np.hstack([found, *self._samples()])
             is_valid = self._meets_all(found)
