@@ -148,8 +148,8 @@ class CircuitDistribution(OrderDistribution):
         if isinstance(space, ListedSpace):
             logs, evaluator = self._row_logs(space), space.listing.evaluator(space.rows)
             weights = np.maximum(np.exp(logs - logs.max()), np.finfo(float).tiny * len(logs))
-            weights /= weights.sum()
-            return {v: np.bincount(evaluator.indices(v), weights, len(v.values)).astype(float) for v in variables}
+            sums = {v: np.bincount(evaluator.indices(v), weights, len(v.values)) for v in variables}
+            return {v: own / own.sum() for v, own in sums.items()}
         weighted, chances = self._given(space), {}
         literals, is_used = np.maximum(weighted.literal_chances, LEAST_CHANCE), weighted.used_literals
         for variable in variables:
