@@ -297,6 +297,9 @@ class CompiledSpace(FormulatedSpace):
         return front
 
     def _listed_front(self, rises: Bools, falls: Bools, deadline: Deadline) -> Front:
+        if not (rises | falls).any() and self._easy_solution is not None:  # no criteria, so any one option will do
+            [only] = self._points_of(self._easy_solution[:, None])
+            return Front(only.values[None], lambda _: only)
         effects, ups, downs = self._effects, rises.sum(), falls.sum()
         columns = np.column_stack([effects[:, rises], -effects[:, falls], self._slack, np.zeros(len(effects))])
         floors = np.array([-np.inf] * (ups + downs) + [0.0] * (self._slack.shape[1] + 1))
