@@ -4,7 +4,7 @@ import re
 
 import pytest
 import small_pc
-from pages import begin, press
+from pages import begin, press, require_part, stored
 from playwright.sync_api import expect
 from test_configurator import Customer, fitting, rule_of
 from test_configurator import shop as client_of
@@ -117,6 +117,16 @@ def test_done_gives_the_build_that_was_on_screen(shop, visit, tmp_path):
     page = begin(visit(shop.offer(van=van(tmp_path, CRITERIA))))
     press(page, "Configure")
     expect(page.locator(".build-bar strong")).to_contain_text("€30,500")
+    assert stored(page)["recommendation"]["option"]["attributes"]["room"] == 1
+    expect(page.locator(".sidebar .part-row .what")).to_have_text(["0"])
     assert result_after(page, "Done")["option"]["attributes"]["price"] == 30_500
     press(page, "Ask me questions")
     expect(page.locator("h2")).to_have_text(ENGLISH["questionTitle"])
+
+
+def test_a_wish_steers_a_model_without_criteria_and_brings_no_question(shop, visit, tmp_path):
+    page = visit(shop.offer(van=van(tmp_path)))
+    require_part(page, "raised", "Nice to have")
+    expect(page.locator(".part-group", has_text="Roof")).to_contain_text("raised")
+    assert page.get_by_role("button", name="Ask me questions").count() == 0
+    assert result_after(page, "Done")["option"]["attributes"]["roof"] == "raised"

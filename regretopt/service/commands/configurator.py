@@ -9,7 +9,7 @@ from pydantic import Field, PrivateAttr
 from regretopt.arrays import Floats
 from regretopt.errors import InfeasibleError
 from regretopt.explain.claims import Claim, pick_in
-from regretopt.explain.comparison import shown_unit
+from regretopt.explain.comparison import Line, shown_unit
 from regretopt.explain.labels import name_label
 from regretopt.explain.parts import Part, PartGroup, PartPrices, price_name
 from regretopt.interview.interview import Interview
@@ -37,7 +37,7 @@ from regretopt.service.commands.changes import check_rule_limit, conflicting_req
 from regretopt.service.errors import ApiError, no_option_error
 from regretopt.service.public.options import ComputedCriterion, PublicModel
 from regretopt.service.public.problem import PublicProblemView
-from regretopt.service.responses import RecommendationView, SaidView, State, View, revision_of
+from regretopt.service.responses import RecommendationView, SaidView, State, View, comparison, revision_of
 from regretopt.service.storage.interviews import StoredInterview
 from regretopt.spaces.base import Point
 from regretopt.spaces.scored import ScoredSpace
@@ -99,6 +99,8 @@ class BuildView(View):
     """The price of the build."""
     follows: Literal["orders", "preferences"]
     """Whether the build is the likeliest by past orders, or the recommendation."""
+    lines: list[Line] | None
+    """If the build is not the recommendation, its own lines for the criteria and for prices that belong to no group."""
     next_group: GroupName | None
     """With past orders, the group whose choice would settle the most."""
     order: list[int] | None
@@ -286,6 +288,7 @@ class _PartAvailability:
         return BuildView(
             price=self._total(),
             follows="orders" if _follows_orders(self._state.interview) else "preferences",
+            lines=self._own_lines() if _follows_orders(self._state.interview) else None,
             next_group=GroupName(name=upcoming.name, label=self._title(upcoming)) if upcoming and is_open else None,
             order=None if self._public.problem.orders is None else list(matches),
             revision=revision_of(self._state.interview),
@@ -294,6 +297,17 @@ class _PartAvailability:
             total=len(matches),
             groups=page,
         )
+
+    def _own_lines(self) -> list[Line]:
+        criteria = {fold(each.name) for each in self._public.displayed.scale.criteria}
+        if self._option is None or not (criteria or self._prices):
+            return []
+        listed = set(self._public.listed_attributes)
+        return [
+            line
+            for line in comparison(self._public, [self._option], whole=True)
+            if fold(line.name) in criteria or (line.prices and not line.parts and line.name not in listed)
+        ]
 
     @cached_property
     def _open(self) -> dict[str, int]:

@@ -227,7 +227,7 @@ class Configurator {
 
   // Lists what belongs to no group, such as the base price, so that the list adds up to the total.
   #otherPrices() {
-    const { words, state } = this.app;
+    const { words } = this.app;
     const isOther = (line) =>
       line.prices.length > 0 && !line.parts.length && !Object.hasOwn(this.app.problem.attributes, line.name);
     const entry = (line) =>
@@ -238,7 +238,7 @@ class Configurator {
         html("span", { class: "what" }, !line.label_key && words.cell(line, 0)),
         html("span", { class: "cost" }, this.money(line.prices[0])),
       );
-    return !this.#parts.query && state.recommendation?.lines.filter(isOther).map(entry);
+    return !this.#parts.query && this.#lines().filter(isOther).map(entry);
   }
 
   #budgetLeft() {
@@ -288,10 +288,13 @@ class Configurator {
     ];
   }
 
+  #lines() {
+    return this.#build.lines ?? this.app.state.recommendation?.lines ?? [];
+  }
+
   #qualityLines() {
-    const { problem, state } = this.app;
-    const lines = state.recommendation?.lines ?? [];
-    return lines.filter(({ name }) => criterionOf(problem, name) && !isPrice(problem, name));
+    const { problem } = this.app;
+    return this.#lines().filter(({ name }) => criterionOf(problem, name) && !isPrice(problem, name));
   }
 
   #qualities() {
