@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from regretopt.arrays import Floats
+from regretopt.arrays import Bools, Floats
 from regretopt.deadline import NEVER, Deadline
 from regretopt.model.orders import Orders
 from regretopt.model.terms import Constraint, Formula, Linear, Member, Not, Variable, conjuncts
@@ -66,9 +66,32 @@ class NearestOrder(OrderDistribution):
         return nearest_valid(self.model, space, states[nearest[scores.argmax()]], deadline, popularity)
 
     def chances(self, space: Space, deadline: Deadline = NEVER) -> dict[Variable, Floats]:
-        chances = {}
+        chances, possible = {}, self._possible(space, deadline)
         for variable, sold in self._sales(self._conflicts(space)).items():
-            possible, shares = space.possible(variable, deadline), np.zeros(len(sold))
-            shares[possible] = sold[possible] + PSEUDOCOUNT / len(possible)
+            shares = possible[variable] * (sold + PSEUDOCOUNT / possible[variable].sum())
             chances[variable] = shares / shares.sum()
         return chances
+
+    def _possible(self, space: Space, deadline: Deadline) -> dict[Variable, Bools]:
+        """Return which values some option has, counting those that were not ruled out in time.
+
+        Each solve seeks the option with the most values not yet seen, which takes far fewer than one for each value.
+        """
+        allowed = {
+            variable: np.ones(len(variable.values), bool) for variable in self.model.variables if variable.values
+        }
+        for formula in self._requirements(space):
+            if isinstance(formula, Member) and formula.variable in allowed:
+                allowed[formula.variable] &= np.isin(np.arange(len(formula.variable.values)), list(formula.indices))
+        unseen = {(variable, at): 1.0 for variable, own in allowed.items() for at in np.flatnonzero(own).tolist()}
+        while unseen and not deadline.expired:
+            measured = space.measured([Linear(dict(unseen))])
+            found = measured.best(np.ones((1, 1)), deadline)
+            if found.bounds[0] < 0.5:
+                for variable, at in unseen:
+                    allowed[variable][at] = False
+            if found.values[0] < 0.5:
+                break
+            for variable, state in zip(self.model.variables, measured.state(found.points[0]).tolist(), strict=True):
+                unseen.pop((variable, int(state)), None)
+        return allowed
