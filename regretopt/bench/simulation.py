@@ -107,6 +107,7 @@ def simulate(
     behaviour = Behaviour(
         Response.parse(response, k).in_inner_units(problem.scale), answers, problem.scale.border.inner_loss(misjudge)
     )
+    problem.require_criteria()
     people = list(enumerate(people_of(problem, users, values, seed)))
     return Simulation(
         problem, executor.map(partial(interview_user, problem, behaviour, settings, openers, seed), people)

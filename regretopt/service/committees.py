@@ -254,7 +254,7 @@ class Committees:
         service.interviews.ask = self._ask
 
     async def create(self, new: NewCommittee, key: IdempotencyKey | None = None) -> CommitteeView:
-        self._interviews.public(new.problem)  # raises if there is none
+        self._interviews.public(new.problem).problem.require_criteria()
         receipt = key.creation_receipt() if key else None
         return await self._run("convene", lambda: self._view(self._stored.create(new.problem, new.title, receipt)))
 

@@ -8,11 +8,13 @@ import cloudpickle
 import numpy as np
 import pandas as pd
 import pytest
+from fastapi.testclient import TestClient
 
 import regretopt
 from regretopt import InputError, Interview, load
 from regretopt.model.terms import Not
 from regretopt.problem import with_solver
+from regretopt.service.app import create_app
 
 CAR = {
     "attributes": {
@@ -199,6 +201,7 @@ def test_a_model_with_orders_needs_no_criteria(saved, space):
         interview.plot,
         lambda: interview.consider(best.option),
         lambda: regretopt.solve(problem),
+        lambda: regretopt.simulate(problem),
         lambda: regretopt.decide({"Ann": interview}),
     ):
         with pytest.raises(InputError, match=r"has no \[criteria\]"):
@@ -238,3 +241,16 @@ def test_the_nearest_order_keeps_amounts_where_they_fit(saved):
 def test_the_example_has_valid_orders():
     summary = regretopt.check(load("example:bike")).orders
     assert summary.valid == summary.total == 500
+
+
+def test_a_model_with_no_criteria_is_served(saved, tmp_path):
+    app = create_app({"car": load(CAR, orders=saved(CLEAN))}, str(tmp_path / "car.db"))
+    with TestClient(app, base_url="http://localhost") as client:
+        address = "/api/interviews/" + client.post("/api/interviews", json={"problem": "car"}).json()["id"]
+        assert client.post(f"{address}/picks", json={"name": "colour", "value": "green"}).status_code == 200
+        assert "colour=green,sun_roof=true,wheels=16,awning=none" in client.get(f"{address}/recommendation").text
+        for refused in (
+            client.get(f"{address}/explanation"),
+            client.post("/api/committees", json={"problem": "car", "title": "Fleet"}),
+        ):
+            assert refused.status_code == 422 and "has no [criteria]" in refused.text
