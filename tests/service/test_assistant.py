@@ -150,6 +150,7 @@ def test_errors_say_what_would_be_valid_and_change_nothing(assistant, tmp_path):
     assert "the open one is q1" in call.refused("answer_question", question="q2", no_choice="tie")["detail"]
     assert "start_interview" in call.refused("get_interview", interview="lost")["hint"]
     assert "search_products" in call.refused("browse_parts")["detail"]
+    assert "needs a value" in call.refused("state_preference", kind="favourite", about="brand")["detail"]
     assert call("get_interview") == state
 
 

@@ -327,7 +327,7 @@ def losses_of(problem: ProblemView, best: RecommendationView, margin: float) -> 
 
 def how_to_report(problem: ProblemView, state: State, best: RecommendationView) -> str:
     """Tells the assistant how much it may claim for the recommendation."""
-    if not has_criteria(problem, state):
+    if not problem.criteria:
         return (
             "This build is valid and meets every requirement. There are no criteria, so nothing is proven about how "
             "well it suits the person: call it a suggestion, not the best."
@@ -345,15 +345,11 @@ def how_to_report(problem: ProblemView, state: State, best: RecommendationView) 
     return " ".join(advice)
 
 
-def has_criteria(problem: ProblemView, state: State) -> bool:
-    """Whether there is anything for a bound to be about."""
-    return bool(problem.criteria) or any(said.kind == "wish" for said in state.statements)
-
-
 def attribute_of(problem: ProblemView, name: str, offset: int, size: int) -> Attribute:
     """Returns an attribute with a page of its values."""
     values = problem.attributes[name][offset:]
-    label = _unless(problem.labels.get(name), name)
+    labels = problem.labels | {each.name: each.label for each in problem.criteria}
+    label = _unless(labels.get(name), name)
     return Attribute(name=name, label=label, values=values[:size], more_values=len(values[size:]))
 
 
@@ -414,20 +410,28 @@ def with_unit(value: Any, unit: str | None) -> Value | None:
 
 def statements_of(state: State) -> list[Statement]:
     """Returns what the person has said outright."""
-    return [Statement(kind=s.kind, about=s.about, value=s.value) for s in state.statements if s.kind != "answer"]
+    return [_statement(said) for said in state.statements if said.kind != "answer"]
+
+
+def _statement(said: responses.SaidView) -> Statement:
+    is_ignored = said.kind == "favourite" and said.value is None
+    return Statement(kind=said.kind, about=said.about, value="does not matter" if is_ignored else said.value)
 
 
 def _undone(problem: ProblemView, state: State) -> Statement | None:
     if (said := state.undone) is None:
         return None
-    about = "a build" if problem.is_model and said.kind == "option to consider" else said.about
-    return Statement(kind=said.kind, about=about, value=None if said.kind == "answer" else said.value)
+    if said.kind == "answer":  # its value is a position, which an assistant never sees
+        return Statement(kind=said.kind, about=said.about)
+    if said.kind == "option to consider" and problem.is_model:
+        return Statement(kind=said.kind, about="a build or plan")
+    return _statement(said)
 
 
 def _next_step(problem: ProblemView, state: State) -> str:
     if state.recommendation is None:
         return "The shop's options have changed, and none meets the requirements. Ask which one to undo."
-    if not has_criteria(problem, state):
+    if not problem.criteria and state.question is None:
         return "There are no criteria to ask about. Configure with browse_parts and pick_part."
     if state.question is None:
         return f"{STOPPED.get(state.stop_reason or '', 'The questions are over.')} Call get_recommendation."

@@ -100,7 +100,7 @@ class Tools:
     ) -> Interview:
         """Passes on what the person said outright. The bound takes it as true, so do not guess. The kinds are:
         wish: `about` is a rule, written as for `require`, that is nice to have. Answers show how much it is worth.
-        budget, favourite, ideal: answers one of the `openers` with `value`, or with null if they do not mind.
+        budget, favourite, ideal: answers one of the `openers` with `value`. Skip an opener that they have no view on.
         enough: doing better than `value` on this criterion is worth nothing to them.
         ignore: this criterion does not matter at all.
         importance: `about` relates criteria's weights, as in `price >= 2 * mass`. A weight is the worth of going
@@ -108,8 +108,11 @@ class Tools:
         """
         _, view = await self._state(interview)
         command: StateCommand
-        if kind in ("wish", "importance", "ignore") and value is not None:
-            raise InputError(f"{kind} takes no value; a wish is a whole rule in `about`, such as colour == 'red'")
+        if kind in ("wish", "importance", "ignore"):
+            if value is not None:
+                raise InputError(f"{kind} takes no value; a wish is a whole rule in `about`, such as colour == 'red'")
+        elif value is None:  # the service would take it to mean that the person does not mind
+            raise InputError(f"{kind} needs a value; to take one back, use undo")
         match kind:
             case "wish":
                 command = changes.Wish(rule=about)
@@ -118,8 +121,7 @@ class Tools:
             case "ignore":
                 command = changes.Ignore(name=_name(view, about))
             case "enough":
-                if value is None:
-                    raise InputError("enough needs a value")
+                assert value is not None
                 command = changes.Enough(name=_name(view, about), value=value)
             case _:
                 names = [opener.name for opener in view.openers if opener.kind == kind]
@@ -286,7 +288,7 @@ class Tools:
         self,
         interview: InterviewId,
         rival: Annotated[
-            Text | int | None, Field(description="The id of an option to compare with, to answer 'why not that one?'")
+            Text | int | None, Field(description="An option's `id` from any reply, to answer 'why not that one?'")
         ] = None,
         alternatives: Annotated[int, Field(ge=0, le=MOST_ALTERNATIVES, description="How many runners-up.")] = 0,
     ) -> replies.Recommendation:
@@ -298,9 +300,9 @@ class Tools:
         best = await self._service.execute(interview, queries.Recommend())
         (option,) = replies.options_of([best.option], [RECOMMENDED if view.is_model else best.option.id], best.lines)
         reply = replies.Recommendation(option=option, how_to_report=replies.how_to_report(view, state, best))
-        if not replies.has_criteria(view, state):
-            return reply
         reply.wishes_met = {wish.rule: wish.met[0] for wish in best.wishes}
+        if not view.criteria:
+            return reply
         reply.proven, reply.estimated = replies.losses_of(view, best, state.margin)
         rival_id = None if rival is None else await self._service_id(view, state, str(rival))
         found = await self._service.execute(interview, queries.Explain(rival=rival_id))
