@@ -171,6 +171,77 @@ def test_the_page_and_an_assistant_share_interviews(assistant, tmp_path):
     assert ids(call("get_interview", interview=started["id"])) == [o["id"] for o in started["question"]["options"]]
 
 
+BIKES = """rules = ["frame == 'carbon' -> motor == 'off'", "motor != 'off' -> brakes == 'disc'", "zqcost <= 7741"]
+[model]
+orders = "zqorders.csv"
+[attributes]
+frame = { steel = { price = 300, mass = 14 }, alloy = { price = 500, mass = 11 }, carbon = { price = 1500, mass = 7 } }
+motor = { off = { price = 0 }, light = { price = 600, mass = 3 }, strong = { price = 900, mass = 5, zqcost = 10 } }
+brakes = { rim = { price = 40 }, disc = { price = 120 } }
+zqpart = ["zqone", "zqtwo"]
+[display]
+hide = ["zqpart"]
+"""
+CRITERIA = '[criteria]\nprice = { prefer = "low", money = true }\nmass = { prefer = "low" }\n'
+ORDERS = {"steel,off,rim": 7741, "alloy,strong,disc": 9963, "alloy,light,disc": 885, "carbon,off,disc": 774}
+
+
+def bikes(folder, criteria, orders=ORDERS):
+    rows = (f"{build},zqone,{count}" for build, count in orders.items())
+    (folder / "zqorders.csv").write_text("\n".join(["frame,motor,brakes,zqpart,count", *rows]))
+    return load(folder, BIKES + criteria)
+
+
+@pytest.mark.parametrize("criteria", [CRITERIA, ""], ids=["criteria", "no criteria"])
+def test_a_whole_configuration_with_past_orders(assistant, tmp_path, criteria):
+    problem = bikes(tmp_path, criteria)
+    call, interview = assistant(problem), regretopt.Interview(problem)
+
+    def build():
+        parts = {group["group"]: group["in_build"] for group in call("browse_parts")["groups"]}
+        assert parts.items() <= interview.likely().attributes.items()
+        assert parts.items() <= call("get_recommendation")["option"]["values"].items()
+        return parts
+
+    call("start_interview", problem="shop")
+    assert build() == {"frame": "alloy", "motor": "strong", "brakes": "disc"}
+    assert call("browse_parts")["next_choice"]["group"] == interview.next_choice
+    reply = call("pick_part", name="frame", value="carbon")
+    interview.fix("frame", "carbon")
+    assert [(c["group"], c["added"], c["forced"]) for c in reply["also_changed"]] == [("motor", "off", True)]
+    assert reply["next_choice"]["group"] == "brakes" and build()["brakes"] == "disc"
+    assert [part["value"] for part in reply["next_choice"]["parts"] if part.get("usual")] == ["disc"]
+    motors = call("browse_parts", group="motor")["groups"][0]["parts"]
+    assert [part["value"] for part in motors if part.get("possible", True)] == ["off"]
+    (way,) = call.refused("pick_part", name="motor", value="light")["ways"]
+    call("pick_part", name="motor", value="light", **way)
+    interview.undo()
+    interview.fix("motor", "light")
+    assert build() == {"frame": "alloy", "motor": "light", "brakes": "disc"}
+    best = call("get_recommendation")
+    assert ("proven" in best) == bool(criteria) and "is proven to be" not in best["how_to_report"]
+    assert [each["about"] for each in call("undo")["said"]] == way["give_up"]
+
+
+def test_a_pick_over_the_budget_gets_the_least_budget_that_would_do(assistant, tmp_path):
+    call = assistant(bikes(tmp_path, CRITERIA))
+    call("start_interview", problem="shop", requirements=["price <= 1000"])
+    (way,) = call.refused("pick_part", name="frame", value="carbon")["ways"]
+    assert way == {"give_up": ["price <= 1000"], "instead": ["price <= 1540"]}
+    assert call("pick_part", name="frame", value="carbon", **way)["price"] == 1540
+    assert call.refused("pick_part", name="Carbon")["valid"][0]["parts"][0]["value"] == "carbon"
+
+
+def test_the_likeliest_build_gets_its_own_bound_and_no_other_builds_reasons(assistant, tmp_path):
+    call = assistant(bikes(tmp_path, CRITERIA))
+    call("start_interview", problem="shop")
+    call("state_preference", kind="importance", about="price >= 99 * mass")
+    reply = call("get_recommendation", alternatives=1)
+    # Someone who cares only for price loses this share of its range, which runs from 340 to 1620.
+    assert reply["proven"]["loss"] >= (reply["option"]["values"]["price"] - 340) / 1280 > 0
+    assert "reasons" not in reply and "alternatives" not in reply and "not the best" in reply["how_to_report"]
+
+
 def every_reply(call):
     """Each tool, with good calls and bad. A new tool fails here until it has some."""
     call("describe_problems")
@@ -193,7 +264,14 @@ def every_reply(call):
         call.call("get_recommendation", rival=option)
         if "error" not in call.call("request_question", kind="consider", option=option):
             call("undo")
-    for name, value in (("Lamp", True), ("Horn", True), ("Bell", True), ("size", "l"), ("motor", "weak")):
+    for name, value in (
+        ("Lamp", True),
+        ("Horn", True),
+        ("Bell", True),
+        ("size", "l"),
+        ("motor", "weak"),
+        ("motor", "light"),
+    ):
         call.call("pick_part", name=name, value=value)
     for rule in RULES:
         call.call("require", rule=rule)
@@ -204,6 +282,7 @@ def every_reply(call):
         for name in ("total", "brand", "fee"):
             call.call("state_preference", kind=kind, about=name, value=3)
     call.call("request_question", kind="make_sure")
+    call.call("browse_parts")
     call("get_interview")
     call("get_recommendation")
     assert call.used == {tool.name for tool in call.tools()}
@@ -221,6 +300,16 @@ def test_no_tool_reveals_a_marker(assistant, tmp_path, text):
 def test_replies_do_not_depend_on_a_hidden_row(assistant, tmp_path):
     with_row, without = (every_reply(assistant(load(tmp_path, SHOP, *row))) for row in ((), ("",)))
     assert with_row == without
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("criteria", [CRITERIA, ""], ids=["criteria", "no criteria"])
+def test_replies_hold_no_sales_figures(assistant, tmp_path, criteria):
+    """Other counts and shares, which give the same ordering and marks, give the very same replies."""
+    other = dict(zip(ORDERS, (15001, 20333, 1700, 1600), strict=True))
+    replies = [every_reply(assistant(bikes(tmp_path, criteria, orders))) for orders in (ORDERS, other)]
+    assert replies[0] == replies[1] and not MARKERS.search("".join(replies[0]))
+    assert '"usual":true' in "".join(replies[0])
 
 
 def test_a_shops_text_stays_out_of_what_guides_the_assistant(assistant, tmp_path):

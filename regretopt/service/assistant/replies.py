@@ -14,7 +14,7 @@ from pydantic import BaseModel, ConfigDict, SerializerFunctionWrapHandler, model
 
 from regretopt.explain.comparison import Line
 from regretopt.service import responses
-from regretopt.service.commands.configurator import GroupView, PartView
+from regretopt.service.commands.configurator import GroupChange, GroupView, PartName, PartView
 from regretopt.service.responses import ExplanationView, OptionView, ProblemView, RecommendationView, State
 
 Value = bool | int | float | str
@@ -31,6 +31,7 @@ STOPPED = {
     "exhausted": "No question is left that is worth asking.",
     "out_of_time": "No further question was found in time.",
 }
+FOLLOWS = {"orders": "what similar customers ordered", "preferences": "what is known of their preferences"}
 VERDICTS = {
     "proven": "Proven, on the conditions of the bound: the recommendation is at least as good for them as the rival.",
     "likely": "Not proven: the recommendation is probably better for them than the rival.",
@@ -91,7 +92,7 @@ class Problem(Reply):
                 label=_unless(each.label, each.name),
                 prefer=each.prefer,
                 unit=each.unit,
-                range=each.range,
+                range=problem.ranges.get(each.name, each.range),
                 in_rules=_unless(each.expression, each.name),
             )
             for each in problem.criteria
@@ -200,6 +201,8 @@ class Part(Reply):
     """Whether the person asked for it."""
     possible: bool = True
     """False if it clashes with the rules or with what the person has said."""
+    usual: bool = False
+    """Whether past customers with the same picks usually took it."""
 
     @classmethod
     def of(cls, part: PartView) -> Self:
@@ -213,6 +216,7 @@ class Part(Reply):
             in_build=part.in_best_guess,
             picked=part.picked is not None,
             possible=part.possible,
+            usual=part.usual,
         )
 
 
@@ -232,7 +236,7 @@ class Group(Reply):
         return cls(
             group=group.name,
             label=_unless(group.label, group.name),
-            in_build=", ".join(part.label for part in group.chosen if part.label) or "none",
+            in_build=_labels(group.chosen),
             several_allowed=bool(group.parts) and not group.is_alternative,
             fee=group.fee or 0,
             parts=list(map(Part.of, group.parts)),
@@ -240,12 +244,29 @@ class Group(Reply):
         )
 
 
+class Change(Reply):
+    group: str
+    removed: str
+    added: str
+    forced: bool
+    """True if the rules or requirements forbid what was there, and false if only the suggestion changed."""
+    price_change: int | float | None = None
+
+    @classmethod
+    def of(cls, change: GroupChange) -> Self:
+        removed, added, forced = _labels(change.before), _labels(change.after), change.cause == "rule"
+        return cls(group=change.label, removed=removed, added=added, forced=forced, price_change=change.price)
+
+
 class Build(Reply):
     price: Value | None = None
+    rest_follows: str
+    """What fills in the parts that the person has not picked."""
     said: list[str] = []
     """The picks and other requirements in force."""
-    changed: dict[str, Value | None] = {}
-    """The new values of whatever the pick changed in the build."""
+    also_changed: list[Change] = []
+    next_choice: Group | None = None
+    """With past orders, the open choice that settles the most."""
     groups: list[Group] = []
     more_groups: int = 0
 
@@ -332,7 +353,12 @@ def how_to_report(problem: ProblemView, state: State, best: RecommendationView) 
             "This build is valid and meets every requirement. There are no criteria, so nothing is proven about how "
             "well it suits the person: call it a suggestion, not the best."
         )
-    if best.max_regret > 0:
+    if is_only_likeliest(state, best):
+        advice = [
+            "It meets every requirement. Call it a suggestion from what similar customers ordered, not the best for "
+            "this person. Reasons and runners-up come once they have chosen between builds in a question."
+        ]
+    elif best.max_regret > 0:
         advice = ["It meets every requirement. Call it the best guess so far: it is not proven to be the best."]
     else:
         advice = ["It meets every requirement, and is proven to be a best option on the conditions in `proven`."]
@@ -343,6 +369,11 @@ def how_to_report(problem: ProblemView, state: State, best: RecommendationView) 
     if best.cut_short:
         advice.append("Time ran out: the bound holds, but a better option may exist.")
     return " ".join(advice)
+
+
+def is_only_likeliest(state: State, build: RecommendationView) -> bool:
+    """Whether past orders gave this build, and the criteria alone would recommend another."""
+    return state.recommendation is not None and state.recommendation.option.id != build.option.id
 
 
 def attribute_of(problem: ProblemView, name: str, offset: int, size: int) -> Attribute:
@@ -446,6 +477,10 @@ def _next_step(problem: ProblemView, state: State) -> str:
 def _round_up(number: float) -> float:
     """Rounds to three digits, upwards so that a bound stays true."""
     return float(Context(prec=3, rounding=ROUND_CEILING).create_decimal(repr(float(number))))
+
+
+def _labels(parts: Iterable[PartName]) -> str:
+    return ", ".join(part.label for part in parts if part.label) or "none"
 
 
 def _unless(text: str | None, same: str) -> str | None:

@@ -12,7 +12,7 @@ from regretopt.service.assistant import replies
 from regretopt.service.assistant.replies import PAGE, Build, Group, Interview, Option, Problem, Problems
 from regretopt.service.commands import changes, queries
 from regretopt.service.commands.base import MOST_OPTIONS, MOST_RULES, GetState, SearchText, StateCommand, Text, Value
-from regretopt.service.commands.configurator import BrowseParts, BuildView, PickPart
+from regretopt.service.commands.configurator import BrowseParts, BuildView, GetBuild, PickPart
 from regretopt.service.core import Service
 from regretopt.service.errors import ApiError, as_api_error
 from regretopt.service.responses import ProblemView, State
@@ -20,6 +20,7 @@ from regretopt.service.responses import ProblemView, State
 MOST_ALTERNATIVES, PRODUCTS, LONGEST_SEARCH = 4, 10, 100
 FOUND_GROUPS, FOUND_PARTS = 8, 6
 """How many groups a search for parts shows, and how many parts of each."""
+NEXT_PARTS = 20
 RECOMMENDED, RIVAL, ALTERNATIVE = "recommended", "rival", "alternative"
 
 InterviewId = Annotated[Text, Field(description="The `interview` that start_interview returned.")]
@@ -222,7 +223,9 @@ class Tools:
     ) -> Build:
         """Shows a configurator's present build, which is always valid and complete: its price and what it has of
         each group of parts. With `group` or `words`, it lists parts with the `name` and `value` to pick them by
-        (true unless shown). A part's `price` is what it adds; `possible` is false if it clashes.
+        (true unless shown). A part's `price` is what it adds; `possible` is false if it clashes. Where the shop has
+        past orders, `next_choice` is the group to ask about next, since it settles the most, and `usual` marks what
+        similar customers usually take. No sales figures are available, so quote none.
         """
         await self._configurator(interview)
         if group is not None:
@@ -235,7 +238,9 @@ class Tools:
             query = BrowseParts(offset=offset, part_size=0)
         found = await self._service.execute(interview, query)
         groups = [Group.of(each, query.part_offset) for each in found.groups]
-        return _build(found, groups=groups, more_groups=max(0, found.total - query.offset - len(groups)))
+        build = await self._build(interview, found, with_next_choice=group is None and not words and not offset)
+        build.groups, build.more_groups = groups, max(0, found.total - query.offset - len(groups))
+        return build
 
     async def pick_part(
         self,
@@ -246,10 +251,10 @@ class Tools:
         instead: Annotated[Rules, Field(description="From the same way.")] = [],  # noqa: B006
     ) -> Build:
         """Requires a part in a configurator, in place of any earlier pick among its alternatives. The rest of the
-        build adapts, and the reply says what changed. If the part clashes, nothing changes and the error lists `ways`
-        to allow it: let the person choose one, then repeat the call with its `give_up` and `instead`.
+        build adapts, so tell the person what `also_changed`. If the part clashes, nothing changes and the error lists
+        `ways` to allow it: let the person choose one, then repeat the call with its `give_up` and `instead`.
         """
-        before, _ = await self._configurator(interview)
+        await self._configurator(interview)
         pick = PickPart(name=name, value=value, give_up=give_up, instead=instead)
         try:
             after = await self._service.execute(interview, pick)
@@ -259,9 +264,9 @@ class Tools:
                 if groups := (await self.browse_parts(interview, words=words)).groups:
                     error.members["valid"] = [each.model_dump() for each in groups]
             raise
-        old, new = (replies.values_of(s.recommendation.lines, 0) if s.recommendation else {} for s in (before, after))
-        changed = {key: new.get(key, "none") for key in new | old if new.get(key) != old.get(key)}
-        return _build(await self._service.execute(interview, BrowseParts(size=1, part_size=0)), changed=changed)
+        build = await self._build(interview, await self._service.execute(interview, BrowseParts(size=1, part_size=0)))
+        build.also_changed = list(map(replies.Change.of, after.changed.groups)) if after.changed else []
+        return build
 
     async def undo(
         self,
@@ -295,15 +300,17 @@ class Tools:
         """Returns the best option so far, at any point of the interview, with its reasons and two figures for what
         the person may lose against their true best. `proven` is a worst case that holds on the stated conditions.
         `estimated` is usually far smaller, and is no guarantee. Keep them apart, and follow `how_to_report`.
+        In a configurator, the option is the build that browse_parts shows.
         """
         state, view = await self._state(interview)
-        best = await self._service.execute(interview, queries.Recommend())
+        best = await self._service.execute(interview, GetBuild())
         (option,) = replies.options_of([best.option], [RECOMMENDED if view.is_model else best.option.id], best.lines)
         reply = replies.Recommendation(option=option, how_to_report=replies.how_to_report(view, state, best))
         reply.wishes_met = {wish.rule: wish.met[0] for wish in best.wishes}
-        if not view.criteria:
-            return reply
-        reply.proven, reply.estimated = replies.losses_of(view, best, state.margin)
+        if view.criteria:
+            reply.proven, reply.estimated = replies.losses_of(view, best, state.margin)
+        if not view.criteria or replies.is_only_likeliest(state, best):
+            return reply  # the service's reasons and runners-up would be those of another build
         rival_id = None if rival is None else await self._service_id(view, state, str(rival))
         found = await self._service.execute(interview, queries.Explain(rival=rival_id))
         shown_id = found.rival.id if found.rival and not view.is_model else RIVAL if rival is None else str(rival)
@@ -333,6 +340,14 @@ class Tools:
         state = await self._service.execute(interview, command)
         return Interview.of(self._service.describe(state.problem), state)
 
+    async def _build(self, interview: str, found: BuildView, with_next_choice: bool = True) -> Build:
+        price = replies.with_unit(found.price.value, found.price.unit) if found.price else None
+        build = Build(price=price, rest_follows=replies.FOLLOWS[found.follows], said=[c.about for c in found.choices])
+        if found.next_group and with_next_choice:
+            query = BrowseParts(group=found.next_group.name, part_size=NEXT_PARTS)
+            build.next_choice = Group.of((await self._service.execute(interview, query)).groups[0])
+        return build
+
     async def _group_name(self, interview: str, group: str) -> str:
         """Returns the name of the group with this name or label."""
         names: dict[str, str] = {}
@@ -350,7 +365,7 @@ class Tools:
             return id
         execute = self._service.execute
         questions = [said.question for said in await execute(state.id, queries.ListStatements())]
-        ids = {RECOMMENDED: state.recommendation.option.id} if state.recommendation else {}
+        ids = {RECOMMENDED: (await execute(state.id, GetBuild())).option.id}
         for question in filter(None, [state.question, *questions]):
             ids |= zip(replies.question_ids(problem, question), (each.id for each in question.options), strict=True)
         if id == RIVAL and (rival := (await execute(state.id, queries.Explain())).rival):
@@ -381,8 +396,3 @@ def _naming_valid_values(problem: ProblemView, text: str) -> Iterator[None]:
         if error.code in ("invalid", "no_option") and (valid := replies.mentioned_in(problem, text)):
             error.members["valid"] = [each.model_dump() for each in valid]
         raise error from None
-
-
-def _build(found: BuildView, **details: object) -> Build:
-    price = replies.with_unit(found.price.value, found.price.unit) if found.price else None
-    return Build.model_validate({"price": price, "said": [claim.about for claim in found.choices], **details})
