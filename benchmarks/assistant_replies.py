@@ -49,9 +49,7 @@ async def main(folder):
         tools = (await client.list_tools()).tools
         inputs = sum(len(tool.description) + len(json.dumps(tool.input_schema)) for tool in tools)
         outputs = sum(len(json.dumps(tool.output_schema)) for tool in tools)
-        print(
-            f"instructions {len(client.instructions)}, descriptions and input schemas {inputs}, output schemas {outputs}"
-        )
+        print(f"instructions {len(client.instructions)}, descriptions with inputs {inputs}, output schemas {outputs}")
         for name in problems:
             print(name, dict(await longest_replies(client, name)))
 

@@ -66,6 +66,7 @@ def ids(state):
     return [option["id"] for option in state["question"]["options"]]
 
 
+@pytest.mark.slow
 def test_a_whole_interview_equals_the_same_one_in_python(assistant):
     problem = regretopt.load("example:headphones")
     call, interview = assistant(problem), regretopt.Interview(problem, k=3, time_budget=None)
@@ -183,7 +184,7 @@ zqpart = ["zqone", "zqtwo"]
 hide = ["zqpart"]
 """
 CRITERIA = '[criteria]\nprice = { prefer = "low", money = true }\nmass = { prefer = "low" }\n'
-ORDERS = {"steel,off,rim": 7741, "alloy,strong,disc": 9963, "alloy,light,disc": 885, "carbon,off,disc": 774}
+ORDERS = {"steel,off,rim": 7741, "alloy,strong,disc": 9963, "alloy,light,disc": 885, "carbon,off,rim": 774}
 
 
 def bikes(folder, criteria, orders=ORDERS):
@@ -208,9 +209,10 @@ def test_a_whole_configuration_with_past_orders(assistant, tmp_path, criteria):
     assert call("browse_parts")["next_choice"]["group"] == interview.next_choice
     reply = call("pick_part", name="frame", value="carbon")
     interview.fix("frame", "carbon")
-    assert [(c["group"], c["added"], c["forced"]) for c in reply["also_changed"]] == [("motor", "off", True)]
-    assert reply["next_choice"]["group"] == "brakes" and build()["brakes"] == "disc"
-    assert [part["value"] for part in reply["next_choice"]["parts"] if part.get("usual")] == ["disc"]
+    changes = [(each["group"], each["added"], each["forced"]) for each in reply["also_changed"]]
+    assert changes == [("motor", "off", True), ("brakes", "rim", False)]
+    assert reply["next_choice"]["group"] == "brakes" and build()["brakes"] == "rim"
+    assert [part["value"] for part in reply["next_choice"]["parts"] if part.get("usual")] == ["rim"]
     motors = call("browse_parts", group="motor")["groups"][0]["parts"]
     assert [part["value"] for part in motors if part.get("possible", True)] == ["off"]
     (way,) = call.refused("pick_part", name="motor", value="light")["ways"]
