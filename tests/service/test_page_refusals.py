@@ -104,7 +104,7 @@ def test_real_refusals_show_no_english(page):
     for strength in ("strengthMust", "strengthNice"):
         add("1", strength)
         on_offer = TRANSLATED["impossibleRange"].format(name="Цена", low=11, high=154)
-    expect(alert).to_have_text(f"{TRANSLATED['impossibleAtAll']} {on_offer}")
+        expect(alert).to_have_text(f"{TRANSLATED['impossibleAtAll']} {on_offer}")
         assert leaks(page) == []
     page.request.post(f"{address}/requirements", data={"rule": "size >= 9"})
     add("20", "strengthMust")
