@@ -19,6 +19,7 @@ from regretopt.instance import Instance
 from regretopt.model.catalog import Catalog
 from regretopt.model.configurations import Model, tidy
 from regretopt.model.names import label
+from regretopt.model.rules import syntax
 from regretopt.model.terms import Constraint, Value
 from regretopt.solvers.lp import narrowed
 from regretopt.solvers.solver import AnySolver, Journal, Solver, solver_for_run
@@ -94,6 +95,7 @@ class Problem(Displayed):
             space.trace(search.deadline)
         if instance.orders is not None:
             search.report("learning from the orders")
+            syntax.parse("true")  # builds the parser of rules, which would otherwise delay the first pick
         orders = order_distribution(instance, space, memory_mb, search.deadline)
         search.report("preparing the search")
         return replace(
