@@ -4,7 +4,7 @@ import re
 
 import pytest
 import small_pc
-from pages import begin, press, require_part, stored
+from pages import PHONE, begin, check_screen, press, require_part, settled, stored
 from playwright.sync_api import expect
 from test_configurator import Customer, fitting, rule_of
 from test_configurator import shop as client_of
@@ -43,6 +43,22 @@ def build_of(view):
     return {group["name"]: group["chosen"][0]["value"] for group in view["groups"]}
 
 
+def test_the_likeliest_build_comes_with_an_ordering_and_marks(tmp_path):
+    customer = Customer(client_of(tmp_path, van(tmp_path, CRITERIA)))
+    view = customer.parts()
+    assert build_of(view) == {"engine": "diesel", "heater": "diesel burner", "roof": "fixed", "paint": "white"}
+    names = [group["name"] for group in view["groups"]]
+    assert (names[0], names[-1], view["next_group"]["name"], view["follows"]) == ("engine", "paint", "engine", "orders")
+    marked = {part["value"] for group in view["groups"] for part in group["parts"] if part["usual"]}
+    assert marked == {"diesel burner", "fixed", "white"}  # no engine has most of the sales
+    changed = customer.post("picks", name="engine", value="electric").json()["changed"]
+    moves = [(each["name"], each["after"][0]["value"], each["cause"], each["price"]) for each in changed["groups"]]
+    assert moves == [("heater", "heat pump", "rule", 400), ("roof", "raised", "suggestion", 3000)]
+    assert changed["price"] == 10_000 + 400 + 3000
+    assert {group["name"] for group in customer.parts()["groups"][:2]} == {"roof", "paint"}
+    assert [group["name"] for group in customer.parts(at=view["order"])["groups"]] == names
+
+
 def test_the_likeliest_build_has_its_own_bound_and_answers_then_decide(tmp_path):
     customer = Customer(client_of(tmp_path, van(tmp_path, CRITERIA)), max_questions=5)
     build = customer.client.get(f"{customer.path}/build").json()
@@ -75,6 +91,7 @@ def test_no_reply_has_a_sales_figure_or_a_hidden_part(tmp_path, criteria):
     assert not re.search(r"secret|supplier|Acme|Bolt|\b(4,?817|2,?903|10,?031)\b", "".join(one))
 
 
+@pytest.mark.slow
 def test_changes_and_their_causes_agree_with_brute_force_without_orders(tmp_path):
     client, causes = client_of(tmp_path), set()
     for part, most in [
@@ -111,6 +128,33 @@ def result_after(page, name):
     page.evaluate("document.addEventListener('regretopt-result', ({ detail }) => (window.result = detail))")
     press(page, name)
     return page.evaluate("window.result")
+
+
+def test_a_model_without_criteria_is_only_configured(shop, visit, tmp_path):
+    page = visit(shop.offer(van=van(tmp_path)), viewport=PHONE)
+    press(page, "Next: Engine")
+    rows = page.locator(".part-group h3 button")
+    order = rows.evaluate_all("(all) => all.map((each) => each.dataset.id)")
+    electric = page.locator(".part", has_text="electric")
+    top = electric.bounding_box()["y"]
+    press(page, re.compile("^electric"))
+    assert rows.evaluate_all("(all) => all.map((each) => each.dataset.id)") == order
+    assert electric.bounding_box()["y"] == pytest.approx(top, abs=1)
+    expect(rows.filter(has_text="Heater")).to_contain_text("Had to change")
+    press(page, re.compile("^Roof"))
+    expect(page.locator(".part", has_text=ENGLISH["buildUsual"])).to_contain_text("raised")
+    check_screen(page, "configurator-orders")
+    press(page, "Other changes: 2")
+    expect(page.locator("dialog div.rule")).to_contain_text("heat pump instead of diesel burner")
+    expect(page.locator("dialog div.suggestion")).to_contain_text("raised instead of fixed")
+    press(page, "Close")
+    assert not re.search("question", page.locator(".frame").inner_text(), re.IGNORECASE)
+    built = result_after(page, "Done")["option"]["attributes"]
+    assert built == {"engine": "electric", "heater": "heat pump", "roof": "raised", "paint": "white"}
+    page.reload()
+    settled(page)
+    expect(page.locator("h2")).to_have_text("Your build")
+    assert not re.search("question", page.locator(".frame").inner_text(), re.IGNORECASE)
 
 
 def test_done_gives_the_build_that_was_on_screen(shop, visit, tmp_path):
