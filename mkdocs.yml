@@ -84,6 +84,7 @@ nav:
       - explanation/questions.md
       - explanation/bounds.md
       - explanation/spaces.md
+      - explanation/orders.md
       - The mathematical programs:
           - models/README.md
           - models/weights.md
