@@ -35,7 +35,7 @@ MOST_WEIGHTS = 60_000
 """Limits the branches times the components, which every query pays for. The largest circuits get one component."""
 MOST_CELLS = 10_000_000
 """Limits the branches times the orders that EM reads. Of more orders, a sample stands for all."""
-MOST_BRANCHES = 100_000
+MOST_BRANCHES = 50_000
 """Limits the size of `_OrderCircuit`, in the same way."""
 LEAST_SAMPLE = 200
 """A mixture fitted to a smaller sample would be noisier than one component that has read every order."""
