@@ -254,3 +254,18 @@ def test_a_model_with_no_criteria_is_served(saved, tmp_path):
             client.post("/api/committees", json={"problem": "car", "title": "Fleet"}),
         ):
             assert refused.status_code == 422 and "has no [criteria]" in refused.text
+
+
+@pytest.mark.parametrize(
+    ("text", "total"),
+    [
+        ("order,part,customer\n1,Diesel,Ann\n2,Electric,Bo\n,Radio,\n,heater,\n", 2),
+        ("Engine,Radio,Heater\nDiesel,x,\nDiesel,,x\nElectric,,\nDiesel,,\n,x,\n", 5),
+    ],
+)
+def test_last_orders_with_one_cell_are_not_taken_for_remarks(saved, text, total):
+    model = saved(FEATURES, "car.uvl")
+    expected = sales(load(model, orders=pd.read_csv(saved(text))))
+    assert sum(expected.values()) == total
+    assert sales(load(model, orders=saved(text))) == expected
+    assert sales(load(model, orders=saved(text + "Exported from the till\n"))) == expected

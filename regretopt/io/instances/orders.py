@@ -7,8 +7,9 @@ that is ignored, since those may hold customers' names.
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import nullcontext, suppress
+from dataclasses import replace
 from functools import cached_property
 from itertools import compress
 from os import PathLike
@@ -38,6 +39,7 @@ QUOTED_CELL = re.compile(r" \(['\"].*['\"]\)(?= is a )")
 """Matches the text that a table's note quotes from a row that was left out."""
 SEPARATOR = re.compile(r"[ _]+|(?<=[^\W\d_])-(?=\w)|(?<=\d)-(?=[^\W\d_])|\.$")
 """Matches what separates the words of a name, and a closing full stop, but no minus sign or hyphen between digits."""
+LIST_SEPARATOR = re.compile("[;,|]")
 
 T = TypeVar("T")
 
@@ -47,7 +49,7 @@ def read_orders(source: Any, model: Model, labels: Mapping[str, str], decimal: s
     layout, is_file = Layout(decimal=decimal, units=0), isinstance(source, str | PathLike)
     if is_file:
         expected = [*(variable.name for variable in model.variables), *labels.values(), "count", "order", "part"]
-        table = read_table(Path(source), expected, layout)
+        table = read_table(Path(source), expected, layout, is_value=_value_test(model, labels))
     with located(source) if is_file else nullcontext():
         if not is_file:
             with located("orders"):
@@ -94,6 +96,19 @@ def _truth(text: str, cross_is_no: bool = False) -> bool | None:
     if (word := fold(text)) == "x":
         return not cross_is_no
     return True if word in YES_WORDS else False if word in NO_WORDS else None
+
+
+def _value_test(model: Model, labels: Mapping[str, str]) -> Callable[[str], bool]:
+    """Return a test of whether a cell holds a yes, a no, or parts or values of the model."""
+    values = [(v.name, label(value)) for v in model.variables for value in v.values]
+    names = [*labels.values(), *(name for pair in values for name in (*pair, "=".join(pair)))]
+    known = _Spellings((name, True) for name in names)
+
+    def is_value(text: str) -> bool:
+        pieces = (piece.strip() for piece in LIST_SEPARATOR.split(text))
+        return _truth(text) is not None or bool(known.find(text)) or all(map(known.find, pieces))
+
+    return is_value
 
 
 def _number(text: str) -> float | None:
@@ -227,7 +242,7 @@ class _OrderReader:
 
     def _named_children(self, parent: Variable, text: str) -> set[Variable]:
         """Return the features that a cell lists, as "Diesel" in the column Engine, if all are the parent's own."""
-        for names in ([text], re.split("[;,|]", text)):
+        for names in ([text], LIST_SEPARATOR.split(text)):
             found = [self.variables.find(name.strip()) for name in names]
             if all(each in self._children.get(parent, ()) for each in found):
                 return set(filter(None, found))

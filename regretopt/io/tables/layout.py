@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import accumulate, compress, zip_longest
 from math import log10
 from statistics import mean, median
@@ -148,8 +148,13 @@ def _is_filled(cell: Cell) -> bool:
     return cell != "" and not (isinstance(cell, str) and cell.isspace())
 
 
-def drop_footers(lines: list[int], rows: Rows, blocks: Blocks, width: int, noun: str) -> list[str]:
-    """Remove totals and closing remarks from both lists, and return a note on each. `blocks` has the other rows."""
+def drop_footers(
+    lines: list[int], rows: Rows, blocks: Blocks, width: int, noun: str, is_value: Callable[[str], bool] | None = None
+) -> list[str]:
+    """Remove totals and closing remarks from both lists, and return a note on each. `blocks` has the other rows.
+
+    A row with a single cell is no remark if `is_value` accepts its text.
+    """
     notes = {}
 
     def drop(at: int, kind: str) -> None:
@@ -159,7 +164,7 @@ def drop_footers(lines: list[int], rows: Rows, blocks: Blocks, width: int, noun:
     for at in reversed([at for at, row in enumerate(rows) if is_total_row(row)]):
         drop(at, "total")
     while len(rows) > 1:
-        if _is_remark(lines, rows, width):
+        if _is_remark(lines, rows, width) and not (is_value and is_value(cell_text(filled(rows[-1])[0]))):
             drop(-1, "remark")
         elif _is_summary_row(rows, blocks):
             drop(-1, "total")

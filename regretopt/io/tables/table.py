@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 from pathlib import Path
@@ -75,11 +75,16 @@ class DataTable:
 
 
 def read_table(
-    path: Path, expected: Collection[str] = (), layout: Layout = Layout(), is_catalog: bool = False
+    path: Path,
+    expected: Collection[str] = (),
+    layout: Layout = Layout(),
+    is_catalog: bool = False,
+    is_value: Callable[[str], bool] | None = None,
 ) -> DataTable:
     """Read a CSV file or workbook. The `expected` column names help to find the sheet and the header.
 
-    A catalog leaves out the options that its sheet hides.
+    A catalog leaves out the options that its sheet hides. A last row with a single cell is left out as a remark, unless
+    `is_value` accepts its text.
     """
     with located(path):
         wanted = {fold(name) for name in expected}
@@ -89,7 +94,7 @@ def read_table(
             grid = sheet_grid(path, lambda sheets: _sheet(sheets, wanted, layout), layout.decimal)
         else:
             grid = text_grid(path, layout.encoding, layout.separator)
-        return _table(grid, wanted, layout, path.name, is_catalog)
+        return _table(grid, wanted, layout, path.name, is_catalog, is_value)
 
 
 def as_table(source: Any, expected: Collection[str] = ()) -> DataTable | None:
@@ -135,7 +140,14 @@ def _best_match(rows: Rows, wanted: set[str]) -> int:
     return max((matches(row, wanted) for row in rows[:HEADER_SEARCH]), default=0)
 
 
-def _table(grid: Grid, wanted: set[str], layout: Layout, source: str, is_catalog: bool = False) -> DataTable:
+def _table(
+    grid: Grid,
+    wanted: set[str],
+    layout: Layout,
+    source: str,
+    is_catalog: bool = False,
+    is_value: Callable[[str], bool] | None = None,
+) -> DataTable:
     stated = {kind: getattr(layout, kind) for kind in LABELS}
     searched = max(4 * HEADER_SEARCH, layout.header or 0, *filter(None, stated.values())) + SEARCHED_ROWS
     grid = grid.unpacked(but=[start for start in grid.blocks if start > searched])
@@ -171,7 +183,9 @@ def _table(grid: Grid, wanted: set[str], layout: Layout, source: str, is_catalog
     legends = take_legends(lines, rows, stated, noun, is_catalog_file)
     while lines and lines[0] in above:
         del lines[0], rows[0]
-    notes += legends.notes + (drop_footers(lines, rows, grid.blocks, len(filled(header)), noun) if source else [])
+    notes += legends.notes
+    if source:
+        notes += drop_footers(lines, rows, grid.blocks, len(filled(header)), noun, is_value)
     if hidden_lines := [line for line in lines if line - 1 in grid.hidden_rows]:
         fate = "so left out" if is_catalog else "but read like the rest"
         notes.append(f"hidden in the sheet, {fate}: {noun}{'s' * (len(hidden_lines) > 1)} {listing(hidden_lines)}")
