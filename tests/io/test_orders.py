@@ -269,3 +269,16 @@ def test_last_orders_with_one_cell_are_not_taken_for_remarks(saved, text, total)
     assert sum(expected.values()) == total
     assert sales(load(model, orders=saved(text))) == expected
     assert sales(load(model, orders=saved(text + "Exported from the till\n"))) == expected
+
+
+def test_a_question_mark_and_a_row_without_values_are_not_read_as_no(saved):
+    text = "note,colour,sun_roof,awning,count\n,red,x,manual,1\nAll of May,,,,1\n,green,?,?,2\n,green,,-,3\n"
+    problem = load(CAR, orders=saved(text))
+    assert sales(problem) == {
+        ("red", True, None, "manual"): 1,
+        ("green", None, None, None): 2,
+        ("green", False, None, "none"): 3,
+    }
+    assert regretopt.check(problem).orders.unusable == 1
+    only_extras = load(CAR, orders=saved("customer,sun_roof\nBo,\nAnn,x\n"))
+    assert sales(only_extras) == {(None, False, None, None): 1, (None, True, None, None): 1}

@@ -230,6 +230,9 @@ class _OrderReader:
         for (variable, at), column in indicators.items():
             is_ticked = np.array([bool(_truth(cell_text(cell))) for cell in column.cells])[column.codes]
             states[is_ticked, position[variable]] = at
+        # A row that lacks even the values that others spell out, such as a subtotal, is no build without extras.
+        if any(column.name not in self.blank_is_absent and not column.missing.all() for column in variables.values()):
+            states[np.all([column.missing for column in (*variables.values(), *indicators.values())], axis=0)] = np.nan
         return states
 
     @cached_property
@@ -270,9 +273,10 @@ class _OrderReader:
         # People tick what was ordered and leave the rest empty, and pandas reads the word None as an empty cell.
         absent = next((at for at, value in enumerate(variable.values) if fold(value) in ("false", "no", "none")), None)
         is_ticked = not (variable.is_boolean and table_says_no) or "x" in map(fold, texts)
-        has_gaps = is_blank.any() and (variable.is_boolean or not is_blank.all())
+        is_empty = is_blank & np.array([text != "?" for text in texts])
+        has_gaps = is_empty.any() and (variable.is_boolean or not is_blank.all())
         if absent is not None and absent not in states and is_ticked and has_gaps:
-            states[is_blank] = absent
+            states[is_empty] = absent
             self.blank_is_absent.append(column.name)
         return np.asarray(states[column.codes])
 
