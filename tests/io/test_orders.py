@@ -282,3 +282,11 @@ def test_a_question_mark_and_a_row_without_values_are_not_read_as_no(saved):
     assert regretopt.check(problem).orders.unusable == 1
     only_extras = load(CAR, orders=saved("customer,sun_roof\nBo,\nAnn,x\n"))
     assert sales(only_extras) == {(None, False, None, None): 1, (None, True, None, None): 1}
+
+
+def test_a_cell_of_the_long_form_may_list_several_parts(saved):
+    model = saved(FEATURES, "car.uvl")
+    expected = sales(load(model, orders=saved("order,part\n1,Diesel\n1,Radio\n2,Electric\n2,Steam\n2,Heater\n")))
+    problem = load(model, orders=saved('Order #,Options\n1,"Diesel, Radio"\n2,Electric|Steam|Heater\n'))
+    assert sales(problem) == expected
+    assert regretopt.check(problem).orders.retired == 1

@@ -33,8 +33,8 @@ from regretopt.model.terms import Atom, Variable
 
 YES_WORDS = YES | {"t", "on", "with", "included", "selected", "ja", "oui", "si", "sí", "sì", "sim", "wahr", "vrai"}
 NO_WORDS = NO | {"f", "off", "without", "none", "nein", "nee", "non", "não", "falsch", "faux"}
-ORDER_HEADINGS = ("order", "order id", "order no", "order number")
-PART_HEADINGS = ("part", "feature", "option")
+ORDER_HEADINGS = ("order", "order id", "order no", "order number", "order #")
+PART_HEADINGS = ("part", "part name", "feature", "option", "parts", "features", "options")
 QUOTED_CELL = re.compile(r" \(['\"].*['\"]\)(?= is a )")
 """Matches the text that a table's note quotes from a row that was left out."""
 SEPARATOR = re.compile(r"[ _]+|(?<=[^\W\d_])-(?=\w)|(?<=\d)-(?=[^\W\d_])|\.$")
@@ -160,7 +160,8 @@ class _OrderReader:
         count = self._take("count")
         order, part = self._heading(*ORDER_HEADINGS), self._heading(*PART_HEADINGS)
         # Either form may have further columns that happen to be named as the other form's are.
-        if order and part and (not variables or any(self.parts.find(cell_text(c)) for c in self.columns[part].cells)):
+        listed = (name for cell in (self.columns[part].cells if part else ()) for name in self._listed(cell_text(cell)))
+        if order and part and (not variables or any(map(self.parts.find, listed))):
             states, counts = self._long(self.columns.pop(order), self.columns.pop(part), count)
             self.columns |= {column.name: column for column in variables.values()}
         else:
@@ -303,6 +304,11 @@ class _OrderReader:
 
         return np.array(list(map(index, texts)), float)
 
+    def _listed(self, text: str) -> list[str]:
+        """Split a cell that lists several parts. One part's name may contain a separator, so the whole comes first."""
+        names = [name.strip() for name in LIST_SEPARATOR.split(text)]
+        return names if self.parts.find(text) is None and any(map(self.parts.find, names)) else [text]
+
     def _long(self, order: TableColumn, part: TableColumn, count: TableColumn | None) -> tuple[Floats, Floats]:
         """Return the state and the count of each order. A row with no order continues the one above."""
         if order.missing[0]:
@@ -312,7 +318,8 @@ class _OrderReader:
         owners = np.unique(ids[order.codes[stated]], return_inverse=True)[1]
         states = self._unknown_states(owners.max() + 1)
         is_known, is_ambiguous = np.zeros(len(states), bool), np.zeros(states.shape, bool)
-        for text, rows in zip(map(cell_text, part.cells), _rows_by_cell(part), strict=True):
+        cells = zip(map(cell_text, part.cells), _rows_by_cell(part), strict=True)
+        for text, rows in ((name, rows) for cell, rows in cells for name in self._listed(cell)):
             own = np.unique(owners[rows])
             if (atom := self.parts.find(text)) is not None:
                 at = self.model.position[atom[0]]
