@@ -290,3 +290,12 @@ def test_a_cell_of_the_long_form_may_list_several_parts(saved):
     problem = load(model, orders=saved('Order #,Options\n1,"Diesel, Radio"\n2,Electric|Steam|Heater\n'))
     assert sales(problem) == expected
     assert regretopt.check(problem).orders.retired == 1
+
+
+def test_the_sheet_of_the_orders_can_be_named(tmp_path):
+    with pd.ExcelWriter(path := tmp_path / "orders.xlsx") as workbook:
+        for year, colour in (("2024", "red"), ("2025", "green")):
+            pd.DataFrame({"colour": [colour], "wheels": [16]}).to_excel(workbook, sheet_name=year, index=False)
+    with pytest.raises(InputError, match="name one with sheet"):
+        load(CAR, orders=path)
+    assert sales(load(CAR, orders=path, model={"sheet": "2025"})) == {("green", None, 16, None): 1}

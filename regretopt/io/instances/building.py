@@ -61,8 +61,8 @@ def build_instance(source: Source, sections: Mapping[str, Any], orders: Any = No
         return replace(instance, rules=rules)
     if isinstance(options, Catalog):
         raise InputError(schema.NO_ORDERS_FOR_CATALOGS)
-    decimal = spec.model.decimal if spec.model else None
-    return replace(instance, rules=rules, orders=read_orders(orders, options, display.labels, decimal))
+    layout = Layout(sheet=spec.model.sheet, decimal=spec.model.decimal) if spec.model else Layout()
+    return replace(instance, rules=rules, orders=read_orders(orders, options, display.labels, layout))
 
 
 def optimiser_instance(function: Optimise, sections: Mapping[str, Any], gap: float) -> Instance:

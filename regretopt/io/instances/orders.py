@@ -44,9 +44,9 @@ LIST_SEPARATOR = re.compile("[;,|]")
 T = TypeVar("T")
 
 
-def read_orders(source: Any, model: Model, labels: Mapping[str, str], decimal: str | None = None) -> Orders:
+def read_orders(source: Any, model: Model, labels: Mapping[str, str], layout: Layout = Layout()) -> Orders:
     """Read orders from a path, a data frame or a list of dicts. The display `labels` serve as names too."""
-    layout, is_file = Layout(decimal=decimal, units=0), isinstance(source, str | PathLike)
+    layout, is_file = replace(layout, units=0), isinstance(source, str | PathLike)
     if is_file:
         expected = [*(variable.name for variable in model.variables), *labels.values(), "count", "order", "part"]
         table = read_table(Path(source), expected, layout, is_value=_value_test(model, labels))

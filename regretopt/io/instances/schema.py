@@ -129,7 +129,9 @@ class ModelSection(DisplaySection):
     """The decimal mark of that table and of the orders. Needed only where the numbers could be read both ways."""
     orders: str | None = None
     """A table of past orders: a row for each build that was sold, a column for each variable, and perhaps `count`.
-    Beside [attributes], [model] may have only this key and `decimal`."""
+    Beside [attributes], [model] may have only this key, `sheet` and `decimal`."""
+    sheet: str | None = None
+    """The sheet that holds the orders. Needed only if several sheets of their workbook fit."""
 
 
 class CriterionSection(Section):
@@ -208,8 +210,9 @@ class InstanceFile(Section):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        names_only_orders = self.model is not None and self.model.model_fields_set - {"decimal"} == {"orders"}
-        if names_only_orders and self.catalog is not None:
+        keys = self.model.model_fields_set if self.model is not None else set()
+        names_only_orders = bool(keys) and keys <= {"orders", "sheet", "decimal"}
+        if names_only_orders and "orders" in keys and self.catalog is not None:
             raise InputError(NO_ORDERS_FOR_CATALOGS)
         model = None if names_only_orders and self.attributes is not None else self.model
         if sum(source is not None for source in (self.catalog, self.attributes, model)) != 1:
