@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import re
 
 import numpy as np
 import pandas as pd
@@ -316,3 +317,9 @@ def test_the_terminal_takes_the_suggestion_on_enter_and_resumes(car, run):
     assert "Your build" in run("ask", car, "--save", "mine.json", typed="\n" * 5).stdout
     assert "has no [criteria]" in run("ask", car, "--report", "report.html").stderr
     assert "names none" in run("ask", "example:headphones", "--configure").stderr
+
+
+def test_the_terminal_lists_the_parts_when_a_name_is_missing_or_misspelt(car, run):
+    errors = run("ask", car, "--json", typed="chances\nchances Towbr\ndone\n").stderr
+    assert re.search(r"name one of [^>]*Engine", errors)
+    assert "did you mean 'Towbar'" in errors

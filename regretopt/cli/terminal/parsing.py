@@ -149,6 +149,8 @@ def leading_name(problem: Problem, text: str) -> tuple[str, str]:
         if name := names.get(fold(text[:end].strip("`"))):
             return name, text[end:].strip()
     titles = [criterion.title for criterion in problem.scale.criteria]
+    if problem.orders is not None:  # the person is choosing parts, and there may be no criteria
+        titles = list({fold(name): name for name in [*titles, *attribute_names(problem)]}.values())
     if not text.strip():
         raise InputError(f"name one of {listing(titles, 20)}")
     raise unknown("name", text.split()[0], [*titles, *problem.instance.display.show])
