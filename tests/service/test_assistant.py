@@ -91,6 +91,7 @@ def test_a_whole_interview_equals_the_same_one_in_python(assistant):
     assert reply["option"]["id"] == best.option.id and reply["reasons"]["rival"]["id"] == why.rival.id
     assert best.max_regret <= reply["proven"]["loss"] <= 1.01 * best.max_regret
     assert reply["estimated"]["loss"] == pytest.approx(best.probable_loss, rel=0.01)
+    assert "not from real customers" in reply["estimated"]["meaning"]
     assert reply["reasons"]["verdict"].startswith("Proven") == (why.verdict == "proven")
     assert [each["id"] for each in reply["alternatives"]] == [each.option.id for each in interview.ranking(5)[1:3]]
 

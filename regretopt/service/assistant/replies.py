@@ -338,7 +338,8 @@ def losses_of(problem: ProblemView, best: RecommendationView, margin: float) -> 
         f"are right; and {wrong} wrong{' beyond a close call' if margin else ''}."
     )
     estimated = (
-        f"Not proven: about nine in ten people who answered like this lose at most {amount(best.probable_loss)}."
+        "Not proven, and from a model of preferences, not from real customers' results: about nine in ten people who "
+        f"would answer like this lose at most {amount(best.probable_loss)}."
     )
     return (
         loss_of(proven, best.max_regret, best.max_regret_money),
