@@ -19,8 +19,9 @@ from regretopt.deadline import NEVER, Deadline
 from regretopt.solvers.backends.highs import Status, own_scheduler, quiet_highs
 from regretopt.solvers.warm import WarmLp
 from regretopt.spaces.base import Optima, Point, Space, best_rows, stack
+from regretopt.spaces.mip.formulation import gain_bound
 from regretopt.spaces.mip.space import MipSpace
-from regretopt.tolerances import AT_EXTREME, BOUND_PADDING, CLOSED, LP_FEASIBILITY, NEARLY_CLOSED, SMALLEST_COEFFICIENT
+from regretopt.tolerances import AT_EXTREME, CLOSED, LP_FEASIBILITY, NEARLY_CLOSED, SMALLEST_COEFFICIENT
 
 SLIGHT_WEIGHT = 1e-4
 """A solver may overlook an objective with a smaller share of the weights, so ties are then broken in a second solve."""
@@ -307,7 +308,7 @@ class Tracer:
         if not points:
             return None
         space.add_known_options(points)
-        return points[0], float((BOUND_PADDING - least) * size + direction @ constants)
+        return points[0], gain_bound(-cost, least) + float(direction @ constants)
 
 
 def is_linear(space: Space) -> bool:

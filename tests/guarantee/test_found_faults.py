@@ -178,3 +178,12 @@ def test_the_scale_of_a_traced_criterion_that_is_0_on_the_front_does_not_depend_
     m.goal = pyo.Constraint(expr=m.x - m.over / unit <= 3)
     m.excess = pyo.Objective(expr=m.over)
     assert np.divide(regretopt.load(m).ranges["excess"], unit) == pytest.approx([0, 3])
+
+
+def test_a_constant_objective_with_a_tiny_stated_range_leaves_no_gap():
+    m = pyo.ConcreteModel()
+    m.x = pyo.Var([0, 1], bounds=(0, None))
+    m.row = pyo.Constraint(expr=2 * m.x[0] + m.x[1] <= 50)
+    m.gain, m.leak = pyo.Objective(expr=7 * m.x[1] - 2 * m.x[0]), pyo.Objective(expr=0)
+    criteria = {"gain": {"prefer": "high"}, "leak": {"prefer": "low", "range": [0, 1e-8]}}
+    assert regretopt.front(regretopt.load(m, criteria=criteria)).gap < 1e-6

@@ -41,6 +41,16 @@ NEGLIGIBLE_GAIN = 5e-4
 """A relaxation is not rounded to beat an earlier proposal by less than this, on the same scale."""
 
 
+def gain_bound(gains: Floats, least: float) -> float:
+    """Return an upper bound on `gains @ x`, from a solver's lower bound on `-gains @ x / max(abs(gains))`.
+
+    With no gains the sum is exactly 0. Padding it would add an amount that has no relation to the criteria's units.
+    """
+    if size := np.abs(gains).max():
+        return float((BOUND_PADDING - least) * size)
+    return -np.inf if least == np.inf else 0.0
+
+
 class FormulatedSpace(UnlistedSpace):
     """A space whose options can be written as the solutions of a MIP."""
 
@@ -201,7 +211,7 @@ class Formulation:
             return replace(program, cost=-(effects @ weights) / size, offset=0.0), [columns]
 
         points, bound = self._checked(build, deadline, float(weights @ constants - self._attained(weights)) / size)
-        return next(iter(points), None), float((BOUND_PADDING - bound) * size + weights @ constants)
+        return next(iter(points), None), gain_bound(effects @ weights, bound) + float(weights @ constants)
 
     def _attained(self, weights: Floats) -> float:
         """Return a utility that a known option reaches, against which the solver's bound is checked.
@@ -240,8 +250,8 @@ class Formulation:
             return boxed, [columns]
 
         points, bound = self._checked(build, deadline)
-        size = np.abs(self.program.effects @ weights).max() or 1.0
-        return next(iter(points), None), float((BOUND_PADDING - bound) * size + weights @ self.program.constants)
+        _, _, effects, constants = self.program
+        return next(iter(points), None), gain_bound(effects @ weights, bound) + float(weights @ constants)
 
     def _maximise_by_segments(self, weights: Floats, deadline: Deadline) -> tuple[Point | None, float] | None:
         if (exact := (segments := self._segments).exact(weights)) is None:
