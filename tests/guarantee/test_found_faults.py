@@ -180,10 +180,14 @@ def test_the_scale_of_a_traced_criterion_that_is_0_on_the_front_does_not_depend_
     assert np.divide(regretopt.load(m).ranges["excess"], unit) == pytest.approx([0, 3])
 
 
-def test_a_constant_objective_with_a_tiny_stated_range_leaves_no_gap():
+def test_a_constant_objective_with_a_tiny_stated_range_leaves_no_gap(monkeypatch):
+    monkeypatch.setattr("regretopt.spaces.factory.LARGE_LP", 0)  # so that the front is traced
     m = pyo.ConcreteModel()
     m.x = pyo.Var([0, 1], bounds=(0, None))
     m.row = pyo.Constraint(expr=2 * m.x[0] + m.x[1] <= 50)
-    m.gain, m.leak = pyo.Objective(expr=7 * m.x[1] - 2 * m.x[0]), pyo.Objective(expr=0)
-    criteria = {"gain": {"prefer": "high"}, "leak": {"prefer": "low", "range": [0, 1e-8]}}
-    assert regretopt.front(regretopt.load(m, criteria=criteria)).gap < 1e-6
+    m.gain = pyo.Objective(expr=7e-5 * m.x[1] - 2e-5 * m.x[0] + 0.01, sense=pyo.maximize)
+    m.fixed, m.leak = pyo.Objective(expr=0), pyo.Objective(expr=0)
+    criteria = {"gain": {"prefer": "high"}, "fixed": {"prefer": "low"}, "leak": {"prefer": "low", "range": [0, 1e-8]}}
+    problem = regretopt.load(m, criteria=criteria, weights={"ranges": "payoff"})
+    assert regretopt.front(problem, 0).gap < 1e-6
+    assert regretopt.solve(problem).status == "optimal"
