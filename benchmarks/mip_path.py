@@ -34,6 +34,7 @@ def report(name, result, seconds):
 def requires(parts=1500, rules=3000):
     """With two criteria and one option, the regret is the greater of the two shortfalls, which one MIP minimises."""
     import numpy as np
+    import pyomo.environ  # noqa: F401  (neither side's time includes its imports)
     from scipy.optimize import Bounds, LinearConstraint, milp
     from scipy.sparse import coo_array
 
