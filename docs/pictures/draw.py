@@ -114,7 +114,8 @@ def shop() -> None:
     subprocess.run([*COMMAND, "init", HEADPHONES, "--output", "shop.toml"], input="", check=True)
     with served("shop.toml") as page:
         save("shop-question", answer_all(page))
-        save("shop-results", page.screenshot(full_page=True, clip={"x": 0, "y": 0, "width": 860, "height": 712}))
+        save("shop-results", page.screenshot(full_page=True, clip={"x": 0, "y": 0, "width": 860, "height": 745}))
+        page.set_viewport_size({"width": 860, "height": 800})  # or the buttons, which stay in view, would cover a row
         press(page, "Make sure")
         for is_last in (False, True):
             titles = page.locator(".card h3").all_inner_texts()
@@ -122,7 +123,7 @@ def shop() -> None:
             if not is_last:
                 page.keyboard.press(str(1 + WORTHS[titles].argmin()))
                 wait_for_reply(page)
-        save("shop-ranking", page.screenshot(full_page=True, clip={"x": 0, "y": 0, "width": 860, "height": 692}))
+        save("shop-ranking", page.screenshot(full_page=True, clip={"x": 0, "y": 0, "width": 860, "height": 740}))
 
 
 def configurator() -> None:
