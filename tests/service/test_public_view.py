@@ -125,6 +125,7 @@ def every_reply(client):
         ],
         ("post", f"{one}/requirements"): [{"json": {"rule": rule}} for rule in RULES],
         ("get", f"{one}/parts"): [{}, {"params": {"q": "part"}}, {"params": {"group": "part"}}],
+        ("get", f"{one}/build"): [{}],
         ("post", f"{one}/remedies"): [{"json": {"rule": rule}} for rule in RULES[8:]],
         ("get", f"{one}/blocked"): [{"params": {"name": name, "at_least": True}} for name in (*NAMES, "brand", "part")],
         ("get", f"{one}/options"): [{"params": {"q": q, "excluded": True}} for q in ("", "x", "phone", "649")],

@@ -140,7 +140,7 @@ def test_the_search_finds_titles_on_offer(connect):
 
     assert search(q=" air  BOL") == (1, [("c", True)])
     assert search(q="pro") == (1, [("f", True)])
-    assert search(q="pro", excluded=True) == (2, [("b", False), ("f", True)])
+    assert search(q="pro", excluded=True) == (2, [("f", True), ("b", False)])  # what is on offer comes first
     assert search(size=2, offset=1) == (4, [("c", True), ("e", True)])
     assert search(q=".*") == (0, [])
     rejected = ids(client.get(path).json()["question"]["options"])
