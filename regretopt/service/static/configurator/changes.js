@@ -4,6 +4,7 @@ import { disclosure, html, muted } from "../shared/dom.js";
 
 const ROWS_BEFORE_FOLD = 4;
 const CAUSES = { rule: "buildForced", suggestion: "buildResuggested" };
+const EXPLANATIONS = { rule: "buildForcedWhy", suggestion: "buildResuggestedWhy" };
 
 function movesInWords(words, { label, before, after }) {
   const [from, to] = [before, after].map((parts) => words.list(parts.map((part) => part.label)));
@@ -31,7 +32,7 @@ export function changeList(screen) {
     );
   const section = ([cause, key]) => {
     const own = screen.changed.groups.filter((change) => change.cause === cause);
-    const title = [html("h4", { class: `moved ${cause}` }, words.say(key)), muted(words.say(`${key}Why`))];
+    const title = [html("h4", { class: `moved ${cause}` }, words.say(key)), muted(words.say(EXPLANATIONS[cause]))];
     const rows = own.map(entry);
     const folded = rows.length > ROWS_BEFORE_FOLD + 1 ? rows.splice(ROWS_BEFORE_FOLD) : [];
     const more = folded.length > 0 && disclosure(words.say("buildMoreRows", { count: folded.length }), folded);
