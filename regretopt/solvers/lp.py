@@ -13,13 +13,11 @@ import numpy as np
 from regretopt.arrays import Bools, Floats
 from regretopt.errors import InfeasibleError, SolverError
 from regretopt.model.conflicts import minimal_conflict
-from regretopt.solvers.backends.highs import Status, own_scheduler, quiet_highs
+from regretopt.solvers.backends.highs import CHOOSE_SIMPLEX, Status, own_scheduler, quiet_highs
 from regretopt.tolerances import CLOSED, FEASIBILITY, LP_FEASIBILITY, OPTIMALITY, SMALLEST_COEFFICIENT
 from regretopt.utility.polytope import Cut, Polytope
 
 DUAL_SIMPLEX, PRIMAL_SIMPLEX = 1, 4
-EITHER_SIMPLEX = 0
-"""HiGHS then takes the primal method if its basis is feasible, as it is after a change of objective."""
 FURTHER_TRIES = (
     (LP_FEASIBILITY, DUAL_SIMPLEX),
     (OPTIMALITY, PRIMAL_SIMPLEX),
@@ -46,7 +44,7 @@ class DenseLp:
             primal_feasibility_tolerance=LP_FEASIBILITY,
             dual_feasibility_tolerance=LP_FEASIBILITY,
             small_matrix_value=SMALLEST_COEFFICIENT,
-            simplex_strategy=EITHER_SIMPLEX,
+            simplex_strategy=CHOOSE_SIMPLEX,
         )
         self.load(polytope)
 
@@ -121,7 +119,7 @@ class DenseLp:
                 if highs.getModelStatus() == Status.kOptimal:
                     return True
         finally:
-            self._use(LP_FEASIBILITY, EITHER_SIMPLEX)
+            self._use(LP_FEASIBILITY, CHOOSE_SIMPLEX)
         if highs.getModelStatus() == Status.kInfeasible:
             return False
         raise SolverError(f"HiGHS stopped with {highs.modelStatusToString(highs.getModelStatus())!r} on a weight LP")
