@@ -217,11 +217,7 @@ class Layers:
 
     def totals(self, contributions: Floats) -> tuple[Floats, Floats]:
         """Return the best sum under each term and under each node, given each term's own value (T, m)."""
-        terms, nodes = contributions.copy(), np.zeros((len(self.order), contributions.shape[1]))
-        for layer in self._layers:
-            terms[layer.terms] += layer.children @ nodes
-            nodes[layer.nodes] = np.maximum.reduceat(terms[layer.terms], layer.starts)
-        return terms, nodes
+        return self._upward(contributions, np.maximum)
 
     def best(self, contributions: Floats) -> tuple[Floats, Bools]:
         """Return the best sums (m,) and the solutions (T, m) that reach them."""
@@ -230,10 +226,14 @@ class Layers:
 
     def log_sums(self, log_weights: Floats) -> tuple[Floats, Floats]:
         """Return the logarithm of the total weight of the solutions under each term and under each node."""
-        terms, nodes = log_weights.copy(), np.zeros((len(self.order), log_weights.shape[1]))
+        return self._upward(log_weights, np.logaddexp)
+
+    def _upward(self, own: Floats, combine: np.ufunc) -> tuple[Floats, Floats]:
+        """Evaluate from the leaves up: a term adds its children to its own value, and a node combines its terms."""
+        terms, nodes = own.copy(), np.zeros((len(self.order), own.shape[1]))
         for layer in self._layers:
             terms[layer.terms] += layer.children @ nodes
-            nodes[layer.nodes] = np.logaddexp.reduceat(terms[layer.terms], layer.starts)
+            nodes[layer.nodes] = combine.reduceat(terms[layer.terms], layer.starts)
         return terms, nodes
 
     def spread(self, chances: Floats) -> Floats:
