@@ -55,10 +55,7 @@ def draft(table: DataTable, name: str, file: str, settings: Mapping[str, Any] | 
             guess.keys["missing"] = guess.if_missing
             guess.rank = min(guess.rank, MINOR) if guess.values is None else guess.rank
         if guess.topic == "weight" and not guess.direction_doubt and not PORTABLE & {g.topic for g in guesses}:
-            guess.direction_doubt = "lighter is taken to be better, which is wrong for goods that are sold by weight"
-            if "missing" not in guess.keys:  # an ideal has no worst value, so a row with a gap would be lost
-                guess.keys["prefer"] = "ideal"
-                guess.direction_doubt = "more is better in goods that are sold by weight, so each has an ideal"
+            _doubt_weight(guess)
     if title and not any(guess.topic == "brand" for guess in guesses):
         guesses[1:1] = filter(None, [criteria.brand_guess(title, table)])
     drafted.chosen = select(guesses)
@@ -83,6 +80,15 @@ def _read_export(drafted: Draft, table: DataTable, key: str) -> DataTable:
     )
     unread = [name for name in table.columns if name not in ADDED and heading_match(export.bookkeeping, name)]
     return _without(table, [*unread, "Id", "Published", "In stock"])
+
+
+def _doubt_weight(guess: Guess) -> None:
+    """Mark a weight whose direction is not certain, and make it an ideal unless that could lose rows."""
+    if "missing" in guess.keys:  # an ideal has no worst value to stand in for a gap
+        guess.direction_doubt = "lighter is taken to be better, which is wrong for goods that are sold by weight"
+    else:
+        guess.keys["prefer"] = "ideal"
+        guess.direction_doubt = "more is better in goods that are sold by weight, so each has an ideal"
 
 
 def _relabel(guess: Guess, heading: str, column: TableColumn) -> None:
